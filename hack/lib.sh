@@ -1,0 +1,28 @@
+# shellcheck shell=bash
+# Paths, build settings and messages that every script shares. Source it; do not run it.
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+LOCAL=$ROOT/.local
+export PATH=$LOCAL/bin:$PATH:/usr/sbin:/sbin
+
+# One configuration for tools, tests, lint and images, so that they share the build cache.
+export CGO_ENABLED=0
+[[ ${GOFLAGS:-} == *-trimpath* ]] || export GOFLAGS="${GOFLAGS:-} -trimpath"
+
+say() { printf '==> %s\n' "$*" >&2; }
+
+die() {
+  printf 'error: %s\n' "$*" >&2
+  exit 1
+}
+
+have() { command -v "$1" >/dev/null 2>&1; }
+
+# retry SECONDS COMMAND...: runs COMMAND quietly until it succeeds or the time is up.
+retry() {
+  local deadline=$((SECONDS + $1))
+  until "${@:2}" >/dev/null 2>&1; do
+    ((SECONDS < deadline)) || return 1
+    sleep 0.2
+  done
+}

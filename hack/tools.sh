@@ -1,0 +1,124 @@
+#!/usr/bin/env bash
+# Usage: tools.sh PROGRAM...
+#
+# Links each program into .local/bin. It comes from PATH if a recent enough one is there, else
+# from conda-forge if micromamba is installed, else from its makers: a checksummed release or a
+# Go module. Downloads and builds are kept in $STOCKTAKE_CACHE and shared between checkouts.
+set -euo pipefail
+# shellcheck source=hack/lib.sh
+source "$(dirname "$0")/lib.sh"
+
+CACHE=${STOCKTAKE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/stocktake}
+KUBERNETES=1.34.3
+OS=$(go env GOHOSTOS)
+ARCH=$(go env GOHOSTARCH)
+
+# describe PROGRAM sets:
+#   oldest  the oldest version to accept from PATH; empty when only the pinned one will do
+#   probe   the arguments that print its version
+#   conda   its conda-forge package, if it has one
+#   maker   the function, with arguments, that gets it from its makers into $dir
+describe() {
+  oldest='' probe=(--version) conda='' maker=()
+  local github=https://github.com url
+  case $1 in
+    kubectl | kubelet | kube-*)
+      oldest=1.34.0 conda=kubernetes-server=$KUBERNETES
+      url=https://dl.k8s.io/release/v$KUBERNETES/bin/$OS/$ARCH/$1
+      maker=(release "$url" "$url.sha256")
+      case $1 in
+        kubectl) probe=(version --client) conda=kubernetes-client=$KUBERNETES ;;
+        kubelet | kube-proxy) conda=kubernetes-node=$KUBERNETES ;;
+      esac
+      ;;
+    helm)
+      oldest=3.17.0 probe=(version --short) conda=kubernetes-helm=4.2.0
+      url=https://get.helm.sh/helm-v4.2.0-$OS-$ARCH.tar.gz
+      maker=(release "$url" "$url.sha256sum")
+      ;;
+    runc)
+      oldest=1.2.0 conda=runc=1.4.1
+      url=$github/opencontainers/runc/releases/download/v1.4.1
+      maker=(release "$url/runc.$ARCH" "$url/runc.sha256sum")
+      ;;
+    coredns)
+      oldest=1.8.4 conda=coredns=1.8.4
+      url=$github/coredns/coredns/releases/download/v1.14.7/coredns_1.14.7_${OS}_$ARCH.tgz
+      maker=(release "$url" "$url.sha256")
+      ;;
+    crane)
+      oldest=0.20.0 probe=(version) conda=crane=0.21.6
+      maker=(module github.com/google/go-containerregistry/cmd/crane@v0.22.1)
+      ;;
+    golangci-lint)
+      oldest=2.12.0 conda=golangci-lint=2.12.2
+      maker=(module github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2)
+      ;;
+    shellcheck) oldest=0.9.0 conda=shellcheck=0.11.0 ;;
+    etcd) oldest=3.5.13 maker=(pinned etcd) ;;
+    containerd | containerd-shim-runc-v2) oldest=2.2.0 probe=(-v) maker=(pinned containerd -tags 'no_btrfs no_devmapper no_zfs') ;;
+    controller-gen) maker=(pinned controller-gen) ;;
+    *) die "tools.sh does not know the program '$1'" ;;
+  esac
+}
+
+from_path() {
+  local found version
+  [[ -n $oldest ]] || return 1
+  found=$(PATH=${PATH//"$LOCAL/bin:"/} command -v "$program") || return 1
+  version=$(KUBECONFIG=/dev/null "$found" "${probe[@]}" 2>&1 | grep -oE '[0-9]+\.[0-9]+\.[0-9]+' | sed -n 1p) || return 1
+  [[ $(printf '%s\n' "$oldest" "$version" | sort -V | sed -n 1p) == "$oldest" ]] || return 1
+  path=$found
+}
+
+from_conda() {
+  [[ -n $conda ]] && have micromamba || return 1
+  local prefix=$CACHE/conda/${conda/=/-}
+  path=$prefix/bin/$program
+  [[ -x $path ]] && return
+  say "installing $conda"
+  micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$conda" >&2
+}
+
+from_maker() {
+  ((${#maker[@]})) || die "$program $oldest or later is needed: install it with your package manager, or install micromamba"
+  local pins=''
+  [[ ${maker[0]} != pinned ]] || pins=$(cat "$ROOT/hack/tools/${maker[1]}/go.mod")
+  dir=$CACHE/tools/$(cksum <<<"${maker[*]} $pins" | cut -d' ' -f1)
+  path=$dir/$program
+  [[ -x $path ]] && return
+  say "getting $program"
+  mkdir -p "$dir"
+  "${maker[@]}"
+}
+
+# release URL CHECKSUM_URL: a program, or a gzipped tar that holds it.
+release() {
+  local file=$dir/download sum
+  curl --fail --silent --show-error --location --output "$file" "$1" || die "could not download $1"
+  sum=$(openssl dgst -sha256 -r "$file" | cut -d' ' -f1)
+  [[ $(curl --fail --silent --show-error --location "$2") == *"$sum"* ]] || die "$1 does not match the checksum at $2"
+  if [[ $1 == *gz ]]; then
+    mkdir -p "$dir/unpacked"
+    tar -xzf "$file" -C "$dir/unpacked"
+    file=$(find "$dir/unpacked" -type f -name "$program")
+  fi
+  chmod +x "$file"
+  mv "$file" "$path"
+}
+
+module() { GOWORK=off GOBIN=$dir go install "$1"; }
+
+# pinned NAME [FLAG...]: the tools of hack/tools/NAME, for modules that `go install` refuses.
+pinned() {
+  GOWORK=off go -C "$ROOT/hack/tools/$1" build "${@:2}" -ldflags '-s -w' -o "$dir/" tool
+  [[ $1 != etcd ]] || mv "$dir/server" "$path"
+}
+
+mkdir -p "$LOCAL/bin"
+for program in "$@"; do
+  describe "$program"
+  from_path || from_conda || from_maker
+  [[ -x $path ]] || die "$program is not at $path after installing it"
+  [[ $(readlink "$LOCAL/bin/$program") == "$path" ]] || ln -sfn "$path" "$LOCAL/bin/$program"
+done
