@@ -1,0 +1,137 @@
+// Package app is how every service starts: flags, logging, the manager, the bus and health.
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/pflag"
+	"go.uber.org/zap/zapcore"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/klog/v2"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/log/zap"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/stocktake-k8s/stocktake/internal/bus"
+	"github.com/stocktake-k8s/stocktake/pkg/api"
+	"github.com/stocktake-k8s/stocktake/pkg/messages"
+)
+
+// Service describes one binary. Name, Summary, Follows and Setup are required.
+type Service struct {
+	Name    string
+	Summary string
+	// Follows lists the kinds of message that it reads or writes.
+	Follows []messages.Kind
+	Flags   func(*pflag.FlagSet)
+	// Cache narrows what is watched, and what is kept of it.
+	Cache func(Config) map[client.Object]cache.ByObject
+	// Setup adds the controllers.
+	Setup func(context.Context, *App) error
+}
+
+// App is a service that is about to start.
+type App struct {
+	Config
+	Manager manager.Manager
+	Bus     *bus.Bus
+}
+
+// Main runs the service until SIGTERM or SIGINT, and exits.
+func (s Service) Main() {
+	var config Config
+	flags := pflag.NewFlagSet(s.Name, pflag.ContinueOnError)
+	flags.Usage = func() { fmt.Printf("%s\n\nUsage: %s [flags]\n\n%s", s.Summary, s.Name, flags.FlagUsages()) }
+	config.register(flags)
+	if s.Flags != nil {
+		s.Flags(flags)
+	}
+	err := parse(flags, os.Args[1:])
+	if errors.Is(err, pflag.ErrHelp) {
+		return
+	}
+	if err = errors.Join(err, config.validate()); err != nil {
+		fmt.Fprintf(os.Stderr, "%s: %v\n", s.Name, err)
+		os.Exit(2)
+	}
+
+	log := zap.New(zap.JSONEncoder(func(c *zapcore.EncoderConfig) { c.EncodeTime = zapcore.ISO8601TimeEncoder }),
+		zap.Level(config.logLevel), zap.StacktraceLevel(zapcore.PanicLevel)).WithName(s.Name)
+	ctrl.SetLogger(log)
+	klog.SetLogger(log)
+	if err := s.run(ctrl.SetupSignalHandler(), config, log); err != nil {
+		log.Error(err, "Stopped")
+		os.Exit(1)
+	}
+	log.Info("Stopped")
+}
+
+func (s Service) run(ctx context.Context, config Config, log logr.Logger) error {
+	mgr, err := s.newManager(config)
+	if err != nil {
+		return err
+	}
+	stream, err := bus.New(bus.Options{
+		URL: config.natsURL, Prefix: config.natsPrefix, Replicas: config.natsReplicas,
+		Service: s.Name, Follows: s.Follows,
+		CheckEvery: 5 * time.Second, ResyncEvery: config.resync, Log: log.WithName("bus"),
+	})
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(
+		mgr.Add(stream),
+		mgr.AddHealthzCheck("ping", healthz.Ping),
+		mgr.AddReadyzCheck("nats", stream.Ready),
+		mgr.AddReadyzCheck("kubernetes", cachesSynced(mgr)),
+		s.Setup(ctx, &App{Config: config, Manager: mgr, Bus: stream}),
+	); err != nil {
+		return err
+	}
+	return mgr.Start(ctx)
+}
+
+func (s Service) newManager(config Config) (manager.Manager, error) {
+	cluster, err := ctrl.GetConfig()
+	if err != nil {
+		return nil, fmt.Errorf("finding the cluster; set --kubeconfig or $KUBECONFIG: %w", err)
+	}
+	cluster.UserAgent = "stocktake-" + s.Name
+	scheme := runtime.NewScheme()
+	builder := runtime.NewSchemeBuilder(api.AddToScheme, corev1.AddToScheme, batchv1.AddToScheme, authorizationv1.AddToScheme)
+	if err := builder.AddToScheme(scheme); err != nil {
+		return nil, err
+	}
+	options := manager.Options{
+		Scheme: scheme,
+		Cache:  cache.Options{DefaultTransform: cache.TransformStripManagedFields()},
+		// A reconciler that missed its own last write would make it again, or pass the Job cap.
+		Client:                        client.Options{Cache: &client.CacheOptions{EnableReadYourWritesConsistency: new(true)}},
+		Metrics:                       metricsserver.Options{BindAddress: config.metricsAddress},
+		HealthProbeBindAddress:        config.healthAddress,
+		LeaderElection:                config.leaderElect,
+		LeaderElectionID:              "stocktake-" + s.Name,
+		LeaderElectionNamespace:       config.Namespace,
+		LeaderElectionReleaseOnCancel: true,
+		LeaseDuration:                 &config.leaseDuration,
+		RenewDeadline:                 new(config.leaseDuration * 2 / 3),
+		RetryPeriod:                   new(config.leaseDuration * 2 / 15),
+		GracefulShutdownTimeout:       new(20 * time.Second),
+	}
+	if s.Cache != nil {
+		options.Cache.ByObject = s.Cache(config)
+	}
+	return manager.New(cluster, options)
+}

@@ -1,0 +1,92 @@
+package app
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+	"go.uber.org/zap/zapcore"
+
+	"github.com/stocktake-k8s/stocktake/pkg/messages"
+)
+
+// Config holds the flags that every service has.
+type Config struct {
+	// Namespace is the installation's, where the Jobs and leases are.
+	Namespace   string
+	ClusterName string
+
+	natsURL, natsPrefix           string
+	natsReplicas                  int
+	resync                        time.Duration
+	healthAddress, metricsAddress string
+	leaderElect                   bool
+	leaseDuration                 time.Duration
+	logLevel                      zapcore.Level
+}
+
+func (c *Config) register(flags *pflag.FlagSet) {
+	flags.StringVar(&c.Namespace, "namespace", "stocktake", "the installation's namespace")
+	flags.StringVar(&c.ClusterName, "cluster-name", "default", "names this cluster in SBOM locations and events")
+	flags.StringVar(&c.natsURL, "nats-url", "nats://127.0.0.1:4222", "NATS servers, separated by commas")
+	flags.StringVar(&c.natsPrefix, "nats-prefix", messages.DefaultPrefix, "starts every subject and stream name")
+	flags.IntVar(&c.natsReplicas, "nats-replicas", 1, "replicas of a stream that has to be created")
+	flags.DurationVar(&c.resync, "resync", 10*time.Minute, "how often the whole stream is read and compared again")
+	flags.StringVar(&c.healthAddress, "health-address", ":8081", "where /healthz and /readyz listen; 0 turns them off")
+	flags.StringVar(&c.metricsAddress, "metrics-address", ":8080", "where /metrics listens; 0 turns it off")
+	flags.BoolVar(&c.leaderElect, "leader-elect", true, "work only while holding the service's Lease")
+	flags.DurationVar(&c.leaseDuration, "lease-duration", 15*time.Second, "how long a standby waits for a silent leader")
+	flags.TextVar(&c.logLevel, "log-level", zapcore.InfoLevel, "the lowest `level` to log: debug, info, warn or error")
+	flags.AddGoFlag(flag.Lookup("kubeconfig")) // controller-runtime's
+}
+
+var token = regexp.MustCompile(`^[a-z0-9]([a-z0-9_-]{0,61}[a-z0-9])?$`)
+
+func (c *Config) validate() error {
+	var errs []error
+	for _, f := range [][2]string{{"namespace", c.Namespace}, {"cluster-name", c.ClusterName}, {"nats-prefix", c.natsPrefix}} {
+		if !token.MatchString(f[1]) {
+			errs = append(errs, fmt.Errorf("--%s is %q: use up to 63 lower-case letters, digits and dashes", f[0], f[1]))
+		}
+	}
+	if c.leaseDuration < 2*time.Second {
+		errs = append(errs, fmt.Errorf("--lease-duration is %s: use 2s or more", c.leaseDuration))
+	}
+	return errors.Join(errs...)
+}
+
+// variable names a flag's environment variable: --nats-url is STOCKTAKE_NATS_URL.
+func variable(f *pflag.Flag) string {
+	return "STOCKTAKE_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
+}
+
+// parse reads args, and then the environment for each flag that args did not set. Every duration
+// and count of a service is a positive one.
+func parse(flags *pflag.FlagSet, args []string) error {
+	flags.VisitAll(func(f *pflag.Flag) { f.Usage += " [$" + variable(f) + "]" })
+	if err := flags.Parse(args); err != nil {
+		return err
+	}
+	if flags.NArg() > 0 {
+		return fmt.Errorf("unexpected argument %q: only flags are taken", flags.Arg(0))
+	}
+	var errs []error
+	flags.VisitAll(func(f *pflag.Flag) {
+		if value := os.Getenv(variable(f)); value != "" && !f.Changed {
+			if err := flags.Set(f.Name, value); err != nil {
+				errs = append(errs, fmt.Errorf("$%s: %w", variable(f), err))
+				return
+			}
+		}
+		kind, value := f.Value.Type(), f.Value.String()
+		if (kind == "duration" || kind == "int") && (strings.HasPrefix(value, "-") || value == "0" || value == "0s") {
+			errs = append(errs, fmt.Errorf("--%s is %s: use a value above zero", f.Name, value))
+		}
+	})
+	return errors.Join(errs...)
+}

@@ -1,0 +1,77 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/stocktake-k8s/stocktake/internal/bus"
+)
+
+// Controller starts building a controller. Its retries are never more than ten seconds apart, so
+// that it recovers soon after whatever failed does.
+func Controller[R comparable](a *App, name string, workers int) *builder.TypedBuilder[R] {
+	log := a.Manager.GetLogger().WithValues("controller", name)
+	return builder.TypedControllerManagedBy[R](a.Manager).Named(name).WithOptions(controller.TypedOptions[R]{
+		MaxConcurrentReconciles: workers,
+		ReconciliationTimeout:   2 * time.Minute,
+		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[R](50*time.Millisecond, 10*time.Second),
+		LogConstructor: func(request *R) logr.Logger {
+			if uid, ok := any(request).(*types.UID); ok && uid != nil {
+				return log.WithValues("scanUID", *uid)
+			}
+			return log
+		},
+	})
+}
+
+// Result ends a reconcile, to be run again after wait if that is above zero. NATS being away is
+// not an error of each scan: the bus logs it once, and queues them all when it is back.
+func Result(wait time.Duration, err error) (reconcile.Result, error) {
+	switch {
+	case errors.Is(err, bus.ErrNotLive):
+		return reconcile.Result{}, nil
+	case err != nil:
+		return reconcile.Result{}, err
+	}
+	return reconcile.Result{RequeueAfter: max(wait, 0)}, nil
+}
+
+// Wakeup collects the times at which a reconciler's decision could change by itself.
+type Wakeup struct{ at time.Time }
+
+// At adds a time. It ignores the zero time.
+func (w *Wakeup) At(t time.Time) {
+	if !t.IsZero() && (w.at.IsZero() || t.Before(w.at)) {
+		w.at = t
+	}
+}
+
+// After returns the wait until the earliest time, or zero if there is none.
+func (w *Wakeup) After(now time.Time) time.Duration {
+	if w.at.IsZero() {
+		return 0
+	}
+	return max(w.at.Sub(now), time.Millisecond)
+}
+
+func cachesSynced(mgr manager.Manager) healthz.Checker {
+	return func(request *http.Request) error {
+		ctx, cancel := context.WithTimeout(request.Context(), 200*time.Millisecond)
+		defer cancel()
+		if !mgr.GetCache().WaitForCacheSync(ctx) {
+			return errors.New("the Kubernetes caches have not synced")
+		}
+		return nil
+	}
+}

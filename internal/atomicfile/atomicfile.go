@@ -1,0 +1,41 @@
+// Package atomicfile writes files that appear whole or not at all.
+package atomicfile
+
+import (
+	"crypto/rand"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+)
+
+// WriteIn replaces the file name below root with what fill writes, and syncs it to disk.
+func WriteIn(root *os.Root, name string, fill func(io.Writer) error) error {
+	dir := filepath.Dir(name)
+	temporary := filepath.Join(dir, ".partial-"+rand.Text())
+	file, err := root.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		return err
+	}
+	if err = errors.Join(fill(file), file.Sync(), file.Close()); err == nil {
+		err = root.Rename(temporary, name)
+	}
+	if err != nil {
+		return errors.Join(err, root.Remove(temporary))
+	}
+	// Some network file systems cannot sync a directory; the rename has happened all the same.
+	if parent, err := root.Open(dir); err == nil {
+		_ = parent.Sync()
+		_ = parent.Close()
+	}
+	return nil
+}
+
+// Write is WriteIn for a path whose directory exists.
+func Write(path string, fill func(io.Writer) error) error {
+	root, err := os.OpenRoot(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	return errors.Join(WriteIn(root, filepath.Base(path), fill), root.Close())
+}

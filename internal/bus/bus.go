@@ -1,0 +1,118 @@
+// Package bus makes the state stream look like an informer and a client: a typed view that feeds
+// work queues, and writes that publish only what differs from the stream.
+package bus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/stocktake-k8s/stocktake/internal/redact"
+	"github.com/stocktake-k8s/stocktake/pkg/messages"
+)
+
+var (
+	// ErrNotLive means that the view is not following the stream. Every scan is queued again when it is.
+	ErrNotLive = errors.New("not following the NATS stream")
+	// ErrDeposed means that another replica has since become this service's leader.
+	ErrDeposed = errors.New("a newer leader is publishing")
+)
+
+// Options configure a Bus.
+type Options struct {
+	URL    string
+	Prefix string
+	// Service is this process's name as a producer.
+	Service string
+	// Follows lists the kinds to keep in the view. It includes those that the service publishes.
+	Follows []messages.Kind
+	// Replicas is used when a stream has to be created.
+	Replicas int
+	// CheckEvery is how often the stream is checked for having been replaced or emptied.
+	CheckEvery time.Duration
+	// ResyncEvery is how often the view is rebuilt, and every scan queued, with no sign of trouble.
+	ResyncEvery time.Duration
+	Log         logr.Logger
+}
+
+// Bus is a connection to NATS, and a view of the state stream.
+type Bus struct {
+	opts Options
+	conn *nats.Conn
+	js   jetstream.JetStream
+
+	mu   sync.Mutex
+	view *view
+	// live is set while view is complete and being followed.
+	live bool
+	// advanced is closed, and replaced, whenever view or live changes.
+	advanced chan struct{}
+	// interrupt ends the current pass over the stream, with a cause.
+	interrupt context.CancelCauseFunc
+	// epoch is zero until the first publish, which only a leader makes.
+	epoch     int64
+	listeners []listener
+	// deferred holds the scans that could not be published while the view was not live.
+	deferred map[types.UID]struct{}
+}
+
+// New returns at once, whether or not NATS is up, and keeps trying to connect.
+func New(opts Options) (*Bus, error) {
+	b := &Bus{opts: opts, view: newView(), advanced: make(chan struct{}), interrupt: func(error) {}, deferred: map[types.UID]struct{}{}}
+	var err error
+	b.conn, err = nats.Connect(opts.URL,
+		nats.Name(opts.Prefix+"-"+opts.Service),
+		nats.CustomInboxPrefix("_INBOX_"+opts.Prefix+"_"+opts.Service),
+		nats.RetryOnFailedConnect(true),
+		nats.MaxReconnects(-1),
+		nats.IgnoreAuthErrorAbort(),
+		nats.ReconnectWait(500*time.Millisecond),
+		// State that waited in a buffer is out of date by the time that it is sent.
+		nats.ReconnectBufSize(-1),
+		nats.PingInterval(5*time.Second),
+		// A server that went away may come back with an older stream, or with none.
+		nats.DisconnectErrHandler(func(*nats.Conn, error) { b.restart(errors.New("disconnected from NATS")) }),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { opts.Log.Error(err, "NATS reported an error") }),
+	)
+	if err != nil {
+		return nil, fmt.Errorf("the NATS URL cannot be used: %s", redact.Text(err.Error(), 300))
+	}
+	if b.js, err = jetstream.New(b.conn, jetstream.WithPublishAsyncTimeout(requestTimeout)); err != nil {
+		b.conn.Close()
+		return nil, err
+	}
+	return b, nil
+}
+
+// NeedLeaderElection is false, so that a standby has its view ready.
+func (b *Bus) NeedLeaderElection() bool { return false }
+
+// Ready is a readiness check.
+func (b *Bus) Ready(*http.Request) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if !b.live {
+		return ErrNotLive
+	}
+	return nil
+}
+
+func (b *Bus) restart(cause error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.interrupt(cause)
+}
+
+// advance wakes those who wait for the view. The caller holds mu.
+func (b *Bus) advance() {
+	close(b.advanced)
+	b.advanced = make(chan struct{})
+}

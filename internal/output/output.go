@@ -1,0 +1,61 @@
+// Package output names SBOMs and puts them in a store. The stores are in packages of their own,
+// so that a program that only needs the names links no client.
+package output
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/stocktake-k8s/stocktake/internal/imageref"
+	"github.com/stocktake-k8s/stocktake/internal/sbom"
+	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+)
+
+// Destination is a checked and defaulted output. Its JSON is hashed into a run's configHash, so a
+// new field must be omitted when unset, or an upgrade would start a run of every scan.
+type Destination struct {
+	Type kusari.OutputType `json:"type"`
+	// Place is the claim.
+	Place string `json:"place"`
+	// Prefix is a clean relative path, or empty.
+	Prefix string `json:"prefix,omitempty"`
+}
+
+// Owner is the scan that an SBOM belongs to.
+type Owner struct {
+	Cluster   string `json:"cluster"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+}
+
+// OwnName is the name that only a rescan of the same manifest, by the same scan, writes again.
+func (d Destination) OwnName(owner Owner, manifestDigest string, format kusari.ScanFormat) string {
+	file := strings.Replace(manifestDigest, ":", "-", 1) + "." + sbom.Extension(format)
+	return path.Join(d.Prefix, "by-digest", owner.Cluster, owner.Namespace, owner.Name, file)
+}
+
+// RefName is the specification's name. It holds whatever was scanned last under the ref.
+func (d Destination) RefName(ref string, format kusari.ScanFormat) string {
+	return path.Join(d.Prefix, imageref.Hash(ref)+"."+sbom.Extension(format))
+}
+
+// Location is how status spells a name.
+func (d Destination) Location(name string) string {
+	return fmt.Sprintf("%s://%s/%s", d.Type, d.Place, name)
+}
+
+// Store holds SBOMs. It has no way to delete one.
+type Store interface {
+	// Put is atomic: a reader sees the earlier content or all of the new.
+	Put(ctx context.Context, name string, data []byte) error
+}
+
+// Checksum is how status spells an SBOM's checksum.
+func Checksum(data []byte) string {
+	sum := sha256.Sum256(data)
+	return "sha256:" + hex.EncodeToString(sum[:])
+}

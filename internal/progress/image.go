@@ -1,0 +1,108 @@
+// Package progress is the one place that says whether an image is due, done or failed, and what
+// Ready is. It does no I/O and reads no clock.
+package progress
+
+import (
+	"slices"
+	"time"
+
+	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/pkg/messages"
+)
+
+// State is an image's result in one run.
+type State int
+
+// The states. A failed image stays Failed while it is retried.
+const (
+	Pending State = iota
+	Done
+	Failed
+)
+
+// Records holds a scan's ImageScans by key.
+type Records map[string]*stocktake.ImageScan
+
+// Index returns the records of a list.
+func Index(list *stocktake.ImageScanList) Records {
+	records := make(Records, len(list.Items))
+	for i := range list.Items {
+		records[list.Items[i].Spec.Key] = &list.Items[i]
+	}
+	return records
+}
+
+// Status returns what is recorded of a key, which is nothing if it has no record.
+func (r Records) Status(key string) stocktake.ImageScanStatus {
+	if record := r[key]; record != nil {
+		return record.Status
+	}
+	return stocktake.ImageScanStatus{}
+}
+
+// RunOf returns the run that a status records.
+func RunOf(status *kusari.NamespaceScanStatus) messages.Run {
+	recorded := status.Run
+	if recorded == nil {
+		return messages.Run{}
+	}
+	run := messages.Run{Number: recorded.Number, Cause: recorded.Cause, ConfigHash: recorded.ConfigHash, RequestedAt: recorded.RequestedAt}
+	if recorded.StartedAt != nil {
+		run.StartedAt = recorded.StartedAt.UTC()
+	}
+	if recorded.FinishedAt != nil {
+		run.FinishedAt = recorded.FinishedAt.UTC()
+	}
+	if recorded.Succeeded && status.LastScanCompletedAt != nil {
+		run.SucceededAt = status.LastScanCompletedAt.UTC()
+	}
+	return run
+}
+
+// Judge gives an image's state. An SBOM counts only if it was also stored for each of the refs.
+func Judge(run messages.Run, image *messages.Image, status stocktake.ImageScanStatus) State {
+	switch sbom := status.SBOM; {
+	case sbom != nil && sbom.Run == run.Number && covers(sbom.Refs, image.Refs):
+		return Done
+	case image.Problem != nil, status.Run == run.Number && status.Reason != "":
+		return Failed
+	}
+	return Pending
+}
+
+func covers(stored, wanted []string) bool {
+	return !slices.ContainsFunc(wanted, func(ref string) bool { return !slices.Contains(stored, ref) })
+}
+
+// Due reports whether an image needs another Job in this run, and not before when. An image out of
+// scope is owed only its first attempt.
+func Due(run messages.Run, image *messages.Image, status stocktake.ImageScanStatus) (notBefore time.Time, due bool) {
+	if image.Problem != nil || status.Run > run.Number {
+		return time.Time{}, false
+	}
+	if !image.InScope() {
+		return time.Time{}, NeverTried(status) && status.Phase != stocktake.PhaseSkipped
+	}
+	state := Judge(run, image, status)
+	if state == Failed && status.NextRetryAt != nil {
+		return status.NextRetryAt.Time, true
+	}
+	return time.Time{}, state != Done
+}
+
+// NeverTried reports whether an image has neither an SBOM nor a reason for having none.
+func NeverTried(status stocktake.ImageScanStatus) bool { return status.SBOM == nil && status.Reason == "" }
+
+// NextAttempt numbers an image's next Job.
+func NextAttempt(run messages.Run, status stocktake.ImageScanStatus) int32 {
+	if status.Run != run.Number {
+		return 1
+	}
+	return status.Attempts + 1
+}
+
+// Recorded reports whether a status shows the result of an attempt, or of a later one.
+func Recorded(status stocktake.ImageScanStatus, run int64, attempt int32) bool {
+	return status.Run > run || status.Run == run && status.Attempts >= attempt
+}

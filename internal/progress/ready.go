@@ -1,0 +1,85 @@
+package progress
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/pkg/messages"
+)
+
+// Tally is how far a run has come.
+type Tally struct {
+	Counts kusari.ImageCounts
+	// Finished is set once every image that was in scope at the run's start, and still is, has a
+	// result. A run that has no such image waits for those that came later.
+	Finished bool
+	// firstFailure describes the failed image that sorts first, so that the message holds still.
+	firstFailure string
+}
+
+// Count tallies the images in scope. A ref that still awaits its digest counts as a pending image.
+func Count(run messages.Run, scan *messages.Scan, images map[string]*messages.Image, records Records) Tally {
+	tally := Tally{Counts: kusari.ImageCounts{Total: scan.Unresolved, Pending: scan.Unresolved}}
+	awaited := scan.Unresolved > 0 && !scan.UnresolvedSince.After(run.StartedAt)
+	anyFromStart := awaited
+	for _, image := range images {
+		if !image.InScope() {
+			continue
+		}
+		fromStart := !image.Since.After(run.StartedAt)
+		anyFromStart = anyFromStart || fromStart
+		tally.Counts.Total++
+		switch status := records.Status(image.Key); Judge(run, image, status) {
+		case Done:
+			tally.Counts.Scanned++
+		case Pending:
+			tally.Counts.Pending++
+			awaited = awaited || fromStart
+		case Failed:
+			tally.Counts.Failed++
+			problem := image.Problem
+			if problem == nil {
+				problem = &messages.Problem{Reason: string(status.Reason), Message: status.Message}
+			}
+			if text := fmt.Sprintf("%s: %s: %s", image.Refs[0], problem.Reason, problem.Message); tally.firstFailure == "" || text < tally.firstFailure {
+				tally.firstFailure = text
+			}
+		}
+	}
+	tally.Finished = tally.Counts.Total > 0 && !awaited && (anyFromStart || tally.Counts.Pending == 0)
+	return tally
+}
+
+// Ready gives the reason and message of a scan that is valid and has a run. blocked is what stops
+// the dispatcher, if anything does, and target describes where images are looked for.
+func (t Tally) Ready(blocked *messages.Problem, jobs map[string]*messages.Job, target fmt.Stringer) (reason, message string) {
+	counts := t.Counts
+	summary := fmt.Sprintf("%d of %s scanned.", counts.Scanned, images(counts.Total))
+	switch {
+	case counts.Total == 0:
+		return kusari.ReasonNoImagesInScope, fmt.Sprintf("Nothing is running or pending in %s. Scanning starts when something is.", target)
+	case counts.Scanned == counts.Total:
+		return kusari.ReasonScanCompleted, summary
+	case blocked != nil && blocked.Reason != kusari.ReasonScanning:
+		return blocked.Reason, blocked.Message
+	case counts.Failed > 0:
+		return kusari.ReasonScanFailed, fmt.Sprintf("%s %d failed, such as %s", summary, counts.Failed, t.firstFailure)
+	case blocked != nil:
+		return kusari.ReasonScanning, summary + " " + blocked.Message
+	}
+	for _, name := range slices.Sorted(maps.Keys(jobs)) {
+		if job := jobs[name]; job.Waiting != "" {
+			return kusari.ReasonScanning, fmt.Sprintf("%s The Job for %s is held up: %s", summary, job.Image.Refs[0], job.Waiting)
+		}
+	}
+	return kusari.ReasonScanning, summary
+}
+
+func images(count int32) string {
+	if count == 1 {
+		return "1 image"
+	}
+	return fmt.Sprintf("%d images", count)
+}

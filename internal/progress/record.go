@@ -1,0 +1,74 @@
+package progress
+
+import (
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/pkg/messages"
+)
+
+// Backoff is the wait before a failed image is tried again: First, doubled each time, up to Max.
+type Backoff struct {
+	First, Max time.Duration
+}
+
+func (b Backoff) after(failures int32) time.Duration {
+	wait := b.First
+	for i := int32(1); i < failures && wait < b.Max; i++ {
+		wait *= 2
+	}
+	return min(wait, b.Max)
+}
+
+// Record returns the status with a finished Job's outcome in it. It ignores a Job that is already
+// recorded, so a repeated message changes nothing.
+func Record(status stocktake.ImageScanStatus, job *messages.Job, backoff Backoff) stocktake.ImageScanStatus {
+	if job.Phase == messages.JobStarted || Recorded(status, job.Run, job.Attempt) {
+		return status
+	}
+	if job.Run != status.Run || job.SBOM != nil {
+		status.Reason, status.Message, status.NextRetryAt = "", "", nil
+	}
+	status.Run, status.Attempts = job.Run, job.Attempt
+	switch {
+	case job.SBOM != nil:
+		status.Failures = 0
+		status.SBOM = stored(job, status.SBOM)
+	case job.Problem != nil:
+		status.Failures++
+		status.Reason, status.Message = stocktake.Reason(job.Problem.Reason), job.Problem.Message
+		status.NextRetryAt = new(Time(job.FinishedAt.Add(backoff.after(status.Failures))))
+	}
+	return status
+}
+
+// maxStoredRefs bounds a record whose image gains and loses refs all through a long run.
+const maxStoredRefs = 400
+
+func stored(job *messages.Job, earlier *stocktake.SBOM) *stocktake.SBOM {
+	refs := slices.Clone(job.Image.Refs)
+	// Files that an earlier Job of this run wrote for other refs still hold this manifest.
+	if earlier != nil && earlier.Run == job.Run && earlier.Location == job.SBOM.Location && len(refs)+len(earlier.Refs) <= maxStoredRefs {
+		refs = append(refs, earlier.Refs...)
+	}
+	slices.Sort(refs)
+	return &stocktake.SBOM{
+		Location:       job.SBOM.Location,
+		Format:         job.SBOM.Format,
+		Checksum:       job.SBOM.Checksum,
+		PackageCount:   job.SBOM.PackageCount,
+		ResolvedDigest: job.SBOM.ResolvedDigest,
+		ManifestDigest: job.SBOM.ManifestDigest,
+		Platform:       job.SBOM.Platform,
+		Refs:           slices.Compact(refs),
+		Run:            job.Run,
+		ConfigHash:     job.ConfigHash,
+		CompletedAt:    Time(job.FinishedAt),
+	}
+}
+
+// Time rounds as the API server does, so that what is written compares equal to what is read back.
+func Time(t time.Time) metav1.Time { return metav1.NewTime(t.Truncate(time.Second)) }

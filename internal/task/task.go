@@ -1,0 +1,81 @@
+// Package task is what the dispatcher tells a Job's containers. It travels as an annotation of the
+// pod, and reaches them through the downward API, which expands no $(VARIABLE) in users' text.
+package task
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+
+	"github.com/stocktake-k8s/stocktake/internal/output"
+	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+)
+
+// Where a task is found.
+const (
+	Annotation = "stocktake.dev/task"
+	Variable   = "STOCKTAKE_TASK"
+)
+
+// The layout of a Job's pod.
+const (
+	// OutDir is where the scanner leaves its SBOM.
+	OutDir = "/workdir/out"
+	// PulledFile holds the report of the container that pulled. A user's scanner cannot reach it.
+	PulledFile = "/pulled/report.json"
+	// VolumeDir is where a claim is mounted.
+	VolumeDir = "/pvc-output"
+)
+
+// Task is one attempt at one image. It holds no credential.
+type Task struct {
+	Owner      output.Owner       `json:"owner"`
+	Run        int64              `json:"run"`
+	Attempt    int32              `json:"attempt"`
+	ConfigHash string             `json:"configHash"`
+	Key        string             `json:"key"`
+	Image      Image              `json:"image"`
+	Format     kusari.ScanFormat  `json:"format"`
+	Output     output.Destination `json:"output"`
+}
+
+// Image says what to pull.
+type Image struct {
+	// Refs are spelled as in pod specs. The first names the SBOM's subject.
+	Refs []string `json:"refs"`
+	// Digest is what the pods report. Without one, the first ref's tag is looked up.
+	Digest   string `json:"digest,omitempty"`
+	Platform string `json:"platform"`
+}
+
+// Encode returns the annotation's value.
+func (t *Task) Encode() string {
+	data, _ := json.Marshal(t) // strings and numbers always encode
+	return string(data)
+}
+
+// Decode reverses Encode.
+func Decode(text string) (*Task, error) {
+	var t Task
+	if err := json.Unmarshal([]byte(text), &t); err != nil {
+		return nil, fmt.Errorf("reading the task: %w", err)
+	}
+	if len(t.Image.Refs) == 0 {
+		return nil, fmt.Errorf("the task names no image")
+	}
+	return &t, nil
+}
+
+// FromEnv returns the task of the Job that this process runs in, or nil outside one.
+func FromEnv() (*Task, error) {
+	text := os.Getenv(Variable)
+	if text == "" {
+		return nil, nil
+	}
+	return Decode(text)
+}
+
+// OwnName is where the SBOM of the pulled manifest belongs.
+func (t *Task) OwnName(manifestDigest string) string {
+	return t.Output.OwnName(t.Owner, manifestDigest, t.Format)
+}

@@ -1,0 +1,89 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// NamespaceScanKind is the kind of a NamespaceScan.
+const NamespaceScanKind = "NamespaceScan"
+
+// RequestedAtAnnotation starts a run whenever its value changes.
+const RequestedAtAnnotation = "stocktake.dev/scan-requested-at"
+
+// NamespaceScan keeps an SBOM for every image that runs in its target namespaces.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:shortName=nsscan,categories=stocktake
+// +kubebuilder:subresource:status
+// +kubebuilder:metadata:annotations="helm.sh/resource-policy=keep"
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Images",type=integer,JSONPath=`.status.images.total`
+// +kubebuilder:printcolumn:name="Scanned",type=integer,JSONPath=`.status.images.scanned`
+// +kubebuilder:printcolumn:name="Failed",type=integer,JSONPath=`.status.images.failed`
+// +kubebuilder:printcolumn:name="Last scan",type=date,JSONPath=`.status.lastScanCompletedAt`
+// +kubebuilder:printcolumn:name="Next scan",type=string,JSONPath=`.status.nextScheduledScanAt`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+type NamespaceScan struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// What to scan, when, and where the SBOMs go.
+	Spec NamespaceScanSpec `json:"spec"`
+	// How far scanning has come.
+	// +optional
+	Status NamespaceScanStatus `json:"status,omitzero"`
+}
+
+// NamespaceScanList is a list of NamespaceScans.
+//
+// +kubebuilder:object:root=true
+type NamespaceScanList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []NamespaceScan `json:"items"`
+}
+
+// NamespaceScanSpec is checked loosely by the API server on purpose: most mistakes are admitted,
+// and explained in the Ready condition.
+type NamespaceScanSpec struct {
+	// Which images are in scope. Set `namespaces`, `labelSelector`, or both.
+	Target Target `json:"target"`
+	// When everything in scope is scanned again. Set exactly one of `cron` and `interval`.
+	Schedule Schedule `json:"schedule"`
+	// An image with mikebom's command line to scan with. Without it the built-in scanner runs.
+	MikebomImage string `json:"mikebomImage,omitempty"`
+	// The format of the SBOMs.
+	ScanFormat ScanFormat `json:"scanFormat"`
+	// Where the SBOMs are stored.
+	Output Output `json:"output"`
+}
+
+// Target selects the workloads whose images are scanned.
+type Target struct {
+	// The namespaces to search. One that does not exist counts as empty.
+	Namespaces []string `json:"namespaces,omitempty"`
+	// A label selector for pods, as `kubectl -l` takes it. Alone, it searches every namespace.
+	LabelSelector string `json:"labelSelector,omitempty"`
+	// The kinds to read images from. The default is `[Pod]`.
+	Kinds []string `json:"kinds,omitempty"`
+}
+
+// Schedule says when a new run starts. Each scan adds a fixed jitter of 0 to 59 seconds.
+type Schedule struct {
+	// A five-field cron expression, in UTC.
+	Cron string `json:"cron,omitempty"`
+	// The time from one completed scan to the next, such as `6h` or `1d`. At least one minute.
+	Interval string `json:"interval,omitempty"`
+}
+
+// ScanFormat is an SBOM format.
+//
+// +kubebuilder:validation:Enum=cyclonedx-json;spdx-2.3-json;spdx-3-json
+type ScanFormat string
+
+// The SBOM formats.
+const (
+	FormatCycloneDX ScanFormat = "cyclonedx-json"
+	FormatSPDX23    ScanFormat = "spdx-2.3-json"
+	FormatSPDX3     ScanFormat = "spdx-3-json"
+)

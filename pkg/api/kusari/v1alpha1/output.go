@@ -1,0 +1,61 @@
+package v1alpha1
+
+// OutputType is a kind of SBOM store.
+//
+// +kubebuilder:validation:Enum=pvc;s3;oci
+type OutputType string
+
+// The kinds of store.
+const (
+	OutputPVC OutputType = "pvc"
+	OutputS3  OutputType = "s3"
+	OutputOCI OutputType = "oci"
+)
+
+// Output says where SBOMs are stored.
+type Output struct {
+	// The kind of store. The block of the same name must be set; the others are not read.
+	Type OutputType `json:"type"`
+	// Files on a PersistentVolumeClaim.
+	PVC *PVCOutput `json:"pvc,omitempty"`
+	// Objects in an S3 bucket.
+	S3 *S3Output `json:"s3,omitempty"`
+	// Artifacts in an OCI registry.
+	OCI *OCIOutput `json:"oci,omitempty"`
+}
+
+// PVCOutput stores SBOMs as files.
+type PVCOutput struct {
+	// An existing claim in the installation's namespace.
+	ClaimName string `json:"claimName"`
+	// A directory below the volume's root.
+	PathPrefix string `json:"pathPrefix,omitempty"`
+}
+
+// S3Output stores SBOMs as objects.
+type S3Output struct {
+	// An existing bucket.
+	Bucket string `json:"bucket"`
+	// The bucket's region.
+	Region string `json:"region"`
+	// A Secret in the installation's namespace with `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`,
+	// or `access-key-id` and `secret-access-key`.
+	CredentialsSecretName string `json:"credentialsSecretName,omitempty"`
+	// A prefix for the objects' keys.
+	PathPrefix string `json:"pathPrefix,omitempty"`
+	// The URL of an S3-compatible store. The default is Amazon S3.
+	Endpoint string `json:"endpoint,omitempty"`
+	// Whether the bucket is named in the URL's path instead of its host. The default is true with
+	// an `endpoint`, and false without.
+	ForcePathStyle *bool `json:"forcePathStyle,omitempty"`
+}
+
+// OCIOutput stores SBOMs as tagged artifacts.
+type OCIOutput struct {
+	// The registry's host, with its port if it has one.
+	Registry string `json:"registry"`
+	// The repository within the registry.
+	Repository string `json:"repository"`
+	// A `kubernetes.io/dockerconfigjson` Secret in the installation's namespace.
+	CredentialsSecretName string `json:"credentialsSecretName,omitempty"`
+}

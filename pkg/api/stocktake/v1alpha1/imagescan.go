@@ -1,0 +1,86 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// ScanUIDLabel holds the UID of the NamespaceScan that an ImageScan or a Job belongs to.
+const ScanUIDLabel = "stocktake.dev/scan-uid"
+
+// ScanNameLabel holds that NamespaceScan's name, cut to the length of a label.
+const ScanNameLabel = "kusari.dev/namespace-scan"
+
+// ImageScan is the record of one image, by digest and platform, in one NamespaceScan. Stocktake
+// writes all of it, so it has no status subresource and one write changes both halves.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:shortName=imgscan,categories=stocktake
+// +kubebuilder:metadata:annotations="helm.sh/resource-policy=keep"
+// +kubebuilder:selectablefield:JSONPath=`.spec.scanName`
+// +kubebuilder:selectablefield:JSONPath=`.status.phase`
+// +kubebuilder:printcolumn:name="Image",type=string,JSONPath=`.spec.refs[0]`
+// +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.reason`
+// +kubebuilder:printcolumn:name="Packages",type=integer,JSONPath=`.status.sbom.packageCount`
+// +kubebuilder:printcolumn:name="Workloads",type=integer,JSONPath=`.spec.workloadCount`
+// +kubebuilder:printcolumn:name="Scanned",type=date,JSONPath=`.status.sbom.completedAt`
+// +kubebuilder:printcolumn:name="Platform",type=string,priority=1,JSONPath=`.spec.platform`
+// +kubebuilder:printcolumn:name="Location",type=string,priority=1,JSONPath=`.status.sbom.location`
+// +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.message`
+type ImageScan struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// The image, and what uses it.
+	Spec ImageScanSpec `json:"spec"`
+	// The result of scanning it.
+	// +optional
+	Status ImageScanStatus `json:"status,omitzero"`
+}
+
+// ImageScanList is a list of ImageScans.
+//
+// +kubebuilder:object:root=true
+type ImageScanList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []ImageScan `json:"items"`
+}
+
+// Where an image's digest comes from.
+const (
+	ResolvedFromDigest = "Digest"
+	ResolvedFromTag    = "Tag"
+)
+
+// ImageScanSpec describes an image that is, or lately was, in scope.
+type ImageScanSpec struct {
+	// The NamespaceScan in this namespace that owns the record.
+	ScanName string `json:"scanName"`
+	// A hash of the digest (or, without one, the normalised ref) and the platform.
+	Key string `json:"key"`
+	// The image as pod specs spell it, sorted, up to 200 spellings.
+	Refs []string `json:"refs"`
+	// The digest that pods report, or that the ref pins. Absent when scanned by tag.
+	Digest string `json:"digest,omitempty"`
+	// The platform of the nodes that run it.
+	Platform string `json:"platform"`
+	// `Digest`, or `Tag` when no digest is known and the tag is looked up.
+	ResolvedFrom string `json:"resolvedFrom"`
+	// The top owners of the pods that use it, sorted, up to 500.
+	Workloads []Workload `json:"workloads,omitempty"`
+	// How many workloads use it now.
+	WorkloadCount int32 `json:"workloadCount"`
+	// When it last entered the scope.
+	InScopeSince metav1.Time `json:"inScopeSince"`
+	// When it left the scope. The record is removed 72 hours later; its SBOM never is.
+	OutOfScopeSince *metav1.Time `json:"outOfScopeSince,omitempty"`
+}
+
+// Workload names an object that runs an image.
+type Workload struct {
+	// Its namespace.
+	Namespace string `json:"namespace"`
+	// Its kind, such as `Deployment`; `Pod` for a pod with no owner.
+	Kind string `json:"kind"`
+	// Its name.
+	Name string `json:"name"`
+}

@@ -1,0 +1,159 @@
+package messages
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"iter"
+	"time"
+)
+
+// Scan is the watcher's reading of a NamespaceScan.
+type Scan struct {
+	Namespace  string `json:"namespace"`
+	Name       string `json:"name"`
+	Generation int64  `json:"generation"`
+	// Spec is absent when it is invalid.
+	Spec json.RawMessage `json:"spec,omitempty"`
+	// RequestedAt is the run-now annotation.
+	RequestedAt string `json:"requestedAt,omitempty"`
+	// Run is the run that status records.
+	Run Run `json:"run,omitzero"`
+	// Problem is set when the scan is invalid or its targets cannot be read.
+	Problem *Problem `json:"problem,omitempty"`
+	// Images proves that a reader has every Image of this generation.
+	Images Census `json:"images"`
+	// Unresolved counts the refs whose pods have yet to report a digest, since UnresolvedSince.
+	Unresolved      int32     `json:"unresolved,omitempty"`
+	UnresolvedSince time.Time `json:"unresolvedSince,omitzero"`
+}
+
+// Run mirrors status.run. Its Number is zero before the first run.
+type Run struct {
+	Number      int64     `json:"number"`
+	Cause       string    `json:"cause,omitempty"`
+	ConfigHash  string    `json:"configHash,omitempty"`
+	RequestedAt string    `json:"requestedAt,omitempty"`
+	StartedAt   time.Time `json:"startedAt,omitzero"`
+	FinishedAt  time.Time `json:"finishedAt,omitzero"`
+	// SucceededAt is status.lastScanCompletedAt, if this run set it.
+	SucceededAt time.Time `json:"succeededAt,omitzero"`
+}
+
+// Problem is a reason, and a message for a person.
+type Problem struct {
+	Reason  string `json:"reason"`
+	Message string `json:"message"`
+}
+
+// Image is one digest and platform in a scan. It names no pod, so scaling changes nothing in it.
+type Image struct {
+	Key      string   `json:"key"`
+	Refs     []string `json:"refs"`
+	Digest   string   `json:"digest,omitempty"`
+	Platform string   `json:"platform"`
+
+	Workloads     []Workload `json:"workloads,omitempty"`
+	WorkloadCount int32      `json:"workloadCount,omitempty"`
+	// Problem is set when no Job could ever scan the image.
+	Problem *Problem `json:"problem,omitempty"`
+	// Since is when its first pod was created.
+	Since time.Time `json:"since"`
+	// GoneSince is set, for a while, once its last pod has ended. It is then out of scope, but is
+	// still owed a first scan.
+	GoneSince time.Time `json:"goneSince,omitzero"`
+}
+
+// InScope reports whether anything uses the image now.
+func (i *Image) InScope() bool { return i.GoneSince.IsZero() }
+
+// Workload names an object that runs an image.
+type Workload struct {
+	Namespace string `json:"namespace"`
+	Kind      string `json:"kind"`
+	Name      string `json:"name"`
+}
+
+// Census sums up a set of images.
+type Census struct {
+	Count    int    `json:"count"`
+	Checksum string `json:"checksum"`
+}
+
+// TakeCensus covers each image's key, refs and scope, and does not depend on their order.
+func TakeCensus(images iter.Seq[*Image]) Census {
+	var (
+		count int
+		total [sha256.Size]byte
+		text  []byte
+	)
+	for image := range images {
+		count++
+		text = append(text[:0], image.Key...)
+		if image.InScope() {
+			text = append(text, '+')
+		}
+		for _, ref := range image.Refs {
+			text = append(append(text, 0), ref...)
+		}
+		for i, b := range sha256.Sum256(text) {
+			total[i] ^= b
+		}
+	}
+	return Census{Count: count, Checksum: hex.EncodeToString(total[:16])}
+}
+
+// Fire is the scheduler's word on which run should be current.
+type Fire struct {
+	// Generation is that of the Scan it was decided from.
+	Generation int64 `json:"generation"`
+	// Run has no times: it starts when the aggregator records it.
+	Run Run `json:"run"`
+	// Next is when the schedule will ask for another.
+	Next time.Time `json:"next,omitzero"`
+}
+
+// JobPhase is how far a Job has come.
+type JobPhase string
+
+// The phases of a Job. JobLost is one that finished, but whose report is gone with its pod.
+const (
+	JobStarted   JobPhase = "Started"
+	JobSucceeded JobPhase = "Succeeded"
+	JobFailed    JobPhase = "Failed"
+	JobLost      JobPhase = "Lost"
+)
+
+// Job is the state of one attempt at one image.
+type Job struct {
+	UID  string `json:"uid"`
+	Name string `json:"name"`
+	// Image holds the key, refs, digest and platform that the Job was given.
+	Image      Image    `json:"image"`
+	Run        int64    `json:"run"`
+	Attempt    int32    `json:"attempt"`
+	ConfigHash string   `json:"configHash"`
+	Phase      JobPhase `json:"phase"`
+	// Waiting says what holds up a started Job.
+	Waiting    string    `json:"waiting,omitempty"`
+	FinishedAt time.Time `json:"finishedAt,omitzero"`
+	SBOM       *SBOM     `json:"sbom,omitempty"`
+	Problem    *Problem  `json:"problem,omitempty"`
+}
+
+// SBOM says what a Job stored. It holds none of the SBOM's bytes.
+type SBOM struct {
+	Location       string `json:"location"`
+	Format         string `json:"format"`
+	Checksum       string `json:"checksum"`
+	PackageCount   int32  `json:"packageCount"`
+	ResolvedDigest string `json:"resolvedDigest"`
+	ManifestDigest string `json:"manifestDigest"`
+	Platform       string `json:"platform"`
+}
+
+// Dispatch says why the dispatcher can start no Job for a generation of a scan.
+type Dispatch struct {
+	Generation int64   `json:"generation"`
+	Problem    Problem `json:"problem"`
+}

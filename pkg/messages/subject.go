@@ -1,0 +1,86 @@
+package messages
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"strings"
+)
+
+// DefaultPrefix starts every subject and stream name, unless an installation chooses another.
+const DefaultPrefix = "stocktake"
+
+// StateVersion is part of every state subject. A service ignores versions other than its own.
+const StateVersion = "v1"
+
+// EpochHeader carries the epoch of the leader that sent a state message. A message with an epoch
+// below one that its producer used earlier in the stream is from a deposed leader.
+const EpochHeader = "Stocktake-Epoch"
+
+// Buckets is how many groups the scans are hashed into, so that subjects can be split by filter.
+const Buckets = 16
+
+// Kind is a kind of state message.
+type Kind string
+
+// The kinds. A KindLeader message only announces an epoch; its ID is the producer.
+const (
+	KindScan     Kind = "scan"
+	KindImage    Kind = "image"
+	KindFire     Kind = "fire"
+	KindJob      Kind = "job"
+	KindDispatch Kind = "dispatch"
+	KindLeader   Kind = "leader"
+)
+
+// None fills a part of a Key that its kind does not use.
+const None = "_"
+
+// Key identifies one thing on the state stream. An empty message under it is a tombstone.
+type Key struct {
+	Kind Kind
+	// Scan is the UID of a NamespaceScan.
+	Scan string
+	// ID tells a scan's images or Jobs apart. It holds no dot.
+	ID string
+}
+
+// Producer names the service that writes the key.
+func (k Key) Producer() string {
+	switch k.Kind {
+	case KindScan, KindImage:
+		return "watcher"
+	case KindFire:
+		return "scheduler"
+	case KindJob, KindDispatch:
+		return "dispatcher"
+	default:
+		return k.ID
+	}
+}
+
+// StateStream names the stream of state messages.
+func StateStream(prefix string) string { return strings.ToUpper(prefix) + "_STATE" }
+
+// StateSubjects matches the state subjects of every version.
+func StateSubjects(prefix string) string { return prefix + ".state.>" }
+
+// Filter matches the subjects of one kind.
+func (k Kind) Filter(prefix string) string { return stateRoot(prefix) + string(k) + ".>" }
+
+// Subject is <prefix>.state.<version>.<kind>.<bucket>.<scan>.<id>.
+func (k Key) Subject(prefix string) string {
+	bucket := sha256.Sum256([]byte(k.Scan))[0] % Buckets
+	return fmt.Sprintf("%s%s.%d.%s.%s", stateRoot(prefix), k.Kind, bucket, k.Scan, k.ID)
+}
+
+// ParseSubject reverses Key.Subject.
+func ParseSubject(prefix, subject string) (Key, error) {
+	rest, ok := strings.CutPrefix(subject, stateRoot(prefix))
+	tokens := strings.Split(rest, ".")
+	if !ok || len(tokens) != 4 {
+		return Key{}, fmt.Errorf("%q is not a %s state subject", subject, StateVersion)
+	}
+	return Key{Kind: Kind(tokens[0]), Scan: tokens[2], ID: tokens[3]}, nil
+}
+
+func stateRoot(prefix string) string { return prefix + ".state." + StateVersion + "." }
