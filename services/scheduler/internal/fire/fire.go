@@ -1,0 +1,66 @@
+// Package fire decides, from a scan and the clock alone, which run should be current.
+package fire
+
+import (
+	"context"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/stocktake-k8s/stocktake/internal/app"
+	"github.com/stocktake-k8s/stocktake/internal/bus"
+	"github.com/stocktake-k8s/stocktake/internal/scanspec"
+	"github.com/stocktake-k8s/stocktake/internal/schedule"
+	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/pkg/messages"
+)
+
+// Reconciler keeps each scan's Fire message true.
+type Reconciler struct {
+	Bus   *bus.Bus
+	Clock clock.PassiveClock
+}
+
+// Reconcile implements reconcile.TypedReconciler.
+func (r *Reconciler) Reconcile(ctx context.Context, uid types.UID) (reconcile.Result, error) {
+	now := r.Clock.Now()
+	fire := Decide(uid, r.Bus.Snapshot(uid).Scan, now)
+	var wake app.Wakeup
+	if fire != nil {
+		wake.At(fire.Next)
+	}
+	return app.Result(wake.After(now), r.Bus.PublishFire(ctx, uid, fire))
+}
+
+// Decide returns nil for a scan that is gone or cannot run. It asks for at most one run beyond the
+// one that status records, so asking twice starts nothing twice.
+func Decide(uid types.UID, scan *messages.Scan, now time.Time) *messages.Fire {
+	plan := scanspec.FromMessage(scan)
+	if plan == nil {
+		return nil
+	}
+	run := scan.Run
+	next := schedule.After(run, plan.Schedule, string(uid))
+	var cause string
+	switch {
+	case run.Number == 0:
+		cause = kusari.CauseCreated
+	case run.ConfigHash != plan.ConfigHash():
+		cause = kusari.CauseConfigChanged
+	case run.FinishedAt.IsZero(): // requests and schedules wait for it
+	case scan.RequestedAt != "" && scan.RequestedAt != run.RequestedAt:
+		cause = kusari.CauseRequested
+	case !next.IsZero() && !now.Before(next):
+		cause = kusari.CauseSchedule
+	}
+	if cause == "" {
+		current := messages.Run{Number: run.Number, Cause: run.Cause, ConfigHash: run.ConfigHash, RequestedAt: run.RequestedAt}
+		return &messages.Fire{Generation: scan.Generation, Run: current, Next: next}
+	}
+	return &messages.Fire{
+		Generation: scan.Generation,
+		Run:        messages.Run{Number: run.Number + 1, Cause: cause, ConfigHash: plan.ConfigHash(), RequestedAt: scan.RequestedAt},
+	}
+}

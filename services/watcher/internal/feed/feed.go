@@ -1,0 +1,151 @@
+// Package feed watches only what some scan needs, and says when it cannot. The manager's cache
+// would watch every namespace, and would block rather than report a refusal.
+package feed
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+)
+
+// refusedRetry is how soon a right that has been granted takes effect.
+const refusedRetry = 5 * time.Second
+
+// Feed is one kind of object, in one namespace or in all.
+type Feed struct {
+	changed func()
+
+	mu sync.Mutex
+	// store is nil until the objects are listed and watched, and again once that is refused.
+	store cache.Store
+	err   error
+}
+
+// State is a feed at one moment.
+type State struct {
+	// Synced is set when the objects can be read.
+	Synced bool
+	// Err says why they cannot, once an attempt has failed.
+	Err   error
+	store cache.Store
+}
+
+// State returns the feed's state. A feed that loses the API server keeps its objects.
+func (f *Feed) State() State {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return State{Synced: f.store != nil, Err: f.err, store: f.store}
+}
+
+// Refused reports whether the API server denied access, as opposed to failing.
+func (s State) Refused() bool { return apierrors.IsForbidden(s.Err) }
+
+// Objects returns them all, in no order.
+func (s State) Objects() []*Object {
+	if !s.Synced {
+		return nil
+	}
+	items := s.store.List()
+	objects := make([]*Object, len(items))
+	for i, item := range items {
+		objects[i] = item.(*Object)
+	}
+	return objects
+}
+
+// Get returns nil for an object that is absent or cannot be read.
+func (s State) Get(namespace, name string) *Object {
+	if !s.Synced {
+		return nil
+	}
+	item, _, _ := s.store.GetByKey(cache.NewObjectName(namespace, name).String())
+	object, _ := item.(*Object)
+	return object
+}
+
+func (f *Feed) run(ctx context.Context, source cache.ListerWatcherWithContext, example runtime.Object) {
+	for {
+		f.inform(ctx, source, example)
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(refusedRetry):
+		}
+	}
+}
+
+// inform runs one informer until ctx ends or access is refused. It retries other errors itself.
+func (f *Feed) inform(ctx context.Context, source cache.ListerWatcherWithContext, example runtime.Object) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	// The right to list without the right to watch would give a view that never changes.
+	watching := make(chan struct{})
+	markWatching := sync.OnceFunc(func() { close(watching) })
+	informer := cache.NewSharedIndexInformer(&cache.ListWatch{
+		ListWithContextFunc: source.ListWithContext,
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			watcher, err := source.WatchWithContext(ctx, options)
+			if err == nil {
+				markWatching()
+			}
+			return watcher, err
+		},
+	}, example, 0, nil)
+
+	// These fail only on an informer that has started.
+	_ = informer.SetTransform(compact)
+	_ = informer.SetWatchErrorHandlerWithContext(func(ctx context.Context, _ *cache.Reflector, err error) {
+		if ctx.Err() == nil && f.fail(err) {
+			cancel()
+		}
+	})
+	_, _ = informer.AddEventHandler(cache.ResourceEventHandlerDetailedFuncs{
+		AddFunc: func(_ any, initial bool) {
+			if !initial {
+				f.changed()
+			}
+		},
+		UpdateFunc: func(before, after any) {
+			if !before.(*Object).same(after.(*Object)) {
+				f.changed()
+			}
+		},
+		DeleteFunc: func(any) { f.changed() },
+	})
+
+	go informer.RunWithContext(ctx)
+	for _, condition := range []<-chan struct{}{informer.HasSyncedChecker().Done(), watching} {
+		select {
+		case <-condition:
+		case <-ctx.Done():
+			return
+		}
+	}
+	f.set(informer.GetStore(), nil)
+	<-ctx.Done()
+}
+
+// fail notes an error, and reports whether it is a refusal.
+func (f *Feed) fail(err error) (refused bool) {
+	refused = apierrors.IsForbidden(err)
+	if refused || !f.State().Synced {
+		f.set(nil, err)
+	}
+	return refused
+}
+
+func (f *Feed) set(store cache.Store, err error) {
+	f.mu.Lock()
+	unchanged := store == nil && f.store == nil && f.err != nil && f.err.Error() == err.Error()
+	f.store, f.err = store, err
+	f.mu.Unlock()
+	if !unchanged {
+		f.changed()
+	}
+}

@@ -1,0 +1,142 @@
+package feed
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/util/workqueue"
+)
+
+// settle lets a burst of pod changes cost one pass over a scan's pods.
+const settle = 100 * time.Millisecond
+
+// The resources that feeds carry. Of all but pods, only metadata is read.
+var (
+	Pods        = corev1.SchemeGroupVersion.WithResource("pods")
+	Nodes       = corev1.SchemeGroupVersion.WithResource("nodes")
+	ReplicaSets = schema.GroupVersionResource{Group: "apps", Version: "v1", Resource: "replicasets"}
+	Jobs        = schema.GroupVersionResource{Group: "batch", Version: "v1", Resource: "jobs"}
+)
+
+// Key identifies a feed. An empty Namespace means all of them.
+type Key struct {
+	Resource  schema.GroupVersionResource
+	Namespace string
+}
+
+// Pool shares feeds between scans, and stops one when its last scan leaves. It is a controller's
+// source: it queues a scan when one of its feeds changes.
+type Pool struct {
+	pods     corev1client.PodsGetter
+	metadata metadata.Interface
+
+	mu sync.Mutex
+	// ctx and queue are the controller's.
+	ctx     context.Context
+	queue   workqueue.TypedRateLimitingInterface[types.UID]
+	running map[Key]*member
+	keys    map[types.UID][]Key
+}
+
+type member struct {
+	Feed
+	stop  context.CancelFunc
+	scans map[types.UID]struct{}
+}
+
+// NewPool returns a pool with no feeds.
+func NewPool(config *rest.Config) (*Pool, error) {
+	binary := rest.CopyConfig(config)
+	binary.ContentType = runtime.ContentTypeProtobuf
+	pods, err := corev1client.NewForConfig(binary)
+	if err != nil {
+		return nil, err
+	}
+	meta, err := metadata.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	return &Pool{pods: pods, metadata: meta, running: map[Key]*member{}, keys: map[types.UID][]Key{}}, nil
+}
+
+// Start implements source.TypedSource.
+func (p *Pool) Start(ctx context.Context, queue workqueue.TypedRateLimitingInterface[types.UID]) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.ctx, p.queue = ctx, queue
+	return nil
+}
+
+// String names the source in logs.
+func (p *Pool) String() string { return "pod feeds" }
+
+// Subscribe makes keys the scan's only feeds, and returns their states.
+func (p *Pool) Subscribe(uid types.UID, keys []Key) map[Key]State {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	states := make(map[Key]State, len(keys))
+	for _, key := range keys {
+		if p.running[key] == nil {
+			p.running[key] = p.start(key)
+		}
+		p.running[key].scans[uid] = struct{}{}
+		states[key] = p.running[key].State()
+	}
+	for _, key := range p.keys[uid] {
+		if _, kept := states[key]; kept || p.running[key] == nil {
+			continue
+		}
+		if delete(p.running[key].scans, uid); len(p.running[key].scans) == 0 {
+			p.running[key].stop()
+			delete(p.running, key)
+		}
+	}
+	if p.keys[uid] = slices.Clone(keys); len(keys) == 0 {
+		delete(p.keys, uid)
+	}
+	return states
+}
+
+func (p *Pool) start(key Key) *member {
+	ctx, stop := context.WithCancel(p.ctx)
+	m := &member{stop: stop, scans: map[types.UID]struct{}{}}
+	m.changed = func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		for uid := range m.scans {
+			p.queue.AddAfter(uid, settle)
+		}
+	}
+	if key.Resource == Pods {
+		go m.run(ctx, listWatch(p.pods.Pods(key.Namespace)), &corev1.Pod{})
+	} else {
+		go m.run(ctx, listWatch(p.metadata.Resource(key.Resource).Namespace(key.Namespace)), &metav1.PartialObjectMetadata{})
+	}
+	return m
+}
+
+type resource[List runtime.Object] interface {
+	List(context.Context, metav1.ListOptions) (List, error)
+	Watch(context.Context, metav1.ListOptions) (watch.Interface, error)
+}
+
+func listWatch[List runtime.Object](client resource[List]) *cache.ListWatch {
+	return &cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			return client.List(ctx, options)
+		},
+		WatchFuncWithContext: client.Watch,
+	}
+}

@@ -1,0 +1,42 @@
+package scope
+
+import (
+	"slices"
+	"time"
+
+	"github.com/stocktake-k8s/stocktake/pkg/messages"
+)
+
+// linger is how long an image whose pods have ended stays on the stream. Its ImageScan then takes
+// over, so this only has to outlast a pause of the aggregator.
+const linger = 15 * time.Minute
+
+// Carry brings forward what the pods no longer show: when each image was first seen, and the
+// images that have just gone. Those are dropped when the spec has been edited, since the edit may
+// be what took them out of scope.
+func (s *Scope) Carry(earlier map[string]*messages.Image, edited bool, now time.Time) {
+	running := map[string]bool{}
+	for _, image := range s.Images {
+		for _, ref := range image.Refs {
+			running[ref] = true
+		}
+	}
+	for key, before := range earlier {
+		if image := s.Images[key]; image != nil {
+			if before.InScope() {
+				image.Since = before.Since
+			}
+			continue
+		}
+		gone := *before
+		if gone.InScope() {
+			gone.GoneSince = now.UTC().Truncate(time.Second)
+		}
+		// A tag whose pods have now reported their digest has not gone; it has another key.
+		resolved := gone.Digest == "" && !slices.ContainsFunc(gone.Refs, func(ref string) bool { return !running[ref] })
+		if expiry := gone.GoneSince.Add(linger); !edited && !resolved && now.Before(expiry) {
+			s.Images[key] = &gone
+			s.Changes = earliest(s.Changes, expiry)
+		}
+	}
+}

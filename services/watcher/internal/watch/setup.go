@@ -1,0 +1,62 @@
+package watch
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"regexp"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+
+	"github.com/stocktake-k8s/stocktake/internal/app"
+	"github.com/stocktake-k8s/stocktake/internal/byscan"
+	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/services/watcher/internal/feed"
+	"github.com/stocktake-k8s/stocktake/services/watcher/internal/scope"
+)
+
+var platform = regexp.MustCompile(`^[a-z0-9]+/[a-z0-9]+(/[a-z0-9.]+)?$`)
+
+// Cache drops the bulk of each scan, which the watcher does not read.
+func Cache(app.Config) map[client.Object]cache.ByObject {
+	return map[client.Object]cache.ByObject{&kusari.NamespaceScan{}: {Transform: func(item any) (any, error) {
+		if scan, ok := item.(*kusari.NamespaceScan); ok {
+			scan.ManagedFields, scan.Status.ScannedImages = nil, nil
+		}
+		return item, nil
+	}}}
+}
+
+// Setup adds the watcher's controller.
+func Setup(ctx context.Context, a *app.App, settings scope.Settings) error {
+	if !platform.MatchString(settings.DefaultPlatform) {
+		return fmt.Errorf("--default-platform is %q: write os/architecture, as in linux/arm64", settings.DefaultPlatform)
+	}
+	settings.Namespace = a.Namespace
+	feeds, err := feed.NewPool(a.Manager.GetConfig())
+	if err != nil {
+		return err
+	}
+	if err := byscan.Index(ctx, a.Manager.GetFieldIndexer(), &kusari.NamespaceScan{}); err != nil {
+		return err
+	}
+	// Most writes to a scan are the aggregator's counts, which change no message.
+	relevant := predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+		before, after := e.ObjectOld.(*kusari.NamespaceScan), e.ObjectNew.(*kusari.NamespaceScan)
+		return before.UID != after.UID || after.DeletionTimestamp != nil || !reflect.DeepEqual(describe(before), describe(after))
+	}}
+	return app.Controller[types.UID](a, "watch", 2).
+		Watches(&kusari.NamespaceScan{}, byscan.Enqueue(), builder.WithPredicates(relevant)).
+		WatchesRawSource(a.Bus.Source()).
+		WatchesRawSource(feeds).
+		Complete(&reconciler{
+			cache: a.Manager.GetClient(), bus: a.Bus, feeds: feeds, settings: settings, clock: clock.RealClock{},
+			resolved: map[types.UID]resolution{},
+		})
+}
