@@ -3,6 +3,8 @@
 
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 LOCAL=$ROOT/.local
+# shellcheck disable=SC2034 # downloads and builds that checkouts share
+CACHE=${STOCKTAKE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/stocktake}
 export PATH=$LOCAL/bin:$PATH:/usr/sbin:/sbin
 
 # One configuration for tools, tests, lint and images, so that they share the build cache.

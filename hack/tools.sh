@@ -8,7 +8,6 @@ set -euo pipefail
 # shellcheck source=hack/lib.sh
 source "$(dirname "$0")/lib.sh"
 
-CACHE=${STOCKTAKE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/stocktake}
 KUBERNETES=1.34.3
 OS=$(go env GOHOSTOS)
 ARCH=$(go env GOHOSTARCH)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -16,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/stocktake-k8s/stocktake/internal/bus"
+	"github.com/stocktake-k8s/stocktake/internal/schedule"
 )
 
 // Controller starts building a controller. Its retries are never more than ten seconds apart, so
@@ -41,6 +43,8 @@ func Result(wait time.Duration, err error) (reconcile.Result, error) {
 	switch {
 	case errors.Is(err, bus.ErrNotLive):
 		return reconcile.Result{}, nil
+	case apierrors.IsConflict(err): // the cache was behind, and is about to catch up
+		return reconcile.Result{RequeueAfter: 100 * time.Millisecond}, nil
 	case err != nil:
 		return reconcile.Result{}, err
 	}
@@ -51,11 +55,7 @@ func Result(wait time.Duration, err error) (reconcile.Result, error) {
 type Wakeup struct{ at time.Time }
 
 // At adds a time. It ignores the zero time.
-func (w *Wakeup) At(t time.Time) {
-	if !t.IsZero() && (w.at.IsZero() || t.Before(w.at)) {
-		w.at = t
-	}
-}
+func (w *Wakeup) At(t time.Time) { w.at = schedule.Earliest(w.at, t) }
 
 // After returns the wait until the earliest time, or zero if there is none.
 func (w *Wakeup) After(now time.Time) time.Duration {

@@ -5,20 +5,25 @@ package byscan
 import (
 	"context"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 
+	"github.com/stocktake-k8s/stocktake/internal/progress"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
 const index = "scanUID"
 
-// UID returns a NamespaceScan's own UID, and the one in any other object's label.
+// UID returns a NamespaceScan's own UID, and for any other object its owner's or its label's.
 func UID(object client.Object) types.UID {
 	if _, ok := object.(*kusari.NamespaceScan); ok {
 		return object.GetUID()
+	}
+	if owner := metav1.GetControllerOfNoCopy(object); owner != nil && owner.Kind == kusari.NamespaceScanKind {
+		return owner.UID
 	}
 	return types.UID(object.GetLabels()[stocktake.ScanUIDLabel])
 }
@@ -55,4 +60,13 @@ func Scan(ctx context.Context, cache client.Reader, uid types.UID) (*kusari.Name
 		return nil, err
 	}
 	return &list.Items[0], nil
+}
+
+// Records returns the scan's ImageScans, shared as in List.
+func Records(ctx context.Context, cache client.Reader, uid types.UID) (progress.Records, error) {
+	var list stocktake.ImageScanList
+	if err := List(ctx, cache, uid, &list); err != nil {
+		return nil, err
+	}
+	return progress.Index(&list), nil
 }

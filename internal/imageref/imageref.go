@@ -78,3 +78,14 @@ func Hash(text string) string {
 	sum := sha256.Sum256([]byte(strings.TrimSpace(text)))
 	return hex.EncodeToString(sum[:])[:7]
 }
+
+// DigestTag spells a digest as a tag, for a docker-save file, which can name an image no other way.
+func DigestTag(digest string) string { return strings.Replace(digest, ":", "-", 1) }
+
+// TagDigest reverses DigestTag, and returns any other tag as it is.
+func TagDigest(tag string) string {
+	if digits, ok := strings.CutPrefix(tag, "sha256-"); ok && len(digits) == 2*sha256.Size {
+		return "sha256:" + digits
+	}
+	return tag
+}

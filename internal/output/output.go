@@ -40,7 +40,12 @@ func (d Destination) OwnName(owner Owner, manifestDigest string, format kusari.S
 
 // RefName is the specification's name. It holds whatever was scanned last under the ref.
 func (d Destination) RefName(ref string, format kusari.ScanFormat) string {
-	return path.Join(d.Prefix, imageref.Hash(ref)+"."+sbom.Extension(format))
+	return path.Join(d.Prefix, FileName(ref, format))
+}
+
+// FileName is the specification's <image-hash>.<ext>.
+func FileName(ref string, format kusari.ScanFormat) string {
+	return imageref.Hash(ref) + "." + sbom.Extension(format)
 }
 
 // Location is how status spells a name.

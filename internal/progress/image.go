@@ -82,7 +82,7 @@ func Due(run messages.Run, image *messages.Image, status stocktake.ImageScanStat
 		return time.Time{}, false
 	}
 	if !image.InScope() {
-		return time.Time{}, NeverTried(status) && status.Phase != stocktake.PhaseSkipped
+		return time.Time{}, NeverTried(status)
 	}
 	state := Judge(run, image, status)
 	if state == Failed && status.NextRetryAt != nil {
@@ -92,7 +92,9 @@ func Due(run messages.Run, image *messages.Image, status stocktake.ImageScanStat
 }
 
 // NeverTried reports whether an image has neither an SBOM nor a reason for having none.
-func NeverTried(status stocktake.ImageScanStatus) bool { return status.SBOM == nil && status.Reason == "" }
+func NeverTried(status stocktake.ImageScanStatus) bool {
+	return status.SBOM == nil && status.Reason == ""
+}
 
 // NextAttempt numbers an image's next Job.
 func NextAttempt(run messages.Run, status stocktake.ImageScanStatus) int32 {
@@ -105,4 +107,14 @@ func NextAttempt(run messages.Run, status stocktake.ImageScanStatus) int32 {
 // Recorded reports whether a status shows the result of an attempt, or of a later one.
 func Recorded(status stocktake.ImageScanStatus, run int64, attempt int32) bool {
 	return status.Run > run || status.Run == run && status.Attempts >= attempt
+}
+
+// ImageOf returns the image that a record describes.
+func ImageOf(record *stocktake.ImageScan) *messages.Image {
+	spec := record.Spec
+	image := &messages.Image{Key: spec.Key, Refs: spec.Refs, Digest: spec.Digest, Platform: spec.Platform, Since: spec.InScopeSince.Time}
+	if spec.OutOfScopeSince != nil {
+		image.GoneSince = spec.OutOfScopeSince.Time
+	}
+	return image
 }

@@ -36,3 +36,11 @@ func After(run messages.Run, schedule Schedule, uid string) time.Time {
 	}
 	return next.Add(Jitter(uid)).UTC().Truncate(time.Second)
 }
+
+// Earliest takes the zero time to mean "none".
+func Earliest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}

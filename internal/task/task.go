@@ -4,6 +4,7 @@ package task
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 
@@ -21,6 +22,8 @@ const (
 const (
 	// OutDir is where the scanner leaves its SBOM.
 	OutDir = "/workdir/out"
+	// TarballFile is the image, as a user's scanner reads it.
+	TarballFile = "/workdir/image.tar"
 	// PulledFile holds the report of the container that pulled. A user's scanner cannot reach it.
 	PulledFile = "/pulled/report.json"
 	// VolumeDir is where a claim is mounted.
@@ -61,7 +64,7 @@ func Decode(text string) (*Task, error) {
 		return nil, fmt.Errorf("reading the task: %w", err)
 	}
 	if len(t.Image.Refs) == 0 {
-		return nil, fmt.Errorf("the task names no image")
+		return nil, errors.New("the task names no image")
 	}
 	return &t, nil
 }
@@ -79,3 +82,6 @@ func FromEnv() (*Task, error) {
 func (t *Task) OwnName(manifestDigest string) string {
 	return t.Output.OwnName(t.Owner, manifestDigest, t.Format)
 }
+
+// OutFile is the name in OutDir that the scanner is told to write.
+func (t *Task) OutFile() string { return output.FileName(t.Image.Refs[0], t.Format) }

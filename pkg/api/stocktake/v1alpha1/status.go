@@ -11,8 +11,6 @@ const (
 	PhaseScanning Phase = "Scanning"
 	PhaseScanned  Phase = "Scanned"
 	PhaseFailed   Phase = "Failed"
-	// PhaseSkipped is for an image that an edit of the scan took out of scope before its turn.
-	PhaseSkipped Phase = "Skipped"
 )
 
 // Reason says why an image could not be scanned. The list may grow.
@@ -37,8 +35,7 @@ const (
 
 // ImageScanStatus is the outcome of the latest Job, and the last good SBOM.
 type ImageScanStatus struct {
-	// `Pending`, `Scanning`, `Scanned`, `Failed`, or `Skipped` when an edit of the scan took the
-	// image out of scope before its turn.
+	// `Pending` until its first Job starts, `Scanning` while a Job runs, then `Scanned` or `Failed`.
 	Phase Phase `json:"phase,omitempty"`
 	// Why the latest attempt failed, in one word. It stays while a retry runs.
 	Reason Reason `json:"reason,omitempty"`

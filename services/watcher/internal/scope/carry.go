@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/stocktake-k8s/stocktake/internal/schedule"
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
 )
 
@@ -36,7 +37,7 @@ func (s *Scope) Carry(earlier map[string]*messages.Image, edited bool, now time.
 		resolved := gone.Digest == "" && !slices.ContainsFunc(gone.Refs, func(ref string) bool { return !running[ref] })
 		if expiry := gone.GoneSince.Add(linger); !edited && !resolved && now.Before(expiry) {
 			s.Images[key] = &gone
-			s.Changes = earliest(s.Changes, expiry)
+			s.Changes = schedule.Earliest(s.Changes, expiry)
 		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/names"
 	"github.com/stocktake-k8s/stocktake/internal/redact"
 	"github.com/stocktake-k8s/stocktake/internal/scanspec"
+	"github.com/stocktake-k8s/stocktake/internal/schedule"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
 	"github.com/stocktake-k8s/stocktake/services/watcher/internal/feed"
@@ -90,8 +91,8 @@ type resolver struct {
 func (r *resolver) note(container feed.Container, platform string, workload messages.Workload, created time.Time) {
 	ref := strings.TrimSpace(container.Image)
 	if deadline := container.Since.Add(r.DigestWait); container.ImageID == "" && r.now.Before(deadline) {
-		r.waiting[ref] = earliest(r.waiting[ref], container.Since.UTC())
-		r.changes = earliest(r.changes, deadline)
+		r.waiting[ref] = schedule.Earliest(r.waiting[ref], container.Since.UTC())
+		r.changes = schedule.Earliest(r.changes, deadline)
 		return
 	}
 	key := use{ref: ref, imageID: container.ImageID, platform: platform}
@@ -99,7 +100,7 @@ func (r *resolver) note(container feed.Container, platform string, workload mess
 		r.uses[key] = &users{workloads: map[messages.Workload]struct{}{}}
 	}
 	r.uses[key].workloads[workload] = struct{}{}
-	r.uses[key].since = earliest(r.uses[key].since, created)
+	r.uses[key].since = schedule.Earliest(r.uses[key].since, created)
 }
 
 func (r *resolver) scope() Scope {
@@ -111,7 +112,7 @@ func (r *resolver) scope() Scope {
 		image := cmp.Or(scope.Images[found.Key], &messages.Image{Key: found.Key, Digest: found.Digest, Platform: use.platform, Problem: found.Problem})
 		image.Refs = append(image.Refs, found.Refs...)
 		image.Workloads = slices.AppendSeq(image.Workloads, maps.Keys(users.workloads))
-		image.Since = earliest(image.Since, users.since)
+		image.Since = schedule.Earliest(image.Since, users.since)
 		scope.Images[image.Key] = image
 	}
 	for _, image := range scope.Images {
@@ -126,7 +127,7 @@ func (r *resolver) scope() Scope {
 	}
 	for _, since := range r.waiting {
 		scope.Unresolved++
-		scope.UnresolvedSince = earliest(scope.UnresolvedSince, since)
+		scope.UnresolvedSince = schedule.Earliest(scope.UnresolvedSince, since)
 	}
 	return scope
 }
@@ -161,11 +162,3 @@ func topOwner(cluster Cluster, pod *feed.Object) messages.Workload {
 }
 
 func head[T any](list []T, limit int) []T { return slices.Clip(list[:min(len(list), limit)]) }
-
-// earliest takes the zero time to mean "none".
-func earliest(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
-}

@@ -1,0 +1,115 @@
+// Package cli is the scanner's command line.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/anchore/syft/syft/sbom"
+	"github.com/google/go-containerregistry/pkg/authn"
+	"github.com/spf13/pflag"
+
+	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/scan"
+	"github.com/stocktake-k8s/stocktake/internal/pull"
+	"github.com/stocktake-k8s/stocktake/internal/report"
+	"github.com/stocktake-k8s/stocktake/internal/task"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+)
+
+const usage = `Write the SBOM of an image or a directory.
+
+Usage:
+  scanner sbom scan --image REF      --format F --output F=PATH
+  scanner sbom scan --image FILE.tar --format F --output F=PATH
+  scanner sbom scan --path DIR       --format F --output F=PATH
+`
+
+type options struct {
+	image, source, platform, path string
+	formats, outputs              []string
+}
+
+// Command returns the scanner.
+func Command() report.Command {
+	var o options
+	return report.Command{
+		Usage:    usage,
+		Fallback: stocktake.ReasonScannerFailed,
+		Flags: func(flags *pflag.FlagSet) {
+			flags.StringVar(&o.image, "image", "", "an image `reference`, or a docker-save tarball")
+			flags.StringVar(&o.source, "image-src", "", "remote, to take --image as a reference even if a file has that name")
+			flags.StringVar(&o.platform, "image-platform", "", "the `os/arch` to take from a registry (default linux/"+runtime.GOARCH+")")
+			flags.StringVar(&o.path, "path", "", "a `directory` to scan")
+			flags.StringSliceVar(&o.formats, "format", nil, "cyclonedx-json (the default), spdx-2.3-json or spdx-3-json; repeatable")
+			flags.StringArrayVar(&o.outputs, "output", nil, "`FORMAT=PATH` for each format, or PATH alone for one; the default is standard output")
+			flags.Bool("offline", false, "accepted for compatibility: nothing is ever looked up online")
+		},
+		Run: o.run,
+	}
+}
+
+func (o *options) run(ctx context.Context, args []string) (report.Report, error) {
+	if !slices.Equal(args, []string{"sbom", "scan"}) {
+		return report.Report{}, report.UsageError(fmt.Sprintf(`the only command is "sbom scan", not %q`, strings.Join(args, " ")))
+	}
+	outputs, err := parseOutputs(o.formats, o.outputs)
+	if err != nil {
+		return report.Report{}, err
+	}
+	document, identity, err := o.scan(ctx)
+	if err != nil {
+		return report.Report{}, err
+	}
+	for _, output := range outputs {
+		if err := output.write(document); err != nil {
+			return report.Report{}, fmt.Errorf("writing the SBOM: %w", err)
+		}
+	}
+	return report.Report{Image: identity}, nil
+}
+
+// scan returns an identity only for an image that it pulled.
+func (o *options) scan(ctx context.Context) (document *sbom.SBOM, identity *report.Image, err error) {
+	switch {
+	case (o.image == "") == (o.path == ""):
+		err = report.UsageError("give one of --image and --path")
+	case o.source != "" && o.source != "remote":
+		err = report.UsageError(fmt.Sprintf("--image-src is %q: only remote is supported", o.source))
+	case o.path == "" && (o.source == "remote" || !isTarball(o.image)):
+		return o.scanRemote(ctx)
+	case o.platform != "":
+		err = report.UsageError("--image-platform is only for an image in a registry")
+	case o.path != "":
+		document, err = scan.Directory(ctx, o.path)
+	default:
+		document, err = scan.Tarball(ctx, o.image)
+	}
+	return document, nil, err
+}
+
+func (o *options) scanRemote(ctx context.Context) (*sbom.SBOM, *report.Image, error) {
+	wanted := task.Image{Refs: []string{o.image}, Platform: cmp.Or(o.platform, "linux/"+runtime.GOARCH)}
+	// In a Job, the task adds the digest and the platform that run.
+	if t, err := task.FromEnv(); err != nil {
+		return nil, nil, err
+	} else if t != nil {
+		wanted = t.Image
+	}
+	image, err := pull.Get(ctx, wanted, authn.DefaultKeychain)
+	if err != nil {
+		return nil, nil, err
+	}
+	document, err := scan.Pulled(ctx, image)
+	return document, &image.Identity, pull.Classify(err)
+}
+
+// isTarball also takes a missing file for one, so that a mistyped path is not sent to a registry.
+func isTarball(image string) bool {
+	info, err := os.Stat(image)
+	return err == nil && !info.IsDir() || strings.HasPrefix(image, "/") || strings.HasPrefix(image, ".") || strings.HasSuffix(image, ".tar")
+}

@@ -1,0 +1,70 @@
+// Command transfer does a Job's fetching and storing, on either side of its scanner.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/google/go-containerregistry/pkg/authn"
+	"github.com/spf13/pflag"
+
+	"github.com/stocktake-k8s/stocktake/cmd/transfer/internal/archive"
+	"github.com/stocktake-k8s/stocktake/cmd/transfer/internal/upload"
+	"github.com/stocktake-k8s/stocktake/internal/pull"
+	"github.com/stocktake-k8s/stocktake/internal/report"
+	"github.com/stocktake-k8s/stocktake/internal/task"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+)
+
+const usage = `Do the part of a scan Job that $` + task.Variable + ` describes.
+
+Usage:
+  transfer pull      write the image as a docker-save tarball
+  transfer upload    check the scanner's SBOM, and store it
+`
+
+func main() {
+	paths := upload.Paths{OutDir: task.OutDir, PulledFile: task.PulledFile, VolumeDir: task.VolumeDir}
+	tarball := task.TarballFile
+	report.Command{
+		Usage:    usage,
+		Fallback: stocktake.ReasonUploadFailed,
+		Flags: func(flags *pflag.FlagSet) {
+			flags.StringVar(&tarball, "tarball", tarball, "the `file` that pull writes")
+			flags.StringVar(&paths.OutDir, "out-dir", paths.OutDir, "the `directory` where the scanner leaves its SBOM")
+			flags.StringVar(&paths.PulledFile, "pulled", paths.PulledFile, "the `file` with the report of the container that pulled")
+			flags.StringVar(&paths.VolumeDir, "volume", paths.VolumeDir, "the `directory` where a claim is mounted")
+		},
+		Run: func(ctx context.Context, args []string) (report.Report, error) {
+			t, err := task.FromEnv()
+			switch command := strings.Join(args, " "); {
+			case command != "pull" && command != "upload":
+				return report.Report{}, report.UsageError(fmt.Sprintf("the commands are pull and upload, not %q", command))
+			case err != nil:
+				return report.Report{}, report.UsageError(err.Error())
+			case t == nil:
+				return report.Report{}, report.UsageError("$" + task.Variable + " is not set; the dispatcher sets it in each Job")
+			case command == "pull":
+				return save(ctx, t, tarball, paths.OutDir)
+			}
+			return upload.Run(ctx, t, paths)
+		},
+	}.Main()
+}
+
+func save(ctx context.Context, t *task.Task, tarball, outDir string) (report.Report, error) {
+	image, err := pull.Get(ctx, t.Image, authn.DefaultKeychain)
+	if err != nil {
+		return report.Report{}, err
+	}
+	if err := archive.Write(tarball, image); err != nil {
+		return report.Report{}, report.Classify(pull.Classify(fmt.Errorf("saving %s: %w", image.Name, err)), stocktake.ReasonScannerFailed)
+	}
+	// The scanner that writes there may run as another user.
+	if err := os.MkdirAll(outDir, 0o777); err != nil {
+		return report.Report{}, err
+	}
+	return report.Report{Image: &image.Identity}, os.Chmod(outDir, 0o777)
+}

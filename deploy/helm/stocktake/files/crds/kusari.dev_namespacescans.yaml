@@ -1,0 +1,355 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+    helm.sh/resource-policy: keep
+  name: namespacescans.kusari.dev
+spec:
+  group: kusari.dev
+  names:
+    categories:
+    - stocktake
+    kind: NamespaceScan
+    listKind: NamespaceScanList
+    plural: namespacescans
+    shortNames:
+    - nsscan
+    singular: namespacescan
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.images.total
+      name: Images
+      type: integer
+    - jsonPath: .status.images.scanned
+      name: Scanned
+      type: integer
+    - jsonPath: .status.images.failed
+      name: Failed
+      type: integer
+    - jsonPath: .status.lastScanCompletedAt
+      name: Last scan
+      type: date
+    - jsonPath: .status.nextScheduledScanAt
+      name: Next scan
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: NamespaceScan keeps an SBOM for every image that runs in its
+          target namespaces.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: What to scan, when, and where the SBOMs go.
+            properties:
+              mikebomImage:
+                description: An image with mikebom's command line to scan with. Without
+                  it the built-in scanner runs.
+                type: string
+              output:
+                description: Where the SBOMs are stored.
+                properties:
+                  oci:
+                    description: Artifacts in an OCI registry.
+                    properties:
+                      credentialsSecretName:
+                        description: A `kubernetes.io/dockerconfigjson` Secret in
+                          the installation's namespace.
+                        type: string
+                      registry:
+                        description: The registry's host, with its port if it has
+                          one.
+                        type: string
+                      repository:
+                        description: The repository within the registry.
+                        type: string
+                    required:
+                    - registry
+                    - repository
+                    type: object
+                  pvc:
+                    description: Files on a PersistentVolumeClaim.
+                    properties:
+                      claimName:
+                        description: An existing claim in the installation's namespace.
+                        type: string
+                      pathPrefix:
+                        description: A directory below the volume's root.
+                        type: string
+                    required:
+                    - claimName
+                    type: object
+                  s3:
+                    description: Objects in an S3 bucket.
+                    properties:
+                      bucket:
+                        description: An existing bucket.
+                        type: string
+                      credentialsSecretName:
+                        description: |-
+                          A Secret in the installation's namespace with `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`,
+                          or `access-key-id` and `secret-access-key`.
+                        type: string
+                      endpoint:
+                        description: The URL of an S3-compatible store. The default
+                          is Amazon S3.
+                        type: string
+                      forcePathStyle:
+                        description: |-
+                          Whether the bucket is named in the URL's path instead of its host. The default is true with
+                          an `endpoint`, and false without.
+                        type: boolean
+                      pathPrefix:
+                        description: A prefix for the objects' keys.
+                        type: string
+                      region:
+                        description: The bucket's region.
+                        type: string
+                    required:
+                    - bucket
+                    - region
+                    type: object
+                  type:
+                    description: The kind of store. The block of the same name must
+                      be set; the others are not read.
+                    enum:
+                    - pvc
+                    - s3
+                    - oci
+                    type: string
+                required:
+                - type
+                type: object
+              scanFormat:
+                description: The format of the SBOMs.
+                enum:
+                - cyclonedx-json
+                - spdx-2.3-json
+                - spdx-3-json
+                type: string
+              schedule:
+                description: When everything in scope is scanned again. Set exactly
+                  one of `cron` and `interval`.
+                properties:
+                  cron:
+                    description: A five-field cron expression, in UTC.
+                    type: string
+                  interval:
+                    description: The time from one completed scan to the next, such
+                      as `6h` or `1d`. At least one minute.
+                    type: string
+                type: object
+              target:
+                description: Which images are in scope. Set `namespaces`, `labelSelector`,
+                  or both.
+                properties:
+                  kinds:
+                    description: The kinds to read images from. The default is `[Pod]`.
+                    items:
+                      type: string
+                    type: array
+                  labelSelector:
+                    description: A label selector for pods, as `kubectl -l` takes
+                      it. Alone, it searches every namespace.
+                    type: string
+                  namespaces:
+                    description: The namespaces to search. One that does not exist
+                      counts as empty.
+                    items:
+                      type: string
+                    type: array
+                type: object
+            required:
+            - output
+            - scanFormat
+            - schedule
+            - target
+            type: object
+          status:
+            description: How far scanning has come.
+            properties:
+              conditions:
+                description: One condition, `Ready`.
+                items:
+                  description: |-
+                    Condition has the shape of metav1.Condition. It requires fewer fields, because status that
+                    other implementations of this API stored may lack them.
+                  properties:
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: Why, for a person.
+                      type: string
+                    observedGeneration:
+                      description: The generation of the spec that this condition
+                        describes.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: Why, in one word.
+                      type: string
+                    status:
+                      description: '`True` once every image in scope has an SBOM from
+                        the current run.'
+                      type: string
+                    type:
+                      description: Always `Ready`.
+                      type: string
+                  required:
+                  - status
+                  - type
+                  type: object
+                type: array
+              images:
+                description: The images in scope, counted by their result in the current
+                  run.
+                properties:
+                  failed:
+                    description: Images whose latest attempt failed.
+                    format: int32
+                    type: integer
+                  pending:
+                    description: Images with no result yet.
+                    format: int32
+                    type: integer
+                  scanned:
+                    description: Images with an SBOM from the current run.
+                    format: int32
+                    type: integer
+                  total:
+                    description: Images in scope.
+                    format: int32
+                    type: integer
+                required:
+                - failed
+                - pending
+                - scanned
+                - total
+                type: object
+              lastReconciledAt:
+                description: 'When this status was last confirmed: with every change,
+                  and every five minutes.'
+                format: date-time
+                type: string
+              lastScanCompletedAt:
+                description: When a run last reached `ScanCompleted` for the first
+                  time.
+                format: date-time
+                type: string
+              nextScheduledScanAt:
+                description: When the schedule starts the next run, jitter included.
+                  Absent while a run is under way.
+                format: date-time
+                type: string
+              observedGeneration:
+                description: The generation of the spec that this status describes.
+                format: int64
+                type: integer
+              run:
+                description: The current run, or the last one.
+                properties:
+                  cause:
+                    description: '`Created`, `Schedule`, `Requested` or `ConfigChanged`.'
+                    type: string
+                  configHash:
+                    description: Identifies the scanner, format and output. A new
+                      value starts a new run.
+                    type: string
+                  finishedAt:
+                    description: When every image that was in scope at the start,
+                      and still is, had a result.
+                    format: date-time
+                    type: string
+                  number:
+                    description: Counts this scan's runs, from 1.
+                    format: int64
+                    type: integer
+                  requestedAt:
+                    description: The value of the `stocktake.dev/scan-requested-at`
+                      annotation when the run started.
+                    type: string
+                  startedAt:
+                    description: When the run started.
+                    format: date-time
+                    type: string
+                  succeeded:
+                    description: Whether the run has reached `ScanCompleted`.
+                    type: boolean
+                required:
+                - number
+                type: object
+              scannedImages:
+                description: |-
+                  The images in scope that have an SBOM: one entry per ref, digest and platform, sorted, up to
+                  1,000. The ImageScans hold all of them.
+                items:
+                  description: ScannedImage says where the SBOM of one image ref is.
+                  properties:
+                    completedAt:
+                      description: When the SBOM was stored.
+                      format: date-time
+                      type: string
+                    imageRef:
+                      description: The image as the pod spec spells it.
+                      type: string
+                    platform:
+                      description: The platform that the SBOM describes, such as `linux/amd64`.
+                      type: string
+                    resolvedFrom:
+                      description: '`Tag` when no pod reported a digest, so the tag
+                        was looked up.'
+                      type: string
+                    resolvedSha:
+                      description: The digest that the pod reports or, failing that,
+                        the one that the tag pointed to.
+                      type: string
+                    sbomLocation:
+                      description: Where the SBOM is, under a name that no other image
+                        can take.
+                      type: string
+                  required:
+                  - imageRef
+                  type: object
+                type: array
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,242 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+    helm.sh/resource-policy: keep
+  name: imagescans.stocktake.dev
+spec:
+  group: stocktake.dev
+  names:
+    categories:
+    - stocktake
+    kind: ImageScan
+    listKind: ImageScanList
+    plural: imagescans
+    shortNames:
+    - imgscan
+    singular: imagescan
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.refs[0]
+      name: Image
+      type: string
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .status.reason
+      name: Reason
+      type: string
+    - jsonPath: .status.sbom.packageCount
+      name: Packages
+      type: integer
+    - jsonPath: .spec.workloadCount
+      name: Workloads
+      type: integer
+    - jsonPath: .status.sbom.completedAt
+      name: Scanned
+      type: date
+    - jsonPath: .spec.platform
+      name: Platform
+      priority: 1
+      type: string
+    - jsonPath: .status.sbom.location
+      name: Location
+      priority: 1
+      type: string
+    - jsonPath: .status.message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          ImageScan is the record of one image, by digest and platform, in one NamespaceScan. Stocktake
+          writes all of it, so it has no status subresource and one write changes both halves.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: The image, and what uses it.
+            properties:
+              digest:
+                description: The digest that pods report, or that the ref pins. Absent
+                  when scanned by tag.
+                type: string
+              inScopeSince:
+                description: When it last entered the scope.
+                format: date-time
+                type: string
+              key:
+                description: A hash of the digest (or, without one, the normalised
+                  ref) and the platform.
+                type: string
+              outOfScopeSince:
+                description: When it left the scope. The record is removed 72 hours
+                  later; its SBOM never is.
+                format: date-time
+                type: string
+              platform:
+                description: The platform of the nodes that run it.
+                type: string
+              refs:
+                description: The image as pod specs spell it, sorted, up to 200 spellings.
+                items:
+                  type: string
+                type: array
+              resolvedFrom:
+                description: '`Digest`, or `Tag` when no digest is known and the tag
+                  is looked up.'
+                type: string
+              scanName:
+                description: The NamespaceScan in this namespace that owns the record.
+                type: string
+              workloadCount:
+                description: How many workloads use it now.
+                format: int32
+                type: integer
+              workloads:
+                description: The top owners of the pods that use it, sorted, up to
+                  500.
+                items:
+                  description: Workload names an object that runs an image.
+                  properties:
+                    kind:
+                      description: Its kind, such as `Deployment`; `Pod` for a pod
+                        with no owner.
+                      type: string
+                    name:
+                      description: Its name.
+                      type: string
+                    namespace:
+                      description: Its namespace.
+                      type: string
+                  required:
+                  - kind
+                  - name
+                  - namespace
+                  type: object
+                type: array
+            required:
+            - inScopeSince
+            - key
+            - platform
+            - refs
+            - resolvedFrom
+            - scanName
+            - workloadCount
+            type: object
+          status:
+            description: The result of scanning it.
+            properties:
+              attempts:
+                description: How many Jobs have finished for this image in that run.
+                format: int32
+                type: integer
+              failures:
+                description: How many attempts have failed since the last success.
+                  It sets the backoff.
+                format: int32
+                type: integer
+              message:
+                description: Why it failed, for a person.
+                type: string
+              nextRetryAt:
+                description: When a failed image is tried again.
+                format: date-time
+                type: string
+              phase:
+                description: '`Pending` until its first Job starts, `Scanning` while
+                  a Job runs, then `Scanned` or `Failed`.'
+                type: string
+              reason:
+                description: Why the latest attempt failed, in one word. It stays
+                  while a retry runs.
+                type: string
+              run:
+                description: The run of the latest finished Job.
+                format: int64
+                type: integer
+              sbom:
+                description: The last good SBOM. A failed rescan keeps it.
+                properties:
+                  checksum:
+                    description: The SHA-256 of its bytes, as `sha256:<hex>`.
+                    type: string
+                  completedAt:
+                    description: When it was stored.
+                    format: date-time
+                    type: string
+                  configHash:
+                    description: That run's `configHash`.
+                    type: string
+                  format:
+                    description: Its format, as `scanFormat` names it.
+                    type: string
+                  location:
+                    description: 'Where it is: a `pvc://`, `s3://` or `oci://` location.'
+                    type: string
+                  manifestDigest:
+                    description: The digest of the manifest that was scanned.
+                    type: string
+                  packageCount:
+                    description: How many packages it lists.
+                    format: int32
+                    type: integer
+                  platform:
+                    description: That manifest's platform.
+                    type: string
+                  refs:
+                    description: The refs for which it was also stored under the specification's
+                      name.
+                    items:
+                      type: string
+                    type: array
+                  resolvedDigest:
+                    description: 'The digest that the registry answered for: an index''s,
+                      when the image has several platforms.'
+                    type: string
+                  run:
+                    description: The run that made it.
+                    format: int64
+                    type: integer
+                required:
+                - checksum
+                - completedAt
+                - configHash
+                - format
+                - location
+                - manifestDigest
+                - packageCount
+                - platform
+                - resolvedDigest
+                - run
+                type: object
+            type: object
+        required:
+        - spec
+        type: object
+    selectableFields:
+    - jsonPath: .spec.scanName
+    - jsonPath: .status.phase
+    served: true
+    storage: true
+    subresources: {}

@@ -1,0 +1,86 @@
+{{/* Most helpers take (list $ COMPONENT). */}}
+
+{{- define "stocktake.name" -}}
+{{- $release := (first .).Release.Name -}}
+{{- $base := ternary $release (printf "%s-stocktake" $release) (contains "stocktake" $release) -}}
+{{ $base | trunc 40 | trimSuffix "-" }}-{{ last . }}
+{{- end }}
+
+{{- define "stocktake.selector" -}}
+app.kubernetes.io/name: stocktake
+app.kubernetes.io/instance: {{ (first .).Release.Name | quote }}
+app.kubernetes.io/component: {{ last . }}
+{{- end }}
+
+{{- define "stocktake.labels" -}}
+{{ include "stocktake.selector" . }}
+app.kubernetes.io/part-of: stocktake
+app.kubernetes.io/managed-by: {{ (first .).Release.Service }}
+{{- end }}
+
+{{- define "stocktake.metadata" -}}
+name: {{ include "stocktake.name" . }}
+namespace: {{ (first .).Release.Namespace | quote }}
+labels: {{- include "stocktake.labels" . | nindent 2 }}
+{{- end }}
+
+{{- define "stocktake.image" -}}
+{{- $ := first . -}}
+{{- with $.Values.global.imageRegistry }}{{ trimSuffix "/" . }}/{{ end -}}
+stocktake-{{ last . }}:{{ $.Values.image.tag | default $.Chart.AppVersion }}
+{{- end }}
+
+{{- define "stocktake.podLabels" -}}
+{{ merge (include "stocktake.labels" . | fromYaml) (first .).Values.podLabels | toYaml }}
+{{- end }}
+
+{{/* What the pods of the services and of NATS have in common. Takes $. */}}
+{{- define "stocktake.podSpec" -}}
+enableServiceLinks: false
+nodeSelector: {{ merge (dict) .Values.nodeSelector (dict "kubernetes.io/os" "linux") | toJson }}
+{{- with .Values.global.imagePullSecrets }}
+imagePullSecrets: {{ toJson . }}
+{{- end }}
+{{- with .Values.tolerations }}
+tolerations: {{ toJson . }}
+{{- end }}
+{{- with .Values.priorityClassName }}
+priorityClassName: {{ quote . }}
+{{- end }}
+{{- end }}
+
+{{- define "stocktake.container" -}}
+name: {{ last . }}
+image: {{ include "stocktake.image" . | quote }}
+imagePullPolicy: {{ (first .).Values.image.pullPolicy }}
+resources: {{ (get (first .).Values (last .)).resources | toJson }}
+terminationMessagePolicy: FallbackToLogsOnError
+securityContext:
+  runAsNonRoot: true
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+  seccompProfile: {type: RuntimeDefault}
+{{- end }}
+
+{{/* Takes $. */}}
+{{- define "stocktake.natsURL" -}}
+{{- if and .Values.nats.enabled .Values.nats.url -}}
+{{ fail "nats.url is set while nats.enabled is true: set nats.enabled=false to use your own NATS" }}
+{{- else if .Values.nats.enabled -}}
+nats://{{ include "stocktake.name" (list . "nats") }}.{{ .Release.Namespace }}.svc:4222
+{{- else -}}
+{{ required "nats.enabled is false, so set nats.url to your own NATS" .Values.nats.url }}
+{{- end -}}
+{{- end }}
+
+{{/* The name of the CA bundle's ConfigMap, if there is one. Takes $. */}}
+{{- define "stocktake.caBundle" -}}
+{{- if and .Values.caBundle.pem .Values.caBundle.configMap -}}
+{{ fail "caBundle.pem and caBundle.configMap are both set: remove one" }}
+{{- else if .Values.caBundle.pem -}}
+{{ include "stocktake.name" (list . "ca") }}
+{{- else -}}
+{{ .Values.caBundle.configMap }}
+{{- end -}}
+{{- end }}

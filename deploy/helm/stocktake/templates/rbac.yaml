@@ -1,0 +1,52 @@
+{{- range $name, $rules := include "stocktake.rules" . | fromYaml }}
+{{- $this := list $ $name }}
+{{- $account := include "stocktake.name" $this }}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata: {{- include "stocktake.metadata" $this | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {{- include "stocktake.metadata" $this | nindent 2 }}
+rules:
+  # Leader election.
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [stocktake-{{ $name }}], verbs: [get, update]}
+  - {apiGroups: [""], resources: [events], verbs: [create, patch]}
+  {{- range $rules.local }}
+  - {{ toJson . }}
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {{- include "stocktake.metadata" $this | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $account }}}
+subjects: [{kind: ServiceAccount, name: {{ $account }}, namespace: {{ quote $.Release.Namespace }}}]
+{{- with $rules.cluster }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $account }}
+  labels: {{- include "stocktake.labels" $this | nindent 4 }}
+rules:
+  {{- range . }}
+  - {{ toJson . }}
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $account }}
+  labels: {{- include "stocktake.labels" $this | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $account }}}
+subjects: [{kind: ServiceAccount, name: {{ $account }}, namespace: {{ quote $.Release.Namespace }}}]
+{{- end }}
+{{- end }}
+---
+# Scan Jobs run as an account with no rights.
+apiVersion: v1
+kind: ServiceAccount
+metadata: {{- include "stocktake.metadata" (list $ "job") | nindent 2 }}
+automountServiceAccountToken: false

@@ -1,0 +1,103 @@
+global:
+  # The REGISTRY that `make images` pushed to. Every image is <imageRegistry>/stocktake-<name>:<tag>.
+  imageRegistry: ""
+  # Secrets for pulling those images, as [{name: ...}].
+  imagePullSecrets: []
+
+image:
+  # The TAG that `make images` pushed. The default is the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+
+# Names this cluster in SBOM locations, so that several clusters can share a store.
+clusterName: default
+# The platform of an image whose node is not known.
+defaultPlatform: linux/amd64
+# debug, info, warn or error.
+logLevel: info
+
+crds:
+  # Install and upgrade the CRDs with the chart. Uninstalling never removes them.
+  install: true
+
+# Root certificates that Jobs trust as well as the public ones. Set at most one.
+caBundle:
+  pem: ""
+  # A ConfigMap in this namespace, each of whose values is PEM.
+  configMap: ""
+
+jobs:
+  # How many Jobs may be active at once, over all scans.
+  maxConcurrent: 10
+  # How many finished Jobs are kept for each scan, for up to a day.
+  history: 20
+  # How long a Job may take, with its retries.
+  timeout: 30m
+  # How long a Job may wait for a container to start.
+  startTimeout: 5m
+  # The wait before a failed image gets a new Job. It doubles each time, up to retryMax.
+  retryAfter: 1m
+  retryMax: 6h
+  pod:
+    # Set both to null where the cluster assigns them, as OpenShift does.
+    runAsUser: 65532
+    fsGroup: 65532
+    backoffLimit: 6
+    resources:
+      requests: {cpu: 100m, memory: 256Mi}
+      limits: {memory: 1Gi}
+    nodeSelector: {}
+    tolerations: []
+    priorityClassName: ""
+    podLabels: {}
+    podAnnotations: {}
+
+# The four services. Replicas beyond the first are standbys. `--help` lists the flags for extraArgs.
+watcher:
+  replicas: 1
+  extraArgs: []
+  resources:
+    requests: {cpu: 20m, memory: 64Mi}
+    limits: {memory: 512Mi}
+scheduler:
+  replicas: 1
+  extraArgs: []
+  resources:
+    requests: {cpu: 10m, memory: 32Mi}
+    limits: {memory: 128Mi}
+dispatcher:
+  replicas: 1
+  extraArgs: []
+  resources:
+    requests: {cpu: 20m, memory: 64Mi}
+    limits: {memory: 512Mi}
+aggregator:
+  replicas: 1
+  extraArgs: []
+  resources:
+    requests: {cpu: 20m, memory: 64Mi}
+    limits: {memory: 512Mi}
+
+# For the pods of the services and of NATS.
+nodeSelector: {}
+tolerations: []
+priorityClassName: ""
+podLabels: {}
+podAnnotations: {}
+
+nats:
+  # Run NATS in this release. For your own NATS, 2.11 or later with JetStream, set false and give url.
+  enabled: true
+  url: ""
+  # Starts every subject and stream name, so that installations can share a NATS.
+  prefix: stocktake
+  # Set to null where the cluster assigns it.
+  fsGroup: 65532
+  persistence:
+    # Without it NATS keeps its streams in an emptyDir, and the services rebuild their state from Kubernetes.
+    enabled: false
+    size: 2Gi
+    storageClass: ""
+  resources:
+    requests: {cpu: 20m, memory: 64Mi}
+    limits: {memory: 512Mi}

@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# Usage: generate.sh [DIR]
+#
+# Writes what is generated from pkg/api, into the checkout or, for the drift test, below DIR.
+set -euo pipefail
+# shellcheck source=hack/lib.sh
+source "$(dirname "$0")/lib.sh"
+out=${1:-$ROOT}
+cd "$ROOT"
+
+hack/tools.sh controller-gen
+controller-gen crd paths=./pkg/api/... "output:crd:dir=$out/deploy/helm/stocktake/files/crds"
+for package in pkg/api/*/v*; do
+  controller-gen object "paths=./$package" "output:object:dir=$out/$package"
+done

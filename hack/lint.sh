@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+set -euo pipefail
+# shellcheck source=hack/lib.sh
+source "$(dirname "$0")/lib.sh"
+cd "$ROOT"
+hack/tools.sh golangci-lint shellcheck helm
+
+say gofmt
+unformatted=$(find . -name .local -prune -o -name '*.go' -exec gofmt -l {} +)
+[[ -z $unformatted ]] || die "run gofmt -w on: $unformatted"
+
+say shellcheck
+find .ci hack deploy -type f \( -name '*.sh' -o -name run \) -exec shellcheck --external-sources {} +
+
+say helm lint
+helm lint --strict --quiet deploy/helm/stocktake
+
+say go vet
+go vet work
+
+say golangci-lint
+# shellcheck disable=SC2046 # one pattern for each module
+golangci-lint run $(go list -m -f '{{.Dir}}/...' | sed "s|^$ROOT|.|")

@@ -1,0 +1,24 @@
+#!/usr/bin/env bash
+# The unit and integration tests. The bus and the services run under the race detector.
+set -euo pipefail
+# shellcheck source=hack/lib.sh
+source "$(dirname "$0")/lib.sh"
+cd "$ROOT"
+hack/tools.sh kube-apiserver etcd kubectl helm controller-gen
+
+race=(env CGO_ENABLED=1 "GOFLAGS=$GOFLAGS -race")
+if ! have "$(go env CC)"; then
+  [[ ${CI:-} != true ]] || die "the race detector needs a C compiler"
+  say "there is no C compiler, so the race detector is off"
+  race=(env)
+fi
+concurrent='/internal/bus$|/services/'
+
+say "unit tests"
+# `make lint` runs vet. Here it would analyse every dependency again.
+go list work | grep -Ev "$concurrent|/test/(integration|e2e)$" | xargs go test -vet=off
+go list work | grep -E "$concurrent" | xargs "${race[@]}" go test -vet=off
+
+say "integration tests"
+"${race[@]}" go build -o "$LOCAL/test/bin/" ./services/...
+STOCKTAKE_TEST_SERVICES=$LOCAL/test/bin go test -vet=off -count=1 -parallel=8 -timeout=15m ./test/integration "$@"

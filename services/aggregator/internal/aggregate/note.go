@@ -1,0 +1,59 @@
+package aggregate
+
+import (
+	"context"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"github.com/stocktake-k8s/stocktake/internal/progress"
+	"github.com/stocktake-k8s/stocktake/internal/redact"
+	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/services/aggregator/internal/record"
+)
+
+// maxNote is the API server's limit on an Event's text.
+const maxNote = 1024
+
+var (
+	scanned = promauto.With(metrics.Registry).NewCounter(prometheus.CounterOpts{
+		Name: "stocktake_images_scanned_total",
+		Help: "SBOMs recorded.",
+	})
+	failed = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
+		Name: "stocktake_images_failed_total",
+		Help: "Failed attempts at an image, by reason.",
+	}, []string{"reason"})
+)
+
+// noteImage tells people of a result that has just been recorded.
+func (r *reconciler) noteImage(scan *kusari.NamespaceScan, change record.Change) {
+	switch status := change.After.Status; {
+	case change.Scanned():
+		scanned.Inc()
+	case change.Failed():
+		failed.WithLabelValues(string(status.Reason)).Inc()
+		r.recorder.Eventf(scan, change.After, corev1.EventTypeWarning, string(status.Reason), "Scan", "%s",
+			redact.Text(change.After.Spec.Refs[0]+": "+status.Message, maxNote))
+	}
+}
+
+// noteScan tells people of a change of reason, other than the routine ones.
+func (r *reconciler) noteScan(ctx context.Context, scan *kusari.NamespaceScan, after *kusari.NamespaceScanStatus) {
+	ready := after.Ready()
+	if ready.Reason == scan.Status.Ready().Reason {
+		return
+	}
+	log.FromContext(ctx).Info("Ready changed", "scan", scan.Namespace+"/"+scan.Name, "run", progress.RunOf(after).Number, "reason", ready.Reason, "message", ready.Message)
+	kind := corev1.EventTypeWarning
+	switch ready.Reason {
+	case kusari.ReasonNotYetReconciled, kusari.ReasonScanning:
+		return
+	case kusari.ReasonScanCompleted, kusari.ReasonNoImagesInScope:
+		kind = corev1.EventTypeNormal
+	}
+	r.recorder.Eventf(scan, nil, kind, ready.Reason, "Reconcile", "%s", redact.Text(ready.Message, maxNote))
+}

@@ -1,0 +1,42 @@
+package record
+
+import (
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+)
+
+// Change is one write. Before is nil for a creation, and After for a deletion.
+type Change struct {
+	Before, After *stocktake.ImageScan
+}
+
+func (c Change) empty() bool {
+	if c.Before == nil || c.After == nil {
+		return c.Before == c.After
+	}
+	return sameSpec(&c.Before.Spec, &c.After.Spec) &&
+		(c.Before.Status == c.After.Status || equality.Semantic.DeepEqual(c.Before.Status, c.After.Status))
+}
+
+// Scanned reports whether the change records a new SBOM.
+func (c Change) Scanned() bool {
+	before, after := statusOf(c.Before), statusOf(c.After)
+	if after.SBOM == nil || after.SBOM.Run != after.Run || after.Reason != "" {
+		return false
+	}
+	return before.SBOM == nil || before.SBOM.Run != after.SBOM.Run || before.Attempts != after.Attempts && before.SBOM != after.SBOM
+}
+
+// Failed reports whether the change records a new failure.
+func (c Change) Failed() bool {
+	before, after := statusOf(c.Before), statusOf(c.After)
+	return after.Reason != "" && (before.Reason == "" || after.Failures > before.Failures)
+}
+
+func statusOf(record *stocktake.ImageScan) stocktake.ImageScanStatus {
+	if record == nil {
+		return stocktake.ImageScanStatus{}
+	}
+	return record.Status
+}

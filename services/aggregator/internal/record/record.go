@@ -1,0 +1,141 @@
+// Package record decides what a scan's ImageScans should say. It does no I/O and reads no clock.
+package record
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/stocktake-k8s/stocktake/internal/bus"
+	"github.com/stocktake-k8s/stocktake/internal/progress"
+	"github.com/stocktake-k8s/stocktake/internal/schedule"
+	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/pkg/messages"
+)
+
+// Policy holds the installation's timers.
+type Policy struct {
+	Backoff progress.Backoff
+	Expiry  time.Duration
+}
+
+// Input is all that is known of one scan.
+type Input struct {
+	Scan    *kusari.NamespaceScan
+	Records progress.Records
+	View    bus.Snapshot
+	// Trusted is set when View is complete and no older than Scan. Otherwise only results are taken from it.
+	Trusted bool
+	Now     time.Time
+}
+
+// Plan returns the writes to make, results first, and when the next record expires.
+func Plan(policy Policy, in Input) (changes []Change, expiry time.Time) {
+	jobs := map[string][]*messages.Job{}
+	for _, job := range slices.SortedFunc(maps.Values(in.View.Jobs), func(a, b *messages.Job) int {
+		return cmp.Or(cmp.Compare(a.Run, b.Run), cmp.Compare(a.Attempt, b.Attempt))
+	}) {
+		jobs[job.Image.Key] = append(jobs[job.Image.Key], job)
+	}
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(jobs)), maps.Keys(in.Records))
+	if in.Trusted {
+		keys = slices.AppendSeq(keys, maps.Keys(in.View.Images))
+	}
+	slices.Sort(keys)
+	keys = slices.Compact(keys)
+
+	wanted := make(progress.Records, len(keys))
+	for _, key := range keys {
+		if after := next(policy, in, key, jobs[key]); after != nil {
+			wanted[key] = after
+			if left := after.Spec.OutOfScopeSince; left != nil && left.Add(policy.Expiry).After(in.Now) {
+				expiry = schedule.Earliest(expiry, left.Add(policy.Expiry))
+			}
+		}
+	}
+	shareFiles(wanted)
+	var later []Change
+	for _, key := range keys {
+		switch change := (Change{in.Records[key], wanted[key]}); {
+		case change.empty():
+		case len(jobs[key]) > 0:
+			changes = append(changes, change)
+		default:
+			later = append(later, change)
+		}
+	}
+	return append(changes, later...), expiry
+}
+
+// next returns a key's record, or nil if it should have none. The result shares memory with the
+// input, so fields are replaced and never changed in place.
+func next(policy Policy, in Input, key string, jobs []*messages.Job) *stocktake.ImageScan {
+	var image *messages.Image
+	if in.Trusted {
+		image = in.View.Images[key]
+	}
+	var after stocktake.ImageScan
+	switch before := in.Records[key]; {
+	case before != nil:
+		after = *before
+	case image != nil:
+		after = create(in.Scan, image, in.Now)
+	case in.Trusted:
+		after = create(in.Scan, &jobs[0].Image, in.Now)
+	default: // whether it is in scope is not known, and its Job's result can wait
+		return nil
+	}
+
+	for _, job := range jobs {
+		after.Status = progress.Record(after.Status, job, policy.Backoff)
+	}
+	switch left := after.Spec.OutOfScopeSince; {
+	case image != nil:
+		describe(&after, image, in.Now)
+	case !in.Trusted:
+	case len(jobs) > 0:
+		leave(&after.Spec, in.Now)
+	case left == nil && progress.NeverTried(after.Status):
+		// It vanished without ending: an edit took it out of scope, or its tag became a digest.
+		return nil
+	case left != nil && !in.Now.Before(left.Add(policy.Expiry)):
+		return nil
+	default:
+		leave(&after.Spec, in.Now)
+	}
+	if in.Trusted || len(jobs) > 0 {
+		after.Status.Phase = phase(after.Status, jobs)
+	}
+	return &after
+}
+
+func phase(status stocktake.ImageScanStatus, jobs []*messages.Job) stocktake.Phase {
+	switch {
+	case slices.ContainsFunc(jobs, func(job *messages.Job) bool { return !progress.Recorded(status, job.Run, job.Attempt) }):
+		return stocktake.PhaseScanning
+	case status.Reason != "":
+		return stocktake.PhaseFailed
+	case status.SBOM != nil:
+		return stocktake.PhaseScanned
+	}
+	return stocktake.PhasePending
+}
+
+// shareFiles keeps checksums true where two keys led to one manifest, and so to one file.
+func shareFiles(records progress.Records) {
+	latest := map[string]*stocktake.SBOM{}
+	for _, record := range records {
+		if sbom := record.Status.SBOM; sbom != nil && (latest[sbom.Location] == nil || sbom.CompletedAt.After(latest[sbom.Location].CompletedAt.Time)) {
+			latest[sbom.Location] = sbom
+		}
+	}
+	for _, record := range records {
+		if sbom := record.Status.SBOM; sbom != nil && sbom.CompletedAt.Before(&latest[sbom.Location].CompletedAt) {
+			updated, file := *sbom, latest[sbom.Location]
+			updated.Checksum, updated.PackageCount, updated.CompletedAt = file.Checksum, file.PackageCount, file.CompletedAt
+			record.Status.SBOM = &updated
+		}
+	}
+}

@@ -1,0 +1,126 @@
+// Package status decides what a NamespaceScan's status should say. It does no I/O and reads no clock.
+package status
+
+import (
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/stocktake-k8s/stocktake/internal/bus"
+	"github.com/stocktake-k8s/stocktake/internal/progress"
+	"github.com/stocktake-k8s/stocktake/internal/scanspec"
+	"github.com/stocktake-k8s/stocktake/internal/schedule"
+	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/pkg/messages"
+)
+
+// current reports whether the watcher's message is of this spec, and of the run that status records.
+func current(scan *kusari.NamespaceScan, view bus.Snapshot) bool {
+	return view.Live && view.Scan != nil && view.Scan.Generation == scan.Generation &&
+		view.Scan.Run.Number == progress.RunOf(&scan.Status).Number
+}
+
+// Trusted reports whether anything may be concluded from what the view lacks.
+func Trusted(scan *kusari.NamespaceScan, view bus.Snapshot) bool {
+	return current(scan, view) && view.Complete()
+}
+
+// Next returns the status that the view calls for, leaving lastReconciledAt as it is. known is false
+// when the view is too old or too partial to confirm or change the status.
+func Next(scan *kusari.NamespaceScan, view bus.Snapshot, records progress.Records, now time.Time) (status kusari.NamespaceScanStatus, known bool) {
+	b := builder{NamespaceScanStatus: scan.Status, scan: scan, now: progress.Time(now)}
+	plan := scanspec.FromMessage(view.Scan)
+	switch {
+	case current(scan, view) && view.Scan.Problem != nil:
+		b.NextScheduledScanAt = nil
+		b.setReady(view.Scan.Problem.Reason, view.Scan.Problem.Message)
+	case !Trusted(scan, view) || plan == nil:
+		return b.await(whom(view))
+	case b.startRun(view.Fire, records):
+		b.tally(view, plan, records, false)
+	case b.Run == nil || b.Run.ConfigHash != plan.ConfigHash():
+		return b.await("the scheduler to start a run")
+	default:
+		b.tally(view, plan, records, true)
+	}
+	return b.NamespaceScanStatus, true
+}
+
+func whom(view bus.Snapshot) string {
+	if !view.Live {
+		return "NATS"
+	}
+	return "the watcher to read this scan"
+}
+
+// builder shares memory with the cache, so it replaces fields and never changes one in place.
+type builder struct {
+	kusari.NamespaceScanStatus
+	scan *kusari.NamespaceScan
+	now  metav1.Time
+}
+
+// await says what a scan that has yet to get going waits for. Any other keeps its status.
+func (b *builder) await(what string) (kusari.NamespaceScanStatus, bool) {
+	if reason := b.Ready().Reason; b.Run != nil || reason != "" && reason != kusari.ReasonNotYetReconciled {
+		return b.NamespaceScanStatus, false
+	}
+	b.setReady(kusari.ReasonNotYetReconciled, "Waiting for "+what+".")
+	return b.NamespaceScanStatus, true
+}
+
+// startRun records the run that the scheduler asks for, if it is the next one.
+func (b *builder) startRun(fire *messages.Fire, records progress.Records) bool {
+	if fire == nil || fire.Generation != b.scan.Generation || fire.Run.Number != progress.RunOf(&b.NamespaceScanStatus).Number+1 {
+		return false
+	}
+	// If status was wiped, its records still hold the numbers that have been used.
+	number := fire.Run.Number
+	for _, record := range records {
+		number = max(number, record.Status.Run+1)
+	}
+	b.Run = &kusari.Run{Number: number, Cause: fire.Run.Cause, ConfigHash: fire.Run.ConfigHash, RequestedAt: fire.Run.RequestedAt, StartedAt: &b.now}
+	return true
+}
+
+// tally counts the run's images. The run may end only once the watcher has seen it begin, which
+// proves that the images are those of its start or later.
+func (b *builder) tally(view bus.Snapshot, plan *scanspec.Plan, records progress.Records, mayEnd bool) {
+	tally := progress.Count(progress.RunOf(&b.NamespaceScanStatus), view.Scan, view.Images, records)
+	var blocked *messages.Problem
+	if view.Dispatch != nil && view.Dispatch.Generation == b.scan.Generation {
+		blocked = &view.Dispatch.Problem
+	}
+	reason, message := tally.Ready(blocked, view.Jobs, plan.Target)
+	if reason == kusari.ReasonScanCompleted && !mayEnd {
+		reason = kusari.ReasonScanning
+	}
+
+	run := *b.Run
+	if tally.Finished && mayEnd && run.FinishedAt == nil {
+		run.FinishedAt = &b.now
+	}
+	if reason == kusari.ReasonScanCompleted && !run.Succeeded {
+		run.Succeeded, b.LastScanCompletedAt = true, &b.now
+	}
+	b.Run, b.Images, b.ScannedImages = &run, &tally.Counts, scannedImages(view.Images, records)
+	b.NextScheduledScanAt = nil
+	if next := schedule.After(progress.RunOf(&b.NamespaceScanStatus), plan.Schedule, string(b.scan.UID)); !next.IsZero() {
+		b.NextScheduledScanAt = new(progress.Time(next))
+	}
+	b.setReady(reason, message)
+}
+
+func (b *builder) setReady(reason, message string) {
+	ready := kusari.Condition{
+		Type: kusari.ConditionReady, Status: metav1.ConditionFalse, Reason: reason, Message: message,
+		ObservedGeneration: b.scan.Generation, LastTransitionTime: &b.now,
+	}
+	if reason == kusari.ReasonScanCompleted {
+		ready.Status = metav1.ConditionTrue
+	}
+	if before := b.Ready(); before.Status == ready.Status && before.LastTransitionTime != nil {
+		ready.LastTransitionTime = before.LastTransitionTime
+	}
+	b.Conditions, b.ObservedGeneration = []kusari.Condition{ready}, b.scan.Generation
+}

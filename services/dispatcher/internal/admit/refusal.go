@@ -1,0 +1,54 @@
+package admit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/stocktake-k8s/stocktake/internal/redact"
+	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/pkg/messages"
+)
+
+// explain translates a failure to start a Job into a Ready reason.
+func (r *reconciler) explain(ctx context.Context, image *messages.Image, err error) messages.Problem {
+	log.FromContext(ctx).Error(err, "Could not start a Job", "image", image.Refs[0])
+	cause := redact.Text(err.Error(), 600)
+	switch {
+	case apierrors.IsForbidden(err) && r.lacksRight(ctx, err):
+		return messages.Problem{
+			Reason:  kusari.ReasonRBACInsufficient,
+			Message: fmt.Sprintf("The dispatcher was refused access, so nothing is scanned: %s. Give its ServiceAccount that right.", cause),
+		}
+	case apierrors.IsInvalid(err):
+		return messages.Problem{Reason: kusari.ReasonBuildFailed, Message: fmt.Sprintf("The Job for %s was not accepted: %s", image.Refs[0], cause)}
+	}
+	return messages.Problem{Reason: kusari.ReasonScanning, Message: "No Job can be started for now: " + cause}
+}
+
+// lacksRight tells a missing right from a quota, a policy or a terminating namespace, which all
+// answer a create with 403 too.
+func (r *reconciler) lacksRight(ctx context.Context, forbidden error) bool {
+	if !errors.Is(forbidden, errCreate) {
+		return true
+	}
+	review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{
+		ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: r.settings.Namespace, Verb: "create", Group: batchv1.GroupName, Resource: "jobs"},
+	}}
+	if err := r.client.Create(ctx, review, client.DisableReadYourWritesConsistency); err != nil {
+		return strings.Contains(forbidden.Error(), "cannot create resource")
+	}
+	return !review.Status.Allowed
+}
+
+// mayHaveHappened reports whether a create failed without a clear refusal.
+func mayHaveHappened(err error) bool {
+	return errors.Is(err, errCreate) && !apierrors.IsForbidden(err) && !apierrors.IsInvalid(err) && !apierrors.IsBadRequest(err)
+}

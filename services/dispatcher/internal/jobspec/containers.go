@@ -1,0 +1,104 @@
+package jobspec
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/stocktake-k8s/stocktake/internal/task"
+)
+
+// The containers, in the order that they run.
+const (
+	PullContainer   = "init-pull"
+	ScanContainer   = "mikebom-scan"
+	UploadContainer = "output-upload"
+)
+
+const (
+	caDir      = "/etc/stocktake/ca"
+	reportFlag = "--report=" + corev1.TerminationMessagePathDefault
+	pulledFlag = "--report=" + task.PulledFile
+)
+
+// pod adds containers and their volumes to a spec.
+type pod struct {
+	*corev1.PodSpec
+	settings Settings
+}
+
+func addContainers(spec *corev1.PodSpec, settings Settings, request Request) {
+	p, t := pod{spec, settings}, request.Task
+	file := path.Join(task.OutDir, t.OutFile())
+	scan := []string{"sbom", "scan", "--format", string(t.Format), "--output", string(t.Format) + "=" + file}
+	if request.Plan.ScannerImage == "" {
+		scan = append(scan, "--image", t.Image.Refs[0], "--image-src", "remote", reportFlag, pulledFlag)
+		spec.InitContainers = []corev1.Container{p.ours(ScanContainer, settings.ScannerImage, scan...)}
+	} else {
+		spec.InitContainers = []corev1.Container{
+			p.ours(PullContainer, settings.TransferImage, "pull", reportFlag, pulledFlag),
+			p.container(ScanContainer, request.Plan.ScannerImage, append(scan, "--image", task.TarballFile)...),
+		}
+	}
+	upload := p.ours(UploadContainer, settings.TransferImage, "upload", reportFlag)
+	p.connectStore(&upload, request)
+	spec.Containers = []corev1.Container{upload}
+}
+
+// container has what a scanner needs, and is all that a user's scanner gets.
+func (p pod) container(name, image string, args ...string) corev1.Container {
+	c := corev1.Container{
+		Name:                     name,
+		Image:                    image,
+		Resources:                p.settings.Pod.Resources,
+		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
+		SecurityContext: &corev1.SecurityContext{
+			AllowPrivilegeEscalation: new(false),
+			ReadOnlyRootFilesystem:   new(true),
+			Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+		},
+	}
+	for _, arg := range args {
+		c.Args = append(c.Args, literal(arg))
+	}
+	p.scratch(&c, "workdir", path.Dir(task.OutDir))
+	p.scratch(&c, "tmp-"+name, "/tmp")
+	return c
+}
+
+// ours is a container of Stocktake's, which reads the task and may use the network.
+func (p pod) ours(name, image string, args ...string) corev1.Container {
+	c := p.container(name, image, args...)
+	c.ImagePullPolicy = p.settings.Pod.ImagePullPolicy
+	c.Env = []corev1.EnvVar{{Name: task.Variable, ValueFrom: &corev1.EnvVarSource{
+		FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.annotations['" + task.Annotation + "']"},
+	}}}
+	p.scratch(&c, "pulled", path.Dir(task.PulledFile))
+	if bundle := p.settings.CABundle; bundle != "" {
+		setEnv(&c, "SSL_CERT_DIR", caDir)
+		p.mount(&c, corev1.VolumeMount{Name: "ca", MountPath: caDir, ReadOnly: true}, corev1.VolumeSource{
+			ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: bundle}},
+		})
+	}
+	return c
+}
+
+func (p pod) scratch(c *corev1.Container, name, dir string) {
+	p.mount(c, corev1.VolumeMount{Name: name, MountPath: dir}, corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
+}
+
+func (p pod) mount(c *corev1.Container, mount corev1.VolumeMount, source corev1.VolumeSource) {
+	c.VolumeMounts = append(c.VolumeMounts, mount)
+	if !slices.ContainsFunc(p.Volumes, func(v corev1.Volume) bool { return v.Name == mount.Name }) {
+		p.Volumes = append(p.Volumes, corev1.Volume{Name: mount.Name, VolumeSource: source})
+	}
+}
+
+func setEnv(c *corev1.Container, name, value string) {
+	c.Env = append(c.Env, corev1.EnvVar{Name: name, Value: literal(value)})
+}
+
+// literal keeps kubelet from expanding $(VARIABLE) in a user's text.
+func literal(text string) string { return strings.ReplaceAll(text, "$", "$$") }

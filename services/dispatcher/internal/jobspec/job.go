@@ -1,0 +1,128 @@
+// Package jobspec builds the Job for one attempt at one image. It does no I/O.
+package jobspec
+
+import (
+	"maps"
+	"math"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/stocktake-k8s/stocktake/internal/imageref"
+	"github.com/stocktake-k8s/stocktake/internal/names"
+	"github.com/stocktake-k8s/stocktake/internal/report"
+	"github.com/stocktake-k8s/stocktake/internal/scanspec"
+	"github.com/stocktake-k8s/stocktake/internal/task"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+)
+
+const (
+	refHashLabel = "kusari.dev/image-ref-hash"
+	// claimLabel marks the pods that have to share a node, because they share a claim.
+	claimLabel = "stocktake.dev/claim"
+	// exitKilled is the exit code after SIGKILL. The same memory limit would give it again.
+	exitKilled = 137
+)
+
+// Request is what differs from Job to Job.
+type Request struct {
+	ScanUID types.UID
+	Plan    *scanspec.Plan
+	Task    *task.Task
+	// OneNode is set when the output is a claim that only one node can mount at a time.
+	OneNode bool
+}
+
+// Build returns the Job. Its pod passes Pod Security "restricted" and has no API token.
+func Build(settings Settings, request Request) *batchv1.Job {
+	t := request.Task
+	labels := map[string]string{
+		names.PartOfLabel:             names.PartOf,
+		"app.kubernetes.io/component": "scan-job",
+		stocktake.ScanUIDLabel:        string(request.ScanUID),
+		stocktake.ScanNameLabel:       names.Label(t.Owner.Name),
+		refHashLabel:                  imageref.Hash(t.Image.Refs[0]),
+	}
+	return &batchv1.Job{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: settings.Namespace,
+			Name:      names.Job(t.Owner.Name, string(request.ScanUID), t.Run, t.Key, t.Attempt),
+			Labels:    labels,
+		},
+		Spec: batchv1.JobSpec{
+			BackoffLimit:          settings.Pod.BackoffLimit,
+			ActiveDeadlineSeconds: new(int64(math.Ceil(settings.Timeout.Seconds()))),
+			PodFailurePolicy:      failurePolicy(),
+			Template:              template(settings, request, labels),
+		},
+	}
+}
+
+func failurePolicy() *batchv1.PodFailurePolicy {
+	return &batchv1.PodFailurePolicy{Rules: []batchv1.PodFailurePolicyRule{{
+		// First, because a drained or preempted pod also exits with exitKilled.
+		Action:          batchv1.PodFailurePolicyActionIgnore,
+		OnPodConditions: []batchv1.PodFailurePolicyOnPodConditionsPattern{{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue}},
+	}, {
+		Action: batchv1.PodFailurePolicyActionFailJob,
+		OnExitCodes: &batchv1.PodFailurePolicyOnExitCodesRequirement{
+			Operator: batchv1.PodFailurePolicyOnExitCodesOpIn,
+			Values:   []int32{report.ExitUsage, report.ExitPermanent, exitKilled},
+		},
+	}}}
+}
+
+func template(settings Settings, request Request, ours map[string]string) corev1.PodTemplateSpec {
+	pod := settings.Pod
+	// A mesh's sidecar starts after the init containers that need the network, and never exits.
+	labels := merge(map[string]string{"sidecar.istio.io/inject": "false", "kuma.io/sidecar-injection": "disabled"}, pod.Labels, ours)
+	annotations := merge(map[string]string{"linkerd.io/inject": "disabled", "consul.hashicorp.com/connect-inject": "false"},
+		pod.Annotations, map[string]string{task.Annotation: request.Task.Encode()})
+	spec := corev1.PodSpec{
+		RestartPolicy:                 corev1.RestartPolicyNever,
+		ServiceAccountName:            pod.ServiceAccountName,
+		AutomountServiceAccountToken:  new(false),
+		EnableServiceLinks:            new(false),
+		ImagePullSecrets:              pod.ImagePullSecrets,
+		NodeSelector:                  merge(map[string]string{corev1.LabelOSStable: "linux"}, pod.NodeSelector),
+		Tolerations:                   pod.Tolerations,
+		PriorityClassName:             pod.PriorityClassName,
+		TerminationGracePeriodSeconds: new(int64(10)),
+		SecurityContext: &corev1.PodSecurityContext{
+			RunAsNonRoot: new(true),
+			RunAsUser:    pod.RunAsUser,
+			FSGroup:      pod.FSGroup,
+			// The default would walk every stored SBOM before each Job.
+			FSGroupChangePolicy: new(corev1.FSGroupChangeOnRootMismatch),
+			SeccompProfile:      &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+		},
+	}
+	addContainers(&spec, settings, request)
+	if request.OneNode {
+		labels[claimLabel] = names.Hash(request.Task.Output.Place)
+		// The first such pod matches its own term, so it may go anywhere.
+		spec.Affinity = &corev1.Affinity{PodAffinity: &corev1.PodAffinity{
+			RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{{
+				LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{claimLabel: labels[claimLabel]}},
+				TopologyKey:   corev1.LabelHostname,
+			}},
+		}}
+	}
+	return corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels, Annotations: annotations}, Spec: spec}
+}
+
+// merge lets later maps win.
+func merge(layers ...map[string]string) map[string]string {
+	merged := map[string]string{}
+	for _, layer := range layers {
+		maps.Copy(merged, layer)
+	}
+	return merged
+}
+
+// TaskOf returns the task that a Job was built with.
+func TaskOf(job *batchv1.Job) (*task.Task, error) {
+	return task.Decode(job.Spec.Template.Annotations[task.Annotation])
+}

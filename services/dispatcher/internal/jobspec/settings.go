@@ -1,0 +1,75 @@
+package jobspec
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/pflag"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/stocktake-k8s/stocktake/internal/app"
+	"github.com/stocktake-k8s/stocktake/internal/imageref"
+)
+
+// Settings are what the installation decides about its Jobs.
+type Settings struct {
+	Namespace, Cluster          string
+	ScannerImage, TransferImage string
+	Timeout                     time.Duration
+	// CABundle names a ConfigMap of extra root certificates.
+	CABundle string
+	Pod      Pod
+}
+
+// Pod holds the chart's values for a Job's pod.
+type Pod struct {
+	ServiceAccountName string                        `json:"serviceAccountName,omitempty"`
+	ImagePullSecrets   []corev1.LocalObjectReference `json:"imagePullSecrets,omitempty"`
+	ImagePullPolicy    corev1.PullPolicy             `json:"imagePullPolicy,omitempty"`
+	// RunAsUser and FSGroup are unset where the cluster assigns them, as OpenShift does.
+	RunAsUser *int64 `json:"runAsUser,omitempty"`
+	FSGroup   *int64 `json:"fsGroup,omitempty"`
+	// Resources are each container's. They run one after another, so a pod needs them once.
+	Resources         corev1.ResourceRequirements `json:"resources,omitzero"`
+	BackoffLimit      *int32                      `json:"backoffLimit,omitempty"`
+	NodeSelector      map[string]string           `json:"nodeSelector,omitempty"`
+	Tolerations       []corev1.Toleration         `json:"tolerations,omitempty"`
+	PriorityClassName string                      `json:"priorityClassName,omitempty"`
+	Labels            map[string]string           `json:"podLabels,omitempty"`
+	Annotations       map[string]string           `json:"podAnnotations,omitempty"`
+}
+
+// Defaults returns the settings that hold without flags.
+func Defaults() Settings {
+	return Settings{Timeout: 30 * time.Minute, Pod: Pod{
+		RunAsUser:    new(int64(65532)),
+		FSGroup:      new(int64(65532)),
+		BackoffLimit: new(int32(6)),
+		Resources: corev1.ResourceRequirements{
+			Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m"), corev1.ResourceMemory: resource.MustParse("256Mi")},
+			Limits:   corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("1Gi")},
+		},
+	}}
+}
+
+// Register adds the flags that set s.
+func (s *Settings) Register(flags *pflag.FlagSet) {
+	flags.StringVar(&s.ScannerImage, "scanner-image", "", "the built-in scanner's `image` (required)")
+	flags.StringVar(&s.TransferImage, "transfer-image", "", "the `image` that pulls and uploads (required)")
+	flags.DurationVar(&s.Timeout, "job-timeout", s.Timeout, "how long a Job may take, with its retries")
+	flags.StringVar(&s.CABundle, "ca-bundle", "", "a `ConfigMap` of root certificates that Jobs also trust")
+	flags.Var(app.JSON(&s.Pod), "job-pod", "settings of each Job's pod, with the keys of the chart's jobs.pod")
+}
+
+// Validate checks what the flags' types do not.
+func (s *Settings) Validate() error {
+	var errs []error
+	for _, flag := range [][2]string{{"scanner-image", s.ScannerImage}, {"transfer-image", s.TransferImage}} {
+		if _, err := imageref.Parse(flag[1]); err != nil {
+			errs = append(errs, fmt.Errorf("--%s: %w", flag[0], err))
+		}
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,102 @@
+// Package outcome reads what became of a Job from it and its pods. It does no I/O and reads no clock.
+package outcome
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/stocktake-k8s/stocktake/internal/redact"
+	"github.com/stocktake-k8s/stocktake/internal/task"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/pkg/messages"
+)
+
+// VerdictAnnotation holds a Verdict. Stopping a Job deletes its pod, and the cause with it.
+const VerdictAnnotation = "stocktake.dev/verdict"
+
+// Verdict is why the dispatcher stopped a Job.
+type Verdict struct {
+	messages.Problem
+	At time.Time `json:"at"`
+}
+
+// maxMessage bounds the text that reaches status.
+const maxMessage = 900
+
+// Read returns the Job's message. pods are its own, in any order.
+func Read(job *batchv1.Job, t *task.Task, pods []*corev1.Pod) *messages.Job {
+	message := &messages.Job{
+		UID: string(job.UID), Name: job.Name, Run: t.Run, Attempt: t.Attempt, ConfigHash: t.ConfigHash, Phase: messages.JobStarted,
+		Image: messages.Image{Key: t.Key, Refs: t.Image.Refs, Digest: t.Image.Digest, Platform: t.Image.Platform, Since: job.CreationTimestamp.UTC()},
+	}
+	// The upload's word counts before the Job's, which an injected sidecar can hold back for ever.
+	for _, pod := range pods {
+		if sbom, at := stored(pod, t); sbom != nil {
+			message.Phase, message.SBOM, message.FinishedAt = messages.JobSucceeded, sbom, at.UTC()
+			return message
+		}
+	}
+	var verdict Verdict
+	if json.Unmarshal([]byte(job.Annotations[VerdictAnnotation]), &verdict) == nil {
+		message.Phase, message.Problem, message.FinishedAt = messages.JobFailed, &verdict.Problem, verdict.At.UTC()
+		return message
+	}
+	end := End(job)
+	if end == nil {
+		return message
+	}
+	message.Phase, message.FinishedAt = messages.JobLost, end.LastTransitionTime.UTC()
+	if message.Problem = explain(job, end, LastFailure(pods)); message.Problem != nil {
+		message.Phase = messages.JobFailed
+	}
+	return message
+}
+
+// End returns the condition that finished the Job, or nil while it is active.
+func End(job *batchv1.Job) *batchv1.JobCondition {
+	for i, c := range job.Status.Conditions {
+		if (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed) && c.Status == corev1.ConditionTrue {
+			return &job.Status.Conditions[i]
+		}
+	}
+	return nil
+}
+
+// explain returns nil when the pod that knew the cause is gone.
+func explain(job *batchv1.Job, end *batchv1.JobCondition, last *messages.Problem) *messages.Problem {
+	if last != nil || end.Reason != batchv1.JobReasonDeadlineExceeded {
+		return last
+	}
+	var timeout time.Duration
+	if job.Spec.ActiveDeadlineSeconds != nil {
+		timeout = time.Duration(*job.Spec.ActiveDeadlineSeconds) * time.Second
+	}
+	return Problem(stocktake.ReasonTimedOut, "the Job did not finish within %s; raise its timeout if the image is large or the registry slow", timeout)
+}
+
+// LastFailure returns why the newest failed pod failed, or nil if none has.
+func LastFailure(pods []*corev1.Pod) *messages.Problem {
+	for _, pod := range newestFirst(pods) {
+		if problem := failure(pod); problem != nil {
+			return problem
+		}
+	}
+	return nil
+}
+
+func newestFirst(pods []*corev1.Pod) []*corev1.Pod {
+	return slices.SortedFunc(slices.Values(pods), func(a, b *corev1.Pod) int {
+		return cmp.Or(b.CreationTimestamp.Compare(a.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
+	})
+}
+
+// Problem makes other programs' text fit for status.
+func Problem(reason stocktake.Reason, format string, args ...any) *messages.Problem {
+	return &messages.Problem{Reason: string(reason), Message: redact.Text(fmt.Sprintf(format, args...), maxMessage)}
+}

@@ -1,0 +1,84 @@
+package track
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/stocktake-k8s/stocktake/internal/app"
+	"github.com/stocktake-k8s/stocktake/internal/redact"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/pkg/messages"
+	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/outcome"
+)
+
+// patience is how long a healthy pod may take between containers, or to end after its last.
+const patience = 10 * time.Second
+
+// supervise says in an active Job's message what holds it up, and stops it once that has lasted.
+func (r *reconciler) supervise(ctx context.Context, a attempt, now time.Time, wake *app.Wakeup) error {
+	if a.message.Phase != messages.JobStarted {
+		return nil
+	}
+	last := outcome.LastFailure(a.pods)
+	stall := outcome.Stalled(a.job, a.pods)
+	if stall == nil {
+		if last != nil {
+			a.message.Waiting = fmt.Sprintf("it is retrying after %s: %s", last.Reason, last.Message)
+		}
+		return nil
+	}
+	if noticed := stall.Since.Add(min(patience, r.StartTimeout)); now.Before(noticed) {
+		wake.At(noticed)
+		return nil
+	}
+	if stall.AfterUpload && last != nil {
+		return r.stop(ctx, a, last, now)
+	}
+	if stall.Cause == "" {
+		stall.Cause = r.lastWarning(ctx, a, stall)
+		wake.At(now.Add(patience)) // Events are not watched
+	}
+	a.message.Waiting = redact.Text(stall.Cause, 500)
+	// A later run may have mended the cause, and should not wait for a pod that has done nothing.
+	if deadline := stall.Since.Add(r.StartTimeout); now.Before(deadline) && (!a.superseded || stall.Cause == "") {
+		wake.At(deadline)
+		return nil
+	}
+	cause := cmp.Or(stall.Cause, "Kubernetes gave no cause")
+	return r.stop(ctx, a, outcome.Problem(stocktake.ReasonPodNotStarted, "the Job's pod did not start in %s: %s", now.Sub(stall.Since).Round(time.Second), cause), now)
+}
+
+// lastWarning finds the causes that only Events give, such as a quota or a missing Secret.
+func (r *reconciler) lastWarning(ctx context.Context, a attempt, stall *outcome.Stall) string {
+	var events corev1.EventList
+	filter := client.MatchingFields{"involvedObject.uid": string(stall.Subject), "type": corev1.EventTypeWarning}
+	if err := r.live.List(ctx, &events, client.InNamespace(a.job.Namespace), filter); err != nil {
+		log.FromContext(ctx).Error(err, "Could not read the Events of a stalled Job", "job", a.job.Name)
+	}
+	if len(events.Items) == 0 {
+		return ""
+	}
+	return slices.MaxFunc(events.Items, func(a, b corev1.Event) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) }).Message
+}
+
+// stop keeps the cause on the Job, and has the Job controller end it.
+func (r *reconciler) stop(ctx context.Context, a attempt, problem *messages.Problem, now time.Time) error {
+	verdict, err := json.Marshal(outcome.Verdict{Problem: *problem, At: now})
+	if err != nil {
+		return err
+	}
+	job := a.job.DeepCopy()
+	metav1.SetMetaDataAnnotation(&job.ObjectMeta, outcome.VerdictAnnotation, string(verdict))
+	job.Spec.ActiveDeadlineSeconds = new(int64(1))
+	log.FromContext(ctx).Info("Stopping a Job", "job", job.Name, "reason", problem.Reason, "cause", problem.Message)
+	return client.IgnoreNotFound(r.client.Patch(ctx, job, client.MergeFromWithOptions(a.job, client.MergeFromWithOptimisticLock{})))
+}

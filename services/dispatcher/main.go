@@ -1,0 +1,49 @@
+// Command dispatcher runs a Job for each image that is due, and publishes what became of it.
+package main
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/spf13/pflag"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/stocktake-k8s/stocktake/internal/app"
+	"github.com/stocktake-k8s/stocktake/internal/byscan"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/pkg/messages"
+	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/admit"
+	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/jobspec"
+	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/track"
+)
+
+func main() {
+	var (
+		jobs    = jobspec.Defaults()
+		limits  track.Limits
+		maxJobs int
+	)
+	app.Service{
+		Name:    "dispatcher",
+		Summary: "The dispatcher runs a Job for each image that is due.",
+		Follows: []messages.Kind{messages.KindScan, messages.KindImage, messages.KindJob, messages.KindDispatch},
+		Flags: func(flags *pflag.FlagSet) {
+			jobs.Register(flags)
+			flags.IntVar(&maxJobs, "max-jobs", 10, "how many Jobs may be active at once, over all scans")
+			flags.IntVar(&limits.History, "job-history", 20, "how many finished Jobs are kept for each scan")
+			flags.DurationVar(&limits.StartTimeout, "job-start-timeout", 5*time.Minute, "how long a Job may wait for a container to start")
+		},
+		Cache: track.Cache,
+		Setup: func(ctx context.Context, a *app.App) error {
+			jobs.Namespace, jobs.Cluster = a.Namespace, a.ClusterName
+			return errors.Join(
+				jobs.Validate(),
+				byscan.Index(ctx, a.Manager.GetFieldIndexer(), &batchv1.Job{}, &corev1.Pod{}, &stocktake.ImageScan{}),
+				track.Setup(a, limits),
+				admit.Setup(a, jobs, maxJobs),
+			)
+		},
+	}.Main()
+}
