@@ -1,0 +1,123 @@
+package progress
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/pkg/messages"
+)
+
+var (
+	start   = time.Date(2026, time.January, 2, 12, 0, 0, 0, time.UTC)
+	run     = messages.Run{Number: 2, StartedAt: start}
+	backoff = Backoff{First: time.Minute, Max: 3 * time.Minute}
+)
+
+func success(run int64, attempt int32, refs ...string) *messages.Job {
+	return &messages.Job{Run: run, Attempt: attempt, Phase: messages.JobSucceeded, FinishedAt: start, Image: messages.Image{Refs: refs}, SBOM: &messages.SBOM{Location: "here"}}
+}
+
+func failure(run int64, attempt int32) *messages.Job {
+	return &messages.Job{Run: run, Attempt: attempt, Phase: messages.JobFailed, FinishedAt: start, Problem: &messages.Problem{Reason: "NotFound", Message: "404"}}
+}
+
+func after(jobs ...*messages.Job) (status stocktake.ImageScanStatus) {
+	for _, job := range jobs {
+		status = Record(status, job, backoff)
+	}
+	return status
+}
+
+func TestDue(t *testing.T) {
+	running := &messages.Image{Refs: []string{"a", "b"}}
+	ended := &messages.Image{Refs: []string{"a"}, GoneSince: start}
+	const never = -1
+	for name, c := range map[string]struct {
+		image  *messages.Image
+		status stocktake.ImageScanStatus
+		wait   time.Duration
+	}{
+		"new":                           {running, after(), 0},
+		"scanned in this run":           {running, after(success(2, 1, "a", "b")), never},
+		"scanned in the last run":       {running, after(success(1, 1, "a", "b")), 0},
+		"a ref arrived later":           {running, after(success(2, 1, "a")), 0},
+		"two Jobs covered its refs":     {running, after(success(2, 1, "a"), success(2, 2, "b")), never},
+		"its report was lost":           {running, after(&messages.Job{Run: 2, Attempt: 1, Phase: messages.JobLost}), 0},
+		"failed once":                   {running, after(failure(2, 1)), time.Minute},
+		"a repeated message":            {running, after(failure(2, 1), failure(2, 1)), time.Minute},
+		"failed twice":                  {running, after(failure(2, 1), failure(2, 2)), 2 * time.Minute},
+		"the backoff is capped":         {running, after(failure(2, 1), failure(2, 2), failure(2, 3)), 3 * time.Minute},
+		"a new run does not wait":       {running, after(failure(1, 1)), 0},
+		"ended before its turn":         {ended, after(), 0},
+		"ended after a failure":         {ended, after(failure(2, 1)), never},
+		"the view is behind the record": {running, after(failure(3, 1)), never},
+		"no Job could scan it":          {&messages.Image{Refs: []string{"?"}, Problem: &messages.Problem{}}, after(), never},
+	} {
+		var wait time.Duration
+		if notBefore, due := Due(run, c.image, c.status); !due {
+			wait = never
+		} else if !notBefore.IsZero() {
+			wait = notBefore.Sub(start)
+		}
+		if wait != c.wait {
+			t.Errorf("%s: the wait is %s, want %s", name, wait, c.wait)
+		}
+	}
+}
+
+func TestAFailedRescanKeepsTheLastGoodSBOM(t *testing.T) {
+	good := after(success(1, 1, "a"))
+	failed := Record(good, failure(2, 1), backoff)
+	if diff := cmp.Diff(good.SBOM, failed.SBOM); diff != "" || failed.Reason != stocktake.ReasonNotFound {
+		t.Errorf("got %+v: %s", failed, diff)
+	}
+	if mended := Record(failed, success(2, 2, "a"), backoff); mended.Reason != "" || mended.Failures != 0 || mended.NextRetryAt != nil {
+		t.Errorf("a success left %+v", mended)
+	}
+}
+
+type target struct{}
+
+func (target) String() string { return "prod" }
+
+func TestReady(t *testing.T) {
+	records := Records{"done": {Status: after(success(2, 1, "done"))}, "failed": {Status: after(failure(2, 1))}}
+	for _, c := range []struct {
+		images     string
+		unresolved int32
+		reason     string
+		finished   bool
+	}{
+		{"", 0, kusari.ReasonNoImagesInScope, false},
+		{"gone", 0, kusari.ReasonNoImagesInScope, false},
+		{"", 1, kusari.ReasonScanning, false},
+		{"done", 0, kusari.ReasonScanCompleted, true},
+		{"done gone", 0, kusari.ReasonScanCompleted, true},
+		{"done", 1, kusari.ReasonScanning, false},
+		{"done pending", 0, kusari.ReasonScanning, false},
+		{"done late", 0, kusari.ReasonScanning, true},
+		{"late", 0, kusari.ReasonScanning, false},
+		{"done failed", 0, kusari.ReasonScanFailed, true},
+		{"pending failed", 0, kusari.ReasonScanFailed, false},
+	} {
+		images := map[string]*messages.Image{}
+		for key := range strings.FieldsSeq(c.images) {
+			images[key] = &messages.Image{Key: key, Refs: []string{key}, Since: start}
+			switch key {
+			case "late":
+				images[key].Since = start.Add(time.Second)
+			case "gone":
+				images[key].GoneSince = start
+			}
+		}
+		tally := Count(run, &messages.Scan{Unresolved: c.unresolved, UnresolvedSince: start}, images, records)
+		if reason, message := tally.Ready(nil, nil, target{}); reason != c.reason || tally.Finished != c.finished {
+			t.Errorf("%+v: got %s (%s), finished %t", c, reason, message, tally.Finished)
+		}
+	}
+}

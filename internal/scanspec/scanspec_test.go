@@ -1,0 +1,81 @@
+package scanspec
+
+import (
+	"strings"
+	"testing"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/stocktake-k8s/stocktake/internal/testenv"
+	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+)
+
+// edited returns a valid spec with a YAML fragment laid over it.
+func edited(t *testing.T, fragment string) *kusari.NamespaceScanSpec {
+	t.Helper()
+	var spec kusari.NamespaceScanSpec
+	const valid = `{target: {namespaces: [prod]}, schedule: {interval: 1h}, scanFormat: cyclonedx-json, output: {type: pvc, pvc: {claimName: sboms}}}`
+	testenv.Check(t, yaml.UnmarshalStrict([]byte(valid), &spec))
+	testenv.Check(t, yaml.UnmarshalStrict([]byte(fragment), &spec))
+	return &spec
+}
+
+func plan(t *testing.T, fragment string) *Plan {
+	t.Helper()
+	plan, problem := Parse(edited(t, fragment))
+	if problem != nil {
+		t.Fatalf("%s: %+v", fragment, problem)
+	}
+	return plan
+}
+
+func TestAMistakeIsNamedWithItsValueAndFix(t *testing.T) {
+	const invalid, unbuildable = kusari.ReasonInvalidSpec, kusari.ReasonBuildFailed
+	for fragment, want := range map[string][]string{
+		`target: {namespaces: []}`:                      {invalid, "spec.target", "set at least one"},
+		`target: {namespaces: [prod, "Team *"]}`:        {invalid, `spec.target.namespaces[1] is "Team *"`, "exact name"},
+		`target: {labelSelector: "a in b"}`:             {invalid, `spec.target.labelSelector is "a in b"`, "kubectl -l"},
+		`target: {kinds: [Banana]}`:                     {invalid, `spec.target.kinds[0] is "Banana"`, "Pod"},
+		`schedule: {interval: ""}`:                      {invalid, "neither cron nor interval", "set one"},
+		`schedule: {cron: "0 2 * * *"}`:                 {invalid, `"0 2 * * *"`, `"1h"`, "remove one"},
+		`schedule: {interval: 30s}`:                     {invalid, `spec.schedule.interval is "30s"`, "1m or more"},
+		`schedule: {interval: "", cron: "0 0 31 2 *"}`:  {invalid, `spec.schedule.cron is "0 0 31 2 *"`, "choose a day"},
+		`scanFormat: xml`:                               {invalid, `spec.scanFormat is "xml"`, "cyclonedx-json"},
+		`mikebomImage: "Not An Image"`:                  {unbuildable, `spec.mikebomImage is "Not An Image"`, "remove it"},
+		`output: {pvc: null}`:                           {unbuildable, "spec.output.pvc is missing", "claimName"},
+		`output: {pvc: {claimName: " "}}`:               {unbuildable, `spec.output.pvc.claimName is " "`, "give the name"},
+		`output: {pvc: {pathPrefix: a/../../b}}`:        {unbuildable, `spec.output.pvc.pathPrefix is "a/../../b"`, "inside it"},
+		`{scanFormat: xml, output: {pvc: null}}`:        {invalid, "spec.scanFormat", "spec.output.pvc"},
+		`mikebomImage: ` + strings.Repeat("a", maxSize): {invalid, "split it"},
+	} {
+		_, problem := Parse(edited(t, fragment))
+		if problem == nil {
+			t.Errorf("%.80s was accepted", fragment)
+			continue
+		}
+		for _, part := range want {
+			if got := problem.Reason + " " + problem.Message; !strings.Contains(got, part) {
+				t.Errorf("%.80s: %q lacks %q", fragment, got, part)
+			}
+		}
+	}
+}
+
+func TestOnlyTheScannerFormatAndOutputStartANewRun(t *testing.T) {
+	base := plan(t, `output: {pvc: {pathPrefix: team}}`).ConfigHash()
+	for fragment, same := range map[string]bool{
+		`output: {pvc: {pathPrefix: "/team//"}}`:                                                      true,
+		`{output: {pvc: {pathPrefix: team}}, schedule: {interval: 2h}, target: {labelSelector: a=b}}`: true,
+		`output: {pvc: {pathPrefix: other}}`:                                                          false,
+		`{output: {pvc: {pathPrefix: team}}, scanFormat: spdx-3-json}`:                                false,
+		`{output: {pvc: {pathPrefix: team}}, mikebomImage: "scanner:1"}`:                              false,
+	} {
+		if got := plan(t, fragment).ConfigHash() == base; got != same {
+			t.Errorf("%s: the same hash is %t", fragment, got)
+		}
+	}
+	// A release that hashed the same spec otherwise would rescan everything.
+	if base != "c83e46a185dbf2d4" {
+		t.Errorf("the hash has changed to %s", base)
+	}
+}

@@ -1,0 +1,65 @@
+// Package natsd runs a real NATS server with JetStream in this process, on loopback.
+package natsd
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+)
+
+// Server keeps its port and its store through restarts.
+type Server struct {
+	// Dir holds the store.
+	Dir     string
+	port    int
+	running *server.Server
+}
+
+// Start starts a server that keeps its store in dir. Port 0 picks a free one.
+func Start(dir string, port int) (*Server, error) {
+	s := &Server{Dir: dir, port: port}
+	if port == 0 {
+		s.port = server.RANDOM_PORT
+	}
+	return s, s.Resume()
+}
+
+// URL is where clients connect.
+func (s *Server) URL() string { return fmt.Sprintf("nats://127.0.0.1:%d", s.port) }
+
+// Resume starts a stopped server again.
+func (s *Server) Resume() error {
+	running, err := server.NewServer(&server.Options{Host: "127.0.0.1", Port: s.port, JetStream: true, StoreDir: s.Dir, NoSigs: true, NoLog: true})
+	if err != nil {
+		return err
+	}
+	running.Start()
+	if !running.ReadyForConnections(30 * time.Second) {
+		running.Shutdown()
+		return errors.New("NATS did not start; is its port in use?")
+	}
+	s.running, s.port = running, running.Addr().(*net.TCPAddr).Port
+	return nil
+}
+
+// Stop returns once the server has stopped.
+func (s *Server) Stop() {
+	if s.running != nil {
+		s.running.Shutdown()
+		s.running.WaitForShutdown()
+		s.running = nil
+	}
+}
+
+// Wipe restarts the server with an empty store.
+func (s *Server) Wipe() error {
+	s.Stop()
+	if err := os.RemoveAll(s.Dir); err != nil {
+		return err
+	}
+	return s.Resume()
+}

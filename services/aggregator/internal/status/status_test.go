@@ -1,0 +1,85 @@
+package status
+
+import (
+	"fmt"
+	"maps"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/stocktake-k8s/stocktake/internal/bus"
+	"github.com/stocktake-k8s/stocktake/internal/progress"
+	"github.com/stocktake-k8s/stocktake/internal/scanspec"
+	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/pkg/messages"
+)
+
+var now = time.Date(2026, time.January, 2, 12, 0, 0, 0, time.UTC)
+
+// scanned returns a scan in its second run, all of whose images have just been recorded.
+func scanned(count int) (*kusari.NamespaceScan, bus.Snapshot, progress.Records) {
+	view := bus.Snapshot{Live: true, Images: map[string]*messages.Image{}, Scan: &messages.Scan{
+		Generation: 4, Run: messages.Run{Number: 2},
+		Spec: []byte(`{"target":{"namespaces":["a"]},"schedule":{"interval":"1h"},"scanFormat":"cyclonedx-json","output":{"type":"pvc","pvc":{"claimName":"c"}}}`),
+	}}
+	records := progress.Records{}
+	for i := range count {
+		key := fmt.Sprintf("app:%04d", i)
+		view.Images[key] = &messages.Image{Key: key, Refs: []string{key}}
+		records[key] = &stocktake.ImageScan{Status: stocktake.ImageScanStatus{Run: 2, SBOM: &stocktake.SBOM{Run: 2, Refs: []string{key}}}}
+	}
+	view.Scan.Images = messages.TakeCensus(maps.Values(view.Images))
+	return &kusari.NamespaceScan{
+		ObjectMeta: metav1.ObjectMeta{Generation: 4, UID: "00000000-0000-0000-0000-000000000007"},
+		Status:     kusari.NamespaceScanStatus{Run: &kusari.Run{Number: 2, ConfigHash: scanspec.FromMessage(view.Scan).ConfigHash()}},
+	}, view, records
+}
+
+func TestARunCompletesOnce(t *testing.T) {
+	scan, view, records := scanned(2)
+	scan.Status, _ = Next(scan, view, records, now)
+	later, _ := Next(scan, view, records, now.Add(time.Minute))
+	if later.Ready().Status != metav1.ConditionTrue || !later.LastScanCompletedAt.Time.Equal(now) || !later.NextScheduledScanAt.Time.Equal(now.Add(time.Hour+5*time.Second)) {
+		t.Errorf("got %+v", later)
+	}
+	scan.Status.LastReconciledAt, later.LastReconciledAt = &metav1.Time{Time: now}, &metav1.Time{Time: now}
+	if at, due := Due(&scan.Status, &later, now.Add(time.Minute)); due || !at.Equal(now.Add(5*time.Minute)) {
+		t.Errorf("an unchanged status is due at %s", at)
+	}
+}
+
+func TestReadyIsNeverConcludedFromADoubtfulView(t *testing.T) {
+	for name, spoil := range map[string]func(*bus.Snapshot){
+		"an image is missing": func(view *bus.Snapshot) { delete(view.Images, "app:0001") },
+		"the scan is missing": func(view *bus.Snapshot) { view.Scan = nil },
+		"NATS is away":        func(view *bus.Snapshot) { view.Live = false },
+		"an older generation": func(view *bus.Snapshot) { view.Scan.Generation-- },
+		"an older run":        func(view *bus.Snapshot) { view.Scan.Run.Number-- },
+	} {
+		scan, view, records := scanned(2)
+		spoil(&view)
+		if status, known := Next(scan, view, records, now); known || status.Ready().Status == metav1.ConditionTrue {
+			t.Errorf("%s: got %+v", name, status)
+		}
+	}
+}
+
+func TestOnlyTheNextRunOfThisGenerationStarts(t *testing.T) {
+	for fire, want := range map[[2]int64]int64{{4, 3}: 3, {3, 3}: 2, {4, 2}: 2, {4, 4}: 2} {
+		scan, view, records := scanned(1)
+		view.Fire = &messages.Fire{Generation: fire[0], Run: messages.Run{Number: fire[1]}}
+		if status, _ := Next(scan, view, records, now); status.Run.Number != want {
+			t.Errorf("generation and run %v gave run %d, want %d", fire, status.Run.Number, want)
+		}
+	}
+}
+
+func TestTheListIsBoundedAndTheCountIsNot(t *testing.T) {
+	scan, view, records := scanned(5000)
+	status, _ := Next(scan, view, records, now)
+	if list := status.ScannedImages; len(list) != 1000 || list[999].ImageRef != "app:0999" || status.Images.Scanned != 5000 {
+		t.Errorf("listed %d of %+v", len(list), status.Images)
+	}
+}

@@ -1,0 +1,76 @@
+package admit
+
+import (
+	"maps"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/stocktake-k8s/stocktake/internal/app"
+	"github.com/stocktake-k8s/stocktake/internal/bus"
+	"github.com/stocktake-k8s/stocktake/internal/progress"
+	"github.com/stocktake-k8s/stocktake/internal/scanspec"
+	"github.com/stocktake-k8s/stocktake/internal/task"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/pkg/messages"
+)
+
+var now = time.Date(2026, time.January, 2, 12, 0, 0, 0, time.UTC)
+
+func viewOf(keys ...string) bus.Snapshot {
+	view := bus.Snapshot{Live: true, Images: map[string]*messages.Image{}, Scan: &messages.Scan{
+		Spec: []byte(`{"target":{"namespaces":["a"]},"schedule":{"interval":"1h"},"scanFormat":"cyclonedx-json","output":{"type":"pvc","pvc":{"claimName":"c"}}}`),
+	}}
+	for _, key := range keys {
+		view.Images[key] = &messages.Image{Key: key, Refs: []string{key}}
+	}
+	view.Scan.Images = messages.TakeCensus(maps.Values(view.Images))
+	view.Scan.Run = messages.Run{Number: 2, ConfigHash: scanspec.FromMessage(view.Scan).ConfigHash()}
+	return view
+}
+
+func keysOf(q *queue) (keys []string) {
+	for _, image := range q.images {
+		keys = append(keys, image.Key)
+	}
+	return keys
+}
+
+func TestAQueueHoldsWhatIsDueWithNewImagesFirst(t *testing.T) {
+	failed := func(retry time.Time) *stocktake.ImageScan {
+		return &stocktake.ImageScan{Status: stocktake.ImageScanStatus{Run: 2, Attempts: 1, Failures: 1, Reason: "NotFound", NextRetryAt: &metav1.Time{Time: retry}}}
+	}
+	records := progress.Records{
+		"a-retry":     failed(now),
+		"backing-off": failed(now.Add(time.Minute)),
+		"b-rescan":    {Status: stocktake.ImageScanStatus{Run: 1, SBOM: &stocktake.SBOM{Run: 1}}},
+		"d-ended":     {Spec: stocktake.ImageScanSpec{Key: "d-ended", Refs: []string{"d"}, OutOfScopeSince: &metav1.Time{Time: now}}},
+	}
+	jobs := []held{{task: &task.Task{Key: "from-last-run", Run: 1, Attempt: 1}, active: true}, {task: &task.Task{Key: "unrecorded", Run: 2, Attempt: 1}}}
+	var wake app.Wakeup
+	q := newQueue("uid", viewOf("a-retry", "b-rescan", "c-new", "backing-off", "from-last-run", "unrecorded"), records, jobs, now, &wake)
+	if diff := cmp.Diff([]string{"c-new", "d-ended", "b-rescan", "a-retry"}, keysOf(q)); diff != "" {
+		t.Error(diff)
+	}
+	if q.active != 1 || wake.After(now) != time.Minute {
+		t.Errorf("%d are active, and the next retry is in %s", q.active, wake.After(now))
+	}
+}
+
+func TestNothingStartsForARunThatStatusDoesNotRecord(t *testing.T) {
+	view := viewOf("a")
+	view.Scan.Run.ConfigHash = "superseded"
+	if q := newQueue("uid", view, nil, nil, now, new(app.Wakeup)); q != nil {
+		t.Errorf("queued %v", keysOf(q))
+	}
+}
+
+func TestTheScanWithFewestJobsGoesNext(t *testing.T) {
+	due := []*messages.Image{{}}
+	busy, recent, waiting := &queue{images: due, active: 2}, &queue{images: due, active: 1, turn: 9}, &queue{images: due, active: 1, turn: 3}
+	if got := next([]*queue{{}, busy, recent, waiting}); got != waiting {
+		t.Errorf("got %+v", got)
+	}
+}

@@ -1,0 +1,151 @@
+package scope
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/stocktake-k8s/stocktake/internal/scanspec"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/services/watcher/internal/feed"
+)
+
+var (
+	created  = time.Date(2026, time.January, 2, 12, 0, 0, 0, time.UTC)
+	settings = Settings{Namespace: "stocktake", DefaultPlatform: "linux/amd64", DigestWait: 30 * time.Second}
+)
+
+func digest(digit string) string { return "sha256:" + strings.Repeat(digit, 64) }
+
+// pods is a cluster in which each ReplicaSet belongs to the Deployment "web", and each node is named
+// after its architecture.
+type pods []*feed.Object
+
+func (p pods) Pods() []*feed.Object { return p }
+
+func (pods) Owner(_ string, owner feed.Owner) *feed.Object {
+	if owner.Kind != "ReplicaSet" {
+		return nil
+	}
+	return &feed.Object{Owner: feed.Owner{Kind: "Deployment", Name: "web"}}
+}
+
+func (pods) Platform(node string) string {
+	if node == "" {
+		return ""
+	}
+	return "linux/" + node
+}
+
+func pod(image, imageID string, edits ...func(*feed.Object)) *feed.Object {
+	object := &feed.Object{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "prod", Name: "p", CreationTimestamp: metav1.NewTime(created)},
+		Containers: []feed.Container{{Image: image, ImageID: imageID, Since: created}},
+	}
+	for _, edit := range edits {
+		edit(object)
+	}
+	return object
+}
+
+func resolve(cluster pods, age time.Duration) Scope {
+	return Resolve(settings, scanspec.Target{Selector: labels.Everything()}, cluster, created.Add(age))
+}
+
+// describe gives a line for each image: its refs, its digest's last digit, and whatever is unusual.
+func describe(scope Scope) []string {
+	var lines []string
+	for _, image := range scope.Images {
+		line := strings.ReplaceAll(strings.Join(image.Refs, ","), digest("a"), "A") + " " + image.Digest[max(len(image.Digest)-1, 0):]
+		if image.Platform != "linux/amd64" {
+			line += " " + image.Platform
+		}
+		if image.Problem != nil {
+			line += image.Problem.Reason
+		}
+		if !image.InScope() {
+			line += " gone"
+		}
+		lines = append(lines, strings.TrimSpace(line))
+	}
+	if scope.Unresolved > 0 {
+		lines = append(lines, fmt.Sprint("waiting for ", scope.Unresolved))
+	}
+	slices.Sort(lines)
+	return lines
+}
+
+func TestResolve(t *testing.T) {
+	a, b := "reg.test/app@"+digest("a"), "reg.test/app@"+digest("b")
+	for name, c := range map[string]struct {
+		cluster pods
+		age     time.Duration
+		want    []string
+	}{
+		"two tags of one digest are one image": {pods{pod("reg.test/app:1", a), pod("reg.test/app:2", a)}, 0, []string{"reg.test/app:1,reg.test/app:2 a"}},
+		"one tag at two digests is two":        {pods{pod("reg.test/app", a), pod("reg.test/app", b)}, 0, []string{"reg.test/app a", "reg.test/app b"}},
+		"two architectures are two": {
+			pods{pod("reg.test/app", a), pod("reg.test/app", a, func(p *feed.Object) { p.Node = "arm64" })}, 0,
+			[]string{"reg.test/app a", "reg.test/app a linux/arm64"},
+		},
+		"a pod has time to report its digest": {pods{pod("app", "")}, 29 * time.Second, []string{"waiting for 1"}},
+		"then its tag is scanned":             {pods{pod("app", "")}, 30 * time.Second, []string{"app"}},
+		"a new replica changes nothing":       {pods{pod("reg.test/app", a), pod("reg.test/app", "")}, 0, []string{"reg.test/app a"}},
+		"a bad ref holds up no other":         {pods{pod("Bad Ref", ""), pod("reg.test/app", a)}, time.Minute, []string{"Bad Ref NotPullable", "reg.test/app a"}},
+		"an ended pod is out of scope":        {pods{pod("app", a, func(p *feed.Object) { p.Ended = true })}, 0, nil},
+		"so are our own Jobs": {pods{pod("app", a, func(p *feed.Object) {
+			p.Namespace, p.Labels = "stocktake", map[string]string{stocktake.ScanUIDLabel: "x"}
+		})}, 0, nil},
+		"but not a pod elsewhere with their label": {pods{pod("reg.test/app", a, func(p *feed.Object) {
+			p.Labels = map[string]string{stocktake.ScanUIDLabel: "x"}
+		})}, 0, []string{"reg.test/app a"}},
+	} {
+		if diff := cmp.Diff(c.want, describe(resolve(c.cluster, c.age))); diff != "" {
+			t.Errorf("%s: %s", name, diff)
+		}
+	}
+}
+
+func TestScalingChangesNoImage(t *testing.T) {
+	replica := func(name string) *feed.Object {
+		return pod("reg.test/app", "reg.test/app@"+digest("a"), func(p *feed.Object) { p.Name, p.Owner = name, feed.Owner{Kind: "ReplicaSet", Name: "web-1"} })
+	}
+	one := resolve(pods{replica("a")}, 0)
+	if diff := cmp.Diff(one.Images, resolve(pods{replica("a"), replica("b")}, 0).Images); diff != "" {
+		t.Error(diff)
+	}
+	for _, image := range one.Images {
+		if got := fmt.Sprint(image.Workloads); got != "[{prod Deployment web}]" {
+			t.Errorf("the workloads are %s", got)
+		}
+	}
+}
+
+func TestCarry(t *testing.T) {
+	running, pulling := pods{pod("reg.test/app", "reg.test/app@"+digest("a"))}, pods{pod("reg.test/app", "")}
+	for name, c := range map[string]struct {
+		before, after pods
+		edited        bool
+		want          []string
+	}{
+		"an image whose pods have ended lingers":  {running, nil, false, []string{"reg.test/app a gone"}},
+		"one that an edit took out does not":      {running, nil, true, nil},
+		"nor does a tag that has become a digest": {pulling, running, false, []string{"reg.test/app a"}},
+	} {
+		scope := resolve(c.after, time.Minute)
+		scope.Carry(resolve(c.before, time.Minute).Images, c.edited, created.Add(time.Minute))
+		if diff := cmp.Diff(c.want, describe(scope)); diff != "" {
+			t.Errorf("%s: %s", name, diff)
+		}
+		later := resolve(nil, time.Hour)
+		if later.Carry(scope.Images, false, created.Add(time.Hour)); len(c.after) == 0 && len(later.Images) > 0 {
+			t.Errorf("%s: it lingers for ever", name)
+		}
+	}
+}
