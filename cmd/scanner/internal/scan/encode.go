@@ -12,19 +12,20 @@ import (
 	"github.com/anchore/syft/syft/sbom"
 	"github.com/anchore/syft/syft/source"
 
+	"github.com/stocktake-k8s/stocktake/internal/version"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 )
 
 // Encode writes an SBOM in one of the three formats.
 func Encode(w io.Writer, document *sbom.SBOM, format kusari.ScanFormat) error {
-	version := "2.3"
+	spdx := "2.3"
 	switch format {
 	case kusari.FormatCycloneDX:
 		return encodeCycloneDX(w, document)
 	case kusari.FormatSPDX3:
-		version = "3.0"
+		spdx = "3.0"
 	}
-	encoder, err := spdxjson.NewFormatEncoderWithConfig(spdxjson.EncoderConfig{Version: version})
+	encoder, err := spdxjson.NewFormatEncoderWithConfig(spdxjson.EncoderConfig{Version: spdx})
 	if err != nil {
 		return err
 	}
@@ -34,6 +35,8 @@ func Encode(w io.Writer, document *sbom.SBOM, format kusari.ScanFormat) error {
 // encodeCycloneDX adds what Syft's SPDX has and its CycloneDX lacks: the subject's own manifest.
 func encodeCycloneDX(w io.Writer, document *sbom.SBOM) error {
 	bom := cyclonedxhelpers.ToFormatModel(*document)
+	tools := bom.Metadata.Tools.Components
+	*tools = append(*tools, cyclonedx.Component{Type: cyclonedx.ComponentTypeApplication, Name: "stocktake", Version: version.Get()})
 	if image, ok := document.Source.Metadata.(source.ImageMetadata); ok && len(image.RepoDigests) > 0 {
 		subject := bom.Metadata.Component
 		qualifiers := packageurl.QualifiersFromMap(map[string]string{"repository_url": subject.Name, "arch": image.Architecture})

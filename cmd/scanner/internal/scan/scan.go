@@ -19,7 +19,6 @@ import (
 	_ "modernc.org/sqlite" // the RPM cataloger opens its database through database/sql
 
 	"github.com/stocktake-k8s/stocktake/internal/pull"
-	"github.com/stocktake-k8s/stocktake/internal/version"
 )
 
 // Pulled scans an image in a registry. The SBOM's subject is its repository and digest.
@@ -56,7 +55,7 @@ func Directory(ctx context.Context, dir string) (*sbom.SBOM, error) {
 }
 
 func catalog(ctx context.Context, src source.Source) (*sbom.SBOM, error) {
-	config := syft.DefaultCreateSBOMConfig().WithTool("stocktake", version.Get()).WithoutFiles().
+	config := syft.DefaultCreateSBOMConfig().WithoutFiles().
 		WithCatalogerSelection(cataloging.NewSelectionRequest().WithRemovals("file"))
 	// It would run the go command, which downloads modules.
 	config.Packages.Golang.UsePackagesLib = false

@@ -1,0 +1,106 @@
+// Package harness lets a test act as a user of any cluster that has Stocktake installed.
+package harness
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/stocktake-k8s/stocktake/internal/testenv"
+	"github.com/stocktake-k8s/stocktake/pkg/api"
+)
+
+// Installation is the namespace that the chart is installed in.
+const Installation = "stocktake"
+
+// Cluster is an administrator's uncached client.
+type Cluster struct {
+	client.WithWatch
+	Config *rest.Config
+	Jobs   *Ledger
+}
+
+// Connect returns a cluster whose Jobs are noted until ctx ends.
+func Connect(ctx context.Context, config *rest.Config) (*Cluster, error) {
+	log.SetLogger(logr.Discard())
+	config = rest.CopyConfig(config)
+	config.QPS = -1
+	known := runtime.NewScheme()
+	builder := runtime.NewSchemeBuilder(scheme.AddToScheme, api.AddToScheme)
+	if err := builder.AddToScheme(known); err != nil {
+		return nil, err
+	}
+	direct, err := client.NewWithWatch(config, client.Options{Scheme: known})
+	if err != nil {
+		return nil, err
+	}
+	jobs, err := newLedger(ctx, config)
+	return &Cluster{WithWatch: direct, Config: config, Jobs: jobs}, err
+}
+
+// Add creates objects, and deletes them when the test ends.
+func (c *Cluster) Add(t testing.TB, objects ...client.Object) {
+	t.Helper()
+	for _, object := range objects {
+		testenv.Check(t, c.Create(t.Context(), object))
+		t.Cleanup(func() { c.Remove(t, object) })
+	}
+}
+
+// Remove deletes an object at once, if it is still there.
+func (c *Cluster) Remove(t testing.TB, object client.Object) {
+	t.Helper()
+	err := c.Delete(context.WithoutCancel(t.Context()), object, client.GracePeriodSeconds(0), client.PropagationPolicy(metav1.DeletePropagationBackground))
+	testenv.Check(t, client.IgnoreNotFound(err))
+}
+
+// Edit reads an object, changes it and writes it, until no other writer comes between.
+func (c *Cluster) Edit(t testing.TB, object client.Object, change func()) {
+	t.Helper()
+	testenv.Eventually(t, func() error {
+		if err := c.Get(t.Context(), client.ObjectKeyFromObject(object), object); err != nil {
+			return err
+		}
+		change()
+		return c.Update(t.Context(), object)
+	})
+}
+
+var notInName = regexp.MustCompile(`[^a-z0-9]+`)
+
+// Name returns a new name that shows which test it is for.
+func Name(t testing.TB) string {
+	name := notInName.ReplaceAllString(strings.ToLower(strings.TrimPrefix(t.Name(), "Test")), "-")
+	return fmt.Sprintf("%s-%s", strings.Trim(name[:min(len(name), 24)], "-"), rand.String(5))
+}
+
+// Namespace makes a namespace for the test.
+func (c *Cluster) Namespace(t testing.TB) string {
+	t.Helper()
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: Name(t)}}
+	c.Add(t, namespace)
+	err := c.Create(t.Context(), &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace.Name, Name: "default"}})
+	testenv.Check(t, client.IgnoreAlreadyExists(err))
+	return namespace.Name
+}
+
+// NewPod returns a pod with a container for each image.
+func NewPod(namespace string, images ...string) *corev1.Pod {
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, GenerateName: "app-"}}
+	for i, image := range images {
+		pod.Spec.Containers = append(pod.Spec.Containers, corev1.Container{Name: fmt.Sprint("c", i), Image: image})
+	}
+	return pod
+}

@@ -1,0 +1,89 @@
+package harness
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	batchv1 "k8s.io/api/batch/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/types"
+	batchclient "k8s.io/client-go/kubernetes/typed/batch/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/stocktake-k8s/stocktake/internal/byscan"
+)
+
+// Ledger notes every scan Job that there has been, so that one which came and went is counted too.
+type Ledger struct {
+	// Informer is shared with whoever else follows the Jobs.
+	Informer cache.SharedInformer
+
+	mu      sync.Mutex
+	created map[types.UID][]string
+	active  map[types.UID]bool
+	peak    int
+}
+
+func newLedger(ctx context.Context, config *rest.Config) (*Ledger, error) {
+	batch, err := batchclient.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	source := cache.NewListWatchFromClient(batch.RESTClient(), "jobs", Installation, fields.Everything())
+	l := &Ledger{Informer: cache.NewSharedInformer(source, &batchv1.Job{}, 0), created: map[types.UID][]string{}, active: map[types.UID]bool{}}
+	if _, err := l.Informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc:    func(item any) { l.note(item, true, true) },
+		UpdateFunc: func(before, item any) { l.note(item, before.(*batchv1.Job).UID != item.(*batchv1.Job).UID, true) },
+		DeleteFunc: func(item any) { l.note(item, false, false) },
+	}); err != nil {
+		return nil, err
+	}
+	go l.Informer.RunWithContext(ctx)
+	if !cache.WaitForCacheSync(ctx.Done(), l.Informer.HasSynced) {
+		return nil, errors.New("the Jobs could not be listed")
+	}
+	return l, nil
+}
+
+func (l *Ledger) note(item any, added, exists bool) {
+	if last, ok := item.(cache.DeletedFinalStateUnknown); ok {
+		item = last.Obj
+	}
+	job := item.(*batchv1.Job)
+	if byscan.UID(job) == "" {
+		return
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if added {
+		l.created[byscan.UID(job)] = append(l.created[byscan.UID(job)], job.Name)
+	}
+	if l.active[job.UID] = true; !exists || Finished(job) {
+		delete(l.active, job.UID)
+	}
+	l.peak = max(l.peak, len(l.active))
+}
+
+// Finished reports whether a Job is Complete or Failed.
+func Finished(job *batchv1.Job) bool {
+	return slices.ContainsFunc(job.Status.Conditions, func(c batchv1.JobCondition) bool {
+		return c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed
+	})
+}
+
+// Created names each Job that a scan has had.
+func (l *Ledger) Created(scan types.UID) []string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Clone(l.created[scan])
+}
+
+// Peak is the most Jobs that have been active at once.
+func (l *Ledger) Peak() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.peak
+}

@@ -1,0 +1,66 @@
+// Package integration tests the four services together. `make test` builds them and runs it.
+package integration
+
+import (
+	"fmt"
+	"os"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/stocktake-k8s/stocktake/internal/testenv"
+	"github.com/stocktake-k8s/stocktake/test/harness"
+	"github.com/stocktake-k8s/stocktake/test/rig"
+	"github.com/stocktake-k8s/stocktake/test/standin"
+)
+
+const maxJobs = 10
+
+// cluster is shared. A test that disturbs it does not call t.Parallel, and so has it to itself.
+var cluster *rig.Rig
+
+func TestMain(m *testing.M) {
+	binaries := os.Getenv("STOCKTAKE_TEST_SERVICES")
+	if binaries == "" {
+		fmt.Println("skipped: the integration tests need the services' binaries; run make test")
+		if os.Getenv("CI") == "true" {
+			os.Exit(1)
+		}
+		return
+	}
+	var err error
+	code := 1
+	if cluster, err = rig.Start(binaries, "--values", "values.yaml"); err != nil {
+		fmt.Println(err)
+	} else if code = m.Run(); cluster.Jobs.Peak() > maxJobs {
+		fmt.Printf("%d Jobs were active at once, over the cap of %d\n", cluster.Jobs.Peak(), maxJobs)
+		code = 1
+	}
+	if err := cluster.Stop(code != 0); err != nil {
+		fmt.Println(err)
+		code = 1
+	}
+	os.Exit(code)
+}
+
+// run adds a running pod.
+func run(t *testing.T, namespace string, images ...string) *corev1.Pod {
+	t.Helper()
+	return start(t, harness.NewPod(namespace, images...))
+}
+
+func start(t *testing.T, pod *corev1.Pod) *corev1.Pod {
+	t.Helper()
+	cluster.Add(t, pod)
+	testenv.Check(t, standin.Run(t.Context(), cluster, pod))
+	return pod
+}
+
+// images returns count refs of different digests.
+func images(count int) []string {
+	refs := make([]string, count)
+	for i := range refs {
+		refs[i] = fmt.Sprintf("reg.test/app%d:1", i)
+	}
+	return refs
+}
