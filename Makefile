@@ -14,7 +14,7 @@ CHART := deploy/helm/stocktake
 IMAGES := watcher scheduler dispatcher aggregator scanner transfer nats
 TAG ?= $(shell sed -n 's/^appVersion: //p' $(CHART)/Chart.yaml)
 
-.PHONY: help build images generate lint test e2e demo demo-down
+.PHONY: help build images generate lint test e2e bench-latency demo demo-down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9%-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -39,6 +39,9 @@ test: ## Run the unit and integration tests; needs neither root nor Docker
 
 e2e: ## Run the end-to-end tests on a real node; needs root
 	hack/e2e.sh
+
+bench-latency: ## Measure apply to Ready, and idle memory, on a real node
+	PACKAGE=./test/bench hack/e2e.sh -run '^$$' -bench ApplyToReady -benchtime 5x
 
 demo: ## Start a cluster, install Stocktake and scan sample workloads
 	@deploy/demo/demo.sh up

@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
-# Usage: e2e.sh [GO_TEST_FLAG...]
+# Usage: [PACKAGE=./test/bench] e2e.sh [GO_TEST_FLAG...]
 #
-# Runs the end-to-end tests on a cluster of their own. KEEP=1 leaves it up for the next run.
+# Runs the end-to-end tests, or another package, on a cluster of their own.
+# KEEP=1 leaves it up for the next run.
 set -euo pipefail
 # shellcheck source=hack/lib.sh
 source "$(dirname "$0")/lib.sh"
@@ -12,4 +13,4 @@ export SANDBOX=e2e
 deploy/demo/demo.sh up --values test/e2e/values.yaml
 # shellcheck source=/dev/null
 source "$LOCAL/env-$SANDBOX"
-STOCKTAKE_E2E=1 go test -vet=off -count=1 -parallel=4 -timeout=25m ./test/e2e "$@"
+STOCKTAKE_E2E=1 go test -vet=off -count=1 -parallel=4 -timeout=25m "${PACKAGE:-./test/e2e}" "$@"

@@ -79,7 +79,7 @@ up() {
   install "$@"
   run_samples
   scan
-  printf '\nThe cluster is still up. Reach it with: source %s\nRemove it with: make demo-down\n' "${ENV_FILE#"$ROOT/"}"
+  [[ $SANDBOX != demo ]] || printf '\nThe cluster is still up. Reach it with: source .local/env\nRemove it with: make demo-down\n'
 }
 
 down() {

@@ -11,6 +11,7 @@ debian_root() {
       mapfile -t sources < <(find /etc/apt/sources.list /etc/apt/sources.list.d/debian.sources -size +0 2>/dev/null)
     fi
     # Where there are none, mmdebstrap uses Debian's.
+    # shellcheck disable=SC2016 # the hook expands it
     mmdebstrap --quiet --variant=apt --format=tar --customize-hook='rm -rf "$1"/etc/apt/sources.list*' \
       "$( ((${#sources[@]})) && sed -n 's/^VERSION_CODENAME=//p' /etc/os-release || echo stable)" "$tar.new" "${sources[@]}" >&2
     mv "$tar.new" "$tar"
