@@ -37,12 +37,12 @@ func push(t *testing.T, namespace, name, tag string) string {
 }
 
 // run adds a pod, and waits until it runs.
-func run(t *testing.T, namespace string, images ...string) *corev1.Pod {
+func run(t *testing.T, namespace string, images ...string) {
 	t.Helper()
-	return start(t, harness.NewPod(namespace, images...))
+	start(t, harness.NewPod(namespace, images...))
 }
 
-func start(t *testing.T, pod *corev1.Pod) *corev1.Pod {
+func start(t *testing.T, pod *corev1.Pod) {
 	t.Helper()
 	cluster.Add(t, pod)
 	testenv.Eventually(t, func() error {
@@ -51,7 +51,6 @@ func start(t *testing.T, pod *corev1.Pod) *corev1.Pod {
 		}
 		return fmt.Errorf("the pod is %+v", pod.Status)
 	})
-	return pod
 }
 
 // readFile reads a pvc:// location from the directory behind its claim.
