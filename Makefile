@@ -12,23 +12,28 @@ export PATH := $(CURDIR)/.local/bin:$(PATH)
 
 CHART := deploy/helm/stocktake
 IMAGES := watcher scheduler dispatcher aggregator scanner transfer nats
+BIN := bin
+LINUX_BIN := $(if $(filter Linux,$(shell uname -s)),bin,bin/linux)
 TAG ?= $(shell sed -n 's/^appVersion: //p' $(CHART)/Chart.yaml)
 
-.PHONY: help build images generate lint test e2e bench-latency demo demo-down
+.PHONY: help build build-linux images generate lint test test-docker e2e bench-latency demo demo-down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9%-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Put every binary in bin/
-	go build -ldflags '-s -w' -o bin/ ./services/... ./cmd/...
-	go build -ldflags '-s -w' -o bin/nats github.com/nats-io/nats-server/v2
+	go build -ldflags '-s -w' -o $(BIN)/ ./services/... ./cmd/...
+	go build -ldflags '-s -w' -o $(BIN)/nats github.com/nats-io/nats-server/v2
+
+build-linux:
+	GOOS=linux $(MAKE) build BIN=$(LINUX_BIN)
 
 images: ## Build and push the images: make images REGISTRY=host/path TAG=tag
 	@[[ -n "$(REGISTRY)" ]] || { echo 'error: say where to push, as in: make images REGISTRY=registry.example/team TAG=dev' >&2; exit 2; }
-	$(MAKE) build
-	go run ./hack/images --registry '$(REGISTRY)' --tag '$(TAG)' $(addprefix bin/,$(IMAGES))
+	$(MAKE) build-linux
+	go run ./hack/images --registry '$(REGISTRY)' --tag '$(TAG)' $(addprefix $(LINUX_BIN)/,$(IMAGES))
 
-generate: ## Regenerate the deep-copy code and the CRDs from pkg/api
+generate: ## Regenerate the deep-copy code, the CRDs, the field tables and the event schemas
 	hack/generate.sh
 
 lint: ## Run gofmt, go vet, golangci-lint, shellcheck and helm lint
@@ -37,11 +42,19 @@ lint: ## Run gofmt, go vet, golangci-lint, shellcheck and helm lint
 test: ## Run the unit and integration tests; needs neither root nor Docker
 	hack/test.sh
 
+test-docker: ## Test `make run-*` against a Docker engine of its own; needs root on Debian
+	hack/test-docker.sh
+
 e2e: ## Run the end-to-end tests on a real node; needs root
 	hack/e2e.sh
 
 bench-latency: ## Measure apply to Ready, and idle memory, on a real node
 	PACKAGE=./test/bench hack/e2e.sh -run '^$$' -bench ApplyToReady -benchtime 5x
+
+run-%: ## Run a service from source, as in: make run-watcher ARGS=--log-level=debug
+	hack/tools.sh kube-apiserver etcd kubectl helm
+	go build -o .local/run/bin/ ./test/cmd/run ./services/$*
+	.local/run/bin/run .local/run/bin/$* $(ARGS)
 
 demo: ## Start a cluster, install Stocktake and scan sample workloads
 	@deploy/demo/demo.sh up

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Usage: generate.sh [DIR]
 #
-# Writes what is generated from pkg/api, into the checkout or, for the drift test, below DIR.
+# Writes what is generated from pkg/, into the checkout or, for the drift test, below DIR.
 set -euo pipefail
 # shellcheck source=hack/lib.sh
 source "$(dirname "$0")/lib.sh"
@@ -13,3 +13,4 @@ controller-gen crd paths=./pkg/api/... "output:crd:dir=$out/deploy/helm/stocktak
 for package in pkg/api/*/v*; do
   controller-gen object "paths=./$package" "output:object:dir=$out/$package"
 done
+go run ./hack/docs "$out"

@@ -5,6 +5,8 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 LOCAL=$ROOT/.local
 # shellcheck disable=SC2034 # downloads and builds that checkouts share
 CACHE=${STOCKTAKE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/stocktake}
+# shellcheck disable=SC2034 # as in deploy/demo/nats.yaml
+NATS_NODE_PORT=30422
 export PATH=$LOCAL/bin:$PATH:/usr/sbin:/sbin
 
 # One configuration for tools, tests, lint and images, so that they share the build cache.
@@ -19,6 +21,12 @@ die() {
 }
 
 have() { command -v "$1" >/dev/null 2>&1; }
+
+# quietly COMMAND...: shows COMMAND's output only if it fails.
+quietly() {
+  local output
+  output=$("$@" 2>&1) || die "$1 failed: $output"
+}
 
 # retry SECONDS COMMAND...: runs COMMAND quietly until it succeeds or the time is up.
 retry() {

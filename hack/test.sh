@@ -5,6 +5,7 @@ set -euo pipefail
 source "$(dirname "$0")/lib.sh"
 cd "$ROOT"
 hack/tools.sh kube-apiserver etcd kubectl helm controller-gen
+hack/tools.sh garage || say "without Garage, the S3 tests are skipped"
 
 race=(env CGO_ENABLED=1 "GOFLAGS=$GOFLAGS -race")
 if ! have "$(go env CC)"; then
@@ -21,4 +22,5 @@ go list work | grep -E "$concurrent" | xargs "${race[@]}" go test -vet=off -coun
 
 say "integration tests"
 "${race[@]}" go build -o "$LOCAL/test/bin/" ./services/...
+go build -o "$LOCAL/test/bin/" ./test/cmd/run
 STOCKTAKE_TEST_SERVICES=$LOCAL/test/bin go test -vet=off -count=1 -parallel=8 -timeout=15m ./test/integration "$@"

@@ -27,6 +27,7 @@ describe() {
       maker=(release "$url" "$url.sha256")
       case $1 in
         kubectl) probe=(version --client) conda=kubernetes-client=$KUBERNETES ;;
+        kube-apiserver) maker=(envtest) ;;
         kubelet | kube-proxy) conda=kubernetes-node=$KUBERNETES ;;
       esac
       ;;
@@ -54,7 +55,14 @@ describe() {
       maker=(module github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2)
       ;;
     shellcheck) oldest=0.9.0 conda=shellcheck=0.11.0 ;;
-    etcd) oldest=3.5.13 maker=(pinned etcd) ;;
+    etcd)
+      # conda-forge's is too old, and whoever needs conda-forge may not reach envtest's.
+      oldest=3.5.13 maker=(envtest)
+      if have micromamba; then maker=(pinned etcd); fi
+      ;;
+    kind) oldest=0.30.0 maker=(module sigs.k8s.io/kind@v0.33.0) ;;
+    oras) oldest=1.2.0 probe=(version) conda=oras=1.2.3 maker=(module oras.land/oras/cmd/oras@v1.2.3) ;;
+    garage) oldest=2.0.0 conda=garage=2.2.0 ;;
     containerd | containerd-shim-runc-v2) oldest=2.2.0 probe=(-v) maker=(pinned containerd -tags 'no_btrfs no_devmapper no_zfs') ;;
     controller-gen) maker=(pinned controller-gen) ;;
     *) die "tools.sh does not know the program '$1'" ;;
@@ -107,6 +115,14 @@ release() {
 }
 
 module() { GOWORK=off GOBIN=$dir go install "$1"; }
+
+# envtest gets controller-runtime's builds of kube-apiserver and etcd, which exist for macOS too.
+envtest() {
+  local assets
+  [[ -x $dir/setup-envtest ]] || module sigs.k8s.io/controller-runtime/tools/setup-envtest@v0.25.3
+  assets=$("$dir/setup-envtest" use "${KUBERNETES%.*}.x" --bin-dir "$dir/store" --print path ${ENVTEST_INDEX:+--index "$ENVTEST_INDEX"})
+  ln -sfn "$assets/$program" "$path"
+}
 
 # pinned NAME [FLAG...]: the tools of hack/tools/NAME, for modules that `go install` refuses.
 pinned() {

@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -54,17 +55,14 @@ func main() {
 	}.Main()
 }
 
-func save(ctx context.Context, t *task.Task, tarball, outDir string) (report.Report, error) {
-	image, err := pull.Get(ctx, t.Image, authn.DefaultKeychain)
-	if err != nil {
-		return report.Report{}, err
+func save(ctx context.Context, t *task.Task, tarball, outDir string) (said report.Report, err error) {
+	err = pull.Client{Registries: t.Registries, Keychain: authn.DefaultKeychain}.Use(ctx, t.Image, func(image *pull.Image) error {
+		said.Image = &image.Identity
+		return archive.Write(tarball, image)
+	})
+	// The scanner that writes to outDir may run as another user.
+	if err = errors.Join(err, os.MkdirAll(outDir, 0o777), os.Chmod(outDir, 0o777)); err != nil {
+		return report.Report{}, report.Classify(err, stocktake.ReasonScannerFailed)
 	}
-	if err := archive.Write(tarball, image); err != nil {
-		return report.Report{}, report.Classify(pull.Classify(fmt.Errorf("saving %s: %w", image.Name, err)), stocktake.ReasonScannerFailed)
-	}
-	// The scanner that writes there may run as another user.
-	if err := os.MkdirAll(outDir, 0o777); err != nil {
-		return report.Report{}, err
-	}
-	return report.Report{Image: &image.Identity}, os.Chmod(outDir, 0o777)
+	return said, nil
 }

@@ -2,44 +2,56 @@
 # Usage: demo.sh up [HELM_FLAG...] | down
 #
 # `up` starts a cluster, installs Stocktake from this checkout and scans sample workloads. Running
-# it again upgrades what has changed.
+# it again upgrades what has changed. The cluster is kind's where Docker runs, and otherwise the
+# sandbox; CLUSTER=kind or CLUSTER=sandbox chooses.
 set -euo pipefail
 HERE=$(cd "$(dirname "$0")" && pwd)
 # shellcheck source=hack/lib.sh
 source "$HERE/../../hack/lib.sh"
-# shellcheck source=deploy/demo/samples.sh
-source "$HERE/samples.sh"
 cd "$ROOT"
 
 export SANDBOX=${SANDBOX:-demo}
-CLUSTER=deploy/sandbox/sandbox.sh
 ENV_FILE=$LOCAL/env
 [[ $SANDBOX == demo ]] || ENV_FILE+=-$SANDBOX
 NAMESPACE=stocktake
-NATS_PORT=30422
+
+# A cluster that exists keeps its kind.
+if [[ -z ${CLUSTER:-} ]]; then
+  CLUSTER=sandbox
+  if [[ -d $LOCAL/kind/$SANDBOX ]] || { [[ ! -d $LOCAL/sandbox/$SANDBOX ]] && docker info >/dev/null 2>&1; }; then CLUSTER=kind; fi
+fi
+[[ $CLUSTER == kind || $CLUSTER == sandbox ]] || die "CLUSTER is '$CLUSTER': use kind or sandbox"
+
+cluster() { "deploy/$CLUSTER/$CLUSTER.sh" "$@"; }
 
 write_env() {
   {
-    $CLUSTER env
+    cluster env
     # shellcheck disable=SC2016 # expanded by whoever sources the file
     printf 'export PATH=%q:%q:"$PATH"\n' "$ROOT/bin" "$LOCAL/bin"
     printf 'export STOCKTAKE_NAMESPACE=%q\n' $NAMESPACE
-    # shellcheck disable=SC2016
-    printf 'export NATS_URL="nats://$NODE_IP:%s"\n' $NATS_PORT
   } >"$ENV_FILE"
 }
 
 install() {
   # The tag follows the binaries, so that only a change restarts the pods.
   local tag
-  tag=dev-$(cat bin/* | cksum | cut -d' ' -f1)
+  tag=dev-$(find bin -type f | sort | xargs cat | cksum | cut -d' ' -f1)
   say "pushing the images to $REGISTRY"
-  make --silent images "REGISTRY=$REGISTRY" "TAG=$tag" >/dev/null
+  quietly make images "REGISTRY=$REGISTRY" "TAG=$tag"
+  quietly crane copy "$REGISTRY/stocktake-nats:$tag" "$REGISTRY/samples/nats:1"
   say "installing the chart"
-  helm upgrade --install stocktake deploy/helm/stocktake --namespace $NAMESPACE --create-namespace --wait --timeout 5m \
+  cluster values | helm upgrade --install stocktake deploy/helm/stocktake --namespace $NAMESPACE --create-namespace \
     --set "global.imageRegistry=$REGISTRY" --set "image.tag=$tag" --set "defaultPlatform=linux/$(go env GOHOSTARCH)" \
-    --set-file "caBundle.pem=$REGISTRY_CA" "$@" >/dev/null || give_up "the chart did not become ready"
-  sed "s/NATS_PORT/$NATS_PORT/" "$HERE/nats.yaml" | kubectl apply --namespace $NAMESPACE -f - >/dev/null
+    --values - --wait --timeout 5m "$@" >/dev/null || give_up "the chart did not become ready"
+  kubectl apply --namespace $NAMESPACE -f "$HERE/nats.yaml" >/dev/null
+}
+
+run_samples() {
+  cluster samples
+  say "starting sample workloads in the namespace demo"
+  sed "s|REGISTRY|$REGISTRY|" "$HERE/workloads.yaml" | kubectl apply -f - >/dev/null
+  kubectl rollout status --namespace demo deployment --timeout=5m >/dev/null || give_up "the sample workloads did not start"
 }
 
 scan() {
@@ -67,12 +79,12 @@ give_up() {
 }
 
 up() {
-  $CLUSTER check
+  cluster check
   have make || die "make is not on PATH: install it"
-  $CLUSTER tools
+  cluster tools
   say "building Stocktake, which takes some minutes the first time"
-  make --silent build
-  $CLUSTER up
+  make --silent build-linux
+  cluster up
   write_env
   # shellcheck source=/dev/null
   source "$ENV_FILE"
@@ -83,7 +95,7 @@ up() {
 }
 
 down() {
-  $CLUSTER down
+  cluster down
   rm -f "$ENV_FILE"
 }
 

@@ -5,7 +5,10 @@
 #   sandbox.sh tools      install the programs that it runs
 #   sandbox.sh up         start it, unless it is running
 #   sandbox.sh env        print the variables that reach it, as shell exports
+#   sandbox.sh values     print the chart values that let Jobs reach its registry
+#   sandbox.sh samples    add a Debian image to that registry
 #   sandbox.sh in CMD...  run CMD inside its namespaces
+#   sandbox.sh net CMD... run CMD on its network, as a server that its pods can reach
 #   sandbox.sh down       stop it and remove its state, volumes included
 #
 # SANDBOX names the cluster (default: demo); clusters with different names run side by side.
@@ -17,6 +20,8 @@ source "$HERE/../../hack/lib.sh"
 source "$HERE/host.sh"
 # shellcheck source=deploy/sandbox/cgroup.sh
 source "$HERE/cgroup.sh"
+# shellcheck source=deploy/sandbox/samples.sh
+source "$HERE/samples.sh"
 
 export SANDBOX=${SANDBOX:-demo}
 [[ $SANDBOX =~ ^[a-z0-9][a-z0-9-]*$ ]] || die "SANDBOX is '$SANDBOX'; use lower-case letters, digits and dashes"
@@ -93,7 +98,7 @@ print_env() {
   need_running
   local ip
   ip=$(<"$STATE/subnet").1
-  printf 'export %s=%q\n' KUBECONFIG "$STATE/kubeconfig" NODE_IP "$ip" REGISTRY "$ip:5000" \
+  printf 'export %s=%q\n' KUBECONFIG "$STATE/kubeconfig" NODE_IP "$ip" NATS_URL "nats://$ip:$NATS_NODE_PORT" REGISTRY "$ip:5000" \
     REGISTRY_CA "$STATE/pki/ca.crt" SSL_CERT_FILE "$STATE/pki/bundle.crt" \
     NO_PROXY "$ip${NO_PROXY:+,$NO_PROXY}" no_proxy "$ip${no_proxy:+,$no_proxy}"
 }
@@ -107,6 +112,9 @@ inside() {
 case ${1:-} in
   check | tools | up | down | launch | running) "$1" ;;
   env) print_env ;;
+  values) printf 'caBundle:\n  pem: |\n' && sed 's/^/    /' "$STATE/pki/ca.crt" ;;
+  samples) push_samples ;;
   in) inside "${@:2}" ;;
-  *) sed -n '2,11s/^# \?//p' "$0" >&2 && exit 2 ;;
+  net) need_running && exec nsenter --target "$(first_process)" --net "${@:2}" ;;
+  *) sed -n '2,14s/^# \?//p' "$0" >&2 && exit 2 ;;
 esac

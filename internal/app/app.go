@@ -35,7 +35,9 @@ type Service struct {
 	Summary string
 	// Follows lists the kinds of message that it reads or writes.
 	Follows []messages.Kind
-	Flags   func(*pflag.FlagSet)
+	// Announces is set for the service that publishes the public events.
+	Announces bool
+	Flags     func(*pflag.FlagSet)
 	// Cache narrows what is watched, and what is kept of it.
 	Cache func(Config) map[client.Object]cache.ByObject
 	// Setup adds the controllers.
@@ -85,7 +87,7 @@ func (s Service) run(ctx context.Context, config Config, log logr.Logger) error 
 	}
 	stream, err := bus.New(bus.Options{
 		URL: config.natsURL, Prefix: config.natsPrefix, Replicas: config.natsReplicas,
-		Service: s.Name, Follows: s.Follows,
+		Service: s.Name, Follows: s.Follows, Announces: s.Announces,
 		CheckEvery: 5 * time.Second, ResyncEvery: config.resync, Log: log.WithName("bus"),
 	})
 	if err != nil {

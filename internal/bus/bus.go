@@ -34,6 +34,8 @@ type Options struct {
 	Service string
 	// Follows lists the kinds to keep in the view. It includes those that the service publishes.
 	Follows []messages.Kind
+	// Announces is set for the service that publishes the public events, and keeps their stream.
+	Announces bool
 	// Replicas is used when a stream has to be created.
 	Replicas int
 	// CheckEvery is how often the stream is checked for having been replaced or emptied.

@@ -118,6 +118,11 @@ func (b *Bus) open(ctx context.Context) (jetstream.Stream, jetstream.Consumer, e
 	if err != nil {
 		return nil, nil, err
 	}
+	if b.opts.Announces {
+		if err := b.ensureEvents(ctx); err != nil {
+			return nil, nil, err
+		}
+	}
 	filters := []string{messages.KindLeader.Filter(b.opts.Prefix)}
 	for _, kind := range b.opts.Follows {
 		filters = append(filters, kind.Filter(b.opts.Prefix))

@@ -3,7 +3,6 @@
 package output
 
 import (
-	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -11,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/stocktake-k8s/stocktake/internal/imageref"
+	"github.com/stocktake-k8s/stocktake/internal/names"
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 )
@@ -19,10 +19,16 @@ import (
 // new field must be omitted when unset, or an upgrade would start a run of every scan.
 type Destination struct {
 	Type kusari.OutputType `json:"type"`
-	// Place is the claim.
+	// Place is the claim, the bucket, or the registry and repository.
 	Place string `json:"place"`
 	// Prefix is a clean relative path, or empty.
 	Prefix string `json:"prefix,omitempty"`
+	// Secret names the credentials.
+	Secret string `json:"secret,omitempty"`
+
+	Region    string `json:"region,omitempty"`
+	Endpoint  string `json:"endpoint,omitempty"`
+	PathStyle *bool  `json:"pathStyle,omitempty"`
 }
 
 // Owner is the scan that an SBOM belongs to.
@@ -34,12 +40,19 @@ type Owner struct {
 
 // OwnName is the name that only a rescan of the same manifest, by the same scan, writes again.
 func (d Destination) OwnName(owner Owner, manifestDigest string, format kusari.ScanFormat) string {
-	file := strings.Replace(manifestDigest, ":", "-", 1) + "." + sbom.Extension(format)
+	if d.Type == kusari.OutputOCI { // a tag has at most 128 characters
+		_, digits, _ := strings.Cut(manifestDigest, ":")
+		return fmt.Sprintf("sbom-%s-%.64s.%s", names.Hash(owner.Cluster, owner.Namespace, owner.Name), digits, strings.TrimSuffix(sbom.Extension(format), ".json"))
+	}
+	file := imageref.DigestTag(manifestDigest) + "." + sbom.Extension(format)
 	return path.Join(d.Prefix, "by-digest", owner.Cluster, owner.Namespace, owner.Name, file)
 }
 
 // RefName is the specification's name. It holds whatever was scanned last under the ref.
 func (d Destination) RefName(ref string, format kusari.ScanFormat) string {
+	if d.Type == kusari.OutputOCI {
+		return imageref.Hash(ref)
+	}
 	return path.Join(d.Prefix, FileName(ref, format))
 }
 
@@ -50,13 +63,10 @@ func FileName(ref string, format kusari.ScanFormat) string {
 
 // Location is how status spells a name.
 func (d Destination) Location(name string) string {
+	if d.Type == kusari.OutputOCI {
+		return fmt.Sprintf("oci://%s:%s", d.Place, name)
+	}
 	return fmt.Sprintf("%s://%s/%s", d.Type, d.Place, name)
-}
-
-// Store holds SBOMs. It has no way to delete one.
-type Store interface {
-	// Put is atomic: a reader sees the earlier content or all of the new.
-	Put(ctx context.Context, name string, data []byte) error
 }
 
 // Checksum is how status spells an SBOM's checksum.

@@ -48,6 +48,7 @@ func TestDue(t *testing.T) {
 		"a ref arrived later":           {running, after(success(2, 1, "a")), 0},
 		"two Jobs covered its refs":     {running, after(success(2, 1, "a"), success(2, 2, "b")), never},
 		"its report was lost":           {running, after(&messages.Job{Run: 2, Attempt: 1, Phase: messages.JobLost}), 0},
+		"its report is always lost":     {running, after(&messages.Job{Run: 2, Attempt: 4, Phase: messages.JobLost, FinishedAt: start}), time.Minute},
 		"failed once":                   {running, after(failure(2, 1)), time.Minute},
 		"a repeated message":            {running, after(failure(2, 1), failure(2, 1)), time.Minute},
 		"failed twice":                  {running, after(failure(2, 1), failure(2, 2)), 2 * time.Minute},

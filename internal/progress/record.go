@@ -23,6 +23,9 @@ func (b Backoff) after(failures int32) time.Duration {
 	return min(wait, b.Max)
 }
 
+// maxLost is how many attempts in a run may lose their report before that counts as a failure.
+const maxLost = 3
+
 // Record returns the status with a finished Job's outcome in it. It ignores a Job that is already
 // recorded, so a repeated message changes nothing.
 func Record(status stocktake.ImageScanStatus, job *messages.Job, backoff Backoff) stocktake.ImageScanStatus {
@@ -33,13 +36,20 @@ func Record(status stocktake.ImageScanStatus, job *messages.Job, backoff Backoff
 		status.Reason, status.Message, status.NextRetryAt = "", "", nil
 	}
 	status.Run, status.Attempts = job.Run, job.Attempt
+	problem := job.Problem
+	if job.Phase == messages.JobLost && job.Attempt > maxLost {
+		problem = &messages.Problem{
+			Reason:  string(stocktake.ReasonScannerFailed),
+			Message: "the Job's pod was deleted before its report was read; exempt Stocktake's pods from whatever removes finished ones",
+		}
+	}
 	switch {
 	case job.SBOM != nil:
 		status.Failures = 0
 		status.SBOM = stored(job, status.SBOM)
-	case job.Problem != nil:
+	case problem != nil:
 		status.Failures++
-		status.Reason, status.Message = stocktake.Reason(job.Problem.Reason), job.Problem.Message
+		status.Reason, status.Message = stocktake.Reason(problem.Reason), problem.Message
 		status.NextRetryAt = new(Time(job.FinishedAt.Add(backoff.after(status.Failures))))
 	}
 	return status

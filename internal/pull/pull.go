@@ -4,8 +4,8 @@ package pull
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 
 	"github.com/stocktake-k8s/stocktake/internal/imageref"
+	"github.com/stocktake-k8s/stocktake/internal/registries"
 	"github.com/stocktake-k8s/stocktake/internal/report"
 	"github.com/stocktake-k8s/stocktake/internal/task"
 	"github.com/stocktake-k8s/stocktake/internal/version"
@@ -27,34 +28,54 @@ type Image struct {
 	Identity report.Image
 }
 
-// Get resolves an image. Its errors carry a report.Failure.
-func Get(ctx context.Context, wanted task.Image, keychain authn.Keychain) (*Image, error) {
-	var first error
+// Client pulls as an installation is set up to.
+type Client struct {
+	Registries registries.Config
+	Keychain   authn.Keychain
+}
+
+// Use calls use with the image from each place that may have it, until one serves it whole. An
+// error of a registry's carries a report.Failure; any other of use's is returned at once.
+func (c Client) Use(ctx context.Context, wanted task.Image, use func(*Image) error) error {
+	var refusals refusals
+	var tried []imageref.Ref
 	for _, text := range wanted.Refs {
 		ref, err := imageref.Parse(text)
 		if err != nil {
-			return nil, report.Permanent(stocktake.ReasonNotPullable, "%v", err)
+			return report.Permanent(stocktake.ReasonNotPullable, "%v", err)
 		}
-		source := ref
-		if digest := cmp.Or(ref.Digest, wanted.Digest); digest != "" {
-			source = ref.At(digest)
+		for _, repository := range c.Registries.Routes(ref.Repository) {
+			source := imageref.Ref{Repository: repository, Tag: ref.Tag}
+			if digest := cmp.Or(ref.Digest, wanted.Digest); digest != "" {
+				source = source.At(digest)
+			}
+			if slices.Contains(tried, source) {
+				continue
+			}
+			tried = append(tried, source)
+			image, err := c.fetch(ctx, source, wanted.Platform)
+			if err == nil {
+				image.Name = ref
+				if err = use(image); err == nil || classify(err) == nil {
+					return err
+				}
+			}
+			refusals.add(source.Repository, err)
 		}
-		image, err := fetch(ctx, source, wanted.Platform, keychain)
-		if err == nil {
-			image.Name = ref
-			return image, nil
-		}
-		first = cmp.Or(first, Classify(fmt.Errorf("pulling %s: %w", source, err)))
 	}
-	return nil, cmp.Or(first, errors.New("no image was named"))
+	return fmt.Errorf("pulling %s: %w", wanted.Refs[0], refusals.sum())
 }
 
-func fetch(ctx context.Context, source imageref.Ref, platform string, keychain authn.Keychain) (*Image, error) {
-	ref, err := name.ParseReference(source.String())
+func (c Client) fetch(ctx context.Context, source imageref.Ref, platform string) (*Image, error) {
+	var options []name.Option
+	if c.Registries.Plain(source.Registry()) {
+		options = append(options, name.Insecure)
+	}
+	ref, err := name.ParseReference(source.String(), options...)
 	if err != nil {
 		return nil, report.Permanent(stocktake.ReasonNotPullable, "%v", err)
 	}
-	found, err := remote.Get(ref, remote.WithContext(ctx), remote.WithAuthFromKeychain(keychain), remote.WithUserAgent("stocktake/"+version.Get()))
+	found, err := remote.Get(ref, remote.WithContext(ctx), remote.WithAuthFromKeychain(c.Keychain), remote.WithUserAgent("stocktake/"+version.Get()))
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/google/go-containerregistry/pkg/authn"
+	"github.com/google/go-containerregistry/pkg/v1/validate"
 
 	"github.com/stocktake-k8s/stocktake/internal/report"
 	"github.com/stocktake-k8s/stocktake/internal/task"
@@ -14,13 +15,21 @@ import (
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
-var anonymous = authn.NewMultiKeychain()
+var anonymous = Client{Keychain: authn.NewMultiKeychain()}
+
+func get(t *testing.T, wanted task.Image, client Client) (found *Image, err error) {
+	err = client.Use(t.Context(), wanted, func(image *Image) error {
+		found = image
+		return validate.Image(image)
+	})
+	return found, err
+}
 
 func TestTheReportedDigestIsPulledAfterItsTagMoves(t *testing.T) {
 	reg := registry.Start(t)
 	running := reg.Push(t, "app:latest", registry.Image(t, "amd64", "old"))
 	reg.Push(t, "app:latest", registry.Image(t, "amd64", "new"))
-	image := testenv.Must(Get(t.Context(), task.Image{Refs: []string{reg.Host + "/app"}, Digest: running, Platform: "linux/amd64"}, anonymous))(t)
+	image := testenv.Must(get(t, task.Image{Refs: []string{reg.Host + "/app"}, Digest: running, Platform: "linux/amd64"}, anonymous))(t)
 	if image.Identity.ManifestDigest != running {
 		t.Errorf("pulled %s, want %s", image.Identity.ManifestDigest, running)
 	}
@@ -35,7 +44,7 @@ func TestThePlatformIsChosenAsOnANode(t *testing.T) {
 	}
 	manifests := map[string]string{"linux/amd64": testenv.Must(amd.Digest())(t).String(), "linux/arm64": testenv.Must(arm.Digest())(t).String()}
 	for _, c := range [][3]string{{"both", "linux/amd64", "linux/amd64"}, {"both", "linux/arm64", "linux/arm64"}, {"arm", "linux/amd64", "linux/arm64"}} {
-		image := testenv.Must(Get(t.Context(), task.Image{Refs: []string{reg.Host + "/" + c[0] + ":1"}, Platform: c[1]}, anonymous))(t)
+		image := testenv.Must(get(t, task.Image{Refs: []string{reg.Host + "/" + c[0] + ":1"}, Platform: c[1]}, anonymous))(t)
 		if want := (report.Image{ResolvedDigest: digests[c[0]], ManifestDigest: manifests[c[2]], Platform: c[2]}); image.Identity != want {
 			t.Errorf("%v: got %+v, want %+v", c, image.Identity, want)
 		}
@@ -53,7 +62,7 @@ func TestEachRefusalHasItsReason(t *testing.T) {
 		testenv.Must(testenv.FreeAddress())(t) + "/app:1": {Reason: stocktake.ReasonRegistryUnavailable},
 		"Not An Image":                                    {Reason: stocktake.ReasonNotPullable, Permanent: true},
 	} {
-		_, err := Get(t.Context(), task.Image{Refs: []string{ref}, Platform: "linux/amd64"}, anonymous)
+		_, err := get(t, task.Image{Refs: []string{ref}, Platform: "linux/amd64"}, anonymous)
 		if got, ok := errors.AsType[*report.Failure](err); !ok || got.Reason != want.Reason || got.Permanent != want.Permanent {
 			t.Errorf("%s: got %#v, want %+v", ref, err, want)
 		}

@@ -24,3 +24,16 @@ func Text(text string, limit int) string {
 	}
 	return text
 }
+
+// minSecret keeps a password such as "a" from blanking half of a message.
+const minSecret = 4
+
+// Secrets hides values that a server may have repeated in its answer.
+func Secrets(text string, secrets ...string) string {
+	for _, secret := range secrets {
+		if len(secret) >= minSecret {
+			text = strings.ReplaceAll(text, secret, "[hidden]")
+		}
+	}
+	return text
+}

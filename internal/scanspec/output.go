@@ -1,14 +1,19 @@
 package scanspec
 
 import (
+	"fmt"
+	"net/url"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/stocktake-k8s/stocktake/internal/imageref"
 	"github.com/stocktake-k8s/stocktake/internal/output"
+	"github.com/stocktake-k8s/stocktake/internal/registries"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 )
 
@@ -16,19 +21,85 @@ import (
 const maxPrefix = 512
 
 func parseOutput(found *findings, spec kusari.Output) output.Destination {
-	switch {
-	case spec.Type == kusari.OutputPVC && spec.PVC != nil:
-		return output.Destination{
-			Type:   spec.Type,
-			Place:  parseName(found, "output.pvc.claimName", spec.PVC.ClaimName, "PersistentVolumeClaim"),
-			Prefix: parsePrefix(found, "output.pvc.pathPrefix", spec.PVC.PathPrefix),
+	var needs string
+	switch spec.Type {
+	case kusari.OutputPVC:
+		if needs = "claimName"; spec.PVC != nil {
+			return output.Destination{
+				Type:   spec.Type,
+				Place:  parseName(found, "output.pvc.claimName", spec.PVC.ClaimName, "PersistentVolumeClaim"),
+				Prefix: parsePrefix(found, "output.pvc.pathPrefix", spec.PVC.PathPrefix),
+			}
 		}
-	case spec.Type == kusari.OutputPVC:
-		found.add("output.type", string(spec.Type), "spec.output.pvc is missing; add it, with claimName")
+	case kusari.OutputS3:
+		if needs = "bucket, region and credentialsSecretName"; spec.S3 != nil {
+			return parseS3(found, spec.S3)
+		}
+	case kusari.OutputOCI:
+		if needs = "registry, repository and credentialsSecretName"; spec.OCI != nil {
+			return parseOCI(found, spec.OCI)
+		}
 	default:
-		found.add("output.type", string(spec.Type), "that store is not supported; use pvc")
+		found.add("output.type", string(spec.Type), "that is not a store; use pvc, s3 or oci")
+		return output.Destination{}
 	}
+	found.add("output.type", string(spec.Type), fmt.Sprintf("spec.output.%s is missing; add it, with %s", spec.Type, needs))
 	return output.Destination{}
+}
+
+// word is loose, because S3-compatible stores and old buckets allow more than Amazon now does.
+var word = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,254}$`)
+
+func parseS3(found *findings, spec *kusari.S3Output) output.Destination {
+	destination := output.Destination{
+		Type:      kusari.OutputS3,
+		Place:     strings.TrimSuffix(strings.TrimPrefix(strings.TrimSpace(spec.Bucket), "s3://"), "/"),
+		Prefix:    parsePrefix(found, "output.s3.pathPrefix", spec.PathPrefix),
+		Secret:    parseName(found, "output.s3.credentialsSecretName", spec.CredentialsSecretName, "Secret"),
+		Region:    strings.TrimSpace(spec.Region),
+		Endpoint:  parseEndpoint(found, spec.Endpoint),
+		PathStyle: spec.ForcePathStyle,
+	}
+	if !word.MatchString(destination.Place) {
+		found.add("output.s3.bucket", spec.Bucket, "that cannot name a bucket; give only its name, and put any path in pathPrefix")
+	}
+	if !word.MatchString(destination.Region) {
+		found.add("output.s3.region", spec.Region, "that is not a region; give the bucket's, such as eu-west-1")
+	}
+	return destination
+}
+
+func parseEndpoint(found *findings, text string) string {
+	endpoint := strings.TrimRight(strings.TrimSpace(text), "/")
+	if endpoint == "" {
+		return ""
+	} else if strings.ContainsAny(endpoint, "@?") {
+		found.addf("spec.output.s3.endpoint holds a login or a query: remove that, and put the keys in the Secret")
+		return ""
+	} else if !strings.Contains(endpoint, "://") {
+		endpoint = "https://" + endpoint
+	}
+	if parsed, err := url.Parse(endpoint); err != nil || parsed.Hostname() == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+		found.add("output.s3.endpoint", text, "that is not a URL; write one such as https://s3.example:9000")
+	}
+	return endpoint
+}
+
+func parseOCI(found *findings, spec *kusari.OCIOutput) output.Destination {
+	registry, repository := registries.Clean(spec.Registry), strings.Trim(strings.TrimSpace(spec.Repository), "/")
+	if strings.Contains(spec.Registry, "@") {
+		found.addf("spec.output.oci.registry holds a login: remove that, and put it in the Secret")
+	} else if !registries.Valid(registry) && !registries.Valid(registry+":443") {
+		found.add("output.oci.registry", spec.Registry, "that is not a registry; give its host, such as registry.example:5000")
+	}
+	if _, err := imageref.Parse("registry.example/" + repository + ":tag"); err != nil {
+		found.add("output.oci.repository", spec.Repository, "that cannot name a repository; use lower case and no tag, as in team/sboms")
+	}
+	return output.Destination{
+		Type:   kusari.OutputOCI,
+		Place:  registry + "/" + repository,
+		Secret: parseName(found, "output.oci.credentialsSecretName", spec.CredentialsSecretName, "Secret"),
+	}
 }
 
 func parseName(found *findings, field, text, kind string) string {

@@ -32,21 +32,27 @@ func plan(t *testing.T, fragment string) *Plan {
 func TestAMistakeIsNamedWithItsValueAndFix(t *testing.T) {
 	const invalid, unbuildable = kusari.ReasonInvalidSpec, kusari.ReasonBuildFailed
 	for fragment, want := range map[string][]string{
-		`target: {namespaces: []}`:                      {invalid, "spec.target", "set at least one"},
-		`target: {namespaces: [prod, "Team *"]}`:        {invalid, `spec.target.namespaces[1] is "Team *"`, "exact name"},
-		`target: {labelSelector: "a in b"}`:             {invalid, `spec.target.labelSelector is "a in b"`, "kubectl -l"},
-		`target: {kinds: [Banana]}`:                     {invalid, `spec.target.kinds[0] is "Banana"`, "Pod"},
-		`schedule: {interval: ""}`:                      {invalid, "neither cron nor interval", "set one"},
-		`schedule: {cron: "0 2 * * *"}`:                 {invalid, `"0 2 * * *"`, `"1h"`, "remove one"},
-		`schedule: {interval: 30s}`:                     {invalid, `spec.schedule.interval is "30s"`, "1m or more"},
-		`schedule: {interval: "", cron: "0 0 31 2 *"}`:  {invalid, `spec.schedule.cron is "0 0 31 2 *"`, "choose a day"},
-		`scanFormat: xml`:                               {invalid, `spec.scanFormat is "xml"`, "cyclonedx-json"},
-		`mikebomImage: "Not An Image"`:                  {unbuildable, `spec.mikebomImage is "Not An Image"`, "remove it"},
-		`output: {pvc: null}`:                           {unbuildable, "spec.output.pvc is missing", "claimName"},
-		`output: {pvc: {claimName: " "}}`:               {unbuildable, `spec.output.pvc.claimName is " "`, "give the name"},
-		`output: {pvc: {pathPrefix: a/../../b}}`:        {unbuildable, `spec.output.pvc.pathPrefix is "a/../../b"`, "inside it"},
-		`{scanFormat: xml, output: {pvc: null}}`:        {invalid, "spec.scanFormat", "spec.output.pvc"},
-		`mikebomImage: ` + strings.Repeat("a", maxSize): {invalid, "split it"},
+		`target: {namespaces: []}`:                                                {invalid, "spec.target", "set at least one"},
+		`target: {namespaces: [prod, "Team *"]}`:                                  {invalid, `spec.target.namespaces[1] is "Team *"`, "exact name"},
+		`target: {labelSelector: "a in b"}`:                                       {invalid, `spec.target.labelSelector is "a in b"`, "kubectl -l"},
+		`target: {kinds: [Banana]}`:                                               {invalid, `spec.target.kinds[0] is "Banana"`, "Pod"},
+		`schedule: {interval: ""}`:                                                {invalid, "neither cron nor interval", "set one"},
+		`schedule: {cron: "0 2 * * *"}`:                                           {invalid, `"0 2 * * *"`, `"1h"`, "remove one"},
+		`schedule: {interval: 30s}`:                                               {invalid, `spec.schedule.interval is "30s"`, "1m or more"},
+		`schedule: {interval: "", cron: "0 0 31 2 *"}`:                            {invalid, `spec.schedule.cron is "0 0 31 2 *"`, "choose a day"},
+		`scanFormat: xml`:                                                         {invalid, `spec.scanFormat is "xml"`, "cyclonedx-json"},
+		`mikebomImage: "Not An Image"`:                                            {unbuildable, `spec.mikebomImage is "Not An Image"`, "remove it"},
+		`output: {pvc: null}`:                                                     {unbuildable, "spec.output.pvc is missing", "claimName"},
+		`output: {pvc: {claimName: " "}}`:                                         {unbuildable, `spec.output.pvc.claimName is " "`, "give the name"},
+		`output: {pvc: {pathPrefix: a/../../b}}`:                                  {unbuildable, `spec.output.pvc.pathPrefix is "a/../../b"`, "inside it"},
+		`output: {type: s3}`:                                                      {unbuildable, "spec.output.s3 is missing", "bucket"},
+		`output: {type: s3, s3: {bucket: b, region: r}}`:                          {unbuildable, `spec.output.s3.credentialsSecretName is ""`, "give the name"},
+		`output: {type: s3, s3: {bucket: a/b, region: " ", endpoint: "ftp://x"}}`: {unbuildable, `bucket is "a/b"`, `region is " "`, `endpoint is "ftp://x"`},
+		`output: {type: s3, s3: {endpoint: "me:hunter2@s3.test"}}`:                {unbuildable, "spec.output.s3.endpoint holds a login"},
+		`output: {type: oci, oci: {registry: "me:hunter2@reg.test"}}`:             {unbuildable, "spec.output.oci.registry holds a login"},
+		`output: {type: oci, oci: {registry: "", repository: "Team:1"}}`:          {unbuildable, `registry is ""`, `repository is "Team:1"`, "credentialsSecretName"},
+		`{scanFormat: xml, output: {pvc: null}}`:                                  {invalid, "spec.scanFormat", "spec.output.pvc"},
+		`mikebomImage: ` + strings.Repeat("a", maxSize):                           {invalid, "split it"},
 	} {
 		_, problem := Parse(edited(t, fragment))
 		if problem == nil {
@@ -54,7 +60,7 @@ func TestAMistakeIsNamedWithItsValueAndFix(t *testing.T) {
 			continue
 		}
 		for _, part := range want {
-			if got := problem.Reason + " " + problem.Message; !strings.Contains(got, part) {
+			if got := problem.Reason + " " + problem.Message; !strings.Contains(got, part) || strings.Contains(got, "hunter2") {
 				t.Errorf("%.80s: %q lacks %q", fragment, got, part)
 			}
 		}
@@ -77,5 +83,18 @@ func TestOnlyTheScannerFormatAndOutputStartANewRun(t *testing.T) {
 	// A release that hashed the same spec otherwise would rescan everything.
 	if base != "c83e46a185dbf2d4" {
 		t.Errorf("the hash has changed to %s", base)
+	}
+}
+
+func TestWhatIsUnambiguousGivesTheCleanResult(t *testing.T) {
+	for typed, clean := range map[string]string{
+		`output: {type: s3, s3: {bucket: "s3://b/", region: " r ", pathPrefix: /a/, endpoint: "s3.test/", credentialsSecretName: k}}`://
+		`output: {type: s3, s3: {bucket: b, region: r, pathPrefix: a, endpoint: "https://s3.test", credentialsSecretName: k}}`,
+		`output: {type: oci, oci: {registry: "https://Reg.test:5000/", repository: /a/b/, credentialsSecretName: k}}`://
+		`output: {type: oci, oci: {registry: "reg.test:5000", repository: a/b, credentialsSecretName: k}}`,
+	} {
+		if got, want := plan(t, typed).Output, plan(t, clean).Output; got != want {
+			t.Errorf("got %+v, want %+v", got, want)
+		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 
 	"github.com/stocktake-k8s/stocktake/internal/output"
+	"github.com/stocktake-k8s/stocktake/internal/registries"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 )
 
@@ -28,6 +29,8 @@ const (
 	PulledFile = "/pulled/report.json"
 	// VolumeDir is where a claim is mounted.
 	VolumeDir = "/pvc-output"
+	// DockerConfigDir holds the config.json of an OCI output.
+	DockerConfigDir = "/docker-config"
 )
 
 // Task is one attempt at one image. It holds no credential.
@@ -40,6 +43,7 @@ type Task struct {
 	Image      Image              `json:"image"`
 	Format     kusari.ScanFormat  `json:"format"`
 	Output     output.Destination `json:"output"`
+	Registries registries.Config  `json:"registries,omitzero"`
 }
 
 // Image says what to pull.

@@ -16,6 +16,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/admit"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/jobspec"
+	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/takeover"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/track"
 )
 
@@ -42,6 +43,7 @@ func main() {
 				jobs.Validate(),
 				byscan.Index(ctx, a.Manager.GetFieldIndexer(), &batchv1.Job{}, &corev1.Pod{}, &stocktake.ImageScan{}),
 				track.Setup(a, limits),
+				takeover.Setup(a),
 				admit.Setup(a, jobs, maxJobs),
 			)
 		},

@@ -57,10 +57,13 @@ func start(t *testing.T, pod *corev1.Pod) {
 func readFile(t *testing.T, location string) []byte {
 	t.Helper()
 	name, path, _ := strings.Cut(strings.TrimPrefix(location, "pvc://"), "/")
+	return testenv.Must(os.ReadFile(filepath.Join(volumeOf(t, name), path)))(t)
+}
+
+func volumeOf(t *testing.T, name string) string {
 	var claim corev1.PersistentVolumeClaim
 	testenv.Check(t, cluster.Get(t.Context(), client.ObjectKey{Namespace: harness.Installation, Name: name}, &claim))
-	volumes := filepath.Join(filepath.Dir(os.Getenv("KUBECONFIG")), "volumes")
-	return testenv.Must(os.ReadFile(filepath.Join(volumes, claim.Namespace, claim.Name, string(claim.UID), path)))(t)
+	return filepath.Join(filepath.Dir(os.Getenv("KUBECONFIG")), "volumes", claim.Namespace, claim.Name, string(claim.UID))
 }
 
 // packageOf is the package URL that is known to be in an image of push's.

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	batchv1 "k8s.io/api/batch/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
 	batchclient "k8s.io/client-go/kubernetes/typed/batch/v1"
@@ -32,7 +33,7 @@ func newLedger(ctx context.Context, config *rest.Config) (*Ledger, error) {
 	if err != nil {
 		return nil, err
 	}
-	source := cache.NewListWatchFromClient(batch.RESTClient(), "jobs", Installation, fields.Everything())
+	source := cache.NewListWatchFromClient(batch.RESTClient(), "jobs", metav1.NamespaceAll, fields.Everything())
 	l := &Ledger{Informer: cache.NewSharedInformer(source, &batchv1.Job{}, 0), created: map[types.UID][]string{}, active: map[types.UID]bool{}}
 	if _, err := l.Informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
 		AddFunc:    func(item any) { l.note(item, true, true) },

@@ -16,11 +16,13 @@ import (
 
 const maxJobs = 10
 
-// cluster is shared. A test that disturbs it does not call t.Parallel, and so has it to itself.
-var cluster *rig.Rig
+var (
+	binaries = os.Getenv("STOCKTAKE_TEST_SERVICES")
+	// cluster is shared. A test that disturbs it does not call t.Parallel, and so has it to itself.
+	cluster *rig.Rig
+)
 
 func TestMain(m *testing.M) {
-	binaries := os.Getenv("STOCKTAKE_TEST_SERVICES")
 	if binaries == "" {
 		fmt.Println("skipped: the integration tests need the services' binaries; run make test")
 		if os.Getenv("CI") == "true" {
@@ -30,7 +32,10 @@ func TestMain(m *testing.M) {
 	}
 	var err error
 	code := 1
-	if cluster, err = rig.Start(binaries, "--values", "values.yaml"); err != nil {
+	if cluster, err = rig.New(); err == nil {
+		err = cluster.Install(binaries, harness.Installation, "--values", "values.yaml")
+	}
+	if err != nil {
 		fmt.Println(err)
 	} else if code = m.Run(); cluster.Jobs.Peak() > maxJobs {
 		fmt.Printf("%d Jobs were active at once, over the cap of %d\n", cluster.Jobs.Peak(), maxJobs)

@@ -230,3 +230,17 @@ func TestAnInvalidSpecIsExplainedOnceAndCanBeMended(t *testing.T) {
 	cluster.Edit(t, scan, func() { scan.Spec.Output = other.Spec.Output })
 	cluster.Await(t, scan, harness.Completed(1, 1))
 }
+
+func TestAMissingClaimTakesOneSlotAndIsNamed(t *testing.T) {
+	t.Parallel()
+	namespace, scan := newScan(t)
+	run(t, namespace, images(maxJobs)...)
+	release := cluster.Node.Hold(namespace)
+	scan.Spec.Output.PVC.ClaimName = "sbom"
+	cluster.Add(t, scan)
+	cluster.Await(t, scan, harness.State{Reason: kusari.ReasonScanning, Message: `spec.output.pvc.claimName is "sbom": the namespace stocktake has no such claim`})
+	cluster.AwaitJobs(t, scan, 1)
+	cluster.Edit(t, scan, func() { scan.Spec.Output.PVC.ClaimName = "sboms" })
+	release()
+	cluster.Await(t, scan, harness.Completed(2, maxJobs))
+}

@@ -2,11 +2,15 @@ package repo
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	kind "sigs.k8s.io/kind/pkg/apis/config/v1alpha4"
+	"sigs.k8s.io/yaml"
 
 	"github.com/stocktake-k8s/stocktake/internal/names"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
@@ -21,14 +25,14 @@ func render(t *testing.T, flags ...string) []*unstructured.Unstructured {
 
 func TestEveryPodIsLabelledAndComesFromOneRegistry(t *testing.T) {
 	var workloads []string
-	for _, object := range render(t, "--set", "global.imageRegistry=reg.test/team/,image.tag=7,nats.persistence.enabled=true", "--set-json", `podLabels={"team":"a"}`) {
+	for _, object := range render(t, "--set", "global.imageRegistry=reg.test/team/,nats.persistence.enabled=true", "--set-json", `podLabels={"team":"a"},image.tag=20260102`) {
 		labels, isWorkload, _ := unstructured.NestedStringMap(object.Object, "spec", "template", "metadata", "labels")
 		if !isWorkload {
 			continue
 		}
 		component := labels["app.kubernetes.io/component"]
 		workloads = append(workloads, component)
-		if labels[names.PartOfLabel] != names.PartOf || labels["team"] != "a" || !strings.Contains(fmt.Sprint(object), "image:reg.test/team/stocktake-"+component+":7 ") {
+		if labels[names.PartOfLabel] != names.PartOf || labels["team"] != "a" || !strings.Contains(fmt.Sprint(object), "image:reg.test/team/stocktake-"+component+":20260102 ") {
 			t.Errorf("%s is %v", object.GetName(), object)
 		}
 	}
@@ -42,6 +46,8 @@ func TestAWrongValueIsNamed(t *testing.T) {
 	for value, want := range map[string]string{
 		"jobs.maxConcurent=3":                   "maxConcurent",
 		"jobs.maxConcurrent=0":                  "maxConcurrent",
+		"jobs.timeout=0s":                       "timeout",
+		"jobs.pod.resources.limits.memory=lots": "memory",
 		"jobs.timeout=soon":                     "timeout",
 		"clusterName=East Coast":                "clusterName",
 		"global.imageRegistry=https://reg.test": "imageRegistry",
@@ -51,5 +57,24 @@ func TestAWrongValueIsNamed(t *testing.T) {
 		if _, err := harness.Render("--set", value); err == nil || !strings.Contains(strings.ReplaceAll(err.Error(), value+"]", ""), want) {
 			t.Errorf("%s: got %v, want %s", value, err, want)
 		}
+	}
+}
+
+// kind cannot start without the internet, so this checks what its script hands to other programs.
+func TestTheKindClusterIsDescribedCorrectly(t *testing.T) {
+	var cluster kind.Cluster
+	testenv.Check(t, yaml.UnmarshalStrict(testenv.Must(os.ReadFile(filepath.Join(testenv.Root(), "deploy/kind/cluster.yaml")))(t), &cluster))
+	service := testenv.Must(os.ReadFile(filepath.Join(testenv.Root(), "deploy/demo/nats.yaml")))(t)
+	if port := cluster.Nodes[0].ExtraPortMappings[0].ContainerPort; !strings.Contains(string(service), fmt.Sprint("nodePort: ", port)) {
+		t.Errorf("the demo's NATS is not on port %d", port)
+	}
+
+	// A stand-in for docker, which knows a published port and a container's address.
+	dir := t.TempDir()
+	testenv.Check(t, os.WriteFile(dir+"/docker", []byte("#!/bin/sh\ncase $1 in port) echo 127.0.0.1:32768 ;; inspect) echo 172.18.0.3 ;; esac\n"), 0o755))
+	values := inRoot(t, []string{"PATH=" + dir + ":" + os.Getenv("PATH")}, "deploy/kind/kind.sh", "values")
+	testenv.Check(t, os.WriteFile(dir+"/values.yaml", []byte(values), 0o644))
+	if want := `{"mirrors":{"127.0.0.1:32768":["http://172.18.0.3:5000"]}`; !strings.Contains(fmt.Sprint(render(t, "--values", dir+"/values.yaml")), want) {
+		t.Errorf("the values %s do not give the dispatcher %s", values, want)
 	}
 }

@@ -12,7 +12,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -22,7 +21,6 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
-	"github.com/stocktake-k8s/stocktake/test/harness"
 )
 
 // Service is one replica, which can be stopped and started again.
@@ -35,10 +33,14 @@ type Service struct {
 	exited  chan error
 }
 
-func (r *Rig) newService(ctx context.Context, binary string, pod *corev1.PodSpec) (*Service, error) {
-	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: harness.Installation, Name: pod.ServiceAccountName}}
+func (r *Rig) newService(binary, namespace string) (*Service, error) {
+	args, err := Args(r, namespace, filepath.Base(binary))
+	if err != nil {
+		return nil, err
+	}
+	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "stocktake-" + filepath.Base(binary)}}
 	token := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(24 * 60 * 60))}}
-	if err := r.SubResource("token").Create(ctx, account, token); err != nil {
+	if err := r.SubResource("token").Create(context.Background(), account, token); err != nil {
 		return nil, err
 	}
 	base := filepath.Join(r.Dir, filepath.Base(binary))
@@ -50,11 +52,7 @@ func (r *Rig) newService(ctx context.Context, binary string, pod *corev1.PodSpec
 	}, base+".kubeconfig"); err != nil {
 		return nil, err
 	}
-	s := &Service{binary: binary, log: base + ".log", env: []string{"KUBECONFIG=" + base + ".kubeconfig", "STOCKTAKE_LEASE_DURATION=4s"}}
-	for _, arg := range pod.Containers[0].Args {
-		s.args = append(s.args, strings.ReplaceAll(arg, "$$", "$")) // as kubelet does
-	}
-	return s, nil
+	return &Service{binary: binary, log: base + ".log", args: args, env: []string{"KUBECONFIG=" + base + ".kubeconfig", "STOCKTAKE_LEASE_DURATION=4s"}}, nil
 }
 
 // Standby returns another replica, not yet started.

@@ -92,7 +92,7 @@ func (n *Node) stop(uid types.UID) {
 // run plays one Job. running ends when the Job is deleted or stopped.
 func (n *Node) run(ctx, running context.Context, job *batchv1.Job) {
 	t, err := task.Decode(job.Spec.Template.Annotations[task.Annotation])
-	if err != nil {
+	if err != nil { // it is not one of Stocktake's
 		return
 	}
 	pod := podOf(job)

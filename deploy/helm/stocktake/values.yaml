@@ -26,6 +26,13 @@ caBundle:
   # A ConfigMap in this namespace, each of whose values is PEM.
   configMap: ""
 
+registries:
+  # For a registry's host, the places to try before it, in order. For example:
+  #   docker.io: [mirror.example/hub, "http://10.0.0.5:5000"]
+  mirrors: {}
+  # Hosts, with their ports, that are reached without TLS, to pull or to store.
+  plainHTTP: []
+
 jobs:
   # How many Jobs may be active at once, over all scans.
   maxConcurrent: 10

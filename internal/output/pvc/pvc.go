@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/stocktake-k8s/stocktake/internal/atomicfile"
+	"github.com/stocktake-k8s/stocktake/internal/output"
 	"github.com/stocktake-k8s/stocktake/internal/report"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
@@ -19,8 +20,8 @@ import (
 type Store string
 
 // Put implements output.Store.
-func (s Store) Put(_ context.Context, name string, data []byte) error {
-	err := s.write(name, data)
+func (s Store) Put(_ context.Context, object output.Object) error {
+	err := s.write(object.Name, object.Data)
 	switch {
 	case errors.Is(err, fs.ErrPermission):
 		return report.Permanent(stocktake.ReasonUploadFailed,
@@ -29,6 +30,15 @@ func (s Store) Put(_ context.Context, name string, data []byte) error {
 		return report.Permanent(stocktake.ReasonUploadFailed, "%v", err)
 	}
 	return err
+}
+
+// Get implements output.Store.
+func (s Store) Get(_ context.Context, name string) ([]byte, error) {
+	file, err := os.OpenInRoot(string(s), name)
+	if err != nil {
+		return nil, err
+	}
+	return output.ReadAll(file)
 }
 
 func (s Store) write(name string, data []byte) error {

@@ -109,3 +109,18 @@ func Index(t testing.TB, images ...v1.Image) v1.ImageIndex {
 	}
 	return mutate.AppendManifests(empty.Index, entries...)
 }
+
+// Login is a guard that asks for one user and password, on every path that holds part and on the ping.
+func Login(part, user, password string) Guard {
+	return func(w http.ResponseWriter, r *http.Request) bool {
+		gotUser, gotPassword, _ := r.BasicAuth()
+		if gotUser == user && gotPassword == password || r.URL.Path != "/v2/" && !strings.Contains(r.URL.Path, part) {
+			return false
+		}
+		w.Header().Set("WWW-Authenticate", `Basic realm="test"`)
+		w.WriteHeader(http.StatusUnauthorized)
+		// Some servers repeat what they were sent.
+		_, _ = fmt.Fprintf(w, `{"errors":[{"code":"UNAUTHORIZED","message":"wrong password %s"}]}`, gotPassword)
+		return true
+	}
+}

@@ -92,20 +92,20 @@ func (o *options) scan(ctx context.Context) (document *sbom.SBOM, identity *repo
 	return document, nil, err
 }
 
-func (o *options) scanRemote(ctx context.Context) (*sbom.SBOM, *report.Image, error) {
-	wanted := task.Image{Refs: []string{o.image}, Platform: cmp.Or(o.platform, "linux/"+runtime.GOARCH)}
-	// In a Job, the task adds the digest and the platform that run.
-	if t, err := task.FromEnv(); err != nil {
-		return nil, nil, err
-	} else if t != nil {
-		wanted = t.Image
-	}
-	image, err := pull.Get(ctx, wanted, authn.DefaultKeychain)
+func (o *options) scanRemote(ctx context.Context) (document *sbom.SBOM, identity *report.Image, err error) {
+	// In a Job, the task adds the digest and the platform that run, and the way to the registry.
+	t, err := task.FromEnv()
 	if err != nil {
 		return nil, nil, err
+	} else if t == nil {
+		t = &task.Task{Image: task.Image{Refs: []string{o.image}, Platform: cmp.Or(o.platform, "linux/"+runtime.GOARCH)}}
 	}
-	document, err := scan.Pulled(ctx, image)
-	return document, &image.Identity, pull.Classify(err)
+	err = pull.Client{Registries: t.Registries, Keychain: authn.DefaultKeychain}.Use(ctx, t.Image, func(image *pull.Image) (err error) {
+		identity = &image.Identity
+		document, err = scan.Pulled(ctx, image)
+		return err
+	})
+	return document, identity, err
 }
 
 // isTarball also takes a missing file for one, so that a mistyped path is not sent to a registry.

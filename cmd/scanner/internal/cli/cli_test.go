@@ -15,6 +15,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/registry"
+	"github.com/stocktake-k8s/stocktake/internal/testenv/schema"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 )
 
@@ -31,6 +32,7 @@ func expectSBOM(t *testing.T, file string, format kusari.ScanFormat, packages in
 	if got := testenv.Must(sbom.CountPackages(data, format))(t); got != packages {
 		t.Errorf("%s lists %d packages, want %d", format, got, packages)
 	}
+	schema.ExpectSBOM(t, format, data)
 	for _, part := range parts {
 		if !bytes.Contains(data, []byte(part)) {
 			t.Errorf("%s lacks %s", format, part)

@@ -57,7 +57,7 @@ func withoutZstd(image v1.Image, spool string) (v1.Image, error) {
 			return nil, err
 		}
 	}
-	return relayered{image, layers}, nil
+	return &relayered{image, layers}, nil
 }
 
 // regzip goes through a file, since a tar entry's size has to be known before its content.

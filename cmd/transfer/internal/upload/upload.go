@@ -3,6 +3,7 @@ package upload
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -10,15 +11,11 @@ import (
 	"slices"
 
 	"github.com/stocktake-k8s/stocktake/internal/output"
-	"github.com/stocktake-k8s/stocktake/internal/output/pvc"
 	"github.com/stocktake-k8s/stocktake/internal/report"
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
 	"github.com/stocktake-k8s/stocktake/internal/task"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
-
-// maxSize keeps an SBOM, which is read whole, within a Job's memory.
-const maxSize = 256 << 20
 
 // Paths are where the pod's volumes are.
 type Paths struct {
@@ -40,19 +37,44 @@ func Run(ctx context.Context, t *task.Task, paths Paths) (report.Report, error) 
 		return report.Report{}, report.Permanent(stocktake.ReasonScannerFailed, "the scanner exited 0, but what it wrote is not %s: %v", t.Format, err)
 	}
 
-	var store output.Store = pvc.Store(paths.VolumeDir)
-	// The own name goes last: status may already hold a checksum for it, which a failed Job leaves in place.
-	var names []string
-	for _, ref := range t.Image.Refs {
-		names = append(names, t.Output.RefName(ref, t.Format))
+	store, err := open(ctx, t, paths)
+	if err != nil {
+		return report.Report{}, err
 	}
-	for _, name := range append(names, t.OwnName(image.ManifestDigest)) {
-		if err := store.Put(ctx, name, data); err != nil {
-			return report.Report{}, fmt.Errorf("storing %s: %w", t.Output.Location(name), err)
+	// The own name goes last: status may hold a checksum for it, which a failed Job must leave true.
+	for _, ref := range t.Image.Refs {
+		if _, err := put(ctx, store, t, output.Object{Name: t.Output.RefName(ref, t.Format), File: output.FileName(ref, t.Format), Data: data}); err != nil {
+			return report.Report{}, err
 		}
 	}
-	fmt.Printf("Stored %d packages at %s\n", packages, t.Output.Location(t.OwnName(image.ManifestDigest)))
+	own := t.OwnName(image.ManifestDigest)
+	kept, err := put(ctx, store, t, output.Object{Name: own, File: t.OutFile(), Data: data})
+	if err != nil {
+		return report.Report{}, err
+	}
+	if kept != nil {
+		if packages, err = sbom.CountPackages(kept, t.Format); err != nil {
+			return report.Report{}, report.Permanent(stocktake.ReasonUploadFailed, "%s cannot be replaced, and is not %s: %v", t.Output.Location(own), t.Format, err)
+		}
+		data = kept
+	}
+	fmt.Printf("%s lists %d packages\n", t.Output.Location(own), packages)
 	return report.Report{Image: image, Stored: &report.Stored{Checksum: output.Checksum(data), PackageCount: packages}}, nil
+}
+
+// put returns what the store kept instead, if it refuses to overwrite the name.
+func put(ctx context.Context, store output.Store, t *task.Task, object output.Object) (kept []byte, err error) {
+	err = store.Put(ctx, object)
+	if errors.Is(err, output.ErrRefused) {
+		if kept, unreadable := store.Get(ctx, object.Name); unreadable == nil {
+			fmt.Printf("Kept %s, which the store refused to overwrite: %v\n", t.Output.Location(object.Name), err)
+			return kept, nil
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("storing %s: %w", t.Output.Location(object.Name), err)
+	}
+	return nil, nil
 }
 
 func pulled(file string) (*report.Image, error) {
@@ -88,8 +110,8 @@ func read(dir, wanted string) ([]byte, error) {
 		return nil, fmt.Errorf("its SBOM cannot be read: %w", err)
 	case !info.Mode().IsRegular():
 		return nil, fmt.Errorf("%.100q is not a regular file", wanted)
-	case info.Size() > maxSize:
-		return nil, fmt.Errorf("its SBOM has %d bytes, over the limit of %d", info.Size(), maxSize)
+	case info.Size() > output.MaxSize:
+		return nil, fmt.Errorf("its SBOM has %d bytes, over the limit of %d", info.Size(), output.MaxSize)
 	}
 	data, err := fs.ReadFile(files, wanted)
 	if err != nil {

@@ -17,6 +17,7 @@
 - --job-timeout={{ .Values.jobs.timeout }}
 - --job-start-timeout={{ .Values.jobs.startTimeout }}
 - {{ printf "--job-pod=%s" (merge $pod .Values.jobs.pod | toJson) | replace "$" "$$" | quote }}
+- {{ printf "--registries=%s" (toJson .Values.registries) | quote }}
 {{- with include "stocktake.caBundle" . }}
 - --ca-bundle={{ . }}
 {{- end }}

@@ -26,8 +26,11 @@ labels: {{- include "stocktake.labels" . | nindent 2 }}
 
 {{- define "stocktake.image" -}}
 {{- $ := first . -}}
+{{- $tag := $.Values.image.tag | default $.Chart.AppVersion -}}
+{{- /* YAML reads a tag of digits as a number. */ -}}
+{{- if kindIs "float64" $tag }}{{ $tag = int64 $tag }}{{ end -}}
 {{- with $.Values.global.imageRegistry }}{{ trimSuffix "/" . }}/{{ end -}}
-stocktake-{{ last . }}:{{ $.Values.image.tag | default $.Chart.AppVersion }}
+stocktake-{{ last . }}:{{ $tag }}
 {{- end }}
 
 {{- define "stocktake.podLabels" -}}

@@ -19,6 +19,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/progress"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/services/aggregator/internal/announce"
 	"github.com/stocktake-k8s/stocktake/services/aggregator/internal/record"
 	"github.com/stocktake-k8s/stocktake/services/aggregator/internal/status"
 )
@@ -32,6 +33,7 @@ type reconciler struct {
 	recorder events.EventRecorder
 	clock    clock.PassiveClock
 	policy   record.Policy
+	cluster  string
 }
 
 // Setup adds the aggregator's controller.
@@ -45,7 +47,7 @@ func Setup(ctx context.Context, a *app.App, policy record.Policy) error {
 		WatchesRawSource(a.Bus.Source()).
 		Complete(&reconciler{
 			client: a.Manager.GetClient(), bus: a.Bus, recorder: a.Manager.GetEventRecorder("stocktake-aggregator"),
-			clock: clock.RealClock{}, policy: policy,
+			clock: clock.RealClock{}, policy: policy, cluster: a.ClusterName,
 		})
 }
 
@@ -59,58 +61,84 @@ func (r *reconciler) Reconcile(ctx context.Context, uid types.UID) (reconcile.Re
 	if err != nil {
 		return app.Result(0, err)
 	}
-	var wake app.Wakeup
-	now := r.clock.Now()
-	if scan.Status.Run != nil {
-		in := record.Input{Scan: scan, Records: records, View: view, Trusted: status.Trusted(scan, view), Now: now}
-		changes, expiry := record.Plan(r.policy, in)
-		wake.At(expiry)
-		// Each write queues the scan again, and with it the rest.
-		err = r.writeRecords(ctx, scan, records, changes[:min(len(changes), batch)])
-	}
-	err = errors.Join(err, r.writeStatus(ctx, scan, view, records, now, &wake))
-	return app.Result(wake.After(now), err)
+	p := pass{reconciler: r, scan: scan, view: view, records: records, now: r.clock.Now()}
+	err = errors.Join(p.writeRecords(ctx), p.writeStatus(ctx))
+	return app.Result(p.wake.After(p.now), err)
 }
 
-// writeRecords keeps records level with what it has written, so that status claims nothing more.
-func (r *reconciler) writeRecords(ctx context.Context, scan *kusari.NamespaceScan, records progress.Records, changes []record.Change) error {
+// pass is one reconcile of one scan. Each of its writes follows the events that report it, so a
+// crash between the two repeats an event and never loses one.
+type pass struct {
+	*reconciler
+	scan *kusari.NamespaceScan
+	view bus.Snapshot
+	// records is kept level with what has been written, so that status claims nothing more.
+	records progress.Records
+	// behind is set when records are left for the next pass, which this one's writes will queue.
+	behind bool
+	now    time.Time
+	wake   app.Wakeup
+}
+
+func (p *pass) announcer() announce.Announcer {
+	return announce.Announcer{Cluster: p.cluster, Scan: p.scan, Now: p.now}
+}
+
+func (p *pass) writeRecords(ctx context.Context) error {
+	if p.scan.Status.Run == nil {
+		return nil
+	}
+	changes, expiry := record.Plan(p.policy, record.Input{Scan: p.scan, Records: p.records, View: p.view, Trusted: status.Trusted(p.scan, p.view), Now: p.now})
+	p.wake.At(expiry)
+	p.behind = len(changes) > batch
 	var failed error
-	for _, change := range changes {
-		var err error
-		switch {
-		case change.After == nil:
-			before := change.Before
-			err = client.IgnoreNotFound(r.client.Delete(ctx, before, client.Preconditions{UID: &before.UID, ResourceVersion: &before.ResourceVersion}))
-		case change.Before == nil:
-			err = r.client.Create(ctx, change.After.DeepCopy())
-		default:
-			err = r.client.Update(ctx, change.After.DeepCopy())
+	for _, change := range changes[:min(len(changes), batch)] {
+		if err := p.bus.Announce(ctx, p.announcer().Image(change)...); err != nil {
+			return err
 		}
-		if err != nil { // one record's trouble does not hold up the others
+		if err := p.write(ctx, change); err != nil { // one record's trouble does not hold up the others
 			failed = fmt.Errorf("writing an ImageScan: %w", err)
 		} else if change.After != nil {
-			records[change.After.Spec.Key] = change.After
-			r.noteImage(scan, change)
+			p.records[change.After.Spec.Key] = change.After
+			p.noteImage(p.scan, change)
 		}
 	}
 	return failed
 }
 
-func (r *reconciler) writeStatus(ctx context.Context, scan *kusari.NamespaceScan, view bus.Snapshot, records progress.Records, now time.Time, wake *app.Wakeup) error {
-	next, known := status.Next(scan, view, records, now)
+func (p *pass) write(ctx context.Context, change record.Change) error {
+	switch before := change.Before; {
+	case change.After == nil:
+		return client.IgnoreNotFound(p.client.Delete(ctx, before, client.Preconditions{UID: &before.UID, ResourceVersion: &before.ResourceVersion}))
+	case before == nil:
+		return p.client.Create(ctx, change.After.DeepCopy())
+	default:
+		return p.client.Update(ctx, change.After.DeepCopy())
+	}
+}
+
+func (p *pass) writeStatus(ctx context.Context) error {
+	next, known := status.Next(p.scan, p.view, p.records, p.now)
 	if !known {
 		return nil
 	}
-	if at, due := status.Due(&scan.Status, &next, now); !due {
-		wake.At(at)
+	if at, due := status.Due(&p.scan.Status, &next, p.now); !due {
+		p.wake.At(at)
 		return nil
 	}
-	updated := *scan
+	events := p.announcer().Run(&next)
+	if p.behind && len(events) > 0 { // a run's images are announced before its end
+		return nil
+	}
+	if err := p.bus.Announce(ctx, events...); err != nil {
+		return err
+	}
+	updated := *p.scan
 	updated.Status = next
-	updated.Status.LastReconciledAt = new(progress.Time(now))
-	if err := r.client.Status().Update(ctx, updated.DeepCopy()); err != nil {
+	updated.Status.LastReconciledAt = new(progress.Time(p.now))
+	if err := p.client.Status().Update(ctx, updated.DeepCopy()); err != nil {
 		return client.IgnoreNotFound(fmt.Errorf("writing status: %w", err))
 	}
-	r.noteScan(ctx, scan, &next)
+	p.noteScan(ctx, p.scan, &next)
 	return nil
 }

@@ -4,11 +4,14 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/pkg/messages"
 )
 
 // Change is one write. Before is nil for a creation, and After for a deletion.
 type Change struct {
 	Before, After *stocktake.ImageScan
+	// Image is the watcher's message, if there is one.
+	Image *messages.Image
 }
 
 func (c Change) empty() bool {
@@ -32,6 +35,18 @@ func (c Change) Scanned() bool {
 func (c Change) Failed() bool {
 	before, after := statusOf(c.Before), statusOf(c.After)
 	return after.Reason != "" && (before.Reason == "" || after.Failures > before.Failures)
+}
+
+// Entered reports whether the image has come into scope, even if it has left again already.
+func (c Change) Entered() bool {
+	return c.Before == nil && c.Image != nil || c.Before != nil && !inScope(c.Before) && inScope(c.After)
+}
+
+// Left reports whether the image has gone out of scope.
+func (c Change) Left() bool { return (inScope(c.Before) || c.Entered()) && !inScope(c.After) }
+
+func inScope(record *stocktake.ImageScan) bool {
+	return record != nil && record.Spec.OutOfScopeSince == nil
 }
 
 func statusOf(record *stocktake.ImageScan) stocktake.ImageScanStatus {

@@ -58,7 +58,7 @@ func Plan(policy Policy, in Input) (changes []Change, expiry time.Time) {
 	shareFiles(wanted)
 	var later []Change
 	for _, key := range keys {
-		switch change := (Change{in.Records[key], wanted[key]}); {
+		switch change := (Change{Before: in.Records[key], After: wanted[key], Image: in.View.Images[key]}); {
 		case change.empty():
 		case len(jobs[key]) > 0:
 			changes = append(changes, change)

@@ -32,6 +32,9 @@ func Next(scan *kusari.NamespaceScan, view bus.Snapshot, records progress.Record
 	plan := scanspec.FromMessage(view.Scan)
 	switch {
 	case current(scan, view) && view.Scan.Problem != nil:
+		if b.Run == nil { // another implementation listed them, at locations that may not exist
+			b.ScannedImages = nil
+		}
 		b.NextScheduledScanAt = nil
 		b.setReady(view.Scan.Problem.Reason, view.Scan.Problem.Message)
 	case !Trusted(scan, view) || plan == nil:

@@ -25,7 +25,7 @@ import (
 )
 
 // refusedRetry is how soon a scan whose Job was refused is tried again.
-const refusedRetry = 5 * time.Second
+const refusedRetry = 2 * time.Second
 
 type everything struct{}
 

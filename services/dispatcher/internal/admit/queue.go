@@ -24,8 +24,8 @@ type queue struct {
 	// active counts its unfinished Jobs, and turn orders its last admission among all scans'.
 	active int
 	turn   uint64
-	// confirmed is set once the API server has been asked about the scan, which also gives oneNode.
-	confirmed, oneNode bool
+	// store is nil until the API server has been asked about the scan and its store.
+	store *store
 }
 
 // held is a Job that exists.

@@ -19,6 +19,9 @@ import (
 
 // explain translates a failure to start a Job into a Ready reason.
 func (r *reconciler) explain(ctx context.Context, image *messages.Image, err error) messages.Problem {
+	if held, ok := errors.AsType[hold](err); ok {
+		return messages.Problem{Reason: kusari.ReasonScanning, Message: string(held)}
+	}
 	log.FromContext(ctx).Error(err, "Could not start a Job", "image", image.Refs[0])
 	cause := redact.Text(err.Error(), 600)
 	switch {

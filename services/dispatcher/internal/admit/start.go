@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -43,10 +41,13 @@ var (
 
 // start creates the image's next Job, unless a look past the caches shows that it needs none.
 func (r *reconciler) start(ctx context.Context, q *queue, image *messages.Image) (started bool, err error) {
-	if !q.confirmed {
+	if q.store == nil {
 		if err := r.confirm(ctx, q); err != nil {
 			return false, err
 		}
+	}
+	if q.store.oneJob != "" && q.active > 0 {
+		return false, q.store.oneJob
 	}
 	var record stocktake.ImageScan
 	key := client.ObjectKey{Namespace: q.scan.Namespace, Name: names.ImageScan(q.scan.Name, string(q.uid), image.Key)}
@@ -57,7 +58,7 @@ func (r *reconciler) start(ctx context.Context, q *queue, image *messages.Image)
 	if notBefore, due := progress.Due(run, image, record.Status); !due || r.clock.Now().Before(notBefore) {
 		return false, nil
 	}
-	job := jobspec.Build(r.settings, jobspec.Request{ScanUID: q.uid, Plan: q.plan, OneNode: q.oneNode, Task: &task.Task{
+	job := jobspec.Build(r.settings, jobspec.Request{ScanUID: q.uid, Plan: q.plan, OneNode: q.store.oneNode, Task: &task.Task{
 		Owner:      output.Owner{Cluster: r.settings.Cluster, Namespace: q.scan.Namespace, Name: q.scan.Name},
 		Run:        run.Number,
 		Attempt:    progress.NextAttempt(run, record.Status),
@@ -66,6 +67,7 @@ func (r *reconciler) start(ctx context.Context, q *queue, image *messages.Image)
 		Image:      task.Image{Refs: image.Refs, Digest: image.Digest, Platform: image.Platform},
 		Format:     q.plan.Format,
 		Output:     q.plan.Output,
+		Registries: r.settings.Registries,
 	}})
 	// A Job of this name is this very attempt, made by an earlier leader or an unanswered request.
 	if err := r.client.Create(ctx, job); apierrors.IsAlreadyExists(err) {
@@ -78,7 +80,7 @@ func (r *reconciler) start(ctx context.Context, q *queue, image *messages.Image)
 	return true, nil
 }
 
-// confirm checks that status records the queue's run, and looks at the scan's claim.
+// confirm checks that status records the queue's run, and looks at the scan's store.
 func (r *reconciler) confirm(ctx context.Context, q *queue) error {
 	var scan kusari.NamespaceScan
 	if err := r.live.Get(ctx, client.ObjectKey{Namespace: q.scan.Namespace, Name: q.scan.Name}, &scan); client.IgnoreNotFound(err) != nil {
@@ -87,14 +89,7 @@ func (r *reconciler) confirm(ctx context.Context, q *queue) error {
 	if scan.UID != q.uid || scan.Generation != q.scan.Generation || progress.RunOf(&scan.Status).Number != q.scan.Run.Number {
 		return errStale
 	}
-	if q.plan.Output.Type == kusari.OutputPVC {
-		// A missing claim is for the Job's pod to report, since it may yet be created.
-		var claim corev1.PersistentVolumeClaim
-		if err := r.live.Get(ctx, client.ObjectKey{Namespace: r.settings.Namespace, Name: q.plan.Output.Place}, &claim); client.IgnoreNotFound(err) != nil {
-			return err
-		}
-		q.oneNode = !slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteMany)
-	}
-	q.confirmed = true
-	return nil
+	var err error
+	q.store, err = r.lookAtStore(ctx, q.plan.Output)
+	return err
 }

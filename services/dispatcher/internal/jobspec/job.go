@@ -18,8 +18,10 @@ import (
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
+// RefHashLabel holds the <image-hash> of a Job's first ref.
+const RefHashLabel = "kusari.dev/image-ref-hash"
+
 const (
-	refHashLabel = "kusari.dev/image-ref-hash"
 	// claimLabel marks the pods that have to share a node, because they share a claim.
 	claimLabel = "stocktake.dev/claim"
 	// exitKilled is the exit code after SIGKILL. The same memory limit would give it again.
@@ -43,7 +45,7 @@ func Build(settings Settings, request Request) *batchv1.Job {
 		"app.kubernetes.io/component": "scan-job",
 		stocktake.ScanUIDLabel:        string(request.ScanUID),
 		stocktake.ScanNameLabel:       names.Label(t.Owner.Name),
-		refHashLabel:                  imageref.Hash(t.Image.Refs[0]),
+		RefHashLabel:                  imageref.Hash(t.Image.Refs[0]),
 	}
 	return &batchv1.Job{
 		ObjectMeta: metav1.ObjectMeta{

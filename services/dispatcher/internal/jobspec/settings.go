@@ -11,6 +11,7 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/internal/app"
 	"github.com/stocktake-k8s/stocktake/internal/imageref"
+	"github.com/stocktake-k8s/stocktake/internal/registries"
 )
 
 // Settings are what the installation decides about its Jobs.
@@ -19,8 +20,9 @@ type Settings struct {
 	ScannerImage, TransferImage string
 	Timeout                     time.Duration
 	// CABundle names a ConfigMap of extra root certificates.
-	CABundle string
-	Pod      Pod
+	CABundle   string
+	Registries registries.Config
+	Pod        Pod
 }
 
 // Pod holds the chart's values for a Job's pod.
@@ -60,6 +62,7 @@ func (s *Settings) Register(flags *pflag.FlagSet) {
 	flags.StringVar(&s.TransferImage, "transfer-image", "", "the `image` that pulls and uploads (required)")
 	flags.DurationVar(&s.Timeout, "job-timeout", s.Timeout, "how long a Job may take, with its retries")
 	flags.StringVar(&s.CABundle, "ca-bundle", "", "a `ConfigMap` of root certificates that Jobs also trust")
+	flags.Var(app.JSON(&s.Registries), "registries", "mirrors and plainHTTP, as in the chart's registries")
 	flags.Var(app.JSON(&s.Pod), "job-pod", "settings of each Job's pod, with the keys of the chart's jobs.pod")
 }
 
@@ -70,6 +73,9 @@ func (s *Settings) Validate() error {
 		if _, err := imageref.Parse(flag[1]); err != nil {
 			errs = append(errs, fmt.Errorf("--%s: %w", flag[0], err))
 		}
+	}
+	if err := s.Registries.Validate(); err != nil {
+		errs = append(errs, fmt.Errorf("--registries: %w", err))
 	}
 	return errors.Join(errs...)
 }

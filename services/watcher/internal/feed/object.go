@@ -18,8 +18,8 @@ type Object struct {
 	// Owner is its controller, if it has one.
 	Owner Owner
 	Node  string
-	// Ended is set for a pod that has succeeded or failed.
-	Ended      bool
+	// Ended is when a pod succeeded or failed, and otherwise zero.
+	Ended      time.Time
 	Containers []Container
 }
 
@@ -36,7 +36,7 @@ type Container struct {
 
 // same reports whether nothing that decides a scope differs.
 func (o *Object) same(other *Object) bool {
-	return o.Owner == other.Owner && o.Node == other.Node && o.Ended == other.Ended &&
+	return o.Owner == other.Owner && o.Node == other.Node && o.Ended.Equal(other.Ended) &&
 		maps.Equal(o.Labels, other.Labels) && slices.Equal(o.Containers, other.Containers)
 }
 
@@ -69,8 +69,15 @@ func fromMeta(meta *metav1.ObjectMeta) *Object {
 func FromPod(pod *corev1.Pod) *Object {
 	object := fromMeta(&pod.ObjectMeta)
 	object.Node = shared(pod.Spec.NodeName)
-	object.Ended = pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 	statuses := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses, pod.Status.EphemeralContainerStatuses)
+	if pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
+		object.Ended = pod.CreationTimestamp.UTC()
+		for _, status := range statuses {
+			if end := status.State.Terminated; end != nil && end.FinishedAt.After(object.Ended) {
+				object.Ended = end.FinishedAt.UTC()
+			}
+		}
+	}
 	add := func(name, image string, since time.Time) {
 		container := Container{Image: shared(image)}
 		if i := slices.IndexFunc(statuses, func(s corev1.ContainerStatus) bool { return s.Name == name }); i >= 0 {

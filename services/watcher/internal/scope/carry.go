@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/stocktake-k8s/stocktake/internal/imageref"
 	"github.com/stocktake-k8s/stocktake/internal/schedule"
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
 )
@@ -11,6 +12,10 @@ import (
 // linger is how long an image whose pods have ended stays on the stream. Its ImageScan then takes
 // over, so this only has to outlast a pause of the aggregator.
 const linger = 15 * time.Minute
+
+// lookBack is how long a pod that has ended still counts as a sighting of its images. It bounds the
+// outage of the watcher's in which none is missed.
+const lookBack = 24 * time.Hour
 
 // Carry brings forward what the pods no longer show: when each image was first seen, and the
 // images that have just gone. Those are dropped when the spec has been edited, since the edit may
@@ -38,6 +43,26 @@ func (s *Scope) Carry(earlier map[string]*messages.Image, edited bool, now time.
 		if expiry := gone.GoneSince.Add(linger); !edited && !resolved && now.Before(expiry) {
 			s.Images[key] = &gone
 			s.Changes = schedule.Earliest(s.Changes, expiry)
+		}
+	}
+	s.addEnded()
+}
+
+// addEnded adds the images of pods that were never seen running.
+func (s *Scope) addEnded() {
+	known := map[string]bool{}
+	for _, image := range s.Images {
+		for _, ref := range image.Refs {
+			known[ref] = true
+		}
+	}
+	for key, image := range merge(s.ended, func(u use) bool {
+		// When a container ends, its imageID can change to another name for the same content.
+		ref, _ := imageref.Parse(u.ref)
+		return !known[u.ref] || imageref.ParseImageID(u.imageID).Repository == ref.Repository
+	}) {
+		if s.Images[key] == nil {
+			image.GoneSince, s.Images[key] = image.Since, image
 		}
 	}
 }

@@ -52,20 +52,27 @@ type Scope struct {
 	UnresolvedSince time.Time
 	// Changes is when the scope will differ even if no pod does. It may be zero.
 	Changes time.Time
+	// ended holds what the pods that ended lately ran, for Carry.
+	ended map[use]*users
 }
 
-// Resolve finds the images of the target's running and pending pods.
-func Resolve(settings Settings, target scanspec.Target, cluster Cluster, now time.Time) Scope {
-	r := resolver{Settings: settings, now: now, uses: map[use]*users{}, waiting: map[string]time.Time{}}
+// Resolve finds the images of the target's running and pending pods, for a scan made at created.
+func Resolve(settings Settings, target scanspec.Target, cluster Cluster, created, now time.Time) Scope {
+	r := resolver{Settings: settings, now: now, uses: map[use]*users{}, ended: map[use]*users{}, waiting: map[string]time.Time{}}
 	for _, pod := range cluster.Pods() {
 		ours := pod.Namespace == settings.Namespace && pod.Labels[stocktake.ScanUIDLabel] != ""
-		if pod.Ended || ours || !target.Selector.Matches(labels.Set(pod.Labels)) {
+		if ours || !target.Selector.Matches(labels.Set(pod.Labels)) {
 			continue
 		}
 		platform := cmp.Or(cluster.Platform(pod.Node), settings.DefaultPlatform)
 		workload := topOwner(cluster, pod)
 		for _, container := range pod.Containers {
-			r.note(container, platform, workload, pod.CreationTimestamp.UTC())
+			if pod.Ended.IsZero() {
+				r.note(container, platform, workload, pod.CreationTimestamp.UTC())
+			} else if container.ImageID != "" && pod.Ended.After(created) && now.Before(pod.Ended.Add(lookBack)) {
+				r.changes = schedule.Earliest(r.changes, pod.Ended.Add(lookBack))
+				add(r.ended, use{strings.TrimSpace(container.Image), container.ImageID, platform}, workload, pod.Ended)
+			}
 		}
 	}
 	return r.scope()
@@ -81,8 +88,8 @@ type users struct {
 
 type resolver struct {
 	Settings
-	now  time.Time
-	uses map[use]*users
+	now         time.Time
+	uses, ended map[use]*users
 	// waiting holds, for each ref, when the longest wait for its digest began.
 	waiting map[string]time.Time
 	changes time.Time
@@ -95,27 +102,45 @@ func (r *resolver) note(container feed.Container, platform string, workload mess
 		r.changes = schedule.Earliest(r.changes, deadline)
 		return
 	}
-	key := use{ref: ref, imageID: container.ImageID, platform: platform}
-	if r.uses[key] == nil {
-		r.uses[key] = &users{workloads: map[messages.Workload]struct{}{}}
+	add(r.uses, use{ref: ref, imageID: container.ImageID, platform: platform}, workload, created)
+}
+
+func add(uses map[use]*users, key use, workload messages.Workload, since time.Time) {
+	if uses[key] == nil {
+		uses[key] = &users{workloads: map[messages.Workload]struct{}{}}
 	}
-	r.uses[key].workloads[workload] = struct{}{}
-	r.uses[key].since = schedule.Earliest(r.uses[key].since, created)
+	uses[key].workloads[workload] = struct{}{}
+	uses[key].since = schedule.Earliest(uses[key].since, since)
 }
 
 func (r *resolver) scope() Scope {
-	scope := Scope{Images: map[string]*messages.Image{}, Changes: r.changes}
-	for use, users := range r.uses {
-		// More replicas of a known ref are not worth a message, unless they turn out to differ.
+	scope := Scope{Images: merge(r.uses, func(use) bool { return true }), Changes: r.changes, ended: r.ended}
+	// More replicas of a known ref are not worth a message, unless they turn out to differ.
+	for use := range r.uses {
 		delete(r.waiting, use.ref)
+	}
+	for _, since := range r.waiting {
+		scope.Unresolved++
+		scope.UnresolvedSince = schedule.Earliest(scope.UnresolvedSince, since)
+	}
+	return scope
+}
+
+// merge joins the wanted uses that share a key.
+func merge(uses map[use]*users, wanted func(use) bool) map[string]*messages.Image {
+	images := map[string]*messages.Image{}
+	for use, users := range uses {
+		if !wanted(use) {
+			continue
+		}
 		found := identify(use)
-		image := cmp.Or(scope.Images[found.Key], &messages.Image{Key: found.Key, Digest: found.Digest, Platform: use.platform, Problem: found.Problem})
+		image := cmp.Or(images[found.Key], &messages.Image{Key: found.Key, Digest: found.Digest, Platform: use.platform, Problem: found.Problem})
 		image.Refs = append(image.Refs, found.Refs...)
 		image.Workloads = slices.AppendSeq(image.Workloads, maps.Keys(users.workloads))
 		image.Since = schedule.Earliest(image.Since, users.since)
-		scope.Images[image.Key] = image
+		images[image.Key] = image
 	}
-	for _, image := range scope.Images {
+	for _, image := range images {
 		slices.Sort(image.Refs)
 		image.Refs = head(slices.Compact(image.Refs), maxRefs)
 		slices.SortFunc(image.Workloads, func(a, b messages.Workload) int {
@@ -125,11 +150,7 @@ func (r *resolver) scope() Scope {
 		image.WorkloadCount = int32(len(image.Workloads))
 		image.Workloads = head(image.Workloads, maxWorkloads)
 	}
-	for _, since := range r.waiting {
-		scope.Unresolved++
-		scope.UnresolvedSince = schedule.Earliest(scope.UnresolvedSince, since)
-	}
-	return scope
+	return images
 }
 
 // identify keys a use by its reported digest, else by its pinned one, else by its normalised ref.

@@ -55,7 +55,7 @@ func pod(image, imageID string, edits ...func(*feed.Object)) *feed.Object {
 }
 
 func resolve(cluster pods, age time.Duration) Scope {
-	return Resolve(settings, scanspec.Target{Selector: labels.Everything()}, cluster, created.Add(age))
+	return Resolve(settings, scanspec.Target{Selector: labels.Everything()}, cluster, created, created.Add(age))
 }
 
 // describe gives a line for each image: its refs, its digest's last digit, and whatever is unusual.
@@ -98,7 +98,7 @@ func TestResolve(t *testing.T) {
 		"then its tag is scanned":             {pods{pod("app", "")}, 30 * time.Second, []string{"app"}},
 		"a new replica changes nothing":       {pods{pod("reg.test/app", a), pod("reg.test/app", "")}, 0, []string{"reg.test/app a"}},
 		"a bad ref holds up no other":         {pods{pod("Bad Ref", ""), pod("reg.test/app", a)}, time.Minute, []string{"Bad Ref NotPullable", "reg.test/app a"}},
-		"an ended pod is out of scope":        {pods{pod("app", a, func(p *feed.Object) { p.Ended = true })}, 0, nil},
+		"an ended pod is out of scope":        {pods{pod("app", a, func(p *feed.Object) { p.Ended = created })}, 0, nil},
 		"so are our own Jobs": {pods{pod("app", a, func(p *feed.Object) {
 			p.Namespace, p.Labels = "stocktake", map[string]string{stocktake.ScanUIDLabel: "x"}
 		})}, 0, nil},
@@ -129,12 +129,18 @@ func TestScalingChangesNoImage(t *testing.T) {
 
 func TestCarry(t *testing.T) {
 	running, pulling := pods{pod("reg.test/app", "reg.test/app@"+digest("a"))}, pods{pod("reg.test/app", "")}
+	ended := func(after time.Duration, imageID string) pods {
+		return pods{pod("reg.test/app", imageID, func(p *feed.Object) { p.Ended = created.Add(after) })}
+	}
 	for name, c := range map[string]struct {
 		before, after pods
 		edited        bool
 		want          []string
 	}{
 		"an image whose pods have ended lingers":  {running, nil, false, []string{"reg.test/app a gone"}},
+		"so does one that was never seen running": {nil, ended(time.Second, "reg.test/app@"+digest("a")), false, []string{"reg.test/app a gone"}},
+		"but not one from before the scan":        {nil, ended(-time.Second, "reg.test/app@"+digest("a")), false, nil},
+		"nor the name that it takes at its end":   {running, ended(time.Second, "reg.test/alias@"+digest("b")), false, []string{"reg.test/app a gone"}},
 		"one that an edit took out does not":      {running, nil, true, nil},
 		"nor does a tag that has become a digest": {pulling, running, false, []string{"reg.test/app a"}},
 	} {

@@ -68,7 +68,7 @@ func (r *reconciler) Reconcile(ctx context.Context, uid types.UID) (reconcile.Re
 	}
 
 	now := r.clock.Now()
-	found := scope.Resolve(r.settings, plan.Target, view, now)
+	found := scope.Resolve(r.settings, plan.Target, view, object.CreationTimestamp.Time, now)
 	r.carry(uid, scan.Generation, &found, now)
 	scan.Spec, scan.Unresolved, scan.UnresolvedSince = scanspec.Encode(&object.Spec), found.Unresolved, found.UnresolvedSince
 	var wake app.Wakeup

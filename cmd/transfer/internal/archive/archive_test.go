@@ -1,0 +1,43 @@
+package archive
+
+import (
+	"bytes"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-containerregistry/pkg/compression"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/random"
+	"github.com/google/go-containerregistry/pkg/v1/tarball"
+	"github.com/google/go-containerregistry/pkg/v1/types"
+	"github.com/google/go-containerregistry/pkg/v1/validate"
+
+	"github.com/stocktake-k8s/stocktake/internal/imageref"
+	"github.com/stocktake-k8s/stocktake/internal/pull"
+	"github.com/stocktake-k8s/stocktake/internal/report"
+	"github.com/stocktake-k8s/stocktake/internal/testenv"
+	"github.com/stocktake-k8s/stocktake/internal/testenv/registry"
+)
+
+func TestTheTarballNamesItsDigestAndHoldsNoZstd(t *testing.T) {
+	content := testenv.Must(random.Layer(100, types.OCILayer))(t)
+	zstd := testenv.Must(tarball.LayerFromOpener(content.Uncompressed, tarball.WithCompression(compression.ZStd), tarball.WithMediaType(types.OCILayerZStd)))(t)
+	file, digits := filepath.Join(t.TempDir(), "image.tar"), strings.Repeat("a", 64)
+	testenv.Check(t, Write(file, &pull.Image{
+		Image:    testenv.Must(mutate.AppendLayers(registry.Image(t, "amd64", "a"), zstd))(t),
+		Name:     imageref.Ref{Repository: "reg.test/app"},
+		Identity: report.Image{ResolvedDigest: "sha256:" + digits},
+	}))
+
+	manifest := testenv.Must(tarball.LoadManifest(func() (io.ReadCloser, error) { return os.Open(file) }))(t)
+	if tag := manifest[0].RepoTags[0]; tag != "reg.test/app:sha256-"+digits {
+		t.Errorf("it is tagged %s", tag)
+	}
+	if bytes.Contains(testenv.Must(os.ReadFile(file))(t), testenv.Must(io.ReadAll(testenv.Must(zstd.Compressed())(t)))(t)) {
+		t.Error("the zstd layer was copied as it is")
+	}
+	testenv.Check(t, validate.Image(testenv.Must(tarball.ImageFromPath(file, nil))(t)))
+}

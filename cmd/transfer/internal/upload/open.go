@@ -1,0 +1,38 @@
+package upload
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+
+	"github.com/stocktake-k8s/stocktake/internal/keyring"
+	"github.com/stocktake-k8s/stocktake/internal/output"
+	"github.com/stocktake-k8s/stocktake/internal/output/oci"
+	"github.com/stocktake-k8s/stocktake/internal/output/pvc"
+	"github.com/stocktake-k8s/stocktake/internal/output/s3"
+	"github.com/stocktake-k8s/stocktake/internal/report"
+	"github.com/stocktake-k8s/stocktake/internal/task"
+	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+)
+
+// open finds the store's credentials where the Job's spec puts them.
+func open(ctx context.Context, t *task.Task, paths Paths) (output.Store, error) {
+	switch t.Output.Type {
+	case kusari.OutputS3:
+		return s3.New(ctx, t.Output, os.Getenv)
+	case kusari.OutputOCI:
+		var logins keyring.Keyring
+		data, err := os.ReadFile(filepath.Join(cmp.Or(os.Getenv("DOCKER_CONFIG"), task.DockerConfigDir), "config.json"))
+		if err == nil {
+			logins, err = keyring.Parse(data, false)
+		}
+		if err != nil {
+			return nil, report.Permanent(stocktake.ReasonUploadFailed, "reading the Secret %s: %v", t.Output.Secret, err)
+		}
+		return oci.New(t.Output, logins, t.Registries)
+	default:
+		return pvc.Store(paths.VolumeDir), nil
+	}
+}

@@ -1,0 +1,167 @@
+package upload
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stocktake-k8s/stocktake/internal/output"
+	"github.com/stocktake-k8s/stocktake/internal/report"
+	"github.com/stocktake-k8s/stocktake/internal/task"
+	"github.com/stocktake-k8s/stocktake/internal/testenv"
+	"github.com/stocktake-k8s/stocktake/internal/testenv/garage"
+	"github.com/stocktake-k8s/stocktake/internal/testenv/registry"
+	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+)
+
+// send uploads text, and checks that a success left want under both names, with its checksum reported.
+func send(t *testing.T, destination output.Destination, text, want string, edits ...func(*task.Task)) error {
+	t.Helper()
+	job, paths := newPod(t)
+	job.Output = destination
+	host, _, _ := strings.Cut(destination.Place, "/")
+	job.Registries.PlainHTTP = []string{host}
+	for _, edit := range edits {
+		edit(job)
+	}
+	testenv.Check(t, os.WriteFile(filepath.Join(paths.OutDir, job.OutFile()), []byte(text), 0o644))
+	said, err := Run(t.Context(), job, paths)
+	if err != nil {
+		return err
+	}
+	store := testenv.Must(open(t.Context(), job, paths))(t)
+	for _, name := range []string{job.OwnName(said.Image.ManifestDigest), destination.RefName("nginx:stable", job.Format)} {
+		if got := testenv.Must(store.Get(t.Context(), name))(t); string(got) != want || said.Stored.Checksum != output.Checksum(got) {
+			t.Errorf("%s holds %.100q, and the report is %+v", name, got, said.Stored)
+		}
+	}
+	return nil
+}
+
+func expectFailure(t *testing.T, err error, cause, secret string) {
+	t.Helper()
+	failure, ok := errors.AsType[*report.Failure](err)
+	if !ok || failure.Reason != stocktake.ReasonUploadFailed || !failure.Permanent || !strings.Contains(err.Error(), cause) || strings.Contains(err.Error(), secret) {
+		t.Errorf("got %v, want a permanent failure with %q and without %q", err, cause, secret)
+	}
+}
+
+func setKeys(t *testing.T, keys ...string) {
+	for _, name := range []string{"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_PROFILE", "AWS_CA_BUNDLE"} {
+		t.Setenv(name, "")
+	}
+	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
+	for i := 0; i < len(keys); i += 2 {
+		t.Setenv(keys[i], keys[i+1])
+	}
+}
+
+// inFront is a stand-in for a store with another rule: it refuses what rule names, and passes the rest on.
+func inFront(t *testing.T, endpoint string, rule func(*http.Request) (status int, code string)) *httptest.Server {
+	proxy := httputil.NewSingleHostReverseProxy(testenv.Must(url.Parse(endpoint))(t))
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if status, code := rule(r); status != 0 && r.Method == http.MethodPut {
+			_, _ = io.Copy(io.Discard, r.Body)
+			w.WriteHeader(status)
+			_, _ = fmt.Fprintf(w, "<Error><Code>%s</Code><Message>by rule</Message></Error>", code)
+			return
+		}
+		proxy.ServeHTTP(w, r)
+	}))
+	t.Cleanup(server.Close)
+	return server
+}
+
+func TestS3(t *testing.T) {
+	bucket := output.Destination{Type: kusari.OutputS3, Place: garage.Bucket, Region: garage.Region, Prefix: "a b/ü+%", Endpoint: garage.Start(t, "127.0.0.1")}
+	behind := func(t *testing.T, rule func(*http.Request) (int, string)) output.Destination {
+		server, guarded := inFront(t, bucket.Endpoint, rule), bucket
+		server.Start()
+		guarded.Endpoint = server.URL
+		return guarded
+	}
+	setKeys(t, "AWS_ACCESS_KEY_ID", garage.KeyID, "AWS_SECRET_ACCESS_KEY", garage.KeySecret)
+
+	t.Run("a GarageKey's spelling, with newlines", func(t *testing.T) {
+		setKeys(t, "access-key-id", garage.KeyID+"\n", "secret-access-key", garage.KeySecret+"\n")
+		testenv.Check(t, send(t, bucket, document, document))
+	})
+	t.Run("a store that refuses overwrites keeps what it has", func(t *testing.T) {
+		testenv.Check(t, send(t, bucket, document, document))
+		locked := behind(t, func(*http.Request) (int, string) { return http.StatusPreconditionFailed, "PreconditionFailed" })
+		testenv.Check(t, send(t, locked, document+" ", document))
+		locked.Prefix = "empty"
+		expectFailure(t, send(t, locked, document, ""), "412 PreconditionFailed", garage.KeyID)
+	})
+	t.Run("a store that refuses checksum trailers", func(t *testing.T) {
+		testenv.Check(t, send(t, behind(t, func(r *http.Request) (int, string) {
+			if strings.Contains(strings.ToLower(fmt.Sprint(r.Header)), "checksum") {
+				return http.StatusNotImplemented, "NotImplemented"
+			}
+			return 0, ""
+		}), document, document))
+	})
+	for _, header := range []string{"Content-Md5", "X-Amz-Checksum-Sha256"} {
+		t.Run("a bucket that demands "+header, func(t *testing.T) {
+			testenv.Check(t, send(t, behind(t, func(r *http.Request) (int, string) {
+				if r.Header.Get(header) == "" {
+					return http.StatusBadRequest, "MissingChecksum"
+				}
+				return 0, ""
+			}), document, document))
+		})
+	}
+	t.Run("a missing bucket", func(t *testing.T) {
+		missing := bucket
+		missing.Place = "absent"
+		expectFailure(t, send(t, missing, document, ""), "NoSuchBucket", garage.KeyID)
+	})
+	t.Run("a wrong key", func(t *testing.T) {
+		setKeys(t, "AWS_ACCESS_KEY_ID", "GKwrong", "AWS_SECRET_ACCESS_KEY", "wrong-secret")
+		expectFailure(t, send(t, bucket, document, ""), "403 AccessDenied", "GKwrong")
+	})
+	t.Run("a Secret without the keys", func(t *testing.T) {
+		setKeys(t)
+		expectFailure(t, send(t, bucket, document, ""), "needs AWS_ACCESS_KEY_ID", garage.KeyID)
+	})
+}
+
+func setLogin(t *testing.T, address, password string) {
+	dir := t.TempDir()
+	t.Setenv("DOCKER_CONFIG", dir)
+	testenv.Check(t, os.WriteFile(dir+"/config.json", fmt.Appendf(nil, `{"auths":{%q:{"username":"me","password":%q}}}`, address, password), 0o600))
+}
+
+func TestOCI(t *testing.T) {
+	var immutable atomic.Bool
+	reg := registry.Start(t, registry.Login("/", "me", "a,b:c"), registry.Answer("/readonly/blobs/uploads", http.StatusForbidden),
+		func(w http.ResponseWriter, r *http.Request) bool {
+			return immutable.Load() && r.Method == http.MethodPut && registry.Answer("/manifests/", http.StatusBadRequest)(w, r)
+		})
+	repository := func(name string) output.Destination {
+		return output.Destination{Type: kusari.OutputOCI, Place: reg.Host + "/" + name}
+	}
+
+	setLogin(t, "https://"+reg.Host+"/", "a,b:c\n")
+	testenv.Check(t, send(t, repository("sboms"), document, document))
+	immutable.Store(true)
+	testenv.Check(t, send(t, repository("sboms"), document+" ", document))
+	expectFailure(t, send(t, repository("empty"), document, ""), "400", "a,b:c")
+	expectFailure(t, send(t, repository("sboms"), document, "", func(job *task.Task) { job.Registries.PlainHTTP = nil }), "registries.plainHTTP", "a,b:c")
+	expectFailure(t, send(t, repository("readonly"), document+"  ", ""), "403", "a,b:c")
+
+	setLogin(t, reg.Host, "stale-password")
+	expectFailure(t, send(t, repository("sboms"), document, ""), "401", "stale-password")
+	setLogin(t, "other.test", "a,b:c")
+	expectFailure(t, send(t, repository("sboms"), document, ""), "no login for "+reg.Host, "a,b:c")
+}

@@ -1,0 +1,104 @@
+// Package s3 stores SBOMs as objects in Amazon S3, or in a store that speaks its protocol.
+package s3
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/md5"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
+	"k8s.io/utils/ptr"
+
+	"github.com/stocktake-k8s/stocktake/internal/output"
+	"github.com/stocktake-k8s/stocktake/internal/report"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+)
+
+// Store is one bucket.
+type Store struct {
+	client      *s3.Client
+	destination output.Destination
+	secrets     []string
+}
+
+// New returns the destination's store. secret looks up a key of its Secret.
+func New(ctx context.Context, destination output.Destination, secret func(key string) string) (*Store, error) {
+	value := func(amazon, garage string) string { return strings.TrimSpace(cmp.Or(secret(amazon), secret(garage))) }
+	id, key := value("AWS_ACCESS_KEY_ID", "access-key-id"), value("AWS_SECRET_ACCESS_KEY", "secret-access-key")
+	token := value("AWS_SESSION_TOKEN", "session-token")
+	if id == "" || key == "" {
+		return nil, report.Permanent(stocktake.ReasonUploadFailed,
+			"the Secret %s needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or access-key-id and secret-access-key", destination.Secret)
+	}
+	settings, err := config.LoadDefaultConfig(ctx, config.WithRegion(destination.Region),
+		config.WithCredentialsProvider(credentials.NewStaticCredentialsProvider(id, key, token)))
+	if err != nil {
+		return nil, report.Permanent(stocktake.ReasonUploadFailed, "setting up the S3 client: %v", err)
+	}
+	client := s3.NewFromConfig(settings, func(o *s3.Options) {
+		// A Secret that was written for the aws command may hold the endpoint, as a GarageKey's does.
+		if endpoint := cmp.Or(destination.Endpoint, value("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"), value("endpoint", "endpoint")); endpoint != "" {
+			o.BaseEndpoint = &endpoint
+		}
+		o.UsePathStyle = ptr.Deref(destination.PathStyle, o.BaseEndpoint != nil)
+		// The default sends a checksum as a trailer, which many compatible stores refuse.
+		o.RequestChecksumCalculation, o.ResponseChecksumValidation = aws.RequestChecksumCalculationWhenRequired, aws.ResponseChecksumValidationWhenRequired
+	})
+	return &Store{client: client, destination: destination, secrets: []string{id, key, token}}, nil
+}
+
+// Put implements output.Store. It is one request, so a failure leaves no part behind.
+func (s *Store) Put(ctx context.Context, object output.Object) error {
+	// Every store checks Content-MD5, and a bucket with Object Lock demands it.
+	sum := md5.Sum(object.Data)
+	input := &s3.PutObjectInput{
+		Bucket: &s.destination.Place, Key: &object.Name, Body: bytes.NewReader(object.Data),
+		ContentType: new("application/json"), ContentMD5: new(base64.StdEncoding.EncodeToString(sum[:])),
+	}
+	_, err := s.client.PutObject(ctx, input)
+	if status(err) == http.StatusBadRequest && strings.Contains(strings.ToLower(err.Error()), "checksum") {
+		newer := sha256.Sum256(object.Data)
+		input.Body, input.ContentMD5, input.ChecksumSHA256 = bytes.NewReader(object.Data), nil, new(base64.StdEncoding.EncodeToString(newer[:]))
+		_, err = s.client.PutObject(ctx, input)
+	}
+	if err != nil {
+		return output.Refusal(s.classify(err), status(err))
+	}
+	return nil
+}
+
+// Get implements output.Store.
+func (s *Store) Get(ctx context.Context, name string) ([]byte, error) {
+	object, err := s.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &s.destination.Place, Key: &name})
+	if err != nil {
+		return nil, s.classify(err)
+	}
+	return output.ReadAll(object.Body)
+}
+
+func (s *Store) classify(err error) error {
+	code := status(err)
+	if answer, ok := errors.AsType[smithy.APIError](err); ok { // without the request IDs, which change with each try
+		err = fmt.Errorf("%d %s: %s", code, answer.ErrorCode(), answer.ErrorMessage())
+	}
+	return output.Classify(err, code, s.secrets)
+}
+
+func status(err error) int {
+	if answer, ok := errors.AsType[*smithyhttp.ResponseError](err); ok {
+		return answer.HTTPStatusCode()
+	}
+	return 0
+}

@@ -1,0 +1,40 @@
+package output
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+)
+
+// MaxSize keeps an SBOM, which is read whole, within a Job's memory.
+const MaxSize = 256 << 20
+
+// ErrRefused marks an answer that a store which allows no overwrite gives for a name that exists.
+// Other causes give the same answers, so only reading the name tells them apart.
+var ErrRefused = errors.New("the store refused it")
+
+// Object is an SBOM under one name.
+type Object struct {
+	Name string
+	// File is what a client saves it as, in a store whose names are not those of files.
+	File string
+	Data []byte
+}
+
+// Store holds SBOMs. It has no way to delete one.
+type Store interface {
+	// Put is atomic: a reader sees the earlier content or all of the new.
+	Put(ctx context.Context, object Object) error
+	Get(ctx context.Context, name string) ([]byte, error)
+}
+
+// ReadAll reads an SBOM of up to MaxSize bytes, and closes it.
+func ReadAll(body io.ReadCloser) ([]byte, error) {
+	defer body.Close()
+	data, err := io.ReadAll(io.LimitReader(body, MaxSize+1))
+	if len(data) > MaxSize {
+		return nil, fmt.Errorf("it is over the limit of %d bytes", MaxSize)
+	}
+	return data, err
+}

@@ -1,0 +1,65 @@
+// Package garage gives a test a real S3 store.
+package garage
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stocktake-k8s/stocktake/internal/testenv"
+)
+
+// The store's region, its one bucket, and the key that may read and write it.
+const (
+	Region    = "us-west-2"
+	Bucket    = "sboms-prod"
+	KeyID     = "GK0123456789abcdef01234567"
+	KeySecret = "00112233445566778899aabbccddeeff00112233445566778899aabbccddeeff"
+)
+
+// Start runs Garage on host until the test ends, and returns its endpoint. Each command is run
+// behind the words of prefix, which may put it in another network namespace.
+func Start(t testing.TB, host string, prefix ...string) (endpoint string) {
+	t.Helper()
+	dir, rpc := t.TempDir(), testenv.Must(testenv.FreeAddress())(t)
+	_, port, _ := net.SplitHostPort(testenv.Must(testenv.FreeAddress())(t))
+	config := filepath.Join(dir, "garage.toml")
+	testenv.Check(t, os.WriteFile(config, fmt.Appendf(nil, `
+metadata_dir = "%[1]s/meta"
+data_dir = "%[1]s/data"
+db_engine = "sqlite"
+replication_factor = 1
+rpc_bind_addr = "%[2]s"
+rpc_public_addr = "%[2]s"
+rpc_secret = "%[3]s"
+s3_api = {s3_region = "%[4]s", api_bind_addr = "%[5]s"}
+`, dir, rpc, KeySecret, Region, net.JoinHostPort(host, port)), 0o600))
+
+	words := slices.Concat(prefix, []string{testenv.NeedTool(t, "garage"), "--config", config})
+	command := func(args string) *exec.Cmd {
+		return exec.Command(words[0], slices.Concat(words[1:], strings.Fields(args))...)
+	}
+	ask := func(args string) (answer string) {
+		testenv.Eventually(t, func() error {
+			out, err := command(args).Output()
+			if answer = string(out); err != nil {
+				return fmt.Errorf("garage %s: %w", args, err)
+			}
+			return nil
+		})
+		return answer
+	}
+	testenv.Spawn(t, command("server"))
+	node, _, _ := strings.Cut(ask("node id --quiet"), "@")
+	ask("layout assign --zone test --capacity 1G " + node)
+	ask("layout apply --version 1")
+	ask("bucket create " + Bucket)
+	ask("key import --yes " + KeyID + " " + KeySecret)
+	ask("bucket allow --read --write --key " + KeyID + " " + Bucket)
+	return "http://" + net.JoinHostPort(host, port)
+}

@@ -1,0 +1,74 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"log"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/stocktake-k8s/stocktake/internal/testenv"
+	"github.com/stocktake-k8s/stocktake/test/harness"
+	"github.com/stocktake-k8s/stocktake/test/rig"
+)
+
+// dependencies are an API server and a NATS.
+type dependencies struct {
+	Kubeconfig, NATS string
+	// stops end what this process started.
+	stops []func() error
+}
+
+// joinOrStart starts them, unless another run holds the lock in dir and so has done that.
+func (d *dependencies) joinOrStart(ctx context.Context, dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	shared, err := os.OpenFile(filepath.Join(dir, "dependencies.json"), os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	d.stops = append(d.stops, shared.Close)
+	if syscall.Flock(int(shared.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil {
+		log.Print("joining the run that is already up; its cluster and NATS end with it")
+		return testenv.Poll(10*time.Minute, func() error {
+			data, err := os.ReadFile(shared.Name())
+			if ctx.Err() != nil {
+				return nil
+			}
+			return errors.Join(err, json.Unmarshal(data, d))
+		})
+	}
+	if err := errors.Join(shared.Truncate(0), d.start(ctx, dir)); err != nil {
+		return err
+	}
+	d.stops = append(d.stops, func() error { return shared.Truncate(0) })
+	return json.NewEncoder(shared).Encode(d)
+}
+
+func (d *dependencies) start(ctx context.Context, dir string) error {
+	url, stop, err := startNATS(ctx, dir)
+	if err != nil {
+		return err
+	}
+	d.NATS, d.stops = url, append(d.stops, stop)
+	log.Print("starting an API server, which has no node")
+	plane, err := rig.StartPlane(dir)
+	if err != nil {
+		return err
+	}
+	d.Kubeconfig, d.stops = plane.Kubeconfig, append(d.stops, plane.Stop)
+	return plane.Install(harness.Installation, url)
+}
+
+func (d *dependencies) stop() error {
+	var errs []error
+	for _, stop := range slices.Backward(d.stops) {
+		errs = append(errs, stop())
+	}
+	return errors.Join(errs...)
+}
