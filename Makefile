@@ -7,7 +7,8 @@ MAKEFLAGS += --no-print-directory
 
 # As in hack/lib.sh: one configuration, so that everything shares the build cache.
 export CGO_ENABLED := 0
-export GOFLAGS := $(filter-out -trimpath,$(GOFLAGS)) -trimpath
+BUILD_FLAGS := -trimpath -gcflags=all=-dwarf=false
+export GOFLAGS := $(filter-out $(BUILD_FLAGS),$(GOFLAGS)) $(BUILD_FLAGS)
 export PATH := $(CURDIR)/.local/bin:$(PATH)
 
 CHART := deploy/helm/stocktake

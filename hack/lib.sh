@@ -9,9 +9,10 @@ CACHE=${STOCKTAKE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/stocktake}
 NATS_NODE_PORT=30422
 export PATH=$LOCAL/bin:$PATH:/usr/sbin:/sbin
 
-# One configuration for tools, tests, lint and images, so that they share the build cache.
+# One configuration for tools, tests, lint and images, so that they share the build cache. Debug
+# information would take a sixth of the compiler's time, and the binaries are stripped of it.
 export CGO_ENABLED=0
-[[ ${GOFLAGS:-} == *-trimpath* ]] || export GOFLAGS="${GOFLAGS:-} -trimpath"
+[[ ${GOFLAGS:-} == *-trimpath* ]] || export GOFLAGS="${GOFLAGS:-} -trimpath -gcflags=all=-dwarf=false"
 
 say() { printf '==> %s\n' "$*" >&2; }
 

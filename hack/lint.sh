@@ -16,7 +16,7 @@ say helm lint
 helm lint --strict --quiet deploy/helm/stocktake
 
 say go vet
-go vet work
+VET=$(go tool -n vet) go vet -vettool="$ROOT/hack/vet.sh" work
 
 say golangci-lint
 # shellcheck disable=SC2046 # one pattern for each module

@@ -7,7 +7,9 @@ cd "$ROOT"
 hack/tools.sh kube-apiserver etcd kubectl helm controller-gen
 hack/tools.sh garage || say "without Garage, the S3 tests are skipped"
 
-race=(env CGO_ENABLED=1 "GOFLAGS=$GOFLAGS -race")
+# Kubernetes' generated code is half of the build, and compiles twice as fast without the detector's checks.
+unchecked='-dwarf=false -race=false -l'
+race=(env CGO_ENABLED=1 "GOFLAGS=$GOFLAGS -race '-gcflags=k8s.io/api/...=$unchecked' '-gcflags=k8s.io/client-go/...=$unchecked'")
 if ! have "$(go env CC)"; then
   [[ ${CI:-} != true ]] || die "the race detector needs a C compiler"
   say "there is no C compiler, so the race detector is off"

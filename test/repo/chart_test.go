@@ -74,7 +74,8 @@ func TestTheKindClusterIsDescribedCorrectly(t *testing.T) {
 	testenv.Check(t, os.WriteFile(dir+"/docker", []byte("#!/bin/sh\ncase $1 in port) echo 127.0.0.1:32768 ;; inspect) echo 172.18.0.3 ;; esac\n"), 0o755))
 	values := inRoot(t, []string{"PATH=" + dir + ":" + os.Getenv("PATH")}, "deploy/kind/kind.sh", "values")
 	testenv.Check(t, os.WriteFile(dir+"/values.yaml", []byte(values), 0o644))
-	if want := `{"mirrors":{"127.0.0.1:32768":["http://172.18.0.3:5000"]}`; !strings.Contains(fmt.Sprint(render(t, "--values", dir+"/values.yaml")), want) {
+	if want := `{"mirrors":{"127.0.0.1:32768":["http://172.18.0.3:5000"]}`; !slices.ContainsFunc(render(t, "--values", dir+"/values.yaml"),
+		func(object *unstructured.Unstructured) bool { return strings.Contains(fmt.Sprint(object), want) }) {
 		t.Errorf("the values %s do not give the dispatcher %s", values, want)
 	}
 }

@@ -36,7 +36,8 @@ func StartPlane(dir string) (*Plane, error) {
 	}}
 	plane.ControlPlane.GetAPIServer().Configure().
 		Set("enable-admission-plugins", "OwnerReferencesPermissionEnforcement").
-		Set("advertise-address", "127.0.0.1").Set("endpoint-reconciler-type", "none")
+		Set("advertise-address", "127.0.0.1").Set("endpoint-reconciler-type", "none").
+		Set("shutdown-watch-termination-grace-period", "1s") // or any open watch holds it up for a minute
 	if _, err := plane.Start(); err != nil {
 		return nil, fmt.Errorf("starting the control plane: %w", err)
 	}

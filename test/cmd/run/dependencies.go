@@ -11,7 +11,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/stocktake-k8s/stocktake/internal/testenv"
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/stocktake-k8s/stocktake/test/harness"
 	"github.com/stocktake-k8s/stocktake/test/rig"
 )
@@ -35,12 +36,9 @@ func (d *dependencies) joinOrStart(ctx context.Context, dir string) error {
 	d.stops = append(d.stops, shared.Close)
 	if syscall.Flock(int(shared.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil {
 		log.Print("joining the run that is already up; its cluster and NATS end with it")
-		return testenv.Poll(10*time.Minute, func() error {
+		return wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, 10*time.Minute, true, func(context.Context) (bool, error) {
 			data, err := os.ReadFile(shared.Name())
-			if ctx.Err() != nil {
-				return nil
-			}
-			return errors.Join(err, json.Unmarshal(data, d))
+			return json.Unmarshal(data, d) == nil, err
 		})
 	}
 	if err := errors.Join(shared.Truncate(0), d.start(ctx, dir)); err != nil {

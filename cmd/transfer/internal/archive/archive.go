@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/partial"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
@@ -39,6 +40,19 @@ func Write(path string, image *pull.Image) error {
 type relayered struct {
 	v1.Image
 	layers []v1.Layer
+}
+
+// Manifest is only where the tarball's writer looks up each layer's size and type.
+func (r relayered) Manifest() (*v1.Manifest, error) {
+	var manifest v1.Manifest
+	for _, layer := range r.layers {
+		described, err := partial.Descriptor(layer)
+		if err != nil {
+			return nil, err
+		}
+		manifest.Layers = append(manifest.Layers, *described)
+	}
+	return &manifest, nil
 }
 
 func (r relayered) Layers() ([]v1.Layer, error) { return r.layers, nil }
