@@ -8,7 +8,6 @@ import (
 	"os"
 	"strings"
 
-	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/spf13/pflag"
 
 	"github.com/stocktake-k8s/stocktake/cmd/transfer/internal/archive"
@@ -56,7 +55,11 @@ func main() {
 }
 
 func save(ctx context.Context, t *task.Task, tarball, outDir string) (said report.Report, err error) {
-	err = pull.Client{Registries: t.Registries, Keychain: authn.DefaultKeychain}.Use(ctx, t.Image, func(image *pull.Image) error {
+	client, err := pull.ForTask(t)
+	if err != nil {
+		return report.Report{}, err
+	}
+	err = client.Use(ctx, t.Image, func(image *pull.Image) error {
 		said.Image = &image.Identity
 		return archive.Write(tarball, image)
 	})

@@ -58,7 +58,7 @@ func rows(prefix string, object apiextensions.JSONSchemaProps) (text string) {
 			kind += ", required"
 		}
 		text += fmt.Sprintf("| `%s` | %s | %s |\n", path, kind, strings.ReplaceAll(strings.Join(strings.Fields(field.Description), " "), "|", `\|`))
-		// Kubernetes documents its own types.
+		// Kubernetes documents these.
 		if name != "resources" && name != "tolerations" {
 			text += rows(path+".", inner)
 		}
@@ -80,6 +80,8 @@ func typeOf(field apiextensions.JSONSchemaProps) string {
 		return "time"
 	case field.XIntOrString:
 		return "quantity"
+	case field.AdditionalProperties != nil:
+		return "map"
 	}
 	return field.Type
 }

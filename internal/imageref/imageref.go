@@ -59,6 +59,16 @@ func (r Ref) Registry() string {
 	return host
 }
 
+// Registries returns the registry of each ref that can be read.
+func Registries(refs []string) (hosts []string) {
+	for _, text := range refs {
+		if ref, err := Parse(text); err == nil {
+			hosts = append(hosts, ref.Registry())
+		}
+	}
+	return hosts
+}
+
 // At returns the same repository pinned to a digest.
 func (r Ref) At(digest string) Ref { return Ref{Repository: r.Repository, Digest: digest} }
 

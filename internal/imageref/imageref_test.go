@@ -57,3 +57,29 @@ func TestNormalisingTwiceChangesNothing(t *testing.T) {
 		}
 	})
 }
+
+func TestPatterns(t *testing.T) {
+	for _, c := range []struct {
+		pattern, ref string
+		want         bool
+	}{
+		{"registry.k8s.io/*", "registry.k8s.io/sig/pause:3", true},
+		{"https://registry.k8s.io/", "registry.k8s.io/pause", true},
+		{"registry.k8s.io", "registry.k8s.io/pause", true},
+		{"registry.k8s.io/*", "registry.k8s.io.test/pause", false},
+		{"docker.io/*", "nginx", true},
+		{"docker.io/nginx", "nginx:1", true},
+		{"nginx", "docker.io/library/nginx:1", true},
+		{"nginx", "reg.test/nginx:1", false},
+		{"nginx", "nginx-exporter", false},
+		{"*:latest", "reg.test/app", true},
+		{"*/app:1.*", "reg.test/app:1.2@" + digest, true},
+		{"*@" + digest, "reg.test/app@" + digest, true},
+		{"ab*ba", "aba", false},
+		{"Not*", "Not An Image", true},
+	} {
+		if pattern, err := ParsePattern(c.pattern); err != nil || (Patterns{pattern}).Match(c.ref) != c.want {
+			t.Errorf("%+v: %v", c, err)
+		}
+	}
+}

@@ -18,7 +18,7 @@ import (
 // Login is one entry of a Docker config file.
 type Login struct {
 	// Scope is a host, whose labels may be patterns, and perhaps a path.
-	Scope         string `json:"scope"`
+	Scope         string `json:"scope,omitempty"`
 	Username      string `json:"username,omitempty"`
 	Password      string `json:"password,omitempty"`
 	IdentityToken string `json:"identitytoken,omitempty"`
@@ -77,10 +77,28 @@ func scope(address string) string {
 	return path.Join(registries.Host(address), rest)
 }
 
-// For returns the logins that apply to a repository, which includes its registry.
-func (k Keyring) For(repository string) (matches Keyring) {
+// FromSecret reads the data of a Secret of either type.
+func FromSecret(data map[string][]byte) (Keyring, error) {
+	if config, ok := data[".dockerconfigjson"]; ok {
+		return Parse(config, false)
+	} else if config, ok := data[".dockercfg"]; ok {
+		return Parse(config, true)
+	}
+	return nil, errors.New("it has no key .dockerconfigjson")
+}
+
+// DockerConfig returns a config.json with the login, for any client to use at host.
+func (l Login) DockerConfig(host string) []byte {
+	l.Scope = ""
+	data, _ := json.Marshal(map[string]map[string]Login{"auths": {host: l}}) // strings always encode
+	return data
+}
+
+// For returns the logins that apply to any of the repositories, which include their registries.
+func (k Keyring) For(repositories ...string) (matches Keyring) {
 	for _, login := range k {
-		if covers(login.Scope, repository) && !slices.Contains(matches, login) {
+		applies := slices.ContainsFunc(repositories, func(repository string) bool { return covers(login.Scope, repository) })
+		if applies && !slices.Contains(matches, login) {
 			matches = append(matches, login)
 		}
 	}

@@ -23,12 +23,14 @@ type Destination struct {
 	Place string `json:"place"`
 	// Prefix is a clean relative path, or empty.
 	Prefix string `json:"prefix,omitempty"`
-	// Secret names the credentials.
-	Secret string `json:"secret,omitempty"`
+	// Secret names the credentials, unless Identity says to use the pod's cloud identity.
+	Secret   string `json:"secret,omitempty"`
+	Identity bool   `json:"identity,omitempty"`
 
 	Region    string `json:"region,omitempty"`
 	Endpoint  string `json:"endpoint,omitempty"`
 	PathStyle *bool  `json:"pathStyle,omitempty"`
+	KMSKeyID  string `json:"kmsKeyId,omitempty"`
 }
 
 // Owner is the scan that an SBOM belongs to.

@@ -10,6 +10,12 @@ import (
 // MaxSize keeps an SBOM, which is read whole, within a Job's memory.
 const MaxSize = 256 << 20
 
+// S3Keys are the keys of an S3 Secret that are read.
+var S3Keys = []string{
+	"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL",
+	"access-key-id", "secret-access-key", "session-token", "endpoint",
+}
+
 // ErrRefused marks an answer that a store which allows no overwrite gives for a name that exists.
 // Other causes give the same answers, so only reading the name tells them apart.
 var ErrRefused = errors.New("the store refused it")

@@ -60,13 +60,24 @@ func RunOf(status *kusari.NamespaceScanStatus) messages.Run {
 	return run
 }
 
+// Run is a run, and the policy that it is judged by.
+type Run struct {
+	messages.Run
+	// IfChanged is set when a digest's SBOM from an earlier run will do.
+	IfChanged bool
+}
+
 // Judge gives an image's state. An SBOM counts only if it was also stored for each of the refs.
-func Judge(run messages.Run, image *messages.Image, status stocktake.ImageScanStatus) State {
-	switch sbom := status.SBOM; {
-	case sbom != nil && sbom.Run == run.Number && covers(sbom.Refs, image.Refs):
+func Judge(run Run, image *messages.Image, status stocktake.ImageScanStatus) State {
+	stored := status.SBOM != nil && covers(status.SBOM.Refs, image.Refs)
+	switch {
+	case stored && status.SBOM.Run == run.Number:
 		return Done
 	case image.Problem != nil, status.Run == run.Number && status.Reason != "":
 		return Failed
+	// A tag has to be looked up to know that it has not moved.
+	case stored && run.IfChanged && image.Digest != "" && status.SBOM.ConfigHash == run.ConfigHash && status.Reason == "":
+		return Done
 	}
 	return Pending
 }
@@ -75,14 +86,10 @@ func covers(stored, wanted []string) bool {
 	return !slices.ContainsFunc(wanted, func(ref string) bool { return !slices.Contains(stored, ref) })
 }
 
-// Due reports whether an image needs another Job in this run, and not before when. An image out of
-// scope is owed only its first attempt.
-func Due(run messages.Run, image *messages.Image, status stocktake.ImageScanStatus) (notBefore time.Time, due bool) {
-	if image.Problem != nil || status.Run > run.Number {
+// Due reports whether an image needs another Job in this run, and not before when.
+func Due(run Run, image *messages.Image, status stocktake.ImageScanStatus) (notBefore time.Time, due bool) {
+	if image.Problem != nil || status.Run > run.Number || !image.InScope() && !Owed(status) {
 		return time.Time{}, false
-	}
-	if !image.InScope() {
-		return time.Time{}, NeverTried(status)
 	}
 	state := Judge(run, image, status)
 	if state == Failed && status.NextRetryAt != nil {
@@ -91,28 +98,37 @@ func Due(run messages.Run, image *messages.Image, status stocktake.ImageScanStat
 	return time.Time{}, state != Done
 }
 
-// NeverTried reports whether an image has neither an SBOM nor a reason for having none.
-func NeverTried(status stocktake.ImageScanStatus) bool {
-	return status.SBOM == nil && status.Reason == ""
+// lastChances bounds the failures of an image that has left the scope.
+const lastChances = 3
+
+// Owed reports whether an image is still scanned after its pods have gone: it has never had an
+// SBOM, and nothing says that it cannot.
+func Owed(status stocktake.ImageScanStatus) bool {
+	return status.SBOM == nil && status.Failures < lastChances && !slices.Contains([]stocktake.Reason{
+		stocktake.ReasonUnauthorized, stocktake.ReasonNotFound, stocktake.ReasonNotPullable,
+		stocktake.ReasonUnsupportedPlatform, stocktake.ReasonImageTooLarge, stocktake.ReasonOOMKilled,
+	}, status.Reason)
 }
 
 // NextAttempt numbers an image's next Job.
-func NextAttempt(run messages.Run, status stocktake.ImageScanStatus) int32 {
+func NextAttempt(run Run, status stocktake.ImageScanStatus) int32 {
 	if status.Run != run.Number {
 		return 1
 	}
-	return status.Attempts + 1
+	return status.Attempts + status.Deferrals + 1
 }
 
 // Recorded reports whether a status shows the result of an attempt, or of a later one.
 func Recorded(status stocktake.ImageScanStatus, run int64, attempt int32) bool {
-	return status.Run > run || status.Run == run && status.Attempts >= attempt
+	return status.Run > run || status.Run == run && status.Attempts+status.Deferrals >= attempt
 }
 
 // ImageOf returns the image that a record describes.
 func ImageOf(record *stocktake.ImageScan) *messages.Image {
 	spec := record.Spec
-	image := &messages.Image{Key: spec.Key, Refs: spec.Refs, Digest: spec.Digest, Platform: spec.Platform, Since: spec.InScopeSince.Time}
+	image := &messages.Image{
+		Key: spec.Key, Refs: spec.Refs, Digest: spec.Digest, Platform: spec.Platform, Pull: messages.Pull(spec.Pull), Since: spec.InScopeSince.Time,
+	}
 	if spec.OutOfScopeSince != nil {
 		image.GoneSince = spec.OutOfScopeSince.Time
 	}

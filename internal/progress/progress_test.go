@@ -14,7 +14,7 @@ import (
 
 var (
 	start   = time.Date(2026, time.January, 2, 12, 0, 0, 0, time.UTC)
-	run     = messages.Run{Number: 2, StartedAt: start}
+	run     = Run{Run: messages.Run{Number: 2, StartedAt: start}}
 	backoff = Backoff{First: time.Minute, Max: 3 * time.Minute}
 )
 
@@ -24,6 +24,21 @@ func success(run int64, attempt int32, refs ...string) *messages.Job {
 
 func failure(run int64, attempt int32) *messages.Job {
 	return &messages.Job{Run: run, Attempt: attempt, Phase: messages.JobFailed, FinishedAt: start, Problem: &messages.Problem{Reason: "NotFound", Message: "404"}}
+}
+
+func with(job *messages.Job, edit func(*messages.Job)) *messages.Job {
+	edit(job)
+	return job
+}
+
+func limited(attempt int32) *messages.Job {
+	return with(failure(2, attempt), func(job *messages.Job) {
+		job.Problem.Reason, job.Pause = "RateLimited", &messages.Pause{Registry: "reg.test", Until: start.Add(2 * time.Minute)}
+	})
+}
+
+func evicted(attempt int32) *messages.Job {
+	return with(failure(2, attempt), func(job *messages.Job) { job.Problem.Reason = "Evicted" })
 }
 
 func after(jobs ...*messages.Job) (status stocktake.ImageScanStatus) {
@@ -42,22 +57,27 @@ func TestDue(t *testing.T) {
 		status stocktake.ImageScanStatus
 		wait   time.Duration
 	}{
-		"new":                           {running, after(), 0},
-		"scanned in this run":           {running, after(success(2, 1, "a", "b")), never},
-		"scanned in the last run":       {running, after(success(1, 1, "a", "b")), 0},
-		"a ref arrived later":           {running, after(success(2, 1, "a")), 0},
-		"two Jobs covered its refs":     {running, after(success(2, 1, "a"), success(2, 2, "b")), never},
-		"its report was lost":           {running, after(&messages.Job{Run: 2, Attempt: 1, Phase: messages.JobLost}), 0},
-		"its report is always lost":     {running, after(&messages.Job{Run: 2, Attempt: 4, Phase: messages.JobLost, FinishedAt: start}), time.Minute},
-		"failed once":                   {running, after(failure(2, 1)), time.Minute},
-		"a repeated message":            {running, after(failure(2, 1), failure(2, 1)), time.Minute},
-		"failed twice":                  {running, after(failure(2, 1), failure(2, 2)), 2 * time.Minute},
-		"the backoff is capped":         {running, after(failure(2, 1), failure(2, 2), failure(2, 3)), 3 * time.Minute},
-		"a new run does not wait":       {running, after(failure(1, 1)), 0},
-		"ended before its turn":         {ended, after(), 0},
-		"ended after a failure":         {ended, after(failure(2, 1)), never},
-		"the view is behind the record": {running, after(failure(3, 1)), never},
-		"no Job could scan it":          {&messages.Image{Refs: []string{"?"}, Problem: &messages.Problem{}}, after(), never},
+		"new":                             {running, after(), 0},
+		"scanned in this run":             {running, after(success(2, 1, "a", "b")), never},
+		"scanned in the last run":         {running, after(success(1, 1, "a", "b")), 0},
+		"a ref arrived later":             {running, after(success(2, 1, "a")), 0},
+		"two Jobs covered its refs":       {running, after(success(2, 1, "a"), success(2, 2, "b")), never},
+		"its report was lost":             {running, after(&messages.Job{Run: 2, Attempt: 1, Phase: messages.JobLost}), 0},
+		"its report is always lost":       {running, after(&messages.Job{Run: 2, Attempt: 4, Phase: messages.JobLost, FinishedAt: start}), time.Minute},
+		"failed once":                     {running, after(failure(2, 1)), time.Minute},
+		"a repeated message":              {running, after(failure(2, 1), failure(2, 1)), time.Minute},
+		"failed twice":                    {running, after(failure(2, 1), failure(2, 2)), 2 * time.Minute},
+		"the backoff is capped":           {running, after(failure(2, 1), failure(2, 2), failure(2, 3)), 3 * time.Minute},
+		"a new run does not wait":         {running, after(failure(1, 1)), 0},
+		"ended before its turn":           {ended, after(), 0},
+		"ended after a failure":           {ended, after(failure(2, 1)), never},
+		"ended after bad luck":            {ended, after(evicted(1)), time.Minute},
+		"ended after too much of it":      {ended, after(evicted(1), evicted(2), evicted(3)), never},
+		"a rate limit sets the wait":      {running, after(limited(1), limited(2), limited(3)), 2 * time.Minute},
+		"and adds nothing to the backoff": {running, after(limited(1), limited(2), failure(2, 3)), time.Minute},
+		"more memory is tried at once":    {running, after(with(failure(2, 1), func(job *messages.Job) { job.NextMemory = 2 })), 0},
+		"the view is behind the record":   {running, after(failure(3, 1)), never},
+		"no Job could scan it":            {&messages.Image{Refs: []string{"?"}, Problem: &messages.Problem{}}, after(), never},
 	} {
 		var wait time.Duration
 		if notBefore, due := Due(run, c.image, c.status); !due {
@@ -119,6 +139,47 @@ func TestReady(t *testing.T) {
 		tally := Count(run, &messages.Scan{Unresolved: c.unresolved, UnresolvedSince: start}, images, records)
 		if reason, message := tally.Ready(nil, nil, target{}); reason != c.reason || tally.Finished != c.finished {
 			t.Errorf("%+v: got %s (%s), finished %t", c, reason, message, tally.Finished)
+		}
+	}
+}
+
+func TestARateLimitSpendsNoAttempt(t *testing.T) {
+	status := after(limited(1), limited(2))
+	if status.Attempts != 0 || status.Failures != 0 || status.PausedRegistry != "reg.test" || NextAttempt(run, status) != 3 || !Recorded(status, 2, 2) {
+		t.Errorf("got %+v", status)
+	}
+	if status = Record(status, success(2, 3, "a"), backoff); status.Attempts != 1 || status.PausedRegistry != "" {
+		t.Errorf("got %+v", status)
+	}
+}
+
+func TestIfChangedSkipsOnlyACurrentDigest(t *testing.T) {
+	status := after(with(success(1, 1, "a"), func(job *messages.Job) { job.ConfigHash = "same" }))
+	for _, c := range []struct {
+		digest, ref, hash string
+		want              State
+	}{{"d", "a", "same", Done}, {"", "a", "same", Pending}, {"d", "b", "same", Pending}, {"d", "a", "other", Pending}} {
+		later := Run{Run: messages.Run{Number: 2, ConfigHash: c.hash}, IfChanged: true}
+		if got := Judge(later, &messages.Image{Digest: c.digest, Refs: []string{c.ref}}, status); got != c.want {
+			t.Errorf("%+v: got %d", c, got)
+		}
+	}
+}
+
+func TestADigestAdoptsOnlyTagsThatLedToIt(t *testing.T) {
+	tag := func(run int64, ref, digest string) *stocktake.ImageScan {
+		return &stocktake.ImageScan{Spec: stocktake.ImageScanSpec{Platform: "amd64"}, Status: after(with(success(run, 1, ref), func(job *messages.Job) {
+			job.SBOM = &messages.SBOM{ResolvedDigest: digest, Location: digest, Platform: "amd64"}
+		}))}
+	}
+	tags := Records{"1": tag(2, "a", "d"), "2": tag(2, "b", "d"), "3": tag(2, "moved", "e"), "4": tag(1, "old", "d")}.Tags(run)
+	for _, c := range []struct {
+		refs, platform string
+		want           State
+	}{{"a", "amd64", Done}, {"a b", "amd64", Done}, {"a", "arm64", Pending}, {"a c", "amd64", Pending}, {"moved", "amd64", Pending}, {"old", "amd64", Pending}} {
+		image := &messages.Image{Digest: "d", Platform: c.platform, Refs: strings.Fields(c.refs)}
+		if got := Judge(run, image, tags.Adopt(run, image, after())); got != c.want {
+			t.Errorf("%+v: got %d", c, got)
 		}
 	}
 }

@@ -19,19 +19,35 @@ type Tally struct {
 	firstFailure string
 }
 
-// Count tallies the images in scope. A ref that still awaits its digest counts as a pending image.
-func Count(run messages.Run, scan *messages.Scan, images map[string]*messages.Image, records Records) Tally {
+// Count tallies the images in scope. A ref that still awaits its digest counts as a pending image,
+// and a tag that turned out to be another image counts with it.
+func Count(run Run, scan *messages.Scan, images map[string]*messages.Image, records Records) Tally {
 	tally := Tally{Counts: kusari.ImageCounts{Total: scan.Unresolved, Pending: scan.Unresolved}}
 	awaited := scan.Unresolved > 0 && !scan.UnresolvedSince.After(run.StartedAt)
 	anyFromStart := awaited
+	counted := map[content]bool{}
+	for _, image := range images {
+		if image.InScope() && image.Digest != "" {
+			counted[content{image.Digest, image.Platform}] = true
+		}
+	}
 	for _, image := range images {
 		if !image.InScope() {
 			continue
 		}
 		fromStart := !image.Since.After(run.StartedAt)
 		anyFromStart = anyFromStart || fromStart
+		status := records.Status(image.Key)
+		state := Judge(run, image, status)
+		if state == Done && image.Digest == "" && status.SBOM.ResolvedDigest != "" {
+			found := content{status.SBOM.ResolvedDigest, image.Platform}
+			if counted[found] {
+				continue
+			}
+			counted[found] = true
+		}
 		tally.Counts.Total++
-		switch status := records.Status(image.Key); Judge(run, image, status) {
+		switch state {
 		case Done:
 			tally.Counts.Scanned++
 		case Pending:

@@ -32,12 +32,18 @@ func Record(status stocktake.ImageScanStatus, job *messages.Job, backoff Backoff
 	if job.Phase == messages.JobStarted || Recorded(status, job.Run, job.Attempt) {
 		return status
 	}
-	if job.Run != status.Run || job.SBOM != nil {
-		status.Reason, status.Message, status.NextRetryAt = "", "", nil
+	if job.Run != status.Run {
+		status.Deferrals = 0
 	}
-	status.Run, status.Attempts = job.Run, job.Attempt
+	if job.Run != status.Run || job.Phase != messages.JobLost {
+		status = cleared(status)
+	}
+	if job.Pause != nil {
+		status.Deferrals++
+	}
+	status.Run, status.Attempts = job.Run, job.Attempt-status.Deferrals
 	problem := job.Problem
-	if job.Phase == messages.JobLost && job.Attempt > maxLost {
+	if job.Phase == messages.JobLost && status.Attempts > maxLost {
 		problem = &messages.Problem{
 			Reason:  string(stocktake.ReasonScannerFailed),
 			Message: "the Job's pod was deleted before its report was read; exempt Stocktake's pods from whatever removes finished ones",
@@ -45,13 +51,24 @@ func Record(status stocktake.ImageScanStatus, job *messages.Job, backoff Backoff
 	}
 	switch {
 	case job.SBOM != nil:
-		status.Failures = 0
-		status.SBOM = stored(job, status.SBOM)
-	case problem != nil:
+		status.Failures, status.SBOM = 0, stored(job, status.SBOM)
+	case problem == nil:
+	case job.NextMemory > 0: // it has not failed while there is more to try
+		status.MemoryLimit, status.Message = job.NextMemory, problem.Message
+	case job.Pause != nil:
+		status.Reason, status.Message = stocktake.Reason(problem.Reason), problem.Message
+		status.PausedRegistry, status.NextRetryAt = job.Pause.Registry, new(Time(job.Pause.Until))
+	default:
 		status.Failures++
 		status.Reason, status.Message = stocktake.Reason(problem.Reason), problem.Message
 		status.NextRetryAt = new(Time(job.FinishedAt.Add(backoff.after(status.Failures))))
 	}
+	return status
+}
+
+// cleared drops what describes the latest failure.
+func cleared(status stocktake.ImageScanStatus) stocktake.ImageScanStatus {
+	status.Reason, status.Message, status.NextRetryAt, status.PausedRegistry = "", "", nil, ""
 	return status
 }
 

@@ -14,14 +14,22 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 
+	"github.com/stocktake-k8s/stocktake/internal/redact"
 	"github.com/stocktake-k8s/stocktake/internal/report"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
 // classify returns nil for an error that did not come from a registry, or from the way to it.
 func classify(err error) *report.Failure {
+	// First, because the error may also hold the refusal to try again without TLS.
+	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return report.Permanent(stocktake.ReasonRegistryUnavailable, "%v; add its root certificate to the chart's caBundle", untrusted)
+	}
 	if known, ok := errors.AsType[*report.Failure](err); ok {
 		return known
+	}
+	if errors.Is(err, errPlain) {
+		return report.Permanent(stocktake.ReasonRegistryUnavailable, "it does not speak TLS; if that is meant, list it in the chart's registries.plainHTTP")
 	}
 	if answer, ok := errors.AsType[*transport.Error](err); ok {
 		switch answer.StatusCode {
@@ -29,13 +37,8 @@ func classify(err error) *report.Failure {
 			return report.Permanent(stocktake.ReasonUnauthorized, "%s", describe(answer))
 		case http.StatusNotFound:
 			return report.Permanent(stocktake.ReasonNotFound, "%s", describe(answer))
-		case http.StatusTooManyRequests:
-			return report.Permanent(stocktake.ReasonRateLimited, "%s", describe(answer))
 		}
 		return report.Transient(stocktake.ReasonRegistryUnavailable, "%s", describe(answer))
-	}
-	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return report.Permanent(stocktake.ReasonRegistryUnavailable, "%v; add its root certificate to the chart's caBundle", untrusted)
 	}
 	_, request := errors.AsType[*url.Error](err)
 	if _, network := errors.AsType[*net.OpError](err); request || network || errors.Is(err, io.ErrUnexpectedEOF) {
@@ -48,7 +51,7 @@ func classify(err error) *report.Failure {
 func describe(answer *transport.Error) string {
 	text := fmt.Sprint(answer.StatusCode, " ", http.StatusText(answer.StatusCode))
 	if len(answer.Errors) > 0 {
-		text += fmt.Sprintf(" (%s: %.200s)", answer.Errors[0].Code, answer.Errors[0].Message)
+		text += fmt.Sprintf(" (%s: %s)", answer.Errors[0].Code, answer.Errors[0].Message)
 	}
 	return text
 }
@@ -56,9 +59,15 @@ func describe(answer *transport.Error) string {
 // refusals are what each place answered.
 type refusals []report.Failure
 
-func (r *refusals) add(place string, err error) {
+// add notes an answer without the secrets, which some servers repeat.
+func (r *refusals) add(from source, err error, secrets []string) {
 	failure := *cmp.Or(classify(err), report.Transient(stocktake.ReasonRegistryUnavailable, "%v", err))
-	failure.Message = place + ": " + failure.Message
+	failure.Message = from.Repository + ": " + redact.Text(redact.Secrets(failure.Message, secrets...), 400)
+	if from.alias {
+		failure.Message = "another repository, under whose name the node holds it: " + string(failure.Reason)
+	} else if failure.Reason == stocktake.ReasonRateLimited {
+		failure.Registry = from.name.Registry()
+	}
 	if !slices.Contains(*r, failure) {
 		*r = append(*r, failure)
 	}
@@ -66,7 +75,7 @@ func (r *refusals) add(place string, err error) {
 
 // byPromise orders reasons by how likely it is that waiting, or acting on one, gets the image.
 var byPromise = []stocktake.Reason{
-	stocktake.ReasonUnsupportedPlatform, stocktake.ReasonNotPullable, stocktake.ReasonRateLimited,
+	stocktake.ReasonImageTooLarge, stocktake.ReasonUnsupportedPlatform, stocktake.ReasonNotPullable, stocktake.ReasonRateLimited,
 	stocktake.ReasonRegistryUnavailable, stocktake.ReasonUnauthorized, stocktake.ReasonNotFound,
 }
 

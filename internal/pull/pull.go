@@ -2,10 +2,12 @@
 package pull
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"net/http"
 	"slices"
+	"syscall"
 
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
@@ -13,6 +15,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 
 	"github.com/stocktake-k8s/stocktake/internal/imageref"
+	"github.com/stocktake-k8s/stocktake/internal/keyring"
 	"github.com/stocktake-k8s/stocktake/internal/registries"
 	"github.com/stocktake-k8s/stocktake/internal/report"
 	"github.com/stocktake-k8s/stocktake/internal/task"
@@ -28,64 +31,100 @@ type Image struct {
 	Identity report.Image
 }
 
-// Client pulls as an installation is set up to.
+// Client pulls as an installation is set up to. Its zero value pulls anonymously.
 type Client struct {
 	Registries registries.Config
-	Keychain   authn.Keychain
+	Logins     keyring.Keyring
+	// Keychain holds a person's logins, outside a Job.
+	Keychain authn.Keychain
+	// Clouds are those whose registries get a login from Identity.
+	Clouds   []registries.Cloud
+	Identity func(ctx context.Context, repository string) (keyring.Login, error)
+	// MaxBytes, if set, bounds the sum of an image's compressed layers.
+	MaxBytes int64
+	// Transport replaces the default one, which reads the proxy and the roots from the environment.
+	Transport http.RoundTripper
 }
 
 // Use calls use with the image from each place that may have it, until one serves it whole. An
 // error of a registry's carries a report.Failure; any other of use's is returned at once.
 func (c Client) Use(ctx context.Context, wanted task.Image, use func(*Image) error) error {
+	sources, err := sourcesOf(wanted, c.Registries)
+	if err != nil {
+		return report.Permanent(stocktake.ReasonNotPullable, "%v", err)
+	}
 	var refusals refusals
-	var tried []imageref.Ref
-	for _, text := range wanted.Refs {
-		ref, err := imageref.Parse(text)
-		if err != nil {
-			return report.Permanent(stocktake.ReasonNotPullable, "%v", err)
+	// A registry that is down, or asks us to wait, is asked nothing more.
+	closed := map[string]bool{}
+	for _, from := range sources {
+		if closed[from.Registry()] {
+			continue
 		}
-		for _, repository := range c.Registries.Routes(ref.Repository) {
-			source := imageref.Ref{Repository: repository, Tag: ref.Tag}
-			if digest := cmp.Or(ref.Digest, wanted.Digest); digest != "" {
-				source = source.At(digest)
-			}
-			if slices.Contains(tried, source) {
-				continue
-			}
-			tried = append(tried, source)
-			image, err := c.fetch(ctx, source, wanted.Platform)
+		for login, err := range c.logins(ctx, from.Repository) {
+			var image *Image
 			if err == nil {
-				image.Name = ref
-				if err = use(image); err == nil || classify(err) == nil {
+				image, err = c.fetch(ctx, from, login, wanted)
+			}
+			if err == nil {
+				if err = use(image); errors.Is(err, syscall.ENOSPC) {
+					return report.Permanent(stocktake.ReasonImageTooLarge, "the node's disk filled up as the image was unpacked")
+				} else if err == nil || classify(err) == nil {
 					return err
 				}
 			}
-			refusals.add(source.Repository, err)
+			refusals.add(from, err, append(c.Logins.Secrets(), keyring.Keyring{login}.Secrets()...))
+			// Some registries answer 404 to a login that may not see the repository.
+			if failure := classify(err); failure == nil || failure.Reason != stocktake.ReasonUnauthorized && failure.Reason != stocktake.ReasonNotFound {
+				closed[from.Registry()] = failure != nil && failure.Reason == stocktake.ReasonRateLimited || unreachable(err)
+				break
+			}
 		}
 	}
-	return fmt.Errorf("pulling %s: %w", wanted.Refs[0], refusals.sum())
+	return fmt.Errorf("pulling %s: %w", wanted.Refs[0], explain(wanted, refusals.sum()))
 }
 
-func (c Client) fetch(ctx context.Context, source imageref.Ref, platform string) (*Image, error) {
+// explain names the likelier cause when no registry has an image that may never have been in one.
+func explain(wanted task.Image, failure *report.Failure) *report.Failure {
+	switch absent := failure.Reason == stocktake.ReasonNotFound || failure.Reason == stocktake.ReasonUnauthorized; {
+	case wanted.SideLoaded && (absent || failure.Reason == stocktake.ReasonRegistryUnavailable), wanted.ConfigDigest && failure.Reason == stocktake.ReasonNotFound:
+		return report.Permanent(stocktake.ReasonNotPullable, "the node's copy seems to be in no registry (%s)", failure.Message)
+	}
+	return failure
+}
+
+func (c Client) fetch(ctx context.Context, from source, login keyring.Login, wanted task.Image) (*Image, error) {
+	plain := c.Registries.Plain(from.Registry()) || registries.Loopback(from.Registry())
 	var options []name.Option
-	if c.Registries.Plain(source.Registry()) {
+	if plain {
 		options = append(options, name.Insecure)
 	}
-	ref, err := name.ParseReference(source.String(), options...)
+	ref, err := name.ParseReference(from.String(), options...)
 	if err != nil {
 		return nil, report.Permanent(stocktake.ReasonNotPullable, "%v", err)
 	}
-	found, err := remote.Get(ref, remote.WithContext(ctx), remote.WithAuthFromKeychain(c.Keychain), remote.WithUserAgent("stocktake/"+version.Get()))
+	found, err := remote.Get(ref, remote.WithContext(ctx), remote.WithAuth(authenticator(login)), remote.WithUserAgent("stocktake/"+version.Get()),
+		remote.WithTransport(guard{inner: c.Transport, host: ref.Context().RegistryStr(), plain: plain}))
 	if err != nil {
 		return nil, err
 	}
-	image, described, err := choose(found, platform)
+	image, described, err := choose(found, wanted.Platform)
 	if err != nil {
 		return nil, err
 	}
-	digest, err := image.Digest()
-	if err != nil {
+	manifest, err := image.Manifest()
+	digest, digestErr := image.Digest()
+	if err = errors.Join(err, digestErr); err != nil {
 		return nil, err
 	}
-	return &Image{Image: image, Identity: report.Image{ResolvedDigest: found.Digest.String(), ManifestDigest: digest.String(), Platform: described}}, nil
+	if from.Tag != "" && wanted.Digest != "" && !slices.Contains([]string{found.Digest.String(), digest.String(), manifest.Config.Digest.String()}, wanted.Digest) {
+		return nil, report.Permanent(stocktake.ReasonNotFound, "the tag %s now names another image than the one that runs", from.Tag)
+	}
+	var size int64
+	for _, layer := range manifest.Layers {
+		size += layer.Size
+	}
+	if c.MaxBytes > 0 && size > c.MaxBytes {
+		return nil, report.Permanent(stocktake.ReasonImageTooLarge, "its layers have %d MiB, and a Job has room for %d", size>>20, c.MaxBytes>>20)
+	}
+	return &Image{Image: image, Name: from.name, Identity: report.Image{ResolvedDigest: found.Digest.String(), ManifestDigest: digest.String(), Platform: described}}, nil
 }

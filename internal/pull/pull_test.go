@@ -3,9 +3,9 @@ package pull
 import (
 	"errors"
 	"net/http"
+	"strings"
 	"testing"
 
-	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/v1/validate"
 
 	"github.com/stocktake-k8s/stocktake/internal/report"
@@ -15,7 +15,7 @@ import (
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
-var anonymous = Client{Keychain: authn.NewMultiKeychain()}
+var anonymous Client
 
 func get(t *testing.T, wanted task.Image, client Client) (found *Image, err error) {
 	err = client.Use(t.Context(), wanted, func(image *Image) error {
@@ -24,6 +24,19 @@ func get(t *testing.T, wanted task.Image, client Client) (found *Image, err erro
 	})
 	return found, err
 }
+
+// expectFailure checks a pull's reason and a part of its message.
+func expectFailure(t *testing.T, wanted task.Image, client Client, reason stocktake.Reason, part string) *report.Failure {
+	t.Helper()
+	_, err := get(t, wanted, client)
+	failure, ok := errors.AsType[*report.Failure](err)
+	if !ok || failure.Reason != reason || !strings.Contains(failure.Message, part) {
+		t.Fatalf("%v: got %#v, want %s with %q", wanted.Refs, failure, reason, part)
+	}
+	return failure
+}
+
+func byTag(ref string) task.Image { return task.Image{Refs: []string{ref}, Platform: "linux/amd64"} }
 
 func TestTheReportedDigestIsPulledAfterItsTagMoves(t *testing.T) {
 	reg := registry.Start(t)
@@ -67,4 +80,10 @@ func TestEachRefusalHasItsReason(t *testing.T) {
 			t.Errorf("%s: got %#v, want %+v", ref, err, want)
 		}
 	}
+}
+
+func TestAnImageThatCannotFitIsNotDownloaded(t *testing.T) {
+	reg := registry.Start(t)
+	reg.Push(t, "app:1", registry.Image(t, "amd64", "a"))
+	expectFailure(t, byTag(reg.Host+"/app:1"), Client{MaxBytes: 10}, stocktake.ReasonImageTooLarge, "room for")
 }

@@ -49,6 +49,9 @@ type Failure struct {
 	Message string           `json:"message"`
 	// Permanent is set when trying again within the same Job would not help.
 	Permanent bool `json:"permanent,omitempty"`
+	// RetryAfter is the seconds that a rate limit asks for, and Registry the host that pods know it by.
+	RetryAfter int64  `json:"retryAfter,omitempty"`
+	Registry   string `json:"registry,omitempty"`
 }
 
 func (f *Failure) Error() string { return f.Message }

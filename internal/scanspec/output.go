@@ -50,12 +50,16 @@ func parseOutput(found *findings, spec kusari.Output) output.Destination {
 // word is loose, because S3-compatible stores and old buckets allow more than Amazon now does.
 var word = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,254}$`)
 
+var kmsKey = regexp.MustCompile(`^[A-Za-z0-9:/._-]{1,1000}$`)
+
 func parseS3(found *findings, spec *kusari.S3Output) output.Destination {
 	destination := output.Destination{
 		Type:      kusari.OutputS3,
 		Place:     strings.TrimSuffix(strings.TrimPrefix(strings.TrimSpace(spec.Bucket), "s3://"), "/"),
 		Prefix:    parsePrefix(found, "output.s3.pathPrefix", spec.PathPrefix),
-		Secret:    parseName(found, "output.s3.credentialsSecretName", spec.CredentialsSecretName, "Secret"),
+		Secret:    parseSecret(found, "output.s3", spec.CredentialsSecretName, spec.UseWorkloadIdentity),
+		Identity:  spec.UseWorkloadIdentity,
+		KMSKeyID:  strings.TrimSpace(spec.KMSKeyID),
 		Region:    strings.TrimSpace(spec.Region),
 		Endpoint:  parseEndpoint(found, spec.Endpoint),
 		PathStyle: spec.ForcePathStyle,
@@ -65,6 +69,9 @@ func parseS3(found *findings, spec *kusari.S3Output) output.Destination {
 	}
 	if !word.MatchString(destination.Region) {
 		found.add("output.s3.region", spec.Region, "that is not a region; give the bucket's, such as eu-west-1")
+	}
+	if destination.KMSKeyID != "" && !kmsKey.MatchString(destination.KMSKeyID) {
+		found.add("output.s3.kmsKeyId", spec.KMSKeyID, "that cannot name a key; give its ID, its ARN or an alias, such as alias/sboms")
 	}
 	return destination
 }
@@ -95,17 +102,33 @@ func parseOCI(found *findings, spec *kusari.OCIOutput) output.Destination {
 	if _, err := imageref.Parse("registry.example/" + repository + ":tag"); err != nil {
 		found.add("output.oci.repository", spec.Repository, "that cannot name a repository; use lower case and no tag, as in team/sboms")
 	}
-	return output.Destination{
-		Type:   kusari.OutputOCI,
-		Place:  registry + "/" + repository,
-		Secret: parseName(found, "output.oci.credentialsSecretName", spec.CredentialsSecretName, "Secret"),
+	if spec.UseWorkloadIdentity && registries.CloudOf(registry) == "" {
+		found.add("output.oci.registry", registry, "useWorkloadIdentity is only for ECR, GCR, Artifact Registry and ACR; set credentialsSecretName instead")
 	}
+	return output.Destination{
+		Type:     kusari.OutputOCI,
+		Place:    registry + "/" + repository,
+		Secret:   parseSecret(found, "output.oci", spec.CredentialsSecretName, spec.UseWorkloadIdentity),
+		Identity: spec.UseWorkloadIdentity,
+	}
+}
+
+func parseSecret(found *findings, block, text string, identity bool) string {
+	switch field := block + ".credentialsSecretName"; {
+	case !identity && blank(text):
+		found.add(field, text, "the store needs credentials; give the name of a Secret, or set useWorkloadIdentity")
+	case !identity:
+		return parseName(found, field, text, "Secret")
+	case !blank(text):
+		found.add(field, text, "useWorkloadIdentity is set too; remove one")
+	}
+	return ""
 }
 
 func parseName(found *findings, field, text, kind string) string {
 	name := strings.TrimSpace(text)
 	if len(validation.IsDNS1123Subdomain(name)) > 0 {
-		found.add(field, text, "that cannot name a "+kind+"; give the name of one in the namespace where Stocktake is installed")
+		found.add(field, text, "that cannot name a "+kind+"; give only its name, with no namespace, in lower-case letters, digits, dots and dashes")
 	}
 	return name
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/stocktake-k8s/stocktake/internal/imageref"
 	"github.com/stocktake-k8s/stocktake/internal/names"
@@ -28,6 +27,11 @@ type Plan struct {
 	ScannerImage string
 	Format       kusari.ScanFormat
 	Output       output.Destination
+	// OwnSecret is set when the output's Secret is beside the scan.
+	OwnSecret bool
+	Suspend   bool
+	IfChanged bool
+	Job       Job
 }
 
 // Parse returns a plan, or the Ready reason and a message that names each wrong field, its value
@@ -44,7 +48,11 @@ func Parse(spec *kusari.NamespaceScanSpec) (*Plan, *messages.Problem) {
 		ScannerImage: strings.TrimSpace(spec.MikebomImage),
 		Format:       spec.ScanFormat,
 		Output:       parseOutput(&unbuildable, spec.Output),
+		Suspend:      spec.Suspend,
+		IfChanged:    spec.RescanPolicy == kusari.RescanIfChanged,
+		Job:          parseJob(&invalid, spec.Job),
 	}
+	plan.OwnSecret = spec.Output.SecretsFrom == kusari.SecretsFromScanNamespace && plan.Output.Secret != ""
 	if sbom.Extension(plan.Format) == "" {
 		invalid.add("scanFormat", string(plan.Format), "that is not a format; use "+sbom.Formats)
 	}
@@ -80,19 +88,20 @@ func FromMessage(scan *messages.Scan) *Plan {
 // ConfigHash changes when the SBOMs would differ, or go elsewhere.
 func (p *Plan) ConfigHash() string {
 	destination, _ := json.Marshal(p.Output) // strings always encode
-	return names.Hash(p.ScannerImage, string(p.Format), string(destination))
+	return names.Hash(append([]string{p.ScannerImage, string(p.Format), string(destination)}, p.Job.ScannerArgs...)...)
 }
 
 func parseSchedule(found *findings, spec kusari.Schedule) schedule.Schedule {
-	var (
-		parsed schedule.Schedule
-		err    error
-	)
+	var parsed schedule.Schedule
+	zone, err := schedule.ParseZone(spec.TimeZone)
+	if err != nil {
+		found.add("schedule.timeZone", spec.TimeZone, err.Error())
+	}
 	switch hasCron, hasInterval := !blank(spec.Cron), !blank(spec.Interval); {
 	case hasCron && hasInterval:
 		found.addf("spec.schedule has both cron %.80q and interval %.80q: remove one", spec.Cron, spec.Interval)
 	case hasCron:
-		if parsed, err = schedule.ParseCron(spec.Cron, time.UTC); err != nil {
+		if parsed, err = schedule.ParseCron(spec.Cron, zone); err != nil {
 			found.add("schedule.cron", spec.Cron, err.Error())
 		}
 	case hasInterval:

@@ -15,7 +15,7 @@ func ParseCron(text string, zone *time.Location) (Schedule, error) {
 	fields := strings.Fields(text)
 	switch {
 	case strings.Contains(text, "TZ="):
-		return nil, errors.New("it names a time zone; remove that part")
+		return nil, errors.New("it names a time zone; put that in schedule.timeZone")
 	case len(fields) > 0 && strings.EqualFold(fields[0], "@every"):
 		return nil, errors.New("@every is not a cron expression; set schedule.interval instead")
 	case len(fields) == 1 && strings.HasPrefix(fields[0], "@"):
@@ -33,11 +33,16 @@ func ParseCron(text string, zone *time.Location) (Schedule, error) {
 	if !ok {
 		return nil, errors.New(`it is not a cron expression; write one such as "0 2 * * *"`)
 	}
-	spec.Location = zone
+	spec.Location = time.UTC
 	// The library searches five years, which from here include a leap day.
 	if spec.Next(time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)).IsZero() {
 		return nil, errors.New("that date never comes; choose a day that the month has")
 	}
+	const everyHour = 1<<24 - 1
+	if spec.Hour&everyHour != everyHour {
+		return wallClock{spec, zone}, nil
+	}
+	spec.Location = zone
 	return spec, nil
 }
 

@@ -92,7 +92,8 @@ func TestAnyAcceptedCronFiresLater(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOfN(field, 5, 5).Draw(t, "fields"), " ")
 		anchor := friday.Add(time.Duration(rapid.Int64Range(0, 1e8).Draw(t, "seconds")) * time.Second)
-		if parsed, err := ParseCron(text, time.UTC); err == nil && !parsed.Next(anchor).After(anchor) {
+		zone, _ := ParseZone(rapid.SampledFrom([]string{"", "Europe/Berlin", "America/Santiago", "Australia/Lord_Howe"}).Draw(t, "zone"))
+		if parsed, err := ParseCron(text, zone); err == nil && !parsed.Next(anchor).After(anchor) {
 			t.Fatalf("%q after %s gives %s", text, anchor, parsed.Next(anchor))
 		}
 	})
@@ -107,4 +108,20 @@ func TestDurationsAgreeWithGo(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestADailyScanFiresOnceOnTheDaysThatClocksChange(t *testing.T) {
+	for zone, days := range map[string][]string{
+		"europe/berlin":    {"2026-03-28", "Mar 28 02:30", "Mar 29 03:30", "Mar 30 02:30"},
+		" Europe/Berlin ":  {"2026-10-24", "Oct 24 02:30", "Oct 25 02:30", "Oct 26 02:30"},
+		"America/New York": {"2026-03-07", "Mar 7 02:30", "Mar 8 03:30", "Mar 9 02:30"},
+	} {
+		location := testenv.Must(ParseZone(zone))(t)
+		nightly, at := testenv.Must(ParseCron("30 2 * * *", location))(t), testenv.Must(time.Parse(time.DateOnly, days[0]))(t)
+		for _, want := range days[1:] {
+			if at = nightly.Next(at); at.In(location).Format("Jan 2 15:04") != want {
+				t.Errorf("%s: got %s, want %s", zone, at.In(location), want)
+			}
+		}
+	}
 }

@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
+	"github.com/stocktake-k8s/stocktake/internal/imageref"
 	"github.com/stocktake-k8s/stocktake/internal/output"
 	"github.com/stocktake-k8s/stocktake/internal/registries"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
@@ -31,6 +33,8 @@ const (
 	VolumeDir = "/pvc-output"
 	// DockerConfigDir holds the config.json of an OCI output.
 	DockerConfigDir = "/docker-config"
+	// LoginsFile holds a keyring of the logins that apply to the image, if any do.
+	LoginsFile = "/pull-logins/logins.json"
 )
 
 // Task is one attempt at one image. It holds no credential.
@@ -44,6 +48,14 @@ type Task struct {
 	Format     kusari.ScanFormat  `json:"format"`
 	Output     output.Destination `json:"output"`
 	Registries registries.Config  `json:"registries,omitzero"`
+	// Clouds are those whose registries are shown the pod's identity.
+	Clouds []registries.Cloud `json:"clouds,omitempty"`
+	// Hints say which credentials could not be had, in case the pull is refused.
+	Hints []string `json:"hints,omitempty"`
+	// Scratch is the bytes of disk that a container may fill.
+	Scratch int64 `json:"scratch,omitempty"`
+	// NextMemory is the limit to try if this Job runs out of memory. It is zero when there is no more.
+	NextMemory int64 `json:"nextMemory,omitempty"`
 }
 
 // Image says what to pull.
@@ -53,6 +65,21 @@ type Image struct {
 	// Digest is what the pods report. Without one, the first ref's tag is looked up.
 	Digest   string `json:"digest,omitempty"`
 	Platform string `json:"platform"`
+	// The rest are as in messages.Image.
+	Aliases      []string `json:"aliases,omitempty"`
+	ConfigDigest bool     `json:"configDigest,omitempty"`
+	SideLoaded   bool     `json:"sideLoaded,omitempty"`
+}
+
+// Repositories lists every place that the image may be asked for, mirrors included.
+func (t *Task) Repositories() (repositories []string) {
+	for _, text := range slices.Concat(t.Image.Refs, t.Image.Aliases) {
+		if ref, err := imageref.Parse(text); err == nil {
+			repositories = append(repositories, t.Registries.Routes(ref.Repository)...)
+		}
+	}
+	slices.Sort(repositories)
+	return slices.Compact(repositories)
 }
 
 // Encode returns the annotation's value.

@@ -52,6 +52,10 @@ type Image struct {
 	Refs     []string `json:"refs"`
 	Digest   string   `json:"digest,omitempty"`
 	Platform string   `json:"platform"`
+	Pull     Pull     `json:"pull,omitzero"`
+	// Aliases are other repositories under which nodes hold it. They may be another tenant's, so
+	// nothing that users read names them.
+	Aliases []string `json:"aliases,omitempty"`
 
 	Workloads     []Workload `json:"workloads,omitempty"`
 	WorkloadCount int32      `json:"workloadCount,omitempty"`
@@ -62,6 +66,14 @@ type Image struct {
 	// GoneSince is set, for a while, once its last pod has ended. It is then out of scope, but is
 	// still owed a first scan.
 	GoneSince time.Time `json:"goneSince,omitzero"`
+}
+
+// Pull mirrors an ImageScan's spec.pull.
+type Pull struct {
+	Secrets         []string `json:"secrets,omitempty"`
+	ServiceAccounts []string `json:"serviceAccounts,omitempty"`
+	ConfigDigest    bool     `json:"configDigest,omitempty"`
+	SideLoaded      bool     `json:"sideLoaded,omitempty"`
 }
 
 // InScope reports whether anything uses the image now.
@@ -139,6 +151,16 @@ type Job struct {
 	FinishedAt time.Time `json:"finishedAt,omitzero"`
 	SBOM       *SBOM     `json:"sbom,omitempty"`
 	Problem    *Problem  `json:"problem,omitempty"`
+	// Pause is set when the problem is a rate limit.
+	Pause *Pause `json:"pause,omitempty"`
+	// NextMemory is set when the Job ran out of memory, and the next may have this many bytes.
+	NextMemory int64 `json:"nextMemory,omitempty"`
+}
+
+// Pause is a registry's request to be left alone. Registry is empty when it cannot be named.
+type Pause struct {
+	Registry string    `json:"registry,omitempty"`
+	Until    time.Time `json:"until"`
 }
 
 // SBOM says what a Job stored. It holds none of the SBOM's bytes.

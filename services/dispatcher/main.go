@@ -15,7 +15,9 @@ import (
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/admit"
+	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/credential"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/jobspec"
+	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/sweep"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/takeover"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/track"
 )
@@ -23,6 +25,7 @@ import (
 func main() {
 	var (
 		jobs    = jobspec.Defaults()
+		access  credential.Settings
 		limits  track.Limits
 		maxJobs int
 	)
@@ -32,6 +35,8 @@ func main() {
 		Follows: []messages.Kind{messages.KindScan, messages.KindImage, messages.KindJob, messages.KindDispatch},
 		Flags: func(flags *pflag.FlagSet) {
 			jobs.Register(flags)
+			flags.StringSliceVar(&access.Namespaces, "secret-namespaces", []string{credential.AnyNamespace}, "the namespaces, beside its own, whose Secrets may be read")
+			flags.StringSliceVar(&access.Fallback, "fallback-pull-secrets", nil, "pull secrets in its own namespace to try for any image")
 			flags.IntVar(&maxJobs, "max-jobs", 10, "how many Jobs may be active at once, over all scans")
 			flags.IntVar(&limits.History, "job-history", 20, "how many finished Jobs are kept for each scan")
 			flags.DurationVar(&limits.StartTimeout, "job-start-timeout", 5*time.Minute, "how long a Job may wait for a container to start")
@@ -44,7 +49,8 @@ func main() {
 				byscan.Index(ctx, a.Manager.GetFieldIndexer(), &batchv1.Job{}, &corev1.Pod{}, &stocktake.ImageScan{}),
 				track.Setup(a, limits),
 				takeover.Setup(a),
-				admit.Setup(a, jobs, maxJobs),
+				sweep.Setup(a),
+				admit.Setup(a, jobs, access, maxJobs),
 			)
 		},
 	}.Main()

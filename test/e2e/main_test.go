@@ -31,6 +31,9 @@ func TestMain(m *testing.M) {
 	if err == nil {
 		cluster, err = harness.Connect(context.Background(), config)
 	}
+	if err == nil {
+		_, err = harness.Run("kubectl", "label", "--overwrite", "namespace", harness.Installation, "pod-security.kubernetes.io/enforce=restricted")
+	}
 	if err != nil {
 		fmt.Println(err)
 		os.Exit(1)

@@ -18,7 +18,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/test/harness"
 )
 
-const user, password = "me", "a,b:c-secret"
+const user, password = harness.User, "a,b:c-secret"
 
 var (
 	nodeIP = os.Getenv("NODE_IP")
@@ -48,17 +48,6 @@ http: {addr: "%[2]s", tls: {certificate: %[3]s/server.crt, key: %[3]s/server.key
 		return conn.Close()
 	})
 	return host
-}
-
-func dockerConfig(scope, password string) string {
-	return fmt.Sprintf(`{"auths":{%q:{"username":%q,"password":%q}}}`, scope, user, password)
-}
-
-func loginSecret(namespace, name, scope, password string) *corev1.Secret {
-	return &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Type: corev1.SecretTypeDockerConfigJson,
-		StringData: map[string]string{corev1.DockerConfigJsonKey: dockerConfig(scope, password)},
-	}
 }
 
 func keySecret(name, secret string) *corev1.Secret {

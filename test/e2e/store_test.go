@@ -32,7 +32,7 @@ func TestTheSpecificationsExamples(t *testing.T) {
 	t.Parallel()
 	endpoint, host := garage.Start(t, nodeIP, onNode...), startRegistry(t)
 	cluster.Add(t, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "prod"}}, harness.NewClaim(harness.Installation, "sbom-scratch", corev1.ReadWriteMany),
-		keySecret("aws-creds", garage.KeySecret), loginSecret(harness.Installation, "registry-creds", host, password))
+		keySecret("aws-creds", garage.KeySecret), harness.NewLogin(harness.Installation, "registry-creds", host, password))
 	testenv.Check(t, client.IgnoreAlreadyExists(cluster.Create(t.Context(), &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: "prod", Name: "default"}})))
 	ref := push(t, "prod", "app", "1")
 	run(t, "prod", ref)
@@ -66,7 +66,7 @@ func TestTheSpecificationsExamples(t *testing.T) {
 func TestEachFormatOfRealImagesIsValid(t *testing.T) {
 	t.Parallel()
 	endpoint, host, name := garage.Start(t, nodeIP, onNode...), startRegistry(t), harness.Name(t)
-	cluster.Add(t, keySecret(name+"-s3", garage.KeySecret), loginSecret(harness.Installation, name+"-oci", host, password))
+	cluster.Add(t, keySecret(name+"-s3", garage.KeySecret), harness.NewLogin(harness.Installation, name+"-oci", host, password))
 	for format, store := range map[kusari.ScanFormat]kusari.Output{
 		kusari.FormatCycloneDX: {Type: kusari.OutputPVC, PVC: &kusari.PVCOutput{ClaimName: "sboms", PathPrefix: name}},
 		kusari.FormatSPDX23:    {Type: kusari.OutputS3, S3: &kusari.S3Output{Bucket: garage.Bucket, Region: garage.Region, Endpoint: endpoint, CredentialsSecretName: name + "-s3"}},
@@ -86,7 +86,7 @@ func TestAFailureCarriesItsOwnCause(t *testing.T) {
 	t.Parallel()
 	endpoint, host, namespace := garage.Start(t, nodeIP, onNode...), startRegistry(t), cluster.Namespace(t)
 	cluster.Add(t, keySecret(namespace+"-good", garage.KeySecret), keySecret(namespace+"-bad", "wrong-secret"),
-		loginSecret(harness.Installation, namespace+"-login", host, "wrong-secret"))
+		harness.NewLogin(harness.Installation, namespace+"-login", host, "wrong-secret"))
 	run(t, namespace, push(t, namespace, "app", "1"))
 	// A scanner that exits 0 and writes nothing.
 	silent := registryHost + "/" + namespace + "/silent:1"

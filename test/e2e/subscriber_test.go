@@ -21,8 +21,8 @@ func TestTheExampleSubscriberResumesAfterDowntime(t *testing.T) {
 	binary := filepath.Join(dir, "subscriber")
 	testenv.Must(exec.Command("go", "build", "-o", binary, "../../examples/subscriber").CombinedOutput())(t)
 	endpoint, host := garage.Start(t, nodeIP, onNode...), startRegistry(t)
-	cluster.Add(t, keySecret(namespace+"-s3", garage.KeySecret), loginSecret(harness.Installation, namespace+"-oci", host, password))
-	testenv.Check(t, os.WriteFile(dir+"/config.json", []byte(dockerConfig(host, password)), 0o600))
+	cluster.Add(t, keySecret(namespace+"-s3", garage.KeySecret), harness.NewLogin(harness.Installation, namespace+"-oci", host, password))
+	testenv.Check(t, os.WriteFile(dir+"/config.json", []byte(harness.DockerConfig(host, password)), 0o600))
 	refs := []string{push(t, namespace, "a", "1"), push(t, namespace, "b", "1")}
 	run(t, namespace, refs...)
 

@@ -1,10 +1,12 @@
-# Short timers.
+# Short timers, a low cap, and a user as OpenShift would assign one.
 jobs:
-  startTimeout: 45s
+  maxConcurrent: 2
+  pod: {runAsUser: 1000630000, fsGroup: 1000630000}
+  startTimeout: 25s
   retryAfter: 5s
   retryMax: 20s
 watcher:
-  extraArgs: [--lease-duration=6s]
+  extraArgs: [--lease-duration=6s, --digest-wait=15s]
 scheduler:
   extraArgs: [--lease-duration=6s]
 dispatcher:

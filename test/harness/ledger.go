@@ -25,7 +25,7 @@ type Ledger struct {
 	mu      sync.Mutex
 	created map[types.UID][]string
 	active  map[types.UID]bool
-	peak    int
+	peaks   []*int
 }
 
 func newLedger(ctx context.Context, config *rest.Config) (*Ledger, error) {
@@ -65,7 +65,9 @@ func (l *Ledger) note(item any, added, exists bool) {
 	if l.active[job.UID] = true; !exists || Finished(job) {
 		delete(l.active, job.UID)
 	}
-	l.peak = max(l.peak, len(l.active))
+	for _, peak := range l.peaks {
+		*peak = max(*peak, len(l.active))
+	}
 }
 
 // Finished reports whether a Job is Complete or Failed.
@@ -82,9 +84,15 @@ func (l *Ledger) Created(scan types.UID) []string {
 	return slices.Clone(l.created[scan])
 }
 
-// Peak is the most Jobs that have been active at once.
-func (l *Ledger) Peak() int {
+// WatchPeak returns a function that gives the most Jobs that have been active at once from now on.
+func (l *Ledger) WatchPeak() func() int {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.peak
+	peak := new(int)
+	l.peaks = append(l.peaks, peak)
+	return func() int {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		return *peak
+	}
 }

@@ -37,9 +37,12 @@ func TestMain(m *testing.M) {
 	}
 	if err != nil {
 		fmt.Println(err)
-	} else if code = m.Run(); cluster.Jobs.Peak() > maxJobs {
-		fmt.Printf("%d Jobs were active at once, over the cap of %d\n", cluster.Jobs.Peak(), maxJobs)
-		code = 1
+	} else {
+		peak := cluster.Jobs.WatchPeak()
+		if code = m.Run(); peak() > maxJobs {
+			fmt.Printf("%d Jobs were active at once, over the cap of %d\n", peak(), maxJobs)
+			code = 1
+		}
 	}
 	if err := cluster.Stop(code != 0); err != nil {
 		fmt.Println(err)

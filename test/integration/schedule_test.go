@@ -38,3 +38,42 @@ func TestAnEditedScheduleIsHonouredAtOnceWithOneCatchUp(t *testing.T) {
 	}
 	cluster.ExpectCreated(t, scan, 2)
 }
+
+func TestASuspendedScanStartsNothingAndSaysSo(t *testing.T) {
+	t.Parallel()
+	namespace, scan := newScan(t)
+	run(t, namespace, "reg.test/first:1")
+	scan.Spec.Suspend = true
+	cluster.Add(t, scan)
+	cluster.Await(t, scan, harness.State{Reason: kusari.ReasonNotYetReconciled, Message: "Suspended"})
+	cluster.Edit(t, scan, func() { scan.Spec.Suspend = false })
+	cluster.Await(t, scan, harness.Completed(1, 1))
+
+	cluster.Edit(t, scan, func() { scan.Spec.Suspend, scan.Spec.ScanFormat = true, kusari.FormatSPDX3 })
+	cluster.Rescan(t, scan)
+	run(t, namespace, "reg.test/second:1")
+	cluster.Await(t, scan, harness.State{Reason: kusari.ReasonScanCompleted, Run: 1, Message: "Suspended: nothing new starts until spec.suspend is false. 1 of 2"})
+	if scan.Status.NextScheduledScanAt != nil {
+		t.Errorf("a run is scheduled: %+v", scan.Status)
+	}
+	cluster.Edit(t, scan, func() { scan.Spec.Suspend = false })
+	cluster.Await(t, scan, harness.Completed(2, 2))
+	cluster.ExpectCreated(t, scan, 3)
+}
+
+func TestIfChangedRescansOnlyForANewOutput(t *testing.T) {
+	t.Parallel()
+	namespace, scan := newScan(t)
+	run(t, namespace, "reg.test/app:1")
+	scan.Spec.RescanPolicy, scan.Spec.Schedule = kusari.RescanIfChanged, kusari.Schedule{Cron: "0 2 * * MON-SUN", TimeZone: "Asia/Tokyo"}
+	cluster.Add(t, scan)
+	cluster.Await(t, scan, harness.Completed(1, 1))
+	cluster.Rescan(t, scan)
+	cluster.Await(t, scan, harness.Completed(2, 1))
+	if cluster.ExpectCreated(t, scan, 1); scan.Status.NextScheduledScanAt.UTC().Hour() != 17 || scan.Status.Run.Cause != kusari.CauseRequested {
+		t.Errorf("got %+v", scan.Status)
+	}
+	cluster.Edit(t, scan, func() { scan.Spec.Output.PVC.PathPrefix = "elsewhere" })
+	cluster.Await(t, scan, harness.Completed(3, 1))
+	cluster.ExpectCreated(t, scan, 2)
+}

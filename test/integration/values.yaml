@@ -5,3 +5,8 @@ jobs:
   retryMax: 4s
 watcher:
   extraArgs: [--digest-wait=5s]
+
+pullSecrets:
+  fallback: [fallback]
+workloadMappings:
+  - {type: PodSpecSlice, path: ".spec.stages[*].template.spec.containers", resources: [pipelines.example.test/v1]}

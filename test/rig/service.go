@@ -55,9 +55,9 @@ func (r *Rig) newService(binary, namespace string) (*Service, error) {
 	return &Service{binary: binary, log: base + ".log", args: args, env: []string{"KUBECONFIG=" + base + ".kubeconfig", "STOCKTAKE_LEASE_DURATION=4s"}}, nil
 }
 
-// Standby returns another replica, not yet started.
-func (s *Service) Standby() *Service {
-	return &Service{binary: s.binary, log: s.log, args: s.args, env: s.env}
+// Standby returns another replica, not yet started, with any flags that override the chart's.
+func (s *Service) Standby(flags ...string) *Service {
+	return &Service{binary: s.binary, log: s.log, args: slices.Concat(s.args, flags), env: s.env}
 }
 
 // Start returns once the process answers /healthz.

@@ -30,6 +30,8 @@ type Outcome struct {
 	Unschedulable string
 	// ReportLost has the pod gone by the time that the Job completes.
 	ReportLost bool
+	// Sidecar keeps the pod and the Job active after the upload.
+	Sidecar bool
 }
 
 // Script decides a Job's outcome. It may block, until ctx ends with the Job.
@@ -108,6 +110,14 @@ func (n *Node) run(ctx, running context.Context, job *batchv1.Job) {
 	}
 	if outcome.Unschedulable != "" {
 		n.setStatus(ctx, pod, func() { pod.Status = unschedulable(outcome.Unschedulable) })
+		<-running.Done()
+	}
+
+	if outcome.Sidecar {
+		n.setStatus(ctx, pod, func() {
+			pod.Status = ended(pod, t, outcome)
+			pod.Status.Phase = corev1.PodRunning
+		})
 		<-running.Done()
 	}
 

@@ -33,6 +33,34 @@ registries:
   # Hosts, with their ports, that are reached without TLS, to pull or to store.
   plainHTTP: []
 
+# The proxy of the Jobs, for registries, stores and clouds. Set the URLs, or a Secret.
+proxy:
+  http: ""
+  https: ""
+  # Hosts, domains and ranges that are reached directly, separated by commas.
+  noProxy: ""
+  # A Secret in this namespace with any of HTTP_PROXY, HTTPS_PROXY and NO_PROXY.
+  secret: ""
+
+pullSecrets:
+  # The other namespaces whose pull secrets and ServiceAccounts the dispatcher may read, one by one.
+  # ["*"] is all of them, and [] none. A scan with secretsFrom: ScanNamespace needs its own listed.
+  namespaces: ["*"]
+  # Pull secrets in this namespace to try for any image, after the pod's own.
+  fallback: []
+
+workloadIdentity:
+  # The clouds whose registries a Job logs in to with its pod's identity: aws, google, azure.
+  clouds: []
+  # For the ServiceAccount <release>-job-identity, which only the Jobs that need an identity run as.
+  annotations: {}
+
+# Where custom kinds keep their containers. The watcher gets the right to read each. For example:
+#   - type: PodSpecSlice
+#     path: .spec.template.spec.containers
+#     resources: [rollouts.argoproj.io/v1alpha1]
+workloadMappings: []
+
 jobs:
   # How many Jobs may be active at once, over all scans.
   maxConcurrent: 10
@@ -45,6 +73,10 @@ jobs:
   # The wait before a failed image gets a new Job. It doubles each time, up to retryMax.
   retryAfter: 1m
   retryMax: 6h
+  # A Job that runs out of memory is followed by one with twice the limit, up to this.
+  maxMemory: 4Gi
+  # How much of its node's disk a container may fill with an image.
+  scratch: 20Gi
   pod:
     # Set both to null where the cluster assigns them, as OpenShift does.
     runAsUser: 65532

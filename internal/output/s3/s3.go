@@ -17,6 +17,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 	"k8s.io/utils/ptr"
@@ -38,14 +39,22 @@ func New(ctx context.Context, destination output.Destination, secret func(key st
 	value := func(amazon, garage string) string { return strings.TrimSpace(cmp.Or(secret(amazon), secret(garage))) }
 	id, key := value("AWS_ACCESS_KEY_ID", "access-key-id"), value("AWS_SECRET_ACCESS_KEY", "secret-access-key")
 	token := value("AWS_SESSION_TOKEN", "session-token")
-	if id == "" || key == "" {
+	options := []func(*config.LoadOptions) error{config.WithRegion(destination.Region)}
+	switch {
+	case destination.Identity: // the SDK finds the role that the cluster has given the pod
+	case id == "" || key == "":
 		return nil, report.Permanent(stocktake.ReasonUploadFailed,
 			"the Secret %s needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or access-key-id and secret-access-key", destination.Secret)
+	default:
+		options = append(options, config.WithCredentialsProvider(credentials.NewStaticCredentialsProvider(id, key, token)))
 	}
-	settings, err := config.LoadDefaultConfig(ctx, config.WithRegion(destination.Region),
-		config.WithCredentialsProvider(credentials.NewStaticCredentialsProvider(id, key, token)))
+	settings, err := config.LoadDefaultConfig(ctx, options...)
 	if err != nil {
 		return nil, report.Permanent(stocktake.ReasonUploadFailed, "setting up the S3 client: %v", err)
+	}
+	keys, err := settings.Credentials.Retrieve(ctx)
+	if err != nil {
+		return nil, report.Permanent(stocktake.ReasonUploadFailed, "the pod has no AWS role; give its ServiceAccount one: %v", err)
 	}
 	client := s3.NewFromConfig(settings, func(o *s3.Options) {
 		// A Secret that was written for the aws command may hold the endpoint, as a GarageKey's does.
@@ -56,7 +65,7 @@ func New(ctx context.Context, destination output.Destination, secret func(key st
 		// The default sends a checksum as a trailer, which many compatible stores refuse.
 		o.RequestChecksumCalculation, o.ResponseChecksumValidation = aws.RequestChecksumCalculationWhenRequired, aws.ResponseChecksumValidationWhenRequired
 	})
-	return &Store{client: client, destination: destination, secrets: []string{id, key, token}}, nil
+	return &Store{client: client, destination: destination, secrets: []string{keys.AccessKeyID, keys.SecretAccessKey, keys.SessionToken}}, nil
 }
 
 // Put implements output.Store. It is one request, so a failure leaves no part behind.
@@ -66,6 +75,9 @@ func (s *Store) Put(ctx context.Context, object output.Object) error {
 	input := &s3.PutObjectInput{
 		Bucket: &s.destination.Place, Key: &object.Name, Body: bytes.NewReader(object.Data),
 		ContentType: new("application/json"), ContentMD5: new(base64.StdEncoding.EncodeToString(sum[:])),
+	}
+	if s.destination.KMSKeyID != "" {
+		input.ServerSideEncryption, input.SSEKMSKeyId = types.ServerSideEncryptionAwsKms, &s.destination.KMSKeyID
 	}
 	_, err := s.client.PutObject(ctx, input)
 	if status(err) == http.StatusBadRequest && strings.Contains(strings.ToLower(err.Error()), "checksum") {

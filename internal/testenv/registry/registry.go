@@ -25,7 +25,9 @@ import (
 // Registry is one store behind two doors: Host, where a test may put guards, and one for Push.
 type Registry struct {
 	Host string
-	back string
+	// Handler is what serves Host.
+	Handler http.Handler
+	back    string
 }
 
 // Guard sees each request to Host first, and reports whether it has answered it.
@@ -45,7 +47,7 @@ func Start(t testing.TB, guards ...Guard) *Registry {
 	}))
 	t.Cleanup(back.Close)
 	t.Cleanup(front.Close)
-	return &Registry{Host: front.Listener.Addr().String(), back: back.Listener.Addr().String()}
+	return &Registry{Host: front.Listener.Addr().String(), Handler: front.Config.Handler, back: back.Listener.Addr().String()}
 }
 
 // Answer is a guard that gives a status to every path that holds part.

@@ -97,10 +97,15 @@ func (o *options) scanRemote(ctx context.Context) (document *sbom.SBOM, identity
 	t, err := task.FromEnv()
 	if err != nil {
 		return nil, nil, err
-	} else if t == nil {
-		t = &task.Task{Image: task.Image{Refs: []string{o.image}, Platform: cmp.Or(o.platform, "linux/"+runtime.GOARCH)}}
 	}
-	err = pull.Client{Registries: t.Registries, Keychain: authn.DefaultKeychain}.Use(ctx, t.Image, func(image *pull.Image) (err error) {
+	client, wanted := pull.Client{Keychain: authn.DefaultKeychain}, task.Image{Refs: []string{o.image}, Platform: cmp.Or(o.platform, "linux/"+runtime.GOARCH)}
+	if t != nil {
+		wanted = t.Image
+		if client, err = pull.ForTask(t); err != nil {
+			return nil, nil, err
+		}
+	}
+	err = client.Use(ctx, wanted, func(image *pull.Image) (err error) {
 		identity = &image.Identity
 		document, err = scan.Pulled(ctx, image)
 		return err

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/stocktake-k8s/stocktake/internal/cloud"
 	"github.com/stocktake-k8s/stocktake/internal/keyring"
 	"github.com/stocktake-k8s/stocktake/internal/output"
 	"github.com/stocktake-k8s/stocktake/internal/output/oci"
@@ -23,16 +24,30 @@ func open(ctx context.Context, t *task.Task, paths Paths) (output.Store, error) 
 	case kusari.OutputS3:
 		return s3.New(ctx, t.Output, os.Getenv)
 	case kusari.OutputOCI:
-		var logins keyring.Keyring
-		data, err := os.ReadFile(filepath.Join(cmp.Or(os.Getenv("DOCKER_CONFIG"), task.DockerConfigDir), "config.json"))
-		if err == nil {
-			logins, err = keyring.Parse(data, false)
-		}
+		logins, err := registryLogins(ctx, t.Output)
 		if err != nil {
-			return nil, report.Permanent(stocktake.ReasonUploadFailed, "reading the Secret %s: %v", t.Output.Secret, err)
+			return nil, err
 		}
 		return oci.New(t.Output, logins, t.Registries)
 	default:
 		return pvc.Store(paths.VolumeDir), nil
 	}
+}
+
+func registryLogins(ctx context.Context, destination output.Destination) (logins keyring.Keyring, err error) {
+	if destination.Identity {
+		login, err := cloud.Identity{}.Login(ctx, destination.Place)
+		if err != nil {
+			return nil, report.Permanent(stocktake.ReasonUploadFailed, "%v", err)
+		}
+		return keyring.Keyring{login}, nil
+	}
+	data, err := os.ReadFile(filepath.Join(cmp.Or(os.Getenv("DOCKER_CONFIG"), task.DockerConfigDir), "config.json"))
+	if err == nil {
+		logins, err = keyring.Parse(data, false)
+	}
+	if err != nil {
+		return nil, report.Permanent(stocktake.ReasonUploadFailed, "reading the Secret %s: %v", destination.Secret, err)
+	}
+	return logins, nil
 }

@@ -121,6 +121,30 @@ func TestS3(t *testing.T) {
 			}), document, document))
 		})
 	}
+	t.Run("30 MB", func(t *testing.T) {
+		large := strings.Replace(document, `"library"`, `"library","description":"`+strings.Repeat("a", 30<<20)+`"`, 1)
+		testenv.Check(t, send(t, bucket, large, large))
+	})
+	t.Run("the KMS key is named in the request", func(t *testing.T) {
+		encrypted := behind(t, func(r *http.Request) (int, string) {
+			return http.StatusNotFound, r.Header.Get("X-Amz-Server-Side-Encryption") + "," + r.Header.Get("X-Amz-Server-Side-Encryption-Aws-Kms-Key-Id")
+		})
+		encrypted.KMSKeyID = "alias/sboms"
+		expectFailure(t, send(t, encrypted, document, ""), "aws:kms,alias/sboms", garage.KeyID)
+	})
+	t.Run("workload identity", func(t *testing.T) {
+		// A stand-in for the agent of EKS Pod Identity.
+		agent := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			_, _ = fmt.Fprintf(w, `{"AccessKeyId":%q,"SecretAccessKey":%q}`, garage.KeyID, garage.KeySecret)
+		}))
+		defer agent.Close()
+		role := bucket
+		role.Identity = true
+		setKeys(t, "AWS_SHARED_CREDENTIALS_FILE", os.DevNull)
+		expectFailure(t, send(t, role, document, ""), "no AWS role", garage.KeyID)
+		setKeys(t, "AWS_CONTAINER_CREDENTIALS_FULL_URI", agent.URL)
+		testenv.Check(t, send(t, role, document, document))
+	})
 	t.Run("a missing bucket", func(t *testing.T) {
 		missing := bucket
 		missing.Place = "absent"

@@ -1,7 +1,13 @@
 {{/* Each service's own flags, as a YAML list. Each takes $. */}}
 
+{{/* Takes (list NAME VALUE). Kubelet would expand $(VARIABLE). */}}
+{{- define "stocktake.jsonFlag" -}}
+{{ printf "--%s=%s" (first .) (last . | toJson) | replace "$" "$$" | quote }}
+{{- end }}
+
 {{- define "stocktake.args.watcher" -}}
 - --default-platform={{ .Values.defaultPlatform }}
+- {{ include "stocktake.jsonFlag" (list "workload-mappings" .Values.workloadMappings) }}
 {{- end }}
 
 {{- define "stocktake.args.scheduler" -}}
@@ -10,14 +16,28 @@
 {{- define "stocktake.args.dispatcher" -}}
 {{- $pod := dict "serviceAccountName" (include "stocktake.name" (list . "job"))
   "imagePullSecrets" .Values.global.imagePullSecrets "imagePullPolicy" .Values.image.pullPolicy -}}
+{{- $identity := dict "serviceAccountName" (include "stocktake.name" (list . "job-identity")) "clouds" .Values.workloadIdentity.clouds -}}
 - --scanner-image={{ include "stocktake.image" (list . "scanner") }}
 - --transfer-image={{ include "stocktake.image" (list . "transfer") }}
 - --max-jobs={{ int .Values.jobs.maxConcurrent }}
 - --job-history={{ int .Values.jobs.history }}
 - --job-timeout={{ .Values.jobs.timeout }}
 - --job-start-timeout={{ .Values.jobs.startTimeout }}
-- {{ printf "--job-pod=%s" (merge $pod .Values.jobs.pod | toJson) | replace "$" "$$" | quote }}
-- {{ printf "--registries=%s" (toJson .Values.registries) | quote }}
+- --job-max-memory={{ .Values.jobs.maxMemory }}
+- --job-scratch={{ .Values.jobs.scratch }}
+- {{ include "stocktake.jsonFlag" (list "job-pod" (merge $pod .Values.jobs.pod)) }}
+- {{ include "stocktake.jsonFlag" (list "registries" .Values.registries) }}
+- {{ include "stocktake.jsonFlag" (list "workload-identity" $identity) }}
+- --secret-namespaces={{ join "," .Values.pullSecrets.namespaces }}
+- --fallback-pull-secrets={{ join "," .Values.pullSecrets.fallback }}
+{{- with .Values.proxy }}
+{{- if .secret }}
+- {{ include "stocktake.jsonFlag" (list "proxy" (dict "secret" .secret)) }}
+{{- else if or .http .https }}
+{{- $open := not (contains "@" (cat .http .https)) }}
+- {{ include "stocktake.jsonFlag" (list "proxy" (dict "secret" (include "stocktake.name" (list $ "proxy")) "open" $open)) }}
+{{- end }}
+{{- end }}
 {{- with include "stocktake.caBundle" . }}
 - --ca-bundle={{ . }}
 {{- end }}

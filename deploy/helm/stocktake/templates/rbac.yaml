@@ -44,9 +44,33 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $acco
 subjects: [{kind: ServiceAccount, name: {{ $account }}, namespace: {{ quote $.Release.Namespace }}}]
 {{- end }}
 {{- end }}
+{{- range without .Values.pullSecrets.namespaces "*" }}
+{{- $name := include "stocktake.name" (list $ "pull-secrets") }}
+{{- $metadata := dict "name" $name "namespace" . "labels" (include "stocktake.labels" (list $ "dispatcher") | fromYaml) }}
 ---
-# Scan Jobs run as an account with no rights.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {{ toJson $metadata }}
+rules: [{{ include "stocktake.pullRule" $ }}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {{ toJson $metadata }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}}
+subjects: [{kind: ServiceAccount, name: {{ include "stocktake.name" (list $ "dispatcher") }}, namespace: {{ quote $.Release.Namespace }}}]
+{{- end }}
+---
+# Scan Jobs run as accounts with no rights in the cluster.
 apiVersion: v1
 kind: ServiceAccount
 metadata: {{- include "stocktake.metadata" (list $ "job") | nindent 2 }}
+automountServiceAccountToken: false
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "stocktake.metadata" (list $ "job-identity") | nindent 2 }}
+  {{- with .Values.workloadIdentity.annotations }}
+  annotations: {{ toJson . }}
+  {{- end }}
 automountServiceAccountToken: false

@@ -46,7 +46,8 @@ type NamespaceScanList struct {
 // NamespaceScanSpec is checked loosely by the API server on purpose: most mistakes are admitted,
 // and explained in the Ready condition.
 type NamespaceScanSpec struct {
-	// Which images are in scope. Set `namespaces`, `labelSelector`, or both.
+	// Which images are in scope. Set at least one of `namespaces`, `namespaceSelector`,
+	// `allNamespaces` and `labelSelector`.
 	Target Target `json:"target"`
 	// When everything in scope is scanned again. Set exactly one of `cron` and `interval`.
 	Schedule Schedule `json:"schedule"`
@@ -56,22 +57,49 @@ type NamespaceScanSpec struct {
 	ScanFormat ScanFormat `json:"scanFormat"`
 	// Where the SBOMs are stored.
 	Output Output `json:"output"`
+	// Starts no new run and no new Job. Jobs that are running go on.
+	Suspend bool `json:"suspend,omitempty"`
+	// `Always`, the default, scans everything in each run. `IfChanged` skips a digest that has an
+	// SBOM from the same scanner, format and output.
+	RescanPolicy RescanPolicy `json:"rescanPolicy,omitempty"`
+	// This scan's Jobs, where they differ from the installation's.
+	Job *JobSettings `json:"job,omitempty"`
 }
+
+// RescanPolicy says whether a run scans a digest again.
+//
+// +kubebuilder:validation:Enum=Always;IfChanged
+type RescanPolicy string
+
+// The policies.
+const (
+	RescanAlways    RescanPolicy = "Always"
+	RescanIfChanged RescanPolicy = "IfChanged"
+)
 
 // Target selects the workloads whose images are scanned.
 type Target struct {
 	// The namespaces to search. One that does not exist counts as empty.
 	Namespaces []string `json:"namespaces,omitempty"`
-	// A label selector for pods, as `kubectl -l` takes it. Alone, it searches every namespace.
+	// A label selector for more namespaces, as `kubectl -l` takes it.
+	NamespaceSelector string `json:"namespaceSelector,omitempty"`
+	// Searches every namespace.
+	AllNamespaces bool `json:"allNamespaces,omitempty"`
+	// A label selector for pods and workloads. Alone, it searches every namespace.
 	LabelSelector string `json:"labelSelector,omitempty"`
-	// The kinds to read images from. The default is `[Pod]`.
+	// The kinds to read images from. `Pod`, the default, reads what runs. `Deployment`, `StatefulSet`,
+	// `DaemonSet`, `ReplicaSet`, `Job`, `CronJob` and the chart's `workloadMappings` read a pod template.
 	Kinds []string `json:"kinds,omitempty"`
+	// Patterns of images to leave out, such as `registry.k8s.io/*`. A `*` matches slashes too.
+	ExcludeImages []string `json:"excludeImages,omitempty"`
 }
 
 // Schedule says when a new run starts. Each scan adds a fixed jitter of 0 to 59 seconds.
 type Schedule struct {
-	// A five-field cron expression, in UTC.
+	// A five-field cron expression, or a name such as `@daily`.
 	Cron string `json:"cron,omitempty"`
+	// The time zone of `cron`, such as `Europe/Berlin`. The default is UTC.
+	TimeZone string `json:"timeZone,omitempty"`
 	// The time from one completed scan to the next, such as `6h` or `1d`. At least one minute.
 	Interval string `json:"interval,omitempty"`
 }

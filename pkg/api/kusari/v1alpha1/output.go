@@ -22,7 +22,20 @@ type Output struct {
 	S3 *S3Output `json:"s3,omitempty"`
 	// Artifacts in an OCI registry.
 	OCI *OCIOutput `json:"oci,omitempty"`
+	// Where `credentialsSecretName` is: `Installation`, the default, or `ScanNamespace`.
+	SecretsFrom SecretsFrom `json:"secretsFrom,omitempty"`
 }
+
+// SecretsFrom names the namespace of an output's Secret.
+//
+// +kubebuilder:validation:Enum=Installation;ScanNamespace
+type SecretsFrom string
+
+// The places for an output's Secret.
+const (
+	SecretsFromInstallation  SecretsFrom = "Installation"
+	SecretsFromScanNamespace SecretsFrom = "ScanNamespace"
+)
 
 // PVCOutput stores SBOMs as files.
 type PVCOutput struct {
@@ -38,8 +51,8 @@ type S3Output struct {
 	Bucket string `json:"bucket"`
 	// The bucket's region.
 	Region string `json:"region"`
-	// A Secret in the installation's namespace with `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`,
-	// or `access-key-id` and `secret-access-key`.
+	// A Secret with `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`, or `access-key-id` and
+	// `secret-access-key`.
 	CredentialsSecretName string `json:"credentialsSecretName,omitempty"`
 	// A prefix for the objects' keys.
 	PathPrefix string `json:"pathPrefix,omitempty"`
@@ -48,6 +61,10 @@ type S3Output struct {
 	// Whether the bucket is named in the URL's path instead of its host. The default is true with
 	// an `endpoint`, and false without.
 	ForcePathStyle *bool `json:"forcePathStyle,omitempty"`
+	// The KMS key that encrypts each object, by ID, alias or ARN.
+	KMSKeyID string `json:"kmsKeyId,omitempty"`
+	// Uses the AWS role of the Job's ServiceAccount, in place of `credentialsSecretName`.
+	UseWorkloadIdentity bool `json:"useWorkloadIdentity,omitempty"`
 }
 
 // OCIOutput stores SBOMs as tagged artifacts.
@@ -56,6 +73,9 @@ type OCIOutput struct {
 	Registry string `json:"registry"`
 	// The repository within the registry.
 	Repository string `json:"repository"`
-	// A `kubernetes.io/dockerconfigjson` Secret in the installation's namespace.
+	// A `kubernetes.io/dockerconfigjson` Secret.
 	CredentialsSecretName string `json:"credentialsSecretName,omitempty"`
+	// Uses the cloud identity of the Job's ServiceAccount, in place of `credentialsSecretName`. The
+	// registry must be one of ECR, GCR, Artifact Registry or ACR.
+	UseWorkloadIdentity bool `json:"useWorkloadIdentity,omitempty"`
 }

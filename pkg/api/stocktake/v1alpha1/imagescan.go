@@ -65,6 +65,9 @@ type ImageScanSpec struct {
 	Platform string `json:"platform"`
 	// `Digest`, or `Tag` when no digest is known and the tag is looked up.
 	ResolvedFrom string `json:"resolvedFrom"`
+	// What a Job needs to know to pull it, kept for after its pods have gone.
+	// +optional
+	Pull Pull `json:"pull,omitzero"`
 	// The top owners of the pods that use it, sorted, up to 500.
 	Workloads []Workload `json:"workloads,omitempty"`
 	// How many workloads use it now.
@@ -73,6 +76,18 @@ type ImageScanSpec struct {
 	InScopeSince metav1.Time `json:"inScopeSince"`
 	// When it left the scope. The record is removed 72 hours later; its SBOM never is.
 	OutOfScopeSince *metav1.Time `json:"outOfScopeSince,omitempty"`
+}
+
+// Pull says how an image's pods came by it. It names credentials, and holds none.
+type Pull struct {
+	// The pods' pull secrets, as `namespace/name`, up to 32.
+	Secrets []string `json:"secrets,omitempty"`
+	// The pods' ServiceAccounts, whose pull secrets are tried too, up to 32.
+	ServiceAccounts []string `json:"serviceAccounts,omitempty"`
+	// Set when `digest` is that of the image's config, which is all that some runtimes report.
+	ConfigDigest bool `json:"configDigest,omitempty"`
+	// Set when it seems to have been loaded onto its nodes, and may be in no registry.
+	SideLoaded bool `json:"sideLoaded,omitempty"`
 }
 
 // Workload names an object that runs an image.

@@ -43,12 +43,18 @@ type ImageScanStatus struct {
 	Message string `json:"message,omitempty"`
 	// The run of the latest finished Job.
 	Run int64 `json:"run,omitempty"`
-	// How many Jobs have finished for this image in that run.
+	// How many Jobs have finished for this image in that run, apart from `deferrals`.
 	Attempts int32 `json:"attempts,omitempty"`
+	// How many Jobs of that run a registry's rate limit turned away. They do not add to the backoff.
+	Deferrals int32 `json:"deferrals,omitempty"`
 	// How many attempts have failed since the last success. It sets the backoff.
 	Failures int32 `json:"failures,omitempty"`
 	// When a failed image is tried again.
 	NextRetryAt *metav1.Time `json:"nextRetryAt,omitempty"`
+	// The registry that asked for that wait. No Job pulls from it until then.
+	PausedRegistry string `json:"pausedRegistry,omitempty"`
+	// The memory limit in bytes that its Jobs get, since one ran out.
+	MemoryLimit int64 `json:"memoryLimit,omitempty"`
 	// The last good SBOM. A failed rescan keeps it.
 	SBOM *SBOM `json:"sbom,omitempty"`
 }

@@ -88,7 +88,10 @@ func (p *pass) writeRecords(ctx context.Context) error {
 	if p.scan.Status.Run == nil {
 		return nil
 	}
-	changes, expiry := record.Plan(p.policy, record.Input{Scan: p.scan, Records: p.records, View: p.view, Trusted: status.Trusted(p.scan, p.view), Now: p.now})
+	changes, expiry := record.Plan(p.policy, record.Input{
+		Scan: p.scan, Records: p.records, View: p.view, Trusted: status.Trusted(p.scan, p.view), Now: p.now,
+		Run: progress.Run{Run: progress.RunOf(&p.scan.Status), IfChanged: p.scan.Spec.RescanPolicy == kusari.RescanIfChanged},
+	})
 	p.wake.At(expiry)
 	p.behind = len(changes) > batch
 	var failed error

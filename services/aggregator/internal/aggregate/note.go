@@ -12,6 +12,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/progress"
 	"github.com/stocktake-k8s/stocktake/internal/redact"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/services/aggregator/internal/record"
 )
 
@@ -36,9 +37,14 @@ func (r *reconciler) noteImage(scan *kusari.NamespaceScan, change record.Change)
 		scanned.Inc()
 	case change.Failed():
 		failed.WithLabelValues(string(status.Reason)).Inc()
-		r.recorder.Eventf(scan, change.After, corev1.EventTypeWarning, string(status.Reason), "Scan", "%s",
-			redact.Text(change.After.Spec.Refs[0]+": "+status.Message, maxNote))
+		r.warn(scan, change.After, string(status.Reason))
+	case change.Escalated():
+		r.warn(scan, change.After, "MemoryRaised")
 	}
+}
+
+func (r *reconciler) warn(scan *kusari.NamespaceScan, image *stocktake.ImageScan, reason string) {
+	r.recorder.Eventf(scan, image, corev1.EventTypeWarning, reason, "Scan", "%s", redact.Text(image.Spec.Refs[0]+": "+image.Status.Message, maxNote))
 }
 
 // noteScan tells people of a change of reason, other than the routine ones.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/internal/bus"
 	"github.com/stocktake-k8s/stocktake/internal/names"
+	"github.com/stocktake-k8s/stocktake/internal/progress"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
 	"github.com/stocktake-k8s/stocktake/services/aggregator/internal/record"
@@ -56,7 +57,7 @@ func (a Announcer) Image(change record.Change) (events []bus.Announcement) {
 	spec, status := subject.Spec, subject.Status
 	data := messages.ImageData{Origin: a.origin(a.Scan.Status.Run.Number), ImageScan: subject.Name, Refs: spec.Refs, Digest: spec.Digest, Platform: spec.Platform}
 	if sbom := status.SBOM; sbom != nil {
-		data.Digest, data.Platform = cmp.Or(spec.Digest, sbom.ResolvedDigest), sbom.Platform
+		data.Digest, data.Platform = progress.DigestOf(progress.ImageOf(subject), sbom), sbom.Platform
 		data.Location, data.Format, data.Checksum, data.PackageCount = sbom.Location, sbom.Format, sbom.Checksum, sbom.PackageCount
 	}
 	left := data
@@ -79,7 +80,7 @@ func (a Announcer) Image(change record.Change) (events []bus.Announcement) {
 		events = append(events, event(a, messages.ImageScanned, data, spec.Key, status.Run, status.Attempts, data.Checksum))
 	} else if change.Failed() {
 		data.Reason, data.Message = string(status.Reason), status.Message
-		events = append(events, event(a, messages.ImageFailed, data, spec.Key, status.Run, status.Attempts))
+		events = append(events, event(a, messages.ImageFailed, data, spec.Key, status.Run, status.Attempts+status.Deferrals))
 	}
 	if change.Left() {
 		events = append(events, event(a, messages.ImageLeft, left, spec.Key, version))

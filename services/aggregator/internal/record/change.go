@@ -34,7 +34,12 @@ func (c Change) Scanned() bool {
 // Failed reports whether the change records a new failure.
 func (c Change) Failed() bool {
 	before, after := statusOf(c.Before), statusOf(c.After)
-	return after.Reason != "" && (before.Reason == "" || after.Failures > before.Failures)
+	return after.Reason != "" && (before.Reason == "" || after.Failures > before.Failures || after.Deferrals > before.Deferrals)
+}
+
+// Escalated reports whether the image ran out of memory, and gets more.
+func (c Change) Escalated() bool {
+	return statusOf(c.After).MemoryLimit != statusOf(c.Before).MemoryLimit
 }
 
 // Entered reports whether the image has come into scope, even if it has left again already.

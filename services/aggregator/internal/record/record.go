@@ -28,6 +28,7 @@ type Input struct {
 	View    bus.Snapshot
 	// Trusted is set when View is complete and no older than Scan. Otherwise only results are taken from it.
 	Trusted bool
+	Run     progress.Run
 	Now     time.Time
 }
 
@@ -54,6 +55,9 @@ func Plan(policy Policy, in Input) (changes []Change, expiry time.Time) {
 				expiry = schedule.Earliest(expiry, left.Add(policy.Expiry))
 			}
 		}
+	}
+	if in.Trusted {
+		adoptTags(in, wanted, jobs)
 	}
 	shareFiles(wanted)
 	var later []Change
@@ -97,7 +101,7 @@ func next(policy Policy, in Input, key string, jobs []*messages.Job) *stocktake.
 	case !in.Trusted:
 	case len(jobs) > 0:
 		leave(&after.Spec, in.Now)
-	case left == nil && progress.NeverTried(after.Status):
+	case left == nil && progress.Owed(after.Status):
 		// It vanished without ending: an edit took it out of scope, or its tag became a digest.
 		return nil
 	case left != nil && !in.Now.Before(left.Add(policy.Expiry)):
@@ -121,6 +125,16 @@ func phase(status stocktake.ImageScanStatus, jobs []*messages.Job) stocktake.Pha
 		return stocktake.PhaseScanned
 	}
 	return stocktake.PhasePending
+}
+
+// adoptTags gives each digest that has no Job the SBOM of a tag that led to it.
+func adoptTags(in Input, records progress.Records, jobs map[string][]*messages.Job) {
+	tags := records.Tags(in.Run)
+	for key, record := range records {
+		if len(tags) > 0 && len(jobs[key]) == 0 {
+			record.Status = tags.Adopt(in.Run, progress.ImageOf(record), record.Status)
+		}
+	}
 }
 
 // shareFiles keeps checksums true where two keys led to one manifest, and so to one file.

@@ -34,7 +34,7 @@ func create(scan *kusari.NamespaceScan, image *messages.Image, now time.Time) st
 		},
 		Spec: stocktake.ImageScanSpec{
 			ScanName: scan.Name, Key: image.Key, Refs: image.Refs, Digest: image.Digest, Platform: image.Platform,
-			ResolvedFrom: resolvedFrom, InScopeSince: progress.Time(now),
+			Pull: stocktake.Pull(image.Pull), ResolvedFrom: resolvedFrom, InScopeSince: progress.Time(now),
 		},
 	}
 }
@@ -42,7 +42,7 @@ func create(scan *kusari.NamespaceScan, image *messages.Image, now time.Time) st
 // describe brings a record level with the watcher's view of its image.
 func describe(record *stocktake.ImageScan, image *messages.Image, now time.Time) {
 	spec := &record.Spec
-	spec.Refs = image.Refs
+	spec.Refs, spec.Pull = image.Refs, stocktake.Pull(image.Pull)
 	if image.Problem != nil {
 		record.Status.Reason, record.Status.Message = stocktake.Reason(image.Problem.Reason), image.Problem.Message
 	}
@@ -69,5 +69,7 @@ func leave(spec *stocktake.ImageScanSpec, at time.Time) {
 // sameSpec compares what describe and leave can change, without the cost of reflection.
 func sameSpec(a, b *stocktake.ImageScanSpec) bool {
 	return slices.Equal(a.Refs, b.Refs) && slices.Equal(a.Workloads, b.Workloads) && a.WorkloadCount == b.WorkloadCount &&
+		slices.Equal(a.Pull.Secrets, b.Pull.Secrets) && slices.Equal(a.Pull.ServiceAccounts, b.Pull.ServiceAccounts) &&
+		a.Pull.ConfigDigest == b.Pull.ConfigDigest && a.Pull.SideLoaded == b.Pull.SideLoaded &&
 		a.InScopeSince.Equal(&b.InScopeSince) && a.OutOfScopeSince.Equal(b.OutOfScopeSince)
 }

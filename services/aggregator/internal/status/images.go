@@ -20,9 +20,9 @@ func scannedImages(images map[string]*messages.Image, records progress.Records) 
 		if sbom == nil || !image.InScope() {
 			continue
 		}
-		entry := kusari.ScannedImage{ResolvedSha: image.Digest, Platform: sbom.Platform, SBOMLocation: sbom.Location, CompletedAt: &sbom.CompletedAt}
+		entry := kusari.ScannedImage{ResolvedSha: progress.DigestOf(image, sbom), Platform: sbom.Platform, SBOMLocation: sbom.Location, CompletedAt: &sbom.CompletedAt}
 		if image.Digest == "" {
-			entry.ResolvedSha, entry.ResolvedFrom = sbom.ResolvedDigest, stocktake.ResolvedFromTag
+			entry.ResolvedFrom = stocktake.ResolvedFromTag
 		}
 		for _, entry.ImageRef = range image.Refs {
 			list = append(list, entry)

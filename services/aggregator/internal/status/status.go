@@ -14,6 +14,8 @@ import (
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
 )
 
+const suspended = "Suspended: nothing new starts until spec.suspend is false."
+
 // current reports whether the watcher's message is of this spec, and of the run that status records.
 func current(scan *kusari.NamespaceScan, view bus.Snapshot) bool {
 	return view.Live && view.Scan != nil && view.Scan.Generation == scan.Generation &&
@@ -41,7 +43,9 @@ func Next(scan *kusari.NamespaceScan, view bus.Snapshot, records progress.Record
 		return b.await(whom(view))
 	case b.startRun(view.Fire, records):
 		b.tally(view, plan, records, false)
-	case b.Run == nil || b.Run.ConfigHash != plan.ConfigHash():
+	case plan.Suspend && b.Run == nil:
+		b.setReady(kusari.ReasonNotYetReconciled, suspended)
+	case !plan.Suspend && (b.Run == nil || b.Run.ConfigHash != plan.ConfigHash()):
 		return b.await("the scheduler to start a run")
 	default:
 		b.tally(view, plan, records, true)
@@ -89,7 +93,7 @@ func (b *builder) startRun(fire *messages.Fire, records progress.Records) bool {
 // tally counts the run's images. The run may end only once the watcher has seen it begin, which
 // proves that the images are those of its start or later.
 func (b *builder) tally(view bus.Snapshot, plan *scanspec.Plan, records progress.Records, mayEnd bool) {
-	tally := progress.Count(progress.RunOf(&b.NamespaceScanStatus), view.Scan, view.Images, records)
+	tally := progress.Count(progress.Run{Run: progress.RunOf(&b.NamespaceScanStatus), IfChanged: plan.IfChanged}, view.Scan, view.Images, records)
 	var blocked *messages.Problem
 	if view.Dispatch != nil && view.Dispatch.Generation == b.scan.Generation {
 		blocked = &view.Dispatch.Problem
@@ -108,8 +112,15 @@ func (b *builder) tally(view bus.Snapshot, plan *scanspec.Plan, records progress
 	}
 	b.Run, b.Images, b.ScannedImages = &run, &tally.Counts, scannedImages(view.Images, records)
 	b.NextScheduledScanAt = nil
-	if next := schedule.After(progress.RunOf(&b.NamespaceScanStatus), plan.Schedule, string(b.scan.UID)); !next.IsZero() {
+	if next := schedule.After(progress.RunOf(&b.NamespaceScanStatus), plan.Schedule, string(b.scan.UID)); !next.IsZero() && !plan.Suspend {
 		b.NextScheduledScanAt = new(progress.Time(next))
+	}
+	if plan.Suspend {
+		message = suspended + " " + message
+		// A new image starts no scanning, so only the counts and the message tell of it.
+		if was := b.Ready().Reason; reason == kusari.ReasonScanning && (was == kusari.ReasonScanCompleted || was == kusari.ReasonNoImagesInScope) {
+			reason = was
+		}
 	}
 	b.setReady(reason, message)
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/byscan"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
+	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/credential"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/jobspec"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/outcome"
 )
@@ -37,6 +38,7 @@ type reconciler struct {
 	bus      *bus.Bus
 	clock    clock.PassiveClock
 	settings jobspec.Settings
+	access   credential.Settings
 	maxJobs  int
 
 	admitted uint64
@@ -52,7 +54,7 @@ type standing struct {
 }
 
 // Setup adds the controller.
-func Setup(a *app.App, settings jobspec.Settings, maxJobs int) error {
+func Setup(a *app.App, settings jobspec.Settings, access credential.Settings, maxJobs int) error {
 	always := handler.TypedEnqueueRequestsFromMapFunc(func(context.Context, client.Object) []everything { return []everything{{}} })
 	return app.Controller[everything](a, "admit", 1).
 		Watches(&batchv1.Job{}, always).
@@ -60,7 +62,7 @@ func Setup(a *app.App, settings jobspec.Settings, maxJobs int) error {
 		WatchesRawSource(bus.SourceFor(a.Bus, func(types.UID) everything { return everything{} })).
 		Complete(&reconciler{
 			client: a.Manager.GetClient(), live: a.Manager.GetAPIReader(), bus: a.Bus, clock: clock.RealClock{},
-			settings: settings, maxJobs: maxJobs, scans: map[types.UID]*standing{},
+			settings: settings, access: access, maxJobs: maxJobs, scans: map[types.UID]*standing{},
 		})
 }
 
@@ -76,10 +78,11 @@ func (r *reconciler) Reconcile(ctx context.Context, _ everything) (reconcile.Res
 	if err != nil {
 		return app.Result(0, err)
 	}
+	secrets := credential.NewReader(r.live, r.settings.Namespace, r.access)
 	for q := next(queues); q != nil && active < r.maxJobs; q = next(queues) {
 		image, s := q.images[0], r.scans[q.uid]
 		q.images = q.images[1:]
-		switch started, err := r.start(ctx, q, image); {
+		switch started, err := r.start(ctx, secrets, q, image); {
 		case errors.Is(err, errStale): // the news is on its way, and will queue us
 			q.images = nil
 		case err != nil:
@@ -111,9 +114,9 @@ func (r *reconciler) existing(ctx context.Context) (jobs map[types.UID][]held, a
 	for i := range list.Items {
 		job := &list.Items[i]
 		if t, err := jobspec.TaskOf(job); err == nil {
-			running := outcome.End(job) == nil
-			jobs[byscan.UID(job)] = append(jobs[byscan.UID(job)], held{task: t, active: running})
-			if running {
+			end := outcome.End(job)
+			jobs[byscan.UID(job)] = append(jobs[byscan.UID(job)], held{name: job.Name, task: t, active: end == nil, failed: end != nil && end.Type == batchv1.JobFailed})
+			if end == nil {
 				active++
 			}
 		}
@@ -127,17 +130,23 @@ func (r *reconciler) queues(ctx context.Context, jobs map[types.UID][]held, now 
 		_, known := slices.BinarySearch(uids, uid)
 		return !known
 	})
-	var queues []*queue
-	for _, uid := range uids {
+	inputs, paused := make([]input, len(uids)), pauses{}
+	for i, uid := range uids {
 		records, err := byscan.Records(ctx, r.client, uid)
 		if err != nil {
 			return nil, err
 		}
-		if r.scans[uid] == nil {
-			r.scans[uid] = &standing{}
+		inputs[i] = input{uid: uid, records: records, view: r.bus.Snapshot(uid), jobs: jobs[uid]}
+		paused.note(inputs[i], now)
+	}
+	var queues []*queue
+	for _, in := range inputs {
+		if r.scans[in.uid] == nil {
+			r.scans[in.uid] = &standing{}
 		}
-		s, q := r.scans[uid], newQueue(uid, r.bus.Snapshot(uid), records, jobs[uid], now, wake)
-		switch {
+		switch s, q := r.scans[in.uid], newQueue(in, paused, now, wake); {
+		case q != nil && len(q.images) == 0 && q.paused != "":
+			s.refused = &messages.Dispatch{Generation: q.scan.Generation, Problem: *q.paused.problem()}
 		case q == nil || len(q.images) == 0:
 			s.refused = nil
 		case s.refused != nil && s.refused.Generation == q.scan.Generation && now.Before(s.retryAt):

@@ -12,15 +12,38 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/progress"
 	"github.com/stocktake-k8s/stocktake/internal/scanspec"
 	"github.com/stocktake-k8s/stocktake/internal/task"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
 )
+
+// input is all that is known of one scan.
+type input struct {
+	uid     types.UID
+	view    bus.Snapshot
+	records progress.Records
+	jobs    []held
+}
+
+// held is a Job that exists.
+type held struct {
+	name           string
+	task           *task.Task
+	active, failed bool
+}
+
+func (in input) recorded(job held) bool {
+	return progress.Recorded(in.records.Status(job.task.Key), job.task.Run, job.task.Attempt)
+}
 
 // queue is one scan's images that are due, most urgent first.
 type queue struct {
 	uid    types.UID
 	scan   *messages.Scan
 	plan   *scanspec.Plan
+	run    progress.Run
 	images []*messages.Image
+	// paused is set when an image would be due but for its registry.
+	paused hold
 	// active counts its unfinished Jobs, and turn orders its last admission among all scans'.
 	active int
 	turn   uint64
@@ -28,58 +51,78 @@ type queue struct {
 	store *store
 }
 
-// held is a Job that exists.
-type held struct {
-	task   *task.Task
-	active bool
-}
-
 // newQueue returns nil for a scan that may start nothing now.
-func newQueue(uid types.UID, snapshot bus.Snapshot, records progress.Records, jobs []held, now time.Time, wake *app.Wakeup) *queue {
-	plan := scanspec.FromMessage(snapshot.Scan)
-	if plan == nil || !snapshot.Complete() || snapshot.Scan.Run.ConfigHash != plan.ConfigHash() {
+func newQueue(in input, paused pauses, now time.Time, wake *app.Wakeup) *queue {
+	plan := scanspec.FromMessage(in.view.Scan)
+	if plan == nil || plan.Suspend || !in.view.Complete() || in.view.Scan.Run.ConfigHash != plan.ConfigHash() {
 		return nil
 	}
-	q := &queue{uid: uid, scan: snapshot.Scan, plan: plan}
+	q := &queue{uid: in.uid, scan: in.view.Scan, plan: plan, run: progress.Run{Run: in.view.Scan.Run, IfChanged: plan.IfChanged}}
 	// One Job at a time per image, so that results are recorded in the order that they were stored.
-	busy := map[string]bool{}
-	for _, job := range jobs {
+	busy, lookups := map[string]bool{}, lookups{}
+	for _, job := range in.jobs {
 		if job.active {
 			q.active++
 		}
-		if t := job.task; job.active || !progress.Recorded(records.Status(t.Key), t.Run, t.Attempt) {
+		if t := job.task; job.active || !in.recorded(job) {
 			busy[t.Key] = true
+			lookups.add(t.Image.Digest, t.Image.Platform, t.Image.Refs)
 		}
 	}
-	for key, image := range candidates(snapshot.Images, records) {
-		switch notBefore, due := progress.Due(q.scan.Run, image, records.Status(key)); {
-		case !due, busy[key]:
-		case now.Before(notBefore):
+	tags := in.records.Tags(q.run)
+	for key, image := range candidates(in, plan) {
+		notBefore, due := progress.Due(q.run, image, tags.Adopt(q.run, image, in.records.Status(key)))
+		if !due || busy[key] {
+			continue
+		}
+		if until, why := paused.of(image); now.Before(notBefore) {
 			wake.At(notBefore)
-		default:
+		} else if !until.IsZero() {
+			wake.At(until)
+			q.paused = max(q.paused, why) // any, so long as it holds still
+		} else {
 			q.images = append(q.images, image)
+			lookups.add(image.Digest, image.Platform, image.Refs)
 		}
 	}
+	q.images = slices.DeleteFunc(q.images, lookups.mayFind)
 	slices.SortFunc(q.images, func(a, b *messages.Image) int {
-		return cmp.Or(cmp.Compare(urgency(a, records), urgency(b, records)), a.Since.Compare(b.Since), cmp.Compare(a.Key, b.Key))
+		return cmp.Or(cmp.Compare(urgency(in.records.Status(a.Key)), urgency(in.records.Status(b.Key))), a.Since.Compare(b.Since), cmp.Compare(a.Key, b.Key))
 	})
 	return q
 }
 
 // candidates adds, to the stream's images, those that ended before their turn and have left it.
-func candidates(images map[string]*messages.Image, records progress.Records) map[string]*messages.Image {
-	for key, record := range records {
-		if images[key] == nil && record.Spec.OutOfScopeSince != nil && progress.NeverTried(record.Status) && len(record.Spec.Refs) > 0 {
+func candidates(in input, plan *scanspec.Plan) map[string]*messages.Image {
+	images := in.view.Images
+	for key, record := range in.records {
+		gone := images[key] == nil && record.Spec.OutOfScopeSince != nil
+		if gone && progress.Owed(record.Status) && len(record.Spec.Refs) > 0 && !plan.Target.Exclude.Match(record.Spec.Refs[0]) {
 			images[key] = progress.ImageOf(record)
 		}
 	}
 	return images
 }
 
-// urgency is lowest for an image that has never been tried, and highest for one that keeps failing.
-func urgency(image *messages.Image, records progress.Records) int32 {
-	status := records.Status(image.Key)
-	if progress.NeverTried(status) {
+// lookups are the refs, with their platforms, that are being scanned by tag or are about to be.
+type lookups map[[2]string]bool
+
+func (l lookups) add(digest, platform string, refs []string) {
+	if digest == "" {
+		for _, ref := range refs {
+			l[[2]string{ref, platform}] = true
+		}
+	}
+}
+
+// mayFind reports whether a digest should wait, since it will adopt a tag's SBOM if that matches.
+func (l lookups) mayFind(image *messages.Image) bool {
+	return image.Digest != "" && slices.ContainsFunc(image.Refs, func(ref string) bool { return l[[2]string{ref, image.Platform}] })
+}
+
+// urgency is lowest for an image that has never been scanned, and highest for one that keeps failing.
+func urgency(status stocktake.ImageScanStatus) int32 {
+	if status.SBOM == nil && status.Failures == 0 {
 		return 0
 	}
 	return 1 + status.Failures
@@ -90,7 +133,8 @@ func urgency(image *messages.Image, records progress.Records) int32 {
 func next(queues []*queue) *queue {
 	var best *queue
 	for _, q := range queues {
-		if len(q.images) > 0 && (best == nil || cmp.Or(cmp.Compare(q.active, best.active), cmp.Compare(q.turn, best.turn)) < 0) {
+		full := q.plan.Job.MaxConcurrent > 0 && q.active >= q.plan.Job.MaxConcurrent
+		if len(q.images) > 0 && !full && (best == nil || cmp.Or(cmp.Compare(q.active, best.active), cmp.Compare(q.turn, best.turn)) < 0) {
 			best = q
 		}
 	}

@@ -50,7 +50,7 @@ func TestAQueueHoldsWhatIsDueWithNewImagesFirst(t *testing.T) {
 	}
 	jobs := []held{{task: &task.Task{Key: "from-last-run", Run: 1, Attempt: 1}, active: true}, {task: &task.Task{Key: "unrecorded", Run: 2, Attempt: 1}}}
 	var wake app.Wakeup
-	q := newQueue("uid", viewOf("a-retry", "b-rescan", "c-new", "backing-off", "from-last-run", "unrecorded"), records, jobs, now, &wake)
+	q := newQueue(input{view: viewOf("a-retry", "b-rescan", "c-new", "backing-off", "from-last-run", "unrecorded"), records: records, jobs: jobs}, nil, now, &wake)
 	if diff := cmp.Diff([]string{"c-new", "d-ended", "b-rescan", "a-retry"}, keysOf(q)); diff != "" {
 		t.Error(diff)
 	}
@@ -62,15 +62,48 @@ func TestAQueueHoldsWhatIsDueWithNewImagesFirst(t *testing.T) {
 func TestNothingStartsForARunThatStatusDoesNotRecord(t *testing.T) {
 	view := viewOf("a")
 	view.Scan.Run.ConfigHash = "superseded"
-	if q := newQueue("uid", view, nil, nil, now, new(app.Wakeup)); q != nil {
+	if q := newQueue(input{view: view}, nil, now, new(app.Wakeup)); q != nil {
 		t.Errorf("queued %v", keysOf(q))
 	}
 }
 
 func TestTheScanWithFewestJobsGoesNext(t *testing.T) {
-	due := []*messages.Image{{}}
-	busy, recent, waiting := &queue{images: due, active: 2}, &queue{images: due, active: 1, turn: 9}, &queue{images: due, active: 1, turn: 3}
-	if got := next([]*queue{{}, busy, recent, waiting}); got != waiting {
+	scan := func(active, limit int, turn uint64) *queue {
+		return &queue{images: []*messages.Image{{}}, active: active, turn: turn, plan: &scanspec.Plan{Job: scanspec.Job{MaxConcurrent: limit}}}
+	}
+	idle, busy, recent, full, waiting := &queue{plan: &scanspec.Plan{}}, scan(2, 0, 0), scan(1, 0, 9), scan(1, 1, 1), scan(1, 2, 3)
+	if got := next([]*queue{idle, busy, recent, full, waiting}); got != waiting {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestARegistryIsPausedFromTheMomentThatItsJobFails(t *testing.T) {
+	failed := []held{{name: "job", failed: true, task: &task.Task{Key: "k", Run: 2, Attempt: 1, Image: task.Image{Refs: []string{"slow.test/a"}}}}}
+	said := func(pause *messages.Pause) bus.Snapshot {
+		return bus.Snapshot{Jobs: map[string]*messages.Job{"job": {Phase: messages.JobFailed, Pause: pause}}}
+	}
+	recorded := func(until time.Time) progress.Records {
+		return progress.Records{"k": {Status: stocktake.ImageScanStatus{Run: 2, Deferrals: 1, PausedRegistry: "slow.test", NextRetryAt: &metav1.Time{Time: until}}}}
+	}
+	for name, c := range map[string]struct {
+		other input
+		wait  time.Duration
+	}{
+		"the cause is not yet known": {input{jobs: failed}, time.Second},
+		"it is another":              {input{jobs: failed, view: said(nil)}, 0},
+		"it is a rate limit":         {input{jobs: failed, view: said(&messages.Pause{Registry: "slow.test", Until: now.Add(time.Hour)})}, time.Hour},
+		"that is recorded":           {input{records: recorded(now.Add(time.Hour))}, time.Hour},
+		"it has passed":              {input{jobs: failed, records: recorded(now)}, 0},
+	} {
+		var wake app.Wakeup
+		paused, want := pauses{}, []string{"fast.test/b", "slow.test/b"}
+		paused.note(c.other, now)
+		q := newQueue(input{view: viewOf(want...)}, paused, now, &wake)
+		if c.wait > 0 {
+			want = want[:1]
+		}
+		if diff := cmp.Diff(want, keysOf(q)); diff != "" || wake.After(now) != c.wait {
+			t.Errorf("%s: it wakes in %s: %s", name, wake.After(now), diff)
+		}
 	}
 }

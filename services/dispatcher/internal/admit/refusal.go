@@ -9,18 +9,46 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/stocktake-k8s/stocktake/internal/redact"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
+	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/credential"
 )
+
+// hold says, for status, why a scan starts no further Job for now.
+type hold string
+
+func (h hold) Error() string { return string(h) }
+
+func (h hold) problem() *messages.Problem {
+	return &messages.Problem{Reason: kusari.ReasonScanning, Message: string(h)}
+}
+
+// unbuildable is a mistake in a spec that only the dispatcher can see.
+type unbuildable struct{ error }
+
+// creation is the API server's answer to a create.
+type creation struct {
+	schema.GroupResource
+	err error
+}
+
+func (c creation) Error() string { return c.err.Error() }
+
+func (c creation) Unwrap() error { return c.err }
 
 // explain translates a failure to start a Job into a Ready reason.
 func (r *reconciler) explain(ctx context.Context, image *messages.Image, err error) messages.Problem {
 	if held, ok := errors.AsType[hold](err); ok {
-		return messages.Problem{Reason: kusari.ReasonScanning, Message: string(held)}
+		return *held.problem()
+	} else if mistake, ok := errors.AsType[unbuildable](err); ok {
+		return messages.Problem{Reason: kusari.ReasonBuildFailed, Message: mistake.Error() + "."}
+	} else if errors.Is(err, credential.ErrNotAllowed) {
+		return messages.Problem{Reason: kusari.ReasonRBACInsufficient, Message: err.Error() + "."}
 	}
 	log.FromContext(ctx).Error(err, "Could not start a Job", "image", image.Refs[0])
 	cause := redact.Text(err.Error(), 600)
@@ -39,11 +67,12 @@ func (r *reconciler) explain(ctx context.Context, image *messages.Image, err err
 // lacksRight tells a missing right from a quota, a policy or a terminating namespace, which all
 // answer a create with 403 too.
 func (r *reconciler) lacksRight(ctx context.Context, forbidden error) bool {
-	if !errors.Is(forbidden, errCreate) {
+	refused, ok := errors.AsType[creation](forbidden)
+	if !ok {
 		return true
 	}
 	review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{
-		ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: r.settings.Namespace, Verb: "create", Group: batchv1.GroupName, Resource: "jobs"},
+		ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: r.settings.Namespace, Verb: "create", Group: refused.Group, Resource: refused.Resource},
 	}}
 	if err := r.client.Create(ctx, review, client.DisableReadYourWritesConsistency); err != nil {
 		return strings.Contains(forbidden.Error(), "cannot create resource")
@@ -51,7 +80,8 @@ func (r *reconciler) lacksRight(ctx context.Context, forbidden error) bool {
 	return !review.Status.Allowed
 }
 
-// mayHaveHappened reports whether a create failed without a clear refusal.
+// mayHaveHappened reports whether a Job's creation failed without a clear refusal.
 func mayHaveHappened(err error) bool {
-	return errors.Is(err, errCreate) && !apierrors.IsForbidden(err) && !apierrors.IsInvalid(err) && !apierrors.IsBadRequest(err)
+	failed, _ := errors.AsType[creation](err)
+	return failed.Group == batchv1.GroupName && !apierrors.IsForbidden(err) && !apierrors.IsInvalid(err) && !apierrors.IsBadRequest(err)
 }

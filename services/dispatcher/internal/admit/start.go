@@ -7,6 +7,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -19,6 +21,7 @@ import (
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
+	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/credential"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/jobspec"
 )
 
@@ -33,16 +36,13 @@ var (
 	})
 )
 
-var (
-	// errStale means that Kubernetes has moved on from what the stream says of a scan.
-	errStale  = errors.New("the scan has changed")
-	errCreate = errors.New("creating the Job")
-)
+// errStale means that Kubernetes has moved on from what the stream says of a scan.
+var errStale = errors.New("the scan has changed")
 
 // start creates the image's next Job, unless a look past the caches shows that it needs none.
-func (r *reconciler) start(ctx context.Context, q *queue, image *messages.Image) (started bool, err error) {
+func (r *reconciler) start(ctx context.Context, secrets *credential.Reader, q *queue, image *messages.Image) (started bool, err error) {
 	if q.store == nil {
-		if err := r.confirm(ctx, q); err != nil {
+		if err := r.confirm(ctx, secrets, q); err != nil {
 			return false, err
 		}
 	}
@@ -54,34 +54,69 @@ func (r *reconciler) start(ctx context.Context, q *queue, image *messages.Image)
 	if err := r.live.Get(ctx, key, &record); client.IgnoreNotFound(err) != nil {
 		return false, err
 	}
-	run := q.scan.Run
-	if notBefore, due := progress.Due(run, image, record.Status); !due || r.clock.Now().Before(notBefore) {
+	if notBefore, due := progress.Due(q.run, image, record.Status); !due || r.clock.Now().Before(notBefore) {
 		return false, nil
 	}
-	job := jobspec.Build(r.settings, jobspec.Request{ScanUID: q.uid, Plan: q.plan, OneNode: q.store.oneNode, Task: &task.Task{
-		Owner:      output.Owner{Cluster: r.settings.Cluster, Namespace: q.scan.Namespace, Name: q.scan.Name},
-		Run:        run.Number,
-		Attempt:    progress.NextAttempt(run, record.Status),
-		ConfigHash: run.ConfigHash,
-		Key:        image.Key,
-		Image:      task.Image{Refs: image.Refs, Digest: image.Digest, Platform: image.Platform},
-		Format:     q.plan.Format,
-		Output:     q.plan.Output,
-		Registries: r.settings.Registries,
-	}})
-	// A Job of this name is this very attempt, made by an earlier leader or an unanswered request.
-	if err := r.client.Create(ctx, job); apierrors.IsAlreadyExists(err) {
-		return true, nil
-	} else if err != nil {
-		return false, fmt.Errorf("%w: %w", errCreate, err)
+	request := jobspec.Request{
+		ScanUID: q.uid, Plan: q.plan, Task: r.task(q, image, record.Status),
+		OneNode: q.store.oneNode, StoreKeys: q.store.keys, Memory: record.Status.MemoryLimit,
 	}
-	createdJobs.Inc()
-	log.FromContext(ctx).Info("Started a Job", "job", job.Name, "scan", q.scan.Namespace+"/"+q.scan.Name, "image", image.Refs[0], "run", run.Number)
+	if request.Logins, request.Task.Hints, err = secrets.ForImage(ctx, image.Pull, request.Task.Repositories()); err != nil {
+		return false, err
+	}
+	job, own, err := jobspec.Build(r.settings, request)
+	if err != nil {
+		return false, unbuildable{err}
+	}
+	if err := r.create(ctx, job, own); err != nil {
+		return false, err
+	}
+	log.FromContext(ctx).Info("Started a Job", "job", job.Name, "scan", q.scan.Namespace+"/"+q.scan.Name, "image", image.Refs[0], "run", q.run.Number)
 	return true, nil
 }
 
+func (r *reconciler) task(q *queue, image *messages.Image, status stocktake.ImageScanStatus) *task.Task {
+	return &task.Task{
+		Owner:      output.Owner{Cluster: r.settings.Cluster, Namespace: q.scan.Namespace, Name: q.scan.Name},
+		Run:        q.run.Number,
+		Attempt:    progress.NextAttempt(q.run, status),
+		ConfigHash: q.run.ConfigHash,
+		Key:        image.Key,
+		Image: task.Image{
+			Refs: image.Refs, Digest: image.Digest, Platform: image.Platform,
+			Aliases: image.Aliases, ConfigDigest: image.Pull.ConfigDigest, SideLoaded: image.Pull.SideLoaded,
+		},
+		Format:     q.plan.Format,
+		Output:     q.plan.Output,
+		Registries: r.settings.Registries,
+	}
+}
+
+// create makes the Secrets first, since a pod that starts without one waits about ten seconds.
+func (r *reconciler) create(ctx context.Context, job *batchv1.Job, secrets []*corev1.Secret) error {
+	for _, secret := range secrets {
+		err := r.client.Create(ctx, secret)
+		// An earlier try left it. It is made anew, so that it is fresh, and not taken for an orphan.
+		if apierrors.IsAlreadyExists(err) {
+			if err = client.IgnoreNotFound(r.client.Delete(ctx, secret)); err == nil {
+				err = r.client.Create(ctx, secret)
+			}
+		}
+		if err != nil {
+			return creation{corev1.Resource("secrets"), fmt.Errorf("creating the Job's Secret: %w", err)}
+		}
+	}
+	// A Job of this name is this very attempt, made by an earlier leader or an unanswered request.
+	if err := r.client.Create(ctx, job); client.IgnoreAlreadyExists(err) != nil {
+		return creation{batchv1.Resource("jobs"), fmt.Errorf("creating the Job: %w", err)}
+	} else if err == nil {
+		createdJobs.Inc()
+	}
+	return nil
+}
+
 // confirm checks that status records the queue's run, and looks at the scan's store.
-func (r *reconciler) confirm(ctx context.Context, q *queue) error {
+func (r *reconciler) confirm(ctx context.Context, secrets *credential.Reader, q *queue) error {
 	var scan kusari.NamespaceScan
 	if err := r.live.Get(ctx, client.ObjectKey{Namespace: q.scan.Namespace, Name: q.scan.Name}, &scan); client.IgnoreNotFound(err) != nil {
 		return err
@@ -90,6 +125,6 @@ func (r *reconciler) confirm(ctx context.Context, q *queue) error {
 		return errStale
 	}
 	var err error
-	q.store, err = r.lookAtStore(ctx, q.plan.Output)
+	q.store, err = r.lookAtStore(ctx, secrets, q)
 	return err
 }

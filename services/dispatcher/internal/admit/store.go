@@ -2,6 +2,7 @@ package admit
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -11,6 +12,7 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/internal/output"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/credential"
 )
 
 // store is how a scan's output limits its Jobs.
@@ -18,17 +20,40 @@ type store struct {
 	oneNode bool
 	// oneJob is set when a second Job could only wait, in a slot that another scan could use.
 	oneJob hold
+	// keys are what a Job gets of a Secret that is beside the scan.
+	keys map[string][]byte
 }
 
-// hold says, for status, why a scan starts no further Job for now.
-type hold string
-
-func (h hold) Error() string { return string(h) }
-
-func (r *reconciler) lookAtStore(ctx context.Context, destination output.Destination) (*store, error) {
-	if destination.Type != kusari.OutputPVC {
+func (r *reconciler) lookAtStore(ctx context.Context, secrets *credential.Reader, q *queue) (*store, error) {
+	destination, namespace := q.plan.Output, r.settings.Namespace
+	if destination.Type == kusari.OutputPVC {
+		return r.lookAtClaim(ctx, destination)
+	} else if destination.Secret == "" {
+		return &store{}, nil
+	} else if q.plan.OwnSecret {
+		namespace = q.scan.Namespace
+	}
+	field := fmt.Sprintf("spec.output.%s.credentialsSecretName is %q", destination.Type, destination.Secret)
+	missing := fmt.Sprintf("%s: the namespace %s has no such Secret; create it there, or correct the name", field, namespace)
+	secret, err := secrets.Secret(ctx, namespace, destination.Secret)
+	switch copied := namespace != r.settings.Namespace; {
+	case apierrors.IsNotFound(err) && copied:
+		return nil, unbuildable{errors.New(missing)}
+	case apierrors.IsNotFound(err): // as for a claim
+		return &store{oneJob: hold(missing + ".")}, nil
+	case err != nil:
+		return nil, fmt.Errorf("%s: %w", field, err)
+	case !copied:
 		return &store{}, nil
 	}
+	keys, err := credential.ForStore(destination, secret)
+	if err != nil {
+		return nil, unbuildable{fmt.Errorf("%s: %w", field, err)}
+	}
+	return &store{keys: keys}, nil
+}
+
+func (r *reconciler) lookAtClaim(ctx context.Context, destination output.Destination) (*store, error) {
 	var claim corev1.PersistentVolumeClaim
 	switch err := r.live.Get(ctx, client.ObjectKey{Namespace: r.settings.Namespace, Name: destination.Place}, &claim); {
 	case apierrors.IsNotFound(err): // one Job still starts: it runs as soon as the claim is there, or fails with the cause

@@ -3,6 +3,7 @@ package jobspec
 import (
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -33,15 +34,17 @@ func addContainers(spec *corev1.PodSpec, settings Settings, request Request) {
 	p, t := pod{spec, settings}, request.Task
 	file := path.Join(task.OutDir, t.OutFile())
 	scan := []string{"sbom", "scan", "--format", string(t.Format), "--output", string(t.Format) + "=" + file}
-	if request.Plan.ScannerImage == "" {
+	if args := request.Plan.Job.ScannerArgs; request.Plan.ScannerImage == "" {
 		scan = append(scan, "--image", t.Image.Refs[0], "--image-src", "remote", reportFlag, pulledFlag)
-		spec.InitContainers = []corev1.Container{p.ours(ScanContainer, settings.ScannerImage, scan...)}
+		spec.InitContainers = []corev1.Container{p.ours(ScanContainer, settings.ScannerImage, append(scan, args...)...)}
 	} else {
-		spec.InitContainers = []corev1.Container{
-			p.ours(PullContainer, settings.TransferImage, "pull", reportFlag, pulledFlag),
-			p.container(ScanContainer, request.Plan.ScannerImage, append(scan, "--image", task.TarballFile)...),
+		scanner := p.container(ScanContainer, request.Plan.ScannerImage, append(append(scan, "--image", task.TarballFile), args...)...)
+		if settings.Proxy.Open {
+			p.connectProxy(&scanner)
 		}
+		spec.InitContainers = []corev1.Container{p.ours(PullContainer, settings.TransferImage, "pull", reportFlag, pulledFlag), scanner}
 	}
+	p.connectRegistry(&spec.InitContainers[0], request)
 	upload := p.ours(UploadContainer, settings.TransferImage, "upload", reportFlag)
 	p.connectStore(&upload, request)
 	spec.Containers = []corev1.Container{upload}
@@ -65,19 +68,8 @@ func (p pod) container(name, image string, args ...string) corev1.Container {
 	}
 	p.scratch(&c, "workdir", path.Dir(task.OutDir))
 	p.scratch(&c, "tmp-"+name, "/tmp")
-	return c
-}
-
-// ours is a container of Stocktake's, which reads the task and may use the network.
-func (p pod) ours(name, image string, args ...string) corev1.Container {
-	c := p.container(name, image, args...)
-	c.ImagePullPolicy = p.settings.Pod.ImagePullPolicy
-	c.Env = []corev1.EnvVar{{Name: task.Variable, ValueFrom: &corev1.EnvVarSource{
-		FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.annotations['" + task.Annotation + "']"},
-	}}}
-	p.scratch(&c, "pulled", path.Dir(task.PulledFile))
 	if bundle := p.settings.CABundle; bundle != "" {
-		setEnv(&c, "SSL_CERT_DIR", caDir)
+		setEnv(&c, "SSL_CERT_DIR", caDir+":/etc/ssl/certs")
 		p.mount(&c, corev1.VolumeMount{Name: "ca", MountPath: caDir, ReadOnly: true}, corev1.VolumeSource{
 			ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: bundle}},
 		})
@@ -85,8 +77,27 @@ func (p pod) ours(name, image string, args ...string) corev1.Container {
 	return c
 }
 
+// ours is a container of Stocktake's, which reads the task.
+func (p pod) ours(name, image string, args ...string) corev1.Container {
+	c := p.container(name, image, args...)
+	c.ImagePullPolicy = p.settings.Pod.ImagePullPolicy
+	c.Env = []corev1.EnvVar{{Name: task.Variable, ValueFrom: &corev1.EnvVarSource{
+		FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.annotations['" + task.Annotation + "']"},
+	}}}
+	p.scratch(&c, "pulled", path.Dir(task.PulledFile))
+	p.connectProxy(&c)
+	if limit := c.Resources.Limits.Memory().Value(); limit > 0 { // Go then collects garbage before it is killed for it
+		setEnv(&c, "GOMEMLIMIT", strconv.FormatInt(limit/10*9, 10))
+	}
+	return c
+}
+
 func (p pod) scratch(c *corev1.Container, name, dir string) {
-	p.mount(c, corev1.VolumeMount{Name: name, MountPath: dir}, corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
+	volume := &corev1.EmptyDirVolumeSource{}
+	if !p.settings.Scratch.IsZero() {
+		volume.SizeLimit = &p.settings.Scratch.Quantity
+	}
+	p.mount(c, corev1.VolumeMount{Name: name, MountPath: dir}, corev1.VolumeSource{EmptyDir: volume})
 }
 
 func (p pod) mount(c *corev1.Container, mount corev1.VolumeMount, source corev1.VolumeSource) {

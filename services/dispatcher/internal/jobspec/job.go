@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/stocktake-k8s/stocktake/internal/imageref"
+	"github.com/stocktake-k8s/stocktake/internal/keyring"
 	"github.com/stocktake-k8s/stocktake/internal/names"
 	"github.com/stocktake-k8s/stocktake/internal/report"
 	"github.com/stocktake-k8s/stocktake/internal/scanspec"
@@ -35,11 +36,27 @@ type Request struct {
 	Task    *task.Task
 	// OneNode is set when the output is a claim that only one node can mount at a time.
 	OneNode bool
+	// Memory is the limit in bytes that earlier Jobs showed the image to need, if they did.
+	Memory int64
+	// Logins apply to the image. StoreKeys are the output's, when its Secret is in another namespace.
+	Logins    keyring.Keyring
+	StoreKeys map[string][]byte
 }
 
-// Build returns the Job. Its pod passes Pod Security "restricted" and has no API token.
-func Build(settings Settings, request Request) *batchv1.Job {
-	t := request.Task
+func (r Request) name() string {
+	return names.Job(r.Task.Owner.Name, string(r.ScanUID), r.Task.Run, r.Task.Key, r.Task.Attempt)
+}
+
+// Build returns the Job, and the Secrets to create before it. Its pod passes Pod Security
+// "restricted" and has no API token. An error is a mistake in the scan's spec.
+func Build(settings Settings, request Request) (*batchv1.Job, []*corev1.Secret, error) {
+	t := new(*request.Task)
+	request.Task, settings = t, settings.with(request.Plan.Job)
+	t.Scratch = settings.Scratch.Value()
+	t.NextMemory = raiseMemory(&settings.Pod.Resources, request.Memory, settings.MaxMemory.Value())
+	if err := settings.Identity.grant(&settings.Pod, request); err != nil {
+		return nil, nil, err
+	}
 	labels := map[string]string{
 		names.PartOfLabel:             names.PartOf,
 		"app.kubernetes.io/component": "scan-job",
@@ -48,18 +65,14 @@ func Build(settings Settings, request Request) *batchv1.Job {
 		RefHashLabel:                  imageref.Hash(t.Image.Refs[0]),
 	}
 	return &batchv1.Job{
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace: settings.Namespace,
-			Name:      names.Job(t.Owner.Name, string(request.ScanUID), t.Run, t.Key, t.Attempt),
-			Labels:    labels,
-		},
+		ObjectMeta: metav1.ObjectMeta{Namespace: settings.Namespace, Name: request.name(), Labels: labels},
 		Spec: batchv1.JobSpec{
 			BackoffLimit:          settings.Pod.BackoffLimit,
 			ActiveDeadlineSeconds: new(int64(math.Ceil(settings.Timeout.Seconds()))),
 			PodFailurePolicy:      failurePolicy(),
 			Template:              template(settings, request, labels),
 		},
-	}
+	}, secrets(settings.Namespace, request, labels), nil
 }
 
 func failurePolicy() *batchv1.PodFailurePolicy {
@@ -116,8 +129,8 @@ func template(settings Settings, request Request, ours map[string]string) corev1
 }
 
 // merge lets later maps win.
-func merge(layers ...map[string]string) map[string]string {
-	merged := map[string]string{}
+func merge[M ~map[K]V, K comparable, V any](layers ...M) M {
+	merged := M{}
 	for _, layer := range layers {
 		maps.Copy(merged, layer)
 	}

@@ -1,8 +1,10 @@
 package jobspec
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -12,6 +14,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/app"
 	"github.com/stocktake-k8s/stocktake/internal/imageref"
 	"github.com/stocktake-k8s/stocktake/internal/registries"
+	"github.com/stocktake-k8s/stocktake/internal/scanspec"
 )
 
 // Settings are what the installation decides about its Jobs.
@@ -19,10 +22,21 @@ type Settings struct {
 	Namespace, Cluster          string
 	ScannerImage, TransferImage string
 	Timeout                     time.Duration
+	// MaxMemory bounds the memory limit after OOM kills, and Scratch each of a pod's empty volumes.
+	MaxMemory, Scratch resource.QuantityValue
 	// CABundle names a ConfigMap of extra root certificates.
 	CABundle   string
 	Registries registries.Config
+	Proxy      Proxy
+	Identity   Identity
 	Pod        Pod
+}
+
+// Proxy names a Secret with HTTP_PROXY, HTTPS_PROXY and NO_PROXY, since its URLs may hold a password.
+type Proxy struct {
+	Secret string `json:"secret,omitempty"`
+	// Open is set when they hold none, so that a user's scanner may have them too.
+	Open bool `json:"open,omitempty"`
 }
 
 // Pod holds the chart's values for a Job's pod.
@@ -45,7 +59,7 @@ type Pod struct {
 
 // Defaults returns the settings that hold without flags.
 func Defaults() Settings {
-	return Settings{Timeout: 30 * time.Minute, Pod: Pod{
+	settings := Settings{Timeout: 30 * time.Minute, Pod: Pod{
 		RunAsUser:    new(int64(65532)),
 		FSGroup:      new(int64(65532)),
 		BackoffLimit: new(int32(6)),
@@ -54,6 +68,8 @@ func Defaults() Settings {
 			Limits:   corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("1Gi")},
 		},
 	}}
+	settings.MaxMemory.Quantity, settings.Scratch.Quantity = resource.MustParse("4Gi"), resource.MustParse("20Gi")
+	return settings
 }
 
 // Register adds the flags that set s.
@@ -61,6 +77,10 @@ func (s *Settings) Register(flags *pflag.FlagSet) {
 	flags.StringVar(&s.ScannerImage, "scanner-image", "", "the built-in scanner's `image` (required)")
 	flags.StringVar(&s.TransferImage, "transfer-image", "", "the `image` that pulls and uploads (required)")
 	flags.DurationVar(&s.Timeout, "job-timeout", s.Timeout, "how long a Job may take, with its retries")
+	flags.Var(&s.MaxMemory, "job-max-memory", "the highest memory limit that a Job gets after running out")
+	flags.Var(&s.Scratch, "job-scratch", "how much of its node's disk a Job's container may fill")
+	flags.Var(app.JSON(&s.Proxy), "proxy", "the secret that holds the Jobs' proxy, and whether it is open to a user's scanner")
+	flags.Var(app.JSON(&s.Identity), "workload-identity", "the clouds whose registries take a pod's identity, and the serviceAccountName that has it")
 	flags.StringVar(&s.CABundle, "ca-bundle", "", "a `ConfigMap` of root certificates that Jobs also trust")
 	flags.Var(app.JSON(&s.Registries), "registries", "mirrors and plainHTTP, as in the chart's registries")
 	flags.Var(app.JSON(&s.Pod), "job-pod", "settings of each Job's pod, with the keys of the chart's jobs.pod")
@@ -77,5 +97,28 @@ func (s *Settings) Validate() error {
 	if err := s.Registries.Validate(); err != nil {
 		errs = append(errs, fmt.Errorf("--registries: %w", err))
 	}
+	for _, cloud := range s.Identity.Clouds {
+		if cloud != registries.AWS && cloud != registries.Google && cloud != registries.Azure {
+			errs = append(errs, fmt.Errorf("--workload-identity: %q is not a cloud; use aws, google or azure", cloud))
+		}
+	}
 	return errors.Join(errs...)
+}
+
+// with returns the settings of a scan's Jobs. It shares no map or list that it changes.
+func (s Settings) with(job scanspec.Job) Settings {
+	s.Timeout = cmp.Or(job.Timeout, s.Timeout)
+	s.Pod.BackoffLimit = cmp.Or(job.BackoffLimit, s.Pod.BackoffLimit)
+	s.Pod.PriorityClassName = cmp.Or(job.PriorityClassName, s.Pod.PriorityClassName)
+	s.Pod.NodeSelector = merge(s.Pod.NodeSelector, job.NodeSelector)
+	s.Pod.Labels, s.Pod.Annotations = merge(s.Pod.Labels, job.Labels), merge(s.Pod.Annotations, job.Annotations)
+	s.Pod.Tolerations = slices.Concat(s.Pod.Tolerations, job.Tolerations)
+	s.Pod.Resources = mergeResources(s.Pod.Resources, job)
+	if !job.MaxMemory.IsZero() {
+		s.MaxMemory.Quantity = job.MaxMemory
+	}
+	if limit := s.Pod.Resources.Limits.StorageEphemeral(); !limit.IsZero() {
+		s.Scratch.Quantity = *limit
+	}
+	return s
 }

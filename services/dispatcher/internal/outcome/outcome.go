@@ -4,14 +4,13 @@ package outcome
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/stocktake-k8s/stocktake/internal/redact"
+	"github.com/stocktake-k8s/stocktake/internal/report"
 	"github.com/stocktake-k8s/stocktake/internal/task"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
@@ -22,12 +21,9 @@ const VerdictAnnotation = "stocktake.dev/verdict"
 
 // Verdict is why the dispatcher stopped a Job.
 type Verdict struct {
-	messages.Problem
+	report.Failure
 	At time.Time `json:"at"`
 }
-
-// maxMessage bounds the text that reaches status.
-const maxMessage = 900
 
 // Read returns the Job's message. pods are its own, in any order.
 func Read(job *batchv1.Job, t *task.Task, pods []*corev1.Pod) *messages.Job {
@@ -44,7 +40,8 @@ func Read(job *batchv1.Job, t *task.Task, pods []*corev1.Pod) *messages.Job {
 	}
 	var verdict Verdict
 	if json.Unmarshal([]byte(job.Annotations[VerdictAnnotation]), &verdict) == nil {
-		message.Phase, message.Problem, message.FinishedAt = messages.JobFailed, &verdict.Problem, verdict.At.UTC()
+		message.FinishedAt = verdict.At.UTC()
+		fail(message, t, &verdict.Failure)
 		return message
 	}
 	end := End(job)
@@ -52,8 +49,8 @@ func Read(job *batchv1.Job, t *task.Task, pods []*corev1.Pod) *messages.Job {
 		return message
 	}
 	message.Phase, message.FinishedAt = messages.JobLost, end.LastTransitionTime.UTC()
-	if message.Problem = explain(job, end, LastFailure(pods)); message.Problem != nil {
-		message.Phase = messages.JobFailed
+	if failure := explain(job, end, LastFailure(pods)); failure != nil {
+		fail(message, t, failure)
 	}
 	return message
 }
@@ -69,7 +66,7 @@ func End(job *batchv1.Job) *batchv1.JobCondition {
 }
 
 // explain returns nil when the pod that knew the cause is gone.
-func explain(job *batchv1.Job, end *batchv1.JobCondition, last *messages.Problem) *messages.Problem {
+func explain(job *batchv1.Job, end *batchv1.JobCondition, last *report.Failure) *report.Failure {
 	if last != nil || end.Reason != batchv1.JobReasonDeadlineExceeded {
 		return last
 	}
@@ -77,14 +74,14 @@ func explain(job *batchv1.Job, end *batchv1.JobCondition, last *messages.Problem
 	if job.Spec.ActiveDeadlineSeconds != nil {
 		timeout = time.Duration(*job.Spec.ActiveDeadlineSeconds) * time.Second
 	}
-	return Problem(stocktake.ReasonTimedOut, "the Job did not finish within %s; raise its timeout if the image is large or the registry slow", timeout)
+	return report.Permanent(stocktake.ReasonTimedOut, "the Job did not finish within %s", timeout)
 }
 
 // LastFailure returns why the newest failed pod failed, or nil if none has.
-func LastFailure(pods []*corev1.Pod) *messages.Problem {
+func LastFailure(pods []*corev1.Pod) *report.Failure {
 	for _, pod := range newestFirst(pods) {
-		if problem := failure(pod); problem != nil {
-			return problem
+		if found := failure(pod); found != nil {
+			return found
 		}
 	}
 	return nil
@@ -94,9 +91,4 @@ func newestFirst(pods []*corev1.Pod) []*corev1.Pod {
 	return slices.SortedFunc(slices.Values(pods), func(a, b *corev1.Pod) int {
 		return cmp.Or(b.CreationTimestamp.Compare(a.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 	})
-}
-
-// Problem makes other programs' text fit for status.
-func Problem(reason stocktake.Reason, format string, args ...any) *messages.Problem {
-	return &messages.Problem{Reason: string(reason), Message: redact.Text(fmt.Sprintf(format, args...), maxMessage)}
 }

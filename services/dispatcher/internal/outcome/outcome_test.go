@@ -46,12 +46,17 @@ func TestRead(t *testing.T) {
 		pods []*corev1.Pod
 		want string
 	}{
-		"a success":                           {complete, podWith(exit(upload, 0, "", uploaded)), "Succeeded pvc://c/by-digest/k/n/s/sha256-aaa"},
-		"a sidecar outlives the upload":       {active, podWith(exit(upload, 0, "", uploaded)), "Succeeded"},
-		"a failure that the Job will retry":   {active, podWith(exit(scan, 1, "", notFound)), "Started"},
-		"a reported failure":                  {failed, podWith(exit(scan, 3, "", notFound)), "Failed NotFound no such tag"},
-		"out of memory":                       {failed, podWith(exit(scan, 137, "OOMKilled", "")), "Failed OOMKilled"},
-		"evicted, with the same exit code":    {failed, []*corev1.Pod{{Status: corev1.PodStatus{Reason: "Evicted", Message: "disk"}}}, "Failed Evicted the node evicted the pod: disk"},
+		"a success":                         {complete, podWith(exit(upload, 0, "", uploaded)), "Succeeded pvc://c/by-digest/k/n/s/sha256-aaa"},
+		"a sidecar outlives the upload":     {active, podWith(exit(upload, 0, "", uploaded)), "Succeeded"},
+		"a failure that the Job will retry": {active, podWith(exit(scan, 1, "", notFound)), "Started"},
+		"a reported failure":                {failed, podWith(exit(scan, 3, "", notFound)), "Failed NotFound no such tag"},
+		"out of memory":                     {failed, podWith(exit(scan, 137, "OOMKilled", "")), "Failed OOMKilled"},
+		"evicted, with the same exit code":  {failed, []*corev1.Pod{{Status: corev1.PodStatus{Reason: "Evicted", Message: "disk"}}}, "Failed Evicted the node evicted the pod: disk"},
+		"it outgrew its own disk":           {failed, []*corev1.Pod{{Status: corev1.PodStatus{Reason: "Evicted", Message: `Usage of EmptyDir volume "tmp" exceeds the limit "1Gi". `}}}, "Failed ImageTooLarge"},
+		"a refusal gets its hints and its cure": {
+			failed, podWith(exit(scan, 3, "", string(report.Report{Failure: report.Permanent("Unauthorized", "401")}.Encode()))),
+			"Failed Unauthorized 401; a secret is missing. Give the pod",
+		},
 		"a user's scanner cannot report":      {failed, podWith(exit(pull, 0, "", ""), exit(scan, 2, "", notFound)), "Failed ScannerFailed mikebom-scan exited with code 2"},
 		"a user's scanner times itself out":   {failed, podWith(exit(pull, 0, "", ""), exit(scan, 124, "", "")), "Failed TimedOut"},
 		"an upload that says nothing":         {complete, podWith(exit(upload, 0, "", "")), "Failed UploadFailed"},
@@ -60,7 +65,7 @@ func TestRead(t *testing.T) {
 		"the pod was deleted with its report": {complete, nil, "Lost"},
 	} {
 		message := Read(c.job, &task.Task{
-			Owner: output.Owner{Cluster: "k", Namespace: "n", Name: "s"}, Output: output.Destination{Type: "pvc", Place: "c"},
+			Owner: output.Owner{Cluster: "k", Namespace: "n", Name: "s"}, Output: output.Destination{Type: "pvc", Place: "c"}, Hints: []string{"a secret is missing"},
 		}, c.pods)
 		got := string(message.Phase)
 		if message.SBOM != nil {
@@ -89,5 +94,19 @@ func TestStalled(t *testing.T) {
 	stall := Stalled(&batchv1.Job{}, podWith(scanned, blocked))
 	if stall == nil || stall.Cause != `output-upload: secret "keys" not found` || !stall.Since.Equal(scanned.State.Terminated.FinishedAt.Time) {
 		t.Errorf("got %+v, want a stall from the end of the scan", stall)
+	}
+}
+
+func TestAPauseIsBoundedAndOnlyOfTheImagesOwnRegistry(t *testing.T) {
+	for _, c := range []struct {
+		registry, paused string
+		seconds          int64
+		wait             time.Duration
+	}{{"reg.test", "reg.test", 120, 2 * time.Minute}, {"reg.test", "reg.test", 0, time.Minute}, {"docker.io", "", 1 << 60, 6 * time.Hour}} {
+		said := report.Report{Failure: &report.Failure{Reason: "RateLimited", Registry: c.registry, RetryAfter: c.seconds}}
+		message := Read(ended(batchv1.JobFailed, ""), &task.Task{Image: task.Image{Refs: []string{"reg.test/a"}}}, podWith(exit(scan, 3, "", string(said.Encode()))))
+		if pause := message.Pause; pause.Registry != c.paused || pause.Until.Sub(message.FinishedAt) != c.wait {
+			t.Errorf("%+v: got %+v", c, pause)
+		}
 	}
 }

@@ -2,6 +2,7 @@ package outcome
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -17,6 +18,9 @@ import (
 
 // exitTimedOut is how mikebom reports its own timeout.
 const exitTimedOut = 124
+
+// overOwnLimit matches kubelet's words for an eviction that is the pod's doing, not the node's.
+var overOwnLimit = regexp.MustCompile(`(?i)usage of emptydir volume|ephemeral local storage usage exceeds|exceeded its local ephemeral storage limit`)
 
 // steps returns the statuses of our containers, in the order that they run, without injected ones.
 func steps(pod *corev1.Pod) []corev1.ContainerStatus {
@@ -58,10 +62,12 @@ func stored(pod *corev1.Pod, t *task.Task) (*messages.SBOM, time.Time) {
 }
 
 // failure returns nil for a pod that has not failed, and for one that was stopped from outside.
-func failure(pod *corev1.Pod) *messages.Problem {
+func failure(pod *corev1.Pod) *report.Failure {
 	switch {
+	case pod.Status.Reason == "Evicted" && overOwnLimit.MatchString(pod.Status.Message):
+		return report.Permanent(stocktake.ReasonImageTooLarge, "the pod outgrew its disk space: %s", pod.Status.Message)
 	case pod.Status.Reason == "Evicted":
-		return Problem(stocktake.ReasonEvicted, "the node evicted the pod: %s", pod.Status.Message)
+		return report.Permanent(stocktake.ReasonEvicted, "the node evicted the pod: %s", pod.Status.Message)
 	case pod.DeletionTimestamp != nil:
 		return nil
 	}
@@ -73,21 +79,22 @@ func failure(pod *corev1.Pod) *messages.Problem {
 			return containerFailure(pod, step.Name, end)
 		case step.Name == jobspec.UploadContainer:
 			// Calling this a lost report would run the image again at once, and for ever.
-			return Problem(stocktake.ReasonUploadFailed, "%s ended without a report; check that --transfer-image is of this release", step.Name)
+			return report.Permanent(stocktake.ReasonUploadFailed, "%s ended without a report; check that --transfer-image is of this release", step.Name)
 		}
 	}
 	if pod.Status.Phase == corev1.PodFailed {
-		return Problem(stocktake.ReasonPodNotStarted, "the pod failed before its work: %s", cmp.Or(pod.Status.Message, pod.Status.Reason, "no cause was given"))
+		return report.Permanent(stocktake.ReasonPodNotStarted, "the pod failed before its work: %s", cmp.Or(pod.Status.Message, pod.Status.Reason, "no cause was given"))
 	}
 	return nil
 }
 
-func containerFailure(pod *corev1.Pod, name string, end *corev1.ContainerStateTerminated) *messages.Problem {
-	if end.Reason == "OOMKilled" {
-		return Problem(stocktake.ReasonOOMKilled, "%s ran out of memory%s; raise the Jobs' memory limit", name, memoryLimit(pod, name))
+func containerFailure(pod *corev1.Pod, name string, end *corev1.ContainerStateTerminated) *report.Failure {
+	// Under a very low limit, the runtime's own first process is what is killed.
+	if end.Reason == "OOMKilled" || end.Reason == "StartError" && strings.Contains(end.Message, "OOM-killed") {
+		return report.Permanent(stocktake.ReasonOOMKilled, "%s ran out of memory%s", name, memoryLimit(pod, name))
 	}
 	if said, err := report.Decode([]byte(end.Message)); err == nil && said.Failure != nil && !usersScanner(pod, name) {
-		return Problem(said.Failure.Reason, "%s", said.Failure.Message)
+		return said.Failure
 	}
 	reason := stocktake.ReasonScannerFailed
 	switch {
@@ -99,12 +106,12 @@ func containerFailure(pod *corev1.Pod, name string, end *corev1.ContainerStateTe
 		reason = stocktake.ReasonUploadFailed
 	}
 	// The message is the end of the log, where the cause usually is.
-	const tail = 600
+	const tail = 500
 	last := strings.TrimSpace(end.Message[max(len(end.Message)-tail, 0):])
 	if len(end.Message) > tail { // the cut may have fallen inside a URL, which could then not be redacted
 		_, last, _ = strings.Cut(strings.Join(strings.Fields(last), " "), " ")
 	}
-	return Problem(reason, "%s exited with code %d: %s", name, end.ExitCode, cmp.Or(last, "it printed nothing"))
+	return report.Permanent(reason, "%s exited with code %d: %s", name, end.ExitCode, cmp.Or(last, "it printed nothing"))
 }
 
 // usersScanner reports whether the container runs mikebomImage, whose message is no report of ours.

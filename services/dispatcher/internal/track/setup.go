@@ -22,13 +22,13 @@ type Limits struct {
 	History      int
 }
 
-// Cache watches only our own Jobs and pods, and drops what the dispatcher does not read.
+// Cache watches only our own Jobs, pods and Secrets, and drops what the dispatcher does not read.
 func Cache(config app.Config) map[client.Object]cache.ByObject {
 	ours, _ := labels.Parse(stocktake.ScanUIDLabel) // a constant
 	narrow := func() cache.ByObject {
 		return cache.ByObject{Namespaces: map[string]cache.Config{config.Namespace: {}}, Label: ours, Transform: trim}
 	}
-	return map[client.Object]cache.ByObject{&batchv1.Job{}: narrow(), &corev1.Pod{}: narrow(), &stocktake.ImageScan{}: {Transform: trim}}
+	return map[client.Object]cache.ByObject{&batchv1.Job{}: narrow(), &corev1.Pod{}: narrow(), &corev1.Secret{}: narrow(), &stocktake.ImageScan{}: {Transform: trim}}
 }
 
 func trim(item any) (any, error) {
@@ -39,6 +39,8 @@ func trim(item any) (any, error) {
 	case *corev1.Pod:
 		object.ManagedFields, object.Annotations = nil, nil
 		object.Spec = corev1.PodSpec{InitContainers: resources(object.Spec.InitContainers), Containers: resources(object.Spec.Containers)}
+	case *corev1.Secret:
+		object.ManagedFields, object.Data = nil, nil
 	case *stocktake.ImageScan:
 		object.ManagedFields, object.Spec.Workloads = nil, nil
 	}

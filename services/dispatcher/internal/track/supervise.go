@@ -15,6 +15,7 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/internal/app"
 	"github.com/stocktake-k8s/stocktake/internal/redact"
+	"github.com/stocktake-k8s/stocktake/internal/report"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/outcome"
@@ -32,7 +33,7 @@ func (r *reconciler) supervise(ctx context.Context, a attempt, now time.Time, wa
 	stall := outcome.Stalled(a.job, a.pods)
 	if stall == nil {
 		if last != nil {
-			a.message.Waiting = fmt.Sprintf("it is retrying after %s: %s", last.Reason, last.Message)
+			a.message.Waiting = redact.Text(fmt.Sprintf("it is retrying after %s: %s", last.Reason, last.Message), 900)
 		}
 		return nil
 	}
@@ -54,7 +55,7 @@ func (r *reconciler) supervise(ctx context.Context, a attempt, now time.Time, wa
 		return nil
 	}
 	cause := cmp.Or(stall.Cause, "Kubernetes gave no cause")
-	return r.stop(ctx, a, outcome.Problem(stocktake.ReasonPodNotStarted, "the Job's pod did not start in %s: %s", now.Sub(stall.Since).Round(time.Second), cause), now)
+	return r.stop(ctx, a, report.Permanent(stocktake.ReasonPodNotStarted, "the Job's pod did not start in %s: %s", now.Sub(stall.Since).Round(time.Second), cause), now)
 }
 
 // lastWarning finds the causes that only Events give, such as a quota or a missing Secret.
@@ -71,14 +72,15 @@ func (r *reconciler) lastWarning(ctx context.Context, a attempt, stall *outcome.
 }
 
 // stop keeps the cause on the Job, and has the Job controller end it.
-func (r *reconciler) stop(ctx context.Context, a attempt, problem *messages.Problem, now time.Time) error {
-	verdict, err := json.Marshal(outcome.Verdict{Problem: *problem, At: now})
+func (r *reconciler) stop(ctx context.Context, a attempt, cause *report.Failure, now time.Time) error {
+	cause.Message = redact.Text(cause.Message, report.MaxSize)
+	verdict, err := json.Marshal(outcome.Verdict{Failure: *cause, At: now})
 	if err != nil {
 		return err
 	}
 	job := a.job.DeepCopy()
 	metav1.SetMetaDataAnnotation(&job.ObjectMeta, outcome.VerdictAnnotation, string(verdict))
 	job.Spec.ActiveDeadlineSeconds = new(int64(1))
-	log.FromContext(ctx).Info("Stopping a Job", "job", job.Name, "reason", problem.Reason, "cause", problem.Message)
+	log.FromContext(ctx).Info("Stopping a Job", "job", job.Name, "reason", cause.Reason, "cause", cause.Message)
 	return client.IgnoreNotFound(r.client.Patch(ctx, job, client.MergeFromWithOptions(a.job, client.MergeFromWithOptimisticLock{})))
 }

@@ -45,6 +45,8 @@ func Decide(uid types.UID, scan *messages.Scan, now time.Time) *messages.Fire {
 	next := schedule.After(run, plan.Schedule, string(uid))
 	var cause string
 	switch {
+	case plan.Suspend:
+		next = time.Time{}
 	case run.Number == 0:
 		cause = kusari.CauseCreated
 	case run.ConfigHash != plan.ConfigHash():

@@ -3,12 +3,15 @@
 package feed
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
@@ -17,13 +20,22 @@ import (
 // refusedRetry is how soon a right that has been granted takes effect.
 const refusedRetry = 5 * time.Second
 
+// afterlife is how long a deleted pod is still listed, so that one which came and went between two
+// passes over a scan is seen.
+const afterlife = time.Minute
+
 // Feed is one kind of object, in one namespace or in all.
 type Feed struct {
-	changed func()
+	// changed is told the namespace of a change, or "" if that may be any.
+	changed func(namespace string)
+	// compact turns what the API server sends into an Object.
+	compact func(item any) *Object
+	// deleted holds the pods in their afterlife. It is nil in a feed of anything else.
+	deleted cache.Indexer
 
 	mu sync.Mutex
 	// store is nil until the objects are listed and watched, and again once that is refused.
-	store cache.Store
+	store cache.Indexer
 	err   error
 }
 
@@ -32,32 +44,32 @@ type State struct {
 	// Synced is set when the objects can be read.
 	Synced bool
 	// Err says why they cannot, once an attempt has failed.
-	Err   error
-	store cache.Store
+	Err            error
+	store, deleted cache.Indexer
 }
 
 // State returns the feed's state. A feed that loses the API server keeps its objects.
 func (f *Feed) State() State {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return State{Synced: f.store != nil, Err: f.err, store: f.store}
+	return State{Synced: f.store != nil, Err: f.err, store: f.store, deleted: f.deleted}
 }
 
 // Refused reports whether the API server denied access, as opposed to failing.
 func (s State) Refused() bool { return apierrors.IsForbidden(s.Err) }
 
-// Objects returns them all, in no order.
-func (s State) Objects() []*Object {
-	if !s.Synced {
-		return nil
-	}
-	items := s.store.List()
-	objects := make([]*Object, len(items))
-	for i, item := range items {
-		objects[i] = item.(*Object)
+// Objects returns those of a namespace, or with "" all of them, in no order.
+func (s State) Objects(namespace string) (objects []*Object) {
+	for _, store := range []cache.Indexer{s.store, s.deleted} {
+		if s.Synced && store != nil {
+			// It fails only for an object with no metadata.
+			_ = cache.ListAllByNamespace(store, namespace, labels.Everything(), func(item any) { objects = append(objects, item.(*Object)) })
+		}
 	}
 	return objects
 }
+
+var byNamespace = cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc}
 
 // Get returns nil for an object that is absent or cannot be read.
 func (s State) Get(namespace, name string) *Object {
@@ -96,27 +108,32 @@ func (f *Feed) inform(ctx context.Context, source cache.ListerWatcherWithContext
 			}
 			return watcher, err
 		},
-	}, example, 0, nil)
+	}, example, 0, maps.Clone(byNamespace))
 
 	// These fail only on an informer that has started.
-	_ = informer.SetTransform(compact)
+	_ = informer.SetTransform(func(item any) (any, error) {
+		if _, done := item.(*Object); done {
+			return item, nil
+		}
+		return f.compact(item), nil
+	})
 	_ = informer.SetWatchErrorHandlerWithContext(func(ctx context.Context, _ *cache.Reflector, err error) {
 		if ctx.Err() == nil && f.fail(err) {
 			cancel()
 		}
 	})
 	_, _ = informer.AddEventHandler(cache.ResourceEventHandlerDetailedFuncs{
-		AddFunc: func(_ any, initial bool) {
+		AddFunc: func(item any, initial bool) {
 			if !initial {
-				f.changed()
+				f.changed(item.(*Object).Namespace)
 			}
 		},
 		UpdateFunc: func(before, after any) {
 			if !before.(*Object).same(after.(*Object)) {
-				f.changed()
+				f.changed(after.(*Object).Namespace)
 			}
 		},
-		DeleteFunc: func(any) { f.changed() },
+		DeleteFunc: f.bury,
 	})
 
 	go informer.RunWithContext(ctx)
@@ -127,8 +144,21 @@ func (f *Feed) inform(ctx context.Context, source cache.ListerWatcherWithContext
 			return
 		}
 	}
-	f.set(informer.GetStore(), nil)
+	f.set(informer.GetIndexer(), nil)
 	<-ctx.Done()
+}
+
+func (f *Feed) bury(item any) {
+	if last, ok := item.(cache.DeletedFinalStateUnknown); ok {
+		item = last.Obj
+	}
+	object := *item.(*Object)
+	if f.deleted != nil {
+		object.Ended = cmp.Or(object.Ended, time.Now().UTC().Truncate(time.Second))
+		_ = f.deleted.Add(&object) // its key cannot fail
+		time.AfterFunc(afterlife, func() { _ = f.deleted.Delete(&object) })
+	}
+	f.changed(object.Namespace)
 }
 
 // fail notes an error, and reports whether it is a refusal.
@@ -140,12 +170,12 @@ func (f *Feed) fail(err error) (refused bool) {
 	return refused
 }
 
-func (f *Feed) set(store cache.Store, err error) {
+func (f *Feed) set(store cache.Indexer, err error) {
 	f.mu.Lock()
 	unchanged := store == nil && f.store == nil && f.err != nil && f.err.Error() == err.Error()
 	f.store, f.err = store, err
 	f.mu.Unlock()
 	if !unchanged {
-		f.changed()
+		f.changed(metav1.NamespaceAll)
 	}
 }

@@ -1,26 +1,38 @@
 package feed
 
 import (
+	"cmp"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 	"unique"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/stocktake-k8s/stocktake/internal/podpath"
 )
 
-// Object is the little that is kept of a pod, an owner or a node. A large cluster's pods would
-// not fit in the watcher whole.
+// Object is the little that is kept of a pod, a workload, an owner, a namespace or a node. A large
+// cluster's pods would not fit in the watcher whole.
 type Object struct {
-	// ObjectMeta holds the name, namespace, resource version, creation time and labels.
+	// ObjectMeta holds the name, namespace, resource version, creation time and labels. A workload's
+	// labels include its templates'.
 	metav1.ObjectMeta
+	Kind string
 	// Owner is its controller, if it has one.
 	Owner Owner
 	Node  string
-	// Ended is when a pod succeeded or failed, and otherwise zero.
+	// Ended is when a pod succeeded, failed or was deleted, and otherwise zero.
 	Ended      time.Time
 	Containers []Container
+	// Secrets and Accounts are its pull secrets and ServiceAccounts, as namespace/name.
+	Secrets, Accounts []string
 }
 
 // Owner names a controller in the same namespace.
@@ -30,34 +42,26 @@ type Owner struct{ APIVersion, Kind, Name string }
 type Container struct {
 	Image   string
 	ImageID string
-	// Since is when the wait for its ImageID began.
+	// Platform is what its node selector asks for, if anything.
+	Platform  string
+	NeverPull bool
+	// Since is when the wait for its ImageID began. A template has none to wait for.
 	Since time.Time
 }
 
 // same reports whether nothing that decides a scope differs.
 func (o *Object) same(other *Object) bool {
-	return o.Owner == other.Owner && o.Node == other.Node && o.Ended.Equal(other.Ended) &&
-		maps.Equal(o.Labels, other.Labels) && slices.Equal(o.Containers, other.Containers)
+	return o.Owner == other.Owner && o.Node == other.Node && o.Ended.Equal(other.Ended) && maps.Equal(o.Labels, other.Labels) &&
+		slices.Equal(o.Containers, other.Containers) && slices.Equal(o.Secrets, other.Secrets) && slices.Equal(o.Accounts, other.Accounts)
 }
 
-// compact is an informer's transform, so it must accept its own result.
-func compact(item any) (any, error) {
-	switch typed := item.(type) {
-	case *corev1.Pod:
-		return FromPod(typed), nil
-	case *metav1.PartialObjectMetadata:
-		return fromMeta(&typed.ObjectMeta), nil
-	}
-	return item, nil
-}
-
-func fromMeta(meta *metav1.ObjectMeta) *Object {
+func fromMeta(meta metav1.Object) *Object {
 	object := &Object{ObjectMeta: metav1.ObjectMeta{
-		Name:              meta.Name,
-		Namespace:         shared(meta.Namespace),
-		ResourceVersion:   meta.ResourceVersion,
-		CreationTimestamp: meta.CreationTimestamp,
-		Labels:            meta.Labels,
+		Name:              meta.GetName(),
+		Namespace:         shared(meta.GetNamespace()),
+		ResourceVersion:   meta.GetResourceVersion(),
+		CreationTimestamp: meta.GetCreationTimestamp(),
+		Labels:            meta.GetLabels(),
 	}}
 	if owner := metav1.GetControllerOfNoCopy(meta); owner != nil {
 		object.Owner = Owner{APIVersion: shared(owner.APIVersion), Kind: shared(owner.Kind), Name: shared(owner.Name)}
@@ -67,8 +71,9 @@ func fromMeta(meta *metav1.ObjectMeta) *Object {
 
 // FromPod keeps what decides a pod's images.
 func FromPod(pod *corev1.Pod) *Object {
-	object := fromMeta(&pod.ObjectMeta)
-	object.Node = shared(pod.Spec.NodeName)
+	object := fromMeta(pod)
+	object.Kind, object.Node = "Pod", shared(pod.Spec.NodeName)
+	object.addCredentials(&pod.Spec)
 	statuses := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses, pod.Status.EphemeralContainerStatuses)
 	if pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
 		object.Ended = pod.CreationTimestamp.UTC()
@@ -78,9 +83,9 @@ func FromPod(pod *corev1.Pod) *Object {
 			}
 		}
 	}
-	add := func(name, image string, since time.Time) {
-		container := Container{Image: shared(image)}
-		if i := slices.IndexFunc(statuses, func(s corev1.ContainerStatus) bool { return s.Name == name }); i >= 0 {
+	add := func(c corev1.Container, since time.Time) {
+		container := containerOf(&pod.Spec, &c)
+		if i := slices.IndexFunc(statuses, func(s corev1.ContainerStatus) bool { return s.Name == c.Name }); i >= 0 {
 			container.ImageID = shared(statuses[i].ImageID)
 		}
 		if container.ImageID == "" {
@@ -89,12 +94,56 @@ func FromPod(pod *corev1.Pod) *Object {
 		object.Containers = append(object.Containers, container)
 	}
 	for _, c := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
-		add(c.Name, c.Image, pod.CreationTimestamp.Time)
+		add(c, pod.CreationTimestamp.Time)
 	}
 	for _, c := range pod.Spec.EphemeralContainers {
-		add(c.Name, c.Image, time.Now()) // nothing in a pod says when one was added
+		add(corev1.Container(c.EphemeralContainerCommon), time.Now()) // nothing in a pod says when one was added
 	}
 	return object
+}
+
+// FromWorkload keeps what decides the images of a workload's templates.
+func FromWorkload(kind *podpath.Kind, workload *unstructured.Unstructured) *Object {
+	object := fromMeta(workload)
+	object.Kind = shared(workload.GetKind())
+	// A Deployment's earlier revisions name images that no longer run, and may no longer exist.
+	if replicas, found, _ := unstructured.NestedInt64(workload.Object, "spec", "replicas"); kind.Resource == ReplicaSets && object.Owner.Name != "" && found && replicas == 0 {
+		return object
+	}
+	for _, template := range kind.Templates(workload.Object) {
+		object.Labels = labels.Merge(template.Labels, object.Labels)
+		object.addCredentials(&template.Spec)
+		for _, c := range slices.Concat(template.Spec.InitContainers, template.Spec.Containers) {
+			object.Containers = append(object.Containers, containerOf(&template.Spec, &c))
+		}
+	}
+	return object
+}
+
+func containerOf(spec *corev1.PodSpec, c *corev1.Container) Container {
+	return Container{Image: shared(strings.TrimSpace(c.Image)), Platform: shared(Platform(spec.NodeSelector)), NeverPull: c.ImagePullPolicy == corev1.PullNever}
+}
+
+func (o *Object) addCredentials(spec *corev1.PodSpec) {
+	// The API server admits any text as a pull secret's name.
+	add := func(list []string, name string) []string {
+		if len(validation.IsDNS1123Subdomain(name)) > 0 {
+			return list
+		}
+		return append(list, shared(o.Namespace+"/"+name))
+	}
+	o.Accounts = add(o.Accounts, cmp.Or(spec.ServiceAccountName, "default"))
+	for _, secret := range spec.ImagePullSecrets {
+		o.Secrets = add(o.Secrets, strings.TrimSpace(secret.Name))
+	}
+}
+
+// Platform reads a node's labels, or a selector of them. It returns "" if they name no architecture.
+func Platform(labels map[string]string) string {
+	if labels[corev1.LabelArchStable] == "" {
+		return ""
+	}
+	return fmt.Sprintf("%.63s/%.63s", cmp.Or(labels[corev1.LabelOSStable], "linux"), labels[corev1.LabelArchStable])
 }
 
 // shared lets the replicas of a workload hold one copy of a string.

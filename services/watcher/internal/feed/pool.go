@@ -2,29 +2,36 @@ package feed
 
 import (
 	"context"
+	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/dynamic"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
+
+	"github.com/stocktake-k8s/stocktake/internal/podpath"
 )
 
 // settle lets a burst of pod changes cost one pass over a scan's pods.
 const settle = 100 * time.Millisecond
 
-// The resources that feeds carry. Of all but pods, only metadata is read.
+// Resources that feeds carry. Of all but pods and templates, only metadata is read.
 var (
 	Pods        = corev1.SchemeGroupVersion.WithResource("pods")
+	Namespaces  = corev1.SchemeGroupVersion.WithResource("namespaces")
 	Nodes       = corev1.SchemeGroupVersion.WithResource("nodes")
 	ReplicaSets = schema.GroupVersionResource{Group: "apps", Version: "v1", Resource: "replicasets"}
 	Jobs        = schema.GroupVersionResource{Group: "batch", Version: "v1", Resource: "jobs"}
@@ -34,6 +41,8 @@ var (
 type Key struct {
 	Resource  schema.GroupVersionResource
 	Namespace string
+	// Templates is set to read the resource's pod templates.
+	Templates *podpath.Kind
 }
 
 // Pool shares feeds between scans, and stops one when its last scan leaves. It is a controller's
@@ -41,6 +50,7 @@ type Key struct {
 type Pool struct {
 	pods     corev1client.PodsGetter
 	metadata metadata.Interface
+	dynamic  dynamic.Interface
 
 	mu sync.Mutex
 	// ctx and queue are the controller's.
@@ -48,6 +58,8 @@ type Pool struct {
 	queue   workqueue.TypedRateLimitingInterface[types.UID]
 	running map[Key]*member
 	keys    map[types.UID][]Key
+	// narrowed holds, for a scan that reads only part of its feeds, those namespaces.
+	narrowed map[types.UID][]string
 }
 
 type member struct {
@@ -68,7 +80,14 @@ func NewPool(config *rest.Config) (*Pool, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Pool{pods: pods, metadata: meta, running: map[Key]*member{}, keys: map[types.UID][]Key{}}, nil
+	untyped, err := dynamic.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	return &Pool{
+		pods: pods, metadata: meta, dynamic: untyped,
+		running: map[Key]*member{}, keys: map[types.UID][]Key{}, narrowed: map[types.UID][]string{},
+	}, nil
 }
 
 // Start implements source.TypedSource.
@@ -105,23 +124,41 @@ func (p *Pool) Subscribe(uid types.UID, keys []Key) map[Key]State {
 	}
 	if p.keys[uid] = slices.Clone(keys); len(keys) == 0 {
 		delete(p.keys, uid)
+		delete(p.narrowed, uid)
 	}
 	return states
+}
+
+// Narrow queues the scan only for changes in these sorted namespaces, or with nil in any. Call it
+// before reading the objects.
+func (p *Pool) Narrow(uid types.UID, namespaces []string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.narrowed[uid] = namespaces
 }
 
 func (p *Pool) start(key Key) *member {
 	ctx, stop := context.WithCancel(p.ctx)
 	m := &member{stop: stop, scans: map[types.UID]struct{}{}}
-	m.changed = func() {
+	m.changed = func(namespace string) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		for uid := range m.scans {
-			p.queue.AddAfter(uid, settle)
+			if _, read := slices.BinarySearch(p.narrowed[uid], namespace); read || namespace == "" || p.narrowed[uid] == nil {
+				p.queue.AddAfter(uid, settle)
+			}
 		}
 	}
-	if key.Resource == Pods {
+	switch {
+	case key.Templates != nil:
+		m.compact = func(item any) *Object { return FromWorkload(key.Templates, item.(*unstructured.Unstructured)) }
+		go m.run(ctx, listWatch(p.dynamic.Resource(key.Resource).Namespace(key.Namespace)), &unstructured.Unstructured{})
+	case key.Resource == Pods:
+		m.compact = func(item any) *Object { return FromPod(item.(*corev1.Pod)) }
+		m.deleted = cache.NewIndexer(func(item any) (string, error) { return fmt.Sprintf("%p", item), nil }, maps.Clone(byNamespace))
 		go m.run(ctx, listWatch(p.pods.Pods(key.Namespace)), &corev1.Pod{})
-	} else {
+	default:
+		m.compact = func(item any) *Object { return fromMeta(item.(metav1.Object)) }
 		go m.run(ctx, listWatch(p.metadata.Resource(key.Resource).Namespace(key.Namespace)), &metav1.PartialObjectMetadata{})
 	}
 	return m

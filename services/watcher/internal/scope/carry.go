@@ -56,7 +56,7 @@ func (s *Scope) addEnded() {
 			known[ref] = true
 		}
 	}
-	for key, image := range merge(s.ended, func(u use) bool {
+	for key, image := range s.ended.images(func(u use) bool {
 		// When a container ends, its imageID can change to another name for the same content.
 		ref, _ := imageref.Parse(u.ref)
 		return !known[u.ref] || imageref.ParseImageID(u.imageID).Repository == ref.Repository

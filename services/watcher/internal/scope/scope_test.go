@@ -27,7 +27,7 @@ func digest(digit string) string { return "sha256:" + strings.Repeat(digit, 64) 
 // after its architecture.
 type pods []*feed.Object
 
-func (p pods) Pods() []*feed.Object { return p }
+func (p pods) Objects() []*feed.Object { return p }
 
 func (pods) Owner(_ string, owner feed.Owner) *feed.Object {
 	if owner.Kind != "ReplicaSet" {
@@ -46,6 +46,7 @@ func (pods) Platform(node string) string {
 func pod(image, imageID string, edits ...func(*feed.Object)) *feed.Object {
 	object := &feed.Object{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "prod", Name: "p", CreationTimestamp: metav1.NewTime(created)},
+		Kind:       "Pod",
 		Containers: []feed.Container{{Image: image, ImageID: imageID, Since: created}},
 	}
 	for _, edit := range edits {
@@ -69,6 +70,15 @@ func describe(scope Scope) []string {
 		if image.Problem != nil {
 			line += image.Problem.Reason
 		}
+		if image.Pull.ConfigDigest {
+			line += " config"
+		}
+		if image.Pull.SideLoaded {
+			line += " side-loaded"
+		}
+		if len(image.Aliases) > 0 {
+			line += fmt.Sprint(" ", image.Aliases)
+		}
 		if !image.InScope() {
 			line += " gone"
 		}
@@ -83,6 +93,7 @@ func describe(scope Scope) []string {
 
 func TestResolve(t *testing.T) {
 	a, b := "reg.test/app@"+digest("a"), "reg.test/app@"+digest("b")
+	imported, never := "docker.io/library/import-2026-06-03@"+digest("a"), func(p *feed.Object) { p.Containers[0].NeverPull = true }
 	for name, c := range map[string]struct {
 		cluster pods
 		age     time.Duration
@@ -94,6 +105,17 @@ func TestResolve(t *testing.T) {
 			pods{pod("reg.test/app", a), pod("reg.test/app", a, func(p *feed.Object) { p.Node = "arm64" })}, 0,
 			[]string{"reg.test/app a", "reg.test/app a linux/arm64"},
 		},
+		"an imageID with a scheme":  {pods{pod("reg.test/app", "docker-pullable://"+a)}, 0, []string{"reg.test/app a"}},
+		"a bare one is a config's":  {pods{pod("reg.test/app", digest("c"))}, 0, []string{"reg.test/app c config"}},
+		"one of another repository": {pods{pod("reg.test/mine", a)}, 0, []string{"reg.test/mine a [reg.test/app]"}},
+		"a pinned digest with and without a tag": {
+			pods{pod("reg.test:5000/a@"+digest("a"), ""), pod("reg.test:5000/a:1.2@"+digest("a"), "reg.test:5000/a@"+digest("a"))}, time.Minute,
+			[]string{"reg.test:5000/a:1.2@A,reg.test:5000/a@A a"},
+		},
+		"an archive that is never pulled":     {pods{pod("app", imported, never)}, 0, []string{"app aNotPullable side-loaded"}},
+		"one that may be in a registry too":   {pods{pod("app", imported)}, 0, []string{"app a side-loaded"}},
+		"one that another pod did pull":       {pods{pod("reg.test/app", imported, never), pod("reg.test/app", a)}, 0, []string{"reg.test/app a"}},
+		"a placeholder is no image":           {pods{pod("auto", ""), pod("", ""), pod("reg.test/app", a)}, time.Minute, []string{"reg.test/app a"}},
 		"a pod has time to report its digest": {pods{pod("app", "")}, 29 * time.Second, []string{"waiting for 1"}},
 		"then its tag is scanned":             {pods{pod("app", "")}, 30 * time.Second, []string{"app"}},
 		"a new replica changes nothing":       {pods{pod("reg.test/app", a), pod("reg.test/app", "")}, 0, []string{"reg.test/app a"}},

@@ -3,10 +3,13 @@ package watch
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/stocktake-k8s/stocktake/internal/podpath"
 	"github.com/stocktake-k8s/stocktake/internal/redact"
 	"github.com/stocktake-k8s/stocktake/internal/scanspec"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
@@ -14,37 +17,75 @@ import (
 	"github.com/stocktake-k8s/stocktake/services/watcher/internal/feed"
 )
 
-// cluster is one scan's feeds. Pods are required. Without the right to read the others, workloads
-// are named by their nearest owner and images get the default platform.
+// cluster is one scan's feeds.
 type cluster struct {
+	target scanspec.Target
 	keys   []feed.Key
 	states map[feed.Key]feed.State
+	// selected is nil unless the target has a namespace selector.
+	selected []string
 }
 
-func feedsFor(target scanspec.Target) []feed.Key {
-	namespaces := target.Namespaces
-	if len(namespaces) == 0 {
+// newCluster returns the feeds that a spec needs, or what is wrong with it.
+func newCluster(spec *kusari.NamespaceScanSpec, known podpath.Kinds) (*cluster, *messages.Problem) {
+	plan, problem := scanspec.Parse(spec)
+	if problem != nil {
+		return nil, problem
+	}
+	pods, templates, problem := plan.Target.Kinds(known)
+	c := &cluster{target: plan.Target, keys: []feed.Key{{Resource: feed.Nodes}}}
+	namespaces := c.target.Namespaces
+	if c.target.NamespaceSelector != nil {
+		c.keys = append(c.keys, feed.Key{Resource: feed.Namespaces})
+	}
+	// A selector may match thousands of namespaces, which would be too many watches.
+	if c.target.Everywhere || c.target.NamespaceSelector != nil {
 		namespaces = []string{metav1.NamespaceAll}
 	}
-	keys := []feed.Key{{Resource: feed.Nodes}}
 	for _, namespace := range namespaces {
-		keys = append(keys,
-			feed.Key{Resource: feed.Pods, Namespace: namespace},
-			feed.Key{Resource: feed.ReplicaSets, Namespace: namespace},
-			feed.Key{Resource: feed.Jobs, Namespace: namespace})
+		if pods {
+			for _, resource := range []schema.GroupVersionResource{feed.Pods, feed.ReplicaSets, feed.Jobs} {
+				c.keys = append(c.keys, feed.Key{Resource: resource, Namespace: namespace})
+			}
+		}
+		for _, kind := range templates {
+			c.keys = append(c.keys, feed.Key{Resource: kind.Resource, Namespace: namespace, Templates: kind})
+		}
 	}
-	return keys
+	return c, problem
+}
+
+func hasImages(key feed.Key) bool { return key.Resource == feed.Pods || key.Templates != nil }
+
+// optional feeds only add detail. Without the right to read them, workloads are named by their
+// nearest owner and images get the default platform.
+func optional(key feed.Key) bool { return !hasImages(key) && key.Resource != feed.Namespaces }
+
+func (c *cluster) selectNamespaces() {
+	if c.target.NamespaceSelector == nil {
+		return
+	}
+	c.selected = append([]string{}, c.target.Namespaces...)
+	for _, namespace := range c.states[feed.Key{Resource: feed.Namespaces}].Objects("") {
+		if c.target.NamespaceSelector.Matches(labels.Set(namespace.Labels)) {
+			c.selected = append(c.selected, namespace.Name)
+		}
+	}
+	slices.Sort(c.selected)
+	c.selected = slices.Compact(c.selected)
 }
 
 // check says why the scope cannot be resolved: a problem, or feeds that are still loading.
-func (c cluster) check() (problem *messages.Problem, loading bool) {
+func (c *cluster) check() (problem *messages.Problem, loading bool) {
 	for _, key := range c.keys {
-		state, what := c.states[key], key.Resource.Resource+" in every namespace"
+		state, what := c.states[key], key.Resource.GroupResource().String()
 		if key.Namespace != metav1.NamespaceAll {
-			what = fmt.Sprintf("%s in namespace %q", key.Resource.Resource, key.Namespace)
+			what += fmt.Sprintf(" in namespace %q", key.Namespace)
+		} else if hasImages(key) {
+			what += " in every namespace"
 		}
 		switch {
-		case state.Synced, state.Refused() && key.Resource != feed.Pods:
+		case state.Synced, state.Refused() && optional(key):
 		case state.Refused():
 			return &messages.Problem{
 				Reason:  kusari.ReasonRBACInsufficient,
@@ -62,17 +103,22 @@ func (c cluster) check() (problem *messages.Problem, loading bool) {
 	return problem, loading && problem == nil
 }
 
-func (c cluster) Pods() []*feed.Object {
-	var pods []*feed.Object
+func (c *cluster) Objects() (objects []*feed.Object) {
 	for key, state := range c.states {
-		if key.Resource == feed.Pods {
-			pods = append(pods, state.Objects()...)
+		if !hasImages(key) {
+			continue
+		}
+		if c.selected == nil {
+			objects = append(objects, state.Objects("")...)
+		}
+		for _, namespace := range c.selected {
+			objects = append(objects, state.Objects(namespace)...)
 		}
 	}
-	return pods
+	return objects
 }
 
-func (c cluster) Owner(namespace string, owner feed.Owner) *feed.Object {
+func (c *cluster) Owner(namespace string, owner feed.Owner) *feed.Object {
 	key := feed.Key{}
 	switch owner.APIVersion + " " + owner.Kind {
 	case "apps/v1 ReplicaSet":
@@ -87,10 +133,10 @@ func (c cluster) Owner(namespace string, owner feed.Owner) *feed.Object {
 	return cmp.Or(everywhere, c.states[key].Get(namespace, owner.Name))
 }
 
-func (c cluster) Platform(name string) string {
+func (c *cluster) Platform(name string) string {
 	node := c.states[feed.Key{Resource: feed.Nodes}].Get("", name)
-	if node == nil || node.Labels[corev1.LabelArchStable] == "" {
+	if node == nil {
 		return ""
 	}
-	return cmp.Or(node.Labels[corev1.LabelOSStable], "linux") + "/" + node.Labels[corev1.LabelArchStable]
+	return feed.Platform(node.Labels)
 }

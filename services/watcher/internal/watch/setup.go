@@ -16,6 +16,7 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/internal/app"
 	"github.com/stocktake-k8s/stocktake/internal/byscan"
+	"github.com/stocktake-k8s/stocktake/internal/podpath"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/services/watcher/internal/feed"
 	"github.com/stocktake-k8s/stocktake/services/watcher/internal/scope"
@@ -34,9 +35,12 @@ func Cache(app.Config) map[client.Object]cache.ByObject {
 }
 
 // Setup adds the watcher's controller.
-func Setup(ctx context.Context, a *app.App, settings scope.Settings) error {
+func Setup(ctx context.Context, a *app.App, settings scope.Settings, mappings []podpath.Mapping) (err error) {
 	if !platform.MatchString(settings.DefaultPlatform) {
 		return fmt.Errorf("--default-platform is %q: write os/architecture, as in linux/arm64", settings.DefaultPlatform)
+	}
+	if settings.Kinds, err = podpath.Compile(mappings); err != nil {
+		return fmt.Errorf("--workload-mappings: %w", err)
 	}
 	settings.Namespace = a.Namespace
 	feeds, err := feed.NewPool(a.Manager.GetConfig())

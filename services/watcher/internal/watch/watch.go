@@ -51,15 +51,14 @@ func (r *reconciler) Reconcile(ctx context.Context, uid types.UID) (reconcile.Re
 		return r.withdraw(ctx, uid, nil)
 	}
 	scan := describe(object)
-	plan, problem := scanspec.Parse(&object.Spec)
+	view, problem := newCluster(&object.Spec, r.settings.Kinds)
 	if problem != nil {
 		r.feeds.Subscribe(uid, nil)
 		scan.Problem = problem
 		return r.withdraw(ctx, uid, scan)
 	}
 
-	keys := feedsFor(plan.Target)
-	view := cluster{keys: keys, states: r.feeds.Subscribe(uid, keys)}
+	view.states = r.feeds.Subscribe(uid, view.keys)
 	if problem, loading := view.check(); loading {
 		return app.Result(0, nil)
 	} else if problem != nil {
@@ -67,8 +66,10 @@ func (r *reconciler) Reconcile(ctx context.Context, uid types.UID) (reconcile.Re
 		return r.withdraw(ctx, uid, scan)
 	}
 
+	view.selectNamespaces()
+	r.feeds.Narrow(uid, view.selected)
 	now := r.clock.Now()
-	found := scope.Resolve(r.settings, plan.Target, view, object.CreationTimestamp.Time, now)
+	found := scope.Resolve(r.settings, view.target, view, object.CreationTimestamp.Time, now)
 	r.carry(uid, scan.Generation, &found, now)
 	scan.Spec, scan.Unresolved, scan.UnresolvedSince = scanspec.Encode(&object.Spec), found.Unresolved, found.UnresolvedSince
 	var wake app.Wakeup

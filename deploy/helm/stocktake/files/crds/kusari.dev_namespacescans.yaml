@@ -74,6 +74,101 @@ spec:
           spec:
             description: What to scan, when, and where the SBOMs go.
             properties:
+              job:
+                description: This scan's Jobs, where they differ from the installation's.
+                properties:
+                  backoffLimit:
+                    description: How often a Job retries after a failure that may
+                      pass.
+                    format: int64
+                    type: integer
+                  maxConcurrent:
+                    description: How many of this scan's Jobs may be active at once,
+                      within the installation's cap.
+                    format: int64
+                    type: integer
+                  maxMemory:
+                    description: The highest memory limit that an image is tried with
+                      after it runs out.
+                    x-kubernetes-int-or-string: true
+                  nodeSelector:
+                    additionalProperties:
+                      type: string
+                    description: The labels of the nodes that the pods may run on.
+                    type: object
+                  podAnnotations:
+                    additionalProperties:
+                      type: string
+                    description: More annotations for the pods.
+                    type: object
+                  podLabels:
+                    additionalProperties:
+                      type: string
+                    description: More labels for the pods.
+                    type: object
+                  priorityClassName:
+                    description: The pods' PriorityClass.
+                    type: string
+                  resources:
+                    description: Each container's requests and limits.
+                    properties:
+                      limits:
+                        additionalProperties:
+                          description: |-
+                            Quantity is an amount as it was written, such as 512Mi or 2. It is not resource.Quantity, with
+                            which one object that fails to parse would make every list of them fail.
+                          x-kubernetes-int-or-string: true
+                        description: What it may use.
+                        type: object
+                      requests:
+                        additionalProperties:
+                          description: |-
+                            Quantity is an amount as it was written, such as 512Mi or 2. It is not resource.Quantity, with
+                            which one object that fails to parse would make every list of them fail.
+                          x-kubernetes-int-or-string: true
+                        description: What it is guaranteed.
+                        type: object
+                    type: object
+                  scannerArgs:
+                    description: More arguments for the scanner, after Stocktake's.
+                      A change starts a new run.
+                    items:
+                      type: string
+                    type: array
+                  serviceAccountName:
+                    description: A ServiceAccount in the installation's namespace,
+                      for a cloud identity of its own.
+                    type: string
+                  timeout:
+                    description: How long a Job may take, with its retries, such as
+                      `1h`.
+                    type: string
+                  tolerations:
+                    description: The taints that the pods tolerate.
+                    items:
+                      description: Toleration is a pod's toleration.
+                      properties:
+                        effect:
+                          description: '`NoSchedule`, `PreferNoSchedule` or `NoExecute`.
+                            Empty, it matches them all.'
+                          type: string
+                        key:
+                          description: The taint's key. Empty, with `Exists`, it matches
+                            every taint.
+                          type: string
+                        operator:
+                          description: '`Equal`, the default, or `Exists`.'
+                          type: string
+                        tolerationSeconds:
+                          description: How long a `NoExecute` taint is tolerated.
+                          format: int64
+                          type: integer
+                        value:
+                          description: The taint's value.
+                          type: string
+                      type: object
+                    type: array
+                type: object
               mikebomImage:
                 description: An image with mikebom's command line to scan with. Without
                   it the built-in scanner runs.
@@ -85,8 +180,7 @@ spec:
                     description: Artifacts in an OCI registry.
                     properties:
                       credentialsSecretName:
-                        description: A `kubernetes.io/dockerconfigjson` Secret in
-                          the installation's namespace.
+                        description: A `kubernetes.io/dockerconfigjson` Secret.
                         type: string
                       registry:
                         description: The registry's host, with its port if it has
@@ -95,6 +189,11 @@ spec:
                       repository:
                         description: The repository within the registry.
                         type: string
+                      useWorkloadIdentity:
+                        description: |-
+                          Uses the cloud identity of the Job's ServiceAccount, in place of `credentialsSecretName`. The
+                          registry must be one of ECR, GCR, Artifact Registry or ACR.
+                        type: boolean
                     required:
                     - registry
                     - repository
@@ -119,8 +218,8 @@ spec:
                         type: string
                       credentialsSecretName:
                         description: |-
-                          A Secret in the installation's namespace with `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`,
-                          or `access-key-id` and `secret-access-key`.
+                          A Secret with `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`, or `access-key-id` and
+                          `secret-access-key`.
                         type: string
                       endpoint:
                         description: The URL of an S3-compatible store. The default
@@ -131,16 +230,31 @@ spec:
                           Whether the bucket is named in the URL's path instead of its host. The default is true with
                           an `endpoint`, and false without.
                         type: boolean
+                      kmsKeyId:
+                        description: The KMS key that encrypts each object, by ID,
+                          alias or ARN.
+                        type: string
                       pathPrefix:
                         description: A prefix for the objects' keys.
                         type: string
                       region:
                         description: The bucket's region.
                         type: string
+                      useWorkloadIdentity:
+                        description: Uses the AWS role of the Job's ServiceAccount,
+                          in place of `credentialsSecretName`.
+                        type: boolean
                     required:
                     - bucket
                     - region
                     type: object
+                  secretsFrom:
+                    description: 'Where `credentialsSecretName` is: `Installation`,
+                      the default, or `ScanNamespace`.'
+                    enum:
+                    - Installation
+                    - ScanNamespace
+                    type: string
                   type:
                     description: The kind of store. The block of the same name must
                       be set; the others are not read.
@@ -152,6 +266,14 @@ spec:
                 required:
                 - type
                 type: object
+              rescanPolicy:
+                description: |-
+                  `Always`, the default, scans everything in each run. `IfChanged` skips a digest that has an
+                  SBOM from the same scanner, format and output.
+                enum:
+                - Always
+                - IfChanged
+                type: string
               scanFormat:
                 description: The format of the SBOMs.
                 enum:
@@ -164,25 +286,49 @@ spec:
                   one of `cron` and `interval`.
                 properties:
                   cron:
-                    description: A five-field cron expression, in UTC.
+                    description: A five-field cron expression, or a name such as `@daily`.
                     type: string
                   interval:
                     description: The time from one completed scan to the next, such
                       as `6h` or `1d`. At least one minute.
                     type: string
+                  timeZone:
+                    description: The time zone of `cron`, such as `Europe/Berlin`.
+                      The default is UTC.
+                    type: string
                 type: object
+              suspend:
+                description: Starts no new run and no new Job. Jobs that are running
+                  go on.
+                type: boolean
               target:
-                description: Which images are in scope. Set `namespaces`, `labelSelector`,
-                  or both.
+                description: |-
+                  Which images are in scope. Set at least one of `namespaces`, `namespaceSelector`,
+                  `allNamespaces` and `labelSelector`.
                 properties:
+                  allNamespaces:
+                    description: Searches every namespace.
+                    type: boolean
+                  excludeImages:
+                    description: Patterns of images to leave out, such as `registry.k8s.io/*`.
+                      A `*` matches slashes too.
+                    items:
+                      type: string
+                    type: array
                   kinds:
-                    description: The kinds to read images from. The default is `[Pod]`.
+                    description: |-
+                      The kinds to read images from. `Pod`, the default, reads what runs. `Deployment`, `StatefulSet`,
+                      `DaemonSet`, `ReplicaSet`, `Job`, `CronJob` and the chart's `workloadMappings` read a pod template.
                     items:
                       type: string
                     type: array
                   labelSelector:
-                    description: A label selector for pods, as `kubectl -l` takes
-                      it. Alone, it searches every namespace.
+                    description: A label selector for pods and workloads. Alone, it
+                      searches every namespace.
+                    type: string
+                  namespaceSelector:
+                    description: A label selector for more namespaces, as `kubectl
+                      -l` takes it.
                     type: string
                   namespaces:
                     description: The namespaces to search. One that does not exist

@@ -97,6 +97,31 @@ spec:
               platform:
                 description: The platform of the nodes that run it.
                 type: string
+              pull:
+                description: What a Job needs to know to pull it, kept for after its
+                  pods have gone.
+                properties:
+                  configDigest:
+                    description: Set when `digest` is that of the image's config,
+                      which is all that some runtimes report.
+                    type: boolean
+                  secrets:
+                    description: The pods' pull secrets, as `namespace/name`, up to
+                      32.
+                    items:
+                      type: string
+                    type: array
+                  serviceAccounts:
+                    description: The pods' ServiceAccounts, whose pull secrets are
+                      tried too, up to 32.
+                    items:
+                      type: string
+                    type: array
+                  sideLoaded:
+                    description: Set when it seems to have been loaded onto its nodes,
+                      and may be in no registry.
+                    type: boolean
+                type: object
               refs:
                 description: The image as pod specs spell it, sorted, up to 200 spellings.
                 items:
@@ -148,7 +173,13 @@ spec:
             description: The result of scanning it.
             properties:
               attempts:
-                description: How many Jobs have finished for this image in that run.
+                description: How many Jobs have finished for this image in that run,
+                  apart from `deferrals`.
+                format: int32
+                type: integer
+              deferrals:
+                description: How many Jobs of that run a registry's rate limit turned
+                  away. They do not add to the backoff.
                 format: int32
                 type: integer
               failures:
@@ -156,12 +187,21 @@ spec:
                   It sets the backoff.
                 format: int32
                 type: integer
+              memoryLimit:
+                description: The memory limit in bytes that its Jobs get, since one
+                  ran out.
+                format: int64
+                type: integer
               message:
                 description: Why it failed, for a person.
                 type: string
               nextRetryAt:
                 description: When a failed image is tried again.
                 format: date-time
+                type: string
+              pausedRegistry:
+                description: The registry that asked for that wait. No Job pulls from
+                  it until then.
                 type: string
               phase:
                 description: '`Pending` until its first Job starts, `Scanning` while

@@ -1,0 +1,81 @@
+package jobspec
+
+import (
+	"encoding/json"
+	"path"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/stocktake-k8s/stocktake/internal/task"
+	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+)
+
+// JobLabel holds the name of the Job that a Secret is for.
+const JobLabel = "stocktake.dev/job"
+
+// SecretSuffixes end the names of a Job's Secrets, which start with its own.
+var SecretSuffixes = []string{pullSuffix, storeSuffix}
+
+const pullSuffix, storeSuffix = "-pull", "-store"
+
+// secrets are apart, so that the container that pulls and the one that stores each get only their own.
+func secrets(namespace string, request Request, labels map[string]string) (list []*corev1.Secret) {
+	add := func(suffix string, data map[string][]byte) {
+		meta := metav1.ObjectMeta{Namespace: namespace, Name: request.name() + suffix, Labels: merge(labels, map[string]string{JobLabel: request.name()})}
+		list = append(list, &corev1.Secret{ObjectMeta: meta, Data: data, Immutable: new(true)})
+	}
+	if len(request.Logins) > 0 {
+		data, _ := json.Marshal(request.Logins) // strings always encode
+		add(pullSuffix, map[string][]byte{path.Base(task.LoginsFile): data})
+	}
+	if request.StoreKeys != nil {
+		add(storeSuffix, request.StoreKeys)
+	}
+	return list
+}
+
+func (p pod) connectRegistry(puller *corev1.Container, request Request) {
+	if len(request.Logins) > 0 {
+		p.mount(puller, corev1.VolumeMount{Name: "pull-logins", MountPath: path.Dir(task.LoginsFile), ReadOnly: true}, corev1.VolumeSource{
+			Secret: &corev1.SecretVolumeSource{SecretName: request.name() + pullSuffix},
+		})
+	}
+}
+
+// connectStore uses the variables and mounts that the specification documents.
+func (p pod) connectStore(upload *corev1.Container, request Request) {
+	store := request.Task.Output
+	if request.StoreKeys != nil {
+		store.Secret = request.name() + storeSuffix
+	}
+	switch {
+	case store.Type == kusari.OutputPVC:
+		p.mount(upload, corev1.VolumeMount{Name: "output", MountPath: task.VolumeDir}, corev1.VolumeSource{
+			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: store.Place},
+		})
+	case store.Type == kusari.OutputS3:
+		setEnv(upload, "AWS_REGION", store.Region)
+		setEnv(upload, "AWS_DEFAULT_REGION", store.Region)
+		setEnv(upload, "S3_BUCKET", store.Place)
+		setEnv(upload, "S3_PATH_PREFIX", store.Prefix)
+		if !store.Identity {
+			envFrom(upload, store.Secret)
+		}
+	case !store.Identity:
+		setEnv(upload, "DOCKER_CONFIG", task.DockerConfigDir)
+		p.mount(upload, corev1.VolumeMount{Name: "docker-config", MountPath: task.DockerConfigDir, ReadOnly: true}, corev1.VolumeSource{
+			Secret: &corev1.SecretVolumeSource{SecretName: store.Secret, Items: []corev1.KeyToPath{{Key: corev1.DockerConfigJsonKey, Path: "config.json"}}},
+		})
+	}
+}
+
+func (p pod) connectProxy(c *corev1.Container) {
+	if secret := p.settings.Proxy.Secret; secret != "" {
+		envFrom(c, secret)
+	}
+}
+
+func envFrom(c *corev1.Container, secret string) {
+	c.EnvFrom = append(c.EnvFrom, corev1.EnvFromSource{SecretRef: &corev1.SecretEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: secret}}})
+}

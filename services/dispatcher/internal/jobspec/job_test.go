@@ -1,0 +1,125 @@
+package jobspec
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/stocktake-k8s/stocktake/internal/keyring"
+	"github.com/stocktake-k8s/stocktake/internal/registries"
+	"github.com/stocktake-k8s/stocktake/internal/scanspec"
+	"github.com/stocktake-k8s/stocktake/internal/task"
+	"github.com/stocktake-k8s/stocktake/internal/testenv"
+	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+)
+
+const inECR = "123456789012.dkr.ecr.eu-west-1.amazonaws.com/app:1"
+
+// requestFor lays a YAML fragment over a valid spec.
+func requestFor(t *testing.T, ref, fragment string) Request {
+	t.Helper()
+	var spec kusari.NamespaceScanSpec
+	const valid = `{target: {namespaces: [a]}, schedule: {interval: 1h}, scanFormat: cyclonedx-json, output: {type: s3, s3: {bucket: b, region: r, credentialsSecretName: keys}}}`
+	testenv.Check(t, yaml.UnmarshalStrict([]byte(valid), &spec))
+	testenv.Check(t, yaml.UnmarshalStrict([]byte(fragment), &spec))
+	plan, problem := scanspec.Parse(&spec)
+	if problem != nil {
+		t.Fatal(problem)
+	}
+	return Request{Plan: plan, Task: &task.Task{Image: task.Image{Refs: []string{ref}}, Format: plan.Format, Output: plan.Output}}
+}
+
+func build(t *testing.T, settings Settings, request Request) (corev1.PodTemplateSpec, *task.Task) {
+	t.Helper()
+	job, _, err := Build(settings, request)
+	testenv.Check(t, err)
+	return job.Spec.Template, testenv.Must(TaskOf(job))(t)
+}
+
+func TestEachContainerGetsOnlyItsOwnCredentials(t *testing.T) {
+	settings := Defaults()
+	settings.CABundle, settings.Proxy = "roots", Proxy{Secret: "the-proxy"}
+	request := requestFor(t, "reg.test/app:1", `mikebomImage: theirs`)
+	request.Logins = keyring.Keyring{{Scope: "reg.test", Password: "hunter2"}}
+	job, secrets, err := Build(settings, request)
+	testenv.Check(t, err)
+	if strings.Contains(fmt.Sprint(job), "hunter2") || len(secrets) != 1 || !strings.Contains(string(secrets[0].Data["logins.json"]), "hunter2") {
+		t.Errorf("the password is not in one Secret alone: %v, %v", job, secrets)
+	}
+	pod := job.Spec.Template.Spec
+	for _, c := range append(pod.InitContainers, pod.Containers...) {
+		var got []string
+		for _, part := range []string{"pull-logins", "keys", "the-proxy", "SSL_CERT_DIR"} {
+			if strings.Contains(string(testenv.Must(json.Marshal(c))(t)), `"`+part+`"`) {
+				got = append(got, part)
+			}
+		}
+		want := map[string]string{PullContainer: "pull-logins the-proxy SSL_CERT_DIR", ScanContainer: "SSL_CERT_DIR", UploadContainer: "keys the-proxy SSL_CERT_DIR"}
+		if strings.Join(got, " ") != want[c.Name] {
+			t.Errorf("%s has %v", c.Name, got)
+		}
+	}
+}
+
+func TestAnIdentityGoesOnlyWhereItIsNeededAndNeverToAUsersScanner(t *testing.T) {
+	const role = `output: {s3: {credentialsSecretName: "", useWorkloadIdentity: true}}`
+	for _, c := range []struct {
+		cloud               registries.Cloud
+		ref, fragment, want string
+	}{
+		{registries.AWS, "reg.test/app", `{}`, "plain []"},
+		{registries.AWS, "gcr.io/app", `{}`, "plain []"},
+		{registries.AWS, inECR, `{}`, "identity [aws]"},
+		{registries.AWS, inECR, `job: {serviceAccountName: own}`, "own [aws]"},
+		{registries.AWS, "reg.test/app", role, "identity []"},
+		{registries.AWS, inECR, `mikebomImage: theirs`, "identity [aws] mikebom-scan mikebom-scan"},
+		{registries.Azure, "team.azurecr.io/app", `mikebomImage: theirs`, "identity [azure] mikebom-scan mikebom-scan true"},
+		{registries.Google, "gcr.io/app", `{}`, "identity [google]"},
+		{registries.Google, "gcr.io/app", `mikebomImage: theirs`, "plain [] mikebom-scan mikebom-scan"},
+	} {
+		settings := Defaults()
+		settings.Pod.ServiceAccountName, settings.Identity = "plain", Identity{ServiceAccountName: "identity", Clouds: []registries.Cloud{c.cloud}}
+		pod, job := build(t, settings, requestFor(t, c.ref, c.fragment))
+		got := fmt.Sprintln(pod.Spec.ServiceAccountName, job.Clouds, pod.Annotations["eks.amazonaws.com/skip-containers"],
+			pod.Annotations["azure.workload.identity/skip-containers"], pod.Labels["azure.workload.identity/use"])
+		if strings.TrimSpace(got) != c.want || *pod.Spec.AutomountServiceAccountToken {
+			t.Errorf("%+v: got %s", c, got)
+		}
+	}
+	onGoogle := Settings{Identity: Identity{Clouds: []registries.Cloud{registries.Google}}}
+	if _, _, err := Build(onGoogle, requestFor(t, "gcr.io/app", `{mikebomImage: theirs, job: {serviceAccountName: own}}`)); err == nil {
+		t.Error("a user's scanner shares a pod with a Google identity")
+	}
+}
+
+func TestMemory(t *testing.T) {
+	for _, c := range []struct {
+		fragment string
+		needed   int64
+		// want is the request, the limit and the next limit, in MiB.
+		want [3]int64
+	}{
+		{`{}`, 0, [3]int64{256, 1024, 2048}},
+		{`{}`, 2048, [3]int64{1024, 2048, 4096}},
+		{`{}`, 4096, [3]int64{2048, 4096, 0}},
+		{`job: {maxMemory: 3Gi}`, 2048, [3]int64{1024, 2048, 3072}},
+		{`job: {maxMemory: 512Mi}`, 2048, [3]int64{256, 512, 0}},
+		{`job: {resources: {limits: {memory: 64Mi}}}`, 0, [3]int64{64, 64, 128}},
+		{`job: {resources: {requests: {memory: 8 GiB}}}`, 0, [3]int64{8192, 8192, 0}},
+	} {
+		settings, request := Defaults(), requestFor(t, "app", c.fragment)
+		request.Memory = c.needed << 20
+		pod, job := build(t, settings, request)
+		resources := pod.Spec.InitContainers[0].Resources
+		if got := [3]int64{resources.Requests.Memory().Value() >> 20, resources.Limits.Memory().Value() >> 20, job.NextMemory >> 20}; got != c.want {
+			t.Errorf("%+v: got %v", c, got)
+		}
+		if settings.Pod.Resources.Limits.Memory().String() != "1Gi" {
+			t.Errorf("%+v changed the installation's settings", c)
+		}
+	}
+}

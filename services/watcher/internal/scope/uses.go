@@ -1,0 +1,129 @@
+package scope
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/stocktake-k8s/stocktake/internal/imageref"
+	"github.com/stocktake-k8s/stocktake/internal/names"
+	"github.com/stocktake-k8s/stocktake/internal/redact"
+	"github.com/stocktake-k8s/stocktake/internal/schedule"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/pkg/messages"
+	"github.com/stocktake-k8s/stocktake/services/watcher/internal/feed"
+)
+
+// Bounds that keep an image within one message, one object and one environment variable.
+const (
+	maxRefs        = 200
+	maxRefLength   = 512
+	maxWorkloads   = 500
+	maxCredentials = 32
+	maxAliases     = 8
+)
+
+// use is what replicas have in common, so that each is parsed once.
+type use struct {
+	ref, imageID, platform string
+	neverPull              bool
+}
+
+type users struct {
+	workloads         sets.Set[messages.Workload]
+	secrets, accounts sets.Set[string]
+	since             time.Time
+}
+
+type uses map[use]*users
+
+func (u uses) add(key use, object *feed.Object, workload messages.Workload, since time.Time) {
+	if u[key] == nil {
+		u[key] = &users{workloads: sets.New[messages.Workload](), secrets: sets.New[string](), accounts: sets.New[string]()}
+	}
+	users := u[key]
+	users.workloads.Insert(workload)
+	users.secrets.Insert(object.Secrets...)
+	users.accounts.Insert(object.Accounts...)
+	users.since = schedule.Earliest(users.since, since)
+}
+
+// images joins the wanted uses that share a key.
+func (u uses) images(wanted func(use) bool) map[string]*messages.Image {
+	images := map[string]*messages.Image{}
+	for use, users := range u {
+		if !wanted(use) {
+			continue
+		}
+		image := identify(use)
+		if other := images[image.Key]; other != nil {
+			image = join(other, image)
+		}
+		image.Workloads = slices.AppendSeq(image.Workloads, maps.Keys(users.workloads))
+		image.Pull.Secrets = slices.AppendSeq(image.Pull.Secrets, maps.Keys(users.secrets))
+		image.Pull.ServiceAccounts = slices.AppendSeq(image.Pull.ServiceAccounts, maps.Keys(users.accounts))
+		image.Since = schedule.Earliest(image.Since, users.since)
+		images[image.Key] = image
+	}
+	for _, image := range images {
+		image.Refs, image.Aliases = first(image.Refs, maxRefs), first(image.Aliases, maxAliases)
+		image.Pull.Secrets, image.Pull.ServiceAccounts = first(image.Pull.Secrets, maxCredentials), first(image.Pull.ServiceAccounts, maxCredentials)
+		slices.SortFunc(image.Workloads, func(a, b messages.Workload) int {
+			return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
+		})
+		image.Workloads = slices.Compact(image.Workloads)
+		image.WorkloadCount = int32(len(image.Workloads))
+		image.Workloads = slices.Clip(image.Workloads[:min(len(image.Workloads), maxWorkloads)])
+	}
+	return images
+}
+
+// join keeps the more hopeful view, since one way to pull an image is enough.
+func join(image, other *messages.Image) *messages.Image {
+	image.Refs, image.Aliases = append(image.Refs, other.Refs...), append(image.Aliases, other.Aliases...)
+	image.Pull.SideLoaded = image.Pull.SideLoaded && other.Pull.SideLoaded
+	image.Pull.ConfigDigest = image.Pull.ConfigDigest && other.Pull.ConfigDigest
+	if other.Problem == nil {
+		image.Problem = nil
+	}
+	return image
+}
+
+// identify keys a use by its reported digest, else by its pinned one, else by its normalised ref.
+func identify(u use) *messages.Image {
+	ref, err := imageref.Parse(u.ref)
+	if err != nil || len(u.ref) > maxRefLength {
+		return &messages.Image{
+			Key: names.Hash(u.ref, u.platform), Refs: []string{redact.Text(u.ref, maxRefLength)}, Platform: u.platform,
+			Problem: notPullable("that is not an image reference; correct the pod spec"),
+		}
+	}
+	id := imageref.ParseImageID(u.imageID)
+	image := &messages.Image{Refs: []string{u.ref}, Digest: cmp.Or(id.Digest, ref.Digest), Platform: u.platform}
+	image.Key = names.Hash(cmp.Or(image.Digest, ref.String()), u.platform)
+	// containerd makes up this name for an archive that it loads. Anyone could register it on Docker Hub.
+	imported := strings.HasPrefix(id.Repository, "docker.io/library/import-")
+	image.Pull.ConfigDigest = id.Digest != "" && id.Repository == ""
+	image.Pull.SideLoaded = imported || u.neverPull
+	if imported && u.neverPull && ref.Digest == "" {
+		image.Problem = notPullable("it was loaded onto the node from an archive, and its pod never pulls; push it to a registry, or list it in excludeImages")
+	} else if !imported && id.Repository != "" && id.Repository != ref.Repository {
+		image.Aliases = []string{id.Repository}
+	}
+	return image
+}
+
+func notPullable(message string) *messages.Problem {
+	return &messages.Problem{Reason: string(stocktake.ReasonNotPullable), Message: message}
+}
+
+// first returns up to limit distinct texts, in order.
+func first(texts []string, limit int) []string {
+	slices.Sort(texts)
+	texts = slices.Compact(texts)
+	return slices.Clip(texts[:min(len(texts), limit)])
+}
