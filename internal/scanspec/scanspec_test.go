@@ -34,7 +34,7 @@ func TestAMistakeIsNamedWithItsValueAndFix(t *testing.T) {
 	const invalid, unbuildable = kusari.ReasonInvalidSpec, kusari.ReasonBuildFailed
 	for fragment, want := range map[string][]string{
 		`target: {namespaces: []}`:                                                      {invalid, "spec.target", "set at least one"},
-		`target: {namespaces: [prod, "Team *"]}`:                                        {invalid, `spec.target.namespaces[1] is "Team *"`, "exact name"},
+		`target: {namespaces: [prod, "Team *"]}`:                                        {invalid, `spec.target.namespaces[1] is "Team *"`, "exact lower-case name"},
 		`target: {labelSelector: "a in b"}`:                                             {invalid, `spec.target.labelSelector is "a in b"`, "kubectl -l"},
 		`target: {namespaceSelector: "env==="}`:                                         {invalid, `spec.target.namespaceSelector is "env==="`, "kubectl -l"},
 		`target: {excludeImages: ["^nginx.+"]}`:                                         {invalid, `spec.target.excludeImages[0] is "^nginx.+"`, "registry.k8s.io/*"},

@@ -81,9 +81,9 @@ func (p pod) container(name, image string, args ...string) corev1.Container {
 func (p pod) ours(name, image string, args ...string) corev1.Container {
 	c := p.container(name, image, args...)
 	c.ImagePullPolicy = p.settings.Pod.ImagePullPolicy
-	c.Env = []corev1.EnvVar{{Name: task.Variable, ValueFrom: &corev1.EnvVarSource{
+	c.Env = append(c.Env, corev1.EnvVar{Name: task.Variable, ValueFrom: &corev1.EnvVarSource{
 		FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.annotations['" + task.Annotation + "']"},
-	}}}
+	}})
 	p.scratch(&c, "pulled", path.Dir(task.PulledFile))
 	p.connectProxy(&c)
 	if limit := c.Resources.Limits.Memory().Value(); limit > 0 { // Go then collects garbage before it is killed for it
