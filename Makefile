@@ -12,12 +12,12 @@ export GOFLAGS := $(filter-out $(BUILD_FLAGS),$(GOFLAGS)) $(BUILD_FLAGS)
 export PATH := $(CURDIR)/.local/bin:$(PATH)
 
 CHART := deploy/helm/stocktake
-IMAGES := watcher scheduler dispatcher aggregator scanner transfer nats
+IMAGES := watcher scheduler dispatcher aggregator scanner transfer nats natsinit
 BIN := bin
 LINUX_BIN := $(if $(filter Linux,$(shell uname -s)),bin,bin/linux)
 TAG ?= $(shell sed -n 's/^appVersion: //p' $(CHART)/Chart.yaml)
 
-.PHONY: help build build-linux images generate lint test test-docker e2e bench-latency demo demo-down
+.PHONY: help build build-linux images images-list generate lint test test-docker e2e chaos bench-latency bench-scale demo demo-down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9%-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -34,6 +34,9 @@ images: ## Build and push the images: make images REGISTRY=host/path TAG=tag
 	$(MAKE) build-linux
 	go run ./hack/images --registry '$(REGISTRY)' --tag '$(TAG)' $(addprefix $(LINUX_BIN)/,$(IMAGES))
 
+images-list: ## Name every image that an installation pulls: make images-list REGISTRY=host/path TAG=tag
+	@printf '$(if $(REGISTRY),$(patsubst %/,%,$(REGISTRY))/)stocktake-%s:$(TAG)\n' $(IMAGES)
+
 generate: ## Regenerate the deep-copy code, the CRDs, the field tables and the event schemas
 	hack/generate.sh
 
@@ -48,6 +51,12 @@ test-docker: ## Test `make run-*` against a Docker engine of its own; needs root
 
 e2e: ## Run the end-to-end tests on a real node; needs root
 	hack/e2e.sh
+
+chaos: ## Inject faults into running scans, and check the guarantees: make chaos FAULTS=200 SEED=1
+	hack/rig.sh ./test/chaos -v -timeout 0 -faults $(or $(FAULTS),200) -seed $(or $(SEED),0)
+
+bench-scale: ## Measure 20,000 pods, 5,000 images and 200 scans, and a tenth of that
+	RACE=no hack/rig.sh ./test/bench -v -timeout 0 -run '^$$' -bench '$(or $(BENCH),Scale)' -benchtime 1x
 
 bench-latency: ## Measure apply to Ready, and idle memory, on a real node
 	PACKAGE=./test/bench hack/e2e.sh -run '^$$' -bench ApplyToReady -benchtime 5x

@@ -37,3 +37,16 @@ retry() {
     sleep 0.2
   done
 }
+
+# choose_race sets the array race to what goes before a go command that is to detect races.
+# shellcheck disable=SC2034 # the caller reads it
+choose_race() {
+  # Kubernetes' generated code is half of the build, and compiles twice as fast without the detector's checks.
+  local unchecked='-dwarf=false -race=false -l'
+  race=(env CGO_ENABLED=1 "GOFLAGS=$GOFLAGS -race '-gcflags=k8s.io/api/...=$unchecked' '-gcflags=k8s.io/client-go/...=$unchecked'")
+  if ! have "$(go env CC)"; then
+    [[ ${CI:-} != true ]] || die "the race detector needs a C compiler"
+    say "there is no C compiler, so the race detector is off"
+    race=(env)
+  fi
+}

@@ -24,7 +24,7 @@ if [[ ! -x $ENGINE/usr/sbin/dockerd ]]; then
   (cd "$ENGINE" && apt-get update -qq && apt-get download -qq docker.io && dpkg-deb --extract docker.io_*.deb .)
 fi
 go mod download
-go build -o "$LOCAL/test/docker/" ./services/... ./test/cmd/run
+go build -o "$LOCAL/test/docker/" ./services/... ./cmd/natsinit ./test/cmd/run
 trap 'deploy/sandbox/sandbox.sh down' EXIT
 deploy/sandbox/sandbox.sh up
 deploy/sandbox/sandbox.sh in hack/test-docker.sh inside

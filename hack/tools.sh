@@ -62,6 +62,7 @@ describe() {
       ;;
     kind) oldest=0.30.0 maker=(module sigs.k8s.io/kind@v0.33.0) ;;
     oras) oldest=1.2.0 probe=(version) conda=oras=1.2.3 maker=(module oras.land/oras/cmd/oras@v1.2.3) ;;
+    promtool) oldest=2.40.0 maker=(debian prometheus) ;;
     garage) oldest=2.0.0 conda=garage=2.2.0 ;;
     containerd | containerd-shim-runc-v2) oldest=2.2.0 probe=(-v) maker=(pinned containerd -tags 'no_btrfs no_devmapper no_zfs') ;;
     controller-gen) maker=(pinned controller-gen) ;;
@@ -122,6 +123,22 @@ envtest() {
   [[ -x $dir/setup-envtest ]] || module sigs.k8s.io/controller-runtime/tools/setup-envtest@v0.25.3
   assets=$("$dir/setup-envtest" use "${KUBERNETES%.*}.x" --bin-dir "$dir/store" --print path ${ENVTEST_INDEX:+--index "$ENVTEST_INDEX"})
   ln -sfn "$assets/$program" "$path"
+}
+
+# debian PACKAGE unpacks it without installing it, which needs no root and starts no server.
+debian() {
+  have apt-get || die "$program is needed: install it with your package manager"
+  mkdir -p "$dir/apt/lists/partial"
+  local apt=(apt-get -qq -o "Dir::State::Lists=$dir/apt/lists" -o "Dir::Cache=$dir/apt" -o "APT::Sandbox::User=$(id -un)")
+  (
+    cd "$dir/apt"
+    "${apt[@]}" update
+    # Later releases of Debian have the program in a package of its own.
+    "${apt[@]}" download "$program" 2>/dev/null || "${apt[@]}" download "$1"
+    dpkg-deb --extract ./*.deb .
+  ) >&2
+  mv "$dir/apt/usr/bin/$program" "$path"
+  rm -rf "$dir/apt"
 }
 
 # pinned NAME [FLAG...]: the tools of hack/tools/NAME, for modules that `go install` refuses.

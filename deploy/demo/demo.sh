@@ -25,12 +25,23 @@ fi
 cluster() { "deploy/$CLUSTER/$CLUSTER.sh" "$@"; }
 
 write_env() {
+  # With the old file sourced, the roots would be read from the file that is about to be rewritten.
+  [[ ${SSL_CERT_FILE:-} != "$ENV_FILE".* ]] || unset SSL_CERT_FILE
   {
     cluster env
     # shellcheck disable=SC2016 # expanded by whoever sources the file
     printf 'export PATH=%q:%q:"$PATH"\n' "$ROOT/bin" "$LOCAL/bin"
     printf 'export STOCKTAKE_NAMESPACE=%q\n' $NAMESPACE
   } >"$ENV_FILE"
+}
+
+# The chart's NATS makes its passwords and its certificate as it starts, so these come after it.
+write_nats_env() {
+  secret() { kubectl get secret --namespace $NAMESPACE "stocktake-nats-$1" --output "go-template={{index .data \"$2\" | base64decode}}"; }
+  local roots=$ENV_FILE.roots.crt
+  secret ca ca.crt >"$ENV_FILE.nats.crt"
+  cat "${SSL_CERT_FILE:-/dev/null}" "$ENV_FILE.nats.crt" >"$roots"
+  printf 'export %s=%q\n' NATS_URL "tls://subscriber:$(secret subscriber password)@$NATS_ADDRESS" NATS_CA "$ENV_FILE.nats.crt" SSL_CERT_FILE "$roots" >>"$ENV_FILE"
 }
 
 install() {
@@ -43,7 +54,7 @@ install() {
   say "installing the chart"
   cluster values | helm upgrade --install stocktake deploy/helm/stocktake --namespace $NAMESPACE --create-namespace \
     --set "global.imageRegistry=$REGISTRY" --set "image.tag=$tag" --set "defaultPlatform=linux/$(go env GOHOSTARCH)" \
-    --values - --wait --timeout 5m "$@" >/dev/null || give_up "the chart did not become ready"
+    --set "nats.hosts={${NATS_ADDRESS%:*}}" --values - --wait --timeout 5m "$@" >/dev/null || give_up "the chart did not become ready"
   kubectl apply --namespace $NAMESPACE -f "$HERE/nats.yaml" >/dev/null
 }
 
@@ -89,6 +100,7 @@ up() {
   # shellcheck source=/dev/null
   source "$ENV_FILE"
   install "$@"
+  write_nats_env
   run_samples
   scan
   [[ $SANDBOX != demo ]] || printf '\nThe cluster is still up. Reach it with: source .local/env\nRemove it with: make demo-down\n'
@@ -96,7 +108,7 @@ up() {
 
 down() {
   cluster down
-  rm -f "$ENV_FILE"
+  rm -f "$ENV_FILE" "$ENV_FILE".*.crt
 }
 
 case ${1:-} in

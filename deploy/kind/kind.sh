@@ -47,7 +47,7 @@ up() {
 }
 
 print_env() {
-  printf 'export %s=%q\n' KUBECONFIG "$STATE/kubeconfig" REGISTRY "$(published "$STORE" 5000)" NATS_URL "nats://$(published "$NODE" "$NATS_NODE_PORT")"
+  printf 'export %s=%q\n' KUBECONFIG "$STATE/kubeconfig" REGISTRY "$(published "$STORE" 5000)" NATS_ADDRESS "$(published "$NODE" "$NATS_NODE_PORT")"
   local roots
   for roots in "${SSL_CERT_FILE:-}" /etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt /etc/ssl/cert.pem; do
     if [[ -f $roots ]]; then printf 'export SSL_CERT_FILE=%q\n' "$roots" && break; fi

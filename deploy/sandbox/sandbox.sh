@@ -98,7 +98,7 @@ print_env() {
   need_running
   local ip
   ip=$(<"$STATE/subnet").1
-  printf 'export %s=%q\n' KUBECONFIG "$STATE/kubeconfig" NODE_IP "$ip" NATS_URL "nats://$ip:$NATS_NODE_PORT" REGISTRY "$ip:5000" \
+  printf 'export %s=%q\n' KUBECONFIG "$STATE/kubeconfig" NODE_IP "$ip" NATS_ADDRESS "$ip:$NATS_NODE_PORT" REGISTRY "$ip:5000" \
     REGISTRY_CA "$STATE/pki/ca.crt" SSL_CERT_FILE "$STATE/pki/bundle.crt" \
     NO_PROXY "$ip${NO_PROXY:+,$NO_PROXY}" no_proxy "$ip${no_proxy:+,$no_proxy}"
 }

@@ -25,7 +25,8 @@ import (
 )
 
 var (
-	server  = flag.String("nats", cmp.Or(os.Getenv("NATS_URL"), nats.DefaultURL), "the NATS server; the default is $NATS_URL")
+	server  = flag.String("nats", "", "the NATS server, as tls://subscriber:PASSWORD@HOST; the default is $NATS_URL")
+	roots   = flag.String("ca", os.Getenv("NATS_CA"), "a file with its root certificate; the default is $NATS_CA")
 	prefix  = flag.String("prefix", messages.DefaultPrefix, "the chart's nats.prefix")
 	durable = flag.String("durable", "example", "the name under which NATS keeps this subscriber's place")
 	scan    = flag.String("scan", "*/*", "the scans to follow, as namespace/name")
@@ -37,7 +38,11 @@ func main() {
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	conn, err := nats.Connect(*server, nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1))
+	options := []nats.Option{nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1)}
+	if *roots != "" {
+		options = append(options, nats.RootCAs(*roots))
+	}
+	conn, err := nats.Connect(cmp.Or(*server, os.Getenv("NATS_URL")), options...)
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -62,7 +67,7 @@ func round(ctx context.Context, js jetstream.JetStream) error {
 		Durable: *durable, FilterSubject: messages.AnyEvent.Subject(*prefix, namespace, cmp.Or(name, "*")), AckWait: 30 * time.Second,
 	})
 	if err != nil {
-		return fmt.Errorf("subscribing at %s: %w", js.Conn().ConnectedUrlRedacted(), err)
+		return fmt.Errorf("subscribing: %w", errors.Join(err, js.Conn().LastError()))
 	}
 	for ctx.Err() == nil {
 		msg, err := consumer.Next(jetstream.FetchMaxWait(2 * time.Second))

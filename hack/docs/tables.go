@@ -59,7 +59,7 @@ func rows(prefix string, object apiextensions.JSONSchemaProps) (text string) {
 		}
 		text += fmt.Sprintf("| `%s` | %s | %s |\n", path, kind, strings.ReplaceAll(strings.Join(strings.Fields(field.Description), " "), "|", `\|`))
 		// Kubernetes documents these.
-		if name != "resources" && name != "tolerations" {
+		if name != "resources" && name != "tolerations" && name != "namespaceSelector" {
 			text += rows(path+".", inner)
 		}
 	}

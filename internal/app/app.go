@@ -15,6 +15,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -25,6 +26,7 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/stocktake-k8s/stocktake/internal/bus"
+	"github.com/stocktake-k8s/stocktake/internal/tracing"
 	"github.com/stocktake-k8s/stocktake/pkg/api"
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
 )
@@ -37,7 +39,9 @@ type Service struct {
 	Follows []messages.Kind
 	// Announces is set for the service that publishes the public events.
 	Announces bool
-	Flags     func(*pflag.FlagSet)
+	// Sharded is set for a service that can split the scans among several leaders.
+	Sharded bool
+	Flags   func(*pflag.FlagSet)
 	// Cache narrows what is watched, and what is kept of it.
 	Cache func(Config) map[client.Object]cache.ByObject
 	// Setup adds the controllers.
@@ -57,6 +61,9 @@ func (s Service) Main() {
 	flags := pflag.NewFlagSet(s.Name, pflag.ContinueOnError)
 	flags.Usage = func() { fmt.Printf("%s\n\nUsage: %s [flags]\n\n%s", s.Summary, s.Name, flags.FlagUsages()) }
 	config.register(flags)
+	if s.Sharded {
+		config.registerShard(flags)
+	}
 	if s.Flags != nil {
 		s.Flags(flags)
 	}
@@ -81,36 +88,43 @@ func (s Service) Main() {
 }
 
 func (s Service) run(ctx context.Context, config Config, log logr.Logger) error {
-	mgr, err := s.newManager(config)
+	cluster, err := ctrl.GetConfig()
+	if err != nil {
+		return fmt.Errorf("finding the cluster; set --kubeconfig or $KUBECONFIG: %w", err)
+	}
+	cluster.UserAgent = "stocktake-" + s.Name
+	health, err := serveHealth(config.healthAddress)
+	if err != nil {
+		return err
+	}
+	flush, err := tracing.Start(ctx, config.tracing, "stocktake-"+s.Name, log)
+	if err != nil {
+		return err
+	}
+	defer flush()
+	if err := awaitAPI(ctx, cluster, log); err != nil || ctx.Err() != nil {
+		return err
+	}
+	mgr, err := s.newManager(cluster, config)
 	if err != nil {
 		return err
 	}
 	stream, err := bus.New(bus.Options{
-		URL: config.natsURL, Prefix: config.natsPrefix, Replicas: config.natsReplicas,
-		Service: s.Name, Follows: s.Follows, Announces: s.Announces,
+		URL: config.natsURL, Login: config.natsLogin, Prefix: config.natsPrefix, Replicas: config.natsReplicas,
+		Service: s.Name, Follows: s.Follows, Announces: s.Announces, Shard: config.Shard, Unfenced: s.Sharded,
 		CheckEvery: 5 * time.Second, ResyncEvery: config.resync, Log: log.WithName("bus"),
 	})
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(
-		mgr.Add(stream),
-		mgr.AddHealthzCheck("ping", healthz.Ping),
-		mgr.AddReadyzCheck("nats", stream.Ready),
-		mgr.AddReadyzCheck("kubernetes", cachesSynced(mgr)),
-		s.Setup(ctx, &App{Config: config, Manager: mgr, Bus: stream}),
-	); err != nil {
+	if err := errors.Join(mgr.Add(stream), s.Setup(ctx, &App{Config: config, Manager: mgr, Bus: stream})); err != nil {
 		return err
 	}
+	health.checks.Store(&healthz.Handler{Checks: map[string]healthz.Checker{"nats": stream.Ready, "kubernetes": cachesSynced(mgr)}})
 	return mgr.Start(ctx)
 }
 
-func (s Service) newManager(config Config) (manager.Manager, error) {
-	cluster, err := ctrl.GetConfig()
-	if err != nil {
-		return nil, fmt.Errorf("finding the cluster; set --kubeconfig or $KUBECONFIG: %w", err)
-	}
-	cluster.UserAgent = "stocktake-" + s.Name
+func (s Service) newManager(cluster *rest.Config, config Config) (manager.Manager, error) {
 	scheme := runtime.NewScheme()
 	builder := runtime.NewSchemeBuilder(api.AddToScheme, corev1.AddToScheme, batchv1.AddToScheme, authorizationv1.AddToScheme)
 	if err := builder.AddToScheme(scheme); err != nil {
@@ -122,7 +136,6 @@ func (s Service) newManager(config Config) (manager.Manager, error) {
 		// A reconciler that missed its own last write would make it again, or pass the Job cap.
 		Client:                        client.Options{Cache: &client.CacheOptions{EnableReadYourWritesConsistency: new(true)}},
 		Metrics:                       metricsserver.Options{BindAddress: config.metricsAddress},
-		HealthProbeBindAddress:        config.healthAddress,
 		LeaderElection:                config.leaderElect,
 		LeaderElectionID:              "stocktake-" + s.Name,
 		LeaderElectionNamespace:       config.Namespace,
@@ -131,6 +144,15 @@ func (s Service) newManager(config Config) (manager.Manager, error) {
 		RenewDeadline:                 new(config.leaseDuration * 2 / 3),
 		RetryPeriod:                   new(config.leaseDuration * 2 / 15),
 		GracefulShutdownTimeout:       new(20 * time.Second),
+	}
+	if config.Shard.Index > 0 {
+		options.LeaderElectionID += fmt.Sprint("-", config.Shard.Index)
+	}
+	if len(config.Watched) > 0 {
+		options.Cache.DefaultNamespaces = map[string]cache.Config{config.Namespace: {}}
+		for _, namespace := range config.Watched {
+			options.Cache.DefaultNamespaces[namespace] = cache.Config{}
+		}
 	}
 	if s.Cache != nil {
 		options.Cache.ByObject = s.Cache(config)

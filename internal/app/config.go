@@ -6,12 +6,15 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
 	"go.uber.org/zap/zapcore"
 
+	"github.com/stocktake-k8s/stocktake/internal/bus"
+	"github.com/stocktake-k8s/stocktake/internal/tracing"
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
 )
 
@@ -20,7 +23,12 @@ type Config struct {
 	// Namespace is the installation's, where the Jobs and leases are.
 	Namespace   string
 	ClusterName string
+	// Watched lists the only other namespaces that may be read. When it is empty, all may.
+	Watched []string
+	Shard   messages.Shard
 
+	natsLogin                     bus.Login
+	tracing                       tracing.Options
 	natsURL, natsPrefix           string
 	natsReplicas                  int
 	resync                        time.Duration
@@ -33,16 +41,31 @@ type Config struct {
 func (c *Config) register(flags *pflag.FlagSet) {
 	flags.StringVar(&c.Namespace, "namespace", "stocktake", "the installation's namespace")
 	flags.StringVar(&c.ClusterName, "cluster-name", "default", "names this cluster in SBOM locations and events")
+	flags.StringSliceVar(&c.Watched, "watch-namespaces", nil, "read only these namespaces and its own, with no cluster-wide right")
 	flags.StringVar(&c.natsURL, "nats-url", "nats://127.0.0.1:4222", "NATS servers, separated by commas")
+	flags.StringVar(&c.natsLogin.User, "nats-user", "", "the NATS user")
+	flags.StringVar(&c.natsLogin.PasswordFile, "nats-password-file", "", "a `file` with that user's password")
+	flags.StringVar(&c.natsLogin.CredentialsFile, "nats-credentials-file", "", "a NATS .creds `file`, in place of a user and password")
+	flags.StringVar(&c.natsLogin.CAFile, "nats-ca-file", "", "a `file` with the only roots to trust for NATS; it turns TLS on")
 	flags.StringVar(&c.natsPrefix, "nats-prefix", messages.DefaultPrefix, "starts every subject and stream name")
 	flags.IntVar(&c.natsReplicas, "nats-replicas", 1, "replicas of a stream that has to be created")
 	flags.DurationVar(&c.resync, "resync", 10*time.Minute, "how often the whole stream is read and compared again")
 	flags.StringVar(&c.healthAddress, "health-address", ":8081", "where /healthz and /readyz listen; 0 turns them off")
 	flags.StringVar(&c.metricsAddress, "metrics-address", ":8080", "where /metrics listens; 0 turns it off")
+	flags.StringVar(&c.tracing.Endpoint, "otlp-endpoint", "", "the `URL` of an OTLP/HTTP collector to send traces to")
+	flags.Float64Var(&c.tracing.Ratio, "trace-ratio", 1, "the share of images that are traced, which must be the same in every service")
 	flags.BoolVar(&c.leaderElect, "leader-elect", true, "work only while holding the service's Lease")
 	flags.DurationVar(&c.leaseDuration, "lease-duration", 15*time.Second, "how long a standby waits for a silent leader")
 	flags.TextVar(&c.logLevel, "log-level", zapcore.InfoLevel, "the lowest `level` to log: debug, info, warn or error")
 	flags.AddGoFlag(flag.Lookup("kubeconfig")) // controller-runtime's
+}
+
+func (c *Config) registerShard(flags *pflag.FlagSet) {
+	flags.IntVar(&c.Shard.Count, "shards", 1, "how many parts the scans are split into")
+	flags.Func("shard", "which of those parts this is, as a `number` from 0", func(text string) (err error) {
+		c.Shard.Index, err = strconv.Atoi(text)
+		return err
+	})
 }
 
 var token = regexp.MustCompile(`^[a-z0-9]([a-z0-9_-]{0,61}[a-z0-9])?$`)
@@ -53,6 +76,9 @@ func (c *Config) validate() error {
 		if !token.MatchString(f[1]) {
 			errs = append(errs, fmt.Errorf("--%s is %q: use up to 63 lower-case letters, digits and dashes", f[0], f[1]))
 		}
+	}
+	if shard := c.Shard; shard.Count > messages.Buckets || shard.Index < 0 || shard.Index >= max(shard.Count, 1) {
+		errs = append(errs, fmt.Errorf("--shard is %d of --shards %d: use up to %d shards, numbered from 0", shard.Index, shard.Count, messages.Buckets))
 	}
 	if c.leaseDuration < 2*time.Second {
 		errs = append(errs, fmt.Errorf("--lease-duration is %s: use 2s or more", c.leaseDuration))

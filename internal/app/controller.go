@@ -1,9 +1,7 @@
 package app
 
 import (
-	"context"
 	"errors"
-	"net/http"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -12,8 +10,6 @@ import (
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
-	"sigs.k8s.io/controller-runtime/pkg/healthz"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/stocktake-k8s/stocktake/internal/bus"
@@ -57,21 +53,13 @@ type Wakeup struct{ at time.Time }
 // At adds a time. It ignores the zero time.
 func (w *Wakeup) At(t time.Time) { w.at = schedule.Earliest(w.at, t) }
 
+// Next returns the earliest time, which is zero if there is none.
+func (w *Wakeup) Next() time.Time { return w.at }
+
 // After returns the wait until the earliest time, or zero if there is none.
 func (w *Wakeup) After(now time.Time) time.Duration {
 	if w.at.IsZero() {
 		return 0
 	}
 	return max(w.at.Sub(now), time.Millisecond)
-}
-
-func cachesSynced(mgr manager.Manager) healthz.Checker {
-	return func(request *http.Request) error {
-		ctx, cancel := context.WithTimeout(request.Context(), 200*time.Millisecond)
-		defer cancel()
-		if !mgr.GetCache().WaitForCacheSync(ctx) {
-			return errors.New("the Kubernetes caches have not synced")
-		}
-		return nil
-	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/stocktake-k8s/stocktake/internal/natsconf"
 	"github.com/stocktake-k8s/stocktake/internal/redact"
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
 )
@@ -29,7 +30,13 @@ var (
 // Options configure a Bus.
 type Options struct {
 	URL    string
+	Login  Login
 	Prefix string
+	// Shard limits the view to some scans.
+	Shard messages.Shard
+	// Unfenced is set for a service whose messages do no harm however late they come, so that several
+	// of its processes may publish at once.
+	Unfenced bool
 	// Service is this process's name as a producer.
 	Service string
 	// Follows lists the kinds to keep in the view. It includes those that the service publishes.
@@ -69,10 +76,14 @@ type Bus struct {
 // New returns at once, whether or not NATS is up, and keeps trying to connect.
 func New(opts Options) (*Bus, error) {
 	b := &Bus{opts: opts, view: newView(), advanced: make(chan struct{}), interrupt: func(error) {}, deferred: map[types.UID]struct{}{}}
+	if opts.Unfenced {
+		b.epoch = 1
+	}
 	var err error
 	b.conn, err = nats.Connect(opts.URL,
+		opts.Login.apply,
 		nats.Name(opts.Prefix+"-"+opts.Service),
-		nats.CustomInboxPrefix("_INBOX_"+opts.Prefix+"_"+opts.Service),
+		nats.CustomInboxPrefix(natsconf.Inbox(opts.Prefix, opts.Service)),
 		nats.RetryOnFailedConnect(true),
 		nats.MaxReconnects(-1),
 		nats.IgnoreAuthErrorAbort(),
@@ -85,7 +96,7 @@ func New(opts Options) (*Bus, error) {
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { opts.Log.Error(err, "NATS reported an error") }),
 	)
 	if err != nil {
-		return nil, fmt.Errorf("the NATS URL cannot be used: %s", redact.Text(err.Error(), 300))
+		return nil, fmt.Errorf("the NATS URL or login cannot be used: %s", redact.Text(err.Error(), 300))
 	}
 	if b.js, err = jetstream.New(b.conn, jetstream.WithPublishAsyncTimeout(requestTimeout)); err != nil {
 		b.conn.Close()

@@ -34,8 +34,12 @@ type member struct {
 }
 
 func join(t *testing.T, server *natsd.Server, service string) *member {
+	return joinAs(t, server, service, Login{})
+}
+
+func joinAs(t *testing.T, server *natsd.Server, service string, login Login) *member {
 	m := &member{ended: make(chan error, 1), Bus: testenv.Must(New(Options{
-		URL: server.URL(), Prefix: "test", Service: service, Replicas: 1, Log: logr.Discard(),
+		URL: server.URL(), Login: login, Prefix: "test", Service: service, Replicas: 1, Log: logr.Discard(),
 		Follows:    []messages.Kind{messages.KindScan, messages.KindImage},
 		CheckEvery: 50 * time.Millisecond, ResyncEvery: time.Hour,
 	}))(t)}
@@ -80,7 +84,7 @@ func (m *member) sees(t *testing.T, keys ...string) {
 func (m *member) awaitEmptyAndQueued(t *testing.T) {
 	t.Helper()
 	testenv.Eventually(t, func() error {
-		if _, queued := m.queued.Load(uid); !queued || m.Ready(nil) != nil || len(m.Scans()) > 0 {
+		if _, queued := m.queued.Load(uid); !queued || m.Ready(nil) != nil || m.Scan(uid) != nil {
 			return errors.New("the loss has not been noticed")
 		}
 		return nil

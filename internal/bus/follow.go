@@ -70,7 +70,7 @@ func (b *Bus) follow(parent context.Context) (wasLive bool, err error) {
 	defer feed.Stop()
 
 	fresh := newView()
-	fresh.created = stream.CachedInfo().Created
+	fresh.created, fresh.opened = stream.CachedInfo().Created, stream.CachedInfo().State.LastSeq
 	go func() { cancel(b.audit(ctx, fresh)) }()
 	if consumer.CachedInfo().NumPending == 0 {
 		wasLive = true
@@ -85,6 +85,7 @@ func (b *Bus) follow(parent context.Context) (wasLive bool, err error) {
 		if err != nil || meta.Sequence.Consumer != delivered {
 			return wasLive, errors.Join(errors.New("a message was dropped"), err)
 		}
+		lag.Set(float64(meta.NumPending))
 		if err := b.receive(fresh, msg, meta.Sequence.Stream); err != nil {
 			return wasLive, err
 		}
@@ -125,7 +126,7 @@ func (b *Bus) open(ctx context.Context) (jetstream.Stream, jetstream.Consumer, e
 	}
 	filters := []string{messages.KindLeader.Filter(b.opts.Prefix)}
 	for _, kind := range b.opts.Follows {
-		filters = append(filters, kind.Filter(b.opts.Prefix))
+		filters = append(filters, b.opts.Shard.Filters(b.opts.Prefix, kind)...)
 	}
 	consumer, err := stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
 		Description:       b.opts.Service,

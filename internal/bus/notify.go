@@ -58,7 +58,8 @@ func (b *Bus) receive(v *view, msg jetstream.Msg, sequence uint64) error {
 	if b.epoch != 0 && v.epochs[b.opts.Service] > b.epoch {
 		return ErrDeposed
 	}
-	own := key.Producer() == b.opts.Service && epoch == b.epoch
+	// A lagging replica can deliver an earlier view's messages late, and those are news to this one.
+	own := key.Producer() == b.opts.Service && epoch == b.epoch && !b.opts.Unfenced && sequence > v.opened
 	if b.view == v && err == nil && key.Kind != messages.KindLeader && !own {
 		b.notify(types.UID(key.Scan))
 	}

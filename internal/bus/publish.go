@@ -24,9 +24,9 @@ const tombstoneTTL = time.Hour
 const window = 256
 
 // PublishScan makes the stream hold exactly this scan and these images; nil removes them. The scan
-// goes last, with its census filled in.
+// goes last, with its census filled in if it has none.
 func (b *Bus) PublishScan(ctx context.Context, uid types.UID, scan *messages.Scan, images map[string]*messages.Image) error {
-	if scan != nil {
+	if scan != nil && scan.Images == (messages.Census{}) {
 		scan.Images = messages.TakeCensus(maps.Values(images))
 	}
 	if err := replace(ctx, b, uid, messages.KindImage, images); err != nil {
@@ -104,7 +104,7 @@ func (b *Bus) diff(uid types.UID, kind messages.Kind, wanted map[messages.Key][]
 	if latest > b.epoch {
 		return nil, nil, 0, ErrDeposed
 	} else if latest < b.epoch {
-		changes = append(changes, change{messages.Key{Kind: messages.KindLeader, Scan: messages.None, ID: b.opts.Service}, []byte("{}")})
+		changes = append(changes, change{messages.Leader(b.opts.Service), []byte("{}")})
 	}
 	held := b.view.scans[uid]
 	for key, data := range wanted {

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"hash/maphash"
 	"maps"
-	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -16,7 +15,9 @@ import (
 type view struct {
 	created  time.Time
 	sequence uint64
-	scans    map[types.UID]map[messages.Key]entry
+	// opened is the stream's last sequence number when the view was begun.
+	opened uint64
+	scans  map[types.UID]map[messages.Key]entry
 	// held counts the entries, each of which stands for one message in the stream.
 	held uint64
 	// epochs holds each producer's highest epoch so far.
@@ -136,9 +137,10 @@ func (b *Bus) Snapshot(uid types.UID) Snapshot {
 	return snapshot
 }
 
-// Scans lists the scans of which the view holds anything.
-func (b *Bus) Scans() []types.UID {
+// Scan returns only the Scan of a Snapshot, at less cost.
+func (b *Bus) Scan(uid types.UID) *messages.Scan {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return slices.Sorted(maps.Keys(b.view.scans))
+	scan, _ := b.view.scans[uid][messages.Key{Kind: messages.KindScan, Scan: string(uid), ID: messages.None}].value.(*messages.Scan)
+	return scan
 }

@@ -13,7 +13,10 @@ type Scan struct {
 	Namespace  string `json:"namespace"`
 	Name       string `json:"name"`
 	Generation int64  `json:"generation"`
-	// Spec is absent when it is invalid.
+	// Revision grows whenever the problem or the images change, so that a reader can tell a stream
+	// that has been rolled back. It starts from the watcher's clock, in milliseconds.
+	Revision int64 `json:"revision"`
+	// Spec is absent when it is invalid. Its output is as any grant confines it.
 	Spec json.RawMessage `json:"spec,omitempty"`
 	// RequestedAt is the run-now annotation.
 	RequestedAt string `json:"requestedAt,omitempty"`
@@ -21,11 +24,23 @@ type Scan struct {
 	Run Run `json:"run,omitzero"`
 	// Problem is set when the scan is invalid or its targets cannot be read.
 	Problem *Problem `json:"problem,omitempty"`
+	// Permit is set for a tenant's scan.
+	Permit *Permit `json:"permit,omitempty"`
 	// Images proves that a reader has every Image of this generation.
 	Images Census `json:"images"`
 	// Unresolved counts the refs whose pods have yet to report a digest, since UnresolvedSince.
 	Unresolved      int32     `json:"unresolved,omitempty"`
 	UnresolvedSince time.Time `json:"unresolvedSince,omitzero"`
+}
+
+// Permit is what a tenant's Jobs may use beyond what the spec names.
+type Permit struct {
+	// Namespaces are those that it may search, sorted.
+	Namespaces []string `json:"namespaces"`
+	// Fallback names the installation's pull secrets that it is granted.
+	Fallback []string `json:"fallback,omitempty"`
+	// Identity is set when it is granted a ServiceAccount with a cloud identity.
+	Identity bool `json:"identity,omitempty"`
 }
 
 // Run mirrors status.run. Its Number is zero before the first run.

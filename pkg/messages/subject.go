@@ -58,6 +58,9 @@ func (k Key) Producer() string {
 	}
 }
 
+// Leader is the key under which a producer announces its epoch.
+func Leader(producer string) Key { return Key{Kind: KindLeader, Scan: None, ID: producer} }
+
 // StateStream names the stream of state messages.
 func StateStream(prefix string) string { return strings.ToUpper(prefix) + "_STATE" }
 
@@ -69,8 +72,26 @@ func (k Kind) Filter(prefix string) string { return stateRoot(prefix) + string(k
 
 // Subject is <prefix>.state.<version>.<kind>.<bucket>.<scan>.<id>.
 func (k Key) Subject(prefix string) string {
-	bucket := sha256.Sum256([]byte(k.Scan))[0] % Buckets
-	return fmt.Sprintf("%s%s.%d.%s.%s", stateRoot(prefix), k.Kind, bucket, k.Scan, k.ID)
+	return fmt.Sprintf("%s%s.%d.%s.%s", stateRoot(prefix), k.Kind, bucketOf(k.Scan), k.Scan, k.ID)
+}
+
+func bucketOf(scan string) int { return int(sha256.Sum256([]byte(scan))[0] % Buckets) }
+
+// Shard is one of Count parts of the buckets. Its zero value is all of them.
+type Shard struct{ Index, Count int }
+
+// Holds reports whether a scan, by its UID, is in one of the shard's buckets.
+func (s Shard) Holds(scan string) bool { return s.Count < 2 || bucketOf(scan)%s.Count == s.Index }
+
+// Filters match the subjects of one kind in the shard's buckets.
+func (s Shard) Filters(prefix string, kind Kind) (filters []string) {
+	if s.Count < 2 {
+		return []string{kind.Filter(prefix)}
+	}
+	for bucket := s.Index; bucket < Buckets; bucket += s.Count {
+		filters = append(filters, fmt.Sprintf("%s%s.%d.>", stateRoot(prefix), kind, bucket))
+	}
+	return filters
 }
 
 // ParseSubject reverses Key.Subject.

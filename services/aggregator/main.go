@@ -20,6 +20,8 @@ func main() {
 		Summary:   "The aggregator records runs and results in NamespaceScan status and in ImageScans.",
 		Follows:   []messages.Kind{messages.KindScan, messages.KindImage, messages.KindFire, messages.KindJob, messages.KindDispatch},
 		Announces: true,
+		Sharded:   true,
+		Cache:     aggregate.Cache,
 		Flags: func(flags *pflag.FlagSet) {
 			flags.DurationVar(&policy.Backoff.First, "retry-after", time.Minute, "the wait before a failed image is tried again; it doubles each time")
 			flags.DurationVar(&policy.Backoff.Max, "retry-max", 6*time.Hour, "the longest such wait")

@@ -17,6 +17,7 @@ func main() {
 		Name:    "scheduler",
 		Summary: "The scheduler says when each NamespaceScan starts a new run.",
 		Follows: []messages.Kind{messages.KindScan, messages.KindFire},
+		Sharded: true,
 		Setup: func(_ context.Context, a *app.App) error {
 			return app.Controller[types.UID](a, "fire", 2).
 				WatchesRawSource(a.Bus.Source()).

@@ -10,6 +10,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/app"
 	"github.com/stocktake-k8s/stocktake/internal/podpath"
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
+	"github.com/stocktake-k8s/stocktake/services/watcher/internal/permit"
 	"github.com/stocktake-k8s/stocktake/services/watcher/internal/scope"
 	"github.com/stocktake-k8s/stocktake/services/watcher/internal/watch"
 )
@@ -18,6 +19,7 @@ func main() {
 	var (
 		settings scope.Settings
 		mappings []podpath.Mapping
+		tenancy  permit.Settings
 	)
 	app.Service{
 		Name:    "watcher",
@@ -26,9 +28,11 @@ func main() {
 		Flags: func(flags *pflag.FlagSet) {
 			flags.StringVar(&settings.DefaultPlatform, "default-platform", "linux/amd64", "the platform of an image whose node is not known")
 			flags.DurationVar(&settings.DigestWait, "digest-wait", 30*time.Second, "how long a pod has to report a digest before its tag is scanned")
+			flags.DurationVar(&settings.Linger, "linger", 15*time.Minute, "how long an image whose pods have gone waits for the aggregator to record it")
 			flags.Var(app.JSON(&mappings), "workload-mappings", "where custom kinds keep their containers, as in the chart's workloadMappings")
+			flags.Var(app.JSON(&tenancy), "tenancy", "whether it is enabled, and the fallbackSecrets and identityAccount that grants can give")
 		},
 		Cache: watch.Cache,
-		Setup: func(ctx context.Context, a *app.App) error { return watch.Setup(ctx, a, settings, mappings) },
+		Setup: func(ctx context.Context, a *app.App) error { return watch.Setup(ctx, a, settings, mappings, tenancy) },
 	}.Main()
 }

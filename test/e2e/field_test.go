@@ -86,7 +86,9 @@ func TestEveryPullSecretThatMatchesIsTried(t *testing.T) {
 		scan.Name, scan.Spec.MikebomImage = harness.Name(t), scanner
 		cluster.Add(t, scan)
 		cluster.Await(t, scan, harness.Completed(1, 2))
-		expectFiles(t, scan, func(ref string) string { return fmt.Sprint(namespace, "c", slices.Index([]string{host + "/a:1", host + "/b:1"}, ref), "@") })
+		expectFiles(t, scan, func(ref string) string {
+			return fmt.Sprint(namespace, "c", slices.Index([]string{host + "/a:1", host + "/b:1"}, ref), "@")
+		})
 		cluster.AwaitSecrets(t, scan, 0)
 	}
 }
@@ -103,7 +105,10 @@ func TestEachImagesFailureHasItsOwnReason(t *testing.T) {
 
 	var pods corev1.PodList
 	testenv.Check(t, cluster.List(t.Context(), &pods, client.MatchingLabels{"app.kubernetes.io/component": "aggregator"}))
-	metrics := testenv.Must(harness.Run("kubectl", "get", "--raw", fmt.Sprintf("/api/v1/namespaces/%s/pods/%s:8080/proxy/metrics", harness.Installation, pods.Items[0].Name)))(t)
+	var metrics []byte
+	for _, pod := range pods.Items {
+		metrics = append(metrics, testenv.Must(harness.Run("kubectl", "get", "--raw", fmt.Sprintf("/api/v1/namespaces/%s/pods/%s:8080/proxy/metrics", pod.Namespace, pod.Name)))(t)...)
+	}
 	for ref, reason := range map[string]string{private: "Unauthorized", absent: "NotFound"} {
 		cluster.AwaitEvent(t, scan, reason, ref)
 		if status := cluster.Record(t, scan, ref, stocktake.PhaseFailed).Status; string(status.Reason) != reason {

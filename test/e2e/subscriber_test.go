@@ -23,6 +23,8 @@ func TestTheExampleSubscriberResumesAfterDowntime(t *testing.T) {
 	endpoint, host := garage.Start(t, nodeIP, onNode...), startRegistry(t)
 	cluster.Add(t, keySecret(namespace+"-s3", garage.KeySecret), harness.NewLogin(harness.Installation, namespace+"-oci", host, password))
 	testenv.Check(t, os.WriteFile(dir+"/config.json", []byte(harness.DockerConfig(host, password)), 0o600))
+	url := fmt.Sprintf("tls://subscriber:%s@%s", natsSecret(t, "subscriber")["password"], os.Getenv("NATS_ADDRESS"))
+	testenv.Check(t, os.WriteFile(dir+"/ca.crt", natsSecret(t, "ca")["ca.crt"], 0o600))
 	refs := []string{push(t, namespace, "a", "1"), push(t, namespace, "b", "1")}
 	run(t, namespace, refs...)
 
@@ -36,7 +38,8 @@ func TestTheExampleSubscriberResumesAfterDowntime(t *testing.T) {
 		subject := namespace + "/" + scan.Name
 		subscribeUntil := func(line string) string {
 			command := exec.Command(binary, "-durable", namespace+scan.Name, "-scan", subject, "-out", dir, "-volume", volumeOf(t, "sboms"))
-			command.Env = append(os.Environ(), "DOCKER_CONFIG="+dir, "AWS_EC2_METADATA_DISABLED=true", "AWS_ENDPOINT_URL="+endpoint,
+			command.Env = append(os.Environ(), "NATS_URL="+url, "NATS_CA="+dir+"/ca.crt", "DOCKER_CONFIG="+dir,
+				"AWS_EC2_METADATA_DISABLED=true", "AWS_ENDPOINT_URL="+endpoint,
 				"AWS_REGION="+garage.Region, "AWS_ACCESS_KEY_ID="+garage.KeyID, "AWS_SECRET_ACCESS_KEY="+garage.KeySecret)
 			subscriber := testenv.Spawn(t, command)
 			testenv.Eventually(t, func() error {

@@ -34,7 +34,7 @@ func (c *Cluster) AwaitSecrets(t testing.TB, scan *kusari.NamespaceScan, count i
 	testenv.Eventually(t, func() error {
 		testenv.Check(t, c.List(t.Context(), &list, of(scan)))
 		for _, secret := range list.Items {
-			if len(secret.OwnerReferences) == 0 {
+			if len(secret.OwnerReferences) == 0 || secret.OwnerReferences[0].Kind != "Job" {
 				return fmt.Errorf("%s has no owner", secret.Name)
 			}
 		}

@@ -11,13 +11,14 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	batchv1 "k8s.io/api/batch/v1"
 
+	"github.com/stocktake-k8s/stocktake/internal/natsconf"
 	"github.com/stocktake-k8s/stocktake/internal/report"
 	"github.com/stocktake-k8s/stocktake/internal/task"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
+	"github.com/stocktake-k8s/stocktake/internal/testenv/natsd"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/schema"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
@@ -26,8 +27,8 @@ import (
 	"github.com/stocktake-k8s/stocktake/test/standin"
 )
 
-func connect(t *testing.T) jetstream.JetStream {
-	conn := testenv.Must(nats.Connect(cluster.NATS.URL()))(t)
+func connect(t *testing.T, user string) jetstream.JetStream {
+	conn := testenv.Must(cluster.ConnectNATS(user))(t)
 	t.Cleanup(conn.Close)
 	return testenv.Must(jetstream.New(conn))(t)
 }
@@ -36,7 +37,7 @@ func connect(t *testing.T) jetstream.JetStream {
 func history(t *testing.T, scan *kusari.NamespaceScan) (lines []string) {
 	t.Helper()
 	subject := fmt.Sprintf("stocktake.events.*.*.%s.%s", scan.Namespace, strings.ReplaceAll(scan.Name, ".", "_"))
-	consumer := testenv.Must(connect(t).CreateConsumer(t.Context(), "STOCKTAKE_EVENTS", jetstream.ConsumerConfig{FilterSubject: subject}))(t)
+	consumer := testenv.Must(connect(t, natsconf.Subscriber).CreateConsumer(t.Context(), "STOCKTAKE_EVENTS", jetstream.ConsumerConfig{FilterSubject: subject}))(t)
 	for range consumer.CachedInfo().NumPending {
 		data := testenv.Must(consumer.Next())(t).Data()
 		var (
@@ -130,7 +131,7 @@ func TestNothingIsRecordedUntilItsEventIsStored(t *testing.T) {
 	release := cluster.Node.Hold(namespace)
 	cluster.Add(t, scan)
 	cluster.Record(t, scan, "reg.test/app:1", stocktake.PhaseScanning)
-	testenv.Check(t, connect(t).DeleteStream(t.Context(), "STOCKTAKE_EVENTS"))
+	testenv.Check(t, connect(t, natsd.Admin).DeleteStream(t.Context(), "STOCKTAKE_EVENTS"))
 	release()
 	cluster.Await(t, scan, harness.Completed(1, 1))
 	expectHistory(t, scan, "image.scanned 1 reg.test/app:1 cyclonedx-json", "scan.completed 1 Created Succeeded {1 1 0 0} false")

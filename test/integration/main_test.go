@@ -16,14 +16,11 @@ import (
 
 const maxJobs = 10
 
-var (
-	binaries = os.Getenv("STOCKTAKE_TEST_SERVICES")
-	// cluster is shared. A test that disturbs it does not call t.Parallel, and so has it to itself.
-	cluster *rig.Rig
-)
+// cluster is shared. A test that disturbs it does not call t.Parallel, and so has it to itself.
+var cluster *rig.Rig
 
 func TestMain(m *testing.M) {
-	if binaries == "" {
+	if rig.Binaries == "" {
 		fmt.Println("skipped: the integration tests need the services' binaries; run make test")
 		if os.Getenv("CI") == "true" {
 			os.Exit(1)
@@ -33,7 +30,7 @@ func TestMain(m *testing.M) {
 	var err error
 	code := 1
 	if cluster, err = rig.New(); err == nil {
-		err = cluster.Install(binaries, harness.Installation, "--values", "values.yaml")
+		err = cluster.Install(harness.Installation, "--values", "values.yaml")
 	}
 	if err != nil {
 		fmt.Println(err)

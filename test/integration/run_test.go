@@ -25,7 +25,7 @@ func TestLocalRunsShareTheirDependencies(t *testing.T) {
 	dir, nats := t.TempDir(), cmp.Or(os.Getenv("STOCKTAKE_RUN_NATS"), "embedded")
 	var runs []*testenv.Process
 	for _, name := range rig.Names {
-		command := exec.Command(filepath.Join(binaries, "run"), filepath.Join(binaries, name))
+		command := exec.Command(filepath.Join(rig.Binaries, "run"), filepath.Join(rig.Binaries, name))
 		command.Env = append(os.Environ(), "NATS_URL=", "STOCKTAKE_NAMESPACE=", "STOCKTAKE_RUN_DIR="+dir, "STOCKTAKE_RUN_NATS="+nats)
 		run := testenv.Spawn(t, command)
 		runs = append(runs, run)

@@ -1,12 +1,22 @@
 package integration
 
 import (
+	"bytes"
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
+	"github.com/stocktake-k8s/stocktake/internal/testenv/natsd"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/pkg/messages"
 	"github.com/stocktake-k8s/stocktake/test/harness"
 	"github.com/stocktake-k8s/stocktake/test/rig"
 )
@@ -100,4 +110,114 @@ func TestAScanDeletedWhileEverythingIsDownLosesItsJobs(t *testing.T) {
 		testenv.Check(t, service.Start())
 	}
 	cluster.AwaitJobs(t, scan, 0)
+}
+
+func TestJobsGoOnWhileTheOtherStagesAreDown(t *testing.T) {
+	scan, release := midRun(t)
+	others := []string{"watcher", "scheduler", "aggregator"}
+	for _, name := range others {
+		cluster.Services[name].Kill()
+	}
+	release()
+	cluster.AwaitJobs(t, scan, maxJobs+2)
+	testenv.Check(t, cluster.Services["dispatcher"].Stop())
+	testenv.Check(t, cluster.Services["aggregator"].Start())
+	cluster.Record(t, scan, "reg.test/app0:1", stocktake.PhaseScanned)
+	for _, service := range cluster.Services {
+		testenv.Check(t, service.Revive())
+	}
+	expectCleanEnd(t, scan)
+}
+
+func TestARolledBackStreamIsNotBelieved(t *testing.T) {
+	namespace, scan := newScan(t)
+	run(t, namespace, "reg.test/first:1")
+	cluster.Add(t, scan)
+	cluster.Await(t, scan, harness.Completed(1, 1))
+	testenv.Check(t, cluster.NATS.Backup())
+	release := cluster.Node.Hold(namespace)
+	run(t, namespace, "reg.test/second:1")
+	cluster.Record(t, scan, "reg.test/second:1", stocktake.PhaseScanning)
+	cluster.Await(t, scan, harness.State{Reason: kusari.ReasonScanning})
+
+	// The old stream is complete, and of this generation and run.
+	testenv.Check(t, errors.Join(cluster.Services["watcher"].Stop(), cluster.NATS.RollBack()))
+	release()
+	record := cluster.Record(t, scan, "reg.test/second:1", stocktake.PhaseScanned)
+	if err := cluster.Check(t, scan, harness.State{Reason: kusari.ReasonScanning}); err != nil || record.Spec.OutOfScopeSince != nil {
+		t.Errorf("%v, with %+v", err, record.Spec)
+	}
+	testenv.Check(t, cluster.Services["watcher"].Start())
+	cluster.Await(t, scan, harness.Completed(1, 2))
+}
+
+func TestRolloutsWhileTheWatcherIsDownLeaveOnlyWhatRuns(t *testing.T) {
+	restart(t, "aggregator", "--record-expiry=4s")
+	watcher := restart(t, "watcher", "--linger=1s")
+	namespace, scan := newScan(t)
+	run(t, namespace, "reg.test/steady:1")
+	cluster.Add(t, scan)
+	steady := cluster.Record(t, scan, "reg.test/steady:1", stocktake.PhaseScanned)
+	pod := run(t, namespace, "reg.test/app:0")
+	for i := 1; i <= 100; i++ {
+		if i == 40 {
+			watcher.Kill()
+		} else if i == 70 {
+			testenv.Check(t, watcher.Start())
+		}
+		old := pod
+		pod = run(t, namespace, fmt.Sprint("reg.test/app:", i))
+		cluster.Remove(t, old)
+	}
+	cluster.Record(t, scan, "reg.test/app:100", stocktake.PhaseScanned)
+
+	// A listing that fails is not an empty one.
+	role := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: "stocktake-watcher"}}
+	var granted []rbacv1.PolicyRule
+	cluster.Edit(t, role, func() { granted, role.Rules = role.Rules, without(role.Rules, "pods") })
+	testenv.Check(t, errors.Join(watcher.Stop(), watcher.Start()))
+	cluster.Await(t, scan, harness.State{Reason: kusari.ReasonRBACInsufficient})
+	cluster.Edit(t, role, func() { role.Rules = granted })
+
+	cluster.Await(t, scan, harness.Completed(1, 2))
+	testenv.Eventually(t, func() error {
+		if records := cluster.Records(t, scan); len(records) != 2 {
+			return fmt.Errorf("%d ImageScans are left", len(records))
+		}
+		return nil
+	})
+	if kept := cluster.Record(t, scan, "reg.test/steady:1", stocktake.PhaseScanned); kept.ResourceVersion != steady.ResourceVersion {
+		t.Errorf("the steady image's record was written: %+v", kept)
+	}
+}
+
+func TestAResultThatIsDroppedOrRepeatedCountsOnce(t *testing.T) {
+	namespace, scan := newScan(t)
+	run(t, namespace, images(2)...)
+	release := cluster.Node.Hold(namespace)
+	cluster.Add(t, scan)
+	jobs := cluster.AwaitJobs(t, scan, 2)
+	testenv.Check(t, cluster.Services["aggregator"].Stop())
+	release()
+	js := connect(t, natsd.Admin)
+	state := testenv.Must(js.Stream(t.Context(), "STOCKTAKE_STATE"))(t)
+	results := make([]*jetstream.RawStreamMsg, len(jobs))
+	for i, job := range jobs {
+		testenv.Eventually(t, func() (err error) {
+			subject := messages.Key{Kind: messages.KindJob, Scan: string(scan.UID), ID: job.Name}.Subject(messages.DefaultPrefix)
+			if results[i], err = state.GetLastMsgForSubject(t.Context(), subject); err == nil && !bytes.Contains(results[i].Data, []byte("Succeeded")) {
+				err = errors.New("the Job has no result")
+			}
+			return err
+		})
+	}
+	testenv.Check(t, state.DeleteMsg(t.Context(), results[0].Sequence))
+	testenv.Check(t, cluster.Services["aggregator"].Start())
+	cluster.Await(t, scan, harness.Completed(1, 2))
+	testenv.Must(js.PublishMsg(t.Context(), &nats.Msg{Subject: results[1].Subject, Header: results[1].Header, Data: results[1].Data}))(t)
+	run(t, namespace, "reg.test/later:1")
+	cluster.Await(t, scan, harness.Completed(1, 3))
+	if cluster.ExpectCreated(t, scan, 3); strings.Count(strings.Join(history(t, scan), " "), "image.scanned") != 3 {
+		t.Errorf("the events are %v", history(t, scan))
+	}
 }

@@ -18,9 +18,7 @@ import (
 func TestTakingOverFromTheOriginalOperator(t *testing.T) {
 	t.Parallel()
 	const namespace = "kusari-operator"
-	old, err := rig.New()
-	t.Cleanup(func() { testenv.Check(t, old.Stop(t.Failed())) })
-	testenv.Check(t, err)
+	old := rig.For(t)
 	kubectl := func(args string) string {
 		return string(testenv.Must(old.Plane.Run("kubectl", strings.Fields(args)...))(t))
 	}
@@ -41,7 +39,7 @@ func TestTakingOverFromTheOriginalOperator(t *testing.T) {
 	if !strings.HasPrefix(string(testenv.Must(harness.Run("helm", "version", "--short"))(t)), "v3") {
 		flags = append(flags, "--force-conflicts")
 	}
-	testenv.Check(t, old.Install(binaries, namespace, flags...))
+	testenv.Check(t, old.Install(namespace, flags...))
 	scan := &kusari.NamespaceScan{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "scan-prod"}}
 	old.Await(t, scan, harness.State{Reason: kusari.ReasonScanning, Run: 1})
 	if status := scan.Status; scan.Generation != 1 || status.LastScanCompletedAt.UTC().Format("2006-01-02") != "2026-01-02" || len(status.ScannedImages) > 0 {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -51,6 +52,9 @@ func TestAWrongValueIsNamed(t *testing.T) {
 		"jobs.timeout=soon":                     "timeout",
 		"clusterName=East Coast":                "clusterName",
 		"global.imageRegistry=https://reg.test": "imageRegistry",
+		"watcher.shards=2":                      "shards",
+		"nats.replicas=2":                       "replicas",
+		"nats.credentials.default=mine":         "create their Secrets first",
 		"nats.enabled=false":                    "set nats.url",
 		"nats.url=nats://nats.test":             "set nats.enabled=false",
 	} {
@@ -77,5 +81,18 @@ func TestTheKindClusterIsDescribedCorrectly(t *testing.T) {
 	if want := `{"mirrors":{"127.0.0.1:32768":["http://172.18.0.3:5000"]}`; !slices.ContainsFunc(render(t, "--values", dir+"/values.yaml"),
 		func(object *unstructured.Unstructured) bool { return strings.Contains(fmt.Sprint(object), want) }) {
 		t.Errorf("the values %s do not give the dispatcher %s", values, want)
+	}
+}
+
+func TestTheListOfImagesIsAllThatAnAirGapNeeds(t *testing.T) {
+	listed := strings.Fields(inRoot(t, nil, "make", "images-list", "REGISTRY=reg.test/team/", "TAG=v1"))
+	var used []string
+	for _, object := range render(t, "--set", "global.imageRegistry=reg.test/team,image.tag=v1") {
+		for _, match := range regexp.MustCompile(`image[:=]([^ \]]+)`).FindAllStringSubmatch(fmt.Sprint(object.Object["spec"]), -1) {
+			used = append(used, match[1])
+		}
+	}
+	if slices.Sort(listed); !slices.Equal(listed, slices.Sorted(slices.Values(used))) {
+		t.Errorf("the list has %v, and the chart uses %v", listed, used)
 	}
 }

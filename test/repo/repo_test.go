@@ -56,6 +56,7 @@ func TestImportBoundaries(t *testing.T) {
 		{packages: "./pkg/messages", field: "Imports", allowed: `^[^.]*$`},
 		{packages: "./services/...", field: "Deps", forbidden: `anchore|nats-server|testenv`},
 		{packages: "./cmd/scanner", field: "Deps", forbidden: `nats-io|controller-runtime`},
+		{packages: "./cmd/natsinit", field: "Deps", forbidden: `nats-io|controller-runtime|anchore`},
 		{packages: "./cmd/transfer", field: "Deps", forbidden: `nats-io|controller-runtime|anchore`},
 	} {
 		listed := inRoot(t, []string{"GOWORK=off"}, "go", "list", "-f", `{{join .`+c.field+` "\n"}}`, c.packages)

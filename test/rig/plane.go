@@ -1,16 +1,12 @@
 package rig
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
@@ -22,6 +18,7 @@ type Plane struct {
 	*envtest.Environment
 	// Kubeconfig is the path of an administrator's.
 	Kubeconfig string
+	audit      string
 }
 
 // StartPlane writes its kubeconfig in dir.
@@ -30,11 +27,15 @@ func StartPlane(dir string) (*Plane, error) {
 	if err != nil {
 		return nil, err
 	}
-	plane := &Plane{Kubeconfig: filepath.Join(dir, "kubeconfig"), Environment: &envtest.Environment{
+	plane := &Plane{Kubeconfig: filepath.Join(dir, "kubeconfig"), audit: filepath.Join(dir, "audit.log"), Environment: &envtest.Environment{
 		BinaryAssetsDirectory: filepath.Dir(server), UseExistingCluster: new(false),
 		ControlPlaneStartTimeout: 2 * time.Minute, ControlPlaneStopTimeout: time.Minute,
 	}}
+	if err := os.WriteFile(plane.audit+".yaml", []byte(auditPolicy), 0o600); err != nil {
+		return nil, err
+	}
 	plane.ControlPlane.GetAPIServer().Configure().
+		Set("audit-policy-file", plane.audit+".yaml").Set("audit-log-path", plane.audit).Set("audit-log-maxsize", "10000").
 		Set("enable-admission-plugins", "OwnerReferencesPermissionEnforcement").
 		Set("advertise-address", "127.0.0.1").Set("endpoint-reconciler-type", "none").
 		Set("shutdown-watch-termination-grace-period", "1s") // or any open watch holds it up for a minute
@@ -53,11 +54,8 @@ func (p *Plane) Run(program string, args ...string) ([]byte, error) {
 }
 
 // Install installs the chart under Pod Security "restricted". Its Deployments are only descriptions.
-func (p *Plane) Install(namespace, natsURL string, flags ...string) error {
-	if _, err := p.Run("helm", append([]string{
-		"upgrade", "--install", "stocktake", harness.Chart(), "--namespace", namespace, "--create-namespace",
-		"--set", "nats.enabled=false,nats.url=" + natsURL,
-	}, flags...)...); err != nil {
+func (p *Plane) Install(namespace string, flags ...string) error {
+	if _, err := p.Run("helm", append([]string{"upgrade", "--install", "stocktake", harness.Chart(), "--namespace", namespace, "--create-namespace"}, flags...)...); err != nil {
 		return err
 	}
 	if _, err := p.Run("kubectl", "label", "--overwrite", "namespace", namespace, "pod-security.kubernetes.io/enforce=restricted"); err != nil {
@@ -65,19 +63,4 @@ func (p *Plane) Install(namespace, natsURL string, flags ...string) error {
 	}
 	_, err := p.Run("kubectl", "wait", "--for=condition=Established", "customresourcedefinitions", "--all")
 	return err
-}
-
-// Args returns the flags that the chart has given a service.
-func Args(c client.Reader, namespace, service string) (args []string, err error) {
-	var list appsv1.DeploymentList
-	labels := client.MatchingLabels{"app.kubernetes.io/name": "stocktake", "app.kubernetes.io/component": service}
-	if err := c.List(context.Background(), &list, client.InNamespace(namespace), labels); err != nil {
-		return nil, err
-	} else if len(list.Items) == 0 {
-		return nil, fmt.Errorf("the namespace %s has no Deployment of the %s", namespace, service)
-	}
-	for _, arg := range list.Items[0].Spec.Template.Spec.Containers[0].Args {
-		args = append(args, strings.ReplaceAll(arg, "$$", "$")) // as kubelet does
-	}
-	return args, nil
 }

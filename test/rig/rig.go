@@ -1,16 +1,23 @@
 // Package rig runs the services' real binaries against a real API server, etcd and NATS, each with
-// the flags and the rights that the chart gives it. Only the node is a stand-in.
+// the flags, the rights and the NATS user that the chart gives it. Only the node is a stand-in.
 package rig
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/natsd"
 	"github.com/stocktake-k8s/stocktake/test/harness"
 	"github.com/stocktake-k8s/stocktake/test/standin"
@@ -19,27 +26,33 @@ import (
 // Names lists the services in the order of the flow.
 var Names = []string{"watcher", "scheduler", "dispatcher", "aggregator"}
 
+// Binaries is the directory that hack/rig.sh has built them in, or empty outside it.
+var Binaries = os.Getenv("STOCKTAKE_TEST_SERVICES")
+
 // Rig is one cluster, with room for one installation.
 type Rig struct {
 	*harness.Cluster
-	Plane    *Plane
-	NATS     *natsd.Server
-	Node     *standin.Node
+	Plane *Plane
+	NATS  natsd.Group
+	Node  *standin.Node
+	// Services are by Deployment, as in "aggregator-1", with "/2" after a second replica's name.
 	Services map[string]*Service
+	// Gate, if it is set before Install, stands between the services and the API server.
+	Gate *Gate
+	// Env is every service's.
+	Env []string
 	// Dir holds the logs.
 	Dir string
 
-	cancel context.CancelFunc
+	namespace string
+	cancel    context.CancelFunc
 }
 
 // New starts everything but Stocktake. The caller must Stop the rig, even after an error.
 func New() (r *Rig, err error) {
 	ctx, cancel := context.WithCancel(context.Background())
-	r = &Rig{Services: map[string]*Service{}, cancel: cancel}
+	r = &Rig{Services: map[string]*Service{}, Env: []string{"STOCKTAKE_LEASE_DURATION=4s"}, cancel: cancel}
 	if r.Dir, err = os.MkdirTemp("", "stocktake-rig"); err != nil {
-		return r, err
-	}
-	if r.NATS, err = natsd.Start(filepath.Join(r.Dir, "nats"), 0); err != nil {
 		return r, err
 	}
 	if r.Plane, err = StartPlane(r.Dir); err != nil {
@@ -52,12 +65,17 @@ func New() (r *Rig, err error) {
 	return r, err
 }
 
-// Install installs the chart with more flags for helm, and starts the services in the directory
-// binaries. It adds the claim "sboms".
-func (r *Rig) Install(binaries, namespace string, flags ...string) error {
-	if err := r.Plane.Install(namespace, r.NATS.URL(), flags...); err != nil {
+// Install installs the chart with more flags for helm, and starts it. It adds the claim "sboms".
+func (r *Rig) Install(namespace string, flags ...string) error {
+	if err := r.Plane.Install(namespace, flags...); err != nil {
 		return err
 	}
+	return r.Start(namespace)
+}
+
+// Start is Install for a chart that has been applied some other way.
+func (r *Rig) Start(namespace string) error {
+	r.namespace = namespace
 	claim := harness.NewClaim(namespace, "sboms", corev1.ReadWriteOnce)
 	if err := r.Create(context.Background(), claim); err != nil {
 		return err
@@ -66,14 +84,52 @@ func (r *Rig) Install(binaries, namespace string, flags ...string) error {
 	if err := r.Status().Update(context.Background(), claim); err != nil {
 		return err
 	}
-	for _, name := range Names {
-		service, err := r.newService(filepath.Join(binaries, name), namespace)
-		if err != nil {
-			return err
+	if err := r.InitNATS(); err != nil {
+		return err
+	}
+	var err error
+	if r.NATS, err = natsd.StartGroup(filepath.Join(r.Dir, "nats"), filepath.Join(r.Dir, "nats.conf")); err != nil {
+		return err
+	}
+	return r.roll()
+}
+
+// Upgrade changes the chart's values, and replaces the services whose flags that changes.
+func (r *Rig) Upgrade(flags ...string) error {
+	if err := r.Plane.Install(r.namespace, append(flags, "--reuse-values")...); err != nil {
+		return err
+	}
+	return r.roll()
+}
+
+// roll does the work of the Deployments' controller: a new replica starts before the old one stops.
+func (r *Rig) roll() error {
+	var list appsv1.DeploymentList
+	if err := r.List(context.Background(), &list, client.InNamespace(r.namespace), client.MatchingLabels{"app.kubernetes.io/name": "stocktake"}); err != nil {
+		return err
+	}
+	old := maps.Clone(r.Services)
+	for _, deployment := range list.Items {
+		for replica := range *deployment.Spec.Replicas {
+			name := strings.TrimSuffix(fmt.Sprint(strings.TrimPrefix(deployment.Name, "stocktake-"), "/", replica+1), "/1")
+			service, err := r.newService(&deployment)
+			if err != nil {
+				return err
+			}
+			if old[name] != nil && slices.Equal(old[name].args, service.args) {
+				delete(old, name)
+				continue
+			}
+			r.Services[name] = service
+			if err := service.Start(); err != nil {
+				return err
+			}
 		}
-		r.Services[name] = service
-		if err := service.Start(); err != nil {
-			return err
+	}
+	for name, service := range old {
+		_ = service.Stop() // one whose Lease the chart has taken away exits with an error
+		if r.Services[name] == service {
+			delete(r.Services, name)
 		}
 	}
 	return nil
@@ -87,9 +143,7 @@ func (r *Rig) Stop(keep bool) error {
 		errs = append(errs, service.Stop(), service.CheckLog())
 	}
 	r.cancel()
-	if r.NATS != nil {
-		r.NATS.Stop()
-	}
+	r.NATS.Stop()
 	if r.Plane != nil {
 		errs = append(errs, r.Plane.Stop())
 	}
@@ -97,4 +151,16 @@ func (r *Rig) Stop(keep bool) error {
 		return errors.Join(err, fmt.Errorf("the logs are in %s", r.Dir))
 	}
 	return os.RemoveAll(r.Dir)
+}
+
+// For returns a rig that lasts as long as the test, with nothing installed.
+func For(t testing.TB) *Rig {
+	t.Helper()
+	if Binaries == "" {
+		testenv.Missing(t, "this needs the services' binaries; run it with make")
+	}
+	r, err := New()
+	t.Cleanup(func() { testenv.Check(t, r.Stop(t.Failed())) })
+	testenv.Check(t, err)
+	return r
 }

@@ -2,7 +2,6 @@ package rig
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,13 +11,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
-
-	authenticationv1 "k8s.io/api/authentication/v1"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 )
@@ -31,28 +25,6 @@ type Service struct {
 
 	command *exec.Cmd
 	exited  chan error
-}
-
-func (r *Rig) newService(binary, namespace string) (*Service, error) {
-	args, err := Args(r, namespace, filepath.Base(binary))
-	if err != nil {
-		return nil, err
-	}
-	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "stocktake-" + filepath.Base(binary)}}
-	token := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(24 * 60 * 60))}}
-	if err := r.SubResource("token").Create(context.Background(), account, token); err != nil {
-		return nil, err
-	}
-	base := filepath.Join(r.Dir, filepath.Base(binary))
-	if err := clientcmd.WriteToFile(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{"rig": {Server: r.Config.Host, CertificateAuthorityData: r.Config.CAData}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{"rig": {Token: token.Status.Token}},
-		Contexts:       map[string]*clientcmdapi.Context{"rig": {Cluster: "rig", AuthInfo: "rig"}},
-		CurrentContext: "rig",
-	}, base+".kubeconfig"); err != nil {
-		return nil, err
-	}
-	return &Service{binary: binary, log: base + ".log", args: args, env: []string{"KUBECONFIG=" + base + ".kubeconfig", "STOCKTAKE_LEASE_DURATION=4s"}}, nil
 }
 
 // Standby returns another replica, not yet started, with any flags that override the chart's.
@@ -100,6 +72,41 @@ func (s *Service) end(signal os.Signal) error {
 		return fmt.Errorf("%s: %w", filepath.Base(s.binary), err)
 	}
 	return nil
+}
+
+// Signal sends a signal that leaves the process alive, such as SIGSTOP.
+func (s *Service) Signal(signal os.Signal) error { return s.command.Process.Signal(signal) }
+
+// Revive starts the process again if it has ended, as kubelet would.
+func (s *Service) Revive() error {
+	if s.command != nil && len(s.exited) == 0 {
+		return nil
+	}
+	return s.Start()
+}
+
+// Metric adds up the series whose name and labels start with prefix. It is zero while the process is down.
+func (s *Service) Metric(prefix string) (sum float64) {
+	text, _ := s.Metrics()
+	for line := range strings.Lines(text) {
+		var value float64
+		if _, err := fmt.Sscan(line[strings.LastIndex(line, " ")+1:], &value); err == nil && strings.HasPrefix(line, prefix) {
+			sum += value
+		}
+	}
+	return sum
+}
+
+// PeakResident is the most bytes of memory that the process has had. It needs Linux.
+func (s *Service) PeakResident() (float64, error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.command.Process.Pid))
+	if err != nil {
+		return 0, err
+	}
+	var kibibytes float64
+	_, rest, _ := strings.Cut(string(status), "VmHWM:")
+	_, err = fmt.Sscan(rest, &kibibytes)
+	return kibibytes * 1024, err
 }
 
 // Probe asks /healthz or /readyz.

@@ -69,8 +69,14 @@ func Start(ctx context.Context, cluster *harness.Cluster) (*Node, error) {
 	return n, err
 }
 
-// Script sets the script for the scans of a namespace, or with "" for all others.
-func (n *Node) Script(namespace string, script Script) { n.scripts.Store(namespace, script) }
+// Script sets the script for the scans of a namespace, or with "" for all others. nil removes it.
+func (n *Node) Script(namespace string, script Script) {
+	if script == nil {
+		n.scripts.Delete(namespace)
+	} else {
+		n.scripts.Store(namespace, script)
+	}
+}
 
 // Hold keeps the Jobs of a namespace's scans running until release is called.
 func (n *Node) Hold(namespace string) (release func()) {

@@ -20,7 +20,15 @@ crds:
   # Install and upgrade the CRDs with the chart. Uninstalling never removes them.
   install: true
 
-# Root certificates that Jobs trust as well as the public ones. Set at most one.
+# The only namespaces, beside this one, that scans may be in or search. With any, no service gets a
+# cluster-wide right, and each image's platform is its node selector's or defaultPlatform.
+watchNamespaces: []
+
+tenancy:
+  # Lets namespace admins and editors create scans, each confined to its namespace and its ScanGrants.
+  enabled: false
+
+# Root certificates that Jobs and services trust as well as the public ones. Set at most one.
 caBundle:
   pem: ""
   # A ConfigMap in this namespace, each of whose values is PEM.
@@ -99,6 +107,8 @@ watcher:
     requests: {cpu: 20m, memory: 64Mi}
     limits: {memory: 512Mi}
 scheduler:
+  # The scans are split among this many Deployments, up to 16. Each has its own replicas.
+  shards: 1
   replicas: 1
   extraArgs: []
   resources:
@@ -111,6 +121,7 @@ dispatcher:
     requests: {cpu: 20m, memory: 64Mi}
     limits: {memory: 512Mi}
 aggregator:
+  shards: 1
   replicas: 1
   extraArgs: []
   resources:
@@ -128,6 +139,13 @@ nats:
   # Run NATS in this release. For your own NATS, 2.11 or later with JetStream, set false and give url.
   enabled: true
   url: ""
+  # For your own NATS: the Secret with each service's credentials file, under the key nats.creds.
+  # `default` serves those that are not listed.
+  credentials: {}
+  # Servers, or with your own NATS the replicas of each stream: 1, 3 or 5.
+  replicas: 1
+  # More names and addresses for the certificate, for subscribers outside the cluster.
+  hosts: []
   # Starts every subject and stream name, so that installations can share a NATS.
   prefix: stocktake
   # Set to null where the cluster assigns it.
@@ -140,3 +158,31 @@ nats:
   resources:
     requests: {cpu: 20m, memory: 64Mi}
     limits: {memory: 512Mi}
+
+networkPolicy:
+  # Only the metrics and NATS can then be reached.
+  enabled: true
+  # Who else may connect to NATS, as a policy's `from`. The default is every pod but the scan Jobs.
+  subscribers:
+    - namespaceSelector: {}
+      podSelector:
+        matchExpressions: [{key: stocktake.dev/scan-uid, operator: DoesNotExist}]
+  # Who may scrape the metrics. Empty is anyone.
+  scrapers: []
+  # If set, the only places that scan Jobs may connect to, as a policy's `egress`. Include DNS.
+  jobEgress: []
+
+monitoring:
+  # These two need the Prometheus operator's CRDs.
+  serviceMonitor: false
+  alerts: false
+  # A ConfigMap that Grafana's sidecar loads.
+  dashboard: false
+  # For all three, such as the label that your Prometheus selects by.
+  labels: {}
+
+tracing:
+  # An OTLP/HTTP collector, such as http://collector.monitoring:4318.
+  endpoint: ""
+  # The share of images that are traced.
+  ratio: 1

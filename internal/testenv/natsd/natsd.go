@@ -17,6 +17,8 @@ type Server struct {
 	Dir     string
 	port    int
 	running *server.Server
+	// base gives the options that the rest are laid over. It may be nil.
+	base func() (*server.Options, error)
 }
 
 // Start starts a server that keeps its store in dir. Port 0 picks a free one.
@@ -33,7 +35,14 @@ func (s *Server) URL() string { return fmt.Sprintf("nats://127.0.0.1:%d", s.port
 
 // Resume starts a stopped server again.
 func (s *Server) Resume() error {
-	running, err := server.NewServer(&server.Options{Host: "127.0.0.1", Port: s.port, JetStream: true, StoreDir: s.Dir, NoSigs: true, NoLog: true})
+	options, err := &server.Options{}, error(nil)
+	if s.base != nil {
+		if options, err = s.base(); err != nil {
+			return err
+		}
+	}
+	options.Host, options.Port, options.JetStream, options.StoreDir, options.NoSigs, options.NoLog = "127.0.0.1", s.port, true, s.Dir, true, true
+	running, err := server.NewServer(options)
 	if err != nil {
 		return err
 	}

@@ -60,7 +60,7 @@ func (d *dependencies) start(ctx context.Context, dir string) error {
 		return err
 	}
 	d.Kubeconfig, d.stops = plane.Kubeconfig, append(d.stops, plane.Stop)
-	return plane.Install(harness.Installation, url)
+	return plane.Install(harness.Installation, "--set", "nats.enabled=false,nats.url="+url)
 }
 
 func (d *dependencies) stop() error {

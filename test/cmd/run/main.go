@@ -12,9 +12,11 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"syscall"
 
+	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -45,10 +47,15 @@ func run(ctx context.Context, binary string, flags []string) (err error) {
 		if err := needs.joinOrStart(ctx, cmp.Or(os.Getenv("STOCKTAKE_RUN_DIR"), filepath.Join(testenv.Root(), ".local", "run"))); err != nil {
 			return err
 		}
+		log.Printf("reach the cluster and NATS with: export KUBECONFIG=%s NATS_URL=%s", needs.Kubeconfig, needs.NATS)
 	}
-	log.Printf("reach the cluster and NATS with: export KUBECONFIG=%s NATS_URL=%s", needs.Kubeconfig, needs.NATS)
 
-	args, err := chartArgs(needs.Kubeconfig, filepath.Base(binary))
+	volumes, err := os.MkdirTemp("", "stocktake-run")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(volumes)
+	args, err := chartArgs(ctx, needs.Kubeconfig, filepath.Base(binary), volumes)
 	if err != nil {
 		return err
 	}
@@ -57,7 +64,7 @@ func run(ctx context.Context, binary string, flags []string) (err error) {
 	if err := errors.Join(errHealth, errMetrics); err != nil {
 		return err
 	}
-	local := []string{"--kubeconfig", needs.Kubeconfig, "--nats-url", needs.NATS, "--health-address", health, "--metrics-address", metrics}
+	local := []string{"--kubeconfig", needs.Kubeconfig, "--nats-url", userinfo.ReplaceAllString(needs.NATS, "://"), "--health-address", health, "--metrics-address", metrics}
 	service := exec.CommandContext(ctx, binary, slices.Concat(args, local, flags)...)
 	service.Stdout, service.Stderr = os.Stdout, os.Stderr
 	// In a group of its own it gets one signal, ours. A second would make it exit at once.
@@ -69,7 +76,10 @@ func run(ctx context.Context, binary string, flags []string) (err error) {
 	return nil
 }
 
-func chartArgs(kubeconfig, service string) ([]string, error) {
+// userinfo is the subscriber's, in the demo's URL. A service logs in as itself.
+var userinfo = regexp.MustCompile(`://[^/]*@`)
+
+func chartArgs(ctx context.Context, kubeconfig, service, volumes string) ([]string, error) {
 	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
 	if err != nil {
 		return nil, err
@@ -78,9 +88,12 @@ func chartArgs(kubeconfig, service string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	args, err := rig.Args(cluster, cmp.Or(os.Getenv("STOCKTAKE_NAMESPACE"), harness.Installation), service)
-	if err != nil {
-		return nil, fmt.Errorf("%w; install the chart there, or unset NATS_URL to get a cluster for this run", err)
+	var list appsv1.DeploymentList
+	namespace := cmp.Or(os.Getenv("STOCKTAKE_NAMESPACE"), harness.Installation)
+	if err := cluster.List(ctx, &list, client.InNamespace(namespace), client.MatchingLabels{"app.kubernetes.io/name": "stocktake", rig.ComponentLabel: service}); err != nil {
+		return nil, err
+	} else if len(list.Items) == 0 {
+		return nil, fmt.Errorf("the namespace %s has no %s; install the chart there, or unset NATS_URL to get a cluster for this run", namespace, service)
 	}
-	return args, nil
+	return rig.Args(ctx, cluster, &list.Items[0], volumes)
 }

@@ -8,6 +8,10 @@
 {{- define "stocktake.args.watcher" -}}
 - --default-platform={{ .Values.defaultPlatform }}
 - {{ include "stocktake.jsonFlag" (list "workload-mappings" .Values.workloadMappings) }}
+{{- if .Values.tenancy.enabled }}
+{{- $tenancy := dict "enabled" true "fallbackSecrets" .Values.pullSecrets.fallback "identityAccount" (include "stocktake.name" (list . "job-identity")) }}
+- {{ include "stocktake.jsonFlag" (list "tenancy" $tenancy) }}
+{{- end }}
 {{- end }}
 
 {{- define "stocktake.args.scheduler" -}}
@@ -28,7 +32,7 @@
 - {{ include "stocktake.jsonFlag" (list "job-pod" (merge $pod .Values.jobs.pod)) }}
 - {{ include "stocktake.jsonFlag" (list "registries" .Values.registries) }}
 - {{ include "stocktake.jsonFlag" (list "workload-identity" $identity) }}
-- --secret-namespaces={{ join "," .Values.pullSecrets.namespaces }}
+- --secret-namespaces={{ include "stocktake.secretNamespaces" . | fromJsonArray | join "," }}
 - --fallback-pull-secrets={{ join "," .Values.pullSecrets.fallback }}
 {{- with .Values.proxy }}
 {{- if .secret }}

@@ -52,11 +52,34 @@ priorityClassName: {{ quote . }}
 {{- end }}
 {{- end }}
 
+{{/* Keeps a component's pods on different nodes where it can, so that a standby outlives its leader's. */}}
+{{- define "stocktake.spread" -}}
+affinity:
+  podAntiAffinity:
+    preferredDuringSchedulingIgnoredDuringExecution:
+      - weight: 100
+        podAffinityTerm:
+          topologyKey: kubernetes.io/hostname
+          labelSelector: {matchLabels: {{ include "stocktake.selector" . | fromYaml | toJson }}}
+{{- end }}
+
+{{/* Takes (list $ NAME SELECTOR). */}}
+{{- define "stocktake.budget" -}}
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {{- include "stocktake.metadata" (initial .) | nindent 2 }}
+spec:
+  maxUnavailable: 1
+  # A service is not ready while NATS is away, and that should not hold up a drain.
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector: {matchLabels: {{ last . | toJson }}}
+{{- end }}
+
 {{- define "stocktake.container" -}}
 name: {{ last . }}
 image: {{ include "stocktake.image" . | quote }}
 imagePullPolicy: {{ (first .).Values.image.pullPolicy }}
-resources: {{ (get (first .).Values (last .)).resources | toJson }}
+resources: {{ (get (first .).Values (last . | trimSuffix "init")).resources | toJson }}
 terminationMessagePolicy: FallbackToLogsOnError
 securityContext:
   runAsNonRoot: true
@@ -70,8 +93,10 @@ securityContext:
 {{- define "stocktake.natsURL" -}}
 {{- if and .Values.nats.enabled .Values.nats.url -}}
 {{ fail "nats.url is set while nats.enabled is true: set nats.enabled=false to use your own NATS" }}
+{{- else if and .Values.nats.enabled .Values.nats.credentials -}}
+{{ fail "nats.credentials is for your own NATS: to choose the passwords of the chart's, create their Secrets first" }}
 {{- else if .Values.nats.enabled -}}
-nats://{{ include "stocktake.name" (list . "nats") }}.{{ .Release.Namespace }}.svc:4222
+tls://{{ include "stocktake.name" (list . "nats") }}.{{ .Release.Namespace }}.svc:4222
 {{- else -}}
 {{ required "nats.enabled is false, so set nats.url to your own NATS" .Values.nats.url }}
 {{- end -}}

@@ -1,10 +1,19 @@
-{{/* What each service may do in every namespace (cluster) and in this one (local). Takes $. */}}
+{{/*
+What each component may do in the watched namespaces, which are all by default (watched), with what is in
+none (cluster), and in this namespace (local). Takes $.
+*/}}
 {{- define "stocktake.rules" -}}
 watcher:
   cluster:
-    - {apiGroups: [kusari.dev], resources: [namespacescans], verbs: [list, watch]}
     # Nodes give each image's platform.
-    - {apiGroups: [""], resources: [pods, nodes, namespaces], verbs: [list, watch]}
+    - {apiGroups: [""], resources: [nodes, namespaces], verbs: [list, watch]}
+  watched:
+    - {apiGroups: [kusari.dev], resources: [namespacescans], verbs: [list, watch]}
+    {{- if .Values.tenancy.enabled }}
+    - {apiGroups: [stocktake.dev], resources: [scangrants], verbs: [list, watch]}
+    - {apiGroups: [stocktake.dev], resources: [scangrants/status], verbs: [update]}
+    {{- end }}
+    - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
     - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets, replicasets], verbs: [list, watch]}
     - {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [list, watch]}
     {{- range .Values.workloadMappings }}
@@ -15,7 +24,7 @@ watcher:
     {{- end }}
 scheduler: {}
 dispatcher:
-  cluster:
+  watched:
     - {apiGroups: [kusari.dev], resources: [namespacescans], verbs: [get]}
     - {apiGroups: [stocktake.dev], resources: [imagescans], verbs: [get, list, watch]}
     {{- if has "*" .Values.pullSecrets.namespaces }}
@@ -30,7 +39,7 @@ dispatcher:
     - {apiGroups: [""], resources: [events], verbs: [list]}
     - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get]}
 aggregator:
-  cluster:
+  watched:
     - {apiGroups: [kusari.dev], resources: [namespacescans], verbs: [list, watch]}
     - {apiGroups: [kusari.dev], resources: [namespacescans/status], verbs: [update]}
     - {apiGroups: [stocktake.dev], resources: [imagescans], verbs: [list, watch, create, update, delete]}
@@ -39,4 +48,32 @@ aggregator:
 
 {{- define "stocktake.pullRule" -}}
 {apiGroups: [""], resources: [secrets, serviceaccounts], verbs: [get]}
+{{- end }}
+
+{{/* The namespaces whose Secrets the dispatcher may read, as JSON. Takes $. */}}
+{{- define "stocktake.secretNamespaces" -}}
+{{- $all := has "*" .Values.pullSecrets.namespaces -}}
+{{ ternary (.Values.watchNamespaces | default (list "*")) .Values.pullSecrets.namespaces $all | toJson }}
+{{- end }}
+
+{{/* Takes the names of a service's Leases. */}}
+{{- define "stocktake.electionRules" -}}
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: {{ toJson . }}, verbs: [get, update]}
+- {apiGroups: [""], resources: [events], verbs: [create, patch]}
+{{- end }}
+
+{{/* Takes $. */}}
+{{- define "stocktake.natsRules" -}}
+{{- $name := include "stocktake.name" (list . "nats") -}}
+- {apiGroups: [""], resources: [serviceaccounts], resourceNames: [{{ $name }}], verbs: [get]}
+- {apiGroups: [""], resources: [secrets], verbs: [create]}
+- {apiGroups: [""], resources: [secrets], resourceNames: [{{ $name }}-ca], verbs: [get, update]}
+- apiGroups: [""]
+  resources: [secrets]
+  verbs: [get]
+  resourceNames:
+    {{- range list "tls" "route" "watcher" "scheduler" "dispatcher" "aggregator" "subscriber" }}
+    - {{ $name }}-{{ . }}
+    {{- end }}
 {{- end }}

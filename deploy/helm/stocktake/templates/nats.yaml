@@ -24,7 +24,7 @@ apiVersion: apps/v1
 kind: StatefulSet
 metadata: {{- include "stocktake.metadata" $this | nindent 2 }}
 spec:
-  replicas: 1
+  replicas: {{ int .Values.nats.replicas }}
   serviceName: {{ include "stocktake.name" $this }}-peers
   podManagementPolicy: Parallel
   selector:
@@ -37,15 +37,31 @@ spec:
       {{- end }}
     spec:
       {{- include "stocktake.podSpec" $ | nindent 6 }}
+      {{- include "stocktake.spread" $this | nindent 6 }}
+      serviceAccountName: {{ include "stocktake.name" $this }}
       automountServiceAccountToken: false
       {{- with .Values.nats.fsGroup }}
       securityContext: {fsGroup: {{ int64 . }}}
       {{- end }}
+      initContainers:
+        - {{- include "stocktake.container" (list $ "natsinit") | nindent 10 }}
+          args:
+            - --namespace={{ .Release.Namespace }}
+            - --name={{ include "stocktake.name" $this }}
+            - --nats-prefix={{ .Values.nats.prefix }}
+            - --replicas={{ int .Values.nats.replicas }}
+            - {{ printf "--hosts=%s" (join "," .Values.nats.hosts) | quote }}
+          volumeMounts:
+            - {name: config, mountPath: /run/nats}
+            - {name: token, mountPath: /var/run/secrets/kubernetes.io/serviceaccount, readOnly: true}
       containers:
         - {{- include "stocktake.container" $this | nindent 10 }}
-          args: [--jetstream, --store_dir=/data, --http_port=8222]
+          args: [--config=/run/nats/nats.conf, --name=$(POD_NAME), --jetstream, --store_dir=/data, --http_port=8222]
+          env:
+            - {name: POD_NAME, valueFrom: {fieldRef: {apiVersion: v1, fieldPath: metadata.name}}}
           ports:
             - {name: client, containerPort: 4222}
+            - {name: cluster, containerPort: 6222}
             - {name: monitor, containerPort: 8222}
           livenessProbe:
             httpGet: {path: "/healthz?js-enabled-only=true", port: monitor}
@@ -57,8 +73,15 @@ spec:
             timeoutSeconds: 2
           volumeMounts:
             - {name: data, mountPath: /data}
-      {{- if not $persistence.enabled }}
+            - {name: config, mountPath: /run/nats, readOnly: true}
       volumes:
+        - {name: config, emptyDir: {medium: Memory}}
+        - name: token
+          projected:
+            sources:
+              - serviceAccountToken: {path: token, expirationSeconds: 600}
+              - configMap: {name: kube-root-ca.crt}
+      {{- if not $persistence.enabled }}
         - {name: data, emptyDir: {}}
       {{- else }}
   volumeClaimTemplates:
@@ -73,4 +96,8 @@ spec:
         storageClassName: {{ quote . }}
         {{- end }}
       {{- end }}
+{{- if gt (int .Values.nats.replicas) 1 }}
+---
+{{ include "stocktake.budget" (append $this (include "stocktake.selector" $this | fromYaml)) }}
+{{- end }}
 {{- end }}

@@ -1,66 +1,64 @@
+{{/* A role and its binding. Takes (list $ COMPONENT SUFFIX NAMESPACE RULES); with no namespace they are the cluster's. */}}
+{{- define "stocktake.role" }}
+{{- $ := first . }}
+{{- $account := include "stocktake.name" (slice . 0 2) }}
+{{- $metadata := dict "name" (print $account (index . 2)) "labels" (include "stocktake.labels" (slice . 0 2) | fromYaml) }}
+{{- $kind := "ClusterRole" }}
+{{- with index . 3 }}
+{{- $kind = "Role" }}
+{{- $_ := set $metadata "namespace" . }}
+{{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}
+metadata: {{ toJson $metadata }}
+rules:
+  {{- range last . }}
+  - {{ toJson . }}
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}Binding
+metadata: {{ toJson $metadata }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ $metadata.name }}}
+subjects: [{kind: ServiceAccount, name: {{ $account }}, namespace: {{ quote $.Release.Namespace }}}]
+{{- end }}
+
 {{- range $name, $rules := include "stocktake.rules" . | fromYaml }}
-{{- $this := list $ $name }}
-{{- $account := include "stocktake.name" $this }}
+{{- $leases := list (printf "stocktake-%s" $name) }}
+{{- range untilStep 1 (int ((get $.Values $name).shards | default 1)) 1 }}
+{{- $leases = append $leases (printf "stocktake-%s-%d" $name .) }}
+{{- end }}
+{{- $election := include "stocktake.electionRules" $leases | fromYamlArray }}
 ---
 apiVersion: v1
 kind: ServiceAccount
-metadata: {{- include "stocktake.metadata" $this | nindent 2 }}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata: {{- include "stocktake.metadata" $this | nindent 2 }}
-rules:
-  # Leader election.
-  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
-  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [stocktake-{{ $name }}], verbs: [get, update]}
-  - {apiGroups: [""], resources: [events], verbs: [create, patch]}
-  {{- range $rules.local }}
-  - {{ toJson . }}
-  {{- end }}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata: {{- include "stocktake.metadata" $this | nindent 2 }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $account }}}
-subjects: [{kind: ServiceAccount, name: {{ $account }}, namespace: {{ quote $.Release.Namespace }}}]
-{{- with $rules.cluster }}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata:
-  name: {{ $account }}
-  labels: {{- include "stocktake.labels" $this | nindent 4 }}
-rules:
-  {{- range . }}
-  - {{ toJson . }}
-  {{- end }}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata:
-  name: {{ $account }}
-  labels: {{- include "stocktake.labels" $this | nindent 4 }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $account }}}
-subjects: [{kind: ServiceAccount, name: {{ $account }}, namespace: {{ quote $.Release.Namespace }}}]
+metadata: {{- include "stocktake.metadata" (list $ $name) | nindent 2 }}
+{{- include "stocktake.role" (list $ $name "" $.Release.Namespace (concat $election ($rules.local | default list))) }}
+{{- if and $rules.watched $.Values.watchNamespaces }}
+{{- range append $.Values.watchNamespaces $.Release.Namespace | uniq }}
+{{- include "stocktake.role" (list $ $name "-watched" . $rules.watched) }}
+{{- end }}
+{{- else if $rules.watched }}
+{{- include "stocktake.role" (list $ $name "" "" (concat $rules.watched ($rules.cluster | default list))) }}
 {{- end }}
 {{- end }}
+
 {{- range without .Values.pullSecrets.namespaces "*" }}
-{{- $name := include "stocktake.name" (list $ "pull-secrets") }}
-{{- $metadata := dict "name" $name "namespace" . "labels" (include "stocktake.labels" (list $ "dispatcher") | fromYaml) }}
+{{- include "stocktake.role" (list $ "dispatcher" "-secrets" . (list (include "stocktake.pullRule" $ | fromYaml))) }}
+{{- end }}
+
+{{- if .Values.nats.enabled }}
 ---
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata: {{ toJson $metadata }}
-rules: [{{ include "stocktake.pullRule" $ }}]
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata: {{ toJson $metadata }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}}
-subjects: [{kind: ServiceAccount, name: {{ include "stocktake.name" (list $ "dispatcher") }}, namespace: {{ quote $.Release.Namespace }}}]
+# Only the init container of NATS has this account's token.
+apiVersion: v1
+kind: ServiceAccount
+metadata: {{- include "stocktake.metadata" (list $ "nats") | nindent 2 }}
+automountServiceAccountToken: false
+{{- include "stocktake.role" (list $ "nats" "" $.Release.Namespace (include "stocktake.natsRules" $ | fromYamlArray)) }}
 {{- end }}
 ---
-# Scan Jobs run as accounts with no rights in the cluster.
+# Scan Jobs run as accounts with no rights in the cluster. The first also owns them all.
 apiVersion: v1
 kind: ServiceAccount
 metadata: {{- include "stocktake.metadata" (list $ "job") | nindent 2 }}

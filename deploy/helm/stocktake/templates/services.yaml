@@ -1,22 +1,33 @@
 {{- range $name := list "watcher" "scheduler" "dispatcher" "aggregator" }}
 {{- $this := list $ $name }}
 {{- $values := get $.Values $name }}
+{{- $shards := int ($values.shards | default 1) }}
+{{- $nats := include "stocktake.name" (list $ "nats") }}
+{{- $credentials := get $.Values.nats.credentials $name | default $.Values.nats.credentials.default }}
+{{- $roots := include "stocktake.caBundle" $ }}
+{{- range $shard := until $shards }}
+{{- $named := list $ (ternary $name (printf "%s-%d" $name $shard) (eq $shard 0)) }}
+{{- $own := dict "stocktake.dev/shard" (toString $shard) }}
+{{- $selector := merge (include "stocktake.selector" $this | fromYaml) $own }}
 ---
 apiVersion: apps/v1
 kind: Deployment
-metadata: {{- include "stocktake.metadata" $this | nindent 2 }}
+metadata:
+  name: {{ include "stocktake.name" $named }}
+  namespace: {{ quote $.Release.Namespace }}
+  labels: {{- include "stocktake.labels" $this | nindent 4 }}
 spec:
   replicas: {{ int $values.replicas }}
-  selector:
-    matchLabels: {{- include "stocktake.selector" $this | nindent 6 }}
+  selector: {matchLabels: {{ toJson $selector }}}
   template:
     metadata:
-      labels: {{- include "stocktake.podLabels" $this | nindent 8 }}
+      labels: {{ merge (dict) $own (include "stocktake.podLabels" $this | fromYaml) | toJson }}
       {{- with $.Values.podAnnotations }}
       annotations: {{ toJson . }}
       {{- end }}
     spec:
       {{- include "stocktake.podSpec" $ | nindent 6 }}
+      {{- include "stocktake.spread" $this | nindent 6 }}
       serviceAccountName: {{ include "stocktake.name" $this }}
       containers:
         - {{- include "stocktake.container" $this | nindent 10 }}
@@ -25,9 +36,32 @@ spec:
             - --cluster-name={{ $.Values.clusterName }}
             - --nats-url={{ include "stocktake.natsURL" $ }}
             - --nats-prefix={{ $.Values.nats.prefix }}
+            - --nats-replicas={{ int $.Values.nats.replicas }}
+            {{- if $.Values.nats.enabled }}
+            - --nats-user={{ $name }}
+            - --nats-password-file=/etc/stocktake/nats/password
+            - --nats-ca-file=/etc/stocktake/nats/ca.crt
+            {{- else if $credentials }}
+            - --nats-credentials-file=/etc/stocktake/nats/nats.creds
+            {{- end }}
             - --log-level={{ $.Values.logLevel }}
+            {{- if gt $shards 1 }}
+            - --shards={{ $shards }}
+            - --shard={{ $shard }}
+            {{- end }}
+            {{- with $.Values.watchNamespaces }}
+            - --watch-namespaces={{ join "," . }}
+            {{- end }}
+            {{- with $.Values.tracing.endpoint }}
+            - {{ printf "--otlp-endpoint=%s" . | quote }}
+            - --trace-ratio={{ $.Values.tracing.ratio }}
+            {{- end }}
             {{- with include (printf "stocktake.args.%s" $name) $ }}{{ nindent 12 . }}{{ end }}
             {{- with $values.extraArgs }}{{ toYaml . | nindent 12 }}{{ end }}
+          {{- if $roots }}
+          env:
+            - {name: SSL_CERT_DIR, value: "/etc/stocktake/ca:/etc/ssl/certs"}
+          {{- end }}
           ports:
             - {name: metrics, containerPort: 8080}
             - {name: health, containerPort: 8081}
@@ -38,4 +72,27 @@ spec:
             httpGet: {path: /readyz, port: health}
             periodSeconds: 2
             timeoutSeconds: 2
+          {{- if or $.Values.nats.enabled $credentials $roots }}
+          volumeMounts:
+            {{- if or $.Values.nats.enabled $credentials }}
+            - {name: nats, mountPath: /etc/stocktake/nats, readOnly: true}
+            {{- end }}
+            {{- if $roots }}
+            - {name: ca, mountPath: /etc/stocktake/ca, readOnly: true}
+            {{- end }}
+      volumes:
+        {{- if $.Values.nats.enabled }}
+        - {name: nats, projected: {sources: [{secret: {name: {{ $nats }}-{{ $name }}}}, {secret: {name: {{ $nats }}-ca}}]}}
+        {{- else if $credentials }}
+        - {name: nats, projected: {sources: [{secret: {name: {{ quote $credentials }}}}]}}
+        {{- end }}
+        {{- if $roots }}
+        - {name: ca, configMap: {name: {{ quote $roots }}}}
+        {{- end }}
+          {{- end }}
+{{- if gt (int $values.replicas) 1 }}
+---
+{{ include "stocktake.budget" (append $named $selector) }}
+{{- end }}
+{{- end }}
 {{- end }}

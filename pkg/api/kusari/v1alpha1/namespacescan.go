@@ -13,7 +13,7 @@ const RequestedAtAnnotation = "stocktake.dev/scan-requested-at"
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:shortName=nsscan,categories=stocktake
 // +kubebuilder:subresource:status
-// +kubebuilder:metadata:annotations="helm.sh/resource-policy=keep"
+// +kubebuilder:metadata:annotations={"helm.sh/resource-policy=keep","argocd.argoproj.io/sync-options=Prune=false,Delete=false","kustomize.toolkit.fluxcd.io/prune=disabled"}
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name="Images",type=integer,JSONPath=`.status.images.total`

@@ -24,6 +24,8 @@ const MaxScannedImages = 1000
 type NamespaceScanStatus struct {
 	// The generation of the spec that this status describes.
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// Orders the readings of the scope, so that an older one is never believed. It has no other meaning.
+	Revision int64 `json:"revision,omitempty"`
 	// One condition, `Ready`.
 	Conditions []Condition `json:"conditions,omitempty"`
 	// When this status was last confirmed: with every change, and every five minutes.

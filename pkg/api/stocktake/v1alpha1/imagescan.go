@@ -13,7 +13,7 @@ const ScanNameLabel = "kusari.dev/namespace-scan"
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:shortName=imgscan,categories=stocktake
-// +kubebuilder:metadata:annotations="helm.sh/resource-policy=keep"
+// +kubebuilder:metadata:annotations={"helm.sh/resource-policy=keep","argocd.argoproj.io/sync-options=Prune=false,Delete=false","kustomize.toolkit.fluxcd.io/prune=disabled"}
 // +kubebuilder:selectablefield:JSONPath=`.spec.scanName`
 // +kubebuilder:selectablefield:JSONPath=`.status.phase`
 // +kubebuilder:printcolumn:name="Image",type=string,JSONPath=`.spec.refs[0]`
@@ -74,8 +74,12 @@ type ImageScanSpec struct {
 	WorkloadCount int32 `json:"workloadCount"`
 	// When it last entered the scope.
 	InScopeSince metav1.Time `json:"inScopeSince"`
-	// When it left the scope. The record is removed 72 hours later; its SBOM never is.
+	// When it left the scope.
 	OutOfScopeSince *metav1.Time `json:"outOfScopeSince,omitempty"`
+	// When the record is removed, which is 72 hours after that. Its SBOM never is.
+	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
+	// The reading of the scope that this was last written from, as in the scan's `status.revision`.
+	Revision int64 `json:"revision,omitempty"`
 }
 
 // Pull says how an image's pods came by it. It names credentials, and holds none.

@@ -18,7 +18,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/byscan"
 	"github.com/stocktake-k8s/stocktake/internal/progress"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
-	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/pkg/messages"
 	"github.com/stocktake-k8s/stocktake/services/aggregator/internal/announce"
 	"github.com/stocktake-k8s/stocktake/services/aggregator/internal/record"
 	"github.com/stocktake-k8s/stocktake/services/aggregator/internal/status"
@@ -34,26 +34,12 @@ type reconciler struct {
 	clock    clock.PassiveClock
 	policy   record.Policy
 	cluster  string
-}
-
-// Setup adds the aggregator's controller.
-func Setup(ctx context.Context, a *app.App, policy record.Policy) error {
-	if err := byscan.Index(ctx, a.Manager.GetFieldIndexer(), &kusari.NamespaceScan{}, &stocktake.ImageScan{}); err != nil {
-		return err
-	}
-	return app.Controller[types.UID](a, "aggregate", 4).
-		Watches(&kusari.NamespaceScan{}, byscan.Enqueue()).
-		Watches(&stocktake.ImageScan{}, byscan.Enqueue()).
-		WatchesRawSource(a.Bus.Source()).
-		Complete(&reconciler{
-			client: a.Manager.GetClient(), bus: a.Bus, recorder: a.Manager.GetEventRecorder("stocktake-aggregator"),
-			clock: clock.RealClock{}, policy: policy, cluster: a.ClusterName,
-		})
+	shard    messages.Shard
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, uid types.UID) (reconcile.Result, error) {
 	scan, err := byscan.Scan(ctx, r.client, uid)
-	if scan == nil {
+	if scan == nil || !r.shard.Holds(string(uid)) {
 		return app.Result(0, err)
 	}
 	view := r.bus.Snapshot(uid)
@@ -89,13 +75,14 @@ func (p *pass) writeRecords(ctx context.Context) error {
 		return nil
 	}
 	changes, expiry := record.Plan(p.policy, record.Input{
-		Scan: p.scan, Records: p.records, View: p.view, Trusted: status.Trusted(p.scan, p.view), Now: p.now,
+		Scan: p.scan, Records: p.records, View: p.view, Trusted: status.Trusted(p.scan, p.view, p.records), Now: p.now,
 		Run: progress.Run{Run: progress.RunOf(&p.scan.Status), IfChanged: p.scan.Spec.RescanPolicy == kusari.RescanIfChanged},
 	})
 	p.wake.At(expiry)
 	p.behind = len(changes) > batch
 	var failed error
 	for _, change := range changes[:min(len(changes), batch)] {
+		began := p.clock.Now()
 		if err := p.bus.Announce(ctx, p.announcer().Image(change)...); err != nil {
 			return err
 		}
@@ -103,7 +90,7 @@ func (p *pass) writeRecords(ctx context.Context) error {
 			failed = fmt.Errorf("writing an ImageScan: %w", err)
 		} else if change.After != nil {
 			p.records[change.After.Spec.Key] = change.After
-			p.noteImage(p.scan, change)
+			p.noteImage(p.scan, change, began)
 		}
 	}
 	return failed

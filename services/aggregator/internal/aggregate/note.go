@@ -2,6 +2,7 @@ package aggregate
 
 import (
 	"context"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/internal/progress"
 	"github.com/stocktake-k8s/stocktake/internal/redact"
+	"github.com/stocktake-k8s/stocktake/internal/tracing"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/services/aggregator/internal/record"
@@ -31,8 +33,12 @@ var (
 )
 
 // noteImage tells people of a result that has just been recorded.
-func (r *reconciler) noteImage(scan *kusari.NamespaceScan, change record.Change) {
-	switch status := change.After.Status; {
+func (r *reconciler) noteImage(scan *kusari.NamespaceScan, change record.Change, began time.Time) {
+	status := change.After.Status
+	if change.Scanned() || change.Failed() {
+		tracing.Trace{Scan: scan.UID, Run: status.Run, Key: change.After.Spec.Key}.Span("record", began, r.clock.Now(), string(status.Reason))
+	}
+	switch {
 	case change.Scanned():
 		scanned.Inc()
 	case change.Failed():

@@ -51,8 +51,8 @@ func Plan(policy Policy, in Input) (changes []Change, expiry time.Time) {
 	for _, key := range keys {
 		if after := next(policy, in, key, jobs[key]); after != nil {
 			wanted[key] = after
-			if left := after.Spec.OutOfScopeSince; left != nil && left.Add(policy.Expiry).After(in.Now) {
-				expiry = schedule.Earliest(expiry, left.Add(policy.Expiry))
+			if end := after.Spec.ExpiresAt; end != nil && end.After(in.Now) {
+				expiry = schedule.Earliest(expiry, end.Time)
 			}
 		}
 	}
@@ -62,11 +62,16 @@ func Plan(policy Policy, in Input) (changes []Change, expiry time.Time) {
 	shareFiles(wanted)
 	var later []Change
 	for _, key := range keys {
-		switch change := (Change{Before: in.Records[key], After: wanted[key], Image: in.View.Images[key]}); {
-		case change.empty():
-		case len(jobs[key]) > 0:
+		change := Change{Before: in.Records[key], After: wanted[key], Image: in.View.Images[key]}
+		if change.empty() {
+			continue
+		}
+		if in.Trusted && change.After != nil {
+			change.After.Spec.Revision = in.View.Scan.Revision
+		}
+		if len(jobs[key]) > 0 {
 			changes = append(changes, change)
-		default:
+		} else {
 			later = append(later, change)
 		}
 	}
@@ -108,6 +113,9 @@ func next(policy Policy, in Input, key string, jobs []*messages.Job) *stocktake.
 		return nil
 	default:
 		leave(&after.Spec, in.Now)
+	}
+	if after.Spec.ExpiresAt = nil; after.Spec.OutOfScopeSince != nil {
+		after.Spec.ExpiresAt = new(progress.Time(after.Spec.OutOfScopeSince.Add(policy.Expiry + time.Second - 1)))
 	}
 	if in.Trusted || len(jobs) > 0 {
 		after.Status.Phase = phase(after.Status, jobs)

@@ -22,7 +22,7 @@ type world struct {
 func newWorld(t *testing.T) *world {
 	return &world{t, Input{
 		Scan: &kusari.NamespaceScan{}, Records: progress.Records{}, Trusted: true, Now: time.Date(2026, time.January, 2, 0, 0, 0, 0, time.UTC),
-		View: bus.Snapshot{Images: map[string]*messages.Image{}, Jobs: map[string]*messages.Job{}},
+		View: bus.Snapshot{Scan: &messages.Scan{}, Images: map[string]*messages.Image{}, Jobs: map[string]*messages.Job{}},
 	}}
 }
 

@@ -71,5 +71,5 @@ func sameSpec(a, b *stocktake.ImageScanSpec) bool {
 	return slices.Equal(a.Refs, b.Refs) && slices.Equal(a.Workloads, b.Workloads) && a.WorkloadCount == b.WorkloadCount &&
 		slices.Equal(a.Pull.Secrets, b.Pull.Secrets) && slices.Equal(a.Pull.ServiceAccounts, b.Pull.ServiceAccounts) &&
 		a.Pull.ConfigDigest == b.Pull.ConfigDigest && a.Pull.SideLoaded == b.Pull.SideLoaded &&
-		a.InScopeSince.Equal(&b.InScopeSince) && a.OutOfScopeSince.Equal(b.OutOfScopeSince)
+		a.InScopeSince.Equal(&b.InScopeSince) && a.OutOfScopeSince.Equal(b.OutOfScopeSince) && a.ExpiresAt.Equal(b.ExpiresAt)
 }

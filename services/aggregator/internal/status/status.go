@@ -16,15 +16,24 @@ import (
 
 const suspended = "Suspended: nothing new starts until spec.suspend is false."
 
-// current reports whether the watcher's message is of this spec, and of the run that status records.
+// current reports whether the watcher's message is of this spec and of the run that status records,
+// and is no older than the one that status was written from.
 func current(scan *kusari.NamespaceScan, view bus.Snapshot) bool {
-	return view.Live && view.Scan != nil && view.Scan.Generation == scan.Generation &&
+	return view.Live && view.Scan != nil && view.Scan.Generation == scan.Generation && view.Scan.Revision >= scan.Status.Revision &&
 		view.Scan.Run.Number == progress.RunOf(&scan.Status).Number
 }
 
 // Trusted reports whether anything may be concluded from what the view lacks.
-func Trusted(scan *kusari.NamespaceScan, view bus.Snapshot) bool {
-	return current(scan, view) && view.Complete()
+func Trusted(scan *kusari.NamespaceScan, view bus.Snapshot, records progress.Records) bool {
+	if !current(scan, view) {
+		return false
+	}
+	for _, record := range records { // they are written before status
+		if record.Spec.Revision > view.Scan.Revision {
+			return false
+		}
+	}
+	return view.Complete()
 }
 
 // Next returns the status that the view calls for, leaving lastReconciledAt as it is. known is false
@@ -39,7 +48,7 @@ func Next(scan *kusari.NamespaceScan, view bus.Snapshot, records progress.Record
 		}
 		b.NextScheduledScanAt = nil
 		b.setReady(view.Scan.Problem.Reason, view.Scan.Problem.Message)
-	case !Trusted(scan, view) || plan == nil:
+	case !Trusted(scan, view, records) || plan == nil:
 		return b.await(whom(view))
 	case b.startRun(view.Fire, records):
 		b.tally(view, plan, records, false)
@@ -50,6 +59,7 @@ func Next(scan *kusari.NamespaceScan, view bus.Snapshot, records progress.Record
 	default:
 		b.tally(view, plan, records, true)
 	}
+	b.Revision = view.Scan.Revision
 	return b.NamespaceScanStatus, true
 }
 

@@ -52,11 +52,12 @@ func TestARunCompletesOnce(t *testing.T) {
 
 func TestReadyIsNeverConcludedFromADoubtfulView(t *testing.T) {
 	for name, spoil := range map[string]func(*bus.Snapshot){
-		"an image is missing": func(view *bus.Snapshot) { delete(view.Images, "app:0001") },
-		"the scan is missing": func(view *bus.Snapshot) { view.Scan = nil },
-		"NATS is away":        func(view *bus.Snapshot) { view.Live = false },
-		"an older generation": func(view *bus.Snapshot) { view.Scan.Generation-- },
-		"an older run":        func(view *bus.Snapshot) { view.Scan.Run.Number-- },
+		"an image is missing":  func(view *bus.Snapshot) { delete(view.Images, "app:0001") },
+		"the scan is missing":  func(view *bus.Snapshot) { view.Scan = nil },
+		"NATS is away":         func(view *bus.Snapshot) { view.Live = false },
+		"an older generation":  func(view *bus.Snapshot) { view.Scan.Generation-- },
+		"a rolled-back stream": func(view *bus.Snapshot) { view.Scan.Revision-- },
+		"an older run":         func(view *bus.Snapshot) { view.Scan.Run.Number-- },
 	} {
 		scan, view, records := scanned(2)
 		spoil(&view)

@@ -4,8 +4,7 @@ package admit
 import (
 	"context"
 	"errors"
-	"maps"
-	"slices"
+	"sync"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -22,7 +21,6 @@ import (
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/credential"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/jobspec"
-	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/outcome"
 )
 
 // refusedRetry is how soon a scan whose Job was refused is tried again.
@@ -41,129 +39,114 @@ type reconciler struct {
 	access   credential.Settings
 	maxJobs  int
 
-	admitted uint64
+	// changed holds the UIDs of the scans to read again. A pass costs little for any other.
+	changed  sync.Map
 	scans    map[types.UID]*standing
-}
-
-// standing is what admission remembers of a scan. Losing it costs only a turn.
-type standing struct {
-	turn uint64
-	// refused says why its last Job could not be created, and retryAt when to try again.
-	refused *messages.Dispatch
-	retryAt time.Time
+	caughtUp bool
+	admitted uint64
 }
 
 // Setup adds the controller.
 func Setup(a *app.App, settings jobspec.Settings, access credential.Settings, maxJobs int) error {
-	always := handler.TypedEnqueueRequestsFromMapFunc(func(context.Context, client.Object) []everything { return []everything{{}} })
+	r := &reconciler{
+		client: a.Manager.GetClient(), live: a.Manager.GetAPIReader(), bus: a.Bus, clock: clock.RealClock{},
+		settings: settings, access: access, maxJobs: maxJobs, scans: map[types.UID]*standing{},
+	}
+	ofItsScan := handler.TypedEnqueueRequestsFromMapFunc(func(_ context.Context, object client.Object) []everything {
+		return []everything{r.touch(byscan.UID(object))}
+	})
 	return app.Controller[everything](a, "admit", 1).
-		Watches(&batchv1.Job{}, always).
-		Watches(&stocktake.ImageScan{}, always).
-		WatchesRawSource(bus.SourceFor(a.Bus, func(types.UID) everything { return everything{} })).
-		Complete(&reconciler{
-			client: a.Manager.GetClient(), live: a.Manager.GetAPIReader(), bus: a.Bus, clock: clock.RealClock{},
-			settings: settings, access: access, maxJobs: maxJobs, scans: map[types.UID]*standing{},
-		})
+		Watches(&batchv1.Job{}, ofItsScan).
+		Watches(&stocktake.ImageScan{}, ofItsScan).
+		WatchesRawSource(bus.SourceFor(a.Bus, r.touch)).
+		Complete(r)
+}
+
+func (r *reconciler) touch(uid types.UID) everything {
+	if uid != "" {
+		r.changed.Store(uid, nil)
+	}
+	return everything{}
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, _ everything) (reconcile.Result, error) {
-	jobs, active, err := r.existing(ctx)
-	activeJobs.Set(float64(active))
-	if err != nil || active >= r.maxJobs {
-		return app.Result(0, err)
-	}
-	var wake app.Wakeup
 	now := r.clock.Now()
-	queues, err := r.queues(ctx, jobs, now, &wake)
-	if err != nil {
+	if err := r.refresh(ctx, now); err != nil {
 		return app.Result(0, err)
 	}
+	active, paused, queues := r.survey(now)
 	secrets := credential.NewReader(r.live, r.settings.Namespace, r.access)
 	for q := next(queues); q != nil && active < r.maxJobs; q = next(queues) {
-		image, s := q.images[0], r.scans[q.uid]
-		q.images = q.images[1:]
-		switch started, err := r.start(ctx, secrets, q, image); {
-		case errors.Is(err, errStale): // the news is on its way, and will queue us
-			q.images = nil
-		case err != nil:
-			q.images = nil
-			s.refused = &messages.Dispatch{Generation: q.scan.Generation, Problem: r.explain(ctx, image, err)}
-			s.retryAt = now.Add(refusedRetry)
-			wake.At(s.retryAt)
-			// A create that timed out may yet have made a Job.
-			if mayHaveHappened(err) {
-				active++
-			}
-		case started:
-			r.admitted++
-			s.refused, s.turn, q.turn = nil, r.admitted, r.admitted
-			q.active++
+		if r.admit(ctx, secrets, q, now) {
 			active++
 		}
+		r.scans[q.uid].wake.At(q.skipPaused(paused))
 	}
-	return app.Result(wake.After(now), r.publishRefusals(ctx))
+	activeJobs.Set(float64(active))
+
+	var (
+		wake app.Wakeup
+		err  error
+	)
+	for uid, s := range r.scans {
+		wake.At(s.wake.Next())
+		if err == nil {
+			err = r.report(ctx, uid, s)
+		}
+	}
+	if errors.Is(err, bus.ErrNotLive) { // the timers go on without NATS
+		err = nil
+	}
+	return app.Result(wake.After(now), err)
 }
 
-// existing returns every Job by scan, and how many are active.
-func (r *reconciler) existing(ctx context.Context) (jobs map[types.UID][]held, active int, err error) {
-	var list batchv1.JobList
-	if err := r.client.List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {
-		return nil, 0, err
-	}
-	jobs = map[types.UID][]held{}
-	for i := range list.Items {
-		job := &list.Items[i]
-		if t, err := jobspec.TaskOf(job); err == nil {
-			end := outcome.End(job)
-			jobs[byscan.UID(job)] = append(jobs[byscan.UID(job)], held{name: job.Name, task: t, active: end == nil, failed: end != nil && end.Type == batchv1.JobFailed})
-			if end == nil {
-				active++
-			}
+// survey returns how many Jobs are active, the registries that are paused, and the queues that may go.
+func (r *reconciler) survey(now time.Time) (active int, paused pauses, queues []*queue) {
+	paused = pauses{}
+	for _, s := range r.scans {
+		active += s.active
+		for registry, one := range s.pauses {
+			paused.add(registry, one, now)
 		}
 	}
-	return jobs, active, nil
-}
-
-func (r *reconciler) queues(ctx context.Context, jobs map[types.UID][]held, now time.Time, wake *app.Wakeup) ([]*queue, error) {
-	uids := r.bus.Scans()
-	maps.DeleteFunc(r.scans, func(uid types.UID, _ *standing) bool {
-		_, known := slices.BinarySearch(uids, uid)
-		return !known
-	})
-	inputs, paused := make([]input, len(uids)), pauses{}
-	for i, uid := range uids {
-		records, err := byscan.Records(ctx, r.client, uid)
-		if err != nil {
-			return nil, err
+	queued := 0
+	for _, s := range r.scans {
+		q := s.queue
+		if q == nil {
+			continue
 		}
-		inputs[i] = input{uid: uid, records: records, view: r.bus.Snapshot(uid), jobs: jobs[uid]}
-		paused.note(inputs[i], now)
-	}
-	var queues []*queue
-	for _, in := range inputs {
-		if r.scans[in.uid] == nil {
-			r.scans[in.uid] = &standing{}
-		}
-		switch s, q := r.scans[in.uid], newQueue(in, paused, now, wake); {
-		case q != nil && len(q.images) == 0 && q.paused != "":
-			s.refused = &messages.Dispatch{Generation: q.scan.Generation, Problem: *q.paused.problem()}
-		case q == nil || len(q.images) == 0:
-			s.refused = nil
-		case s.refused != nil && s.refused.Generation == q.scan.Generation && now.Before(s.retryAt):
-			wake.At(s.retryAt)
-		default:
-			q.turn = s.turn
+		queued += len(q.images) + len(q.waiting)
+		q.images, q.waiting, q.paused, q.store, q.turn = append(q.waiting, q.images...), nil, "", nil, s.turn
+		if s.wake.At(q.skipPaused(paused)); s.refused == nil || !now.Before(s.retryAt) {
 			queues = append(queues, q)
 		}
 	}
-	return queues, nil
+	queuedImages.Set(float64(queued))
+	return active, paused, queues
 }
 
-func (r *reconciler) publishRefusals(ctx context.Context) error {
-	for uid, s := range r.scans {
-		if err := r.bus.PublishDispatch(ctx, uid, s.refused); err != nil {
-			return err
+// admit tries the head of a queue, and reports whether that has taken a slot.
+func (r *reconciler) admit(ctx context.Context, secrets *credential.Reader, q *queue, now time.Time) (took bool) {
+	image, s := q.images[0], r.scans[q.uid]
+	q.images = q.images[1:]
+	r.touch(q.uid)
+	started, err := r.start(ctx, secrets, q, image)
+	switch {
+	case errors.Is(err, errStale): // the news is on its way, and will queue us
+		q.images = nil
+	case err != nil:
+		q.images = nil
+		s.refused = &messages.Dispatch{Generation: q.scan.Generation, Problem: r.explain(ctx, image, err)}
+		s.retryAt = now.Add(refusedRetry)
+		s.wake.At(s.retryAt)
+		if mayHaveHappened(err) { // the cache will not wait to see a Job whose creation went unanswered
+			r.caughtUp = false
+			return true
 		}
+	case started:
+		r.admitted++
+		s.refused, s.turn, q.turn = nil, r.admitted, r.admitted
+		q.active++
 	}
-	return nil
+	return started
 }

@@ -18,12 +18,14 @@ type pause struct {
 	asked bool
 }
 
-func (p pauses) note(in input, now time.Time) {
-	add := func(registry string, until time.Time, asked bool) {
-		if registry != "" && until.After(now) && until.After(p[registry].until) {
-			p[registry] = pause{until, asked}
-		}
+func (p pauses) add(registry string, one pause, now time.Time) {
+	if registry != "" && one.until.After(now) && one.until.After(p[registry].until) {
+		p[registry] = one
 	}
+}
+
+func (p pauses) note(in input, now time.Time) {
+	add := func(registry string, until time.Time, asked bool) { p.add(registry, pause{until, asked}, now) }
 	for _, record := range in.records {
 		if retry := record.Status.NextRetryAt; retry != nil {
 			add(record.Status.PausedRegistry, retry.Time, true)

@@ -3,6 +3,7 @@ package admit
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -11,6 +12,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/bus"
 	"github.com/stocktake-k8s/stocktake/internal/progress"
 	"github.com/stocktake-k8s/stocktake/internal/scanspec"
+	"github.com/stocktake-k8s/stocktake/internal/schedule"
 	"github.com/stocktake-k8s/stocktake/internal/task"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
@@ -42,8 +44,9 @@ type queue struct {
 	plan   *scanspec.Plan
 	run    progress.Run
 	images []*messages.Image
-	// paused is set when an image would be due but for its registry.
-	paused hold
+	// waiting are the images that would be due but for their registry, and paused says so.
+	waiting []*messages.Image
+	paused  hold
 	// active counts its unfinished Jobs, and turn orders its last admission among all scans'.
 	active int
 	turn   uint64
@@ -52,7 +55,7 @@ type queue struct {
 }
 
 // newQueue returns nil for a scan that may start nothing now.
-func newQueue(in input, paused pauses, now time.Time, wake *app.Wakeup) *queue {
+func newQueue(in input, now time.Time, wake *app.Wakeup) *queue {
 	plan := scanspec.FromMessage(in.view.Scan)
 	if plan == nil || plan.Suspend || !in.view.Complete() || in.view.Scan.Run.ConfigHash != plan.ConfigHash() {
 		return nil
@@ -72,14 +75,11 @@ func newQueue(in input, paused pauses, now time.Time, wake *app.Wakeup) *queue {
 	tags := in.records.Tags(q.run)
 	for key, image := range candidates(in, plan) {
 		notBefore, due := progress.Due(q.run, image, tags.Adopt(q.run, image, in.records.Status(key)))
-		if !due || busy[key] {
+		if !due || busy[key] || !permitted(q.scan.Permit, image) {
 			continue
 		}
-		if until, why := paused.of(image); now.Before(notBefore) {
+		if now.Before(notBefore) {
 			wake.At(notBefore)
-		} else if !until.IsZero() {
-			wake.At(until)
-			q.paused = max(q.paused, why) // any, so long as it holds still
 		} else {
 			q.images = append(q.images, image)
 			lookups.add(image.Digest, image.Platform, image.Refs)
@@ -102,6 +102,28 @@ func candidates(in input, plan *scanspec.Plan) map[string]*messages.Image {
 		}
 	}
 	return images
+}
+
+// permitted is false for an image that lingers from a namespace whose grant has gone.
+func permitted(permit *messages.Permit, image *messages.Image) bool {
+	return permit == nil || !slices.ContainsFunc(slices.Concat(image.Pull.Secrets, image.Pull.ServiceAccounts), func(name string) bool {
+		namespace, _, _ := strings.Cut(name, "/")
+		return !slices.Contains(permit.Namespaces, namespace)
+	})
+}
+
+// skipPaused sets aside the images at the head of the queue whose registry is paused. It returns when
+// the first of them may go.
+func (q *queue) skipPaused(paused pauses) (resume time.Time) {
+	for len(q.images) > 0 {
+		until, why := paused.of(q.images[0])
+		if until.IsZero() {
+			break
+		}
+		resume, q.paused = schedule.Earliest(resume, until), max(q.paused, why) // any, so long as it holds still
+		q.images, q.waiting = q.images[1:], append(q.waiting, q.images[0])
+	}
+	return resume
 }
 
 // lookups are the refs, with their platforms, that are being scanned by tag or are about to be.

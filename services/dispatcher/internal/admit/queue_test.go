@@ -50,7 +50,7 @@ func TestAQueueHoldsWhatIsDueWithNewImagesFirst(t *testing.T) {
 	}
 	jobs := []held{{task: &task.Task{Key: "from-last-run", Run: 1, Attempt: 1}, active: true}, {task: &task.Task{Key: "unrecorded", Run: 2, Attempt: 1}}}
 	var wake app.Wakeup
-	q := newQueue(input{view: viewOf("a-retry", "b-rescan", "c-new", "backing-off", "from-last-run", "unrecorded"), records: records, jobs: jobs}, nil, now, &wake)
+	q := newQueue(input{view: viewOf("a-retry", "b-rescan", "c-new", "backing-off", "from-last-run", "unrecorded"), records: records, jobs: jobs}, now, &wake)
 	if diff := cmp.Diff([]string{"c-new", "d-ended", "b-rescan", "a-retry"}, keysOf(q)); diff != "" {
 		t.Error(diff)
 	}
@@ -62,7 +62,7 @@ func TestAQueueHoldsWhatIsDueWithNewImagesFirst(t *testing.T) {
 func TestNothingStartsForARunThatStatusDoesNotRecord(t *testing.T) {
 	view := viewOf("a")
 	view.Scan.Run.ConfigHash = "superseded"
-	if q := newQueue(input{view: view}, nil, now, new(app.Wakeup)); q != nil {
+	if q := newQueue(input{view: view}, now, new(app.Wakeup)); q != nil {
 		t.Errorf("queued %v", keysOf(q))
 	}
 }
@@ -96,11 +96,11 @@ func TestARegistryIsPausedFromTheMomentThatItsJobFails(t *testing.T) {
 		"it has passed":              {input{jobs: failed, records: recorded(now)}, 0},
 	} {
 		var wake app.Wakeup
-		paused, want := pauses{}, []string{"fast.test/b", "slow.test/b"}
+		paused, want := pauses{}, []string{"slow.test/b", "the.other.test/b"}
 		paused.note(c.other, now)
-		q := newQueue(input{view: viewOf(want...)}, paused, now, &wake)
-		if c.wait > 0 {
-			want = want[:1]
+		q := newQueue(input{view: viewOf(want...)}, now, &wake)
+		if wake.At(q.skipPaused(paused)); c.wait > 0 {
+			want = want[1:]
 		}
 		if diff := cmp.Diff(want, keysOf(q)); diff != "" || wake.After(now) != c.wait {
 			t.Errorf("%s: it wakes in %s: %s", name, wake.After(now), diff)

@@ -10,6 +10,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
@@ -18,6 +19,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/output"
 	"github.com/stocktake-k8s/stocktake/internal/progress"
 	"github.com/stocktake-k8s/stocktake/internal/task"
+	"github.com/stocktake-k8s/stocktake/internal/tracing"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
@@ -30,6 +32,10 @@ var (
 		Name: "stocktake_jobs_active",
 		Help: "Scan Jobs that have not finished.",
 	})
+	queuedImages = promauto.With(metrics.Registry).NewGauge(prometheus.GaugeOpts{
+		Name: "stocktake_images_queued",
+		Help: "Images that are due and have no Job yet.",
+	})
 	createdJobs = promauto.With(metrics.Registry).NewCounter(prometheus.CounterOpts{
 		Name: "stocktake_jobs_created_total",
 		Help: "Scan Jobs created.",
@@ -41,6 +47,7 @@ var errStale = errors.New("the scan has changed")
 
 // start creates the image's next Job, unless a look past the caches shows that it needs none.
 func (r *reconciler) start(ctx context.Context, secrets *credential.Reader, q *queue, image *messages.Image) (started bool, err error) {
+	began := r.clock.Now()
 	if q.store == nil {
 		if err := r.confirm(ctx, secrets, q); err != nil {
 			return false, err
@@ -58,10 +65,13 @@ func (r *reconciler) start(ctx context.Context, secrets *credential.Reader, q *q
 		return false, nil
 	}
 	request := jobspec.Request{
-		ScanUID: q.uid, Plan: q.plan, Task: r.task(q, image, record.Status),
+		ScanUID: q.uid, Plan: q.plan, Permit: q.scan.Permit, Task: r.task(q, image, record.Status),
 		OneNode: q.store.oneNode, StoreKeys: q.store.keys, Memory: record.Status.MemoryLimit,
 	}
-	if request.Logins, request.Task.Hints, err = secrets.ForImage(ctx, image.Pull, request.Task.Repositories()); err != nil {
+	if request.Logins, request.Task.Hints, err = secrets.ForImage(ctx, image.Pull, q.scan.Permit, request.Task.Repositories()); err != nil {
+		return false, err
+	}
+	if request.Owners, err = r.owners(ctx, secrets); err != nil {
 		return false, err
 	}
 	job, own, err := jobspec.Build(r.settings, request)
@@ -71,8 +81,21 @@ func (r *reconciler) start(ctx context.Context, secrets *credential.Reader, q *q
 	if err := r.create(ctx, job, own); err != nil {
 		return false, err
 	}
+	tracing.Trace{Scan: q.uid, Run: q.run.Number, Key: image.Key}.Span("admit", began, r.clock.Now(), "")
 	log.FromContext(ctx).Info("Started a Job", "job", job.Name, "scan", q.scan.Namespace+"/"+q.scan.Name, "image", image.Refs[0], "run", q.run.Number)
 	return true, nil
+}
+
+// owners is the Jobs' ServiceAccount, which lasts exactly as long as the installation.
+func (r *reconciler) owners(ctx context.Context, secrets *credential.Reader) ([]metav1.OwnerReference, error) {
+	if r.settings.Pod.ServiceAccountName == "" {
+		return nil, nil
+	}
+	account, err := secrets.Account(ctx, r.settings.Pod.ServiceAccountName)
+	if err != nil {
+		return nil, fmt.Errorf("reading the Jobs' ServiceAccount: %w", err)
+	}
+	return []metav1.OwnerReference{{APIVersion: "v1", Kind: "ServiceAccount", Name: account.Name, UID: account.UID}}, nil
 }
 
 func (r *reconciler) task(q *queue, image *messages.Image, status stocktake.ImageScanStatus) *task.Task {
@@ -121,7 +144,7 @@ func (r *reconciler) confirm(ctx context.Context, secrets *credential.Reader, q 
 	if err := r.live.Get(ctx, client.ObjectKey{Namespace: q.scan.Namespace, Name: q.scan.Name}, &scan); client.IgnoreNotFound(err) != nil {
 		return err
 	}
-	if scan.UID != q.uid || scan.Generation != q.scan.Generation || progress.RunOf(&scan.Status).Number != q.scan.Run.Number {
+	if scan.UID != q.uid || scan.Generation != q.scan.Generation || scan.Status.Revision > q.scan.Revision || progress.RunOf(&scan.Status).Number != q.scan.Run.Number {
 		return errStale
 	}
 	var err error

@@ -76,10 +76,15 @@ func (r *Reader) Secret(ctx context.Context, namespace, name string) (*corev1.Se
 	return get(ctx, r, r.secrets, namespace, name)
 }
 
+// Account returns a ServiceAccount of the installation's, which the caller must not change.
+func (r *Reader) Account(ctx context.Context, name string) (*corev1.ServiceAccount, error) {
+	return get(ctx, r, r.accounts, r.namespace, name)
+}
+
 // ForImage returns the logins that apply to the repositories: the pods', their ServiceAccounts' and
 // then the fallback's. As for kubelet, a secret that cannot be used is passed over. hints say which were.
-func (r *Reader) ForImage(ctx context.Context, pull messages.Pull, repositories []string) (logins keyring.Keyring, hints []string, err error) {
-	names, err := r.secretNames(ctx, pull)
+func (r *Reader) ForImage(ctx context.Context, pull messages.Pull, permit *messages.Permit, repositories []string) (logins keyring.Keyring, hints []string, err error) {
+	names, err := r.secretNames(ctx, pull, permit)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -113,7 +118,7 @@ func (r *Reader) ForImage(ctx context.Context, pull messages.Pull, repositories 
 	return logins, hints, nil
 }
 
-func (r *Reader) secretNames(ctx context.Context, pull messages.Pull) (names []string, err error) {
+func (r *Reader) secretNames(ctx context.Context, pull messages.Pull, permit *messages.Permit) (names []string, err error) {
 	add := func(namespace, name string) {
 		if full := namespace + "/" + name; len(validation.IsDNS1123Subdomain(name)) == 0 && !slices.Contains(names, full) {
 			names = append(names, full)
@@ -132,7 +137,9 @@ func (r *Reader) secretNames(ctx context.Context, pull messages.Pull) (names []s
 		}
 	}
 	for _, name := range r.settings.Fallback {
-		add(r.namespace, name)
+		if permit == nil || slices.Contains(permit.Fallback, name) {
+			add(r.namespace, name)
+		}
 	}
 	return names, nil
 }

@@ -22,7 +22,10 @@ const pullSuffix, storeSuffix = "-pull", "-store"
 // secrets are apart, so that the container that pulls and the one that stores each get only their own.
 func secrets(namespace string, request Request, labels map[string]string) (list []*corev1.Secret) {
 	add := func(suffix string, data map[string][]byte) {
-		meta := metav1.ObjectMeta{Namespace: namespace, Name: request.name() + suffix, Labels: merge(labels, map[string]string{JobLabel: request.name()})}
+		meta := metav1.ObjectMeta{
+			Namespace: namespace, Name: request.name() + suffix, OwnerReferences: request.Owners,
+			Labels: merge(labels, map[string]string{JobLabel: request.name()}),
+		}
 		list = append(list, &corev1.Secret{ObjectMeta: meta, Data: data, Immutable: new(true)})
 	}
 	if len(request.Logins) > 0 {

@@ -34,6 +34,8 @@ func (i Identity) grant(pod *Pod, request Request) error {
 		case cloud == "" || slices.Contains(t.Clouds, cloud):
 		case !slices.Contains(i.Clouds, cloud):
 			t.Hints = append(t.Hints, fmt.Sprintf("the chart's workloadIdentity.clouds does not list %s", cloud))
+		case request.Permit != nil && !request.Permit.Identity:
+			t.Hints = append(t.Hints, "workload identity was not used, since no ScanGrant gives the ServiceAccount "+i.ServiceAccountName)
 		case exposed:
 			t.Hints = append(t.Hints, "workload identity was not used, since "+wholePod)
 		default:

@@ -17,6 +17,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/scanspec"
 	"github.com/stocktake-k8s/stocktake/internal/task"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/pkg/messages"
 )
 
 // RefHashLabel holds the <image-hash> of a Job's first ref.
@@ -34,6 +35,10 @@ type Request struct {
 	ScanUID types.UID
 	Plan    *scanspec.Plan
 	Task    *task.Task
+	// Permit is nil unless the scan is a tenant's.
+	Permit *messages.Permit
+	// Owners hold the Job and its Secrets, so that they go when Stocktake is uninstalled.
+	Owners []metav1.OwnerReference
 	// OneNode is set when the output is a claim that only one node can mount at a time.
 	OneNode bool
 	// Memory is the limit in bytes that earlier Jobs showed the image to need, if they did.
@@ -65,7 +70,7 @@ func Build(settings Settings, request Request) (*batchv1.Job, []*corev1.Secret, 
 		RefHashLabel:                  imageref.Hash(t.Image.Refs[0]),
 	}
 	return &batchv1.Job{
-		ObjectMeta: metav1.ObjectMeta{Namespace: settings.Namespace, Name: request.name(), Labels: labels},
+		ObjectMeta: metav1.ObjectMeta{Namespace: settings.Namespace, Name: request.name(), Labels: labels, OwnerReferences: request.Owners},
 		Spec: batchv1.JobSpec{
 			BackoffLimit:          settings.Pod.BackoffLimit,
 			ActiveDeadlineSeconds: new(int64(math.Ceil(settings.Timeout.Seconds()))),

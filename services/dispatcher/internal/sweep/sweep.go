@@ -3,6 +3,7 @@ package sweep
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -50,7 +51,8 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return app.Result(0, client.IgnoreNotFound(err))
 	}
 	err := r.client.Get(ctx, client.ObjectKey{Namespace: secret.Namespace, Name: secret.Labels[jobspec.JobLabel]}, &job)
-	switch owned, wait := len(secret.OwnerReferences) > 0, secret.CreationTimestamp.Add(grace).Sub(r.clock.Now()); {
+	owned := slices.ContainsFunc(secret.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.Kind == "Job" })
+	switch wait := secret.CreationTimestamp.Add(grace).Sub(r.clock.Now()); {
 	case apierrors.IsNotFound(err) && !owned && wait > 0:
 		return app.Result(wait, nil)
 	case apierrors.IsNotFound(err), err == nil && outcome.End(&job) != nil:

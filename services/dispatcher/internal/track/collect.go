@@ -13,12 +13,13 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/internal/app"
 	"github.com/stocktake-k8s/stocktake/internal/output"
+	"github.com/stocktake-k8s/stocktake/internal/schedule"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/outcome"
 )
 
-// maxAge is below an ImageScan's life out of scope, so that no kept Job brings an expired one back.
+// maxAge frees the claim that a finished pod holds.
 const maxAge = 24 * time.Hour
 
 // spent picks the Jobs to delete. A Job whose result is not recorded is never among them.
@@ -31,6 +32,9 @@ func spent(attempts []attempt, history int, now time.Time, wake *app.Wakeup) []a
 		expiry, finished := a.message.FinishedAt.Add(maxAge), outcome.End(a.job) != nil
 		if !finished && a.message.SBOM != nil { // an injected container may keep it active
 			expiry = a.message.FinishedAt.Add(patience)
+		}
+		if finished {
+			expiry = schedule.Earliest(expiry, a.outlived)
 		}
 		switch {
 		case finished && a.superseded, !now.Before(expiry):

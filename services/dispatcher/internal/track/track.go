@@ -43,6 +43,8 @@ type attempt struct {
 	message *messages.Job
 	// recorded is set once its ImageScan shows its result, and superseded once a later run has begun.
 	recorded, superseded bool
+	// outlived, if it is set, is halfway to its ImageScan's expiry. A Job kept longer would bring that back.
+	outlived time.Time
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, uid types.UID) (reconcile.Result, error) {
@@ -70,7 +72,9 @@ func (r *reconciler) Reconcile(ctx context.Context, uid types.UID) (reconcile.Re
 		}
 	}
 	errs = append(errs, r.remove(ctx, spent(attempts, r.History, now, &wake)))
-	if err := r.bus.PublishJobs(ctx, uid, open); !errors.Is(err, bus.ErrNotLive) { // the timeouts go on without NATS
+	if err := r.bus.PublishJobs(ctx, uid, open); err == nil {
+		observe(uid, attempts, snapshot.Jobs)
+	} else if !errors.Is(err, bus.ErrNotLive) { // the timeouts go on without NATS
 		errs = append(errs, err)
 	}
 	return app.Result(wake.After(now), errors.Join(errs...))
@@ -102,6 +106,9 @@ func (r *reconciler) gather(ctx context.Context, uid types.UID, snapshot bus.Sna
 			continue
 		}
 		a.recorded = progress.Recorded(records.Status(a.task.Key), a.task.Run, a.task.Attempt)
+		if record := records[a.task.Key]; record != nil && record.Spec.ExpiresAt != nil && record.Spec.OutOfScopeSince != nil {
+			a.outlived = record.Spec.OutOfScopeSince.Add(record.Spec.ExpiresAt.Sub(record.Spec.OutOfScopeSince.Time) / 2)
+		}
 		a.superseded = snapshot.Scan != nil && a.task.Run < snapshot.Scan.Run.Number
 		if err := r.read(ctx, &a, snapshot.Jobs[a.job.Name]); err != nil {
 			return nil, err

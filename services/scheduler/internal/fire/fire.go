@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"go.opentelemetry.io/otel/attribute"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -13,6 +14,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/bus"
 	"github.com/stocktake-k8s/stocktake/internal/scanspec"
 	"github.com/stocktake-k8s/stocktake/internal/schedule"
+	"github.com/stocktake-k8s/stocktake/internal/tracing"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
 )
@@ -26,10 +28,14 @@ type Reconciler struct {
 // Reconcile implements reconcile.TypedReconciler.
 func (r *Reconciler) Reconcile(ctx context.Context, uid types.UID) (reconcile.Result, error) {
 	now := r.Clock.Now()
-	fire := Decide(uid, r.Bus.Snapshot(uid).Scan, now)
+	view := r.Bus.Snapshot(uid)
+	fire := Decide(uid, view.Scan, now)
 	var wake app.Wakeup
 	if fire != nil {
 		wake.At(fire.Next)
+		if view.Live && fire.Run.Number > view.Scan.Run.Number && (view.Fire == nil || view.Fire.Run.Number != fire.Run.Number) {
+			tracing.Trace{Scan: uid, Run: fire.Run.Number}.Root("fire", now, attribute.String("stocktake.cause", fire.Run.Cause))
+		}
 	}
 	return app.Result(wake.After(now), r.Bus.PublishFire(ctx, uid, fire))
 }

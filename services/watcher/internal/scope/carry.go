@@ -9,10 +9,6 @@ import (
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
 )
 
-// linger is how long an image whose pods have ended stays on the stream. Its ImageScan then takes
-// over, so this only has to outlast a pause of the aggregator.
-const linger = 15 * time.Minute
-
 // lookBack is how long a pod that has ended still counts as a sighting of its images. It bounds the
 // outage of the watcher's in which none is missed.
 const lookBack = 24 * time.Hour
@@ -40,7 +36,7 @@ func (s *Scope) Carry(earlier map[string]*messages.Image, edited bool, now time.
 		}
 		// A tag whose pods have now reported their digest has not gone; it has another key.
 		resolved := gone.Digest == "" && !slices.ContainsFunc(gone.Refs, func(ref string) bool { return !running[ref] })
-		if expiry := gone.GoneSince.Add(linger); !edited && !resolved && now.Before(expiry) {
+		if expiry := gone.GoneSince.Add(s.linger); !edited && !resolved && now.Before(expiry) {
 			s.Images[key] = &gone
 			s.Changes = schedule.Earliest(s.Changes, expiry)
 		}

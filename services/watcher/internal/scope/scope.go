@@ -22,7 +22,10 @@ type Settings struct {
 	Namespace       string
 	DefaultPlatform string
 	DigestWait      time.Duration
-	Kinds           podpath.Kinds
+	// Linger is how long an image whose pods have gone stays on the stream. Its ImageScan then takes
+	// over, so this only has to outlast a pause of the aggregator.
+	Linger time.Duration
+	Kinds  podpath.Kinds
 }
 
 // Cluster is what is known of the target namespaces.
@@ -44,7 +47,8 @@ type Scope struct {
 	// Changes is when the scope will differ even if no pod does. It may be zero.
 	Changes time.Time
 	// ended holds what the pods that ended lately ran, for Carry.
-	ended uses
+	ended  uses
+	linger time.Duration
 }
 
 // Resolve finds the images of the target's templates, and of its running and pending pods, for a
@@ -103,7 +107,7 @@ func (r *resolver) note(object *feed.Object, container feed.Container, workload 
 }
 
 func (r *resolver) scope() Scope {
-	scope := Scope{Images: r.current.images(func(use) bool { return true }), Changes: r.changes, ended: r.ended}
+	scope := Scope{Images: r.current.images(func(use) bool { return true }), Changes: r.changes, ended: r.ended, linger: r.Linger}
 	// More replicas of a known ref are not worth a message, unless they turn out to differ.
 	for use := range r.current {
 		delete(r.waiting, use.ref)

@@ -18,7 +18,7 @@ import (
 
 var (
 	created  = time.Date(2026, time.January, 2, 12, 0, 0, 0, time.UTC)
-	settings = Settings{Namespace: "stocktake", DefaultPlatform: "linux/amd64", DigestWait: 30 * time.Second}
+	settings = Settings{Namespace: "stocktake", DefaultPlatform: "linux/amd64", DigestWait: 30 * time.Second, Linger: 15 * time.Minute}
 )
 
 func digest(digit string) string { return "sha256:" + strings.Repeat(digit, 64) }

@@ -26,14 +26,13 @@ type cluster struct {
 	selected []string
 }
 
-// newCluster returns the feeds that a spec needs, or what is wrong with it.
-func newCluster(spec *kusari.NamespaceScanSpec, known podpath.Kinds) (*cluster, *messages.Problem) {
-	plan, problem := scanspec.Parse(spec)
-	if problem != nil {
-		return nil, problem
+// newCluster returns the feeds that a target needs, or what is wrong with it.
+func newCluster(target scanspec.Target, known podpath.Kinds, nodes bool) (*cluster, *messages.Problem) {
+	pods, templates, problem := target.Kinds(known)
+	c := &cluster{target: target}
+	if nodes {
+		c.keys = append(c.keys, feed.Key{Resource: feed.Nodes})
 	}
-	pods, templates, problem := plan.Target.Kinds(known)
-	c := &cluster{target: plan.Target, keys: []feed.Key{{Resource: feed.Nodes}}}
 	namespaces := c.target.Namespaces
 	if c.target.NamespaceSelector != nil {
 		c.keys = append(c.keys, feed.Key{Resource: feed.Namespaces})

@@ -2,6 +2,7 @@ package watch
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
 	"regexp"
@@ -19,6 +20,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/podpath"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/services/watcher/internal/feed"
+	"github.com/stocktake-k8s/stocktake/services/watcher/internal/permit"
 	"github.com/stocktake-k8s/stocktake/services/watcher/internal/scope"
 )
 
@@ -34,8 +36,8 @@ func Cache(app.Config) map[client.Object]cache.ByObject {
 	}}}
 }
 
-// Setup adds the watcher's controller.
-func Setup(ctx context.Context, a *app.App, settings scope.Settings, mappings []podpath.Mapping) (err error) {
+// Setup adds the watcher's controllers.
+func Setup(ctx context.Context, a *app.App, settings scope.Settings, mappings []podpath.Mapping, tenancy permit.Settings) (err error) {
 	if !platform.MatchString(settings.DefaultPlatform) {
 		return fmt.Errorf("--default-platform is %q: write os/architecture, as in linux/arm64", settings.DefaultPlatform)
 	}
@@ -53,14 +55,19 @@ func Setup(ctx context.Context, a *app.App, settings scope.Settings, mappings []
 	// Most writes to a scan are the aggregator's counts, which change no message.
 	relevant := predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 		before, after := e.ObjectOld.(*kusari.NamespaceScan), e.ObjectNew.(*kusari.NamespaceScan)
-		return before.UID != after.UID || after.DeletionTimestamp != nil || !reflect.DeepEqual(describe(before), describe(after))
+		if before.UID != after.UID || after.DeletionTimestamp != nil || !reflect.DeepEqual(describe(before), describe(after)) {
+			return true
+		}
+		sent := a.Bus.Scan(after.UID)
+		return sent == nil || sent.Revision < after.Status.Revision
 	}}
-	return app.Controller[types.UID](a, "watch", 2).
+	grants := permit.NewReader(a, tenancy)
+	controller := app.Controller[types.UID](a, "watch", 2).
 		Watches(&kusari.NamespaceScan{}, byscan.Enqueue(), builder.WithPredicates(relevant)).
 		WatchesRawSource(a.Bus.Source()).
-		WatchesRawSource(feeds).
-		Complete(&reconciler{
-			cache: a.Manager.GetClient(), bus: a.Bus, feeds: feeds, settings: settings, clock: clock.RealClock{},
-			resolved: map[types.UID]resolution{},
-		})
+		WatchesRawSource(feeds)
+	return errors.Join(grants.Setup(a, controller), controller.Complete(&reconciler{
+		cache: a.Manager.GetClient(), bus: a.Bus, feeds: feeds, grants: grants, settings: settings, clock: clock.RealClock{},
+		readsNodes: len(a.Watched) == 0,
+	}))
 }

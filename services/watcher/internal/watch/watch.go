@@ -2,10 +2,14 @@
 package watch
 
 import (
+	"cmp"
 	"context"
+	"maps"
+	"reflect"
 	"sync"
 	"time"
 
+	"go.opentelemetry.io/otel/attribute"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -17,28 +21,32 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/names"
 	"github.com/stocktake-k8s/stocktake/internal/progress"
 	"github.com/stocktake-k8s/stocktake/internal/scanspec"
+	"github.com/stocktake-k8s/stocktake/internal/tracing"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
 	"github.com/stocktake-k8s/stocktake/services/watcher/internal/feed"
+	"github.com/stocktake-k8s/stocktake/services/watcher/internal/permit"
 	"github.com/stocktake-k8s/stocktake/services/watcher/internal/scope"
 )
 
 type reconciler struct {
-	cache    client.Reader
-	bus      *bus.Bus
-	feeds    *feed.Pool
-	settings scope.Settings
-	clock    clock.PassiveClock
+	cache      client.Reader
+	bus        *bus.Bus
+	feeds      *feed.Pool
+	grants     *permit.Reader
+	settings   scope.Settings
+	clock      clock.PassiveClock
+	readsNodes bool
 
-	mu sync.Mutex
-	// resolved holds each scan's last images, so that one that came and went while NATS was away
-	// is still published.
-	resolved map[types.UID]resolution
+	// readings holds each scan's last reading, so that an image which came and went while NATS was
+	// away is still published.
+	readings sync.Map
 }
 
-type resolution struct {
-	generation int64
-	images     map[string]*messages.Image
+// reading is a scan and its images at one moment.
+type reading struct {
+	scan   *messages.Scan
+	images map[string]*messages.Image
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, uid types.UID) (reconcile.Result, error) {
@@ -48,55 +56,77 @@ func (r *reconciler) Reconcile(ctx context.Context, uid types.UID) (reconcile.Re
 	}
 	if object == nil {
 		r.feeds.Subscribe(uid, nil)
-		return r.withdraw(ctx, uid, nil)
+		r.readings.Delete(uid)
+		return app.Result(0, r.bus.PublishScan(ctx, uid, nil, nil))
 	}
-	scan := describe(object)
-	view, problem := newCluster(&object.Spec, r.settings.Kinds)
+	verdict, err := r.grants.Judge(ctx, object)
+	if err != nil {
+		return app.Result(0, err)
+	}
+	var wake app.Wakeup
+	now, last, next := r.clock.Now(), r.last(uid), reading{scan: describe(object)}
+	view, problem, loading := r.open(uid, verdict)
+	if loading {
+		return app.Result(0, nil)
+	} else if next.scan.Problem = problem; problem == nil {
+		found := scope.Resolve(r.settings, view.target, view, object.CreationTimestamp.Time, now)
+		found.Carry(last.images, last.scan.Generation != object.Generation, now)
+		wake.At(found.Changes)
+		next.images, next.scan.Unresolved, next.scan.UnresolvedSince = found.Images, found.Unresolved, found.UnresolvedSince
+		next.scan.Spec, next.scan.Permit = scanspec.Encode(verdict.Spec), verdict.Permit
+	}
+	next.number(last.scan, object.Status.Revision, now)
+	r.readings.Store(uid, next)
+	next.trace(uid, last, now)
+	return app.Result(wake.After(now), r.bus.PublishScan(ctx, uid, next.scan, next.images))
+}
+
+// open makes the scan's feeds those of its target, and says if they cannot be read yet.
+func (r *reconciler) open(uid types.UID, verdict permit.Verdict) (view *cluster, problem *messages.Problem, loading bool) {
+	if problem = verdict.Problem; problem == nil {
+		view, problem = newCluster(verdict.Target, r.settings.Kinds, r.readsNodes)
+	}
 	if problem != nil {
 		r.feeds.Subscribe(uid, nil)
-		scan.Problem = problem
-		return r.withdraw(ctx, uid, scan)
+		return nil, problem, false
 	}
-
 	view.states = r.feeds.Subscribe(uid, view.keys)
-	if problem, loading := view.check(); loading {
-		return app.Result(0, nil)
-	} else if problem != nil {
-		scan.Problem = problem
-		return r.withdraw(ctx, uid, scan)
-	}
-
 	view.selectNamespaces()
 	r.feeds.Narrow(uid, view.selected)
-	now := r.clock.Now()
-	found := scope.Resolve(r.settings, view.target, view, object.CreationTimestamp.Time, now)
-	r.carry(uid, scan.Generation, &found, now)
-	scan.Spec, scan.Unresolved, scan.UnresolvedSince = scanspec.Encode(&object.Spec), found.Unresolved, found.UnresolvedSince
-	var wake app.Wakeup
-	wake.At(found.Changes)
-	return app.Result(wake.After(now), r.bus.PublishScan(ctx, uid, scan, found.Images))
+	problem, loading = view.check()
+	return view, problem, loading
 }
 
-// withdraw publishes a scan that has no images to offer, or removes one that is gone.
-func (r *reconciler) withdraw(ctx context.Context, uid types.UID, scan *messages.Scan) (reconcile.Result, error) {
-	r.mu.Lock()
-	delete(r.resolved, uid)
-	r.mu.Unlock()
-	return app.Result(0, r.bus.PublishScan(ctx, uid, scan, nil))
+// last returns this process's last reading or, in a new leader, the stream's.
+func (r *reconciler) last(uid types.UID) reading {
+	if last, known := r.readings.Load(uid); known {
+		return last.(reading)
+	}
+	snapshot := r.bus.Snapshot(uid)
+	return reading{scan: cmp.Or(snapshot.Scan, &messages.Scan{}), images: snapshot.Images}
 }
 
-// carry continues from this process's last resolution or, in a new leader, from the stream's.
-func (r *reconciler) carry(uid types.UID, generation int64, found *scope.Scope, now time.Time) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	last, known := r.resolved[uid]
-	if !known {
-		if snapshot := r.bus.Snapshot(uid); snapshot.Scan != nil {
-			last = resolution{generation: snapshot.Scan.Generation, images: snapshot.Images}
+// number keeps the last revision while nothing has changed, and otherwise goes past every one known.
+func (r reading) number(last *messages.Scan, recorded int64, now time.Time) {
+	scan := r.scan
+	scan.Images, scan.Revision = messages.TakeCensus(maps.Values(r.images)), last.Revision
+	if last.Revision < recorded || scan.Images != last.Images || scan.Unresolved != last.Unresolved ||
+		!reflect.DeepEqual(scan.Problem, last.Problem) || !reflect.DeepEqual(scan.Permit, last.Permit) {
+		scan.Revision = max(now.UnixMilli(), last.Revision+1, recorded+1)
+	}
+}
+
+// trace begins the trace of each image that is new to the run.
+func (r reading) trace(uid types.UID, last reading, now time.Time) {
+	if r.scan.Run.Number == 0 || !tracing.Enabled() {
+		return
+	}
+	for key, image := range r.images {
+		if last.images[key] == nil || image.InScope() && last.scan.Run.Number != r.scan.Run.Number {
+			tracing.Trace{Scan: uid, Run: r.scan.Run.Number, Key: key}.Root("discover", now,
+				attribute.String("stocktake.scan", r.scan.Namespace+"/"+r.scan.Name), attribute.String("container.image.name", image.Refs[0]))
 		}
 	}
-	found.Carry(last.images, last.generation != generation, now)
-	r.resolved[uid] = resolution{generation: generation, images: found.Images}
 }
 
 func describe(object *kusari.NamespaceScan) *messages.Scan {

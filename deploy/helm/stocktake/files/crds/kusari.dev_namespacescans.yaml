@@ -3,8 +3,10 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
     controller-gen.kubebuilder.io/version: v0.23.0
     helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
   name: namespacescans.kusari.dev
 spec:
   group: kusari.dev
@@ -423,6 +425,11 @@ spec:
                 type: string
               observedGeneration:
                 description: The generation of the spec that this status describes.
+                format: int64
+                type: integer
+              revision:
+                description: Orders the readings of the scope, so that an older one
+                  is never believed. It has no other meaning.
                 format: int64
                 type: integer
               run:

@@ -3,8 +3,10 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
     controller-gen.kubebuilder.io/version: v0.23.0
     helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
   name: imagescans.stocktake.dev
 spec:
   group: stocktake.dev
@@ -81,6 +83,11 @@ spec:
                 description: The digest that pods report, or that the ref pins. Absent
                   when scanned by tag.
                 type: string
+              expiresAt:
+                description: When the record is removed, which is 72 hours after that.
+                  Its SBOM never is.
+                format: date-time
+                type: string
               inScopeSince:
                 description: When it last entered the scope.
                 format: date-time
@@ -90,8 +97,7 @@ spec:
                   ref) and the platform.
                 type: string
               outOfScopeSince:
-                description: When it left the scope. The record is removed 72 hours
-                  later; its SBOM never is.
+                description: When it left the scope.
                 format: date-time
                 type: string
               platform:
@@ -131,6 +137,11 @@ spec:
                 description: '`Digest`, or `Tag` when no digest is known and the tag
                   is looked up.'
                 type: string
+              revision:
+                description: The reading of the scope that this was last written from,
+                  as in the scan's `status.revision`.
+                format: int64
+                type: integer
               scanName:
                 description: The NamespaceScan in this namespace that owns the record.
                 type: string

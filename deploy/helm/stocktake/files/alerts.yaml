@@ -1,0 +1,27 @@
+- name: stocktake
+  rules:
+    - alert: StocktakeNATSUnreachable
+      expr: stocktake_bus_live == 0
+      for: 5m
+      labels: {severity: critical}
+      annotations: {summary: "{{ $labels.pod }} cannot follow the NATS stream."}
+    - alert: StocktakeBusLagging
+      expr: stocktake_bus_lag_messages > 1000
+      for: 10m
+      labels: {severity: warning}
+      annotations: {summary: "{{ $labels.pod }} is {{ $value }} messages behind."}
+    - alert: StocktakeScanBlocked
+      expr: max by (scan_namespace, scan, reason) (stocktake_scan_ready{reason=~"InvalidSpec|BuildFailed|RBACInsufficient"}) == 0
+      for: 15m
+      labels: {severity: warning}
+      annotations: {summary: "{{ $labels.scan_namespace }}/{{ $labels.scan }} scans nothing: {{ $labels.reason }}."}
+    - alert: StocktakeImagesFailing
+      expr: max by (scan_namespace, scan, reason) (stocktake_scan_failing_images) > 0
+      for: 1h
+      labels: {severity: warning}
+      annotations: {summary: "{{ $value }} images of {{ $labels.scan_namespace }}/{{ $labels.scan }} fail with {{ $labels.reason }}."}
+    - alert: StocktakeQueueStuck
+      expr: sum(stocktake_images_queued) > 0 and sum(increase(stocktake_jobs_created_total[45m])) == 0
+      for: 15m
+      labels: {severity: warning}
+      annotations: {summary: "{{ $value }} images are due, and no Job has started for an hour."}

@@ -1,0 +1,181 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    controller-gen.kubebuilder.io/version: v0.23.0
+    helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
+  name: scangrants.stocktake.dev
+spec:
+  group: stocktake.dev
+  names:
+    categories:
+    - stocktake
+    kind: ScanGrant
+    listKind: ScanGrantList
+    plural: scangrants
+    singular: scangrant
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.inUseBy
+      name: In use by
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: ScanGrant lets tenants' scans reach into its namespace. It has
+          no effect unless tenancy is enabled.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Who may reach what.
+            properties:
+              from:
+                description: The namespaces whose scans it is for.
+                items:
+                  description: GrantFrom names namespaces.
+                  properties:
+                    namespace:
+                      description: One namespace.
+                      minLength: 1
+                      type: string
+                    namespaceSelector:
+                      description: Every namespace with these labels, so use labels
+                        that tenants cannot set.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: |-
+                              A label selector requirement is a selector that contains values, a key, and an operator that
+                              relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                type: string
+                              operator:
+                                description: |-
+                                  operator represents a key's relationship to a set of values.
+                                  Valid operators are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: |-
+                                  values is an array of string values. If the operator is In or NotIn,
+                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                  the values array must be empty. This array is replaced during a strategic
+                                  merge patch.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: |-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                            map is equivalent to an element of matchExpressions, whose key field is "key", the
+                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set one of namespace and namespaceSelector
+                    rule: has(self.__namespace__) != has(self.namespaceSelector)
+                maxItems: 256
+                minItems: 1
+                type: array
+              to:
+                description: What they may use. The default is `Workloads`.
+                items:
+                  description: GrantTo names what is given.
+                  properties:
+                    kind:
+                      description: What kind of thing.
+                      enum:
+                      - Workloads
+                      - Secret
+                      - PersistentVolumeClaim
+                      - ServiceAccount
+                      - Endpoint
+                      - ScannerImage
+                      - JobSettings
+                      - VaultRole
+                      type: string
+                    name:
+                      description: 'Which one: a name, an endpoint''s host and port,
+                        or a pattern of scanner images. The default is any.'
+                      minLength: 1
+                      type: string
+                    pathPrefix:
+                      description: |-
+                        The part of the store that scans are kept in, where `{namespace}` is the scan's. The default is
+                        `{namespace}`, and `/` is the whole store.
+                      maxLength: 256
+                      type: string
+                      x-kubernetes-validations:
+                      - message: pathPrefix cannot hold ..
+                        rule: '!self.contains(''..'')'
+                  required:
+                  - kind
+                  type: object
+                  x-kubernetes-validations:
+                  - message: 'Workloads and JobSettings are granted whole: remove
+                      name'
+                    rule: '!has(self.name) || !(self.kind in [''Workloads'', ''JobSettings''])'
+                  - message: pathPrefix is for the Secret, claim or ServiceAccount
+                      that opens a store
+                    rule: '!has(self.pathPrefix) || self.kind in [''Secret'', ''PersistentVolumeClaim'',
+                      ''ServiceAccount'']'
+                maxItems: 64
+                type: array
+            required:
+            - from
+            type: object
+          status:
+            description: Who does.
+            properties:
+              inUseBy:
+                description: The scans that use it, as `namespace/name`, sorted, up
+                  to 1,000. With none, it is safe to remove.
+                items:
+                  type: string
+                type: array
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

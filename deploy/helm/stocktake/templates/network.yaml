@@ -1,0 +1,44 @@
+{{- if .Values.networkPolicy.enabled }}
+{{- $policy := .Values.networkPolicy }}
+{{- $release := omit (include "stocktake.selector" (list $ "") | fromYaml) "app.kubernetes.io/component" }}
+{{- $components := list (dict "key" "app.kubernetes.io/component" "operator" "In" "values" (list "watcher" "scheduler" "dispatcher" "aggregator")) }}
+{{- $services := dict "matchLabels" $release "matchExpressions" $components }}
+{{- $nats := dict "matchLabels" (include "stocktake.selector" (list $ "nats") | fromYaml) }}
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata: {{- include "stocktake.metadata" (list $ "services") | nindent 2 }}
+spec:
+  podSelector: {{ toJson $services }}
+  policyTypes: [Ingress]
+  ingress:
+    - ports: [{port: 8080, protocol: TCP}]
+      {{- with $policy.scrapers }}
+      from: {{ toJson . }}
+      {{- end }}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata: {{- include "stocktake.metadata" (list $ "jobs") | nindent 2 }}
+spec:
+  podSelector: {matchExpressions: [{key: stocktake.dev/scan-uid, operator: Exists}]}
+  {{- with $policy.jobEgress }}
+  policyTypes: [Ingress, Egress]
+  egress: {{ toJson . }}
+  {{- else }}
+  policyTypes: [Ingress]
+  {{- end }}
+{{- if .Values.nats.enabled }}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata: {{- include "stocktake.metadata" (list $ "nats") | nindent 2 }}
+spec:
+  podSelector: {{ toJson $nats }}
+  policyTypes: [Ingress]
+  ingress:
+    - ports: [{port: 4222, protocol: TCP}]
+      from: {{ prepend ($policy.subscribers | default list) (dict "podSelector" $services) | toJson }}
+    - ports: [{port: 6222, protocol: TCP}]
+      from: [{podSelector: {{ toJson $nats }}}]
+{{- end }}
+{{- end }}

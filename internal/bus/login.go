@@ -1,0 +1,35 @@
+package bus
+
+import (
+	"errors"
+	"os"
+	"strings"
+
+	"github.com/nats-io/nats.go"
+)
+
+// Login is how a service proves who it is. Its files are read for each connection, so a Secret that
+// is rotated needs no restart.
+type Login struct {
+	User, PasswordFile string
+	CredentialsFile    string
+	CAFile             string
+}
+
+func (l Login) apply(options *nats.Options) error {
+	var errs []error
+	if l.PasswordFile != "" {
+		_, err := os.ReadFile(l.PasswordFile)
+		errs = append(errs, err, nats.UserInfoHandler(func() (string, string) {
+			password, _ := os.ReadFile(l.PasswordFile) // if it has gone, the server's refusal is reported
+			return l.User, strings.TrimSpace(string(password))
+		})(options))
+	}
+	if l.CredentialsFile != "" {
+		errs = append(errs, nats.UserCredentials(l.CredentialsFile)(options))
+	}
+	if l.CAFile != "" {
+		errs = append(errs, nats.RootCAs(l.CAFile)(options))
+	}
+	return errors.Join(errs...)
+}

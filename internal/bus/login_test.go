@@ -1,0 +1,38 @@
+package bus
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/nats-io/jwt/v2"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nkeys"
+
+	"github.com/stocktake-k8s/stocktake/internal/testenv"
+	"github.com/stocktake-k8s/stocktake/internal/testenv/natsd"
+)
+
+func TestAnOperatorsNATSTakesACredentialsFile(t *testing.T) {
+	public := func(key nkeys.KeyPair) string { return testenv.Must(key.PublicKey())(t) }
+	operator, system := testenv.Must(nkeys.CreateOperator())(t), testenv.Must(nkeys.CreateAccount())(t)
+	account, user := testenv.Must(nkeys.CreateAccount())(t), testenv.Must(nkeys.CreateUser())(t)
+	claims := jwt.NewAccountClaims(public(account))
+	claims.Limits.JetStreamLimits = jwt.JetStreamLimits{DiskStorage: -1, MemoryStorage: -1, Streams: -1, Consumer: -1}
+	dir := t.TempDir()
+	config, credentials := filepath.Join(dir, "nats.conf"), filepath.Join(dir, "nats.creds")
+	testenv.Check(t, os.WriteFile(config, fmt.Appendf(nil, "operator: %q\nsystem_account: %s\nresolver: MEMORY\nresolver_preload: {%[2]s: %q, %s: %q}\n",
+		testenv.Must(jwt.NewOperatorClaims(public(operator)).Encode(operator))(t), public(system), testenv.Must(jwt.NewAccountClaims(public(system)).Encode(operator))(t),
+		public(account), testenv.Must(claims.Encode(operator))(t)), 0o600))
+	signed := testenv.Must(jwt.NewUserClaims(public(user)).Encode(account))(t)
+	testenv.Check(t, os.WriteFile(credentials, testenv.Must(jwt.FormatUserConfig(signed, testenv.Must(user.Seed())(t)))(t), 0o600))
+	servers := testenv.Must(natsd.StartGroup(dir, config))(t)
+	t.Cleanup(servers.Stop)
+
+	if _, err := nats.Connect(servers.URL()); !errors.Is(err, nats.ErrAuthorization) {
+		t.Errorf("with no login: %v", err)
+	}
+	joinAs(t, servers[0], "watcher", Login{CredentialsFile: credentials}).publish(t, "a")
+}

@@ -1,0 +1,93 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// ScanGrant lets tenants' scans reach into its namespace. It has no effect unless tenancy is enabled.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:categories=stocktake
+// +kubebuilder:subresource:status
+// +kubebuilder:metadata:annotations={"helm.sh/resource-policy=keep","argocd.argoproj.io/sync-options=Prune=false,Delete=false","kustomize.toolkit.fluxcd.io/prune=disabled"}
+// +kubebuilder:printcolumn:name="In use by",type=string,JSONPath=`.status.inUseBy`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type ScanGrant struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Who may reach what.
+	Spec ScanGrantSpec `json:"spec"`
+	// Who does.
+	// +optional
+	Status ScanGrantStatus `json:"status,omitzero"`
+}
+
+// ScanGrantList is a list of ScanGrants.
+//
+// +kubebuilder:object:root=true
+type ScanGrantList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []ScanGrant `json:"items"`
+}
+
+// ScanGrantSpec gives each source each target.
+type ScanGrantSpec struct {
+	// The namespaces whose scans it is for.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=256
+	From []GrantFrom `json:"from"`
+	// What they may use. The default is `Workloads`.
+	// +kubebuilder:validation:MaxItems=64
+	To []GrantTo `json:"to,omitempty"`
+}
+
+// GrantFrom names namespaces.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.__namespace__) != has(self.namespaceSelector)",message="set one of namespace and namespaceSelector"
+type GrantFrom struct {
+	// One namespace.
+	// +kubebuilder:validation:MinLength=1
+	Namespace string `json:"namespace,omitempty"`
+	// Every namespace with these labels, so use labels that tenants cannot set.
+	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
+}
+
+// GrantKind is something that a grant can give.
+//
+// +kubebuilder:validation:Enum=Workloads;Secret;PersistentVolumeClaim;ServiceAccount;Endpoint;ScannerImage;JobSettings;VaultRole
+type GrantKind string
+
+// The kinds. All but GrantWorkloads count only in the installation's namespace.
+const (
+	GrantWorkloads      GrantKind = "Workloads"
+	GrantSecret         GrantKind = "Secret"
+	GrantClaim          GrantKind = "PersistentVolumeClaim"
+	GrantServiceAccount GrantKind = "ServiceAccount"
+	GrantEndpoint       GrantKind = "Endpoint"
+	GrantScannerImage   GrantKind = "ScannerImage"
+	GrantJobSettings    GrantKind = "JobSettings"
+	GrantVaultRole      GrantKind = "VaultRole"
+)
+
+// GrantTo names what is given.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.name) || !(self.kind in ['Workloads', 'JobSettings'])",message="Workloads and JobSettings are granted whole: remove name"
+// +kubebuilder:validation:XValidation:rule="!has(self.pathPrefix) || self.kind in ['Secret', 'PersistentVolumeClaim', 'ServiceAccount']",message="pathPrefix is for the Secret, claim or ServiceAccount that opens a store"
+type GrantTo struct {
+	// What kind of thing.
+	Kind GrantKind `json:"kind"`
+	// Which one: a name, an endpoint's host and port, or a pattern of scanner images. The default is any.
+	// +kubebuilder:validation:MinLength=1
+	Name string `json:"name,omitempty"`
+	// The part of the store that scans are kept in, where `{namespace}` is the scan's. The default is
+	// `{namespace}`, and `/` is the whole store.
+	// +kubebuilder:validation:MaxLength=256
+	// +kubebuilder:validation:XValidation:rule="!self.contains('..')",message="pathPrefix cannot hold .."
+	PathPrefix string `json:"pathPrefix,omitempty"`
+}
+
+// ScanGrantStatus says who relies on a grant.
+type ScanGrantStatus struct {
+	// The scans that use it, as `namespace/name`, sorted, up to 1,000. With none, it is safe to remove.
+	InUseBy []string `json:"inUseBy,omitempty"`
+}

@@ -1,0 +1,55 @@
+package permit
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/stocktake-k8s/stocktake/internal/imageref"
+	"github.com/stocktake-k8s/stocktake/internal/registries"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+)
+
+// find returns the entry of the first grant in a namespace that gives the tenant something, or nil.
+func (t *tenant) find(in string, kind stocktake.GrantKind, name string) *stocktake.GrantTo {
+	for i := range t.grants {
+		grant := &t.grants[i]
+		if grant.Namespace != in || grant.DeletionTimestamp != nil || !slices.ContainsFunc(grant.Spec.From, t.isSource) {
+			continue
+		}
+		entries := grant.Spec.To
+		if len(entries) == 0 {
+			entries = []stocktake.GrantTo{{Kind: stocktake.GrantWorkloads}}
+		}
+		for _, to := range entries {
+			if to.Kind == kind && names(to, name) {
+				t.Used = append(t.Used, grant)
+				return &to
+			}
+		}
+	}
+	return nil
+}
+
+// isSource takes a selector that cannot be read to match nothing.
+func (t *tenant) isSource(from stocktake.GrantFrom) bool {
+	if from.NamespaceSelector == nil {
+		return from.Namespace == t.namespace
+	}
+	selector, err := metav1.LabelSelectorAsSelector(from.NamespaceSelector)
+	own, known := t.namespaces[t.namespace]
+	return err == nil && known && selector.Matches(own)
+}
+
+func names(to stocktake.GrantTo, name string) bool {
+	switch {
+	case to.Name == "":
+		return true
+	case to.Kind == stocktake.GrantEndpoint:
+		return registries.Host(to.Name) == name
+	case to.Kind == stocktake.GrantScannerImage:
+		pattern, err := imageref.ParsePattern(to.Name)
+		return err == nil && imageref.Patterns{pattern}.Match(name)
+	}
+	return to.Name == name
+}

@@ -1,0 +1,54 @@
+rule_files: [rules.json]
+tests:
+  - interval: 1m
+    input_series:
+      - {series: 'leader_election_master_status{name="stocktake-watcher",pod="a"}', values: 1x10 0x110}
+      - {series: 'leader_election_master_status{name="stocktake-watcher",pod="b"}', values: 0x10 1x110}
+      - {series: 'leader_election_master_status{name="stocktake-scheduler"}', values: 1x120}
+      - {series: 'leader_election_master_status{name="stocktake-dispatcher"}', values: 1x120}
+      - {series: 'leader_election_master_status{name="stocktake-aggregator"}', values: 1x120}
+      - {series: 'leader_election_master_status{name="stocktake-aggregator-1"}', values: 1x10 stale}
+      - {series: 'stocktake_bus_live{pod="a"}', values: 1x10 0x110}
+      - {series: 'stocktake_bus_lag_messages{pod="b"}', values: 0x10 2000x110}
+      - {series: 'stocktake_scan_ready{scan_namespace="prod",scan="typo",reason="InvalidSpec"}', values: 0x120}
+      - {series: 'stocktake_scan_ready{scan_namespace="prod",scan="busy",reason="Scanning"}', values: 0x120}
+      - {series: 'stocktake_scan_failing_images{scan_namespace="prod",scan="web",reason="NotFound"}', values: 2x120}
+      - {series: stocktake_images_queued, values: 7x120}
+      - {series: stocktake_jobs_created_total, values: 0+1x30 30x90}
+    alert_rule_test:
+      - {eval_time: 10m, alertname: StocktakeStageDown}
+      - {eval_time: 10m, alertname: StocktakeNATSUnreachable}
+      - {eval_time: 10m, alertname: StocktakeBusLagging}
+      - {eval_time: 10m, alertname: StocktakeScanBlocked}
+      - {eval_time: 30m, alertname: StocktakeImagesFailing}
+      - {eval_time: 60m, alertname: StocktakeQueueStuck}
+      - eval_time: 20m
+        alertname: StocktakeStageDown
+        exp_alerts:
+          - exp_labels: {severity: critical, stage: stocktake-aggregator-1}
+            exp_annotations: {summary: stocktake-aggregator-1 has no leader.}
+      - eval_time: 20m
+        alertname: StocktakeNATSUnreachable
+        exp_alerts:
+          - exp_labels: {severity: critical, pod: a}
+            exp_annotations: {summary: a cannot follow the NATS stream.}
+      - eval_time: 30m
+        alertname: StocktakeBusLagging
+        exp_alerts:
+          - exp_labels: {severity: warning, pod: b}
+            exp_annotations: {summary: b is 2000 messages behind.}
+      - eval_time: 20m
+        alertname: StocktakeScanBlocked
+        exp_alerts:
+          - exp_labels: {severity: warning, scan_namespace: prod, scan: typo, reason: InvalidSpec}
+            exp_annotations: {summary: "prod/typo scans nothing: InvalidSpec."}
+      - eval_time: 70m
+        alertname: StocktakeImagesFailing
+        exp_alerts:
+          - exp_labels: {severity: warning, scan_namespace: prod, scan: web, reason: NotFound}
+            exp_annotations: {summary: 2 images of prod/web fail with NotFound.}
+      - eval_time: 100m
+        alertname: StocktakeQueueStuck
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "7 images are due, and no Job has started for an hour."}

@@ -1,0 +1,124 @@
+package rig
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/nats-io/nats.go"
+	appsv1 "k8s.io/api/apps/v1"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/stocktake-k8s/stocktake/internal/atomicfile"
+	"github.com/stocktake-k8s/stocktake/internal/natsconf"
+	"github.com/stocktake-k8s/stocktake/internal/testenv/natsd"
+	"github.com/stocktake-k8s/stocktake/pkg/messages"
+)
+
+// ComponentLabel names a Deployment's program.
+const ComponentLabel = "app.kubernetes.io/component"
+
+// Args does what kubelet would for a service's pod: it writes the NATS Secrets into dir, and returns
+// the flags, which lead there.
+func Args(ctx context.Context, c client.Reader, deployment *appsv1.Deployment, dir string) (args []string, err error) {
+	pod := deployment.Spec.Template.Spec
+	for _, volume := range pod.Volumes {
+		if volume.Projected == nil {
+			continue
+		}
+		for _, source := range volume.Projected.Sources {
+			var secret corev1.Secret
+			if err := c.Get(ctx, client.ObjectKey{Namespace: deployment.Namespace, Name: source.Secret.Name}, &secret); err != nil {
+				return nil, err
+			}
+			for name, data := range secret.Data {
+				if err := atomicfile.Write(filepath.Join(dir, name), func(w io.Writer) error { _, err := w.Write(data); return err }); err != nil {
+					return nil, err
+				}
+			}
+		}
+	}
+	for _, arg := range pod.Containers[0].Args {
+		args = append(args, strings.NewReplacer("$$", "$", "/etc/stocktake/nats", dir).Replace(arg))
+	}
+	return args, nil
+}
+
+func (r *Rig) newService(deployment *appsv1.Deployment) (*Service, error) {
+	base := filepath.Join(r.Dir, strings.TrimPrefix(deployment.Name, "stocktake-"))
+	if err := os.MkdirAll(base, 0o700); err != nil {
+		return nil, err
+	}
+	args, err := Args(context.Background(), r, deployment, base)
+	if err != nil {
+		return nil, err
+	}
+	config, err := r.KubeconfigOf(r.namespace, deployment.Spec.Template.Spec.ServiceAccountName)
+	return &Service{
+		binary: filepath.Join(Binaries, deployment.Labels[ComponentLabel]), log: base + ".log",
+		args: append(args, "--nats-url", r.NATS.URL()), env: append([]string{"KUBECONFIG=" + config}, r.Env...),
+	}, err
+}
+
+// KubeconfigOf returns the path of a new kubeconfig with a ServiceAccount's rights.
+func (r *Rig) KubeconfigOf(namespace, name string) (string, error) {
+	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}
+	token := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(24 * 60 * 60))}}
+	if err := r.SubResource("token").Create(context.Background(), account, token); err != nil {
+		return "", err
+	}
+	server, path := r.Config.Host, filepath.Join(r.Dir, rand.Text()+".kubeconfig")
+	if r.Gate != nil {
+		server = "https://" + r.Gate.Address
+	}
+	return path, clientcmd.WriteToFile(clientcmdapi.Config{
+		Clusters:       map[string]*clientcmdapi.Cluster{"rig": {Server: server, CertificateAuthorityData: r.Config.CAData}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{"rig": {Token: token.Status.Token}},
+		Contexts:       map[string]*clientcmdapi.Context{"rig": {Cluster: "rig", AuthInfo: "rig"}},
+		CurrentContext: "rig",
+	}, path)
+}
+
+// InitNATS runs the init container of the chart's NATS, which leaves its files in Dir.
+func (r *Rig) InitNATS() error {
+	var set appsv1.StatefulSet
+	if err := r.Get(context.Background(), client.ObjectKey{Namespace: r.namespace, Name: "stocktake-nats"}, &set); err != nil {
+		return err
+	}
+	config, err := r.KubeconfigOf(r.namespace, set.Spec.Template.Spec.ServiceAccountName)
+	if err != nil {
+		return err
+	}
+	command := exec.Command(filepath.Join(Binaries, "natsinit"), append(set.Spec.Template.Spec.InitContainers[0].Args, "--dir", r.Dir)...)
+	command.Env = []string{"KUBECONFIG=" + config}
+	if said, err := command.CombinedOutput(); err != nil {
+		return fmt.Errorf("%w: %s", err, said)
+	}
+	return nil
+}
+
+// ConnectNATS logs in as one of the chart's users, or as natsd.Admin.
+func (r *Rig) ConnectNATS(user string, options ...nats.Option) (*nats.Conn, error) {
+	password := natsd.Admin
+	if user != natsd.Admin {
+		var secret corev1.Secret
+		if err := r.Get(context.Background(), client.ObjectKey{Namespace: r.namespace, Name: "stocktake-nats-" + user}, &secret); err != nil {
+			return nil, err
+		}
+		password = strings.TrimSpace(string(secret.Data["password"]))
+	}
+	if user != natsconf.Subscriber {
+		options = append(options, nats.CustomInboxPrefix(natsconf.Inbox(messages.DefaultPrefix, user)))
+	}
+	return nats.Connect(r.NATS.URL(), append(options, nats.UserInfo(user, password), nats.RootCAs(filepath.Join(r.Dir, "ca.crt")))...)
+}
