@@ -118,6 +118,13 @@ func (b *Bus) Ready(*http.Request) error {
 	return nil
 }
 
+// Doubt has the view rebuilt soon. The checks cannot see that a single message has been removed.
+func (b *Bus) Doubt() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.view.doubted = true
+}
+
 func (b *Bus) restart(cause error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()

@@ -166,7 +166,7 @@ func (b *Bus) discard(ctx context.Context, stream jetstream.Stream, consumer jet
 func (b *Bus) audit(ctx context.Context, v *view) error {
 	resync := time.After(b.opts.ResyncEvery)
 	var stalledAt *uint64
-	for {
+	for checks := 1; ; checks++ {
 		select {
 		case <-ctx.Done():
 			return nil
@@ -175,8 +175,11 @@ func (b *Bus) audit(ctx context.Context, v *view) error {
 		case <-time.After(b.opts.CheckEvery):
 		}
 		b.mu.Lock()
-		sequence, held, adopted := v.sequence, v.held, b.view == v
+		sequence, held, doubted, adopted := v.sequence, v.held, v.doubted, b.view == v
 		b.mu.Unlock()
+		if doubted && checks > 3 { // a doubt that lasts must not keep the view rebuilding
+			return errResync
+		}
 		stream, err := b.js.Stream(ctx, messages.StateStream(b.opts.Prefix))
 		if err != nil {
 			return fmt.Errorf("checking the stream: %w", err)

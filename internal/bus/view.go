@@ -22,6 +22,8 @@ type view struct {
 	held uint64
 	// epochs holds each producer's highest epoch so far.
 	epochs map[string]int64
+	// doubted is set when a reader suspects that the stream has lost one of its messages.
+	doubted bool
 }
 
 type entry struct {

@@ -69,10 +69,25 @@ func Compile(mappings []Mapping) (kinds Kinds, err error) {
 	return kinds, nil
 }
 
+var versionText = regexp.MustCompile(`^v[0-9]+((alpha|beta)[0-9]+)?$`)
+
+// SplitKind reads Deployment.apps, Deployment.v1.apps, deployments.apps/v1, apps/Deployment and
+// apps/v1/Deployment alike. It drops the version, and gives lower case.
+func SplitKind(text string) (name, group string) {
+	parts := slices.DeleteFunc(strings.Split(strings.ToLower(strings.TrimSpace(text)), "/"), versionText.MatchString)
+	if len(parts) == 2 {
+		return parts[1], parts[0]
+	}
+	name, group, _ = strings.Cut(strings.Join(parts, "/"), ".")
+	if version, rest, _ := strings.Cut(group, "."); versionText.MatchString(version) {
+		group = rest
+	}
+	return name, group
+}
+
 // Find reads a kind as people type it: singular or plural, in any case, with or without its group.
 func (k Kinds) Find(text string) (*Kind, error) {
-	text, _, _ = strings.Cut(strings.ToLower(strings.TrimSpace(text)), "/")
-	name, group, _ := strings.Cut(text, ".")
+	name, group := SplitKind(text)
 	plurals := []string{name, name + "s", name + "es", strings.TrimSuffix(name, "y") + "ies", shortNames[name]}
 	var found Kinds
 	for _, kind := range k {

@@ -61,6 +61,7 @@ func TestFind(t *testing.T) {
 	kinds := testenv.Must(Compile([]Mapping{{PodSpecSlice, ".spec", []string{"statefulsets.kruise.test/v1", "proxies.a.test/v1", "apps.a.test/v1", "apps.b.test/v1"}}}))(t)
 	for text, want := range map[string]string{
 		"StatefulSet": "apps", "sts": "apps", "StatefulSet.kruise.test": "kruise.test", "Proxy": "a.test", "apps.b.test/v1": "b.test",
+		"apps/v1/Deployment": "apps", "apps/Deployment": "apps", "Deployment.v1.apps": "apps", "kruise.test/v1/StatefulSet": "kruise.test", "batch/Deployment": "that kind",
 		"App": "several kinds have that name; use one of apps.a.test, apps.b.test", "": "that kind is not known",
 	} {
 		kind, err := kinds.Find(text)

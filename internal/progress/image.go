@@ -88,7 +88,7 @@ func covers(stored, wanted []string) bool {
 
 // Due reports whether an image needs another Job in this run, and not before when.
 func Due(run Run, image *messages.Image, status stocktake.ImageScanStatus) (notBefore time.Time, due bool) {
-	if image.Problem != nil || status.Run > run.Number || !image.InScope() && !Owed(status) {
+	if image.Problem != nil || status.Run > run.Number || !image.InScope() && !Owed(status) && !missed(run, image, status) {
 		return time.Time{}, false
 	}
 	state := Judge(run, image, status)
@@ -103,8 +103,15 @@ const lastChances = 3
 
 // Owed reports whether an image is still scanned after its pods have gone: it has never had an
 // SBOM, and nothing says that it cannot.
-func Owed(status stocktake.ImageScanStatus) bool {
-	return status.SBOM == nil && status.Failures < lastChances && !slices.Contains([]stocktake.Reason{
+func Owed(status stocktake.ImageScanStatus) bool { return status.SBOM == nil && hopeful(status) }
+
+// missed reports whether an image that has gone was due while it ran: in this run, or after its backoff.
+func missed(run Run, image *messages.Image, status stocktake.ImageScanStatus) bool {
+	return image.GoneSince.After(run.StartedAt) && hopeful(status) || status.NextRetryAt != nil && image.GoneSince.After(status.NextRetryAt.Time)
+}
+
+func hopeful(status stocktake.ImageScanStatus) bool {
+	return status.Failures < lastChances && !slices.Contains([]stocktake.Reason{
 		stocktake.ReasonUnauthorized, stocktake.ReasonNotFound, stocktake.ReasonNotPullable,
 		stocktake.ReasonUnsupportedPlatform, stocktake.ReasonImageTooLarge, stocktake.ReasonOOMKilled,
 	}, status.Reason)

@@ -51,33 +51,37 @@ func after(jobs ...*messages.Job) (status stocktake.ImageScanStatus) {
 func TestDue(t *testing.T) {
 	running := &messages.Image{Refs: []string{"a", "b"}}
 	ended := &messages.Image{Refs: []string{"a"}, GoneSince: start}
+	later := &messages.Image{Refs: []string{"a"}, GoneSince: start.Add(time.Hour)}
 	const never = -1
 	for name, c := range map[string]struct {
 		image  *messages.Image
 		status stocktake.ImageScanStatus
 		wait   time.Duration
 	}{
-		"new":                             {running, after(), 0},
-		"scanned in this run":             {running, after(success(2, 1, "a", "b")), never},
-		"scanned in the last run":         {running, after(success(1, 1, "a", "b")), 0},
-		"a ref arrived later":             {running, after(success(2, 1, "a")), 0},
-		"two Jobs covered its refs":       {running, after(success(2, 1, "a"), success(2, 2, "b")), never},
-		"its report was lost":             {running, after(&messages.Job{Run: 2, Attempt: 1, Phase: messages.JobLost}), 0},
-		"its report is always lost":       {running, after(&messages.Job{Run: 2, Attempt: 4, Phase: messages.JobLost, FinishedAt: start}), time.Minute},
-		"failed once":                     {running, after(failure(2, 1)), time.Minute},
-		"a repeated message":              {running, after(failure(2, 1), failure(2, 1)), time.Minute},
-		"failed twice":                    {running, after(failure(2, 1), failure(2, 2)), 2 * time.Minute},
-		"the backoff is capped":           {running, after(failure(2, 1), failure(2, 2), failure(2, 3)), 3 * time.Minute},
-		"a new run does not wait":         {running, after(failure(1, 1)), 0},
-		"ended before its turn":           {ended, after(), 0},
-		"ended after a failure":           {ended, after(failure(2, 1)), never},
-		"ended after bad luck":            {ended, after(evicted(1)), time.Minute},
-		"ended after too much of it":      {ended, after(evicted(1), evicted(2), evicted(3)), never},
-		"a rate limit sets the wait":      {running, after(limited(1), limited(2), limited(3)), 2 * time.Minute},
-		"and adds nothing to the backoff": {running, after(limited(1), limited(2), failure(2, 3)), time.Minute},
-		"more memory is tried at once":    {running, after(with(failure(2, 1), func(job *messages.Job) { job.NextMemory = 2 })), 0},
-		"the view is behind the record":   {running, after(failure(3, 1)), never},
-		"no Job could scan it":            {&messages.Image{Refs: []string{"?"}, Problem: &messages.Problem{}}, after(), never},
+		"new":                                {running, after(), 0},
+		"scanned in this run":                {running, after(success(2, 1, "a", "b")), never},
+		"scanned in the last run":            {running, after(success(1, 1, "a", "b")), 0},
+		"a ref arrived later":                {running, after(success(2, 1, "a")), 0},
+		"two Jobs covered its refs":          {running, after(success(2, 1, "a"), success(2, 2, "b")), never},
+		"its report was lost":                {running, after(&messages.Job{Run: 2, Attempt: 1, Phase: messages.JobLost}), 0},
+		"its report is always lost":          {running, after(&messages.Job{Run: 2, Attempt: 4, Phase: messages.JobLost, FinishedAt: start}), time.Minute},
+		"failed once":                        {running, after(failure(2, 1)), time.Minute},
+		"a repeated message":                 {running, after(failure(2, 1), failure(2, 1)), time.Minute},
+		"failed twice":                       {running, after(failure(2, 1), failure(2, 2)), 2 * time.Minute},
+		"the backoff is capped":              {running, after(failure(2, 1), failure(2, 2), failure(2, 3)), 3 * time.Minute},
+		"a new run does not wait":            {running, after(failure(1, 1)), 0},
+		"ended before its turn":              {ended, after(), 0},
+		"ended after a failure":              {ended, after(failure(2, 1)), never},
+		"ended before this run":              {ended, after(success(1, 1, "a")), never},
+		"ended in this run, before its turn": {later, after(success(1, 1, "a")), 0},
+		"ran again after its backoff":        {later, after(failure(2, 1)), time.Minute},
+		"ended after bad luck":               {ended, after(evicted(1)), time.Minute},
+		"ended after too much of it":         {ended, after(evicted(1), evicted(2), evicted(3)), never},
+		"a rate limit sets the wait":         {running, after(limited(1), limited(2), limited(3)), 2 * time.Minute},
+		"and adds nothing to the backoff":    {running, after(limited(1), limited(2), failure(2, 3)), time.Minute},
+		"more memory is tried at once":       {running, after(with(failure(2, 1), func(job *messages.Job) { job.NextMemory = 2 })), 0},
+		"the view is behind the record":      {running, after(failure(3, 1)), never},
+		"no Job could scan it":               {&messages.Image{Refs: []string{"?"}, Problem: &messages.Problem{}}, after(), never},
 	} {
 		var wait time.Duration
 		if notBefore, due := Due(run, c.image, c.status); !due {

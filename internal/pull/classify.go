@@ -38,7 +38,9 @@ func classify(err error) *report.Failure {
 		case http.StatusNotFound:
 			return report.Permanent(stocktake.ReasonNotFound, "%s", describe(answer))
 		}
-		return report.Transient(stocktake.ReasonRegistryUnavailable, "%s", describe(answer))
+		failure := report.Transient(stocktake.ReasonRegistryUnavailable, "%s", describe(answer))
+		failure.Permanent = answer.StatusCode < http.StatusInternalServerError && answer.StatusCode != http.StatusRequestTimeout
+		return failure
 	}
 	_, request := errors.AsType[*url.Error](err)
 	if _, network := errors.AsType[*net.OpError](err); request || network || errors.Is(err, io.ErrUnexpectedEOF) {
@@ -87,6 +89,7 @@ func (r refusals) sum() *report.Failure {
 	sum, answers := r[0], make([]string, len(r))
 	for i, failure := range r {
 		answers[i] = failure.Message
+		sum.Permanent = sum.Permanent && (failure.Permanent || failure.Reason != sum.Reason)
 	}
 	sum.Message = strings.Join(answers, "; ")
 	return &sum

@@ -125,3 +125,13 @@ func TestARateLimitIsReportedAndNotAskedAgain(t *testing.T) {
 		}
 	}
 }
+
+func TestAnOddAnswerToOneLoginDoesNotStopTheNext(t *testing.T) {
+	reg := registry.Start(t, func(w http.ResponseWriter, r *http.Request) bool {
+		_, password, _ := r.BasicAuth()
+		return password == "expired" && registry.Answer("/", http.StatusBadRequest)(w, r)
+	}, registry.Login("/", "me", "current"))
+	reg.Push(t, "team/app:1", registry.Image(t, "amd64", "a"))
+	logins := keyring.Keyring{{Scope: reg.Host + "/team", Username: "me", Password: "expired"}, {Scope: reg.Host, Username: "me", Password: "current"}}
+	testenv.Must(get(t, byTag(reg.Host+"/team/app:1"), Client{Logins: logins}))(t)
+}

@@ -2,6 +2,7 @@
 package pull
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,6 +47,9 @@ type Client struct {
 	Transport http.RoundTripper
 }
 
+// verdicts are the reasons that are about the image itself, and hold under any login.
+var verdicts = []stocktake.Reason{stocktake.ReasonImageTooLarge, stocktake.ReasonUnsupportedPlatform, stocktake.ReasonNotPullable}
+
 // Use calls use with the image from each place that may have it, until one serves it whole. An
 // error of a registry's carries a report.Failure; any other of use's is returned at once.
 func (c Client) Use(ctx context.Context, wanted task.Image, use func(*Image) error) error {
@@ -73,9 +77,10 @@ func (c Client) Use(ctx context.Context, wanted task.Image, use func(*Image) err
 				}
 			}
 			refusals.add(from, err, append(c.Logins.Secrets(), keyring.Keyring{login}.Secrets()...))
-			// Some registries answer 404 to a login that may not see the repository.
-			if failure := classify(err); failure == nil || failure.Reason != stocktake.ReasonUnauthorized && failure.Reason != stocktake.ReasonNotFound {
-				closed[from.Registry()] = failure != nil && failure.Reason == stocktake.ReasonRateLimited || unreachable(err)
+			reason := cmp.Or(classify(err), &report.Failure{}).Reason
+			closed[from.Registry()] = reason == stocktake.ReasonRateLimited || unreachable(err)
+			// Registries answer a bad login with 400, 404 and 500 too, so little else stops the next.
+			if closed[from.Registry()] || slices.Contains(verdicts, reason) {
 				break
 			}
 		}

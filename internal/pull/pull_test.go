@@ -65,12 +65,13 @@ func TestThePlatformIsChosenAsOnANode(t *testing.T) {
 }
 
 func TestEachRefusalHasItsReason(t *testing.T) {
-	reg := registry.Start(t, registry.Answer("/private/", http.StatusForbidden), registry.Answer("/broken/", http.StatusNotImplemented))
+	reg := registry.Start(t, registry.Answer("/private/", http.StatusForbidden), registry.Answer("/broken/", http.StatusNotImplemented), registry.Answer("/odd/", http.StatusBadRequest))
 	reg.Push(t, "elsewhere:1", registry.Index(t, registry.Image(t, "s390x"), registry.Image(t, "ppc64le")))
 	for ref, want := range map[string]report.Failure{
 		reg.Host + "/private:1":                           {Reason: stocktake.ReasonUnauthorized, Permanent: true},
 		reg.Host + "/absent:1":                            {Reason: stocktake.ReasonNotFound, Permanent: true},
 		reg.Host + "/elsewhere:1":                         {Reason: stocktake.ReasonUnsupportedPlatform, Permanent: true},
+		reg.Host + "/odd:1":                               {Reason: stocktake.ReasonRegistryUnavailable, Permanent: true},
 		reg.Host + "/broken:1":                            {Reason: stocktake.ReasonRegistryUnavailable},
 		testenv.Must(testenv.FreeAddress())(t) + "/app:1": {Reason: stocktake.ReasonRegistryUnavailable},
 		"Not An Image":                                    {Reason: stocktake.ReasonNotPullable, Permanent: true},

@@ -33,15 +33,23 @@ func sourcesOf(wanted task.Image, config registries.Config) (sources []source, e
 			}
 		}
 	}
+	reported := wanted.Digest != "" && !wanted.ConfigDigest
+	addReported := func() {
+		for _, ref := range refs {
+			add(source{Ref: ref.At(wanted.Digest), name: ref})
+		}
+	}
+	// One pod's pin is no proof of what the others run.
+	if reported && slices.ContainsFunc(refs, func(ref imageref.Ref) bool { return ref.Digest != refs[0].Digest }) {
+		addReported()
+	}
 	for _, ref := range refs {
 		if ref.Digest != "" {
 			add(source{Ref: ref.At(ref.Digest), name: ref})
 		}
 	}
-	if wanted.Digest != "" && !wanted.ConfigDigest {
-		for _, ref := range refs {
-			add(source{Ref: ref.At(wanted.Digest), name: ref})
-		}
+	if reported {
+		addReported()
 		for _, alias := range wanted.Aliases {
 			add(source{Ref: imageref.Ref{Repository: alias, Digest: wanted.Digest}, name: refs[0], alias: true})
 		}

@@ -70,3 +70,12 @@ func TestMirrorsAreTriedInOrderAndTheNameIsKept(t *testing.T) {
 		t.Errorf("asked %s, and named it %s", got, image.Name)
 	}
 }
+
+func TestOnePodsPinDoesNotStandForTheOthers(t *testing.T) {
+	reg := registry.Start(t)
+	running, pinned := reg.Push(t, "app:1", registry.Image(t, "amd64", "old")), reg.Push(t, "app:2", registry.Image(t, "amd64", "new"))
+	wanted := task.Image{Refs: []string{reg.Host + "/app:1", reg.Host + "/app@" + pinned}, Digest: running, Platform: "linux/amd64"}
+	if got := testenv.Must(get(t, wanted, anonymous))(t).Identity; got.ManifestDigest != running {
+		t.Errorf("pulled %+v, want %s", got, running)
+	}
+}

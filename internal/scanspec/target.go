@@ -56,7 +56,7 @@ func (t Target) String() string {
 func (t Target) Kinds(known podpath.Kinds) (pods bool, templates podpath.Kinds, problem *messages.Problem) {
 	var invalid findings
 	for i, text := range t.kinds {
-		if slices.Contains([]string{"pod", "pods", "po"}, strings.ToLower(strings.TrimSpace(text))) {
+		if name, group := podpath.SplitKind(text); slices.Contains([]string{"pod", "pods", "po"}, name) && (group == "" || group == "core") {
 			pods = true
 		} else if kind, err := known.Find(text); err != nil {
 			invalid.add(fmt.Sprintf("target.kinds[%d]", i), text, err.Error())

@@ -4,6 +4,7 @@ package main
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -44,13 +45,15 @@ func main() {
 		Cache: track.Cache,
 		Setup: func(ctx context.Context, a *app.App) error {
 			jobs.Namespace, jobs.Cluster = a.Namespace, a.ClusterName
+			var crowded atomic.Bool
+			limits.Crowded = crowded.Load
 			return errors.Join(
 				jobs.Validate(),
 				byscan.Index(ctx, a.Manager.GetFieldIndexer(), &batchv1.Job{}, &corev1.Pod{}, &stocktake.ImageScan{}),
 				track.Setup(a, limits),
 				takeover.Setup(a),
 				sweep.Setup(a),
-				admit.Setup(a, jobs, access, maxJobs),
+				admit.Setup(a, jobs, access, maxJobs, crowded.Store),
 			)
 		},
 	}.Main()

@@ -117,6 +117,35 @@ func TestASidecarThatOutlivesTheUploadLosesItsSlot(t *testing.T) {
 	cluster.ExpectCreated(t, scan, 2)
 }
 
+func TestJobsThatKeepFailingGiveUpTheirSlotsToOthers(t *testing.T) {
+	namespace, scan := newScan(t)
+	run(t, namespace, images(maxJobs)...)
+	cluster.Node.Script(namespace, func(context.Context, *batchv1.Job, *task.Task) standin.Outcome {
+		return standin.Outcome{Failure: report.Transient(stocktake.ReasonRegistryUnavailable, "connection refused"), Retrying: true}
+	})
+	cluster.Add(t, scan)
+	cluster.AwaitJobs(t, scan, maxJobs)
+	cluster.Await(t, scan, harness.State{Reason: kusari.ReasonScanning, Message: "it is retrying after RegistryUnavailable"})
+
+	elsewhere, other := newScan(t)
+	run(t, elsewhere, "reg.test/app:1")
+	cluster.Add(t, other)
+	cluster.Await(t, other, harness.Completed(1, 1))
+	cluster.Await(t, scan, harness.State{Reason: kusari.ReasonScanFailed, Message: "connection refused"})
+}
+
+func TestAShortTimeoutKeepsTheCauseOfAPodThatNeverStarted(t *testing.T) {
+	restart(t, "dispatcher", "--job-start-timeout=1h")
+	namespace, scan := newScan(t)
+	run(t, namespace, "reg.test/app:1")
+	cluster.Node.Script(namespace, func(context.Context, *batchv1.Job, *task.Task) standin.Outcome {
+		return standin.Outcome{Unschedulable: "no node fits"}
+	})
+	scan.Spec.Job = &kusari.JobSettings{Timeout: "5s"}
+	cluster.Add(t, scan)
+	cluster.Await(t, scan, harness.State{Reason: kusari.ReasonScanFailed, Message: "no node fits"})
+}
+
 func TestFiveHundredFailuresKeepTheCapTheirBackoffAndOthersTurn(t *testing.T) {
 	const count, limit = 500, 3
 	restart(t, "aggregator", "--retry-after=1h", "--retry-max=1h")

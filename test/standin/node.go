@@ -32,6 +32,8 @@ type Outcome struct {
 	ReportLost bool
 	// Sidecar keeps the pod and the Job active after the upload.
 	Sidecar bool
+	// Retrying keeps the Job active after its Failure, as in the backoff after a second pod.
+	Retrying bool
 }
 
 // Script decides a Job's outcome. It may block, until ctx ends with the Job.
@@ -124,6 +126,12 @@ func (n *Node) run(ctx, running context.Context, job *batchv1.Job) {
 			pod.Status = ended(pod, t, outcome)
 			pod.Status.Phase = corev1.PodRunning
 		})
+		<-running.Done()
+	}
+
+	if outcome.Retrying {
+		n.setStatus(ctx, pod, func() { pod.Status = ended(pod, t, outcome) })
+		n.setStatus(ctx, job, func() { job.Status.Failed = 2 })
 		<-running.Done()
 	}
 

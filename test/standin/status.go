@@ -74,7 +74,7 @@ func ended(pod *corev1.Pod, t *task.Task, outcome Outcome) corev1.PodStatus {
 
 func finished(job *batchv1.Job, outcome Outcome, stopped bool) batchv1.JobStatus {
 	now := metav1.Now()
-	status := batchv1.JobStatus{StartTime: &job.CreationTimestamp, Failed: 1}
+	status := batchv1.JobStatus{StartTime: &job.CreationTimestamp, Failed: max(job.Status.Failed, 1)}
 	kinds, reason := []batchv1.JobConditionType{batchv1.JobFailureTarget, batchv1.JobFailed}, batchv1.JobReasonPodFailurePolicy
 	if stopped {
 		reason = batchv1.JobReasonDeadlineExceeded

@@ -6,11 +6,13 @@ import (
 	"cmp"
 	"context"
 	"crypto/md5"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -70,6 +72,43 @@ func New(ctx context.Context, destination output.Destination, secret func(key st
 
 // Put implements output.Store. It is one request, so a failure leaves no part behind.
 func (s *Store) Put(ctx context.Context, object output.Object) error {
+	input := s.input(object)
+	_, err := s.client.PutObject(ctx, input)
+	if status(err) == http.StatusBadRequest && strings.Contains(strings.ToLower(err.Error()), "checksum") {
+		newer := sha256.Sum256(object.Data)
+		input.Body, input.ContentMD5, input.ChecksumSHA256 = bytes.NewReader(object.Data), nil, new(base64.StdEncoding.EncodeToString(newer[:]))
+		_, err = s.client.PutObject(ctx, input)
+	}
+	switch {
+	case err == nil:
+		return nil
+	case s.refusesOverwrite(ctx, object.Name, err):
+		return output.Refusal(s.classify(err), status(err))
+	}
+	return s.classify(err)
+}
+
+var locked = regexp.MustCompile(`(?i)overwrit|retention|immutable|\bworm\b|object ?lock|already ?exists`)
+
+// refusesOverwrite tells a store that keeps what it has from one that takes no write at all, as
+// after a key is revoked or a KMS key deleted.
+func (s *Store) refusesOverwrite(ctx context.Context, name string, err error) bool {
+	answer, ok := errors.AsType[smithy.APIError](err)
+	switch code := status(err); {
+	case code == http.StatusConflict, code == http.StatusPreconditionFailed, ok && locked.MatchString(answer.Error()):
+		return true
+	case code != http.StatusForbidden && code != http.StatusMethodNotAllowed:
+		return false
+	}
+	// A write to a new name with a wrong checksum stores nothing, and gets that far only if it is allowed.
+	probe := s.input(output.Object{Name: name + "." + rand.Text(), Data: []byte("probe")})
+	probe.ContentMD5 = new(base64.StdEncoding.EncodeToString(make([]byte, md5.Size)))
+	_, err = s.client.PutObject(ctx, probe)
+	answer, ok = errors.AsType[smithy.APIError](err)
+	return err == nil || ok && strings.HasSuffix(answer.ErrorCode(), "Digest")
+}
+
+func (s *Store) input(object output.Object) *s3.PutObjectInput {
 	// Every store checks Content-MD5, and a bucket with Object Lock demands it.
 	sum := md5.Sum(object.Data)
 	input := &s3.PutObjectInput{
@@ -79,16 +118,7 @@ func (s *Store) Put(ctx context.Context, object output.Object) error {
 	if s.destination.KMSKeyID != "" {
 		input.ServerSideEncryption, input.SSEKMSKeyId = types.ServerSideEncryptionAwsKms, &s.destination.KMSKeyID
 	}
-	_, err := s.client.PutObject(ctx, input)
-	if status(err) == http.StatusBadRequest && strings.Contains(strings.ToLower(err.Error()), "checksum") {
-		newer := sha256.Sum256(object.Data)
-		input.Body, input.ContentMD5, input.ChecksumSHA256 = bytes.NewReader(object.Data), nil, new(base64.StdEncoding.EncodeToString(newer[:]))
-		_, err = s.client.PutObject(ctx, input)
-	}
-	if err != nil {
-		return output.Refusal(s.classify(err), status(err))
-	}
-	return nil
+	return input
 }
 
 // Get implements output.Store.

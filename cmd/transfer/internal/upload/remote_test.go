@@ -103,6 +103,18 @@ func TestS3(t *testing.T) {
 		locked.Prefix = "empty"
 		expectFailure(t, send(t, locked, document, ""), "412 PreconditionFailed", garage.KeyID)
 	})
+	t.Run("a key that may only create keeps it too, and one that may not write fails", func(t *testing.T) {
+		testenv.Check(t, send(t, bucket, document, document))
+		testenv.Check(t, send(t, behind(t, func(r *http.Request) (int, string) {
+			if strings.HasSuffix(r.URL.Path, ".json") {
+				return http.StatusForbidden, "AccessDenied"
+			}
+			return 0, ""
+		}), document+" ", document))
+		for status, code := range map[int]string{http.StatusForbidden: "AccessDenied", http.StatusBadRequest: "KMS.NotFoundException"} {
+			expectFailure(t, send(t, behind(t, func(*http.Request) (int, string) { return status, code }), document+" ", document), code, garage.KeyID)
+		}
+	})
 	t.Run("a store that refuses checksum trailers", func(t *testing.T) {
 		testenv.Check(t, send(t, behind(t, func(r *http.Request) (int, string) {
 			if strings.Contains(strings.ToLower(fmt.Sprint(r.Header)), "checksum") {

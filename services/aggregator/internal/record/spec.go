@@ -47,6 +47,9 @@ func describe(record *stocktake.ImageScan, image *messages.Image, now time.Time)
 		record.Status.Reason, record.Status.Message = stocktake.Reason(image.Problem.Reason), image.Problem.Message
 	}
 	if !image.InScope() {
+		if left := spec.OutOfScopeSince; left != nil && image.GoneSince.After(left.Add(time.Minute)) { // it came and went again, unseen
+			spec.OutOfScopeSince = nil
+		}
 		leave(spec, image.GoneSince)
 		return
 	}

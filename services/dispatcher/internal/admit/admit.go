@@ -23,9 +23,6 @@ import (
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/jobspec"
 )
 
-// refusedRetry is how soon a scan whose Job was refused is tried again.
-const refusedRetry = 2 * time.Second
-
 type everything struct{}
 
 type reconciler struct {
@@ -38,6 +35,7 @@ type reconciler struct {
 	settings jobspec.Settings
 	access   credential.Settings
 	maxJobs  int
+	crowded  func(bool)
 
 	// changed holds the UIDs of the scans to read again. A pass costs little for any other.
 	changed  sync.Map
@@ -46,11 +44,11 @@ type reconciler struct {
 	admitted uint64
 }
 
-// Setup adds the controller.
-func Setup(a *app.App, settings jobspec.Settings, access credential.Settings, maxJobs int) error {
+// Setup adds the controller. After each pass it tells crowded whether an image waits for a slot.
+func Setup(a *app.App, settings jobspec.Settings, access credential.Settings, maxJobs int, crowded func(bool)) error {
 	r := &reconciler{
 		client: a.Manager.GetClient(), live: a.Manager.GetAPIReader(), bus: a.Bus, clock: clock.RealClock{},
-		settings: settings, access: access, maxJobs: maxJobs, scans: map[types.UID]*standing{},
+		settings: settings, access: access, maxJobs: maxJobs, crowded: crowded, scans: map[types.UID]*standing{},
 	}
 	ofItsScan := handler.TypedEnqueueRequestsFromMapFunc(func(_ context.Context, object client.Object) []everything {
 		return []everything{r.touch(byscan.UID(object))}
@@ -83,6 +81,7 @@ func (r *reconciler) Reconcile(ctx context.Context, _ everything) (reconcile.Res
 		r.scans[q.uid].wake.At(q.skipPaused(paused))
 	}
 	activeJobs.Set(float64(active))
+	r.crowded(next(queues) != nil)
 
 	var (
 		wake app.Wakeup
@@ -136,8 +135,11 @@ func (r *reconciler) admit(ctx context.Context, secrets *credential.Reader, q *q
 		q.images = nil
 	case err != nil:
 		q.images = nil
+		if s.refused == nil {
+			s.refusedSince = now
+		}
 		s.refused = &messages.Dispatch{Generation: q.scan.Generation, Problem: r.explain(ctx, image, err)}
-		s.retryAt = now.Add(refusedRetry)
+		s.retryAt = now.Add(retryAfter(err, now.Sub(s.refusedSince)))
 		s.wake.At(s.retryAt)
 		if mayHaveHappened(err) { // the cache will not wait to see a Job whose creation went unanswered
 			r.caughtUp = false

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -84,4 +85,16 @@ func (r *reconciler) lacksRight(ctx context.Context, forbidden error) bool {
 func mayHaveHappened(err error) bool {
 	failed, _ := errors.AsType[creation](err)
 	return failed.Group == batchv1.GroupName && !apierrors.IsForbidden(err) && !apierrors.IsInvalid(err) && !apierrors.IsBadRequest(err)
+}
+
+// retryAfter is the wait of a scan that has been refused for a while. It grows only where each try
+// is a write, and most for a Job that will be invalid until the spec or a policy is edited.
+func retryAfter(err error, refusedFor time.Duration) time.Duration {
+	const soonest = 2 * time.Second
+	if _, wrote := errors.AsType[creation](err); !wrote {
+		return soonest
+	} else if apierrors.IsInvalid(err) {
+		return min(soonest+2*refusedFor, 5*time.Minute)
+	}
+	return min(soonest+refusedFor/2, 30*time.Second)
 }

@@ -29,8 +29,8 @@ type standing struct {
 
 	turn uint64
 	// refused says why its last Job could not be created, and retryAt when to try again.
-	refused *messages.Dispatch
-	retryAt time.Time
+	refused               *messages.Dispatch
+	refusedSince, retryAt time.Time
 	// gone is set when the stream has no such scan. sent is set while the stream is known to hold said.
 	gone, sent bool
 	said       messages.Dispatch

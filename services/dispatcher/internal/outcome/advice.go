@@ -46,6 +46,7 @@ func fail(message *messages.Job, t *task.Task, failure *report.Failure) {
 		}
 	case stocktake.ReasonRateLimited:
 		wait := cmp.Or(time.Duration(min(max(failure.RetryAfter, 0), int64(maxPause.Seconds())))*time.Second, defaultPause)
+		wait = max(wait, time.Second<<min(max(t.Attempt, 0), 9)) // or a short Retry-After would mean Jobs without end
 		message.Pause = &messages.Pause{Until: message.FinishedAt.Add(wait)}
 		if slices.Contains(imageref.Registries(t.Image.Refs), failure.Registry) {
 			message.Pause.Registry = failure.Registry

@@ -4,11 +4,13 @@ package outcome
 import (
 	"cmp"
 	"encoding/json"
+	"math"
 	"slices"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/stocktake-k8s/stocktake/internal/report"
 	"github.com/stocktake-k8s/stocktake/internal/task"
@@ -70,11 +72,12 @@ func explain(job *batchv1.Job, end *batchv1.JobCondition, last *report.Failure) 
 	if last != nil || end.Reason != batchv1.JobReasonDeadlineExceeded {
 		return last
 	}
-	var timeout time.Duration
-	if job.Spec.ActiveDeadlineSeconds != nil {
-		timeout = time.Duration(*job.Spec.ActiveDeadlineSeconds) * time.Second
-	}
-	return report.Permanent(stocktake.ReasonTimedOut, "the Job did not finish within %s", timeout)
+	return report.Permanent(stocktake.ReasonTimedOut, "the Job did not finish within %s", Timeout(job))
+}
+
+// Timeout is how long the Job may take.
+func Timeout(job *batchv1.Job) time.Duration {
+	return time.Duration(ptr.Deref(job.Spec.ActiveDeadlineSeconds, math.MaxInt32)) * time.Second
 }
 
 // LastFailure returns why the newest failed pod failed, or nil if none has.

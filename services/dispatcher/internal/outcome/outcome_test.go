@@ -101,10 +101,11 @@ func TestAPauseIsBoundedAndOnlyOfTheImagesOwnRegistry(t *testing.T) {
 	for _, c := range []struct {
 		registry, paused string
 		seconds          int64
+		attempt          int32
 		wait             time.Duration
-	}{{"reg.test", "reg.test", 120, 2 * time.Minute}, {"reg.test", "reg.test", 0, time.Minute}, {"docker.io", "", 1 << 60, 6 * time.Hour}} {
+	}{{"reg.test", "reg.test", 120, 1, 2 * time.Minute}, {"reg.test", "reg.test", 0, 1, time.Minute}, {"reg.test", "reg.test", 1, 8, 256 * time.Second}, {"docker.io", "", 1 << 60, 1, 6 * time.Hour}} {
 		said := report.Report{Failure: &report.Failure{Reason: "RateLimited", Registry: c.registry, RetryAfter: c.seconds}}
-		message := Read(ended(batchv1.JobFailed, ""), &task.Task{Image: task.Image{Refs: []string{"reg.test/a"}}}, podWith(exit(scan, 3, "", string(said.Encode()))))
+		message := Read(ended(batchv1.JobFailed, ""), &task.Task{Attempt: c.attempt, Image: task.Image{Refs: []string{"reg.test/a"}}}, podWith(exit(scan, 3, "", string(said.Encode()))))
 		if pause := message.Pause; pause.Registry != c.paused || pause.Until.Sub(message.FinishedAt) != c.wait {
 			t.Errorf("%+v: got %+v", c, pause)
 		}

@@ -20,6 +20,8 @@ import (
 type Limits struct {
 	StartTimeout time.Duration
 	History      int
+	// Crowded reports whether an image is waiting for a slot.
+	Crowded func() bool
 }
 
 // Cache watches only our own Jobs, pods and Secrets, and drops what the dispatcher does not read.

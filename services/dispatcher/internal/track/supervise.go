@@ -16,6 +16,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/app"
 	"github.com/stocktake-k8s/stocktake/internal/redact"
 	"github.com/stocktake-k8s/stocktake/internal/report"
+	"github.com/stocktake-k8s/stocktake/internal/schedule"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/outcome"
@@ -32,12 +33,11 @@ func (r *reconciler) supervise(ctx context.Context, a attempt, now time.Time, wa
 	last := outcome.LastFailure(a.pods)
 	stall := outcome.Stalled(a.job, a.pods)
 	if stall == nil {
-		if last != nil {
-			a.message.Waiting = redact.Text(fmt.Sprintf("it is retrying after %s: %s", last.Reason, last.Message), 900)
-		}
-		return nil
+		return r.superviseRetry(ctx, a, last, now, wake)
 	}
-	if noticed := stall.Since.Add(min(patience, r.StartTimeout)); now.Before(noticed) {
+	// The Job's own deadline would delete the pod, and the cause with it.
+	lastChance := a.job.CreationTimestamp.Add(outcome.Timeout(a.job) - 2*time.Second)
+	if noticed := schedule.Earliest(stall.Since.Add(min(patience, r.StartTimeout)), lastChance); now.Before(noticed) {
 		wake.At(noticed)
 		return nil
 	}
@@ -49,13 +49,34 @@ func (r *reconciler) supervise(ctx context.Context, a attempt, now time.Time, wa
 		wake.At(now.Add(patience)) // Events are not watched
 	}
 	a.message.Waiting = redact.Text(stall.Cause, 500)
+	deadline := stall.Since.Add(r.StartTimeout)
+	if stall.Cause != "" {
+		deadline = schedule.Earliest(deadline, lastChance)
+	}
 	// A later run may have mended the cause, and should not wait for a pod that has done nothing.
-	if deadline := stall.Since.Add(r.StartTimeout); now.Before(deadline) && (!a.superseded || stall.Cause == "") {
+	if now.Before(deadline) && (!a.superseded || stall.Cause == "") {
 		wake.At(deadline)
 		return nil
 	}
 	cause := cmp.Or(stall.Cause, "Kubernetes gave no cause")
 	return r.stop(ctx, a, report.Permanent(stocktake.ReasonPodNotStarted, "the Job's pod did not start in %s: %s", now.Sub(stall.Since).Round(time.Second), cause), now)
+}
+
+// superviseRetry ends a Job that keeps failing, if others wait for the slot that it holds through its
+// backoff. Otherwise one dead registry would fill the cap for ten minutes at a time.
+func (r *reconciler) superviseRetry(ctx context.Context, a attempt, last *report.Failure, now time.Time, wake *app.Wakeup) error {
+	if last == nil {
+		return nil
+	}
+	a.message.Waiting = redact.Text(fmt.Sprintf("it is retrying after %s: %s", last.Reason, last.Message), 900)
+	if a.job.Status.Failed < 2 || slices.ContainsFunc(a.pods, func(pod *corev1.Pod) bool { return pod.Status.Phase != corev1.PodFailed }) {
+		return nil
+	}
+	if !r.Crowded() {
+		wake.At(now.Add(time.Second))
+		return nil
+	}
+	return r.stop(ctx, a, last, now)
 }
 
 // lastWarning finds the causes that only Events give, such as a quota or a missing Secret.

@@ -69,6 +69,7 @@ func (r *reconciler) Reconcile(ctx context.Context, uid types.UID) (reconcile.Re
 		errs = append(errs, r.supervise(ctx, a, now, &wake))
 		if !a.recorded {
 			open[a.job.Name] = a.message
+			r.doubt(a, now, &wake)
 		}
 	}
 	errs = append(errs, r.remove(ctx, spent(attempts, r.History, now, &wake)))
@@ -78,6 +79,18 @@ func (r *reconciler) Reconcile(ctx context.Context, uid types.UID) (reconcile.Re
 		errs = append(errs, err)
 	}
 	return app.Result(wake.After(now), errors.Join(errs...))
+}
+
+// doubt has the stream read again when a result stays unrecorded, in case its message was dropped.
+func (r *reconciler) doubt(a attempt, now time.Time, wake *app.Wakeup) {
+	if a.message.Phase == messages.JobStarted {
+		return
+	}
+	if overdue := a.message.FinishedAt.Add(patience); now.Before(overdue) {
+		wake.At(overdue)
+	} else {
+		r.bus.Doubt()
+	}
 }
 
 func (r *reconciler) gather(ctx context.Context, uid types.UID, snapshot bus.Snapshot) ([]attempt, error) {

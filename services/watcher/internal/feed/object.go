@@ -47,12 +47,21 @@ type Container struct {
 	NeverPull bool
 	// Since is when the wait for its ImageID began. A template has none to wait for.
 	Since time.Time
+	// instance identifies the container that the status describes, and startedAs is the ref that it
+	// was started from. They tell when an edit of the pod has left its ImageID behind.
+	instance  uint64
+	startedAs string
+}
+
+func (c Container) same(other Container) bool {
+	c.instance = other.instance // a restart changes no scope
+	return c == other
 }
 
 // same reports whether nothing that decides a scope differs.
 func (o *Object) same(other *Object) bool {
 	return o.Owner == other.Owner && o.Node == other.Node && o.Ended.Equal(other.Ended) && maps.Equal(o.Labels, other.Labels) &&
-		slices.Equal(o.Containers, other.Containers) && slices.Equal(o.Secrets, other.Secrets) && slices.Equal(o.Accounts, other.Accounts)
+		slices.EqualFunc(o.Containers, other.Containers, Container.same) && slices.Equal(o.Secrets, other.Secrets) && slices.Equal(o.Accounts, other.Accounts)
 }
 
 func fromMeta(meta metav1.Object) *Object {
@@ -65,39 +74,6 @@ func fromMeta(meta metav1.Object) *Object {
 	}}
 	if owner := metav1.GetControllerOfNoCopy(meta); owner != nil {
 		object.Owner = Owner{APIVersion: shared(owner.APIVersion), Kind: shared(owner.Kind), Name: shared(owner.Name)}
-	}
-	return object
-}
-
-// FromPod keeps what decides a pod's images.
-func FromPod(pod *corev1.Pod) *Object {
-	object := fromMeta(pod)
-	object.Kind, object.Node = "Pod", shared(pod.Spec.NodeName)
-	object.addCredentials(&pod.Spec)
-	statuses := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses, pod.Status.EphemeralContainerStatuses)
-	if pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
-		object.Ended = pod.CreationTimestamp.UTC()
-		for _, status := range statuses {
-			if end := status.State.Terminated; end != nil && end.FinishedAt.After(object.Ended) {
-				object.Ended = end.FinishedAt.UTC()
-			}
-		}
-	}
-	add := func(c corev1.Container, since time.Time) {
-		container := containerOf(&pod.Spec, &c)
-		if i := slices.IndexFunc(statuses, func(s corev1.ContainerStatus) bool { return s.Name == c.Name }); i >= 0 {
-			container.ImageID = shared(statuses[i].ImageID)
-		}
-		if container.ImageID == "" {
-			container.Since = since
-		}
-		object.Containers = append(object.Containers, container)
-	}
-	for _, c := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
-		add(c, pod.CreationTimestamp.Time)
-	}
-	for _, c := range pod.Spec.EphemeralContainers {
-		add(corev1.Container(c.EphemeralContainerCommon), time.Now()) // nothing in a pod says when one was added
 	}
 	return object
 }

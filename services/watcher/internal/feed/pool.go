@@ -154,7 +154,10 @@ func (p *Pool) start(key Key) *member {
 		m.compact = func(item any) *Object { return FromWorkload(key.Templates, item.(*unstructured.Unstructured)) }
 		go m.run(ctx, listWatch(p.dynamic.Resource(key.Resource).Namespace(key.Namespace)), &unstructured.Unstructured{})
 	case key.Resource == Pods:
-		m.compact = func(item any) *Object { return FromPod(item.(*corev1.Pod)) }
+		m.compact = func(item any) *Object {
+			pod := item.(*corev1.Pod)
+			return fromPod(pod, m.State().Get(pod.Namespace, pod.Name))
+		}
 		m.deleted = cache.NewIndexer(func(item any) (string, error) { return fmt.Sprintf("%p", item), nil }, maps.Clone(byNamespace))
 		go m.run(ctx, listWatch(p.pods.Pods(key.Namespace)), &corev1.Pod{})
 	default:
