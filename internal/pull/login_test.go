@@ -121,7 +121,7 @@ func TestARateLimitIsReportedAndNotAskedAgain(t *testing.T) {
 		wanted.Refs = append(wanted.Refs, reg.Host+"/other:1")
 		failure := expectFailure(t, wanted, Client{Logins: keyring.Keyring{{Scope: reg.Host, Username: "me"}}}, stocktake.ReasonRateLimited, "429")
 		if failure.RetryAfter != want || failure.Registry != reg.Host || !failure.Permanent || asked.Load() != 1 {
-			t.Errorf("%s: got %+v after %d requests", header, *failure, asked.Load())
+			t.Errorf("%s: got %+v after %d requests", header, failure, asked.Load())
 		}
 	}
 }

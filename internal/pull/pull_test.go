@@ -26,14 +26,14 @@ func get(t *testing.T, wanted task.Image, client Client) (found *Image, err erro
 }
 
 // expectFailure checks a pull's reason and a part of its message.
-func expectFailure(t *testing.T, wanted task.Image, client Client, reason stocktake.Reason, part string) *report.Failure {
+func expectFailure(t *testing.T, wanted task.Image, client Client, reason stocktake.Reason, part string) report.Failure {
 	t.Helper()
 	_, err := get(t, wanted, client)
 	failure, ok := errors.AsType[*report.Failure](err)
 	if !ok || failure.Reason != reason || !strings.Contains(failure.Message, part) {
 		t.Fatalf("%v: got %#v, want %s with %q", wanted.Refs, failure, reason, part)
 	}
-	return failure
+	return *failure
 }
 
 func byTag(ref string) task.Image { return task.Image{Refs: []string{ref}, Platform: "linux/amd64"} }

@@ -160,9 +160,10 @@ func TestRolloutsWhileTheWatcherIsDownLeaveOnlyWhatRuns(t *testing.T) {
 	steady := cluster.Record(t, scan, "reg.test/steady:1", stocktake.PhaseScanned)
 	pod := run(t, namespace, "reg.test/app:0")
 	for i := 1; i <= 100; i++ {
-		if i == 40 {
+		switch i {
+		case 40:
 			watcher.Kill()
-		} else if i == 70 {
+		case 70:
 			testenv.Check(t, watcher.Start())
 		}
 		old := pod
