@@ -17,7 +17,7 @@ BIN := bin
 LINUX_BIN := $(if $(filter Linux,$(shell uname -s)),bin,bin/linux)
 TAG ?= $(shell sed -n 's/^appVersion: //p' $(CHART)/Chart.yaml)
 
-.PHONY: help build build-linux images images-list generate lint test test-docker e2e chaos bench-latency bench-scale demo demo-down
+.PHONY: help build build-linux images images-list generate lint test test-docker e2e chaos bench-latency bench-scale bench-scanner bench-cluster fuzz demo demo-down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9%-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -60,6 +60,18 @@ bench-scale: ## Measure 20,000 pods, 5,000 images and 200 scans, and a tenth of 
 
 bench-latency: ## Measure apply to Ready, and idle memory, on a real node
 	PACKAGE=./test/bench hack/e2e.sh -run '^$$' -bench ApplyToReady -benchtime 5x
+
+bench-scanner: ## Compare the scanner with Syft and Trivy; needs root on Debian, and npm
+	hack/tools.sh syft trivy time
+	go build -ldflags '-s -w' -o $(BIN)/ ./cmd/scanner
+	corpus=$$(hack/corpus.sh) && STOCKTAKE_CORPUS=$$corpus go test ./test/bench -vet=off -v -timeout 0 -run '^$$' -bench Scanner -benchtime 1x
+
+bench-cluster: ## Compare a scan of 20 images with 20 Jobs of Syft's, on a real node
+	hack/tools.sh syft
+	corpus=$$(hack/corpus.sh) && STOCKTAKE_CORPUS=$$corpus VALUES=/dev/null PACKAGE=./test/bench hack/e2e.sh -run '^$$' -bench TwentyImages -benchtime 1x
+
+fuzz: ## Fuzz the scanner's layer reader: make fuzz TIME=10m
+	go test ./cmd/scanner/internal/rootfs -vet=off -run '^$$' -fuzz Layers -fuzztime $(or $(TIME),1m)
 
 run-%: ## Run a service from source, as in: make run-watcher ARGS=--log-level=debug
 	hack/tools.sh kube-apiserver etcd kubectl helm

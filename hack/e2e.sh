@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: [PACKAGE=./test/bench] e2e.sh [GO_TEST_FLAG...]
+# Usage: [PACKAGE=./test/bench] [VALUES=FILE] e2e.sh [GO_TEST_FLAG...]
 #
 # Runs the end-to-end tests, or another package, on a cluster of their own.
 # KEEP=1 leaves it up for the next run.
@@ -10,7 +10,7 @@ cd "$ROOT"
 export SANDBOX=e2e CLUSTER=sandbox
 
 [[ -n ${KEEP:-} ]] || trap 'deploy/demo/demo.sh down' EXIT
-deploy/demo/demo.sh up --values test/e2e/values.yaml
+deploy/demo/demo.sh up --values "${VALUES:-test/e2e/values.yaml}"
 hack/tools.sh garage oras
 # shellcheck source=/dev/null
 source "$LOCAL/env-$SANDBOX"

@@ -62,6 +62,9 @@ describe() {
       ;;
     kind) oldest=0.30.0 maker=(module sigs.k8s.io/kind@v0.33.0) ;;
     oras) oldest=1.2.0 probe=(version) conda=oras=1.2.3 maker=(module oras.land/oras/cmd/oras@v1.2.3) ;;
+    time) maker=(debian time) ;;
+    trivy) oldest=0.70.0 conda=trivy=0.70.0 ;;
+    syft) maker=(module "github.com/anchore/syft/cmd/syft@$(go -C "$ROOT" list -m -f '{{.Version}}' github.com/anchore/syft)") ;;
     promtool) oldest=2.40.0 maker=(debian prometheus) ;;
     garage) oldest=2.0.0 conda=garage=2.2.0 ;;
     containerd | containerd-shim-runc-v2) oldest=2.2.0 probe=(-v) maker=(pinned containerd -tags 'no_btrfs no_devmapper no_zfs') ;;

@@ -9,10 +9,13 @@ import (
 	"path/filepath"
 )
 
+// Partial starts the name of a file that is still being written, or whose writer was killed.
+const Partial = ".partial-"
+
 // WriteIn replaces the file name below root with what fill writes, and syncs it to disk.
 func WriteIn(root *os.Root, name string, fill func(io.Writer) error) error {
 	dir := filepath.Dir(name)
-	temporary := filepath.Join(dir, ".partial-"+rand.Text())
+	temporary := filepath.Join(dir, Partial+rand.Text())
 	file, err := root.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	if err != nil {
 		return err

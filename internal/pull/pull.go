@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"syscall"
@@ -30,6 +31,19 @@ type Image struct {
 	// Name is the image as a pod spells it, wherever it was found.
 	Name     imageref.Ref
 	Identity report.Image
+}
+
+// Blob returns a layer as it is stored. Reading it to its end checks its digest.
+func (i *Image) Blob(digest v1.Hash) (io.ReadCloser, error) {
+	layer, err := i.LayerByDigest(digest)
+	if err != nil {
+		return nil, err
+	}
+	blob, err := layer.Compressed()
+	if err != nil && classify(err) == nil { // such as a length that is not the manifest's
+		err = report.Transient(stocktake.ReasonRegistryUnavailable, "%v", err)
+	}
+	return blob, err
 }
 
 // Client pulls as an installation is set up to. Its zero value pulls anonymously.

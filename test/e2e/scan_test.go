@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"path/filepath"
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
@@ -21,6 +23,22 @@ func TestTheDemoListsRealPackages(t *testing.T) {
 	cluster.Await(t, scan, harness.Completed(0, 3))
 	known := map[string]string{"debian:1": "pkg:deb/debian/libc6@", "nats:1": "pkg:golang/github.com/nats-io/nats-server/v2@v2.", "busybox:1": `"name":"busybox"`}
 	expectFiles(t, scan, func(ref string) string { return cmp.Or(known[path.Base(ref)], "an unknown image") })
+}
+
+func TestJobsFillTheLayerCacheAndReadIt(t *testing.T) {
+	namespace := cluster.Namespace(t)
+	cluster.Add(t, harness.NewClaim(harness.Installation, "layers", corev1.ReadWriteOnce))
+	run(t, namespace, push(t, namespace, "first", "1"))
+	scan := harness.NewScan(namespace)
+	cluster.Add(t, scan)
+	cluster.Await(t, scan, harness.Completed(1, 1))
+	entries := func() []string { return testenv.Must(filepath.Glob(volumeOf(t, "layers") + "/*.layer"))(t) }
+	base := entries()
+	run(t, namespace, push(t, namespace, "second", "1"))
+	cluster.Await(t, scan, harness.Completed(1, 2))
+	if expectFiles(t, scan, packageOf); len(base) != 2 || len(entries()) != 3 {
+		t.Errorf("the cache had %v, and then %v", base, entries())
+	}
 }
 
 func TestAScansLifeInTheDefaultNamespace(t *testing.T) {

@@ -85,6 +85,11 @@ jobs:
   maxMemory: 4Gi
   # How much of its node's disk a container may fill with an image.
   scratch: 20Gi
+  cache:
+    # A claim in this namespace, in which the built-in scanner keeps what it reads of each layer.
+    # Unless it is ReadWriteMany, all Jobs that use it run on one node.
+    claimName: ""
+    size: 2Gi
   pod:
     # Set both to null where the cluster assigns them, as OpenShift does.
     runAsUser: 65532

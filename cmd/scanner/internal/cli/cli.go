@@ -5,15 +5,19 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"log"
 	"os"
 	"runtime"
+	"runtime/pprof"
 	"slices"
 	"strings"
 
 	"github.com/anchore/syft/syft/sbom"
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/layer"
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/scan"
 	"github.com/stocktake-k8s/stocktake/internal/pull"
 	"github.com/stocktake-k8s/stocktake/internal/report"
@@ -32,11 +36,16 @@ Usage:
 type options struct {
 	image, source, platform, path string
 	formats, outputs              []string
+	cacheSize, maxSize            resource.QuantityValue
+	profile                       string
+	scanner                       scan.Scanner
 }
 
 // Command returns the scanner.
 func Command() report.Command {
 	var o options
+	o.scanner.Limits, o.scanner.Log = layer.DefaultLimits, log.New(os.Stderr, "", 0)
+	o.cacheSize.Quantity, o.maxSize.Quantity = resource.MustParse("2Gi"), *resource.NewQuantity(layer.DefaultLimits.Bytes, resource.BinarySI)
 	return report.Command{
 		Usage:    usage,
 		Fallback: stocktake.ReasonScannerFailed,
@@ -47,6 +56,12 @@ func Command() report.Command {
 			flags.StringVar(&o.path, "path", "", "a `directory` to scan")
 			flags.StringSliceVar(&o.formats, "format", nil, "cyclonedx-json (the default), spdx-2.3-json or spdx-3-json; repeatable")
 			flags.StringArrayVar(&o.outputs, "output", nil, "`FORMAT=PATH` for each format, or PATH alone for one; the default is standard output")
+			flags.StringVar(&o.scanner.Cache.Dir, "cache-dir", "", "a `directory` in which to keep what is read of layers; scans may share it")
+			flags.Var(&o.cacheSize, "cache-size", "how much the cache may hold")
+			flags.Var(&o.maxSize, "max-size", "how much an image may unpack to")
+			flags.Int64Var(&o.scanner.Limits.Files, "max-files", layer.DefaultLimits.Files, "how many files an image may have")
+			flags.IntVar(&o.scanner.Limits.Nesting, "max-nesting", layer.DefaultLimits.Nesting, "how deep archives may be within archives")
+			flags.StringVar(&o.profile, "cpu-profile", "", "write a CPU profile to this `file`")
 			flags.Bool("offline", false, "accepted for compatibility: nothing is ever looked up online")
 		},
 		Run: o.run,
@@ -60,6 +75,21 @@ func (o *options) run(ctx context.Context, args []string) (report.Report, error)
 	outputs, err := parseOutputs(o.formats, o.outputs)
 	if err != nil {
 		return report.Report{}, err
+	}
+	o.scanner.Cache.Size, o.scanner.Limits.Bytes = o.cacheSize.Value(), o.maxSize.Value()
+	if limits := o.scanner.Limits; min(o.scanner.Cache.Size, limits.Bytes, limits.Files, int64(limits.Nesting)) <= 0 {
+		return report.Report{}, report.UsageError("--cache-size, --max-size, --max-files and --max-nesting must be above zero")
+	}
+	if o.profile != "" {
+		file, err := os.Create(o.profile)
+		if err != nil {
+			return report.Report{}, err
+		}
+		defer file.Close()
+		if err := pprof.StartCPUProfile(file); err != nil {
+			return report.Report{}, err
+		}
+		defer pprof.StopCPUProfile()
 	}
 	document, identity, err := o.scan(ctx)
 	if err != nil {
@@ -85,9 +115,9 @@ func (o *options) scan(ctx context.Context) (document *sbom.SBOM, identity *repo
 	case o.platform != "":
 		err = report.UsageError("--image-platform is only for an image in a registry")
 	case o.path != "":
-		document, err = scan.Directory(ctx, o.path)
+		document, err = o.scanner.Directory(ctx, o.path)
 	default:
-		document, err = scan.Tarball(ctx, o.image)
+		document, err = o.scanner.Tarball(ctx, o.image)
 	}
 	return document, nil, err
 }
@@ -104,10 +134,12 @@ func (o *options) scanRemote(ctx context.Context) (document *sbom.SBOM, identity
 		if client, err = pull.ForTask(t); err != nil {
 			return nil, nil, err
 		}
+		// The image is streamed, so only what is kept of it has to fit.
+		client.MaxBytes, o.scanner.Limits.Disk = 0, t.Scratch
 	}
 	err = client.Use(ctx, wanted, func(image *pull.Image) (err error) {
 		identity = &image.Identity
-		document, err = scan.Pulled(ctx, image)
+		document, err = o.scanner.Pulled(ctx, image)
 		return err
 	})
 	return document, identity, err

@@ -4,46 +4,48 @@ package scan
 import (
 	"context"
 	"errors"
-	"fmt"
+	"log"
 	"os"
+	"sync"
 
-	"github.com/anchore/stereoscope/pkg/file"
-	"github.com/anchore/stereoscope/pkg/image"
 	"github.com/anchore/syft/syft"
 	"github.com/anchore/syft/syft/cataloging"
+	"github.com/anchore/syft/syft/cataloging/pkgcataloging"
+	"github.com/anchore/syft/syft/file"
+	"github.com/anchore/syft/syft/pkg/cataloger/binary"
 	"github.com/anchore/syft/syft/sbom"
 	"github.com/anchore/syft/syft/source"
 	"github.com/anchore/syft/syft/source/directorysource"
-	"github.com/anchore/syft/syft/source/stereoscopesource"
-	v1 "github.com/google/go-containerregistry/pkg/v1"
 	_ "modernc.org/sqlite" // the RPM cataloger opens its database through database/sql
 
-	"github.com/stocktake-k8s/stocktake/internal/pull"
+	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/cache"
+	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/layer"
+	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/license"
+	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/narrow"
 )
 
-// Pulled scans an image in a registry. The SBOM's subject is its repository and digest.
-func Pulled(ctx context.Context, pulled *pull.Image) (*sbom.SBOM, error) {
-	id := pulled.Identity
-	return scanImage(ctx, pulled.Image, source.Alias{Name: pulled.Name.Repository, Version: id.ResolvedDigest}, pulled.Name.String(),
-		image.WithManifestDigest(id.ManifestDigest), image.WithRepoDigests(pulled.Name.At(id.ResolvedDigest).String()), image.WithPlatform(id.Platform))
+// Scanner makes SBOMs.
+type Scanner struct {
+	Limits layer.Limits
+	// Cache is used if it has a directory.
+	Cache cache.Cache
+	// Log is told what makes a scan slower than it could be.
+	Log *log.Logger
+
+	licenses license.Matcher
 }
 
-func scanImage(ctx context.Context, layers v1.Image, subject source.Alias, reference string, metadata ...image.AdditionalMetadata) (document *sbom.SBOM, err error) {
-	temporary := file.NewTempDirGenerator("stocktake")
-	defer func() { err = errors.Join(err, temporary.Cleanup()) }()
-	dir, err := temporary.NewDirectory("layers")
-	if err != nil {
-		return nil, err
-	}
-	unpacked := image.New(layers, temporary, dir, metadata...)
-	if err := unpacked.Read(ctx); err != nil {
-		return nil, fmt.Errorf("reading the layers: %w", err)
-	}
-	return catalog(ctx, stereoscopesource.New(unpacked, stereoscopesource.ImageConfig{Reference: reference, Alias: subject}))
-}
+var config = sync.OnceValue(func() *syft.CreateSBOMConfig {
+	config := syft.DefaultCreateSBOMConfig().WithoutFiles()
+	// It would run the go command, which downloads modules.
+	config.Packages.Golang.UsePackagesLib = false
+	classifier := narrow.Cataloger{Cataloger: binary.NewClassifierCataloger(config.Packages.Binary)}
+	return config.WithCatalogerSelection(cataloging.NewSelectionRequest().WithRemovals("file", classifier.Name())).
+		WithCatalogers(pkgcataloging.NewAlwaysEnabledCatalogerReference(classifier))
+})
 
 // Directory scans the files below dir.
-func Directory(ctx context.Context, dir string) (*sbom.SBOM, error) {
+func (s *Scanner) Directory(ctx context.Context, dir string) (*sbom.SBOM, error) {
 	if _, err := os.ReadDir(dir); err != nil {
 		return nil, err
 	}
@@ -51,18 +53,27 @@ func Directory(ctx context.Context, dir string) (*sbom.SBOM, error) {
 	if err != nil {
 		return nil, err
 	}
-	return catalog(ctx, src)
+	defer src.Close()
+	return s.catalog(ctx, src)
 }
 
-func catalog(ctx context.Context, src source.Source) (*sbom.SBOM, error) {
-	config := syft.DefaultCreateSBOMConfig().WithoutFiles().
-		WithCatalogerSelection(cataloging.NewSelectionRequest().WithRemovals("file"))
-	// It would run the go command, which downloads modules.
-	config.Packages.Golang.UsePackagesLib = false
-	document, err := syft.CreateSBOM(ctx, src, config)
+func (s *Scanner) catalog(ctx context.Context, src source.Source) (*sbom.SBOM, error) {
+	ctx, err := s.licenses.Install(ctx, config().Licenses.Coverage)
+	if err != nil {
+		return nil, err
+	}
+	document, err := syft.CreateSBOM(ctx, src, config())
 	// Catalogers that are interrupted return what they have.
-	if err = errors.Join(err, ctx.Err(), src.Close()); err != nil {
+	if err = errors.Join(err, ctx.Err()); err != nil {
 		return nil, err
 	}
 	return document, nil
 }
+
+// withFiles is a source whose files come from elsewhere.
+type withFiles struct {
+	source.Source
+	files file.Resolver
+}
+
+func (w withFiles) FileResolver(source.Scope) (file.Resolver, error) { return w.files, nil }

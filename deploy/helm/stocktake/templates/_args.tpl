@@ -29,6 +29,9 @@
 - --job-start-timeout={{ .Values.jobs.startTimeout }}
 - --job-max-memory={{ .Values.jobs.maxMemory }}
 - --job-scratch={{ .Values.jobs.scratch }}
+{{- if .Values.jobs.cache.claimName }}
+- {{ include "stocktake.jsonFlag" (list "job-cache" .Values.jobs.cache) }}
+{{- end }}
 - {{ include "stocktake.jsonFlag" (list "job-pod" (merge $pod .Values.jobs.pod)) }}
 - {{ include "stocktake.jsonFlag" (list "registries" .Values.registries) }}
 - {{ include "stocktake.jsonFlag" (list "workload-identity" $identity) }}

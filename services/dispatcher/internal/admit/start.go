@@ -66,7 +66,7 @@ func (r *reconciler) start(ctx context.Context, secrets *credential.Reader, q *q
 	}
 	request := jobspec.Request{
 		ScanUID: q.uid, Plan: q.plan, Permit: q.scan.Permit, Task: r.task(q, image, record.Status),
-		OneNode: q.store.oneNode, StoreKeys: q.store.keys, Memory: record.Status.MemoryLimit,
+		OneNode: q.store.oneNode, Cache: q.store.cache, CacheOneNode: q.store.cacheOneNode, StoreKeys: q.store.keys, Memory: record.Status.MemoryLimit,
 	}
 	if request.Logins, request.Task.Hints, err = secrets.ForImage(ctx, image.Pull, q.scan.Permit, request.Task.Repositories()); err != nil {
 		return false, err
@@ -148,6 +148,8 @@ func (r *reconciler) confirm(ctx context.Context, secrets *credential.Reader, q 
 		return errStale
 	}
 	var err error
-	q.store, err = r.lookAtStore(ctx, secrets, q)
+	if q.store, err = r.lookAtStore(ctx, secrets, q); err == nil {
+		q.store.cache, q.store.cacheOneNode = r.lookAtCache(ctx, q)
+	}
 	return err
 }

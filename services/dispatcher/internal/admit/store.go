@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/stocktake-k8s/stocktake/internal/output"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
@@ -22,6 +23,8 @@ type store struct {
 	oneJob hold
 	// keys are what a Job gets of a Secret that is beside the scan.
 	keys map[string][]byte
+	// cache is set when its Jobs use the layer cache.
+	cache, cacheOneNode bool
 }
 
 func (r *reconciler) lookAtStore(ctx context.Context, secrets *credential.Reader, q *queue) (*store, error) {
@@ -67,4 +70,23 @@ func (r *reconciler) lookAtClaim(ctx context.Context, destination output.Destina
 		return &store{oneNode: true, oneJob: hold(fmt.Sprintf("The claim %s is not bound yet.", claim.Name))}, nil
 	}
 	return &store{oneNode: !slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteMany)}, nil
+}
+
+// lookAtCache lets Jobs go without a cache that they could not mount. A tenant's get none, since an
+// image that only names a cached layer would be given its packages.
+func (r *reconciler) lookAtCache(ctx context.Context, q *queue) (use, oneNode bool) {
+	name := r.settings.Cache.ClaimName
+	if name == "" || q.plan.ScannerImage != "" || q.scan.Permit != nil {
+		return false, false
+	}
+	var claim corev1.PersistentVolumeClaim
+	err := r.live.Get(ctx, client.ObjectKey{Namespace: r.settings.Namespace, Name: name}, &claim)
+	if err == nil && (claim.DeletionTimestamp != nil || slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteOncePod) || name == q.plan.Output.Place) {
+		err = errors.New("it is being deleted, is ReadWriteOncePod, or is the scan's output")
+	}
+	if err != nil {
+		log.FromContext(ctx).Info("Scanning without the layer cache", "claim", name, "cause", err.Error())
+		return false, false
+	}
+	return true, !slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteMany)
 }

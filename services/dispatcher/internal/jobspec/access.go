@@ -73,6 +73,16 @@ func (p pod) connectStore(upload *corev1.Container, request Request) {
 	}
 }
 
+func (p pod) connectCache(scanner *corev1.Container) {
+	cache := p.settings.Cache
+	if scanner.Args = append(scanner.Args, "--cache-dir="+cacheDir); !cache.Size.IsZero() {
+		scanner.Args = append(scanner.Args, "--cache-size="+cache.Size.String())
+	}
+	p.mount(scanner, corev1.VolumeMount{Name: "layer-cache", MountPath: cacheDir}, corev1.VolumeSource{
+		PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: cache.ClaimName},
+	})
+}
+
 func (p pod) connectProxy(c *corev1.Container) {
 	if secret := p.settings.Proxy.Secret; secret != "" {
 		envFrom(c, secret)

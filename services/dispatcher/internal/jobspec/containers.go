@@ -20,6 +20,7 @@ const (
 
 const (
 	caDir      = "/etc/stocktake/ca"
+	cacheDir   = "/layer-cache"
 	reportFlag = "--report=" + corev1.TerminationMessagePathDefault
 	pulledFlag = "--report=" + task.PulledFile
 )
@@ -37,6 +38,9 @@ func addContainers(spec *corev1.PodSpec, settings Settings, request Request) {
 	if args := request.Plan.Job.ScannerArgs; request.Plan.ScannerImage == "" {
 		scan = append(scan, "--image", t.Image.Refs[0], "--image-src", "remote", reportFlag, pulledFlag)
 		spec.InitContainers = []corev1.Container{p.ours(ScanContainer, settings.ScannerImage, append(scan, args...)...)}
+		if request.Cache {
+			p.connectCache(&spec.InitContainers[0])
+		}
 	} else {
 		scanner := p.container(ScanContainer, request.Plan.ScannerImage, append(append(scan, "--image", task.TarballFile), args...)...)
 		if settings.Proxy.Open {

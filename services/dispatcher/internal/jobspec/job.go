@@ -24,8 +24,8 @@ import (
 const RefHashLabel = "kusari.dev/image-ref-hash"
 
 const (
-	// claimLabel marks the pods that have to share a node, because they share a claim.
-	claimLabel = "stocktake.dev/claim"
+	// These mark the pods that have to share a node, because they share a claim.
+	claimLabel, cacheLabel = "stocktake.dev/claim", "stocktake.dev/cache"
 	// exitKilled is the exit code after SIGKILL. The same memory limit would give it again.
 	exitKilled = 137
 )
@@ -41,6 +41,8 @@ type Request struct {
 	Owners []metav1.OwnerReference
 	// OneNode is set when the output is a claim that only one node can mount at a time.
 	OneNode bool
+	// Cache is set when the Job mounts the layer cache, and CacheOneNode when that is such a claim too.
+	Cache, CacheOneNode bool
 	// Memory is the limit in bytes that earlier Jobs showed the image to need, if they did.
 	Memory int64
 	// Logins apply to the image. StoreKeys are the output's, when its Secret is in another namespace.
@@ -120,12 +122,18 @@ func template(settings Settings, request Request, ours map[string]string) corev1
 		},
 	}
 	addContainers(&spec, settings, request)
+	var shared string
 	if request.OneNode {
-		labels[claimLabel] = names.Hash(request.Task.Output.Place)
+		shared, labels[claimLabel] = claimLabel, names.Hash(request.Task.Output.Place)
+	}
+	if request.CacheOneNode { // more Jobs share it than any output
+		shared, labels[cacheLabel] = cacheLabel, names.Hash(settings.Cache.ClaimName)
+	}
+	if shared != "" {
 		// The first such pod matches its own term, so it may go anywhere.
 		spec.Affinity = &corev1.Affinity{PodAffinity: &corev1.PodAffinity{
 			RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{{
-				LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{claimLabel: labels[claimLabel]}},
+				LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{shared: labels[shared]}},
 				TopologyKey:   corev1.LabelHostname,
 			}},
 		}}

@@ -96,6 +96,25 @@ func TestAnIdentityGoesOnlyWhereItIsNeededAndNeverToAUsersScanner(t *testing.T) 
 	}
 }
 
+func TestOnlyTheBuiltInScannerMountsTheCache(t *testing.T) {
+	settings := Defaults()
+	settings.Cache.ClaimName = "layers"
+	for fragment, want := range map[string]string{`{}`: ScanContainer, `mikebomImage: theirs`: ""} {
+		request := requestFor(t, "reg.test/app:1", fragment)
+		request.Cache = true
+		pod, _ := build(t, settings, request)
+		var got string
+		for _, c := range append(pod.Spec.InitContainers, pod.Spec.Containers...) {
+			if strings.Contains(fmt.Sprint(c.VolumeMounts), cacheDir) {
+				got += c.Name
+			}
+		}
+		if got != want {
+			t.Errorf("%s: %q mounts it", fragment, got)
+		}
+	}
+}
+
 func TestMemory(t *testing.T) {
 	for _, c := range []struct {
 		fragment string

@@ -27,9 +27,16 @@ type Settings struct {
 	// CABundle names a ConfigMap of extra root certificates.
 	CABundle   string
 	Registries registries.Config
+	Cache      Cache
 	Proxy      Proxy
 	Identity   Identity
 	Pod        Pod
+}
+
+// Cache is the claim in which the built-in scanner keeps what it reads of layers.
+type Cache struct {
+	ClaimName string            `json:"claimName,omitempty"`
+	Size      resource.Quantity `json:"size,omitzero"`
 }
 
 // Proxy names a Secret with HTTP_PROXY, HTTPS_PROXY and NO_PROXY, since its URLs may hold a password.
@@ -79,6 +86,7 @@ func (s *Settings) Register(flags *pflag.FlagSet) {
 	flags.DurationVar(&s.Timeout, "job-timeout", s.Timeout, "how long a Job may take, with its retries")
 	flags.Var(&s.MaxMemory, "job-max-memory", "the highest memory limit that a Job gets after running out")
 	flags.Var(&s.Scratch, "job-scratch", "how much of its node's disk a Job's container may fill")
+	flags.Var(app.JSON(&s.Cache), "job-cache", "the claimName and size of the built-in scanner's layer cache")
 	flags.Var(app.JSON(&s.Proxy), "proxy", "the secret that holds the Jobs' proxy, and whether it is open to a user's scanner")
 	flags.Var(app.JSON(&s.Identity), "workload-identity", "the clouds whose registries take a pod's identity, and the serviceAccountName that has it")
 	flags.StringVar(&s.CABundle, "ca-bundle", "", "a `ConfigMap` of root certificates that Jobs also trust")

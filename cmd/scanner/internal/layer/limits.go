@@ -1,0 +1,107 @@
+package layer
+
+import (
+	"archive/zip"
+	"context"
+	"io"
+	"math"
+	"path"
+	"strings"
+	"sync/atomic"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/stocktake-k8s/stocktake/internal/report"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+)
+
+// Limits bound a whole image.
+type Limits struct {
+	// Bytes and Files count what is unpacked, from layers and from the archives in them.
+	Bytes, Files int64
+	// Nesting is how deep archives may be within archives.
+	Nesting int
+	// Disk bounds the bytes that are kept, if it is set.
+	Disk int64
+}
+
+// DefaultLimits are above the largest images for machine learning, and far above any other.
+var DefaultLimits = Limits{Bytes: 128 << 30, Files: 4_000_000, Nesting: 8}
+
+// maxPath is Linux's. A runtime cannot unpack a longer one.
+const maxPath = 4096
+
+// Usage is a part of the Limits.
+type Usage struct{ Bytes, Files int64 }
+
+// budget is what the layers of an image have used.
+type budget struct {
+	limits             Limits
+	bytes, files, disk atomic.Int64
+}
+
+func tooLarge(format string, args ...any) error {
+	return report.Permanent(stocktake.ReasonImageTooLarge, format, args...)
+}
+
+func (b *budget) spend(more Usage) error {
+	switch {
+	case more.Bytes > b.limits.Bytes, b.bytes.Add(more.Bytes) > b.limits.Bytes:
+		return tooLarge("it unpacks to more than %s, which is the scanner's --max-size", humanize.IBytes(uint64(b.limits.Bytes)))
+	case b.files.Add(more.Files) > b.limits.Files:
+		return tooLarge("it has more than %d files, which is the scanner's --max-files", b.limits.Files)
+	}
+	return nil
+}
+
+func (b *budget) occupy(size int64) error {
+	if b.disk.Add(size) > b.limits.Disk && b.limits.Disk > 0 {
+		return tooLarge("the files that name its packages need more than the %s of disk that a Job has", humanize.IBytes(uint64(b.limits.Disk)))
+	}
+	return nil
+}
+
+// measure counts what is in a zip archive, and in the wanted ones within it, since the catalogers
+// unpack those without a limit. Any other content passes.
+func (p *pass) measure(ctx context.Context, name string, content *io.SectionReader, depth int) error {
+	archive, _ := zip.NewReader(content, content.Size())
+	if archive == nil {
+		return ctx.Err()
+	} else if depth > p.Limits.Nesting {
+		return tooLarge("%.200q nests archives more than %d deep, which is the scanner's --max-nesting", name, p.Limits.Nesting)
+	}
+	for _, entry := range archive.File {
+		size := int64(min(entry.UncompressedSize64, math.MaxInt64))
+		if err := p.spend(Usage{Bytes: size, Files: 1}); err != nil {
+			return err
+		}
+		// Only by its extension is an entry taken for an archive.
+		if size == 0 || !p.Filter.Wants("/a"+strings.ToLower(path.Ext(entry.Name))) {
+			continue
+		}
+		inner, err := entry.Open()
+		if err != nil { // the catalogers cannot open it either
+			continue
+		}
+		mark := p.spool.size
+		kept, err := p.keep(io.LimitReader(untilError{inner}, size), size)
+		if _ = inner.Close(); err == nil {
+			err = p.measure(ctx, name, kept.reader(), depth+1)
+		}
+		if p.rewind(mark); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// untilError ends where a damaged archive does. That is no fault of the layer's.
+type untilError struct{ io.Reader }
+
+func (u untilError) Read(buffer []byte) (int, error) {
+	n, err := u.Reader.Read(buffer)
+	if err != nil {
+		err = io.EOF
+	}
+	return n, err
+}
