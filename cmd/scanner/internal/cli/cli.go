@@ -22,6 +22,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/pull"
 	"github.com/stocktake-k8s/stocktake/internal/report"
 	"github.com/stocktake-k8s/stocktake/internal/task"
+	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
@@ -76,6 +77,7 @@ func (o *options) run(ctx context.Context, args []string) (report.Report, error)
 	if err != nil {
 		return report.Report{}, err
 	}
+	o.scanner.OwnedFiles = slices.ContainsFunc(outputs, func(o output) bool { return o.format != kusari.FormatCycloneDX })
 	o.scanner.Cache.Size, o.scanner.Limits.Bytes = o.cacheSize.Value(), o.maxSize.Value()
 	if limits := o.scanner.Limits; min(o.scanner.Cache.Size, limits.Bytes, limits.Files, int64(limits.Nesting)) <= 0 {
 		return report.Report{}, report.UsageError("--cache-size, --max-size, --max-files and --max-nesting must be above zero")

@@ -4,45 +4,79 @@ package license
 
 import (
 	"crypto/sha256"
+	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/google/licensecheck"
 )
 
-// compileBudget is half of all licences. Past it, compiling them all once costs less.
-const compileBudget = 1_700_000
+// maxCompiled is where compiling every licence once starts to cost less, in bytes of patterns.
+const maxCompiled = 2_000_000
+
+type (
+	textHash = [sha256.Size]byte
+	scan     = func([]byte) licensecheck.Coverage
+)
 
 // Matcher remembers its answers. It is safe for concurrent use.
 type Matcher struct {
-	// byText and byShortlist hold functions from sync.OnceValue.
-	byText, byShortlist sync.Map
-	compiled            atomic.Int64
+	mu sync.Mutex
+	// recalled came from Load, and asked are the texts that were scanned since.
+	recalled map[textHash]licensecheck.Coverage
+	asked    map[textHash]func() licensecheck.Coverage
+	scanners []scanner
+	compiled int
 }
 
-func once[K comparable, V any](memory *sync.Map, key K, compute func() V) V {
-	get, _ := memory.LoadOrStore(key, sync.OnceValue(compute))
-	return get.(func() V)()
+// scanner knows some of the built-in licences, by their index.
+type scanner struct {
+	licenses []int
+	get      func() scan
 }
 
 // Scan is licensecheck.Scan.
 func (m *Matcher) Scan(text []byte) licensecheck.Coverage {
-	return once(&m.byText, sha256.Sum256(text), func() licensecheck.Coverage {
-		licenses, key := shortlist(text)
-		return once(&m.byShortlist, key, func() scan { return m.compile(licenses) })(text)
-	})
+	hash := sha256.Sum256(text)
+	m.mu.Lock()
+	if m.asked == nil {
+		m.asked = map[textHash]func() licensecheck.Coverage{}
+	}
+	if m.asked[hash] == nil {
+		answer, known := m.recalled[hash]
+		m.asked[hash] = sync.OnceValue(func() licensecheck.Coverage {
+			if known {
+				return answer
+			}
+			return m.scannerFor(shortlist(text))()(text)
+		})
+	}
+	answer := m.asked[hash]
+	m.mu.Unlock()
+	return answer()
 }
 
-type scan func([]byte) licensecheck.Coverage
-
-func (m *Matcher) compile(licenses []licensecheck.License) scan {
-	for _, license := range licenses {
-		m.compiled.Add(int64(len(license.LRE)))
-	}
-	if m.compiled.Load() <= compileBudget {
-		if scanner, err := licensecheck.NewScanner(licenses); err == nil {
-			return scanner.Scan
+// scannerFor takes one that knows all of the licences, if there is one.
+func (m *Matcher) scannerFor(wanted []int) func() scan {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, s := range m.scanners {
+		if !slices.ContainsFunc(wanted, func(i int) bool { _, has := slices.BinarySearch(s.licenses, i); return !has }) {
+			return s.get
 		}
 	}
-	return licensecheck.Scan
+	var licenses []licensecheck.License
+	for _, i := range wanted {
+		licenses, m.compiled = append(licenses, builtin()[i].License), m.compiled+len(builtin()[i].LRE)
+	}
+	affordable := m.compiled <= maxCompiled
+	get := sync.OnceValue(func() scan {
+		if affordable {
+			if few, err := licensecheck.NewScanner(licenses); err == nil {
+				return few.Scan
+			}
+		}
+		return licensecheck.Scan
+	})
+	m.scanners = append(m.scanners, scanner{wanted, get})
+	return get
 }

@@ -1,6 +1,7 @@
 package license
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"strings"
@@ -25,12 +26,26 @@ func TestAShortlistMatchesAsAllLicencesDo(t *testing.T) {
 	var m Matcher
 	for _, file := range files {
 		text := testenv.Must(os.ReadFile(file))(t)
-		m.compiled.Store(0)
+		m.compiled = 0
 		if diff := cmp.Diff(licensecheck.Scan(text), m.Scan(text)); diff != "" {
 			t.Errorf("%s: %s", file, diff)
 		}
-		if m.compiled.Load() > compileBudget {
+		if m.compiled > maxCompiled/2 {
 			t.Errorf("%s needed most licences", file)
+		}
+	}
+}
+
+func TestSavedAnswersNeedNoCompilingUnlessTheyAreDamaged(t *testing.T) {
+	text := []byte("See https://opensource.org/licenses/MIT")
+	var first Matcher
+	var saved bytes.Buffer
+	want := first.Scan(text)
+	testenv.Check(t, first.Save(&saved))
+	for data, intact := range map[string]bool{saved.String(): true, strings.Replace(saved.String(), "MIT", "ISC", 1): false} {
+		var m Matcher
+		if err := m.Load(strings.NewReader(data)); (err == nil) != intact || !cmp.Equal(m.Scan(text), want) || (m.compiled == 0) != intact || m.Unsaved() == intact {
+			t.Errorf("intact %t: got %v and %+v", intact, err, m.Scan(text))
 		}
 	}
 }

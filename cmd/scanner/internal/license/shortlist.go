@@ -59,22 +59,19 @@ var builtin = sync.OnceValue(func() (all []known) {
 // Prepare does ahead what the first Scan would.
 func Prepare() { builtin() }
 
-// shortlist returns the licences that a text may hold, in their usual order, and a key for that set.
-func shortlist(text []byte) (licenses []licensecheck.License, key string) {
+// shortlist returns the indexes of the licences that a text may hold.
+func shortlist(text []byte) (licenses []int) {
 	var has pairSet
 	for _, pair := range appendPairs(nil, string(text)) {
 		has[pair/64] |= 1 << (pair % 64)
 	}
-	var ids []string
-	for _, license := range builtin() {
+	for i, license := range builtin() {
 		// A scanner needs one pattern at least. The licences that are known by URL demand nothing.
 		if license.ID == "MIT" || license.cost(&has) <= slack {
-			if licenses = append(licenses, license.License); license.LRE != "" {
-				ids = append(ids, license.ID)
-			}
+			licenses = append(licenses, i)
 		}
 	}
-	return licenses, strings.Join(ids, " ")
+	return licenses
 }
 
 // parse reads licensecheck's pattern language up to the end of a group: "(( a || b ))" is a choice,

@@ -72,11 +72,10 @@ func describe(img v1.Image, layers int) (sub subject, err error) {
 }
 
 func (s *Scanner) image(ctx context.Context, sub subject) (*sbom.SBOM, error) {
-	// The catalogers will need these tables, and a core is idle while the first bytes arrive.
-	go func() {
-		cpe.DictionaryFind(pkg.Package{})
-		license.Prepare()
-	}()
+	go cpe.DictionaryFind(pkg.Package{}) // it builds its table while the first bytes arrive
+	if !s.recall() {
+		go license.Prepare()
+	}
 	files, err := s.ask(ctx, sub)
 	if err != nil {
 		return nil, fmt.Errorf("asking the catalogers what they read: %w", err)

@@ -30,7 +30,20 @@ type blob struct {
 
 // key holds only digests that were verified before the layer was saved.
 func (b blob) key(files *wanted.Files) string {
-	return strings.Join([]string{b.Digest.String(), b.DiffID.String(), version.Get(), config().ToolVersion, layer.Format, files.Fingerprint}, " ")
+	return cacheKey(b.Digest.String(), b.DiffID.String(), files.Fingerprint)
+}
+
+func cacheKey(parts ...string) string {
+	return strings.Join(append(parts, version.Get(), config().ToolVersion, layer.Format), " ")
+}
+
+// recall reports whether the cache had the licences of some texts.
+func (s *Scanner) recall() bool {
+	if s.Cache.Dir == "" {
+		return false
+	}
+	entry, err := s.Cache.Open(cacheKey("licenses"))
+	return err == nil && errors.Join(s.licenses.Load(entry), entry.Close()) == nil
 }
 
 // read starts with the largest layer, which decides when all are done.
@@ -81,12 +94,20 @@ func (s *Scanner) load(reader *layer.Reader, files *wanted.Files, b blob) (*laye
 
 // save comes after the catalogers, so that the cache also gets what they read unexpectedly.
 func (s *Scanner) save(files *wanted.Files, blobs []blob, layers []*layer.Layer) {
+	if s.Cache.Dir == "" {
+		return
+	}
+	var err error
 	for i, l := range layers {
-		if size, unsaved := l.Unsaved(); unsaved && s.Cache.Dir != "" {
-			if err := s.Cache.Put(blobs[i].key(files), size, l.Save); err != nil {
-				s.Log.Printf("Could not cache the layer %s: %v", l.DiffID, err)
-			}
+		if size, unsaved := l.Unsaved(); unsaved && err == nil {
+			err = s.Cache.Put(blobs[i].key(files), size, l.Save)
 		}
+	}
+	if s.licenses.Unsaved() && err == nil {
+		err = s.Cache.Put(cacheKey("licenses"), 0, s.licenses.Save)
+	}
+	if err != nil {
+		s.Log.Printf("Could not write to the cache: %v", err)
 	}
 }
 

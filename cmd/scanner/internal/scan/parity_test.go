@@ -87,7 +87,7 @@ func TestEveryEcosystemGivesWhatSyftGives(t *testing.T) {
 			t.Errorf("the fixtures have no %s", part)
 		}
 	}
-	scanner := &Scanner{Limits: layer.DefaultLimits, Log: log.New(t.Output(), "", 0)}
+	scanner := &Scanner{Limits: layer.DefaultLimits, OwnedFiles: true, Log: log.New(t.Output(), "", 0)}
 	scanner.Cache.Dir, scanner.Cache.Size = t.TempDir(), 1<<30
 	for _, cache := range []string{"empty", "full"} {
 		if diff := cmp.Diff(want, facts(testenv.Must(scanner.Tarball(t.Context(), saved))(t))); diff != "" {

@@ -29,6 +29,8 @@ type Scanner struct {
 	Limits layer.Limits
 	// Cache is used if it has a directory.
 	Cache cache.Cache
+	// OwnedFiles relates each package to its files, which SPDX shows and CycloneDX does not.
+	OwnedFiles bool
 	// Log is told what makes a scan slower than it could be.
 	Log *log.Logger
 
@@ -62,7 +64,9 @@ func (s *Scanner) catalog(ctx context.Context, src source.Source) (*sbom.SBOM, e
 	if err != nil {
 		return nil, err
 	}
-	document, err := syft.CreateSBOM(ctx, src, config())
+	settings := *config()
+	settings.Relationships.PackageFileOwnership = s.OwnedFiles
+	document, err := syft.CreateSBOM(ctx, src, &settings)
 	// Catalogers that are interrupted return what they have.
 	if err = errors.Join(err, ctx.Err()); err != nil {
 		return nil, err

@@ -32,7 +32,7 @@ func (f *Files) Examine(ctx context.Context, content *io.SectionReader) (kind st
 	if kind = stereoscope.MIMEType(io.NewSectionReader(content, 0, content.Size())); !slices.Contains(f.types, kind) {
 		return ""
 	}
-	if _, err := buildinfo.Read(content); err == nil || f.examiners == nil {
+	if f.examiners == nil || isGo(content) {
 		return kind
 	}
 	defer func() { _ = recover() }() // it is kept, and Syft deals with the panic in its own way
@@ -42,6 +42,15 @@ func (f *Files) Examine(ctx context.Context, content *io.SectionReader) (kind st
 		}
 	}
 	return ""
+}
+
+// isGo spares cataloging a Go program twice. None is under a megabyte.
+func isGo(content *io.SectionReader) bool {
+	if content.Size() < 1<<20 {
+		return false
+	}
+	_, err := buildinfo.Read(content)
+	return err == nil
 }
 
 // single is a file system of one executable.
