@@ -47,7 +47,7 @@ func (m *Matcher) Scan(text []byte) licensecheck.Coverage {
 			if known {
 				return answer
 			}
-			return m.scannerFor(shortlist(text))()(text)
+			return m.scannerFor(untangle(shortlist(text), text))()(text)
 		})
 	}
 	answer := m.asked[hash]

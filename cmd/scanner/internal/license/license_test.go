@@ -37,12 +37,12 @@ func TestAShortlistMatchesAsAllLicencesDo(t *testing.T) {
 }
 
 func TestSavedAnswersNeedNoCompilingUnlessTheyAreDamaged(t *testing.T) {
-	text := []byte("See https://opensource.org/licenses/MIT")
+	text := []byte("http://www.apache.org/licenses/LICENSE-2.0")
 	var first Matcher
 	var saved bytes.Buffer
 	want := first.Scan(text)
 	testenv.Check(t, first.Save(&saved))
-	for data, intact := range map[string]bool{saved.String(): true, strings.Replace(saved.String(), "MIT", "ISC", 1): false} {
+	for data, intact := range map[string]bool{saved.String(): true, strings.Replace(saved.String(), "Apache", "Apachy", 1): false} {
 		var m Matcher
 		if err := m.Load(strings.NewReader(data)); (err == nil) != intact || !cmp.Equal(m.Scan(text), want) || (m.compiled == 0) != intact || m.Unsaved() == intact {
 			t.Errorf("intact %t: got %v and %+v", intact, err, m.Scan(text))

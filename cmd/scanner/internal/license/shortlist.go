@@ -46,12 +46,19 @@ func (d demand) cost(text *pairSet) (cost int) {
 type known struct {
 	licensecheck.License
 	demand
+	// alone is set for the BSD licences. Their wildcards interact, so that compiling them together
+	// takes as long as all other licences do.
+	alone func() (*licensecheck.Scanner, error)
 }
 
 var builtin = sync.OnceValue(func() (all []known) {
 	for _, license := range licensecheck.BuiltinLicenses() {
 		choice, _ := parse(license.LRE)
-		all = append(all, known{license, demand{choices: [][]demand{choice}}})
+		one := known{License: license, demand: demand{choices: [][]demand{choice}}}
+		if strings.HasPrefix(license.ID, "BSD-") && license.LRE != "" {
+			one.alone = sync.OnceValues(func() (*licensecheck.Scanner, error) { return licensecheck.NewScanner([]licensecheck.License{license}) })
+		}
+		all = append(all, one)
 	}
 	return all
 })
@@ -72,6 +79,17 @@ func shortlist(text []byte) (licenses []int) {
 		}
 	}
 	return licenses
+}
+
+// untangle drops the BSD licences that do not match even by themselves.
+func untangle(licenses []int, text []byte) []int {
+	return slices.DeleteFunc(licenses, func(i int) bool {
+		if builtin()[i].alone == nil {
+			return false
+		}
+		scanner, err := builtin()[i].alone()
+		return err == nil && len(scanner.Scan(text).Match) == 0
+	})
 }
 
 // parse reads licensecheck's pattern language up to the end of a group: "(( a || b ))" is a choice,
