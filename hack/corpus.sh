@@ -52,10 +52,7 @@ node_app() {
   modules express@4 eslint@8 webpack@5
 }
 
-programs() {
-  "$ROOT/hack/tools.sh" "$@"
-  for program; do install -D "$LOCAL/bin/$program" "$root/usr/local/bin/$program"; done
-}
+programs() { go -C "$ROOT" build -ldflags '-s -w' -o "$root/usr/local/bin/" "$@"; }
 
 # assets MEGABYTES: files of 40 kB that hold no packages.
 assets() {
@@ -75,11 +72,11 @@ layer debian base
 layer python debs python3 python3-pip python3-venv python3-flask python3-requests python3-yaml python3-sqlalchemy
 layer java debs default-jre-headless maven
 layer node node_app
-layer go programs crane oras kubectl
-layer static programs crane
+layer go programs ./cmd/transfer ./services/watcher
+layer static programs github.com/nats-io/nats-server/v2
 layer assets-100 assets 100
 layer assets-1000 assets 1000
-layer apk database github.com/anchore/syft syft/pkg/cataloger/alpine/testdata/base lib/apk/db/installed alpine 3.16
+layer apk database github.com/anchore/syft syft/pkg/cataloger/alpine/testdata/multiple-2/lib/apk/db/installed lib/apk/db/installed alpine 3.16
 layer rpm database github.com/anchore/go-rpmdb pkg/testdata/rockylinux-9/rpmdb.sqlite var/lib/rpm/rpmdb.sqlite rocky 9
 for name in curl jq less nano netcat-openbsd procps rsync sqlite3 unzip wget; do layer "on-base-$name" debs $name; done
 for name in axios chalk commander dayjs express fastify koa lodash pino yargs; do layer "on-base-$name" modules $name; done
