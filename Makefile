@@ -12,12 +12,15 @@ export GOFLAGS := $(filter-out $(BUILD_FLAGS),$(GOFLAGS)) $(BUILD_FLAGS)
 export PATH := $(CURDIR)/.local/bin:$(PATH)
 
 CHART := deploy/helm/stocktake
-IMAGES := watcher scheduler dispatcher aggregator scanner transfer nats natsinit
+IMAGES := watcher scheduler dispatcher aggregator catalog scanner transfer nats natsinit
 BIN := bin
-LINUX_BIN := $(if $(filter Linux,$(shell uname -s)),bin,bin/linux)
+HOST := $(shell go env GOHOSTOS)-$(shell go env GOHOSTARCH)
+ARCHES ?= $(lastword $(subst -, ,$(HOST)))
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+linux_bin = $(if $(filter $(HOST),linux-$1),bin,bin/linux-$1)
 TAG ?= $(shell sed -n 's/^appVersion: //p' $(CHART)/Chart.yaml)
 
-.PHONY: help build build-linux images images-list generate lint test test-docker e2e chaos bench-latency bench-scale bench-scanner bench-cluster fuzz demo demo-down
+.PHONY: help build build-linux images images-list dist generate lint test test-docker e2e chaos bench-latency bench-scale bench-scanner bench-cluster bench-catalog fuzz demo demo-down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9%-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -27,15 +30,18 @@ build: ## Put every binary in bin/
 	go build -ldflags '-s -w' -o $(BIN)/nats github.com/nats-io/nats-server/v2
 
 build-linux:
-	GOOS=linux $(MAKE) build BIN=$(LINUX_BIN)
+	$(foreach arch,$(ARCHES),GOOS=linux GOARCH=$(arch) $(MAKE) build BIN=$(call linux_bin,$(arch));)
 
-images: ## Build and push the images: make images REGISTRY=host/path TAG=tag
+images: ## Build and push the images: make images REGISTRY=host/path TAG=tag [ARCHES='amd64 arm64']
 	@[[ -n "$(REGISTRY)" ]] || { echo 'error: say where to push, as in: make images REGISTRY=registry.example/team TAG=dev' >&2; exit 2; }
 	$(MAKE) build-linux
-	go run ./hack/images --registry '$(REGISTRY)' --tag '$(TAG)' $(addprefix $(LINUX_BIN)/,$(IMAGES))
+	go run ./hack/images --registry '$(REGISTRY)' --tag '$(TAG)' $(foreach arch,$(ARCHES),$(addprefix $(call linux_bin,$(arch))/,$(IMAGES)))
 
 images-list: ## Name every image that an installation pulls: make images-list REGISTRY=host/path TAG=tag
 	@printf '$(if $(REGISTRY),$(patsubst %/,%,$(REGISTRY))/)stocktake-%s:$(TAG)\n' $(IMAGES)
+
+dist: ## Put archives of the plugin and the scanner, and the chart, in dist/: make dist TAG=v1.2.3
+	hack/dist.sh '$(TAG)' $(PLATFORMS)
 
 generate: ## Regenerate the deep-copy code, the CRDs, the field tables and the event schemas
 	hack/generate.sh
@@ -69,6 +75,9 @@ bench-scanner: ## Compare the scanner with Syft and Trivy; needs root on Debian,
 bench-cluster: ## Compare a scan of 20 images with 20 Jobs of Syft's, on a real node
 	hack/tools.sh syft
 	corpus=$$(hack/corpus.sh) && STOCKTAKE_CORPUS=$$corpus VALUES=/dev/null PACKAGE=./test/bench hack/e2e.sh -run '^$$' -bench TwentyImages -benchtime 1x
+
+bench-catalog: ## Measure the catalog with 5,000 images of 400 packages
+	$(MAKE) bench-scale BENCH=Catalog
 
 fuzz: ## Fuzz the scanner's layer reader: make fuzz TIME=10m
 	go test ./cmd/scanner/internal/rootfs -vet=off -run '^$$' -fuzz Layers -fuzztime $(or $(TIME),1m)

@@ -62,6 +62,7 @@ describe() {
       ;;
     kind) oldest=0.30.0 maker=(module sigs.k8s.io/kind@v0.33.0) ;;
     oras) oldest=1.2.0 probe=(version) conda=oras=1.2.3 maker=(module oras.land/oras/cmd/oras@v1.2.3) ;;
+    chromium) oldest=120.0.0 maker=(system chromium) ;;
     time) maker=(debian time) ;;
     trivy) oldest=0.70.0 conda=trivy=0.70.0 ;;
     syft) maker=(module "github.com/anchore/syft/cmd/syft@$(go -C "$ROOT" list -m -f '{{.Version}}' github.com/anchore/syft)") ;;
@@ -126,6 +127,16 @@ envtest() {
   [[ -x $dir/setup-envtest ]] || module sigs.k8s.io/controller-runtime/tools/setup-envtest@v0.25.3
   assets=$("$dir/setup-envtest" use "${KUBERNETES%.*}.x" --bin-dir "$dir/store" --print path ${ENVTEST_INDEX:+--index "$ENVTEST_INDEX"})
   ln -sfn "$assets/$program" "$path"
+}
+
+# system PACKAGE installs one that needs its libraries.
+system() {
+  if ! have "$program"; then
+    have apt-get && ((EUID == 0)) || die "$program is needed: install it with your package manager"
+    apt-get update -qq
+    DEBIAN_FRONTEND=noninteractive quietly apt-get install -y -qq --no-install-recommends "$1" fonts-dejavu-core
+  fi
+  ln -sfn "$(command -v "$program")" "$path"
 }
 
 # debian PACKAGE unpacks it without installing it, which needs no root and starts no server.

@@ -52,7 +52,10 @@ install() {
   quietly make images "REGISTRY=$REGISTRY" "TAG=$tag"
   quietly crane copy "$REGISTRY/stocktake-nats:$tag" "$REGISTRY/samples/nats:1"
   say "installing the chart"
-  cluster values | helm upgrade --install stocktake deploy/helm/stocktake --namespace $NAMESPACE --create-namespace \
+  # The catalog mounts the example's claim, which is its first document.
+  kubectl create namespace $NAMESPACE --dry-run=client --output yaml | kubectl apply --server-side -f - >/dev/null
+  sed '/^---/,$d' examples/namespacescan.yaml | kubectl apply -f - >/dev/null
+  cluster values | helm upgrade --install stocktake deploy/helm/stocktake --namespace $NAMESPACE --set 'catalog.claims={sboms}' \
     --set "global.imageRegistry=$REGISTRY" --set "image.tag=$tag" --set "defaultPlatform=linux/$(go env GOHOSTARCH)" \
     --set "nats.hosts={${NATS_ADDRESS%:*}}" --values - --wait --timeout 5m "$@" >/dev/null || give_up "the chart did not become ready"
   kubectl apply --namespace $NAMESPACE -f "$HERE/nats.yaml" >/dev/null
@@ -84,6 +87,13 @@ scan() {
     --output 'custom-columns=IMAGE:.spec.refs[0],PACKAGES:.status.sbom.packageCount,SBOM:.status.sbom.location'
 }
 
+search() {
+  local command=(kubectl sbom find libc6 --version '<3')
+  retry 60 "${command[@]}" || give_up "the catalog did not find libc6"
+  printf "\n$ kubectl sbom find libc6 --version '<3'\n"
+  "${command[@]}" 2>&1
+}
+
 give_up() {
   kubectl get pods --all-namespaces >&2
   die "$1. The cluster is still up: source ${ENV_FILE#"$ROOT/"} to look at it"
@@ -94,7 +104,7 @@ up() {
   have make || die "make is not on PATH: install it"
   cluster tools
   say "building Stocktake, which takes some minutes the first time"
-  make --silent build-linux
+  make --silent build-linux build
   cluster up
   write_env
   # shellcheck source=/dev/null
@@ -103,6 +113,7 @@ up() {
   write_nats_env
   run_samples
   scan
+  search
   [[ $SANDBOX != demo ]] || printf '\nThe cluster is still up. Reach it with: source .local/env\nRemove it with: make demo-down\n'
 }
 

@@ -4,14 +4,20 @@ package main
 
 import (
 	"context"
+	"debug/buildinfo"
 	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
+	"slices"
 	"strings"
 
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/spf13/pflag"
 	"golang.org/x/sync/errgroup"
@@ -29,10 +35,14 @@ func main() {
 	}
 	group, ctx := errgroup.WithContext(context.Background())
 	group.SetLimit(runtime.NumCPU())
+	builds := map[string][]string{}
 	for _, program := range pflag.Args() {
-		target := fmt.Sprintf("%s/stocktake-%s:%s", strings.TrimSuffix(*registry, "/"), filepath.Base(program), *tag)
+		builds[filepath.Base(program)] = append(builds[filepath.Base(program)], program)
+	}
+	for name, programs := range builds {
+		target := fmt.Sprintf("%s/stocktake-%s:%s", strings.TrimSuffix(*registry, "/"), name, *tag)
 		group.Go(func() error {
-			if err := push(ctx, program, target); err != nil {
+			if err := push(ctx, programs, target); err != nil {
 				return fmt.Errorf("%s: %w", target, err)
 			}
 			return nil
@@ -44,16 +54,34 @@ func main() {
 	}
 }
 
-func push(ctx context.Context, program, target string) error {
+// assemble returns the image of one build, or an index of several architectures'.
+func assemble(programs []string) (remote.Taggable, error) {
+	var entries []mutate.IndexAddendum
+	for _, program := range programs {
+		build, err := buildinfo.ReadFile(program)
+		if err != nil {
+			return nil, err
+		}
+		arch := build.Settings[slices.IndexFunc(build.Settings, func(s debug.BuildSetting) bool { return s.Key == "GOARCH" })].Value
+		image, err := ociimage.FromProgram(program, arch)
+		if err != nil || len(programs) == 1 {
+			return image, err
+		}
+		entries = append(entries, mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: "linux", Architecture: arch}}})
+	}
+	return mutate.AppendManifests(empty.Index, entries...), nil
+}
+
+func push(ctx context.Context, programs []string, target string) error {
 	tag, err := name.NewTag(target, name.StrictValidation)
 	if err != nil {
 		return err
 	}
-	image, err := ociimage.FromProgram(program, runtime.GOARCH)
+	image, err := assemble(programs)
 	if err != nil {
 		return err
 	}
-	if err := remote.Write(tag, image, remote.WithContext(ctx), remote.WithAuthFromKeychain(authn.DefaultKeychain)); err != nil {
+	if err := remote.Push(tag, image, remote.WithContext(ctx), remote.WithAuthFromKeychain(authn.DefaultKeychain)); err != nil {
 		return err
 	}
 	fmt.Println(target)

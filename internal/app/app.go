@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"time"
 
@@ -31,11 +32,11 @@ import (
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
 )
 
-// Service describes one binary. Name, Summary, Follows and Setup are required.
+// Service describes one binary. Name, Summary and Setup are required.
 type Service struct {
 	Name    string
 	Summary string
-	// Follows lists the kinds of message that it reads or writes.
+	// Follows lists the kinds of message that it reads or writes. With none it has no Bus, and no leader.
 	Follows []messages.Kind
 	// Announces is set for the service that publishes the public events.
 	Announces bool
@@ -57,10 +58,12 @@ type App struct {
 
 // Main runs the service until SIGTERM or SIGINT, and exits.
 func (s Service) Main() {
-	var config Config
+	config := defaults()
 	flags := pflag.NewFlagSet(s.Name, pflag.ContinueOnError)
 	flags.Usage = func() { fmt.Printf("%s\n\nUsage: %s [flags]\n\n%s", s.Summary, s.Name, flags.FlagUsages()) }
-	config.register(flags)
+	if config.register(flags); len(s.Follows) > 0 {
+		config.registerStage(flags)
+	}
 	if s.Sharded {
 		config.registerShard(flags)
 	}
@@ -93,6 +96,9 @@ func (s Service) run(ctx context.Context, config Config, log logr.Logger) error 
 		return fmt.Errorf("finding the cluster; set --kubeconfig or $KUBECONFIG: %w", err)
 	}
 	cluster.UserAgent = "stocktake-" + s.Name
+	if cluster.Proxy == nil && os.Getenv("KUBERNETES_SERVICE_HOST") != "" { // a proxy in a pod's environment is for the stores
+		cluster.Proxy = http.ProxyURL(nil)
+	}
 	health, err := serveHealth(config.healthAddress)
 	if err != nil {
 		return err
@@ -109,19 +115,26 @@ func (s Service) run(ctx context.Context, config Config, log logr.Logger) error 
 	if err != nil {
 		return err
 	}
-	stream, err := bus.New(bus.Options{
+	a, checks := &App{Config: config, Manager: mgr}, map[string]healthz.Checker{"kubernetes": cachesSynced(mgr)}
+	if len(s.Follows) > 0 {
+		if a.Bus, err = s.newBus(config, log); err != nil {
+			return err
+		}
+		checks["nats"], err = a.Bus.Ready, mgr.Add(a.Bus)
+	}
+	if err := errors.Join(err, s.Setup(ctx, a)); err != nil {
+		return err
+	}
+	health.checks.Store(&healthz.Handler{Checks: checks})
+	return mgr.Start(ctx)
+}
+
+func (s Service) newBus(config Config, log logr.Logger) (*bus.Bus, error) {
+	return bus.New(bus.Options{
 		URL: config.natsURL, Login: config.natsLogin, Prefix: config.natsPrefix, Replicas: config.natsReplicas,
 		Service: s.Name, Follows: s.Follows, Announces: s.Announces, Shard: config.Shard, Unfenced: s.Sharded,
 		CheckEvery: 5 * time.Second, ResyncEvery: config.resync, Log: log.WithName("bus"),
 	})
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(mgr.Add(stream), s.Setup(ctx, &App{Config: config, Manager: mgr, Bus: stream})); err != nil {
-		return err
-	}
-	health.checks.Store(&healthz.Handler{Checks: map[string]healthz.Checker{"nats": stream.Ready, "kubernetes": cachesSynced(mgr)}})
-	return mgr.Start(ctx)
 }
 
 func (s Service) newManager(cluster *rest.Config, config Config) (manager.Manager, error) {
@@ -136,6 +149,7 @@ func (s Service) newManager(cluster *rest.Config, config Config) (manager.Manage
 		// A reconciler that missed its own last write would make it again, or pass the Job cap.
 		Client:                        client.Options{Cache: &client.CacheOptions{EnableReadYourWritesConsistency: new(true)}},
 		Metrics:                       metricsserver.Options{BindAddress: config.metricsAddress},
+		PprofBindAddress:              config.pprofAddress,
 		LeaderElection:                config.leaderElect,
 		LeaderElectionID:              "stocktake-" + s.Name,
 		LeaderElectionNamespace:       config.Namespace,

@@ -33,31 +33,42 @@ type Config struct {
 	natsReplicas                  int
 	resync                        time.Duration
 	healthAddress, metricsAddress string
+	pprofAddress                  string
 	leaderElect                   bool
 	leaseDuration                 time.Duration
 	logLevel                      zapcore.Level
 }
 
+// defaults are those that are checked even in a service that lacks their flags.
+func defaults() Config {
+	return Config{ClusterName: "default", natsPrefix: messages.DefaultPrefix, leaseDuration: 15 * time.Second}
+}
+
 func (c *Config) register(flags *pflag.FlagSet) {
 	flags.StringVar(&c.Namespace, "namespace", "stocktake", "the installation's namespace")
-	flags.StringVar(&c.ClusterName, "cluster-name", "default", "names this cluster in SBOM locations and events")
 	flags.StringSliceVar(&c.Watched, "watch-namespaces", nil, "read only these namespaces and its own, with no cluster-wide right")
+	flags.StringVar(&c.healthAddress, "health-address", ":8081", "where /healthz and /readyz listen; 0 turns them off")
+	flags.StringVar(&c.metricsAddress, "metrics-address", ":8080", "where /metrics listens; 0 turns it off")
+	flags.StringVar(&c.pprofAddress, "pprof-address", "", "where /debug/pprof listens, if anywhere")
+	flags.TextVar(&c.logLevel, "log-level", zapcore.InfoLevel, "the lowest `level` to log: debug, info, warn or error")
+	flags.AddGoFlag(flag.Lookup("kubeconfig")) // controller-runtime's
+}
+
+// registerStage adds the flags of a service that is on the bus.
+func (c *Config) registerStage(flags *pflag.FlagSet) {
+	flags.StringVar(&c.ClusterName, "cluster-name", c.ClusterName, "names this cluster in SBOM locations and events")
 	flags.StringVar(&c.natsURL, "nats-url", "nats://127.0.0.1:4222", "NATS servers, separated by commas")
 	flags.StringVar(&c.natsLogin.User, "nats-user", "", "the NATS user")
 	flags.StringVar(&c.natsLogin.PasswordFile, "nats-password-file", "", "a `file` with that user's password")
 	flags.StringVar(&c.natsLogin.CredentialsFile, "nats-credentials-file", "", "a NATS .creds `file`, in place of a user and password")
 	flags.StringVar(&c.natsLogin.CAFile, "nats-ca-file", "", "a `file` with the only roots to trust for NATS; it turns TLS on")
-	flags.StringVar(&c.natsPrefix, "nats-prefix", messages.DefaultPrefix, "starts every subject and stream name")
+	flags.StringVar(&c.natsPrefix, "nats-prefix", c.natsPrefix, "starts every subject and stream name")
 	flags.IntVar(&c.natsReplicas, "nats-replicas", 1, "replicas of a stream that has to be created")
 	flags.DurationVar(&c.resync, "resync", 10*time.Minute, "how often the whole stream is read and compared again")
-	flags.StringVar(&c.healthAddress, "health-address", ":8081", "where /healthz and /readyz listen; 0 turns them off")
-	flags.StringVar(&c.metricsAddress, "metrics-address", ":8080", "where /metrics listens; 0 turns it off")
 	flags.StringVar(&c.tracing.Endpoint, "otlp-endpoint", "", "the `URL` of an OTLP/HTTP collector to send traces to")
 	flags.Float64Var(&c.tracing.Ratio, "trace-ratio", 1, "the share of images that are traced, which must be the same in every service")
 	flags.BoolVar(&c.leaderElect, "leader-elect", true, "work only while holding the service's Lease")
-	flags.DurationVar(&c.leaseDuration, "lease-duration", 15*time.Second, "how long a standby waits for a silent leader")
-	flags.TextVar(&c.logLevel, "log-level", zapcore.InfoLevel, "the lowest `level` to log: debug, info, warn or error")
-	flags.AddGoFlag(flag.Lookup("kubeconfig")) // controller-runtime's
+	flags.DurationVar(&c.leaseDuration, "lease-duration", c.leaseDuration, "how long a standby waits for a silent leader")
 }
 
 func (c *Config) registerShard(flags *pflag.FlagSet) {

@@ -10,10 +10,11 @@ import (
 )
 
 func configure(args ...string) (Config, error) {
-	var config Config
+	config := defaults()
 	flags := pflag.NewFlagSet("test", pflag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	config.register(flags)
+	config.registerStage(flags)
 	flags.Var(JSON(&struct{ Known int }{}), "shape", "")
 	err := parse(flags, args)
 	return config, errors.Join(err, config.validate())

@@ -71,6 +71,16 @@ func (d Destination) Location(name string) string {
 	return fmt.Sprintf("%s://%s/%s", d.Type, d.Place, name)
 }
 
+// SplitLocation reverses Location.
+func SplitLocation(location string) (kind kusari.OutputType, place, name string) {
+	scheme, rest, _ := strings.Cut(location, "://")
+	if tag := strings.LastIndex(rest, ":"); scheme == string(kusari.OutputOCI) && tag >= 0 {
+		return kusari.OutputOCI, rest[:tag], rest[tag+1:]
+	}
+	place, name, _ = strings.Cut(rest, "/")
+	return kusari.OutputType(scheme), place, name
+}
+
 // Checksum is how status spells an SBOM's checksum.
 func Checksum(data []byte) string {
 	sum := sha256.Sum256(data)

@@ -32,15 +32,22 @@ type Object struct {
 type Store interface {
 	// Put is atomic: a reader sees the earlier content or all of the new.
 	Put(ctx context.Context, object Object) error
-	Get(ctx context.Context, name string) ([]byte, error)
+	// Get fails with ErrTooLarge for more than limit bytes.
+	Get(ctx context.Context, name string, limit int64) ([]byte, error)
 }
 
-// ReadAll reads an SBOM of up to MaxSize bytes, and closes it.
-func ReadAll(body io.ReadCloser) ([]byte, error) {
+// ErrTooLarge marks an SBOM that was not read because of its size.
+var ErrTooLarge = errors.New("it is too large")
+
+// TooLarge returns ErrTooLarge, with the limit.
+func TooLarge(limit int64) error { return fmt.Errorf("%w: the limit is %d bytes", ErrTooLarge, limit) }
+
+// ReadAll reads an SBOM of up to limit bytes, and closes it.
+func ReadAll(body io.ReadCloser, limit int64) ([]byte, error) {
 	defer body.Close()
-	data, err := io.ReadAll(io.LimitReader(body, MaxSize+1))
-	if len(data) > MaxSize {
-		return nil, fmt.Errorf("it is over the limit of %d bytes", MaxSize)
+	data, err := io.ReadAll(io.LimitReader(body, limit+1))
+	if int64(len(data)) > limit {
+		return nil, TooLarge(limit)
 	}
 	return data, err
 }

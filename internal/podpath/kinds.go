@@ -35,7 +35,7 @@ var builtIn = []Mapping{
 	{PodSpecSlice, ".spec.jobTemplate.spec.template.spec.containers", []string{"cronjobs.batch/v1"}},
 }
 
-var shortNames = map[string]string{"deploy": "deployments", "sts": "statefulsets", "ds": "daemonsets", "rs": "replicasets", "cj": "cronjobs"}
+var shortNames = map[string]string{"po": "pods", "deploy": "deployments", "sts": "statefulsets", "ds": "daemonsets", "rs": "replicasets", "cj": "cronjobs"}
 
 var resourceText = regexp.MustCompile(`^([a-z0-9-]+)(?:\.([a-z0-9.-]+))?/(v[a-z0-9]+)$`)
 
@@ -85,13 +85,17 @@ func SplitKind(text string) (name, group string) {
 	return name, group
 }
 
+// Spells reports whether a lower-case name is the singular, the plural or the short name of a resource.
+func Spells(name, resource string) bool {
+	return slices.Contains([]string{name, name + "s", name + "es", strings.TrimSuffix(name, "y") + "ies", shortNames[name]}, resource)
+}
+
 // Find reads a kind as people type it: singular or plural, in any case, with or without its group.
 func (k Kinds) Find(text string) (*Kind, error) {
 	name, group := SplitKind(text)
-	plurals := []string{name, name + "s", name + "es", strings.TrimSuffix(name, "y") + "ies", shortNames[name]}
 	var found Kinds
 	for _, kind := range k {
-		if slices.Contains(plurals, kind.Resource.Resource) && (group == "" || group == kind.Resource.Group) {
+		if Spells(name, kind.Resource.Resource) && (group == "" || group == kind.Resource.Group) {
 			found = append(found, kind)
 		}
 	}

@@ -1,10 +1,12 @@
-// Package sbom recognises SBOM documents.
+// Package sbom recognises SBOM documents, and reads their packages.
 package sbom
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
@@ -26,10 +28,24 @@ func Extension(format kusari.ScanFormat) string {
 	return ""
 }
 
-// CountPackages checks that data is one document of the format, and counts its packages. The
-// image itself, its operating system and plain files do not count.
-func CountPackages(data []byte, format kusari.ScanFormat) (int32, error) {
-	var document interface{ count() (int32, error) }
+// Package is what the three formats agree on. Its texts are the SBOM's, and may hold anything.
+type Package struct {
+	Name    string `json:"name"`
+	Version string `json:"version"`
+	PURL    string `json:"purl,omitempty"`
+	// Licenses are the identifiers and names in its licence expressions, sorted.
+	Licenses []string `json:"licenses,omitempty"`
+}
+
+// Compare orders by name, version and URL.
+func Compare(a, b Package) int {
+	return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Version, b.Version), cmp.Compare(a.PURL, b.PURL), slices.Compare(a.Licenses, b.Licenses))
+}
+
+// Packages checks that data is one document of the format, and returns its packages. The image
+// itself, its operating system and plain files are none.
+func Packages(data []byte, format kusari.ScanFormat) ([]Package, error) {
+	var document interface{ packages() ([]Package, error) }
 	switch format {
 	case kusari.FormatCycloneDX:
 		document = &cycloneDX{}
@@ -38,80 +54,25 @@ func CountPackages(data []byte, format kusari.ScanFormat) (int32, error) {
 	case kusari.FormatSPDX3:
 		document = &spdx3{}
 	default:
-		return 0, fmt.Errorf("the format %q is not %s", format, Formats)
+		return nil, fmt.Errorf("the format %q is not %s", format, Formats)
 	}
-	if err := json.Unmarshal(data, document); err != nil {
-		return 0, err
+	err := json.Unmarshal(data, document)
+	// A detail of an unexpected shape is left empty, and the rest is still read.
+	if shape, ok := errors.AsType[*json.UnmarshalTypeError](err); err != nil && (!ok || !strings.Contains(shape.Field, ".")) {
+		return nil, err
 	}
-	return document.count()
+	packages, err := document.packages()
+	for i, p := range packages {
+		slices.Sort(p.Licenses)
+		packages[i].Licenses = slices.Compact(p.Licenses)
+	}
+	return packages, err
 }
 
-type cycloneDX struct {
-	BOMFormat   string     `json:"bomFormat"`
-	SpecVersion string     `json:"specVersion"`
-	Components  components `json:"components"`
-}
-
-type components []struct {
-	Type       string     `json:"type"`
-	Components components `json:"components"`
-}
-
-func (d *cycloneDX) count() (int32, error) {
-	if d.BOMFormat != "CycloneDX" || d.SpecVersion == "" {
-		return 0, errors.New(`it lacks "bomFormat": "CycloneDX" or "specVersion"`)
-	}
-	return d.Components.count(), nil
-}
-
-func (c components) count() (n int32) {
-	for _, component := range c {
-		if isPackage(component.Type) {
-			n++
-		}
-		n += component.Components.count()
-	}
-	return n
-}
-
-type spdx2 struct {
-	Version  string `json:"spdxVersion"`
-	ID       string `json:"SPDXID"`
-	Packages []struct {
-		Purpose string `json:"primaryPackagePurpose"`
-	} `json:"packages"`
-}
-
-func (d *spdx2) count() (n int32, err error) {
-	if d.Version != "SPDX-2.3" || d.ID == "" {
-		return 0, errors.New(`it lacks "spdxVersion": "SPDX-2.3" or "SPDXID"`)
-	}
-	for _, p := range d.Packages {
-		if isPackage(p.Purpose) {
-			n++
-		}
-	}
-	return n, nil
-}
-
-type spdx3 struct {
-	Context json.RawMessage `json:"@context"`
-	Graph   []struct {
-		Type    string `json:"type"`
-		Purpose string `json:"software_primaryPurpose"`
-	} `json:"@graph"`
-}
-
-func (d *spdx3) count() (n int32, err error) {
-	if !strings.Contains(strings.ReplaceAll(string(d.Context), `\/`, "/"), "spdx.org/rdf/3.") || len(d.Graph) == 0 {
-		return 0, errors.New(`it lacks the "@context" of SPDX 3 or a "@graph"`)
-	}
-	for _, element := range d.Graph {
-		if element.Type == "software_Package" && isPackage(element.Purpose) {
-			n++
-		}
-	}
-	return n, nil
+// CountPackages counts what Packages returns.
+func CountPackages(data []byte, format kusari.ScanFormat) (int32, error) {
+	packages, err := Packages(data, format)
+	return int32(len(packages)), err
 }
 
 // isPackage takes a CycloneDX component type or an SPDX purpose.
@@ -121,4 +82,14 @@ func isPackage(purpose string) bool {
 		return false
 	}
 	return true
+}
+
+// identifiers returns those in an SPDX licence expression.
+func identifiers(expression string) (ids []string) {
+	for word := range strings.FieldsFuncSeq(expression, func(r rune) bool { return r == ' ' || r == '(' || r == ')' }) {
+		if !slices.Contains([]string{"AND", "OR", "WITH", "NOASSERTION", "NONE"}, strings.ToUpper(word)) {
+			ids = append(ids, strings.TrimPrefix(word, "LicenseRef-"))
+		}
+	}
+	return ids
 }

@@ -52,11 +52,22 @@ func (t Target) String() string {
 	return text
 }
 
+// Whole reports whether it takes every image that runs in its namespaces.
+func (t Target) Whole() bool {
+	pods := len(t.kinds) == 0 || slices.ContainsFunc(t.kinds, isPod)
+	return pods && t.Selector.Empty() && len(t.Exclude) == 0
+}
+
+func isPod(kind string) bool {
+	name, group := podpath.SplitKind(kind)
+	return podpath.Spells(name, "pods") && (group == "" || group == "core")
+}
+
 // Kinds returns whether pods are read, and which of the known kinds' templates are.
 func (t Target) Kinds(known podpath.Kinds) (pods bool, templates podpath.Kinds, problem *messages.Problem) {
 	var invalid findings
 	for i, text := range t.kinds {
-		if name, group := podpath.SplitKind(text); slices.Contains([]string{"pod", "pods", "po"}, name) && (group == "" || group == "core") {
+		if isPod(text) {
 			pods = true
 		} else if kind, err := known.Find(text); err != nil {
 			invalid.add(fmt.Sprintf("target.kinds[%d]", i), text, err.Error())

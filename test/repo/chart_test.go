@@ -37,7 +37,7 @@ func TestEveryPodIsLabelledAndComesFromOneRegistry(t *testing.T) {
 			t.Errorf("%s is %v", object.GetName(), object)
 		}
 	}
-	if slices.Sort(workloads); !slices.Equal(workloads, []string{"aggregator", "dispatcher", "nats", "scheduler", "watcher"}) {
+	if slices.Sort(workloads); !slices.Equal(workloads, []string{"aggregator", "catalog", "dispatcher", "nats", "scheduler", "watcher"}) {
 		t.Errorf("the workloads are %v", workloads)
 	}
 }

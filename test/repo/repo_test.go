@@ -54,7 +54,8 @@ func TestImportBoundaries(t *testing.T) {
 	for _, c := range []struct{ packages, field, allowed, forbidden string }{
 		{packages: "./pkg/api/...", field: "Imports", allowed: `^(k8s\.io/apimachinery/|` + module + `/pkg/api/|[^.]*$)`},
 		{packages: "./pkg/messages", field: "Imports", allowed: `^[^.]*$`},
-		{packages: "./services/...", field: "Deps", forbidden: `anchore|nats-server|testenv`},
+		{packages: "./services/...", field: "Deps", forbidden: `anchore/(syft|stereoscope)|nats-server|testenv`},
+		{packages: "./cmd/kubectl-sbom", field: "Deps", forbidden: `anchore/(syft|stereoscope)|nats-server|sqlite`},
 		{packages: "./cmd/scanner", field: "Deps", forbidden: `nats-io|controller-runtime`},
 		{packages: "./cmd/natsinit", field: "Deps", forbidden: `nats-io|controller-runtime|anchore`},
 		{packages: "./cmd/transfer", field: "Deps", forbidden: `nats-io|controller-runtime|anchore`},

@@ -3,12 +3,14 @@ package rig
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"testing"
 
 	"github.com/nats-io/nats.go"
 	appsv1 "k8s.io/api/apps/v1"
@@ -21,6 +23,7 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/internal/atomicfile"
 	"github.com/stocktake-k8s/stocktake/internal/natsconf"
+	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/natsd"
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
 )
@@ -64,10 +67,32 @@ func (r *Rig) newService(deployment *appsv1.Deployment) (*Service, error) {
 		return nil, err
 	}
 	config, err := r.KubeconfigOf(r.namespace, deployment.Spec.Template.Spec.ServiceAccountName)
+	if deployment.Labels[ComponentLabel] != "catalog" {
+		args = append(args, "--nats-url", r.NATS.URL())
+	}
 	return &Service{
 		binary: filepath.Join(Binaries, deployment.Labels[ComponentLabel]), log: base + ".log",
-		args: append(args, "--nats-url", r.NATS.URL()), env: append([]string{"KUBECONFIG=" + config}, r.Env...),
+		args: args, env: append([]string{"KUBECONFIG=" + config}, r.Env...),
 	}, err
+}
+
+// Catalog is a running catalog.
+type Catalog struct {
+	*Service
+	// Local and Exposed are its URLs. Data holds its index, and Claims a directory for each claim.
+	Local, Exposed, Data, Claims string
+}
+
+// StartCatalog runs the chart's catalog, with any more flags, until the test ends. It can read the claim "sboms".
+func (r *Rig) StartCatalog(t testing.TB, flags ...string) *Catalog {
+	var deployment appsv1.Deployment
+	testenv.Check(t, r.Get(t.Context(), client.ObjectKey{Namespace: r.namespace, Name: "stocktake-catalog"}, &deployment))
+	local, exposed := testenv.Must(testenv.FreeAddress())(t), testenv.Must(testenv.FreeAddress())(t)
+	c := &Catalog{Local: "http://" + local, Exposed: "http://" + exposed, Data: t.TempDir(), Claims: t.TempDir()}
+	c.Service = testenv.Must(r.newService(&deployment))(t).Standby(append(flags, "--listen", local, "--expose", exposed, "--data-dir", c.Data, "--claims-dir", c.Claims)...)
+	testenv.Check(t, errors.Join(os.Mkdir(filepath.Join(c.Claims, "sboms"), 0o755), c.Start()))
+	t.Cleanup(func() { testenv.Check(t, errors.Join(c.Stop(), c.CheckLog())) })
+	return c
 }
 
 // KubeconfigOf returns the path of a new kubeconfig with a ServiceAccount's rights.

@@ -110,6 +110,9 @@ func (r *Rig) roll() error {
 	}
 	old := maps.Clone(r.Services)
 	for _, deployment := range list.Items {
+		if deployment.Labels[ComponentLabel] == "catalog" { // the tests that need it start it
+			continue
+		}
 		for replica := range *deployment.Spec.Replicas {
 			name := strings.TrimSuffix(fmt.Sprint(strings.TrimPrefix(deployment.Name, "stocktake-"), "/", replica+1), "/1")
 			service, err := r.newService(&deployment)

@@ -32,6 +32,8 @@ type Outcome struct {
 	ReportLost bool
 	// Sidecar keeps the pod and the Job active after the upload.
 	Sidecar bool
+	// SBOM, if it is set, is what the Job is said to have stored.
+	SBOM []byte
 	// Retrying keeps the Job active after its Failure, as in the backoff after a second pod.
 	Retrying bool
 }

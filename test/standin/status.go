@@ -24,6 +24,9 @@ func Digest(ref string) string {
 	return output.Checksum([]byte(ref))
 }
 
+// ManifestOf is the digest that a task is said to have pulled.
+func ManifestOf(t *task.Task) string { return cmp.Or(t.Image.Digest, Digest(t.Image.Refs[0])) }
+
 // Run reports that a pod is running, each container at its image's Digest.
 func Run(ctx context.Context, c client.Client, pod *corev1.Pod) error {
 	statuses := func(containers []corev1.Container) (list []corev1.ContainerStatus) {
@@ -65,10 +68,13 @@ func ended(pod *corev1.Pod, t *task.Task, outcome Outcome) corev1.PodStatus {
 	case outcome.Failure != nil:
 		return corev1.PodStatus{Phase: corev1.PodFailed, InitContainerStatuses: exit(first, report.ExitPermanent, "Error", report.Report{Failure: outcome.Failure})}
 	}
-	digest := cmp.Or(t.Image.Digest, Digest(t.Image.Refs[0]))
+	digest := ManifestOf(t)
+	if outcome.SBOM == nil {
+		outcome.SBOM = []byte(pod.Name)
+	}
 	return corev1.PodStatus{Phase: corev1.PodSucceeded, ContainerStatuses: exit(pod.Spec.Containers[0], 0, "Completed", report.Report{
 		Image:  &report.Image{ResolvedDigest: digest, ManifestDigest: digest, Platform: t.Image.Platform},
-		Stored: &report.Stored{Checksum: output.Checksum([]byte(pod.Name)), PackageCount: 7},
+		Stored: &report.Stored{Checksum: output.Checksum(outcome.SBOM), PackageCount: 7},
 	})}
 }
 

@@ -133,6 +133,27 @@ aggregator:
     requests: {cpu: 20m, memory: 64Mi}
     limits: {memory: 512Mi}
 
+# Indexes the SBOMs for `kubectl sbom find` and the web page. Scanning does not need it.
+catalog:
+  enabled: true
+  # The claims in this namespace that scans store on. It can read only those that are listed, and
+  # does not start until they exist.
+  claims: []
+  # A larger SBOM is reported, and not indexed. Allow ten times this in memory.
+  maxSBOMSize: 64Mi
+  expose:
+    # Adds a Service, at which callers need a Kubernetes token and see only the scans that it may read.
+    enabled: false
+    # A kubernetes.io/tls Secret. Without one it is plain HTTP, for an Ingress that adds TLS.
+    tlsSecretName: ""
+  # For a cloud identity that may read the outputs with useWorkloadIdentity.
+  serviceAccountAnnotations: {}
+  podLabels: {}
+  extraArgs: []
+  resources:
+    requests: {cpu: 20m, memory: 64Mi}
+    limits: {memory: 1Gi}
+
 # For the pods of the services and of NATS.
 nodeSelector: {}
 tolerations: []

@@ -13,6 +13,7 @@ import (
 	"oras.land/oras-go/v2"
 	"oras.land/oras-go/v2/content"
 	"oras.land/oras-go/v2/content/memory"
+	"oras.land/oras-go/v2/errdef"
 	"oras.land/oras-go/v2/registry/remote"
 	"oras.land/oras-go/v2/registry/remote/auth"
 	"oras.land/oras-go/v2/registry/remote/errcode"
@@ -86,14 +87,16 @@ func (s *Store) pushBlob(ctx context.Context, blob ocispec.Descriptor, data []by
 }
 
 // Get implements output.Store.
-func (s *Store) Get(ctx context.Context, name string) ([]byte, error) {
+func (s *Store) Get(ctx context.Context, name string, limit int64) ([]byte, error) {
 	_, encoded, err := oras.FetchBytes(ctx, s.repository, name, oras.DefaultFetchBytesOptions)
 	if err != nil {
 		return nil, s.classify(err)
 	}
 	var manifest ocispec.Manifest
-	if json.Unmarshal(encoded, &manifest) != nil || len(manifest.Layers) != 1 || manifest.Layers[0].Size > output.MaxSize {
+	if json.Unmarshal(encoded, &manifest) != nil || len(manifest.Layers) != 1 {
 		return nil, fmt.Errorf("the tag %s is not an artifact of one SBOM", name)
+	} else if manifest.Layers[0].Size > limit {
+		return nil, output.TooLarge(limit)
 	}
 	data, err := content.FetchAll(ctx, s.repository, manifest.Layers[0])
 	if err != nil {
@@ -115,6 +118,10 @@ func status(err error) int {
 		return answer.StatusCode
 	} else if errors.Is(err, auth.ErrBasicCredentialNotFound) {
 		return http.StatusUnauthorized
+	} else if errors.Is(err, errdef.ErrNotFound) {
+		return http.StatusNotFound
+	} else if errors.Is(err, content.ErrMismatchedDigest) {
+		return http.StatusUnprocessableEntity
 	}
 	return 0
 }

@@ -33,12 +33,12 @@ func (s Store) Put(_ context.Context, object output.Object) error {
 }
 
 // Get implements output.Store.
-func (s Store) Get(_ context.Context, name string) ([]byte, error) {
+func (s Store) Get(_ context.Context, name string, limit int64) ([]byte, error) {
 	file, err := os.OpenInRoot(string(s), name)
 	if err != nil {
 		return nil, err
 	}
-	return output.ReadAll(file)
+	return output.ReadAll(file, limit)
 }
 
 func (s Store) write(name string, data []byte) error {

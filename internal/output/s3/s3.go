@@ -63,6 +63,7 @@ func New(ctx context.Context, destination output.Destination, secret func(key st
 		if endpoint := cmp.Or(destination.Endpoint, value("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"), value("endpoint", "endpoint")); endpoint != "" {
 			o.BaseEndpoint = &endpoint
 		}
+		o.DisableLogOutputChecksumValidationSkipped = true
 		o.UsePathStyle = ptr.Deref(destination.PathStyle, o.BaseEndpoint != nil)
 		// The default sends a checksum as a trailer, which many compatible stores refuse.
 		o.RequestChecksumCalculation, o.ResponseChecksumValidation = aws.RequestChecksumCalculationWhenRequired, aws.ResponseChecksumValidationWhenRequired
@@ -122,12 +123,12 @@ func (s *Store) input(object output.Object) *s3.PutObjectInput {
 }
 
 // Get implements output.Store.
-func (s *Store) Get(ctx context.Context, name string) ([]byte, error) {
+func (s *Store) Get(ctx context.Context, name string, limit int64) ([]byte, error) {
 	object, err := s.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &s.destination.Place, Key: &name})
 	if err != nil {
 		return nil, s.classify(err)
 	}
-	return output.ReadAll(object.Body)
+	return output.ReadAll(object.Body, limit)
 }
 
 func (s *Store) classify(err error) error {

@@ -64,7 +64,12 @@ func run(ctx context.Context, binary string, flags []string) (err error) {
 	if err := errors.Join(errHealth, errMetrics); err != nil {
 		return err
 	}
-	local := []string{"--kubeconfig", needs.Kubeconfig, "--nats-url", userinfo.ReplaceAllString(needs.NATS, "://"), "--health-address", health, "--metrics-address", metrics}
+	local := []string{"--kubeconfig", needs.Kubeconfig, "--health-address", health, "--metrics-address", metrics}
+	if filepath.Base(binary) == "catalog" {
+		local = append(local, "--data-dir", volumes)
+	} else {
+		local = append(local, "--nats-url", userinfo.ReplaceAllString(needs.NATS, "://"))
+	}
 	service := exec.CommandContext(ctx, binary, slices.Concat(args, local, flags)...)
 	service.Stdout, service.Stderr = os.Stdout, os.Stderr
 	// In a group of its own it gets one signal, ours. A second would make it exit at once.

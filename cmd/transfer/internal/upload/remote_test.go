@@ -41,7 +41,7 @@ func send(t *testing.T, destination output.Destination, text, want string, edits
 	}
 	store := testenv.Must(open(t.Context(), job, paths))(t)
 	for _, name := range []string{job.OwnName(said.Image.ManifestDigest), destination.RefName("nginx:stable", job.Format)} {
-		if got := testenv.Must(store.Get(t.Context(), name))(t); string(got) != want || said.Stored.Checksum != output.Checksum(got) {
+		if got := testenv.Must(store.Get(t.Context(), name, output.MaxSize))(t); string(got) != want || said.Stored.Checksum != output.Checksum(got) {
 			t.Errorf("%s holds %.100q, and the report is %+v", name, got, said.Stored)
 		}
 	}

@@ -89,6 +89,20 @@ securityContext:
   seccompProfile: {type: RuntimeDefault}
 {{- end }}
 
+{{/* A service's probes, and last its ports, so that more can follow. */}}
+{{- define "stocktake.probes" -}}
+livenessProbe:
+  httpGet: {path: /healthz, port: health}
+  timeoutSeconds: 5
+readinessProbe:
+  httpGet: {path: /readyz, port: health}
+  periodSeconds: 2
+  timeoutSeconds: 2
+ports:
+  - {name: metrics, containerPort: 8080}
+  - {name: health, containerPort: 8081}
+{{- end }}
+
 {{/* Takes $. */}}
 {{- define "stocktake.natsURL" -}}
 {{- if and .Values.nats.enabled .Values.nats.url -}}

@@ -44,6 +44,23 @@ aggregator:
     - {apiGroups: [kusari.dev], resources: [namespacescans/status], verbs: [update]}
     - {apiGroups: [stocktake.dev], resources: [imagescans], verbs: [list, watch, create, update, delete]}
     - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
+{{- if .Values.catalog.enabled }}
+catalog:
+  cluster:
+    - {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
+  watched:
+    - {apiGroups: [kusari.dev], resources: [namespacescans], verbs: [list, watch]}
+    - {apiGroups: [stocktake.dev], resources: [imagescans], verbs: [list, watch]}
+    {{- if has "*" .Values.pullSecrets.namespaces }}
+    - {{ include "stocktake.storeRule" . }}
+    {{- end }}
+  local:
+    - {{ include "stocktake.storeRule" . }}
+{{- end }}
+{{- end }}
+
+{{- define "stocktake.storeRule" -}}
+{apiGroups: [""], resources: [secrets], verbs: [get]}
 {{- end }}
 
 {{- define "stocktake.pullRule" -}}

@@ -5,11 +5,11 @@ labels: {{ merge (include "stocktake.labels" (slice . 0 2) | fromYaml) (first .)
 {{- end }}
 
 {{- if .Values.monitoring.serviceMonitor }}
-{{- range $name := list "watcher" "scheduler" "dispatcher" "aggregator" }}
+{{- range $name, $_ := include "stocktake.rules" . | fromYaml }}
 ---
 apiVersion: v1
 kind: Service
-metadata: {{- include "stocktake.metadata" (list $ $name) | nindent 2 }}
+metadata: {{- include "stocktake.metadata" (list $ (print $name "-metrics")) | nindent 2 }}
 spec:
   clusterIP: None
   # A service that has lost NATS is not ready, and its metrics say so.

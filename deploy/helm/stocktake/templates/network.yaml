@@ -27,6 +27,23 @@ spec:
   {{- else }}
   policyTypes: [Ingress]
   {{- end }}
+{{- if .Values.catalog.enabled }}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata: {{- include "stocktake.metadata" (list $ "catalog") | nindent 2 }}
+spec:
+  podSelector: {matchLabels: {{ include "stocktake.selector" (list $ "catalog") | fromYaml | toJson }}}
+  policyTypes: [Ingress]
+  ingress:
+    - ports: [{port: 8080, protocol: TCP}]
+      {{- with $policy.scrapers }}
+      from: {{ toJson . }}
+      {{- end }}
+    {{- if .Values.catalog.expose.enabled }}
+    - ports: [{port: 8443, protocol: TCP}]
+    {{- end }}
+{{- end }}
 {{- if .Values.nats.enabled }}
 ---
 apiVersion: networking.k8s.io/v1

@@ -29,11 +29,15 @@ subjects: [{kind: ServiceAccount, name: {{ $account }}, namespace: {{ quote $.Re
 {{- range untilStep 1 (int ((get $.Values $name).shards | default 1)) 1 }}
 {{- $leases = append $leases (printf "stocktake-%s-%d" $name .) }}
 {{- end }}
-{{- $election := include "stocktake.electionRules" $leases | fromYamlArray }}
+{{- $election := ternary list (include "stocktake.electionRules" $leases | fromYamlArray) (eq $name "catalog") }}
 ---
 apiVersion: v1
 kind: ServiceAccount
-metadata: {{- include "stocktake.metadata" (list $ $name) | nindent 2 }}
+metadata:
+  {{- include "stocktake.metadata" (list $ $name) | nindent 2 }}
+  {{- with (get $.Values $name).serviceAccountAnnotations }}
+  annotations: {{ toJson . }}
+  {{- end }}
 {{- include "stocktake.role" (list $ $name "" $.Release.Namespace (concat $election ($rules.local | default list))) }}
 {{- if and $rules.watched $.Values.watchNamespaces }}
 {{- range append $.Values.watchNamespaces $.Release.Namespace | uniq }}
@@ -46,6 +50,15 @@ metadata: {{- include "stocktake.metadata" (list $ $name) | nindent 2 }}
 
 {{- range without .Values.pullSecrets.namespaces "*" }}
 {{- include "stocktake.role" (list $ "dispatcher" "-secrets" . (list (include "stocktake.pullRule" $ | fromYaml))) }}
+{{- if $.Values.catalog.enabled }}
+{{- include "stocktake.role" (list $ "catalog" "-secrets" . (list (include "stocktake.storeRule" $ | fromYaml))) }}
+{{- end }}
+{{- end }}
+
+{{- if and .Values.catalog.enabled .Values.catalog.expose.enabled }}
+{{- $tokens := dict "apiGroups" (list "authentication.k8s.io") "resources" (list "tokenreviews") "verbs" (list "create") }}
+{{- $rights := dict "apiGroups" (list "authorization.k8s.io") "resources" (list "subjectaccessreviews") "verbs" (list "create") }}
+{{- include "stocktake.role" (list $ "catalog" "-reviews" "" (list $tokens $rights)) }}
 {{- end }}
 
 {{- if .Values.nats.enabled }}

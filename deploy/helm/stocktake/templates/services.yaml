@@ -62,16 +62,7 @@ spec:
           env:
             - {name: SSL_CERT_DIR, value: "/etc/stocktake/ca:/etc/ssl/certs"}
           {{- end }}
-          ports:
-            - {name: metrics, containerPort: 8080}
-            - {name: health, containerPort: 8081}
-          livenessProbe:
-            httpGet: {path: /healthz, port: health}
-            timeoutSeconds: 5
-          readinessProbe:
-            httpGet: {path: /readyz, port: health}
-            periodSeconds: 2
-            timeoutSeconds: 2
+          {{- include "stocktake.probes" $ | nindent 10 }}
           {{- if or $.Values.nats.enabled $credentials $roots }}
           volumeMounts:
             {{- if or $.Values.nats.enabled $credentials }}

@@ -24,8 +24,9 @@ import (
 const RefHashLabel = "kusari.dev/image-ref-hash"
 
 const (
-	// These mark the pods that have to share a node, because they share a claim.
-	claimLabel, cacheLabel = "stocktake.dev/claim", "stocktake.dev/cache"
+	// claimLabel, with a claim's hash, marks the pods that have to share a node because they share it.
+	// The chart gives it to the catalog too.
+	claimLabel = "claim.stocktake.dev/"
 	// exitKilled is the exit code after SIGKILL. The same memory limit would give it again.
 	exitKilled = 137
 )
@@ -124,16 +125,18 @@ func template(settings Settings, request Request, ours map[string]string) corev1
 	addContainers(&spec, settings, request)
 	var shared string
 	if request.OneNode {
-		shared, labels[claimLabel] = claimLabel, names.Hash(request.Task.Output.Place)
+		shared = claimLabel + names.Hash(request.Task.Output.Place)
+		labels[shared] = ""
 	}
 	if request.CacheOneNode { // more Jobs share it than any output
-		shared, labels[cacheLabel] = cacheLabel, names.Hash(settings.Cache.ClaimName)
+		shared = claimLabel + names.Hash(settings.Cache.ClaimName)
+		labels[shared] = ""
 	}
 	if shared != "" {
 		// The first such pod matches its own term, so it may go anywhere.
 		spec.Affinity = &corev1.Affinity{PodAffinity: &corev1.PodAffinity{
 			RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{{
-				LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{shared: labels[shared]}},
+				LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{shared: ""}},
 				TopologyKey:   corev1.LabelHostname,
 			}},
 		}}

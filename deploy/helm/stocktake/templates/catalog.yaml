@@ -1,0 +1,105 @@
+{{- if .Values.catalog.enabled }}
+{{- $this := list $ "catalog" }}
+{{- $catalog := .Values.catalog }}
+{{- $expose := $catalog.expose }}
+{{- $roots := include "stocktake.caBundle" $ }}
+{{- $claims := uniq $catalog.claims }}
+{{- /* Jobs that need a ReadWriteOnce claim go to the node of a pod with its label. */}}
+{{- $shared := dict }}
+{{- range $claims | len | empty | ternary list (append $claims $.Values.jobs.cache.claimName | compact) }}
+{{- $_ := set $shared (print "claim.stocktake.dev/" (sha256sum . | trunc 16)) "" }}
+{{- end }}
+apiVersion: apps/v1
+kind: Deployment
+metadata: {{- include "stocktake.metadata" $this | nindent 2 }}
+spec:
+  replicas: 1
+  {{- if $claims }}
+  strategy: {rollingUpdate: {maxSurge: 0, maxUnavailable: 1}}
+  {{- end }}
+  selector: {matchLabels: {{ include "stocktake.selector" $this | fromYaml | toJson }}}
+  template:
+    metadata:
+      labels: {{ merge (dict) $shared (include "stocktake.podLabels" $this | fromYaml) $catalog.podLabels | toJson }}
+      {{- with .Values.podAnnotations }}
+      annotations: {{ toJson . }}
+      {{- end }}
+    spec:
+      {{- include "stocktake.podSpec" $ | nindent 6 }}
+      serviceAccountName: {{ include "stocktake.name" $this }}
+      {{- with .Values.jobs.pod.fsGroup }}
+      securityContext: {supplementalGroups: [{{ int64 . }}]}
+      {{- end }}
+      {{- with $shared }}
+      affinity:
+        podAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            {{- range $label, $_ := . }}
+            - weight: 100
+              podAffinityTerm: {topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {{ dict $label "" | toJson }}}}
+            {{- end }}
+      {{- end }}
+      containers:
+        - {{- include "stocktake.container" $this | nindent 10 }}
+          args:
+            - --namespace={{ .Release.Namespace }}
+            - --log-level={{ .Values.logLevel }}
+            - --max-sbom-size={{ $catalog.maxSBOMSize }}
+            - {{ include "stocktake.jsonFlag" (list "registries" .Values.registries) }}
+            {{- with .Values.watchNamespaces }}
+            - --watch-namespaces={{ join "," . }}
+            {{- end }}
+            {{- if $expose.enabled }}
+            - --expose=:8443
+            {{- if $expose.tlsSecretName }}
+            - --tls-dir=/etc/stocktake/tls
+            {{- end }}
+            {{- end }}
+            {{- with $catalog.extraArgs }}{{ toYaml . | nindent 12 }}{{ end }}
+          {{- $proxy := .Values.proxy.secret | default (ternary "" (include "stocktake.name" (list $ "proxy")) (empty (or .Values.proxy.http .Values.proxy.https))) }}
+          {{- with $proxy }}
+          envFrom: [{secretRef: {name: {{ quote . }}}}]
+          {{- end }}
+          {{- with $roots }}
+          env:
+            - {name: SSL_CERT_DIR, value: "/etc/stocktake/ca:/etc/ssl/certs"}
+          {{- end }}
+          {{- include "stocktake.probes" $ | nindent 10 }}
+            {{- if $expose.enabled }}
+            - {name: web, containerPort: 8443}
+            {{- end }}
+          volumeMounts:
+            - {name: data, mountPath: /data}
+            - {name: tmp, mountPath: /tmp}
+            {{- range $i, $claim := $claims }}
+            - {name: claim-{{ $i }}, mountPath: /claims/{{ $claim }}, readOnly: true}
+            {{- end }}
+            {{- if $roots }}
+            - {name: ca, mountPath: /etc/stocktake/ca, readOnly: true}
+            {{- end }}
+            {{- if and $expose.enabled $expose.tlsSecretName }}
+            - {name: tls, mountPath: /etc/stocktake/tls, readOnly: true}
+            {{- end }}
+      volumes:
+        - {name: data, emptyDir: {}}
+        - {name: tmp, emptyDir: {}}
+        {{- range $i, $claim := $claims }}
+        - {name: claim-{{ $i }}, persistentVolumeClaim: {claimName: {{ quote $claim }}}}
+        {{- end }}
+        {{- if $roots }}
+        - {name: ca, configMap: {name: {{ quote $roots }}}}
+        {{- end }}
+        {{- if and $expose.enabled $expose.tlsSecretName }}
+        - {name: tls, secret: {secretName: {{ quote $expose.tlsSecretName }}}}
+        {{- end }}
+{{- if $expose.enabled }}
+---
+apiVersion: v1
+kind: Service
+metadata: {{- include "stocktake.metadata" $this | nindent 2 }}
+spec:
+  selector: {{- include "stocktake.selector" $this | nindent 4 }}
+  ports:
+    - {{ ternary "{name: http, port: 80, targetPort: web}" "{name: https, port: 443, targetPort: web}" (empty $expose.tlsSecretName) }}
+{{- end }}
+{{- end }}

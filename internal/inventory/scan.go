@@ -1,0 +1,104 @@
+package inventory
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+)
+
+// Coverage counts the images in scope, and those that have an SBOM from any run.
+type Coverage struct {
+	Images  int `json:"images"`
+	Covered int `json:"covered"`
+}
+
+// Percent is rounded down to a tenth, so that only all is 100.
+func (c Coverage) Percent() float64 {
+	if c.Images == 0 {
+		return 100
+	}
+	return math.Floor(1000*float64(c.Covered)/float64(c.Images)) / 10
+}
+
+// CoverageOf takes distinct images.
+func CoverageOf(images []Image) (c Coverage) {
+	for _, image := range images {
+		if c.Images++; image.SBOM != nil {
+			c.Covered++
+		}
+	}
+	return c
+}
+
+// Scan is a NamespaceScan, for a person.
+type Scan struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	Reason    string `json:"reason"`
+	Message   string `json:"message"`
+	// Blocked is set when it does not follow its pods, so that what is known of them may be old.
+	Blocked   bool `json:"blocked,omitempty"`
+	Suspended bool `json:"suspended,omitempty"`
+	Coverage
+	// Run counts the images by their result in the current run.
+	Run           kusari.ImageCounts `json:"run"`
+	LastCompleted *metav1.Time       `json:"lastCompleted,omitempty"`
+	NextRun       *metav1.Time       `json:"nextRun,omitempty"`
+	Failures      []Image            `json:"failures,omitempty"`
+}
+
+// ID is namespace/name.
+func (s Scan) ID() string { return s.Namespace + "/" + s.Name }
+
+// Blocked reports whether a scan has yet to be read, is invalid, or is refused.
+func Blocked(scan *kusari.NamespaceScan) bool {
+	return !slices.Contains([]string{kusari.ReasonScanning, kusari.ReasonScanCompleted, kusari.ReasonScanFailed, kusari.ReasonNoImagesInScope}, scan.Status.Ready().Reason)
+}
+
+// ScanOf takes the scan's images that are in scope.
+func ScanOf(scan *kusari.NamespaceScan, images []Image) Scan {
+	ready := scan.Status.Ready()
+	summary := Scan{
+		Namespace: scan.Namespace, Name: scan.Name, Reason: cmp.Or(ready.Reason, kusari.ReasonNotYetReconciled), Message: ready.Message,
+		Blocked: Blocked(scan), Suspended: scan.Spec.Suspend, Coverage: CoverageOf(Distinct(images)), Run: ptr.Deref(scan.Status.Images, kusari.ImageCounts{}),
+		LastCompleted: scan.Status.LastScanCompletedAt, NextRun: scan.Status.NextScheduledScanAt,
+		Failures: Filter(images, func(image Image) bool { return image.Reason != "" }),
+	}
+	summary.Images = max(summary.Images, int(summary.Run.Total)) // a pod that has yet to report a digest has no record
+	slices.SortFunc(summary.Failures, CompareImages)
+	return summary
+}
+
+// Namespace is the coverage of the images that its workloads use.
+type Namespace struct {
+	Name string `json:"name"`
+	Coverage
+}
+
+// Overview is the answer of /api/v1/overview.
+type Overview struct {
+	Scans      []Scan      `json:"scans"`
+	Namespaces []Namespace `json:"namespaces"`
+	Gaps
+}
+
+// Gaps is what a search cannot see.
+type Gaps struct {
+	// Searched and Unsearched count the distinct images in scope.
+	Searched   int `json:"searched"`
+	Unsearched int `json:"unsearched"`
+	// UnsearchedImages gives the reason for each that has a record.
+	UnsearchedImages []Image `json:"unsearchedImages,omitempty"`
+	// No scan covers UncoveredNamespaces, and only a selector or exclusions cover PartlyCovered.
+	UncoveredNamespaces []string `json:"uncoveredNamespaces"`
+	PartlyCovered       []string `json:"partlyCoveredNamespaces,omitempty"`
+	// NamespacesUnknown is set when the caller, or the catalog, may not list all namespaces.
+	NamespacesUnknown bool `json:"namespacesUnknown,omitempty"`
+	// BlockedScans do not follow their pods, so their workloads are as they were last seen.
+	BlockedScans []string `json:"blockedScans,omitempty"`
+}

@@ -1,0 +1,110 @@
+// Package sbomstore reads a stored SBOM back, with its scan's credentials, and verifies it.
+package sbomstore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/stocktake-k8s/stocktake/internal/cloud"
+	"github.com/stocktake-k8s/stocktake/internal/inventory"
+	"github.com/stocktake-k8s/stocktake/internal/keyring"
+	"github.com/stocktake-k8s/stocktake/internal/output"
+	"github.com/stocktake-k8s/stocktake/internal/output/oci"
+	"github.com/stocktake-k8s/stocktake/internal/output/pvc"
+	"github.com/stocktake-k8s/stocktake/internal/output/s3"
+	"github.com/stocktake-k8s/stocktake/internal/registries"
+	"github.com/stocktake-k8s/stocktake/internal/scanspec"
+	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+)
+
+// Opener finds the store that a location is in.
+type Opener struct {
+	Secrets client.Reader
+	// Installation is the namespace of the Secrets that are not beside their scans.
+	Installation string
+	Registries   registries.Config
+	// ClaimsDir holds a directory for each claim that is mounted.
+	ClaimsDir string
+}
+
+// Open returns the store of one of the scan's locations.
+func (o Opener) Open(ctx context.Context, scan *kusari.NamespaceScan, location string) (output.Store, error) {
+	kind, place, _ := output.SplitLocation(location)
+	if kind == kusari.OutputPVC {
+		dir := filepath.Join(o.ClaimsDir, filepath.Base(place))
+		if _, err := os.Stat(dir); err != nil || o.ClaimsDir == "" {
+			return nil, fmt.Errorf("the claim %s is not mounted in the catalog: add it to the chart's catalog.claims", place)
+		}
+		return pvc.Store(dir), nil
+	}
+	plan, problem := scanspec.Parse(&scan.Spec)
+	switch {
+	case problem != nil:
+		return nil, fmt.Errorf("its scan is invalid: %s", problem.Message)
+	case plan.Output.Type != kind || plan.Output.Place != place:
+		return nil, errors.New("its scan now stores elsewhere, and has no credentials for it")
+	// Until the watcher has passed it, a tenant's spec could pair any Secret with a server of their own.
+	case scan.Namespace != o.Installation && (inventory.Blocked(scan) || scan.Status.ObservedGeneration != scan.Generation):
+		return nil, errors.New("its scan is blocked or has just been edited, so its credentials are not used")
+	}
+	var secret corev1.Secret
+	if key := SecretOf(scan, plan, o.Installation); key.Name != "" {
+		if err := o.Secrets.Get(ctx, key, &secret); err != nil {
+			return nil, fmt.Errorf("reading the Secret %s: %w", key, err)
+		}
+	}
+	return o.Remote(ctx, plan.Output, &secret)
+}
+
+// SecretOf names the Secret of a scan's output. It has no name if the output needs none.
+func SecretOf(scan *kusari.NamespaceScan, plan *scanspec.Plan, installation string) client.ObjectKey {
+	if plan.OwnSecret {
+		installation = scan.Namespace
+	}
+	return client.ObjectKey{Namespace: installation, Name: plan.Output.Secret}
+}
+
+// Remote returns a bucket or a repository. With a Secret, it sends no request.
+func (o Opener) Remote(ctx context.Context, destination output.Destination, secret *corev1.Secret) (output.Store, error) {
+	if destination.Type == kusari.OutputS3 {
+		return s3.New(ctx, destination, func(key string) string { return string(secret.Data[key]) })
+	}
+	logins, err := keyring.FromSecret(secret.Data)
+	if destination.Identity {
+		logins = make(keyring.Keyring, 1)
+		logins[0], err = cloud.Identity{}.Login(ctx, destination.Place)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("logging in to %s: %w", destination.Place, err)
+	}
+	return oci.New(destination, logins, o.Registries)
+}
+
+// Read returns an SBOM of up to limit bytes, if it is the one that was stored.
+func Read(ctx context.Context, store output.Store, stored *stocktake.SBOM, limit int64) ([]byte, error) {
+	_, _, name := output.SplitLocation(stored.Location)
+	data, err := store.Get(ctx, name, limit)
+	if err != nil {
+		return nil, fmt.Errorf("reading %s: %w", stored.Location, err)
+	}
+	return data, Verify(data, stored)
+}
+
+// ErrChanged marks an SBOM that is not the one that its ImageScan describes.
+var ErrChanged = errors.New("it is truncated, or has been replaced")
+
+// Verify checks an SBOM's checksum.
+func Verify(data []byte, stored *stocktake.SBOM) error {
+	if got := output.Checksum(data); !strings.EqualFold(got, stored.Checksum) {
+		return fmt.Errorf("%s has the checksum %.19s, not %.19s: %w; a rescan stores it again", stored.Location, got, stored.Checksum, ErrChanged)
+	}
+	return nil
+}

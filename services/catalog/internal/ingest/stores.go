@@ -1,0 +1,83 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/stocktake-k8s/stocktake/internal/output"
+	"github.com/stocktake-k8s/stocktake/internal/report"
+	"github.com/stocktake-k8s/stocktake/internal/sbomstore"
+	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+)
+
+const (
+	// remembered is how long a store's client, or its silence, stands for all of a scan's SBOMs.
+	remembered  = 30 * time.Second
+	readTimeout = 45 * time.Second
+)
+
+// stores saves reading a Secret for each SBOM, and waiting for a dead store for each.
+type stores struct {
+	opener sbomstore.Opener
+	mu     sync.Mutex
+	known  map[place]opened
+}
+
+type place struct {
+	scan       types.UID
+	generation int64
+	kind       kusari.OutputType
+	name       string
+}
+
+type opened struct {
+	store output.Store
+	err   error
+	until time.Time
+}
+
+func (s *stores) read(ctx context.Context, scan *kusari.NamespaceScan, stored *stocktake.SBOM, limit int64) ([]byte, error) {
+	at := place{scan: scan.UID, generation: scan.Generation}
+	at.kind, at.name, _ = output.SplitLocation(stored.Location)
+	s.mu.Lock()
+	found := s.known[at]
+	s.mu.Unlock()
+
+	bounded, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	if time.Now().After(found.until) {
+		store, err := s.opener.Open(bounded, scan, stored.Location)
+		if err != nil {
+			return nil, err
+		}
+		found = s.remember(at, opened{store: store})
+	}
+	if found.err != nil {
+		return nil, found.err
+	}
+	data, err := sbomstore.Read(bounded, found.store, stored, limit)
+	if failure, ok := errors.AsType[*report.Failure](err); ok && !failure.Permanent && ctx.Err() == nil {
+		s.remember(at, opened{err: fmt.Errorf("its store is not answering: %w", failure)})
+	}
+	return data, err
+}
+
+func (s *stores) remember(at place, found opened) opened {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.known == nil {
+		s.known = map[place]opened{}
+	}
+	now := time.Now()
+	maps.DeleteFunc(s.known, func(_ place, old opened) bool { return now.After(old.until) })
+	found.until = now.Add(remembered)
+	s.known[at] = found
+	return found
+}

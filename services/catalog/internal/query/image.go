@@ -1,0 +1,70 @@
+package query
+
+import (
+	"context"
+	"net/http"
+	"strings"
+
+	"github.com/stocktake-k8s/stocktake/internal/inventory"
+	"github.com/stocktake-k8s/stocktake/internal/redact"
+	"github.com/stocktake-k8s/stocktake/internal/sbom"
+)
+
+// Image returns the one image that a text names. A record that the caller may not read does not exist.
+func (v *View) Image(text string) (inventory.Image, error) {
+	if record := v.records[text]; record != nil {
+		return inventory.ImageOf(record), nil
+	}
+	switch named := inventory.Distinct(inventory.Named(v.images, text)); len(named) {
+	case 0:
+		return inventory.Image{}, refuse(http.StatusNotFound, "no scan knows the image %.200q", text)
+	case 1:
+		return named[0], nil
+	default:
+		var digests []string
+		for _, image := range named[:min(len(named), 5)] {
+			digests = append(digests, image.Name()+" ("+image.ID+")")
+		}
+		return inventory.Image{}, refuse(http.StatusBadRequest, "%.200q names %d images, such as %s: use one of the names in brackets, or a digest", text, len(named), strings.Join(digests, ", "))
+	}
+}
+
+// Contents returns an image's packages. Where it has none to give, the image says why.
+func (v *View) Contents(ctx context.Context, text string) (contents inventory.Contents, err error) {
+	if contents.Image, err = v.Image(text); err != nil {
+		return contents, err
+	}
+	document, reason, message := v.catalog.Records.Document(v.records[contents.Image.ID])
+	if reason != "" {
+		contents.Image.Reason, contents.Image.Message = reason, message
+		return contents, nil
+	}
+	contents.Packages, err = v.catalog.Index.Packages(ctx, document)
+	return contents, err
+}
+
+// Diff compares the packages of two images.
+func (v *View) Diff(ctx context.Context, from, to string) (inventory.Difference, error) {
+	var sides [2]inventory.Contents
+	for i, text := range []string{from, to} {
+		var err error
+		if sides[i], err = v.Contents(ctx, text); err != nil {
+			return inventory.Difference{}, err
+		} else if image := sides[i].Image; sides[i].Packages == nil {
+			return inventory.Difference{}, refuse(http.StatusConflict, "the packages of %s are not known: %s: %s", image.Name(), image.Reason, image.Message)
+		}
+	}
+	return inventory.Difference{From: sides[0].Image, To: sides[1].Image, Changes: sbom.Diff(sides[0].Packages, sides[1].Packages)}, nil
+}
+
+// Download returns an image's SBOM as it is stored.
+func (v *View) Download(ctx context.Context, image inventory.Image) ([]byte, error) {
+	if image.SBOM == nil {
+		return nil, refuse(http.StatusNotFound, "%s has no SBOM", image.Name())
+	}
+	data, err := v.catalog.Records.Download(ctx, v.records[image.ID])
+	if err != nil {
+		return nil, refuse(http.StatusBadGateway, "%s", redact.Text(err.Error(), 600))
+	}
+	return data, nil
+}

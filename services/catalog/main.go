@@ -1,0 +1,54 @@
+// Command catalog indexes the stored SBOMs, and answers what runs a package.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/stocktake-k8s/stocktake/internal/app"
+	"github.com/stocktake-k8s/stocktake/internal/inventory"
+	"github.com/stocktake-k8s/stocktake/internal/sbomstore"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/index"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/ingest"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/query"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/web"
+)
+
+func main() {
+	var (
+		dir     string
+		opener  sbomstore.Opener
+		listen  web.Listeners
+		maxSize = resource.QuantityValue{Quantity: resource.MustParse("64Mi")}
+	)
+	app.Service{
+		Name:    "catalog",
+		Summary: "The catalog indexes the stored SBOMs, and serves searches of them.",
+		Flags: func(flags *pflag.FlagSet) {
+			flags.StringVar(&dir, "data-dir", "/data", "the `directory` of the index, which is rebuilt if it is lost")
+			flags.StringVar(&opener.ClaimsDir, "claims-dir", "/claims", "the `directory` below which claims are mounted, each under its name")
+			flags.Var(app.JSON(&opener.Registries), "registries", "plainHTTP, as in the chart's registries")
+			flags.Var(&maxSize, "max-sbom-size", "the largest SBOM to index")
+			flags.StringVar(&listen.Local, "listen", fmt.Sprint("127.0.0.1:", inventory.CatalogPort), "a loopback `address`, at which callers see everything")
+			flags.StringVar(&listen.Exposed, "expose", "", "an `address` at which callers need a Kubernetes token, and see the scans that it may read")
+			flags.StringVar(&listen.TLSDir, "tls-dir", "", "a `directory` with the tls.crt and tls.key of that address")
+		},
+		Setup: func(ctx context.Context, a *app.App) error {
+			opener.Secrets, opener.Installation = a.Manager.GetAPIReader(), a.Namespace
+			packages, err := index.Open(ctx, dir)
+			if err != nil {
+				return err
+			}
+			records := ingest.New(a.Manager.GetCache(), packages, opener, maxSize.Value())
+			catalog := &query.Catalog{Cache: a.Manager.GetCache(), Index: packages, Records: records}
+			if len(a.Watched) > 0 {
+				catalog.Namespaces = append(a.Watched, a.Namespace)
+			}
+			return errors.Join(records.Setup(a), catalog.Watch(ctx), web.Setup(a, catalog, listen))
+		},
+	}.Main()
+}
