@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/pflag"
 	"go.uber.org/zap/zapcore"
+	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -31,6 +33,9 @@ import (
 	"github.com/stocktake-k8s/stocktake/pkg/api"
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
 )
+
+// gcPercent trades a little CPU for a quarter of the heap, which is mostly caches that stay.
+const gcPercent = 50
 
 // Service describes one binary. Name, Summary and Setup are required.
 type Service struct {
@@ -79,6 +84,9 @@ func (s Service) Main() {
 		os.Exit(2)
 	}
 
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	log := zap.New(zap.JSONEncoder(func(c *zapcore.EncoderConfig) { c.EncodeTime = zapcore.ISO8601TimeEncoder }),
 		zap.Level(config.logLevel), zap.StacktraceLevel(zapcore.PanicLevel)).WithName(s.Name)
 	ctrl.SetLogger(log)
@@ -139,7 +147,7 @@ func (s Service) newBus(config Config, log logr.Logger) (*bus.Bus, error) {
 
 func (s Service) newManager(cluster *rest.Config, config Config) (manager.Manager, error) {
 	scheme := runtime.NewScheme()
-	builder := runtime.NewSchemeBuilder(api.AddToScheme, corev1.AddToScheme, batchv1.AddToScheme, authorizationv1.AddToScheme)
+	builder := runtime.NewSchemeBuilder(api.AddToScheme, corev1.AddToScheme, batchv1.AddToScheme, authenticationv1.AddToScheme, authorizationv1.AddToScheme)
 	if err := builder.AddToScheme(scheme); err != nil {
 		return nil, err
 	}

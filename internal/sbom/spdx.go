@@ -69,6 +69,8 @@ type element struct {
 	Subject    string   `json:"expandedlicensing_subjectLicense"`
 	Extended   string   `json:"expandedlicensing_subjectExtendableLicense"`
 	Addition   string   `json:"expandedlicensing_subjectAddition"`
+	// Exception is its identifier in Syft's documents, and its whole text in others.
+	Exception string `json:"expandedlicensing_additionText"`
 }
 
 func (d *spdx3) packages() (packages []Package, err error) {
@@ -107,6 +109,8 @@ func licensesOf(ids []string, byID map[string]*element) (licenses []string) {
 		case ids[i] == "" || strings.HasSuffix(ids[i], "NoAssertionLicense") || strings.HasSuffix(ids[i], "NoneLicense"):
 		case e != nil && e.Expression != "":
 			licenses = append(licenses, identifiers(e.Expression)...)
+		case e != nil && e.Exception != "" && !strings.Contains(e.Exception, " "):
+			licenses = append(licenses, e.Exception)
 		case e != nil && (len(e.Members) > 0 || e.Subject+e.Extended != ""):
 			ids = append(append(ids, e.Subject, e.Extended, e.Addition), e.Members[:min(len(e.Members), maxLicenseElements)]...)
 		case e != nil && e.Name != "" && !strings.Contains(ids[i], "spdx.org/licenses/"):

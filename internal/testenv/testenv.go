@@ -2,6 +2,7 @@
 package testenv
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"os"
@@ -11,7 +12,11 @@ import (
 )
 
 // Patience bounds every wait. It is far above what a pass needs, so that no test times anything.
-const Patience = 2 * time.Minute
+// $PATIENCE shortens it, for work on a test that fails.
+var Patience = func() time.Duration {
+	chosen, _ := time.ParseDuration(os.Getenv("PATIENCE"))
+	return cmp.Or(chosen, 2*time.Minute)
+}()
 
 // Missing skips a test that lacks something it needs. In CI it fails the test instead.
 func Missing(t testing.TB, format string, args ...any) {

@@ -10,12 +10,9 @@ import (
 	"slices"
 	"strings"
 	"text/tabwriter"
-	"unicode"
-	"unicode/utf16"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
-	"sigs.k8s.io/yaml"
 
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
 )
@@ -63,30 +60,14 @@ func encode[T any](a *app, value T) error {
 
 func (a *app) printJSON(data []byte) (err error) {
 	if a.format == "yaml" {
-		data, err = yaml.JSONToYAML(printableJSON(data, false))
+		data, err = printableYAML(data)
 	} else {
-		data = printableJSON(data, true)
+		data = printableJSON(data)
 	}
 	if err == nil {
 		_, err = a.out.Write(data)
 	}
 	return err
-}
-
-// printableJSON escapes the control characters that JSON allows as they are. YAML cannot read the
-// pairs that those beyond 16 bits need.
-func printableJSON(data []byte, pairs bool) []byte {
-	var out bytes.Buffer
-	for _, r := range string(data) {
-		if unicode.IsPrint(r) || r == '\n' || r == '\t' || r == '\r' || r > 0xffff && !pairs {
-			out.WriteRune(r)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			fmt.Fprintf(&out, `\u%04x`, unit)
-		}
-	}
-	return out.Bytes()
 }
 
 // table aligns cells. Columns whose heading starts with + are only for -o wide.

@@ -5,7 +5,6 @@ package feed
 import (
 	"cmp"
 	"context"
-	"maps"
 	"sync"
 	"time"
 
@@ -13,12 +12,17 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/utils/clock"
 )
 
 // refusedRetry is how soon a right that has been granted takes effect.
 const refusedRetry = 5 * time.Second
+
+// relist spaces the attempts after any other error.
+var relist = wait.Backoff{Duration: 800 * time.Millisecond, Factor: 2, Jitter: 1, Steps: 6, Cap: 15 * time.Second}
 
 // afterlife is how long a deleted pod is still listed, so that one which came and went between two
 // passes over a scan is seen.
@@ -83,7 +87,7 @@ func (s State) Get(namespace, name string) *Object {
 
 func (f *Feed) run(ctx context.Context, source cache.ListerWatcherWithContext, example runtime.Object) {
 	for {
-		f.inform(ctx, source, example)
+		f.follow(ctx, source, example)
 		select {
 		case <-ctx.Done():
 			return
@@ -92,73 +96,34 @@ func (f *Feed) run(ctx context.Context, source cache.ListerWatcherWithContext, e
 	}
 }
 
-// inform runs one informer until ctx ends or access is refused. It retries other errors itself.
-func (f *Feed) inform(ctx context.Context, source cache.ListerWatcherWithContext, example runtime.Object) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	// The right to list without the right to watch would give a view that never changes.
-	watching := make(chan struct{})
-	markWatching := sync.OnceFunc(func() { close(watching) })
-	informer := cache.NewSharedIndexInformer(&cache.ListWatch{
+// follow lists and watches until ctx ends or access is refused. It retries other errors itself.
+func (f *Feed) follow(ctx context.Context, source cache.ListerWatcherWithContext, example runtime.Object) {
+	store := newMirror(f)
+	reflector := cache.NewReflector(&cache.ListWatch{
 		ListWithContextFunc: source.ListWithContext,
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			watcher, err := source.WatchWithContext(ctx, options)
 			if err == nil {
-				markWatching()
+				store.watching = true
+				store.offer()
 			}
 			return watcher, err
 		},
-	}, example, 0, maps.Clone(byNamespace))
-
-	// These fail only on an informer that has started.
-	_ = informer.SetTransform(func(item any) (any, error) {
-		if _, done := item.(*Object); done {
-			return item, nil
-		}
-		return f.compact(item), nil
+	}, example, store, 0)
+	// It returns only the context's error.
+	_ = relist.DelayWithReset(clock.RealClock{}, 2*time.Minute).Until(ctx, true, true, func(ctx context.Context) (bool, error) {
+		err := reflector.ListAndWatchWithContext(ctx)
+		return err != nil && ctx.Err() == nil && f.fail(err), nil
 	})
-	_ = informer.SetWatchErrorHandlerWithContext(func(ctx context.Context, _ *cache.Reflector, err error) {
-		if ctx.Err() == nil && f.fail(err) {
-			cancel()
-		}
-	})
-	_, _ = informer.AddEventHandler(cache.ResourceEventHandlerDetailedFuncs{
-		AddFunc: func(item any, initial bool) {
-			if !initial {
-				f.changed(item.(*Object).Namespace)
-			}
-		},
-		UpdateFunc: func(before, after any) {
-			if !before.(*Object).same(after.(*Object)) {
-				f.changed(after.(*Object).Namespace)
-			}
-		},
-		DeleteFunc: f.bury,
-	})
-
-	go informer.RunWithContext(ctx)
-	for _, condition := range []<-chan struct{}{informer.HasSyncedChecker().Done(), watching} {
-		select {
-		case <-condition:
-		case <-ctx.Done():
-			return
-		}
-	}
-	f.set(informer.GetIndexer(), nil)
-	<-ctx.Done()
 }
 
-func (f *Feed) bury(item any) {
-	if last, ok := item.(cache.DeletedFinalStateUnknown); ok {
-		item = last.Obj
-	}
-	object := *item.(*Object)
+// bury starts a deleted pod's afterlife.
+func (f *Feed) bury(object Object) {
 	if f.deleted != nil {
 		object.Ended = cmp.Or(object.Ended, time.Now().UTC().Truncate(time.Second))
 		_ = f.deleted.Add(&object) // its key cannot fail
 		time.AfterFunc(afterlife, func() { _ = f.deleted.Delete(&object) })
 	}
-	f.changed(object.Namespace)
 }
 
 // fail notes an error, and reports whether it is a refusal.
