@@ -28,7 +28,8 @@ spec:
       {{- include "stocktake.podSpec" $ | nindent 6 }}
       serviceAccountName: {{ include "stocktake.name" $this }}
       {{- with .Values.jobs.pod.fsGroup }}
-      securityContext: {supplementalGroups: [{{ int64 . }}]}
+      {{- /* Only the first pod to mount a local volume sets its group, and that may be this one. */}}
+      securityContext: {fsGroup: {{ int64 . }}, fsGroupChangePolicy: OnRootMismatch}
       {{- end }}
       {{- with $shared }}
       affinity:
