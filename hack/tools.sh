@@ -132,7 +132,7 @@ envtest() {
 # system PACKAGE installs one that needs its libraries.
 system() {
   if ! have "$program"; then
-    have apt-get && ((EUID == 0)) || die "$program is needed: install it with your package manager"
+    if ! have apt-get || ((EUID != 0)); then die "$program is needed: install it with your package manager"; fi
     apt-get update -qq
     DEBIAN_FRONTEND=noninteractive quietly apt-get install -y -qq --no-install-recommends "$1" fonts-dejavu-core
   fi
