@@ -70,7 +70,7 @@ func cycloneDX(packages ...string) string {
 func (w *withCatalog) pod(namespace, name string, images ...string) *corev1.Pod {
 	pod := harness.NewPod(namespace, images...)
 	pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "StatefulSet", Name: name, UID: "none", Controller: new(true)}}
-	w.Rig.Add(w.T, pod)
+	w.Add(w.T, pod)
 	testenv.Check(w.T, standin.Run(w.Context(), w.Rig, pod))
 	return pod
 }
@@ -96,7 +96,7 @@ func TestFindFollowsWorkloadsAndSaysWhatItCannotSee(t *testing.T) {
 	old := w.pod(namespace, "shop", "reg.test/app:1")
 	w.pod(namespace, "other", "reg.test/odd:1", "reg.test/foreign:1", "reg.test/large:1", "reg.test/lost:1", "reg.test/cut:1", "reg.test/absent:1")
 	scan, second := harness.NewScan(namespace), harness.NewScan(namespace)
-	w.Rig.Add(t, scan)
+	w.Add(t, scan)
 	w.sbom.Await(t, "status -A --watch --fail-under 100", 1, "6/7 (85.7%)", "reg.test/absent:1 NotFound 404", "6 of 7 scanned, 1 failed")
 	w.sbom.Await(t, "status -n "+namespace+" --fail-under 85 -o yaml", 0, "covered: 6")
 	w.sbom.Await(t, "find LOG --version <2.17.1", 0, "log 2.9.1 reg.test/app:1 "+namespace+" StatefulSet/shop", "UNKNOWN (?)",
@@ -118,7 +118,7 @@ func TestFindFollowsWorkloadsAndSaysWhatItCannotSee(t *testing.T) {
 	w.pod(namespace, "shop", "reg.test/app:2")
 	w.Remove(t, old)
 	second.Name, second.Spec.Output.PVC.ClaimName = "second", "unmounted"
-	w.Rig.Add(t, second)
+	w.Add(t, second)
 	w.sbom.Await(t, "find pkg:maven/org.test/log -n "+namespace, 0, "WORKLOAD log 2.17.1 reg.test/app:2 "+namespace+" StatefulSet/shop log UNKNOWN", "!2.9.1", "No namespace is without")
 	w.sbom.Await(t, "get app:2 --scan second", 2, "add it to the chart's catalog.claims")
 	w.sbom.Await(t, "doctor", 1, "has no claim unmounted", "ok rights")
@@ -142,7 +142,7 @@ func TestAnExposedCatalogShowsOnlyWhatATokenMayRead(t *testing.T) {
 	for _, name := range []string{"mine", "theirs"} {
 		scans[name] = harness.NewScan(w.Namespace(t))
 		w.pod(scans[name].Namespace, name, "reg.test/"+name+":1")
-		w.Rig.Add(t, scans[name])
+		w.Add(t, scans[name])
 	}
 	w.sbom.Await(t, "find log", 0, "Searched 2 of 2")
 	kubectl := func(args string) string {
