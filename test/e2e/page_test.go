@@ -61,12 +61,12 @@ func (b browser) open(text string) {
 	b.Fatalf("the keyboard does not reach %q", text)
 }
 
-// expect waits for a text, checks that the page is styled and needs no other host, and saves a picture to $SCREENSHOTS.
+// expect waits for a text, checks that the page is styled, fits and needs no other host, and saves a picture to $SCREENSHOTS.
 func (b browser) expect(name, text string) {
 	b.Helper()
 	b.await("document.body.innerText.includes(`" + text + "`)")
 	b.await(`getComputedStyle(document.querySelector("nav")).display == "flex" && !document.querySelector("script, img") &&
-		performance.getEntriesByType("resource").every(r => r.name.startsWith(location.origin))`)
+		document.querySelector("main").scrollWidth <= innerWidth && performance.getEntriesByType("resource").every(r => r.name.startsWith(location.origin))`)
 	if dir := os.Getenv("SCREENSHOTS"); dir != "" {
 		testenv.Check(b, os.WriteFile(filepath.Join(dir, name+".png"), testenv.Must(chromedp.Run(b.ctx, chromedp.FullScreenshot(100)))(b), 0o644))
 	}

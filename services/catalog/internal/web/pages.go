@@ -24,6 +24,7 @@ var assets embed.FS
 var pages = template.Must(template.New("").Funcs(template.FuncMap{
 	"text":     inventory.Printable,
 	"list":     func(texts []string) string { return inventory.Printable(strings.Join(texts, ", ")) },
+	"licenses": licenses,
 	"workload": inventory.WorkloadName,
 	"short":    func(digest string) string { return digest[:min(len(digest), len("sha256:")+12)] },
 	"some":     func(images []inventory.Image) []inventory.Image { return images[:min(len(images), maxRows)] },
@@ -34,6 +35,15 @@ var pages = template.Must(template.New("").Funcs(template.FuncMap{
 		return t.UTC().Format("2006-01-02 15:04 UTC")
 	},
 }).ParseFS(assets, "assets/*.html"))
+
+// licenses leaves out the checksum by which Syft names a text that it does not recognise.
+func licenses(names []string) string {
+	known := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return strings.HasPrefix(name, "sha256:") })
+	if len(known) < len(names) {
+		known = append(known, "unrecognised")
+	}
+	return inventory.Printable(strings.Join(known, ", "))
+}
 
 type page[T any] struct {
 	Title, Section string
