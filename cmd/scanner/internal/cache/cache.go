@@ -41,6 +41,7 @@ func (c Cache) Open(key string) (*os.File, error) {
 }
 
 // Put replaces an entry of about size bytes. It passes over one that would push out most others.
+// Call Trim after the last.
 func (c Cache) Put(key string, size int64, fill func(io.Writer) error) error {
 	if size > c.Size/2 {
 		return nil
@@ -49,9 +50,11 @@ func (c Cache) Put(key string, size int64, fill func(io.Writer) error) error {
 		return err
 	}
 	c.trim(c.Size - size)
-	defer c.trim(c.Size)
 	return atomicfile.Write(c.path(key), fill)
 }
+
+// Trim brings the entries within Size, which may have been lowered.
+func (c Cache) Trim() { c.trim(c.Size) }
 
 // trim removes the least recently used entries beyond limit. Another process may be doing the same.
 func (c Cache) trim(limit int64) {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"archive/tar"
-	"archive/zip"
 	"bytes"
 	"compress/gzip"
 	"errors"
@@ -20,6 +19,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/static"
 	"github.com/google/go-containerregistry/pkg/v1/types"
+	"github.com/klauspost/compress/zip"
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/layer/layertest"
@@ -89,10 +89,11 @@ func TestAnImageWithNothingInItHasAnEmptySBOM(t *testing.T) {
 }
 
 func nested(t *testing.T, depth int) string {
+	const bzip2 = 12 // which Syft's archive library adds
 	var out bytes.Buffer
 	archive := zip.NewWriter(&out)
 	if depth > 1 {
-		testenv.Must(testenv.Must(archive.Create("lib/inner.jar"))(t).Write([]byte(nested(t, depth-1))))(t)
+		testenv.Must(testenv.Must(archive.CreateHeader(&zip.FileHeader{Name: "lib/inner.jar", Method: []uint16{zip.Deflate, bzip2}[depth%2]}))(t).Write([]byte(nested(t, depth-1))))(t)
 	}
 	testenv.Check(t, archive.Close())
 	return out.String()
@@ -104,6 +105,7 @@ func TestABadLayerGivesItsCauseAndNoFile(t *testing.T) {
 	var huge bytes.Buffer
 	testenv.Check(t, tar.NewWriter(&huge).WriteHeader(&tar.Header{Name: "zeros", Size: 1 << 40}))
 	deep := layertest.Tar(t, "app.jar="+nested(t, 9))
+	linked, hardLinked := layertest.Tar(t, "blob="+nested(t, 9), "app.jar -> blob"), layertest.Tar(t, "bin/blob="+nested(t, 9), "app.jar => bin/blob")
 	for name, c := range map[string]struct {
 		stored, plain, served []byte
 		flag, want            string
@@ -116,6 +118,8 @@ func TestABadLayerGivesItsCauseAndNoFile(t *testing.T) {
 		"a terabyte":              {huge.Bytes(), huge.Bytes(), nil, "", "ImageTooLarge: 128 GiB"},
 		"too many files":          {whole, plain, nil, "--max-files=3", "ImageTooLarge: 3 files"},
 		"archives nested":         {deep, deep, nil, "", "ImageTooLarge: 8 deep"},
+		"behind a link":           {linked, linked, nil, "", "ImageTooLarge: 8 deep"},
+		"behind a hard link":      {hardLinked, hardLinked, nil, "", "ImageTooLarge: 8 deep"},
 	} {
 		digest, _, _ := v1.SHA256(bytes.NewReader(c.stored))
 		reg := registry.Start(t, func(w http.ResponseWriter, r *http.Request) bool {
@@ -131,14 +135,19 @@ func TestABadLayerGivesItsCauseAndNoFile(t *testing.T) {
 	}
 }
 
+// counting returns a registry that counts the downloads of one layer.
+func counting(t *testing.T, plain []byte) (*registry.Registry, *atomic.Int32) {
+	digest, _, _ := v1.SHA256(bytes.NewReader(plain))
+	var downloads atomic.Int32
+	return registry.Start(t, func(_ http.ResponseWriter, r *http.Request) bool {
+		return strings.HasSuffix(r.URL.Path, digest.Hex) && downloads.Add(1) < 0
+	}), &downloads
+}
+
 func TestTheCache(t *testing.T) {
 	// The link's target is nothing that a cataloger is known to read.
 	plain := layertest.Tar(t, `data={"name":"left","version":"1.0.0"}`, "app/package.json -> ../data")
-	digest, _, _ := v1.SHA256(bytes.NewReader(plain))
-	var downloads atomic.Int32
-	reg := registry.Start(t, func(_ http.ResponseWriter, r *http.Request) bool {
-		return strings.HasSuffix(r.URL.Path, digest.Hex) && downloads.Add(1) < 0
-	})
+	reg, downloads := counting(t, plain)
 	ref, dir := push(t, reg, plain, plain, types.OCIUncompressedLayer), t.TempDir()
 	expectDownloads := func(when string, want int32) {
 		t.Helper()
@@ -178,5 +187,32 @@ func TestTheCache(t *testing.T) {
 	}
 	if testenv.Must(os.Stat(dir + "/theirs"))(t); held > size || held < size/4 {
 		t.Errorf("it holds %d bytes, with a limit of %d", held, size)
+	}
+}
+
+func TestTheCacheKeepsToLowerLimits(t *testing.T) {
+	plain, dir := layertest.Tar(t, npmPackage, "app.jar="+nested(t, 3)), t.TempDir()
+	ref := push(t, registry.Start(t), plain, plain, types.OCIUncompressedLayer)
+	scan := func(flag string) (int, string) {
+		return execute(t, "--image", ref, "--output", t.TempDir()+"/sbom.json", "--cache-dir", dir, flag)
+	}
+	scan("--max-nesting=3")
+	if _, said := scan("--max-nesting=2"); !strings.Contains(said, "more than 2 deep") {
+		t.Errorf("got %s", said)
+	}
+	if code, said := scan("--cache-size=10"); code != 0 || len(testenv.Must(os.ReadDir(dir))(t)) > 0 {
+		t.Errorf("the cache is not empty: %s", said)
+	}
+}
+
+func TestManyLinksToLargeFilesCostTwoMoreReadingsAtMost(t *testing.T) {
+	var entries []string
+	for i := range 5 {
+		entries = append(entries, fmt.Sprintf(`store/%d={"name":"p%[1]d","version":"1.0.0"}%s`, i, strings.Repeat(" ", 1<<20)), fmt.Sprintf("p%d/package.json -> /store/%[1]d", i))
+	}
+	plain := layertest.Tar(t, entries...)
+	reg, downloads := counting(t, plain)
+	if expectPackages(t, push(t, reg, plain, plain, types.OCIUncompressedLayer), 5); downloads.Load() != 3 {
+		t.Errorf("it was downloaded %d times", downloads.Load())
 	}
 }

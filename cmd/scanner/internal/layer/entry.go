@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -14,11 +15,14 @@ import (
 
 const (
 	bufferSize = 256 << 10
-	// maxSpare bounds what a layer keeps on a guess.
-	maxSpare = 256 << 20
+	// maxSpare bounds what a layer keeps on a guess, and maxSpareAgain that once a guess has been wrong.
+	maxSpare, maxSpareAgain = 256 << 20, 2 << 30
 
 	whiteout, opaque = ".wh.", ".wh..wh..opq"
 )
+
+// chooser says whether a file has to be kept, and whether it is worth keeping if there is room.
+type chooser func(path string, size int64) (needed, spare bool)
 
 // pass is one reading of a layer.
 type pass struct {
@@ -26,9 +30,11 @@ type pass struct {
 	layer  *Layer
 	budget *budget
 	// only, if it is set, replaces the Filter.
-	only   func(path string, size int64) bool
-	buffer []byte
-	spool  struct {
+	only chooser
+	// linkedTo holds the keys of HardLinks by their targets.
+	linkedTo map[string][]string
+	buffer   []byte
+	spool    struct {
 		file        *os.File
 		size, spare int64
 	}
@@ -40,8 +46,8 @@ type pass struct {
 }
 
 func newPass(r *Reader, source Source, budget *budget, spool *os.File) *pass {
-	p := &pass{Reader: r, budget: budget, buffer: make([]byte, bufferSize), layer: &Layer{
-		Index:  Index{Root: &Dir{}, Executables: map[string]string{}, HardLinks: map[string]string{}},
+	p := &pass{Reader: r, budget: budget, linkedTo: map[string][]string{}, buffer: make([]byte, bufferSize), layer: &Layer{
+		Index:  Index{Root: &Dir{}, Executables: map[string]string{}, HardLinks: map[string]string{}, Replaced: map[string]string{}},
 		Source: source, reader: r, kept: map[string]*content{}, files: []*os.File{spool},
 	}}
 	p.spool.file = spool
@@ -49,8 +55,7 @@ func newPass(r *Reader, source Source, budget *budget, spool *os.File) *pass {
 }
 
 func (p *pass) spend(more Usage) error {
-	p.layer.Usage.Bytes += more.Bytes
-	p.layer.Usage.Files += more.Files
+	p.layer.Usage.add(more)
 	return p.budget.spend(more)
 }
 
@@ -87,6 +92,13 @@ func (p *pass) add(ctx context.Context, header *tar.Header, body io.Reader) erro
 	delete(p.layer.kept, at)
 	delete(p.layer.Executables, at)
 	delete(p.layer.HardLinks, at)
+	for _, link := range p.linkedTo[at] {
+		if p.layer.HardLinks[link] == at {
+			delete(p.layer.HardLinks, link)
+			p.layer.Replaced[link] = at
+		}
+	}
+	delete(p.linkedTo, at)
 
 	switch {
 	case name == opaque:
@@ -98,7 +110,7 @@ func (p *pass) add(ctx context.Context, header *tar.Header, body io.Reader) erro
 	case header.Typeflag == tar.TypeSymlink:
 		dir.addLink(name, header.Linkname)
 	case header.Typeflag == tar.TypeLink:
-		return p.addHardLink(dir, at, header.Linkname)
+		return p.addHardLink(ctx, dir, at, header.Linkname)
 	default:
 		dir.addFile(name)
 		return p.addContent(ctx, at, size, body)
@@ -106,7 +118,7 @@ func (p *pass) add(ctx context.Context, header *tar.Header, body io.Reader) erro
 	return nil
 }
 
-func (p *pass) addHardLink(dir *Dir, at, written string) error {
+func (p *pass) addHardLink(ctx context.Context, dir *Dir, at, written string) error {
 	targetDir, target, err := p.locate(written)
 	p.last.dir = nil
 	if link, ok := targetDir.Links[path.Base(target)]; ok {
@@ -115,9 +127,9 @@ func (p *pass) addHardLink(dir *Dir, at, written string) error {
 	}
 	dir.addFile(path.Base(at))
 	if kept := p.layer.kept[target]; kept == nil {
-		p.layer.HardLinks[at] = target
-	} else {
-		p.layer.kept[at], kept.spare = kept, kept.spare && !p.Filter.Wants(at)
+		p.layer.HardLinks[at], p.linkedTo[target] = target, append(p.linkedTo[target], at)
+	} else if p.layer.kept[at] = kept; err == nil && kept.spare && p.only == nil && p.Filter.Wants(at) {
+		kept.spare, err = false, p.measure(ctx, at, kept.reader(), 1)
 	}
 	if kind := p.layer.Executables[target]; kind != "" {
 		p.layer.Executables[at] = kind
@@ -128,15 +140,18 @@ func (p *pass) addHardLink(dir *Dir, at, written string) error {
 func (p *pass) addContent(ctx context.Context, at string, size int64, body io.Reader) error {
 	var magic [4]byte
 	n, err := io.ReadFull(body, magic[:min(size, int64(len(magic)))])
-	if err != nil {
+	if errors.Is(err, ErrDamaged) {
+		return err
+	} else if err != nil {
 		return damaged(err)
 	}
 	var wanted, spare, executable bool
 	if p.only != nil {
-		spare = p.only(at, size)
+		needed, worth := p.only(at, size)
+		spare = needed || worth && p.hasRoom(size, maxSpareAgain)
 	} else {
 		wanted, executable = p.Filter.Wants(at), isExecutable(magic)
-		spare = likely(at, size) && p.spool.spare+size <= maxSpare
+		spare = likely(at, size) && p.hasRoom(size, maxSpare)
 	}
 	if !wanted && !spare && !executable {
 		return nil
@@ -157,10 +172,15 @@ func (p *pass) addContent(ctx context.Context, at string, size int64, body io.Re
 	if p.layer.kept[at], kept.spare = kept, !wanted; kept.spare {
 		p.spool.spare += size
 	}
-	if wanted || p.only != nil && size > 0 && p.Filter.Wants(at) {
+	if wanted {
 		return p.measure(ctx, at, kept.reader(), 1)
 	}
 	return nil
+}
+
+// hasRoom leaves half of the disk for what is needed.
+func (p *pass) hasRoom(size, most int64) bool {
+	return p.spool.spare+size <= most && (p.Limits.Disk == 0 || p.disk.Load()+size <= p.Limits.Disk/2)
 }
 
 // isExecutable knows ELF, PE, and Mach-O in each byte order and width.
@@ -179,7 +199,7 @@ func likely(at string, size int64) bool {
 func (p *pass) keep(body io.Reader, size int64) (*content, error) {
 	kept := &content{file: p.spool.file, offset: p.spool.size}
 	p.spool.size += size
-	err := p.budget.occupy(size)
+	err := p.occupy(size)
 	if err == nil {
 		kept.size, err = io.CopyBuffer(io.NewOffsetWriter(kept.file, kept.offset), struct{ io.Reader }{body}, p.buffer)
 	}
@@ -188,6 +208,6 @@ func (p *pass) keep(body io.Reader, size int64) (*content, error) {
 
 // rewind gives up the end of the spool.
 func (p *pass) rewind(size int64) {
-	p.budget.disk.Add(size - p.spool.size)
+	p.disk.Add(size - p.spool.size)
 	p.spool.size = size
 }

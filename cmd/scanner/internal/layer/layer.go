@@ -36,6 +36,8 @@ type Index struct {
 	Executables map[string]string
 	// HardLinks holds the targets of those whose content was not at hand, perhaps being in a lower layer.
 	HardLinks map[string]string
+	// Replaced holds such targets that a later entry of this layer took the place of.
+	Replaced map[string]string
 	// Size is the sum of its files' sizes, and Usage what it counts for against the Limits.
 	Size  int64
 	Usage Usage
@@ -63,9 +65,12 @@ type Layer struct {
 	files []*os.File
 	// saved is set while a cache has everything that has been read from it.
 	saved bool
+	// missed is set once it has been read again.
+	missed bool
 }
 
 // smallFile is the size up to which reading a layer again keeps every file, so that it seldom happens twice.
+// If it does, files of any size are kept.
 const smallFile = 1 << 20
 
 // Content returns a regular file's. If that was not kept, the layer is fetched again: a wrong guess
@@ -83,6 +88,9 @@ func (l *Layer) Content(ctx context.Context, path string) (*io.SectionReader, er
 		return nil, fs.ErrNotExist
 	}
 	if kept.spare {
+		if err := l.measure(ctx, path, kept); err != nil {
+			return nil, err
+		}
 		kept.spare, l.saved = false, false
 	}
 	return kept.reader(), nil
@@ -90,10 +98,10 @@ func (l *Layer) Content(ctx context.Context, path string) (*io.SectionReader, er
 
 func (l *Layer) fetch(ctx context.Context, missed string) error {
 	l.reader.Log.Printf("Reading the layer %s again for %q", l.DiffID, missed)
-	again, err := l.reader.stream(ctx, l.Source, &budget{limits: l.reader.Limits}, func(path string, size int64) bool {
-		return path == missed || size <= smallFile && l.kept[path] == nil
+	again, err := l.reader.stream(ctx, l.Source, &budget{limits: l.reader.Limits}, func(path string, size int64) (needed, spare bool) {
+		return path == missed || path == l.Replaced[missed], (size <= smallFile || l.missed) && l.kept[path] == nil
 	})
-	if err != nil {
+	if l.missed = true; err != nil {
 		return err
 	}
 	l.files = append(l.files, again.files...)

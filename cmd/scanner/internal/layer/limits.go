@@ -1,7 +1,6 @@
 package layer
 
 import (
-	"archive/zip"
 	"context"
 	"io"
 	"math"
@@ -10,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/dustin/go-humanize"
+	"github.com/klauspost/compress/zip" // as the catalogers use, so it has their decompressors
 
 	"github.com/stocktake-k8s/stocktake/internal/report"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
@@ -32,12 +32,19 @@ var DefaultLimits = Limits{Bytes: 128 << 30, Files: 4_000_000, Nesting: 8}
 const maxPath = 4096
 
 // Usage is a part of the Limits.
-type Usage struct{ Bytes, Files int64 }
+type Usage struct {
+	Bytes, Files int64
+	Nesting      int
+}
+
+func (u *Usage) add(more Usage) {
+	u.Bytes, u.Files, u.Nesting = u.Bytes+more.Bytes, u.Files+more.Files, max(u.Nesting, more.Nesting)
+}
 
 // budget is what the layers of an image have used.
 type budget struct {
-	limits             Limits
-	bytes, files, disk atomic.Int64
+	limits       Limits
+	bytes, files atomic.Int64
 }
 
 func tooLarge(format string, args ...any) error {
@@ -50,13 +57,15 @@ func (b *budget) spend(more Usage) error {
 		return tooLarge("it unpacks to more than %s, which is the scanner's --max-size", humanize.IBytes(uint64(b.limits.Bytes)))
 	case b.files.Add(more.Files) > b.limits.Files:
 		return tooLarge("it has more than %d files, which is the scanner's --max-files", b.limits.Files)
+	case more.Nesting > b.limits.Nesting:
+		return tooLarge("it nests archives more than %d deep, which is the scanner's --max-nesting", b.limits.Nesting)
 	}
 	return nil
 }
 
-func (b *budget) occupy(size int64) error {
-	if b.disk.Add(size) > b.limits.Disk && b.limits.Disk > 0 {
-		return tooLarge("the files that name its packages need more than the %s of disk that a Job has", humanize.IBytes(uint64(b.limits.Disk)))
+func (r *Reader) occupy(size int64) error {
+	if r.disk.Add(size) > r.Limits.Disk && r.Limits.Disk > 0 {
+		return tooLarge("the files that have to be examined need more than the %s of disk that a Job has", humanize.IBytes(uint64(r.Limits.Disk)))
 	}
 	return nil
 }
@@ -67,7 +76,7 @@ func (p *pass) measure(ctx context.Context, name string, content *io.SectionRead
 	archive, _ := zip.NewReader(content, content.Size())
 	if archive == nil {
 		return ctx.Err()
-	} else if depth > p.Limits.Nesting {
+	} else if p.layer.Usage.add(Usage{Nesting: depth}); depth > p.Limits.Nesting {
 		return tooLarge("%.200q nests archives more than %d deep, which is the scanner's --max-nesting", name, p.Limits.Nesting)
 	}
 	for _, entry := range archive.File {
@@ -93,6 +102,21 @@ func (p *pass) measure(ctx context.Context, name string, content *io.SectionRead
 		}
 	}
 	return nil
+}
+
+// measure is for a file that was kept on a guess, and is now asked for.
+func (l *Layer) measure(ctx context.Context, name string, kept *content) error {
+	if archive, _ := zip.NewReader(kept.reader(), kept.size); archive == nil {
+		return ctx.Err()
+	}
+	spool, err := newSpool()
+	if err != nil {
+		return err
+	}
+	defer spool.Close()
+	p := newPass(l.reader, l.Source, l.reader.budget(), spool)
+	defer func() { l.Usage.add(p.layer.Usage) }()
+	return p.measure(ctx, name, kept.reader(), 1)
 }
 
 // untilError ends where a damaged archive does. That is no fault of the layer's.

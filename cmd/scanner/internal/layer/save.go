@@ -11,7 +11,7 @@ import (
 )
 
 // Format changes whenever a saved layer would be read or filled differently.
-const Format = "1"
+const Format = "2"
 
 // A saved layer is its contents, then saved as a gob, then a trailer.
 type saved struct {

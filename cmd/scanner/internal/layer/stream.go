@@ -12,6 +12,7 @@ import (
 	"log"
 	"os"
 	"sync"
+	"sync/atomic"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/klauspost/compress/zstd"
@@ -33,6 +34,8 @@ type Reader struct {
 
 	once   sync.Once
 	shared budget
+	// disk counts the bytes that are kept.
+	disk atomic.Int64
 }
 
 func (r *Reader) budget() *budget {
@@ -45,18 +48,16 @@ func (r *Reader) Read(ctx context.Context, source Source) (*Layer, error) {
 	return r.stream(ctx, source, r.budget(), nil)
 }
 
-func (r *Reader) stream(ctx context.Context, source Source, budget *budget, only func(path string, size int64) bool) (*Layer, error) {
+func (r *Reader) stream(ctx context.Context, source Source, budget *budget, only chooser) (*Layer, error) {
 	raw, err := source.Open()
 	if err != nil {
 		return nil, err
 	}
 	defer raw.Close()
-	file, err := os.CreateTemp("", "stocktake-")
+	file, err := newSpool()
 	if err != nil {
 		return nil, err
 	}
-	_ = os.Remove(file.Name()) // it now goes with the process, however that ends
-
 	p := newPass(r, source, budget, file)
 	p.only = only
 	fetched := &watched{ctx: ctx, Reader: raw}
@@ -70,6 +71,14 @@ func (r *Reader) stream(ctx context.Context, source Source, budget *budget, only
 		return nil, errors.Join(err, file.Close())
 	}
 	return p.layer, nil
+}
+
+func newSpool() (*os.File, error) {
+	file, err := os.CreateTemp("", "stocktake-")
+	if err == nil {
+		_ = os.Remove(file.Name()) // it now goes with the process, however that ends
+	}
+	return file, err
 }
 
 func damaged(err error) error { return fmt.Errorf("%w: %w", ErrDamaged, err) }

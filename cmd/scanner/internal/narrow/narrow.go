@@ -18,15 +18,18 @@ import (
 )
 
 // programs are large, and each of their patterns matches a number like 1.2.3 and nothing further
-// than reach from it. A test holds that against Syft's source.
+// than their reach from it. A test holds that against Syft's source.
 var programs = []string{
 	"arangosh", "auditbeat", "bun", "cabal", "chrome", "consul", "dart", "deno", "elastic-agent", "envoy", "filebeat", "fluent-bit",
 	"heartbeat", "helm", "metricbeat", "mongod", "nginx-ingress-controller", "node", "packetbeat", "stack", "traefik",
 }
 
+// farReaching have patterns that skip up to 1,000 characters, of up to four bytes each. The others' skip under 300.
+var farReaching = []string{"envoy", "helm", "nginx-ingress-controller"}
+
 const (
-	reach = 1280
-	chunk = 1 << 20
+	nearReach, farReach = 1280, 4352
+	chunk               = 1 << 20
 	// longestNumber is how far chunks overlap.
 	longestNumber = 64
 	// maxExcerpt bounds memory. A file with more is shown whole.
@@ -55,7 +58,11 @@ func (r *resolver) FileContentsByLocation(location file.Location) (io.ReadCloser
 		return whole, err
 	}
 	if r.last != location.RealPath {
-		if r.excerpt, err = excerpt(content.SectionReader); err != nil {
+		reach := nearReach
+		if slices.Contains(farReaching, path.Base(location.AccessPath)) {
+			reach = farReach
+		}
+		if r.excerpt, err = excerpt(content.SectionReader, reach); err != nil {
 			return nil, err
 		}
 		r.last = location.RealPath
@@ -67,11 +74,11 @@ func (r *resolver) FileContentsByLocation(location file.Location) (io.ReadCloser
 }
 
 // excerpt joins the stretches within reach of a number like 1.2.3.
-func excerpt(content *io.SectionReader) (joined []byte, err error) {
+func excerpt(content *io.SectionReader, reach int) (joined []byte, err error) {
 	buffer := make([]byte, reach+chunk+longestNumber+reach)
 	var copied int64 // the offset up to which the file has been taken or passed over
 	for offset := int64(0); offset < content.Size() && len(joined) <= maxExcerpt; offset += chunk {
-		base := max(offset-reach, 0)
+		base := max(offset-int64(reach), 0)
 		n, err := content.ReadAt(buffer, base)
 		if err != nil && !errors.Is(err, io.EOF) {
 			return nil, err

@@ -7,6 +7,7 @@ import (
 	"go/token"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -19,7 +20,8 @@ import (
 
 var (
 	threeParts = regexp.MustCompile(`(\]|\d|\)|\\d)\+?\\\.(\[[0-9-]+\]|\\d|\d)+\+?\\\.(\[0-9\]|\\d|\d)`)
-	farReach   = regexp.MustCompile(`(^|[^\\])\.[*+]|\[\^[^]]*\][*+]|,(1\d*[1-9]\d*|[2-9])\d{3,}\}|,1[1-9]\d\d\}`)
+	skipsFar   = regexp.MustCompile(`,([3-9]\d\d|\d{4,})\}`)
+	unbounded  = regexp.MustCompile(`(^|[^\\])\.[*+]|\[\^[^]]*\][*+]|,(1\d*[1-9]\d*|[2-9])\d{3,}\}|,1[1-9]\d\d\}`)
 )
 
 // matchers returns the expression of each classifier's matcher by its class, and Syft's variables by name.
@@ -58,7 +60,7 @@ func TestEveryPatternOfANarrowedProgramIsNearAVersion(t *testing.T) {
 				if call, ok := node.(*ast.SelectorExpr); ok && call.Sel.Name != "MatchAny" && call.Sel.Name != "FileContentsVersionMatcher" {
 					t.Errorf("%s uses %s", classifier.Class, call.Sel.Name)
 				} else if text, ok := node.(*ast.BasicLit); ok {
-					if patterns++; !threeParts.MatchString(text.Value) || farReach.MatchString(text.Value) {
+					if patterns++; !threeParts.MatchString(text.Value) || unbounded.MatchString(text.Value) || skipsFar.MatchString(text.Value) && !slices.Contains(farReaching, program) {
 						t.Errorf("%s has the pattern %s", classifier.Class, text.Value)
 					}
 				}
@@ -71,13 +73,14 @@ func TestEveryPatternOfANarrowedProgramIsNearAVersion(t *testing.T) {
 }
 
 func TestAnExcerptHasWhatSurroundsEachVersion(t *testing.T) {
+	const reach = nearReach
 	for _, at := range []int{0, reach, chunk - 3, chunk - 2, chunk - 1, chunk, 2*chunk - 6} {
 		file := make([]byte, 2*chunk)
 		for i := range file {
 			file[i] = "ab.c1.2 "[i%8]
 		}
 		copy(file[at:], "1.22.3")
-		got := testenv.Must(excerpt(io.NewSectionReader(bytes.NewReader(file), 0, int64(len(file)))))(t)
+		got := testenv.Must(excerpt(io.NewSectionReader(bytes.NewReader(file), 0, int64(len(file))), reach))(t)
 		if !bytes.Contains(got, file[max(at-1200, 0):min(at+1200, len(file))]) || len(got) > 3*reach {
 			t.Errorf("at %d: got %d bytes", at, len(got))
 		}

@@ -32,11 +32,15 @@ func (m match) rank() int {
 func (f *FS) FilesByGlob(patterns ...string) ([]file.Location, error) {
 	var all []match
 	for _, text := range patterns {
-		var found []match
+		var (
+			found []match
+			whole bool
+		)
 		text = glob.Clean(text)
 		if named := f.globs.Named(text); named != nil && strings.HasPrefix(text, "**/") {
-			found = f.byName(named)
-		} else {
+			found, whole = f.byName(named)
+		}
+		if !whole {
 			found = f.byWalking(strings.Split(strings.TrimPrefix(text, "/"), "/"))
 		}
 		slices.SortFunc(found, func(a, b match) int { return cmp.Or(a.rank()-b.rank(), cmp.Compare(a.access, b.access)) })
@@ -45,30 +49,33 @@ func (f *FS) FilesByGlob(patterns ...string) ([]file.Location, error) {
 	return f.locations(all), nil
 }
 
-// byName looks only at the few files whose names some cataloger asks for.
-func (f *FS) byName(patterns []glob.Pattern) (found []match) {
+// byName looks only at the few files whose names some cataloger asks for. It gives up on one with too many paths.
+func (f *FS) byName(patterns []glob.Pattern) (found []match, whole bool) {
 	for _, e := range f.named {
 		for _, pattern := range patterns {
 			if !pattern.MatchName(e.name) {
 				continue
 			}
 			if target, ok := f.follow(e); ok && !target.isDir() {
-				if access, ok := f.alias(e, pattern); ok {
+				if access, sure := f.alias(e, pattern); !sure {
+					return nil, false
+				} else if access != "" {
 					found = append(found, match{target, access})
 				}
 			}
 		}
 	}
-	return found
+	return found, true
 }
 
 // alias returns a path to an entry that matches: its own, or one through links to its directories.
-func (f *FS) alias(e entry, pattern glob.Pattern) (string, bool) {
+func (f *FS) alias(e entry, pattern glob.Pattern) (access string, sure bool) {
 	type way struct {
 		dir  *dir
 		rest string
 	}
-	for queue, i := []way{{e.dir, e.name}}, 0; i < min(len(queue), maxAliases); i++ {
+	queue := []way{{e.dir, e.name}}
+	for i := 0; i < min(len(queue), maxAliases); i++ {
 		whole := join(queue[i].dir.path, queue[i].rest)
 		if pattern.Match(whole) {
 			return whole, true
@@ -79,7 +86,7 @@ func (f *FS) alias(e entry, pattern glob.Pattern) (string, bool) {
 			}
 		}
 	}
-	return "", false
+	return "", len(queue) < maxAliases
 }
 
 // step is a directory that a search has reached, and how many of its segments that took.

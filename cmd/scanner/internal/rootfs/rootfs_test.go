@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"log"
@@ -63,6 +64,10 @@ func describe(t *testing.T, files *FS, locations []file.Location) string {
 }
 
 func TestLayersStackAsInAContainer(t *testing.T) {
+	var manyLinks string
+	for i := range 2 * maxAliases {
+		manyLinks += fmt.Sprintf(", l%d -> data", i)
+	}
 	for name, c := range map[string]struct{ layers, pattern, want string }{
 		"a higher file wins":                      {"d/a=1, d/b=2 | d/a=3", "/**", "/d/a=3 /d/b=2"},
 		"so does a later one":                     {"a=1, a=2, b=1, b -> a, c -> a, c=3", "/**", "/a=2 /c=3"},
@@ -77,6 +82,8 @@ func TestLayersStackAsInAContainer(t *testing.T) {
 		"dots follow the real directory":          {"usr/lib/l -> ../a, usr/a=1, a=2, lib -> usr/lib", "/lib/l", "/lib/l=1"},
 		"a hard link outlives its target":         {"a=1, b => a | .wh.a=", "/**", "/b=1"},
 		"and may lead to a lower layer":           {"a=1 | b => a | a=2", "/**", "/a=2 /b=1"},
+		"or be replaced in its own":               {"a=1, b => a, a=2, c=3, d => c, c -> b", "/[abd]", "/a=2 /b=1 /d=3"},
+		"a directory may have many links":         {"data/status=1, z/lib/db -> /data" + manyLinks, "**/lib/db/{status,other}", "/z/lib/db/status=1"},
 		"a name cannot climb out":                 {"../../a=1, /b=2, l -> ../../.., l/c=3", "/*", "/a=1 /b=2 /c=3"},
 		"nor can a link":                          {"l -> /etc/passwd, m -> ../../../etc/passwd", "/**", ""},
 		"a loop of links leads nowhere":           {"a -> b, b -> a, d/up -> .., d/f=1", "/**", "/d/f=1"},

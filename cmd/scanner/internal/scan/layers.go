@@ -97,6 +97,7 @@ func (s *Scanner) save(files *wanted.Files, blobs []blob, layers []*layer.Layer)
 	if s.Cache.Dir == "" {
 		return
 	}
+	defer s.Cache.Trim()
 	var err error
 	for i, l := range layers {
 		if size, unsaved := l.Unsaved(); unsaved && err == nil {
