@@ -49,6 +49,8 @@ type Found struct {
 	Images []Image `json:"images"`
 	// Similar names packages that start like one that was not found.
 	Similar []string `json:"similar,omitempty"`
+	// Near has sentences on packages that run and do not match, but may be what was meant.
+	Near []string `json:"near,omitempty"`
 	Gaps
 }
 
@@ -69,11 +71,23 @@ type Row struct {
 	PURL      string   `json:"purl,omitempty"`
 	Licenses  []string `json:"licenses,omitempty"`
 	Image     string   `json:"image"`
+	// OtherRefs are the digest's other names. The workload uses one of them, or Image.
+	OtherRefs []string `json:"otherRefs,omitempty"`
 	Digest    string   `json:"digest,omitempty"`
 	ImageScan string   `json:"imageScan"`
 	Namespace string   `json:"namespace"`
 	// Workload is Kind/name, or says how many more there are than a record holds.
 	Workload string `json:"workload"`
+}
+
+// Refs lists the image's first few names.
+func (r Row) Refs() string {
+	const others = 2
+	refs := append([]string{r.Image}, r.OtherRefs[:min(len(r.OtherRefs), others)]...)
+	if more := len(r.OtherRefs) - others; more > 0 {
+		refs = append(refs, fmt.Sprint(more, " more"))
+	}
+	return strings.Join(refs, " or ")
 }
 
 // Rows lists each workload of each image of each match.
@@ -84,7 +98,7 @@ func (f *Found) Rows() iter.Seq[Row] {
 				image := f.Images[i]
 				row := Row{
 					Package: match.Name, Version: match.Version, Uncertain: match.Uncertain, PURL: match.PURL, Licenses: match.Licenses,
-					Image: image.Name(), Digest: image.Digest, ImageScan: image.ID,
+					Image: image.Name(), OtherRefs: image.Refs[min(1, len(image.Refs)):], Digest: image.Digest, ImageScan: image.ID,
 				}
 				for _, workload := range image.Workloads {
 					if row.Namespace, row.Workload = workload.Namespace, WorkloadName(workload); !yield(row) {
@@ -109,7 +123,7 @@ func (f *Found) WriteCSV(w io.Writer) error {
 	out := csv.NewWriter(w)
 	_ = out.Write([]string{"package", "version", "uncertain", "purl", "licenses", "image", "digest", "namespace", "workload"}) // Error reports it
 	for row := range f.Rows() {
-		cells := []string{row.Package, row.Version, strconv.FormatBool(row.Uncertain), row.PURL, strings.Join(row.Licenses, "; "), row.Image, row.Digest, row.Namespace, row.Workload}
+		cells := []string{row.Package, row.Version, strconv.FormatBool(row.Uncertain), row.PURL, strings.Join(row.Licenses, "; "), row.Refs(), row.Digest, row.Namespace, row.Workload}
 		for i, cell := range cells {
 			if cells[i] = Printable(cell); strings.IndexAny(strings.TrimSpace(cell), "=+-@") == 0 {
 				cells[i] = "'" + cells[i]
@@ -141,6 +155,8 @@ func (g Gaps) Sentences() []string {
 	said := []string{fmt.Sprintf("Searched %d of %d images in scope; %d could not be searched.", g.Searched, g.Searched+g.Unsearched, g.Unsearched)}
 	if len(g.UncoveredNamespaces) > 0 {
 		said = append(said, "No scan covers these namespaces: "+strings.Join(g.UncoveredNamespaces, ", ")+".")
+	} else if !g.NamespacesUnknown && g.Namespace != "" {
+		said = append(said, "Only the namespace "+g.Namespace+" was searched.")
 	} else if !g.NamespacesUnknown {
 		said = append(said, "No namespace is without a scan.")
 	}

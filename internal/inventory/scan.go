@@ -17,10 +17,10 @@ type Coverage struct {
 	Covered int `json:"covered"`
 }
 
-// Percent is rounded down to a tenth, so that only all is 100.
+// Percent is rounded down to a tenth, so that only all is 100. It is zero with no images.
 func (c Coverage) Percent() float64 {
 	if c.Images == 0 {
-		return 100
+		return 0
 	}
 	return math.Floor(1000*float64(c.Covered)/float64(c.Images)) / 10
 }
@@ -89,6 +89,8 @@ type Overview struct {
 
 // Gaps is what a search cannot see.
 type Gaps struct {
+	// Namespace is the only one that the rest is about, if the search named one.
+	Namespace string `json:"namespace,omitempty"`
 	// Searched and Unsearched count the distinct images in scope.
 	Searched   int `json:"searched"`
 	Unsearched int `json:"unsearched"`

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	pep440 "github.com/aquasecurity/go-pep440-version"
@@ -32,10 +33,13 @@ func Parse(text string) (r Range, err error) {
 		var bounds []bound
 		for rest := strings.TrimSpace(alternative); rest != "" || bounds == nil; {
 			found := boundText.FindStringSubmatch(rest)
-			if found == nil || strings.HasSuffix(found[2], ".x") {
+			if found == nil || strings.HasSuffix(strings.ToLower(found[2]), ".x") {
 				return nil, fmt.Errorf("the version range %.100q cannot be read at %.40q: write bounds with <, <=, >, >=, = or !=, as in '>=2.0, <2.17.1'", text, rest)
 			}
 			bounds, rest = append(bounds, bound{cmp.Or(found[1], "="), found[2]}), rest[len(found[0]):]
+		}
+		if len(bounds) > 1 && slices.ContainsFunc(bounds, func(b bound) bool { return strings.Trim(b.operator, "=") == "" }) {
+			return nil, fmt.Errorf("the version range %.100q asks for one version and more at once: put || between alternatives", text)
 		}
 		r = append(r, bounds)
 	}
@@ -61,6 +65,24 @@ func (r Range) Holds(kind, version string) (bool, error) {
 	return r == nil, nil
 }
 
+var packaging = regexp.MustCompile(`^[0-9]+:|(\+(dfsg|ds)[^-]*)?-[^-]*$`)
+
+// Nearly reports whether a distribution's version would be in the range but for its epoch or its
+// revision, which advisories often leave out.
+func (r Range) Nearly(kind, version string) bool {
+	if kind != "deb" && kind != "rpm" && kind != "apk" {
+		return false
+	}
+	upstream, _ := r.Holds(kind, packaging.ReplaceAllString(version, ""))
+	revised, _ := r.Holds(kind, version[strings.Index(version, ":")+1:])
+	return upstream && !r.names("-:") || revised && !r.names(":")
+}
+
+// names reports whether a bound has one of the characters.
+func (r Range) names(characters string) bool {
+	return slices.ContainsFunc(slices.Concat(r...), func(b bound) bool { return strings.ContainsAny(b.version, characters) })
+}
+
 func (b bound) accepts(order int) bool {
 	if b.operator == "!=" {
 		return order != 0
@@ -81,6 +103,9 @@ func compare(kind, a, b string) (int, error) {
 	case "apk":
 		return parsed(a, b, apk.NewVersion, func(a, b apk.Version) int { return a.Compare(b) })
 	case "pypi":
+		if !strings.Contains(b, "+") { // a local label counts only against another
+			a, _, _ = strings.Cut(a, "+")
+		}
 		return parsed(a, b, pep440.Parse, pep440.Version.Compare)
 	case "maven":
 		return parsed(a, b, maven.NewVersion, maven.Version.Compare)

@@ -37,12 +37,29 @@ func TestRanges(t *testing.T) {
 			t.Errorf("%q: got %t", text, got)
 		}
 	}
-	for _, text := range []string{"<", "^1.2", "1.x", "1.*", "<1 ||", "latest", "<<1"} {
+	for _, text := range []string{"<", "^1.2", "1.x", "1.*", "<1 ||", "latest", "<<1", "1.X", "1.0, 2.0"} {
 		if _, err := Parse(text); err == nil {
 			t.Errorf("%q was read", text)
 		}
 	}
 	if _, err := testenv.Must(Parse("<2"))(t).Holds("maven", "UNKNOWN"); err == nil {
 		t.Error("UNKNOWN has a place in the order")
+	}
+}
+
+func TestVersionsAsAdvisoriesWriteThem(t *testing.T) {
+	for _, c := range []struct {
+		kind, version, text string
+		holds, nearly       bool
+	}{
+		{"deb", "1:9.2p1-2", ">=8.5p1, <9.8p1", false, true}, {"deb", "5.6.0-0.2", "5.6.0 || 5.6.1", false, true}, {"deb", "1:1.2.13+dfsg-1", "1.2.13", false, true},
+		{"rpm", "1:3.0.7-20.el9", "<3.0.7-27.el9", false, true}, {"apk", "8.4.0-r1", "<=8.4.0", false, true},
+		{"deb", "1:9.2p1-3", "<1:9.2p1-3", false, false}, {"deb", "5.6.0-2", "<5.6.0-2", false, false}, {"deb", "1:9.9-1", "<9.8", false, false},
+		{"npm", "1.0.0-rc1", "1.0.0", false, false}, {"pypi", "2.1.0+cpu", "<=2.1.0", true, false}, {"pypi", "2.1.0+cpu", "2.1.0+gpu", false, false},
+	} {
+		r := testenv.Must(Parse(c.text))(t)
+		if holds, nearly := testenv.Must(r.Holds(c.kind, c.version))(t), r.Nearly(c.kind, c.version); holds != c.holds || nearly != c.nearly {
+			t.Errorf("%+v: got %t and %t", c, holds, nearly)
+		}
 	}
 }

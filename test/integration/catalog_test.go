@@ -108,7 +108,7 @@ func TestFindFollowsWorkloadsAndSaysWhatItCannotSee(t *testing.T) {
 	}
 	w.catalog.Kill()
 	testenv.Check(t, errors.Join(os.RemoveAll(w.catalog.Data), os.Remove(file("reg.test/lost:1")), os.Truncate(file("reg.test/cut:1"), 50), w.catalog.Start()))
-	w.sbom.Await(t, "find cut", 3, "Searched 2 of 7", "no such file", "truncated")
+	w.sbom.Await(t, "find cut", 3, "Searched 2 of 7", "has been removed", "truncated")
 	w.sbom.Await(t, "get cut:1", 2, "truncated", "!bomFormat")
 	w.sbom.Await(t, "get sts/other -n "+namespace, 2, "names 6 images")
 	w.sbom.Await(t, "get sts/other --image odd -n "+namespace, 0, "UNKNOWN")
@@ -119,11 +119,15 @@ func TestFindFollowsWorkloadsAndSaysWhatItCannotSee(t *testing.T) {
 	w.Remove(t, old)
 	second.Name, second.Spec.Output.PVC.ClaimName = "second", "unmounted"
 	w.Add(t, second)
-	w.sbom.Await(t, "find pkg:maven/org.test/log -n "+namespace, 0, "WORKLOAD log 2.17.1 reg.test/app:2 "+namespace+" StatefulSet/shop log UNKNOWN", "!2.9.1", "No namespace is without")
+	w.sbom.Await(t, "find pkg:maven/org.test/log -n "+namespace, 0, "WORKLOAD log 2.17.1 reg.test/app:2 "+namespace+" StatefulSet/shop log UNKNOWN", "!2.9.1", "Only the namespace "+namespace)
 	w.sbom.Await(t, "get app:2 --scan second", 2, "add it to the chart's catalog.claims")
 	w.sbom.Await(t, "doctor", 1, "has no claim unmounted", "ok rights")
 	w.sbom.Await(t, "diff app:1 app:2", 1, "changed log maven 2.9.1 2.17.1 added new maven - 1 removed old maven 1 -")
-	w.sbom.Await(t, "find ne -n default", 1, "No scan covers these namespaces: default.")
+	w.sbom.Await(t, "find ne -n default", 3, "No scan covers these namespaces: default.")
+	for args, cause := range map[string]string{"log -n dmeo": "no namespace", "log@2.17.1": "holds a version", "org.test:log:2.17.1": "holds a version"} {
+		w.sbom.Await(t, "find "+args, 2, cause)
+	}
+	w.sbom.Await(t, "find pkg:maven/org.test/new@1.0", 0, "app:2")
 
 	for format, want := range map[string]string{"wide": `=c(<script>\x1b[2J\u202e`, "csv": `'=c(<script>\x1b`, "json": `\u001b[2J\u202e`, "yaml": `\e[2J`} {
 		w.sbom.Await(t, "find --license isc -o "+format, 0, want, "!\x1b", "!\u202e")
@@ -133,6 +137,24 @@ func TestFindFollowsWorkloadsAndSaysWhatItCannotSee(t *testing.T) {
 		if _, page := w.get(w.catalog.Local+path, ""); !strings.HasSuffix(strings.TrimSpace(page), "</html>") || strings.Contains(page, "<script") {
 			t.Errorf("%s is %s", path, page)
 		}
+	}
+}
+
+func TestFindNamesWhatAnAdvisoryMayMean(t *testing.T) {
+	w := newCatalog(t, map[string]string{"reg.test/ssh:1": `{"bomFormat":"CycloneDX","specVersion":"1.6","components":[
+		{"type":"library","name":"openssh-server","version":"1:9.2p1-2","purl":"pkg:deb/debian/openssh-server@1%3A9.2p1-2?upstream=openssh"}]}`})
+	namespace, empty := w.Namespace(t), harness.NewScan(w.Namespace(t))
+	w.pod(namespace, "gate", "reg.test/ssh:1")
+	w.pod(namespace, "door", "reg.test/ssh:1-other")
+	w.Add(t, empty)
+	w.Add(t, harness.NewScan(namespace))
+	w.sbom.Await(t, "find openssh-server --version <1:9.8", 0, "reg.test/ssh:1 or reg.test/ssh:1-other "+namespace+" StatefulSet/door", "!These also run")
+	w.sbom.Await(t, "find openssh-server --version <9.8", 3, "outside the range: openssh-server 1:9.2p1-2.")
+	w.sbom.Await(t, "find openssh --version <9.8", 3, "source package: openssh-server 1:9.2p1-2.")
+	w.sbom.Await(t, "find openssh --version <9", 1, "!These also run")
+	w.sbom.Await(t, "status --watch --fail-under 100 -n "+empty.Namespace, 1, "is NoImagesInScope")
+	if metrics := testenv.Must(w.catalog.Metrics())(t); strings.Contains(metrics, "stocktake_bus_live") {
+		t.Error("the catalog, which is not on the bus, would set off its alert")
 	}
 }
 
@@ -170,5 +192,5 @@ func TestAnExposedCatalogShowsOnlyWhatATokenMayRead(t *testing.T) {
 		}
 	}
 	kubectl("delete rolebinding reader")
-	tenant.Await(t, "find log", 1, "Searched 0 of 0")
+	tenant.Await(t, "find log", 3, "Searched 0 of 0")
 }

@@ -50,6 +50,11 @@ func imageNames(ctx context.Context, c *cluster.Cluster) (names []string) {
 	for _, image := range images {
 		if image.SBOM != nil {
 			names = append(names, image.Refs...)
+			for _, workload := range image.Workloads {
+				if workload.Namespace == c.Namespace {
+					names = append(names, strings.ToLower(workload.Kind)+"/"+workload.Name)
+				}
+			}
 		}
 	}
 	return names

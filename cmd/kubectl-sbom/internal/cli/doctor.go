@@ -13,7 +13,7 @@ import (
 func (a *app) doctor() *cobra.Command {
 	return a.withOutput(&cobra.Command{
 		Use:   "doctor",
-		Short: "Check the services, NATS, rights, Secrets and claims, and say what to fix; exit with 1 if anything is wrong",
+		Short: "Check the services, NATS, rights, Secrets and claims, and say what to fix; exit with 1 if anything is wrong, and 3 if a check was not allowed",
 		Args:  cobra.NoArgs,
 		RunE: a.connected(func(ctx context.Context, c *cluster.Cluster, _ []string) error {
 			findings, err := doctor.Examine(ctx, c, a.narrowed(c))
@@ -31,6 +31,8 @@ func (a *app) doctor() *cobra.Command {
 			}
 			if err == nil && slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Result == doctor.Failed }) {
 				return exitNo
+			} else if err == nil && slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Result == doctor.Skipped }) {
+				return exitUnsure
 			}
 			return err
 		}),

@@ -41,6 +41,8 @@ func (a *app) events() *cobra.Command {
 			}
 			if strings.ContainsAny(namespace, "> \t.") || strings.ContainsAny(name, "> \t/") || namespace == "" || name == "" {
 				return fmt.Errorf("%s/%s cannot name a scan", namespace, name)
+			} else if o.since < 0 {
+				return fmt.Errorf("--since is %s: give how long ago, such as 1h", o.since)
 			}
 			conn, err := o.connect(ctx, c)
 			if err != nil {

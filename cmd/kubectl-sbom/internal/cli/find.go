@@ -26,7 +26,7 @@ func (a *app) find() *cobra.Command {
 
 A name or a licence is matched whole, in any case, and may hold *. A version that cannot be compared
 with the range is listed, with a question mark. The exit code is 0 if something is found, 1 if
-nothing is, and 3 if nothing is but some images could not be searched.`,
+nothing is, and 3 if nothing is but the answer is not certain, for a reason that it gives.`,
 		Example: `  kubectl sbom find log4j-core --version '<2.17.1'
   kubectl sbom find pkg:npm/lodash@4.17.20 -n prod
   kubectl sbom find --license 'AGPL*' -o csv`,
@@ -48,7 +48,7 @@ nothing is, and 3 if nothing is but some images could not be searched.`,
 			switch {
 			case err != nil || len(found.Matches) > 0:
 				return err
-			case found.Unsearched > 0 || len(found.BlockedScans) > 0:
+			case found.Searched == 0 || found.Unsearched > 0 || len(found.BlockedScans) > 0 || len(found.Near) > 0:
 				return exitUnsure
 			}
 			return exitNo
@@ -67,9 +67,11 @@ func (a *app) printFound(found *inventory.Found) (err error) {
 	case a.structured():
 		type answer struct {
 			Results []inventory.Row `json:"results"`
+			Similar []string        `json:"similar,omitempty"`
+			Near    []string        `json:"near,omitempty"`
 			inventory.Gaps
 		}
-		return encode(a, answer{slices.AppendSeq([]inventory.Row{}, found.Rows()), found.Gaps})
+		return encode(a, answer{slices.AppendSeq([]inventory.Row{}, found.Rows()), found.Similar, found.Near, found.Gaps})
 	case a.format == "csv":
 		err = found.WriteCSV(a.out)
 	case len(found.Matches) > 0:
@@ -78,7 +80,7 @@ func (a *app) printFound(found *inventory.Found) (err error) {
 			if row.Uncertain {
 				row.Version += " (?)"
 			}
-			t.row(row.Package, row.Version, row.Image, row.Namespace, row.Workload, row.Digest, strings.Join(row.Licenses, ","), row.PURL)
+			t.row(row.Package, row.Version, row.Refs(), row.Namespace, row.Workload, row.Digest, strings.Join(row.Licenses, ","), row.PURL)
 		}
 		err = t.end()
 		a.note("")
@@ -87,6 +89,9 @@ func (a *app) printFound(found *inventory.Found) (err error) {
 	}
 	if len(found.Similar) > 0 {
 		a.note("Similar names: %s.", strings.Join(found.Similar, ", "))
+	}
+	for _, sentence := range found.Near {
+		a.note("%s", sentence)
 	}
 	a.printGaps(found.Gaps)
 	return err

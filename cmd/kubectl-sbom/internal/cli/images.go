@@ -137,7 +137,7 @@ func fetchOne(ctx context.Context, c *cluster.Cluster, image inventory.Image) (d
 	if err == nil {
 		return data, sbomstore.Verify(data, image.SBOM)
 	} else if kind, _, _ := output.SplitLocation(image.SBOM.Location); kind == kusari.OutputPVC {
-		return nil, fmt.Errorf("only the catalog can read a claim: %w", err)
+		return nil, fmt.Errorf("from the catalog, through which claims are read: %w", err)
 	}
 	data, directErr := fetchDirectly(ctx, c, image)
 	if directErr != nil && !errors.Is(directErr, sbomstore.ErrChanged) {

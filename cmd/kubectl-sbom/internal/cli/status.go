@@ -52,7 +52,7 @@ func (a *app) status() *cobra.Command {
 	}
 	command.Flags().BoolVarP(&watch, "watch", "w", false, "Show progress until no image is pending")
 	command.Flags().DurationVar(&timeout, "timeout", 0, "How long to watch; 0 is for ever")
-	command.Flags().Float64Var(&least, "fail-under", 0, "Exit with 1 if a scan is blocked, or has an SBOM for less than this `percentage` of its images")
+	command.Flags().Float64Var(&least, "fail-under", 0, "Exit with 1 if a scan is blocked, finds no image, or has an SBOM for less than this `percentage` of its images")
 	return a.withOutput(command)
 }
 
@@ -158,7 +158,7 @@ func (a *app) failUnder(summaries []inventory.Scan, least float64) (err error) {
 		return exitNo
 	}
 	for _, s := range summaries {
-		if s.Blocked {
+		if s.Blocked || s.Images == 0 {
 			a.note("%s is %s.", s.ID(), s.Reason)
 			err = exitNo
 		} else if 100*float64(s.Covered) < least*float64(s.Images) {

@@ -2,8 +2,10 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -40,14 +42,14 @@ func (a *app) validate() *cobra.Command {
 		Short:   "Check NamespaceScans with no cluster, and print their next fire times",
 		Example: "  kubectl sbom validate -f scans/\n  kustomize build . | kubectl sbom validate -f -",
 		Args:    cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
+		RunE: func(command *cobra.Command, _ []string) error {
 			kinds, err := podpath.Compile([]podpath.Mapping{{Type: podpath.PodSpecSlice, Path: ".spec", Resources: custom}})
 			if err != nil {
 				return fmt.Errorf("--custom-kinds: %w", err)
 			}
 			var verdicts []verdict
 			for _, given := range files {
-				found, err := a.judge(given, kinds, cmp.Or(from, time.Now().Truncate(time.Minute)).UTC())
+				found, err := a.judge(command.Context(), given, kinds, cmp.Or(from, time.Now().Truncate(time.Minute)).UTC())
 				if err != nil {
 					return err
 				}
@@ -59,27 +61,24 @@ func (a *app) validate() *cobra.Command {
 			return exitNo
 		},
 	}
-	command.Flags().StringArrayVarP(&files, "filename", "f", nil, "A YAML or JSON `file`, a directory of them, or - for standard input")
+	command.Flags().StringArrayVarP(&files, "filename", "f", nil, "A YAML or JSON `file`, a directory with them at any depth, or - for standard input")
 	command.Flags().StringSliceVar(&custom, "custom-kinds", nil, "The `resources` of the chart's workloadMappings, such as rollouts.argoproj.io/v1alpha1")
 	command.Flags().TimeVar(&from, "from", time.Time{}, []string{time.RFC3339, time.DateOnly}, "When the last run ended, in place of now")
 	_ = command.MarkFlagRequired("filename") // the flag exists
 	return a.withOutput(command)
 }
 
-func (a *app) judge(given string, kinds podpath.Kinds, from time.Time) (verdicts []verdict, err error) {
+func (a *app) judge(ctx context.Context, given string, kinds podpath.Kinds, from time.Time) (verdicts []verdict, err error) {
 	files := []string{given}
-	if entries, err := os.ReadDir(given); err == nil {
-		files = nil
-		for _, entry := range entries {
-			if slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(entry.Name()))) {
-				files = append(files, filepath.Join(given, entry.Name()))
-			}
+	if info, err := os.Stat(given); err == nil && info.IsDir() {
+		if files, err = manifestsIn(given); err != nil {
+			return nil, err
 		}
 	}
 	for _, file := range files {
-		objects, err := a.readObjects(file)
-		if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
-			return nil, err
+		objects, err := a.readObjects(ctx, file)
+		if _, unreadable := errors.AsType[*fs.PathError](err); unreadable || ctx.Err() != nil {
+			return nil, cmp.Or(ctx.Err(), err)
 		} else if err != nil {
 			verdicts = append(verdicts, verdict{File: file, Problems: []string{err.Error()}})
 		}
@@ -98,9 +97,28 @@ func (a *app) judge(given string, kinds podpath.Kinds, from time.Time) (verdicts
 	return verdicts, nil
 }
 
-func (a *app) readObjects(name string) ([]manifest.Object, error) {
-	if name == "-" {
-		return manifest.Read(a.in)
+// manifestsIn passes over hidden directories, such as .git.
+func manifestsIn(dir string) (files []string, err error) {
+	err = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && name != "." && strings.HasPrefix(entry.Name(), ".") {
+			return fs.SkipDir
+		} else if err == nil && !entry.IsDir() && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name))) {
+			files = append(files, filepath.Join(dir, name))
+		}
+		return err
+	})
+	return files, err
+}
+
+func (a *app) readObjects(ctx context.Context, name string) ([]manifest.Object, error) {
+	if name == "-" { // through a pipe, which an interrupt can close
+		in, out := io.Pipe()
+		defer context.AfterFunc(ctx, func() { _ = out.CloseWithError(ctx.Err()) })()
+		go func() {
+			_, err := io.Copy(out, a.in)
+			_ = out.CloseWithError(err)
+		}()
+		return manifest.Read(in)
 	}
 	file, err := os.Open(name)
 	if err != nil {

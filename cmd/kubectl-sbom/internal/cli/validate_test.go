@@ -35,6 +35,7 @@ func TestValidateReadsFilesAsPeopleSaveThem(t *testing.T) {
 		"clean": valid, "CRLF": strings.ReplaceAll(valid, "\n", "\r\n"), "CR": strings.ReplaceAll(valid, "\n", "\r"), "a byte order mark": "\uFEFF" + valid,
 		"UTF-16":            testenv.Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(valid))(t),
 		"several documents": "---\n# nothing\n---\napiVersion: v1\nkind: Secret\n--- # next\n" + valid + "---\n", "a blank field": valid + "  job:\n",
+		"a merge": strings.Replace(valid, "    namespaces:", "    <<: {namespaces: [a]}\n    namespaces:", 1), "JSON and a comment": "---\n" + asJSON + "\n# end\n",
 		"JSON": "\uFEFF" + asJSON, "a JSON array": "[" + asJSON + "]", "a List": `{"kind":"List","items":[` + asJSON + "]}", "JSON lines": `{"kind":"Secret"}` + "\n" + asJSON,
 	} {
 		code, said := execute(t, text, "validate", "-f", "-", "--from", "2026-03-26")
@@ -46,16 +47,18 @@ func TestValidateReadsFilesAsPeopleSaveThem(t *testing.T) {
 
 func TestValidateNamesEachMistake(t *testing.T) {
 	for change, want := range map[[2]string]string{
-		{"namespaces:", "namespace:"}:        `unknown field "spec.target.namespace"`,
-		{"[prod]", "prod"}:                   "spec.target.namespaces must be of type array",
-		{"cyclonedx-json", "xml"}:            "spec.scanFormat should be one of",
-		{"0 2 * * *", "0 0 30 2 *"}:          "spec.schedule.cron is",
-		{"[prod]", "[prod]\n    kinds: [A]"}: "that kind is not known",
-		{"v1alpha1", "v1"}:                   "use kusari.dev/v1alpha1",
-		{"name: prod", "name: \"\\e[2J\""}:   `\x1b[2J`,
-		{"spec:", "spec: {}\nspec:"}:         `"spec" already set`,
-		{"  target", "\ttarget"}:             "line 5",
-		{valid, "# nothing"}:                 "holds no NamespaceScan",
+		{"namespaces:", "namespace:"}:                  `unknown field "spec.target.namespace"`,
+		{"[prod]", "prod"}:                             "spec.target.namespaces must be of type array",
+		{"cyclonedx-json", "xml"}:                      "spec.scanFormat should be one of",
+		{"0 2 * * *", "0 0 30 2 *"}:                    "spec.schedule.cron is",
+		{"[prod]", "[prod]\n    kinds: [A]"}:           "that kind is not known",
+		{"v1alpha1", "v1"}:                             "use kusari.dev/v1alpha1",
+		{"name: prod", "name: \"\\e[2J\""}:             `\x1b[2J`,
+		{"spec:", "spec: {}\nspec:"}:                   `"spec" already set`,
+		{"  target", "\ttarget"}:                       "line 5",
+		{"name: prod", "name: prod, labels: {a b: c}"}: "metadata.labels",
+		{valid, `{"kind":"Secret"} {"bad"`}:            "document 2: unexpected EOF",
+		{valid, "# nothing"}:                           "holds no NamespaceScan",
 	} {
 		if code, said := execute(t, strings.Replace(valid, change[0], change[1], 1), "validate", "-f", "-"); code != 1 || !strings.Contains(said, want) || strings.Contains(said, "\x1b") {
 			t.Errorf("%q: %d, %s", change, code, said)

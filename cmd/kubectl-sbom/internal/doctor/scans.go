@@ -27,6 +27,8 @@ func (d *doctor) scans(ctx context.Context, namespace string) {
 	var list kusari.NamespaceScanList
 	if d.failed("scans", d.List(ctx, &list, client.InNamespace(namespace))) {
 		return
+	} else if len(list.Items) == 0 && namespace != "" {
+		d.say(Warning, "scans", "The namespace %s has no NamespaceScan.", namespace)
 	} else if len(list.Items) == 0 {
 		d.say(Warning, "scans", "There is no NamespaceScan. The chart's notes have one to start with: helm get notes")
 	}

@@ -1,12 +1,16 @@
 package manifest
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
 	"sync"
 
+	metadata "k8s.io/apimachinery/pkg/api/validation"
+	labels "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/kube-openapi/pkg/validation/spec"
 	"k8s.io/kube-openapi/pkg/validation/strfmt"
 	"k8s.io/kube-openapi/pkg/validation/validate"
@@ -21,7 +25,7 @@ import (
 
 // IsScan is also true where the kind or the group is mistyped, so that Check can say so.
 func (o Object) IsScan() bool {
-	return strings.EqualFold(o.Kind, kusari.NamespaceScanKind) || o.Kind == "" || strings.HasPrefix(o.APIVersion, kusari.GroupVersion.Group)
+	return strings.EqualFold(o.Kind, kusari.NamespaceScanKind) || o.Kind == "" && bytes.Contains(o.Raw, []byte(`"spec":`)) || strings.HasPrefix(o.APIVersion, kusari.GroupVersion.Group)
 }
 
 // Check returns a scan's plan, or what the API server or Stocktake would say against it.
@@ -52,6 +56,12 @@ func (o Object) Check(kinds podpath.Kinds) (plan *scanspec.Plan, problems []stri
 	if scan.Namespace != "" && len(validation.IsDNS1123Label(scan.Namespace)) > 0 {
 		problems = append(problems, fmt.Sprintf("metadata.namespace is %q: use lower-case letters, digits and dashes", scan.Namespace))
 	}
+	if scan.GenerateName != "" && len(metadata.NameIsDNSSubdomain(scan.GenerateName, true)) > 0 {
+		problems = append(problems, fmt.Sprintf("metadata.generateName is %q: use lower-case letters, digits, dots and dashes", scan.GenerateName))
+	}
+	for _, mistake := range append(labels.ValidateLabels(scan.Labels, field.NewPath("metadata", "labels")), metadata.ValidateAnnotations(scan.Annotations, field.NewPath("metadata", "annotations"))...) {
+		problems = append(problems, mistake.Error())
+	}
 	if len(problems) > 0 {
 		return nil, slices.Compact(slices.Sorted(slices.Values(problems)))
 	}
@@ -68,8 +78,8 @@ func (o Object) Check(kinds podpath.Kinds) (plan *scanspec.Plan, problems []stri
 // withoutNulls drops the fields that were left blank, as the API server does.
 func withoutNulls(value any) any {
 	if fields, ok := value.(map[string]any); ok {
-		for name, field := range fields {
-			if withoutNulls(field) == nil {
+		for name, inner := range fields {
+			if withoutNulls(inner) == nil {
 				delete(fields, name)
 			}
 		}

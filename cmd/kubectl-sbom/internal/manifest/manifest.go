@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -43,27 +44,45 @@ func Read(r io.Reader) (objects []Object, err error) {
 }
 
 func split(data []byte) (documents []json.RawMessage, err error) {
-	for values := json.NewDecoder(bytes.NewReader(data)); err == nil; {
-		var value json.RawMessage
-		if err = values.Decode(&value); err == nil {
-			documents = append(documents, value)
-		} else if errors.Is(err, io.EOF) {
-			return documents, nil
-		}
-	}
-	documents = nil
 	for reader := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(data))); ; {
 		text, err := reader.Read()
 		if errors.Is(err, io.EOF) {
 			return documents, nil
 		} else if err == nil {
-			text, err = yaml.YAMLToJSONStrict(text)
+			documents, err = appendValues(documents, text)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("document %d: %w", len(documents)+1, err)
 		}
-		documents = append(documents, text)
 	}
+}
+
+var comments = regexp.MustCompile(`(?m)^[ \t]*(#.*|---.*)$`)
+
+// appendValues reads JSON as JSON to its end, since YAML's parser would pass over all after the first value.
+func appendValues(documents []json.RawMessage, text []byte) ([]json.RawMessage, error) {
+	values := json.NewDecoder(bytes.NewReader(comments.ReplaceAll(text, nil)))
+	for first := true; ; first = false {
+		var value json.RawMessage
+		err := values.Decode(&value)
+		if first && (err != nil || !bytes.ContainsAny(value[:1], "{[")) {
+			break
+		} else if errors.Is(err, io.EOF) {
+			return documents, nil
+		} else if err != nil {
+			return documents, err
+		}
+		documents = append(documents, value)
+	}
+	convert := yaml.YAMLToJSONStrict
+	if bytes.Contains(text, []byte("<<:")) { // it would take a key that overrides a merge for a repeated one
+		convert = yaml.YAMLToJSON
+	}
+	value, err := convert(text)
+	if err != nil {
+		return documents, err
+	}
+	return append(documents, value), nil
 }
 
 func appendObjects(objects []Object, document json.RawMessage) (_ []Object, err error) {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -16,6 +17,7 @@ import (
 const (
 	byName = iota
 	byLicense
+	bySource
 )
 
 // Fold makes alike the spellings of a name that people and ecosystems mix: any case, - and _ and .
@@ -24,11 +26,17 @@ func Fold(name string) string { return folder.Replace(strings.ToLower(name)) }
 
 var folder = strings.NewReplacer("_", "-", ".", "-", ":", "/")
 
+// sourceVersion is what follows the name of a source package, for deb and for rpm.
+var sourceVersion = regexp.MustCompile(`@.*|-[^-]+-[^-]+\.src\.rpm$`)
+
 // termsOf returns what a package can be found by, for each kind.
-func termsOf(p sbom.Package) (terms [2][]string) {
+func termsOf(p sbom.Package) (terms [3][]string) {
 	terms[byName] = []string{Fold(p.Name)}
 	if url := p.URL(); url.Name != "" {
 		terms[byName] = append(terms[byName], Fold(url.Name), Fold(path.Join(url.Namespace, url.Name)))
+		if source := sourceVersion.ReplaceAllString(url.Qualifiers.Map()["upstream"], ""); source != "" {
+			terms[bySource] = []string{Fold(source)}
+		}
 	}
 	terms[byName] = slices.Compact(terms[byName])
 	for _, license := range p.Licenses {
@@ -70,6 +78,11 @@ func (x *Index) Search(ctx context.Context, name, license string) ([]Entry, erro
 		return nil, ErrTooMany
 	}
 	return entries, err
+}
+
+// BuiltFrom returns the packages that a distribution makes from a source package.
+func (x *Index) BuiltFrom(ctx context.Context, source string) ([]Entry, error) {
+	return x.entries(ctx, fmt.Sprint("id IN (SELECT package FROM terms WHERE kind = ? AND term = ?) LIMIT ", MaxMatches), bySource, Fold(source))
 }
 
 // Packages returns those of a document, by name.

@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/anchore/packageurl-go"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
@@ -25,6 +27,9 @@ func (v *View) Find(ctx context.Context, q inventory.Query) (*inventory.Found, e
 	if err != nil {
 		return nil, refuse(http.StatusBadRequest, "%v", err)
 	}
+	if err := v.check(q); err != nil {
+		return nil, err
+	}
 	entries, err := v.search(ctx, q)
 	if err != nil {
 		return nil, err
@@ -32,6 +37,9 @@ func (v *View) Find(ctx context.Context, q inventory.Query) (*inventory.Found, e
 	images, gaps := v.survey(q.Namespace)
 	found := join(entries, within, images, q.Namespace)
 	found.Gaps = gaps
+	if found.Near, err = v.near(ctx, q, entries, within, images); err != nil {
+		return nil, err
+	}
 	if len(entries) == 0 && len(q.Package) >= 3 && !strings.ContainsAny(q.Package, "*:") {
 		similar, _ := v.catalog.Index.Search(ctx, q.Package+"*", "") // with too many, none is suggested
 		for _, match := range join(similar, nil, images, q.Namespace).Matches {
@@ -43,11 +51,31 @@ func (v *View) Find(ctx context.Context, q inventory.Query) (*inventory.Found, e
 	return found, nil
 }
 
+var (
+	withVersion = regexp.MustCompile(`.@v?[0-9]|^[^:]+:[^:]+:[0-9]`)
+	expression  = regexp.MustCompile(` (AND|OR) `)
+)
+
+// check refuses what could only ever be answered "no".
+func (v *View) check(q inventory.Query) error {
+	switch {
+	case !isURL(q.Package) && withVersion.MatchString(q.Package):
+		return refuse(http.StatusBadRequest, "%.200q holds a version: give the name and the version apart", q.Package)
+	case expression.MatchString(q.License):
+		return refuse(http.StatusBadRequest, "%.200q is an expression: ask for one licence at a time", q.License)
+	case q.Namespace != "" && v.allNamespaces && !slices.ContainsFunc(v.namespaces, func(n corev1.Namespace) bool { return n.Name == q.Namespace }):
+		return refuse(http.StatusBadRequest, "there is no namespace %.100q", q.Namespace)
+	}
+	return nil
+}
+
+func isURL(text string) bool { return strings.HasPrefix(strings.ToLower(text), "pkg:") }
+
 func (v *View) search(ctx context.Context, q inventory.Query) ([]index.Entry, error) {
 	if q.Package == "" && q.License == "" {
 		return nil, refuse(http.StatusBadRequest, "give a package's name or URL, or a licence")
 	}
-	name, byURL := q.Package, strings.HasPrefix(strings.ToLower(q.Package), "pkg:")
+	name, byURL := q.Package, isURL(q.Package)
 	url, err := packageurl.FromString(strings.Replace(q.Package, "/@", "/%40", 1)) // as people write an npm scope
 	if byURL && err != nil {
 		return nil, refuse(http.StatusBadRequest, "%.200q is not a package URL, such as pkg:npm/lodash@4.17.21: %v", q.Package, err)
@@ -65,8 +93,14 @@ func (v *View) search(ctx context.Context, q inventory.Query) ([]index.Entry, er
 func describes(wanted, has packageurl.PackageURL) bool {
 	qualifiers := has.Qualifiers.Map()
 	return wanted.Type == has.Type && (strings.Contains(wanted.Name, "*") || index.Fold(wanted.Name) == index.Fold(has.Name)) &&
-		strings.EqualFold(cmp.Or(wanted.Namespace, has.Namespace), has.Namespace) && cmp.Or(wanted.Version, has.Version) == has.Version &&
+		strings.EqualFold(cmp.Or(wanted.Namespace, has.Namespace), has.Namespace) && sameVersion(wanted, has) &&
 		!slices.ContainsFunc(wanted.Qualifiers, func(q packageurl.Qualifier) bool { return qualifiers[q.Key] != q.Value })
+}
+
+func sameVersion(wanted, has packageurl.PackageURL) bool {
+	exact, err := versions.Parse(wanted.Version)
+	same, _ := exact.Holds(has.Type, has.Version)
+	return wanted.Version == has.Version || same && err == nil
 }
 
 // join finds the images that hold the entries which are within a range, or may be.

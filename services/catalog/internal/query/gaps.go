@@ -63,10 +63,11 @@ func (r *running) join(other inventory.Image) {
 		return seen[w]
 	})
 	unlisted := max(int(r.WorkloadCount)-len(r.Workloads), int(other.WorkloadCount)-len(other.Workloads))
+	refs := slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Refs, other.Refs))))
 	if r.Reason != "" && other.Reason == "" || (r.Reason == "") == (other.Reason == "") && other.ID < r.ID {
 		r.Image = other
 	}
-	r.Workloads, r.WorkloadCount = workloads, int32(len(workloads)+unlisted)
+	r.Refs, r.Workloads, r.WorkloadCount = refs, workloads, int32(len(workloads)+unlisted)
 }
 
 func (v *View) addScopeGaps(gaps *inventory.Gaps, only string, recorded map[string]int) {
@@ -75,7 +76,9 @@ func (v *View) addScopeGaps(gaps *inventory.Gaps, only string, recorded map[stri
 		id := scan.Namespace + "/" + scan.Name
 		plan, _ := scanspec.Parse(&scan.Spec)
 		if plan == nil || inventory.Blocked(scan) {
-			gaps.BlockedScans = append(gaps.BlockedScans, id)
+			if target := scan.Spec.Target; only == "" || len(target.Namespaces) == 0 || target.NamespaceSelector != "" || slices.Contains(target.Namespaces, only) {
+				gaps.BlockedScans = append(gaps.BlockedScans, id)
+			}
 			continue
 		}
 		targets = append(targets, plan.Target)
@@ -84,7 +87,7 @@ func (v *View) addScopeGaps(gaps *inventory.Gaps, only string, recorded map[stri
 			gaps.Unsearched += min(max(int(counts.Total)-recorded[id], 0), int(counts.Pending))
 		}
 	}
-	gaps.UncoveredNamespaces, gaps.NamespacesUnknown = []string{}, !v.allNamespaces
+	gaps.Namespace, gaps.UncoveredNamespaces, gaps.NamespacesUnknown = only, []string{}, !v.allNamespaces
 	for i := range v.namespaces {
 		namespace := &v.namespaces[i]
 		switch {

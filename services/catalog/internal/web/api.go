@@ -34,6 +34,9 @@ func newHandler(catalog *query.Catalog, identify identifier) http.Handler {
 		}),
 		"/api/v1/find": asJSON(find), "/api/v1/find.csv": findAsCSV, "/api/v1/diff": asJSON(diff),
 		"/api/v1/images/{namespace}/{name}": asJSON(contents), "/api/v1/images/{namespace}/{name}/sbom": s.download,
+		"/api/": func(http.ResponseWriter, *http.Request, *query.View) error {
+			return &query.Error{Status: http.StatusNotFound, Text: "the API has no such route"}
+		},
 		"/{$}": overviewPage, "/find": findPage, "/images": imagesPage, "/images/{namespace}/{name}": imagePage, "/diff": diffPage,
 	} {
 		mux.Handle("GET "+pattern, s.serve(answer))
