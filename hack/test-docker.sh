@@ -23,7 +23,7 @@ if [[ ! -x $ENGINE/usr/sbin/dockerd ]]; then
   mkdir -p "$ENGINE"
   (cd "$ENGINE" && apt-get update -qq && apt-get download -qq docker.io && dpkg-deb --extract docker.io_*.deb .)
 fi
-go mod download
+go list -deps -test ./test/integration >/dev/null # fetches the modules, which the sandbox cannot
 go build -o "$LOCAL/test/docker/" ./services/... ./cmd/natsinit ./test/cmd/run
 trap 'deploy/sandbox/sandbox.sh down' EXIT
 deploy/sandbox/sandbox.sh up

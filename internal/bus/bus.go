@@ -75,6 +75,7 @@ type Bus struct {
 
 // New returns at once, whether or not NATS is up, and keeps trying to connect.
 func New(opts Options) (*Bus, error) {
+	register()
 	b := &Bus{opts: opts, view: newView(), advanced: make(chan struct{}), interrupt: func(error) {}, deferred: map[types.UID]struct{}{}}
 	if opts.Unfenced {
 		b.epoch = 1

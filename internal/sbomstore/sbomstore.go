@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -46,6 +47,10 @@ func (o Opener) Open(ctx context.Context, scan *kusari.NamespaceScan, location s
 		return pvc.Store(dir), nil
 	}
 	plan, problem := scanspec.Parse(&scan.Spec)
+	// A grant may have moved the repository, within its registry.
+	if problem == nil && kind == kusari.OutputOCI && plan.Output.Type == kind && registries.Host(plan.Output.Place) == registries.Host(place) {
+		plan.Output.Place = place
+	}
 	switch {
 	case problem != nil:
 		return nil, fmt.Errorf("its scan is invalid: %s", problem.Message)
@@ -92,7 +97,9 @@ func (o Opener) Remote(ctx context.Context, destination output.Destination, secr
 func Read(ctx context.Context, store output.Store, stored *stocktake.SBOM, limit int64) ([]byte, error) {
 	_, _, name := output.SplitLocation(stored.Location)
 	data, err := store.Get(ctx, name, limit)
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s has been removed: %w; a rescan stores it again", stored.Location, fs.ErrNotExist)
+	} else if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", stored.Location, err)
 	}
 	return data, Verify(data, stored)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"sync"
 	"testing"
@@ -41,7 +42,7 @@ func BenchmarkScale(b *testing.B) {
 			f.latency()
 			f.replicas()
 			for name, service := range f.Services {
-				f.report(testenv.Must(service.PeakResident())(b)/1e6, "peak-MB/"+name)
+				f.within(150, testenv.Must(service.PeakResident())(b)/1e6, "peak-MB/"+name)
 			}
 			f.reshard()
 		})
@@ -58,6 +59,13 @@ type fleet struct {
 func (f *fleet) report(value float64, unit string) {
 	f.b.ReportMetric(value, unit)
 	f.b.Logf("%.3f %s", value, unit)
+}
+
+// within reports a figure, and fails the benchmark if it is over its target.
+func (f *fleet) within(most, value float64, unit string) {
+	if f.report(value, unit); value > most {
+		f.b.Errorf("%.3f %s misses the target of %v", value, unit, most)
+	}
 }
 
 // addPod adds a replica of the ReplicaSet that runs an image.
@@ -109,7 +117,7 @@ func (f *fleet) firstRun() {
 	}
 	f.await(1)
 	f.report(time.Since(began).Seconds()*1000/images, "ms/image")
-	f.report(f.writes()/images, "writes/image")
+	f.within(8, f.writes()/images, "writes/image")
 	var cpu float64
 	for _, service := range f.Services {
 		cpu += service.Metric("process_cpu_seconds_total")
@@ -163,7 +171,7 @@ func (f *fleet) latency() {
 			})
 		}
 		slices.Sort(waits)
-		f.report(waits[samples*99/100-1], unit)
+		f.within(map[string]float64{"p99-s/pod-to-job": 1, "p99-s/job-to-status": 2}[unit], waits[samples*99/100-1], unit)
 	}
 }
 
@@ -173,16 +181,20 @@ func (f *fleet) replicas() {
 	sent := func() (sum float64) {
 		time.Sleep(3 * time.Second)
 		for _, service := range f.Services {
+			testenv.Must(service.Metrics())(f.b) // Metric would take a failure for zero
 			sum += service.Metric("stocktake_bus_published_total")
 		}
 		return sum
 	}
+	most := math.Inf(1)
 	for i, to := range []int{2, 500} {
 		before := sent()
 		for range to - 1 {
 			testenv.Check(f.b, f.addPod(i, fmt.Sprint("new", i)))
 		}
-		f.report(sent()-before, fmt.Sprint("messages/1-to-", to))
+		count := sent() - before
+		f.within(most, count, fmt.Sprint("messages/1-to-", to))
+		most = count
 	}
 }
 
@@ -206,8 +218,12 @@ func (f *fleet) reshard() {
 		}
 		f.ExpectCreated(f.b, scan, 2*len(first[i]))
 	}
-	f.report((f.writes()-before)/float64(images), "writes/image-rescan")
-	one, two := f.Services["aggregator"].Metric("stocktake_images_scanned_total"), f.Services["aggregator-1"].Metric("stocktake_images_scanned_total")
-	f.report(two/(one+two), "share/second-shard")
-	f.report(testenv.Must(f.Services["dispatcher"].PeakResident())(f.b)/1e6, "peak-MB/dispatcher-rescan")
+	f.within(8, (f.writes()-before)/float64(images), "writes/image-rescan")
+	for name, metric := range map[string]string{"aggregator": "stocktake_images_scanned_total", "scheduler": "controller_runtime_reconcile_total"} {
+		one, two := f.Services[name].Metric(metric), f.Services[name+"-1"].Metric(metric)
+		if f.report(two/(one+two), "share/second-"+name); one == 0 || two == 0 {
+			f.b.Errorf("one %s does all the work", name)
+		}
+	}
+	f.within(150, testenv.Must(f.Services["dispatcher"].PeakResident())(f.b)/1e6, "peak-MB/dispatcher-rescan")
 }

@@ -5,6 +5,8 @@ import (
 	"syscall"
 	"time"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/stocktake-k8s/stocktake/internal/task"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/test/harness"
@@ -67,14 +69,17 @@ var faults = []struct {
 				job = other
 			}
 		}
-		w.referee.excuse(testenv.Must(task.Decode(job.Spec.Template.Annotations[task.Annotation]))(w.t).Image.Refs[0])
+		work := testenv.Must(task.Decode(job.Spec.Template.Annotations[task.Annotation]))(w.t)
+		w.referee.excuse(work.Image.Refs[0], work.Run)
 		w.Remove(w.t, &job)
 		return job.Name
 	}},
 	{"delete an ImageScan", func(w *world) string {
-		records := w.Records(w.t, pick(w, w.scans))
+		scan := pick(w, w.scans)
+		testenv.Check(w.t, w.Get(w.t.Context(), client.ObjectKeyFromObject(scan), scan))
+		records := w.Records(w.t, scan)
 		record := records[int(w.random.Float64()*float64(len(records)))]
-		w.referee.excuse(record.Spec.Refs[0])
+		w.referee.excuse(record.Spec.Refs[0], scan.Status.Run.Number+1) // a run may start meanwhile
 		w.Remove(w.t, &record)
 		return record.Spec.Refs[0]
 	}},

@@ -33,9 +33,9 @@ type referee struct {
 	// running holds the refs that have a pod, and known where each was first recorded.
 	running map[string]bool
 	known   map[string]sighting
-	// scanned holds the images that have had a Job in a run, and excuses how many more each may have.
+	// scanned holds the images that have had a Job in a run, and excuses, for each extra Job that a ref may have, the last run that it is for.
 	scanned map[inRun]bool
-	excuses map[string]int
+	excuses map[string][]int64
 	store   map[inRun]string
 	// statuses holds the last of each scan.
 	statuses map[string]string
@@ -56,7 +56,7 @@ type inRun struct {
 
 func newReferee(t *testing.T, cluster *rig.Rig) *referee {
 	r := &referee{
-		t: t, running: map[string]bool{}, known: map[string]sighting{}, scanned: map[inRun]bool{}, excuses: map[string]int{}, store: map[inRun]string{},
+		t: t, running: map[string]bool{}, known: map[string]sighting{}, scanned: map[inRun]bool{}, excuses: map[string][]int64{}, store: map[inRun]string{},
 		statuses: map[string]string{},
 	}
 	cluster.Node.Script("", r.play)
@@ -88,11 +88,11 @@ func (r *referee) runs(ref string, running bool) {
 	r.running[ref] = running
 }
 
-// excuse allows one more Job, for a result that is about to be destroyed.
-func (r *referee) excuse(ref string) {
+// excuse allows one more Job up to a run, for a result that is about to be destroyed.
+func (r *referee) excuse(ref string, through int64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.excuses[ref]++
+	r.excuses[ref] = append(r.excuses[ref], through)
 }
 
 func (r *referee) play(ctx context.Context, job *batchv1.Job, t *task.Task) (outcome standin.Outcome) {
@@ -106,7 +106,9 @@ func (r *referee) play(ctx context.Context, job *batchv1.Job, t *task.Task) (out
 	r.jobs++
 	if this := (inRun{ref, t.Run}); !r.scanned[this] {
 		r.scanned[this] = outcome.Failure == nil
-	} else if r.excuses[ref]--; r.excuses[ref] < 0 {
+	} else if i := slices.IndexFunc(r.excuses[ref], func(through int64) bool { return through >= t.Run }); i >= 0 {
+		r.excuses[ref] = slices.Delete(r.excuses[ref], i, i+1)
+	} else {
 		r.t.Errorf("once: %s is another Job for %s in run %d", job.Name, ref, t.Run)
 	}
 	r.mu.Unlock()

@@ -158,7 +158,7 @@ func (w *world) checkIdle() {
 	w.settle()
 	testenv.Within(w.t, settleWithin, func() error {
 		before := len(testenv.Must(w.Plane.Writes())(w.t))
-		w.pause(6*time.Second, 7*time.Second)
+		w.pause(15*time.Second, 16*time.Second)
 		if writes := testenv.Must(w.Plane.Writes())(w.t)[before:]; len(writes) > 0 {
 			return fmt.Errorf("gentle: an idle system wrote %v", writes)
 		}

@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/stocktake-k8s/stocktake/internal/sbomstore"
 	"github.com/stocktake-k8s/stocktake/internal/task"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
@@ -114,6 +115,28 @@ func TestTenancy(t *testing.T) {
 		tenant.Edit(t, scan, func() { scan.Spec.Target.Namespaces = []string{namespace} })
 		tenant.Await(t, scan, harness.Completed(1, 1))
 		own.ExpectCreated(t, scan, 2)
+	})
+
+	t.Run("a path in an address does not lead out of a shared store", func(t *testing.T) {
+		namespace, tenant := newTenant(t, own)
+		scan, secret := ownScan(t, namespace), stocktake.GrantTo{Kind: stocktake.GrantSecret, Name: namespace, PathPrefix: "teams/{Namespace}"}
+		if err := own.Create(t.Context(), newGrant(harness.Installation, namespace, secret)); !apierrors.IsInvalid(err) {
+			t.Errorf("a misspelt placeholder: %v", err)
+		}
+		secret.PathPrefix = "teams/{namespace}"
+		own.Add(t, newGrant(harness.Installation, namespace, secret, stocktake.GrantTo{Kind: stocktake.GrantEndpoint}), harness.NewLogin(harness.Installation, namespace, "reg.test", "password"))
+		scan.Spec.Output = kusari.Output{Type: kusari.OutputOCI, OCI: &kusari.OCIOutput{Registry: "reg.test/teams/other", Repository: "sboms", CredentialsSecretName: namespace}}
+		tenant.Add(t, scan)
+		tenant.Await(t, scan, harness.Completed(1, 1))
+		location := scan.Status.ScannedImages[0].SBOMLocation
+		if _, err := (sbomstore.Opener{Secrets: own, Installation: harness.Installation}).Open(t.Context(), scan, location); err != nil || !strings.HasPrefix(location, "oci://reg.test/teams/"+namespace+"/") {
+			t.Errorf("%s: %v", location, err)
+		}
+		tenant.Edit(t, scan, func() {
+			scan.Spec.Output = bucketWith(namespace, "")
+			scan.Spec.Output.S3.Endpoint = "https://s3.test/sboms/teams"
+		})
+		tenant.Await(t, scan, refused("has a path"))
 	})
 
 	t.Run("tenants who share a store are kept apart", func(t *testing.T) {

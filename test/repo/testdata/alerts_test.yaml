@@ -2,12 +2,13 @@ rule_files: [rules.json]
 tests:
   - interval: 1m
     input_series:
-      - {series: 'leader_election_master_status{name="stocktake-watcher",pod="a"}', values: 1x10 0x110}
-      - {series: 'leader_election_master_status{name="stocktake-watcher",pod="b"}', values: 0x10 1x110}
-      - {series: 'leader_election_master_status{name="stocktake-scheduler"}', values: 1x120}
-      - {series: 'leader_election_master_status{name="stocktake-dispatcher"}', values: 1x120}
-      - {series: 'leader_election_master_status{name="stocktake-aggregator"}', values: 1x120}
-      - {series: 'leader_election_master_status{name="stocktake-aggregator-1"}', values: 1x10 stale}
+      - {series: 'leader_election_master_status{namespace="stocktake",name="stocktake-watcher",pod="a"}', values: 1x10 0x110}
+      - {series: 'leader_election_master_status{namespace="stocktake",name="stocktake-watcher",pod="b"}', values: 0x10 1x110}
+      - {series: 'leader_election_master_status{namespace="stocktake",name="stocktake-scheduler"}', values: 1x120}
+      - {series: 'leader_election_master_status{namespace="stocktake",name="stocktake-dispatcher"}', values: 1x120}
+      - {series: 'leader_election_master_status{namespace="stocktake",name="stocktake-aggregator"}', values: 1x120}
+      - {series: 'leader_election_master_status{namespace="stocktake",name="stocktake-aggregator-1"}', values: 1x10 stale}
+      - {series: 'leader_election_master_status{namespace="other",name="stocktake-aggregator-1"}', values: 1x120}
       - {series: 'stocktake_bus_live{pod="a"}', values: 1x10 0x110}
       - {series: 'stocktake_bus_lag_messages{pod="b"}', values: 0x10 2000x110}
       - {series: 'stocktake_scan_ready{scan_namespace="prod",scan="typo",reason="InvalidSpec"}', values: 0x120}

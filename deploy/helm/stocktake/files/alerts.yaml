@@ -21,7 +21,7 @@
       labels: {severity: warning}
       annotations: {summary: "{{ $value }} images of {{ $labels.scan_namespace }}/{{ $labels.scan }} fail with {{ $labels.reason }}."}
     - alert: StocktakeQueueStuck
-      expr: sum(stocktake_images_queued) > 0 and sum(increase(stocktake_jobs_created_total[45m])) == 0
+      expr: sum by (namespace) (stocktake_images_queued) > 0 and sum by (namespace) (increase(stocktake_jobs_created_total[45m])) == 0
       for: 15m
       labels: {severity: warning}
       annotations: {summary: "{{ $value }} images are due, and no Job has started for an hour."}

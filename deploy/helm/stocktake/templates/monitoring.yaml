@@ -39,7 +39,7 @@ spec:
         {{- range $shard := until (int ((get $.Values $name).shards | default 1)) }}
         {{- $lease := printf "stocktake-%s-%d" $name $shard | trimSuffix "-0" }}
         - alert: StocktakeStageDown
-          expr: absent(leader_election_master_status{name="{{ $lease }}"} == 1)
+          expr: absent(leader_election_master_status{namespace="{{ $.Release.Namespace }}",name="{{ $lease }}"} == 1)
           for: 5m
           labels: {severity: critical, stage: {{ $lease }}}
           annotations: {summary: "{{ $lease }} has no leader."}

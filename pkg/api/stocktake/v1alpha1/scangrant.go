@@ -83,6 +83,7 @@ type GrantTo struct {
 	// `{namespace}`, and `/` is the whole store.
 	// +kubebuilder:validation:MaxLength=256
 	// +kubebuilder:validation:XValidation:rule="!self.contains('..')",message="pathPrefix cannot hold .."
+	// +kubebuilder:validation:XValidation:rule="!self.replace('{namespace}', '').matches('[{}]')",message="the only placeholder in pathPrefix is {namespace}"
 	PathPrefix string `json:"pathPrefix,omitempty"`
 }
 

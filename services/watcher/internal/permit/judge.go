@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"net/url"
 	"path"
 	"reflect"
 	"slices"
@@ -143,6 +144,9 @@ func (t *tenant) confineOutput(plan *scanspec.Plan) {
 	}
 	// The installation's credentials are sent there.
 	if store.Endpoint != "" {
+		if endpoint, err := url.Parse(store.Endpoint); err != nil || endpoint.Path != "" { // a path could name a bucket and a prefix
+			t.missing = append(t.missing, "spec.output.s3.endpoint has a path, which no ScanGrant allows; give only the host.")
+		}
 		t.need(block+".endpoint", t.installation, stocktake.GrantEndpoint, registries.Host(store.Endpoint))
 	} else if store.Type == kusari.OutputOCI {
 		t.need(block+".registry", t.installation, stocktake.GrantEndpoint, registries.Host(store.Place))
@@ -151,13 +155,17 @@ func (t *tenant) confineOutput(plan *scanspec.Plan) {
 		return
 	}
 	fixed := strings.Trim(path.Clean("/"+strings.ReplaceAll(cmp.Or(to.PathPrefix, "{namespace}"), "{namespace}", t.namespace)), "/")
-	switch _, repository, _ := strings.Cut(store.Place, "/"); {
+	host, repository, _ := strings.Cut(store.Place, "/")
+	if store.Type == kusari.OutputOCI { // any path in registry is now a part of repository
+		t.Spec.Output.OCI.Registry = host
+	}
+	switch {
 	case store.Type == kusari.OutputPVC:
 		t.Spec.Output.PVC.PathPrefix = below(fixed, store.Prefix)
 	case store.Type == kusari.OutputS3:
 		t.Spec.Output.S3.PathPrefix = below(fixed, store.Prefix)
 	case to.PathPrefix == "": // a repository starts with a project that has to exist
-		t.Spec.Output.OCI.Repository = repository + "/" + fixed
+		t.Spec.Output.OCI.Repository = strings.TrimSuffix(repository, "/"+fixed) + "/" + fixed
 	default:
 		t.Spec.Output.OCI.Repository = below(fixed, repository)
 	}

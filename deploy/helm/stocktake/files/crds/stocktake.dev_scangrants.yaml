@@ -146,6 +146,8 @@ spec:
                       x-kubernetes-validations:
                       - message: pathPrefix cannot hold ..
                         rule: '!self.contains(''..'')'
+                      - message: the only placeholder in pathPrefix is {namespace}
+                        rule: '!self.replace(''{namespace}'', '''').matches(''[{}]'')'
                   required:
                   - kind
                   type: object
