@@ -14,5 +14,5 @@ if [[ ${RACE:-} != no ]]; then
   bin=$LOCAL/test/race
 fi
 "${race[@]}" go build -o "$bin/" ./services/...
-go build -o "$bin/" ./cmd/natsinit ./cmd/kubectl-sbom ./test/cmd/run
+go build -o "$bin/" ./cmd/natsinit ./cmd/kubectl-sbom ./addons/store ./test/cmd/run
 STOCKTAKE_TEST_SERVICES=$bin go test "$1" -vet=off -count=1 -timeout=15m "${@:2}"

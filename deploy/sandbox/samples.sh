@@ -1,5 +1,7 @@
 # shellcheck shell=bash
-# A sample image with real packages, made without downloading one.
+# Images made without downloading one: a sample with real packages, and Garage.
+
+GARAGE_IMAGE=samples/garage:v2.2.0
 
 # debian_root prints the path of a minimal Debian system, made from this machine's own sources.
 debian_root() {
@@ -19,9 +21,28 @@ debian_root() {
   echo "$tar"
 }
 
+# push_garage lays out the program as its makers' image does, with the libraries that this build needs.
+push_garage() {
+  local root=$STATE/garage library
+  ! crane digest "$REGISTRY/$GARAGE_IMAGE" >/dev/null 2>&1 || return 0
+  if ! "$ROOT/hack/tools.sh" garage; then
+    say "without Garage, the store add-on has no image to run"
+    return
+  fi
+  install -D "$LOCAL/bin/garage" "$root/garage"
+  for library in $(ldd "$(readlink -f "$LOCAL/bin/garage")" | grep -oE '/[^ ]+'); do
+    [[ $library != */ld-* ]] || install -D "$library" "$root$library"
+    install -D "$library" "$root/lib/${library##*/}"
+  done
+  tar -C "$root" -cf "$root.tar" .
+  quietly crane append --oci-empty-base -f "$root.tar" -t "$REGISTRY/samples/garage:base"
+  quietly crane mutate --set-platform "linux/$(go env GOHOSTARCH)" --env LD_LIBRARY_PATH=/lib "$REGISTRY/samples/garage:base" -t "$REGISTRY/$GARAGE_IMAGE"
+}
+
 push_samples() {
   local root
   eval "$(print_env)"
+  push_garage
   ! crane digest "$REGISTRY/samples/debian:1" >/dev/null 2>&1 || return 0
   root=$(debian_root)
   quietly crane append --oci-empty-base -f "$root" -t "$REGISTRY/samples/debian:base"

@@ -103,6 +103,12 @@ print_env() {
     NO_PROXY "$ip${NO_PROXY:+,$NO_PROXY}" no_proxy "$ip${no_proxy:+,$no_proxy}"
 }
 
+print_values() {
+  eval "$(print_env)"
+  printf 'store: {garage: {image: "%s"}}\ncaBundle:\n  pem: |\n' "$REGISTRY/$GARAGE_IMAGE"
+  sed 's/^/    /' "$STATE/pki/ca.crt"
+}
+
 inside() {
   need_running
   eval "$(print_env)"
@@ -112,7 +118,7 @@ inside() {
 case ${1:-} in
   check | tools | up | down | launch | running) "$1" ;;
   env) print_env ;;
-  values) printf 'caBundle:\n  pem: |\n' && sed 's/^/    /' "$STATE/pki/ca.crt" ;;
+  values) print_values ;;
   samples) push_samples ;;
   in) inside "${@:2}" ;;
   net) need_running && exec nsenter --target "$(first_process)" --net "${@:2}" ;;

@@ -12,15 +12,14 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-const marker = "<!-- The rest of this page is generated from pkg/api by `make generate`. -->\n"
+const marker = "<!-- The rest of this page is generated from the Go types by `make generate`. -->\n"
 
 // writeTables replaces what follows the marker in each kind's page.
 func writeTables(out string) error {
-	files, err := filepath.Glob(filepath.Join(out, "deploy/helm/stocktake/files/crds/*.yaml"))
-	if err != nil {
-		return err
-	}
-	for _, file := range files {
+	// These fail only for a malformed pattern.
+	core, _ := filepath.Glob(filepath.Join(out, "deploy/helm/stocktake/files/crds/*.yaml"))
+	addons, _ := filepath.Glob(filepath.Join(out, "deploy/helm/stocktake/files/addons/*/*.yaml"))
+	for _, file := range append(core, addons...) {
 		var crd apiextensions.CustomResourceDefinition
 		data, err := os.ReadFile(file)
 		if err == nil {

@@ -18,6 +18,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -31,6 +32,8 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/bus"
 	"github.com/stocktake-k8s/stocktake/internal/tracing"
 	"github.com/stocktake-k8s/stocktake/pkg/api"
+	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
 )
 
@@ -41,8 +44,10 @@ const gcPercent = 50
 type Service struct {
 	Name    string
 	Summary string
-	// Follows lists the kinds of message that it reads or writes. With none it has no Bus, and no leader.
+	// Follows lists the kinds of message that it reads or writes. With none it has no Bus.
 	Follows []messages.Kind
+	// API is an add-on's, which it uses in place of the core's. An add-on has a leader, as a service on the bus does.
+	API *API
 	// Announces is set for the service that publishes the public events.
 	Announces bool
 	// Sharded is set for a service that can split the scans among several leaders.
@@ -52,6 +57,18 @@ type Service struct {
 	Cache func(Config) map[client.Object]cache.ByObject
 	// Setup adds the controllers.
 	Setup func(context.Context, *App) error
+}
+
+// API is what a service needs of the API server.
+type API struct {
+	// Served are the CRDs' groups, which it waits for.
+	Served []schema.GroupVersion
+	Types  runtime.SchemeBuilder
+}
+
+var coreAPI = API{
+	Served: []schema.GroupVersion{kusari.GroupVersion, stocktake.GroupVersion},
+	Types:  runtime.NewSchemeBuilder(api.AddToScheme, corev1.AddToScheme, batchv1.AddToScheme, authenticationv1.AddToScheme, authorizationv1.AddToScheme),
 }
 
 // App is a service that is about to start.
@@ -68,6 +85,12 @@ func (s Service) Main() {
 	flags.Usage = func() { fmt.Printf("%s\n\nUsage: %s [flags]\n\n%s", s.Summary, s.Name, flags.FlagUsages()) }
 	if config.register(flags); len(s.Follows) > 0 {
 		config.registerStage(flags)
+	}
+	if len(s.Follows) > 0 || s.API != nil {
+		config.registerElection(flags)
+	}
+	if s.API == nil {
+		s.API = &coreAPI
 	}
 	if s.Sharded {
 		config.registerShard(flags)
@@ -116,7 +139,7 @@ func (s Service) run(ctx context.Context, config Config, log logr.Logger) error 
 		return err
 	}
 	defer flush()
-	if err := awaitAPI(ctx, cluster, log); err != nil || ctx.Err() != nil {
+	if err := awaitAPI(ctx, cluster, s.API.Served, log); err != nil || ctx.Err() != nil {
 		return err
 	}
 	mgr, err := s.newManager(cluster, config)
@@ -147,8 +170,7 @@ func (s Service) newBus(config Config, log logr.Logger) (*bus.Bus, error) {
 
 func (s Service) newManager(cluster *rest.Config, config Config) (manager.Manager, error) {
 	scheme := runtime.NewScheme()
-	builder := runtime.NewSchemeBuilder(api.AddToScheme, corev1.AddToScheme, batchv1.AddToScheme, authenticationv1.AddToScheme, authorizationv1.AddToScheme)
-	if err := builder.AddToScheme(scheme); err != nil {
+	if err := s.API.Types.AddToScheme(scheme); err != nil {
 		return nil, err
 	}
 	options := manager.Options{

@@ -67,6 +67,9 @@ func (c *Config) registerStage(flags *pflag.FlagSet) {
 	flags.DurationVar(&c.resync, "resync", 10*time.Minute, "how often the whole stream is read and compared again")
 	flags.StringVar(&c.tracing.Endpoint, "otlp-endpoint", "", "the `URL` of an OTLP/HTTP collector to send traces to")
 	flags.Float64Var(&c.tracing.Ratio, "trace-ratio", 1, "the share of images that are traced, which must be the same in every service")
+}
+
+func (c *Config) registerElection(flags *pflag.FlagSet) {
 	flags.BoolVar(&c.leaderElect, "leader-elect", true, "work only while holding the service's Lease")
 	flags.DurationVar(&c.leaseDuration, "lease-duration", c.leaseDuration, "how long a standby waits for a silent leader")
 }

@@ -15,6 +15,7 @@ func configure(args ...string) (Config, error) {
 	flags.SetOutput(io.Discard)
 	config.register(flags)
 	config.registerStage(flags)
+	config.registerElection(flags)
 	flags.Var(JSON(&struct{ Known int }{}), "shape", "")
 	err := parse(flags, args)
 	return config, errors.Join(err, config.validate())

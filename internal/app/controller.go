@@ -28,6 +28,9 @@ func Controller[R comparable](a *App, name string, workers int) *builder.TypedBu
 			if uid, ok := any(request).(*types.UID); ok && uid != nil {
 				return log.WithValues("scanUID", *uid)
 			}
+			if object, ok := any(request).(*reconcile.Request); ok && object != nil {
+				return log.WithValues("object", object.String())
+			}
 			return log
 		},
 	})

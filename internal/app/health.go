@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,14 +10,12 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-
-	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
-	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
 // health answers from before the manager exists. A service that exited while the API server was away
@@ -52,8 +49,8 @@ func (h *health) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// awaitAPI returns once the API server serves Stocktake's kinds, or ctx has ended.
-func awaitAPI(ctx context.Context, cluster *rest.Config, log logr.Logger) error {
+// awaitAPI returns once the API server serves the groups, or ctx has ended.
+func awaitAPI(ctx context.Context, cluster *rest.Config, groups []schema.GroupVersion, log logr.Logger) error {
 	cluster = rest.CopyConfig(cluster)
 	cluster.Timeout = 5 * time.Second
 	server, err := discovery.NewDiscoveryClientForConfig(cluster)
@@ -62,9 +59,12 @@ func awaitAPI(ctx context.Context, cluster *rest.Config, log logr.Logger) error 
 	}
 	var reported string
 	_ = wait.PollUntilContextCancel(ctx, time.Second, true, func(context.Context) (bool, error) {
-		_, scans := server.ServerResourcesForGroupVersion(kusari.GroupVersion.String())
-		_, records := server.ServerResourcesForGroupVersion(stocktake.GroupVersion.String())
-		err := cmp.Or(scans, records)
+		var err error
+		for _, group := range groups {
+			if _, err = server.ServerResourcesForGroupVersion(group.String()); err != nil {
+				break
+			}
+		}
 		if err != nil && err.Error() != reported {
 			reported = err.Error()
 			log.Info("Waiting for the API server and the CRDs", "cause", reported)

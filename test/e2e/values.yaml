@@ -14,3 +14,6 @@ dispatcher:
   extraArgs: [--lease-duration=6s]
 aggregator:
   extraArgs: [--lease-duration=6s]
+store:
+  enabled: true
+  extraArgs: [--lease-duration=6s, --poll=5s, --retry=1s]

@@ -19,6 +19,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta1"
+	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/pkg/api"
 )
@@ -39,7 +41,7 @@ func Connect(ctx context.Context, config *rest.Config) (*Cluster, error) {
 	config = rest.CopyConfig(config)
 	config.QPS = -1
 	known := runtime.NewScheme()
-	builder := runtime.NewSchemeBuilder(scheme.AddToScheme, api.AddToScheme)
+	builder := runtime.NewSchemeBuilder(scheme.AddToScheme, api.AddToScheme, v1beta1.AddToScheme, v1beta2.AddToScheme)
 	if err := builder.AddToScheme(known); err != nil {
 		return nil, err
 	}

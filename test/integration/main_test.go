@@ -3,7 +3,6 @@ package integration
 
 import (
 	"fmt"
-	"os"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -20,32 +19,16 @@ const maxJobs = 10
 var cluster *rig.Rig
 
 func TestMain(m *testing.M) {
-	if rig.Binaries == "" {
-		fmt.Println("skipped: the integration tests need the services' binaries; run make test")
-		if os.Getenv("CI") == "true" {
-			os.Exit(1)
+	var peak func() int
+	rig.Main(m, &cluster, func() error {
+		peak = cluster.Jobs.WatchPeak()
+		return cluster.Install(harness.Installation, "--values", "values.yaml")
+	}, func() error {
+		if peak() > maxJobs {
+			return fmt.Errorf("%d Jobs were active at once, over the cap of %d", peak(), maxJobs)
 		}
-		return
-	}
-	var err error
-	code := 1
-	if cluster, err = rig.New(); err == nil {
-		err = cluster.Install(harness.Installation, "--values", "values.yaml")
-	}
-	if err != nil {
-		fmt.Println(err)
-	} else {
-		peak := cluster.Jobs.WatchPeak()
-		if code = m.Run(); peak() > maxJobs {
-			fmt.Printf("%d Jobs were active at once, over the cap of %d\n", peak(), maxJobs)
-			code = 1
-		}
-	}
-	if err := cluster.Stop(code != 0); err != nil {
-		fmt.Println(err)
-		code = 1
-	}
-	os.Exit(code)
+		return nil
+	})
 }
 
 // run adds a running pod.

@@ -42,6 +42,17 @@ func TestEveryPodIsLabelledAndComesFromOneRegistry(t *testing.T) {
 	}
 }
 
+func TestAnAddOnThatIsOffLeavesNoTrace(t *testing.T) {
+	mentions := func(flags ...string) bool {
+		return slices.ContainsFunc(render(t, flags...), func(object *unstructured.Unstructured) bool {
+			return strings.Contains(fmt.Sprint(object), "garage.rajsingh.info") || strings.HasSuffix(object.GetName(), "-store")
+		})
+	}
+	if mentions("--set", "tenancy.enabled=true,monitoring.serviceMonitor=true") || !mentions("--set", "store.enabled=true") {
+		t.Error("the store's objects should come with store.enabled, and only then")
+	}
+}
+
 func TestAWrongValueIsNamed(t *testing.T) {
 	testenv.NeedTool(t, "helm")
 	for value, want := range map[string]string{
@@ -87,7 +98,7 @@ func TestTheKindClusterIsDescribedCorrectly(t *testing.T) {
 func TestTheListOfImagesIsAllThatAnAirGapNeeds(t *testing.T) {
 	listed := strings.Fields(inRoot(t, nil, "make", "images-list", "REGISTRY=reg.test/team/", "TAG=v1"))
 	var used []string
-	for _, object := range render(t, "--set", "global.imageRegistry=reg.test/team,image.tag=v1") {
+	for _, object := range render(t, "--set", "global.imageRegistry=reg.test/team,image.tag=v1,store.enabled=true") {
 		for _, match := range regexp.MustCompile(`image[:=]([^ \]]+)`).FindAllStringSubmatch(fmt.Sprint(object.Object["spec"]), -1) {
 			used = append(used, match[1])
 		}

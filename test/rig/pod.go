@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -67,7 +68,7 @@ func (r *Rig) newService(deployment *appsv1.Deployment) (*Service, error) {
 		return nil, err
 	}
 	config, err := r.KubeconfigOf(r.namespace, deployment.Spec.Template.Spec.ServiceAccountName)
-	if deployment.Labels[ComponentLabel] != "catalog" {
+	if slices.Contains(Names, deployment.Labels[ComponentLabel]) {
 		args = append(args, "--nats-url", r.NATS.URL())
 	}
 	return &Service{
@@ -93,6 +94,24 @@ func (r *Rig) StartCatalog(t testing.TB, flags ...string) *Catalog {
 	testenv.Check(t, errors.Join(os.Mkdir(filepath.Join(c.Claims, "sboms"), 0o755), c.Start()))
 	t.Cleanup(func() { testenv.Check(t, errors.Join(c.Stop(), c.CheckLog())) })
 	return c
+}
+
+// StartAddon installs the chart with an add-on, and more flags for helm. It starts only that add-on.
+func (r *Rig) StartAddon(namespace, name string, flags ...string) error {
+	r.namespace = namespace
+	var deployment appsv1.Deployment
+	err := r.Plane.Install(namespace, append(flags, "--set", name+".enabled=true")...)
+	if err == nil {
+		err = r.Get(context.Background(), client.ObjectKey{Namespace: namespace, Name: "stocktake-" + name}, &deployment)
+	}
+	if err != nil {
+		return err
+	}
+	if r.Services[name], err = r.newService(&deployment); err != nil {
+		delete(r.Services, name)
+		return err
+	}
+	return r.Services[name].Start()
 }
 
 // KubeconfigOf returns the path of a new kubeconfig with a ServiceAccount's rights.

@@ -110,7 +110,7 @@ func (r *Rig) roll() error {
 	}
 	old := maps.Clone(r.Services)
 	for _, deployment := range list.Items {
-		if deployment.Labels[ComponentLabel] == "catalog" { // the tests that need it start it
+		if !slices.Contains(Names, deployment.Labels[ComponentLabel]) { // the tests that need another start it
 			continue
 		}
 		for replica := range *deployment.Spec.Replicas {
@@ -166,4 +166,32 @@ func For(t testing.TB) *Rig {
 	t.Cleanup(func() { testenv.Check(t, r.Stop(t.Failed())) })
 	testenv.Check(t, err)
 	return r
+}
+
+// Main is the TestMain of tests that share a rig. It sets shared, calls install, runs the tests and
+// then each check, and exits.
+func Main(m *testing.M, shared **Rig, install func() error, checks ...func() error) {
+	if Binaries == "" {
+		fmt.Println("skipped: these tests need the services' binaries; run make test")
+		if os.Getenv("CI") == "true" {
+			os.Exit(1)
+		}
+		return
+	}
+	var err error
+	if *shared, err = New(); err == nil {
+		err = install()
+	}
+	if err == nil && m.Run() != 0 {
+		err = errors.New("a test failed")
+	}
+	for _, check := range checks {
+		if err == nil {
+			err = check()
+		}
+	}
+	if err = errors.Join(err, (*shared).Stop(err != nil)); err != nil {
+		fmt.Println(err)
+		os.Exit(1)
+	}
 }

@@ -154,7 +154,25 @@ catalog:
     requests: {cpu: 20m, memory: 64Mi}
     limits: {memory: 1Gi}
 
-# For the pods of the services and of NATS.
+# The store add-on, an operator for Garage.
+store:
+  enabled: false
+  # For the pods of each GarageCluster.
+  garage:
+    # global.imageRegistry does not apply to this one.
+    image: dxflrs/garage:v2.2.0
+    # As [{name: ...}]. They have to be in each cluster's namespace.
+    imagePullSecrets: []
+    # Set both to null where the cluster assigns them.
+    runAsUser: 65532
+    fsGroup: 65532
+  replicas: 1
+  extraArgs: []
+  resources:
+    requests: {cpu: 10m, memory: 48Mi}
+    limits: {memory: 256Mi}
+
+# For the pods of the services, the add-ons and NATS.
 nodeSelector: {}
 tolerations: []
 priorityClassName: ""

@@ -22,11 +22,21 @@ const (
 	KeySecret = "00112233445566778899aabbccddeeff00112233445566778899aabbccddeeff"
 )
 
+// AdminToken opens its admin API.
+const AdminToken = "admin-secret"
+
 // Start runs Garage on host until the test ends, and returns its endpoint. Each command is run
 // behind the words of prefix, which may put it in another network namespace.
 func Start(t testing.TB, host string, prefix ...string) (endpoint string) {
 	t.Helper()
-	dir, rpc := t.TempDir(), testenv.Must(testenv.FreeAddress())(t)
+	endpoint, _ = StartWithAdmin(t, host, prefix...)
+	return endpoint
+}
+
+// StartWithAdmin also returns the URL of its admin API, which is on loopback.
+func StartWithAdmin(t testing.TB, host string, prefix ...string) (endpoint, admin string) {
+	t.Helper()
+	dir, rpc, api := t.TempDir(), testenv.Must(testenv.FreeAddress())(t), testenv.Must(testenv.FreeAddress())(t)
 	_, port, _ := net.SplitHostPort(testenv.Must(testenv.FreeAddress())(t))
 	config := filepath.Join(dir, "garage.toml")
 	testenv.Check(t, os.WriteFile(config, fmt.Appendf(nil, `
@@ -38,7 +48,8 @@ rpc_bind_addr = "%[2]s"
 rpc_public_addr = "%[2]s"
 rpc_secret = "%[3]s"
 s3_api = {s3_region = "%[4]s", api_bind_addr = "%[5]s"}
-`, dir, rpc, KeySecret, Region, net.JoinHostPort(host, port)), 0o600))
+admin = {api_bind_addr = "%[6]s", admin_token = "%[7]s"}
+`, dir, rpc, KeySecret, Region, net.JoinHostPort(host, port), api, AdminToken), 0o600))
 
 	words := slices.Concat(prefix, []string{testenv.NeedTool(t, "garage"), "--config", config})
 	command := func(args string) *exec.Cmd {
@@ -61,5 +72,5 @@ s3_api = {s3_region = "%[4]s", api_bind_addr = "%[5]s"}
 	ask("bucket create " + Bucket)
 	ask("key import --yes " + KeyID + " " + KeySecret)
 	ask("bucket allow --read --write --key " + KeyID + " " + Bucket)
-	return "http://" + net.JoinHostPort(host, port)
+	return "http://" + net.JoinHostPort(host, port), "http://" + api
 }

@@ -54,3 +54,7 @@
 - --retry-after={{ .Values.jobs.retryAfter }}
 - --retry-max={{ .Values.jobs.retryMax }}
 {{- end }}
+
+{{- define "stocktake.args.store" -}}
+- {{ include "stocktake.jsonFlag" (list "garage" .Values.store.garage) }}
+{{- end }}

@@ -126,3 +126,12 @@ tls://{{ include "stocktake.name" (list . "nats") }}.{{ .Release.Namespace }}.sv
 {{ .Values.caBundle.configMap }}
 {{- end -}}
 {{- end }}
+
+{{/* The add-ons that are on, as a YAML list. Takes $. */}}
+{{- define "stocktake.addons" -}}
+{{- range list "store" }}
+{{- if (get $.Values .).enabled }}
+- {{ . }}
+{{- end }}
+{{- end }}
+{{- end }}

@@ -52,14 +52,31 @@ catalog:
     - {apiGroups: [kusari.dev], resources: [namespacescans], verbs: [list, watch]}
     - {apiGroups: [stocktake.dev], resources: [imagescans], verbs: [list, watch]}
     {{- if has "*" .Values.pullSecrets.namespaces }}
-    - {{ include "stocktake.storeRule" . }}
+    - {{ include "stocktake.outputRule" . }}
     {{- end }}
   local:
-    - {{ include "stocktake.storeRule" . }}
+    - {{ include "stocktake.outputRule" . }}
+{{- end }}
+{{- if .Values.store.enabled }}
+store:
+  cluster:
+    - {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
+  watched:
+    {{- range list "clusters" "nodes" "buckets" "keys" "admintokens" "referencegrants" }}
+    - {apiGroups: [garage.rajsingh.info], resources: [garage{{ . }}], verbs: [list, watch{{ if ne . "referencegrants" }}, patch{{ end }}]}
+    - {apiGroups: [garage.rajsingh.info], resources: [garage{{ . }}/status], verbs: [update]}
+    {{- end }}
+    # It can delete neither a pod nor a claim.
+    - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+    - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, list, watch, create, update]}
+    - {apiGroups: [""], resources: [secrets, services], verbs: [get, list, watch, create, update, delete]}
+    - {apiGroups: [apps], resources: [statefulsets], verbs: [get, list, watch, create, update, delete]}
+    - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list, watch, create, update]}
+    - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
 {{- end }}
 {{- end }}
 
-{{- define "stocktake.storeRule" -}}
+{{- define "stocktake.outputRule" -}}
 {apiGroups: [""], resources: [secrets], verbs: [get]}
 {{- end }}
 

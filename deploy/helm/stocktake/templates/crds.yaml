@@ -3,4 +3,9 @@
 {{- range $path, $_ := .Files.Glob "files/crds/*.yaml" }}
 {{ $.Files.Get $path }}
 {{- end }}
+{{- range $addon := include "stocktake.addons" . | fromYamlArray }}
+{{- range $path, $_ := $.Files.Glob (printf "files/addons/%s/*.yaml" $addon) }}
+{{ $.Files.Get $path }}
+{{- end }}
+{{- end }}
 {{- end }}

@@ -27,20 +27,20 @@ spec:
   {{- else }}
   policyTypes: [Ingress]
   {{- end }}
-{{- if .Values.catalog.enabled }}
+{{- range $name := concat (include "stocktake.addons" . | fromYamlArray) (ternary (list "catalog") list .Values.catalog.enabled) }}
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
-metadata: {{- include "stocktake.metadata" (list $ "catalog") | nindent 2 }}
+metadata: {{- include "stocktake.metadata" (list $ $name) | nindent 2 }}
 spec:
-  podSelector: {matchLabels: {{ include "stocktake.selector" (list $ "catalog") | fromYaml | toJson }}}
+  podSelector: {matchLabels: {{ include "stocktake.selector" (list $ $name) | fromYaml | toJson }}}
   policyTypes: [Ingress]
   ingress:
     - ports: [{port: 8080, protocol: TCP}]
       {{- with $policy.scrapers }}
       from: {{ toJson . }}
       {{- end }}
-    {{- if .Values.catalog.expose.enabled }}
+    {{- if and (eq $name "catalog") $.Values.catalog.expose.enabled }}
     - ports: [{port: 8443, protocol: TCP}]
     {{- end }}
 {{- end }}

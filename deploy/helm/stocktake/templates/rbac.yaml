@@ -51,7 +51,7 @@ metadata:
 {{- range without .Values.pullSecrets.namespaces "*" }}
 {{- include "stocktake.role" (list $ "dispatcher" "-secrets" . (list (include "stocktake.pullRule" $ | fromYaml))) }}
 {{- if $.Values.catalog.enabled }}
-{{- include "stocktake.role" (list $ "catalog" "-secrets" . (list (include "stocktake.storeRule" $ | fromYaml))) }}
+{{- include "stocktake.role" (list $ "catalog" "-secrets" . (list (include "stocktake.outputRule" $ | fromYaml))) }}
 {{- end }}
 {{- end }}
 

@@ -11,8 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/labels"
-
+	"github.com/stocktake-k8s/stocktake/internal/grantee"
 	"github.com/stocktake-k8s/stocktake/internal/redact"
 	"github.com/stocktake-k8s/stocktake/internal/registries"
 	"github.com/stocktake-k8s/stocktake/internal/scanspec"
@@ -47,7 +46,7 @@ type world struct {
 	// grants are sorted by name, so that the same one is chosen each time.
 	grants []stocktake.ScanGrant
 	// namespaces holds each one's labels. It is nil where they may not be read.
-	namespaces map[string]labels.Set
+	namespaces grantee.Namespaces
 }
 
 func (w world) judge(scan *kusari.NamespaceScan) Verdict {

@@ -3,8 +3,6 @@ package permit
 import (
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/stocktake-k8s/stocktake/internal/imageref"
 	"github.com/stocktake-k8s/stocktake/internal/registries"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
@@ -31,14 +29,8 @@ func (t *tenant) find(in string, kind stocktake.GrantKind, name string) *stockta
 	return nil
 }
 
-// isSource takes a selector that cannot be read to match nothing.
 func (t *tenant) isSource(from stocktake.GrantFrom) bool {
-	if from.NamespaceSelector == nil {
-		return from.Namespace == t.namespace
-	}
-	selector, err := metav1.LabelSelectorAsSelector(from.NamespaceSelector)
-	own, known := t.namespaces[t.namespace]
-	return err == nil && known && selector.Matches(own)
+	return t.namespaces.Match(t.namespace, from.Namespace, from.NamespaceSelector)
 }
 
 func names(to stocktake.GrantTo, name string) bool {

@@ -7,8 +7,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -17,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/stocktake-k8s/stocktake/internal/app"
+	"github.com/stocktake-k8s/stocktake/internal/grantee"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
@@ -81,12 +80,8 @@ func (r *Reader) read(ctx context.Context) (world, error) {
 	if !r.readsNamespaces {
 		return w, nil
 	}
-	namespaces := metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "NamespaceList"}}
-	err := r.client.List(ctx, &namespaces, client.UnsafeDisableDeepCopy)
-	w.namespaces = make(map[string]labels.Set, len(namespaces.Items))
-	for i := range namespaces.Items {
-		w.namespaces[namespaces.Items[i].Name] = namespaces.Items[i].Labels
-	}
+	var err error
+	w.namespaces, err = grantee.Read(ctx, r.client)
 	return w, err
 }
 

@@ -1,0 +1,22 @@
+package v1beta2
+
+import "github.com/stocktake-k8s/stocktake/addons/store/api/meta"
+
+// UnmarshalJSON puts what it cannot read in Problem.
+func (s *GarageClusterSpec) UnmarshalJSON(data []byte) error {
+	type plain GarageClusterSpec
+	*s = GarageClusterSpec{}
+	s.Problem = meta.DecodeSpec(data, (*plain)(s))
+	return nil
+}
+
+// State returns the status's summary, and the spec's Problem.
+func (o *GarageCluster) State() (*meta.Summary, string) { return &o.Status.Summary, o.Spec.Problem }
+
+// UnmarshalJSON passes over what it cannot read.
+func (s *GarageClusterStatus) UnmarshalJSON(data []byte) error {
+	type plain GarageClusterStatus
+	*s = GarageClusterStatus{}
+	meta.DecodeStatus(data, (*plain)(s))
+	return nil
+}

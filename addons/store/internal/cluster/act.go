@@ -1,0 +1,112 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/admin"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/member"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/plan"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/settle"
+)
+
+// startUp is how long a node may take to list a worker that it has been told to start.
+const startUp = 3 * time.Second
+
+// act takes the plan's step. It may say more exactly what the layout waits for.
+func (p *pass) act(ctx context.Context, next *plan.Plan) error {
+	if len(next.Drained) == 0 {
+		p.cluster.Status.Drain = nil
+	} else if wait, err := p.awaitBlocks(ctx); wait != nil || err != nil {
+		next.Layout = cmp.Or(wait, next.Layout)
+		return err
+	}
+	for _, name := range slices.Concat(next.Retire, next.Drained) {
+		if err := p.retire(ctx, name); err != nil {
+			return err
+		}
+	}
+	if set := p.sets[next.Restart]; set != nil {
+		set.Spec.Template = p.templates[set.Name]
+		return p.note(p.Update(ctx, set), "Restart", "Restarting %s", set.Name)
+	} else if len(next.Changes) > 0 {
+		return p.note(p.apply(ctx, next.Changes), "ApplyLayout", "Applied layout %d", p.world.Layout.Version+1)
+	}
+	return nil
+}
+
+// note records an Event for a step that succeeded.
+func (p *pass) note(err error, action, format string, args ...any) error {
+	if err == nil {
+		p.recorder.Eventf(p.cluster, nil, corev1.EventTypeNormal, action, action, format, args...)
+	}
+	return err
+}
+
+// apply looks again at what is staged, since somebody may have added to it.
+func (p *pass) apply(ctx context.Context, changes []admin.Role) error {
+	staged, err := p.lead.Stage(ctx, changes)
+	if err != nil {
+		return err
+	}
+	if staged.Version != p.world.Layout.Version || staged.StagedParameters != nil || len(plan.OtherStaged(staged, changes)) > 0 {
+		return settle.Wait(plan.ReasonWaiting, "The layout changed while the operator's changes were staged.")
+	}
+	return p.lead.Apply(ctx, staged.Version+1)
+}
+
+// awaitBlocks returns a finding until each storage node that stays holds every block that it should.
+// Garage's own "draining" ends before any block has moved.
+func (p *pass) awaitBlocks(ctx context.Context) (*settle.Finding, error) {
+	layout, drain := p.world.Layout, p.cluster.Status.Drain
+	again := drain == nil || drain.LayoutVersion != layout.Version
+	wait := settle.Wait("Draining", "Waiting for the nodes that stay to fetch their blocks.")
+	if !again && time.Since(drain.StartedAt.Time) < startUp {
+		return wait, nil
+	}
+	done := true
+	for _, role := range layout.Roles {
+		if role.Capacity == 0 {
+			continue
+		}
+		fetch, err := p.lead.Fetching(ctx, role.ID)
+		if err == nil && (again || !fetch.Started) {
+			err, fetch.Busy = p.lead.FetchBlocks(ctx, role.ID), true
+			drain = &v1beta2.Drain{LayoutVersion: layout.Version, StartedAt: metav1.Now()}
+		}
+		if err != nil {
+			return nil, err
+		} else if fetch.Failing > 0 {
+			wait = settle.Wait("Draining", "The node %.16s %v cannot fetch %d blocks. On it, run: garage block list-errors.", role.ID, role.Tags, fetch.Failing)
+		}
+		done = done && !fetch.Busy && fetch.Failing == 0
+	}
+	if p.cluster.Status.Drain = drain; done {
+		return nil, nil
+	}
+	return wait, nil
+}
+
+// retire stops a node that holds nothing that the others need. Its claims stay.
+func (p *pass) retire(ctx context.Context, name string) error {
+	err := errors.Join(p.Discard(ctx, p.cluster, &corev1.Service{ObjectMeta: p.named(member.Service(name))}), p.Discard(ctx, p.cluster, &appsv1.StatefulSet{ObjectMeta: p.named(name)}))
+	if claim := (&corev1.PersistentVolumeClaim{}); err == nil && p.lastID(name) != "" {
+		if err = p.Get(ctx, client.ObjectKeyFromObject(p.identities[name]), claim); err == nil {
+			delete(claim.Annotations, member.IDAnnotation)
+			err = p.Update(ctx, claim)
+		}
+	}
+	if node := p.members[slices.IndexFunc(p.members, func(m member.Member) bool { return m.Name == name })].Node; err == nil && node != nil {
+		err = settle.Keep(ctx, p, node, false)
+	}
+	return p.note(err, "Retire", "Stopped %s. Its claims are kept", name)
+}

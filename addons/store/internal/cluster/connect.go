@@ -1,0 +1,59 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/member"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/settle"
+)
+
+// connect introduces the nodes that do not see each other, which is safe at any time. A failure
+// shows in the next observation.
+func (p *pass) connect(ctx context.Context) error {
+	var all sync.WaitGroup
+	for i, m := range p.members {
+		peer, address := p.world.Nodes[i], m.External()
+		if service := p.services[member.Service(m.Name)]; service != nil && peer.View != nil {
+			address = peer.ID + "@" + member.Address(service.Spec.ClusterIP, p.cluster.Spec.Network.RPCBindPort)
+		}
+		for _, node := range p.world.Nodes {
+			if address != "" && node.View != nil && !node.View.Sees(peer.ID) {
+				all.Go(func() { _ = p.clients[node.Name].Connect(ctx, address) })
+			}
+		}
+	}
+	all.Wait()
+	return p.connectRequested(ctx)
+}
+
+// connectRequested carries out the annotation.
+func (p *pass) connectRequested(ctx context.Context) (err error) {
+	list, requested := p.cluster.Annotations[v1beta2.ConnectNodesAnnotation]
+	if !requested || p.world.Layout == nil {
+		return nil
+	}
+	for peer := range strings.FieldsSeq(strings.ReplaceAll(list, ",", " ")) {
+		err = errors.Join(err, p.lead.Connect(ctx, peer))
+	}
+	if err != nil {
+		return settle.Refuse("ConnectFailed", "The annotation %s: %v", v1beta2.ConnectNodesAnnotation, err)
+	}
+	p.connected = true
+	return nil
+}
+
+// forgetRequest removes the annotation that has been carried out, unless it has changed since.
+func (p *pass) forgetRequest(ctx context.Context) error {
+	if !p.connected {
+		return nil
+	}
+	patch := client.MergeFromWithOptions(p.cluster.DeepCopy(), client.MergeFromWithOptimisticLock{})
+	delete(p.cluster.Annotations, v1beta2.ConnectNodesAnnotation)
+	return client.IgnoreNotFound(p.Patch(ctx, p.cluster, patch))
+}

@@ -1,0 +1,58 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta1"
+	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/grant"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/member"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/reach"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/settle"
+)
+
+// admit returns the GarageNodes that are members of a cluster, which may be nil. The others that name it are told why not.
+func (r reconciler) admit(ctx context.Context, key client.ObjectKey, cluster *v1beta2.GarageCluster) (nodes []*v1beta1.GarageNode, err error) {
+	var list v1beta1.GarageNodeList
+	err = r.List(ctx, &list, client.InNamespace(key.Namespace))
+	for i := range list.Items {
+		node, refused := &list.Items[i], reach.NoCluster(key)
+		if node.Spec.ClusterRef.Name != key.Name || node.DeletionTimestamp != nil && !controllerutil.ContainsFinalizer(node, settle.Finalizer) {
+			continue
+		} else if cluster != nil {
+			refused = member.Admits(cluster, node)
+		}
+		refused = cmp.Or(grant.Local("spec.clusterRef", node.Namespace, node.Spec.ClusterRef), refused)
+		if err = errors.Join(err, settle.Keep(ctx, r, node, refused == nil)); refused == nil {
+			nodes = append(nodes, node)
+		} else if before := node.DeepCopy(); node.DeletionTimestamp == nil {
+			node.Status.Connected, node.Status.InLayout = false, false
+			settle.Conclude(node, refused)
+			err = errors.Join(err, settle.Save(ctx, r, before, node))
+		}
+	}
+	return nodes, err
+}
+
+// reportNodes writes the members' status. One that waits for the cluster says what that waits for.
+func (p *pass) reportNodes(ctx context.Context, cluster *settle.Finding) (err error) {
+	for i, m := range p.members {
+		if m.Node == nil || !controllerutil.ContainsFinalizer(m.Node, settle.Finalizer) {
+			continue
+		}
+		node, before := p.world.Nodes[i], m.Node.DeepCopy()
+		status, finding := &m.Node.Status, member.CheckNode(m.Node)
+		status.NodeID, status.Connected, status.InLayout = node.ID, p.world.Up(node), p.world.RoleOf(node) != nil
+		if m.Leaving || !p.world.Placed(node) || !p.serves(node) || node.Outdated || node.Restarting {
+			finding = cmp.Or(finding, cluster, node.Wait())
+		}
+		settle.Conclude(m.Node, finding)
+		err = errors.Join(err, settle.Save(ctx, p, before, m.Node))
+	}
+	return err
+}

@@ -1,0 +1,146 @@
+package cluster
+
+import (
+	"context"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/member"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/plan"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/reach"
+)
+
+// provision makes what is missing. It changes nothing that would restart a node.
+func (p *pass) provision(ctx context.Context) error {
+	secrets, err := p.secrets(ctx)
+	if err != nil {
+		return err
+	}
+	if err := p.expose(ctx); err != nil {
+		return err
+	}
+	p.templates = map[string]corev1.PodTemplateSpec{}
+	for i, m := range p.members {
+		// A leaving node that has no StatefulSet is started again only to hand over its data.
+		node := &p.world.Nodes[i]
+		if m.Spec != nil && !node.External && (!node.Leaving || p.sets[m.Name] == nil && p.world.RoleOf(*node) != nil) {
+			if err := p.provisionNode(ctx, m, node, secrets); err != nil {
+				return err
+			}
+		}
+		if err := p.noteID(ctx, *node); err != nil {
+			return err
+		}
+	}
+	return p.pruneConfigs(ctx)
+}
+
+func (p *pass) expose(ctx context.Context) error {
+	name, spec := p.cluster.Name, p.cluster.Spec
+	s3, storage := port(member.S3Port, spec.S3API.BindPort), member.Selector(name, member.Storage)
+	if _, err := p.service(ctx, name, member.Selector(name, ""), s3, port(member.AdminPort, spec.Admin.BindPort)); err != nil {
+		return err
+	}
+	var err error
+	if gateway := name + "-" + member.Gateway; spec.Gateway != nil {
+		_, err = p.service(ctx, gateway, member.Selector(name, member.Gateway), s3)
+	} else {
+		err = p.Discard(ctx, p.cluster, &corev1.Service{ObjectMeta: p.named(gateway)})
+	}
+	if err != nil {
+		return err
+	}
+	budget := &policyv1.PodDisruptionBudget{ObjectMeta: p.named(name + "-" + member.Storage)}
+	return p.Ensure(ctx, p.cluster, budget, func() {
+		budget.Labels, budget.Spec.Selector, budget.Spec.MaxUnavailable = labels.Merge(budget.Labels, storage), metav1.SetAsLabelSelector(storage), new(intstr.FromInt32(1))
+	})
+}
+
+func port(name string, number int32) corev1.ServicePort {
+	return corev1.ServicePort{Name: name, Port: number, TargetPort: intstr.FromString(name), Protocol: corev1.ProtocolTCP}
+}
+
+// service leaves the type, and with it any node port, to whoever has changed it.
+func (p *pass) service(ctx context.Context, name string, selector labels.Set, ports ...corev1.ServicePort) (*corev1.Service, error) {
+	service := &corev1.Service{ObjectMeta: p.named(name)}
+	return service, p.Ensure(ctx, p.cluster, service, func() {
+		service.Labels, service.Spec.Selector = labels.Merge(service.Labels, selector), selector
+		service.Spec.PublishNotReadyAddresses = ports[0].Name == member.RPCPort // no node is ready before they have met
+		if !slices.EqualFunc(service.Spec.Ports, ports, func(has, want corev1.ServicePort) bool { has.NodePort = 0; return has == want }) {
+			service.Spec.Ports = ports
+		}
+	})
+}
+
+func (p *pass) provisionNode(ctx context.Context, m member.Member, node *plan.Node, secrets member.Secrets) error {
+	own := m.Labels(p.cluster.Name)
+	if err := p.claims(ctx, m); err != nil {
+		return err
+	}
+	service, err := p.service(ctx, member.Service(m.Name), own, port(member.RPCPort, p.cluster.Spec.Network.RPCBindPort))
+	if err != nil {
+		return err
+	}
+	config, err := m.Config(p.cluster, secrets, service.Spec.ClusterIP)
+	if err != nil {
+		return err
+	}
+	secret := reach.Secret(p.cluster.Namespace, config.Name)
+	if err := p.Ensure(ctx, p.cluster, secret, func() {
+		secret.Labels, secret.Data, secret.Immutable = labels.Merge(secret.Labels, own), config.Data, new(true)
+	}); err != nil {
+		return err
+	}
+	template, err := m.Template(p.cluster, p.defaults, config.Name)
+	if err != nil {
+		return err
+	}
+	p.templates[m.Name], p.services[service.Name] = template, service
+	set := &appsv1.StatefulSet{ObjectMeta: p.named(m.Name)}
+	err = p.Ensure(ctx, p.cluster, set, func() {
+		if set.UID == "" {
+			// Under OrderedReady a pod that is not ready would never be replaced.
+			set.Spec = appsv1.StatefulSetSpec{Selector: metav1.SetAsLabelSelector(own), Template: template, PodManagementPolicy: appsv1.ParallelPodManagement}
+		}
+		set.Labels, set.Spec.Replicas = labels.Merge(set.Labels, own), new(int32(1))
+	})
+	if err == nil {
+		p.sets[m.Name] = set
+		node.Outdated = set.Spec.Template.Annotations[member.RevisionAnnotation] != template.Annotations[member.RevisionAnnotation]
+	}
+	return err
+}
+
+// noteID records a node's ID before it can get a role. A node that has none on record is known to hold nothing.
+func (p *pass) noteID(ctx context.Context, node plan.Node) error {
+	if node.View == nil || node.ID == p.lastID(node.Name) {
+		return nil
+	}
+	claim := &corev1.PersistentVolumeClaim{ObjectMeta: p.named(member.Claim(node.Name, member.Metadata))}
+	if err := p.Get(ctx, client.ObjectKeyFromObject(claim), claim); err != nil {
+		return err
+	}
+	metav1.SetMetaDataAnnotation(&claim.ObjectMeta, member.IDAnnotation, node.ID)
+	return p.Update(ctx, claim)
+}
+
+// pruneConfigs removes those that no pod runs with, or is going to.
+func (p *pass) pruneConfigs(ctx context.Context) error {
+	for name, config := range p.configs {
+		node := config.Labels[member.NodeLabel]
+		set, pod := p.sets[node], p.pods[node]
+		if node == "" || name == member.ConfigOf(p.templates[node].Spec) || set != nil && name == member.ConfigOf(set.Spec.Template.Spec) || pod != nil && name == member.ConfigOf(pod.Spec) {
+			continue
+		} else if err := p.Discard(ctx, p.cluster, config); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,55 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"encoding/hex"
+	"strings"
+
+	"github.com/stocktake-k8s/stocktake/addons/store/api/meta"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/member"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/reach"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/settle"
+)
+
+func (p *pass) secrets(ctx context.Context) (secrets member.Secrets, err error) {
+	if secrets.RPC, err = p.secret(ctx, p.cluster.Spec.Network.RPCSecretRef, reach.RPCSecret); err != nil {
+		return secrets, err
+	}
+	if data, err := hex.DecodeString(secrets.RPC); err != nil || len(data) != 32 {
+		return secrets, settle.Refuse("SecretInvalid", "The RPC secret must be 64 hex digits, as from: openssl rand -hex 32.")
+	} else if !strings.EqualFold(cmp.Or(p.inUse(reach.RPCSecret), secrets.RPC), secrets.RPC) {
+		return secrets, settle.Refuse("SecretInvalid", "The RPC secret has changed, and a rollout would cut the nodes off from each other. "+
+			"Restore it; or delete the GarageCluster and apply it again, which keeps the data and stops it meanwhile.")
+	}
+	if secrets.AdminToken, err = p.secret(ctx, p.cluster.Spec.Admin.AdminTokenSecretRef, reach.AdminToken); err == nil && strings.Contains(secrets.AdminToken, ".") {
+		err = settle.Refuse("SecretInvalid", "The admin token that nodes start with cannot hold a dot: Garage would take it for one that it issued.")
+	}
+	return secrets, err
+}
+
+// secret reads the given value, or else a generated one. If that is deleted, it is restored from the nodes'.
+func (p *pass) secret(ctx context.Context, given *meta.SecretKey, key string) (string, error) {
+	ref := reach.Ref(p.cluster, given, key)
+	if given == nil {
+		secret := reach.Secret(p.cluster.Namespace, ref.Name)
+		if err := p.Ensure(ctx, p.cluster, secret, func() {
+			if len(secret.Data[key]) == 0 {
+				secret.Data = map[string][]byte{key: []byte(cmp.Or(p.inUse(key), reach.NewSecret()))}
+			}
+		}); err != nil {
+			return "", err
+		}
+	}
+	return reach.Value(ctx, p.Keeper, p.cluster.Namespace, ref)
+}
+
+// inUse returns the value that some node is configured with, or nothing.
+func (p *pass) inUse(key string) string {
+	for _, set := range p.sets {
+		if config := p.configs[member.ConfigOf(set.Spec.Template.Spec)]; config != nil {
+			return string(config.Data[key])
+		}
+	}
+	return ""
+}

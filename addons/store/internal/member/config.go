@@ -1,0 +1,75 @@
+package member
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/reach"
+	"github.com/stocktake-k8s/stocktake/internal/names"
+)
+
+const configFile = "garage.toml"
+
+// Secrets are those that a cluster's nodes start with.
+type Secrets struct{ RPC, AdminToken string }
+
+// Config is the Secret that one revision of a node runs with. It keeps the admin token, so the
+// operator can reach a pod that started before the token changed.
+type Config struct {
+	Name string
+	Data map[string][]byte
+}
+
+type garageConfig struct {
+	MetadataDir       string   `toml:"metadata_dir"`
+	DataDir           string   `toml:"data_dir"`
+	DBEngine          string   `toml:"db_engine"`
+	MetadataFsync     bool     `toml:"metadata_fsync"`
+	DataFsync         bool     `toml:"data_fsync"`
+	ReplicationFactor int32    `toml:"replication_factor"`
+	ConsistencyMode   string   `toml:"consistency_mode"`
+	RPCBindAddr       string   `toml:"rpc_bind_addr"`
+	RPCPublicAddr     string   `toml:"rpc_public_addr"`
+	RPCSecret         string   `toml:"rpc_secret"`
+	BootstrapPeers    []string `toml:"bootstrap_peers,omitempty"`
+	S3API             struct {
+		BindAddr string `toml:"api_bind_addr"`
+		Region   string `toml:"s3_region"`
+	} `toml:"s3_api"`
+	Admin struct {
+		BindAddr string `toml:"api_bind_addr"`
+		Token    string `toml:"admin_token"`
+	} `toml:"admin"`
+}
+
+// Config returns the node's. Peers remember the address of its Service, which outlives its pods, so
+// they find each other again without the operator.
+func (m Member) Config(cluster *v1beta2.GarageCluster, secrets Secrets, serviceIP string) (Config, error) {
+	spec, everywhere := cluster.Spec, "0.0.0.0"
+	if strings.Contains(serviceIP, ":") {
+		everywhere = "::"
+	}
+	config := garageConfig{
+		MetadataDir: metadataDir, DataDir: dataDir,
+		// LMDB, the default, can be corrupted by a power cut, and without fsync an acknowledged object can be lost.
+		DBEngine: "sqlite", MetadataFsync: true, DataFsync: true,
+		ReplicationFactor: spec.Replication.Factor, ConsistencyMode: spec.Replication.ConsistencyMode,
+		RPCBindAddr: Address(everywhere, spec.Network.RPCBindPort), RPCPublicAddr: cmp.Or(m.Spec.PublicAddr, Address(serviceIP, spec.Network.RPCBindPort)),
+		RPCSecret: secrets.RPC, BootstrapPeers: spec.Network.BootstrapPeers,
+	}
+	config.S3API.BindAddr, config.S3API.Region = Address(everywhere, spec.S3API.BindPort), spec.S3API.Region
+	config.Admin.BindAddr, config.Admin.Token = Address(everywhere, spec.Admin.BindPort), secrets.AdminToken
+	text, err := toml.Marshal(config)
+	return Config{
+		Name: m.Name + "-config-" + names.Hash(string(text))[:10],
+		Data: map[string][]byte{configFile: text, reach.RPCSecret: []byte(secrets.RPC), reach.AdminToken: []byte(secrets.AdminToken)},
+	}, err
+}
+
+// Address joins a host and a port.
+func Address(host string, port int32) string { return net.JoinHostPort(host, fmt.Sprint(port)) }

@@ -1,0 +1,185 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/admin"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/settle"
+)
+
+// Spared names the leaving nodes that have to stay, because too few would be left, and says so.
+func (w World) Spared() (names []string, why *settle.Finding) {
+	if w.storageAfter() >= w.Factor {
+		return nil, nil
+	}
+	for _, node := range w.Nodes {
+		if node.Leaving && !node.Gateway && node.ID != "" && (w.Layout == nil || w.Layout.Version == 0 || w.RoleOf(node) != nil) {
+			names = append(names, node.Name)
+		}
+	}
+	if len(names) == 0 {
+		return nil, nil
+	}
+	return names, settle.Refuse("BelowReplicationFactor", "Removing %v would leave %d storage nodes, and replication.factor is %d. They keep running until there are enough.",
+		names, w.storageAfter(), w.Factor)
+}
+
+// storageAfter counts the storage nodes that stay, with those of the layout that are not ours.
+func (w World) storageAfter() (count int) {
+	for _, node := range w.Nodes {
+		if !node.Leaving && !node.Gateway && (node.Role != nil || w.RoleOf(node) != nil) {
+			count++
+		}
+	}
+	if w.Layout != nil {
+		for _, role := range w.Layout.Roles {
+			if role.Capacity > 0 && w.node(role.ID) == nil {
+				count++
+			}
+		}
+	}
+	return count
+}
+
+// wanted returns the role that a node should have, or its removal. It is false for one to leave alone.
+func (w World) wanted(node Node) (admin.Role, bool) {
+	if node.Leaving {
+		return admin.Role{ID: node.ID, Remove: true}, node.ID != ""
+	} else if node.Role == nil || node.ID == "" {
+		return admin.Role{}, false
+	}
+	role := *node.Role
+	role.ID = node.ID
+	return role, true
+}
+
+func (w World) changes() (changes []admin.Role) {
+	for _, node := range w.Nodes {
+		if want, ok := w.wanted(node); ok && !w.Placed(node) {
+			changes = append(changes, want)
+		}
+	}
+	return changes
+}
+
+// Placed reports whether a node has the role that it should, which is none if it is leaving.
+func (w World) Placed(node Node) bool {
+	has, want := w.RoleOf(node), node.Role
+	if node.Leaving {
+		return has == nil
+	}
+	return has != nil && want != nil && has.Zone == want.Zone && has.Capacity == want.Capacity && slices.Equal(has.Tags, want.Tags)
+}
+
+func (w World) unplaced(node Node) bool { return !node.Leaving && node.Role != nil && node.ID == "" }
+
+// drained names the leaving nodes that no longer have a role.
+func (w World) drained() (storage, gateways []string) {
+	for _, node := range w.Nodes {
+		if !node.Leaving || node.ID == "" || w.RoleOf(node) != nil {
+			continue
+		} else if node.Gateway {
+			gateways = append(gateways, node.Name)
+		} else {
+			storage = append(storage, node.Name)
+		}
+	}
+	return storage, gateways
+}
+
+// allUp holds if every node that has a role, or is to get one, is connected to all of ours.
+func (w World) allUp() *settle.Finding {
+	var ids []string
+	for _, node := range w.Nodes {
+		if node.Leaving || node.Role == nil {
+			continue
+		} else if !w.Up(node) {
+			return node.Wait()
+		}
+		ids = append(ids, node.ID)
+	}
+	if w.Layout == nil {
+		return settle.Wait(ReasonWaiting, "No node answers. The cluster needs a storage tier, or GarageNodes that it runs.")
+	}
+	for _, role := range w.Layout.Roles {
+		ids = append(ids, role.ID)
+	}
+	for _, id := range ids {
+		if wait := w.connected(id); wait != nil {
+			return wait
+		}
+	}
+	return nil
+}
+
+func (w World) connected(id string) *settle.Finding {
+	peer := w.node(id)
+	if peer != nil && !w.Up(*peer) {
+		return peer.Wait()
+	} else if peer == nil && !w.seen(id) {
+		return settle.Wait(ReasonWaiting, "The node %.16s %v has a role, and is down. Bring it back, or replace it with Garage's own commands.", id, w.Layout.Role(id).Tags)
+	}
+	for _, node := range w.Nodes {
+		if node.View != nil && !node.View.Sees(id) {
+			return settle.Wait(ReasonWaiting, "Waiting for %s to connect to the node %.16s.", node.Name, id)
+		}
+	}
+	return nil
+}
+
+func (w World) settled() *settle.Finding {
+	if w.Draining {
+		return settle.Wait("Draining", "Waiting for Garage to move its metadata to layout %d.", w.Layout.Version)
+	}
+	return nil
+}
+
+// agreed guards against two layouts with one version, of which Garage would keep only one.
+func (w World) agreed() *settle.Finding {
+	joined := false
+	for _, node := range w.Nodes {
+		if node.View == nil {
+			continue
+		} else if node.View.LayoutVersion != w.Layout.Version {
+			return settle.Wait(ReasonWaiting, "Waiting for %s to learn layout %d.", node.Name, w.Layout.Version)
+		}
+		joined = joined || slices.ContainsFunc(node.View.Nodes, func(peer admin.Peer) bool { return peer.IsUp && w.node(peer.ID) == nil })
+	}
+	if w.Joins && !joined && w.Layout.Version == 0 {
+		return settle.Wait(ReasonWaiting, "Waiting for one of spec.network.bootstrapPeers to answer.")
+	}
+	return nil
+}
+
+func (w World) enough() *settle.Finding {
+	if count := w.storageAfter(); count < w.Factor {
+		return settle.Refuse("NotEnoughNodes", "There are %d storage nodes, and replication.factor is %d. Add nodes.", count, w.Factor)
+	}
+	return nil
+}
+
+// overStaged adds what overrides the staged changes to our nodes, since applying takes all that is
+// staged. It neither applies nor reverts what somebody has staged for another node.
+func (w World) overStaged(changes []admin.Role) ([]admin.Role, *settle.Finding) {
+	foreign := w.Layout.StagedParameters != nil
+	for _, staged := range OtherStaged(*w.Layout, changes) {
+		if node := w.node(staged.ID); node == nil {
+			foreign = true
+		} else if want, ok := w.wanted(*node); ok {
+			changes = append(changes, want)
+		} else {
+			foreign = true
+		}
+	}
+	if foreign {
+		return nil, settle.Refuse("ForeignChangesStaged", "Somebody has staged layout changes that would be applied with the operator's. Run garage layout show, and apply or revert them.")
+	}
+	return changes, nil
+}
+
+// OtherStaged returns the staged changes that would have an effect, and are to nodes that changes are not.
+func OtherStaged(layout admin.Layout, changes []admin.Role) []admin.Role {
+	return slices.DeleteFunc(slices.Clone(layout.StagedRoleChanges), func(staged admin.Role) bool {
+		return staged.Remove && layout.Role(staged.ID) == nil || slices.ContainsFunc(changes, func(change admin.Role) bool { return change.ID == staged.ID })
+	})
+}

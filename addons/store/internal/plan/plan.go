@@ -1,0 +1,113 @@
+// Package plan decides a cluster's next step, from what was seen of it. It does no I/O.
+//
+// One thing happens at a time, and only while every node is up. A node that is down is never taken
+// to be gone: that, like anything else that could lose data, is left to a person.
+package plan
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/admin"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/settle"
+)
+
+// ReasonWaiting is that of a step that has to wait until it is safe.
+const ReasonWaiting = "Waiting"
+
+// Node is a node of a tier, or a GarageNode.
+type Node struct {
+	Name string
+	// ID is empty if it has never answered.
+	ID string
+	// Role is the one that it should have, without the ID. Nil leaves its role as it is.
+	Role              *admin.Role
+	Gateway, External bool
+	// Leaving is set if the spec no longer has it.
+	Leaving bool
+
+	// View is its own, and nil if it does not answer or is external.
+	View *admin.Status
+	// Ready is set if its pod gets requests.
+	Ready bool
+	// Outdated is set if its StatefulSet needs a new template, and Restarting if its pod is not yet of the present one.
+	Outdated, Restarting bool
+	// Trouble says why it is not up.
+	Trouble string
+}
+
+// World is a cluster.
+type World struct {
+	Nodes  []Node
+	Factor int
+	// Layout is the latest that any node has, and nil if none answers.
+	Layout   *admin.Layout
+	Draining bool
+	// Joins is set if the cluster is to be part of another Garage, whose layout it must not compete with.
+	Joins bool
+	// WasRolling is set if the last status told of a rollout.
+	WasRolling bool
+}
+
+// Plan is the next step, and what it waits for.
+type Plan struct {
+	// Restart names the one node that may get its new template.
+	Restart string
+	// Changes are to be staged and applied.
+	Changes []admin.Role
+	// Retire names nodes that can be stopped now. Drained ones can once the others hold every block.
+	Retire, Drained []string
+	// Rollout and Layout are nil where there is nothing to do.
+	Rollout, Layout *settle.Finding
+}
+
+// Decide returns the plan.
+func (w World) Decide() (p Plan) {
+	for _, node := range w.Nodes {
+		if node.Leaving && node.ID == "" {
+			p.Retire = append(p.Retire, node.Name)
+		}
+	}
+	p.Restart, p.Rollout = w.rollout()
+	changes := w.changes()
+	storage, gateways := w.drained()
+	switch {
+	case w.Layout != nil && w.Layout.Version > 0 && !w.Draining && len(changes)+len(storage)+len(gateways) == 0 && !slices.ContainsFunc(w.Nodes, w.unplaced):
+		return p
+	case p.Rollout != nil:
+		p.Layout = settle.Wait(ReasonWaiting, "The layout does not change during a rollout.")
+		return p
+	}
+	if p.Layout = cmp.Or(w.allUp(), w.settled(), w.agreed(), w.enough()); p.Layout != nil {
+		return p
+	}
+	if len(changes) == 0 {
+		p.Retire, p.Drained = append(p.Retire, gateways...), storage
+		p.Layout = settle.Wait("Draining", "Stopping the nodes that have left the layout.")
+	} else if p.Changes, p.Layout = w.overStaged(changes); p.Layout == nil {
+		p.Layout = settle.Wait("Applying", "Applying layout %d.", w.Layout.Version+1)
+	}
+	return p
+}
+
+// Up reports whether a node answers or, if it is not ours to ask, whether one of ours is connected to it.
+func (w World) Up(node Node) bool { return node.View != nil || node.External && w.seen(node.ID) }
+
+func (w World) seen(id string) bool {
+	return slices.ContainsFunc(w.Nodes, func(node Node) bool { return node.View != nil && node.View.Sees(id) })
+}
+
+// RoleOf returns the role that a node has now, or nil.
+func (w World) RoleOf(node Node) *admin.Role {
+	if w.Layout == nil {
+		return nil
+	}
+	return w.Layout.Role(node.ID)
+}
+
+func (w World) node(id string) *Node {
+	if i := slices.IndexFunc(w.Nodes, func(node Node) bool { return node.ID == id }); i >= 0 {
+		return &w.Nodes[i]
+	}
+	return nil
+}

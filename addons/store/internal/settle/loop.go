@@ -1,0 +1,102 @@
+package settle
+
+import (
+	"context"
+	"errors"
+	"reflect"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/stocktake-k8s/stocktake/addons/store/api/meta"
+	"github.com/stocktake-k8s/stocktake/internal/app"
+)
+
+// Finalizer keeps an object until what it stands for has been dealt with.
+const Finalizer = meta.Group + "/finalizer"
+
+// Pace says how often Garage, which cannot be watched, is asked.
+type Pace struct {
+	// Poll is for an object that is ready, and Retry for one that is not.
+	Poll, Retry time.Duration
+}
+
+// After returns the wait that follows a finding, or none.
+func (p Pace) After(finding *Finding) time.Duration {
+	switch {
+	case finding == nil || finding.Phase == meta.PhaseExpired:
+		return p.Poll
+	case finding.Phase == meta.PhaseFailed || finding.Phase == meta.PhaseDeleting:
+		return min(5*p.Retry, p.Poll)
+	}
+	return p.Retry
+}
+
+// Loop reconciles a kind. Sync and Release may change the status, which is then written.
+type Loop[T Object] struct {
+	client.Client
+	Pace
+	// Sync makes Garage as the spec asks.
+	Sync func(context.Context, T) error
+	// Release runs once the object is deleted, until it returns nil.
+	Release func(context.Context, T) error
+}
+
+// Reconcile implements reconcile.Reconciler.
+func (l Loop[T]) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	object := reflect.New(reflect.TypeFor[T]().Elem()).Interface().(T)
+	if err := l.Get(ctx, request.NamespacedName, object); err != nil {
+		return app.Result(0, client.IgnoreNotFound(err))
+	}
+	deleted := object.GetDeletionTimestamp() != nil
+	if deleted && !controllerutil.ContainsFinalizer(object, Finalizer) {
+		return reconcile.Result{}, nil
+	}
+	unreadable := Readable(object)
+	if !deleted && unreadable == nil {
+		if err := Keep(ctx, l, object, true); err != nil {
+			return app.Result(0, err)
+		}
+	}
+	before := object.DeepCopyObject()
+	var err error
+	switch {
+	case deleted:
+		if err = l.Release(ctx, object); err == nil {
+			return app.Result(0, Keep(ctx, l, object, false))
+		}
+	case unreadable != nil:
+		err = unreadable
+	default:
+		err = l.Sync(ctx, object)
+	}
+	if apierrors.IsConflict(err) || errors.Is(ctx.Err(), context.Canceled) {
+		return app.Result(0, err)
+	}
+	finding := Classify(err)
+	Conclude(object, finding)
+	return app.Result(l.After(finding), Save(ctx, l, before, object))
+}
+
+// Save writes the status if it differs from before.
+func Save(ctx context.Context, c client.Client, before any, object client.Object) error {
+	if equality.Semantic.DeepEqual(before, object) {
+		return nil
+	}
+	return client.IgnoreNotFound(c.Status().Update(ctx, object))
+}
+
+// Keep adds or removes the finalizer. It patches, since an update would drop the fields that it does not know.
+func Keep(ctx context.Context, c client.Client, object client.Object, keep bool) error {
+	patch := client.MergeFromWithOptions(object.DeepCopyObject().(client.Object), client.MergeFromWithOptimisticLock{})
+	if keep && controllerutil.AddFinalizer(object, Finalizer) {
+		return c.Patch(ctx, object, patch)
+	} else if !keep && controllerutil.RemoveFinalizer(object, Finalizer) {
+		return client.IgnoreNotFound(c.Patch(ctx, object, patch))
+	}
+	return nil
+}

@@ -1,0 +1,62 @@
+// Command store is the store add-on: an operator for Garage.
+package main
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/spf13/pflag"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/stocktake-k8s/stocktake/addons/internal/owned"
+	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta1"
+	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/bucket"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/cluster"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/grant"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/key"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/member"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/settle"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/token"
+	"github.com/stocktake-k8s/stocktake/internal/app"
+)
+
+func main() {
+	var (
+		pace     settle.Pace
+		defaults = member.Defaults{Image: "dxflrs/garage:v2.2.0"}
+	)
+	app.Service{
+		Name:    "store",
+		Summary: "The store runs Garage clusters, and keeps their buckets and keys.",
+		API: &app.API{
+			Served: []schema.GroupVersion{v1beta1.GroupVersion, v1beta2.GroupVersion},
+			Types:  runtime.NewSchemeBuilder(v1beta1.AddToScheme, v1beta2.AddToScheme, corev1.AddToScheme, appsv1.AddToScheme, policyv1.AddToScheme),
+		},
+		Flags: func(flags *pflag.FlagSet) {
+			flags.Var(app.JSON(&defaults), "garage", "the nodes' pods, as in the chart's store.garage")
+			flags.DurationVar(&pace.Poll, "poll", 30*time.Second, "how often Garage is asked about an object that is ready")
+			flags.DurationVar(&pace.Retry, "retry", 2*time.Second, "how often it is asked about one that is not")
+		},
+		Cache: func(app.Config) map[client.Object]cache.ByObject {
+			own := owned.Only(member.Manager)
+			return map[client.Object]cache.ByObject{
+				&corev1.Secret{}: own, &corev1.Service{}: own, &corev1.Pod{}: own, &corev1.PersistentVolumeClaim{}: own,
+				&appsv1.StatefulSet{}: own, &policyv1.PodDisruptionBudget{}: own,
+			}
+		},
+		Setup: func(_ context.Context, a *app.App) error {
+			keeper := owned.Keeper{Client: a.Manager.GetClient(), Live: a.Manager.GetAPIReader(), Manager: member.Manager}
+			grants, err := grant.Setup(a)
+			return errors.Join(err, cluster.Setup(a, keeper, defaults, pace), bucket.Setup(a, keeper, grants, pace),
+				key.Setup(a, keeper, grants, pace), token.Setup(a, keeper, pace))
+		},
+	}.Main()
+}

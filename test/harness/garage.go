@@ -1,0 +1,130 @@
+package harness
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	conditions "k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/stocktake-k8s/stocktake/addons/store/api/meta"
+	"github.com/stocktake-k8s/stocktake/internal/testenv"
+)
+
+// Stored is any of the store's kinds.
+type Stored interface {
+	client.Object
+	State() (*meta.Summary, string)
+}
+
+// Garage creates one of the store's objects from the YAML of its spec, and deletes it when the test ends.
+func Garage[T any, P interface {
+	*T
+	Stored
+}](t testing.TB, c *Cluster, namespace, name, spec string) P {
+	t.Helper()
+	object := P(new(T))
+	kind := testenv.Must(c.GroupVersionKindFor(object))(t)
+	raw := testenv.Must(Decode(fmt.Appendf(nil, "apiVersion: %s\nkind: %s\nmetadata: {namespace: %s, name: %s}\nspec: {%s}", kind.GroupVersion(), kind.Kind, namespace, name, spec)))(t)[0]
+	c.Add(t, raw)
+	object.SetNamespace(namespace)
+	object.SetName(name)
+	return object
+}
+
+// Merge changes an object's spec by a merge patch, given as YAML.
+func (c *Cluster) Merge(t testing.TB, object client.Object, spec string) error {
+	patch := testenv.Must(Decode([]byte("kind: Patch\nspec: {" + spec + "}")))(t)[0]
+	unstructured.RemoveNestedField(patch.Object, "kind")
+	return c.Patch(t.Context(), object, client.RawPatch("application/merge-patch+json", testenv.Must(patch.MarshalJSON())(t)))
+}
+
+// Has reads an object, and says how a condition of its generation differs from a reason and a part of a message.
+func (c *Cluster) Has(t testing.TB, object Stored, condition, reason, part string) error {
+	fresh := testenv.Must(c.Scheme().New(testenv.Must(c.GroupVersionKindFor(object))(t)))(t).(Stored)
+	if err := c.Get(t.Context(), client.ObjectKeyFromObject(object), fresh); err != nil {
+		return err
+	}
+	reflect.ValueOf(object).Elem().Set(reflect.ValueOf(fresh).Elem())
+	summary, _ := object.State()
+	if got := conditions.FindStatusCondition(summary.Conditions, condition); got == nil || got.ObservedGeneration != object.GetGeneration() || got.Reason != reason || !strings.Contains(got.Message, part) {
+		return fmt.Errorf("%s has %+v; want %s with %s %q", object.GetName(), summary.Conditions, condition, reason, part)
+	}
+	return nil
+}
+
+// AwaitReason waits for a reason of Ready, and a part of its message.
+func (c *Cluster) AwaitReason(t testing.TB, object Stored, reason, part string) {
+	t.Helper()
+	testenv.Eventually(t, func() error { return c.Has(t, object, meta.ConditionReady, reason, part) })
+}
+
+// AwaitReady waits until each object is ready.
+func (c *Cluster) AwaitReady(t testing.TB, objects ...Stored) {
+	t.Helper()
+	for _, object := range objects {
+		c.AwaitReason(t, object, "Reconciled", "")
+	}
+}
+
+// AwaitGone waits until an object no longer exists.
+func (c *Cluster) AwaitGone(t testing.TB, object client.Object) {
+	t.Helper()
+	testenv.Eventually(t, func() error {
+		if err := c.Get(t.Context(), client.ObjectKeyFromObject(object), object); !apierrors.IsNotFound(err) {
+			return cmp.Or(err, fmt.Errorf("it is still there: %+v", object))
+		}
+		return nil
+	})
+}
+
+// Secret returns a Secret's values.
+func (c *Cluster) Secret(t testing.TB, namespace, name string) map[string]string {
+	t.Helper()
+	var secret corev1.Secret
+	testenv.Check(t, c.Get(t.Context(), client.ObjectKey{Namespace: namespace, Name: name}, &secret))
+	values := map[string]string{}
+	for key, value := range secret.Data {
+		values[key] = string(value)
+	}
+	return values
+}
+
+// S3 is a client that tries each request once.
+type S3 struct{ *s3.Client }
+
+// NewS3 uses a GarageKey's Secret, and its endpoint unless another is given.
+func NewS3(secret map[string]string, endpoint string) S3 {
+	return S3{s3.New(s3.Options{
+		BaseEndpoint: new(cmp.Or(endpoint, secret["endpoint"])), Region: secret["region"], UsePathStyle: true, Retryer: aws.NopRetryer{},
+		Credentials: credentials.NewStaticCredentialsProvider(secret["access-key-id"], secret["secret-access-key"], ""),
+	})}
+}
+
+// Put stores an object.
+func (s S3) Put(ctx context.Context, bucket, key string, data []byte) error {
+	_, err := s.PutObject(ctx, &s3.PutObjectInput{Bucket: &bucket, Key: &key, Body: bytes.NewReader(data)})
+	return err
+}
+
+// Read fetches one.
+func (s S3) Read(ctx context.Context, bucket, key string) ([]byte, error) {
+	object, err := s.GetObject(ctx, &s3.GetObjectInput{Bucket: &bucket, Key: &key})
+	if err != nil {
+		return nil, err
+	}
+	defer object.Body.Close()
+	return io.ReadAll(object.Body)
+}
