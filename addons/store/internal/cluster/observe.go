@@ -138,7 +138,7 @@ func trouble(pod *corev1.Pod) string {
 	for _, container := range pod.Status.ContainerStatuses {
 		if last := cmp.Or(container.State.Terminated, container.LastTerminationState.Terminated); container.State.Running == nil && last != nil {
 			lines := strings.Split(strings.TrimSpace(last.Message), "\n")
-			return fmt.Sprintf("%s ended with %s: %s", container.Name, last.Reason, lines[len(lines)-1])
+			return fmt.Sprintf("%s ended with %s: %s", container.Name, last.Reason, strings.TrimSuffix(lines[len(lines)-1], "."))
 		} else if waiting := container.State.Waiting; waiting != nil {
 			return strings.TrimSuffix(waiting.Reason+": "+waiting.Message, ": ")
 		}

@@ -62,6 +62,9 @@ func (m Member) Config(cluster *v1beta2.GarageCluster, secrets Secrets, serviceI
 		RPCBindAddr: Address(everywhere, spec.Network.RPCBindPort), RPCPublicAddr: cmp.Or(m.Spec.PublicAddr, Address(serviceIP, spec.Network.RPCBindPort)),
 		RPCSecret: secrets.RPC, BootstrapPeers: spec.Network.BootstrapPeers,
 	}
+	if m.Tier == Gateway { // it stores no block, but does not start without the marker that it leaves there
+		config.DataDir = metadataDir + "/data"
+	}
 	config.S3API.BindAddr, config.S3API.Region = Address(everywhere, spec.S3API.BindPort), spec.S3API.Region
 	config.Admin.BindAddr, config.Admin.Token = Address(everywhere, spec.Admin.BindPort), secrets.AdminToken
 	text, err := toml.Marshal(config)

@@ -82,13 +82,6 @@ func ConfigOf(pod corev1.PodSpec) string {
 // Template returns the node's pod, which passes Pod Security "restricted". Any change to what this
 // returns restarts every node of every cluster.
 func (m Member) Template(cluster *v1beta2.GarageCluster, defaults Defaults, config string) (corev1.PodTemplateSpec, error) {
-	claim := func(volume string) corev1.VolumeSource {
-		return corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: Claim(m.Name, volume)}}
-	}
-	data := claim(Data)
-	if m.Tier == Gateway {
-		data = corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}
-	}
 	apart := corev1.PodAffinityTerm{TopologyKey: corev1.LabelHostname, LabelSelector: metav1.SetAsLabelSelector(Selector(cluster.Name, m.Tier))}
 	template := corev1.PodTemplateSpec{
 		ObjectMeta: metav1.ObjectMeta{Labels: labels.Merge(m.Labels(cluster.Name), labels.Set{"app.kubernetes.io/name": "garage", "app.kubernetes.io/instance": cluster.Name})},
@@ -104,14 +97,23 @@ func (m Member) Template(cluster *v1beta2.GarageCluster, defaults Defaults, conf
 			},
 			Containers: []corev1.Container{m.container(cluster.Spec, defaults)},
 			Volumes: []corev1.Volume{
-				{Name: Metadata, VolumeSource: claim(Metadata)}, {Name: Data, VolumeSource: data},
 				{Name: configVolume, VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: config, Items: []corev1.KeyToPath{{Key: configFile, Path: configFile}}}}},
 			},
 		},
 	}
+	m.mount(&template.Spec, Metadata, metadataDir)
+	if m.Tier == Storage {
+		m.mount(&template.Spec, Data, dataDir)
+	}
 	text, err := json.Marshal(template)
 	template.Annotations = map[string]string{RevisionAnnotation: names.Hash(string(text))}
 	return template, err
+}
+
+func (m Member) mount(pod *corev1.PodSpec, volume, dir string) {
+	source := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: Claim(m.Name, volume)}}
+	pod.Volumes = append(pod.Volumes, corev1.Volume{Name: volume, VolumeSource: source})
+	pod.Containers[0].VolumeMounts = append(pod.Containers[0].VolumeMounts, corev1.VolumeMount{Name: volume, MountPath: dir})
 }
 
 func (m Member) container(spec v1beta2.GarageClusterSpec, defaults Defaults) corev1.Container {
@@ -121,7 +123,7 @@ func (m Member) container(spec v1beta2.GarageClusterSpec, defaults Defaults) cor
 		Ports: []corev1.ContainerPort{
 			{Name: S3Port, ContainerPort: spec.S3API.BindPort}, {Name: RPCPort, ContainerPort: spec.Network.RPCBindPort}, {Name: AdminPort, ContainerPort: spec.Admin.BindPort},
 		},
-		VolumeMounts: []corev1.VolumeMount{{Name: Metadata, MountPath: metadataDir}, {Name: Data, MountPath: dataDir}, {Name: configVolume, MountPath: configDir, ReadOnly: true}},
+		VolumeMounts: []corev1.VolumeMount{{Name: configVolume, MountPath: configDir, ReadOnly: true}},
 		// This fails without a quorum, which a restart would not bring back, so it is no liveness probe.
 		ReadinessProbe: &corev1.Probe{
 			ProbeHandler:  corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/health", Port: intstr.FromString(AdminPort)}},
