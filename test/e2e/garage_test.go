@@ -37,6 +37,9 @@ func reach(t *testing.T, service client.ObjectKey, key *v1beta1.GarageKey) harne
 
 func TestTheStoresExampleScansIntoItsOwnGarage(t *testing.T) {
 	t.Parallel()
+	t.Cleanup(func() {
+		testenv.Must(harness.Run("kubectl", "delete", "persistentvolumeclaims", "--namespace", harness.Installation, "--selector", "garage.rajsingh.info/cluster=garage", "--wait=false"))(t)
+	})
 	for _, object := range testenv.Must(harness.Decode(testenv.Must(os.ReadFile(filepath.Join(testenv.Root(), "examples/store/store.yaml")))(t)))(t) {
 		cluster.Add(t, object)
 	}
