@@ -104,9 +104,15 @@ func TestAnAliasOrAnIDIsNoWayAroundAGrant(t *testing.T) {
 	key, attached := guest.key("bare", "bucketPermissions: [{globalAlias: "+garage.Bucket+", write: true}]"), guest.bucket("attached", "deletionPolicy: Retain, bucketId: '"+bare.ID+"'")
 	cluster.AwaitReason(t, key, notGranted, bare.ID)
 	cluster.AwaitReason(t, attached, notGranted, bare.ID)
-	cluster.Remove(t, attached)
 
 	named := home.grant("named", from+", to: [{kind: GarageBucket, name: '"+bare.ID+"'}]")
+	cluster.AwaitReady(t, attached)
 	testenv.Check(t, s.s3(key).Put(t.Context(), garage.Bucket, "a", nil))
-	awaitUsers(t, named, "GarageKey/bare ")
+	awaitUsers(t, named, "GarageBucket/attached ")
+
+	// Attaching does not make it the guest's for good.
+	testenv.Check(t, cluster.Merge(t, attached, "bucketId: null, globalAlias: "+garage.Bucket))
+	cluster.Remove(t, named)
+	cluster.AwaitReason(t, attached, notGranted, bare.ID)
+	cluster.AwaitReason(t, guest.key("later", "bucketPermissions: [{bucketRef: {name: attached}, read: true}]"), notGranted, bare.ID)
 }

@@ -115,3 +115,19 @@ func TestAnAdminTokenWorksUntilItIsDeleted(t *testing.T) {
 		t.Errorf("got %d", status)
 	}
 }
+
+func TestAnExternalClusterOutlastsWhatHasToBeRevoked(t *testing.T) {
+	t.Parallel()
+	s := newSite(t).home()
+	bucket, key, token := s.bucket("files", ""), s.key("app", ""), s.token("tool", "")
+	cluster.AwaitReady(t, bucket, key, token)
+	cluster.Remove(t, s.cluster)
+	cluster.AwaitReason(t, s.cluster, "InUse", "")
+	cluster.Remove(t, bucket)
+	cluster.Remove(t, key)
+	cluster.Remove(t, token)
+	cluster.AwaitGone(t, s.cluster)
+	if left := s.count("ListBuckets") + s.count("ListKeys") + s.count("ListAdminTokens"); left != 0 {
+		t.Errorf("%d are left in Garage", left)
+	}
+}

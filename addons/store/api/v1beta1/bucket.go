@@ -108,6 +108,8 @@ type GarageBucketStatus struct {
 	Size string `json:"size,omitempty"`
 	// How many there are.
 	ObjectCount int64 `json:"objectCount,omitempty"`
+	// Whether it was attached by its ID, and so rests on any grant for that.
+	Attached bool `json:"attached,omitempty"`
 	// Whether its quotas came from the spec, and so go when they leave it.
 	QuotasApplied bool `json:"quotasApplied,omitempty"`
 	// The alias under which the bucket is being made. It is written first, so that after a crash

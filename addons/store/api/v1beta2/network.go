@@ -48,7 +48,7 @@ type Admin struct {
 	// +kubebuilder:validation:Maximum=65535
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="a port cannot change: nodes and clients would lose each other mid-rollout"
 	BindPort int32 `json:"bindPort,omitempty"`
-	// The token. The default is made once, as the Secret `<name>-admin-token`. A new one rolls the nodes.
+	// The token, which cannot hold a dot. The default is made once, as the Secret `<name>-admin-token`. A new one rolls the nodes.
 	AdminTokenSecretRef *meta.SecretKey `json:"adminTokenSecretRef,omitempty"`
 }
 

@@ -33,7 +33,9 @@ type GarageClusterStatus struct {
 	Nodes []NodeStatus `json:"nodes,omitempty"`
 	// Where clients connect.
 	Endpoints Endpoints `json:"endpoints,omitzero"`
-	// The check that a scale-down waits for.
+	// A hash of the storage roles under which every node was last seen to hold its blocks.
+	Placement string `json:"placement,omitempty"`
+	// The check of that which is under way.
 	Drain *Drain `json:"drain,omitempty"`
 }
 

@@ -28,10 +28,14 @@ type Status struct {
 type Peer struct {
 	ID   string
 	IsUp bool
+	// Hostname is empty until it has told of its state, which includes its layout.
+	Hostname string
 }
 
 // Sees reports whether the node is connected to another.
-func (s Status) Sees(id string) bool { return slices.Contains(s.Nodes, Peer{ID: id, IsUp: true}) }
+func (s Status) Sees(id string) bool {
+	return slices.ContainsFunc(s.Nodes, func(peer Peer) bool { return peer.ID == id && peer.IsUp })
+}
 
 // Role is a node's place in the layout, or a change to it.
 type Role struct {

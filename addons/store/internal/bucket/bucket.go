@@ -48,7 +48,7 @@ func Setup(a *app.App, keeper owned.Keeper, grants grant.Reader, pace settle.Pac
 func (r reconciler) sync(ctx context.Context, b *v1beta1.GarageBucket) error {
 	world, err := r.grants.Read(ctx)
 	toCluster := grant.FromBucket(b, v1beta1.KindCluster, b.Spec.ClusterRef)
-	if err := cmp.Or(err, validate(b), world.Check(toCluster)); err != nil {
+	if err := cmp.Or(err, validate(b), world.Stands(b)); err != nil {
 		return err
 	}
 	garage, err := reach.Open(ctx, r.Keeper, toCluster.To)

@@ -76,7 +76,7 @@ func (r reconciler) claim(ctx context.Context, b *v1beta1.GarageBucket, id strin
 			return err
 		}
 	}
-	b.Status.BucketID, b.Status.Creating = id, ""
+	b.Status.BucketID, b.Status.Creating, b.Status.Attached = id, "", b.Spec.BucketID != ""
 	return r.Status().Update(ctx, b)
 }
 
@@ -84,7 +84,7 @@ func (r reconciler) claim(ctx context.Context, b *v1beta1.GarageBucket, id strin
 func (r reconciler) release(ctx context.Context, b *v1beta1.GarageBucket) error {
 	world, err := r.grants.Read(ctx)
 	toCluster := grant.FromBucket(b, v1beta1.KindCluster, b.Spec.ClusterRef)
-	if err != nil || b.Spec.DeletionPolicy == v1beta1.DeletionRetain || b.Status.BucketID+b.Status.Creating == "" || world.Check(toCluster) != nil {
+	if err != nil || b.Spec.DeletionPolicy == v1beta1.DeletionRetain || b.Status.BucketID+b.Status.Creating == "" || world.Stands(b) != nil {
 		return err
 	}
 	garage, err := reach.Open(ctx, r.Keeper, toCluster.To)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -17,19 +18,22 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/member"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/plan"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/settle"
+	"github.com/stocktake-k8s/stocktake/internal/names"
 )
 
-// startUp is how long a node may take to list a worker that it has been told to start.
+// startUp is how long a node may take to show what it does in the background.
 const startUp = 3 * time.Second
 
 // act takes the plan's step. It may say more exactly what the layout waits for.
 func (p *pass) act(ctx context.Context, next *plan.Plan) error {
-	if len(next.Drained) == 0 {
-		p.cluster.Status.Drain = nil
-	} else if wait, err := p.awaitBlocks(ctx); wait != nil || err != nil {
-		next.Layout = cmp.Or(wait, next.Layout)
-		return err
+	if next.Check {
+		if wait, err := p.awaitBlocks(ctx); wait != nil || err != nil {
+			next.Layout = cmp.Or(wait, next.Layout)
+			return err
+		}
+		p.cluster.Status.Placement = placement(*p.world.Layout)
 	}
+	p.cluster.Status.Drain = nil
 	for _, name := range slices.Concat(next.Retire, next.Drained) {
 		if err := p.retire(ctx, name); err != nil {
 			return err
@@ -54,6 +58,15 @@ func (p *pass) note(err error, action, format string, args ...any) error {
 
 // apply looks again at what is staged, since somebody may have added to it.
 func (p *pass) apply(ctx context.Context, changes []admin.Role) error {
+	if p.world.Layout.Version == 0 && len(p.world.Others()) > 0 { // a layout that one has just told of is still on its way
+		select {
+		case <-ctx.Done():
+		case <-time.After(startUp):
+		}
+		if layout, err := p.lead.Layout(ctx); err != nil || layout.Version > 0 {
+			return cmp.Or(err, error(settle.Wait(plan.ReasonWaiting, "Joining the layout of another node.")))
+		}
+	}
 	staged, err := p.lead.Stage(ctx, changes)
 	if err != nil {
 		return err
@@ -64,12 +77,24 @@ func (p *pass) apply(ctx context.Context, changes []admin.Role) error {
 	return p.lead.Apply(ctx, staged.Version+1)
 }
 
+// placement changes whenever blocks have to move.
+func placement(layout admin.Layout) string {
+	var roles []string
+	for _, role := range layout.Roles {
+		if role.Capacity > 0 {
+			roles = append(roles, fmt.Sprint(role.ID, role.Zone, role.Capacity))
+		}
+	}
+	slices.Sort(roles)
+	return names.Hash(roles...)
+}
+
 // awaitBlocks returns a finding until each storage node that stays holds every block that it should.
 // Garage's own "draining" ends before any block has moved.
 func (p *pass) awaitBlocks(ctx context.Context) (*settle.Finding, error) {
 	layout, drain := p.world.Layout, p.cluster.Status.Drain
 	again := drain == nil || drain.LayoutVersion != layout.Version
-	wait := settle.Wait("Draining", "Waiting for the nodes that stay to fetch their blocks.")
+	wait := settle.Wait("Draining", "Waiting for the nodes to fetch their blocks.")
 	if !again && time.Since(drain.StartedAt.Time) < startUp {
 		return wait, nil
 	}

@@ -77,6 +77,11 @@ func (r reconciler) Reconcile(ctx context.Context, request reconcile.Request) (r
 	if err != nil || cluster == nil {
 		return app.Result(0, err)
 	}
+	if cluster.Spec.ConnectTo != nil {
+		if held, err := r.hold(ctx, cluster); err != nil || !held {
+			return app.Result(0, err)
+		}
+	}
 	before, p := cluster.DeepCopy(), &pass{reconciler: r, cluster: cluster}
 	cluster.Status.Health = nil // so that nothing below can leave an old answer standing
 	if cluster.Spec.ConnectTo != nil {
@@ -116,19 +121,4 @@ func (p *pass) manage(ctx context.Context, nodes []*v1beta1.GarageNode) (err err
 		return finding
 	}
 	return cmp.Or(err, unconnected)
-}
-
-// watchExternal only looks.
-func (p *pass) watchExternal(ctx context.Context) error {
-	garage, err := reach.Open(ctx, p.Keeper, client.ObjectKeyFromObject(p.cluster))
-	if p.cluster.Status.Endpoints = garage.Endpoints; err == nil {
-		p.lead = garage.Client
-		err = p.readCluster(ctx)
-	}
-	if refused := cmp.Or(p.suspended(), member.Check(p.cluster)); refused != nil {
-		return refused
-	} else if err != nil {
-		return err
-	}
-	return p.connectRequested(ctx)
 }

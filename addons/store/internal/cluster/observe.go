@@ -49,6 +49,15 @@ func (p *pass) observe(ctx context.Context) {
 		return
 	} else if err := p.readCluster(ctx); err != nil {
 		lead.View, lead.Trouble = nil, err.Error()
+		return
+	}
+	layout := *p.world.Layout
+	p.world.Moved = layout.Version > 1 && placement(layout) != p.cluster.Status.Placement
+	for i := range p.world.Nodes { // two clusters that kept one role would undo each other's layouts for ever
+		node := &p.world.Nodes[i]
+		if role := layout.Role(node.ID); node.External && role != nil && slices.Contains(role.Tags, member.RunTag) {
+			node.ID, node.Role, node.Trouble = "", nil, "another GarageCluster runs that node and keeps its role, so remove this GarageNode"
+		}
 	}
 }
 

@@ -28,9 +28,9 @@ func (p *pass) provision(ctx context.Context) error {
 	}
 	p.templates = map[string]corev1.PodTemplateSpec{}
 	for i, m := range p.members {
-		// A leaving node that has no StatefulSet is started again only to hand over its data.
+		// A leaving node that is down is started again, or mended, only to hand over its data.
 		node := &p.world.Nodes[i]
-		if m.Spec != nil && !node.External && (!node.Leaving || p.sets[m.Name] == nil && p.world.RoleOf(*node) != nil) {
+		if m.Spec != nil && !node.External && (!node.Leaving || node.View == nil && p.world.RoleOf(*node) != nil) {
 			if err := p.provisionNode(ctx, m, node, secrets); err != nil {
 				return err
 			}

@@ -22,8 +22,8 @@ func (p *pass) secrets(ctx context.Context) (secrets member.Secrets, err error) 
 		return secrets, settle.Refuse("SecretInvalid", "The RPC secret has changed, and a rollout would cut the nodes off from each other. "+
 			"Restore it; or delete the GarageCluster and apply it again, which keeps the data and stops it meanwhile.")
 	}
-	if secrets.AdminToken, err = p.secret(ctx, p.cluster.Spec.Admin.AdminTokenSecretRef, reach.AdminToken); err == nil && strings.Contains(secrets.AdminToken, ".") {
-		err = settle.Refuse("SecretInvalid", "The admin token that nodes start with cannot hold a dot: Garage would take it for one that it issued.")
+	if _, err = p.secret(ctx, p.cluster.Spec.Admin.AdminTokenSecretRef, reach.AdminToken); err == nil {
+		secrets.AdminToken, err = reach.Token(ctx, p.Keeper, p.cluster)
 	}
 	return secrets, err
 }

@@ -18,7 +18,7 @@ func (p *pass) suspended() *settle.Finding {
 	if !p.cluster.Spec.Maintenance.Suspended {
 		return nil
 	}
-	return &settle.Finding{Phase: meta.PhaseSuspended, Reason: "Suspended", Message: "spec.maintenance.suspended is set, so nothing is changed."}
+	return &settle.Finding{Phase: meta.PhaseSuspended, Reason: "Suspended", Message: "spec.maintenance.suspended is set, so nothing is changed, and connect-nodes waits."}
 }
 
 // spare keeps the nodes that the cluster cannot do without, as if they were still asked for.

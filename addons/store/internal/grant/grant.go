@@ -2,6 +2,7 @@
 package grant
 
 import (
+	"cmp"
 	"slices"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -58,6 +59,23 @@ func (w World) ByID(toCluster Reference, id string) Reference {
 		reference.To, reference.Bare = client.ObjectKey{Namespace: toCluster.To.Namespace, Name: id}, true
 	}
 	return reference
+}
+
+// Foundations returns the references that a GarageBucket's hold on its bucket rests on.
+func Foundations(bucket *v1beta1.GarageBucket) []Reference {
+	references := []Reference{FromBucket(bucket, v1beta1.KindCluster, bucket.Spec.ClusterRef)}
+	if bucket.Status.Attached {
+		references = append(references, World{}.ByID(references[0], bucket.Status.BucketID))
+	}
+	return references
+}
+
+// Stands is Check for each of those.
+func (w World) Stands(bucket *v1beta1.GarageBucket) (err error) {
+	for _, reference := range Foundations(bucket) {
+		err = cmp.Or(err, w.Check(reference))
+	}
+	return err
 }
 
 // Check returns a finding, which names the missing grant, for a reference that is not allowed.

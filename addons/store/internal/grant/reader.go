@@ -103,10 +103,7 @@ func (r Reader) checkSelectors(grant *v1beta1.GarageReferenceGrant) *settle.Find
 func (w World) references() (all []Reference) {
 	for i := range w.Buckets {
 		bucket := &w.Buckets[i]
-		toCluster := FromBucket(bucket, v1beta1.KindCluster, bucket.Spec.ClusterRef)
-		if all = append(all, toCluster); bucket.Spec.BucketID != "" {
-			all = append(all, w.ByID(toCluster, bucket.Spec.BucketID))
-		}
+		all = append(all, Foundations(bucket)...)
 		for _, permission := range bucket.Spec.KeyPermissions {
 			all = append(all, FromBucket(bucket, v1beta1.KindKey, permission.KeyRef))
 		}

@@ -73,7 +73,10 @@ func resolve(ctx context.Context, garage reach.Garage, world grant.World, k *v1b
 		} else if err != nil {
 			return "", err
 		}
-		return bucket.ID, world.Check(world.ByID(toCluster, bucket.ID))
+		if err = world.Check(world.ByID(toCluster, bucket.ID)); err == nil && world.Manager(toCluster.To, bucket.ID) != nil {
+			err = world.Stands(world.Manager(toCluster.To, bucket.ID))
+		}
+		return bucket.ID, err
 	}
 	reference := grant.FromKey(k, v1beta1.KindBucket, *permission.BucketRef)
 	if err := world.Check(reference); err != nil {
@@ -89,7 +92,7 @@ func resolve(ctx context.Context, garage reach.Garage, world grant.World, k *v1b
 	case b.Status.BucketID == "":
 		return "", settle.Wait("BucketNotReady", "The GarageBucket %s has no bucket yet. Its status says why.", reference.To)
 	default:
-		return b.Status.BucketID, nil
+		return b.Status.BucketID, world.Stands(b)
 	}
 }
 
@@ -103,7 +106,7 @@ func offers(world grant.World, k *v1beta1.GarageKey) (wishes []wish) {
 			if reference.To == client.ObjectKeyFromObject(k) && toCluster.To == k.Spec.ClusterRef.From(k.Namespace) {
 				wishes = append(wishes, wish{
 					Access: v1beta1.Access{Via: grant.ViaBucket(b), BucketID: b.Status.BucketID, Rights: permission.Rights},
-					met:    b.Status.BucketID != "" && b.Spec.Problem == "" && world.Check(toCluster) == nil && world.Check(reference) == nil,
+					met:    b.Status.BucketID != "" && b.Spec.Problem == "" && world.Stands(b) == nil && world.Check(reference) == nil,
 				})
 			}
 		}

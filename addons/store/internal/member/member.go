@@ -28,6 +28,9 @@ const (
 	Gateway = "gateway"
 )
 
+// RunTag is on the role of each node that an operator runs.
+const RunTag = Manager
+
 var defaultMetadata, defaultData = resource.MustParse("1Gi"), resource.MustParse("10Gi")
 
 // Member is one node.
@@ -99,7 +102,7 @@ func replicas(cluster *v1beta2.GarageCluster, tier string) int {
 
 func ofTier(cluster *v1beta2.GarageCluster, tier string, ordinal int) Member {
 	m := Member{Name: fmt.Sprintf("%s-%s-%d", cluster.Name, tier, ordinal), Tier: tier, Leaving: ordinal >= replicas(cluster, tier)}
-	spec, role := cluster.Spec, admin.Role{Zone: cmp.Or(cluster.Spec.Zone, "default"), Tags: []string{m.Name}}
+	spec, role := cluster.Spec, admin.Role{Zone: cmp.Or(cluster.Spec.Zone, "default"), Tags: []string{m.Name, RunTag}}
 	if tier == Gateway && spec.Gateway != nil {
 		m.Spec = &Spec{Role: role, Volumes: sized(meta.Volumes{Metadata: spec.Gateway.Metadata}, defaultData), Resources: spec.Gateway.Resources}
 	} else if tier == Storage && spec.Storage != nil {
@@ -120,6 +123,9 @@ func ofNode(node *v1beta1.GarageNode) Member {
 		m.Spec = &Spec{
 			Role:    admin.Role{Zone: spec.Zone, Capacity: capacity.Value(), Tags: append([]string{node.Name}, spec.Tags...)},
 			Volumes: sized(spec.Storage, capacity), Resources: spec.Resources,
+		}
+		if spec.External == nil {
+			m.Spec.Role.Tags = append(m.Spec.Role.Tags, RunTag)
 		}
 	}
 	return m

@@ -136,19 +136,36 @@ func (w World) settled() *settle.Finding {
 
 // agreed guards against two layouts with one version, of which Garage would keep only one.
 func (w World) agreed() *settle.Finding {
-	joined := false
 	for _, node := range w.Nodes {
-		if node.View == nil {
-			continue
-		} else if node.View.LayoutVersion != w.Layout.Version {
+		if node.View != nil && node.View.LayoutVersion != w.Layout.Version {
 			return settle.Wait(ReasonWaiting, "Waiting for %s to learn layout %d.", node.Name, w.Layout.Version)
 		}
-		joined = joined || slices.ContainsFunc(node.View.Nodes, func(peer admin.Peer) bool { return peer.IsUp && w.node(peer.ID) == nil })
 	}
-	if w.Joins && !joined && w.Layout.Version == 0 {
+	if w.Layout.Version > 0 {
+		return nil
+	}
+	others := w.Others()
+	if i := slices.IndexFunc(others, func(peer admin.Peer) bool { return peer.Hostname == "" }); i >= 0 {
+		return settle.Wait(ReasonWaiting, "Waiting to hear whether the node %.16s has a layout.", others[i].ID)
+	} else if w.Joins && len(others) == 0 {
 		return settle.Wait(ReasonWaiting, "Waiting for one of spec.network.bootstrapPeers to answer.")
 	}
 	return nil
+}
+
+// Others returns each view of a connected node that cannot itself be asked.
+func (w World) Others() (peers []admin.Peer) {
+	for _, node := range w.Nodes {
+		if node.View == nil {
+			continue
+		}
+		for _, peer := range node.View.Nodes {
+			if own := w.node(peer.ID); peer.IsUp && (own == nil || own.External) {
+				peers = append(peers, peer)
+			}
+		}
+	}
+	return peers
 }
 
 func (w World) enough() *settle.Finding {

@@ -45,6 +45,8 @@ type World struct {
 	Draining bool
 	// Joins is set if the cluster is to be part of another Garage, whose layout it must not compete with.
 	Joins bool
+	// Moved is set if the storage roles have changed since every node was seen to hold its blocks.
+	Moved bool
 	// WasRolling is set if the last status told of a rollout.
 	WasRolling bool
 }
@@ -57,6 +59,8 @@ type Plan struct {
 	Changes []admin.Role
 	// Retire names nodes that can be stopped now. Drained ones can once the others hold every block.
 	Retire, Drained []string
+	// Check is set if it is time to see that they do.
+	Check bool
 	// Rollout and Layout are nil where there is nothing to do.
 	Rollout, Layout *settle.Finding
 }
@@ -72,7 +76,7 @@ func (w World) Decide() (p Plan) {
 	changes := w.changes()
 	storage, gateways := w.drained()
 	switch {
-	case w.Layout != nil && w.Layout.Version > 0 && !w.Draining && len(changes)+len(storage)+len(gateways) == 0 && !slices.ContainsFunc(w.Nodes, w.unplaced):
+	case w.Layout != nil && w.Layout.Version > 0 && !w.Draining && !w.Moved && len(changes)+len(storage)+len(gateways) == 0 && !slices.ContainsFunc(w.Nodes, w.unplaced):
 		return p
 	case p.Rollout != nil:
 		p.Layout = settle.Wait(ReasonWaiting, "The layout does not change during a rollout.")
@@ -82,8 +86,8 @@ func (w World) Decide() (p Plan) {
 		return p
 	}
 	if len(changes) == 0 {
-		p.Retire, p.Drained = append(p.Retire, gateways...), storage
-		p.Layout = settle.Wait("Draining", "Stopping the nodes that have left the layout.")
+		p.Retire, p.Drained, p.Check = append(p.Retire, gateways...), storage, w.Moved || len(storage) > 0
+		p.Layout = settle.Wait("Draining", "Finishing the change to layout %d.", w.Layout.Version)
 	} else if p.Changes, p.Layout = w.overStaged(changes); p.Layout == nil {
 		p.Layout = settle.Wait("Applying", "Applying layout %d.", w.Layout.Version+1)
 	}

@@ -89,7 +89,7 @@ func describe(p Plan) (steps, waits string) {
 	if len(p.Retire) > 0 {
 		steps += fmt.Sprint(" retire ", p.Retire)
 	}
-	if len(p.Drained) > 0 {
+	if p.Check {
 		steps += fmt.Sprint(" check ", p.Drained)
 	}
 	if p.Rollout != nil {
@@ -125,16 +125,19 @@ func TestDecide(t *testing.T) {
 		"no node is added during a rollout":     {[]edit{outdated(0), roleless(3)}, "restart n0", "does not change during a rollout"},
 		"nor removed":                           {[]edit{restarting(0), leaving(3)}, "", "does not change during a rollout"},
 
-		"the first layout has every node":   {[]edit{noLayout}, "+i0 +i1 +i2 +i3", "Applying layout 1"},
-		"and waits for them all":            {[]edit{noLayout, down(2)}, "", "Waiting for n2"},
-		"and for a Garage that it joins":    {[]edit{noLayout, func(w *World) { w.Joins = true }}, "", "bootstrapPeers"},
-		"and for enough":                    {[]edit{noLayout, func(w *World) { w.Factor = 5 }}, "", "NotEnoughNodes"},
-		"a new node is added":               {[]edit{roleless(3)}, "+i3", "Applying layout 2"},
-		"once it has the layout":            {[]edit{roleless(3), on(func(n *Node) { n.View.LayoutVersion = 0 }, 3)}, "", "n3 to learn layout 1"},
-		"a new zone is applied":             {[]edit{on(func(n *Node) { n.Role.Zone = "y" }, 1)}, "+i1", "Applying"},
-		"a stale removal is not applied":    {[]edit{roleless(3), staged(admin.Role{ID: "i0", Remove: true})}, "+i3 +i0", "Applying"},
-		"nor is somebody else's change":     {[]edit{roleless(3), staged(admin.Role{ID: "x", Capacity: 1})}, "", "ForeignChangesStaged"},
-		"but one with no effect is no harm": {[]edit{roleless(3), staged(admin.Role{ID: "x", Remove: true})}, "+i3", "Applying"},
+		"the first layout has every node":               {[]edit{noLayout}, "+i0 +i1 +i2 +i3", "Applying layout 1"},
+		"and waits for them all":                        {[]edit{noLayout, down(2)}, "", "Waiting for n2"},
+		"and for a Garage that it joins":                {[]edit{noLayout, func(w *World) { w.Joins = true }}, "", "bootstrapPeers"},
+		"and to hear from an external node":             {[]edit{noLayout, on(func(n *Node) { n.External, n.View = true, nil }, 3)}, "", "whether the node i3 has a layout"},
+		"blocks are checked after any move":             {[]edit{func(w *World) { w.Moved = true }}, "check []", "layout Draining"},
+		"a leaving node is mended so that it can drain": {[]edit{leaving(3), down(3), outdated(3)}, "restart n3", "rollout Waiting"},
+		"and for enough":                                {[]edit{noLayout, func(w *World) { w.Factor = 5 }}, "", "NotEnoughNodes"},
+		"a new node is added":                           {[]edit{roleless(3)}, "+i3", "Applying layout 2"},
+		"once it has the layout":                        {[]edit{roleless(3), on(func(n *Node) { n.View.LayoutVersion = 0 }, 3)}, "", "n3 to learn layout 1"},
+		"a new zone is applied":                         {[]edit{on(func(n *Node) { n.Role.Zone = "y" }, 1)}, "+i1", "Applying"},
+		"a stale removal is not applied":                {[]edit{roleless(3), staged(admin.Role{ID: "i0", Remove: true})}, "+i3 +i0", "Applying"},
+		"nor is somebody else's change":                 {[]edit{roleless(3), staged(admin.Role{ID: "x", Capacity: 1})}, "", "ForeignChangesStaged"},
+		"but one with no effect is no harm":             {[]edit{roleless(3), staged(admin.Role{ID: "x", Remove: true})}, "+i3", "Applying"},
 
 		"a scale-down takes the role first": {[]edit{leaving(3)}, "-i3", "Applying"},
 		"never from a node that is down":    {[]edit{leaving(3), down(3)}, "", "Waiting for n3"},

@@ -9,7 +9,9 @@ import (
 
 // rollout returns the node to restart, if one may be, and a finding until the last has rejoined.
 func (w World) rollout() (restart string, wait *settle.Finding) {
-	running := slices.DeleteFunc(slices.Clone(w.Nodes), func(node Node) bool { return node.External || node.Leaving || node.Role == nil && node.ID == "" })
+	running := slices.DeleteFunc(slices.Clone(w.Nodes), func(node Node) bool {
+		return node.External || node.Leaving && w.RoleOf(node) == nil || node.Role == nil && node.ID == ""
+	})
 	outdated := slices.DeleteFunc(slices.Clone(running), func(node Node) bool { return !node.Outdated })
 	if len(outdated) == 0 && !w.WasRolling && !slices.ContainsFunc(running, func(node Node) bool { return node.Restarting }) {
 		return "", nil

@@ -16,6 +16,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/stocktake-k8s/stocktake/addons/internal/owned"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/meta"
@@ -30,7 +31,7 @@ const (
 	RPCSecret  = "rpc-secret"
 )
 
-const reasonNoCluster = "ClusterNotFound"
+const reasonNoCluster, reasonNoSecret = "ClusterNotFound", "SecretNotFound"
 
 // Garage is a cluster, and a client of its admin API.
 type Garage struct {
@@ -50,11 +51,11 @@ func Gone(err error) bool {
 	return ok && finding.Reason == reasonNoCluster
 }
 
-// Cluster reads one. One that is being deleted counts as gone.
+// Cluster reads one. One that is being deleted counts as gone, unless it is kept for its users.
 func Cluster(ctx context.Context, c client.Reader, key client.ObjectKey) (*v1beta2.GarageCluster, error) {
 	var cluster v1beta2.GarageCluster
 	err := c.Get(ctx, key, &cluster)
-	if apierrors.IsNotFound(err) || cluster.DeletionTimestamp != nil {
+	if apierrors.IsNotFound(err) || cluster.DeletionTimestamp != nil && !controllerutil.ContainsFinalizer(&cluster, settle.Finalizer) {
 		return nil, NoCluster(key)
 	}
 	return &cluster, err
@@ -70,8 +71,20 @@ func Open(ctx context.Context, k owned.Keeper, key client.ObjectKey) (Garage, er
 	if err != nil {
 		return Garage{}, err
 	}
-	token, err := Value(ctx, k, cluster.Namespace, TokenRef(cluster))
+	token, err := Token(ctx, k, cluster)
+	if missing := settle.Classify(err); cluster.DeletionTimestamp != nil && missing != nil && missing.Reason == reasonNoSecret {
+		return Garage{}, NoCluster(key) // as when their namespace is deleted: nothing can be asked any more
+	}
 	return Garage{Client: admin.Client{Endpoint: endpoints.Admin, Token: token}, Cluster: cluster, Endpoints: endpoints}, err
+}
+
+// Token reads a cluster's admin token.
+func Token(ctx context.Context, k owned.Keeper, cluster *v1beta2.GarageCluster) (string, error) {
+	token, err := Value(ctx, k, cluster.Namespace, TokenRef(cluster))
+	if cluster.Spec.ConnectTo == nil && strings.Contains(token, ".") {
+		return "", settle.Refuse("SecretInvalid", "The admin token that the nodes of %s start with cannot hold a dot: Garage would take it for one that it issued.", cluster.Name)
+	}
+	return token, err
 }
 
 // TokenRef names a cluster's admin token.
@@ -96,7 +109,7 @@ func Value(ctx context.Context, k owned.Keeper, namespace string, ref meta.Secre
 	if found, err := k.Find(ctx, secret); err != nil {
 		return "", err
 	} else if !found {
-		return "", settle.Wait("SecretNotFound", "There is no Secret %s/%s. Create it, or correct the reference.", namespace, ref.Name)
+		return "", settle.Wait(reasonNoSecret, "There is no Secret %s/%s. Create it, or correct the reference.", namespace, ref.Name)
 	}
 	value := strings.TrimSpace(string(secret.Data[ref.Key]))
 	if value == "" || strings.ContainsFunc(value, func(r rune) bool { return r <= ' ' || r > '~' }) {

@@ -166,6 +166,10 @@ spec:
           status:
             description: What there is.
             properties:
+              attached:
+                description: Whether it was attached by its ID, and so rests on any
+                  grant for that.
+                type: boolean
               bucketId:
                 description: The bucket's ID. Note it before deleting an object whose
                   policy is `Retain`.

@@ -71,8 +71,9 @@ spec:
                 description: The admin API.
                 properties:
                   adminTokenSecretRef:
-                    description: The token. The default is made once, as the Secret
-                      `<name>-admin-token`. A new one rolls the nodes.
+                    description: The token, which cannot hold a dot. The default is
+                      made once, as the Secret `<name>-admin-token`. A new one rolls
+                      the nodes.
                     properties:
                       key:
                         description: The key within it. The default is `admin-token`
@@ -530,7 +531,7 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               drain:
-                description: The check that a scale-down waits for.
+                description: The check of that which is under way.
                 properties:
                   layoutVersion:
                     description: The layout that they were told under.
@@ -624,6 +625,10 @@ spec:
                 type: integer
               phase:
                 description: The status in one word.
+                type: string
+              placement:
+                description: A hash of the storage roles under which every node was
+                  last seen to hold its blocks.
                 type: string
               readyReplicas:
                 description: Those of them that serve requests.
