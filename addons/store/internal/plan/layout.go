@@ -136,6 +136,9 @@ func (w World) settled() *settle.Finding {
 
 // agreed guards against two layouts with one version, of which Garage would keep only one.
 func (w World) agreed() *settle.Finding {
+	if w.Layout == nil {
+		return nil
+	}
 	for _, node := range w.Nodes {
 		if node.View != nil && node.View.LayoutVersion != w.Layout.Version {
 			return settle.Wait(ReasonWaiting, "Waiting for %s to learn layout %d.", node.Name, w.Layout.Version)
