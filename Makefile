@@ -12,7 +12,7 @@ export GOFLAGS := $(filter-out $(BUILD_FLAGS),$(GOFLAGS)) $(BUILD_FLAGS)
 export PATH := $(CURDIR)/.local/bin:$(PATH)
 
 CHART := deploy/helm/stocktake
-IMAGES := watcher scheduler dispatcher aggregator catalog scanner transfer nats natsinit store
+IMAGES := watcher scheduler dispatcher aggregator catalog scanner transfer nats natsinit store binder
 BIN := bin
 HOST := $(shell go env GOHOSTOS)-$(shell go env GOHOSTARCH)
 ARCHES ?= $(lastword $(subst -, ,$(HOST)))
@@ -20,13 +20,13 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 linux_bin = $(if $(filter $(HOST),linux-$1),bin,bin/linux-$1)
 TAG ?= $(shell sed -n 's/^appVersion: //p' $(CHART)/Chart.yaml)
 
-.PHONY: help build build-linux images images-list dist generate lint test test-docker e2e chaos bench-latency bench-scale bench-scanner bench-cluster bench-catalog bench-store fuzz demo demo-down
+.PHONY: help build build-linux images images-list dist generate lint test test-docker e2e chaos bench-latency bench-scale bench-scanner bench-cluster bench-catalog bench-store bench-binder fuzz demo demo-down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9%-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Put every binary in bin/
-	go build -ldflags '-s -w' -o $(BIN)/ ./services/... ./cmd/... ./addons/store
+	go build -ldflags '-s -w' -o $(BIN)/ ./services/... ./cmd/... ./addons/store ./addons/binder
 	go build -ldflags '-s -w' -o $(BIN)/nats github.com/nats-io/nats-server/v2
 
 build-linux:
@@ -81,6 +81,9 @@ bench-catalog: ## Measure the catalog with 5,000 images of 400 packages
 
 bench-store: ## Measure the store's example from apply to first upload, on a real node
 	VALUES=test/bench/store.yaml PACKAGE=./test/bench hack/e2e.sh -run '^$$' -bench FirstUpload -benchtime 1x
+
+bench-binder: ## Measure binding 500 workloads, on a real API server
+	$(MAKE) bench-scale BENCH=Bind
 
 fuzz: ## Fuzz the scanner's layer reader: make fuzz TIME=10m
 	go test ./cmd/scanner/internal/rootfs -vet=off -run '^$$' -fuzz Layers -fuzztime $(or $(TIME),1m)

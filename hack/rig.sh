@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: [RACE=no] rig.sh PACKAGE [GO_TEST_FLAG...]
+# Usage: [RACE=no] rig.sh PACKAGE... [GO_TEST_FLAG...]
 #
 # Builds the services, and runs tests that start them against a real API server and NATS.
 set -euo pipefail
@@ -14,5 +14,5 @@ if [[ ${RACE:-} != no ]]; then
   bin=$LOCAL/test/race
 fi
 "${race[@]}" go build -o "$bin/" ./services/...
-go build -o "$bin/" ./cmd/natsinit ./cmd/kubectl-sbom ./addons/store ./test/cmd/run
-STOCKTAKE_TEST_SERVICES=$bin go test "$1" -vet=off -count=1 -timeout=15m "${@:2}"
+go build -o "$bin/" ./cmd/natsinit ./cmd/kubectl-sbom ./addons/store ./addons/binder ./test/cmd/run
+STOCKTAKE_TEST_SERVICES=$bin go test -vet=off -count=1 -timeout=15m "$@"

@@ -14,10 +14,10 @@ concurrent='/internal/bus$|/services/'
 
 say "unit tests"
 # `make lint` runs vet. Here it would analyse every dependency again.
-go list work | grep -Ev "$concurrent|/test/(integration|store|chaos|e2e|bench)$" | xargs go test -vet=off -count=1
+go list work | grep -Ev "$concurrent|/test/(integration|store|binder|chaos|e2e|bench)$" | xargs go test -vet=off -count=1
 go list work | grep -E "$concurrent" | xargs "${race[@]}" go test -vet=off -count=1
 
 say "integration tests"
 hack/rig.sh ./test/integration -parallel=8 "$@"
-(($#)) || hack/rig.sh ./test/store -parallel=8
+(($#)) || hack/rig.sh ./test/store ./test/binder -parallel=8
 (($#)) || hack/rig.sh ./test/chaos

@@ -25,6 +25,7 @@ func main() {
 	pflag.StringVar(&server.Prefix, "nats-prefix", messages.DefaultPrefix, "starts every subject and stream name")
 	pflag.IntVar(&server.Replicas, "replicas", 1, "how many servers there are")
 	pflag.StringSliceVar(&server.Hosts, "hosts", nil, "more names and addresses for the certificate")
+	pflag.BoolVar(&server.Binder, "binder", false, "add the binder's user, and let it judge the logins of bindings")
 	pflag.StringVar(&server.Dir, "dir", "/run/nats", "where to write nats.conf and the files that it names")
 	pflag.Parse()
 	if err := run(server); err != nil {

@@ -1,5 +1,6 @@
 // Command subscriber prints Stocktake's public events, and saves each new SBOM. Its durable consumer
-// keeps its place, so after downtime it goes on where it stopped.
+// keeps its place, so after downtime it goes on where it stopped. In a pod that is bound to a scan it
+// needs no other setting.
 //
 //	go run ./examples/subscriber -out sboms
 package main
@@ -38,11 +39,11 @@ func main() {
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	options := []nats.Option{nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1)}
+	options := []nats.Option{nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort()}
 	if *roots != "" {
 		options = append(options, nats.RootCAs(*roots))
 	}
-	conn, err := nats.Connect(cmp.Or(*server, os.Getenv("NATS_URL")), options...)
+	conn, err := nats.Connect(cmp.Or(*server, bound("nats-url"), os.Getenv("NATS_URL")), append(options, useBinding()...)...)
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -63,8 +64,9 @@ func main() {
 // round handles events until there is a pause.
 func round(ctx context.Context, js jetstream.JetStream) error {
 	namespace, name, _ := strings.Cut(*scan, "/")
-	consumer, err := js.CreateOrUpdateConsumer(ctx, messages.EventStream(*prefix), jetstream.ConsumerConfig{
-		Durable: *durable, FilterSubject: messages.AnyEvent.Subject(*prefix, namespace, cmp.Or(name, "*")), AckWait: 30 * time.Second,
+	consumer, err := js.CreateOrUpdateConsumer(ctx, cmp.Or(bound("nats-stream"), messages.EventStream(*prefix)), jetstream.ConsumerConfig{
+		Durable: cmp.Or(bound("nats-consumer"), *durable), AckWait: 30 * time.Second,
+		FilterSubject: cmp.Or(bound("nats-subject"), messages.AnyEvent.Subject(*prefix, namespace, cmp.Or(name, "*"))),
 	})
 	if err != nil {
 		return fmt.Errorf("subscribing: %w", errors.Join(err, js.Conn().LastError()))

@@ -36,8 +36,9 @@ func writeTables(out string) error {
 		}
 		text := prose + marker
 		for _, half := range []string{"spec", "status"} {
-			text += fmt.Sprintf("\n## Fields of `%s`\n\n| Field | Type | Meaning |\n|---|---|---|\n", half)
-			text += rows("", crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties[half])
+			if fields, has := crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties[half]; has {
+				text += fmt.Sprintf("\n## Fields of `%s`\n\n| Field | Type | Meaning |\n|---|---|---|\n", half) + rows("", fields)
+			}
 		}
 		if err := write(filepath.Join(out, name), []byte(text)); err != nil {
 			return err
@@ -58,7 +59,7 @@ func rows(prefix string, object apiextensions.JSONSchemaProps) (text string) {
 		}
 		text += fmt.Sprintf("| `%s` | %s | %s |\n", path, kind, strings.ReplaceAll(strings.Join(strings.Fields(field.Description), " "), "|", `\|`))
 		// Kubernetes documents these.
-		if name != "resources" && name != "tolerations" && name != "namespaceSelector" {
+		if !slices.Contains([]string{"resources", "tolerations", "namespaceSelector", "selector"}, name) {
 			text += rows(path+".", inner)
 		}
 	}

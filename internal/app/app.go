@@ -76,6 +76,8 @@ type App struct {
 	Config
 	Manager manager.Manager
 	Bus     *bus.Bus
+	// Checks are those of /readyz. Setup may add to them.
+	Checks map[string]healthz.Checker
 }
 
 // Main runs the service until SIGTERM or SIGINT, and exits.
@@ -146,23 +148,23 @@ func (s Service) run(ctx context.Context, config Config, log logr.Logger) error 
 	if err != nil {
 		return err
 	}
-	a, checks := &App{Config: config, Manager: mgr}, map[string]healthz.Checker{"kubernetes": cachesSynced(mgr)}
+	a := &App{Config: config, Manager: mgr, Checks: map[string]healthz.Checker{"kubernetes": cachesSynced(mgr)}}
 	if len(s.Follows) > 0 {
 		if a.Bus, err = s.newBus(config, log); err != nil {
 			return err
 		}
-		checks["nats"], err = a.Bus.Ready, mgr.Add(a.Bus)
+		a.Checks["nats"], err = a.Bus.Ready, mgr.Add(a.Bus)
 	}
 	if err := errors.Join(err, s.Setup(ctx, a)); err != nil {
 		return err
 	}
-	health.checks.Store(&healthz.Handler{Checks: checks})
+	health.checks.Store(&healthz.Handler{Checks: a.Checks})
 	return mgr.Start(ctx)
 }
 
 func (s Service) newBus(config Config, log logr.Logger) (*bus.Bus, error) {
 	return bus.New(bus.Options{
-		URL: config.natsURL, Login: config.natsLogin, Prefix: config.natsPrefix, Replicas: config.natsReplicas,
+		URL: config.NATS.URL, Login: config.NATS.Login, Prefix: config.NATS.Prefix, Replicas: config.natsReplicas,
 		Service: s.Name, Follows: s.Follows, Announces: s.Announces, Shard: config.Shard, Unfenced: s.Sharded,
 		CheckEvery: 5 * time.Second, ResyncEvery: config.resync, Log: log.WithName("bus"),
 	})
@@ -175,7 +177,7 @@ func (s Service) newManager(cluster *rest.Config, config Config) (manager.Manage
 	}
 	options := manager.Options{
 		Scheme: scheme,
-		Cache:  cache.Options{DefaultTransform: cache.TransformStripManagedFields()},
+		Cache:  cache.Options{DefaultNamespaces: config.Namespaces(), DefaultTransform: cache.TransformStripManagedFields()},
 		// A reconciler that missed its own last write would make it again, or pass the Job cap.
 		Client:                        client.Options{Cache: &client.CacheOptions{EnableReadYourWritesConsistency: new(true)}},
 		Metrics:                       metricsserver.Options{BindAddress: config.metricsAddress},
@@ -192,14 +194,19 @@ func (s Service) newManager(cluster *rest.Config, config Config) (manager.Manage
 	if config.Shard.Index > 0 {
 		options.LeaderElectionID += fmt.Sprint("-", config.Shard.Index)
 	}
-	if len(config.Watched) > 0 {
-		options.Cache.DefaultNamespaces = map[string]cache.Config{config.Namespace: {}}
-		for _, namespace := range config.Watched {
-			options.Cache.DefaultNamespaces[namespace] = cache.Config{}
-		}
-	}
 	if s.Cache != nil {
 		options.Cache.ByObject = s.Cache(config)
 	}
 	return manager.New(cluster, options)
+}
+
+// Namespaces returns those that a cache may hold, or nil for all.
+func (c Config) Namespaces() (all map[string]cache.Config) {
+	if len(c.Watched) > 0 {
+		all = map[string]cache.Config{c.Namespace: {}}
+	}
+	for _, namespace := range c.Watched {
+		all[namespace] = cache.Config{}
+	}
+	return all
 }

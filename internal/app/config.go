@@ -26,10 +26,9 @@ type Config struct {
 	// Watched lists the only other namespaces that may be read. When it is empty, all may.
 	Watched []string
 	Shard   messages.Shard
+	NATS    NATS
 
-	natsLogin                     bus.Login
 	tracing                       tracing.Options
-	natsURL, natsPrefix           string
 	natsReplicas                  int
 	resync                        time.Duration
 	healthAddress, metricsAddress string
@@ -41,7 +40,7 @@ type Config struct {
 
 // defaults are those that are checked even in a service that lacks their flags.
 func defaults() Config {
-	return Config{ClusterName: "default", natsPrefix: messages.DefaultPrefix, leaseDuration: 15 * time.Second}
+	return Config{ClusterName: "default", NATS: NATS{Prefix: messages.DefaultPrefix}, leaseDuration: 15 * time.Second}
 }
 
 func (c *Config) register(flags *pflag.FlagSet) {
@@ -57,16 +56,27 @@ func (c *Config) register(flags *pflag.FlagSet) {
 // registerStage adds the flags of a service that is on the bus.
 func (c *Config) registerStage(flags *pflag.FlagSet) {
 	flags.StringVar(&c.ClusterName, "cluster-name", c.ClusterName, "names this cluster in SBOM locations and events")
-	flags.StringVar(&c.natsURL, "nats-url", "nats://127.0.0.1:4222", "NATS servers, separated by commas")
-	flags.StringVar(&c.natsLogin.User, "nats-user", "", "the NATS user")
-	flags.StringVar(&c.natsLogin.PasswordFile, "nats-password-file", "", "a `file` with that user's password")
-	flags.StringVar(&c.natsLogin.CredentialsFile, "nats-credentials-file", "", "a NATS .creds `file`, in place of a user and password")
-	flags.StringVar(&c.natsLogin.CAFile, "nats-ca-file", "", "a `file` with the only roots to trust for NATS; it turns TLS on")
-	flags.StringVar(&c.natsPrefix, "nats-prefix", c.natsPrefix, "starts every subject and stream name")
+	c.NATS.Register(flags)
 	flags.IntVar(&c.natsReplicas, "nats-replicas", 1, "replicas of a stream that has to be created")
 	flags.DurationVar(&c.resync, "resync", 10*time.Minute, "how often the whole stream is read and compared again")
 	flags.StringVar(&c.tracing.Endpoint, "otlp-endpoint", "", "the `URL` of an OTLP/HTTP collector to send traces to")
 	flags.Float64Var(&c.tracing.Ratio, "trace-ratio", 1, "the share of images that are traced, which must be the same in every service")
+}
+
+// NATS says how to connect.
+type NATS struct {
+	URL, Prefix string
+	Login       bus.Login
+}
+
+// Register adds the flags.
+func (n *NATS) Register(flags *pflag.FlagSet) {
+	flags.StringVar(&n.URL, "nats-url", "nats://127.0.0.1:4222", "NATS servers, separated by commas")
+	flags.StringVar(&n.Login.User, "nats-user", "", "the NATS user")
+	flags.StringVar(&n.Login.PasswordFile, "nats-password-file", "", "a `file` with that user's password")
+	flags.StringVar(&n.Login.CredentialsFile, "nats-credentials-file", "", "a NATS .creds `file`, in place of a user and password")
+	flags.StringVar(&n.Login.CAFile, "nats-ca-file", "", "a `file` with the only roots to trust for NATS; it turns TLS on")
+	flags.StringVar(&n.Prefix, "nats-prefix", messages.DefaultPrefix, "starts every subject and stream name")
 }
 
 func (c *Config) registerElection(flags *pflag.FlagSet) {
@@ -86,7 +96,7 @@ var token = regexp.MustCompile(`^[a-z0-9]([a-z0-9_-]{0,61}[a-z0-9])?$`)
 
 func (c *Config) validate() error {
 	var errs []error
-	for _, f := range [][2]string{{"namespace", c.Namespace}, {"cluster-name", c.ClusterName}, {"nats-prefix", c.natsPrefix}} {
+	for _, f := range [][2]string{{"namespace", c.Namespace}, {"cluster-name", c.ClusterName}, {"nats-prefix", c.NATS.Prefix}} {
 		if !token.MatchString(f[1]) {
 			errs = append(errs, fmt.Errorf("--%s is %q: use up to 63 lower-case letters, digits and dashes", f[0], f[1]))
 		}

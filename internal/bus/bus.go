@@ -82,7 +82,7 @@ func New(opts Options) (*Bus, error) {
 	}
 	var err error
 	b.conn, err = nats.Connect(opts.URL,
-		opts.Login.apply,
+		opts.Login.Apply,
 		nats.Name(opts.Prefix+"-"+opts.Service),
 		nats.CustomInboxPrefix(natsconf.Inbox(opts.Prefix, opts.Service)),
 		nats.RetryOnFailedConnect(true),

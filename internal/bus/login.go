@@ -16,7 +16,8 @@ type Login struct {
 	CAFile             string
 }
 
-func (l Login) apply(options *nats.Options) error {
+// Apply is a nats.Option.
+func (l Login) Apply(options *nats.Options) error {
 	var errs []error
 	if l.PasswordFile != "" {
 		_, err := os.ReadFile(l.PasswordFile)

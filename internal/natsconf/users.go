@@ -26,6 +26,8 @@ func PermissionsOf(prefix, user string) Permissions {
 			Publish:   append(reading(events), "$JS.API.CONSUMER.DURABLE.CREATE."+events+".>", "$JS.ACK."+events+".>", "$JS.FC."+events+".>"),
 			Subscribe: []string{"_INBOX.>", messages.EventSubjects(prefix)},
 		}
+	} else if user == Binder {
+		return Permissions{Publish: []string{"$SYS._INBOX.>"}, Subscribe: []string{LoginRequests}}
 	}
 	publish := append(reading(state), "$JS.API.STREAM.CREATE."+state)
 	for _, kind := range []messages.Kind{messages.KindScan, messages.KindImage, messages.KindFire, messages.KindJob, messages.KindDispatch} {

@@ -10,8 +10,13 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// PodSpecSlice is the type of a Mapping whose path leads to a list of containers.
-const PodSpecSlice = "PodSpecSlice"
+// The types of Mapping.
+const (
+	// PodSpecSlice has a path to a list of containers.
+	PodSpecSlice = "PodSpecSlice"
+	// SecretPath has a path to where the name of a Secret goes. Only a binding takes it.
+	SecretPath = "SecretPath"
+)
 
 // Mapping says where some resources keep their containers. It is an item of the chart's workloadMappings.
 type Mapping struct {

@@ -4,6 +4,7 @@ package podpath
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -12,12 +13,12 @@ import (
 type Path []step
 
 type step struct {
-	// field is empty for a step into a list, where a negative index means every item.
-	field string
-	index int
+	// field is empty for a step into a list. That goes by name if it has one, and else by index, where -1 is every item.
+	field, name string
+	index       int
 }
 
-var token = regexp.MustCompile(`^(?:\.([\w-]+)|\['([^']+)'\]|\["([^"]+)"\]|\[(\*|\d{1,6})\])`)
+var token = regexp.MustCompile(`^(?:\.([\w-]+)|\['([^']+)'\]|\["([^"]+)"\]|\[(\*|\d{1,6})\]|\[\?\(@\.name=="([^"]+)"\)\])`)
 
 // Parse reads a path such as .spec.workers[*].template.spec.containers, with or without kubectl's braces.
 func Parse(text string) (path Path, err error) {
@@ -33,7 +34,7 @@ func Parse(text string) (path Path, err error) {
 		if match == nil {
 			return nil, fmt.Errorf("the path %.200q cannot be read from %.40q: write fields, [0] and [*], as in .spec.template.spec.containers", text, rest)
 		}
-		next := step{field: match[1] + match[2] + match[3]}
+		next := step{field: match[1] + match[2] + match[3], name: match[5]}
 		if next.index, err = strconv.Atoi(match[4]); err != nil {
 			next.index = -1
 		}
@@ -46,6 +47,8 @@ func Parse(text string) (path Path, err error) {
 type Place struct {
 	Value   any
 	Parents []map[string]any
+	// Path leads to it alone, and still does when a list of named items is put in another order.
+	Path Path
 }
 
 // Find returns each place that the path leads to. A step that the object lacks leads to none.
@@ -65,14 +68,28 @@ func (s step) take(from Place) (places []Place) {
 	switch value := from.Value.(type) {
 	case map[string]any:
 		if child := value[s.field]; s.field != "" && child != nil {
-			places = append(places, Place{child, append(from.Parents[:len(from.Parents):len(from.Parents)], value)})
+			places = append(places, Place{child, append(slices.Clip(from.Parents), value), from.Path.Join(Path{s})})
 		}
 	case []any:
 		for i, item := range value {
-			if s.field == "" && (s.index < 0 || s.index == i) {
-				places = append(places, Place{item, from.Parents})
+			if s.field == "" && (s.index < 0 || s.index == i) && (s.name == "" || s.name == nameOf(item)) {
+				places = append(places, Place{item, from.Parents, from.Path.Join(Path{stepTo(value, i)})})
 			}
 		}
 	}
 	return places
+}
+
+func stepTo(list []any, i int) step {
+	name := nameOf(list[i])
+	namesake := func(item any) bool { return nameOf(item) == name }
+	if name == "" || strings.Contains(name, `"`) || slices.ContainsFunc(list[:i], namesake) || slices.ContainsFunc(list[i+1:], namesake) {
+		return step{index: i}
+	}
+	return step{name: name, index: -1}
+}
+
+func nameOf(item any) string {
+	object, _ := item.(map[string]any)
+	return text(object, "name")
 }

@@ -61,20 +61,12 @@ func (o Opener) Open(ctx context.Context, scan *kusari.NamespaceScan, location s
 		return nil, errors.New("its scan is blocked or has just been edited, so its credentials are not used")
 	}
 	var secret corev1.Secret
-	if key := SecretOf(scan, plan, o.Installation); key.Name != "" {
+	if key := plan.SecretOf(scan, o.Installation); key.Name != "" {
 		if err := o.Secrets.Get(ctx, key, &secret); err != nil {
 			return nil, fmt.Errorf("reading the Secret %s: %w", key, err)
 		}
 	}
 	return o.Remote(ctx, plan.Output, &secret)
-}
-
-// SecretOf names the Secret of a scan's output. It has no name if the output needs none.
-func SecretOf(scan *kusari.NamespaceScan, plan *scanspec.Plan, installation string) client.ObjectKey {
-	if plan.OwnSecret {
-		installation = scan.Namespace
-	}
-	return client.ObjectKey{Namespace: installation, Name: plan.Output.Secret}
 }
 
 // Remote returns a bucket or a repository. With a Secret, it sends no request.

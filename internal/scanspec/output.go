@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode"
 
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/stocktake-k8s/stocktake/internal/imageref"
@@ -145,4 +146,12 @@ func parsePrefix(found *findings, field, text string) string {
 		found.add(field, text, "it is too long; keep it to 512 bytes, and 255 between slashes")
 	}
 	return strings.TrimPrefix(path.Clean("/"+path.Join(segments...)), "/")
+}
+
+// SecretOf names the Secret of the scan's output. It has no name if the output needs none.
+func (p *Plan) SecretOf(scan *kusari.NamespaceScan, installation string) types.NamespacedName {
+	if p.OwnSecret {
+		installation = scan.Namespace
+	}
+	return types.NamespacedName{Namespace: installation, Name: p.Output.Secret}
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -18,8 +17,7 @@ import (
 func TestTheExampleSubscriberResumesAfterDowntime(t *testing.T) {
 	t.Parallel()
 	dir, namespace := t.TempDir(), cluster.Namespace(t)
-	binary := filepath.Join(dir, "subscriber")
-	testenv.Must(exec.Command("go", "build", "-o", binary, "../../examples/subscriber").CombinedOutput())(t)
+	binary := testenv.Must(subscriber())(t)
 	endpoint, host := garage.Start(t, nodeIP, onNode...), startRegistry(t)
 	cluster.Add(t, keySecret(namespace+"-s3", garage.KeySecret), harness.NewLogin(harness.Installation, namespace+"-oci", host, password))
 	testenv.Check(t, os.WriteFile(dir+"/config.json", []byte(harness.DockerConfig(host, password)), 0o600))

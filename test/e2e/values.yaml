@@ -17,3 +17,6 @@ aggregator:
 store:
   enabled: true
   extraArgs: [--lease-duration=6s, --poll=5s, --retry=1s]
+binder:
+  enabled: true
+  extraArgs: [--lease-duration=6s, --retry=2s]

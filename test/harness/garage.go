@@ -13,10 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	conditions "k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stocktake-k8s/stocktake/addons/store/api/meta"
@@ -37,18 +34,10 @@ func Garage[T any, P interface {
 	t.Helper()
 	object := P(new(T))
 	kind := testenv.Must(c.GroupVersionKindFor(object))(t)
-	raw := testenv.Must(Decode(fmt.Appendf(nil, "apiVersion: %s\nkind: %s\nmetadata: {namespace: %s, name: %s}\nspec: {%s}", kind.GroupVersion(), kind.Kind, namespace, name, spec)))(t)[0]
-	c.Add(t, raw)
+	c.AddYAML(t, namespace, fmt.Sprintf("apiVersion: %s\nkind: %s\nmetadata: {name: %s}\nspec: {%s}", kind.GroupVersion(), kind.Kind, name, spec))
 	object.SetNamespace(namespace)
 	object.SetName(name)
 	return object
-}
-
-// Merge changes an object's spec by a merge patch, given as YAML.
-func (c *Cluster) Merge(t testing.TB, object client.Object, spec string) error {
-	patch := testenv.Must(Decode([]byte("kind: Patch\nspec: {" + spec + "}")))(t)[0]
-	unstructured.RemoveNestedField(patch.Object, "kind")
-	return c.Patch(t.Context(), object, client.RawPatch("application/merge-patch+json", testenv.Must(patch.MarshalJSON())(t)))
 }
 
 // Has reads an object, and says how a condition of its generation differs from a reason and a part of a message.
@@ -77,29 +66,6 @@ func (c *Cluster) AwaitReady(t testing.TB, objects ...Stored) {
 	for _, object := range objects {
 		c.AwaitReason(t, object, "Reconciled", "")
 	}
-}
-
-// AwaitGone waits until an object no longer exists.
-func (c *Cluster) AwaitGone(t testing.TB, object client.Object) {
-	t.Helper()
-	testenv.Eventually(t, func() error {
-		if err := c.Get(t.Context(), client.ObjectKeyFromObject(object), object); !apierrors.IsNotFound(err) {
-			return cmp.Or(err, fmt.Errorf("it is still there: %+v", object))
-		}
-		return nil
-	})
-}
-
-// Secret returns a Secret's values.
-func (c *Cluster) Secret(t testing.TB, namespace, name string) map[string]string {
-	t.Helper()
-	var secret corev1.Secret
-	testenv.Check(t, c.Get(t.Context(), client.ObjectKey{Namespace: namespace, Name: name}, &secret))
-	values := map[string]string{}
-	for key, value := range secret.Data {
-		values[key] = string(value)
-	}
-	return values
 }
 
 // S3 is a client that tries each request once.

@@ -43,13 +43,15 @@ func TestEveryPodIsLabelledAndComesFromOneRegistry(t *testing.T) {
 }
 
 func TestAnAddOnThatIsOffLeavesNoTrace(t *testing.T) {
-	mentions := func(flags ...string) bool {
-		return slices.ContainsFunc(render(t, flags...), func(object *unstructured.Unstructured) bool {
-			return strings.Contains(fmt.Sprint(object), "garage.rajsingh.info") || strings.HasSuffix(object.GetName(), "-store")
-		})
-	}
-	if mentions("--set", "tenancy.enabled=true,monitoring.serviceMonitor=true") || !mentions("--set", "store.enabled=true") {
-		t.Error("the store's objects should come with store.enabled, and only then")
+	for name, group := range map[string]string{"store": "garage.rajsingh.info", "binder": "servicebinding.io"} {
+		mentions := func(values string) bool {
+			return slices.ContainsFunc(render(t, "--set", values), func(object *unstructured.Unstructured) bool {
+				return strings.Contains(fmt.Sprint(object), group) || strings.Contains(fmt.Sprint(object), "-"+name+" ")
+			})
+		}
+		if mentions("tenancy.enabled=true,monitoring.serviceMonitor=true") || !mentions(name+".enabled=true,watchNamespaces={a}") {
+			t.Errorf("the objects of the %s should come with %[1]s.enabled, and only then", name)
+		}
 	}
 }
 
@@ -98,7 +100,7 @@ func TestTheKindClusterIsDescribedCorrectly(t *testing.T) {
 func TestTheListOfImagesIsAllThatAnAirGapNeeds(t *testing.T) {
 	listed := strings.Fields(inRoot(t, nil, "make", "images-list", "REGISTRY=reg.test/team/", "TAG=v1"))
 	var used []string
-	for _, object := range render(t, "--set", "global.imageRegistry=reg.test/team,image.tag=v1,store.enabled=true") {
+	for _, object := range render(t, "--set", "global.imageRegistry=reg.test/team,image.tag=v1,store.enabled=true,binder.enabled=true") {
 		for _, match := range regexp.MustCompile(`image[:=]([^ \]]+)`).FindAllStringSubmatch(fmt.Sprint(object.Object["spec"]), -1) {
 			used = append(used, match[1])
 		}

@@ -57,7 +57,7 @@ func TestImportBoundaries(t *testing.T) {
 		{packages: "./services/...", field: "Deps", forbidden: `anchore/(syft|stereoscope)|nats-server|testenv`},
 		{packages: "./cmd/kubectl-sbom", field: "Deps", forbidden: `anchore/(syft|stereoscope)|nats-server|sqlite`},
 		{packages: "./cmd/scanner", field: "Deps", forbidden: `nats-io|controller-runtime`},
-		{packages: "./cmd/natsinit", field: "Deps", forbidden: `nats-io|controller-runtime|anchore`},
+		{packages: "./cmd/natsinit", field: "Deps", forbidden: `nats-io/nats|controller-runtime|anchore`},
 		{packages: "./cmd/transfer", field: "Deps", forbidden: `nats-io|controller-runtime|anchore/(syft|stereoscope)`},
 	} {
 		listed := inRoot(t, []string{"GOWORK=off"}, "go", "list", "-f", `{{join .`+c.field+` "\n"}}`, c.packages)

@@ -6,13 +6,14 @@ import (
 	"os"
 )
 
-// auditPolicy has the API server log each write that a ServiceAccount attempts, apart from Leases.
+// auditPolicy has the API server log each write that a ServiceAccount attempts, apart from Leases and
+// questions about rights.
 const auditPolicy = `
 apiVersion: audit.k8s.io/v1
 kind: Policy
 omitStages: [RequestReceived]
 rules:
-  - {level: None, resources: [{group: coordination.k8s.io}]}
+  - {level: None, resources: [{group: coordination.k8s.io}, {group: authorization.k8s.io}]}
   - {level: Metadata, userGroups: ["system:serviceaccounts"], verbs: [create, update, patch, delete]}
 `
 

@@ -68,7 +68,7 @@ func (r *Rig) newService(deployment *appsv1.Deployment) (*Service, error) {
 		return nil, err
 	}
 	config, err := r.KubeconfigOf(r.namespace, deployment.Spec.Template.Spec.ServiceAccountName)
-	if slices.Contains(Names, deployment.Labels[ComponentLabel]) {
+	if slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "--nats-url") }) {
 		args = append(args, "--nats-url", r.NATS.URL())
 	}
 	return &Service{
@@ -96,13 +96,16 @@ func (r *Rig) StartCatalog(t testing.TB, flags ...string) *Catalog {
 	return c
 }
 
-// StartAddon installs the chart with an add-on, and more flags for helm. It starts only that add-on.
+// StartAddon installs the chart with an add-on, and more flags for helm. It starts only NATS and that add-on.
 func (r *Rig) StartAddon(namespace, name string, flags ...string) error {
 	r.namespace = namespace
 	var deployment appsv1.Deployment
 	err := r.Plane.Install(namespace, append(flags, "--set", name+".enabled=true")...)
 	if err == nil {
 		err = r.Get(context.Background(), client.ObjectKey{Namespace: namespace, Name: "stocktake-" + name}, &deployment)
+	}
+	if err == nil {
+		err = r.startNATS()
 	}
 	if err != nil {
 		return err

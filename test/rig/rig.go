@@ -84,14 +84,17 @@ func (r *Rig) Start(namespace string) error {
 	if err := r.Status().Update(context.Background(), claim); err != nil {
 		return err
 	}
-	if err := r.InitNATS(); err != nil {
-		return err
-	}
-	var err error
-	if r.NATS, err = natsd.StartGroup(filepath.Join(r.Dir, "nats"), filepath.Join(r.Dir, "nats.conf")); err != nil {
+	if err := r.startNATS(); err != nil {
 		return err
 	}
 	return r.roll()
+}
+
+func (r *Rig) startNATS() (err error) {
+	if err = r.InitNATS(); err == nil {
+		r.NATS, err = natsd.StartGroup(filepath.Join(r.Dir, "nats"), filepath.Join(r.Dir, "nats.conf"))
+	}
+	return err
 }
 
 // Upgrade changes the chart's values, and replaces the services whose flags that changes.

@@ -172,6 +172,15 @@ store:
     requests: {cpu: 10m, memory: 48Mi}
     limits: {memory: 256Mi}
 
+# The binder add-on, which carries out service bindings. Turning it on or off restarts the chart's NATS.
+binder:
+  enabled: false
+  replicas: 1
+  extraArgs: []
+  resources:
+    requests: {cpu: 10m, memory: 48Mi}
+    limits: {memory: 512Mi}
+
 # For the pods of the services, the add-ons and NATS.
 nodeSelector: {}
 tolerations: []

@@ -44,6 +44,9 @@ func StartGroup(dir, config string) (group Group, err error) {
 			if len(options.Users) > 0 {
 				options.Users = append(options.Users, &server.User{Username: Admin, Password: Admin})
 			}
+			if options.AuthCallout != nil {
+				options.AuthCallout.AuthUsers = append(options.AuthCallout.AuthUsers, Admin)
+			}
 			if len(routes) == 0 {
 				return options, nil
 			}

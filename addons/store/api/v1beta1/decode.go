@@ -1,12 +1,15 @@
 package v1beta1
 
-import "github.com/stocktake-k8s/stocktake/addons/store/api/meta"
+import (
+	"github.com/stocktake-k8s/stocktake/addons/internal/lenient"
+	"github.com/stocktake-k8s/stocktake/addons/store/api/meta"
+)
 
 // UnmarshalJSON puts what it cannot read in Problem.
 func (s *GarageBucketSpec) UnmarshalJSON(data []byte) error {
 	type plain GarageBucketSpec
 	*s = GarageBucketSpec{}
-	s.Problem = meta.DecodeSpec(data, (*plain)(s))
+	s.Problem = lenient.Spec(data, (*plain)(s))
 	return nil
 }
 
@@ -17,7 +20,7 @@ func (o *GarageBucket) State() (*meta.Summary, string) { return &o.Status.Summar
 func (s *GarageKeySpec) UnmarshalJSON(data []byte) error {
 	type plain GarageKeySpec
 	*s = GarageKeySpec{}
-	s.Problem = meta.DecodeSpec(data, (*plain)(s))
+	s.Problem = lenient.Spec(data, (*plain)(s))
 	return nil
 }
 
@@ -28,7 +31,7 @@ func (o *GarageKey) State() (*meta.Summary, string) { return &o.Status.Summary, 
 func (s *GarageAdminTokenSpec) UnmarshalJSON(data []byte) error {
 	type plain GarageAdminTokenSpec
 	*s = GarageAdminTokenSpec{}
-	s.Problem = meta.DecodeSpec(data, (*plain)(s))
+	s.Problem = lenient.Spec(data, (*plain)(s))
 	return nil
 }
 
@@ -39,7 +42,7 @@ func (o *GarageAdminToken) State() (*meta.Summary, string) { return &o.Status.Su
 func (s *GarageNodeSpec) UnmarshalJSON(data []byte) error {
 	type plain GarageNodeSpec
 	*s = GarageNodeSpec{}
-	s.Problem = meta.DecodeSpec(data, (*plain)(s))
+	s.Problem = lenient.Spec(data, (*plain)(s))
 	return nil
 }
 
@@ -50,7 +53,7 @@ func (o *GarageNode) State() (*meta.Summary, string) { return &o.Status.Summary,
 func (s *GarageReferenceGrantSpec) UnmarshalJSON(data []byte) error {
 	type plain GarageReferenceGrantSpec
 	*s = GarageReferenceGrantSpec{}
-	s.Problem = meta.DecodeSpec(data, (*plain)(s))
+	s.Problem = lenient.Spec(data, (*plain)(s))
 	return nil
 }
 

@@ -116,6 +116,8 @@ type GarageKeyStatus struct {
 	AccessKeyID string `json:"accessKeyId,omitempty"`
 	// Its Secret.
 	SecretRef *SecretRef `json:"secretRef,omitempty"`
+	// The same, where a service binding looks for it.
+	Binding *SecretRef `json:"binding,omitempty"`
 	// The rights that the operator has given it. Those to other buckets are left alone.
 	Access []Access `json:"access,omitempty"`
 }

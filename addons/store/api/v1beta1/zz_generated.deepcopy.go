@@ -360,6 +360,11 @@ func (in *GarageKeyStatus) DeepCopyInto(out *GarageKeyStatus) {
 		*out = new(SecretRef)
 		**out = **in
 	}
+	if in.Binding != nil {
+		in, out := &in.Binding, &out.Binding
+		*out = new(SecretRef)
+		**out = **in
+	}
 	if in.Access != nil {
 		in, out := &in.Access, &out.Access
 		*out = make([]Access, len(*in))

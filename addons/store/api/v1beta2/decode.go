@@ -1,12 +1,15 @@
 package v1beta2
 
-import "github.com/stocktake-k8s/stocktake/addons/store/api/meta"
+import (
+	"github.com/stocktake-k8s/stocktake/addons/internal/lenient"
+	"github.com/stocktake-k8s/stocktake/addons/store/api/meta"
+)
 
 // UnmarshalJSON puts what it cannot read in Problem.
 func (s *GarageClusterSpec) UnmarshalJSON(data []byte) error {
 	type plain GarageClusterSpec
 	*s = GarageClusterSpec{}
-	s.Problem = meta.DecodeSpec(data, (*plain)(s))
+	s.Problem = lenient.Spec(data, (*plain)(s))
 	return nil
 }
 
@@ -17,6 +20,6 @@ func (o *GarageCluster) State() (*meta.Summary, string) { return &o.Status.Summa
 func (s *GarageClusterStatus) UnmarshalJSON(data []byte) error {
 	type plain GarageClusterStatus
 	*s = GarageClusterStatus{}
-	meta.DecodeStatus(data, (*plain)(s))
+	lenient.Status(data, (*plain)(s))
 	return nil
 }

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/stocktake-k8s/stocktake/addons/internal/lifecycle"
 	"github.com/stocktake-k8s/stocktake/addons/internal/owned"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta1"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
@@ -34,9 +35,9 @@ type reconciler struct {
 func Setup(a *app.App, keeper owned.Keeper, grants grant.Reader, pace settle.Pace) error {
 	r := reconciler{Keeper: keeper, grants: grants, claiming: &sync.Mutex{}}
 	each := func(concerns func(*v1beta1.GarageBucket, client.Object) bool) handler.EventHandler {
-		return settle.Each(keeper, &v1beta1.GarageBucketList{}, concerns)
+		return lifecycle.Each(keeper, &v1beta1.GarageBucketList{}, concerns)
 	}
-	controller := app.Controller[reconcile.Request](a, "buckets", 4).For(&v1beta1.GarageBucket{}, settle.Edited).
+	controller := app.Controller[reconcile.Request](a, "buckets", 4).For(&v1beta1.GarageBucket{}, lifecycle.Edited).
 		Watches(&v1beta2.GarageCluster{}, each(func(b *v1beta1.GarageBucket, cluster client.Object) bool {
 			return b.Spec.ClusterRef.From(b.Namespace) == client.ObjectKeyFromObject(cluster)
 		}))

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/stocktake-k8s/stocktake/addons/internal/lifecycle"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/admin"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/member"
@@ -131,7 +132,7 @@ func (p *pass) retire(ctx context.Context, name string) error {
 		}
 	}
 	if node := p.members[slices.IndexFunc(p.members, func(m member.Member) bool { return m.Name == name })].Node; err == nil && node != nil {
-		err = settle.Keep(ctx, p, node, false)
+		err = lifecycle.Keep(ctx, p, node, settle.Finalizer, false)
 	}
 	return p.note(err, "Retire", "Stopped %s. Its claims are kept", name)
 }

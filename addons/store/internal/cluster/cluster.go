@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/stocktake-k8s/stocktake/addons/internal/lifecycle"
 	"github.com/stocktake-k8s/stocktake/addons/internal/owned"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta1"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
@@ -61,10 +62,10 @@ func Setup(a *app.App, keeper owned.Keeper, defaults member.Defaults, pace settl
 		})
 	}
 	labelled := to(func(object client.Object) string { return object.GetLabels()[member.ClusterLabel] })
-	return app.Controller[reconcile.Request](a, "clusters", 4).For(&v1beta2.GarageCluster{}, settle.Edited).
-		Owns(&appsv1.StatefulSet{}).Owns(&corev1.Service{}).Owns(&corev1.Secret{}).Owns(&policyv1.PodDisruptionBudget{}, settle.Edited).
+	return app.Controller[reconcile.Request](a, "clusters", 4).For(&v1beta2.GarageCluster{}, lifecycle.Edited).
+		Owns(&appsv1.StatefulSet{}).Owns(&corev1.Service{}).Owns(&corev1.Secret{}).Owns(&policyv1.PodDisruptionBudget{}, lifecycle.Edited).
 		Watches(&corev1.Pod{}, labelled).Watches(&corev1.PersistentVolumeClaim{}, labelled).
-		Watches(&v1beta1.GarageNode{}, to(func(node client.Object) string { return node.(*v1beta1.GarageNode).Spec.ClusterRef.Name }), settle.Edited).
+		Watches(&v1beta1.GarageNode{}, to(func(node client.Object) string { return node.(*v1beta1.GarageNode).Spec.ClusterRef.Name }), lifecycle.Edited).
 		Complete(reconciler{Keeper: keeper, defaults: defaults, pace: pace, recorder: a.Manager.GetEventRecorder(member.Manager)})
 }
 
@@ -93,7 +94,7 @@ func (r reconciler) Reconcile(ctx context.Context, request reconcile.Request) (r
 		return app.Result(0, err)
 	}
 	finding := p.conclude(settle.Classify(err))
-	return app.Result(r.pace.After(finding), errors.Join(settle.Save(ctx, r, before, cluster), p.reportNodes(ctx, finding), p.forgetRequest(ctx)))
+	return app.Result(r.pace.After(finding), errors.Join(lifecycle.Save(ctx, r, before, cluster), p.reportNodes(ctx, finding), p.forgetRequest(ctx)))
 }
 
 // manage returns why the cluster is not yet as its spec asks. It looks first, so that status is

@@ -7,6 +7,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/stocktake-k8s/stocktake/addons/internal/lifecycle"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta1"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/member"
@@ -56,5 +57,5 @@ func (r reconciler) hold(ctx context.Context, cluster *v1beta2.GarageCluster) (h
 			uses(t.Namespace, t.Spec.ClusterRef, t.Status.TokenID)
 		}
 	}
-	return held, settle.Keep(ctx, r, cluster, held)
+	return held, lifecycle.Keep(ctx, r, cluster, settle.Finalizer, held)
 }

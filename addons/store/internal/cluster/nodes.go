@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
+	"github.com/stocktake-k8s/stocktake/addons/internal/lifecycle"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta1"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/grant"
@@ -28,12 +29,12 @@ func (r reconciler) admit(ctx context.Context, key client.ObjectKey, cluster *v1
 			refused = member.Admits(cluster, node)
 		}
 		refused = cmp.Or(grant.Local("spec.clusterRef", node.Namespace, node.Spec.ClusterRef), refused)
-		if err = errors.Join(err, settle.Keep(ctx, r, node, refused == nil)); refused == nil {
+		if err = errors.Join(err, lifecycle.Keep(ctx, r, node, settle.Finalizer, refused == nil)); refused == nil {
 			nodes = append(nodes, node)
 		} else if before := node.DeepCopy(); node.DeletionTimestamp == nil {
 			node.Status.Connected, node.Status.InLayout = false, false
 			settle.Conclude(node, refused)
-			err = errors.Join(err, settle.Save(ctx, r, before, node))
+			err = errors.Join(err, lifecycle.Save(ctx, r, before, node))
 		}
 	}
 	return nodes, err
@@ -52,7 +53,7 @@ func (p *pass) reportNodes(ctx context.Context, cluster *settle.Finding) (err er
 			finding = cmp.Or(finding, cluster, node.Wait())
 		}
 		settle.Conclude(m.Node, finding)
-		err = errors.Join(err, settle.Save(ctx, p, before, m.Node))
+		err = errors.Join(err, lifecycle.Save(ctx, p, before, m.Node))
 	}
 	return err
 }

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/stocktake-k8s/stocktake/addons/internal/lifecycle"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta1"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/settle"
 	"github.com/stocktake-k8s/stocktake/internal/app"
@@ -44,7 +45,7 @@ func Watch[R comparable](r Reader, controller *builder.TypedBuilder[R], queue ha
 	if r.readsNamespaces {
 		controller.WatchesMetadata(&corev1.Namespace{}, queue, builder.WithPredicates(predicate.LabelChangedPredicate{}))
 	}
-	return controller.Watches(&v1beta1.GarageReferenceGrant{}, queue, settle.Edited)
+	return controller.Watches(&v1beta1.GarageReferenceGrant{}, queue, lifecycle.Edited)
 }
 
 // Read returns the world as it is now.
@@ -83,7 +84,7 @@ func (r Reader) listUsers(ctx context.Context, _ everything) (reconcile.Result, 
 		list = slices.Compact(list)
 		grant.Status.InUseBy = list[:min(len(list), maxUsers)]
 		settle.Conclude(grant, cmp.Or(settle.Readable(grant), r.checkSelectors(grant)))
-		err = errors.Join(err, settle.Save(ctx, r.client, &w.Grants[i], grant))
+		err = errors.Join(err, lifecycle.Save(ctx, r.client, &w.Grants[i], grant))
 	}
 	return app.Result(0, err)
 }

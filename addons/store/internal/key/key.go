@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/stocktake-k8s/stocktake/addons/internal/lifecycle"
 	"github.com/stocktake-k8s/stocktake/addons/internal/owned"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/meta"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta1"
@@ -42,9 +43,9 @@ type reconciler struct {
 func Setup(a *app.App, keeper owned.Keeper, grants grant.Reader, pace settle.Pace) error {
 	r := reconciler{Keeper: keeper, grants: grants, claiming: &sync.Mutex{}}
 	each := func(concerns func(*v1beta1.GarageKey, client.Object) bool) handler.EventHandler {
-		return settle.Each(keeper, &v1beta1.GarageKeyList{}, concerns)
+		return lifecycle.Each(keeper, &v1beta1.GarageKeyList{}, concerns)
 	}
-	controller := app.Controller[reconcile.Request](a, "keys", 4).For(&v1beta1.GarageKey{}, settle.Edited).Owns(&corev1.Secret{}).
+	controller := app.Controller[reconcile.Request](a, "keys", 4).For(&v1beta1.GarageKey{}, lifecycle.Edited).Owns(&corev1.Secret{}).
 		Watches(&v1beta1.GarageBucket{}, each(mentions)).
 		Watches(&v1beta2.GarageCluster{}, each(func(k *v1beta1.GarageKey, cluster client.Object) bool {
 			return k.Spec.ClusterRef.From(k.Namespace) == client.ObjectKeyFromObject(cluster)
@@ -85,7 +86,8 @@ func (r reconciler) sync(ctx context.Context, k *v1beta1.GarageKey) error {
 	if unmet != nil && k.Status.SecretRef == nil {
 		return unmet
 	}
-	if err := cmp.Or(r.publish(ctx, garage, k, key), unmet); err != nil || !key.Expired {
+	err = cmp.Or(r.publish(ctx, garage, k, key), unmet)
+	if k.Status.Binding = k.Status.SecretRef; err != nil || !key.Expired {
 		return err
 	}
 	return &settle.Finding{Phase: meta.PhaseExpired, Reason: "KeyExpired", Message: "Garage no longer accepts the key. Move or remove spec.expiresAt."}

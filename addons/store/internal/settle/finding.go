@@ -6,13 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	conditions "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/stocktake-k8s/stocktake/addons/internal/lifecycle"
 	"github.com/stocktake-k8s/stocktake/addons/internal/owned"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/meta"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/admin"
@@ -24,8 +23,6 @@ const (
 	ReasonNotGranted  = "ReferenceNotGranted"
 	ReasonUnreachable = "AdminAPIUnreachable"
 )
-
-const maxMessage = 2000
 
 // Finding is why an object is not ready.
 type Finding struct {
@@ -74,10 +71,7 @@ type Object interface {
 // Set sets a condition, for the object's generation.
 func Set(object Object, condition string, status metav1.ConditionStatus, reason, message string) {
 	summary, _ := object.State()
-	conditions.SetStatusCondition(&summary.Conditions, metav1.Condition{
-		Type: condition, Status: status, Reason: reason, ObservedGeneration: object.GetGeneration(),
-		Message: strings.ToValidUTF8(message[:min(len(message), maxMessage)], ""),
-	})
+	lifecycle.SetCondition(object, &summary.Conditions, metav1.Condition{Type: condition, Status: status, Reason: reason, Message: message})
 }
 
 // Hold sets a condition that is true, with the reason, unless there is a finding.

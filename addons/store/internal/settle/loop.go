@@ -6,12 +6,12 @@ import (
 	"reflect"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/stocktake-k8s/stocktake/addons/internal/lifecycle"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/meta"
 	"github.com/stocktake-k8s/stocktake/internal/app"
 )
@@ -58,7 +58,7 @@ func (l Loop[T]) Reconcile(ctx context.Context, request reconcile.Request) (reco
 	}
 	unreadable := Readable(object)
 	if !deleted && unreadable == nil {
-		if err := Keep(ctx, l, object, true); err != nil {
+		if err := lifecycle.Keep(ctx, l, object, Finalizer, true); err != nil {
 			return app.Result(0, err)
 		}
 	}
@@ -67,7 +67,7 @@ func (l Loop[T]) Reconcile(ctx context.Context, request reconcile.Request) (reco
 	switch {
 	case deleted:
 		if err = l.Release(ctx, object); err == nil {
-			return app.Result(0, Keep(ctx, l, object, false))
+			return app.Result(0, lifecycle.Keep(ctx, l, object, Finalizer, false))
 		}
 	case unreadable != nil:
 		err = unreadable
@@ -79,24 +79,5 @@ func (l Loop[T]) Reconcile(ctx context.Context, request reconcile.Request) (reco
 	}
 	finding := Classify(err)
 	Conclude(object, finding)
-	return app.Result(l.After(finding), Save(ctx, l, before, object))
-}
-
-// Save writes the status if it differs from before.
-func Save(ctx context.Context, c client.Client, before any, object client.Object) error {
-	if equality.Semantic.DeepEqual(before, object) {
-		return nil
-	}
-	return client.IgnoreNotFound(c.Status().Update(ctx, object))
-}
-
-// Keep adds or removes the finalizer. It patches, since an update would drop the fields that it does not know.
-func Keep(ctx context.Context, c client.Client, object client.Object, keep bool) error {
-	patch := client.MergeFromWithOptions(object.DeepCopyObject().(client.Object), client.MergeFromWithOptimisticLock{})
-	if keep && controllerutil.AddFinalizer(object, Finalizer) {
-		return c.Patch(ctx, object, patch)
-	} else if !keep && controllerutil.RemoveFinalizer(object, Finalizer) {
-		return client.IgnoreNotFound(c.Patch(ctx, object, patch))
-	}
-	return nil
+	return app.Result(l.After(finding), lifecycle.Save(ctx, l, before, object))
 }

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/stocktake-k8s/stocktake/addons/internal/lifecycle"
 	"github.com/stocktake-k8s/stocktake/addons/internal/owned"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/meta"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta1"
@@ -28,8 +29,8 @@ type reconciler struct{ owned.Keeper }
 // Setup adds the controller.
 func Setup(a *app.App, keeper owned.Keeper, pace settle.Pace) error {
 	r := reconciler{keeper}
-	return app.Controller[reconcile.Request](a, "tokens", 2).For(&v1beta1.GarageAdminToken{}, settle.Edited).Owns(&corev1.Secret{}).
-		Watches(&v1beta2.GarageCluster{}, settle.Each(keeper, &v1beta1.GarageAdminTokenList{}, func(t *v1beta1.GarageAdminToken, cluster client.Object) bool {
+	return app.Controller[reconcile.Request](a, "tokens", 2).For(&v1beta1.GarageAdminToken{}, lifecycle.Edited).Owns(&corev1.Secret{}).
+		Watches(&v1beta2.GarageCluster{}, lifecycle.Each(keeper, &v1beta1.GarageAdminTokenList{}, func(t *v1beta1.GarageAdminToken, cluster client.Object) bool {
 			return t.Spec.ClusterRef.From(t.Namespace) == client.ObjectKeyFromObject(cluster)
 		})).
 		Complete(settle.Loop[*v1beta1.GarageAdminToken]{Client: keeper, Pace: pace, Sync: r.sync, Release: r.release})

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"golang.org/x/crypto/bcrypt"
 	corev1 "k8s.io/api/core/v1"
@@ -26,6 +27,8 @@ type Server struct {
 	Namespace, Name, Prefix, Dir string
 	Replicas                     int
 	Hosts                        []string
+	// Binder lets that add-on judge the logins of bindings.
+	Binder bool
 }
 
 // config is nats.conf, of which JSON is a subset.
@@ -47,6 +50,13 @@ type login struct {
 	Password    string                `json:"password,omitempty"`
 	Permissions *natsconf.Permissions `json:"permissions,omitempty"`
 	Users       []login               `json:"users,omitempty"`
+	Callout     *callout              `json:"auth_callout,omitempty"`
+}
+
+type callout struct {
+	Issuer string `json:"issuer"`
+	// Exempt are those whom the server judges itself.
+	Exempt []string `json:"auth_users"`
 }
 
 type cluster struct {
@@ -93,8 +103,15 @@ func (s Server) peers() string { return fmt.Sprintf("%s-peers.%s.svc", s.Name, s
 
 func (s Server) configure(ctx context.Context, store secrets) ([]byte, error) {
 	c := config{TLS: tlsFiles{filepath.Join(s.Dir, corev1.TLSCertKey), filepath.Join(s.Dir, corev1.TLSPrivateKeyKey), filepath.Join(s.Dir, caKey), 5}}
-	for _, user := range natsconf.Users {
-		account, _, err := hashed(ctx, store, user)
+	users := natsconf.Users
+	if s.Binder {
+		users = append(slices.Clone(users), natsconf.Binder)
+	}
+	for _, user := range users {
+		account, password, err := hashed(ctx, store, user)
+		if err == nil && user == natsconf.Binder {
+			c.Authorization.Callout, err = newCallout(password, users)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -118,6 +135,15 @@ func (s Server) configure(ctx context.Context, store secrets) ([]byte, error) {
 	encoder.SetIndent("", " ")
 	err := encoder.Encode(c)
 	return text.Bytes(), err
+}
+
+func newCallout(password string, exempt []string) (*callout, error) {
+	issuer, err := natsconf.Issuer(password)
+	if err != nil {
+		return nil, err
+	}
+	public, err := issuer.PublicKey()
+	return &callout{Issuer: public, Exempt: exempt}, err
 }
 
 // hashed uses the lowest cost. The hash only keeps a supplied password's characters out of the file's

@@ -58,3 +58,14 @@
 {{- define "stocktake.args.store" -}}
 - {{ include "stocktake.jsonFlag" (list "garage" .Values.store.garage) }}
 {{- end }}
+
+{{- define "stocktake.args.binder" -}}
+- --name={{ include "stocktake.name" (list . "binder") }}
+- --nats-url={{ include "stocktake.natsURL" . }}
+- --nats-prefix={{ .Values.nats.prefix }}
+{{- if .Values.nats.enabled }}
+- --nats-user=binder
+- --nats-password-file=/etc/stocktake/nats/password
+- --nats-ca-file=/etc/stocktake/nats/ca.crt
+{{- end }}
+{{- end }}

@@ -129,7 +129,7 @@ tls://{{ include "stocktake.name" (list . "nats") }}.{{ .Release.Namespace }}.sv
 
 {{/* The add-ons that are on, as a YAML list. Takes $. */}}
 {{- define "stocktake.addons" -}}
-{{- range list "store" }}
+{{- range list "store" "binder" }}
 {{- if (get $.Values .).enabled }}
 - {{ . }}
 {{- end }}

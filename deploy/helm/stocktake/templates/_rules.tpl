@@ -74,6 +74,15 @@ store:
     - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list, watch, create, update]}
     - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
 {{- end }}
+{{- if .Values.binder.enabled }}
+binder:
+  watched:
+    - {apiGroups: [apps.openshift.io], resources: [servicebindingrequests], verbs: [list, watch, patch]}
+    - {apiGroups: [apps.openshift.io], resources: [servicebindingrequests/status], verbs: [update]}
+    - {apiGroups: [servicebinding.io], resources: [servicebindings], verbs: [list, watch, patch]}
+    - {apiGroups: [servicebinding.io], resources: [servicebindings/status], verbs: [update]}
+    - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch, create, update]}
+{{- end }}
 {{- end }}
 
 {{- define "stocktake.outputRule" -}}
@@ -109,5 +118,8 @@ store:
   resourceNames:
     {{- range list "tls" "route" "watcher" "scheduler" "dispatcher" "aggregator" "subscriber" }}
     - {{ $name }}-{{ . }}
+    {{- end }}
+    {{- if .Values.binder.enabled }}
+    - {{ $name }}-binder
     {{- end }}
 {{- end }}

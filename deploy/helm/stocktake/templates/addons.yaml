@@ -3,6 +3,8 @@
 {{- $values := get $.Values $name }}
 {{- $selector := include "stocktake.selector" $this | fromYaml }}
 {{- $roots := include "stocktake.caBundle" $ }}
+{{- $nats := include "stocktake.name" (list $ "nats") }}
+{{- $onNATS := and (eq $name "binder") $.Values.nats.enabled }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -31,11 +33,28 @@ spec:
             {{- include (printf "stocktake.args.%s" $name) $ | nindent 12 }}
             {{- with $values.extraArgs }}{{ toYaml . | nindent 12 }}{{ end }}
           {{- include "stocktake.probes" $ | nindent 10 }}
-          {{- with $roots }}
+            {{- if eq $name "binder" }}
+            - {name: webhook, containerPort: 9443}
+            {{- end }}
+          {{- if $roots }}
           env: [{name: SSL_CERT_DIR, value: "/etc/stocktake/ca:/etc/ssl/certs"}]
-          volumeMounts: [{name: ca, mountPath: /etc/stocktake/ca, readOnly: true}]
-      volumes: [{name: ca, configMap: {name: {{ quote . }}}}]
           {{- end }}
+          volumeMounts:
+            - {name: tmp, mountPath: /tmp}
+            {{- if $roots }}
+            - {name: ca, mountPath: /etc/stocktake/ca, readOnly: true}
+            {{- end }}
+            {{- if $onNATS }}
+            - {name: nats, mountPath: /etc/stocktake/nats, readOnly: true}
+            {{- end }}
+      volumes:
+        - {name: tmp, emptyDir: {}}
+        {{- if $roots }}
+        - {name: ca, configMap: {name: {{ quote $roots }}}}
+        {{- end }}
+        {{- if $onNATS }}
+        - {name: nats, projected: {sources: [{secret: {name: {{ $nats }}-{{ $name }}}}, {secret: {name: {{ $nats }}-ca}}]}}
+        {{- end }}
 {{- if gt (int $values.replicas) 1 }}
 ---
 {{ include "stocktake.budget" (append $this $selector) }}

@@ -51,6 +51,9 @@ spec:
             - --nats-prefix={{ .Values.nats.prefix }}
             - --replicas={{ int .Values.nats.replicas }}
             - {{ printf "--hosts=%s" (join "," .Values.nats.hosts) | quote }}
+            {{- if .Values.binder.enabled }}
+            - --binder
+            {{- end }}
           volumeMounts:
             - {name: config, mountPath: /run/nats}
             - {name: token, mountPath: /var/run/secrets/kubernetes.io/serviceaccount, readOnly: true}

@@ -42,6 +42,8 @@ spec:
       {{- end }}
     {{- if and (eq $name "catalog") $.Values.catalog.expose.enabled }}
     - ports: [{port: 8443, protocol: TCP}]
+    {{- else if eq $name "binder" }}
+    - ports: [{port: 9443, protocol: TCP}]
     {{- end }}
 {{- end }}
 {{- if .Values.nats.enabled }}
@@ -55,6 +57,10 @@ spec:
   ingress:
     - ports: [{port: 4222, protocol: TCP}]
       from: {{ prepend ($policy.subscribers | default list) (dict "podSelector" $services) | toJson }}
+    {{- if .Values.binder.enabled }}
+    - ports: [{port: 4222, protocol: TCP}]
+      from: [{podSelector: {matchLabels: {{ include "stocktake.selector" (list $ "binder") | fromYaml | toJson }}}}]
+    {{- end }}
     - ports: [{port: 6222, protocol: TCP}]
       from: [{podSelector: {{ toJson $nats }}}]
 {{- end }}

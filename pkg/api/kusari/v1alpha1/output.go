@@ -24,6 +24,9 @@ type Output struct {
 	OCI *OCIOutput `json:"oci,omitempty"`
 	// Where `credentialsSecretName` is: `Installation`, the default, or `ScanNamespace`.
 	SecretsFrom SecretsFrom `json:"secretsFrom,omitempty"`
+	// A Secret beside the scan with read-only credentials for the store, which a service binding
+	// hands to consumers.
+	ConsumerSecretName string `json:"consumerSecretName,omitempty"`
 }
 
 // SecretsFrom names the namespace of an output's Secret.

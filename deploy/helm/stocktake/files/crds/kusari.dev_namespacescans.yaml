@@ -178,6 +178,11 @@ spec:
               output:
                 description: Where the SBOMs are stored.
                 properties:
+                  consumerSecretName:
+                    description: |-
+                      A Secret beside the scan with read-only credentials for the store, which a service binding
+                      hands to consumers.
+                    type: string
                   oci:
                     description: Artifacts in an OCI registry.
                     properties:

@@ -241,6 +241,15 @@ spec:
               accessKeyId:
                 description: The key's ID.
                 type: string
+              binding:
+                description: The same, where a service binding looks for it.
+                properties:
+                  name:
+                    description: Its name, in this namespace.
+                    type: string
+                required:
+                - name
+                type: object
               conditions:
                 description: '`Ready`, and any that the kind adds.'
                 items:

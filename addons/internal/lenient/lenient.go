@@ -1,4 +1,5 @@
-package meta
+// Package lenient decodes the add-ons' objects, whatever shape they were stored in.
+package lenient
 
 import (
 	"errors"
@@ -8,10 +9,10 @@ import (
 	"sigs.k8s.io/json"
 )
 
-// DecodeSpec reads as much as it can, and says what it could not. It never fails, because one
+// Spec reads as much as it can, and says what it could not. It never fails, because one
 // object in another operator's shape would then stop the listing of all. The CRDs keep unknown
 // fields so that they are named here, whichever client applied them.
-func DecodeSpec(data []byte, spec any) (problem string) {
+func Spec(data []byte, spec any) (problem string) {
 	unknown, err := json.UnmarshalStrict(data, spec, json.DisallowUnknownFields)
 	if err != nil {
 		return fmt.Sprintf("The spec cannot be read: %v. Apply it in this version's shape.", err)
@@ -28,7 +29,7 @@ func DecodeSpec(data []byte, spec any) (problem string) {
 	return fmt.Sprintf("Not supported: %s. Check the spelling, or remove it.", strings.Join(paths[:min(len(paths), 20)], ", "))
 }
 
-// DecodeStatus passes over what another operator wrote in another shape, which is then replaced.
-func DecodeStatus(data []byte, status any) {
+// Status passes over what another operator wrote in another shape, which is then replaced.
+func Status(data []byte, status any) {
 	_ = json.UnmarshalCaseSensitivePreserveInts(data, status)
 }

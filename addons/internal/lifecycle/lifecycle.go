@@ -1,0 +1,41 @@
+// Package lifecycle is what the add-ons' controllers do with any of their objects.
+package lifecycle
+
+import (
+	"context"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+)
+
+const maxMessage = 2000
+
+// SetCondition sets one for the object's generation, and cuts a long message.
+func SetCondition(object client.Object, conditions *[]metav1.Condition, condition metav1.Condition) {
+	condition.ObservedGeneration = object.GetGeneration()
+	condition.Message = strings.ToValidUTF8(condition.Message[:min(len(condition.Message), maxMessage)], "")
+	meta.SetStatusCondition(conditions, condition)
+}
+
+// Save writes the status if it differs from before.
+func Save(ctx context.Context, c client.Client, before any, object client.Object) error {
+	if equality.Semantic.DeepEqual(before, object) {
+		return nil
+	}
+	return client.IgnoreNotFound(c.Status().Update(ctx, object))
+}
+
+// Keep adds or removes a finalizer. It patches, since an update would drop the fields that it does not know.
+func Keep(ctx context.Context, c client.Client, object client.Object, finalizer string, keep bool) error {
+	patch := client.MergeFromWithOptions(object.DeepCopyObject().(client.Object), client.MergeFromWithOptimisticLock{})
+	if keep && controllerutil.AddFinalizer(object, finalizer) {
+		return c.Patch(ctx, object, patch)
+	} else if !keep && controllerutil.RemoveFinalizer(object, finalizer) {
+		return client.IgnoreNotFound(c.Patch(ctx, object, patch))
+	}
+	return nil
+}

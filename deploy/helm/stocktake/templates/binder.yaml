@@ -1,0 +1,76 @@
+{{- if .Values.binder.enabled }}
+{{- $this := list $ "binder" }}
+{{- $name := include "stocktake.name" $this }}
+{{- $labels := include "stocktake.labels" $this | fromYaml }}
+apiVersion: v1
+kind: Service
+metadata: {{- include "stocktake.metadata" $this | nindent 2 }}
+spec:
+  selector: {{- include "stocktake.selector" $this | nindent 4 }}
+  ports: [{name: webhook, port: 443, targetPort: webhook}]
+---
+# The binder adds its certificate.
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata: {name: {{ $name }}, labels: {{ toJson $labels }}}
+webhooks:
+  - name: author.binder.stocktake.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
+    clientConfig: {service: {name: {{ $name }}, namespace: {{ quote .Release.Namespace }}, path: /author}}
+    {{- with .Values.watchNamespaces }}
+    namespaceSelector: {matchExpressions: [{key: kubernetes.io/metadata.name, operator: In, values: {{ append . $.Release.Namespace | toJson }}}]}
+    {{- end }}
+    rules:
+      - {apiGroups: [apps.openshift.io], apiVersions: [v1alpha1], resources: [servicebindingrequests], operations: [CREATE, UPDATE]}
+      - {apiGroups: [servicebinding.io], apiVersions: [v1], resources: [servicebindings], operations: [CREATE, UPDATE]}
+    # So a finalizer can be removed while the binder is away.
+    matchConditions:
+      - name: new-spec-or-annotations
+        expression: oldObject == null || object.spec != oldObject.spec || object.metadata.?annotations != oldObject.metadata.?annotations
+{{- $admission := "admissionregistration.k8s.io" }}
+{{- include "stocktake.role" (list $ "binder" "-cluster" "" (list
+  (dict "apiGroups" (list "servicebinding.io") "resources" (list "clusterworkloadresourcemappings") "verbs" (list "list" "watch"))
+  (dict "apiGroups" (list "authorization.k8s.io") "resources" (list "subjectaccessreviews") "verbs" (list "create"))
+  (dict "apiGroups" (list $admission) "resources" (list "mutatingwebhookconfigurations") "verbs" (list "list" "watch"))
+  (dict "apiGroups" (list $admission) "resources" (list "mutatingwebhookconfigurations") "resourceNames" (list $name) "verbs" (list "update"))
+)) }}
+---
+# The services and workloads that it knows by itself.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: {{ $name }}-kinds, labels: {{ merge (dict "servicebinding.io/controller" "true") $labels | toJson }}}
+rules:
+  - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets, replicasets], verbs: [get, list, watch, update]}
+  - {apiGroups: [batch], resources: [cronjobs], verbs: [get, list, watch, update]}
+  - {apiGroups: [apps.openshift.io], resources: [deploymentconfigs], verbs: [get, list, watch, update]}
+  - {apiGroups: [""], resources: [configmaps, services], verbs: [get, list, watch]}
+  - {apiGroups: [kusari.dev], resources: [namespacescans], verbs: [get, list, watch]}
+  - {apiGroups: [garage.rajsingh.info], resources: [garagekeys], verbs: [get, list, watch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: {{ $name }}-aggregate, labels: {{ toJson $labels }}}
+aggregationRule:
+  clusterRoleSelectors: [{matchLabels: {servicebinding.io/controller: "true"}}]
+{{- range $namespace := ternary (list "") (append .Values.watchNamespaces .Release.Namespace | uniq) (empty .Values.watchNamespaces) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ ternary "ClusterRoleBinding" "RoleBinding" (empty $namespace) }}
+metadata: {name: {{ $name }}-aggregate, {{ with $namespace }}namespace: {{ quote . }}, {{ end }}labels: {{ toJson $labels }}}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}-aggregate}
+subjects: [{kind: ServiceAccount, name: {{ $name }}, namespace: {{ quote $.Release.Namespace }}}]
+{{- end }}
+{{- /* A binding does nothing that its author could not, so it is given with the usual roles. */}}
+{{- range $role, $verbs := dict "view" (list "get" "list" "watch") "edit" (list "create" "update" "patch" "delete") }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: {{ $name }}-{{ $role }}, labels: {{ merge (dict (print "rbac.authorization.k8s.io/aggregate-to-" $role) "true") $labels | toJson }}}
+rules:
+  - {apiGroups: [apps.openshift.io], resources: [servicebindingrequests], verbs: {{ toJson $verbs }}}
+  - {apiGroups: [servicebinding.io], resources: [servicebindings], verbs: {{ toJson $verbs }}}
+{{- end }}
+{{- end }}

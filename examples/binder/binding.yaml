@@ -1,0 +1,29 @@
+# Hands the scan of examples/store to the Deployment "subscriber". It needs the chart's binder.enabled=true.
+# Add `consumerSecretName: sbom-reader` to that scan's output.
+apiVersion: garage.rajsingh.info/v1beta1
+kind: GarageKey
+metadata:
+  name: sbom-reader
+  namespace: stocktake
+spec:
+  clusterRef:
+    name: garage
+  bucketPermissions:
+    - bucketRef:
+        name: sboms
+      read: true
+---
+apiVersion: servicebinding.io/v1
+kind: ServiceBinding
+metadata:
+  name: sboms
+  namespace: stocktake
+spec:
+  service:
+    apiVersion: kusari.dev/v1alpha1
+    kind: NamespaceScan
+    name: stored
+  workload:
+    apiVersion: apps/v1
+    kind: Deployment
+    name: subscriber

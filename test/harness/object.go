@@ -1,0 +1,72 @@
+package harness
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/stocktake-k8s/stocktake/internal/testenv"
+)
+
+// AddYAML creates the objects of some YAML in a namespace, until the test ends, and returns the last.
+func (c *Cluster) AddYAML(t testing.TB, namespace, text string) (last *unstructured.Unstructured) {
+	t.Helper()
+	for _, last = range testenv.Must(Decode([]byte("---\n" + text)))(t) {
+		last.SetNamespace(namespace)
+		c.Add(t, last)
+	}
+	return last
+}
+
+// AwaitCondition waits until an object's condition is for its generation, with a reason and a part of a message.
+func (c *Cluster) AwaitCondition(t testing.TB, object *unstructured.Unstructured, name, reason, part string) {
+	t.Helper()
+	testenv.Eventually(t, func() error {
+		if err := c.Get(t.Context(), client.ObjectKeyFromObject(object), object); err != nil {
+			return err
+		}
+		all, _, _ := unstructured.NestedSlice(object.Object, "status", "conditions")
+		for _, item := range all {
+			if has := item.(map[string]any); has["type"] == name && has["reason"] == reason && has["observedGeneration"] == object.GetGeneration() && strings.Contains(has["message"].(string), part) {
+				return nil
+			}
+		}
+		return fmt.Errorf("%s has %v; want %s with %s %q", object.GetName(), all, name, reason, part)
+	})
+}
+
+// Merge changes an object's spec by a merge patch, given as YAML.
+func (c *Cluster) Merge(t testing.TB, object client.Object, spec string) error {
+	patch := testenv.Must(Decode([]byte("kind: Patch\nspec: {" + spec + "}")))(t)[0]
+	unstructured.RemoveNestedField(patch.Object, "kind")
+	return c.Patch(t.Context(), object, client.RawPatch("application/merge-patch+json", testenv.Must(patch.MarshalJSON())(t)))
+}
+
+// AwaitGone waits until an object no longer exists.
+func (c *Cluster) AwaitGone(t testing.TB, object client.Object) {
+	t.Helper()
+	testenv.Eventually(t, func() error {
+		if err := c.Get(t.Context(), client.ObjectKeyFromObject(object), object); !apierrors.IsNotFound(err) {
+			return cmp.Or(err, fmt.Errorf("it is still there: %+v", object))
+		}
+		return nil
+	})
+}
+
+// Secret returns a Secret's values.
+func (c *Cluster) Secret(t testing.TB, namespace, name string) map[string]string {
+	t.Helper()
+	var secret corev1.Secret
+	testenv.Check(t, c.Get(t.Context(), client.ObjectKey{Namespace: namespace, Name: name}, &secret))
+	values := map[string]string{}
+	for key, value := range secret.Data {
+		values[key] = string(value)
+	}
+	return values
+}
