@@ -23,28 +23,28 @@ debian_root() {
 
 # push_garage lays out the program as its makers' image does, with the libraries that this build needs.
 push_garage() {
-  local root=$STATE/garage library
+  local files=$STATE/garage library
   ! crane digest "$REGISTRY/$GARAGE_IMAGE" >/dev/null 2>&1 || return 0
   if ! "$ROOT/hack/tools.sh" garage; then
     say "without Garage, the store add-on has no image to run"
     return
   fi
-  install -D "$LOCAL/bin/garage" "$root/garage"
+  install -D "$LOCAL/bin/garage" "$files/garage"
   for library in $(ldd "$(readlink -f "$LOCAL/bin/garage")" | grep -oE '/[^ ]+'); do
-    [[ $library != */ld-* ]] || install -D "$library" "$root$library"
-    install -D "$library" "$root/lib/${library##*/}"
+    [[ $library != */ld-* ]] || install -D "$library" "$files$library"
+    install -D "$library" "$files/lib/${library##*/}"
   done
-  tar -C "$root" -cf "$root.tar" .
-  quietly crane append --oci-empty-base -f "$root.tar" -t "$REGISTRY/samples/garage:base"
+  tar -C "$files" -cf "$files.tar" .
+  quietly crane append --oci-empty-base -f "$files.tar" -t "$REGISTRY/samples/garage:base"
   quietly crane mutate --set-platform "linux/$(go env GOHOSTARCH)" --env LD_LIBRARY_PATH=/lib "$REGISTRY/samples/garage:base" -t "$REGISTRY/$GARAGE_IMAGE"
 }
 
 push_samples() {
-  local root
+  local tar
   eval "$(print_env)"
   push_garage
   ! crane digest "$REGISTRY/samples/debian:1" >/dev/null 2>&1 || return 0
-  root=$(debian_root)
-  quietly crane append --oci-empty-base -f "$root" -t "$REGISTRY/samples/debian:base"
+  tar=$(debian_root)
+  quietly crane append --oci-empty-base -f "$tar" -t "$REGISTRY/samples/debian:base"
   quietly crane mutate --set-platform "linux/$(go env GOHOSTARCH)" --env PATH=/usr/bin:/bin "$REGISTRY/samples/debian:base" -t "$REGISTRY/samples/debian:1"
 }

@@ -21,12 +21,13 @@ func Inbox(prefix, service string) string { return "_INBOX_" + prefix + "_" + se
 // PermissionsOf returns a user's. None may change or delete a stream.
 func PermissionsOf(prefix, user string) Permissions {
 	state, events := messages.StateStream(prefix), messages.EventStream(prefix)
-	if user == Subscriber {
+	switch user {
+	case Subscriber:
 		return Permissions{
 			Publish:   append(reading(events), "$JS.API.CONSUMER.DURABLE.CREATE."+events+".>", "$JS.ACK."+events+".>", "$JS.FC."+events+".>"),
 			Subscribe: []string{"_INBOX.>", messages.EventSubjects(prefix)},
 		}
-	} else if user == Binder {
+	case Binder:
 		return Permissions{Publish: []string{"$SYS._INBOX.>"}, Subscribe: []string{LoginRequests}}
 	}
 	publish := append(reading(state), "$JS.API.STREAM.CREATE."+state)

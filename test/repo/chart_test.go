@@ -100,7 +100,7 @@ func TestTheKindClusterIsDescribedCorrectly(t *testing.T) {
 func TestTheListOfImagesIsAllThatAnAirGapNeeds(t *testing.T) {
 	listed := strings.Fields(inRoot(t, nil, "make", "images-list", "REGISTRY=reg.test/team/", "TAG=v1"))
 	var used []string
-	for _, object := range render(t, "--set", "global.imageRegistry=reg.test/team,image.tag=v1,store.enabled=true,binder.enabled=true") {
+	for _, object := range render(t, "--set", "global.imageRegistry=reg.test/team,image.tag=v1,store.enabled=true,binder.enabled=true,crds.install=false") {
 		for _, match := range regexp.MustCompile(`image[:=]([^ \]]+)`).FindAllStringSubmatch(fmt.Sprint(object.Object["spec"]), -1) {
 			used = append(used, match[1])
 		}

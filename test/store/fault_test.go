@@ -16,7 +16,7 @@ import (
 
 func TestACrashAfterGarageHasActedMakesNoSecondOne(t *testing.T) {
 	s, operator := newSite(t).home(), cluster.Services["store"]
-	crash := func(after, list string, add func() harness.Stored) harness.Stored {
+	crash := func(after, list string, add func() harness.Stored) {
 		acted, killed := make(chan struct{}), make(chan struct{})
 		s.intercept.Store(new(func(call string) error {
 			if call != after {
@@ -35,11 +35,10 @@ func TestACrashAfterGarageHasActedMakesNoSecondOne(t *testing.T) {
 		if cluster.AwaitReady(t, object); s.count(list) != 1 {
 			t.Errorf("after %s there are %d", after, s.count(list))
 		}
-		return object
 	}
 	crash("CreateBucket", "ListBuckets", func() harness.Stored { return s.bucket("files", "") })
 	crash("ImportKey", "ListKeys", func() harness.Stored { return s.key("app", readWrite) })
-	crash("CreateAdminToken", "ListAdminTokens", func() harness.Stored { return s.token("tool", "") })
+	crash("CreateAdminToken", "ListAdminTokens", func() harness.Stored { return s.token("tool") })
 	testenv.Check(t, harness.NewS3(cluster.Secret(t, s.namespace, "app"), "").Put(t.Context(), "files", "a", nil))
 	if status := s.ask(cluster.Secret(t, s.namespace, "tool")["admin-token"], "ListBuckets", "", nil); status != http.StatusOK {
 		t.Errorf("the token gets %d", status)
@@ -51,7 +50,7 @@ func TestSteadyStateWritesNothing(t *testing.T) {
 	s, guest := site.home(), site.guest()
 	grant := s.grant("guests", "from: [{kind: GarageKey, namespace: "+guest.namespace+"}]")
 	cluster.AwaitReady(t, s.bucket("files", "quotas: {maxSize: 1Gi}, keyPermissions: [{keyRef: {name: app}, owner: true}]"),
-		s.key("app", readWrite+", expiresAt: '2099-01-01T00:00:00.25Z'"), s.token("tool", ""), guest.key("far", ""))
+		s.key("app", readWrite+", expiresAt: '2099-01-01T00:00:00.25Z'"), s.token("tool"), guest.key("far", ""))
 	cluster.AwaitReason(t, guest.bucket("refused", ""), notGranted, "")
 	awaitUsers(t, grant, "GarageKey/far ")
 

@@ -77,7 +77,7 @@ func TestASelectorFollowsTheLabelsAndNeverCoversTokensOrNodes(t *testing.T) {
 	cluster.AwaitReady(t, bucket)
 	testenv.Check(t, s.s3(key).Put(t.Context(), "files", "a", nil))
 
-	cluster.AwaitReason(t, guest.token("admin", ""), notGranted, "no grant changes that")
+	cluster.AwaitReason(t, guest.token("admin"), notGranted, "no grant changes that")
 	cluster.AwaitReason(t, harness.Garage[v1beta1.GarageNode](t, cluster.Cluster, guest.namespace, "node", guest.spec("zone: a, capacity: 1Gi")), notGranted, "no grant changes that")
 	awaitUsers(t, grant, "GarageBucket/files ")
 

@@ -103,7 +103,7 @@ func TestAnImportedKeyNeedsItsSecretAndKeepsItsRights(t *testing.T) {
 func TestAnAdminTokenWorksUntilItIsDeleted(t *testing.T) {
 	t.Parallel()
 	s := newSite(t).home()
-	token := s.token("tool", "")
+	token := s.token("tool")
 	cluster.AwaitReady(t, token)
 	secret := cluster.Secret(t, s.namespace, "tool")
 	if status := s.ask(secret["admin-token"], "ListBuckets", "", nil); status != http.StatusOK || secret["admin-endpoint"] != s.cluster.Status.Endpoints.Admin {
@@ -119,7 +119,7 @@ func TestAnAdminTokenWorksUntilItIsDeleted(t *testing.T) {
 func TestAnExternalClusterOutlastsWhatHasToBeRevoked(t *testing.T) {
 	t.Parallel()
 	s := newSite(t).home()
-	bucket, key, token := s.bucket("files", ""), s.key("app", ""), s.token("tool", "")
+	bucket, key, token := s.bucket("files", ""), s.key("app", ""), s.token("tool")
 	cluster.AwaitReady(t, bucket, key, token)
 	cluster.Remove(t, s.cluster)
 	cluster.AwaitReason(t, s.cluster, "InUse", "")

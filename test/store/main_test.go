@@ -93,8 +93,8 @@ func (t tenant) key(name, spec string) *v1beta1.GarageKey {
 	return harness.Garage[v1beta1.GarageKey](t.T, cluster.Cluster, t.namespace, name, t.spec(spec))
 }
 
-func (t tenant) token(name, spec string) *v1beta1.GarageAdminToken {
-	return harness.Garage[v1beta1.GarageAdminToken](t.T, cluster.Cluster, t.namespace, name, t.spec(spec))
+func (t tenant) token(name string) *v1beta1.GarageAdminToken {
+	return harness.Garage[v1beta1.GarageAdminToken](t.T, cluster.Cluster, t.namespace, name, t.spec(""))
 }
 
 func (t tenant) grant(name, spec string) *v1beta1.GarageReferenceGrant {

@@ -8,7 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/validation/path"
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -90,7 +90,7 @@ func (p *pass) collect(ctx context.Context, in intent) (service.Values, error) {
 
 // read asks about the author first, so that the status does not even tell what exists.
 func (p *pass) read(ctx context.Context, resource meta.Resource, name string) (*unstructured.Unstructured, error) {
-	if name == "" || len(path.IsValidPathSegmentName(name)) > 0 {
+	if name == "" || len(content.IsPathSegmentName(name)) > 0 {
 		return nil, finding.InvalidSpec.Errorf("%.100q cannot name a %s in this namespace.", name, resource.Kind)
 	} else if err := p.rights.Check(ctx, resource, name, "get"); err != nil {
 		return nil, err

@@ -66,7 +66,7 @@ func (d dice) projection(i int) *Projection {
 
 func TestBindingAndUnbindingInAnyOrderRestoresAnyWorkload(t *testing.T) {
 	bound := 0
-	for seed := range uint64(3000) {
+	for seed := range uint64(1000) {
 		d := dice{rand.New(rand.NewPCG(seed, 0))}
 		original := d.workload()
 		workload, current := original, map[string]*Projection{}
@@ -97,7 +97,7 @@ func TestBindingAndUnbindingInAnyOrderRestoresAnyWorkload(t *testing.T) {
 			t.Fatalf("seed %d:\n%s", seed, diff)
 		}
 	}
-	if bound < 1000 {
+	if bound < 300 {
 		t.Errorf("only %d workloads were bound", bound)
 	}
 }

@@ -33,8 +33,11 @@ const (
 
 // The names of the volumes, which are the ends of the claims' names, and of the ports.
 const (
-	Metadata, Data             = "metadata", "data"
-	S3Port, RPCPort, AdminPort = "s3", "rpc", "admin"
+	Metadata  = "metadata"
+	Data      = "data"
+	S3Port    = "s3"
+	RPCPort   = "rpc"
+	AdminPort = "admin"
 )
 
 const metadataDir, dataDir, configDir, configVolume = "/var/lib/garage/meta", "/var/lib/garage/data", "/etc/garage", "config"

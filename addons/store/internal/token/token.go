@@ -121,7 +121,7 @@ func revoke(ctx context.Context, garage reach.Garage, ids []string, except strin
 }
 
 func (r reconciler) release(ctx context.Context, t *v1beta1.GarageAdminToken) error {
-	if grant.Local("", t.Namespace, t.Spec.ClusterRef) != nil {
+	if t.Spec.ClusterRef.From(t.Namespace).Namespace != t.Namespace { // it was never issued
 		return nil
 	}
 	garage, issued, err := r.issued(ctx, t)

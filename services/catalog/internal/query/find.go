@@ -111,7 +111,11 @@ func join(entries []index.Entry, within versions.Range, images []*running, names
 		found = &inventory.Found{Matches: []inventory.Match{}, Images: []inventory.Image{}}
 	)
 	for _, entry := range entries {
-		if holds, err := within.Holds(entry.URL().Type, entry.Version); holds || err != nil {
+		var kind string
+		if within != nil { // reading a URL takes longer than all the rest
+			kind = entry.URL().Type
+		}
+		if holds, err := within.Holds(kind, entry.Version); holds || err != nil {
 			ids, found.Matches = append(ids, entry.ID), append(found.Matches, inventory.Match{Package: entry.Package, Uncertain: err != nil})
 		}
 	}
