@@ -86,7 +86,7 @@ bench-binder: ## Measure binding 500 workloads, on a real API server
 	$(MAKE) bench-scale BENCH=Bind
 
 fuzz: ## Fuzz the scanner's layer reader: make fuzz TIME=10m
-	go test ./cmd/scanner/internal/rootfs -vet=off -run '^$$' -fuzz Layers -fuzztime $(or $(TIME),1m)
+	go test ./cmd/scanner/internal/rootfs -vet=off -run '^$$' -fuzz Layers -fuzzminimizetime 10x -fuzztime $(or $(TIME),1m)
 
 run-%: ## Run a service from source, as in: make run-watcher ARGS=--log-level=debug
 	hack/tools.sh kube-apiserver etcd kubectl helm

@@ -60,7 +60,7 @@ func main() {
 				return err
 			}
 			server.Register("/author", &admission.Webhook{Handler: author.Webhook{Key: binder.Key, Scheme: a.Manager.GetScheme()}})
-			binder.Feed.Key, binder.Feed.Exists, binder.Feed.Log = binder.Key, binder.Exists, a.Manager.GetLogger()
+			binder.Feed.Key, binder.Feed.Subscribes, binder.Feed.Log = binder.Key, binder.Subscribes, a.Manager.GetLogger()
 			return errors.Join(a.Manager.Add(binder.Metadata), a.Manager.Add(binder.Feed), binder.Setup(a))
 		},
 	}.Main()

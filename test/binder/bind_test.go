@@ -50,11 +50,13 @@ func TestASelectorFollowsWorkloadsAndTheSecret(t *testing.T) {
 	before := s.text(web)
 
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: "db"}}
-	s.Edit(t, secret, func() { secret.Data["password"] = []byte("t@o") })
-	s.await(web, "!"+before, "!t@o")
-	if got := s.Secret(t, s.namespace, "vars")["URL"]; got != "pg://t%40o@db.test" {
+	s.Edit(t, secret, func() { secret.Data["password"] = []byte("t @o") })
+	s.await(web, "!"+before, "!t @o")
+	if got := s.Secret(t, s.namespace, "vars")["URL"]; got != "pg://t%20%40o@db.test" {
 		t.Errorf("URL is %s", got)
 	}
+
+	s.fails(s.request("loop", "backingServiceSelectors: [{kind: Secret, resourceRef: vars}]"), "InvalidSpec", "a binding's own")
 
 	// A service that goes takes nothing from what runs.
 	before = s.text(web)

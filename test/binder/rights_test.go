@@ -49,6 +49,8 @@ func TestABindingDoesOnlyWhatItsAuthorCould(t *testing.T) {
 		request.SetAnnotations(map[string]string{"seen": "yes"})
 	})
 	allow("db", "--verb get --resource secrets --resource-name db")
+	ann.fails(request, "NotPermitted", "may not create secrets")
+	allow("create", "--verb create --resource secrets")
 	ann.fails(request, "NotPermitted", "may not patch or update deployments.apps")
 	allow("web", "--verb patch --resource deployments --resource-name web")
 	admin.await(web, "secretRef")

@@ -80,12 +80,11 @@ func TestAScansBindingGivesItsOwnEventsAndNeverTheUploadersKey(t *testing.T) {
 	if _, err := connect(strings.Replace(values["NATS_USER"], "my.scan", "theirs", 1)); err == nil {
 		t.Error("its password opens another scan")
 	}
-	s.Remove(t, request)
-	s.AwaitGone(t, request)
+	testenv.Check(t, s.Merge(t, request, db))
 	testenv.Eventually(t, func() error {
 		late, err := connect(values["NATS_USER"])
 		if late.Close(); err == nil {
-			return errors.New("the login outlives its binding")
+			return errors.New("the login outlives the binding's use of the scan")
 		}
 		return nil
 	})

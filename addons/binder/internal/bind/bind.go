@@ -24,7 +24,11 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/app"
 )
 
-const finalizer = "binder.stocktake.dev/unbind"
+const (
+	finalizer = "binder.stocktake.dev/unbind"
+	// recheck is how soon a right that an author has lost shows in the status.
+	recheck = 10 * time.Minute
+)
 
 // Binder is what both controllers use.
 type Binder struct {
@@ -75,7 +79,7 @@ func (r reconciler[B]) Reconcile(ctx context.Context, request reconcile.Request)
 	summary.ObservedGeneration = binding.GetGeneration()
 	r.report(binding, o)
 	setCondition(binding, "Ready", failure, o.remark)
-	var wait time.Duration
+	wait := recheck
 	if failure != nil {
 		wait = r.Retry
 	}

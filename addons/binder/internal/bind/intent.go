@@ -19,6 +19,8 @@ type intent struct {
 	workloads *reference
 	selector  labels.Selector
 	secret    string
+	// chosenName is set if the author can give the Secret any name.
+	chosenName bool
 	// compose makes the Secret's values from the services' offers.
 	compose func([]service.Offer) (service.Values, error)
 	// project says where the Secret goes in a resource, and adds any remark for the status.

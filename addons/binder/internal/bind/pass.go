@@ -18,6 +18,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/finding"
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/kinds"
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/service"
+	"github.com/stocktake-k8s/stocktake/addons/internal/owned"
 )
 
 // pass is one reconcile of one binding.
@@ -50,6 +51,11 @@ func (p *pass) bind(ctx context.Context, in intent, o *outcome) {
 	work, err := p.plan(ctx, in, p.Key.Sign("checksum", p.binding.GetUID(), fmt.Sprintf("%q", values))[:16])
 	if o.injected, o.remark = err, work.remark; err != nil {
 		return
+	}
+	if in.chosenName { // some workload may already be waiting for a Secret of that name
+		if o.collected = p.rights.Check(ctx, service.Secrets, "", "create"); o.collected != nil {
+			return
+		}
 	}
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: p.binding.GetNamespace(), Name: in.secret}}
 	if o.collected = p.Ensure(ctx, p.binding, secret, func() {
@@ -99,8 +105,8 @@ func (p *pass) read(ctx context.Context, resource meta.Resource, name string) (*
 	object.SetGroupVersionKind(kinds.GVK(resource))
 	p.needs.add(p.binding, resource, name)
 	err := p.Direct.Get(ctx, client.ObjectKey{Namespace: p.binding.GetNamespace(), Name: name}, &object)
-	if err == nil && metav1.IsControlledBy(&object, p.binding) { // each pass would add a prefix, for ever
-		return nil, finding.InvalidSpec.Errorf("The %s %s is this binding's own, and cannot be its service.", resource.Kind, name)
+	if err == nil && resource == service.Secrets && object.GetLabels()[owned.Label] == p.Manager { // in a loop, each pass would add a prefix
+		return nil, finding.InvalidSpec.Errorf("The %s %s is a binding's own, and cannot be a service. Name that binding's services.", resource.Kind, name)
 	}
 	return &object, p.follow(resource, err)
 }

@@ -38,7 +38,7 @@ var requests = flavor[*v1alpha1.ServiceBindingRequest]{
 
 func (b *Binder) ofRequest(request *v1alpha1.ServiceBindingRequest) (in intent, err error) {
 	spec := request.Spec
-	in.secret = request.Name
+	in.secret, in.chosenName = request.Name, true
 	in.compose = func(offers []service.Offer) (service.Values, error) { return variables(spec, offers) }
 	in.project = func(ctx context.Context, resource meta.Resource) (inject.Projection, string, error) {
 		return b.injection(ctx, spec, resource)

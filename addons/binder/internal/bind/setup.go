@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -15,6 +16,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/author"
 	"github.com/stocktake-k8s/stocktake/addons/internal/lifecycle"
 	"github.com/stocktake-k8s/stocktake/internal/app"
+	"github.com/stocktake-k8s/stocktake/internal/podpath"
 )
 
 // Setup adds a controller for each kind.
@@ -29,13 +31,19 @@ func setup[B author.Binding](a *app.App, b *Binder, name string, f flavor[B], li
 	return err
 }
 
-// Exists reports whether a namespace has a binding, of either kind, with the UID.
-func (b *Binder) Exists(ctx context.Context, namespace, uid string) bool {
+// Subscribes reports whether a namespace has a binding, of either kind, with the UID and a service of the scan's name.
+func (b *Binder) Subscribes(ctx context.Context, namespace, uid, scan string) bool {
 	var (
 		requests v1alpha1.ServiceBindingRequestList
 		bindings v1.ServiceBindingList
 	)
+	isScan := func(kind, name string) bool {
+		return name == scan && podpath.Spells(strings.ToLower(strings.TrimSpace(kind)), "namespacescans")
+	}
 	return errors.Join(b.List(ctx, &requests, client.InNamespace(namespace)), b.List(ctx, &bindings, client.InNamespace(namespace))) == nil &&
-		(slices.ContainsFunc(requests.Items, func(r v1alpha1.ServiceBindingRequest) bool { return string(r.UID) == uid }) ||
-			slices.ContainsFunc(bindings.Items, func(s v1.ServiceBinding) bool { return string(s.UID) == uid }))
+		(slices.ContainsFunc(requests.Items, func(r v1alpha1.ServiceBindingRequest) bool {
+			return string(r.UID) == uid && slices.ContainsFunc(r.Spec.BackingServiceSelectors, func(s v1alpha1.BackingServiceSelector) bool { return isScan(s.Kind, s.ResourceRef) })
+		}) || slices.ContainsFunc(bindings.Items, func(s v1.ServiceBinding) bool {
+			return string(s.UID) == uid && isScan(s.Spec.Service.Kind, s.Spec.Service.Name)
+		}))
 }

@@ -49,7 +49,7 @@ func variables(spec v1alpha1.ServiceBindingRequestSpec, offers []service.Offer) 
 
 // expand runs a template that has no loop and no call but index and urlquery, so that it cannot run for long.
 func expand(text string, scope map[string]any) (string, error) {
-	parsed, err := template.New("value").Option("missingkey=error").Parse(text)
+	parsed, err := template.New("value").Funcs(template.FuncMap{"urlquery": escape}).Option("missingkey=error").Parse(text)
 	if err != nil {
 		return "", err
 	} else if !harmless(parsed.Root) {
@@ -62,6 +62,11 @@ func expand(text string, scope map[string]any) (string, error) {
 		return "", errors.New("it looks up a value that is not there")
 	}
 	return out.String(), nil
+}
+
+// escape spells a space as %20, which unlike + is right in every part of a URL.
+func escape(parts ...any) string {
+	return strings.ReplaceAll(template.URLQueryEscaper(parts...), "+", "%20")
 }
 
 func harmless(node parse.Node) bool {

@@ -24,9 +24,9 @@ import (
 type Feed struct {
 	app.NATS
 	Key author.Key
-	// Exists reports whether the namespace has a binding with the UID.
-	Exists func(ctx context.Context, namespace, uid string) bool
-	Log    logr.Logger
+	// Subscribes reports whether the namespace has a binding with the UID that still names the scan.
+	Subscribes func(ctx context.Context, namespace, uid, scan string) bool
+	Log        logr.Logger
 }
 
 // subscription is one binding's to one scan. Its user name holds all three parts.
@@ -94,7 +94,7 @@ func (f *Feed) judge(ctx context.Context, text string) (string, error) {
 	verdict, login := jwt.NewAuthorizationResponseClaims(request.UserNkey), request.ConnectOptions
 	verdict.Audience = request.Server.ID
 	parts := strings.Split(login.Username, "/")
-	if len(parts) != 3 || !hmac.Equal([]byte(login.Password), []byte(f.password(login.Username))) || !f.Exists(ctx, parts[0], parts[2]) {
+	if len(parts) != 3 || !hmac.Equal([]byte(login.Password), []byte(f.password(login.Username))) || !f.Subscribes(ctx, parts[0], parts[2], parts[1]) {
 		verdict.Error = "it is not the login of a binding"
 		return verdict.Encode(issuer)
 	}

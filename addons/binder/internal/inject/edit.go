@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -36,6 +37,8 @@ func (e edit) same(other edit) bool {
 func (e edit) clashes(other edit) bool {
 	return e.At == other.At && e.Item == nil && other.Item == nil && e.Value != other.Value
 }
+
+func (e edit) bears(mark string) bool { return e.Item["name"] == mark || strings.Contains(e.At, mark) }
 
 // locate returns the object that holds the end of a path, which is nil if there is none.
 func locate(object map[string]any, text string) (parent map[string]any, field string) {

@@ -123,3 +123,14 @@ func TestUnbindingKeepsWhatChangedMeanwhile(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestWhatARollbackBringsBackWithoutTheLedgerIsStillRemoved(t *testing.T) {
+	pod := object{"containers": []any{object{"name": "a"}}}
+	projection := &Projection{Secret: "s", Checksum: "1", Directory: "d", Layouts: []Layout{Around(standard)}}
+	workload, _ := Bind(&unstructured.Unstructured{Object: object{"spec": object{"template": object{"metadata": object{}, "spec": pod}}}}, "b", projection)
+	workload.SetAnnotations(nil)
+	workload, _ = Bind(workload, "b", projection)
+	if workload, _ = Bind(workload, "b", nil); strings.Contains(fmt.Sprint(workload), mark("b")) {
+		t.Errorf("it is %v", workload)
+	}
+}

@@ -63,7 +63,10 @@ func Bind(original *unstructured.Unstructured, binding string, projection *Proje
 	for _, next := range wanted {
 		if ours, err := l.add(workload.Object, &next, slices.Concat(before, kept)); err != nil {
 			return nil, err
-		} else if ours && !slices.ContainsFunc(kept, next.same) {
+		} else if marked := next.bears(mark(binding)); (ours || marked) && !slices.ContainsFunc(kept, next.same) {
+			if marked { // a rollback can bring it back without the ledger, and it is still not the owner's
+				next.Old = nil
+			}
 			kept = append(kept, next)
 		}
 	}

@@ -27,6 +27,9 @@ type Projection struct {
 	Only []string
 }
 
+// mark names what only this binding could have added.
+func mark(binding string) string { return "binding-" + names.Hash(binding)[:10] }
+
 type object = map[string]any
 
 func (p *Projection) edits(workload object, binding string) (all []edit, err error) {
@@ -38,7 +41,7 @@ func (p *Projection) edits(workload object, binding string) (all []edit, err err
 		all = append(all, found...)
 	}
 	for _, layout := range p.Layouts {
-		found, err := p.inPods(workload, layout, "binding-"+names.Hash(binding)[:10])
+		found, err := p.inPods(workload, layout, mark(binding))
 		if err != nil {
 			return nil, err
 		}

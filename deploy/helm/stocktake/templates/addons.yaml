@@ -35,6 +35,8 @@ spec:
           {{- include "stocktake.probes" $ | nindent 10 }}
             {{- if eq $name "binder" }}
             - {name: webhook, containerPort: 9443}
+          # The webhook answers until its Service has stopped sending to it.
+          lifecycle: {preStop: {sleep: {seconds: 5}}}
             {{- end }}
           {{- if $roots }}
           env: [{name: SSL_CERT_DIR, value: "/etc/stocktake/ca:/etc/ssl/certs"}]
