@@ -1,34 +1,27 @@
-// Package app is how every service starts: flags, logging, the manager, the bus and health.
+// Package app is what every service adds to boot: the manager, the bus and their flags.
 package app
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
-	"os"
-	"runtime/debug"
 	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/pflag"
-	"go.uber.org/zap/zapcore"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/rest"
-	"k8s.io/klog/v2"
-	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
-	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	"github.com/stocktake-k8s/stocktake/internal/boot"
 	"github.com/stocktake-k8s/stocktake/internal/bus"
 	"github.com/stocktake-k8s/stocktake/internal/tracing"
 	"github.com/stocktake-k8s/stocktake/pkg/api"
@@ -36,9 +29,6 @@ import (
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
 )
-
-// gcPercent trades a little CPU for a quarter of the heap, which is mostly caches that stay.
-const gcPercent = 50
 
 // Service describes one binary. Name, Summary and Setup are required.
 type Service struct {
@@ -80,19 +70,28 @@ type App struct {
 	Checks map[string]healthz.Checker
 }
 
+// Direct returns a client that reads from the API server, and so works before the manager has started.
+func (a *App) Direct() (client.Client, error) {
+	return client.New(a.Manager.GetConfig(), client.Options{Scheme: a.Manager.GetScheme(), Mapper: a.Manager.GetRESTMapper(), HTTPClient: a.Manager.GetHTTPClient()})
+}
+
 // Main runs the service until SIGTERM or SIGINT, and exits.
-func (s Service) Main() {
-	config := defaults()
-	flags := pflag.NewFlagSet(s.Name, pflag.ContinueOnError)
-	flags.Usage = func() { fmt.Printf("%s\n\nUsage: %s [flags]\n\n%s", s.Summary, s.Name, flags.FlagUsages()) }
+func (s Service) Main() { s.program(new(defaults())).Main() }
+
+func (s Service) program(config *Config) boot.Program {
+	return boot.Program{
+		Name: s.Name, Summary: s.Summary, Validate: config.validate,
+		Flags: func(flags *pflag.FlagSet) { s.register(flags, config) },
+		Run:   func(ctx context.Context, process *boot.Process) error { return s.run(ctx, process, *config) },
+	}
+}
+
+func (s Service) register(flags *pflag.FlagSet, config *Config) {
 	if config.register(flags); len(s.Follows) > 0 {
 		config.registerStage(flags)
 	}
 	if len(s.Follows) > 0 || s.API != nil {
 		config.registerElection(flags)
-	}
-	if s.API == nil {
-		s.API = &coreAPI
 	}
 	if s.Sharded {
 		config.registerShard(flags)
@@ -100,51 +99,22 @@ func (s Service) Main() {
 	if s.Flags != nil {
 		s.Flags(flags)
 	}
-	err := parse(flags, os.Args[1:])
-	if errors.Is(err, pflag.ErrHelp) {
-		return
-	}
-	if err = errors.Join(err, config.validate()); err != nil {
-		fmt.Fprintf(os.Stderr, "%s: %v\n", s.Name, err)
-		os.Exit(2)
-	}
-
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
-	}
-	log := zap.New(zap.JSONEncoder(func(c *zapcore.EncoderConfig) { c.EncodeTime = zapcore.ISO8601TimeEncoder }),
-		zap.Level(config.logLevel), zap.StacktraceLevel(zapcore.PanicLevel)).WithName(s.Name)
-	ctrl.SetLogger(log)
-	klog.SetLogger(log)
-	if err := s.run(ctrl.SetupSignalHandler(), config, log); err != nil {
-		log.Error(err, "Stopped")
-		os.Exit(1)
-	}
-	log.Info("Stopped")
 }
 
-func (s Service) run(ctx context.Context, config Config, log logr.Logger) error {
-	cluster, err := ctrl.GetConfig()
-	if err != nil {
-		return fmt.Errorf("finding the cluster; set --kubeconfig or $KUBECONFIG: %w", err)
-	}
-	cluster.UserAgent = "stocktake-" + s.Name
-	if cluster.Proxy == nil && os.Getenv("KUBERNETES_SERVICE_HOST") != "" { // a proxy in a pod's environment is for the stores
-		cluster.Proxy = http.ProxyURL(nil)
-	}
-	health, err := serveHealth(config.healthAddress)
-	if err != nil {
-		return err
+func (s Service) run(ctx context.Context, process *boot.Process, config Config) error {
+	log := process.Log
+	if s.API == nil {
+		s.API = &coreAPI
 	}
 	flush, err := tracing.Start(ctx, config.tracing, "stocktake-"+s.Name, log)
 	if err != nil {
 		return err
 	}
 	defer flush()
-	if err := awaitAPI(ctx, cluster, s.API.Served, log); err != nil || ctx.Err() != nil {
+	if err := awaitAPI(ctx, process.Cluster, s.API.Served, log); err != nil || ctx.Err() != nil {
 		return err
 	}
-	mgr, err := s.newManager(cluster, config)
+	mgr, err := s.newManager(process, config)
 	if err != nil {
 		return err
 	}
@@ -158,7 +128,7 @@ func (s Service) run(ctx context.Context, config Config, log logr.Logger) error 
 	if err := errors.Join(err, s.Setup(ctx, a)); err != nil {
 		return err
 	}
-	health.checks.Store(&healthz.Handler{Checks: a.Checks})
+	process.Health.Serve(a.Checks)
 	return mgr.Start(ctx)
 }
 
@@ -170,7 +140,7 @@ func (s Service) newBus(config Config, log logr.Logger) (*bus.Bus, error) {
 	})
 }
 
-func (s Service) newManager(cluster *rest.Config, config Config) (manager.Manager, error) {
+func (s Service) newManager(process *boot.Process, config Config) (manager.Manager, error) {
 	scheme := runtime.NewScheme()
 	if err := s.API.Types.AddToScheme(scheme); err != nil {
 		return nil, err
@@ -180,7 +150,7 @@ func (s Service) newManager(cluster *rest.Config, config Config) (manager.Manage
 		Cache:  cache.Options{DefaultNamespaces: config.Namespaces(), DefaultTransform: cache.TransformStripManagedFields()},
 		// A reconciler that missed its own last write would make it again, or pass the Job cap.
 		Client:                        client.Options{Cache: &client.CacheOptions{EnableReadYourWritesConsistency: new(true)}},
-		Metrics:                       metricsserver.Options{BindAddress: config.metricsAddress},
+		Metrics:                       metricsserver.Options{BindAddress: process.MetricsAddress},
 		PprofBindAddress:              config.pprofAddress,
 		LeaderElection:                config.leaderElect,
 		LeaderElectionID:              "stocktake-" + s.Name,
@@ -197,7 +167,7 @@ func (s Service) newManager(cluster *rest.Config, config Config) (manager.Manage
 	if s.Cache != nil {
 		options.Cache.ByObject = s.Cache(config)
 	}
-	return manager.New(cluster, options)
+	return manager.New(process.Cluster, options)
 }
 
 // Namespaces returns those that a cache may hold, or nil for all.

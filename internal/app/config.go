@@ -2,16 +2,12 @@ package app
 
 import (
 	"errors"
-	"flag"
 	"fmt"
-	"os"
 	"regexp"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
-	"go.uber.org/zap/zapcore"
 
 	"github.com/stocktake-k8s/stocktake/internal/bus"
 	"github.com/stocktake-k8s/stocktake/internal/tracing"
@@ -28,14 +24,12 @@ type Config struct {
 	Shard   messages.Shard
 	NATS    NATS
 
-	tracing                       tracing.Options
-	natsReplicas                  int
-	resync                        time.Duration
-	healthAddress, metricsAddress string
-	pprofAddress                  string
-	leaderElect                   bool
-	leaseDuration                 time.Duration
-	logLevel                      zapcore.Level
+	tracing       tracing.Options
+	natsReplicas  int
+	resync        time.Duration
+	pprofAddress  string
+	leaderElect   bool
+	leaseDuration time.Duration
 }
 
 // defaults are those that are checked even in a service that lacks their flags.
@@ -46,11 +40,7 @@ func defaults() Config {
 func (c *Config) register(flags *pflag.FlagSet) {
 	flags.StringVar(&c.Namespace, "namespace", "stocktake", "the installation's namespace")
 	flags.StringSliceVar(&c.Watched, "watch-namespaces", nil, "read only these namespaces and its own, with no cluster-wide right")
-	flags.StringVar(&c.healthAddress, "health-address", ":8081", "where /healthz and /readyz listen; 0 turns them off")
-	flags.StringVar(&c.metricsAddress, "metrics-address", ":8080", "where /metrics listens; 0 turns it off")
 	flags.StringVar(&c.pprofAddress, "pprof-address", "", "where /debug/pprof listens, if anywhere")
-	flags.TextVar(&c.logLevel, "log-level", zapcore.InfoLevel, "the lowest `level` to log: debug, info, warn or error")
-	flags.AddGoFlag(flag.Lookup("kubeconfig")) // controller-runtime's
 }
 
 // registerStage adds the flags of a service that is on the bus.
@@ -107,36 +97,5 @@ func (c *Config) validate() error {
 	if c.leaseDuration < 2*time.Second {
 		errs = append(errs, fmt.Errorf("--lease-duration is %s: use 2s or more", c.leaseDuration))
 	}
-	return errors.Join(errs...)
-}
-
-// variable names a flag's environment variable: --nats-url is STOCKTAKE_NATS_URL.
-func variable(f *pflag.Flag) string {
-	return "STOCKTAKE_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
-}
-
-// parse reads args, and then the environment for each flag that args did not set. Every duration
-// and count of a service is a positive one.
-func parse(flags *pflag.FlagSet, args []string) error {
-	flags.VisitAll(func(f *pflag.Flag) { f.Usage += " [$" + variable(f) + "]" })
-	if err := flags.Parse(args); err != nil {
-		return err
-	}
-	if flags.NArg() > 0 {
-		return fmt.Errorf("unexpected argument %q: only flags are taken", flags.Arg(0))
-	}
-	var errs []error
-	flags.VisitAll(func(f *pflag.Flag) {
-		if value := os.Getenv(variable(f)); value != "" && !f.Changed {
-			if err := flags.Set(f.Name, value); err != nil {
-				errs = append(errs, fmt.Errorf("$%s: %w", variable(f), err))
-				return
-			}
-		}
-		kind, value := f.Value.Type(), f.Value.String()
-		if (kind == "duration" || kind == "int") && (strings.HasPrefix(value, "-") || value == "0" || value == "0s") {
-			errs = append(errs, fmt.Errorf("--%s is %s: use a value above zero", f.Name, value))
-		}
-	})
 	return errors.Join(errs...)
 }

@@ -1,24 +1,19 @@
 package app
 
 import (
-	"errors"
-	"io"
 	"strings"
 	"testing"
 
 	"github.com/spf13/pflag"
+
+	"github.com/stocktake-k8s/stocktake/pkg/messages"
 )
 
 func configure(args ...string) (Config, error) {
 	config := defaults()
-	flags := pflag.NewFlagSet("test", pflag.ContinueOnError)
-	flags.SetOutput(io.Discard)
-	config.register(flags)
-	config.registerStage(flags)
-	config.registerElection(flags)
-	flags.Var(JSON(&struct{ Known int }{}), "shape", "")
-	err := parse(flags, args)
-	return config, errors.Join(err, config.validate())
+	shape := func(flags *pflag.FlagSet) { flags.Var(JSON(&struct{ Known int }{}), "shape", "") }
+	_, err := Service{Follows: make([]messages.Kind, 1), Flags: shape}.program(&config).Configure(args)
+	return config, err
 }
 
 func TestAFlagWinsOverItsVariable(t *testing.T) {

@@ -3,10 +3,7 @@ package app
 import (
 	"context"
 	"errors"
-	"fmt"
-	"net"
 	"net/http"
-	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -17,37 +14,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 )
-
-// health answers from before the manager exists. A service that exited while the API server was away
-// would be in kubelet's backoff, for up to five minutes, when it came back.
-type health struct {
-	checks atomic.Pointer[healthz.Handler]
-}
-
-func serveHealth(address string) (*health, error) {
-	h := &health{}
-	if address == "0" {
-		return h, nil
-	}
-	listener, err := net.Listen("tcp", address)
-	if err != nil {
-		return nil, fmt.Errorf("--health-address: %w", err)
-	}
-	mux := http.NewServeMux()
-	mux.Handle("/healthz", healthz.CheckHandler{Checker: healthz.Ping})
-	mux.Handle("/readyz", http.StripPrefix("/readyz", h))
-	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
-	go func() { _ = server.Serve(listener) }() // until the process ends
-	return h, nil
-}
-
-func (h *health) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if checks := h.checks.Load(); checks != nil {
-		checks.ServeHTTP(w, r)
-	} else {
-		http.Error(w, "waiting for the API server and the CRDs", http.StatusServiceUnavailable)
-	}
-}
 
 // awaitAPI returns once the API server serves the groups, or ctx has ended.
 func awaitAPI(ctx context.Context, cluster *rest.Config, groups []schema.GroupVersion, log logr.Logger) error {
