@@ -11,7 +11,7 @@ export SANDBOX=e2e CLUSTER=sandbox
 
 [[ -n ${KEEP:-} ]] || trap 'deploy/demo/demo.sh down' EXIT
 deploy/demo/demo.sh up --values "${VALUES:-test/e2e/values.yaml}"
-hack/tools.sh garage oras chromium
+hack/tools.sh garage oras chromium vault postgres
 # shellcheck source=/dev/null
 source "$LOCAL/env-$SANDBOX"
 STOCKTAKE_E2E=1 go test -vet=off -count=1 -parallel=4 -timeout=25m "${PACKAGE:-./test/e2e}" "$@"

@@ -10,7 +10,7 @@ unformatted=$(find . -name .local -prune -o -name '*.go' -exec gofmt -l {} +)
 [[ -z $unformatted ]] || die "run gofmt -w on: $unformatted"
 
 say shellcheck
-find .ci hack deploy -type f \( -name '*.sh' -o -name run \) -exec shellcheck --external-sources {} +
+find .ci hack deploy examples -type f \( -name '*.sh' -o -name run \) -exec shellcheck --external-sources {} +
 
 say helm lint
 helm lint --strict --quiet deploy/helm/stocktake

@@ -14,5 +14,5 @@ if [[ ${RACE:-} != no ]]; then
   bin=$LOCAL/test/race
 fi
 "${race[@]}" go build -o "$bin/" ./services/...
-go build -o "$bin/" ./cmd/natsinit ./cmd/kubectl-sbom ./addons/store ./addons/binder ./test/cmd/run
+go build -o "$bin/" ./cmd/natsinit ./cmd/kubectl-sbom ./addons/... ./test/cmd/run
 STOCKTAKE_TEST_SERVICES=$bin go test -vet=off -count=1 -timeout=15m "$@"

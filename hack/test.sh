@@ -6,6 +6,7 @@ source "$(dirname "$0")/lib.sh"
 cd "$ROOT"
 hack/tools.sh kube-apiserver etcd kubectl helm controller-gen
 hack/tools.sh garage || say "without Garage, the S3 tests are skipped"
+hack/tools.sh vault postgres || say "without Vault and PostgreSQL, the injector is not tested"
 hack/tools.sh promtool || say "without promtool, the alerts are not tested"
 
 race=()
@@ -14,10 +15,10 @@ concurrent='/internal/bus$|/services/'
 
 say "unit tests"
 # `make lint` runs vet. Here it would analyse every dependency again.
-go list work | grep -Ev "$concurrent|/test/(integration|store|binder|chaos|e2e|bench)$" | xargs go test -vet=off -count=1
+go list work | grep -Ev "$concurrent|/test/(integration|store|binder|injector|chaos|e2e|bench)$" | xargs go test -vet=off -count=1
 go list work | grep -E "$concurrent" | xargs "${race[@]}" go test -vet=off -count=1
 
 say "integration tests"
 hack/rig.sh ./test/integration -parallel=8 "$@"
-(($#)) || hack/rig.sh ./test/store ./test/binder -parallel=8
+(($#)) || hack/rig.sh ./test/store ./test/binder ./test/injector -parallel=8
 (($#)) || hack/rig.sh ./test/chaos

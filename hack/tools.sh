@@ -68,6 +68,8 @@ describe() {
     syft) maker=(module "github.com/anchore/syft/cmd/syft@$(go -C "$ROOT" list -m -f '{{.Version}}' github.com/anchore/syft)") ;;
     promtool) oldest=2.40.0 maker=(debian prometheus) ;;
     garage) oldest=2.0.0 conda=garage=2.2.0 ;;
+    vault) oldest=1.17.0 conda=vault=2.0.1 ;;
+    postgres) oldest=14.0 conda=postgresql=17 PATH+=$(printf ':%s' /usr/lib/postgresql/*/bin) ;; # Debian keeps it off PATH
     containerd | containerd-shim-runc-v2) oldest=2.2.0 probe=(-v) maker=(pinned containerd -tags 'no_btrfs no_devmapper no_zfs') ;;
     controller-gen) maker=(pinned controller-gen) ;;
     *) die "tools.sh does not know the program '$1'" ;;
@@ -78,7 +80,7 @@ from_path() {
   local found version
   [[ -n $oldest ]] || return 1
   found=$(PATH=${PATH//"$LOCAL/bin:"/} command -v "$program") || return 1
-  version=$(KUBECONFIG=/dev/null "$found" "${probe[@]}" 2>&1 | grep -oE '[0-9]+\.[0-9]+\.[0-9]+' | sed -n 1p) || return 1
+  version=$(KUBECONFIG=/dev/null "$found" "${probe[@]}" 2>&1 | grep -oE '[0-9]+\.[0-9]+(\.[0-9]+)?' | sed -n 1p) || return 1
   [[ $(printf '%s\n' "$oldest" "$version" | sort -V | sed -n 1p) == "$oldest" ]] || return 1
   path=$found
 }

@@ -55,7 +55,7 @@ func main() {
 			if err := connect(ctx, a, binder, hooks.Name+"-key"); err != nil {
 				return err
 			}
-			server, err := hooks.Serve(ctx, a, binder.Direct)
+			server, err := hooks.Serve(ctx, a)
 			if err != nil {
 				return err
 			}
@@ -73,7 +73,7 @@ func connect(ctx context.Context, a *app.App, b *bind.Binder, secretName string)
 	if b.Kinds.Discovery, err = discovery.NewDiscoveryClientForConfig(config); err != nil {
 		return err
 	}
-	if b.Direct, err = client.New(config, client.Options{Scheme: scheme, Mapper: a.Manager.GetRESTMapper()}); err != nil {
+	if b.Direct, err = a.Direct(); err != nil {
 		return err
 	}
 	if b.Metadata, err = cache.New(config, cache.Options{Scheme: scheme, Mapper: a.Manager.GetRESTMapper(), DefaultNamespaces: a.Namespaces(), DefaultTransform: bare}); err != nil {

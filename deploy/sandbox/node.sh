@@ -131,6 +131,9 @@ disabled_plugins = ["io.containerd.internal.v1.opt"]
   restrict_oom_score_adj = true # root may lack CAP_SYS_RESOURCE
   disable_apparmor = true
   cni = {bin_dirs = ["$(cni_dir)"], conf_dir = "$STATE/cni"}
+[plugins.'io.containerd.nri.v1.nri']
+  plugin_path = "$STATE/nri" # not the machine's
+  default_validator = {enable = true} # refuses a container whose pod requires a plugin that is away
 END
   start containerd --config containerd.toml
 }

@@ -105,6 +105,7 @@ print_env() {
 
 print_values() {
   eval "$(print_env)"
+  printf 'injector: {vault: {address: "https://%s:8200"}}\n' "$NODE_IP"
   printf 'store: {garage: {image: "%s"}}\ncaBundle:\n  pem: |\n' "$REGISTRY/$GARAGE_IMAGE"
   sed 's/^/    /' "$STATE/pki/ca.crt"
 }

@@ -14,9 +14,13 @@ const Partial = ".partial-"
 
 // WriteIn replaces the file name below root with what fill writes, and syncs it to disk.
 func WriteIn(root *os.Root, name string, fill func(io.Writer) error) error {
+	return writeIn(root, name, 0o644, fill)
+}
+
+func writeIn(root *os.Root, name string, mode os.FileMode, fill func(io.Writer) error) error {
 	dir := filepath.Dir(name)
 	temporary := filepath.Join(dir, Partial+rand.Text())
-	file, err := root.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	file, err := root.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return err
 	}
@@ -35,10 +39,15 @@ func WriteIn(root *os.Root, name string, fill func(io.Writer) error) error {
 }
 
 // Write is WriteIn for a path whose directory exists.
-func Write(path string, fill func(io.Writer) error) error {
+func Write(path string, fill func(io.Writer) error) error { return write(path, 0o644, fill) }
+
+// WritePrivate is Write for a file that only its owner may ever read.
+func WritePrivate(path string, fill func(io.Writer) error) error { return write(path, 0o600, fill) }
+
+func write(path string, mode os.FileMode, fill func(io.Writer) error) error {
 	root, err := os.OpenRoot(filepath.Dir(path))
 	if err != nil {
 		return err
 	}
-	return errors.Join(WriteIn(root, filepath.Base(path), fill), root.Close())
+	return errors.Join(writeIn(root, filepath.Base(path), mode, fill), root.Close())
 }

@@ -23,9 +23,10 @@ type Destination struct {
 	Place string `json:"place"`
 	// Prefix is a clean relative path, or empty.
 	Prefix string `json:"prefix,omitempty"`
-	// Secret names the credentials, unless Identity says to use the pod's cloud identity.
-	Secret   string `json:"secret,omitempty"`
-	Identity bool   `json:"identity,omitempty"`
+	// Secret names the credentials, unless Identity says to use the pod's cloud identity, or Vault has them.
+	Secret   string                   `json:"secret,omitempty"`
+	Identity bool                     `json:"identity,omitempty"`
+	Vault    *kusari.VaultCredentials `json:"vault,omitempty"`
 
 	Region    string `json:"region,omitempty"`
 	Endpoint  string `json:"endpoint,omitempty"`

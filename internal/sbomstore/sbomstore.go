@@ -61,10 +61,12 @@ func (o Opener) Open(ctx context.Context, scan *kusari.NamespaceScan, location s
 		return nil, errors.New("its scan is blocked or has just been edited, so its credentials are not used")
 	}
 	var secret corev1.Secret
-	if key := plan.SecretOf(scan, o.Installation); key.Name != "" {
+	if key := plan.ReadSecretOf(scan, o.Installation); key.Name != "" {
 		if err := o.Secrets.Get(ctx, key, &secret); err != nil {
 			return nil, fmt.Errorf("reading the Secret %s: %w", key, err)
 		}
+	} else if plan.Output.Vault != nil {
+		return nil, errors.New("its scan's credentials are in Vault: name a read-only Secret in the scan's output.consumerSecretName")
 	}
 	return o.Remote(ctx, plan.Output, &secret)
 }

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"unicode"
 
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/stocktake-k8s/stocktake/internal/imageref"
@@ -25,6 +24,9 @@ func parseOutput(found *findings, spec kusari.Output) output.Destination {
 	var needs string
 	switch spec.Type {
 	case kusari.OutputPVC:
+		if spec.Vault != nil {
+			found.addf("spec.output.vault is set, and a claim takes no credentials: remove it")
+		}
 		if needs = "claimName"; spec.PVC != nil {
 			return output.Destination{
 				Type:   spec.Type,
@@ -34,11 +36,11 @@ func parseOutput(found *findings, spec kusari.Output) output.Destination {
 		}
 	case kusari.OutputS3:
 		if needs = "bucket, region and credentialsSecretName"; spec.S3 != nil {
-			return parseS3(found, spec.S3)
+			return parseS3(found, spec.S3, parseVault(found, spec.Vault))
 		}
 	case kusari.OutputOCI:
 		if needs = "registry, repository and credentialsSecretName"; spec.OCI != nil {
-			return parseOCI(found, spec.OCI)
+			return parseOCI(found, spec.OCI, parseVault(found, spec.Vault))
 		}
 	default:
 		found.add("output.type", string(spec.Type), "that is not a store; use pvc, s3 or oci")
@@ -53,12 +55,13 @@ var word = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,254}$`)
 
 var kmsKey = regexp.MustCompile(`^[A-Za-z0-9:/._-]{1,1000}$`)
 
-func parseS3(found *findings, spec *kusari.S3Output) output.Destination {
+func parseS3(found *findings, spec *kusari.S3Output, vault *kusari.VaultCredentials) output.Destination {
 	destination := output.Destination{
 		Type:      kusari.OutputS3,
 		Place:     strings.TrimSuffix(strings.TrimPrefix(strings.TrimSpace(spec.Bucket), "s3://"), "/"),
 		Prefix:    parsePrefix(found, "output.s3.pathPrefix", spec.PathPrefix),
-		Secret:    parseSecret(found, "output.s3", spec.CredentialsSecretName, spec.UseWorkloadIdentity),
+		Secret:    parseSecret(found, "output.s3", spec.CredentialsSecretName, spec.UseWorkloadIdentity, vault != nil),
+		Vault:     vault,
 		Identity:  spec.UseWorkloadIdentity,
 		KMSKeyID:  strings.TrimSpace(spec.KMSKeyID),
 		Region:    strings.TrimSpace(spec.Region),
@@ -93,7 +96,7 @@ func parseEndpoint(found *findings, text string) string {
 	return endpoint
 }
 
-func parseOCI(found *findings, spec *kusari.OCIOutput) output.Destination {
+func parseOCI(found *findings, spec *kusari.OCIOutput, vault *kusari.VaultCredentials) output.Destination {
 	registry, repository := registries.Clean(spec.Registry), strings.Trim(strings.TrimSpace(spec.Repository), "/")
 	if strings.Contains(spec.Registry, "@") {
 		found.addf("spec.output.oci.registry holds a login: remove that, and put it in the Secret")
@@ -109,21 +112,10 @@ func parseOCI(found *findings, spec *kusari.OCIOutput) output.Destination {
 	return output.Destination{
 		Type:     kusari.OutputOCI,
 		Place:    registry + "/" + repository,
-		Secret:   parseSecret(found, "output.oci", spec.CredentialsSecretName, spec.UseWorkloadIdentity),
+		Secret:   parseSecret(found, "output.oci", spec.CredentialsSecretName, spec.UseWorkloadIdentity, vault != nil),
+		Vault:    vault,
 		Identity: spec.UseWorkloadIdentity,
 	}
-}
-
-func parseSecret(found *findings, block, text string, identity bool) string {
-	switch field := block + ".credentialsSecretName"; {
-	case !identity && blank(text):
-		found.add(field, text, "the store needs credentials; give the name of a Secret, or set useWorkloadIdentity")
-	case !identity:
-		return parseName(found, field, text, "Secret")
-	case !blank(text):
-		found.add(field, text, "useWorkloadIdentity is set too; remove one")
-	}
-	return ""
 }
 
 func parseName(found *findings, field, text, kind string) string {
@@ -146,12 +138,4 @@ func parsePrefix(found *findings, field, text string) string {
 		found.add(field, text, "it is too long; keep it to 512 bytes, and 255 between slashes")
 	}
 	return strings.TrimPrefix(path.Clean("/"+path.Join(segments...)), "/")
-}
-
-// SecretOf names the Secret of the scan's output. It has no name if the output needs none.
-func (p *Plan) SecretOf(scan *kusari.NamespaceScan, installation string) types.NamespacedName {
-	if p.OwnSecret {
-		installation = scan.Namespace
-	}
-	return types.NamespacedName{Namespace: installation, Name: p.Output.Secret}
 }

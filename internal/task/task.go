@@ -21,6 +21,9 @@ const (
 	Variable   = "STOCKTAKE_TASK"
 )
 
+// VaultVariable holds, as a JSON object, what the injector has read in Vault for the output.
+const VaultVariable = "STOCKTAKE_VAULT_SECRET"
+
 // The layout of a Job's pod.
 const (
 	// OutDir is where the scanner leaves its SBOM.

@@ -2,9 +2,7 @@ package bench
 
 import (
 	"errors"
-	"fmt"
 	"os"
-	"strings"
 	"testing"
 	"time"
 
@@ -72,12 +70,6 @@ func BenchmarkApplyToReady(b *testing.B) {
 	}
 }
 
-// resident reads a service's own figure, through the API server.
 func resident(b *testing.B, cluster *harness.Cluster, service string) (bytes float64) {
-	var pods corev1.PodList
-	testenv.Check(b, cluster.List(b.Context(), &pods, client.InNamespace(harness.Installation), client.MatchingLabels{"app.kubernetes.io/component": service}))
-	path := fmt.Sprintf("/api/v1/namespaces/%s/pods/%s:8080/proxy/metrics", harness.Installation, pods.Items[0].Name)
-	_, rest, _ := strings.Cut(string(testenv.Must(harness.Run("kubectl", "get", "--raw", path))(b)), "\nprocess_resident_memory_bytes ")
-	testenv.Must(fmt.Sscan(rest, &bytes))(b)
-	return bytes
+	return cluster.Metric(b, harness.Installation, service, "process_resident_memory_bytes")
 }

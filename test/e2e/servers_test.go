@@ -22,8 +22,7 @@ const user, password = harness.User, "a,b:c-secret"
 
 var (
 	nodeIP = os.Getenv("NODE_IP")
-	// onNode runs a server where both the pods and the test reach it.
-	onNode = []string{filepath.Join(testenv.Root(), "deploy", "sandbox", "sandbox.sh"), "net"}
+	onNode = harness.OnNode
 )
 
 // startRegistry runs a real registry with TLS and a login, and returns its host.

@@ -20,3 +20,6 @@ store:
 binder:
   enabled: true
   extraArgs: [--lease-duration=6s, --retry=2s]
+injector:
+  enabled: true
+  extraArgs: [--lease-duration=6s]

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/go-logr/logr"
+	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -79,6 +80,14 @@ func (c *Cluster) Edit(t testing.TB, object client.Object, change func()) {
 		change()
 		return c.Update(t.Context(), object)
 	})
+}
+
+// Token returns a ServiceAccount's, for a day.
+func (c *Cluster) Token(namespace, name string) (string, error) {
+	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}
+	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(24 * 60 * 60))}}
+	err := c.SubResource("token").Create(context.Background(), account, request)
+	return request.Status.Token, err
 }
 
 var notInName = regexp.MustCompile(`[^a-z0-9]+`)

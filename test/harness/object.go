@@ -3,6 +3,7 @@ package harness
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -69,4 +70,17 @@ func (c *Cluster) Secret(t testing.TB, namespace, name string) map[string]string
 		values[key] = string(value)
 	}
 	return values
+}
+
+// AwaitEvent waits for a Kubernetes Event of an object with the reason, and a part of its text.
+func (c *Cluster) AwaitEvent(t testing.TB, object client.Object, reason, part string) {
+	t.Helper()
+	testenv.Eventually(t, func() error {
+		var list corev1.EventList
+		testenv.Check(t, c.List(t.Context(), &list, client.MatchingFields{"involvedObject.uid": string(object.GetUID()), "reason": reason}))
+		if !slices.ContainsFunc(list.Items, func(event corev1.Event) bool { return strings.Contains(event.Message, part) }) {
+			return fmt.Errorf("no %s Event says %q: %+v", reason, part, list.Items)
+		}
+		return nil
+	})
 }

@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/utils/ptr"
@@ -130,17 +129,4 @@ func (c *Cluster) ExpectCreated(t testing.TB, scan *kusari.NamespaceScan, count 
 
 func of(scan *kusari.NamespaceScan) client.ListOption {
 	return client.MatchingLabels{stocktake.ScanUIDLabel: string(scan.UID)}
-}
-
-// AwaitEvent waits for a Kubernetes Event of the scan with the reason, and a part of its text.
-func (c *Cluster) AwaitEvent(t testing.TB, scan *kusari.NamespaceScan, reason, part string) {
-	t.Helper()
-	testenv.Eventually(t, func() error {
-		var list corev1.EventList
-		testenv.Check(t, c.List(t.Context(), &list, client.MatchingFields{"involvedObject.uid": string(scan.UID), "reason": reason}))
-		if !slices.ContainsFunc(list.Items, func(event corev1.Event) bool { return strings.Contains(event.Message, part) }) {
-			return fmt.Errorf("no %s Event says %q: %+v", reason, part, list.Items)
-		}
-		return nil
-	})
 }

@@ -81,6 +81,12 @@ func TestTenancy(t *testing.T) {
 			"to ServiceAccount stocktake-watcher": func(s *kusari.NamespaceScanSpec) {
 				s.Job = &kusari.JobSettings{ServiceAccountName: "stocktake-watcher"}
 			},
+			"to VaultRole upload": func(s *kusari.NamespaceScanSpec) {
+				s.Output.S3.CredentialsSecretName, s.Output.Vault = "", &kusari.VaultCredentials{Role: "upload", Path: "aws/creds/upload"}
+			},
+			"to VaultRole.": func(s *kusari.NamespaceScanSpec) {
+				s.Job = &kusari.JobSettings{PodAnnotations: map[string]string{"db-creds-injector.numberly.io/mine.role": "upload"}}
+			},
 			"to JobSettings":                 func(s *kusari.NamespaceScanSpec) { s.Job = &kusari.JobSettings{PodLabels: map[string]string{"a": "b"}} },
 			"to ScannerImage reg.test/mine":  func(s *kusari.NamespaceScanSpec) { s.MikebomImage = "reg.test/mine" },
 			"in the namespace default, from": func(s *kusari.NamespaceScanSpec) { s.Target.Namespaces = []string{"default"} },

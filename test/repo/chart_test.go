@@ -18,6 +18,8 @@ import (
 	"github.com/stocktake-k8s/stocktake/test/harness"
 )
 
+const someVault = "injector.vault.address=https://vault.test"
+
 func render(t *testing.T, flags ...string) []*unstructured.Unstructured {
 	t.Helper()
 	testenv.NeedTool(t, "helm")
@@ -43,13 +45,13 @@ func TestEveryPodIsLabelledAndComesFromOneRegistry(t *testing.T) {
 }
 
 func TestAnAddOnThatIsOffLeavesNoTrace(t *testing.T) {
-	for name, group := range map[string]string{"store": "garage.rajsingh.info", "binder": "servicebinding.io"} {
+	for name, group := range map[string]string{"store": "garage.rajsingh.info", "binder": "servicebinding.io", "injector": "nri"} {
 		mentions := func(values string) bool {
 			return slices.ContainsFunc(render(t, "--set", values), func(object *unstructured.Unstructured) bool {
 				return strings.Contains(fmt.Sprint(object), group) || strings.Contains(fmt.Sprint(object), "-"+name+" ")
 			})
 		}
-		if mentions("tenancy.enabled=true,monitoring.serviceMonitor=true") || !mentions(name+".enabled=true,watchNamespaces={a}") {
+		if mentions("tenancy.enabled=true,monitoring.alerts=true,monitoring.serviceMonitor=true") || !mentions(name+".enabled=true,watchNamespaces={a},"+someVault) {
 			t.Errorf("the objects of the %s should come with %[1]s.enabled, and only then", name)
 		}
 	}
@@ -66,6 +68,7 @@ func TestAWrongValueIsNamed(t *testing.T) {
 		"clusterName=East Coast":                "clusterName",
 		"global.imageRegistry=https://reg.test": "imageRegistry",
 		"watcher.shards=2":                      "shards",
+		"injector.enabled=true":                 "set injector.vault.address",
 		"nats.replicas=2":                       "replicas",
 		"nats.credentials.default=mine":         "create their Secrets first",
 		"nats.enabled=false":                    "set nats.url",
@@ -100,7 +103,7 @@ func TestTheKindClusterIsDescribedCorrectly(t *testing.T) {
 func TestTheListOfImagesIsAllThatAnAirGapNeeds(t *testing.T) {
 	listed := strings.Fields(inRoot(t, nil, "make", "images-list", "REGISTRY=reg.test/team/", "TAG=v1"))
 	var used []string
-	for _, object := range render(t, "--set", "global.imageRegistry=reg.test/team,image.tag=v1,store.enabled=true,binder.enabled=true,crds.install=false") {
+	for _, object := range render(t, "--set", "global.imageRegistry=reg.test/team,image.tag=v1,store.enabled=true,binder.enabled=true,injector.enabled=true,crds.install=false,"+someVault) {
 		for _, match := range regexp.MustCompile(`image[:=]([^ \]]+)`).FindAllStringSubmatch(fmt.Sprint(object.Object["spec"]), -1) {
 			used = append(used, match[1])
 		}

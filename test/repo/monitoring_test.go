@@ -17,7 +17,7 @@ func TestTheAlertsFireAndTheDashboardsQueriesParse(t *testing.T) {
 	dir := t.TempDir()
 	testenv.Check(t, os.CopyFS(dir, os.DirFS("testdata")))
 	queries := "groups:\n- name: dashboard\n  rules:\n"
-	for _, object := range render(t, "--set", "monitoring.alerts=true,monitoring.dashboard=true,aggregator.shards=2") {
+	for _, object := range render(t, "--set", "monitoring.alerts=true,monitoring.dashboard=true,aggregator.shards=2,injector.enabled=true,"+someVault) {
 		switch object.GetKind() {
 		case "PrometheusRule":
 			testenv.Check(t, os.WriteFile(dir+"/rules.json", testenv.Must(json.Marshal(object.Object["spec"]))(t), 0o600))

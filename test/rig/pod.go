@@ -15,9 +15,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 	appsv1 "k8s.io/api/apps/v1"
-	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -41,6 +39,9 @@ func Args(ctx context.Context, c client.Reader, deployment *appsv1.Deployment, d
 			continue
 		}
 		for _, source := range volume.Projected.Sources {
+			if source.Secret == nil {
+				continue
+			}
 			var secret corev1.Secret
 			if err := c.Get(ctx, client.ObjectKey{Namespace: deployment.Namespace, Name: source.Secret.Name}, &secret); err != nil {
 				return nil, err
@@ -67,10 +68,21 @@ func (r *Rig) newService(deployment *appsv1.Deployment) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	config, err := r.KubeconfigOf(r.namespace, deployment.Spec.Template.Spec.ServiceAccountName)
-	if slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "--nats-url") }) {
+	account := deployment.Spec.Template.Spec.ServiceAccountName
+	has := func(flag string) bool {
+		return slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, flag) })
+	}
+	if has("--nats-url") {
 		args = append(args, "--nats-url", r.NATS.URL())
 	}
+	if file := filepath.Join(base, "token"); has("--vault-token-file") {
+		token, err := r.Token(deployment.Namespace, account)
+		if err = errors.Join(err, os.WriteFile(file, []byte(token), 0o600)); err != nil {
+			return nil, err
+		}
+		args = append(args, "--vault-token-file", file)
+	}
+	config, err := r.KubeconfigOf(deployment.Namespace, account)
 	return &Service{
 		binary: filepath.Join(Binaries, deployment.Labels[ComponentLabel]), log: base + ".log",
 		args: args, env: append([]string{"KUBECONFIG=" + config}, r.Env...),
@@ -96,32 +108,10 @@ func (r *Rig) StartCatalog(t testing.TB, flags ...string) *Catalog {
 	return c
 }
 
-// StartAddon installs the chart with an add-on, and more flags for helm. It starts only NATS and that add-on.
-func (r *Rig) StartAddon(namespace, name string, flags ...string) error {
-	r.namespace = namespace
-	var deployment appsv1.Deployment
-	err := r.Plane.Install(namespace, append(flags, "--set", name+".enabled=true")...)
-	if err == nil {
-		err = r.Get(context.Background(), client.ObjectKey{Namespace: namespace, Name: "stocktake-" + name}, &deployment)
-	}
-	if err == nil {
-		err = r.startNATS()
-	}
-	if err != nil {
-		return err
-	}
-	if r.Services[name], err = r.newService(&deployment); err != nil {
-		delete(r.Services, name)
-		return err
-	}
-	return r.Services[name].Start()
-}
-
 // KubeconfigOf returns the path of a new kubeconfig with a ServiceAccount's rights.
 func (r *Rig) KubeconfigOf(namespace, name string) (string, error) {
-	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}
-	token := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(24 * 60 * 60))}}
-	if err := r.SubResource("token").Create(context.Background(), account, token); err != nil {
+	token, err := r.Token(namespace, name)
+	if err != nil {
 		return "", err
 	}
 	server, path := r.Config.Host, filepath.Join(r.Dir, rand.Text()+".kubeconfig")
@@ -130,7 +120,7 @@ func (r *Rig) KubeconfigOf(namespace, name string) (string, error) {
 	}
 	return path, clientcmd.WriteToFile(clientcmdapi.Config{
 		Clusters:       map[string]*clientcmdapi.Cluster{"rig": {Server: server, CertificateAuthorityData: r.Config.CAData}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{"rig": {Token: token.Status.Token}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{"rig": {Token: token}},
 		Contexts:       map[string]*clientcmdapi.Context{"rig": {Cluster: "rig", AuthInfo: "rig"}},
 		CurrentContext: "rig",
 	}, path)

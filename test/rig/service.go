@@ -131,6 +131,12 @@ func get(url string) (string, error) {
 	return string(body), err
 }
 
+// Log is all that the service, and each replica made from it, has printed.
+func (s *Service) Log() string {
+	data, _ := os.ReadFile(s.log) // it is there once the service has started
+	return string(data)
+}
+
 // CheckLog reports a line that is not JSON, as those of a data race are, or one that tells of a panic.
 func (s *Service) CheckLog() error {
 	data, err := os.ReadFile(s.log)

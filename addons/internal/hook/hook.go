@@ -18,6 +18,7 @@ import (
 	"github.com/spf13/pflag"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
 	"github.com/stocktake-k8s/stocktake/addons/internal/owned"
@@ -40,11 +41,15 @@ func (o *Options) Register(flags *pflag.FlagSet, name string) {
 }
 
 // Serve returns the server to register handlers with. The add-on is ready once the API server can call it.
-func (o Options) Serve(ctx context.Context, a *app.App, direct client.Client) (webhook.Server, error) {
+func (o Options) Serve(ctx context.Context, a *app.App) (webhook.Server, error) {
 	host, port, err := net.SplitHostPort(o.address)
 	number, notNumber := strconv.Atoi(port)
 	if err = errors.Join(err, notNumber); err != nil {
 		return nil, fmt.Errorf("--webhook-address: %w", err)
+	}
+	direct, err := a.Direct()
+	if err != nil {
+		return nil, err
 	}
 	c := &certificate{client: direct, key: client.ObjectKey{Namespace: a.Namespace, Name: o.Name + "-tls"}}
 	if c.dir, err = os.MkdirTemp("", "webhook"); err != nil {
@@ -63,11 +68,19 @@ func (o Options) Serve(ctx context.Context, a *app.App, direct client.Client) (w
 		}
 	}
 	server := webhook.NewServer(webhook.Options{Host: host, Port: number, TLSOpts: []func(*tls.Config){func(config *tls.Config) { config.GetCertificate = c.get }}})
-	return server, errors.Join(a.Manager.Add(c), a.Manager.Add(server), rotator.AddRotator(a.Manager, &rotator.CertRotator{
+	return server, errors.Join(a.Manager.Add(c), a.Manager.Add(server), rotator.AddRotator(uncached{a.Manager, direct}, &rotator.CertRotator{
 		SecretKey: c.key, CertDir: c.dir, CAName: o.Name, CAOrganization: "stocktake", DNSName: o.Name + "." + a.Namespace + ".svc", ExtraDNSNames: o.hosts,
 		Webhooks: []rotator.WebhookInfo{{Name: o.Name, Type: rotator.Mutating}}, IsReady: injected,
 	}))
 }
+
+// uncached keeps the rotator's writes from the manager's client, which would then watch every Secret in the cluster.
+type uncached struct {
+	manager.Manager
+	direct client.Client
+}
+
+func (u uncached) GetClient() client.Client { return u.direct }
 
 // certificate follows the Secret through the API, since kubelet takes a minute to show a change in a volume.
 type certificate struct {

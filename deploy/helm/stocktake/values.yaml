@@ -181,6 +181,52 @@ binder:
     requests: {cpu: 10m, memory: 48Mi}
     limits: {memory: 512Mi}
 
+# The injector add-on, which gives pods and scans credentials from Vault.
+injector:
+  enabled: false
+  vault:
+    # Required, such as https://vault.example:8200. A private CA goes in caBundle.
+    address: ""
+    # A namespace of Vault Enterprise.
+    namespace: ""
+    # This cluster's Kubernetes auth method, the injector's role there, and that role's audience if it has one.
+    authPath: kubernetes
+    role: stocktake-injector
+    audience: ""
+    # The token role of each credential's token. Without one the injector needs sudo on auth/token/create-orphan.
+    tokenRole: stocktake-injector
+    # The KV version 2 engine in which leases are recorded.
+    recordMount: vault-injector
+    # The secrets engine of a pod that names none.
+    defaultEngine: databases
+  nri:
+    # False is legacy mode, which writes credentials into each pod's spec, and so into etcd.
+    enabled: true
+    # Runs the plugin in legacy mode too, for the pods that were admitted before.
+    keepPlugin: false
+    # The plugin's own. The default is this one's name and "-nri". It needs its own copies of
+    # global.imagePullSecrets and caBundle.configMap.
+    namespace: ""
+    createNamespace: true
+    policy:
+      # Refuses other pods a host path that holds NRI's socket, its plugins or the cache, such as / or /run.
+      enabled: true
+      exemptNamespaces: [kube-system]
+    priorityClassName: system-node-critical
+    nodeSelector: {}
+    tolerations: [{operator: Exists}]
+    # Where SELinux keeps containers from the socket.
+    seLinuxOptions: {}
+    extraArgs: []
+    resources:
+      requests: {cpu: 10m, memory: 32Mi}
+      limits: {memory: 128Mi}
+  replicas: 1
+  extraArgs: []
+  resources:
+    requests: {cpu: 10m, memory: 48Mi}
+    limits: {memory: 256Mi}
+
 # For the pods of the services, the add-ons and NATS.
 nodeSelector: {}
 tolerations: []

@@ -2,6 +2,8 @@
 package garage
 
 import (
+	"crypto/rand"
+	"crypto/sha256"
 	"fmt"
 	"net"
 	"os"
@@ -35,6 +37,21 @@ func Start(t testing.TB, host string, prefix ...string) (endpoint string) {
 
 // StartWithAdmin also returns the URL of its admin API, which is on loopback.
 func StartWithAdmin(t testing.TB, host string, prefix ...string) (endpoint, admin string) {
+	t.Helper()
+	endpoint, admin, _ = start(t, host, prefix)
+	return endpoint, admin
+}
+
+// StartWithKey is Start, with a second key for the bucket that no other test knows.
+func StartWithKey(t testing.TB, host string, prefix ...string) (endpoint, id, secret string) {
+	t.Helper()
+	endpoint, _, allow := start(t, host, prefix)
+	id, secret = "GK"+KeySecret[:24], fmt.Sprintf("%x", sha256.Sum256([]byte(rand.Text())))
+	allow(id, secret)
+	return endpoint, id, secret
+}
+
+func start(t testing.TB, host string, prefix []string) (endpoint, admin string, allow func(id, secret string)) {
 	t.Helper()
 	dir, rpc, api := t.TempDir(), testenv.Must(testenv.FreeAddress())(t), testenv.Must(testenv.FreeAddress())(t)
 	_, port, _ := net.SplitHostPort(testenv.Must(testenv.FreeAddress())(t))
@@ -70,7 +87,10 @@ admin = {api_bind_addr = "%[6]s", admin_token = "%[7]s"}
 	ask("layout assign --zone test --capacity 1G " + node)
 	ask("layout apply --version 1")
 	ask("bucket create " + Bucket)
-	ask("key import --yes " + KeyID + " " + KeySecret)
-	ask("bucket allow --read --write --key " + KeyID + " " + Bucket)
-	return "http://" + net.JoinHostPort(host, port), "http://" + api
+	allow = func(id, secret string) {
+		ask("key import --yes " + id + " " + secret)
+		ask("bucket allow --read --write --key " + id + " " + Bucket)
+	}
+	allow(KeyID, KeySecret)
+	return "http://" + net.JoinHostPort(host, port), "http://" + api, allow
 }

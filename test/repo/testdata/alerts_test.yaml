@@ -53,3 +53,34 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning}
             exp_annotations: {summary: "7 images are due, and no Job has started for an hour."}
+  - interval: 1m
+    input_series:
+      - {series: 'vdbi_nri_pods{node="served",pod="a"}', values: 2x30}
+      - {series: 'vdbi_nri_connected{node="served",pod="b"}', values: 1x30}
+      - {series: 'vdbi_nri_pods{node="lost",pod="a"}', values: 3x30}
+      - {series: 'vdbi_nri_connected{node="lost",pod="c"}', values: 1x10 stale}
+      - {series: 'vdbi_nri_pods{node="no-socket",pod="a"}', values: _x10 1x20}
+      - {series: 'vdbi_nri_connected{node="no-socket",pod="d"}', values: 0x30}
+      - {series: 'vdbi_nri_unwrap_failures_total{reason="fetch_error"}', values: 0x10 1+1x20}
+      - {series: 'vdbi_revocations_total{result="failure"}', values: 0x10 1+1x20}
+    alert_rule_test:
+      - {eval_time: 9m, alertname: NRIPluginMissingOnNode}
+      - {eval_time: 15m, alertname: NRICredentialsRefused}
+      - {eval_time: 15m, alertname: VaultLeasesNotKept}
+      - eval_time: 15m
+        alertname: NRIPluginMissingOnNode
+        exp_alerts:
+          - exp_labels: {severity: critical, node: lost}
+            exp_annotations: {summary: "3 pods on lost need credentials, and it has no NRI plugin."}
+          - exp_labels: {severity: critical, node: no-socket}
+            exp_annotations: {summary: "1 pods on no-socket need credentials, and it has no NRI plugin."}
+      - eval_time: 25m
+        alertname: NRICredentialsRefused
+        exp_alerts:
+          - exp_labels: {severity: warning, reason: fetch_error}
+            exp_annotations: {summary: "Containers are kept from starting by fetch_error. Their pods' events say why."}
+      - eval_time: 25m
+        alertname: VaultLeasesNotKept
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: The injector fails to renew or revoke leases. Its log says why.}

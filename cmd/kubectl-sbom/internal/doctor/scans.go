@@ -49,7 +49,7 @@ func (d *doctor) scan(ctx context.Context, scan *kusari.NamespaceScan) {
 	}
 	if plan.Output.Type == kusari.OutputPVC {
 		d.claim(ctx, check, plan.Output.Place)
-	} else if key := plan.SecretOf(scan, d.installation.Namespace); key.Name != "" {
+	} else if key := plan.ReadSecretOf(scan, d.installation.Namespace); key.Name != "" {
 		d.login(ctx, check, plan, key)
 	}
 	switch ready := scan.Status.Ready(); {

@@ -20,6 +20,9 @@ import (
 
 // open finds the store's credentials where the Job's spec puts them.
 func open(ctx context.Context, t *task.Task, paths Paths) (output.Store, error) {
+	if t.Output.Vault != nil {
+		return openWithVault(ctx, t, os.Getenv(task.VaultVariable))
+	}
 	switch t.Output.Type {
 	case kusari.OutputS3:
 		return s3.New(ctx, t.Output, os.Getenv)

@@ -82,6 +82,8 @@ func inFront(t *testing.T, endpoint string, rule func(*http.Request) (status int
 	return server
 }
 
+func inVault(job *task.Task) { job.Output.Vault = &kusari.VaultCredentials{Role: "up", Path: "kv/up"} }
+
 func TestS3(t *testing.T) {
 	bucket := output.Destination{Type: kusari.OutputS3, Place: garage.Bucket, Region: garage.Region, Prefix: "a b/ü+%", Endpoint: garage.Start(t, "127.0.0.1")}
 	behind := func(t *testing.T, rule func(*http.Request) (int, string)) output.Destination {
@@ -95,6 +97,16 @@ func TestS3(t *testing.T) {
 	t.Run("a GarageKey's spelling, with newlines", func(t *testing.T) {
 		setKeys(t, "access-key-id", garage.KeyID+"\n", "secret-access-key", garage.KeySecret+"\n")
 		testenv.Check(t, send(t, bucket, document, document))
+	})
+	t.Run("keys from Vault, as its AWS engine spells them", func(t *testing.T) {
+		setKeys(t, task.VaultVariable, fmt.Sprintf(`{"access_key":%q,"secret_key":%q,"session_token":null,"ttl":60}`, garage.KeyID, garage.KeySecret))
+		testenv.Check(t, send(t, bucket, document, document, inVault))
+		for injected, cause := range map[string]string{
+			"": "webhook did not see", "__VDBI_PH_" + strings.Repeat("a", 64) + "___": "plugin did not run", `{"token":"hunter2"}`: "access_key and secret_key",
+		} {
+			t.Setenv(task.VaultVariable, injected)
+			expectFailure(t, send(t, bucket, document, "", inVault), cause, "hunter2")
+		}
 	})
 	t.Run("a store that refuses overwrites keeps what it has", func(t *testing.T) {
 		testenv.Check(t, send(t, bucket, document, document))
@@ -188,6 +200,8 @@ func TestOCI(t *testing.T) {
 		return output.Destination{Type: kusari.OutputOCI, Place: reg.Host + "/" + name}
 	}
 
+	t.Setenv(task.VaultVariable, `{"username":"me","password":"a,b:c"}`)
+	testenv.Check(t, send(t, repository("vault"), document, document, inVault))
 	setLogin(t, "https://"+reg.Host+"/", "a,b:c\n")
 	testenv.Check(t, send(t, repository("sboms"), document, document))
 	immutable.Store(true)

@@ -37,6 +37,9 @@
 - {{ include "stocktake.jsonFlag" (list "workload-identity" $identity) }}
 - --secret-namespaces={{ include "stocktake.secretNamespaces" . | fromJsonArray | join "," }}
 - --fallback-pull-secrets={{ join "," .Values.pullSecrets.fallback }}
+{{- if and (.Values.injector).enabled .Values.injector.nri.enabled }}
+- --injector
+{{- end }}
 {{- with .Values.proxy }}
 {{- if .secret }}
 - {{ include "stocktake.jsonFlag" (list "proxy" (dict "secret" .secret)) }}
@@ -60,7 +63,6 @@
 {{- end }}
 
 {{- define "stocktake.args.binder" -}}
-- --name={{ include "stocktake.name" (list . "binder") }}
 - --nats-url={{ include "stocktake.natsURL" . }}
 - --nats-prefix={{ .Values.nats.prefix }}
 {{- if .Values.nats.enabled }}
@@ -68,4 +70,10 @@
 - --nats-password-file=/etc/stocktake/nats/password
 - --nats-ca-file=/etc/stocktake/nats/ca.crt
 {{- end }}
+{{- end }}
+
+{{- define "stocktake.args.injector" -}}
+- --nri={{ .Values.injector.nri.enabled }}
+- --default-engine={{ .Values.injector.vault.defaultEngine }}
+{{ include "stocktake.args.vault" . }}
 {{- end }}

@@ -127,11 +127,16 @@ tls://{{ include "stocktake.name" (list . "nats") }}.{{ .Release.Namespace }}.sv
 {{- end -}}
 {{- end }}
 
-{{/* The add-ons that are on, as a YAML list. Takes $. */}}
+{{/* The add-ons that are on, as a YAML list. Takes $. After `--reuse-values` a newer one has no values at all. */}}
 {{- define "stocktake.addons" -}}
-{{- range list "store" "binder" }}
-{{- if (get $.Values .).enabled }}
+{{- range list "store" "binder" "injector" }}
+{{- if (index $.Values .).enabled }}
 - {{ . }}
 {{- end }}
 {{- end }}
+{{- end }}
+
+{{/* The namespaces to give a right in, as JSON. An empty name is the whole cluster. Takes $. */}}
+{{- define "stocktake.watched" -}}
+{{ ternary (list "") (append .Values.watchNamespaces .Release.Namespace | uniq) (empty .Values.watchNamespaces) | toJson }}
 {{- end }}

@@ -83,6 +83,19 @@ binder:
     - {apiGroups: [servicebinding.io], resources: [servicebindings/status], verbs: [update]}
     - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch, create, update]}
 {{- end }}
+{{- if (.Values.injector).enabled }}
+injector:
+  watched:
+    - {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
+    - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
+  local:
+    - {{ include "stocktake.certificateRule" . }}
+{{- end }}
+{{- end }}
+
+{{/* cert-controller watches all of its namespace's Secrets. */}}
+{{- define "stocktake.certificateRule" -}}
+{apiGroups: [""], resources: [secrets], verbs: [get, list, watch, create, update]}
 {{- end }}
 
 {{- define "stocktake.outputRule" -}}

@@ -5,6 +5,7 @@
 {{- $roots := include "stocktake.caBundle" $ }}
 {{- $nats := include "stocktake.name" (list $ "nats") }}
 {{- $onNATS := and (eq $name "binder") $.Values.nats.enabled }}
+{{- $hooked := has $name (include "stocktake.hooked" $ | fromYamlArray) }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -30,10 +31,13 @@ spec:
             {{- with $.Values.watchNamespaces }}
             - --watch-namespaces={{ join "," . }}
             {{- end }}
+            {{- if $hooked }}
+            - --name={{ include "stocktake.name" $this }}
+            {{- end }}
             {{- include (printf "stocktake.args.%s" $name) $ | nindent 12 }}
             {{- with $values.extraArgs }}{{ toYaml . | nindent 12 }}{{ end }}
           {{- include "stocktake.probes" $ | nindent 10 }}
-            {{- if eq $name "binder" }}
+            {{- if $hooked }}
             - {name: webhook, containerPort: 9443}
           # The webhook answers until its Service has stopped sending to it.
           lifecycle: {preStop: {sleep: {seconds: 5}}}
@@ -49,6 +53,9 @@ spec:
             {{- if $onNATS }}
             - {name: nats, mountPath: /etc/stocktake/nats, readOnly: true}
             {{- end }}
+            {{- if eq $name "injector" }}
+            - {name: vault, mountPath: /etc/stocktake/vault, readOnly: true}
+            {{- end }}
       volumes:
         - {name: tmp, emptyDir: {}}
         {{- if $roots }}
@@ -57,6 +64,13 @@ spec:
         {{- if $onNATS }}
         - {name: nats, projected: {sources: [{secret: {name: {{ $nats }}-{{ $name }}}}, {secret: {name: {{ $nats }}-ca}}]}}
         {{- end }}
+        {{- if eq $name "injector" }}
+        - {{ include "stocktake.vaultVolume" $ }}
+        {{- end }}
+{{- if $hooked }}
+---
+{{ include "stocktake.webhookService" $this }}
+{{- end }}
 {{- if gt (int $values.replicas) 1 }}
 ---
 {{ include "stocktake.budget" (append $this $selector) }}

@@ -2,27 +2,15 @@
 {{- $this := list $ "binder" }}
 {{- $name := include "stocktake.name" $this }}
 {{- $labels := include "stocktake.labels" $this | fromYaml }}
-apiVersion: v1
-kind: Service
-metadata: {{- include "stocktake.metadata" $this | nindent 2 }}
-spec:
-  selector: {{- include "stocktake.selector" $this | nindent 4 }}
-  ports: [{name: webhook, port: 443, targetPort: webhook}]
----
 # The binder adds its certificate.
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata: {name: {{ $name }}, labels: {{ toJson $labels }}}
 webhooks:
   - name: author.binder.stocktake.dev
-    admissionReviewVersions: [v1]
+    {{- include "stocktake.webhook" (append $this "/author") | nindent 4 }}
     sideEffects: None
-    failurePolicy: Fail
     reinvocationPolicy: IfNeeded
-    clientConfig: {service: {name: {{ $name }}, namespace: {{ quote .Release.Namespace }}, path: /author}}
-    {{- with .Values.watchNamespaces }}
-    namespaceSelector: {matchExpressions: [{key: kubernetes.io/metadata.name, operator: In, values: {{ append . $.Release.Namespace | toJson }}}]}
-    {{- end }}
     rules:
       - {apiGroups: [apps.openshift.io], apiVersions: [v1alpha1], resources: [servicebindingrequests], operations: [CREATE, UPDATE]}
       - {apiGroups: [servicebinding.io], apiVersions: [v1], resources: [servicebindings], operations: [CREATE, UPDATE]}
@@ -30,12 +18,9 @@ webhooks:
     matchConditions:
       - name: new-spec-or-annotations
         expression: oldObject == null || object.spec != oldObject.spec || object.metadata.?annotations != oldObject.metadata.?annotations
-{{- $admission := "admissionregistration.k8s.io" }}
 {{- include "stocktake.role" (list $ "binder" "-cluster" "" (list
   (dict "apiGroups" (list "servicebinding.io") "resources" (list "clusterworkloadresourcemappings") "verbs" (list "list" "watch"))
   (dict "apiGroups" (list "authorization.k8s.io") "resources" (list "subjectaccessreviews") "verbs" (list "create"))
-  (dict "apiGroups" (list $admission) "resources" (list "mutatingwebhookconfigurations") "verbs" (list "list" "watch"))
-  (dict "apiGroups" (list $admission) "resources" (list "mutatingwebhookconfigurations") "resourceNames" (list $name) "verbs" (list "update"))
 )) }}
 ---
 # The services and workloads that it knows by itself.
@@ -55,7 +40,7 @@ kind: ClusterRole
 metadata: {name: {{ $name }}-aggregate, labels: {{ toJson $labels }}}
 aggregationRule:
   clusterRoleSelectors: [{matchLabels: {servicebinding.io/controller: "true"}}]
-{{- range $namespace := ternary (list "") (append .Values.watchNamespaces .Release.Namespace | uniq) (empty .Values.watchNamespaces) }}
+{{- range $namespace := include "stocktake.watched" $ | fromJsonArray }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ ternary "ClusterRoleBinding" "RoleBinding" (empty $namespace) }}

@@ -24,6 +24,9 @@ metadata: {{- include "stocktake.monitoringMetadata" (list $ "metrics" dict) | n
 spec:
   selector: {matchLabels: {{ omit (include "stocktake.selector" (list $ "") | fromYaml) "app.kubernetes.io/component" | toJson }}}
   endpoints: [{port: metrics}]
+  {{- if include "stocktake.runsPlugin" . }}
+  namespaceSelector: {matchNames: {{ list .Release.Namespace (include "stocktake.pluginNamespace" .) | uniq | toJson }}}
+  {{- end }}
 {{- end }}
 
 {{- if .Values.monitoring.alerts }}
@@ -46,6 +49,9 @@ spec:
         {{- end }}
         {{- end }}
     {{- .Files.Get "files/alerts.yaml" | nindent 4 }}
+    {{- if (.Values.injector).enabled }}
+    {{- .Files.Get "files/alerts-injector.yaml" | nindent 4 }}
+    {{- end }}
 {{- end }}
 
 {{- if .Values.monitoring.dashboard }}

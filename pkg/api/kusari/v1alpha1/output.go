@@ -25,8 +25,18 @@ type Output struct {
 	// Where `credentialsSecretName` is: `Installation`, the default, or `ScanNamespace`.
 	SecretsFrom SecretsFrom `json:"secretsFrom,omitempty"`
 	// A Secret beside the scan with read-only credentials for the store, which a service binding
-	// hands to consumers.
+	// hands to consumers. With `vault`, the catalog reads the SBOMs with it too.
 	ConsumerSecretName string `json:"consumerSecretName,omitempty"`
+	// Credentials from Vault, in place of `credentialsSecretName`. It needs the injector add-on.
+	Vault *VaultCredentials `json:"vault,omitempty"`
+}
+
+// VaultCredentials says where in Vault a store's credentials are.
+type VaultCredentials struct {
+	// A role of Vault's Kubernetes auth method that binds the Jobs' ServiceAccount, and has a policy of the same name.
+	Role string `json:"role"`
+	// The path that is read, as Vault's API spells it: `aws/creds/sboms`, or `secret/data/sboms` in a KV version 2.
+	Path string `json:"path"`
 }
 
 // SecretsFrom names the namespace of an output's Secret.

@@ -72,7 +72,7 @@ const (
 // GrantTo names what is given.
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.name) || !(self.kind in ['Workloads', 'JobSettings'])",message="Workloads and JobSettings are granted whole: remove name"
-// +kubebuilder:validation:XValidation:rule="!has(self.pathPrefix) || self.kind in ['Secret', 'PersistentVolumeClaim', 'ServiceAccount']",message="pathPrefix is for the Secret, claim or ServiceAccount that opens a store"
+// +kubebuilder:validation:XValidation:rule="!has(self.pathPrefix) || self.kind in ['Secret', 'PersistentVolumeClaim', 'ServiceAccount', 'VaultRole']",message="pathPrefix is for the Secret, claim, ServiceAccount or VaultRole that opens a store"
 type GrantTo struct {
 	// What kind of thing.
 	Kind GrantKind `json:"kind"`

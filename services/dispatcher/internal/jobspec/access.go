@@ -2,12 +2,14 @@ package jobspec
 
 import (
 	"encoding/json"
+	"errors"
 	"path"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/stocktake-k8s/stocktake/internal/task"
+	"github.com/stocktake-k8s/stocktake/internal/vaultref"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 )
 
@@ -62,15 +64,32 @@ func (p pod) connectStore(upload *corev1.Container, request Request) {
 		setEnv(upload, "AWS_DEFAULT_REGION", store.Region)
 		setEnv(upload, "S3_BUCKET", store.Place)
 		setEnv(upload, "S3_PATH_PREFIX", store.Prefix)
-		if !store.Identity {
+		if store.Secret != "" {
 			envFrom(upload, store.Secret)
 		}
-	case !store.Identity:
+	case store.Secret != "":
 		setEnv(upload, "DOCKER_CONFIG", task.DockerConfigDir)
 		p.mount(upload, corev1.VolumeMount{Name: "docker-config", MountPath: task.DockerConfigDir, ReadOnly: true}, corev1.VolumeSource{
 			Secret: &corev1.SecretVolumeSource{SecretName: store.Secret, Items: []corev1.KeyToPath{{Key: corev1.DockerConfigJsonKey, Path: "config.json"}}},
 		})
 	}
+}
+
+// askInjector has the injector add-on give the output's credentials to the container that uploads, and to no other.
+func askInjector(settings *Settings, vault *kusari.VaultCredentials) error {
+	if vault == nil {
+		return nil
+	} else if !settings.Injector {
+		return errors.New("spec.output.vault is set, and needs the chart's injector.enabled and injector.nri.enabled: turn them on, or use credentialsSecretName")
+	}
+	settings.Pod.Labels[vaultref.Label] = "true"
+	for setting, value := range map[string]string{
+		vaultref.SettingRole: vault.Role, vaultref.SettingPath: vault.Path, vaultref.SettingMode: vaultref.ModeJSON,
+		vaultref.SettingJSONKey: task.VaultVariable, vaultref.SettingContainers: UploadContainer,
+	} {
+		settings.Pod.Annotations[vaultref.Prefix+"output."+setting] = value
+	}
+	return nil
 }
 
 func (p pod) connectCache(scanner *corev1.Container) {

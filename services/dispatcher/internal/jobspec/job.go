@@ -2,6 +2,7 @@
 package jobspec
 
 import (
+	"errors"
 	"maps"
 	"math"
 
@@ -62,7 +63,7 @@ func Build(settings Settings, request Request) (*batchv1.Job, []*corev1.Secret, 
 	request.Task, settings = t, settings.with(request.Plan.Job)
 	t.Scratch = settings.Scratch.Value()
 	t.NextMemory = raiseMemory(&settings.Pod.Resources, request.Memory, settings.MaxMemory.Value())
-	if err := settings.Identity.grant(&settings.Pod, request); err != nil {
+	if err := errors.Join(settings.Identity.grant(&settings.Pod, request), askInjector(&settings, t.Output.Vault)); err != nil {
 		return nil, nil, err
 	}
 	labels := map[string]string{

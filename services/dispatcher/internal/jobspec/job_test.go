@@ -65,6 +65,20 @@ func TestEachContainerGetsOnlyItsOwnCredentials(t *testing.T) {
 	}
 }
 
+func TestAnOutputInVaultNeedsTheInjectorAndNoSecret(t *testing.T) {
+	settings, request := Defaults(), requestFor(t, "reg.test/app:1", `output: {s3: {credentialsSecretName: ""}, vault: {role: " up ", path: /aws/creds/up/}}`)
+	if _, _, err := Build(settings, request); err == nil || !strings.Contains(err.Error(), "injector.nri.enabled") {
+		t.Errorf("without the injector: %v", err)
+	}
+	settings.Injector = true
+	pod, _ := build(t, settings, request)
+	for _, part := range []string{"vault-db-injector:true", "/output.role:up ", "/output.path:aws/creds/up ", "/output.containers:" + UploadContainer + " "} {
+		if !strings.Contains(fmt.Sprint(pod.Labels, pod.Annotations), part) || len(pod.Spec.Containers[0].EnvFrom) > 0 {
+			t.Errorf("want %s, and no Secret, in %v", part, pod)
+		}
+	}
+}
+
 func TestAnIdentityGoesOnlyWhereItIsNeededAndNeverToAUsersScanner(t *testing.T) {
 	const role = `output: {s3: {credentialsSecretName: "", useWorkloadIdentity: true}}`
 	for _, c := range []struct {

@@ -30,7 +30,9 @@ type Settings struct {
 	Cache      Cache
 	Proxy      Proxy
 	Identity   Identity
-	Pod        Pod
+	// Injector is set when that add-on runs, and keeps credentials out of pods' specs.
+	Injector bool
+	Pod      Pod
 }
 
 // Cache is the claim in which the built-in scanner keeps what it reads of layers.
@@ -89,6 +91,7 @@ func (s *Settings) Register(flags *pflag.FlagSet) {
 	flags.Var(app.JSON(&s.Cache), "job-cache", "the claimName and size of the built-in scanner's layer cache")
 	flags.Var(app.JSON(&s.Proxy), "proxy", "the secret that holds the Jobs' proxy, and whether it is open to a user's scanner")
 	flags.Var(app.JSON(&s.Identity), "workload-identity", "the clouds whose registries take a pod's identity, and the serviceAccountName that has it")
+	flags.BoolVar(&s.Injector, "injector", false, "the injector add-on runs in NRI mode, so outputs may use Vault")
 	flags.StringVar(&s.CABundle, "ca-bundle", "", "a `ConfigMap` of root certificates that Jobs also trust")
 	flags.Var(app.JSON(&s.Registries), "registries", "mirrors and plainHTTP, as in the chart's registries")
 	flags.Var(app.JSON(&s.Pod), "job-pod", "settings of each Job's pod, with the keys of the chart's jobs.pod")

@@ -15,6 +15,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/redact"
 	"github.com/stocktake-k8s/stocktake/internal/registries"
 	"github.com/stocktake-k8s/stocktake/internal/scanspec"
+	"github.com/stocktake-k8s/stocktake/internal/vaultref"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
@@ -121,6 +122,10 @@ func (t *tenant) checkJob(plan *scanspec.Plan) {
 	} else {
 		t.Permit.Identity = t.find(t.installation, stocktake.GrantServiceAccount, t.IdentityAccount) != nil
 	}
+	// The injector's annotations could ask for any role.
+	if slices.ContainsFunc(slices.Collect(maps.Keys(plan.Job.Annotations)), func(key string) bool { return strings.HasPrefix(key, vaultref.Prefix) }) {
+		t.need("job.podAnnotations", t.installation, stocktake.GrantVaultRole, "")
+	}
 	// A lower cap takes nothing from anyone.
 	if job := t.Spec.Job; job != nil && !reflect.DeepEqual(*job, kusari.JobSettings{MaxConcurrent: job.MaxConcurrent, ServiceAccountName: job.ServiceAccountName}) {
 		t.need("job", t.installation, stocktake.GrantJobSettings, "")
@@ -136,6 +141,8 @@ func (t *tenant) confineOutput(plan *scanspec.Plan) {
 		to = t.need(block+".claimName", t.installation, stocktake.GrantClaim, store.Place)
 	case store.Identity:
 		to = t.need(block+".useWorkloadIdentity", t.installation, stocktake.GrantServiceAccount, cmp.Or(plan.Job.ServiceAccountName, t.IdentityAccount))
+	case store.Vault != nil:
+		to = t.need("output.vault.role", t.installation, stocktake.GrantVaultRole, store.Vault.Role)
 	case plan.OwnSecret:
 		return
 	default:

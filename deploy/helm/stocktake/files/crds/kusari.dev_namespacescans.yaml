@@ -181,7 +181,7 @@ spec:
                   consumerSecretName:
                     description: |-
                       A Secret beside the scan with read-only credentials for the store, which a service binding
-                      hands to consumers.
+                      hands to consumers. With `vault`, the catalog reads the SBOMs with it too.
                     type: string
                   oci:
                     description: Artifacts in an OCI registry.
@@ -270,6 +270,24 @@ spec:
                     - s3
                     - oci
                     type: string
+                  vault:
+                    description: Credentials from Vault, in place of `credentialsSecretName`.
+                      It needs the injector add-on.
+                    properties:
+                      path:
+                        description: 'The path that is read, as Vault''s API spells
+                          it: `aws/creds/sboms`, or `secret/data/sboms` in a KV version
+                          2.'
+                        type: string
+                      role:
+                        description: A role of Vault's Kubernetes auth method that
+                          binds the Jobs' ServiceAccount, and has a policy of the
+                          same name.
+                        type: string
+                    required:
+                    - path
+                    - role
+                    type: object
                 required:
                 - type
                 type: object

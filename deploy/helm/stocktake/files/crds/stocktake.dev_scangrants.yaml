@@ -155,10 +155,10 @@ spec:
                   - message: 'Workloads and JobSettings are granted whole: remove
                       name'
                     rule: '!has(self.name) || !(self.kind in [''Workloads'', ''JobSettings''])'
-                  - message: pathPrefix is for the Secret, claim or ServiceAccount
-                      that opens a store
+                  - message: pathPrefix is for the Secret, claim, ServiceAccount or
+                      VaultRole that opens a store
                     rule: '!has(self.pathPrefix) || self.kind in [''Secret'', ''PersistentVolumeClaim'',
-                      ''ServiceAccount'']'
+                      ''ServiceAccount'', ''VaultRole'']'
                 maxItems: 64
                 type: array
             required:

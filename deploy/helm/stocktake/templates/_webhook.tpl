@@ -1,0 +1,30 @@
+{{/* The add-ons that serve webhooks, as a YAML list. */}}
+{{- define "stocktake.hooked" -}}
+[binder, injector]
+{{- end }}
+
+{{/* An add-on's webhook Service, and its right to hand the API server its certificate. Takes (list $ COMPONENT). */}}
+{{- define "stocktake.webhookService" -}}
+apiVersion: v1
+kind: Service
+metadata: {{- include "stocktake.metadata" . | nindent 2 }}
+spec:
+  selector: {{- include "stocktake.selector" . | nindent 4 }}
+  ports: [{name: webhook, port: 443, targetPort: webhook}]
+{{- $rule := dict "apiGroups" (list "admissionregistration.k8s.io") "resources" (list "mutatingwebhookconfigurations") }}
+{{- include "stocktake.role" (concat . (list "-webhook" "" (list
+  (merge (dict "verbs" (list "list" "watch")) $rule)
+  (merge (dict "verbs" (list "update") "resourceNames" (list (include "stocktake.name" .))) $rule)
+))) }}
+{{- end }}
+
+{{/* What every webhook has. Takes (list $ COMPONENT PATH). */}}
+{{- define "stocktake.webhook" -}}
+{{- $ := first . -}}
+admissionReviewVersions: [v1]
+failurePolicy: Fail
+clientConfig: {service: {name: {{ include "stocktake.name" (initial .) }}, namespace: {{ quote $.Release.Namespace }}, path: {{ last . }}}}
+{{- with $.Values.watchNamespaces }}
+namespaceSelector: {matchExpressions: [{key: kubernetes.io/metadata.name, operator: In, values: {{ append . $.Release.Namespace | toJson }}}]}
+{{- end }}
+{{- end }}

@@ -1,0 +1,1 @@
+injector: {enabled: true}

@@ -1,0 +1,74 @@
+package rig
+
+import (
+	"context"
+	"errors"
+	"net"
+	"strings"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/stocktake-k8s/stocktake/internal/testenv"
+)
+
+// StartAddon installs the chart with an add-on, and more flags for helm. It starts only NATS and that add-on.
+func (r *Rig) StartAddon(namespace, name string, flags ...string) error {
+	r.namespace = namespace
+	var deployment appsv1.Deployment
+	err := r.Plane.Install(namespace, append(flags, "--set", name+".enabled=true")...)
+	if err == nil {
+		err = r.Get(context.Background(), client.ObjectKey{Namespace: namespace, Name: "stocktake-" + name}, &deployment)
+	}
+	if err == nil {
+		err = r.startNATS()
+	}
+	if err != nil {
+		return err
+	}
+	return r.startAs(name, &deployment)
+}
+
+func (r *Rig) startAs(name string, deployment *appsv1.Deployment) error {
+	service, err := r.newService(deployment)
+	if err != nil {
+		return err
+	}
+	r.Services[name] = service
+	return service.Start()
+}
+
+// StartHooked is StartAddon for one with webhooks, and with args of its own. It is a stand-in for their Service.
+func (r *Rig) StartHooked(namespace, name string, args []string, flags ...string) error {
+	address, err := testenv.FreeAddress()
+	if err != nil {
+		return err
+	}
+	_, port, _ := net.SplitHostPort(address)
+	args = append(args, "--webhook-address="+address, "--webhook-hosts=localhost", "--leader-elect=false")
+	if err := r.StartAddon(namespace, name, append(flags, "--set", name+".extraArgs={"+strings.Join(args, ",")+"}")...); err != nil {
+		return err
+	}
+	return testenv.Poll(testenv.Patience, func() error {
+		var hooks admissionv1.MutatingWebhookConfiguration
+		if err := errors.Join(r.Services[name].Probe("/readyz"), r.Get(context.Background(), client.ObjectKey{Name: "stocktake-" + name}, &hooks)); err != nil {
+			return err
+		}
+		for i, hook := range hooks.Webhooks {
+			hooks.Webhooks[i].ClientConfig.Service, hooks.Webhooks[i].ClientConfig.URL = nil, new("https://localhost:"+port+*hook.ClientConfig.Service.Path)
+		}
+		return r.Update(context.Background(), &hooks)
+	})
+}
+
+// StartPlugin runs the injector's node plugin as its DaemonSet would, with more args.
+func (r *Rig) StartPlugin(args ...string) error {
+	var set appsv1.DaemonSet
+	if err := r.Get(context.Background(), client.ObjectKey{Namespace: r.namespace + "-nri", Name: "stocktake-nri"}, &set); err != nil {
+		return err
+	}
+	container := &set.Spec.Template.Spec.Containers[0]
+	container.Args = append(container.Args, args...)
+	return r.startAs("nri", &appsv1.Deployment{ObjectMeta: set.ObjectMeta, Spec: appsv1.DeploymentSpec{Template: set.Spec.Template}})
+}
