@@ -12,6 +12,7 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/internal/keyring"
 	"github.com/stocktake-k8s/stocktake/internal/registries"
+	"github.com/stocktake-k8s/stocktake/internal/task"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/registry"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
@@ -90,6 +91,18 @@ func TestAnIdentityIsShownOnlyToItsCloud(t *testing.T) {
 			expectFailure(t, byTag(other+"/team/app:1"), client, stocktake.ReasonUnauthorized, "401")
 		}
 	}
+}
+
+func TestAJobsClientHasItsTasksMirrorsAndClouds(t *testing.T) {
+	const host = "team.azurecr.io"
+	client := testenv.Must(ForTask(&task.Task{
+		Registries: registries.Config{Mirrors: map[string][]string{"reg.test": {host}}}, Clouds: []registries.Cloud{registries.Azure},
+	}))(t)
+	client.Transport, _ = private(t, "token")
+	client.Identity = func(context.Context, string) (keyring.Login, error) {
+		return keyring.Login{Username: "me", Password: "token"}, nil
+	}
+	testenv.Must(get(t, byTag("reg.test/team/app:1"), client))(t)
 }
 
 func TestPlainHTTPHasToBeListed(t *testing.T) {

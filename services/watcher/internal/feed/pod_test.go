@@ -1,10 +1,12 @@
 package feed
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 func TestAnEditedImageNeverTakesTheOldContainersDigest(t *testing.T) {
@@ -39,5 +41,27 @@ func TestAnEditedImageNeverTakesTheOldContainersDigest(t *testing.T) {
 		if strings.Join(got, " ") != step.want {
 			t.Errorf("%s: got %v, want %s", step.name, got, step.want)
 		}
+	}
+}
+
+func TestAPodKeepsEveryContainerAndHowItIsPulled(t *testing.T) {
+	object := fromPod(&corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "prod"},
+		Spec: corev1.PodSpec{
+			InitContainers:   []corev1.Container{{Name: "init", Image: "setup"}},
+			Containers:       []corev1.Container{{Name: "main", Image: "loaded", ImagePullPolicy: corev1.PullNever}},
+			ImagePullSecrets: []corev1.LocalObjectReference{{Name: "a"}, {Name: "b"}},
+		},
+		Status: corev1.PodStatus{
+			InitContainerStatuses: []corev1.ContainerStatus{{Name: "init", ImageID: "A"}},
+			ContainerStatuses:     []corev1.ContainerStatus{{Name: "main", ImageID: "B"}},
+		},
+	}, nil)
+	got := fmt.Sprint(object.Secrets, object.Accounts)
+	for _, c := range object.Containers {
+		got += fmt.Sprintf(" %s=%s,%t", c.Image, c.ImageID, c.NeverPull)
+	}
+	if want := "[prod/a prod/b] [prod/default] setup=A,false loaded=B,true"; got != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -149,6 +149,26 @@ func TestScalingChangesNoImage(t *testing.T) {
 	}
 }
 
+func TestAnImageInManyNamespacesIsOneAndItsListsAreBounded(t *testing.T) {
+	var cluster pods
+	for i := range 5000 {
+		cluster = append(cluster, pod(fmt.Sprint("reg.test/app:", i), "reg.test/app@"+digest("a"), func(p *feed.Object) {
+			p.Namespace = fmt.Sprint("team-", i)
+			p.Secrets, p.Accounts = []string{p.Namespace + "/login"}, []string{p.Namespace + "/default"}
+		}))
+	}
+	images := resolve(cluster, 0).Images
+	if len(images) != 1 {
+		t.Fatalf("got %d images, want one", len(images))
+	}
+	for _, image := range images {
+		got := []int{int(image.WorkloadCount), len(image.Workloads), len(image.Refs), len(image.Pull.Secrets), len(image.Pull.ServiceAccounts)}
+		if want := []int{5000, maxWorkloads, maxRefs, maxCredentials, maxCredentials}; !slices.Equal(got, want) {
+			t.Errorf("the count and the lengths are %v, want %v", got, want)
+		}
+	}
+}
+
 func TestCarry(t *testing.T) {
 	running, pulling := pods{pod("reg.test/app", "reg.test/app@"+digest("a"))}, pods{pod("reg.test/app", "")}
 	ended := func(after time.Duration, imageID string) pods {
