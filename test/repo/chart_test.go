@@ -42,6 +42,16 @@ func TestEveryPodIsLabelledAndComesFromOneRegistry(t *testing.T) {
 	}
 }
 
+func TestTheDispatcherIsGivenTheCABundle(t *testing.T) {
+	for value, want := range map[string]string{"caBundle.configMap=roots": "--ca-bundle=roots", "caBundle.pem=-----BEGIN CERTIFICATE-----": "--ca-bundle=stocktake-ca"} {
+		if !slices.ContainsFunc(render(t, "--set", value), func(object *unstructured.Unstructured) bool {
+			return object.GetName() == "stocktake-dispatcher" && strings.Contains(fmt.Sprint(object), want)
+		}) {
+			t.Errorf("%s does not give the dispatcher %s", value, want)
+		}
+	}
+}
+
 func TestAnAddOnThatIsOffLeavesNoTrace(t *testing.T) {
 	for name, group := range map[string]string{"store": "garage.rajsingh.info", "binder": "servicebinding.io"} {
 		mentions := func(values string) bool {

@@ -3,9 +3,11 @@ package jobspec
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
@@ -93,6 +95,66 @@ func TestAnIdentityGoesOnlyWhereItIsNeededAndNeverToAUsersScanner(t *testing.T) 
 	onGoogle := Settings{Identity: Identity{Clouds: []registries.Cloud{registries.Google}}}
 	if _, _, err := Build(onGoogle, requestFor(t, "gcr.io/app", `{mikebomImage: theirs, job: {serviceAccountName: own}}`)); err == nil {
 		t.Error("a user's scanner shares a pod with a Google identity")
+	}
+}
+
+// mounted returns the volume that a container has at dir, or a zero one.
+func mounted(pod corev1.PodSpec, c corev1.Container, dir string) corev1.Volume {
+	for _, volume := range pod.Volumes {
+		if slices.ContainsFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == volume.Name && m.MountPath == dir }) {
+			return volume
+		}
+	}
+	return corev1.Volume{}
+}
+
+func TestEachContainerFindsTheCABundleWhereItLooks(t *testing.T) {
+	settings := Defaults()
+	settings.CABundle = "roots"
+	pod, _ := build(t, settings, requestFor(t, "reg.test/app:1", `{}`))
+	for _, c := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
+		if !slices.ContainsFunc(c.Env, func(v corev1.EnvVar) bool {
+			dir, _, _ := strings.Cut(v.Value, ":")
+			bundle := mounted(pod.Spec, c, dir).ConfigMap
+			return v.Name == "SSL_CERT_DIR" && bundle != nil && bundle.Name == "roots"
+		}) {
+			t.Errorf("%s has %v and %v", c.Name, c.Env, c.VolumeMounts)
+		}
+	}
+}
+
+func TestARestrictedPodOfAnyUserHasPlacesToWrite(t *testing.T) {
+	settings, user := Defaults(), new(int64(1000630000))
+	settings.Pod.RunAsUser, settings.Pod.FSGroup = user, user
+	request := requestFor(t, "reg.test/app:1", `output: {type: pvc, s3: null, pvc: {claimName: sboms}}`)
+	pod, _ := build(t, settings, request)
+	if diff := cmp.Diff(&corev1.PodSecurityContext{
+		RunAsNonRoot: new(true), RunAsUser: user, FSGroup: user, FSGroupChangePolicy: new(corev1.FSGroupChangeOnRootMismatch),
+		SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+	}, pod.Spec.SecurityContext); diff != "" {
+		t.Error(diff)
+	}
+	for _, c := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
+		if diff := cmp.Diff(&corev1.SecurityContext{
+			AllowPrivilegeEscalation: new(false), ReadOnlyRootFilesystem: new(true), Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+		}, c.SecurityContext); diff != "" {
+			t.Errorf("%s: %s", c.Name, diff)
+		}
+		for _, dir := range []string{"/tmp", "/workdir", "/pulled"} {
+			if mounted(pod.Spec, c, dir).EmptyDir == nil {
+				t.Errorf("%s cannot write to %s", c.Name, dir)
+			}
+		}
+	}
+	if claim := mounted(pod.Spec, pod.Spec.Containers[0], task.VolumeDir).PersistentVolumeClaim; claim == nil || claim.ClaimName != "sboms" {
+		t.Errorf("the upload has the claim %v", claim)
+	}
+}
+
+func TestAPodAsksMeshesForNoSidecar(t *testing.T) {
+	pod, _ := build(t, Defaults(), requestFor(t, "reg.test/app:1", `{}`))
+	if pod.Labels["sidecar.istio.io/inject"] != "false" || pod.Annotations["linkerd.io/inject"] != "disabled" {
+		t.Errorf("got %v and %v", pod.Labels, pod.Annotations)
 	}
 }
 

@@ -97,6 +97,13 @@ func TestStalled(t *testing.T) {
 	}
 }
 
+func TestAKilledScannerIsFollowedByOneWithMoreMemory(t *testing.T) {
+	message := Read(ended(batchv1.JobFailed, ""), &task.Task{NextMemory: 2 << 30}, podWith(exit(scan, 137, "OOMKilled", "")))
+	if message.NextMemory != 2<<30 || !strings.HasSuffix(message.Problem.Message, "It is tried again with 2Gi.") {
+		t.Errorf("the next limit is %d, after %+v", message.NextMemory, message.Problem)
+	}
+}
+
 func TestAPauseIsBoundedAndOnlyOfTheImagesOwnRegistry(t *testing.T) {
 	for _, c := range []struct {
 		registry, paused string
