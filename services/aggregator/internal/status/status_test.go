@@ -1,8 +1,10 @@
 package status
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
+	"strings"
 	"testing"
 	"time"
 
@@ -11,6 +13,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/bus"
 	"github.com/stocktake-k8s/stocktake/internal/progress"
 	"github.com/stocktake-k8s/stocktake/internal/scanspec"
+	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
@@ -82,5 +85,31 @@ func TestTheListIsBoundedAndTheCountIsNot(t *testing.T) {
 	status, _ := Next(scan, view, records, now)
 	if list := status.ScannedImages; len(list) != 1000 || list[999].ImageRef != "app:0999" || status.Images.Scanned != 5000 {
 		t.Errorf("listed %d of %+v", len(list), status.Images)
+	}
+}
+
+func TestLongLocationsAndManyFailuresLeaveTheStatusSmall(t *testing.T) {
+	scan, view, records := scanned(5000)
+	for key, record := range records {
+		if record.Status.SBOM.Location = strings.Repeat("a", 1500); key >= "app:2000" {
+			record.Status = stocktake.ImageScanStatus{Run: 2, Reason: stocktake.ReasonNotFound, Message: "404"}
+		}
+	}
+	status, _ := Next(scan, view, records, now)
+	if size := len(testenv.Must(json.Marshal(status))(t)); size > 1<<20 || len(status.ScannedImages) == 0 {
+		t.Errorf("it lists %d images in %d bytes", len(status.ScannedImages), size)
+	}
+	if got, want := status.Ready().Message, "2000 of 5000 images scanned. 3000 failed, such as app:2000: NotFound: 404"; got != want {
+		t.Errorf("got %.200q, want %q", got, want)
+	}
+}
+
+func TestAConfigDigestIsListedAsTheRegistryKnowsIt(t *testing.T) {
+	scan, view, records := scanned(1)
+	image := view.Images["app:0000"]
+	image.Digest, image.Pull.ConfigDigest, records[image.Key].Status.SBOM.ResolvedDigest = "config", true, "manifest"
+	view.Scan.Images = messages.TakeCensus(maps.Values(view.Images))
+	if status, _ := Next(scan, view, records, now); len(status.ScannedImages) != 1 || status.ScannedImages[0].ResolvedSha != "manifest" {
+		t.Errorf("got %+v", status.ScannedImages)
 	}
 }
