@@ -33,6 +33,30 @@ func restart(t *testing.T, name string, flags ...string) *rig.Service {
 	return changed
 }
 
+func TestEachFailureHasItsOwnReasonEventAndMetric(t *testing.T) {
+	t.Parallel()
+	namespace, scan := newScan(t)
+	reasons := map[string]stocktake.Reason{"reg.test/private:1": stocktake.ReasonUnauthorized, "reg.test/absent:1": stocktake.ReasonNotFound}
+	run(t, namespace, "reg.test/app:1", "reg.test/private:1", "reg.test/absent:1")
+	cluster.Node.Script(namespace, func(_ context.Context, _ *batchv1.Job, job *task.Task) standin.Outcome {
+		if reason, fails := reasons[job.Image.Refs[0]]; fails {
+			return standin.Outcome{Failure: report.Permanent(reason, "refused")}
+		}
+		return standin.Outcome{}
+	})
+	cluster.Add(t, scan)
+	cluster.Await(t, scan, harness.State{Reason: kusari.ReasonScanFailed, Failed: 2, Message: "1 of 3 images scanned"})
+	for ref, reason := range reasons {
+		cluster.AwaitEvent(t, scan, string(reason), ref)
+		if status := cluster.Record(t, scan, ref, stocktake.PhaseFailed).Status; status.Reason != reason {
+			t.Errorf("%s is %+v", ref, status)
+		}
+		if metric := fmt.Sprintf("stocktake_images_failed_total{reason=%q}", reason); cluster.Services["aggregator"].Metric(metric) == 0 {
+			t.Errorf("there is no %s", metric)
+		}
+	}
+}
+
 func TestARateLimitPausesItsRegistryForEveryScanAndOutlastsARestart(t *testing.T) {
 	namespace, scan := newScan(t)
 	run(t, namespace, "slow.test/a:1", "slow.test/b:1", "reg.test/c:1")
@@ -144,6 +168,18 @@ func TestAShortTimeoutKeepsTheCauseOfAPodThatNeverStarted(t *testing.T) {
 	scan.Spec.Job = &kusari.JobSettings{Timeout: "5s"}
 	cluster.Add(t, scan)
 	cluster.Await(t, scan, harness.State{Reason: kusari.ReasonScanFailed, Message: "no node fits"})
+}
+
+func TestAJobWhosePodIsRefusedEndsWithTheCauseInItsEvents(t *testing.T) {
+	t.Parallel()
+	namespace, scan := newScan(t)
+	run(t, namespace, "reg.test/app:1")
+	cluster.Node.Script(namespace, func(context.Context, *batchv1.Job, *task.Task) standin.Outcome {
+		return standin.Outcome{Refused: "exceeded quota: pods"}
+	})
+	cluster.Add(t, scan)
+	cluster.Await(t, scan, harness.State{Reason: kusari.ReasonScanFailed, Message: "exceeded quota: pods"})
+	cluster.AwaitEvent(t, scan, string(stocktake.ReasonPodNotStarted), "exceeded quota: pods")
 }
 
 func TestFiveHundredFailuresKeepTheCapTheirBackoffAndOthersTurn(t *testing.T) {

@@ -69,6 +69,23 @@ func TestATemplateAndItsPodShareAJobAndAPlaceholderGetsNone(t *testing.T) {
 	}
 }
 
+func TestOneIndexOnNodesOfTwoArchitecturesIsScannedForEach(t *testing.T) {
+	t.Parallel()
+	namespace, scan := newScan(t)
+	for _, arch := range []string{"amd64", "arm64"} {
+		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: namespace + "-" + arch, Labels: map[string]string{corev1.LabelArchStable: arch}}}
+		cluster.Add(t, node)
+		pod := harness.NewPod(namespace, "reg.test/app:1")
+		pod.Spec.NodeName = node.Name
+		start(t, pod)
+	}
+	cluster.Add(t, scan)
+	cluster.Await(t, scan, harness.Completed(1, 2))
+	if listed := scan.Status.ScannedImages; len(listed) != 2 || listed[0].Platform != "linux/amd64" || listed[1].Platform != "linux/arm64" {
+		t.Errorf("got %+v", listed)
+	}
+}
+
 func TestADigestAdoptsTheScanOfItsTag(t *testing.T) {
 	t.Parallel()
 	namespace, scan := newScan(t)

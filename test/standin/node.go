@@ -28,6 +28,8 @@ type Outcome struct {
 	OOMKilled bool
 	// Unschedulable is the message of a pod that never starts.
 	Unschedulable string
+	// Refused leaves the Job without a pod, and with this message in an Event, as a quota does.
+	Refused string
 	// ReportLost has the pod gone by the time that the Job completes.
 	ReportLost bool
 	// Sidecar keeps the pod and the Job active after the upload.
@@ -120,6 +122,12 @@ func (n *Node) run(ctx, running context.Context, job *batchv1.Job) {
 	}
 	if outcome.Unschedulable != "" {
 		n.setStatus(ctx, pod, func() { pod.Status = unschedulable(outcome.Unschedulable) })
+		<-running.Done()
+	}
+
+	if outcome.Refused != "" {
+		n.persist(ctx, func() error { return n.cluster.Delete(ctx, pod, client.GracePeriodSeconds(0)) })
+		n.persist(ctx, func() error { return n.cluster.Create(ctx, failedCreate(job, outcome.Refused)) })
 		<-running.Done()
 	}
 

@@ -56,6 +56,14 @@ func unschedulable(message string) corev1.PodStatus {
 	}}}
 }
 
+func failedCreate(job *batchv1.Job, message string) *corev1.Event {
+	return &corev1.Event{
+		ObjectMeta:     metav1.ObjectMeta{Namespace: job.Namespace, GenerateName: job.Name + "-"},
+		InvolvedObject: corev1.ObjectReference{Kind: "Job", Namespace: job.Namespace, Name: job.Name, UID: job.UID},
+		Type:           corev1.EventTypeWarning, Reason: "FailedCreate", Message: message,
+	}
+}
+
 func ended(pod *corev1.Pod, t *task.Task, outcome Outcome) corev1.PodStatus {
 	exit := func(container corev1.Container, code int32, reason string, said report.Report) []corev1.ContainerStatus {
 		return []corev1.ContainerStatus{{Name: container.Name, State: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{
