@@ -209,6 +209,11 @@ func TestFiveHundredFailuresKeepTheCapTheirBackoffAndOthersTurn(t *testing.T) {
 	if cluster.Await(t, other, harness.Completed(1, 1)); started.Load() == count {
 		t.Error("the other scan waited for all of them")
 	}
+	// Two that both admit mostly choose the same Jobs, so the peak alone would seldom show it.
+	const created = "stocktake_jobs_created_total"
+	if first, second := leader.Metric(created), standby.Metric(created); first > 0 && second > 0 {
+		t.Fatalf("both replicas created Jobs: %v and %v", first, second)
+	}
 	leader.Kill()
 	testenv.Within(t, 3*testenv.Patience, func() error { return cluster.Check(t, scan, harness.State{Failed: count}) })
 	cluster.Rescan(t, other)
