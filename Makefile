@@ -12,7 +12,7 @@ export GOFLAGS := $(filter-out $(BUILD_FLAGS),$(GOFLAGS)) $(BUILD_FLAGS)
 export PATH := $(CURDIR)/.local/bin:$(PATH)
 
 CHART := deploy/helm/stocktake
-IMAGES := watcher scheduler dispatcher aggregator catalog scanner transfer nats natsinit store binder injector nri
+IMAGES := watcher scheduler dispatcher aggregator catalog scanner transfer nats natsinit store binder injector nri composer
 BIN := bin
 HOST := $(shell go env GOHOSTOS)-$(shell go env GOHOSTARCH)
 ARCHES ?= $(lastword $(subst -, ,$(HOST)))
@@ -20,7 +20,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 linux_bin = $(if $(filter $(HOST),linux-$1),bin,bin/linux-$1)
 TAG ?= $(shell sed -n 's/^appVersion: //p' $(CHART)/Chart.yaml)
 
-.PHONY: help build build-linux images images-list dist generate lint test test-docker e2e chaos bench-latency bench-scale bench-scanner bench-cluster bench-catalog bench-store bench-binder bench-injector fuzz demo demo-down
+.PHONY: help build build-linux images images-list dist generate lint test test-docker e2e chaos bench-latency bench-scale bench-scanner bench-cluster bench-catalog bench-store bench-binder bench-injector bench-composer fuzz demo demo-down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9%-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -87,6 +87,9 @@ bench-binder: ## Measure binding 500 workloads, on a real API server
 
 bench-injector: ## Measure what credentials from Vault add to a pod's start, on a real node
 	VALUES=test/bench/injector.yaml PACKAGE=./test/bench hack/e2e.sh -run '^$$' -bench Injection -benchtime 1x
+
+bench-composer: ## Measure 100 instances of a chart, on a real API server
+	$(MAKE) bench-scale BENCH=Compose
 
 fuzz: ## Fuzz the scanner's layer reader: make fuzz TIME=10m
 	go test ./cmd/scanner/internal/rootfs -vet=off -run '^$$' -fuzz Layers -fuzzminimizetime 10x -fuzztime $(or $(TIME),1m)

@@ -13,7 +13,7 @@ say shellcheck
 find .ci hack deploy examples -type f \( -name '*.sh' -o -name run \) -exec shellcheck --external-sources {} +
 
 say helm lint
-helm lint --strict --quiet deploy/helm/stocktake
+helm lint --strict --quiet deploy/helm/stocktake examples/teamscan/chart
 
 say go vet
 VET=$(go tool -n vet) go vet -vettool="$ROOT/hack/vet.sh" work

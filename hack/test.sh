@@ -15,10 +15,10 @@ concurrent='/internal/bus$|/services/'
 
 say "unit tests"
 # `make lint` runs vet. Here it would analyse every dependency again.
-go list work | grep -Ev "$concurrent|/test/(integration|store|binder|injector|chaos|e2e|bench)$" | xargs go test -vet=off -count=1
+go list work | grep -Ev "$concurrent|/test/(integration|store|binder|injector|composer|chaos|e2e|bench)$" | xargs go test -vet=off -count=1
 go list work | grep -E "$concurrent" | xargs "${race[@]}" go test -vet=off -count=1
 
 say "integration tests"
 hack/rig.sh ./test/integration -parallel=8 "$@"
-(($#)) || hack/rig.sh ./test/store ./test/binder ./test/injector -parallel=8
+(($#)) || hack/rig.sh ./test/store ./test/binder ./test/injector ./test/composer -parallel=8
 (($#)) || hack/rig.sh ./test/chaos

@@ -35,18 +35,27 @@ var tracer trace.Tracer
 // Enabled reports whether spans go anywhere.
 func Enabled() bool { return tracer != nil }
 
+// CollectorURL returns where a collector takes a signal, such as traces.
+func CollectorURL(text, signal string) (string, error) {
+	endpoint, err := url.Parse(strings.TrimRight(text, "/"))
+	if err != nil || endpoint.Host == "" || endpoint.User != nil || !strings.HasPrefix(endpoint.Scheme, "http") {
+		return "", errors.New("--otlp-endpoint is not a URL without a login: write one such as http://collector.monitoring:4318")
+	} else if base, standard := strings.CutSuffix(endpoint.Path, "/v1/traces"); standard || base == "" {
+		endpoint.Path = base + "/v1/" + signal
+	}
+	return endpoint.String(), nil
+}
+
 // Start returns a function that sends what is left.
 func Start(ctx context.Context, options Options, service string, log logr.Logger) (flush func(), err error) {
 	if options.Endpoint == "" {
 		return func() {}, nil
 	}
-	endpoint, err := url.Parse(strings.TrimRight(options.Endpoint, "/"))
-	if err != nil || endpoint.Host == "" || endpoint.User != nil || !strings.HasPrefix(endpoint.Scheme, "http") {
-		return nil, errors.New("--otlp-endpoint is not a URL without a login: write one such as http://collector.monitoring:4318")
-	} else if endpoint.Path == "" {
-		endpoint.Path = "/v1/traces"
+	endpoint, err := CollectorURL(options.Endpoint, "traces")
+	if err != nil {
+		return nil, err
 	}
-	exporter, err := otlptracehttp.New(ctx, otlptracehttp.WithEndpointURL(endpoint.String()))
+	exporter, err := otlptracehttp.New(ctx, otlptracehttp.WithEndpointURL(endpoint))
 	if err != nil {
 		return nil, err
 	}

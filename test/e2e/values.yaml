@@ -23,3 +23,6 @@ binder:
 injector:
   enabled: true
   extraArgs: [--lease-duration=6s]
+composer:
+  enabled: true
+  extraArgs: [--lease-duration=6s, --retry=2s]

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -83,4 +84,35 @@ func (c *Cluster) AwaitEvent(t testing.TB, object client.Object, reason, part st
 		}
 		return nil
 	})
+}
+
+// AwaitField waits until a field of an object, such as status.phase, prints as want. One that is absent prints as <nil>.
+func (c *Cluster) AwaitField(t testing.TB, object *unstructured.Unstructured, path, want string) {
+	t.Helper()
+	testenv.Eventually(t, func() error {
+		if err := c.Get(t.Context(), client.ObjectKeyFromObject(object), object); err != nil {
+			return err
+		} else if got := Field(object, path); got != want {
+			return fmt.Errorf("%s of %s is %s, want %s; its status is %v", path, object.GetName(), got, want, object.Object["status"])
+		}
+		return nil
+	})
+}
+
+// Field prints one.
+func Field(object *unstructured.Unstructured, path string) string {
+	value, _, _ := unstructured.NestedFieldNoCopy(object.Object, strings.Split(path, ".")...)
+	return fmt.Sprint(value)
+}
+
+// Named returns an object to read into.
+func Named(apiVersion, kind, namespace, name string) *unstructured.Unstructured {
+	return &unstructured.Unstructured{Object: map[string]any{"apiVersion": apiVersion, "kind": kind, "metadata": map[string]any{"namespace": namespace, "name": name}}}
+}
+
+// Annotate sets an annotation, or with an empty value removes it.
+func (c *Cluster) Annotate(t testing.TB, object client.Object, key, value string) {
+	t.Helper()
+	patch := fmt.Sprintf(`{"metadata":{"annotations":{%q:%s}}}`, key, strings.Replace(strconv.Quote(value), `""`, "null", 1))
+	testenv.Check(t, c.Patch(t.Context(), object, client.RawPatch("application/merge-patch+json", []byte(patch))))
 }

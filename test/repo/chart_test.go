@@ -55,13 +55,17 @@ func TestTheDispatcherIsGivenTheCABundle(t *testing.T) {
 }
 
 func TestAnAddOnThatIsOffLeavesNoTrace(t *testing.T) {
-	for name, group := range map[string]string{"store": "garage.rajsingh.info", "binder": "servicebinding.io", "injector": "nri"} {
+	for name, group := range map[string]string{"store": "garage.rajsingh.info", "binder": "servicebinding.io", "injector": "nri", "composer": "krateo.io"} {
 		mentions := func(values string) bool {
 			return slices.ContainsFunc(render(t, "--set", values), func(object *unstructured.Unstructured) bool {
 				return strings.Contains(fmt.Sprint(object), group) || strings.Contains(fmt.Sprint(object), "-"+name+" ")
 			})
 		}
-		if mentions("tenancy.enabled=true,monitoring.alerts=true,monitoring.serviceMonitor=true") || !mentions(name+".enabled=true,watchNamespaces={a},"+someVault) {
+		on := name + ".enabled=true," + someVault
+		if name != "composer" {
+			on += ",watchNamespaces={a}"
+		}
+		if mentions("tenancy.enabled=true,monitoring.alerts=true,monitoring.serviceMonitor=true") || !mentions(on) {
 			t.Errorf("the objects of the %s should come with %[1]s.enabled, and only then", name)
 		}
 	}
@@ -70,19 +74,20 @@ func TestAnAddOnThatIsOffLeavesNoTrace(t *testing.T) {
 func TestAWrongValueIsNamed(t *testing.T) {
 	testenv.NeedTool(t, "helm")
 	for value, want := range map[string]string{
-		"jobs.maxConcurent=3":                   "maxConcurent",
-		"jobs.maxConcurrent=0":                  "maxConcurrent",
-		"jobs.timeout=0s":                       "timeout",
-		"jobs.pod.resources.limits.memory=lots": "memory",
-		"jobs.timeout=soon":                     "timeout",
-		"clusterName=East Coast":                "clusterName",
-		"global.imageRegistry=https://reg.test": "imageRegistry",
-		"watcher.shards=2":                      "shards",
-		"injector.enabled=true":                 "set injector.vault.address",
-		"nats.replicas=2":                       "replicas",
-		"nats.credentials.default=mine":         "create their Secrets first",
-		"nats.enabled=false":                    "set nats.url",
-		"nats.url=nats://nats.test":             "set nats.enabled=false",
+		"jobs.maxConcurent=3":                       "maxConcurent",
+		"jobs.maxConcurrent=0":                      "maxConcurrent",
+		"jobs.timeout=0s":                           "timeout",
+		"jobs.pod.resources.limits.memory=lots":     "memory",
+		"jobs.timeout=soon":                         "timeout",
+		"clusterName=East Coast":                    "clusterName",
+		"global.imageRegistry=https://reg.test":     "imageRegistry",
+		"watcher.shards=2":                          "shards",
+		"injector.enabled=true":                     "set injector.vault.address",
+		"composer.enabled=true,watchNamespaces={a}": "cannot run with watchNamespaces",
+		"nats.replicas=2":                           "replicas",
+		"nats.credentials.default=mine":             "create their Secrets first",
+		"nats.enabled=false":                        "set nats.url",
+		"nats.url=nats://nats.test":                 "set nats.enabled=false",
 	} {
 		if _, err := harness.Render("--set", value); err == nil || !strings.Contains(strings.ReplaceAll(err.Error(), value+"]", ""), want) {
 			t.Errorf("%s: got %v, want %s", value, err, want)
@@ -113,7 +118,7 @@ func TestTheKindClusterIsDescribedCorrectly(t *testing.T) {
 func TestTheListOfImagesIsAllThatAnAirGapNeeds(t *testing.T) {
 	listed := strings.Fields(inRoot(t, nil, "make", "images-list", "REGISTRY=reg.test/team/", "TAG=v1"))
 	var used []string
-	for _, object := range render(t, "--set", "global.imageRegistry=reg.test/team,image.tag=v1,store.enabled=true,binder.enabled=true,injector.enabled=true,crds.install=false,"+someVault) {
+	for _, object := range render(t, "--set", "global.imageRegistry=reg.test/team,image.tag=v1,store.enabled=true,binder.enabled=true,injector.enabled=true,composer.enabled=true,crds.install=false,"+someVault) {
 		for _, match := range regexp.MustCompile(`image[:=]([^ \]]+)`).FindAllStringSubmatch(fmt.Sprint(object.Object["spec"]), -1) {
 			used = append(used, match[1])
 		}

@@ -32,6 +32,13 @@ func (s *Service) Standby(flags ...string) *Service {
 	return &Service{binary: s.binary, log: s.log, args: slices.Concat(s.args, flags), env: s.env}
 }
 
+// With is Standby with more variables.
+func (s *Service) With(env ...string) *Service {
+	other := s.Standby()
+	other.env = slices.Concat(s.env, env)
+	return other
+}
+
 // Start returns once the process answers /healthz.
 func (s *Service) Start() (err error) {
 	if s.health, err = testenv.FreeAddress(); err != nil {
@@ -98,8 +105,20 @@ func (s *Service) Metric(prefix string) (sum float64) {
 }
 
 // PeakResident is the most bytes of memory that the process has had. It needs Linux.
-func (s *Service) PeakResident() (float64, error) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.command.Process.Pid))
+func (s *Service) PeakResident() (float64, error) { return peakOf(fmt.Sprint(s.command.Process.Pid)) }
+
+// ChildrenResident is the sum of that for the processes that it has started.
+func (s *Service) ChildrenResident() (sum float64, err error) {
+	children, err := exec.Command("pgrep", "-P", fmt.Sprint(s.command.Process.Pid)).Output()
+	for child := range strings.FieldsSeq(string(children)) {
+		peak, failed := peakOf(child)
+		sum, err = sum+peak, errors.Join(err, failed)
+	}
+	return sum, err
+}
+
+func peakOf(pid string) (float64, error) {
+	status, err := os.ReadFile("/proc/" + pid + "/status")
 	if err != nil {
 		return 0, err
 	}

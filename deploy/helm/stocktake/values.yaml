@@ -227,6 +227,18 @@ injector:
     requests: {cpu: 10m, memory: 48Mi}
     limits: {memory: 256Mi}
 
+# The composer add-on, which offers Helm charts as kinds. It can grant any right, and so cannot run with watchNamespaces.
+composer:
+  enabled: false
+  # URL_AUTHN and URL_SNOWPLOW, for apiRef, and the COMPOSITION_CONTROLLER_* defaults.
+  env: {}
+  replicas: 1
+  extraArgs: []
+  resources:
+    requests: {cpu: 20m, memory: 128Mi}
+    # A jq expression may take 256Mi of this before it is cut off.
+    limits: {memory: 1Gi}
+
 # For the pods of the services, the add-ons and NATS.
 nodeSelector: {}
 tolerations: []

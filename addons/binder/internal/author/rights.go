@@ -9,8 +9,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stocktake-k8s/stocktake/addons/binder/api/meta"
-	"github.com/stocktake-k8s/stocktake/addons/binder/internal/finding"
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/kinds"
+	"github.com/stocktake-k8s/stocktake/addons/internal/finding"
 )
 
 // Rights asks the API server what an author may do in a namespace.

@@ -17,8 +17,8 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/author"
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/feed"
-	"github.com/stocktake-k8s/stocktake/addons/binder/internal/finding"
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/kinds"
+	"github.com/stocktake-k8s/stocktake/addons/internal/finding"
 	"github.com/stocktake-k8s/stocktake/addons/internal/lifecycle"
 	"github.com/stocktake-k8s/stocktake/addons/internal/owned"
 	"github.com/stocktake-k8s/stocktake/internal/app"

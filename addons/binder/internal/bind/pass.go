@@ -15,9 +15,9 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/addons/binder/api/meta"
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/author"
-	"github.com/stocktake-k8s/stocktake/addons/binder/internal/finding"
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/kinds"
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/service"
+	"github.com/stocktake-k8s/stocktake/addons/internal/finding"
 	"github.com/stocktake-k8s/stocktake/addons/internal/owned"
 )
 

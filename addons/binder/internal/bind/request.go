@@ -10,10 +10,10 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/addons/binder/api/meta"
 	"github.com/stocktake-k8s/stocktake/addons/binder/api/v1alpha1"
-	"github.com/stocktake-k8s/stocktake/addons/binder/internal/finding"
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/inject"
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/kinds"
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/service"
+	"github.com/stocktake-k8s/stocktake/addons/internal/finding"
 	"github.com/stocktake-k8s/stocktake/internal/podpath"
 )
 

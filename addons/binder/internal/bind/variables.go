@@ -13,8 +13,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/stocktake-k8s/stocktake/addons/binder/api/v1alpha1"
-	"github.com/stocktake-k8s/stocktake/addons/binder/internal/finding"
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/service"
+	"github.com/stocktake-k8s/stocktake/addons/internal/finding"
 )
 
 var notInName = regexp.MustCompile(`[^A-Z0-9_]`)

@@ -16,9 +16,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stocktake-k8s/stocktake/addons/binder/api/meta"
-	"github.com/stocktake-k8s/stocktake/addons/binder/internal/finding"
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/inject"
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/kinds"
+	"github.com/stocktake-k8s/stocktake/addons/internal/finding"
 )
 
 // writers is how many workloads are changed at once.

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	v1 "github.com/stocktake-k8s/stocktake/addons/binder/api/v1"
-	"github.com/stocktake-k8s/stocktake/addons/binder/internal/finding"
+	"github.com/stocktake-k8s/stocktake/addons/internal/finding"
 	"github.com/stocktake-k8s/stocktake/internal/podpath"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/stocktake-k8s/stocktake/addons/binder/internal/finding"
+	"github.com/stocktake-k8s/stocktake/addons/internal/finding"
 )
 
 // Annotation holds the ledger.

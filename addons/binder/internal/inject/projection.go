@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	v1 "github.com/stocktake-k8s/stocktake/addons/binder/api/v1"
-	"github.com/stocktake-k8s/stocktake/addons/binder/internal/finding"
+	"github.com/stocktake-k8s/stocktake/addons/internal/finding"
 	"github.com/stocktake-k8s/stocktake/internal/names"
 	"github.com/stocktake-k8s/stocktake/internal/podpath"
 )

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/stocktake-k8s/stocktake/addons/binder/api/meta"
-	"github.com/stocktake-k8s/stocktake/addons/binder/internal/finding"
+	"github.com/stocktake-k8s/stocktake/addons/internal/finding"
 	"github.com/stocktake-k8s/stocktake/internal/podpath"
 )
 

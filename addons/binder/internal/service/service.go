@@ -13,8 +13,8 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/addons/binder/api/meta"
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/feed"
-	"github.com/stocktake-k8s/stocktake/addons/binder/internal/finding"
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/kinds"
+	"github.com/stocktake-k8s/stocktake/addons/internal/finding"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 )
 

@@ -77,3 +77,9 @@
 - --default-engine={{ .Values.injector.vault.defaultEngine }}
 {{ include "stocktake.args.vault" . }}
 {{- end }}
+
+{{- define "stocktake.args.composer" -}}
+{{- if .Values.watchNamespaces }}{{ fail "the composer makes cluster-wide objects, so it cannot run with watchNamespaces: remove one" }}{{ end -}}
+- {{ printf "--plain-http=%s" (join "," .Values.registries.plainHTTP) | quote }}
+- {{ printf "--otlp-endpoint=%s" .Values.tracing.endpoint | quote }}
+{{- end }}

@@ -129,7 +129,7 @@ tls://{{ include "stocktake.name" (list . "nats") }}.{{ .Release.Namespace }}.sv
 
 {{/* The add-ons that are on, as a YAML list. Takes $. After `--reuse-values` a newer one has no values at all. */}}
 {{- define "stocktake.addons" -}}
-{{- range list "store" "binder" "injector" }}
+{{- range list "store" "binder" "injector" "composer" }}
 {{- if (index $.Values .).enabled }}
 - {{ . }}
 {{- end }}
@@ -139,4 +139,9 @@ tls://{{ include "stocktake.name" (list . "nats") }}.{{ .Release.Namespace }}.sv
 {{/* The namespaces to give a right in, as JSON. An empty name is the whole cluster. Takes $. */}}
 {{- define "stocktake.watched" -}}
 {{ ternary (list "") (append .Values.watchNamespaces .Release.Namespace | uniq) (empty .Values.watchNamespaces) | toJson }}
+{{- end }}
+
+{{/* The Secret with the proxy's variables, if there is one. Takes $. */}}
+{{- define "stocktake.proxySecret" -}}
+{{ .Values.proxy.secret | default (ternary "" (include "stocktake.name" (list . "proxy")) (empty (or .Values.proxy.http .Values.proxy.https))) }}
 {{- end }}

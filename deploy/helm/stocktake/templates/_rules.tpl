@@ -91,6 +91,22 @@ injector:
   local:
     - {{ include "stocktake.certificateRule" . }}
 {{- end }}
+{{- if (.Values.composer).enabled }}
+composer:
+  watched:
+    - {apiGroups: [core.krateo.io], resources: [compositiondefinitions], verbs: [patch]}
+    - {apiGroups: [core.krateo.io], resources: [compositiondefinitions/status], verbs: [update]}
+    - {apiGroups: [composition.krateo.io], resources: ["*"], verbs: [patch]}
+    - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [create, update, delete]}
+    # It watches whatever charts make, and writes that only as their instances.
+    - {apiGroups: ["*"], resources: ["*"], verbs: [get, list, watch]}
+    # Helm's releases.
+    - {apiGroups: [""], resources: [secrets], verbs: [create, update, delete]}
+    - {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles], verbs: [create, update, delete, bind, escalate]}
+    - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings, clusterrolebindings], verbs: [create, update, delete]}
+  local:
+    - {apiGroups: [""], resources: [serviceaccounts], verbs: [impersonate]}
+{{- end }}
 {{- end }}
 
 {{/* cert-controller watches all of its namespace's Secrets. */}}

@@ -42,8 +42,14 @@ spec:
           # The webhook answers until its Service has stopped sending to it.
           lifecycle: {preStop: {sleep: {seconds: 5}}}
             {{- end }}
-          {{- if $roots }}
-          env: [{name: SSL_CERT_DIR, value: "/etc/stocktake/ca:/etc/ssl/certs"}]
+          {{- with merge (dict) ($values.env | default dict) (ternary dict (dict "SSL_CERT_DIR" "/etc/stocktake/ca:/etc/ssl/certs") (empty $roots)) }}
+          env:
+            {{- range $variable, $value := . }}
+            - {name: {{ $variable }}, value: {{ replace "$" "$$" $value | toJson }}}
+            {{- end }}
+          {{- end }}
+          {{- with and (eq $name "composer") (include "stocktake.proxySecret" $) }}
+          envFrom: [{secretRef: {name: {{ quote . }}}}]
           {{- end }}
           volumeMounts:
             - {name: tmp, mountPath: /tmp}
@@ -55,6 +61,8 @@ spec:
             {{- end }}
             {{- if eq $name "injector" }}
             - {name: vault, mountPath: /etc/stocktake/vault, readOnly: true}
+            {{- else if eq $name "composer" }}
+            - {name: authn, mountPath: /var/run/secrets/krateo.io/serviceaccount, readOnly: true}
             {{- end }}
       volumes:
         - {name: tmp, emptyDir: {}}
@@ -66,6 +74,8 @@ spec:
         {{- end }}
         {{- if eq $name "injector" }}
         - {{ include "stocktake.vaultVolume" $ }}
+        {{- else if eq $name "composer" }}
+        - {name: authn, projected: {sources: [{serviceAccountToken: {path: token, audience: authn}}]}}
         {{- end }}
 {{- if $hooked }}
 ---

@@ -57,8 +57,7 @@ spec:
             {{- end }}
             {{- end }}
             {{- with $catalog.extraArgs }}{{ toYaml . | nindent 12 }}{{ end }}
-          {{- $proxy := .Values.proxy.secret | default (ternary "" (include "stocktake.name" (list $ "proxy")) (empty (or .Values.proxy.http .Values.proxy.https))) }}
-          {{- with $proxy }}
+          {{- with include "stocktake.proxySecret" $ }}
           envFrom: [{secretRef: {name: {{ quote . }}}}]
           {{- end }}
           {{- with $roots }}

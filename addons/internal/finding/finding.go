@@ -1,4 +1,4 @@
-// Package finding says why a binding is not ready.
+// Package finding gives an error the reason that a condition reports it with.
 package finding
 
 import (
@@ -13,18 +13,35 @@ import (
 // Reason is that of a condition.
 type Reason string
 
-// The reasons.
+// The reasons that every add-on has.
 const (
-	InvalidSpec         Reason = "InvalidSpec"
+	InvalidSpec       Reason = "InvalidSpec"
+	NotPermitted      Reason = "NotPermitted"
+	UnknownKind       Reason = "UnknownKind"
+	NameTaken         Reason = "NameTaken"
+	KubernetesRefused Reason = "KubernetesRefused"
+	Retrying          Reason = "Retrying"
+)
+
+// The binder's.
+const (
 	AuthorUnknown       Reason = "AuthorUnknown"
-	NotPermitted        Reason = "NotPermitted"
-	UnknownKind         Reason = "UnknownKind"
 	UnknownInjector     Reason = "UnknownInjector"
 	ServiceNotFound     Reason = "ServiceNotFound"
 	NoBindingData       Reason = "NoBindingData"
 	ApplicationNotFound Reason = "ApplicationNotFound"
 	PathNotFound        Reason = "PathNotFound"
 	Conflict            Reason = "Conflict"
+)
+
+// The composer's.
+const (
+	ChartUnavailable Reason = "ChartUnavailable"
+	InvalidChart     Reason = "InvalidChart"
+	InstancesExist   Reason = "InstancesExist"
+	RenderFailed     Reason = "RenderFailed"
+	DryRunRefused    Reason = "DryRunRefused"
+	ReleaseFailed    Reason = "ReleaseFailed"
 )
 
 // Finding is an error with a reason.
@@ -45,9 +62,9 @@ func ReasonOf(err error) Reason {
 	if found, ok := errors.AsType[*Finding](err); ok {
 		return found.Reason
 	} else if _, ok := errors.AsType[owned.TakenError](err); ok {
-		return "NameTaken"
+		return NameTaken
 	} else if apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err) {
-		return "KubernetesRefused"
+		return KubernetesRefused
 	}
-	return "Retrying"
+	return Retrying
 }

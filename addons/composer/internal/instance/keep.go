@@ -1,0 +1,145 @@
+package instance
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"helm.sh/helm/v4/pkg/kube"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/stocktake-k8s/stocktake/addons/composer/api/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/addons/composer/internal/manifest"
+	"github.com/stocktake-k8s/stocktake/addons/internal/finding"
+)
+
+// keep holds the cluster to the deployed revision, and the instance's rights to that. It makes no new revision.
+func (p *pass) keep(ctx context.Context) error {
+	objects, err := p.trusted()
+	if err != nil {
+		return err
+	}
+	refs := manifest.Refs(objects)
+	left := slices.DeleteFunc(slices.Clone(p.status.Managed), func(ref v1alpha1.ObjectRef) bool { return slices.ContainsFunc(refs, ref.Is) })
+	if len(left) > 0 { // Helm does not know what a failed revision made
+		if err := errors.Join(p.grant(ctx, objects), p.discard(ctx, left)); err != nil {
+			return err
+		}
+	}
+	p.status.Managed = refs
+	if err := p.grant(ctx, objects); err != nil {
+		return err
+	}
+	var found []*unstructured.Unstructured
+	for _, object := range objects {
+		if object.IsHook() {
+			continue
+		}
+		p.watches.follow(object.Ref.GVR())
+		live, failed := p.repair(ctx, object)
+		if found = append(found, live); failed != nil {
+			err = errors.Join(err, fmt.Errorf("repairing the %s: %w", object.Ref, failed))
+		}
+	}
+	if err == nil {
+		p.live = found
+	}
+	return err
+}
+
+// repair returns the live object, once it has each field that the release sets.
+func (p *pass) repair(ctx context.Context, object manifest.Object) (*unstructured.Unstructured, error) {
+	live, err := p.Cluster.Get(ctx, object.Ref)
+	if err != nil || live != nil && (live.GetDeletionTimestamp() != nil || within(object.Object, live.Object)) {
+		return live, err
+	}
+	// The server spells some values its own way, so only it can say whether they differ.
+	tried, err := p.apply(ctx, object, metav1.DryRunAll)
+	if err != nil || live != nil && same(tried, live) {
+		return live, err
+	}
+	done := p.Metrics.Operation(ctx, p.object.GetKind(), "repair")
+	live, err = p.apply(ctx, object)
+	if done(err); err == nil {
+		log.FromContext(ctx).Info("Repaired drift", "instance", p.key.String(), "object", object.Ref.String())
+	}
+	return live, err
+}
+
+// within says whether live has all that is wanted. It spares the API server a dry run for most objects.
+func within(wanted, live any) bool {
+	switch wanted := wanted.(type) {
+	case map[string]any:
+		fields, _ := live.(map[string]any)
+		for name, value := range wanted {
+			if value != nil && !within(value, fields[name]) {
+				return false
+			}
+		}
+		return true
+	case []any:
+		items, _ := live.([]any)
+		return slices.EqualFunc(wanted, items, within)
+	}
+	return wanted == live
+}
+
+func same(a, b *unstructured.Unstructured) bool {
+	a, b = a.DeepCopy(), b.DeepCopy()
+	for _, object := range []*unstructured.Unstructured{a, b} {
+		object.SetManagedFields(nil)
+		object.SetResourceVersion("")
+		delete(object.Object, "status")
+	}
+	return equality.Semantic.DeepEqual(a, b)
+}
+
+// discard deletes those of the objects that are still the instance's, and that Helm would not keep.
+func (p *pass) discard(ctx context.Context, refs []v1alpha1.ObjectRef) error {
+	for _, ref := range refs {
+		live, err := p.Cluster.Get(ctx, ref)
+		if err == nil && p.owns(live) && live.GetDeletionTimestamp() == nil && live.GetAnnotations()[kube.ResourcePolicyAnno] != kube.KeepPolicy {
+			options := metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground), Preconditions: &metav1.Preconditions{UID: new(live.GetUID())}}
+			err = p.onceGranted(func() error { return client.IgnoreNotFound(p.release.As.For(ref).Delete(ctx, ref.Name, options)) })
+		}
+		if err != nil {
+			return fmt.Errorf("deleting the %s: %w", ref, err)
+		}
+	}
+	return nil
+}
+
+// remove uninstalls the release, and last takes the instance's rights away.
+func (p *pass) remove(ctx context.Context) (err error) {
+	if p.last, err = p.release.Last(); err != nil && finding.ReasonOf(err) != finding.NameTaken {
+		return err
+	}
+	objects, err := p.trusted()
+	if err != nil && finding.ReasonOf(err) != finding.UnknownKind {
+		return err
+	}
+	// Helm can neither read a release with a kind that has gone, nor run a hook in a namespace that is going.
+	namespace, failed := p.Cluster.Get(ctx, v1alpha1.ObjectRef{APIVersion: "v1", Resource: "namespaces", Name: p.key.Namespace})
+	throughHelm := len(objects) > 0 && namespace != nil && namespace.GetDeletionTimestamp() == nil
+	if err = errors.Join(failed, p.grant(ctx, objects)); err != nil {
+		return err
+	}
+	done := p.Metrics.Operation(ctx, p.object.GetKind(), "uninstall")
+	if throughHelm {
+		err = p.withBackoff("uninstall", p.release.Uninstall)
+	} else if p.last != nil {
+		err = p.release.Purge()
+	}
+	if err == nil {
+		err = p.discard(ctx, p.status.Managed)
+	}
+	if done(err); err != nil {
+		return finding.ReleaseFailed.Errorf("The uninstall failed: %v", err)
+	}
+	return p.identity.Set(ctx, nil)
+}

@@ -1,0 +1,7 @@
+schedule: "0 2 * * *"
+format: cyclonedx-json
+excludeImages: []
+quota: 5Gi
+
+# The platform's own. It is not in the schema, so a TeamScan cannot set it.
+store: {name: garage, namespace: stocktake}
