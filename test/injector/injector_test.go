@@ -35,6 +35,7 @@ func TestNRIMode(t *testing.T) {
 		}
 	})
 	t.Run("a slow or absent Vault", w.testVaultFaults)
+	t.Run("a refusal that comes late is still told", w.testLateRefusal)
 	t.Run("a failed record", w.testFailedRecord)
 	t.Run("restarts", w.testRestarts)
 }
@@ -194,6 +195,12 @@ func (w *world) testExpiry(t *testing.T) {
 	w.AwaitEvent(t, pod, "CredentialExpired", role)
 	w.vault.DB.AwaitRefusal(t, login)
 	testenv.Check(t, w.vault.DB.Login(w.start(t, pod)))
+}
+
+func (w *world) testLateRefusal(t *testing.T) {
+	pod, role := w.addPod(t, "1h", "2h")
+	w.vault.Write(t, "databases/roles/"+role, harness.Fields{"creation_statements": "SELECT pg_sleep(2); SELECT no_such_function()"})
+	w.refuses(t, pod, "The last try failed: reading databases/creds/"+role+": Vault answered 500")
 }
 
 func (w *world) testPolicy(t *testing.T) {

@@ -21,6 +21,28 @@ type flight struct {
 	done       chan struct{}
 	credential *vault.Credential
 	err        error
+	// earlier is why the flight before failed, which no container hears of if that took longer than it could wait.
+	earlier error
+}
+
+// remembered is how long a failed flight is kept, which is longer than kubelet ever waits to try again.
+const remembered = 10 * time.Minute
+
+func (f *flight) landed() bool {
+	select {
+	case <-f.done:
+		return true
+	default:
+		return false
+	}
+}
+
+func (f *flight) late(path string) error {
+	text := fmt.Sprintf("Vault or the API server has not answered for %s in %s; kubelet will try again", path, time.Since(f.started).Round(100*time.Millisecond))
+	if f.earlier != nil {
+		text += ". The last try failed: " + f.earlier.Error()
+	}
+	return errors.New(text)
 }
 
 // patience is how long the runtime can be kept waiting. At its own timeout it would drop the
@@ -46,13 +68,9 @@ func (p *Plugin) values(ctx context.Context, sandbox *nri.PodSandbox, m *mapping
 		case <-f.done:
 		case <-time.After(time.Until(f.started.Add(wait))):
 		}
-		select {
-		case <-f.done:
-		default:
-			return nil, fmt.Errorf("Vault or the API server has not answered for %s in %s; kubelet will try again", //nolint:staticcheck // a name
-				entries[i].ReadPath(), time.Since(f.started).Round(100*time.Millisecond))
-		}
-		if f.err != nil {
+		if !f.landed() {
+			return nil, f.late(entries[i].ReadPath())
+		} else if f.err != nil {
 			return nil, f.err
 		} else if err := values.Add(entries[i], f.credential.Secret); err != nil {
 			return nil, err
@@ -65,12 +83,15 @@ func (p *Plugin) values(ctx context.Context, sandbox *nri.PodSandbox, m *mapping
 func (p *Plugin) board(wanted item, m *mapping.Mapping, source mapping.Source, wait time.Duration) *flight {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if f := p.flights[wanted.slot]; f != nil {
-		return f
-	} else if p.flights == nil {
-		p.flights = map[slot]*flight{}
-	}
 	f := &flight{started: time.Now(), done: make(chan struct{})}
+	switch last := p.flights[wanted.slot]; {
+	case p.flights == nil:
+		p.flights = map[slot]*flight{}
+	case last != nil && last.landed():
+		f.earlier = last.err
+	case last != nil:
+		return last
+	}
 	p.flights[wanted.slot] = f
 	go func() {
 		if f.credential = p.reusable(wanted.slot, wait/2); f.credential == nil {
@@ -78,13 +99,21 @@ func (p *Plugin) board(wanted item, m *mapping.Mapping, source mapping.Source, w
 		}
 		if wanted.Credential = f.credential; f.err == nil {
 			p.Cache.put(wanted)
+			p.forget(wanted.slot, f)
+		} else {
+			time.AfterFunc(remembered, func() { p.forget(wanted.slot, f) })
 		}
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		delete(p.flights, wanted.slot)
 		close(f.done)
 	}()
 	return f
+}
+
+func (p *Plugin) forget(at slot, f *flight) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.flights[at] == f {
+		delete(p.flights, at)
+	}
 }
 
 // reusable asks Vault only about a lease that would have ended without renewal. If Vault cannot say, it is used.
