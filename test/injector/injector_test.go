@@ -29,6 +29,7 @@ func TestNRIMode(t *testing.T) {
 			"a forged annotation gets nothing":                         w.testForgery,
 			"a lease is renewed whatever the pod's metadata says":      w.testRenewal,
 			"an expired credential is replaced":                        w.testExpiry,
+			"a secret that lacked a field is read again":               w.testMendedSecret,
 			"other pods cannot mount the socket":                       w.testPolicy,
 		} {
 			t.Run(name, func(t *testing.T) { t.Parallel(); test(t) })
@@ -201,6 +202,20 @@ func (w *world) testLateRefusal(t *testing.T) {
 	pod, role := w.addPod(t, "1h", "2h")
 	w.vault.Write(t, "databases/roles/"+role, harness.Fields{"creation_statements": "SELECT pg_sleep(2); SELECT no_such_function()"})
 	w.refuses(t, pod, "The last try failed: reading databases/creds/"+role+": Vault answered 500")
+}
+
+func (w *world) testMendedSecret(t *testing.T) {
+	namespace := w.Namespace(t)
+	role, path := "app-"+namespace, "secret/data/"+namespace
+	w.vault.Allow(t, role, namespace, "default", path)
+	w.vault.Write(t, path, harness.Fields{"data": harness.Fields{"username": "me"}})
+	pod := newPod(namespace, "db.role", role, "db.path", path)
+	w.Add(t, pod)
+	w.refuses(t, pod, "has no field password")
+	w.vault.Write(t, path, harness.Fields{"data": harness.Fields{"username": "me", "password": "mended"}})
+	if login := w.start(t, pod); login != w.loginOf("me", "mended") {
+		t.Errorf("it got %s", login)
+	}
 }
 
 func (w *world) testPolicy(t *testing.T) {

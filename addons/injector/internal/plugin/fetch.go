@@ -60,7 +60,7 @@ func (p *Plugin) values(ctx context.Context, sandbox *nri.PodSandbox, m *mapping
 	pod := vault.Pod{Namespace: sandbox.GetNamespace(), Name: sandbox.GetName(), UID: types.UID(sandbox.GetUid()), ServiceAccount: m.ServiceAccount}
 	var flights []*flight
 	for _, entry := range entries {
-		flights = append(flights, p.board(item{slot: slotOf(pod.UID, entry), Pod: pod, Sandbox: sandbox.GetId()}, m, entry.Source, wait))
+		flights = append(flights, p.board(item{slot: slotOf(pod.UID, entry), Pod: pod, Sandbox: sandbox.GetId()}, m, entry, wait))
 	}
 	for i, f := range flights {
 		// The runtime creates one container at a time, so a flight that is already late is not waited for again.
@@ -80,7 +80,7 @@ func (p *Plugin) values(ctx context.Context, sandbox *nri.PodSandbox, m *mapping
 }
 
 // board returns the flight that is under way for an item, or a new one.
-func (p *Plugin) board(wanted item, m *mapping.Mapping, source mapping.Source, wait time.Duration) *flight {
+func (p *Plugin) board(wanted item, m *mapping.Mapping, entry mapping.Entry, wait time.Duration) *flight {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	f := &flight{started: time.Now(), done: make(chan struct{})}
@@ -95,7 +95,11 @@ func (p *Plugin) board(wanted item, m *mapping.Mapping, source mapping.Source, w
 	p.flights[wanted.slot] = f
 	go func() {
 		if f.credential = p.reusable(wanted.slot, wait/2); f.credential == nil {
-			f.credential, f.err = p.issue(wanted.Pod, m, source)
+			f.credential, f.err = p.issue(wanted.Pod, m, entry.Source)
+		}
+		// A secret that lacks a field is read again, in case it was mended, unless each read would leave a lease.
+		if f.err == nil && f.credential.LeaseID == "" {
+			f.err = mapping.Values{}.Add(entry, f.credential.Secret)
 		}
 		if wanted.Credential = f.credential; f.err == nil {
 			p.Cache.put(wanted)
