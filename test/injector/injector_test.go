@@ -30,6 +30,7 @@ func TestNRIMode(t *testing.T) {
 			"a lease is renewed whatever the pod's metadata says":      w.testRenewal,
 			"an expired credential is replaced":                        w.testExpiry,
 			"a secret that lacked a field is read again":               w.testMendedSecret,
+			"a revoked credential is replaced":                         w.testRevoked,
 			"other pods cannot mount the socket":                       w.testPolicy,
 		} {
 			t.Run(name, func(t *testing.T) { t.Parallel(); test(t) })
@@ -216,6 +217,15 @@ func (w *world) testMendedSecret(t *testing.T) {
 	if login := w.start(t, pod); login != w.loginOf("me", "mended") {
 		t.Errorf("it got %s", login)
 	}
+}
+
+func (w *world) testRevoked(t *testing.T) {
+	pod, role := w.addPod(t, "1h", "2h")
+	login := w.start(t, pod)
+	testenv.Check(t, w.vault.Sys().RevokePrefix("databases/creds/"+role))
+	w.vault.DB.AwaitRefusal(t, login)
+	w.awaitCached(t, pod, false)
+	testenv.Check(t, w.vault.DB.Login(w.start(t, pod)))
 }
 
 func (w *world) testPolicy(t *testing.T) {

@@ -37,6 +37,13 @@ type item struct {
 	Credential *vault.Credential `json:"credential"`
 }
 
+func (i item) leaseID() string {
+	if i.Credential == nil {
+		return ""
+	}
+	return i.Credential.LeaseID
+}
+
 // Cache holds the credentials of the node's pods, in a file that outlives the plugin and not the node.
 type Cache struct {
 	// file is empty when there is nowhere safe to write.
@@ -104,6 +111,17 @@ func (c *Cache) pods() map[types.UID]vault.Pod {
 		pods[held.Pod.UID] = held.Pod
 	}
 	return pods
+}
+
+func (c *Cache) leases() (ids []string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, held := range c.items {
+		if id := held.leaseID(); id != "" {
+			ids = append(ids, id)
+		}
+	}
+	return ids
 }
 
 // save fails no container: without the file, a restart costs only a second credential.

@@ -2,6 +2,7 @@ package plugin
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/stocktake-k8s/stocktake/addons/injector/internal/podlife"
+	"github.com/stocktake-k8s/stocktake/addons/injector/internal/vault"
 )
 
 // Pods reads from the API server. A clientset would link every kind, and double the plugin's memory.
@@ -41,7 +43,8 @@ func (p Pods) Get(ctx context.Context, namespace, name string) (*corev1.Pod, err
 	return &pod, nil
 }
 
-// Sweep evicts, until ctx ends, the credentials of pods that ended without a word from the runtime, as force-deleted ones do.
+// Sweep evicts, until ctx ends, the credentials of pods that ended without a word from the runtime, as force-deleted ones do,
+// and those that Vault no longer knows.
 func (p *Plugin) Sweep(ctx context.Context, every time.Duration) {
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		for uid, named := range p.Cache.pods() {
@@ -51,5 +54,22 @@ func (p *Plugin) Sweep(ctx context.Context, every time.Duration) {
 				p.Cache.evict(func(held item) bool { return held.Pod.UID == uid })
 			}
 		}
+		if err := p.evictRevoked(ctx); err != nil && ctx.Err() == nil {
+			p.Log.Error(err, "Sweeping the cache")
+		}
 	}, every)
+}
+
+// evictRevoked keeps a container that restarts from getting a revoked credential for the rest of its TTL.
+func (p *Plugin) evictRevoked(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, vault.IssueTimeout)
+	defer cancel()
+	for _, id := range p.Cache.leases() {
+		if _, err := p.Vault.Left(ctx, id); errors.Is(err, vault.ErrGone) {
+			p.Cache.evict(func(held item) bool { return held.leaseID() == id })
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
 }
