@@ -129,6 +129,7 @@ func (w *world) testAdmission(t *testing.T) {
 		`cluster is "a/../b"`:                     {"db.role", role, "cluster", "a/../b"},
 		"db.rolle is not known":                   {"db.rolle", role},
 		`db.mode is "file"`:                       {"db.role", role, "db.mode", "file"},
+		"env-key-uri needs the mode uri":          {"db.role", role, "db.env-key-uri", "URL", "db.template", "pg://db"},
 		"db.template is wrong":                    {"db.role", role, "db.mode", "uri", "db.env-key-uri", "URL", "db.template", "db:5432"},
 		`db.env-key-uri is ""`:                    {"db.role", role, "db.mode", "uri", "db.template", "pg://db"},
 		"the pod has only c0, c1":                 {"db.role", role, "db.containers", "c2"},

@@ -42,6 +42,9 @@ func (r *reader) want(mount string, containers []string) Want {
 		w.Placeholders[placeholder] = field
 		return placeholder
 	}
+	if r.get(vaultref.SettingMode) == "" && cmp.Or(r.get(vaultref.SettingURIKey), r.get(vaultref.SettingJSONKey)) != "" {
+		r.fail(vaultref.SettingMode, "env-key-uri needs the mode uri, and env-key-json the mode json")
+	}
 	switch strings.ToLower(r.get(vaultref.SettingMode)) {
 	case "", vaultref.ModeClassic:
 		w.Env = append(r.variables(vaultref.SettingUserKey, "DBUSER", hold(mapping.Username)), r.variables(vaultref.SettingPasswordKey, "DBPASSWORD", hold(mapping.Password))...)
