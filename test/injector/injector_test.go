@@ -29,12 +29,15 @@ func TestNRIMode(t *testing.T) {
 			"a forged annotation gets nothing":                         w.testForgery,
 			"a lease is renewed whatever the pod's metadata says":      w.testRenewal,
 			"an expired credential is replaced":                        w.testExpiry,
+			"a secret that lacked a field is read again":               w.testMendedSecret,
+			"a revoked credential is replaced":                         w.testRevoked,
 			"other pods cannot mount the socket":                       w.testPolicy,
 		} {
 			t.Run(name, func(t *testing.T) { t.Parallel(); test(t) })
 		}
 	})
 	t.Run("a slow or absent Vault", w.testVaultFaults)
+	t.Run("a refusal that comes late is still told", w.testLateRefusal)
 	t.Run("a failed record", w.testFailedRecord)
 	t.Run("restarts", w.testRestarts)
 }
@@ -126,6 +129,7 @@ func (w *world) testAdmission(t *testing.T) {
 		`cluster is "a/../b"`:                     {"db.role", role, "cluster", "a/../b"},
 		"db.rolle is not known":                   {"db.rolle", role},
 		`db.mode is "file"`:                       {"db.role", role, "db.mode", "file"},
+		"env-key-uri needs the mode uri":          {"db.role", role, "db.env-key-uri", "URL", "db.template", "pg://db"},
 		"db.template is wrong":                    {"db.role", role, "db.mode", "uri", "db.env-key-uri", "URL", "db.template", "db:5432"},
 		`db.env-key-uri is ""`:                    {"db.role", role, "db.mode", "uri", "db.template", "pg://db"},
 		"the pod has only c0, c1":                 {"db.role", role, "db.containers", "c2"},
@@ -193,6 +197,35 @@ func (w *world) testExpiry(t *testing.T) {
 	w.AwaitEvent(t, pod, "CredentialExpiring", "max_ttl")
 	w.AwaitEvent(t, pod, "CredentialExpired", role)
 	w.vault.DB.AwaitRefusal(t, login)
+	testenv.Check(t, w.vault.DB.Login(w.start(t, pod)))
+}
+
+func (w *world) testLateRefusal(t *testing.T) {
+	pod, role := w.addPod(t, "1h", "2h")
+	w.vault.Write(t, "databases/roles/"+role, harness.Fields{"creation_statements": "SELECT pg_sleep(2); SELECT no_such_function()"})
+	w.refuses(t, pod, "The last try failed: reading databases/creds/"+role+": Vault answered 500")
+}
+
+func (w *world) testMendedSecret(t *testing.T) {
+	namespace := w.Namespace(t)
+	role, path := "app-"+namespace, "secret/data/"+namespace
+	w.vault.Allow(t, role, namespace, "default", path)
+	w.vault.Write(t, path, harness.Fields{"data": harness.Fields{"username": "me"}})
+	pod := newPod(namespace, "db.role", role, "db.path", path)
+	w.Add(t, pod)
+	w.refuses(t, pod, "has no field password")
+	w.vault.Write(t, path, harness.Fields{"data": harness.Fields{"username": "me", "password": "mended"}})
+	if login := w.start(t, pod); login != w.loginOf("me", "mended") {
+		t.Errorf("it got %s", login)
+	}
+}
+
+func (w *world) testRevoked(t *testing.T) {
+	pod, role := w.addPod(t, "1h", "2h")
+	login := w.start(t, pod)
+	testenv.Check(t, w.vault.Sys().RevokePrefix("databases/creds/"+role))
+	w.vault.DB.AwaitRefusal(t, login)
+	w.awaitCached(t, pod, false)
 	testenv.Check(t, w.vault.DB.Login(w.start(t, pod)))
 }
 
