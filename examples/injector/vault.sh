@@ -20,4 +20,4 @@ END
 vault write auth/token/roles/stocktake-injector orphan=true token_period=24h allowed_policies_glob="${POLICIES:-app-*}"
 
 vault write auth/kubernetes/role/stocktake-injector token_policies=stocktake-injector token_ttl=1h \
-  bound_service_account_names=stocktake-injector,stocktake-nri bound_service_account_namespaces="$namespace,$namespace-nri"
+  bound_service_account_names=stocktake-injector,stocktake-nri bound_service_account_namespaces="$namespace,${PLUGIN_NAMESPACE:-$namespace-nri}"

@@ -108,11 +108,10 @@ func (k *Keeper) renew(ctx context.Context, record *tracked, pod *corev1.Pod) (t
 		return record.renewAt, nil
 	}
 	life, err := k.Vault.Renew(ctx, record.Record)
-	count(renewals, err)
 	if errors.Is(err, vault.ErrGone) {
 		k.warn(pod, "CredentialExpired", "The credential from %s has expired or been revoked. A container that restarts gets a new one, except in legacy mode.", record.Path)
 		return k.revoke(ctx, record, "it has expired")
-	} else if err != nil {
+	} else if count(renewals, err); err != nil {
 		k.warn(pod, "CredentialNotRenewed", "The credential from %s was not renewed: %v", record.Path, err)
 		return time.Time{}, err
 	}
