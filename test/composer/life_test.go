@@ -144,6 +144,29 @@ func TestAChartUpgradeIsControlledAndKeepsValues(t *testing.T) {
 	o.expectRevisions("asked", "1 superseded, 2 superseded, 3 deployed")
 }
 
+func TestAFailedInstallHookIsRunAgain(t *testing.T) {
+	t.Parallel()
+	o := offered(t, with("templates/hook.yaml", `apiVersion: v1
+kind: Pod
+metadata: {name: prepare, annotations: {helm.sh/hook: pre-install}}
+spec: {restartPolicy: Never, containers: [{name: c, image: i}]}`), "")
+	one := o.add("one", "")
+	for _, phase := range []corev1.PodPhase{corev1.PodFailed, corev1.PodSucceeded} {
+		testenv.Eventually(t, func() error {
+			var pod corev1.Pod
+			if err := o.Get(t.Context(), client.ObjectKey{Namespace: o.namespace, Name: "prepare"}, &pod); err != nil {
+				return err
+			} else if pod.Status.Phase != corev1.PodPending {
+				return fmt.Errorf("the hook is still the one that has %s", pod.Status.Phase)
+			}
+			pod.Status.Phase = phase
+			return o.Status().Update(t.Context(), &pod)
+		})
+	}
+	o.ready(one)
+	o.expectRevisions("one", "1 failed, 2 deployed")
+}
+
 func TestAComposerThatIsKilledMidInstallRecovers(t *testing.T) {
 	composer := cluster.Services["composer"]
 	steady := offered(t, optional, "")
@@ -151,7 +174,7 @@ func TestAComposerThatIsKilledMidInstallRecovers(t *testing.T) {
 	serve("/"+steady.chart+"-1.0.0.tgz", http.NotFound)
 	o := offered(t, with("templates/hook.yaml", `apiVersion: v1
 kind: Pod
-metadata: {name: prepare, annotations: {helm.sh/hook: "pre-install,pre-upgrade"}}
+metadata: {name: prepare, annotations: {helm.sh/hook: pre-install}}
 spec: {restartPolicy: Never, containers: [{name: c, image: i}]}`), "")
 	one := o.add("one", "")
 	hook := func() (pod corev1.Pod) {
@@ -172,7 +195,7 @@ spec: {restartPolicy: Never, containers: [{name: c, image: i}]}`), "")
 	second.Status.Phase = corev1.PodSucceeded
 	testenv.Check(t, o.Status().Update(t.Context(), &second))
 	o.ready(one)
-	o.expectRevisions("one", "1 superseded, 2 deployed")
+	o.expectRevisions("one", "1 failed, 2 deployed")
 	// Neither a restart nor a repair needs the chart, or makes a revision.
 	steady.AwaitField(t, steady.configMap("steady"), "data.greeting", "hello")
 	steady.expectRevisions("steady", "1 deployed")
@@ -182,10 +205,10 @@ spec: {restartPolicy: Never, containers: [{name: c, image: i}]}`), "")
 		body, _ := io.ReadAll(r.Body)
 		pushed.Store(string(body))
 	})
-	upgrades := composer.Metric(fmt.Sprintf(`stocktake_composer_helm_duration_seconds_count{kind="%s",operation="upgrade",result="success"}`, o.kind))
+	installs := composer.Metric(fmt.Sprintf(`stocktake_composer_helm_duration_seconds_count{kind="%s",operation="install",result="success"}`, o.kind))
 	testenv.Check(t, composer.Stop())
-	if upgrades != 1 || !strings.Contains(fmt.Sprint(pushed.Load()), "stocktake.composer.reconcile.duration") {
-		t.Errorf("it counted %v upgrades, and sent %.300q", upgrades, pushed.Load())
+	if installs != 1 || !strings.Contains(fmt.Sprint(pushed.Load()), "stocktake.composer.reconcile.duration") {
+		t.Errorf("it counted %v installs, and sent %.300q", installs, pushed.Load())
 	}
 	testenv.Check(t, composer.Start())
 }

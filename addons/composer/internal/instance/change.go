@@ -40,13 +40,16 @@ func (p *pass) change(ctx context.Context, in inputs) (err error) {
 		return intent.Baseline(plain, withGlobals(nil, in.Globals), options, capabilities, p.Cluster)
 	})}
 
-	operation, rendered, refusal := "upgrade", false, error(nil)
-	if p.last == nil {
-		operation = "install"
+	operation, rendered, refusal := "install", false, error(nil)
+	installed, err := p.release.Installed(p.last)
+	if err != nil {
+		return err
+	} else if installed {
+		operation = "upgrade"
 	}
 	done := p.Metrics.Operation(ctx, p.object.GetKind(), operation)
 	revision, err := p.release.Apply(ctx, p.last, release.Change{
-		Chart: loaded, Values: withGlobals(in.Spec, in.Globals), Lookup: p.lookup(ctx),
+		Upgrade: installed, Chart: loaded, Values: withGlobals(in.Spec, in.Globals), Lookup: p.lookup(ctx),
 		Admit: func(text *bytes.Buffer) (admitted *bytes.Buffer, _ error) {
 			rendered = true
 			admitted, refusal = p.admit(ctx, text.String(), meant)

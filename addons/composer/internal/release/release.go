@@ -88,7 +88,9 @@ func (r Release) configure() (*action.Configuration, error) {
 
 // Change is what a release is to become.
 type Change struct {
-	Chart *chart.Chart
+	// Upgrade is false for an install, which may follow failed ones.
+	Upgrade bool
+	Chart   *chart.Chart
 	// Values have been checked against the chart's schema.
 	Values map[string]any
 	// Lookup takes the place of the template function.
@@ -100,21 +102,38 @@ type Change struct {
 // Run implements postrenderer.PostRenderer.
 func (c Change) Run(rendered *bytes.Buffer) (*bytes.Buffer, error) { return c.Admit(rendered) }
 
-// Apply installs, or upgrades from last.
+// Installed says whether a revision has ever been deployed. Until then a change has to be an
+// install, since an upgrade would leave out the hooks that the first attempt did not get through.
+func (r Release) Installed(last *Revision) (bool, error) {
+	if last == nil || r.Digest != "" {
+		return last != nil, nil
+	}
+	_, err := r.storage().Deployed(r.Name)
+	if errors.Is(err, driver.ErrNoDeployedReleases) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Apply makes the revision after last, which may be nil.
 func (r Release) Apply(ctx context.Context, last *Revision, change Change) (*Revision, error) {
 	config, err := r.configure()
+	if err == nil && last != nil {
+		err = r.unlock(last)
+	}
 	if err != nil {
 		return nil, err
 	}
 	config.CustomTemplateFuncs = template.FuncMap{"lookup": change.Lookup}
 	var result any
-	if last == nil {
+	if !change.Upgrade {
 		install := action.NewInstall(config)
+		install.Replace, config.Releases.MaxHistory = true, history
 		install.Namespace, install.ReleaseName, install.Labels = r.Namespace, r.Name, map[string]string{v1alpha1.InstanceLabel: r.ID}
 		install.PostRenderer, install.WaitStrategy, install.Timeout = change, kube.HookOnlyStrategy, HookTimeout
 		install.SkipCRDs, install.SkipSchemaValidation, install.DisableOpenAPIValidation, install.ForceConflicts = true, true, true, true
 		result, err = install.RunWithContext(ctx, change.Chart, change.Values)
-	} else if err = r.unlock(last); err == nil {
+	} else {
 		upgrade := action.NewUpgrade(config)
 		upgrade.Namespace, upgrade.ResetValues, upgrade.MaxHistory, upgrade.ServerSideApply = r.Namespace, true, history, "true"
 		upgrade.PostRenderer, upgrade.WaitStrategy, upgrade.Timeout = change, kube.HookOnlyStrategy, HookTimeout
