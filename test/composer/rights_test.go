@@ -159,3 +159,14 @@ func TestAnotherReleaseOfTheSameNameIsLeftAlone(t *testing.T) {
 	o.expectRevisions("one", "1 deployed")
 	o.ready(o.add(strings.Repeat("long", 30), ""))
 }
+
+func TestAValueThatANewSchemaLeavesOutCannotBeSet(t *testing.T) {
+	t.Parallel()
+	o := offered(t, with("values.schema.json", "{}"), "")
+	one := o.add("one", "greeting: hi, store: mine")
+	o.ready(one)
+	o.redefine(o.publish("1.1.0", with("values.yaml", "store: ours", "values.schema.json", `{"properties": {"greeting": {"type": "string"}}}`)))
+	o.AwaitField(t, o.configMap("one"), "data.values", `{"greeting":"hi","store":"ours"}`)
+	o.ready(one)
+	o.expectRevisions("one", "1 superseded, 2 deployed")
+}

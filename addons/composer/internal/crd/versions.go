@@ -3,6 +3,7 @@ package crd
 import (
 	"slices"
 
+	chart "helm.sh/helm/v4/pkg/chart/v2"
 	apiextensions "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/utils/ptr"
 )
@@ -52,6 +53,16 @@ func Values(crd *apiextensions.CustomResourceDefinition, version string, spec ma
 	return at >= 0
 }
 
+// Prune removes from a spec what the chart's own schema does not know. A CRD that keeps any field for the sake
+// of another version cannot say which those are.
+func Prune(c *chart.Chart, spec map[string]any) error {
+	schema, err := specSchema(c.Schema, c.Values)
+	if err == nil {
+		dropForeign(schema, spec)
+	}
+	return err
+}
+
 func dropForeign(schema props, value any) {
 	switch value := value.(type) {
 	case []any:
@@ -61,8 +72,9 @@ func dropForeign(schema props, value any) {
 			}
 		}
 	case map[string]any:
+		closed := schema.Type == "object" && schema.AdditionalProperties == nil && !ptr.Deref(schema.XPreserveUnknownFields, false)
 		for name, field := range value {
-			if property := schema.Properties[name]; property.Description == foreign {
+			if property, listed := schema.Properties[name]; property.Description == foreign || closed && !listed {
 				delete(value, name)
 			} else if schema.AdditionalProperties != nil {
 				dropForeign(*schema.AdditionalProperties.Schema, field)

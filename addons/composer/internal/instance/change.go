@@ -13,6 +13,7 @@ import (
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/stocktake-k8s/stocktake/addons/composer/internal/crd"
 	"github.com/stocktake-k8s/stocktake/addons/composer/internal/intent"
 	"github.com/stocktake-k8s/stocktake/addons/composer/internal/manifest"
 	"github.com/stocktake-k8s/stocktake/addons/composer/internal/release"
@@ -23,11 +24,14 @@ import (
 // change installs or upgrades. The chart is rendered once, and that very result is judged, tried and applied.
 func (p *pass) change(ctx context.Context, in inputs) (err error) {
 	load := func() (*chart.Chart, error) { return p.Charts.Load(ctx, p.definition.Namespace, in.Chart) }
-	if err := checkValues(load, in); err != nil {
-		return err
-	}
 	loaded, err := load()
 	if err != nil {
+		return err
+	}
+	digest := in.digest()
+	if err := crd.Prune(loaded, in.Spec); err != nil {
+		return err
+	} else if err := checkValues(load, in); err != nil {
 		return err
 	}
 	meant := intent.Intent{Namespace: p.key.Namespace, Allowed: in.Permissions.Objects, Kinds: intent.Kinds(loaded), Baseline: sync.OnceValue(func() []manifest.Object {
@@ -65,7 +69,7 @@ func (p *pass) change(ctx context.Context, in inputs) (err error) {
 		p.last, _ = p.release.Last() // for projections; the error that matters is Helm's
 		return finding.ReleaseFailed.Errorf("The %s failed: %s", operation, redact.Text(err.Error(), 1500))
 	}
-	p.last, p.status.Digest, p.status.InputsDigest, p.status.HelmChartVersion = revision, release.Digest(revision), in.digest(), in.Chart.Version
+	p.last, p.status.Digest, p.status.InputsDigest, p.status.HelmChartVersion = revision, release.Digest(revision), digest, in.Chart.Version
 	return nil
 }
 
