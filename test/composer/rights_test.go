@@ -170,3 +170,21 @@ func TestAValueThatANewSchemaLeavesOutCannotBeSet(t *testing.T) {
 	o.ready(one)
 	o.expectRevisions("one", "1 superseded, 2 deployed")
 }
+
+func TestRightsGoWithAnInstanceWhoseFinalizerWasRemoved(t *testing.T) {
+	t.Parallel()
+	o := offered(t, basic, "")
+	one := o.add("one", "")
+	o.ready(one)
+	o.Annotate(t, one, "krateo.io/paused", "true")
+	o.fails(one, "ReconcilePaused", "")
+	o.Remove(t, one)
+	testenv.Must(cluster.Plane.Run("kubectl", "patch", "--namespace", o.namespace, o.kind, "one", "--type=merge", `--patch={"metadata": {"finalizers": null}}`))(t)
+	testenv.Eventually(t, func() error {
+		if left := o.rights("one"); left != "" {
+			return fmt.Errorf("it still has %s", left)
+		}
+		return nil
+	})
+	o.expectRevisions("one", "1 deployed")
+}

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -120,19 +121,28 @@ func (r *Reconciler) begin(ctx context.Context, key Key) (*pass, error) {
 	if p.definition == nil {
 		return nil, nil
 	}
+	p.identity = rights.Identity{Client: r.client, Installation: r.installation, ID: key.id(), Owner: key.String()}
 	var err error
 	if p.object, err = r.Cluster.Resource(p.definition.Status.Instances()).Namespace(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{}); err != nil {
-		r.failures.Delete(key)
+		if r.failures.Delete(key); gone(err, key) { // its finalizer may have been removed by hand
+			return nil, p.identity.Set(ctx, nil)
+		}
 		return nil, client.IgnoreNotFound(err)
 	} else if err := runtime.DefaultUnstructuredConverter.FromUnstructured(p.storedStatus(), &p.status); err != nil {
 		return nil, err
 	}
-	p.identity = rights.Identity{Client: r.client, Installation: r.installation, ID: key.id(), Owner: key.String()}
 	p.release = release.Release{Cluster: r.Cluster, Secrets: r.secrets, Namespace: key.Namespace, Name: key.releaseName(), ID: key.id(), Digest: p.status.Digest}
 	if p.release.As, err = r.Cluster.As(p.identity.User()); err != nil {
 		return nil, err
 	}
 	return p, nil
+}
+
+// gone tells a missing instance from a version that is not served yet, which is also not found.
+func gone(err error, key Key) bool {
+	var status *apierrors.StatusError
+	return apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err) && errors.As(err, &status) &&
+		status.ErrStatus.Details != nil && status.ErrStatus.Details.Name == key.Name
 }
 
 func (p *pass) has(annotation string) bool {
