@@ -70,6 +70,18 @@ func TestAnInstanceIsInstalledUpgradedRepairedAndRemoved(t *testing.T) {
 	o.expectRights("one", "")
 }
 
+func TestDriftIsRepairedWhileAChangeIsRefused(t *testing.T) {
+	t.Parallel()
+	o := offered(t, optional, "")
+	one := o.add("one", "")
+	o.ready(one)
+	o.edit(one, "greeting: hi, extra: Not_A_Name")
+	o.fails(one, "DryRunRefused", "Not_A_Name")
+	o.drift("one")
+	o.AwaitField(t, o.configMap("one"), "data.greeting", "hello")
+	o.expectRevisions("one", "1 deployed")
+}
+
 func TestBothPauses(t *testing.T) {
 	t.Parallel()
 	o := offered(t, basic, `statusDataTemplate: [{forPath: said, expression: "${ .spec.greeting }"}]`)

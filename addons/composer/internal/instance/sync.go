@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -59,6 +60,9 @@ func (p *pass) sync(ctx context.Context) (err error) {
 	digest := in.digest()
 	if !p.deployed() || digest != p.status.InputsDigest {
 		if err := p.withBackoff(digest, func() error { return p.change(ctx, in) }); err != nil {
+			if p.deployed() { // the change was refused, so this is still the revision to hold the cluster to
+				err = errors.Join(err, p.keep(ctx))
+			}
 			return err
 		}
 	}
