@@ -188,3 +188,23 @@ func TestRightsGoWithAnInstanceWhoseFinalizerWasRemoved(t *testing.T) {
 	})
 	o.expectRevisions("one", "1 deployed")
 }
+
+func TestAKindOfTheSameNameInAnotherGroupIsNotTheCharts(t *testing.T) {
+	t.Parallel()
+	o := offered(t, with("templates/more.yaml", `{{- if false }}
+apiVersion: v1
+kind: Event
+{{- end }}
+---
+{{- if .Values.extra }}
+apiVersion: {{ "policy/v1" }}
+kind: PodDisruptionBudget
+metadata: {name: computed}
+---
+{{ .Values.extra }}
+{{- end }}`), "")
+	one := o.add("one", "extra: '{apiVersion: events.k8s.io/v1, kind: Event, metadata: {name: e}}'")
+	o.fails(one, "NotPermitted", "the Event")
+	o.edit(one, "extra: '{apiVersion: v1, kind: ConfigMap, metadata: {name: c}}'")
+	o.ready(one)
+}

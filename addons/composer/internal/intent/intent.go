@@ -16,6 +16,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/stocktake-k8s/stocktake/addons/composer/api/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/addons/composer/internal/manifest"
@@ -27,7 +28,7 @@ type Intent struct {
 	Namespace string
 	Allowed   []v1alpha1.ObjectRule
 	// Kinds are those that the chart's templates spell out.
-	Kinds map[string]bool
+	Kinds map[schema.GroupKind]bool
 	// Baseline returns what the chart renders with none of the instance's values. It is called only when needed.
 	Baseline func() []manifest.Object
 }
@@ -38,7 +39,8 @@ func (i Intent) Check(objects []manifest.Object) error {
 	for _, object := range objects {
 		ref := object.Ref
 		ordinary := ref.Namespace == i.Namespace && ref.GVR().Group != rbacv1.GroupName
-		if Allows(i.Allowed, ref, i.Namespace) || ordinary && i.Kinds[ref.Kind] {
+		written := i.Kinds[schema.GroupKind{Group: ref.GVR().Group, Kind: ref.Kind}] || i.Kinds[schema.GroupKind{Group: anyGroup, Kind: ref.Kind}]
+		if Allows(i.Allowed, ref, i.Namespace) || ordinary && written {
 			continue
 		}
 		if !slices.ContainsFunc(i.Baseline(), func(plain manifest.Object) bool {
@@ -75,14 +77,30 @@ func Allows(rules []v1alpha1.ObjectRule, ref v1alpha1.ObjectRef, namespace strin
 	})
 }
 
-var kindLine = regexp.MustCompile(`(?m)^kind: *["']?(\w+)["']? *(#.*)?\r?$`)
+// anyGroup stands for an apiVersion that a template computes.
+const anyGroup = "*"
+
+var (
+	separator   = regexp.MustCompile(`(?m)^---`)
+	kindLine    = regexp.MustCompile(`(?m)^kind: *["']?(\w+)["']? *(#.*)?\r?$`)
+	versionLine = regexp.MustCompile(`(?m)^apiVersion: *["']?(?:([\w.-]+)/)?\w+["']? *(#.*)?\r?$`)
+)
 
 // Kinds finds those in a chart's templates, including the ones that a value has to turn on.
-func Kinds(c *chart.Chart) map[string]bool {
-	kinds := map[string]bool{}
+func Kinds(c *chart.Chart) map[schema.GroupKind]bool {
+	kinds := map[schema.GroupKind]bool{}
 	for _, template := range c.Templates {
-		for _, line := range kindLine.FindAllSubmatch(template.Data, -1) {
-			kinds[string(line[1])] = true
+		for _, document := range separator.Split(string(template.Data), -1) {
+			versions := versionLine.FindAllStringSubmatch(document, -1)
+			computed := len(versions) == 0 || len(versions) < strings.Count("\n"+document, "\napiVersion:")
+			for _, kind := range kindLine.FindAllStringSubmatch(document, -1) {
+				if computed {
+					kinds[schema.GroupKind{Group: anyGroup, Kind: kind[1]}] = true
+				}
+				for _, version := range versions {
+					kinds[schema.GroupKind{Group: version[1], Kind: kind[1]}] = true
+				}
+			}
 		}
 	}
 	for _, dependency := range c.Dependencies() {
