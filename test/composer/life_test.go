@@ -153,6 +153,7 @@ func TestAChartUpgradeIsControlledAndKeepsValues(t *testing.T) {
 	runs("waiting", "1.1.0", `{"greeting":"still","size":3}`)
 	o.redefine(o.publish("1.0.0", basic))
 	runs("asked", "1.0.0", `{"extra":"old","greeting":"hi"}`)
+	o.AwaitField(t, asked, "status.helmChartVersion", "1.0.0")
 	o.expectRevisions("asked", "1 superseded, 2 superseded, 3 deployed")
 }
 
