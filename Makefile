@@ -20,7 +20,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 linux_bin = $(if $(filter $(HOST),linux-$1),bin,bin/linux-$1)
 TAG ?= $(shell sed -n 's/^appVersion: //p' $(CHART)/Chart.yaml)
 
-.PHONY: help build build-linux images images-list dist generate lint test test-docker e2e chaos bench-latency bench-scale bench-scanner bench-cluster bench-catalog bench-store bench-binder bench-injector bench-composer fuzz demo demo-down
+.PHONY: help build build-linux images images-list dist generate lint test test-docker e2e e2e-long chaos bench-latency bench-scale bench-scanner bench-cluster bench-catalog bench-store bench-binder bench-injector bench-composer fuzz demo demo-full demo-down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9%-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -57,6 +57,9 @@ test-docker: ## Test `make run-*` against a Docker engine of its own; needs root
 
 e2e: ## Run the end-to-end tests on a real node; needs root
 	hack/e2e.sh
+
+e2e-long: ## Test the full demo, and a store that spans two clusters; needs root
+	STOCKTAKE_STORY=1 go test -vet=off -count=1 -timeout=40m ./test/story $(ARGS)
 
 chaos: ## Inject faults into running scans, and check the guarantees: make chaos FAULTS=200 SEED=1
 	hack/rig.sh ./test/chaos -v -timeout 0 -faults $(or $(FAULTS),200) -seed $(or $(SEED),0)
@@ -101,6 +104,9 @@ run-%: ## Run a service from source, as in: make run-watcher ARGS=--log-level=de
 
 demo: ## Start a cluster, install Stocktake and scan sample workloads
 	@deploy/demo/demo.sh up
+
+demo-full: ## The demo, and then a step with each of the four add-ons; needs root on Linux
+	@CLUSTER=sandbox deploy/demo/demo.sh full
 
 demo-down: ## Remove the demo's cluster and everything in it
 	@deploy/demo/demo.sh down

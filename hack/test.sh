@@ -15,7 +15,7 @@ concurrent='/internal/bus$|/services/'
 
 say "unit tests"
 # `make lint` runs vet. Here it would analyse every dependency again.
-go list work | grep -Ev "$concurrent|/test/(integration|store|binder|injector|composer|chaos|e2e|bench)$" | xargs go test -vet=off -count=1
+go list work | grep -Ev "$concurrent|/test/(integration|store|binder|injector|composer|chaos|e2e|story|bench)$" | xargs go test -vet=off -count=1
 go list work | grep -E "$concurrent" | xargs "${race[@]}" go test -vet=off -count=1
 
 say "integration tests"

@@ -1,13 +1,15 @@
 #!/usr/bin/env bash
-# Usage: demo.sh up [HELM_FLAG...] | down
+# Usage: demo.sh up|full [HELM_FLAG...] | down
 #
 # `up` starts a cluster, installs Stocktake from this checkout and scans sample workloads. Running
 # it again upgrades what has changed. The cluster is kind's where Docker runs, and otherwise the
-# sandbox; CLUSTER=kind or CLUSTER=sandbox chooses.
+# sandbox; CLUSTER=kind or CLUSTER=sandbox chooses. `full` goes on with the four add-ons.
 set -euo pipefail
 HERE=$(cd "$(dirname "$0")" && pwd)
 # shellcheck source=hack/lib.sh
 source "$HERE/../../hack/lib.sh"
+# shellcheck source=deploy/demo/full.sh
+source "$HERE/full.sh"
 cd "$ROOT"
 
 export SANDBOX=${SANDBOX:-demo}
@@ -82,8 +84,13 @@ scan() {
     sleep 0.5
   done
   kubectl wait --namespace $NAMESPACE --for=condition=Ready namespacescan/demo --timeout=5m >/dev/null
+  list_sboms $NAMESPACE demo
+}
+
+# list_sboms NAMESPACE SCAN
+list_sboms() {
   echo
-  kubectl get --namespace $NAMESPACE imagescans --field-selector spec.scanName=demo --sort-by '.spec.refs[0]' \
+  kubectl get --namespace "$1" imagescans --field-selector "spec.scanName=$2" --sort-by '.spec.refs[0]' \
     --output 'custom-columns=IMAGE:.spec.refs[0],PACKAGES:.status.sbom.packageCount,SBOM:.status.sbom.location'
 }
 
@@ -99,7 +106,7 @@ give_up() {
   die "$1. The cluster is still up: source ${ENV_FILE#"$ROOT/"} to look at it"
 }
 
-up() {
+start() {
   cluster check
   have make || die "make is not on PATH: install it"
   cluster tools
@@ -114,6 +121,14 @@ up() {
   run_samples
   scan
   search
+}
+
+up() {
+  start "$@"
+  finish
+}
+
+finish() {
   [[ $SANDBOX != demo ]] || printf '\nThe cluster is still up. Reach it with: source .local/env\nRemove it with: make demo-down\n'
 }
 
@@ -123,6 +138,6 @@ down() {
 }
 
 case ${1:-} in
-  up | down) "$@" ;;
-  *) die "usage: demo.sh up [HELM_FLAG...] | down" ;;
+  up | full | down) "$@" ;;
+  *) die "usage: demo.sh up|full [HELM_FLAG...] | down" ;;
 esac

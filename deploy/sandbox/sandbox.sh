@@ -7,6 +7,8 @@
 #   sandbox.sh env        print the variables that reach it, as shell exports
 #   sandbox.sh values     print the chart values that let Jobs reach its registry
 #   sandbox.sh samples    add a Debian image to that registry
+#   sandbox.sh vault      start a Vault on its node, and print its variables
+#   sandbox.sh join NAME  let its pods and those of another reach each other's node
 #   sandbox.sh in CMD...  run CMD inside its namespaces
 #   sandbox.sh net CMD... run CMD on its network, as a server that its pods can reach
 #   sandbox.sh down       stop it and remove its state, volumes included
@@ -22,6 +24,8 @@ source "$HERE/host.sh"
 source "$HERE/cgroup.sh"
 # shellcheck source=deploy/sandbox/samples.sh
 source "$HERE/samples.sh"
+# shellcheck source=deploy/sandbox/extras.sh
+source "$HERE/extras.sh"
 
 export SANDBOX=${SANDBOX:-demo}
 [[ $SANDBOX =~ ^[a-z0-9][a-z0-9-]*$ ]] || die "SANDBOX is '$SANDBOX'; use lower-case letters, digits and dashes"
@@ -121,7 +125,9 @@ case ${1:-} in
   env) print_env ;;
   values) print_values ;;
   samples) push_samples ;;
+  vault) start_vault ;;
+  join) join "${2:?name the other cluster}" ;;
   in) inside "${@:2}" ;;
   net) need_running && exec nsenter --target "$(first_process)" --net "${@:2}" ;;
-  *) sed -n '2,14s/^# \?//p' "$0" >&2 && exit 2 ;;
+  *) sed -n '2,16s/^# \?//p' "$0" >&2 && exit 2 ;;
 esac

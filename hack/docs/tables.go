@@ -36,7 +36,7 @@ func writeTables(out string) error {
 		}
 		text := prose + marker
 		for _, half := range []string{"spec", "status"} {
-			if fields, has := crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties[half]; has {
+			if fields, has := crd.Spec.Versions[len(crd.Spec.Versions)-1].Schema.OpenAPIV3Schema.Properties[half]; has {
 				text += fmt.Sprintf("\n## Fields of `%s`\n\n| Field | Type | Meaning |\n|---|---|---|\n", half) + rows("", fields)
 			}
 		}

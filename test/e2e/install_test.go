@@ -37,7 +37,7 @@ func TestUninstallingLeavesOnlyWhatUsersOwn(t *testing.T) {
 	testenv.Check(t, os.WriteFile(values, helm(t, "get", "values", "stocktake", "--output", "yaml"), 0o600))
 	helm(t, "uninstall", "stocktake")
 	testenv.Eventually(t, func() error {
-		left, err := harness.Run("kubectl", "get", "jobs,pods,secrets", "--all-namespaces", "--selector", "app.kubernetes.io/part-of=stocktake", "--output", "name")
+		left, err := harness.Run("kubectl", "get", "jobs,pods,secrets,namespaces", "--all-namespaces", "--selector", "app.kubernetes.io/part-of=stocktake", "--output", "name")
 		if len(left) > 0 {
 			return fmt.Errorf("these are left: %s", left)
 		}

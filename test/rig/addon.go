@@ -3,6 +3,7 @@ package rig
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"strings"
 
@@ -50,16 +51,23 @@ func (r *Rig) StartHooked(namespace, name string, args []string, flags ...string
 	if err := r.StartAddon(namespace, name, append(flags, "--set", name+".extraArgs={"+strings.Join(args, ",")+"}")...); err != nil {
 		return err
 	}
-	return testenv.Poll(testenv.Patience, func() error {
-		var hooks admissionv1.MutatingWebhookConfiguration
-		if err := errors.Join(r.Services[name].Probe("/readyz"), r.Get(context.Background(), client.ObjectKey{Name: "stocktake-" + name}, &hooks)); err != nil {
-			return err
-		}
-		for i, hook := range hooks.Webhooks {
-			hooks.Webhooks[i].ClientConfig.Service, hooks.Webhooks[i].ClientConfig.URL = nil, new("https://localhost:"+port+*hook.ClientConfig.Service.Path)
-		}
-		return r.Update(context.Background(), &hooks)
-	})
+	if err := testenv.Poll(testenv.Patience, func() error { return r.Services[name].Probe("/readyz") }); err != nil {
+		return err
+	}
+	redirect := func(object, at, path string) error {
+		patch := fmt.Sprintf(`[{"op": "remove", "path": "%s/clientConfig/service"}, {"op": "add", "path": "%[1]s/clientConfig/url", "value": "https://localhost:%s%s"}]`, at, port, path)
+		_, err := r.Plane.Run("kubectl", "patch", object, "--type=json", "--patch", patch)
+		return err
+	}
+	if name == "store" {
+		return errors.Join(redirect("validatingwebhookconfiguration/stocktake-store", "/webhooks/0", "/guard"),
+			redirect("customresourcedefinition/garageclusters.garage.rajsingh.info", "/spec/conversion/webhook", "/convert"))
+	}
+	var hooks admissionv1.MutatingWebhookConfiguration
+	if err := r.Get(context.Background(), client.ObjectKey{Name: "stocktake-" + name}, &hooks); err != nil {
+		return err
+	}
+	return redirect("mutatingwebhookconfiguration/"+hooks.Name, "/webhooks/0", *hooks.Webhooks[0].ClientConfig.Service.Path)
 }
 
 // StartPlugin runs the injector's node plugin as its DaemonSet would, with more args.

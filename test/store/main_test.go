@@ -31,7 +31,7 @@ var cluster *rig.Rig
 
 func TestMain(m *testing.M) {
 	rig.Main(m, &cluster, func() error {
-		return cluster.StartAddon(harness.Installation, "store", "--set", "store.extraArgs={--poll=1s,--retry=200ms,--leader-elect=false}")
+		return cluster.StartHooked(harness.Installation, "store", []string{"--poll=1s", "--retry=200ms"})
 	})
 }
 

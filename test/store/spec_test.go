@@ -2,6 +2,7 @@ package store
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -27,8 +28,12 @@ func TestAClusterThatIsRefusedSaysWhyAndGetsNoNode(t *testing.T) {
 		"storage: {replicas: 2}":            "spec.storage.replicas is 2",
 		"storage: {data: {type: EmptyDir}}": "spec.storage.data.type is EmptyDir",
 		"storage: {metadata: {size: 500m}}": "spec.storage.metadata.size is 500m",
-		"storage: {nodeLocalPools: []}, webApi: {}":                                                        "spec.storage.nodeLocalPools, spec.webApi",
-		"storage: {}, remoteClusters: []":                                                                  "spec.remoteClusters",
+		"storage: {paths: []}, webApi: {}":  "spec.storage.paths, spec.webApi",
+		"storage: {}, remoteClusters: [{name: a, zone: default, connection: {adminApiEndpoint: a}}]":       `zone is "default"`,
+		"storage: {}, remoteClusters: [{name: a, zone: a, connection: {adminApiEndpoint: a}}]":             "is not a URL",
+		"storage: {nodeLocalPools: [" + strings.Replace(pool, "disk: ssd", "", 1) + "]}":                   "selector is empty",
+		"storage: {nodeLocalPools: [" + strings.Replace(pool, "/b", "/a/b", 1) + "]}":                      "one host path within the other",
+		"storage: {nodeLocalPools: [" + strings.Replace(pool, "/b", "b", 1) + "]}":                         "whole paths",
 		"storage: {}, image: 'dxflrs/garage:v1.1.0'":                                                       "Garage 1",
 		"storage: {}, layoutPolicy: Manual":                                                                "Remove spec.storage",
 		"storage: {}, network: {rpcPublicAddr: 'a.test:1'}":                                                "{ordinal}",

@@ -9,26 +9,26 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"path/filepath"
 	"strconv"
-	"sync/atomic"
-	"time"
 
 	"github.com/open-policy-agent/cert-controller/pkg/rotator"
 	"github.com/spf13/pflag"
-	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
-	"github.com/stocktake-k8s/stocktake/addons/internal/owned"
 	"github.com/stocktake-k8s/stocktake/internal/app"
 )
 
 // Options are an add-on's flags.
 type Options struct {
-	// Name is that of the Service and the MutatingWebhookConfiguration, and starts that of the Secret.
-	Name    string
+	// Name is that of the Service and the webhook configuration, and starts that of the Secret.
+	Name string
+	// Validating is set if that configuration is not a mutating one.
+	Validating bool
+	// Converts names a CRD whose conversion webhook it serves too.
+	Converts string
+
 	address string
 	hosts   []string
 }
@@ -51,7 +51,7 @@ func (o Options) Serve(ctx context.Context, a *app.App) (webhook.Server, error) 
 	if err != nil {
 		return nil, err
 	}
-	c := &certificate{client: direct, key: client.ObjectKey{Namespace: a.Namespace, Name: o.Name + "-tls"}}
+	c := &certificate{client: direct, key: client.ObjectKey{Namespace: a.Namespace, Name: o.Name + "-tls"}, crd: o.Converts}
 	if c.dir, err = os.MkdirTemp("", "webhook"); err != nil {
 		return nil, err
 	}
@@ -62,15 +62,21 @@ func (o Options) Serve(ctx context.Context, a *app.App) (webhook.Server, error) 
 	a.Checks["webhook"] = func(*http.Request) error {
 		select {
 		case <-injected:
-			return nil
+			if c.loaded.Load() {
+				return nil
+			}
 		default:
-			return errors.New("the API server does not have the webhook's certificate yet")
 		}
+		return errors.New("the API server does not have the webhook's certificate yet")
+	}
+	kind := rotator.Mutating
+	if o.Validating {
+		kind = rotator.Validating
 	}
 	server := webhook.NewServer(webhook.Options{Host: host, Port: number, TLSOpts: []func(*tls.Config){func(config *tls.Config) { config.GetCertificate = c.get }}})
 	return server, errors.Join(a.Manager.Add(c), a.Manager.Add(server), rotator.AddRotator(uncached{a.Manager, direct}, &rotator.CertRotator{
 		SecretKey: c.key, CertDir: c.dir, CAName: o.Name, CAOrganization: "stocktake", DNSName: o.Name + "." + a.Namespace + ".svc", ExtraDNSNames: o.hosts,
-		Webhooks: []rotator.WebhookInfo{{Name: o.Name, Type: rotator.Mutating}}, IsReady: injected,
+		Webhooks: []rotator.WebhookInfo{{Name: o.Name, Type: kind}}, IsReady: injected,
 	}))
 }
 
@@ -81,48 +87,3 @@ type uncached struct {
 }
 
 func (u uncached) GetClient() client.Client { return u.direct }
-
-// certificate follows the Secret through the API, since kubelet takes a minute to show a change in a volume.
-type certificate struct {
-	client  client.Client
-	key     client.ObjectKey
-	dir     string
-	current atomic.Pointer[tls.Certificate]
-}
-
-func (c *certificate) NeedLeaderElection() bool { return false }
-
-func (c *certificate) Start(ctx context.Context) error {
-	defer os.RemoveAll(c.dir)
-	for {
-		wait := 5 * time.Second
-		if c.load(ctx) != nil || c.current.Load() == nil {
-			wait = 200 * time.Millisecond
-		}
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(wait):
-		}
-	}
-}
-
-// load leaves a missing Secret empty, for the rotator to fill. That then waits for the file.
-func (c *certificate) load(ctx context.Context) error {
-	secret, err := owned.Lasting(ctx, c.client, c.key, nil)
-	if err != nil || len(secret.Data) == 0 {
-		return err
-	}
-	pair, err := tls.X509KeyPair(secret.Data[corev1.TLSCertKey], secret.Data[corev1.TLSPrivateKeyKey])
-	if err == nil && c.current.Swap(&pair) == nil {
-		return os.WriteFile(filepath.Join(c.dir, corev1.TLSCertKey), secret.Data[corev1.TLSCertKey], 0o600)
-	}
-	return nil //nolint:nilerr // the rotator replaces a pair that cannot be read
-}
-
-func (c *certificate) get(*tls.ClientHelloInfo) (*tls.Certificate, error) {
-	if pair := c.current.Load(); pair != nil {
-		return pair, nil
-	}
-	return nil, errors.New("no certificate has been issued yet")
-}

@@ -8,7 +8,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/store/api/meta"
 )
 
-// GarageNode is one node of a GarageCluster whose layoutPolicy is Manual.
+// GarageNode is one node of a GarageCluster whose layoutPolicy is Manual, or of a node-local pool.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:shortName=gn,categories=garage
@@ -73,10 +73,19 @@ type GarageNodeSpec struct {
 	// +kubebuilder:validation:Pattern=`^[0-9a-f]{64}$`
 	// +kubebuilder:validation:MaxLength=64
 	NodeID string `json:"nodeId,omitempty"`
+	// `NodeLocalPool` for a node of a pool. Only the operator writes those.
+	Backing string `json:"backing,omitempty"`
+	// That pool.
+	NodeLocalPoolName string `json:"nodeLocalPoolName,omitempty"`
+	// The Kubernetes node that it is on.
+	KubernetesNodeName string `json:"kubernetesNodeName,omitempty"`
 
 	// Problem says what was stored in the spec that is not above.
 	Problem string `json:"-"`
 }
+
+// BackingPool is the backing of a pool's node.
+const BackingPool = "NodeLocalPool"
 
 // External is a node's RPC address.
 //

@@ -1,4 +1,4 @@
-// Package v1beta1 holds the garage.rajsingh.info/v1beta1 API: buckets, keys, nodes, admin tokens and grants.
+// Package v1beta1 holds the garage.rajsingh.info/v1beta1 API: buckets, keys, nodes, admin tokens, grants, and a view of clusters.
 //
 // +kubebuilder:object:generate=true
 // +groupName=garage.rajsingh.info
@@ -18,7 +18,7 @@ var GroupVersion = schema.GroupVersion{Group: meta.Group, Version: "v1beta1"}
 // AddToScheme registers this API's types.
 func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion, &GarageBucket{}, &GarageBucketList{}, &GarageKey{}, &GarageKeyList{}, &GarageNode{}, &GarageNodeList{},
-		&GarageAdminToken{}, &GarageAdminTokenList{}, &GarageReferenceGrant{}, &GarageReferenceGrantList{})
+		&GarageAdminToken{}, &GarageAdminTokenList{}, &GarageReferenceGrant{}, &GarageReferenceGrantList{}, &GarageCluster{}, &GarageClusterList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

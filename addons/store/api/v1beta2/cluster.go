@@ -15,6 +15,7 @@ const ConnectNodesAnnotation = meta.Group + "/connect-nodes"
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:shortName=gc,categories=garage
+// +kubebuilder:storageversion
 // +kubebuilder:subresource:status
 // +kubebuilder:metadata:annotations={"helm.sh/resource-policy=keep","argocd.argoproj.io/sync-options=Prune=false,Delete=false","kustomize.toolkit.fluxcd.io/prune=disabled"}
 // +kubebuilder:subresource:scale:specpath=.spec.storage.replicas,statuspath=.status.replicas,selectorpath=.status.selector
@@ -77,6 +78,10 @@ type GarageClusterSpec struct {
 	Admin Admin `json:"admin,omitzero"`
 	// A Garage that runs elsewhere, in place of any nodes. Its layout is left alone.
 	ConnectTo *ConnectTo `json:"connectTo,omitempty"`
+	// The other sites of one Garage, which all have the same RPC secret and replication factor.
+	// +listType=map
+	// +listMapKey=name
+	RemoteClusters []RemoteCluster `json:"remoteClusters,omitempty"`
 	// For work by hand.
 	Maintenance Maintenance `json:"maintenance,omitzero"`
 
@@ -120,6 +125,11 @@ type Storage struct {
 	// +kubebuilder:validation:Maximum=256
 	Replicas     *int32 `json:"replicas,omitempty"`
 	meta.Volumes `json:",inline"`
+	// More nodes, on Kubernetes nodes' own disks.
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=32
+	NodeLocalPools []NodeLocalPool `json:"nodeLocalPools,omitempty"`
 	// Each container's requests and limits.
 	Resources corev1.ResourceRequirements `json:"resources,omitzero"`
 }

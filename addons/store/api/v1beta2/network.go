@@ -63,3 +63,27 @@ type ConnectTo struct {
 	// The URL of its S3 API, for the keys' Secrets. The default is the admin API's host, at `s3Api.bindPort`.
 	S3Endpoint string `json:"s3Endpoint,omitempty"`
 }
+
+// RemoteCluster is another site of the same Garage.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
+type RemoteCluster struct {
+	// Names it in messages.
+	// +kubebuilder:validation:MinLength=1
+	Name string `json:"name"`
+	// The zone of its nodes, which no other site has.
+	// +kubebuilder:validation:MinLength=1
+	Zone string `json:"zone"`
+	// How to ask it for its nodes.
+	Connection Connection `json:"connection"`
+}
+
+// Connection leads to another site's admin API.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
+type Connection struct {
+	// The API's URL.
+	AdminAPIEndpoint string `json:"adminApiEndpoint"`
+	// A token that may call GetClusterStatus and GetClusterLayout. The default is this cluster's own.
+	AdminTokenSecretRef *meta.SecretKey `json:"adminTokenSecretRef,omitempty"`
+}

@@ -12,6 +12,8 @@ const (
 	ConditionLayoutApplied           = "LayoutApplied"
 	ConditionStorageRolloutReady     = "StorageRolloutReady"
 	ConditionStorageScaleDownBlocked = "StorageScaleDownBlocked"
+	ConditionNodeLocalPoolsReady     = "NodeLocalPoolsReady"
+	ConditionFederationReady         = "FederationReady"
 )
 
 // GarageClusterStatus is what Kubernetes and Garage report.

@@ -26,8 +26,8 @@ type Status struct {
 
 // Peer is a node that another knows of.
 type Peer struct {
-	ID   string
-	IsUp bool
+	ID, Addr string
+	IsUp     bool
 	// Hostname is empty until it has told of its state, which includes its layout.
 	Hostname string
 }

@@ -40,13 +40,23 @@ func (p *pass) act(ctx context.Context, next *plan.Plan) error {
 			return err
 		}
 	}
-	if set := p.sets[next.Restart]; set != nil {
+	switch set := p.sets[next.Restart]; {
+	case set != nil:
 		set.Spec.Template = p.templates[set.Name]
 		return p.note(p.Update(ctx, set), "Restart", "Restarting %s", set.Name)
-	} else if len(next.Changes) > 0 {
+	case next.Restart != "":
+		return p.note(p.restartInPool(ctx, p.member(next.Restart)), "Restart", "Restarting %s", next.Restart)
+	case len(next.Changes) > 0:
 		return p.note(p.apply(ctx, next.Changes), "ApplyLayout", "Applied layout %d", p.world.Layout.Version+1)
+	case len(next.Proposals) > 0:
+		_, err := p.lead.Stage(ctx, next.Proposals)
+		return p.note(err, "StageLayout", "Staged %d changes for layout %d", len(next.Proposals), p.world.Layout.Version+1)
 	}
 	return nil
+}
+
+func (p *pass) member(name string) member.Member {
+	return p.members[slices.IndexFunc(p.members, func(m member.Member) bool { return m.Name == name })]
 }
 
 // note records an Event for a step that succeeded.
@@ -124,15 +134,23 @@ func (p *pass) awaitBlocks(ctx context.Context) (*settle.Finding, error) {
 
 // retire stops a node that holds nothing that the others need. Its claims stay.
 func (p *pass) retire(ctx context.Context, name string) error {
+	m := p.member(name)
+	if m.Pool() != "" { // its pod goes once no GarageNode names its host
+		err := lifecycle.Keep(ctx, p, m.Node, settle.Finalizer, false)
+		if err == nil {
+			err = client.IgnoreNotFound(p.Delete(ctx, m.Node))
+		}
+		return p.note(err, "Retire", "Stopped %s. Its directories on %s are kept", name, m.Node.Spec.KubernetesNodeName)
+	}
 	err := errors.Join(p.Discard(ctx, p.cluster, &corev1.Service{ObjectMeta: p.named(member.Service(name))}), p.Discard(ctx, p.cluster, &appsv1.StatefulSet{ObjectMeta: p.named(name)}))
-	if claim := (&corev1.PersistentVolumeClaim{}); err == nil && p.lastID(name) != "" {
+	if claim := (&corev1.PersistentVolumeClaim{}); err == nil && p.lastID(m) != "" {
 		if err = p.Get(ctx, client.ObjectKeyFromObject(p.identities[name]), claim); err == nil {
 			delete(claim.Annotations, member.IDAnnotation)
 			err = p.Update(ctx, claim)
 		}
 	}
-	if node := p.members[slices.IndexFunc(p.members, func(m member.Member) bool { return m.Name == name })].Node; err == nil && node != nil {
-		err = lifecycle.Keep(ctx, p, node, settle.Finalizer, false)
+	if err == nil && m.Node != nil {
+		err = lifecycle.Keep(ctx, p, m.Node, settle.Finalizer, false)
 	}
 	return p.note(err, "Retire", "Stopped %s. Its claims are kept", name)
 }

@@ -11,8 +11,10 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/tools/events"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/stocktake-k8s/stocktake/addons/internal/lifecycle"
@@ -32,6 +34,8 @@ type reconciler struct {
 	defaults member.Defaults
 	pace     settle.Pace
 	recorder events.EventRecorder
+	// confined is set when the operator has no cluster-wide right.
+	confined bool
 }
 
 // pass is one reconcile of one cluster.
@@ -47,6 +51,8 @@ type pass struct {
 	lead    admin.Client
 	// templates are what the members' pods should be.
 	templates map[string]corev1.PodTemplateSpec
+	// places are by member, for the pools'.
+	places map[string]place
 	// connected is set once the connect-nodes annotation has been carried out.
 	connected bool
 }
@@ -62,11 +68,16 @@ func Setup(a *app.App, keeper owned.Keeper, defaults member.Defaults, pace settl
 		})
 	}
 	labelled := to(func(object client.Object) string { return object.GetLabels()[member.ClusterLabel] })
-	return app.Controller[reconcile.Request](a, "clusters", 4).For(&v1beta2.GarageCluster{}, lifecycle.Edited).
-		Owns(&appsv1.StatefulSet{}).Owns(&corev1.Service{}).Owns(&corev1.Secret{}).Owns(&policyv1.PodDisruptionBudget{}, lifecycle.Edited).
+	r := reconciler{Keeper: keeper, defaults: defaults, pace: pace, recorder: a.Manager.GetEventRecorder(member.Manager), confined: len(a.Watched) > 0}
+	controller := app.Controller[reconcile.Request](a, "clusters", 4).For(&v1beta2.GarageCluster{}, lifecycle.Edited).
+		Owns(&appsv1.StatefulSet{}).Owns(&appsv1.DaemonSet{}).Owns(&corev1.Service{}).Owns(&corev1.Secret{}).Owns(&corev1.ConfigMap{}).Owns(&policyv1.PodDisruptionBudget{}, lifecycle.Edited).
 		Watches(&corev1.Pod{}, labelled).Watches(&corev1.PersistentVolumeClaim{}, labelled).
-		Watches(&v1beta1.GarageNode{}, to(func(node client.Object) string { return node.(*v1beta1.GarageNode).Spec.ClusterRef.Name }), lifecycle.Edited).
-		Complete(reconciler{Keeper: keeper, defaults: defaults, pace: pace, recorder: a.Manager.GetEventRecorder(member.Manager)})
+		Watches(&v1beta1.GarageNode{}, to(func(node client.Object) string { return node.(*v1beta1.GarageNode).Spec.ClusterRef.Name }), lifecycle.Edited)
+	if !r.confined {
+		pooled := lifecycle.Each(r, &v1beta2.GarageClusterList{}, func(cluster *v1beta2.GarageCluster, _ client.Object) bool { return len(cluster.Spec.Pools()) > 0 })
+		controller.WatchesMetadata(&corev1.Node{}, pooled, builder.WithPredicates(predicate.LabelChangedPredicate{}))
+	}
+	return controller.Complete(r)
 }
 
 func (r reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
@@ -104,21 +115,28 @@ func (p *pass) manage(ctx context.Context, nodes []*v1beta1.GarageNode) (err err
 		return err
 	}
 	p.members = member.List(p.cluster, nodes, p.existing())
+	doubt := p.choose(ctx)
 	p.observe(ctx)
 	p.cluster.Status.Endpoints, _ = reach.Endpoints(p.cluster) // only connectTo's can be wrong
 	if refused := cmp.Or(p.suspended(), member.Check(p.cluster)); refused != nil {
 		return refused
+	} else if doubt != nil {
+		return doubt
 	}
 	blocked := p.spare()
 	if err := p.provision(ctx); err != nil {
 		return err
 	}
-	unconnected := p.connect(ctx)
+	apart, unconnected := p.federate(ctx), p.connect(ctx)
+	unseen, err := p.enrol(ctx)
+	if err != nil {
+		return err
+	}
 	next := p.world.Decide()
 	err = p.act(ctx, &next)
 	settle.Hold(p.cluster, v1beta2.ConditionStorageRolloutReady, "UpToDate", next.Rollout)
 	settle.Hold(p.cluster, v1beta2.ConditionLayoutApplied, "Applied", next.Layout)
-	if finding := cmp.Or(blocked, next.Rollout, next.Layout); err == nil && finding != nil {
+	if finding := cmp.Or(blocked, next.Rollout, apart, next.Layout, unseen); err == nil && finding != nil {
 		return finding
 	}
 	return cmp.Or(err, unconnected)

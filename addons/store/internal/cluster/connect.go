@@ -21,6 +21,8 @@ func (p *pass) connect(ctx context.Context) error {
 		peer, address := p.world.Nodes[i], m.External()
 		if service := p.services[member.Service(m.Name)]; service != nil && peer.View != nil {
 			address = peer.ID + "@" + member.Address(service.Spec.ClusterIP, p.cluster.Spec.Network.RPCBindPort)
+		} else if m.Pool() != "" && peer.View != nil {
+			address = peer.ID + "@" + member.Address(p.pods[m.Name].Status.PodIP, p.cluster.Spec.Network.RPCBindPort)
 		}
 		for _, node := range p.world.Nodes {
 			if address != "" && node.View != nil && !node.View.Sees(peer.ID) {

@@ -26,8 +26,12 @@ const patience = 5 * time.Second
 func (p *pass) observe(ctx context.Context) {
 	spec := p.cluster.Spec
 	p.world = plan.World{
-		Nodes: make([]plan.Node, len(p.members)), Factor: int(spec.Replication.Factor), Joins: len(spec.Network.BootstrapPeers) > 0,
+		Nodes: make([]plan.Node, len(p.members)), Factor: int(spec.Replication.Factor), Joins: len(spec.Network.BootstrapPeers)+len(spec.RemoteClusters) > 0,
+		Federation: plan.Federation{Zone: member.Zone(p.cluster), Tag: member.RunTag},
 		WasRolling: conditions.IsStatusConditionFalse(p.cluster.Status.Conditions, v1beta2.ConditionStorageRolloutReady),
+	}
+	for _, remote := range spec.RemoteClusters {
+		p.world.Federation.Remote = append(p.world.Federation.Remote, remote.Zone)
 	}
 	clients := make([]admin.Client, len(p.members))
 	var all sync.WaitGroup
@@ -70,7 +74,7 @@ func knowsMore(a, b *plan.Node) bool {
 }
 
 func (p *pass) observeNode(ctx context.Context, m member.Member) (node plan.Node, garage admin.Client) {
-	node = plan.Node{Name: m.Name, ID: p.lastID(m.Name), Gateway: m.Tier == member.Gateway, Leaving: m.Leaving, External: m.External() != ""}
+	node = plan.Node{Name: m.Name, ID: p.lastID(m), Gateway: m.Tier == member.Gateway, Leaving: m.Leaving, External: m.External() != ""}
 	if m.Spec != nil {
 		node.Role = &m.Spec.Role
 	}
@@ -82,7 +86,11 @@ func (p *pass) observeNode(ctx context.Context, m member.Member) (node plan.Node
 	if node.Trouble = trouble(pod); pod == nil {
 		return node, garage
 	}
-	node.Restarting = pod.Annotations[member.RevisionAnnotation] != p.sets[m.Name].Spec.Template.Annotations[member.RevisionAnnotation]
+	if pool := p.daemons[m.Pool()]; pool != nil {
+		node.Restarting = !slices.Contains(member.Hosts(pool.Spec.Template.Spec), m.Node.Spec.KubernetesNodeName)
+	} else {
+		node.Restarting = revision(pod.ObjectMeta) != revision(p.sets[m.Name].Spec.Template.ObjectMeta)
+	}
 	node.Ready = pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 	})
@@ -135,7 +143,7 @@ func (p *pass) readCluster(ctx context.Context) error {
 // trouble says why a pod cannot be asked, or nothing.
 func trouble(pod *corev1.Pod) string {
 	if pod == nil {
-		return "it has no pod, for which its StatefulSet's Events may give a cause"
+		return "it has no pod, for which its StatefulSet's or DaemonSet's Events may give a cause"
 	} else if pod.DeletionTimestamp != nil {
 		return "its pod is stopping"
 	}

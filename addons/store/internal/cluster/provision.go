@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -14,7 +15,6 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/member"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/plan"
-	"github.com/stocktake-k8s/stocktake/addons/store/internal/reach"
 )
 
 // provision makes what is missing. It changes nothing that would restart a node.
@@ -30,14 +30,17 @@ func (p *pass) provision(ctx context.Context) error {
 	for i, m := range p.members {
 		// A leaving node that is down is started again, or mended, only to hand over its data.
 		node := &p.world.Nodes[i]
-		if m.Spec != nil && !node.External && (!node.Leaving || node.View == nil && p.world.RoleOf(*node) != nil) {
+		if m.Spec != nil && !node.External && m.Pool() == "" && (!node.Leaving || node.View == nil && p.world.RoleOf(*node) != nil) {
 			if err := p.provisionNode(ctx, m, node, secrets); err != nil {
 				return err
 			}
 		}
-		if err := p.noteID(ctx, *node); err != nil {
+		if err := p.noteID(ctx, m, *node); err != nil {
 			return err
 		}
+	}
+	if err := p.provisionPools(ctx, secrets); err != nil {
+		return err
 	}
 	return p.pruneConfigs(ctx)
 }
@@ -45,18 +48,20 @@ func (p *pass) provision(ctx context.Context) error {
 func (p *pass) expose(ctx context.Context) error {
 	name, spec := p.cluster.Name, p.cluster.Spec
 	s3, storage := port(member.S3Port, spec.S3API.BindPort), member.Selector(name, member.Storage)
-	if _, err := p.service(ctx, name, member.Selector(name, ""), s3, port(member.AdminPort, spec.Admin.BindPort)); err != nil {
+	api, every := port(member.AdminPort, spec.Admin.BindPort), member.Selector(name, "")
+	optional := func(wanted bool, name string, selector labels.Set, port corev1.ServicePort) error {
+		if !wanted {
+			return p.Discard(ctx, p.cluster, &corev1.Service{ObjectMeta: p.named(name)})
+		}
+		_, err := p.service(ctx, name, selector, port)
 		return err
 	}
-	var err error
-	if gateway := name + "-" + member.Gateway; spec.Gateway != nil {
-		_, err = p.service(ctx, gateway, member.Selector(name, member.Gateway), s3)
-	} else {
-		err = p.Discard(ctx, p.cluster, &corev1.Service{ObjectMeta: p.named(gateway)})
-	}
-	if err != nil {
+	service, err := p.service(ctx, name, every, s3, api)
+	if err = errors.Join(err, optional(spec.Gateway != nil, name+"-"+member.Gateway, member.Selector(name, member.Gateway), s3),
+		optional(len(spec.RemoteClusters) > 0, name+"-"+member.AdminPort, every, api)); err != nil {
 		return err
 	}
+	p.services[name] = service
 	budget := &policyv1.PodDisruptionBudget{ObjectMeta: p.named(name + "-" + member.Storage)}
 	return p.Ensure(ctx, p.cluster, budget, func() {
 		budget.Labels, budget.Spec.Selector, budget.Spec.MaxUnavailable = labels.Merge(budget.Labels, storage), metav1.SetAsLabelSelector(storage), new(intstr.FromInt32(1))
@@ -72,7 +77,7 @@ func (p *pass) service(ctx context.Context, name string, selector labels.Set, po
 	service := &corev1.Service{ObjectMeta: p.named(name)}
 	return service, p.Ensure(ctx, p.cluster, service, func() {
 		service.Labels, service.Spec.Selector = labels.Merge(service.Labels, selector), selector
-		service.Spec.PublishNotReadyAddresses = ports[0].Name == member.RPCPort // no node is ready before they have met
+		service.Spec.PublishNotReadyAddresses = ports[0].Name != member.S3Port // no node is ready before they have met
 		if !slices.EqualFunc(service.Spec.Ports, ports, func(has, want corev1.ServicePort) bool { has.NodePort = 0; return has == want }) {
 			service.Spec.Ports = ports
 		}
@@ -92,10 +97,7 @@ func (p *pass) provisionNode(ctx context.Context, m member.Member, node *plan.No
 	if err != nil {
 		return err
 	}
-	secret := reach.Secret(p.cluster.Namespace, config.Name)
-	if err := p.Ensure(ctx, p.cluster, secret, func() {
-		secret.Labels, secret.Data, secret.Immutable = labels.Merge(secret.Labels, own), config.Data, new(true)
-	}); err != nil {
+	if err := p.keepConfig(ctx, config, own); err != nil {
 		return err
 	}
 	template, err := m.Template(p.cluster, p.defaults, config.Name)
@@ -113,15 +115,18 @@ func (p *pass) provisionNode(ctx context.Context, m member.Member, node *plan.No
 	})
 	if err == nil {
 		p.sets[m.Name] = set
-		node.Outdated = set.Spec.Template.Annotations[member.RevisionAnnotation] != template.Annotations[member.RevisionAnnotation]
+		node.Outdated = revision(set.Spec.Template.ObjectMeta) != revision(template.ObjectMeta)
 	}
 	return err
 }
 
 // noteID records a node's ID before it can get a role. A node that has none on record is known to hold nothing.
-func (p *pass) noteID(ctx context.Context, node plan.Node) error {
-	if node.View == nil || node.ID == p.lastID(node.Name) {
+func (p *pass) noteID(ctx context.Context, m member.Member, node plan.Node) error {
+	if node.View == nil || node.ID == p.lastID(m) {
 		return nil
+	} else if m.Pool() != "" {
+		metav1.SetMetaDataAnnotation(&m.Node.ObjectMeta, member.IDAnnotation, node.ID)
+		return p.Update(ctx, m.Node)
 	}
 	claim := &corev1.PersistentVolumeClaim{ObjectMeta: p.named(member.Claim(node.Name, member.Metadata))}
 	if err := p.Get(ctx, client.ObjectKeyFromObject(claim), claim); err != nil {
@@ -133,11 +138,18 @@ func (p *pass) noteID(ctx context.Context, node plan.Node) error {
 
 // pruneConfigs removes those that no pod runs with, or is going to.
 func (p *pass) pruneConfigs(ctx context.Context) error {
+	used := map[string]bool{}
+	for _, pod := range p.specs() {
+		used[member.ConfigOf(pod)] = true
+	}
+	for _, template := range p.templates {
+		used[member.ConfigOf(template.Spec)] = true
+	}
 	for name, config := range p.configs {
-		node := config.Labels[member.NodeLabel]
-		set, pod := p.sets[node], p.pods[node]
-		if node == "" || name == member.ConfigOf(p.templates[node].Spec) || set != nil && name == member.ConfigOf(set.Spec.Template.Spec) || pod != nil && name == member.ConfigOf(pod.Spec) {
+		if used[name] || config.Labels[member.TierLabel] == "" {
 			continue
+		} else if err := p.Discard(ctx, p.cluster, &corev1.ConfigMap{ObjectMeta: p.named(name)}); err != nil {
+			return err
 		} else if err := p.Discard(ctx, p.cluster, config); err != nil {
 			return err
 		}

@@ -46,8 +46,8 @@ func (p *pass) secret(ctx context.Context, given *meta.SecretKey, key string) (s
 
 // inUse returns the value that some node is configured with, or nothing.
 func (p *pass) inUse(key string) string {
-	for _, set := range p.sets {
-		if config := p.configs[member.ConfigOf(set.Spec.Template.Spec)]; config != nil {
+	for _, pod := range p.specs() {
+		if config := p.configs[member.ConfigOf(pod)]; config != nil {
 			return string(config.Data[key])
 		}
 	}

@@ -43,6 +43,7 @@ func (p *pass) conclude(finding *settle.Finding) *settle.Finding {
 	unwell := p.judgeHealth(finding)
 	if p.sets != nil {
 		unwell = cmp.Or(p.describeNodes(), unwell)
+		p.judgePools(finding)
 	}
 	if finding != nil && finding.Phase == meta.PhasePending && status.Health != nil && status.LayoutVersion > 0 {
 		finding = &settle.Finding{Phase: meta.PhaseUpdating, Reason: finding.Reason, Message: finding.Message}

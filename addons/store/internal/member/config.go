@@ -34,8 +34,8 @@ type garageConfig struct {
 	ReplicationFactor int32    `toml:"replication_factor"`
 	ConsistencyMode   string   `toml:"consistency_mode"`
 	RPCBindAddr       string   `toml:"rpc_bind_addr"`
-	RPCPublicAddr     string   `toml:"rpc_public_addr"`
-	RPCSecret         string   `toml:"rpc_secret"`
+	RPCPublicAddr     string   `toml:"rpc_public_addr,omitempty"`
+	RPCSecret         string   `toml:"rpc_secret,omitempty"`
 	BootstrapPeers    []string `toml:"bootstrap_peers,omitempty"`
 	S3API             struct {
 		BindAddr string `toml:"api_bind_addr"`
@@ -43,13 +43,30 @@ type garageConfig struct {
 	} `toml:"s3_api"`
 	Admin struct {
 		BindAddr string `toml:"api_bind_addr"`
-		Token    string `toml:"admin_token"`
+		Token    string `toml:"admin_token,omitempty"`
 	} `toml:"admin"`
 }
 
 // Config returns the node's. Peers remember the address of its Service, which outlives its pods, so
 // they find each other again without the operator.
 func (m Member) Config(cluster *v1beta2.GarageCluster, secrets Secrets, serviceIP string) (Config, error) {
+	config := settings(cluster, serviceIP)
+	config.RPCPublicAddr, config.RPCSecret, config.Admin.Token = cmp.Or(m.Spec.PublicAddr, Address(serviceIP, cluster.Spec.Network.RPCBindPort)), secrets.RPC, secrets.AdminToken
+	if m.Tier == Gateway { // it stores no block, but does not start without the marker that it leaves there
+		config.DataDir = metadataDir + "/data"
+	}
+	text, err := toml.Marshal(config)
+	data := secrets.data()
+	data[configFile] = text
+	return Config{Name: m.Name + "-config-" + names.Hash(string(text))[:10], Data: data}, err
+}
+
+func (s Secrets) data() map[string][]byte {
+	return map[string][]byte{reach.RPCSecret: []byte(s.RPC), reach.AdminToken: []byte(s.AdminToken)}
+}
+
+// settings are what all of a cluster's nodes have. The IP of any Service says which family they listen on.
+func settings(cluster *v1beta2.GarageCluster, serviceIP string) garageConfig {
 	spec, everywhere := cluster.Spec, "0.0.0.0"
 	if strings.Contains(serviceIP, ":") {
 		everywhere = "::"
@@ -59,19 +76,11 @@ func (m Member) Config(cluster *v1beta2.GarageCluster, secrets Secrets, serviceI
 		// LMDB, the default, can be corrupted by a power cut, and without fsync an acknowledged object can be lost.
 		DBEngine: "sqlite", MetadataFsync: true, DataFsync: true,
 		ReplicationFactor: spec.Replication.Factor, ConsistencyMode: spec.Replication.ConsistencyMode,
-		RPCBindAddr: Address(everywhere, spec.Network.RPCBindPort), RPCPublicAddr: cmp.Or(m.Spec.PublicAddr, Address(serviceIP, spec.Network.RPCBindPort)),
-		RPCSecret: secrets.RPC, BootstrapPeers: spec.Network.BootstrapPeers,
-	}
-	if m.Tier == Gateway { // it stores no block, but does not start without the marker that it leaves there
-		config.DataDir = metadataDir + "/data"
+		RPCBindAddr: Address(everywhere, spec.Network.RPCBindPort), BootstrapPeers: spec.Network.BootstrapPeers,
 	}
 	config.S3API.BindAddr, config.S3API.Region = Address(everywhere, spec.S3API.BindPort), spec.S3API.Region
-	config.Admin.BindAddr, config.Admin.Token = Address(everywhere, spec.Admin.BindPort), secrets.AdminToken
-	text, err := toml.Marshal(config)
-	return Config{
-		Name: m.Name + "-config-" + names.Hash(string(text))[:10],
-		Data: map[string][]byte{configFile: text, reach.RPCSecret: []byte(secrets.RPC), reach.AdminToken: []byte(secrets.AdminToken)},
-	}, err
+	config.Admin.BindAddr = Address(everywhere, spec.Admin.BindPort)
+	return config
 }
 
 // Address joins a host and a port.

@@ -1,6 +1,6 @@
 // Package member says which nodes a cluster has, and what each is made of in Kubernetes.
 //
-// Each node has a StatefulSet of its own. Any one can then be restarted first, and by its
+// Each node, outside a pool, has a StatefulSet of its own. Any one can then be restarted first, and by its
 // StatefulSet, so that the operator never deletes a pod.
 package member
 
@@ -102,7 +102,7 @@ func replicas(cluster *v1beta2.GarageCluster, tier string) int {
 
 func ofTier(cluster *v1beta2.GarageCluster, tier string, ordinal int) Member {
 	m := Member{Name: fmt.Sprintf("%s-%s-%d", cluster.Name, tier, ordinal), Tier: tier, Leaving: ordinal >= replicas(cluster, tier)}
-	spec, role := cluster.Spec, admin.Role{Zone: cmp.Or(cluster.Spec.Zone, "default"), Tags: []string{m.Name, RunTag}}
+	spec, role := cluster.Spec, admin.Role{Zone: Zone(cluster), Tags: []string{m.Name, RunTag}}
 	if tier == Gateway && spec.Gateway != nil {
 		m.Spec = &Spec{Role: role, Volumes: sized(meta.Volumes{Metadata: spec.Gateway.Metadata}, defaultData), Resources: spec.Gateway.Resources}
 	} else if tier == Storage && spec.Storage != nil {

@@ -25,7 +25,7 @@ const (
 	NodeLabel    = meta.Group + "/node"
 	// RevisionAnnotation is a hash of the rest of the pod's template.
 	RevisionAnnotation = meta.Group + "/revision"
-	// IDAnnotation is on the metadata claim, from before the node gets a role until it has been drained.
+	// IDAnnotation is on the metadata claim, or on a pool's GarageNode, from before the node gets a role until it has been drained.
 	IDAnnotation = meta.Group + "/node-id"
 	// FactorAnnotation is the replication factor that a claim's contents were written under.
 	FactorAnnotation = meta.Group + "/replication-factor"
@@ -77,6 +77,8 @@ func ConfigOf(pod corev1.PodSpec) string {
 	for _, volume := range pod.Volumes {
 		if volume.Name == configVolume && volume.Secret != nil {
 			return volume.Secret.SecretName
+		} else if volume.Name == configVolume && volume.ConfigMap != nil { // a pool's has the same name
+			return volume.ConfigMap.Name
 		}
 	}
 	return ""
@@ -86,42 +88,51 @@ func ConfigOf(pod corev1.PodSpec) string {
 // returns restarts every node of every cluster.
 func (m Member) Template(cluster *v1beta2.GarageCluster, defaults Defaults, config string) (corev1.PodTemplateSpec, error) {
 	apart := corev1.PodAffinityTerm{TopologyKey: corev1.LabelHostname, LabelSelector: metav1.SetAsLabelSelector(Selector(cluster.Name, m.Tier))}
-	template := corev1.PodTemplateSpec{
-		ObjectMeta: metav1.ObjectMeta{Labels: labels.Merge(m.Labels(cluster.Name), labels.Set{"app.kubernetes.io/name": "garage", "app.kubernetes.io/instance": cluster.Name})},
+	template := barePod(cluster, defaults, m.Labels(cluster.Name), m.Spec.Resources)
+	pod, security := &template.Spec, template.Spec.SecurityContext
+	pod.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
+		PreferredDuringSchedulingIgnoredDuringExecution: []corev1.WeightedPodAffinityTerm{{Weight: 100, PodAffinityTerm: apart}},
+	}}
+	security.RunAsNonRoot, security.RunAsUser, security.FSGroup, security.FSGroupChangePolicy = new(true), defaults.RunAsUser, defaults.FSGroup, new(corev1.FSGroupChangeOnRootMismatch)
+	pod.Volumes = []corev1.Volume{
+		{Name: configVolume, VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: config, Items: []corev1.KeyToPath{{Key: configFile, Path: configFile}}}}},
+	}
+	claim := func(volume string) corev1.VolumeSource {
+		return corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: Claim(m.Name, volume)}}
+	}
+	if mount(pod, Metadata, metadataDir, claim(Metadata)); m.Tier == Storage {
+		mount(pod, Data, dataDir, claim(Data))
+	}
+	return revised(template)
+}
+
+// barePod has no volumes yet.
+func barePod(cluster *v1beta2.GarageCluster, defaults Defaults, own labels.Set, resources corev1.ResourceRequirements) corev1.PodTemplateSpec {
+	return corev1.PodTemplateSpec{
+		ObjectMeta: metav1.ObjectMeta{Labels: labels.Merge(own, labels.Set{"app.kubernetes.io/name": "garage", "app.kubernetes.io/instance": cluster.Name})},
 		Spec: corev1.PodSpec{
 			AutomountServiceAccountToken: new(false), EnableServiceLinks: new(false), ImagePullSecrets: defaults.ImagePullSecrets,
-			NodeSelector: map[string]string{corev1.LabelOSStable: "linux"},
-			Affinity: &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
-				PreferredDuringSchedulingIgnoredDuringExecution: []corev1.WeightedPodAffinityTerm{{Weight: 100, PodAffinityTerm: apart}},
-			}},
-			SecurityContext: &corev1.PodSecurityContext{
-				RunAsNonRoot: new(true), RunAsUser: defaults.RunAsUser, FSGroup: defaults.FSGroup, FSGroupChangePolicy: new(corev1.FSGroupChangeOnRootMismatch),
-				SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
-			},
-			Containers: []corev1.Container{m.container(cluster.Spec, defaults)},
-			Volumes: []corev1.Volume{
-				{Name: configVolume, VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: config, Items: []corev1.KeyToPath{{Key: configFile, Path: configFile}}}}},
-			},
+			NodeSelector:    map[string]string{corev1.LabelOSStable: "linux"},
+			SecurityContext: &corev1.PodSecurityContext{SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault}},
+			Containers:      []corev1.Container{container(cluster.Spec, defaults, resources)},
 		},
 	}
-	m.mount(&template.Spec, Metadata, metadataDir)
-	if m.Tier == Storage {
-		m.mount(&template.Spec, Data, dataDir)
-	}
+}
+
+func revised(template corev1.PodTemplateSpec) (corev1.PodTemplateSpec, error) {
 	text, err := json.Marshal(template)
 	template.Annotations = map[string]string{RevisionAnnotation: names.Hash(string(text))}
 	return template, err
 }
 
-func (m Member) mount(pod *corev1.PodSpec, volume, dir string) {
-	source := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: Claim(m.Name, volume)}}
+func mount(pod *corev1.PodSpec, volume, dir string, source corev1.VolumeSource) {
 	pod.Volumes = append(pod.Volumes, corev1.Volume{Name: volume, VolumeSource: source})
 	pod.Containers[0].VolumeMounts = append(pod.Containers[0].VolumeMounts, corev1.VolumeMount{Name: volume, MountPath: dir})
 }
 
-func (m Member) container(spec v1beta2.GarageClusterSpec, defaults Defaults) corev1.Container {
+func container(spec v1beta2.GarageClusterSpec, defaults Defaults, resources corev1.ResourceRequirements) corev1.Container {
 	return corev1.Container{
-		Name: "garage", Image: cmp.Or(spec.Image, defaults.Image), Command: []string{"/garage", "server"}, Resources: m.Spec.Resources,
+		Name: "garage", Image: cmp.Or(spec.Image, defaults.Image), Command: []string{"/garage", "server"}, Resources: resources,
 		Env: []corev1.EnvVar{{Name: "GARAGE_CONFIG_FILE", Value: configDir + "/" + configFile}, {Name: "NO_COLOR", Value: "1"}},
 		Ports: []corev1.ContainerPort{
 			{Name: S3Port, ContainerPort: spec.S3API.BindPort}, {Name: RPCPort, ContainerPort: spec.Network.RPCBindPort}, {Name: AdminPort, ContainerPort: spec.Admin.BindPort},

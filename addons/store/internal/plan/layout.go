@@ -31,11 +31,16 @@ func (w World) storageAfter() (count int) {
 			count++
 		}
 	}
-	if w.Layout != nil {
-		for _, role := range w.Layout.Roles {
-			if role.Capacity > 0 && w.node(role.ID) == nil {
-				count++
-			}
+	if w.Layout == nil {
+		return count
+	}
+	others := map[string]bool{}
+	for _, role := range slices.Concat(w.Layout.Roles, w.imported()) {
+		others[role.ID] = role.Capacity > 0 && w.node(role.ID) == nil
+	}
+	for _, stores := range others {
+		if stores {
+			count++
 		}
 	}
 	return count
@@ -68,7 +73,7 @@ func (w World) Placed(node Node) bool {
 	if node.Leaving {
 		return has == nil
 	}
-	return has != nil && want != nil && has.Zone == want.Zone && has.Capacity == want.Capacity && slices.Equal(has.Tags, want.Tags)
+	return has != nil && want != nil && sameRole(*has, *want)
 }
 
 func (w World) unplaced(node Node) bool { return !node.Leaving && node.Role != nil && node.ID == "" }
@@ -103,6 +108,11 @@ func (w World) allUp() *settle.Finding {
 	}
 	for _, role := range w.Layout.Roles {
 		ids = append(ids, role.ID)
+	}
+	for _, role := range w.imported() {
+		if !role.Remove && !w.seen(role.ID) {
+			return settle.Wait(ReasonWaiting, "Waiting for the node %.16s %v, which the zone %s has staged.", role.ID, role.Tags, role.Zone)
+		}
 	}
 	for _, id := range ids {
 		if wait := w.connected(id); wait != nil {
@@ -151,7 +161,7 @@ func (w World) agreed() *settle.Finding {
 	if i := slices.IndexFunc(others, func(peer admin.Peer) bool { return peer.Hostname == "" }); i >= 0 {
 		return settle.Wait(ReasonWaiting, "Waiting to hear whether the node %.16s has a layout.", others[i].ID)
 	} else if w.Joins && len(others) == 0 {
-		return settle.Wait(ReasonWaiting, "Waiting for one of spec.network.bootstrapPeers to answer.")
+		return settle.Wait(ReasonWaiting, "Waiting for a node of spec.network.bootstrapPeers or spec.remoteClusters to answer.")
 	}
 	return nil
 }

@@ -44,7 +44,8 @@ type World struct {
 	Layout   *admin.Layout
 	Draining bool
 	// Joins is set if the cluster is to be part of another Garage, whose layout it must not compete with.
-	Joins bool
+	Joins      bool
+	Federation Federation
 	// Moved is set if the storage roles have changed since every node was seen to hold its blocks.
 	Moved bool
 	// WasRolling is set if the last status told of a rollout.
@@ -55,8 +56,8 @@ type World struct {
 type Plan struct {
 	// Restart names the one node that may get its new template.
 	Restart string
-	// Changes are to be staged and applied.
-	Changes []admin.Role
+	// Changes are to be staged and applied. Proposals are only to be staged, for another site to apply.
+	Changes, Proposals []admin.Role
 	// Retire names nodes that can be stopped now. Drained ones can once the others hold every block.
 	Retire, Drained []string
 	// Check is set if it is time to see that they do.
@@ -73,7 +74,7 @@ func (w World) Decide() (p Plan) {
 		}
 	}
 	p.Restart, p.Rollout = w.rollout()
-	changes := w.changes()
+	changes := append(w.changes(), w.imported()...)
 	storage, gateways := w.drained()
 	switch {
 	case w.Layout != nil && w.Layout.Version > 0 && !w.Draining && !w.Moved && len(changes)+len(storage)+len(gateways) == 0 && !slices.ContainsFunc(w.Nodes, w.unplaced):
@@ -82,7 +83,12 @@ func (w World) Decide() (p Plan) {
 		p.Layout = settle.Wait(ReasonWaiting, "The layout does not change during a rollout.")
 		return p
 	}
-	if p.Layout = cmp.Or(w.allUp(), w.settled(), w.agreed(), w.enough()); p.Layout != nil {
+	if p.Layout = cmp.Or(w.allUp(), w.settled(), w.agreed()); p.Layout != nil {
+		return p
+	} else if w.follows() && (len(changes) > 0 || w.Layout.Version == 0) {
+		p.Proposals, p.Layout = w.handOver(changes)
+		return p
+	} else if p.Layout = w.enough(); p.Layout != nil {
 		return p
 	}
 	if len(changes) == 0 {

@@ -59,18 +59,21 @@ catalog:
 {{- end }}
 {{- if .Values.store.enabled }}
 store:
+  local:
+    - {{ include "stocktake.certificateRule" . }}
   cluster:
-    - {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
+    - {apiGroups: [""], resources: [namespaces, nodes], verbs: [list, watch]}
   watched:
     {{- range list "clusters" "nodes" "buckets" "keys" "admintokens" "referencegrants" }}
     - {apiGroups: [garage.rajsingh.info], resources: [garage{{ . }}], verbs: [list, watch{{ if ne . "referencegrants" }}, patch{{ end }}]}
     - {apiGroups: [garage.rajsingh.info], resources: [garage{{ . }}/status], verbs: [update]}
     {{- end }}
-    # It can delete neither a pod nor a claim.
-    - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+    - {apiGroups: [garage.rajsingh.info], resources: [garagenodes], verbs: [get, create, update, delete]}
+    # It can delete neither a pod nor a claim. The patch opens a pool's scheduling gate.
+    - {apiGroups: [""], resources: [pods], verbs: [list, watch, patch]}
     - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, list, watch, create, update]}
-    - {apiGroups: [""], resources: [secrets, services], verbs: [get, list, watch, create, update, delete]}
-    - {apiGroups: [apps], resources: [statefulsets], verbs: [get, list, watch, create, update, delete]}
+    - {apiGroups: [""], resources: [secrets, configmaps, services], verbs: [get, list, watch, create, update, delete]}
+    - {apiGroups: [apps], resources: [statefulsets, daemonsets], verbs: [get, list, watch, create, update, delete]}
     - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list, watch, create, update]}
     - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
 {{- end }}

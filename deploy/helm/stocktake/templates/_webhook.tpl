@@ -1,6 +1,6 @@
 {{/* The add-ons that serve webhooks, as a YAML list. */}}
 {{- define "stocktake.hooked" -}}
-[binder, injector]
+[store, binder, injector]
 {{- end }}
 
 {{/* An add-on's webhook Service, and its right to hand the API server its certificate. Takes (list $ COMPONENT). */}}
@@ -11,7 +11,8 @@ metadata: {{- include "stocktake.metadata" . | nindent 2 }}
 spec:
   selector: {{- include "stocktake.selector" . | nindent 4 }}
   ports: [{name: webhook, port: 443, targetPort: webhook}]
-{{- $rule := dict "apiGroups" (list "admissionregistration.k8s.io") "resources" (list "mutatingwebhookconfigurations") }}
+{{- $kind := ternary "validating" "mutating" (eq (last .) "store") }}
+{{- $rule := dict "apiGroups" (list "admissionregistration.k8s.io") "resources" (list (print $kind "webhookconfigurations")) }}
 {{- include "stocktake.role" (concat . (list "-webhook" "" (list
   (merge (dict "verbs" (list "list" "watch")) $rule)
   (merge (dict "verbs" (list "update") "resourceNames" (list (include "stocktake.name" .))) $rule)

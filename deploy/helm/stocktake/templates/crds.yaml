@@ -5,7 +5,15 @@
 {{- end }}
 {{- range $addon := include "stocktake.addons" . | fromYamlArray }}
 {{- range $path, $_ := $.Files.Glob (printf "files/addons/%s/*.yaml" $addon) }}
-{{ $.Files.Get $path }}
+{{ $.Files.Get $path | trim }}
+{{- if hasSuffix "_garageclusters.yaml" $path }}
+  # The store adds its certificate.
+  conversion:
+    strategy: Webhook
+    webhook:
+      conversionReviewVersions: [v1]
+      clientConfig: {service: {name: {{ include "stocktake.name" (list $ "store") }}, namespace: {{ quote $.Release.Namespace }}, path: /convert}}
+{{- end }}
 {{- end }}
 {{- end }}
 {{- end }}

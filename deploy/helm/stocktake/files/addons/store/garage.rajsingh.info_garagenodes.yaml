@@ -44,7 +44,7 @@ spec:
     schema:
       openAPIV3Schema:
         description: GarageNode is one node of a GarageCluster whose layoutPolicy
-          is Manual.
+          is Manual, or of a node-local pool.
         properties:
           apiVersion:
             description: |-
@@ -66,6 +66,10 @@ spec:
           spec:
             description: What is asked for.
             properties:
+              backing:
+                description: '`NodeLocalPool` for a node of a pool. Only the operator
+                  writes those.'
+                type: string
               capacity:
                 anyOf:
                 - type: integer
@@ -122,10 +126,16 @@ spec:
                 - message: 'gateway cannot change: add another GarageNode, and delete
                     this one'
                   rule: self == oldSelf
+              kubernetesNodeName:
+                description: The Kubernetes node that it is on.
+                type: string
               nodeId:
                 description: An external node's ID, from `garage node id`.
                 maxLength: 64
                 pattern: ^[0-9a-f]{64}$
+                type: string
+              nodeLocalPoolName:
+                description: That pool.
                 type: string
               resources:
                 description: Its container's requests and limits.

@@ -1,0 +1,79 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"sync"
+
+	conditions "k8s.io/apimachinery/pkg/api/meta"
+
+	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/admin"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/plan"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/reach"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/settle"
+)
+
+// federate connects the nodes to those of the other sites. That changes no role, so it goes on during a rollout.
+func (p *pass) federate(ctx context.Context) *settle.Finding {
+	remotes := p.cluster.Spec.RemoteClusters
+	if len(remotes) == 0 {
+		conditions.RemoveStatusCondition(&p.cluster.Status.Conditions, v1beta2.ConditionFederationReady)
+		return nil
+	}
+	findings := make([]*settle.Finding, len(remotes))
+	var all sync.WaitGroup
+	for i, remote := range remotes {
+		all.Go(func() {
+			if found := settle.Classify(p.join(ctx, remote)); found != nil {
+				findings[i] = &settle.Finding{Phase: found.Phase, Reason: found.Reason, Message: "The remote cluster " + remote.Name + ": " + found.Message}
+			}
+		})
+	}
+	all.Wait()
+	finding := cmp.Or(findings...)
+	settle.Hold(p.cluster, v1beta2.ConditionFederationReady, "Connected", finding)
+	return finding
+}
+
+func (p *pass) join(ctx context.Context, remote v1beta2.RemoteCluster) error {
+	if p.world.Layout == nil {
+		return settle.Wait(plan.ReasonWaiting, "No node of this site answers yet.")
+	}
+	token, err := reach.Value(ctx, p.Keeper, p.cluster.Namespace, reach.Ref(p.cluster, cmp.Or(remote.Connection.AdminTokenSecretRef, p.cluster.Spec.Admin.AdminTokenSecretRef), reach.AdminToken))
+	if err != nil {
+		return err
+	}
+	asking, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	site := admin.Client{Endpoint: strings.TrimRight(strings.TrimSpace(remote.Connection.AdminAPIEndpoint), "/"), Token: token}
+	status, err := site.Status(asking)
+	if err != nil {
+		return err
+	} else if theirs, err := site.Layout(asking); err != nil {
+		return err
+	} else if plan.Separate(*p.world.Layout, theirs) {
+		return settle.Refuse("SeparateLayouts", "It has a layout of its own, with none of these nodes. Garage would keep only one of the two, so they are not connected. Join a new, empty cluster.")
+	}
+	var (
+		all      sync.WaitGroup
+		failures = make([]error, len(status.Nodes)*len(p.world.Nodes))
+	)
+	for i, peer := range status.Nodes {
+		ours := slices.ContainsFunc(p.world.Nodes, func(node plan.Node) bool { return node.ID == peer.ID })
+		for j, node := range p.world.Nodes {
+			if !ours && peer.IsUp && node.View != nil && !node.View.Sees(peer.ID) {
+				all.Go(func() {
+					if err := p.clients[node.Name].Connect(ctx, peer.ID+"@"+peer.Addr); err != nil {
+						failures[i*len(p.world.Nodes)+j] = settle.Wait("ConnectFailed",
+							"%s cannot connect to its node at %s. Check that site's network.rpcPublicAddr, and that both have one RPC secret.", node.Name, peer.Addr)
+					}
+				})
+			}
+		}
+	}
+	all.Wait()
+	return cmp.Or(failures...)
+}
