@@ -13,6 +13,8 @@ import (
 
 	"github.com/open-policy-agent/cert-controller/pkg/rotator"
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
@@ -86,4 +88,17 @@ type uncached struct {
 	direct client.Client
 }
 
-func (u uncached) GetClient() client.Client { return u.direct }
+func (u uncached) GetClient() client.Client { return sparing{u.direct} }
+
+// sparing drops the update that the rotator sends at each start and each event, unless it changes something.
+type sparing struct{ client.Client }
+
+func (s sparing) Update(ctx context.Context, object client.Object, options ...client.UpdateOption) error {
+	if edited, ok := object.(*unstructured.Unstructured); ok {
+		stored := edited.NewEmptyInstance().(*unstructured.Unstructured)
+		if s.Get(ctx, client.ObjectKeyFromObject(edited), stored) == nil && equality.Semantic.DeepEqual(stored.Object["webhooks"], edited.Object["webhooks"]) {
+			return nil
+		}
+	}
+	return s.Client.Update(ctx, object, options...)
+}

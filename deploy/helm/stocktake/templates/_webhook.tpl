@@ -14,7 +14,7 @@ spec:
 {{- $kind := ternary "validating" "mutating" (eq (last .) "store") }}
 {{- $rule := dict "apiGroups" (list "admissionregistration.k8s.io") "resources" (list (print $kind "webhookconfigurations")) }}
 {{- include "stocktake.role" (concat . (list "-webhook" "" (list
-  (merge (dict "verbs" (list "list" "watch")) $rule)
+  (merge (dict "verbs" (list "get" "list" "watch")) $rule)
   (merge (dict "verbs" (list "update") "resourceNames" (list (include "stocktake.name" .))) $rule)
 ))) }}
 {{- end }}
