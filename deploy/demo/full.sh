@@ -9,11 +9,11 @@ await() { kubectl wait --namespace "$1" --for=condition=Ready --timeout=5m "${@:
 show_store() {
   say "store: running Garage in the namespace $NAMESPACE, and scanning into it"
   kubectl apply -f examples/store/store.yaml >/dev/null
-  await $NAMESPACE garagecluster/garage namespacescan/stored
-  list_sboms $NAMESPACE stored
+  await "$NAMESPACE" garagecluster/garage namespacescan/stored
+  list_sboms "$NAMESPACE" stored
 }
 
-garage_cli() { kubectl exec --namespace $NAMESPACE garage-storage-0-0 -- /garage "$@" 2>/dev/null; }
+garage_cli() { kubectl exec --namespace "$NAMESPACE" garage-storage-0-0 -- /garage "$@" 2>/dev/null; }
 
 show_injector() {
   say "injector: scanning with a key that only Vault has"
@@ -29,10 +29,10 @@ show_injector() {
     value 'Secret key' | quietly vault kv put secret/sboms "access_key=$(value 'Key ID')" secret_key=-
   fi
   quietly vault policy write app-sboms - <<<'path "secret/data/sboms" { capabilities = ["read"] }'
-  quietly vault write auth/kubernetes/role/app-sboms token_policies=app-sboms bound_service_account_names=stocktake-job bound_service_account_namespaces=$NAMESPACE
+  quietly vault write auth/kubernetes/role/app-sboms token_policies=app-sboms bound_service_account_names=stocktake-job bound_service_account_namespaces="$NAMESPACE"
   kubectl apply -f examples/injector/scan.yaml >/dev/null
-  await $NAMESPACE namespacescan/vaulted
-  list_sboms $NAMESPACE vaulted
+  await "$NAMESPACE" namespacescan/vaulted
+  list_sboms "$NAMESPACE" vaulted
 }
 
 show_composer() {
@@ -40,7 +40,7 @@ show_composer() {
   quietly helm package examples/teamscan/chart --destination "$LOCAL"
   quietly helm push "$LOCAL/team-scan-1.0.0.tgz" "oci://$REGISTRY/charts"
   sed "s|REGISTRY|$REGISTRY|" examples/teamscan/platform.yaml | kubectl apply -f - >/dev/null
-  await $NAMESPACE compositiondefinition/team-scan
+  await "$NAMESPACE" compositiondefinition/team-scan
   kubectl label --overwrite namespace demo stocktake.dev/team=true >/dev/null
   retry 30 kubectl apply -f examples/teamscan/teamscan.yaml || give_up "the TeamScan was refused"
   kubectl wait --namespace demo --for=jsonpath='{.status.scan}'=ScanCompleted --timeout=5m teamscan/sboms >/dev/null || give_up "the TeamScan did not complete"

@@ -22,9 +22,9 @@ start_vault() {
 # join OTHER lets the pods of each cluster reach the other's node, over a veth pair that goes with either.
 join() {
   need_running
-  local here there
-  here=$(first_process) there=$(STATE=$LOCAL/sandbox/$1 first_process) || die "the cluster '$1' is not running"
-  nsenter --target "$here" --net ip link add peer type veth peer name peer netns "$there"
+  local ours theirs
+  ours=$(first_process) theirs=$(STATE=$LOCAL/sandbox/$1 first_process) || die "the cluster '$1' is not running"
+  nsenter --target "$ours" --net ip link add peer type veth peer name peer netns "$theirs"
   route_to() {
     local net=(nsenter --target "$1" --net)
     "${net[@]}" ip link set peer up
@@ -32,6 +32,6 @@ join() {
     # Both have the same range of pod addresses.
     "${net[@]}" nft "table ip peer { chain out { type nat hook postrouting priority 0; oifname peer snat to $2.1; }; }"
   }
-  route_to "$here" "$(<"$STATE/subnet")" "$(<"$LOCAL/sandbox/$1/subnet")"
-  route_to "$there" "$(<"$LOCAL/sandbox/$1/subnet")" "$(<"$STATE/subnet")"
+  route_to "$ours" "$(<"$STATE/subnet")" "$(<"$LOCAL/sandbox/$1/subnet")"
+  route_to "$theirs" "$(<"$LOCAL/sandbox/$1/subnet")" "$(<"$STATE/subnet")"
 }
