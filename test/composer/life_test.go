@@ -40,14 +40,14 @@ func TestAnInstanceIsInstalledUpgradedRepairedAndRemoved(t *testing.T) {
 	one, shown := o.add("one", "extra: second"), o.configMap("one")
 	o.ready(one)
 	o.AwaitField(t, shown, "data.global", fmt.Sprintf(`{"compositionId":"%s","compositionName":"one","compositionNamespace":"%s","gracefullyPaused":"false"}`, one.GetUID(), o.namespace))
-	o.expectRights("one", "[get create patch delete] [configmaps] [one second]; [get create patch delete] [secrets] [one]; in own")
+	o.expectRights("[get create patch delete] [configmaps] [one second]; [get create patch delete] [secrets] [one]; in own")
 	password := o.Secret(t, o.namespace, "one")["password"]
 
 	o.edit(one, "greeting: hi, extra: null")
 	o.ready(one)
 	o.AwaitField(t, shown, "data.greeting", "hi")
 	o.AwaitGone(t, o.configMap("second"))
-	o.expectRights("one", "[get create patch delete] [configmaps] [one]; [get create patch delete] [secrets] [one]; in own")
+	o.expectRights("[get create patch delete] [configmaps] [one]; [get create patch delete] [secrets] [one]; in own")
 
 	o.drift("one")
 	o.AwaitField(t, shown, "data.greeting", "hi")
@@ -67,7 +67,7 @@ func TestAnInstanceIsInstalledUpgradedRepairedAndRemoved(t *testing.T) {
 	o.AwaitGone(t, shown)
 	o.AwaitGone(t, o.definition)
 	o.expectRevisions("one", "")
-	o.expectRights("one", "")
+	o.expectRights("")
 }
 
 func TestDriftIsRepairedWhileAChangeIsRefused(t *testing.T) {

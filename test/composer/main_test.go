@@ -187,9 +187,10 @@ func (o *offer) rights(name string) string {
 	return strings.Join(all, "; ")
 }
 
-func (o *offer) expectRights(name, want string) {
+// expectRights checks the rights of the instance named "one".
+func (o *offer) expectRights(want string) {
 	o.Helper()
-	if got := o.rights(name); got != want {
+	if got := o.rights("one"); got != want {
 		o.Errorf("its rights are %q, want %q", got, want)
 	}
 }

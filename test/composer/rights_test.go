@@ -69,7 +69,7 @@ func TestValuesGainNoRightThatTheDefinitionDidNotIntend(t *testing.T) {
 		o.edit(one, values+", greeting: changed")
 		o.fails(one, want[0], want[1])
 		o.AwaitCondition(t, one, "Ready", "Unavailable", want[1])
-		o.expectRights("one", rights)
+		o.expectRights(rights)
 		o.edit(one, plain+", greeting: null")
 		o.ready(one)
 	}
@@ -83,7 +83,7 @@ func TestValuesGainNoRightThatTheDefinitionDidNotIntend(t *testing.T) {
 	o.Remove(t, one)
 	o.AwaitGone(t, one)
 	o.AwaitGone(t, harness.Named("v1", "ServiceAccount", elsewhere, "one"))
-	o.expectRights("one", "")
+	o.expectRights("")
 }
 
 // tamper edits a revision, as an administrator of its namespace could.
@@ -144,7 +144,7 @@ func TestAReleaseCanMakeANamespaceAndOutliveItsOwn(t *testing.T) {
 	testenv.Must(cluster.Plane.Run("kubectl", "delete", "--wait=false", "--namespace", o.namespace, "--all", "rolebindings,secrets,"+o.kind))(t)
 	o.AwaitGone(t, one)
 	o.AwaitGone(t, inside)
-	o.expectRights("one", "")
+	o.expectRights("")
 }
 
 func TestAnotherReleaseOfTheSameNameIsLeftAlone(t *testing.T) {

@@ -41,7 +41,7 @@ func (p *pass) change(ctx context.Context, in inputs) (err error) {
 			return nil
 		}
 		options := common.ReleaseOptions{Name: p.release.Name, Namespace: p.key.Namespace, Revision: 1, IsInstall: true}
-		return intent.Baseline(plain, withGlobals(nil, in.Globals), options, capabilities, p.Cluster)
+		return intent.Baseline(ctx, plain, withGlobals(nil, in.Globals), options, capabilities, p.Cluster)
 	})}
 
 	operation, rendered, refusal := "install", false, error(nil)

@@ -2,6 +2,7 @@
 package intent
 
 import (
+	"context"
 	"maps"
 	"path"
 	"regexp"
@@ -110,7 +111,7 @@ func Kinds(c *chart.Chart) map[schema.GroupKind]bool {
 }
 
 // Baseline renders a chart with no cluster, and with required values left empty. What fails to render shows no intent.
-func Baseline(c *chart.Chart, values map[string]any, release common.ReleaseOptions, capabilities *common.Capabilities, mapper manifest.Mapper) (objects []manifest.Object) {
+func Baseline(ctx context.Context, c *chart.Chart, values map[string]any, release common.ReleaseOptions, capabilities *common.Capabilities, mapper manifest.Mapper) (objects []manifest.Object) {
 	if chartutil.ProcessDependencies(c, values) != nil {
 		return nil
 	}
@@ -118,7 +119,7 @@ func Baseline(c *chart.Chart, values map[string]any, release common.ReleaseOptio
 	if err != nil {
 		return nil
 	}
-	files, _ := engine.Engine{LintMode: true}.Render(c, input)
+	files, _ := engine.Engine{LintMode: true}.RenderWithContext(ctx, c, input)
 	for name, text := range files {
 		if path.Base(name) != "NOTES.txt" {
 			parsed, _ := manifest.Parse(strings.TrimSpace(text)+"\n", mapper, release.Namespace)
