@@ -82,6 +82,22 @@ func TestDriftIsRepairedWhileAChangeIsRefused(t *testing.T) {
 	o.expectRevisions("one", "1 deployed")
 }
 
+func TestAJobThatHasExpiredIsNotRunAgain(t *testing.T) {
+	t.Parallel()
+	o := offered(t, with("templates/jobs.yaml", `{{- range $name, $ttl := dict "expiring" "0" "lasting" "null" }}
+---
+apiVersion: batch/v1
+kind: Job
+metadata: {name: {{ $name }}}
+spec: {ttlSecondsAfterFinished: {{ $ttl }}, template: {spec: {restartPolicy: Never, containers: [{name: once, image: once}]}}}
+{{- end }}`), `statusDataTemplate: [{forPath: live, expression: '${ [.managed[].metadata.name] | sort | join(" ") }'}]`)
+	one := o.add("one", "")
+	o.AwaitField(t, one, "status.live", "expiring lasting one")
+	testenv.Must(cluster.Plane.Run("kubectl", "delete", "jobs", "--all", "--wait=false", "--namespace", o.namespace))(t)
+	o.AwaitField(t, one, "status.live", "lasting one")
+	o.AwaitField(t, harness.Named("batch/v1", "Job", o.namespace, "lasting"), "metadata.name", "lasting")
+}
+
 func TestBothPauses(t *testing.T) {
 	t.Parallel()
 	o := offered(t, basic, `statusDataTemplate: [{forPath: said, expression: "${ .spec.greeting }"}]`)

@@ -41,9 +41,10 @@ func (p *pass) keep(ctx context.Context) error {
 			continue
 		}
 		p.watches.follow(object.Ref.GVR())
-		live, failed := p.repair(ctx, object)
-		if found = append(found, live); failed != nil {
+		if live, failed := p.repair(ctx, object); failed != nil {
 			err = errors.Join(err, fmt.Errorf("repairing the %s: %w", object.Ref, failed))
+		} else if live != nil {
+			found = append(found, live)
 		}
 	}
 	if err == nil {
@@ -52,11 +53,13 @@ func (p *pass) keep(ctx context.Context) error {
 	return err
 }
 
-// repair returns the live object, once it has each field that the release sets.
+// repair returns the live object, once it has each field that the release sets. It returns none for one that has expired.
 func (p *pass) repair(ctx context.Context, object manifest.Object) (*unstructured.Unstructured, error) {
 	live, err := p.Cluster.Get(ctx, object.Ref)
 	if err != nil || live != nil && (live.GetDeletionTimestamp() != nil || within(object.Object, live.Object)) {
 		return live, err
+	} else if live == nil && expires(object) {
+		return nil, nil
 	}
 	// The server spells some values its own way, so only it can say whether they differ.
 	tried, err := p.apply(ctx, object, metav1.DryRunAll)
@@ -69,6 +72,12 @@ func (p *pass) repair(ctx context.Context, object manifest.Object) (*unstructure
 		log.FromContext(ctx).Info("Repaired drift", "instance", p.key.String(), "object", object.Ref.String())
 	}
 	return live, err
+}
+
+// expires says whether an object is a Job that is meant to go when it is done. Putting it back would run it for ever.
+func expires(object manifest.Object) bool {
+	ttl, _, _ := unstructured.NestedFieldNoCopy(object.Object, "spec", "ttlSecondsAfterFinished")
+	return ttl != nil && object.GetAPIVersion() == "batch/v1" && object.GetKind() == "Job"
 }
 
 // within says whether live has all that is wanted. It spares the API server a dry run for most objects.
