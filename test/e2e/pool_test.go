@@ -22,9 +22,9 @@ func TestANodeLocalPoolKeepsItsIdentityAndIsSeenThroughV1beta1(t *testing.T) {
 		testenv.Must(harness.Run("kubectl", "label", "node", "node1", namespace+change))(t)
 	}
 	label("=yes")
-	garage := harness.Garage[v1beta2.GarageCluster](t, cluster, namespace, "garage", fmt.Sprintf(`replication: {factor: 1}, storage: {replicas: 0, nodeLocalPools: [{
-  name: local-700, capacity: 1Gi, selector: {matchLabels: {%s: "yes"}},
-  metadata: {hostPath: /var/lib/%[1]s/metadata, hostPathType: DirectoryOrCreate}, data: {hostPath: /var/lib/%[1]s/data, hostPathType: DirectoryOrCreate}}]}`, namespace))
+	pool := fmt.Sprintf(`{name: local-700, capacity: 1Gi, selector: {matchLabels: {%s: "yes"}},
+  metadata: {hostPath: /var/lib/%[1]s/metadata, hostPathType: DirectoryOrCreate}, data: {hostPath: /var/lib/%[1]s/data, hostPathType: DirectoryOrCreate}}`, namespace)
+	garage := harness.Garage[v1beta2.GarageCluster](t, cluster, namespace, "garage", "replication: {factor: 1}, storage: {replicas: 0, nodeLocalPools: ["+pool+"]}")
 	harness.Garage[v1beta1.GarageBucket](t, cluster, namespace, "files", "clusterRef: {name: garage}")
 	key := harness.Garage[v1beta1.GarageKey](t, cluster, namespace, "app", "clusterRef: {name: garage}, bucketPermissions: [{bucketRef: {name: files}, read: true, write: true}]")
 	cluster.AwaitReady(t, garage)
@@ -58,7 +58,19 @@ func TestANodeLocalPoolKeepsItsIdentityAndIsSeenThroughV1beta1(t *testing.T) {
 		t.Errorf("the pool has %s", before)
 	}
 	cluster.AwaitField(t, harness.Named("apps/v1", "DaemonSet", namespace, "garage-storage-local-700"), "spec.template.spec.schedulingGates", "[map[name:garage.rajsingh.info/node-local-pool-activation]]")
+	// It comes back even while nothing else is done.
+	testenv.Check(t, cluster.Merge(t, garage, "maintenance: {suspended: true}"))
+	testenv.Eventually(t, func() error { return cluster.Has(t, garage, "Ready", "Suspended", "") })
 	testenv.Check(t, cluster.Delete(t.Context(), &pod))
+	testenv.Eventually(t, func() error {
+		var pods corev1.PodList
+		testenv.Check(t, cluster.List(t.Context(), &pods, client.InNamespace(namespace), inPool))
+		if len(pods.Items) != 1 || pods.Items[0].UID == pod.UID || pods.Items[0].Spec.NodeName == "" {
+			return fmt.Errorf("the pool has %d pods, and no new one on the node", len(pods.Items))
+		}
+		return nil
+	})
+	testenv.Check(t, cluster.Merge(t, garage, "maintenance: null"))
 	pod = another(pod)
 
 	// An older client changes the configuration, which rolls the pool that it cannot see.
@@ -71,6 +83,15 @@ func TestANodeLocalPoolKeepsItsIdentityAndIsSeenThroughV1beta1(t *testing.T) {
 	if err := cluster.Patch(t.Context(), view, erase); err == nil || !strings.Contains(err.Error(), "cannot be changed or left out") {
 		t.Errorf("erasing the pools gave %v", err)
 	}
+
+	// Taking the pool out and putting it back is no way to other directories.
+	pools := func(paths *strings.Replacer) {
+		testenv.Check(t, cluster.Merge(t, garage, "storage: {nodeLocalPools: null}"))
+		testenv.Check(t, cluster.Merge(t, garage, "storage: {nodeLocalPools: ["+paths.Replace(pool)+"]}"))
+	}
+	pools(strings.NewReplacer("/metadata", "/other"))
+	cluster.AwaitReason(t, garage, "InvalidSpec", "still has members with the host paths")
+	pools(strings.NewReplacer())
 
 	// With one copy, only the drain can save the objects.
 	label("-")

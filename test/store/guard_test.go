@@ -35,6 +35,7 @@ func TestAV1beta1ClientCanEditItsTierAndEraseNothing(t *testing.T) {
 	refused(t, patch(view, `{"metadata":{"annotations":{"`+reserved+`node-local-pools":"[]"}}}`), "cannot be changed or left out")
 	refused(t, patch(hub, `{"metadata":{"annotations":{"`+reserved+`node-local-pools":"[]"}}}`), "remove them")
 	refused(t, cluster.Merge(t, view, "storage: {nodeLocalPools: []}"), "is a field of v1beta2")
+	refused(t, cluster.Merge(t, view, "replicas: null"), "spec.replicas cannot be left out")
 	refused(t, cluster.Merge(t, view, "gateway: true"), "gateway cannot change")
 	refused(t, cluster.Merge(t, view, "replication: {factor: 2}"), "factor cannot change")
 	refused(t, cluster.Merge(t, hub, "storage: {nodeLocalPools: ["+strings.Replace(pool, "/a", "/c", 1)+"]}"), "hostPath cannot change")

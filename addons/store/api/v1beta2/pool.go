@@ -30,7 +30,7 @@ type NodeLocalPool struct {
 type HostPath struct {
 	// A directory that root owns, and that nothing else uses. It cannot change.
 	// +kubebuilder:validation:MaxLength=1024
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="hostPath cannot change: the nodes would lose their identities and data. Add another pool, and remove this one"
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="hostPath cannot change: the nodes would lose their identities and data. Add another pool, and move nodes to it by their labels"
 	HostPath string `json:"hostPath"`
 	// The default is `Directory`, which has to exist.
 	// +kubebuilder:validation:Enum=Directory;DirectoryOrCreate

@@ -19,7 +19,7 @@ const (
 // GarageClusterStatus is what Kubernetes and Garage report.
 type GarageClusterStatus struct {
 	meta.Summary `json:",inline"`
-	// The storage nodes that the operator runs, with any that are draining.
+	// The storage nodes that the operator runs outside pools, with any that are draining.
 	// +optional
 	Replicas int32 `json:"replicas"`
 	// Those of them that serve requests.

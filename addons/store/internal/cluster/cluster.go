@@ -118,7 +118,10 @@ func (p *pass) manage(ctx context.Context, nodes []*v1beta1.GarageNode) (err err
 	doubt := p.choose(ctx)
 	p.observe(ctx)
 	p.cluster.Status.Endpoints, _ = reach.Endpoints(p.cluster) // only connectTo's can be wrong
-	if refused := cmp.Or(p.suspended(), member.Check(p.cluster)); refused != nil {
+	// A pool's pod comes back whatever the spec says, as a StatefulSet's does.
+	if err := p.activate(ctx); err != nil {
+		return err
+	} else if refused := cmp.Or(p.suspended(), member.Check(p.cluster)); refused != nil {
 		return refused
 	} else if doubt != nil {
 		return doubt
@@ -128,7 +131,7 @@ func (p *pass) manage(ctx context.Context, nodes []*v1beta1.GarageNode) (err err
 		return err
 	}
 	apart, unconnected := p.federate(ctx), p.connect(ctx)
-	unseen, err := p.enrol(ctx)
+	queued, err := p.enrol(ctx)
 	if err != nil {
 		return err
 	}
@@ -136,7 +139,7 @@ func (p *pass) manage(ctx context.Context, nodes []*v1beta1.GarageNode) (err err
 	err = p.act(ctx, &next)
 	settle.Hold(p.cluster, v1beta2.ConditionStorageRolloutReady, "UpToDate", next.Rollout)
 	settle.Hold(p.cluster, v1beta2.ConditionLayoutApplied, "Applied", next.Layout)
-	if finding := cmp.Or(blocked, next.Rollout, apart, next.Layout, unseen); err == nil && finding != nil {
+	if finding := cmp.Or(blocked, next.Rollout, apart, next.Layout, queued); err == nil && finding != nil {
 		return finding
 	}
 	return cmp.Or(err, unconnected)

@@ -13,6 +13,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/member"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/reach"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/settle"
 )
 
 // provisionPools keeps each pool's DaemonSet. Its affinity names its members' hosts, and not the
@@ -35,7 +36,7 @@ func (p *pass) provisionPools(ctx context.Context, secrets member.Secrets) error
 			return err
 		}
 	}
-	return p.activate(ctx)
+	return nil
 }
 
 func (p *pass) provisionPool(ctx context.Context, pool v1beta2.NodeLocalPool, secrets member.Secrets) error {
@@ -47,7 +48,14 @@ func (p *pass) provisionPool(ctx context.Context, pool v1beta2.NodeLocalPool, se
 	template, err := member.PoolTemplate(p.cluster, pool, p.defaults, config.Name)
 	if err != nil {
 		return err
-	} else if err := p.keepConfig(ctx, config, own); err != nil {
+	}
+	// The API server cannot compare a pool with one of its name that was taken out, and is still being drained.
+	if set := p.daemons[pool.Name]; set != nil && slices.ContainsFunc(p.members, func(m member.Member) bool { return m.Pool() == pool.Name }) {
+		if has := hostPaths(set.Spec.Template.Spec); !slices.Equal(has, hostPaths(template.Spec)) {
+			return settle.Refuse(settle.ReasonInvalidSpec, "The pool %s still has members with the host paths %v. Restore those, or take it out until it is drained.", pool.Name, has)
+		}
+	}
+	if err := p.keepConfig(ctx, config, own); err != nil {
 		return err
 	}
 	files := &corev1.ConfigMap{ObjectMeta: p.named(config.Name)}
@@ -68,6 +76,15 @@ func (p *pass) provisionPool(ctx context.Context, pool v1beta2.NodeLocalPool, se
 		p.daemons[pool.Name] = set
 	}
 	return err
+}
+
+func hostPaths(pod corev1.PodSpec) (paths []string) {
+	for _, volume := range pod.Volumes {
+		if volume.HostPath != nil {
+			paths = append(paths, volume.HostPath.Path)
+		}
+	}
+	return paths
 }
 
 // hostsOf returns where a pool's pods are to run, and notes which are outdated. One that is being restarted comes back once it has gone.

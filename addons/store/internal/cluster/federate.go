@@ -23,11 +23,21 @@ func (p *pass) federate(ctx context.Context) *settle.Finding {
 		conditions.RemoveStatusCondition(&p.cluster.Status.Conditions, v1beta2.ConditionFederationReady)
 		return nil
 	}
-	findings := make([]*settle.Finding, len(remotes))
+	sites := make([]site, len(remotes))
 	var all sync.WaitGroup
 	for i, remote := range remotes {
+		all.Go(func() { sites[i].err = p.ask(ctx, remote, &sites[i]) })
+	}
+	all.Wait()
+	layouts := []admin.Layout{*cmp.Or(p.world.Layout, &admin.Layout{})}
+	for _, site := range sites {
+		layouts = append(layouts, site.layout)
+		p.world.Federation.MayHaveLayout = p.world.Federation.MayHaveLayout || site.err != nil || site.layout.Version > 0
+	}
+	findings := make([]*settle.Finding, len(remotes))
+	for i, remote := range remotes {
 		all.Go(func() {
-			if found := settle.Classify(p.join(ctx, remote)); found != nil {
+			if found := settle.Classify(p.join(ctx, sites[i], layouts)); found != nil {
 				findings[i] = &settle.Finding{Phase: found.Phase, Reason: found.Reason, Message: "The remote cluster " + remote.Name + ": " + found.Message}
 			}
 		})
@@ -38,7 +48,14 @@ func (p *pass) federate(ctx context.Context) *settle.Finding {
 	return finding
 }
 
-func (p *pass) join(ctx context.Context, remote v1beta2.RemoteCluster) error {
+// site is what a remote cluster has answered, or why it has not.
+type site struct {
+	status admin.Status
+	layout admin.Layout
+	err    error
+}
+
+func (p *pass) ask(ctx context.Context, remote v1beta2.RemoteCluster, answer *site) error {
 	if p.world.Layout == nil {
 		return settle.Wait(plan.ReasonWaiting, "No node of this site answers yet.")
 	}
@@ -46,22 +63,26 @@ func (p *pass) join(ctx context.Context, remote v1beta2.RemoteCluster) error {
 	if err != nil {
 		return err
 	}
-	asking, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	site := admin.Client{Endpoint: strings.TrimRight(strings.TrimSpace(remote.Connection.AdminAPIEndpoint), "/"), Token: token}
-	status, err := site.Status(asking)
-	if err != nil {
-		return err
-	} else if theirs, err := site.Layout(asking); err != nil {
-		return err
-	} else if plan.Separate(*p.world.Layout, theirs) {
-		return settle.Refuse("SeparateLayouts", "It has a layout of its own, with none of these nodes. Garage would keep only one of the two, so they are not connected. Join a new, empty cluster.")
+	garage := admin.Client{Endpoint: strings.TrimRight(strings.TrimSpace(remote.Connection.AdminAPIEndpoint), "/"), Token: token}
+	if answer.status, err = garage.Status(ctx); err == nil {
+		answer.layout, err = garage.Layout(ctx)
+	}
+	return err
+}
+
+func (p *pass) join(ctx context.Context, remote site, layouts []admin.Layout) error {
+	if remote.err != nil {
+		return remote.err
+	} else if !plan.Joinable(*p.world.Layout, remote.layout, layouts) {
+		return settle.Refuse("SeparateLayouts", "Two of the sites have layouts with no node in common. Garage would keep only one, so this site is not connected. Only an empty cluster can join.")
 	}
 	var (
 		all      sync.WaitGroup
-		failures = make([]error, len(status.Nodes)*len(p.world.Nodes))
+		failures = make([]error, len(remote.status.Nodes)*len(p.world.Nodes))
 	)
-	for i, peer := range status.Nodes {
+	for i, peer := range remote.status.Nodes {
 		ours := slices.ContainsFunc(p.world.Nodes, func(node plan.Node) bool { return node.ID == peer.ID })
 		for j, node := range p.world.Nodes {
 			if !ours && peer.IsUp && node.View != nil && !node.View.Sees(peer.ID) {

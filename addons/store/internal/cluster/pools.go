@@ -60,15 +60,15 @@ func (p *pass) choose(ctx context.Context) (doubt error) {
 }
 
 // enrol keeps a GarageNode for each place. That is the record of a member, until it has been drained.
-// It returns a finding if this pass has not seen them all as they now are.
-func (p *pass) enrol(ctx context.Context) (unseen *settle.Finding, err error) {
+// queued tells of one that has to leave another pool first. It fails if it has changed any, so that no layout is planned without them.
+func (p *pass) enrol(ctx context.Context) (queued *settle.Finding, err error) {
 	for _, name := range slices.Sorted(maps.Keys(p.places)) {
 		at, node, was := p.places[name], &v1beta1.GarageNode{ObjectMeta: p.named(name)}, int64(0)
 		// One that is still leaving another pool may have the same directories.
 		if i := slices.IndexFunc(p.members, func(m member.Member) bool {
 			return m.Pool() != "" && m.Name != name && m.Node.Spec.KubernetesNodeName == at.host
 		}); i >= 0 {
-			unseen = settle.Wait(plan.ReasonWaiting, "The Kubernetes node %s joins the pool %s once it has left %s.", at.host, at.pool.Name, p.members[i].Pool())
+			queued = settle.Wait(plan.ReasonWaiting, "The Kubernetes node %s joins the pool %s once it has left %s.", at.host, at.pool.Name, p.members[i].Pool())
 			continue
 		}
 		if err := p.Ensure(ctx, p.cluster, node, func() {
@@ -82,10 +82,10 @@ func (p *pass) enrol(ctx context.Context) (unseen *settle.Finding, err error) {
 			return nil, err
 		}
 		if node.Generation != was {
-			unseen = settle.Wait(plan.ReasonWaiting, "Setting up the pool %s on %s.", at.pool.Name, at.host)
+			err = settle.Wait(plan.ReasonWaiting, "Setting up the pool %s on %s.", at.pool.Name, at.host)
 		}
 	}
-	return unseen, nil
+	return queued, err
 }
 
 // judgePools sets NodeLocalPoolsReady, for a cluster that has any. cause is why the cluster is not ready.

@@ -82,7 +82,11 @@ func (w Webhook) checkNode(is, was object, user string) error {
 
 // checkOlder keeps a v1beta1 client from changing what it cannot see.
 func checkOlder(is, was object) error {
-	if !maps.Equal(reserved(is), reserved(was)) {
+	if len(reserved(is)) > 0 && was.Object == nil {
+		return fmt.Errorf("the annotations %s* stand for fields of v1beta2: create it with that apiVersion", v1beta1.ReservedPrefix)
+	} else if field(was, "spec.replicas") != nil && field(is, "spec.replicas") == nil {
+		return errors.New("spec.replicas cannot be left out, since it may be all that shows the storage tier: set it, or use v1beta2")
+	} else if !maps.Equal(reserved(is), reserved(was)) {
 		return fmt.Errorf("the annotations %s* hold the node-local pools and the gateway tier, and cannot be changed or left out: keep them as they were read, or use v1beta2", v1beta1.ReservedPrefix)
 	}
 	for _, path := range []string{"spec.storage.replicas", "spec.storage.resources", "spec.storage.nodeLocalPools"} {

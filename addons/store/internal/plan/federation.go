@@ -15,11 +15,24 @@ type Federation struct {
 	Remote []string
 	// Tag is on the role of each node that an operator runs.
 	Tag string
+	// MayHaveLayout is set unless every other site has said that it has none.
+	MayHaveLayout bool
 }
 
-// Separate says whether two sites each have a layout that the other has no part in.
-func Separate(ours, theirs admin.Layout) bool {
-	return ours.Version > 0 && theirs.Version > 0 && !slices.ContainsFunc(ours.Roles, func(role admin.Role) bool { return theirs.Role(role.ID) != nil })
+// Joinable says whether a site can be connected to. all holds the layouts of this site and of each that answers.
+// While two of them are separate, a site with none could carry one to the other.
+func Joinable(ours, theirs admin.Layout, all []admin.Layout) bool {
+	if ours.Version > 0 && theirs.Version > 0 {
+		return !separate(ours, theirs)
+	}
+	return !slices.ContainsFunc(all, func(one admin.Layout) bool {
+		return slices.ContainsFunc(all, func(other admin.Layout) bool { return separate(one, other) })
+	})
+}
+
+// separate says whether two sites each have a layout that the other has no part in.
+func separate(ours, theirs admin.Layout) bool {
+	return len(ours.Roles) > 0 && len(theirs.Roles) > 0 && !slices.ContainsFunc(ours.Roles, func(role admin.Role) bool { return theirs.Role(role.ID) != nil })
 }
 
 // applier returns the zone that applies: the first by name, of those that are not known to lack an operator.
@@ -47,6 +60,21 @@ func (w World) imported() (changes []admin.Role) {
 		}
 		if role != nil && w.node(staged.ID) == nil && slices.Contains(w.Federation.Remote, role.Zone) && slices.Contains(role.Tags, w.Federation.Tag) {
 			changes = append(changes, staged)
+		}
+	}
+	return changes
+}
+
+// withdrawn returns what overrides the changes that this site has staged for another to apply, and no longer wants.
+func (w World) withdrawn() (changes []admin.Role) {
+	if !w.follows() {
+		return nil
+	}
+	for _, staged := range w.Layout.StagedRoleChanges {
+		if node := w.node(staged.ID); node != nil && w.Placed(*node) {
+			if want, ok := w.wanted(*node); ok && !sameRole(staged, want) {
+				changes = append(changes, want)
+			}
 		}
 	}
 	return changes

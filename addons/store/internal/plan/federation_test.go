@@ -27,6 +27,12 @@ func TestOneSiteAppliesWhatEachHasStaged(t *testing.T) {
 	stage := func(role admin.Role) edit {
 		return func(w *World) { w.Layout.StagedRoleChanges = append(w.Layout.StagedRoleChanges, role) }
 	}
+	empty := func(w *World) {
+		w.Layout = &admin.Layout{}
+		for _, node := range w.Nodes {
+			node.View.LayoutVersion, node.View.Nodes[3].Hostname = 0, "r"
+		}
+	}
 	theirs := stage(admin.Role{ID: "r", Zone: "zz", Capacity: 5, Tags: []string{"t"}})
 	for want, w := range map[string]*World{
 		"apply [] stage [] <nil>":                       site("zz"),
@@ -39,6 +45,12 @@ func TestOneSiteAppliesWhatEachHasStaged(t *testing.T) {
 		"apply [] stage [i0] Waiting for the site in":   site("a", grown),
 		"apply [] stage [] Waiting for the site in the": site("a", grown, stage(admin.Role{ID: "i0", Zone: "z", Capacity: 2, Tags: []string{"t"}})),
 		"apply [] stage [] The layout does not":         site("a", grown, outdated(1)),
+		// What a site no longer wants is taken back, before any node is stopped.
+		"apply [] stage [i0] Waiting for the site":    site("a", stage(admin.Role{ID: "i0", Remove: true})),
+		"apply [] stage [i2] Waiting for the site":    site("a", roleless(2), leaving(2), stage(admin.Role{ID: "i2", Zone: "z", Capacity: 1, Tags: []string{"t"}})),
+		"apply [] stage [] Finishing the change":      site("a", roleless(2), leaving(2), stage(admin.Role{ID: "i2", Remove: true})),
+		"apply [i0 i1 i2] stage [] Applying layout 1": site("zz", empty),
+		"apply [] stage [] Waiting for the layout of": site("zz", empty, func(w *World) { w.Federation.MayHaveLayout = true }),
 		// No operator runs that site.
 		"apply [i0] stage [] Applying": site("a", grown, func(w *World) { w.Layout.Roles[3].Tags = nil }),
 	} {
@@ -55,9 +67,22 @@ func TestOneSiteAppliesWhatEachHasStaged(t *testing.T) {
 	}
 }
 
-func TestOnlyTwoLayoutsWithNoCommonNodeAreSeparate(t *testing.T) {
-	ours, other := *steady(3).Layout, admin.Layout{Version: 1, Roles: []admin.Role{{ID: "r"}}}
-	if !Separate(ours, other) || Separate(ours, admin.Layout{}) || Separate(admin.Layout{}, other) || Separate(ours, *site("a").Layout) {
-		t.Error("a site is misjudged")
+func TestNoConnectionJoinsTwoLayoutsWithNoCommonNode(t *testing.T) {
+	none, one, grown, other := admin.Layout{}, *steady(3).Layout, *site("a").Layout, admin.Layout{Version: 1, Roles: []admin.Role{{ID: "x"}}}
+	for name, c := range map[string]struct {
+		ours, theirs, third admin.Layout
+		want                bool
+	}{
+		"two empty sites":                     {none, none, none, true},
+		"an empty site joins":                 {none, one, grown, true},
+		"an empty site is joined":             {one, none, none, true},
+		"two layouts":                         {one, other, none, false},
+		"an empty site between two":           {none, one, other, false},
+		"an empty site that another may join": {one, none, other, false},
+		"a partner, beside a stranger":        {one, grown, other, true},
+	} {
+		if got := Joinable(c.ours, c.theirs, []admin.Layout{c.ours, c.theirs, c.third}); got != c.want {
+			t.Errorf("%s: got %t", name, got)
+		}
 	}
 }

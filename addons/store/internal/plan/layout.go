@@ -162,6 +162,8 @@ func (w World) agreed() *settle.Finding {
 		return settle.Wait(ReasonWaiting, "Waiting to hear whether the node %.16s has a layout.", others[i].ID)
 	} else if w.Joins && len(others) == 0 {
 		return settle.Wait(ReasonWaiting, "Waiting for a node of spec.network.bootstrapPeers or spec.remoteClusters to answer.")
+	} else if w.Federation.MayHaveLayout {
+		return settle.Wait(ReasonWaiting, "Waiting for the layout of spec.remoteClusters, or for each of them to say that it has none.")
 	}
 	return nil
 }

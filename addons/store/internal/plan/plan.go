@@ -74,7 +74,7 @@ func (w World) Decide() (p Plan) {
 		}
 	}
 	p.Restart, p.Rollout = w.rollout()
-	changes := append(w.changes(), w.imported()...)
+	changes := slices.Concat(w.changes(), w.imported(), w.withdrawn())
 	storage, gateways := w.drained()
 	switch {
 	case w.Layout != nil && w.Layout.Version > 0 && !w.Draining && !w.Moved && len(changes)+len(storage)+len(gateways) == 0 && !slices.ContainsFunc(w.Nodes, w.unplaced):

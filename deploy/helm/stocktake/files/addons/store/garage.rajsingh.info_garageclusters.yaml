@@ -585,8 +585,8 @@ spec:
                 format: int32
                 type: integer
               replicas:
-                description: The storage nodes that the operator runs, with any that
-                  are draining.
+                description: The storage nodes that the operator runs outside pools,
+                  with any that are draining.
                 format: int32
                 type: integer
               selector:
@@ -1050,7 +1050,7 @@ spec:
                               x-kubernetes-validations:
                               - message: 'hostPath cannot change: the nodes would
                                   lose their identities and data. Add another pool,
-                                  and remove this one'
+                                  and move nodes to it by their labels'
                                 rule: self == oldSelf
                             hostPathType:
                               default: Directory
@@ -1076,7 +1076,7 @@ spec:
                               x-kubernetes-validations:
                               - message: 'hostPath cannot change: the nodes would
                                   lose their identities and data. Add another pool,
-                                  and remove this one'
+                                  and move nodes to it by their labels'
                                 rule: self == oldSelf
                             hostPathType:
                               default: Directory
@@ -1401,8 +1401,8 @@ spec:
                 format: int32
                 type: integer
               replicas:
-                description: The storage nodes that the operator runs, with any that
-                  are draining.
+                description: The storage nodes that the operator runs outside pools,
+                  with any that are draining.
                 format: int32
                 type: integer
               selector:
