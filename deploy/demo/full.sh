@@ -61,6 +61,8 @@ show_binder() {
 
 full() {
   [[ $CLUSTER == sandbox && ! -d $LOCAL/kind/$SANDBOX ]] || die "the full demo needs the sandbox, for its Vault and NRI validator: remove the kind cluster with make demo-down"
+  cluster check
+  hack/tools.sh garage vault
   start --set "$ADDONS" "$@"
   show_store
   show_injector
