@@ -52,7 +52,7 @@ func (p *pass) provisionPool(ctx context.Context, pool v1beta2.NodeLocalPool, se
 	// The API server cannot compare a pool with one of its name that was taken out, and is still being drained.
 	if set := p.daemons[pool.Name]; set != nil && slices.ContainsFunc(p.members, func(m member.Member) bool { return m.Pool() == pool.Name }) {
 		if has := hostPaths(set.Spec.Template.Spec); !slices.Equal(has, hostPaths(template.Spec)) {
-			return settle.Refuse(settle.ReasonInvalidSpec, "The pool %s still has members with the host paths %v. Restore those, or take it out until it is drained.", pool.Name, has)
+			return settle.Refuse(settle.ReasonInvalidSpec, "The pool %s still has members with the host paths %v. Take it out of the spec, and then put it back with those or wait until it is drained.", pool.Name, has)
 		}
 	}
 	if err := p.keepConfig(ctx, config, own); err != nil {
