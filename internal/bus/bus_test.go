@@ -21,7 +21,7 @@ import (
 const uid = types.UID("scan-1")
 
 func startNATS(t *testing.T) *natsd.Server {
-	server := testenv.Must(natsd.Start(t.TempDir(), 0))(t)
+	server := testenv.Must(natsd.Start(t.TempDir()))(t)
 	t.Cleanup(server.Stop)
 	return server
 }

@@ -28,7 +28,7 @@ var (
 // startRegistry runs a real registry with TLS and a login, and returns its host.
 func startRegistry(t *testing.T) string {
 	dir, pki := t.TempDir(), filepath.Dir(os.Getenv("REGISTRY_CA"))
-	_, port, _ := net.SplitHostPort(testenv.Must(testenv.FreeAddress())(t))
+	port := fmt.Sprint(testenv.Must(testenv.FreePort())(t))
 	host, hash := net.JoinHostPort(nodeIP, port), testenv.Must(bcrypt.GenerateFromPassword([]byte(password), bcrypt.MinCost))(t)
 	testenv.Check(t, os.WriteFile(dir+"/htpasswd", fmt.Appendf(nil, "%s:%s\n", user, hash), 0o600))
 	testenv.Check(t, os.WriteFile(dir+"/config.yaml", fmt.Appendf(nil, `

@@ -27,7 +27,7 @@ const postgresAdmin = "admin:admin-secret"
 func StartPostgres(t testing.TB, host string, prefix ...string) *Postgres {
 	t.Helper()
 	dir := t.TempDir()
-	_, port, _ := net.SplitHostPort(testenv.Must(testenv.FreeAddress())(t))
+	port := fmt.Sprint(testenv.Must(testenv.FreePort())(t))
 	p := &Postgres{Address: net.JoinHostPort(host, port), Bin: filepath.Dir(testenv.Must(filepath.EvalSymlinks(testenv.NeedTool(t, "postgres")))(t))}
 	if os.Geteuid() == 0 { // it refuses to run as root
 		prefix = slices.Concat(prefix, []string{"unshare", "--map-user=65534", "--map-group=65534"})

@@ -3,6 +3,7 @@ package rig
 import (
 	"errors"
 	"fmt"
+	"net/url"
 	"os"
 	"path/filepath"
 	"time"
@@ -34,6 +35,9 @@ func StartPlane(dir string) (*Plane, error) {
 	if err := os.WriteFile(plane.audit+".yaml", []byte(auditPolicy), 0o600); err != nil {
 		return nil, err
 	}
+	if err := plane.choosePorts(); err != nil {
+		return nil, err
+	}
 	plane.ControlPlane.GetAPIServer().Configure().
 		Set("audit-policy-file", plane.audit+".yaml").Set("audit-log-path", plane.audit).Set("audit-log-maxsize", "10000").
 		Set("enable-admission-plugins", "OwnerReferencesPermissionEnforcement").
@@ -46,6 +50,17 @@ func StartPlane(dir string) (*Plane, error) {
 		return nil, errors.Join(err, plane.Stop())
 	}
 	return plane, nil
+}
+
+// choosePorts replaces envtest's choice, which any connection may take before the servers listen.
+func (p *Plane) choosePorts() error {
+	clients, errClients := testenv.FreeAddress()
+	peers, errPeers := testenv.FreeAddress()
+	port, errPort := testenv.FreePort()
+	p.ControlPlane.Etcd = &envtest.Etcd{URL: &url.URL{Scheme: "http", Host: clients}}
+	p.ControlPlane.Etcd.Configure().Set("listen-peer-urls", "http://"+peers)
+	p.ControlPlane.GetAPIServer().SecureServing.ListenAddr = envtest.ListenAddr{Address: "127.0.0.1", Port: fmt.Sprint(port)}
+	return errors.Join(errClients, errPeers, errPort)
 }
 
 // Run runs kubectl or helm as the administrator.

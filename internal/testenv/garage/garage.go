@@ -54,7 +54,7 @@ func StartWithKey(t testing.TB, host string, prefix ...string) (endpoint, id, se
 func start(t testing.TB, host string, prefix []string) (endpoint, admin string, allow func(id, secret string)) {
 	t.Helper()
 	dir, rpc, api := t.TempDir(), testenv.Must(testenv.FreeAddress())(t), testenv.Must(testenv.FreeAddress())(t)
-	_, port, _ := net.SplitHostPort(testenv.Must(testenv.FreeAddress())(t))
+	port := fmt.Sprint(testenv.Must(testenv.FreePort())(t))
 	config := filepath.Join(dir, "garage.toml")
 	testenv.Check(t, os.WriteFile(config, fmt.Appendf(nil, `
 metadata_dir = "%[1]s/meta"

@@ -3,7 +3,6 @@ package natsd
 import (
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -28,15 +27,12 @@ func StartGroup(dir, config string) (group Group, err error) {
 	}
 	routes := make([]int, len(options.Routes))
 	for i := range routes {
-		address, err := testenv.FreeAddress()
-		if err != nil {
+		if routes[i], err = testenv.FreePort(); err != nil {
 			return nil, err
 		}
-		_, port, _ := net.SplitHostPort(address)
-		_, _ = fmt.Sscan(port, &routes[i])
 	}
 	for i := range max(len(routes), 1) {
-		group = append(group, &Server{Dir: filepath.Join(dir, fmt.Sprint(i)), port: server.RANDOM_PORT, base: func() (*server.Options, error) {
+		group = append(group, &Server{Dir: filepath.Join(dir, fmt.Sprint(i)), base: func() (*server.Options, error) {
 			options, err := server.ProcessConfigFile(config)
 			if err != nil {
 				return nil, err

@@ -4,11 +4,12 @@ package natsd
 import (
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
+
+	"github.com/stocktake-k8s/stocktake/internal/testenv"
 )
 
 // Server keeps its port and its store through restarts.
@@ -21,12 +22,9 @@ type Server struct {
 	base func() (*server.Options, error)
 }
 
-// Start starts a server that keeps its store in dir. Port 0 picks a free one.
-func Start(dir string, port int) (*Server, error) {
-	s := &Server{Dir: dir, port: port}
-	if port == 0 {
-		s.port = server.RANDOM_PORT
-	}
+// Start starts a server that keeps its store in dir.
+func Start(dir string) (*Server, error) {
+	s := &Server{Dir: dir}
 	return s, s.Resume()
 }
 
@@ -34,8 +32,13 @@ func Start(dir string, port int) (*Server, error) {
 func (s *Server) URL() string { return fmt.Sprintf("nats://127.0.0.1:%d", s.port) }
 
 // Resume starts a stopped server again.
-func (s *Server) Resume() error {
-	options, err := &server.Options{}, error(nil)
+func (s *Server) Resume() (err error) {
+	if s.port == 0 {
+		if s.port, err = testenv.FreePort(); err != nil {
+			return err
+		}
+	}
+	options := &server.Options{}
 	if s.base != nil {
 		if options, err = s.base(); err != nil {
 			return err
@@ -51,7 +54,7 @@ func (s *Server) Resume() error {
 		running.Shutdown()
 		return errors.New("NATS did not start; is its port in use?")
 	}
-	s.running, s.port = running, running.Addr().(*net.TCPAddr).Port
+	s.running = running
 	return nil
 }
 

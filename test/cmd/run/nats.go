@@ -32,7 +32,7 @@ func startNATS(ctx context.Context, dir string) (url string, stop func() error, 
 	if err != nil {
 		return "", nil, err
 	}
-	server, err := natsd.Start(store, 0)
+	server, err := natsd.Start(store)
 	return server.URL(), func() error { server.Stop(); return os.RemoveAll(store) }, err
 }
 
