@@ -61,16 +61,25 @@ func main() {
 			}
 		},
 		Setup: func(ctx context.Context, a *app.App) error {
-			server, err := hooks.Serve(ctx, a)
-			if err != nil {
-				return err
+			if len(a.Watched) == 0 { // webhooks need cluster-wide rights
+				if err := serve(ctx, a, hooks); err != nil {
+					return err
+				}
 			}
-			server.Register("/convert", http.HandlerFunc(convert.Webhook))
-			server.Register("/guard", &admission.Webhook{Handler: guard.Webhook{Operator: "system:serviceaccount:" + a.Namespace + ":" + hooks.Name}})
 			keeper := owned.Keeper{Client: a.Manager.GetClient(), Live: a.Manager.GetAPIReader(), Manager: member.Manager}
 			grants, err := grant.Setup(a)
 			return errors.Join(err, cluster.Setup(a, keeper, defaults, pace), bucket.Setup(a, keeper, grants, pace),
 				key.Setup(a, keeper, grants, pace), token.Setup(a, keeper, pace))
 		},
 	}.Main()
+}
+
+func serve(ctx context.Context, a *app.App, hooks hook.Options) error {
+	server, err := hooks.Serve(ctx, a)
+	if err != nil {
+		return err
+	}
+	server.Register("/convert", http.HandlerFunc(convert.Webhook))
+	server.Register("/guard", &admission.Webhook{Handler: guard.Webhook{Operator: "system:serviceaccount:" + a.Namespace + ":" + hooks.Name}})
+	return nil
 }

@@ -21,8 +21,8 @@ crds:
   install: true
 
 # The only namespaces, beside this one, that scans may be in or search. With any, no service gets a
-# cluster-wide right, and each image's platform is its node selector's or defaultPlatform. An add-on still
-# needs such rights for its webhooks.
+# cluster-wide right, and each image's platform is its node selector's or defaultPlatform. The binder and the
+# injector still need such rights for their webhooks, and the store does without its own.
 watchNamespaces: []
 
 tenancy:

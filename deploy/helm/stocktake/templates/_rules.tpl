@@ -59,8 +59,6 @@ catalog:
 {{- end }}
 {{- if .Values.store.enabled }}
 store:
-  local:
-    - {{ include "stocktake.certificateRule" . }}
   cluster:
     - {apiGroups: [""], resources: [namespaces, nodes], verbs: [list, watch]}
   watched:
@@ -92,7 +90,8 @@ injector:
     - {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
     - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
   local:
-    - {{ include "stocktake.certificateRule" . }}
+    # cert-controller watches all of its namespace's Secrets.
+    - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch, create, update]}
 {{- end }}
 {{- if (.Values.composer).enabled }}
 composer:
@@ -110,11 +109,6 @@ composer:
   local:
     - {apiGroups: [""], resources: [serviceaccounts], verbs: [impersonate]}
 {{- end }}
-{{- end }}
-
-{{/* cert-controller watches all of its namespace's Secrets. */}}
-{{- define "stocktake.certificateRule" -}}
-{apiGroups: [""], resources: [secrets], verbs: [get, list, watch, create, update]}
 {{- end }}
 
 {{- define "stocktake.outputRule" -}}

@@ -1,6 +1,6 @@
-{{/* The add-ons that serve webhooks, as a YAML list. */}}
+{{/* The add-ons that serve webhooks, as a YAML list. The store can do without, and so needs no ClusterRole under watchNamespaces. */}}
 {{- define "stocktake.hooked" -}}
-[store, binder, injector]
+[binder, injector{{ if not .Values.watchNamespaces }}, store{{ end }}]
 {{- end }}
 
 {{/* An add-on's webhook Service, and its right to hand the API server its certificate. Takes (list $ COMPONENT). */}}

@@ -5,8 +5,14 @@
 {{- end }}
 {{- range $addon := include "stocktake.addons" . | fromYamlArray }}
 {{- range $path, $_ := $.Files.Glob (printf "files/addons/%s/*.yaml" $addon) }}
-{{ $.Files.Get $path | trim }}
-{{- if hasSuffix "_garageclusters.yaml" $path }}
+{{- $crd := $.Files.Get $path | trim }}
+{{- if not (hasSuffix "_garageclusters.yaml" $path) }}
+{{ $crd }}
+{{- else if not (has $addon (include "stocktake.hooked" $ | fromYamlArray)) }}
+{{- /* With no webhook to convert it, only the stored version is served. */}}
+{{ replace "served: true\n    storage: false" "served: false\n    storage: false" $crd }}
+{{- else }}
+{{ $crd }}
   # The store adds its certificate.
   conversion:
     strategy: Webhook

@@ -1,4 +1,4 @@
-{{- if .Values.store.enabled }}
+{{- if and .Values.store.enabled (has "store" (include "stocktake.hooked" $ | fromYamlArray)) }}
 {{- $this := list $ "store" }}
 # The store adds its certificate. The conditions let ordinary objects be written while it is away.
 apiVersion: admissionregistration.k8s.io/v1
