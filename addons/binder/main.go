@@ -79,11 +79,13 @@ func connect(ctx context.Context, a *app.App, b *bind.Binder, secretName string)
 	if b.Metadata, err = cache.New(config, cache.Options{Scheme: scheme, Mapper: a.Manager.GetRESTMapper(), DefaultNamespaces: a.Namespaces(), DefaultTransform: bare}); err != nil {
 		return err
 	}
-	secret, err := owned.Lasting(ctx, b.Direct, client.ObjectKey{Namespace: a.Namespace, Name: secretName}, map[string][]byte{"key": []byte(rand.Text() + rand.Text())})
-	if b.Key = secret.Data["key"]; err == nil && len(b.Key) < 16 {
+	secret, err := a.Lasting(ctx, secretName, map[string][]byte{"key": []byte(rand.Text() + rand.Text())})
+	if err != nil {
+		return err
+	} else if b.Key = secret.Data["key"]; len(b.Key) < 16 {
 		return fmt.Errorf("the Secret %s needs at least 16 bytes under the key \"key\"", secretName)
 	}
-	return err
+	return nil
 }
 
 // bare drops the annotations, in which kubectl keeps a copy of a whole object, and of a Secret's values.

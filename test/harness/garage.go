@@ -6,14 +6,11 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"reflect"
-	"strings"
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
-	conditions "k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stocktake-k8s/stocktake/addons/store/api/meta"
@@ -40,24 +37,10 @@ func Garage[T any, P interface {
 	return object
 }
 
-// Has reads an object, and says how a condition of its generation differs from a reason and a part of a message.
-func (c *Cluster) Has(t testing.TB, object Stored, condition, reason, part string) error {
-	fresh := testenv.Must(c.Scheme().New(testenv.Must(c.GroupVersionKindFor(object))(t)))(t).(Stored)
-	if err := c.Get(t.Context(), client.ObjectKeyFromObject(object), fresh); err != nil {
-		return err
-	}
-	reflect.ValueOf(object).Elem().Set(reflect.ValueOf(fresh).Elem())
-	summary, _ := object.State()
-	if got := conditions.FindStatusCondition(summary.Conditions, condition); got == nil || got.ObservedGeneration != object.GetGeneration() || got.Reason != reason || !strings.Contains(got.Message, part) {
-		return fmt.Errorf("%s has %+v; want %s with %s %q", object.GetName(), summary.Conditions, condition, reason, part)
-	}
-	return nil
-}
-
 // AwaitReason waits for a reason of Ready, and a part of its message.
 func (c *Cluster) AwaitReason(t testing.TB, object Stored, reason, part string) {
 	t.Helper()
-	testenv.Eventually(t, func() error { return c.Has(t, object, meta.ConditionReady, reason, part) })
+	c.AwaitCondition(t, object, meta.ConditionReady, reason, part)
 }
 
 // AwaitReady waits until each object is ready.

@@ -2,7 +2,10 @@ package harness
 
 import (
 	"cmp"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,6 +13,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -26,21 +31,29 @@ func (c *Cluster) AddYAML(t testing.TB, namespace, text string) (last *unstructu
 	return last
 }
 
-// AwaitCondition waits until an object's condition is for its generation, with a reason and a part of a message.
-func (c *Cluster) AwaitCondition(t testing.TB, object *unstructured.Unstructured, name, reason, part string) {
+// Has reads an object, and says how a condition of its generation differs from a reason and a part of a message.
+func (c *Cluster) Has(t testing.TB, object client.Object, name, reason, part string) error {
+	var live unstructured.Unstructured
+	live.SetGroupVersionKind(testenv.Must(c.GroupVersionKindFor(object))(t))
+	if err := c.Get(t.Context(), client.ObjectKeyFromObject(object), &live); err != nil {
+		return err
+	}
+	var state struct {
+		Status struct{ Conditions []metav1.Condition }
+	}
+	data := testenv.Must(live.MarshalJSON())(t)
+	reflect.ValueOf(object).Elem().SetZero() // or it would keep the fields that have gone
+	testenv.Check(t, errors.Join(json.Unmarshal(data, object), json.Unmarshal(data, &state)))
+	if got := meta.FindStatusCondition(state.Status.Conditions, name); got == nil || got.ObservedGeneration != live.GetGeneration() || got.Reason != reason || !strings.Contains(got.Message, part) {
+		return fmt.Errorf("%s has %+v; want %s with %s %q", live.GetName(), state.Status.Conditions, name, reason, part)
+	}
+	return nil
+}
+
+// AwaitCondition waits until Has holds.
+func (c *Cluster) AwaitCondition(t testing.TB, object client.Object, name, reason, part string) {
 	t.Helper()
-	testenv.Eventually(t, func() error {
-		if err := c.Get(t.Context(), client.ObjectKeyFromObject(object), object); err != nil {
-			return err
-		}
-		all, _, _ := unstructured.NestedSlice(object.Object, "status", "conditions")
-		for _, item := range all {
-			if has := item.(map[string]any); has["type"] == name && has["reason"] == reason && has["observedGeneration"] == object.GetGeneration() && strings.Contains(has["message"].(string), part) {
-				return nil
-			}
-		}
-		return fmt.Errorf("%s has %v; want %s with %s %q", object.GetName(), all, name, reason, part)
-	})
+	testenv.Eventually(t, func() error { return c.Has(t, object, name, reason, part) })
 }
 
 // Merge changes an object's spec by a merge patch, given as YAML.

@@ -18,11 +18,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/stocktake-k8s/stocktake/addons/internal/owned"
+	"github.com/stocktake-k8s/stocktake/internal/app"
 )
 
 // certificate follows the Secret through the API, since kubelet takes a minute to show a change in a volume.
 type certificate struct {
+	app     *app.App
 	client  client.Client
 	key     client.ObjectKey
 	dir     string
@@ -57,7 +58,7 @@ func (c *certificate) Start(ctx context.Context) error {
 
 // load leaves a missing Secret empty, for the rotator to fill. That then waits for the file.
 func (c *certificate) load(ctx context.Context) error {
-	secret, err := owned.Lasting(ctx, c.client, c.key, nil)
+	secret, err := c.app.Lasting(ctx, c.key.Name, nil)
 	if err != nil || len(secret.Data) == 0 {
 		return err
 	}

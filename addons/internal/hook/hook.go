@@ -53,7 +53,7 @@ func (o Options) Serve(ctx context.Context, a *app.App) (webhook.Server, error) 
 	if err != nil {
 		return nil, err
 	}
-	c := &certificate{client: direct, key: client.ObjectKey{Namespace: a.Namespace, Name: o.Name + "-tls"}, crd: o.Converts}
+	c := &certificate{app: a, client: direct, key: client.ObjectKey{Namespace: a.Namespace, Name: o.Name + "-tls"}, crd: o.Converts}
 	if c.dir, err = os.MkdirTemp("", "webhook"); err != nil {
 		return nil, err
 	}

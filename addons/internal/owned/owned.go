@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"reflect"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -83,17 +82,4 @@ func (k Keeper) Discard(ctx context.Context, owner, object client.Object) error 
 		return client.IgnoreNotFound(err)
 	}
 	return client.IgnoreNotFound(k.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID())}))
-}
-
-// Lasting returns a Secret of the add-on itself, which it creates with data if there is none. It has
-// no owner, so it outlives the release. Of replicas that race, all get the winner's.
-func Lasting(ctx context.Context, direct client.Client, key client.ObjectKey, data map[string][]byte) (*corev1.Secret, error) {
-	var secret corev1.Secret
-	err := direct.Get(ctx, key, &secret)
-	if apierrors.IsNotFound(err) {
-		if err = client.IgnoreAlreadyExists(direct.Create(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}, Data: data})); err == nil {
-			err = direct.Get(ctx, key, &secret)
-		}
-	}
-	return &secret, err
 }

@@ -45,8 +45,7 @@ func New(ctx context.Context, destination output.Destination, secret func(key st
 	switch {
 	case destination.Identity: // the SDK finds the role that the cluster has given the pod
 	case id == "" || key == "":
-		return nil, report.Permanent(stocktake.ReasonUploadFailed,
-			"the Secret %s needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or access-key-id and secret-access-key", destination.Secret)
+		return nil, lacksKeys(destination)
 	default:
 		options = append(options, config.WithCredentialsProvider(credentials.NewStaticCredentialsProvider(id, key, token)))
 	}
@@ -69,6 +68,14 @@ func New(ctx context.Context, destination output.Destination, secret func(key st
 		o.RequestChecksumCalculation, o.ResponseChecksumValidation = aws.RequestChecksumCalculationWhenRequired, aws.ResponseChecksumValidationWhenRequired
 	})
 	return &Store{client: client, destination: destination, secrets: []string{keys.AccessKeyID, keys.SecretAccessKey, keys.SessionToken}}, nil
+}
+
+func lacksKeys(destination output.Destination) error {
+	if vault := destination.Vault; vault != nil {
+		return report.Permanent(stocktake.ReasonUploadFailed, "output.vault.path is %s: it needs the fields access_key and secret_key, or those of an S3 Secret", vault.Path)
+	}
+	return report.Permanent(stocktake.ReasonUploadFailed,
+		"the Secret %s needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or access-key-id and secret-access-key", destination.Secret)
 }
 
 // Put implements output.Store. It is one request, so a failure leaves no part behind.

@@ -32,6 +32,7 @@ func setup[B author.Binding](a *app.App, b *Binder, name string, f flavor[B], li
 }
 
 // Subscribes reports whether a namespace has a binding, of either kind, with the UID and a service of the scan's name.
+// A login has already proved that it was issued for that scan, so the kind's spelling is enough, and NATS waits for no discovery.
 func (b *Binder) Subscribes(ctx context.Context, namespace, uid, scan string) bool {
 	var (
 		requests v1alpha1.ServiceBindingRequestList

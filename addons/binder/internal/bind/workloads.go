@@ -75,11 +75,14 @@ func (p *pass) plan(ctx context.Context, in intent, checksum string) (w work, er
 func (p *pass) formerly(ctx context.Context, except meta.Resource) (steps []step, err error) {
 	summary, _ := p.binding.State()
 	for _, touched := range summary.Touched {
-		resource, err := p.Kinds.Find(kinds.Name{Group: touched.Group, Name: touched.Resource})
-		if exact, missing := p.Kinds.Find(kinds.Name{Group: touched.Group, Version: touched.Version, Name: touched.Resource}); missing == nil {
-			resource = exact
+		if kinds.Plural(touched) == kinds.Plural(except) {
+			continue
 		}
-		if finding.ReasonOf(err) == finding.UnknownKind || kinds.Plural(touched) == kinds.Plural(except) {
+		resource, err := p.Kinds.Find(kinds.Name{Group: touched.Group, Version: touched.Version, Name: touched.Resource})
+		if err != nil { // the version may no longer be served
+			resource, err = p.Kinds.Find(kinds.Name{Group: touched.Group, Name: touched.Resource})
+		}
+		if finding.ReasonOf(err) == finding.UnknownKind {
 			continue
 		} else if err != nil {
 			return nil, err
@@ -94,6 +97,7 @@ func (p *pass) formerly(ctx context.Context, except meta.Resource) (steps []step
 }
 
 // stepsIn returns a step for each workload that is chosen or is bound, with an error where the author may not change it.
+// It lists live, since the ledgers are annotations, which the cache drops.
 func (p *pass) stepsIn(ctx context.Context, resource meta.Resource, choose func(*unstructured.Unstructured) *inject.Projection) (steps []step, err error) {
 	var list unstructured.UnstructuredList
 	list.SetGroupVersionKind(kinds.GVK(resource))

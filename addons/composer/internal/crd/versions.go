@@ -45,6 +45,7 @@ func widen(own, other props) props {
 }
 
 // Values removes from an instance's spec what a version of the chart does not read. It reports whether the CRD has that version.
+// Unlike Prune it needs no chart, so an instance that has not changed fetches none.
 func Values(crd *apiextensions.CustomResourceDefinition, version string, spec map[string]any) bool {
 	at := slices.IndexFunc(crd.Spec.Versions, func(v apiextensions.CustomResourceDefinitionVersion) bool { return v.Name == version })
 	if at >= 0 {

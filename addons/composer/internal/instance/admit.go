@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -42,7 +43,7 @@ func (p *pass) admit(ctx context.Context, text string, meant intent.Intent) (*by
 		if err != nil {
 			return nil, err
 		} else if live != nil && !p.owns(live) && !slices.ContainsFunc(p.status.Managed, object.Ref.Is) {
-			return nil, finding.NameTaken.Errorf("The %s exists, and belongs to something else. Remove it, or choose another name.", object.Ref)
+			return nil, owned.TakenError{Kind: object.Ref.Kind, Name: path.Join(object.Ref.Namespace, object.Ref.Name)}
 		}
 		if p.mark(object); live == nil || !object.IsHook() { // Helm deletes a hook before it makes it again
 			toTry = append(toTry, object)

@@ -23,6 +23,7 @@ import (
 
 // change installs or upgrades. The chart is rendered once, and that very result is judged, tried and applied.
 func (p *pass) change(ctx context.Context, in inputs) (err error) {
+	// Helm drops the disabled dependencies from a chart that it is given, so each use loads its own.
 	load := func() (*chart.Chart, error) { return p.Charts.Load(ctx, p.definition.Namespace, in.Chart) }
 	loaded, err := load()
 	if err != nil {

@@ -43,7 +43,7 @@ func (p *pass) keep(ctx context.Context) error {
 		p.watches.follow(object.Ref.GVR())
 		if live, failed := p.repair(ctx, object); failed != nil {
 			err = errors.Join(err, fmt.Errorf("repairing the %s: %w", object.Ref, failed))
-		} else if live != nil {
+		} else {
 			found = append(found, live)
 		}
 	}

@@ -13,7 +13,10 @@ import (
 )
 
 func (p *pass) secrets(ctx context.Context) (secrets member.Secrets, err error) {
-	if secrets.RPC, err = p.secret(ctx, p.cluster.Spec.Network.RPCSecretRef, reach.RPCSecret); err != nil {
+	rpc := p.cluster.Spec.Network.RPCSecretRef
+	if err := p.generate(ctx, rpc, reach.RPCSecret); err != nil {
+		return secrets, err
+	} else if secrets.RPC, err = reach.Value(ctx, p.Keeper, p.cluster.Namespace, reach.Ref(p.cluster, rpc, reach.RPCSecret)); err != nil {
 		return secrets, err
 	}
 	if data, err := hex.DecodeString(secrets.RPC); err != nil || len(data) != 32 {
@@ -22,26 +25,23 @@ func (p *pass) secrets(ctx context.Context) (secrets member.Secrets, err error) 
 		return secrets, settle.Refuse("SecretInvalid", "The RPC secret has changed, and a rollout would cut the nodes off from each other. "+
 			"Restore it; or delete the GarageCluster and apply it again, which keeps the data and stops it meanwhile.")
 	}
-	if _, err = p.secret(ctx, p.cluster.Spec.Admin.AdminTokenSecretRef, reach.AdminToken); err == nil {
+	if err = p.generate(ctx, p.cluster.Spec.Admin.AdminTokenSecretRef, reach.AdminToken); err == nil {
 		secrets.AdminToken, err = reach.Token(ctx, p.Keeper, p.cluster)
 	}
 	return secrets, err
 }
 
-// secret reads the given value, or else a generated one. If that is deleted, it is restored from the nodes'.
-func (p *pass) secret(ctx context.Context, given *meta.SecretKey, key string) (string, error) {
-	ref := reach.Ref(p.cluster, given, key)
-	if given == nil {
-		secret := reach.Secret(p.cluster.Namespace, ref.Name)
-		if err := p.Ensure(ctx, p.cluster, secret, func() {
-			if len(secret.Data[key]) == 0 {
-				secret.Data = map[string][]byte{key: []byte(cmp.Or(p.inUse(key), reach.NewSecret()))}
-			}
-		}); err != nil {
-			return "", err
-		}
+// generate keeps a Secret for a value that is not given. If that is deleted, it is restored from the nodes'.
+func (p *pass) generate(ctx context.Context, given *meta.SecretKey, key string) error {
+	if given != nil {
+		return nil
 	}
-	return reach.Value(ctx, p.Keeper, p.cluster.Namespace, ref)
+	secret := reach.Secret(p.cluster.Namespace, reach.Ref(p.cluster, nil, key).Name)
+	return p.Ensure(ctx, p.cluster, secret, func() {
+		if len(secret.Data[key]) == 0 {
+			secret.Data = map[string][]byte{key: []byte(cmp.Or(p.inUse(key), reach.NewSecret()))}
+		}
+	})
 }
 
 // inUse returns the value that some node is configured with, or nothing.

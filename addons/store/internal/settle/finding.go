@@ -7,12 +7,11 @@ import (
 	"fmt"
 	"net/http"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/stocktake-k8s/stocktake/addons/internal/finding"
 	"github.com/stocktake-k8s/stocktake/addons/internal/lifecycle"
-	"github.com/stocktake-k8s/stocktake/addons/internal/owned"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/meta"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/admin"
 )
@@ -42,10 +41,10 @@ func Wait(reason, format string, args ...any) *Finding {
 	return &Finding{Phase: meta.PhasePending, Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
 
-// Classify is the one table from error to reason. It returns nil for nil.
+// Classify adds Garage's errors, and a phase, to the reasons that every add-on has. It returns nil for nil.
 func Classify(err error) *Finding {
-	if finding, ok := errors.AsType[*Finding](err); ok || err == nil {
-		return finding
+	if found, ok := errors.AsType[*Finding](err); ok || err == nil {
+		return found
 	}
 	if failure, ok := errors.AsType[*admin.Error](err); ok {
 		if failure.Status == 0 || failure.Status >= http.StatusInternalServerError {
@@ -53,13 +52,10 @@ func Classify(err error) *Finding {
 		}
 		return Refuse("AdminAPIRefused", "%v", err)
 	}
-	if _, ok := errors.AsType[owned.TakenError](err); ok {
-		return Refuse("NameTaken", "%v", err)
+	if reason := finding.ReasonOf(err); reason != finding.Retrying {
+		return Refuse(string(reason), "%v", err)
 	}
-	if apierrors.IsInvalid(err) || apierrors.IsForbidden(err) {
-		return Refuse("KubernetesRefused", "%v", err)
-	}
-	return Wait("Retrying", "%v", err)
+	return Wait(string(finding.Retrying), "%v", err)
 }
 
 // Object is any of the store's kinds.
@@ -75,20 +71,20 @@ func Set(object Object, condition string, status metav1.ConditionStatus, reason,
 }
 
 // Hold sets a condition that is true, with the reason, unless there is a finding.
-func Hold(object Object, condition, reason string, finding *Finding) {
-	if finding == nil {
+func Hold(object Object, condition, reason string, found *Finding) {
+	if found == nil {
 		Set(object, condition, metav1.ConditionTrue, reason, "")
 	} else {
-		Set(object, condition, metav1.ConditionFalse, finding.Reason, finding.Message)
+		Set(object, condition, metav1.ConditionFalse, found.Reason, found.Message)
 	}
 }
 
 // Conclude sets the phase and Ready.
-func Conclude(object Object, finding *Finding) {
+func Conclude(object Object, found *Finding) {
 	summary, _ := object.State()
 	summary.ObservedGeneration, summary.Phase = object.GetGeneration(), meta.PhaseReady
-	if Hold(object, meta.ConditionReady, "Reconciled", finding); finding != nil {
-		summary.Phase = finding.Phase
+	if Hold(object, meta.ConditionReady, "Reconciled", found); found != nil {
+		summary.Phase = found.Phase
 	}
 	if object.GetDeletionTimestamp() != nil {
 		summary.Phase = meta.PhaseDeleting

@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
+	"github.com/stocktake-k8s/stocktake/internal/lasting"
 	"github.com/stocktake-k8s/stocktake/internal/names"
 )
 
@@ -23,29 +23,17 @@ type secrets struct {
 	owner *corev1.ServiceAccount
 }
 
-// ensure returns a Secret as it is, or creates it. Of replicas that race, all get the winner's.
-func (s secrets) ensure(ctx context.Context, suffix string, fresh func() (map[string][]byte, error)) (*corev1.Secret, error) {
-	name := s.owner.Name + "-" + suffix
-	secret, err := s.client.Get(ctx, name, metav1.GetOptions{})
-	if !apierrors.IsNotFound(err) {
-		return secret, err
-	}
-	secret = &corev1.Secret{ObjectMeta: metav1.ObjectMeta{
-		Name: name, Labels: map[string]string{names.PartOfLabel: names.PartOf},
+// ensure returns a Secret as it is, or creates it.
+func (s secrets) ensure(ctx context.Context, suffix string, fresh func() (lasting.Data, error)) (*corev1.Secret, error) {
+	return lasting.Secret(ctx, s.client, metav1.ObjectMeta{
+		Name: s.owner.Name + "-" + suffix, Labels: map[string]string{names.PartOfLabel: names.PartOf},
 		OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "ServiceAccount", Name: s.owner.Name, UID: s.owner.UID}},
-	}}
-	if secret.Data, err = fresh(); err != nil {
-		return nil, err
-	}
-	if secret, err = s.client.Create(ctx, secret, metav1.CreateOptions{}); apierrors.IsAlreadyExists(err) {
-		return s.client.Get(ctx, name, metav1.GetOptions{})
-	}
-	return secret, err
+	}, fresh)
 }
 
 func (s secrets) password(ctx context.Context, user string) (string, error) {
-	secret, err := s.ensure(ctx, user, func() (map[string][]byte, error) {
-		return map[string][]byte{corev1.BasicAuthUsernameKey: []byte(user), corev1.BasicAuthPasswordKey: []byte(rand.Text())}, nil
+	secret, err := s.ensure(ctx, user, func() (lasting.Data, error) {
+		return lasting.Data{corev1.BasicAuthUsernameKey: []byte(user), corev1.BasicAuthPasswordKey: []byte(rand.Text())}, nil
 	})
 	if err != nil {
 		return "", err
@@ -60,8 +48,8 @@ func (s secrets) password(ctx context.Context, user string) (string, error) {
 
 // publish keeps the roots in a Secret that holds no key, for every client to mount.
 func (s secrets) publish(ctx context.Context, roots []byte) error {
-	data := map[string][]byte{caKey: roots}
-	secret, err := s.ensure(ctx, "ca", func() (map[string][]byte, error) { return data, nil })
+	data := lasting.Data{caKey: roots}
+	secret, err := s.ensure(ctx, "ca", func() (lasting.Data, error) { return data, nil })
 	if err != nil || bytes.Equal(secret.Data[caKey], roots) {
 		return err
 	}

@@ -1,7 +1,6 @@
 package upload
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"strings"
@@ -48,9 +47,6 @@ func openWithVault(ctx context.Context, t *task.Task, injected string) (output.S
 		return nil, fail("the injector's webhook did not see this pod; check that the add-on is installed")
 	}
 	if t.Output.Type == kusari.OutputS3 {
-		if cmp.Or(secret.get("AWS_ACCESS_KEY_ID"), secret.get("access-key-id")) == "" || cmp.Or(secret.get("AWS_SECRET_ACCESS_KEY"), secret.get("secret-access-key")) == "" {
-			return nil, fail("it needs the fields access_key and secret_key, or those of an S3 Secret")
-		}
 		return s3.New(ctx, t.Output, secret.get)
 	}
 	login := keyring.Login{Scope: registries.Host(t.Output.Place), Username: secret.get("username"), Password: secret.get("password")}
