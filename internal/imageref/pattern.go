@@ -13,7 +13,7 @@ type Pattern []string
 // Patterns match an image if any one does.
 type Patterns []Pattern
 
-var patternText = regexp.MustCompile(`^[A-Za-z0-9*._:/@-]{1,512}$`)
+var patternText = regexp.MustCompile(`^[A-Za-z0-9*._:/@-]+$`)
 
 // ParsePattern drops a scheme, and takes a last slash to mean everything below it.
 func ParsePattern(text string) (Pattern, error) {
@@ -21,7 +21,7 @@ func ParsePattern(text string) (Pattern, error) {
 	if strings.HasSuffix(text, "/") {
 		text += "*"
 	}
-	if !patternText.MatchString(text) || strings.HasPrefix(text, "/") {
+	if len(text) > 512 || !patternText.MatchString(text) || strings.HasPrefix(text, "/") {
 		return nil, errors.New("no image could match that; write a name with * for any characters, as in registry.k8s.io/*")
 	}
 	return strings.Split(text, "*"), nil

@@ -50,10 +50,14 @@ func parseOutput(found *findings, spec kusari.Output) output.Destination {
 	return output.Destination{}
 }
 
-// word is loose, because S3-compatible stores and old buckets allow more than Amazon now does.
-var word = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,254}$`)
+// These leave the length to their callers: a counted repeat is compiled into as many copies, in every service.
+var (
+	wordText = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
+	kmsKey   = regexp.MustCompile(`^[A-Za-z0-9:/._-]+$`)
+)
 
-var kmsKey = regexp.MustCompile(`^[A-Za-z0-9:/._-]{1,1000}$`)
+// isWord is loose, because S3-compatible stores and old buckets allow more than Amazon now does.
+func isWord(text string) bool { return len(text) <= 255 && wordText.MatchString(text) }
 
 func parseS3(found *findings, spec *kusari.S3Output, vault *kusari.VaultCredentials) output.Destination {
 	destination := output.Destination{
@@ -68,13 +72,13 @@ func parseS3(found *findings, spec *kusari.S3Output, vault *kusari.VaultCredenti
 		Endpoint:  parseEndpoint(found, spec.Endpoint),
 		PathStyle: spec.ForcePathStyle,
 	}
-	if !word.MatchString(destination.Place) {
+	if !isWord(destination.Place) {
 		found.add("output.s3.bucket", spec.Bucket, "that cannot name a bucket; give only its name, and put any path in pathPrefix")
 	}
-	if !word.MatchString(destination.Region) {
+	if !isWord(destination.Region) {
 		found.add("output.s3.region", spec.Region, "that is not a region; give the bucket's, such as eu-west-1")
 	}
-	if destination.KMSKeyID != "" && !kmsKey.MatchString(destination.KMSKeyID) {
+	if id := destination.KMSKeyID; len(id) > 1000 || id != "" && !kmsKey.MatchString(id) {
 		found.add("output.s3.kmsKeyId", spec.KMSKeyID, "that cannot name a key; give its ID, its ARN or an alias, such as alias/sboms")
 	}
 	return destination
