@@ -22,7 +22,7 @@ func TestABucketThatIsNotEmptyBlocksItsDeletion(t *testing.T) {
 	upload := testenv.Must(store.CreateMultipartUpload(t.Context(), &s3.CreateMultipartUploadInput{Bucket: new("files"), Key: new("b")}))(t)
 	blocked := func(part string) {
 		t.Helper()
-		testenv.Eventually(t, func() error { return cluster.Has(t, bucket, v1beta1.ConditionDeletionBlocked, "BucketNotEmpty", part) })
+		cluster.AwaitCondition(t, bucket, v1beta1.ConditionDeletionBlocked, "BucketNotEmpty", part)
 		if bucket.Status.Phase != meta.PhaseDeleting {
 			t.Errorf("the phase is %s", bucket.Status.Phase)
 		}

@@ -86,9 +86,7 @@ func TestAnAdminAPIThatIsAwayIsNeverHealthy(t *testing.T) {
 		t.Errorf("the health is %+v", s.cluster.Status.Health)
 	}
 	s.intercept.Store(new(func(string) error { return errors.New("cut") }))
-	testenv.Eventually(t, func() error {
-		return cluster.Has(t, s.cluster, v1beta2.ConditionClusterHealthy, "AdminAPIUnreachable", "does not answer")
-	})
+	cluster.AwaitCondition(t, s.cluster, v1beta2.ConditionClusterHealthy, "AdminAPIUnreachable", "does not answer")
 	if s.cluster.Status.Health != nil {
 		t.Errorf("the health is %+v", s.cluster.Status.Health)
 	}

@@ -1,9 +1,12 @@
 package store
 
 import (
+	"errors"
 	"strings"
 	"testing"
 
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
@@ -82,9 +85,22 @@ func TestAPoolHasAMemberOnEachNodeThatOnlyItMatches(t *testing.T) {
 	}
 	refused(t, cluster.Merge(t, member, "backing: null, nodeLocalPoolName: null, kubernetesNodeName: null"), "only the operator writes")
 
+	// A restart leaves the host out for a moment. It comes back even while nothing else is done.
+	testenv.Check(t, cluster.Merge(t, garage, "maintenance: {suspended: true}"))
+	cluster.AwaitReason(t, garage, "Suspended", "")
+	set := &appsv1.DaemonSet{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "garage-storage-disks"}}
+	cluster.Edit(t, set, func() { set.Spec.Template.Spec.Affinity = nil })
+	testenv.Eventually(t, func() error {
+		if err := cluster.Get(t.Context(), client.ObjectKeyFromObject(set), set); err != nil || !strings.Contains(set.Spec.Template.Spec.Affinity.String(), long) {
+			return errors.Join(err, errors.New("the host is still left out"))
+		}
+		return nil
+	})
+	testenv.Check(t, cluster.Merge(t, garage, "maintenance: null"))
+
 	// It has never answered, so it holds nothing.
 	testenv.Check(t, cluster.Merge(t, garage, "storage: {nodeLocalPools: ["+other+"]}"))
 	cluster.AwaitGone(t, member)
 	cluster.AwaitGone(t, harness.Named("apps/v1", "DaemonSet", namespace, "garage-storage-disks"))
-	testenv.Eventually(t, func() error { return cluster.Has(t, garage, "NodeLocalPoolsReady", "NoNodes", "more") })
+	cluster.AwaitCondition(t, garage, "NodeLocalPoolsReady", "NoNodes", "more")
 }

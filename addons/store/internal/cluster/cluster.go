@@ -119,7 +119,7 @@ func (p *pass) manage(ctx context.Context, nodes []*v1beta1.GarageNode) (err err
 	p.observe(ctx)
 	p.cluster.Status.Endpoints, _ = reach.Endpoints(p.cluster) // only connectTo's can be wrong
 	// A pool's pod comes back whatever the spec says, as a StatefulSet's does.
-	if err := p.activate(ctx); err != nil {
+	if err := errors.Join(p.recall(ctx), p.activate(ctx)); err != nil {
 		return err
 	} else if refused := cmp.Or(p.suspended(), member.Check(p.cluster)); refused != nil {
 		return refused

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -115,6 +116,17 @@ func (p *pass) runOn(ctx context.Context, set *appsv1.DaemonSet, hosts []string)
 func (p *pass) restartInPool(ctx context.Context, m member.Member) error {
 	set := p.daemons[m.Pool()]
 	return p.runOn(ctx, set, slices.DeleteFunc(member.Hosts(set.Spec.Template.Spec), func(host string) bool { return host == m.Node.Spec.KubernetesNodeName }))
+}
+
+// recall puts back the host of each member whose restart has ended its pod. It takes none away.
+func (p *pass) recall(ctx context.Context) (err error) {
+	for name, set := range p.daemons {
+		hosts, _ := p.hostsOf(name)
+		hosts = append(hosts, member.Hosts(set.Spec.Template.Spec)...)
+		slices.Sort(hosts)
+		err = errors.Join(err, p.runOn(ctx, set, slices.Compact(hosts)))
+	}
+	return err
 }
 
 // activate lets a member's pod be scheduled, once no other pod of the cluster's pools may be using its host's directories.

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 
+	appsv1 "k8s.io/api/apps/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -26,7 +28,12 @@ func (r reconciler) admit(ctx context.Context, key client.ObjectKey, cluster *v1
 		if node.Spec.ClusterRef.Name != key.Name || node.DeletionTimestamp != nil && !controllerutil.ContainsFinalizer(node, settle.Finalizer) {
 			continue
 		} else if cluster != nil {
-			refused = member.Admits(cluster, node)
+			if refused = member.Admits(cluster, node); refused == nil {
+				var unknown error
+				if refused, unknown = r.forged(ctx, node); unknown != nil {
+					return nil, unknown
+				}
+			}
 		}
 		refused = cmp.Or(grant.Local("spec.clusterRef", node.Namespace, node.Spec.ClusterRef), refused)
 		if err = errors.Join(err, lifecycle.Keep(ctx, r, node, settle.Finalizer, refused == nil)); refused == nil {
@@ -38,6 +45,18 @@ func (r reconciler) admit(ctx context.Context, key client.ObjectKey, cluster *v1
 		}
 	}
 	return nodes, err
+}
+
+// forged refuses a pool's node where no webhook guards them, unless its pool dates from a cluster-wide installation.
+func (r reconciler) forged(ctx context.Context, node *v1beta1.GarageNode) (*settle.Finding, error) {
+	if !r.confined || node.Spec.Backing != v1beta1.BackingPool {
+		return nil, nil
+	}
+	err := r.Get(ctx, client.ObjectKey{Namespace: node.Namespace, Name: member.PoolSet(node.Spec.ClusterRef.Name, node.Spec.NodeLocalPoolName)}, &appsv1.DaemonSet{})
+	if apierrors.IsNotFound(err) {
+		return settle.Refuse(settle.ReasonInvalidSpec, "There is no pool %s, and the chart's watchNamespaces allows none. Remove this GarageNode.", node.Spec.NodeLocalPoolName), nil
+	}
+	return nil, err
 }
 
 // reportNodes writes the members' status. One that waits for the cluster says what that waits for.

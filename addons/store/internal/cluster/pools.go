@@ -60,7 +60,8 @@ func (p *pass) choose(ctx context.Context) (doubt error) {
 }
 
 // enrol keeps a GarageNode for each place. That is the record of a member, until it has been drained.
-// queued tells of one that has to leave another pool first. It fails if it has changed any, so that no layout is planned without them.
+// queued tells of one that has to leave another pool first.
+// Having changed any, it returns a wait as its error, which ends the pass, so that no layout is planned without them.
 func (p *pass) enrol(ctx context.Context) (queued *settle.Finding, err error) {
 	for _, name := range slices.Sorted(maps.Keys(p.places)) {
 		at, node, was := p.places[name], &v1beta1.GarageNode{ObjectMeta: p.named(name)}, int64(0)

@@ -92,7 +92,8 @@ func CheckNode(node *v1beta1.GarageNode) *settle.Finding {
 
 // Admits returns a finding if a GarageNode cannot be a member of the cluster at all.
 func Admits(cluster *v1beta2.GarageCluster, node *v1beta1.GarageNode) *settle.Finding {
-	if spec := node.Spec; spec.Backing == v1beta1.BackingPool && metav1.IsControlledBy(node, cluster) {
+	if spec := node.Spec; spec.Backing == v1beta1.BackingPool && metav1.IsControlledBy(node, cluster) &&
+		node.Name == PoolNode(cluster.Name, spec.NodeLocalPoolName, spec.KubernetesNodeName) {
 		return nil
 	} else if spec.Backing == "StoragePool" || spec.Backing == "NodePool" {
 		return invalid("spec.backing is %s. %s", spec.Backing, Migration)

@@ -18,7 +18,7 @@ import (
 
 // The reasons that several kinds give.
 const (
-	ReasonInvalidSpec = "InvalidSpec"
+	ReasonInvalidSpec = string(finding.InvalidSpec)
 	ReasonNotGranted  = "ReferenceNotGranted"
 	ReasonUnreachable = "AdminAPIUnreachable"
 )

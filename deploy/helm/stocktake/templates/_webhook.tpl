@@ -1,4 +1,4 @@
-{{/* The add-ons that serve webhooks, as a YAML list. The store can do without, and so needs no ClusterRole under watchNamespaces. */}}
+{{/* The add-ons that serve webhooks, as a YAML list. The store can do without, and so needs no ClusterRole under watchNamespaces; its main.go agrees. */}}
 {{- define "stocktake.hooked" -}}
 [binder, injector{{ if not .Values.watchNamespaces }}, store{{ end }}]
 {{- end }}

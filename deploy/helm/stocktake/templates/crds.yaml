@@ -8,11 +8,10 @@
 {{- $crd := $.Files.Get $path | trim }}
 {{- if not (hasSuffix "_garageclusters.yaml" $path) }}
 {{ $crd }}
-{{- else if not (has $addon (include "stocktake.hooked" $ | fromYamlArray)) }}
-{{- /* With no webhook to convert it, only the stored version is served. */}}
-{{ replace "served: true\n    storage: false" "served: false\n    storage: false" $crd }}
 {{- else }}
-{{ $crd }}
+{{- /* With no webhook only the stored version is served. The conversion stays, or an upgrade would leave the store's caBundle without one. */}}
+{{- $converted := has $addon (include "stocktake.hooked" $ | fromYamlArray) }}
+{{ replace "served: true\n    storage: false" (printf "served: %t\n    storage: false" $converted) $crd }}
   # The store adds its certificate.
   conversion:
     strategy: Webhook
