@@ -65,6 +65,7 @@ func (o Opener) Open(ctx context.Context, scan *kusari.NamespaceScan, location s
 		if err := o.Secrets.Get(ctx, key, &secret); err != nil {
 			return nil, fmt.Errorf("reading the Secret %s: %w", key, err)
 		}
+		plan.Output.Vault, plan.Output.Secret = nil, key.Name // so that an error names what was read
 	} else if plan.Output.Vault != nil {
 		return nil, errors.New("its scan's credentials are in Vault: name a read-only Secret in the scan's output.consumerSecretName")
 	}
