@@ -42,10 +42,14 @@ func (r *reader) want(mount string, containers []string) Want {
 		w.Placeholders[placeholder] = field
 		return placeholder
 	}
-	if r.get(vaultref.SettingMode) == "" && cmp.Or(r.get(vaultref.SettingURIKey), r.get(vaultref.SettingJSONKey)) != "" {
-		r.fail(vaultref.SettingMode, "env-key-uri needs the mode uri, and env-key-json the mode json")
+	mode := strings.ToLower(r.get(vaultref.SettingMode))
+	for needs, key := range map[string]string{vaultref.ModeURI: vaultref.SettingURIKey, vaultref.ModeJSON: vaultref.SettingJSONKey} {
+		// One that the whole pod shares may be meant for another credential.
+		if mode != needs && r.settings[key] != "" || mode == "" && r.shared[key] != "" {
+			r.fail(vaultref.SettingMode, key+" needs the mode "+needs)
+		}
 	}
-	switch strings.ToLower(r.get(vaultref.SettingMode)) {
+	switch mode {
 	case "", vaultref.ModeClassic:
 		w.Env = append(r.variables(vaultref.SettingUserKey, "DBUSER", hold(mapping.Username)), r.variables(vaultref.SettingPasswordKey, "DBPASSWORD", hold(mapping.Password))...)
 	case vaultref.ModeURI:
