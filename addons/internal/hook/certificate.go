@@ -25,7 +25,7 @@ import (
 type certificate struct {
 	app     *app.App
 	client  client.Client
-	key     client.ObjectKey
+	secret  string
 	dir     string
 	current atomic.Pointer[tls.Certificate]
 	loaded  atomic.Bool
@@ -58,7 +58,7 @@ func (c *certificate) Start(ctx context.Context) error {
 
 // load leaves a missing Secret empty, for the rotator to fill. That then waits for the file.
 func (c *certificate) load(ctx context.Context) error {
-	secret, err := c.app.Lasting(ctx, c.key.Name, nil)
+	secret, err := c.app.Lasting(ctx, c.secret, nil)
 	if err != nil || len(secret.Data) == 0 {
 		return err
 	}

@@ -53,7 +53,7 @@ func (o Options) Serve(ctx context.Context, a *app.App) (webhook.Server, error) 
 	if err != nil {
 		return nil, err
 	}
-	c := &certificate{app: a, client: direct, key: client.ObjectKey{Namespace: a.Namespace, Name: o.Name + "-tls"}, crd: o.Converts}
+	c := &certificate{app: a, client: direct, secret: o.Name + "-tls", crd: o.Converts}
 	if c.dir, err = os.MkdirTemp("", "webhook"); err != nil {
 		return nil, err
 	}
@@ -77,7 +77,8 @@ func (o Options) Serve(ctx context.Context, a *app.App) (webhook.Server, error) 
 	}
 	server := webhook.NewServer(webhook.Options{Host: host, Port: number, TLSOpts: []func(*tls.Config){func(config *tls.Config) { config.GetCertificate = c.get }}})
 	return server, errors.Join(a.Manager.Add(c), a.Manager.Add(server), rotator.AddRotator(uncached{a.Manager, direct}, &rotator.CertRotator{
-		SecretKey: c.key, CertDir: c.dir, CAName: o.Name, CAOrganization: "stocktake", DNSName: o.Name + "." + a.Namespace + ".svc", ExtraDNSNames: o.hosts,
+		SecretKey: client.ObjectKey{Namespace: a.Namespace, Name: c.secret}, CertDir: c.dir,
+		CAName: o.Name, CAOrganization: "stocktake", DNSName: o.Name + "." + a.Namespace + ".svc", ExtraDNSNames: o.hosts,
 		Webhooks: []rotator.WebhookInfo{{Name: o.Name, Type: kind}}, IsReady: injected,
 	}))
 }

@@ -44,9 +44,9 @@ func widen(own, other props) props {
 	return own
 }
 
-// Values removes from an instance's spec what a version of the chart does not read. It reports whether the CRD has that version.
-// Unlike Prune it needs no chart, so an instance that has not changed fetches none.
-func Values(crd *apiextensions.CustomResourceDefinition, version string, spec map[string]any) bool {
+// PruneByCRD removes from an instance's spec what a version of the chart does not read. It reports whether the CRD has that version.
+// Unlike PruneByChart it needs no chart, so an instance that has not changed fetches none.
+func PruneByCRD(crd *apiextensions.CustomResourceDefinition, version string, spec map[string]any) bool {
 	at := slices.IndexFunc(crd.Spec.Versions, func(v apiextensions.CustomResourceDefinitionVersion) bool { return v.Name == version })
 	if at >= 0 {
 		dropForeign(crd.Spec.Versions[at].Schema.OpenAPIV3Schema.Properties["spec"], spec)
@@ -54,9 +54,9 @@ func Values(crd *apiextensions.CustomResourceDefinition, version string, spec ma
 	return at >= 0
 }
 
-// Prune removes from a spec what the chart's own schema does not know. A CRD that keeps any field for the sake
+// PruneByChart removes from a spec what the chart's own schema does not know. A CRD that keeps any field for the sake
 // of another version cannot say which those are.
-func Prune(c *chart.Chart, spec map[string]any) error {
+func PruneByChart(c *chart.Chart, spec map[string]any) error {
 	schema, err := specSchema(c.Schema, c.Values)
 	if err == nil {
 		dropForeign(schema, spec)

@@ -30,7 +30,7 @@ func (p *pass) change(ctx context.Context, in inputs) (err error) {
 		return err
 	}
 	digest := in.digest()
-	if err := crd.Prune(loaded, in.Spec); err != nil {
+	if err := crd.PruneByChart(loaded, in.Spec); err != nil {
 		return err
 	} else if err := checkValues(load, in); err != nil {
 		return err

@@ -79,7 +79,7 @@ type pass struct {
 	release    release.Release
 	// last is the release's newest revision, if it has one.
 	last *release.Revision
-	// live holds the objects that this pass has read. It is nil until then.
+	// live holds the objects that this pass has read. It is nil until then, and has a nil for a Job that has expired.
 	live []*unstructured.Unstructured
 	wake app.Wakeup
 }

@@ -103,7 +103,7 @@ func (p *pass) inputs(ctx context.Context) (in inputs, err error) {
 	if err := p.client.Get(ctx, client.ObjectKey{Name: p.key.Resource + "." + v1alpha1.InstanceGroup}, &kind); err != nil {
 		return in, err
 	}
-	if in.Spec, _, _ = unstructured.NestedMap(p.object.Object, "spec"); !crd.Values(&kind, v1alpha1.APIVersionOf(in.Chart.Version), in.Spec) {
+	if in.Spec, _, _ = unstructured.NestedMap(p.object.Object, "spec"); !crd.PruneByCRD(&kind, v1alpha1.APIVersionOf(in.Chart.Version), in.Spec) {
 		return in, fmt.Errorf("the CRD does not have version %s yet", in.Chart.Version)
 	}
 	in.Permissions, in.Globals = p.definition.Spec.Permissions, p.context()
