@@ -182,9 +182,7 @@ func TestSteadyStateWritesNothing(t *testing.T) {
 		return binder.Probe("/readyz")
 	})
 	for _, write := range testenv.Must(cluster.Plane.Writes())(t)[len(before):] {
-		if write != "update mutatingwebhookconfigurations" { // cert-controller does that as it starts, and changes nothing
-			t.Errorf("it wrote: %s", write)
-		}
+		t.Errorf("it wrote: %s", write)
 	}
 	if s.text(web); web.GetGeneration() != generation {
 		t.Error("the pods were restarted")

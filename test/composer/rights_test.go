@@ -167,6 +167,7 @@ func TestAValueThatANewSchemaLeavesOutCannotBeSet(t *testing.T) {
 	o.ready(one)
 	o.redefine(o.publish("1.1.0", with("values.yaml", "store: ours", "values.schema.json", `{"properties": {"greeting": {"type": "string"}}}`)))
 	o.AwaitField(t, o.configMap("one"), "data.values", `{"greeting":"hi","store":"ours"}`)
+	o.AwaitField(t, one, "status.helmChartVersion", "1.1.0")
 	o.ready(one)
 	o.expectRevisions("one", "1 superseded, 2 deployed")
 }

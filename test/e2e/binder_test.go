@@ -78,7 +78,7 @@ func TestTheBindersExamplesAndARecreatedDeployment(t *testing.T) {
 	t.Parallel()
 	namespace := cluster.Namespace(t)
 	testenv.Must(harness.Run("kubectl", "apply", "--filename", "../binder/testdata/kinds.yaml"))(t)
-	testenv.Must(harness.Run("kubectl", "wait", "--for=condition=Established", "customresourcedefinitions", "--all"))(t)
+	testenv.Check(t, harness.AwaitCRDs())
 	request := cluster.AddYAML(t, namespace, string(testenv.Must(os.ReadFile("../binder/testdata/examples.yaml"))(t)))
 	cluster.AwaitCondition(t, request, "Ready", "Reconciled", "")
 	first := request.DeepCopy()

@@ -76,7 +76,7 @@ func TestTheStoresExampleScansIntoItsOwnGarage(t *testing.T) {
 	reader := reach(t, client.ObjectKeyFromObject(garage), key)
 
 	cluster.Remove(t, bucket)
-	testenv.Eventually(t, func() error { return cluster.Has(t, bucket, v1beta1.ConditionDeletionBlocked, "BucketNotEmpty", "") })
+	cluster.AwaitCondition(t, bucket, v1beta1.ConditionDeletionBlocked, "BucketNotEmpty", "")
 	readBack(reader)
 }
 
@@ -100,9 +100,7 @@ func TestAManualLayoutReplacesANodeAndOutlivesItsCluster(t *testing.T) {
 
 	// With one copy, only the drain can save the objects.
 	cluster.Remove(t, first)
-	testenv.Eventually(t, func() error {
-		return cluster.Has(t, garage, v1beta2.ConditionStorageScaleDownBlocked, "BelowReplicationFactor", "first")
-	})
+	cluster.AwaitCondition(t, garage, v1beta2.ConditionStorageScaleDownBlocked, "BelowReplicationFactor", "first")
 	second := node("second")
 	cluster.AwaitGone(t, first)
 	cluster.AwaitReady(t, second, garage)

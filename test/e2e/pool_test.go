@@ -60,7 +60,7 @@ func TestANodeLocalPoolKeepsItsIdentityAndIsSeenThroughV1beta1(t *testing.T) {
 	cluster.AwaitField(t, harness.Named("apps/v1", "DaemonSet", namespace, "garage-storage-local-700"), "spec.template.spec.schedulingGates", "[map[name:garage.rajsingh.info/node-local-pool-activation]]")
 	// It comes back even while nothing else is done.
 	testenv.Check(t, cluster.Merge(t, garage, "maintenance: {suspended: true}"))
-	testenv.Eventually(t, func() error { return cluster.Has(t, garage, "Ready", "Suspended", "") })
+	cluster.AwaitCondition(t, garage, "Ready", "Suspended", "")
 	testenv.Check(t, cluster.Delete(t.Context(), &pod))
 	testenv.Eventually(t, func() error {
 		var pods corev1.PodList
@@ -95,9 +95,7 @@ func TestANodeLocalPoolKeepsItsIdentityAndIsSeenThroughV1beta1(t *testing.T) {
 
 	// With one copy, only the drain can save the objects.
 	label("-")
-	testenv.Eventually(t, func() error {
-		return cluster.Has(t, garage, v1beta2.ConditionStorageScaleDownBlocked, "BelowReplicationFactor", first.Name)
-	})
+	cluster.AwaitCondition(t, garage, v1beta2.ConditionStorageScaleDownBlocked, "BelowReplicationFactor", first.Name)
 	writer.verify(t)
 	testenv.Check(t, cluster.Merge(t, view, "replicas: 1"))
 	cluster.AwaitGone(t, harness.Named(v1beta1.GroupVersion.String(), "GarageNode", namespace, first.Name))

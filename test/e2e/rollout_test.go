@@ -91,9 +91,7 @@ func TestScalingAndARolloutLoseNoAcknowledgedObject(t *testing.T) {
 	scale(4)
 	expect(4, 2)
 	scale(2)
-	testenv.Eventually(t, func() error {
-		return cluster.Has(t, garage, v1beta2.ConditionStorageScaleDownBlocked, "BelowReplicationFactor", "")
-	})
+	cluster.AwaitCondition(t, garage, v1beta2.ConditionStorageScaleDownBlocked, "BelowReplicationFactor", "")
 	if garage.Status.ReadyReplicas != 4 || garage.Status.LayoutVersion != 2 {
 		t.Fatalf("the status is %+v", garage.Status)
 	}

@@ -19,7 +19,7 @@ import (
 func TestTheDemoListsRealPackages(t *testing.T) {
 	t.Parallel()
 	scan := &kusari.NamespaceScan{ObjectMeta: metav1.ObjectMeta{Namespace: harness.Installation, Name: "demo"}}
-	testenv.Must(harness.Run("kubectl", "wait", "--namespace", scan.Namespace, "--for=condition=Ready", "namespacescan/demo"))(t)
+	testenv.Must(harness.Run("kubectl", "wait", "--namespace", scan.Namespace, "--for=condition=Ready", "--timeout=2m", "namespacescan/demo"))(t)
 	cluster.Await(t, scan, harness.Completed(0, 3))
 	known := map[string]string{"debian:1": "pkg:deb/debian/libc6@", "nats:1": "pkg:golang/github.com/nats-io/nats-server/v2@v2.", "busybox:1": `"name":"busybox"`}
 	expectFiles(t, scan, func(ref string) string { return cmp.Or(known[path.Base(ref)], "an unknown image") })

@@ -33,6 +33,14 @@ func Run(program string, args ...string) ([]byte, error) {
 	return out, nil
 }
 
+// AwaitCRDs waits until each is established, for flags of kubectl. Its own wait fails on one that has no conditions yet.
+func AwaitCRDs(flags ...string) error {
+	return testenv.Poll(testenv.Patience, func() error {
+		_, err := Run("kubectl", append(flags, "wait", "--for=condition=Established", "customresourcedefinitions", "--all", "--timeout=10s")...)
+		return err
+	})
+}
+
 // Render returns the chart's objects, for flags of `helm template`.
 func Render(flags ...string) ([]*unstructured.Unstructured, error) {
 	out, err := Run("helm", append([]string{"template", "stocktake", Chart(), "--namespace", Installation, "--kube-version", "1.34.0"}, flags...)...)

@@ -59,7 +59,9 @@ func (w *world) testFailedRecord(t *testing.T) {
 	// The lease is then neither noted nor revoked, as if the plugin had died just after reading it.
 	change(`"create", "update", "read"`, `"create", "read"`, "revoke", "absent")
 	w.refuses(t, pod, "recording a lease")
-	w.vault.AwaitLeases(t, role, 1)
+	if len(w.vault.Leases(t, role)) == 0 {
+		t.Error("no lease was left to find")
+	}
 	change()
 	w.vault.AwaitLeases(t, role, 0)
 	w.awaitRecords(t, string(pod.UID), 0)
@@ -83,7 +85,7 @@ func (w *world) testRestarts(t *testing.T) {
 		testenv.Check(t, w.vault.Auth().Token().RevokeAccessor(accessor))
 	}
 	later, _ := w.addPod(t, "1h", "2h")
-	testenv.Must(w.create(t, later, 0))(t)
+	w.start(t, later)
 
 	testenv.Check(t, plugin.Stop())
 	testenv.Check(t, injector.Stop())

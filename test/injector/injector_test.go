@@ -130,6 +130,7 @@ func (w *world) testAdmission(t *testing.T) {
 		"db.rolle is not known":                   {"db.rolle", role},
 		`db.mode is "file"`:                       {"db.role", role, "db.mode", "file"},
 		"env-key-uri needs the mode uri":          {"db.role", role, "db.env-key-uri", "URL", "db.template", "pg://db"},
+		"env-key-json needs the mode json":        {"db.role", role, "mode", "classic", "db.env-key-json", "ALL"},
 		"db.template is wrong":                    {"db.role", role, "db.mode", "uri", "db.env-key-uri", "URL", "db.template", "db:5432"},
 		`db.env-key-uri is ""`:                    {"db.role", role, "db.mode", "uri", "db.template", "pg://db"},
 		"the pod has only c0, c1":                 {"db.role", role, "db.containers", "c2"},
@@ -202,7 +203,7 @@ func (w *world) testExpiry(t *testing.T) {
 
 func (w *world) testLateRefusal(t *testing.T) {
 	pod, role := w.addPod(t, "1h", "2h")
-	w.vault.Write(t, "databases/roles/"+role, harness.Fields{"creation_statements": "SELECT pg_sleep(2); SELECT no_such_function()"})
+	w.vault.Write(t, "databases/roles/"+role, harness.Fields{"creation_statements": "SELECT pg_sleep(5); SELECT no_such_function()"})
 	w.refuses(t, pod, "The last try failed: reading databases/creds/"+role+": Vault answered 500")
 }
 

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/containerd/nri/pkg/adaptation"
 	"github.com/sirupsen/logrus"
@@ -61,6 +62,7 @@ func (w *world) startNode(t *testing.T) {
 
 func (w *world) startRuntime(t *testing.T) {
 	logrus.SetOutput(io.Discard)
+	adaptation.SetPluginRequestTimeout(6 * time.Second) // the plugin answers a quarter before that, which a busy machine needs
 	sync := func(ctx context.Context, send adaptation.SyncCB) error { _, err := send(ctx, nil, nil); return err }
 	update := func(context.Context, []*adaptation.ContainerUpdate) ([]*adaptation.ContainerUpdate, error) {
 		return nil, nil

@@ -2,12 +2,14 @@ package integration
 
 import (
 	"slices"
+	"sync"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
@@ -27,10 +29,16 @@ func without(rules []rbacv1.PolicyRule, resource string, verbs ...string) (kept 
 	return kept
 }
 
+// withhold takes a resource out of a role's rules, but for some verbs. Defer restore, so that a failure ends with its test.
+func withhold(t *testing.T, role client.Object, rules *[]rbacv1.PolicyRule, resource string, verbs ...string) (granted []rbacv1.PolicyRule, restore func()) {
+	cluster.Edit(t, role, func() { granted, *rules = *rules, without(*rules, resource, verbs...) })
+	return granted, sync.OnceFunc(func() { cluster.Edit(t, role, func() { *rules = granted }) })
+}
+
 func TestOneUnreadableNamespaceStopsTheWholeScan(t *testing.T) {
 	role := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: "stocktake-watcher"}}
-	var granted []rbacv1.PolicyRule
-	cluster.Edit(t, role, func() { granted, role.Rules = role.Rules, without(role.Rules, "pods") })
+	granted, restore := withhold(t, role, &role.Rules, "pods")
+	defer restore()
 	readable, scan := newScan(t)
 	unreadable := cluster.Namespace(t)
 	cluster.Add(t, &rbacv1.Role{ObjectMeta: metav1.ObjectMeta{Namespace: readable, Name: "pods"}, Rules: granted}, &rbacv1.RoleBinding{
@@ -44,14 +52,14 @@ func TestOneUnreadableNamespaceStopsTheWholeScan(t *testing.T) {
 	cluster.Await(t, scan, harness.State{Reason: kusari.ReasonRBACInsufficient, Message: "may not read pods in namespace"})
 	cluster.ExpectCreated(t, scan, 0)
 
-	cluster.Edit(t, role, func() { role.Rules = granted })
+	restore()
 	cluster.Await(t, scan, harness.Completed(1, 1))
 }
 
 func TestOnlyAMissingRightIsRBACInsufficient(t *testing.T) {
 	role := &rbacv1.Role{ObjectMeta: metav1.ObjectMeta{Namespace: harness.Installation, Name: "stocktake-dispatcher"}}
-	var granted []rbacv1.PolicyRule
-	cluster.Edit(t, role, func() { granted, role.Rules = role.Rules, without(role.Rules, "jobs", "list", "watch", "delete") })
+	_, restore := withhold(t, role, &role.Rules, "jobs", "list", "watch", "delete")
+	defer restore()
 	// A full quota answers 403 too.
 	none := corev1.ResourceList{"count/jobs.batch": resource.MustParse("0")}
 	quota := &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Namespace: harness.Installation, Name: "no-jobs"}, Spec: corev1.ResourceQuotaSpec{Hard: none}}
@@ -63,7 +71,7 @@ func TestOnlyAMissingRightIsRBACInsufficient(t *testing.T) {
 	run(t, namespace, "reg.test/app:1")
 	cluster.Add(t, scan)
 	cluster.Await(t, scan, harness.State{Reason: kusari.ReasonRBACInsufficient, Message: `cannot create resource "jobs"`})
-	cluster.Edit(t, role, func() { role.Rules = granted })
+	restore()
 	cluster.Await(t, scan, harness.State{Reason: kusari.ReasonScanning, Message: "exceeded quota"})
 	cluster.Remove(t, quota)
 	cluster.Await(t, scan, harness.Completed(1, 1))

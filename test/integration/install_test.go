@@ -43,7 +43,7 @@ func TestARenderedNamespacedInstallWorksAndDoesNotDrift(t *testing.T) {
 	kubectl(t, own, `create secret generic stocktake-nats-watcher -n stocktake --from-literal password=supplied"$pass`)
 	kubectl(t, own, "apply --warnings-as-errors -f "+render())
 	testenv.Check(t, own.Start(harness.Installation))
-	kubectl(t, own, "wait --for=condition=Established crd --all")
+	testenv.Check(t, own.Plane.AwaitCRDs())
 
 	runIn(t, own, watched, "reg.test/app:1")
 	scan, beyond := harness.NewScan(watched), harness.NewScan(watched)

@@ -32,7 +32,7 @@ func TestEachKindsTemplateIsRead(t *testing.T) {
 	t.Parallel()
 	namespace, scan := newScan(t)
 	testenv.Must(cluster.Plane.Run("kubectl", "apply", "--filename", "testdata/pipeline-crd.yaml"))(t)
-	testenv.Must(cluster.Plane.Run("kubectl", "wait", "--for=condition=Established", "--filename", "testdata/pipeline-crd.yaml"))(t)
+	testenv.Check(t, cluster.Plane.AwaitCRDs())
 	testenv.Must(cluster.Plane.Run("kubectl", "apply", "--namespace", namespace, "--filename", "testdata/workloads.yaml"))(t)
 	run(t, namespace, "reg.test/pod:1")
 	scan.Spec.Target.Kinds = []string{"Deployments", "statefulset", "DaemonSet", "ReplicaSet", "Job", "CronJob", "Pipeline"}

@@ -174,11 +174,11 @@ func TestRolloutsWhileTheWatcherIsDownLeaveOnlyWhatRuns(t *testing.T) {
 
 	// A listing that fails is not an empty one.
 	role := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: "stocktake-watcher"}}
-	var granted []rbacv1.PolicyRule
-	cluster.Edit(t, role, func() { granted, role.Rules = role.Rules, without(role.Rules, "pods") })
+	_, restore := withhold(t, role, &role.Rules, "pods")
+	defer restore()
 	testenv.Check(t, errors.Join(watcher.Stop(), watcher.Start()))
 	cluster.Await(t, scan, harness.State{Reason: kusari.ReasonRBACInsufficient})
-	cluster.Edit(t, role, func() { role.Rules = granted })
+	restore()
 
 	cluster.Await(t, scan, harness.Completed(1, 2))
 	testenv.Eventually(t, func() error {

@@ -24,7 +24,7 @@ func TestTakingOverFromTheOriginalOperator(t *testing.T) {
 	}
 	kubectl("create namespace " + namespace)
 	kubectl("create -f testdata/original-crd.yaml")
-	kubectl("wait --for=condition=Established crd --all")
+	testenv.Check(t, old.Plane.AwaitCRDs())
 	kubectl("create -f testdata/original-objects.yaml")
 	kubectl("apply -f testdata/original-objects.yaml --server-side --subresource status")
 	if stored := kubectl("get nsscan -A -o json"); !strings.Contains(stored, `"resolvedSha": null`) || !strings.Contains(stored, `"interval": null`) {

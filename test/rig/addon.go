@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
+	"github.com/stocktake-k8s/stocktake/test/harness"
 )
 
 // StartAddon installs the chart with an add-on, and more flags for helm. It starts only NATS and that add-on.
@@ -59,15 +60,39 @@ func (r *Rig) StartHooked(namespace, name string, args []string, flags ...string
 		_, err := r.Plane.Run("kubectl", "patch", object, "--type=json", "--patch", patch)
 		return err
 	}
-	if name == "store" {
-		return errors.Join(redirect("validatingwebhookconfiguration/stocktake-store", "/webhooks/0", "/guard"),
-			redirect("customresourcedefinition/garageclusters.garage.rajsingh.info", "/spec/conversion/webhook", "/convert"))
-	}
 	var hooks admissionv1.MutatingWebhookConfiguration
-	if err := r.Get(context.Background(), client.ObjectKey{Name: "stocktake-" + name}, &hooks); err != nil {
+	if name == "store" {
+		err = errors.Join(redirect("validatingwebhookconfiguration/stocktake-store", "/webhooks/0", "/guard"),
+			redirect("customresourcedefinition/garageclusters.garage.rajsingh.info", "/spec/conversion/webhook", "/convert"))
+	} else if err = r.Get(context.Background(), client.ObjectKey{Name: "stocktake-" + name}, &hooks); err == nil {
+		err = redirect("mutatingwebhookconfiguration/"+hooks.Name, "/webhooks/0", *hooks.Webhooks[0].ClientConfig.Service.Path)
+	}
+	if err != nil {
 		return err
 	}
-	return redirect("mutatingwebhookconfiguration/"+hooks.Name, "/webhooks/0", *hooks.Webhooks[0].ClientConfig.Service.Path)
+	return r.awaitWebhook(name)
+}
+
+// hookedBy is an object that each add-on's webhooks see.
+var hookedBy = map[string]string{
+	"store":    "{apiVersion: garage.rajsingh.info/v1beta1, kind: GarageCluster, metadata: {name: probe}, spec: {}}",
+	"binder":   "{apiVersion: servicebinding.io/v1, kind: ServiceBinding, metadata: {name: probe}, spec: {}}",
+	"injector": `{apiVersion: v1, kind: Pod, metadata: {name: probe, labels: {vault-db-injector: "true"}}}`,
+}
+
+// awaitWebhook returns once the API server calls the new address, whatever the answer.
+func (r *Rig) awaitWebhook(name string) error {
+	objects, err := harness.Decode([]byte("---\n" + hookedBy[name]))
+	if err != nil {
+		return err
+	}
+	objects[0].SetNamespace(r.namespace)
+	return testenv.Poll(testenv.Patience, func() error {
+		if err := r.Create(context.Background(), objects[0].DeepCopy(), client.DryRunAll); err != nil && strings.Contains(err.Error(), r.namespace+".svc") {
+			return err
+		}
+		return nil
+	})
 }
 
 // StartPlugin runs the injector's node plugin as its DaemonSet would, with more args.

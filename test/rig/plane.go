@@ -76,6 +76,8 @@ func (p *Plane) Install(namespace string, flags ...string) error {
 	if _, err := p.Run("kubectl", "label", "--overwrite", "namespace", namespace, "pod-security.kubernetes.io/enforce=restricted"); err != nil {
 		return err
 	}
-	_, err := p.Run("kubectl", "wait", "--for=condition=Established", "customresourcedefinitions", "--all")
-	return err
+	return p.AwaitCRDs()
 }
+
+// AwaitCRDs waits until each is established.
+func (p *Plane) AwaitCRDs() error { return harness.AwaitCRDs("--kubeconfig", p.Kubeconfig) }

@@ -51,7 +51,8 @@ type Rig struct {
 // New starts everything but Stocktake. The caller must Stop the rig, even after an error.
 func New() (r *Rig, err error) {
 	ctx, cancel := context.WithCancel(context.Background())
-	r = &Rig{Services: map[string]*Service{}, Env: []string{"STOCKTAKE_LEASE_DURATION=4s"}, cancel: cancel}
+	// A leader that stalls for two thirds of its lease exits, and nothing here would start it again.
+	r = &Rig{Services: map[string]*Service{}, Env: []string{"STOCKTAKE_LEASE_DURATION=10s"}, cancel: cancel}
 	if r.Dir, err = os.MkdirTemp("", "stocktake-rig"); err != nil {
 		return r, err
 	}

@@ -60,7 +60,16 @@ func (s *Service) Start() (err error) {
 	exited := make(chan error, 1)
 	go func() { exited <- command.Wait() }()
 	s.command, s.exited = command, exited
-	return testenv.Poll(testenv.Patience, func() error { return s.Probe("/healthz") })
+	err = testenv.Poll(testenv.Patience, func() error {
+		if len(exited) > 0 {
+			return nil
+		}
+		return s.Probe("/healthz")
+	})
+	if log := s.Log(); len(exited) > 0 {
+		return fmt.Errorf("%s exited as it started: %s", filepath.Base(s.binary), log[max(len(log)-1000, 0):])
+	}
+	return err
 }
 
 // Kill ends the process with no chance to clean up.

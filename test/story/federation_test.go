@@ -34,7 +34,7 @@ func (s *site) federate(other *site) {
 
 func (s *site) await(condition, reason, part string) {
 	s.t.Helper()
-	testenv.Eventually(s.t, func() error { return s.Has(s.t, s.garage, condition, reason, part) })
+	s.AwaitCondition(s.t, s.garage, condition, reason, part)
 }
 
 func (s *site) settled(nodes int32, version int64) {
