@@ -59,7 +59,7 @@ func (p *Plane) choosePorts() error {
 	port, errPort := testenv.FreePort()
 	p.ControlPlane.Etcd = &envtest.Etcd{URL: &url.URL{Scheme: "http", Host: clients}}
 	p.ControlPlane.Etcd.Configure().Set("listen-peer-urls", "http://"+peers)
-	p.ControlPlane.GetAPIServer().SecureServing.ListenAddr = envtest.ListenAddr{Address: "127.0.0.1", Port: fmt.Sprint(port)}
+	p.ControlPlane.GetAPIServer().ListenAddr = envtest.ListenAddr{Address: "127.0.0.1", Port: fmt.Sprint(port)}
 	return errors.Join(errClients, errPeers, errPort)
 }
 
