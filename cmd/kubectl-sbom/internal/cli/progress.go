@@ -24,10 +24,16 @@ func stuck(scan *kusari.NamespaceScan) bool {
 	return scan.Status.ObservedGeneration == scan.Generation && (scan.Spec.Suspend || inventory.Blocked(scan) && reason != kusari.ReasonNotYetReconciled && reason != "")
 }
 
+// requested reports whether a run has been asked for, and is yet to start.
+func requested(scan *kusari.NamespaceScan) bool {
+	request := scan.Annotations[kusari.RequestedAtAnnotation]
+	return request != "" && scan.Status.Run != nil && scan.Status.Run.RequestedAt != request
+}
+
 // settled reports whether a scan has nothing under way.
 func settled(scan *kusari.NamespaceScan) bool {
 	status := scan.Status
-	idle := status.ObservedGeneration == scan.Generation && status.Run != nil && status.Run.RequestedAt == scan.Annotations[kusari.RequestedAtAnnotation] &&
+	idle := status.ObservedGeneration == scan.Generation && status.Run != nil && !requested(scan) &&
 		status.Images != nil && status.Images.Pending == 0 && status.Ready().Reason != kusari.ReasonScanning
 	// A run with no images stays open, and holds back a request.
 	return idle || stuck(scan) || status.ObservedGeneration == scan.Generation && status.Ready().Reason == kusari.ReasonNoImagesInScope
@@ -81,8 +87,13 @@ func bar(scans []kusari.NamespaceScan) string {
 	const width = 30
 	var sum kusari.ImageCounts
 	for _, scan := range scans {
-		if counts := scan.Status.Images; counts != nil {
-			sum.Total, sum.Scanned, sum.Failed = sum.Total+counts.Total, sum.Scanned+counts.Scanned, sum.Failed+counts.Failed
+		counts := scan.Status.Images
+		if counts == nil {
+			continue
+		}
+		// Until a requested run starts, the counts are the last run's.
+		if sum.Total += counts.Total; !requested(&scan) {
+			sum.Scanned, sum.Failed = sum.Scanned+counts.Scanned, sum.Failed+counts.Failed
 		}
 	}
 	filled := min(int(width*(sum.Scanned+sum.Failed)/max(sum.Total, 1)), width)

@@ -112,7 +112,7 @@ func (d *doctor) index(ctx context.Context) {
 		return
 	}
 	if unread := inventory.Filter(overview.UnsearchedImages, func(image inventory.Image) bool { return image.SBOM != nil }); len(unread) > 0 {
-		d.say(Warning, "index", "%d SBOMs are not in it, such as that of %s: %s", len(unread), unread[0].Name(), unread[0].Message)
+		d.say(Warning, "index", "It lacks %d of the SBOMs, such as that of %s: %s", len(unread), unread[0].Name(), unread[0].Message)
 	} else {
 		d.say(OK, "index", "It has the SBOMs of %d images.", overview.Searched)
 	}
