@@ -51,6 +51,7 @@ func TestARenderedNamespacedInstallWorksAndDoesNotDrift(t *testing.T) {
 	own.Add(t, scan, beyond)
 	own.Await(t, scan, harness.Completed(1, 1))
 	own.Await(t, beyond, harness.State{Reason: kusari.ReasonRBACInsufficient, Message: other})
+	own.Await(t, beyond, harness.State{Reason: kusari.ReasonRBACInsufficient, Message: "watchNamespaces"})
 	if bound := kubectl(t, own, "get clusterroles,clusterrolebindings -l app.kubernetes.io/part-of=stocktake -o name"); bound != "" {
 		t.Errorf("it has %s", bound)
 	}

@@ -24,13 +24,15 @@ type cluster struct {
 	states map[feed.Key]feed.State
 	// selected is nil unless the target has a namespace selector.
 	selected []string
+	// clusterWide is false under the chart's watchNamespaces.
+	clusterWide bool
 }
 
 // newCluster returns the feeds that a target needs, or what is wrong with it.
-func newCluster(target scanspec.Target, known podpath.Kinds, nodes bool) (*cluster, *messages.Problem) {
+func newCluster(target scanspec.Target, known podpath.Kinds, clusterWide bool) (*cluster, *messages.Problem) {
 	pods, templates, problem := target.Kinds(known)
-	c := &cluster{target: target}
-	if nodes {
+	c := &cluster{target: target, clusterWide: clusterWide}
+	if clusterWide {
 		c.keys = append(c.keys, feed.Key{Resource: feed.Nodes})
 	}
 	namespaces := c.target.Namespaces
@@ -86,9 +88,13 @@ func (c *cluster) check() (problem *messages.Problem, loading bool) {
 		switch {
 		case state.Synced, state.Refused() && optional(key):
 		case state.Refused():
+			cure := "Let its ServiceAccount list and watch them."
+			if !c.clusterWide {
+				cure = "List the targets by name, and add each to the chart's watchNamespaces."
+			}
 			return &messages.Problem{
 				Reason:  kusari.ReasonRBACInsufficient,
-				Message: fmt.Sprintf("The watcher may not read %s, so nothing is scanned. Let its ServiceAccount list and watch them.", what),
+				Message: fmt.Sprintf("The watcher may not read %s, so nothing is scanned. %s", what, cure),
 			}, false
 		case state.Err != nil && problem == nil:
 			problem = &messages.Problem{

@@ -30,13 +30,13 @@ import (
 )
 
 type reconciler struct {
-	cache      client.Reader
-	bus        *bus.Bus
-	feeds      *feed.Pool
-	grants     *permit.Reader
-	settings   scope.Settings
-	clock      clock.PassiveClock
-	readsNodes bool
+	cache       client.Reader
+	bus         *bus.Bus
+	feeds       *feed.Pool
+	grants      *permit.Reader
+	settings    scope.Settings
+	clock       clock.PassiveClock
+	clusterWide bool
 
 	// readings holds each scan's last reading, so that an image which came and went while NATS was
 	// away is still published.
@@ -84,7 +84,7 @@ func (r *reconciler) Reconcile(ctx context.Context, uid types.UID) (reconcile.Re
 // open makes the scan's feeds those of its target, and says if they cannot be read yet.
 func (r *reconciler) open(uid types.UID, verdict permit.Verdict) (view *cluster, problem *messages.Problem, loading bool) {
 	if problem = verdict.Problem; problem == nil {
-		view, problem = newCluster(verdict.Target, r.settings.Kinds, r.readsNodes)
+		view, problem = newCluster(verdict.Target, r.settings.Kinds, r.clusterWide)
 	}
 	if problem != nil {
 		r.feeds.Subscribe(uid, nil)
