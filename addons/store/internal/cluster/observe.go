@@ -27,8 +27,9 @@ func (p *pass) observe(ctx context.Context) {
 	spec := p.cluster.Spec
 	p.world = plan.World{
 		Nodes: make([]plan.Node, len(p.members)), Factor: int(spec.Replication.Factor), Joins: len(spec.Network.BootstrapPeers)+len(spec.RemoteClusters) > 0,
-		Federation: plan.Federation{Zone: member.Zone(p.cluster), Tag: member.RunTag},
-		WasRolling: conditions.IsStatusConditionFalse(p.cluster.Status.Conditions, v1beta2.ConditionStorageRolloutReady),
+		Federation:    plan.Federation{Zone: member.Zone(p.cluster), Tag: member.RunTag},
+		Uncoordinated: cmp.Or(spec.Replication.ConsistencyMode, "consistent") != "consistent",
+		WasRolling:    conditions.IsStatusConditionFalse(p.cluster.Status.Conditions, v1beta2.ConditionStorageRolloutReady),
 	}
 	for _, remote := range spec.RemoteClusters {
 		p.world.Federation.Remote = append(p.world.Federation.Remote, remote.Zone)

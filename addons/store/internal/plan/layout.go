@@ -7,9 +7,10 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/settle"
 )
 
-// Spared names the leaving nodes that have to stay, because too few would be left, and says so.
+// Spared names the leaving nodes that have to stay, because too few would be left or their drain could not be followed, and says so.
 func (w World) Spared() (names []string, why *settle.Finding) {
-	if w.storageAfter() >= w.Factor {
+	enough := w.storageAfter() >= w.Factor
+	if enough && !w.Uncoordinated {
 		return nil, nil
 	}
 	for _, node := range w.Nodes {
@@ -19,6 +20,9 @@ func (w World) Spared() (names []string, why *settle.Finding) {
 	}
 	if len(names) == 0 {
 		return nil, nil
+	} else if enough {
+		return names, settle.Refuse("NotConsistent", "Garage tells when a node has handed over its data only with replication.consistencyMode: consistent, so %v keep running. "+
+			"Put them back, set that mode, wait for Ready, and then remove them.", names)
 	}
 	return names, settle.Refuse("BelowReplicationFactor", "Removing %v would leave %d storage nodes, and replication.factor is %d. They keep running until there are enough.",
 		names, w.storageAfter(), w.Factor)

@@ -40,6 +40,8 @@ type Node struct {
 type World struct {
 	Nodes  []Node
 	Factor int
+	// Uncoordinated is set in a consistency mode in which Garage drops the old layout at once, so that Draining says nothing.
+	Uncoordinated bool
 	// Layout is the latest that any node has, and nil if none answers.
 	Layout   *admin.Layout
 	Draining bool

@@ -161,10 +161,11 @@ func TestDecide(t *testing.T) {
 	}
 }
 
-func TestNodesAreSparedOnlyBelowTheFactor(t *testing.T) {
+func TestNodesAreSparedOnlyIfDataWouldBeAtRisk(t *testing.T) {
 	for want, edits := range map[string][]edit{
 		"[] one":          {leaving(3)},
 		"[n2 n3] two":     {leaving(2, 3)},
+		"[n3] degraded":   {leaving(3), func(w *World) { w.Uncoordinated = true }},
 		"[] a stranger":   {leaving(2, 3), stranger},
 		"[n2] mid-drain":  {leaving(2, 3), roleless(3)},
 		"[n3] an invalid": {leaving(3), roleless(0), on(func(n *Node) { n.Role = nil }, 0)},
