@@ -13,6 +13,7 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/time/rate"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/stocktake-k8s/stocktake/internal/natsconf"
@@ -81,6 +82,7 @@ func New(opts Options) (*Bus, error) {
 		b.epoch = 1
 	}
 	var err error
+	sometimes := rate.Sometimes{Interval: 10 * time.Second}
 	b.conn, err = nats.Connect(opts.URL,
 		opts.Login.Apply,
 		nats.Name(opts.Prefix+"-"+opts.Service),
@@ -94,6 +96,11 @@ func New(opts Options) (*Bus, error) {
 		nats.PingInterval(5*time.Second),
 		// A server that went away may come back with an older stream, or with none.
 		nats.DisconnectErrHandler(func(*nats.Conn, error) { b.restart(errors.New("disconnected from NATS")) }),
+		nats.ReconnectErrHandler(func(conn *nats.Conn, err error) {
+			sometimes.Do(func() {
+				opts.Log.Info("Cannot connect to NATS", "servers", conn.Servers(), "cause", redact.Text(err.Error(), 500))
+			})
+		}),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { opts.Log.Error(err, "NATS reported an error") }),
 	)
 	if err != nil {

@@ -5,8 +5,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
+	"time"
 
+	"github.com/go-logr/logr/funcr"
 	"github.com/nats-io/jwt/v2"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nkeys"
@@ -35,4 +38,19 @@ func TestAnOperatorsNATSTakesACredentialsFile(t *testing.T) {
 		t.Errorf("with no login: %v", err)
 	}
 	joinAs(t, servers[0], "watcher", Login{CredentialsFile: credentials}).publish(t, "a")
+}
+
+func TestTheLogSaysWhyNATSCannotBeReached(t *testing.T) {
+	address, lines := testenv.Must(testenv.FreeAddress())(t), make(chan string, 100)
+	log := funcr.New(func(_, line string) { lines <- line }, funcr.Options{})
+	b := testenv.Must(New(Options{URL: "nats://me:hunter2@" + address, Prefix: "test", Service: "watcher", Log: log}))(t)
+	t.Cleanup(b.conn.Close)
+	select {
+	case line := <-lines:
+		if !strings.Contains(line, address) || !strings.Contains(line, "connection refused") || strings.Contains(line, "hunter2") {
+			t.Errorf("it logged %s", line)
+		}
+	case <-time.After(testenv.Patience):
+		t.Error("it logged nothing")
+	}
 }
