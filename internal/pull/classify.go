@@ -42,8 +42,14 @@ func classify(err error) *report.Failure {
 		failure.Permanent = answer.StatusCode < http.StatusInternalServerError && answer.StatusCode != http.StatusRequestTimeout
 		return failure
 	}
-	_, request := errors.AsType[*url.Error](err)
-	if _, network := errors.AsType[*net.OpError](err); request || network || errors.Is(err, io.ErrUnexpectedEOF) {
+	request, requested := errors.AsType[*url.Error](err)
+	failed, network := errors.AsType[*net.OpError](err)
+	if requested && unreachable(err) { // the library's text lists each scheme that it asked for, even one that guard replaced
+		if to, err := url.Parse(request.URL); err == nil {
+			return report.Transient(stocktake.ReasonRegistryUnavailable, "cannot reach %s (%v)", to.Host, failed)
+		}
+	}
+	if requested || network || errors.Is(err, io.ErrUnexpectedEOF) {
 		return report.Transient(stocktake.ReasonRegistryUnavailable, "%v", err)
 	}
 	return nil

@@ -122,6 +122,15 @@ func TestPlainHTTPHasToBeListed(t *testing.T) {
 	}
 }
 
+func TestARefusedConnectionNamesNoSchemeThatWasNotUsed(t *testing.T) {
+	closed := testenv.Must(testenv.FreeAddress())(t)
+	client := Client{Transport: &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) { return net.Dial("tcp", closed) }}}
+	failure := expectFailure(t, byTag("10.1.2.3:5000/app:1"), client, stocktake.ReasonRegistryUnavailable, "cannot reach 10.1.2.3:5000 (dial tcp")
+	if strings.Contains(failure.Message, "http:") || !strings.Contains(failure.Message, "connection refused") {
+		t.Errorf("got %q", failure.Message)
+	}
+}
+
 func TestARateLimitIsReportedAndNotAskedAgain(t *testing.T) {
 	for header, want := range map[string]int64{"120": 120, "Fri, 02 Jan 2026 12:05:00 GMT": 300, "soon": 0} {
 		var asked atomic.Int32

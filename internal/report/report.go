@@ -47,6 +47,8 @@ type Stored struct {
 type Failure struct {
 	Reason  stocktake.Reason `json:"reason"`
 	Message string           `json:"message"`
+	// Cure is advice for a scan's owner, where that which goes with the reason would not help.
+	Cure string `json:"cure,omitempty"`
 	// Permanent is set when trying again within the same Job would not help.
 	Permanent bool `json:"permanent,omitempty"`
 	// RetryAfter is the seconds that a rate limit asks for, and Registry the host that pods know it by.
@@ -55,6 +57,12 @@ type Failure struct {
 }
 
 func (f *Failure) Error() string { return f.Message }
+
+// CuredBy sets Cure.
+func (f *Failure) CuredBy(cure string) *Failure {
+	f.Cure = cure
+	return f
+}
 
 // Transient returns a failure that is worth retrying.
 func Transient(reason stocktake.Reason, format string, args ...any) *Failure {

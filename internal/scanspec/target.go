@@ -46,6 +46,9 @@ func (t Target) String() string {
 	if !t.Selector.Empty() {
 		text += fmt.Sprintf(" with labels %.200q", t.Selector.String())
 	}
+	if len(t.kinds) > 0 {
+		text += fmt.Sprintf(", among the kinds %.200q", strings.Join(t.kinds, ", "))
+	}
 	if len(t.Exclude) > 0 {
 		text += ", apart from excludeImages"
 	}

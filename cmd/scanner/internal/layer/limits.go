@@ -47,25 +47,25 @@ type budget struct {
 	bytes, files atomic.Int64
 }
 
-func tooLarge(format string, args ...any) error {
-	return report.Permanent(stocktake.ReasonImageTooLarge, format, args...)
+func overLimit(format string, args ...any) error {
+	return report.Permanent(stocktake.ReasonImageTooLarge, format, args...).CuredBy("Raise that flag in job.scannerArgs.")
 }
 
 func (b *budget) spend(more Usage) error {
 	switch {
 	case more.Bytes > b.limits.Bytes, b.bytes.Add(more.Bytes) > b.limits.Bytes:
-		return tooLarge("it unpacks to more than %s, which is the scanner's --max-size", humanize.IBytes(uint64(b.limits.Bytes)))
+		return overLimit("it unpacks to more than %s, which is the scanner's --max-size", humanize.IBytes(uint64(b.limits.Bytes)))
 	case b.files.Add(more.Files) > b.limits.Files:
-		return tooLarge("it has more than %d files, which is the scanner's --max-files", b.limits.Files)
+		return overLimit("it has more than %d files, which is the scanner's --max-files", b.limits.Files)
 	case more.Nesting > b.limits.Nesting:
-		return tooLarge("it nests archives more than %d deep, which is the scanner's --max-nesting", b.limits.Nesting)
+		return overLimit("it nests archives more than %d deep, which is the scanner's --max-nesting", b.limits.Nesting)
 	}
 	return nil
 }
 
 func (r *Reader) occupy(size int64) error {
 	if r.disk.Add(size) > r.Limits.Disk && r.Limits.Disk > 0 {
-		return tooLarge("the files that have to be examined need more than the %s of disk that a Job has", humanize.IBytes(uint64(r.Limits.Disk)))
+		return report.Permanent(stocktake.ReasonImageTooLarge, "the files that have to be examined need more than the %s of disk that a Job has", humanize.IBytes(uint64(r.Limits.Disk)))
 	}
 	return nil
 }
@@ -77,7 +77,7 @@ func (p *pass) measure(ctx context.Context, name string, content *io.SectionRead
 	if archive == nil {
 		return ctx.Err()
 	} else if p.layer.Usage.add(Usage{Nesting: depth}); depth > p.Limits.Nesting {
-		return tooLarge("%.200q nests archives more than %d deep, which is the scanner's --max-nesting", name, p.Limits.Nesting)
+		return overLimit("%.200q nests archives more than %d deep, which is the scanner's --max-nesting", name, p.Limits.Nesting)
 	}
 	for _, entry := range archive.File {
 		size := int64(min(entry.UncompressedSize64, math.MaxInt64))

@@ -20,8 +20,6 @@ import (
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/rootfs"
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/wanted"
 	"github.com/stocktake-k8s/stocktake/internal/pull"
-	"github.com/stocktake-k8s/stocktake/internal/report"
-	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
 // subject is an image, and what its SBOM calls it.
@@ -60,7 +58,7 @@ func describe(img v1.Image, layers int) (sub subject, err error) {
 		return sub, err
 	}
 	if len(config.RootFS.DiffIDs) != layers {
-		return sub, report.Permanent(stocktake.ReasonNotPullable, "it has %d layers, and its config lists %d", layers, len(config.RootFS.DiffIDs))
+		return sub, damaged("it has %d layers, and its config lists %d", layers, len(config.RootFS.DiffIDs))
 	}
 	for _, id := range config.RootFS.DiffIDs {
 		sub.blobs = append(sub.blobs, blob{Source: layer.Source{DiffID: id}})

@@ -127,7 +127,11 @@ func classify(err error) error {
 	case errors.Is(err, layer.ErrFetch):
 		return report.Transient(stocktake.ReasonRegistryUnavailable, "%v", err)
 	case errors.Is(err, layer.ErrDamaged):
-		return report.Permanent(stocktake.ReasonNotPullable, "%v", err)
+		return damaged("%v", err)
 	}
 	return err
+}
+
+func damaged(format string, args ...any) error {
+	return report.Permanent(stocktake.ReasonNotPullable, format, args...).CuredBy("Build and push it again, or list it in excludeImages.")
 }

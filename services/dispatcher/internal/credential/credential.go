@@ -84,7 +84,7 @@ func (r *Reader) Account(ctx context.Context, name string) (*corev1.ServiceAccou
 // ForImage returns the logins that apply to the repositories: the pods', their ServiceAccounts' and
 // then the fallback's. As for kubelet, a secret that cannot be used is passed over. hints say which were.
 func (r *Reader) ForImage(ctx context.Context, pull messages.Pull, permit *messages.Permit, repositories []string) (logins keyring.Keyring, hints []string, err error) {
-	names, err := r.secretNames(ctx, pull, permit)
+	names, unread, err := r.secretNames(ctx, pull, permit)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -112,13 +112,16 @@ func (r *Reader) ForImage(ctx context.Context, pull messages.Pull, permit *messa
 			}
 		}
 	}
-	if len(logins)+len(hints) == 0 && len(names) > 0 {
+	if silent := len(logins)+len(hints) == 0; silent && len(unread) > 0 {
+		hints = append(hints, fmt.Sprintf("the ServiceAccount %s was not read: %v", unread[0], ErrNotAllowed))
+	} else if silent && len(names) > 0 {
 		hints = append(hints, "no pull secret has a login for it")
 	}
 	return logins, hints, nil
 }
 
-func (r *Reader) secretNames(ctx context.Context, pull messages.Pull, permit *messages.Permit) (names []string, err error) {
+// secretNames also returns the ServiceAccounts that it was not allowed to read.
+func (r *Reader) secretNames(ctx context.Context, pull messages.Pull, permit *messages.Permit) (names, unread []string, err error) {
 	add := func(namespace, name string) {
 		if full := namespace + "/" + name; len(validation.IsDNS1123Subdomain(name)) == 0 && !slices.Contains(names, full) {
 			names = append(names, full)
@@ -132,8 +135,10 @@ func (r *Reader) secretNames(ctx context.Context, pull messages.Pull, permit *me
 			for _, secret := range account.ImagePullSecrets {
 				add(namespace, secret.Name)
 			}
-		case !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) && !errors.Is(err, ErrNotAllowed):
-			return nil, fmt.Errorf("reading the ServiceAccount %s: %w", full, err)
+		case errors.Is(err, ErrNotAllowed):
+			unread = append(unread, full)
+		case !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err):
+			return nil, nil, fmt.Errorf("reading the ServiceAccount %s: %w", full, err)
 		}
 	}
 	for _, name := range r.settings.Fallback {
@@ -141,5 +146,5 @@ func (r *Reader) secretNames(ctx context.Context, pull messages.Pull, permit *me
 			add(r.namespace, name)
 		}
 	}
-	return names, nil
+	return names, unread, nil
 }

@@ -38,11 +38,15 @@ var cures = map[stocktake.Reason]string{
 
 // fail puts a failure in a finished Job's message, with what follows from it and what would cure it.
 func fail(message *messages.Job, t *task.Task, failure *report.Failure) {
-	parts, cure := []string{strings.TrimRight(redact.Text(failure.Message, 620), ".")}, cures[failure.Reason]
+	parts, cure := []string{strings.TrimRight(redact.Text(failure.Message, 620), ".")}, cmp.Or(redact.Text(failure.Cure, 120), cures[failure.Reason])
 	switch failure.Reason {
 	case stocktake.ReasonUnauthorized, stocktake.ReasonNotFound:
 		if len(t.Hints) > 0 {
 			parts = append(parts, redact.Text(strings.Join(t.Hints, "; "), 260))
+		}
+	case stocktake.ReasonRegistryUnavailable:
+		if failure.Permanent { // it was reached, and the cause says what is wrong
+			cure = ""
 		}
 	case stocktake.ReasonRateLimited:
 		wait := cmp.Or(time.Duration(min(max(failure.RetryAfter, 0), int64(maxPause.Seconds())))*time.Second, defaultPause)

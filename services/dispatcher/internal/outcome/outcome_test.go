@@ -57,6 +57,10 @@ func TestRead(t *testing.T) {
 			failed, podWith(exit(scan, 3, "", string(report.Report{Failure: report.Permanent("Unauthorized", "401")}.Encode()))),
 			"Failed Unauthorized 401; a secret is missing. Give the pod",
 		},
+		"a cure of its own replaces its reason's": {
+			failed, podWith(exit(scan, 3, "", string(report.Report{Failure: report.Permanent("ImageTooLarge", "files").CuredBy("Raise the flag.")}.Encode()))),
+			"Failed ImageTooLarge files. Raise the flag.",
+		},
 		"a user's scanner cannot report":      {failed, podWith(exit(pull, 0, "", ""), exit(scan, 2, "", notFound)), "Failed ScannerFailed mikebom-scan exited with code 2"},
 		"a user's scanner times itself out":   {failed, podWith(exit(pull, 0, "", ""), exit(scan, 124, "", "")), "Failed TimedOut"},
 		"an upload that says nothing":         {complete, podWith(exit(upload, 0, "", "")), "Failed UploadFailed"},
@@ -101,6 +105,16 @@ func TestAKilledScannerIsFollowedByOneWithMoreMemory(t *testing.T) {
 	message := Read(ended(batchv1.JobFailed, ""), &task.Task{NextMemory: 2 << 30}, podWith(exit(scan, 137, "OOMKilled", "")))
 	if message.NextMemory != 2<<30 || !strings.HasSuffix(message.Problem.Message, "It is tried again with 2Gi.") {
 		t.Errorf("the next limit is %d, after %+v", message.NextMemory, message.Problem)
+	}
+}
+
+func TestOnlyARegistryThatWasNotReachedGetsAdviceOnReachingIt(t *testing.T) {
+	for _, reached := range []bool{false, true} {
+		said := report.Report{Failure: &report.Failure{Reason: "RegistryUnavailable", Message: "why", Permanent: reached}}
+		message := Read(ended(batchv1.JobFailed, ""), &task.Task{}, podWith(exit(scan, 3, "", string(said.Encode()))))
+		if strings.Contains(message.Problem.Message, "can reach it") == reached {
+			t.Errorf("reached: %t; got %q", reached, message.Problem.Message)
+		}
 	}
 }
 
