@@ -3,7 +3,9 @@ package integration
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -65,6 +67,40 @@ func TestARenderedNamespacedInstallWorksAndDoesNotDrift(t *testing.T) {
 	if options := kubectl(t, own, `get crd -o jsonpath={..argocd\.argoproj\.io/sync-options}`); strings.Count(options, "Prune=false") != 3 {
 		t.Errorf("the CRDs have %q", options)
 	}
+}
+
+// This runs the commands of docs/security.md.
+func TestAnAdminOfNamespacesCanInstall(t *testing.T) {
+	t.Parallel()
+	own, dir := rig.For(t), t.TempDir()
+	testenv.Check(t, os.Symlink(filepath.Join(testenv.Root(), "deploy"), filepath.Join(dir, "deploy")))
+	testenv.Check(t, os.WriteFile(filepath.Join(dir, "values.yaml"), []byte("{watchNamespaces: [prod, staging], store: {enabled: true}}"), 0o600))
+	for _, namespace := range []string{harness.Installation, "prod", "staging"} {
+		kubectl(t, own, "create namespace "+namespace)
+		for _, part := range []string{"view", "edit", "admin"} { // no controller here sums them up as admin
+			kubectl(t, own, fmt.Sprintf("create rolebinding %s --namespace %s --clusterrole system:aggregate-to-%[1]s --user alice", part, namespace))
+		}
+	}
+	page := testenv.Must(os.ReadFile(filepath.Join(testenv.Root(), "docs/security.md")))(t)
+	follow := func(start, user string) error {
+		block := regexp.MustCompile("(?s)```sh\n(" + start + ".*?)```").FindSubmatch(page)
+		if block == nil {
+			t.Fatalf("no block starts with %q", start)
+		}
+		command := exec.Command("bash", "-eo", "pipefail", "-c", strings.ReplaceAll(string(block[1]), " --wait", "")) // no pod runs here
+		command.Dir, command.Env = dir, append(os.Environ(), "KUBECONFIG="+own.Plane.Kubeconfig, "HELM_KUBEASUSER="+user)
+		if output, err := command.CombinedOutput(); err != nil {
+			return fmt.Errorf("%w: %s", err, output)
+		}
+		return nil
+	}
+	testenv.Check(t, follow("helm template stocktake", ""))
+	testenv.Check(t, follow("helm install stocktake", "alice"))
+	testenv.Check(t, own.Start(harness.Installation))
+	runIn(t, own, "prod", "reg.test/app:1")
+	scan := harness.NewScan("prod")
+	own.Add(t, scan)
+	own.Await(t, scan, harness.Completed(1, 1))
 }
 
 func TestChangingTheShardsMidRunLosesNothing(t *testing.T) {
