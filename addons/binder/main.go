@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
@@ -27,6 +28,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/internal/hook"
 	"github.com/stocktake-k8s/stocktake/addons/internal/owned"
 	"github.com/stocktake-k8s/stocktake/internal/app"
+	"github.com/stocktake-k8s/stocktake/internal/lasting"
 )
 
 const manager = "stocktake-binder"
@@ -79,7 +81,13 @@ func connect(ctx context.Context, a *app.App, b *bind.Binder, secretName string)
 	if b.Metadata, err = cache.New(config, cache.Options{Scheme: scheme, Mapper: a.Manager.GetRESTMapper(), DefaultNamespaces: a.Namespaces(), DefaultTransform: bare}); err != nil {
 		return err
 	}
-	secret, err := a.Lasting(ctx, secretName, map[string][]byte{"key": []byte(rand.Text() + rand.Text())})
+	secrets, err := a.Secrets()
+	if err != nil {
+		return err
+	}
+	secret, err := lasting.Secret(ctx, secrets, metav1.ObjectMeta{Name: secretName}, func() (lasting.Data, error) {
+		return lasting.Data{"key": []byte(rand.Text() + rand.Text())}, nil
+	})
 	if err != nil {
 		return err
 	} else if b.Key = secret.Data["key"]; len(b.Key) < 16 {

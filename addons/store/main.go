@@ -61,7 +61,7 @@ func main() {
 			}
 		},
 		Setup: func(ctx context.Context, a *app.App) error {
-			if len(a.Watched) == 0 { // webhooks need cluster-wide rights; the chart's stocktake.hooked agrees
+			if a.ClusterWide() { // webhooks need cluster-wide rights; the chart's stocktake.hooked agrees
 				if err := serve(ctx, a, hooks); err != nil {
 					return err
 				}

@@ -13,7 +13,6 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -25,7 +24,6 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/internal/boot"
 	"github.com/stocktake-k8s/stocktake/internal/bus"
-	"github.com/stocktake-k8s/stocktake/internal/lasting"
 	"github.com/stocktake-k8s/stocktake/internal/tracing"
 	"github.com/stocktake-k8s/stocktake/pkg/api"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
@@ -78,13 +76,13 @@ func (a *App) Direct() (client.Client, error) {
 	return client.New(a.Manager.GetConfig(), client.Options{Scheme: a.Manager.GetScheme(), Mapper: a.Manager.GetRESTMapper(), HTTPClient: a.Manager.GetHTTPClient()})
 }
 
-// Lasting returns a Secret of the installation, which it creates with data if there is none. It has no owner, so it outlives the release.
-func (a *App) Lasting(ctx context.Context, name string, data lasting.Data) (*corev1.Secret, error) {
+// Secrets returns a client for the installation's, which works before the manager has started.
+func (a *App) Secrets() (corev1client.SecretInterface, error) {
 	core, err := corev1client.NewForConfigAndClient(a.Manager.GetConfig(), a.Manager.GetHTTPClient())
 	if err != nil {
 		return nil, err
 	}
-	return lasting.Secret(ctx, core.Secrets(a.Namespace), metav1.ObjectMeta{Name: name}, func() (lasting.Data, error) { return data, nil })
+	return core.Secrets(a.Namespace), nil
 }
 
 // Main runs the service until SIGTERM or SIGINT, and exits.
@@ -184,7 +182,7 @@ func (s Service) newManager(process *boot.Process, config Config) (manager.Manag
 
 // Namespaces returns those that a cache may hold, or nil for all.
 func (c Config) Namespaces() (all map[string]cache.Config) {
-	if len(c.Watched) > 0 {
+	if !c.ClusterWide() {
 		all = map[string]cache.Config{c.Namespace: {}}
 	}
 	for _, namespace := range c.Watched {

@@ -32,6 +32,9 @@ type Config struct {
 	leaseDuration time.Duration
 }
 
+// ClusterWide reports whether the service may read every namespace, and what is in none.
+func (c Config) ClusterWide() bool { return len(c.Watched) == 0 }
+
 // defaults are those that are checked even in a service that lacks their flags.
 func defaults() Config {
 	return Config{ClusterName: "default", NATS: NATS{Prefix: messages.DefaultPrefix}, leaseDuration: 15 * time.Second}

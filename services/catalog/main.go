@@ -45,7 +45,7 @@ func main() {
 			}
 			records := ingest.New(a.Manager.GetCache(), packages, opener, maxSize.Value())
 			catalog := &query.Catalog{Cache: a.Manager.GetCache(), Index: packages, Records: records}
-			if len(a.Watched) > 0 {
+			if !a.ClusterWide() {
 				catalog.Namespaces = append(a.Watched, a.Namespace)
 			}
 			return errors.Join(records.Setup(a), catalog.Watch(ctx), web.Setup(a, catalog, listen))

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -43,12 +42,11 @@ func (r *Rig) startAs(name string, deployment *appsv1.Deployment) error {
 
 // StartHooked is StartAddon for one with webhooks, and with args of its own. It is a stand-in for their Service.
 func (r *Rig) StartHooked(namespace, name string, args []string, flags ...string) error {
-	address, err := testenv.FreeAddress()
+	port, err := testenv.FreePort()
 	if err != nil {
 		return err
 	}
-	_, port, _ := net.SplitHostPort(address)
-	args = append(args, "--webhook-address="+address, "--webhook-hosts=localhost", "--leader-elect=false")
+	args = append(args, fmt.Sprint("--webhook-address=127.0.0.1:", port), "--webhook-hosts=localhost", "--leader-elect=false")
 	if err := r.StartAddon(namespace, name, append(flags, "--set", name+".extraArgs={"+strings.Join(args, ",")+"}")...); err != nil {
 		return err
 	}
@@ -56,7 +54,7 @@ func (r *Rig) StartHooked(namespace, name string, args []string, flags ...string
 		return err
 	}
 	redirect := func(object, at, path string) error {
-		patch := fmt.Sprintf(`[{"op": "remove", "path": "%s/clientConfig/service"}, {"op": "add", "path": "%[1]s/clientConfig/url", "value": "https://localhost:%s%s"}]`, at, port, path)
+		patch := fmt.Sprintf(`[{"op": "remove", "path": "%s/clientConfig/service"}, {"op": "add", "path": "%[1]s/clientConfig/url", "value": "https://localhost:%d%s"}]`, at, port, path)
 		_, err := r.Plane.Run("kubectl", "patch", object, "--type=json", "--patch", patch)
 		return err
 	}

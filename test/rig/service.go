@@ -66,7 +66,8 @@ func (s *Service) Start() (err error) {
 		}
 		return s.Probe("/healthz")
 	})
-	if log := s.Log(); len(exited) > 0 {
+	if len(exited) > 0 {
+		log := s.Log()
 		return fmt.Errorf("%s exited as it started: %s", filepath.Base(s.binary), log[max(len(log)-1000, 0):])
 	}
 	return err

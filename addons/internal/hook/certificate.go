@@ -13,17 +13,19 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/stocktake-k8s/stocktake/internal/app"
+	"github.com/stocktake-k8s/stocktake/internal/lasting"
 )
 
 // certificate follows the Secret through the API, since kubelet takes a minute to show a change in a volume.
 type certificate struct {
-	app     *app.App
+	secrets corev1client.SecretInterface
 	client  client.Client
 	secret  string
 	dir     string
@@ -58,7 +60,7 @@ func (c *certificate) Start(ctx context.Context) error {
 
 // load leaves a missing Secret empty, for the rotator to fill. That then waits for the file.
 func (c *certificate) load(ctx context.Context) error {
-	secret, err := c.app.Lasting(ctx, c.secret, nil)
+	secret, err := lasting.Secret(ctx, c.secrets, metav1.ObjectMeta{Name: c.secret}, func() (lasting.Data, error) { return nil, nil })
 	if err != nil || len(secret.Data) == 0 {
 		return err
 	}

@@ -53,7 +53,10 @@ func (o Options) Serve(ctx context.Context, a *app.App) (webhook.Server, error) 
 	if err != nil {
 		return nil, err
 	}
-	c := &certificate{app: a, client: direct, secret: o.Name + "-tls", crd: o.Converts}
+	c := &certificate{client: direct, secret: o.Name + "-tls", crd: o.Converts}
+	if c.secrets, err = a.Secrets(); err != nil {
+		return nil, err
+	}
 	if c.dir, err = os.MkdirTemp("", "webhook"); err != nil {
 		return nil, err
 	}

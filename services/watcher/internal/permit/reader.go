@@ -31,7 +31,7 @@ type Reader struct {
 
 // NewReader returns a reader, which Setup then keeps current.
 func NewReader(a *app.App, settings Settings) *Reader {
-	return &Reader{client: a.Manager.GetClient(), base: world{Settings: settings, installation: a.Namespace}, readsNamespaces: len(a.Watched) == 0}
+	return &Reader{client: a.Manager.GetClient(), base: world{Settings: settings, installation: a.Namespace}, readsNamespaces: a.ClusterWide()}
 }
 
 type everything struct{}

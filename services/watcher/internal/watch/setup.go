@@ -68,6 +68,6 @@ func Setup(ctx context.Context, a *app.App, settings scope.Settings, mappings []
 		WatchesRawSource(feeds)
 	return errors.Join(grants.Setup(a, controller), controller.Complete(&reconciler{
 		cache: a.Manager.GetClient(), bus: a.Bus, feeds: feeds, grants: grants, settings: settings, clock: clock.RealClock{},
-		clusterWide: len(a.Watched) == 0,
+		clusterWide: a.ClusterWide(),
 	}))
 }
