@@ -116,3 +116,33 @@ func TestAManualLayoutReplacesANodeAndOutlivesItsCluster(t *testing.T) {
 	}
 	writer.verify(t)
 }
+
+func TestAGatewayJoinsItsBootstrapPeer(t *testing.T) {
+	t.Parallel()
+	namespace := cluster.Namespace(t)
+	first := harness.Garage[v1beta2.GarageCluster](t, cluster, namespace, "first", "replication: {factor: 1}, storage: {replicas: 1}")
+	cluster.AwaitReady(t, first)
+	peer := fmt.Sprintf("%s@first-storage-0-rpc.%s.svc.cluster.local:3901", first.Status.Nodes[0].NodeID, namespace)
+	spec := "replication: {factor: 1}, gateway: {replicas: 1}, network: {rpcSecretRef: {name: first-rpc-secret}, bootstrapPeers: ['" + peer + "']}"
+	second := harness.Garage[v1beta2.GarageCluster](t, cluster, namespace, "second", spec)
+	if cluster.AwaitReady(t, second); second.Status.LayoutVersion != 2 || second.Status.Health.StorageNodes != 1 {
+		t.Errorf("the status is %+v", second.Status)
+	}
+}
+
+func TestANodesCapacityWaitsForItsVolumeToGrow(t *testing.T) {
+	t.Parallel()
+	namespace := cluster.Namespace(t)
+	testenv.Must(harness.Run("kubectl", "patch", "storageclass/standard", "--patch", "allowVolumeExpansion: true"))(t)
+	garage := harness.Garage[v1beta2.GarageCluster](t, cluster, namespace, "garage", "replication: {factor: 1}, storage: {replicas: 1, data: {size: 1Gi}}")
+	cluster.AwaitReady(t, garage)
+	testenv.Check(t, cluster.Merge(t, garage, "storage: {data: {size: 2Gi}}"))
+	if cluster.AwaitReason(t, garage, "Growing", "from 1Gi to 2Gi"); garage.Status.LayoutVersion != 1 {
+		t.Errorf("the status is %+v", garage.Status)
+	}
+	// This is a stand-in for a resizer.
+	testenv.Must(harness.Run("kubectl", "patch", "--namespace", namespace, "persistentvolumeclaim/garage-storage-0-data", "--subresource=status", "--patch", "status: {capacity: {storage: 2Gi}}"))(t)
+	if cluster.AwaitReady(t, garage); garage.Status.LayoutVersion != 2 {
+		t.Errorf("the status is %+v", garage.Status)
+	}
+}

@@ -76,17 +76,13 @@ func TestANodeLocalPoolKeepsItsIdentityAndIsSeenThroughV1beta1(t *testing.T) {
 	// An older client changes the configuration, which rolls the pool that it cannot see.
 	view := harness.Named(v1beta1.GroupVersion.String(), "GarageCluster", namespace, "garage")
 	testenv.Check(t, cluster.Merge(t, view, "replication: {consistencyMode: degraded}"))
-	if pod = another(pod); objects() == before || strings.Count(objects(), "configmap/") != 1 || !strings.Contains(view.GetAnnotations()[v1beta1.PoolsAnnotation], "local-700") {
+	if another(pod); objects() == before || strings.Count(objects(), "configmap/") != 1 || !strings.Contains(view.GetAnnotations()[v1beta1.PoolsAnnotation], "local-700") {
 		t.Errorf("the pool has %s, and the view %v", objects(), view.GetAnnotations())
 	}
 	erase := client.RawPatch("application/merge-patch+json", []byte(`{"metadata":{"annotations":null}}`))
 	if err := cluster.Patch(t.Context(), view, erase); err == nil || !strings.Contains(err.Error(), "cannot be changed or left out") {
 		t.Errorf("erasing the pools gave %v", err)
 	}
-
-	// Only in this mode can a drain be followed.
-	testenv.Check(t, cluster.Merge(t, view, "replication: {consistencyMode: consistent}"))
-	another(pod)
 
 	// Taking the pool out and putting it back is no way to other directories.
 	pools := func(paths *strings.Replacer) {

@@ -133,3 +133,34 @@ func TestScalingAndARolloutLoseNoAcknowledgedObject(t *testing.T) {
 	}
 	writer.verify(t)
 }
+
+// Outside its consistent mode Garage forgets the old layout at once, and never says that it is draining.
+func TestADrainInTheDegradedModeLosesNoObject(t *testing.T) {
+	t.Parallel()
+	namespace := cluster.Namespace(t)
+	garage := harness.Garage[v1beta2.GarageCluster](t, cluster, namespace, "garage",
+		"replication: {factor: 1, consistencyMode: degraded}, storage: {replicas: 2, resources: {requests: {cpu: 10m}, limits: {cpu: 2}}}")
+	harness.Garage[v1beta1.GarageBucket](t, cluster, namespace, "files", "clusterRef: {name: garage}")
+	key := harness.Garage[v1beta1.GarageKey](t, cluster, namespace, "app", "clusterRef: {name: garage}, bucketPermissions: [{bucketRef: {name: files}, read: true, write: true}]")
+	cluster.AwaitReady(t, garage)
+	writer := &writer{store: reach(t, client.ObjectKeyFromObject(garage), key)}
+	for range 200 {
+		testenv.Check(t, writer.write(t.Context()))
+	}
+	// A slow node is a stand-in for a large one, whose metadata takes a while to move.
+	limit := func(cpu string) {
+		for _, args := range [][]string{
+			{"patch", "--subresource=resize", "--patch", "spec: {containers: [{name: garage, resources: {limits: {cpu: " + cpu + "}}}]}"},
+			{"wait", "--for=jsonpath={.status.containerStatuses[0].resources.limits.cpu}=" + cpu, "--timeout=2m"},
+		} {
+			testenv.Must(harness.Run("kubectl", append(args, "--namespace", namespace, "pod/garage-storage-1-0")...))(t)
+		}
+	}
+	limit("30m")
+	testenv.Check(t, cluster.Merge(t, garage, "storage: {replicas: 1}"))
+	cluster.AwaitField(t, harness.Named(v1beta2.GroupVersion.String(), "GarageCluster", namespace, "garage"), "status.drain.layoutVersion", "2")
+	limit("2")
+	cluster.AwaitGone(t, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "garage-storage-1-0"}})
+	cluster.AwaitReady(t, garage)
+	writer.verify(t)
+}

@@ -23,8 +23,8 @@ func awaitUsers(t *testing.T, grant *v1beta1.GarageReferenceGrant, want string) 
 		for _, user := range grant.Status.InUseBy {
 			got += user.Kind + "/" + user.Name + " "
 		}
-		if got != want {
-			return fmt.Errorf("it is in use by %q, want %q", got, want)
+		if got != want || grant.Status.UserCount != len(grant.Status.InUseBy) {
+			return fmt.Errorf("it is in use by %d, %q; want %q", grant.Status.UserCount, got, want)
 		}
 		return nil
 	})

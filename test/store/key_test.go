@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/garage"
 )
@@ -122,7 +123,8 @@ func TestAnExternalClusterOutlastsWhatHasToBeRevoked(t *testing.T) {
 	bucket, key, token := s.bucket("files", ""), s.key("app", ""), s.token("tool")
 	cluster.AwaitReady(t, bucket, key, token)
 	cluster.Remove(t, s.cluster)
-	cluster.AwaitReason(t, s.cluster, "InUse", "")
+	cluster.AwaitReason(t, s.cluster, "InUse", "GarageKey "+s.namespace+"/app")
+	testenv.Check(t, cluster.Has(t, s.cluster, v1beta2.ConditionClusterHealthy, "Healthy", ""))
 	cluster.Remove(t, bucket)
 	cluster.Remove(t, key)
 	cluster.Remove(t, token)

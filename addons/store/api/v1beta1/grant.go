@@ -12,7 +12,7 @@ import (
 // +kubebuilder:resource:shortName=grg,categories=garage
 // +kubebuilder:subresource:status
 // +kubebuilder:metadata:annotations={"helm.sh/resource-policy=keep","argocd.argoproj.io/sync-options=Prune=false,Delete=false","kustomize.toolkit.fluxcd.io/prune=disabled"}
-// +kubebuilder:printcolumn:name="In use by",type=string,JSONPath=`.status.inUseBy[*].name`
+// +kubebuilder:printcolumn:name="Users",type=integer,JSONPath=`.status.userCount`
 // +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
@@ -85,6 +85,9 @@ type GarageReferenceGrantStatus struct {
 	meta.Summary `json:",inline"`
 	// The objects that refer through it, sorted, up to 1,000. With none, it is safe to remove.
 	InUseBy []GrantUser `json:"inUseBy,omitempty"`
+	// How many there are.
+	// +optional
+	UserCount int `json:"userCount"`
 }
 
 // GrantUser is an object that refers through a grant.

@@ -17,7 +17,8 @@ type Network struct {
 	RPCPublicAddr string `json:"rpcPublicAddr,omitempty"`
 	// The 64 hex digits that the nodes share. The default is made once, as the Secret `<name>-rpc-secret`.
 	RPCSecretRef *meta.SecretKey `json:"rpcSecretRef,omitempty"`
-	// Nodes of a Garage to join, as `id@host:port`. No first layout is made until one answers.
+	// Nodes of a Garage to join, as `id@host:port`. No first layout is made until one answers,
+	// so give that Garage's `rpcSecretRef` from the start.
 	// +kubebuilder:validation:items:Pattern=`^[0-9a-f]{64}@\S+:[0-9]+$`
 	BootstrapPeers []string `json:"bootstrapPeers,omitempty"`
 }

@@ -81,10 +81,12 @@ type Endpoints struct {
 	Admin string `json:"admin,omitempty"`
 }
 
-// Drain records that the nodes that stay were told to fetch what they lack.
+// Drain records that the nodes were told to move their data.
 type Drain struct {
 	// The layout that they were told under.
 	LayoutVersion int64 `json:"layoutVersion"`
 	// When.
 	StartedAt metav1.Time `json:"startedAt"`
+	// Set once the metadata has moved, and they have been told to fetch the blocks that it names.
+	MetadataMoved bool `json:"metadataMoved,omitempty"`
 }

@@ -41,41 +41,56 @@ func (c Client) NodeID(ctx context.Context) (string, error) {
 	return info.NodeID, err
 }
 
-// FetchBlocks has a node check for each block that it should hold, and fetch those that it lacks.
-// Left alone, it would start ten minutes after a layout change.
-func (c Client) FetchBlocks(ctx context.Context, id string) error {
+// Repair is work that a node can be told to do.
+type Repair string
+
+const (
+	// SendMetadata has a node send its tables' entries to the nodes that should hold them.
+	SendMetadata Repair = "tables"
+	// FetchBlocks has a node fetch each block that its metadata names, and that it lacks.
+	// Left alone, it would start ten minutes after a layout change.
+	FetchBlocks Repair = "blocks"
+)
+
+// Launch starts a repair on a node.
+func (c Client) Launch(ctx context.Context, id string, repair Repair) error {
 	_, err := onNode[struct{}](ctx, c, "LaunchRepairOperation", id, struct {
-		RepairType string `json:"repairType"`
-	}{"blocks"})
+		RepairType Repair `json:"repairType"`
+	}{repair})
 	return err
 }
 
-// Fetch is how far a node has got with FetchBlocks.
-type Fetch struct {
-	// Started is false if it has restarted since.
-	Started, Busy bool
+// Progress is how far a node has got with its repairs.
+type Progress struct {
+	// Started is false if it has restarted since FetchBlocks. SendMetadata leaves no such trace.
+	Started           bool
+	Sending, Fetching bool
 	// Failing counts the blocks that it could not get.
 	Failing int64
 }
 
-// Fetching reads that from the node's workers. The length of its queue says nothing, since each
-// write adds a check for ten minutes later.
-func (c Client) Fetching(ctx context.Context, id string) (fetch Fetch, err error) {
+// Progress reads that from the node's workers. The length of the queue of blocks says nothing,
+// since each write adds a check for ten minutes later.
+func (c Client) Progress(ctx context.Context, id string) (progress Progress, err error) {
 	workers, err := onNode[[]struct {
 		Name             string
 		State            any // a word, or an object while it is throttled
 		PersistentErrors int64
 	}](ctx, c, "ListWorkers", id, struct{}{})
-	resyncs := 0
+	syncs, resyncs := 0, 0
 	for _, worker := range workers {
 		switch {
+		case strings.HasSuffix(worker.Name, " sync"):
+			syncs++
+			progress.Sending = progress.Sending || worker.State != "idle"
 		case worker.Name == "Block repair worker":
-			fetch.Started, fetch.Busy = true, fetch.Busy || worker.State != "done"
+			progress.Started, progress.Fetching = true, progress.Fetching || worker.State != "done"
 		case strings.HasPrefix(worker.Name, "Block resync worker"):
 			resyncs++
-			fetch.Busy, fetch.Failing = fetch.Busy || worker.State != "idle", max(fetch.Failing, worker.PersistentErrors)
+			progress.Fetching, progress.Failing = progress.Fetching || worker.State != "idle", max(progress.Failing, worker.PersistentErrors)
 		}
 	}
-	fetch.Busy = fetch.Busy || resyncs == 0 // a Garage that names them otherwise proves nothing
-	return fetch, err
+	// A Garage that names its workers otherwise proves nothing.
+	progress.Sending, progress.Fetching = progress.Sending || syncs == 0, progress.Fetching || resyncs == 0
+	return progress, err
 }

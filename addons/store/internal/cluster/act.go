@@ -4,22 +4,18 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stocktake-k8s/stocktake/addons/internal/lifecycle"
-	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/admin"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/member"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/plan"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/settle"
-	"github.com/stocktake-k8s/stocktake/internal/names"
 )
 
 // startUp is how long a node may take to show what it does in the background.
@@ -28,7 +24,7 @@ const startUp = 3 * time.Second
 // act takes the plan's step. It may say more exactly what the layout waits for.
 func (p *pass) act(ctx context.Context, next *plan.Plan) error {
 	if next.Check {
-		if wait, err := p.awaitBlocks(ctx); wait != nil || err != nil {
+		if wait, err := p.awaitData(ctx, next.Drained); wait != nil || err != nil {
 			next.Layout = cmp.Or(wait, next.Layout)
 			return err
 		}
@@ -86,50 +82,6 @@ func (p *pass) apply(ctx context.Context, changes []admin.Role) error {
 		return settle.Wait(plan.ReasonWaiting, "The layout changed while the operator's changes were staged.")
 	}
 	return p.lead.Apply(ctx, staged.Version+1)
-}
-
-// placement changes whenever blocks have to move.
-func placement(layout admin.Layout) string {
-	var roles []string
-	for _, role := range layout.Roles {
-		if role.Capacity > 0 {
-			roles = append(roles, fmt.Sprint(role.ID, role.Zone, role.Capacity))
-		}
-	}
-	slices.Sort(roles)
-	return names.Hash(roles...)
-}
-
-// awaitBlocks returns a finding until each storage node that stays holds every block that it should.
-// Garage's own "draining" ends before any block has moved.
-func (p *pass) awaitBlocks(ctx context.Context) (*settle.Finding, error) {
-	layout, drain := p.world.Layout, p.cluster.Status.Drain
-	again := drain == nil || drain.LayoutVersion != layout.Version
-	wait := settle.Wait("Draining", "Waiting for the nodes to fetch their blocks.")
-	if !again && time.Since(drain.StartedAt.Time) < startUp {
-		return wait, nil
-	}
-	done := true
-	for _, role := range layout.Roles {
-		if role.Capacity == 0 {
-			continue
-		}
-		fetch, err := p.lead.Fetching(ctx, role.ID)
-		if err == nil && (again || !fetch.Started) {
-			err, fetch.Busy = p.lead.FetchBlocks(ctx, role.ID), true
-			drain = &v1beta2.Drain{LayoutVersion: layout.Version, StartedAt: metav1.Now()}
-		}
-		if err != nil {
-			return nil, err
-		} else if fetch.Failing > 0 {
-			wait = settle.Wait("Draining", "The node %.16s %v cannot fetch %d blocks. On it, run: garage block list-errors.", role.ID, role.Tags, fetch.Failing)
-		}
-		done = done && !fetch.Busy && fetch.Failing == 0
-	}
-	if p.cluster.Status.Drain = drain; done {
-		return nil, nil
-	}
-	return wait, nil
 }
 
 // retire stops a node that holds nothing that the others need. Its claims stay.

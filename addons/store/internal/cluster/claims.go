@@ -49,7 +49,24 @@ func (p *pass) claim(ctx context.Context, m member.Member, name string, volume m
 		return settle.Refuse(settle.ReasonInvalidSpec, "The claim %s is %s, and shrinking it to %s would lose data. Restore its size.", claim.Name, size, volume.Size)
 	case volume.Size.Cmp(*size) > 0:
 		claim.Spec.Resources.Requests[corev1.ResourceStorage] = *volume.Size
-		return p.Update(ctx, claim)
+		if err := p.Update(ctx, claim); err != nil {
+			return err
+		}
+	}
+	if has := claim.Status.Capacity.Storage(); !has.IsZero() && has.Cmp(*volume.Size) < 0 && p.growing == nil {
+		p.growing = settle.Wait("Growing", "Waiting for the claim %s to grow from %s to %s. Its conditions and Events say how that goes.", claim.Name, has, volume.Size)
 	}
 	return nil
+}
+
+// awaitGrowth gives no node more capacity until every volume has grown. Garage would send a node data
+// that it has no room for, and move it again as each of the others followed.
+func (p *pass) awaitGrowth() {
+	for i, node := range p.world.Nodes {
+		if has := p.world.RoleOf(node); p.growing != nil && has != nil && node.Role != nil && has.Capacity > 0 {
+			role := *node.Role
+			role.Capacity = min(role.Capacity, has.Capacity)
+			p.world.Nodes[i].Role = &role
+		}
+	}
 }

@@ -53,6 +53,8 @@ type pass struct {
 	templates map[string]corev1.PodTemplateSpec
 	// places are by member, for the pools'.
 	places map[string]place
+	// growing tells of a claim whose volume is not yet as large as it asks.
+	growing *settle.Finding
 	// connected is set once the connect-nodes annotation has been carried out.
 	connected bool
 }
@@ -68,7 +70,7 @@ func Setup(a *app.App, keeper owned.Keeper, defaults member.Defaults, pace settl
 		})
 	}
 	labelled := to(func(object client.Object) string { return object.GetLabels()[member.ClusterLabel] })
-	r := reconciler{Keeper: keeper, defaults: defaults, pace: pace, recorder: a.Manager.GetEventRecorder(member.Manager), confined: len(a.Watched) > 0}
+	r := reconciler{Keeper: keeper, defaults: defaults, pace: pace, recorder: a.Manager.GetEventRecorder(member.Manager), confined: !a.ClusterWide()}
 	controller := app.Controller[reconcile.Request](a, "clusters", 4).For(&v1beta2.GarageCluster{}, lifecycle.Edited).
 		Owns(&appsv1.StatefulSet{}).Owns(&appsv1.DaemonSet{}).Owns(&corev1.Service{}).Owns(&corev1.Secret{}).Owns(&corev1.ConfigMap{}).Owns(&policyv1.PodDisruptionBudget{}, lifecycle.Edited).
 		Watches(&corev1.Pod{}, labelled).Watches(&corev1.PersistentVolumeClaim{}, labelled).
@@ -89,15 +91,16 @@ func (r reconciler) Reconcile(ctx context.Context, request reconcile.Request) (r
 	if err != nil || cluster == nil {
 		return app.Result(0, err)
 	}
+	var user string
 	if cluster.Spec.ConnectTo != nil {
-		if held, err := r.hold(ctx, cluster); err != nil || !held {
+		if user, err = r.hold(ctx, cluster); err != nil || user == "" && cluster.DeletionTimestamp != nil {
 			return app.Result(0, err)
 		}
 	}
 	before, p := cluster.DeepCopy(), &pass{reconciler: r, cluster: cluster}
 	cluster.Status.Health = nil // so that nothing below can leave an old answer standing
 	if cluster.Spec.ConnectTo != nil {
-		err = p.watchExternal(ctx)
+		err = p.watchExternal(ctx, user)
 	} else {
 		err = p.manage(ctx, nodes)
 	}
@@ -135,11 +138,12 @@ func (p *pass) manage(ctx context.Context, nodes []*v1beta1.GarageNode) (err err
 	if err != nil {
 		return err
 	}
+	p.awaitGrowth()
 	next := p.world.Decide()
 	err = p.act(ctx, &next)
 	settle.Hold(p.cluster, v1beta2.ConditionStorageRolloutReady, "UpToDate", next.Rollout)
 	settle.Hold(p.cluster, v1beta2.ConditionLayoutApplied, "Applied", next.Layout)
-	if finding := cmp.Or(blocked, next.Rollout, apart, next.Layout, queued); err == nil && finding != nil {
+	if finding := cmp.Or(blocked, next.Rollout, apart, next.Layout, queued, p.growing); err == nil && finding != nil {
 		return finding
 	}
 	return cmp.Or(err, unconnected)

@@ -144,7 +144,7 @@ func (p *pass) readCluster(ctx context.Context) error {
 // trouble says why a pod cannot be asked, or nothing.
 func trouble(pod *corev1.Pod) string {
 	if pod == nil {
-		return "it has no pod, for which its StatefulSet's or DaemonSet's Events may give a cause, or a taint on a pool's node"
+		return "it has no pod yet; if that lasts, see the Events of its StatefulSet or DaemonSet, and the taints of a pool's node"
 	} else if pod.DeletionTimestamp != nil {
 		return "its pod is stopping"
 	}

@@ -34,7 +34,7 @@ type everything struct{}
 
 // Setup adds the controller of the grants' status.
 func Setup(a *app.App) (Reader, error) {
-	r := Reader{client: a.Manager.GetClient(), readsNamespaces: len(a.Watched) == 0}
+	r := Reader{client: a.Manager.GetClient(), readsNamespaces: a.ClusterWide()}
 	once := handler.TypedEnqueueRequestsFromMapFunc(func(context.Context, client.Object) []everything { return []everything{{}} })
 	users := app.Controller[everything](a, "grants", 1).Watches(&v1beta1.GarageBucket{}, once).Watches(&v1beta1.GarageKey{}, once)
 	return r, Watch(r, users, once).Complete(reconcile.TypedFunc[everything](r.listUsers))
@@ -82,7 +82,7 @@ func (r Reader) listUsers(ctx context.Context, _ everything) (reconcile.Result, 
 			return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
 		})
 		list = slices.Compact(list)
-		grant.Status.InUseBy = list[:min(len(list), maxUsers)]
+		grant.Status.InUseBy, grant.Status.UserCount = list[:min(len(list), maxUsers)], len(list)
 		settle.Conclude(grant, cmp.Or(settle.Readable(grant), r.checkSelectors(grant)))
 		err = errors.Join(err, lifecycle.Save(ctx, r.client, &w.Grants[i], grant))
 	}

@@ -38,7 +38,8 @@ func (r reconciler) find(ctx context.Context, garage reach.Garage, k *v1beta1.Ga
 	}
 	switch {
 	case admin.Is(err, admin.NoSuchKey):
-		return key, settle.Refuse("KeyNotFound", "The key %s was deleted in Garage, which never takes an ID twice. Delete this object, and apply it for a new key.", want.AccessKeyID)
+		return key, settle.Refuse("KeyNotFound", "The key %s was deleted in Garage, which never takes an ID twice. "+
+			"Delete this object and apply it again, with another key in importKey or without that field.", want.AccessKeyID)
 	case err != nil || !isNew:
 		return key, err
 	case k.Spec.ImportKey == nil && key.Name != want.Name,

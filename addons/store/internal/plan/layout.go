@@ -7,10 +7,9 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/settle"
 )
 
-// Spared names the leaving nodes that have to stay, because too few would be left or their drain could not be followed, and says so.
+// Spared names the leaving nodes that have to stay, because too few would be left, and says so.
 func (w World) Spared() (names []string, why *settle.Finding) {
-	enough := w.storageAfter() >= w.Factor
-	if enough && !w.Uncoordinated {
+	if w.storageAfter() >= w.Factor {
 		return nil, nil
 	}
 	for _, node := range w.Nodes {
@@ -20,9 +19,6 @@ func (w World) Spared() (names []string, why *settle.Finding) {
 	}
 	if len(names) == 0 {
 		return nil, nil
-	} else if enough {
-		return names, settle.Refuse("NotConsistent", "Garage tells when a node has handed over its data only with replication.consistencyMode: consistent, so %v keep running. "+
-			"Put them back, set that mode, wait for Ready, and then remove them.", names)
 	}
 	return names, settle.Refuse("BelowReplicationFactor", "Removing %v would leave %d storage nodes, and replication.factor is %d. They keep running until there are enough.",
 		names, w.storageAfter(), w.Factor)
@@ -96,6 +92,16 @@ func (w World) drained() (storage, gateways []string) {
 	return storage, gateways
 }
 
+// canHandOver holds unless a drained node is down, and Garage cannot say that its metadata has moved.
+func (w World) canHandOver(drained []string) *settle.Finding {
+	for _, node := range w.Nodes {
+		if w.Uncoordinated && slices.Contains(drained, node.Name) && !w.Up(node) {
+			return settle.Wait(ReasonWaiting, "%s It may hold the only copy of an object. If it has gone for good, set replication.consistencyMode: consistent.", node.Wait().Message)
+		}
+	}
+	return nil
+}
+
 // allUp holds if every node that has a role, or is to get one, is connected to all of ours.
 func (w World) allUp() *settle.Finding {
 	var ids []string
@@ -165,7 +171,7 @@ func (w World) agreed() *settle.Finding {
 	if i := slices.IndexFunc(others, func(peer admin.Peer) bool { return peer.Hostname == "" }); i >= 0 {
 		return settle.Wait(ReasonWaiting, "Waiting to hear whether the node %.16s has a layout.", others[i].ID)
 	} else if w.Joins && len(others) == 0 {
-		return settle.Wait(ReasonWaiting, "Waiting for a node of spec.network.bootstrapPeers or spec.remoteClusters to answer.")
+		return settle.Wait(ReasonWaiting, "Waiting for a node of spec.network.bootstrapPeers or spec.remoteClusters to answer, which it does only if spec.network.rpcSecretRef has its RPC secret.")
 	} else if w.Federation.MayHaveLayout {
 		return settle.Wait(ReasonWaiting, "Waiting for the layout of spec.remoteClusters, or for each of them to say that it has none.")
 	}

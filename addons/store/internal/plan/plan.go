@@ -60,7 +60,7 @@ type Plan struct {
 	Restart string
 	// Changes are to be staged and applied. Proposals are only to be staged, for another site to apply.
 	Changes, Proposals []admin.Role
-	// Retire names nodes that can be stopped now. Drained ones can once the others hold every block.
+	// Retire names nodes that can be stopped now. Drained ones can once the others hold all the data.
 	Retire, Drained []string
 	// Check is set if it is time to see that they do.
 	Check bool
@@ -94,6 +94,9 @@ func (w World) Decide() (p Plan) {
 		return p
 	}
 	if len(changes) == 0 {
+		if p.Layout = w.canHandOver(storage); p.Layout != nil {
+			return p
+		}
 		p.Retire, p.Drained, p.Check = append(p.Retire, gateways...), storage, w.Moved || len(storage) > 0
 		p.Layout = settle.Wait("Draining", "Finishing the change to layout %d.", w.Layout.Version)
 	} else if p.Changes, p.Layout = w.overStaged(changes); p.Layout == nil {

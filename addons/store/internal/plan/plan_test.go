@@ -41,6 +41,7 @@ func restarting(i ...int) edit { return on(func(n *Node) { n.Restarting = true }
 func leaving(i ...int) edit    { return on(func(n *Node) { n.Leaving = true }, i...) }
 func unready(i int) edit       { return on(func(n *Node) { n.Ready = false }, i) }
 func draining(w *World)        { w.Draining = true }
+func uncoordinated(w *World)   { w.Uncoordinated = true }
 func wasRolling(w *World)      { w.WasRolling = true }
 
 func cut(from, to int) edit {
@@ -146,7 +147,10 @@ func TestDecide(t *testing.T) {
 		"nor below the factor":              {[]edit{leaving(2, 3)}, "", "NotEnoughNodes"},
 		"then waits for the metadata":       {[]edit{leaving(3), roleless(3), draining}, "", "layout Draining"},
 		"and then for the blocks":           {[]edit{leaving(3), roleless(3)}, "check [n3]", "layout Draining"},
-		"of which a gateway has none":       {[]edit{leaving(3), roleless(3), on(func(n *Node) { n.Gateway = true }, 3)}, "retire [n3]", "layout Draining"},
+		"in any mode":                       {[]edit{leaving(3), roleless(3), uncoordinated}, "check [n3]", "layout Draining"},
+		"even if it has since gone":         {[]edit{leaving(3), roleless(3), down(3)}, "check [n3]", "layout Draining"},
+		"unless Garage cannot vouch for it": {[]edit{leaving(3), roleless(3), down(3), uncoordinated}, "", "may hold the only copy"},
+		"a gateway has nothing to move":     {[]edit{leaving(3), roleless(3), on(func(n *Node) { n.Gateway = true }, 3)}, "retire [n3]", "layout Draining"},
 		"a node that never ran just goes":   {[]edit{leaving(3), roleless(3), down(3), on(func(n *Node) { n.ID = "" }, 3)}, "retire [n3]", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -161,11 +165,10 @@ func TestDecide(t *testing.T) {
 	}
 }
 
-func TestNodesAreSparedOnlyIfDataWouldBeAtRisk(t *testing.T) {
+func TestNodesAreSparedOnlyBelowTheFactor(t *testing.T) {
 	for want, edits := range map[string][]edit{
 		"[] one":          {leaving(3)},
 		"[n2 n3] two":     {leaving(2, 3)},
-		"[n3] degraded":   {leaving(3), func(w *World) { w.Uncoordinated = true }},
 		"[] a stranger":   {leaving(2, 3), stranger},
 		"[n2] mid-drain":  {leaving(2, 3), roleless(3)},
 		"[n3] an invalid": {leaving(3), roleless(0), on(func(n *Node) { n.Role = nil }, 0)},

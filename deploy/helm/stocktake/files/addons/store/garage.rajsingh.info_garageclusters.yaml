@@ -156,8 +156,9 @@ spec:
                 description: As in v1beta2.
                 properties:
                   bootstrapPeers:
-                    description: Nodes of a Garage to join, as `id@host:port`. No
-                      first layout is made until one answers.
+                    description: |-
+                      Nodes of a Garage to join, as `id@host:port`. No first layout is made until one answers,
+                      so give that Garage's `rpcSecretRef` from the start.
                     items:
                       pattern: ^[0-9a-f]{64}@\S+:[0-9]+$
                       type: string
@@ -487,6 +488,10 @@ spec:
                     description: The layout that they were told under.
                     format: int64
                     type: integer
+                  metadataMoved:
+                    description: Set once the metadata has moved, and they have been
+                      told to fetch the blocks that it names.
+                    type: boolean
                   startedAt:
                     description: When.
                     format: date-time
@@ -840,8 +845,9 @@ spec:
                 description: How nodes reach each other.
                 properties:
                   bootstrapPeers:
-                    description: Nodes of a Garage to join, as `id@host:port`. No
-                      first layout is made until one answers.
+                    description: |-
+                      Nodes of a Garage to join, as `id@host:port`. No first layout is made until one answers,
+                      so give that Garage's `rpcSecretRef` from the start.
                     items:
                       pattern: ^[0-9a-f]{64}@\S+:[0-9]+$
                       type: string
@@ -1303,6 +1309,10 @@ spec:
                     description: The layout that they were told under.
                     format: int64
                     type: integer
+                  metadataMoved:
+                    description: Set once the metadata has moved, and they have been
+                      told to fetch the blocks that it names.
+                    type: boolean
                   startedAt:
                     description: When.
                     format: date-time

@@ -22,9 +22,9 @@ spec:
   scope: Namespaced
   versions:
   - additionalPrinterColumns:
-    - jsonPath: .status.inUseBy[*].name
-      name: In use by
-      type: string
+    - jsonPath: .status.userCount
+      name: Users
+      type: integer
     - jsonPath: .status.phase
       name: Phase
       type: string
@@ -254,6 +254,9 @@ spec:
               phase:
                 description: The status in one word.
                 type: string
+              userCount:
+                description: How many there are.
+                type: integer
             type: object
         required:
         - spec
