@@ -55,6 +55,11 @@ func classify(err error) *report.Failure {
 	return nil
 }
 
+func unknownManifest(err error) bool {
+	answer, ok := errors.AsType[*transport.Error](err)
+	return ok && len(answer.Errors) > 0 && answer.Errors[0].Code == transport.ManifestUnknownErrorCode
+}
+
 // describe leaves out the URL and the details, which would crowd the cause out of a report.
 func describe(answer *transport.Error) string {
 	text := fmt.Sprint(answer.StatusCode, " ", http.StatusText(answer.StatusCode))

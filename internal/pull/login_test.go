@@ -68,6 +68,12 @@ func TestEveryMatchingLoginIsTriedAndNoneIsShown(t *testing.T) {
 	testenv.Must(get(t, byTag("reg.test/team/app:1"), client))(t)
 }
 
+func TestAnImageThatHasLeftAPrivateRegistryIsNotFound(t *testing.T) {
+	transport, _ := private(t, "current")
+	client := Client{Transport: transport, Logins: keyring.Keyring{{Scope: "reg.test", Username: "me", Password: "current"}}}
+	expectFailure(t, byTag("reg.test/team/app:2"), client, stocktake.ReasonNotFound, "MANIFEST_UNKNOWN")
+}
+
 func TestAnIdentityIsShownOnlyToItsCloud(t *testing.T) {
 	transport, seen := private(t, "token")
 	hosts := map[registries.Cloud]string{registries.AWS: "123456789012.dkr.ecr.eu-west-1.amazonaws.com", registries.Google: "europe-docker.pkg.dev", registries.Azure: "team.azurecr.io"}

@@ -78,6 +78,7 @@ func (c Client) Use(ctx context.Context, wanted task.Image, use func(*Image) err
 		if closed[from.Registry()] {
 			continue
 		}
+		absent := false
 		for login, err := range c.logins(ctx, from.Repository) {
 			var image *Image
 			if err == nil {
@@ -90,8 +91,11 @@ func (c Client) Use(ctx context.Context, wanted task.Image, use func(*Image) err
 					return err
 				}
 			}
-			refusals.add(from, err, append(c.Logins.Secrets(), keyring.Keyring{login}.Secrets()...))
 			reason := cmp.Or(classify(err), &report.Failure{}).Reason
+			// Once a login has been told that there is no such manifest, the need for one is no news.
+			if absent = absent || unknownManifest(err); !absent || reason != stocktake.ReasonUnauthorized || login != (keyring.Login{}) {
+				refusals.add(from, err, append(c.Logins.Secrets(), keyring.Keyring{login}.Secrets()...))
+			}
 			closed[from.Registry()] = reason == stocktake.ReasonRateLimited || unreachable(err)
 			// Registries answer a bad login with 400, 404 and 500 too, so little else stops the next.
 			if closed[from.Registry()] || slices.Contains(verdicts, reason) {
