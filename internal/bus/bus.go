@@ -97,6 +97,9 @@ func New(opts Options) (*Bus, error) {
 		// A server that went away may come back with an older stream, or with none.
 		nats.DisconnectErrHandler(func(*nats.Conn, error) { b.restart(errors.New("disconnected from NATS")) }),
 		nats.ReconnectErrHandler(func(conn *nats.Conn, err error) {
+			if errors.Is(err, nats.ErrNoServers) { // only the first attempt is so vague
+				return
+			}
 			sometimes.Do(func() {
 				opts.Log.Info("Cannot connect to NATS", "servers", conn.Servers(), "cause", redact.Text(err.Error(), 500))
 			})

@@ -49,6 +49,12 @@ func (a *app) events() *cobra.Command {
 				return err
 			}
 			defer conn.Close()
+			conn.SetDisconnectErrHandler(func(conn *nats.Conn, _ error) {
+				if conn.IsReconnecting() {
+					a.note("The connection to NATS was lost. Trying again.")
+				}
+			})
+			conn.SetReconnectHandler(func(*nats.Conn) { a.note("Connected to NATS again.") })
 			return o.read(ctx, conn, messages.AnyEvent.Subject(o.prefix, namespace, name), a.printEvent)
 		}),
 	}
