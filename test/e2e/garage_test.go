@@ -117,20 +117,39 @@ func TestAManualLayoutReplacesANodeAndOutlivesItsCluster(t *testing.T) {
 	writer.verify(t)
 }
 
-func TestAGatewayJoinsItsBootstrapPeer(t *testing.T) {
+func TestOnlyAClusterWithNoLayoutJoinsAnother(t *testing.T) {
 	t.Parallel()
 	namespace := cluster.Namespace(t)
 	first := harness.Garage[v1beta2.GarageCluster](t, cluster, namespace, "first", "replication: {factor: 1}, storage: {replicas: 1}")
 	cluster.AwaitReady(t, first)
-	peer := fmt.Sprintf("%s@first-storage-0-rpc.%s.svc.cluster.local:3901", first.Status.Nodes[0].NodeID, namespace)
+	id, host := first.Status.Nodes[0].NodeID, "first-storage-0-rpc."+namespace+".svc"
+	peer := id + "@" + host + ":3901"
 	spec := "replication: {factor: 1}, gateway: {replicas: 1}, network: {rpcSecretRef: {name: first-rpc-secret}, bootstrapPeers: ['" + peer + "']}"
 	second := harness.Garage[v1beta2.GarageCluster](t, cluster, namespace, "second", spec)
+	third := harness.Garage[v1beta2.GarageCluster](t, cluster, namespace, "third", "layoutPolicy: Manual, replication: {factor: 1}, network: {rpcSecretRef: {name: first-rpc-secret}}")
+	harness.Garage[v1beta1.GarageNode](t, cluster, namespace, "own", "clusterRef: {name: third}, zone: a, capacity: 1Gi")
 	if cluster.AwaitReady(t, second); second.Status.LayoutVersion != 2 || second.Status.Health.StorageNodes != 1 {
 		t.Errorf("the status is %+v", second.Status)
 	}
+
+	cluster.AwaitReady(t, third)
+	external := harness.Garage[v1beta1.GarageNode](t, cluster, namespace, "theirs",
+		fmt.Sprintf("clusterRef: {name: third}, zone: b, capacity: 1Gi, nodeId: '%s', external: {address: %s}", id, host))
+	cluster.AwaitReason(t, third, "SeparateLayouts", id[:16])
+	cluster.Remove(t, external)
+	cluster.AwaitGone(t, external)
+	cluster.AwaitReady(t, third)
+	testenv.Check(t, cluster.Merge(t, third, "network: {bootstrapPeers: ['"+peer+"']}"))
+	cluster.AwaitReason(t, third, "SeparateLayouts", id[:16])
+	testenv.Check(t, cluster.Merge(t, third, "network: {bootstrapPeers: null}"))
+	cluster.AwaitReady(t, third)
+	cluster.Annotate(t, third, v1beta2.ConnectNodesAnnotation, peer)
+	if cluster.AwaitReason(t, third, "SeparateLayouts", id[:16]); third.Status.LayoutVersion != 1 {
+		t.Errorf("the status is %+v", third.Status)
+	}
 }
 
-func TestANodesCapacityWaitsForItsVolumeToGrow(t *testing.T) {
+func TestALoneNodesCapacityWaitsForItsVolumeToGrow(t *testing.T) {
 	t.Parallel()
 	namespace := cluster.Namespace(t)
 	testenv.Must(harness.Run("kubectl", "patch", "storageclass/standard", "--patch", "allowVolumeExpansion: true"))(t)

@@ -18,8 +18,16 @@ const maxAnswer = 16 << 20
 
 // web follows no redirect, which could take the token elsewhere.
 var web = &http.Client{
+	Transport:     impatient(),
 	Timeout:       20 * time.Second,
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+}
+
+// impatient keeps no connection for long, since a stopping Garage waits ten seconds for each to close.
+func impatient() http.RoundTripper {
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.IdleConnTimeout = 500 * time.Millisecond
+	return transport
 }
 
 // Client calls one endpoint.

@@ -28,6 +28,8 @@ type Status struct {
 type Peer struct {
 	ID, Addr string
 	IsUp     bool
+	// Draining is set if it stores data only under an earlier layout.
+	Draining bool
 	// Hostname is empty until it has told of its state, which includes its layout.
 	Hostname string
 }

@@ -128,6 +128,8 @@ func (p *pass) manage(ctx context.Context, nodes []*v1beta1.GarageNode) (err err
 		return refused
 	} else if doubt != nil {
 		return doubt
+	} else if err := p.separate(ctx, p.wantedPeers()...); err != nil {
+		return err
 	}
 	blocked := p.spare()
 	if err := p.provision(ctx); err != nil {

@@ -23,6 +23,8 @@ func (p *pass) connect(ctx context.Context) error {
 			address = peer.ID + "@" + member.Address(service.Spec.ClusterIP, p.cluster.Spec.Network.RPCBindPort)
 		} else if m.Pool() != "" && peer.View != nil {
 			address = peer.ID + "@" + member.Address(p.pods[m.Name].Status.PodIP, p.cluster.Spec.Network.RPCBindPort)
+		} else if m.Leaving && peer.External && p.separate(ctx, address) != nil { // it is being removed for that
+			continue
 		}
 		for _, node := range p.world.Nodes {
 			if address != "" && node.View != nil && !node.View.Sees(peer.ID) {
@@ -40,7 +42,11 @@ func (p *pass) connectRequested(ctx context.Context) (err error) {
 	if !requested || p.world.Layout == nil {
 		return nil
 	}
-	for peer := range strings.FieldsSeq(strings.ReplaceAll(list, ",", " ")) {
+	peers := strings.Fields(strings.ReplaceAll(list, ",", " "))
+	if err := p.separate(ctx, peers...); err != nil {
+		return err
+	}
+	for _, peer := range peers {
 		err = errors.Join(err, p.lead.Connect(ctx, peer))
 	}
 	if err != nil {

@@ -57,6 +57,10 @@ func (p *pass) observe(ctx context.Context) {
 		return
 	}
 	layout := *p.world.Layout
+	// A lone node has nothing to move, and Garage ends a drain only on hearing from a peer.
+	if len(layout.Roles) == 1 && !slices.ContainsFunc(lead.View.Nodes, func(peer admin.Peer) bool { return peer.Draining }) {
+		p.world.Draining = false
+	}
 	p.world.Moved = layout.Version > 1 && placement(layout) != p.cluster.Status.Placement
 	for i := range p.world.Nodes { // two clusters that kept one role would undo each other's layouts for ever
 		node := &p.world.Nodes[i]

@@ -113,7 +113,9 @@ func (w World) allUp() *settle.Finding {
 		}
 		ids = append(ids, node.ID)
 	}
-	if w.Layout == nil {
+	if len(w.Nodes) == 0 && w.Joins {
+		return settle.Wait(ReasonWaiting, "It has no nodes. Give it replicas, or delete it.")
+	} else if w.Layout == nil {
 		return settle.Wait(ReasonWaiting, "No node answers. The cluster needs a storage tier, or GarageNodes that it runs.")
 	}
 	for _, role := range w.Layout.Roles {

@@ -1,0 +1,48 @@
+package cluster
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/settle"
+)
+
+// separate refuses a peer, given as id@host:port, that is known to have a layout with no node of
+// this cluster's. Garage would keep only one of the two, and the other's objects could not be read.
+// A peer cannot be asked without connecting to it, so only those of other GarageClusters are known.
+func (p *pass) separate(ctx context.Context, peers ...string) error {
+	ours := p.world.Layout
+	if len(peers) == 0 || ours == nil || len(ours.Roles) == 0 {
+		return nil
+	}
+	var clusters v1beta2.GarageClusterList
+	if err := p.List(ctx, &clusters); err != nil {
+		return err
+	}
+	for _, other := range clusters.Items {
+		placed := slices.DeleteFunc(other.Status.Nodes, func(node v1beta2.NodeStatus) bool { return !node.InLayout })
+		if other.UID == p.cluster.UID || slices.ContainsFunc(placed, func(node v1beta2.NodeStatus) bool { return ours.Role(node.NodeID) != nil }) {
+			continue
+		}
+		for _, node := range placed {
+			if slices.ContainsFunc(peers, func(peer string) bool { return strings.HasPrefix(strings.ToLower(peer), node.NodeID+"@") }) {
+				return settle.Refuse("SeparateLayouts", "The node %.16s has another GarageCluster's layout. Garage would keep only one of the two, so it is not connected. "+
+					"Take it out of connect-nodes, bootstrapPeers or the GarageNodes. Only an empty cluster can join.", node.NodeID)
+			}
+		}
+	}
+	return nil
+}
+
+// wantedPeers are the nodes that the spec connects to, and that the cluster does not run.
+func (p *pass) wantedPeers() []string {
+	peers := slices.Clone(p.cluster.Spec.Network.BootstrapPeers)
+	for _, m := range p.members {
+		if m.External() != "" && !m.Leaving {
+			peers = append(peers, m.External())
+		}
+	}
+	return peers
+}
