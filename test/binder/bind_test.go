@@ -149,6 +149,7 @@ func TestBadInputIsNamedAndLeavesTheWorkloadAlone(t *testing.T) {
 		using("kind: Secret, resourceRef: db, id: a"):                                                      "InvalidSpec spec.backingServiceSelectors[0].id",
 		app + db + ", customEnvVar: [{name: A, value: '{{ .B }}'}]":                                        "InvalidSpec no entry for key",
 		app + db + ", customEnvVar: [{name: A, value: '{{range 9}}{{end}}'}]":                              "InvalidSpec only fields",
+		db + ", applicationSelector: {group: batch, resource: jobs, resourceRef: web}":                     "InvalidSpec CronJob",
 		db + ", applicationSelector: {resource: widgets, resourceRef: web}":                                "UnknownKind widgets",
 		db + ", applicationSelector: {resource: Strict, resourceRef: web, bindingSecretPath: spec.secrte}": "KubernetesRefused spec.secrte",
 	} {

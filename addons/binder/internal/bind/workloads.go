@@ -102,7 +102,10 @@ func (p *pass) stepsIn(ctx context.Context, resource meta.Resource, choose func(
 	var list unstructured.UnstructuredList
 	list.SetGroupVersionKind(kinds.GVK(resource))
 	p.needs.add(p.binding, resource, "")
-	if err := p.follow(resource, p.Direct.List(ctx, &list, client.InNamespace(p.binding.GetNamespace()))); err != nil {
+	err = p.follow(resource, p.Direct.List(ctx, &list, client.InNamespace(p.binding.GetNamespace())))
+	if apierrors.IsForbidden(err) && kinds.Plural(resource).String() == "jobs.batch" { // a right would not help
+		return nil, finding.InvalidSpec.Errorf("A Job's pods cannot be changed once it exists. Bind a CronJob instead.")
+	} else if err != nil {
 		return nil, err
 	}
 	// Whoever may delete a binding may have it taken out.
