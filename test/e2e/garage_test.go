@@ -102,6 +102,8 @@ func TestAManualLayoutReplacesANodeAndOutlivesItsCluster(t *testing.T) {
 	cluster.Remove(t, first)
 	cluster.AwaitCondition(t, garage, v1beta2.ConditionStorageScaleDownBlocked, "BelowReplicationFactor", "first")
 	second := node("second")
+	cluster.AwaitField(t, harness.Named(v1beta2.GroupVersion.String(), "GarageCluster", namespace, "garage"), "status.drain.layoutVersion", "2")
+	cluster.Remove(t, harness.Named("apps/v1", "StatefulSet", namespace, "first")) // it has to come back to finish
 	cluster.AwaitGone(t, first)
 	cluster.AwaitReady(t, second, garage)
 	cluster.AwaitGone(t, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "first-0"}})
@@ -141,6 +143,13 @@ func TestOnlyAClusterWithNoLayoutJoinsAnother(t *testing.T) {
 	cluster.AwaitReady(t, third)
 	testenv.Check(t, cluster.Merge(t, third, "network: {bootstrapPeers: ['"+peer+"']}"))
 	cluster.AwaitReason(t, third, "SeparateLayouts", id[:16])
+	// The refusal outlasts a restart of both, or a node would start with that peer.
+	for _, name := range []string{"own-0", "first-storage-0-0"} {
+		testenv.Must(harness.Run("kubectl", "delete", "pod", name, "--namespace", namespace))(t)
+	}
+	cluster.AwaitReady(t, first)
+	cluster.AwaitCondition(t, third, v1beta2.ConditionClusterHealthy, "Healthy", "")
+	cluster.AwaitField(t, harness.Named("apps/v1", "StatefulSet", namespace, "own"), "metadata.generation", "1")
 	testenv.Check(t, cluster.Merge(t, third, "network: {bootstrapPeers: null}"))
 	cluster.AwaitReady(t, third)
 	cluster.Annotate(t, third, v1beta2.ConnectNodesAnnotation, peer)

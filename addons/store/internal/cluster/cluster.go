@@ -129,7 +129,7 @@ func (p *pass) manage(ctx context.Context, nodes []*v1beta1.GarageNode) (err err
 	} else if doubt != nil {
 		return doubt
 	} else if err := p.separate(ctx, p.wantedPeers()...); err != nil {
-		return err
+		return cmp.Or(err, p.connect(ctx)) // its own nodes still have to meet
 	}
 	blocked := p.spare()
 	if err := p.provision(ctx); err != nil {

@@ -23,7 +23,7 @@ func (p *pass) connect(ctx context.Context) error {
 			address = peer.ID + "@" + member.Address(service.Spec.ClusterIP, p.cluster.Spec.Network.RPCBindPort)
 		} else if m.Pool() != "" && peer.View != nil {
 			address = peer.ID + "@" + member.Address(p.pods[m.Name].Status.PodIP, p.cluster.Spec.Network.RPCBindPort)
-		} else if m.Leaving && peer.External && p.separate(ctx, address) != nil { // it is being removed for that
+		} else if peer.External && p.separate(ctx, address) != nil {
 			continue
 		}
 		for _, node := range p.world.Nodes {

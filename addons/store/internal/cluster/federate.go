@@ -76,7 +76,7 @@ func (p *pass) join(ctx context.Context, remote site, layouts []admin.Layout) er
 	if remote.err != nil {
 		return remote.err
 	} else if !plan.Joinable(*p.world.Layout, remote.layout, layouts) {
-		return settle.Refuse("SeparateLayouts", "Two of the sites have layouts with no node in common. Garage would keep only one, so this site is not connected. Only an empty cluster can join.")
+		return settle.Refuse(reasonSeparate, "Two of the sites have layouts with no node in common. Garage would keep only one, so this site is not connected. Only an empty cluster can join.")
 	}
 	var (
 		all      sync.WaitGroup

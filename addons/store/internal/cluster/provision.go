@@ -28,9 +28,10 @@ func (p *pass) provision(ctx context.Context) error {
 	}
 	p.templates = map[string]corev1.PodTemplateSpec{}
 	for i, m := range p.members {
-		// A leaving node that is down is started again, or mended, only to hand over its data.
 		node := &p.world.Nodes[i]
-		if m.Spec != nil && !node.External && m.Pool() == "" && (!node.Leaving || node.View == nil && p.world.RoleOf(*node) != nil) {
+		if runs, err := p.shouldRun(ctx, m, *node); err != nil {
+			return err
+		} else if runs {
 			if err := p.provisionNode(ctx, m, node, secrets); err != nil {
 				return err
 			}
@@ -43,6 +44,23 @@ func (p *pass) provision(ctx context.Context) error {
 		return err
 	}
 	return p.pruneConfigs(ctx)
+}
+
+// shouldRun reports whether a member's StatefulSet is to be kept. A leaving node that is down is
+// started again, or mended, only to hand over its data.
+func (p *pass) shouldRun(ctx context.Context, m member.Member, node plan.Node) (bool, error) {
+	switch {
+	case m.Spec == nil || node.External || m.Pool() != "":
+		return false, nil
+	case !node.Leaving || node.View == nil && p.world.RoleOf(node) != nil:
+		return true, nil
+	case node.Gateway || node.ID == "" || p.world.Layout == nil || p.sets[m.Name] != nil:
+		return false, nil
+	}
+	// It is in mid-drain, unless the cache has yet to see that it was retired.
+	var claim corev1.PersistentVolumeClaim
+	err := p.Live.Get(ctx, client.ObjectKeyFromObject(p.identities[m.Name]), &claim)
+	return claim.Annotations[member.IDAnnotation] != "", client.IgnoreNotFound(err)
 }
 
 func (p *pass) expose(ctx context.Context) error {

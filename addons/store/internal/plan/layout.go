@@ -93,9 +93,10 @@ func (w World) drained() (storage, gateways []string) {
 }
 
 // canHandOver holds unless a drained node is down, and Garage cannot say that its metadata has moved.
+// An external one is not stopped, and so sends what it has when it returns.
 func (w World) canHandOver(drained []string) *settle.Finding {
 	for _, node := range w.Nodes {
-		if w.Uncoordinated && slices.Contains(drained, node.Name) && !w.Up(node) {
+		if w.Uncoordinated && slices.Contains(drained, node.Name) && !node.External && !w.Up(node) {
 			return settle.Wait(ReasonWaiting, "%s It may hold the only copy of an object. If it has gone for good, set replication.consistencyMode: consistent.", node.Wait().Message)
 		}
 	}
@@ -122,7 +123,7 @@ func (w World) allUp() *settle.Finding {
 		ids = append(ids, role.ID)
 	}
 	for _, role := range w.imported() {
-		if !role.Remove && !w.seen(role.ID) {
+		if !role.Remove && !w.Seen(role.ID) {
 			return settle.Wait(ReasonWaiting, "Waiting for the node %.16s %v, which the zone %s has staged.", role.ID, role.Tags, role.Zone)
 		}
 	}
@@ -138,7 +139,7 @@ func (w World) connected(id string) *settle.Finding {
 	peer := w.node(id)
 	if peer != nil && !w.Up(*peer) {
 		return peer.Wait()
-	} else if peer == nil && !w.seen(id) {
+	} else if peer == nil && !w.Seen(id) {
 		return settle.Wait(ReasonWaiting, "The node %.16s %v has a role, and is down. Bring it back, or replace it with Garage's own commands.", id, w.Layout.Role(id).Tags)
 	}
 	for _, node := range w.Nodes {

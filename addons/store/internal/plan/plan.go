@@ -106,9 +106,10 @@ func (w World) Decide() (p Plan) {
 }
 
 // Up reports whether a node answers or, if it is not ours to ask, whether one of ours is connected to it.
-func (w World) Up(node Node) bool { return node.View != nil || node.External && w.seen(node.ID) }
+func (w World) Up(node Node) bool { return node.View != nil || node.External && w.Seen(node.ID) }
 
-func (w World) seen(id string) bool {
+// Seen reports whether one of our nodes is connected to another.
+func (w World) Seen(id string) bool {
 	return slices.ContainsFunc(w.Nodes, func(node Node) bool { return node.View != nil && node.View.Sees(id) })
 }
 

@@ -151,6 +151,7 @@ func TestDecide(t *testing.T) {
 		"in any mode":                       {[]edit{leaving(3), roleless(3), uncoordinated}, "check [n3]", "layout Draining"},
 		"even if it has since gone":         {[]edit{leaving(3), roleless(3), down(3)}, "check [n3]", "layout Draining"},
 		"unless Garage cannot vouch for it": {[]edit{leaving(3), roleless(3), down(3), uncoordinated}, "", "may hold the only copy"},
+		"which matters only if we stop it":  {[]edit{leaving(3), roleless(3), down(3), uncoordinated, on(func(n *Node) { n.External = true }, 3)}, "check [n3]", "layout Draining"},
 		"a gateway has nothing to move":     {[]edit{leaving(3), roleless(3), on(func(n *Node) { n.Gateway = true }, 3)}, "retire [n3]", "layout Draining"},
 		"a node that never ran just goes":   {[]edit{leaving(3), roleless(3), down(3), on(func(n *Node) { n.ID = "" }, 3)}, "retire [n3]", ""},
 	} {
