@@ -134,6 +134,9 @@ func TestOnlyAClusterWithNoLayoutJoinsAnother(t *testing.T) {
 		t.Errorf("the status is %+v", second.Status)
 	}
 
+	fourth := harness.Garage[v1beta2.GarageCluster](t, cluster, namespace, "fourth", strings.Replace(spec, "factor: 1", "factor: 2", 1))
+	cluster.AwaitReason(t, fourth, "InvalidSpec", "replication.factor 1, and this cluster 2")
+
 	cluster.AwaitReady(t, third)
 	external := harness.Garage[v1beta1.GarageNode](t, cluster, namespace, "theirs",
 		fmt.Sprintf("clusterRef: {name: third}, zone: b, capacity: 1Gi, nodeId: '%s', external: {address: %s}", id, host))
@@ -172,5 +175,30 @@ func TestALoneNodesCapacityWaitsForItsVolumeToGrow(t *testing.T) {
 	testenv.Must(harness.Run("kubectl", "patch", "--namespace", namespace, "persistentvolumeclaim/garage-storage-0-data", "--subresource=status", "--patch", "status: {capacity: {storage: 2Gi}}"))(t)
 	if cluster.AwaitReady(t, garage); garage.Status.LayoutVersion != 2 {
 		t.Errorf("the status is %+v", garage.Status)
+	}
+}
+
+func TestALeavingNodeThatIsDownHoldsItsDrainUntilItIsGivenUp(t *testing.T) {
+	t.Parallel()
+	namespace := cluster.Namespace(t)
+	garage := harness.Garage[v1beta2.GarageCluster](t, cluster, namespace, "garage", "replication: {factor: 1}, storage: {replicas: 2}")
+	cluster.AwaitReady(t, garage)
+	id := garage.Status.Nodes[1].NodeID[:16]
+	testenv.Check(t, cluster.Merge(t, garage, "maintenance: {suspended: true}, storage: {replicas: 1}"))
+	cluster.AwaitCondition(t, garage, "Ready", "Suspended", "")
+	for _, command := range []string{
+		"scale statefulset/garage-storage-1 --replicas=0",
+		"wait pod/garage-storage-1-0 --for=delete --timeout=2m",
+		"exec garage-storage-0-0 -- /garage layout remove " + id,
+		"exec garage-storage-0-0 -- /garage layout apply --version 2",
+		"exec garage-storage-0-0 -- /garage layout skip-dead-nodes --version 2 --allow-missing-data",
+	} {
+		testenv.Must(harness.Run("kubectl", append([]string{"--namespace", namespace}, strings.Fields(command)...)...))(t)
+	}
+	testenv.Check(t, cluster.Merge(t, garage, "maintenance: null"))
+	cluster.AwaitReason(t, garage, "Waiting", v1beta2.LostNodesAnnotation+"="+id)
+	cluster.Annotate(t, garage, v1beta2.LostNodesAnnotation, id)
+	if cluster.AwaitReady(t, garage); len(garage.Status.Nodes) != 1 {
+		t.Errorf("the nodes are %+v", garage.Status.Nodes)
 	}
 }

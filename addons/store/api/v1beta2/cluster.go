@@ -11,6 +11,10 @@ import (
 // removed once that is done.
 const ConnectNodesAnnotation = meta.Group + "/connect-nodes"
 
+// LostNodesAnnotation lists leaving nodes that will not return to hand over their data, by the
+// first 16 digits of their IDs or more, with commas between.
+const LostNodesAnnotation = meta.Group + "/lost-nodes"
+
 // GarageCluster is a Garage that the operator runs, or one that it only connects to.
 //
 // +kubebuilder:object:root=true

@@ -128,7 +128,7 @@ func (p *pass) manage(ctx context.Context, nodes []*v1beta1.GarageNode) (err err
 		return refused
 	} else if doubt != nil {
 		return doubt
-	} else if err := p.separate(ctx, p.wantedPeers()...); err != nil {
+	} else if err := p.vet(ctx, p.wantedPeers()...); err != nil {
 		return cmp.Or(err, p.connect(ctx)) // its own nodes still have to meet
 	}
 	blocked := p.spare()

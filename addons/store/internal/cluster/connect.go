@@ -23,7 +23,7 @@ func (p *pass) connect(ctx context.Context) error {
 			address = peer.ID + "@" + member.Address(service.Spec.ClusterIP, p.cluster.Spec.Network.RPCBindPort)
 		} else if m.Pool() != "" && peer.View != nil {
 			address = peer.ID + "@" + member.Address(p.pods[m.Name].Status.PodIP, p.cluster.Spec.Network.RPCBindPort)
-		} else if peer.External && p.separate(ctx, address) != nil {
+		} else if peer.External && p.vet(ctx, address) != nil {
 			continue
 		}
 		for _, node := range p.world.Nodes {
@@ -38,22 +38,31 @@ func (p *pass) connect(ctx context.Context) error {
 
 // connectRequested carries out the annotation.
 func (p *pass) connectRequested(ctx context.Context) (err error) {
-	list, requested := p.cluster.Annotations[v1beta2.ConnectNodesAnnotation]
-	if !requested || p.world.Layout == nil {
+	if _, requested := p.cluster.Annotations[v1beta2.ConnectNodesAnnotation]; !requested || p.world.Layout == nil {
 		return nil
 	}
-	peers := strings.Fields(strings.ReplaceAll(list, ",", " "))
-	if err := p.separate(ctx, peers...); err != nil {
+	peers := p.annotated(v1beta2.ConnectNodesAnnotation)
+	if err := p.vet(ctx, peers...); err != nil {
 		return err
 	}
+	var all sync.WaitGroup
 	for _, peer := range peers {
 		err = errors.Join(err, p.lead.Connect(ctx, peer))
+		for _, node := range p.clients { // one that knows an earlier address of the peer's would go on trying that
+			all.Go(func() { _ = node.Connect(ctx, peer) })
+		}
 	}
+	all.Wait()
 	if err != nil {
 		return settle.Refuse("ConnectFailed", "The annotation %s: %v", v1beta2.ConnectNodesAnnotation, err)
 	}
 	p.connected = true
 	return nil
+}
+
+// annotated returns the items of an annotation of the cluster's that is a list.
+func (p *pass) annotated(key string) []string {
+	return strings.Fields(strings.ReplaceAll(p.cluster.Annotations[key], ",", " "))
 }
 
 // forgetRequest removes the annotation that has been carried out, unless it has changed since.

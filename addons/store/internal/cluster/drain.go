@@ -14,10 +14,6 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/names"
 )
 
-// comeBack is how long a leaving node that is down is waited for in the consistent mode, which may have
-// been set only after it lost its role. One that has gone for good must not hold the drain for ever.
-const comeBack = 5 * time.Minute
-
 // placement changes whenever blocks have to move.
 func placement(layout admin.Layout) string {
 	var roles []string
@@ -34,22 +30,15 @@ func placement(layout admin.Layout) string {
 // metadata, and then the blocks that it names. Garage's own "draining" ends before any block has
 // moved, and outside the consistent mode it never begins.
 func (p *pass) awaitData(ctx context.Context, drained []string) (*settle.Finding, error) {
-	var (
-		staying, leaving []string
-		absent           *settle.Finding
-	)
+	var staying, leaving []string
 	for _, role := range p.world.Layout.Roles {
 		if role.Capacity > 0 {
 			staying = append(staying, role.ID)
 		}
 	}
 	for _, node := range p.world.Nodes {
-		if !slices.Contains(drained, node.Name) {
-			continue
-		} else if p.world.Up(node) {
+		if slices.Contains(drained, node.Name) && p.world.Up(node) {
 			leaving = append(leaving, node.ID)
-		} else if !node.External {
-			absent = node.Wait()
 		}
 	}
 	all, drain := slices.Concat(staying, leaving), p.cluster.Status.Drain
@@ -59,8 +48,6 @@ func (p *pass) awaitData(ctx context.Context, drained []string) (*settle.Finding
 		return begin()
 	} else if time.Since(drain.StartedAt.Time) < startUp {
 		return moving(drain), nil
-	} else if absent != nil && !drain.MetadataMoved && time.Since(drain.StartedAt.Time) < comeBack {
-		return absent, nil
 	}
 	asked := all
 	if drain.MetadataMoved {

@@ -27,9 +27,8 @@ func (p *pass) observe(ctx context.Context) {
 	spec := p.cluster.Spec
 	p.world = plan.World{
 		Nodes: make([]plan.Node, len(p.members)), Factor: int(spec.Replication.Factor), Joins: len(spec.Network.BootstrapPeers)+len(spec.RemoteClusters) > 0,
-		Federation:    plan.Federation{Zone: member.Zone(p.cluster), Tag: member.RunTag},
-		Uncoordinated: cmp.Or(spec.Replication.ConsistencyMode, "consistent") != "consistent",
-		WasRolling:    conditions.IsStatusConditionFalse(p.cluster.Status.Conditions, v1beta2.ConditionStorageRolloutReady),
+		Federation: plan.Federation{Zone: member.Zone(p.cluster), Tag: member.RunTag},
+		WasRolling: conditions.IsStatusConditionFalse(p.cluster.Status.Conditions, v1beta2.ConditionStorageRolloutReady),
 	}
 	for _, remote := range spec.RemoteClusters {
 		p.world.Federation.Remote = append(p.world.Federation.Remote, remote.Zone)
@@ -80,6 +79,7 @@ func knowsMore(a, b *plan.Node) bool {
 
 func (p *pass) observeNode(ctx context.Context, m member.Member) (node plan.Node, garage admin.Client) {
 	node = plan.Node{Name: m.Name, ID: p.lastID(m), Gateway: m.Tier == member.Gateway, Leaving: m.Leaving, External: m.External() != ""}
+	node.Lost = slices.ContainsFunc(p.annotated(v1beta2.LostNodesAnnotation), func(id string) bool { return len(id) >= 16 && strings.HasPrefix(node.ID, id) })
 	if m.Spec != nil {
 		node.Role = &m.Spec.Role
 	}

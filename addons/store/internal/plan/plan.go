@@ -25,6 +25,8 @@ type Node struct {
 	Gateway, External bool
 	// Leaving is set if the spec no longer has it.
 	Leaving bool
+	// Lost is set if a person has said that it will not return.
+	Lost bool
 
 	// View is its own, and nil if it does not answer or is external.
 	View *admin.Status
@@ -40,8 +42,6 @@ type Node struct {
 type World struct {
 	Nodes  []Node
 	Factor int
-	// Uncoordinated is set in a consistency mode in which Garage drops the old layout at once, so that Draining says nothing.
-	Uncoordinated bool
 	// Layout is the latest that any node has, and nil if none answers.
 	Layout   *admin.Layout
 	Draining bool

@@ -41,7 +41,6 @@ func restarting(i ...int) edit { return on(func(n *Node) { n.Restarting = true }
 func leaving(i ...int) edit    { return on(func(n *Node) { n.Leaving = true }, i...) }
 func unready(i int) edit       { return on(func(n *Node) { n.Ready = false }, i) }
 func draining(w *World)        { w.Draining = true }
-func uncoordinated(w *World)   { w.Uncoordinated = true }
 func wasRolling(w *World)      { w.WasRolling = true }
 
 func cut(from, to int) edit {
@@ -148,10 +147,9 @@ func TestDecide(t *testing.T) {
 		"nor below the factor":              {[]edit{leaving(2, 3)}, "", "NotEnoughNodes"},
 		"then waits for the metadata":       {[]edit{leaving(3), roleless(3), draining}, "", "layout Draining"},
 		"and then for the blocks":           {[]edit{leaving(3), roleless(3)}, "check [n3]", "layout Draining"},
-		"in any mode":                       {[]edit{leaving(3), roleless(3), uncoordinated}, "check [n3]", "layout Draining"},
-		"even if it has since gone":         {[]edit{leaving(3), roleless(3), down(3)}, "check [n3]", "layout Draining"},
-		"unless Garage cannot vouch for it": {[]edit{leaving(3), roleless(3), down(3), uncoordinated}, "", "may hold the only copy"},
-		"which matters only if we stop it":  {[]edit{leaving(3), roleless(3), down(3), uncoordinated, on(func(n *Node) { n.External = true }, 3)}, "check [n3]", "layout Draining"},
+		"and for it, if it has gone down":   {[]edit{leaving(3), roleless(3), down(3)}, "", "lost-nodes=i3"},
+		"unless it is given up":             {[]edit{leaving(3), roleless(3), down(3), on(func(n *Node) { n.Lost = true }, 3)}, "check [n3]", "layout Draining"},
+		"or is not ours to stop":            {[]edit{leaving(3), roleless(3), down(3), on(func(n *Node) { n.External = true }, 3)}, "check [n3]", "layout Draining"},
 		"a gateway has nothing to move":     {[]edit{leaving(3), roleless(3), on(func(n *Node) { n.Gateway = true }, 3)}, "retire [n3]", "layout Draining"},
 		"a node that never ran just goes":   {[]edit{leaving(3), roleless(3), down(3), on(func(n *Node) { n.ID = "" }, 3)}, "retire [n3]", ""},
 	} {
