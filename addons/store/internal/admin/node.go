@@ -62,6 +62,7 @@ func (c Client) Launch(ctx context.Context, id string, repair Repair) error {
 
 // Progress is how far a node has got with its repairs.
 type Progress struct {
+	ID string
 	// Started is false if it has restarted since FetchBlocks. SendMetadata leaves no such trace.
 	Started           bool
 	Sending, Fetching bool
@@ -77,6 +78,7 @@ func (c Client) Progress(ctx context.Context, id string) (progress Progress, err
 		State            any // a word, or an object while it is throttled
 		PersistentErrors int64
 	}](ctx, c, "ListWorkers", id, struct{}{})
+	progress.ID = id
 	syncs, resyncs := 0, 0
 	for _, worker := range workers {
 		switch {

@@ -30,7 +30,9 @@ func (p *pass) act(ctx context.Context, next *plan.Plan) error {
 		}
 		p.cluster.Status.Placement = placement(*p.world.Layout)
 	}
-	p.cluster.Status.Drain = nil
+	if next.Check || next.Layout == nil { // a wait keeps it, or one slow answer would begin it again
+		p.cluster.Status.Drain = nil
+	}
 	for _, name := range slices.Concat(next.Retire, next.Drained) {
 		if err := p.retire(ctx, name); err != nil {
 			return err

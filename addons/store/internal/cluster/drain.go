@@ -10,6 +10,7 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/admin"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/plan"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/settle"
 	"github.com/stocktake-k8s/stocktake/internal/names"
 )
@@ -26,69 +27,48 @@ func placement(layout admin.Layout) string {
 	return names.Hash(roles...)
 }
 
-// awaitData returns a finding until each storage node that stays holds all that it should: first the
-// metadata, and then the blocks that it names. Garage's own "draining" ends before any block has
-// moved, and outside the consistent mode it never begins.
+// awaitData returns a finding until each storage node that stays holds all that it should.
 func (p *pass) awaitData(ctx context.Context, drained []string) (*settle.Finding, error) {
-	var staying, leaving []string
-	for _, role := range p.world.Layout.Roles {
-		if role.Capacity > 0 {
-			staying = append(staying, role.ID)
+	var (
+		present plan.Stage
+		movers  []admin.Progress
+	)
+	if drain := p.cluster.Status.Drain; drain != nil && drain.LayoutVersion == p.world.Layout.Version {
+		if present = plan.MovingMetadata; drain.MetadataMoved {
+			present = plan.MovingBlocks
+		}
+		if time.Since(drain.StartedAt.Time) < startUp {
+			return present.Wait(), nil
+		}
+		for _, id := range p.world.Movers(present, drained) {
+			progress, err := p.lead.Progress(ctx, id)
+			if err != nil {
+				return nil, err
+			}
+			movers = append(movers, progress)
 		}
 	}
-	for _, node := range p.world.Nodes {
-		if slices.Contains(drained, node.Name) && p.world.Up(node) {
-			leaving = append(leaving, node.ID)
-		}
-	}
-	all, drain := slices.Concat(staying, leaving), p.cluster.Status.Drain
-	// The blocks are asked for here too, because that shows later whether a node has restarted.
-	begin := func() (*settle.Finding, error) { return p.launch(ctx, all, admin.SendMetadata, admin.FetchBlocks) }
-	if drain == nil || drain.LayoutVersion != p.world.Layout.Version {
-		return begin()
-	} else if time.Since(drain.StartedAt.Time) < startUp {
-		return moving(drain), nil
-	}
-	asked := all
-	if drain.MetadataMoved {
-		asked = staying
-	}
-	var wait *settle.Finding
-	for _, id := range asked {
-		switch progress, err := p.lead.Progress(ctx, id); {
-		case err != nil:
-			return nil, err
-		case !progress.Started:
-			return begin()
-		case drain.MetadataMoved && progress.Failing > 0:
-			return settle.Wait("Draining", "The node %.16s %v cannot fetch %d blocks. On it, run: garage block list-errors.", id, p.world.Layout.Role(id).Tags, progress.Failing), nil
-		case drain.MetadataMoved && progress.Fetching, !drain.MetadataMoved && progress.Sending:
-			wait = moving(drain)
-		}
-	}
-	if wait != nil || drain.MetadataMoved {
+	start, wait := p.world.NextStage(present, movers)
+	if start == plan.NoStage {
 		return wait, nil
 	}
-	return p.launch(ctx, staying, admin.FetchBlocks)
+	return wait, p.launch(ctx, start, p.world.Movers(start, drained))
 }
 
-// launch starts a stage of the drain, and records it.
-func (p *pass) launch(ctx context.Context, ids []string, repairs ...admin.Repair) (*settle.Finding, error) {
+// launch starts a stage, and records it. Each asks for the blocks, which shows later whether a node has restarted.
+func (p *pass) launch(ctx context.Context, stage plan.Stage, ids []string) error {
+	repairs := []admin.Repair{admin.FetchBlocks}
+	if stage == plan.MovingMetadata {
+		repairs = []admin.Repair{admin.SendMetadata, admin.FetchBlocks}
+	}
 	p.cluster.Status.Drain = nil // so that one that has started on only some nodes is begun again
 	for _, id := range ids {
 		for _, repair := range repairs {
 			if err := p.lead.Launch(ctx, id, repair); err != nil {
-				return nil, err
+				return err
 			}
 		}
 	}
-	p.cluster.Status.Drain = &v1beta2.Drain{LayoutVersion: p.world.Layout.Version, StartedAt: metav1.Now(), MetadataMoved: !slices.Contains(repairs, admin.SendMetadata)}
-	return moving(p.cluster.Status.Drain), nil
-}
-
-func moving(drain *v1beta2.Drain) *settle.Finding {
-	if drain.MetadataMoved {
-		return settle.Wait("Draining", "Waiting for the nodes to fetch their blocks.")
-	}
-	return settle.Wait("Draining", "Waiting for the nodes to pass on their metadata.")
+	p.cluster.Status.Drain = &v1beta2.Drain{LayoutVersion: p.world.Layout.Version, StartedAt: metav1.Now(), MetadataMoved: stage == plan.MovingBlocks}
+	return nil
 }

@@ -3,7 +3,6 @@ package plan
 import (
 	"slices"
 
-	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/admin"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/settle"
 )
@@ -91,19 +90,6 @@ func (w World) drained() (storage, gateways []string) {
 		}
 	}
 	return storage, gateways
-}
-
-// canHandOver holds unless a drained node is down. Garage's word that it has sent its metadata is
-// good only if every node was in the consistent mode throughout, which nothing records.
-// An external one is not stopped, and so sends what it has when it returns.
-func (w World) canHandOver(drained []string) *settle.Finding {
-	for _, node := range w.Nodes {
-		if slices.Contains(drained, node.Name) && !node.External && !node.Lost && !w.Up(node) {
-			return settle.Wait(ReasonWaiting, "%s It may hold the only copy of an object. If it has gone for good, annotate the cluster with %s=%.16s.",
-				node.Wait().Message, v1beta2.LostNodesAnnotation, node.ID)
-		}
-	}
-	return nil
 }
 
 // allUp holds if every node that has a role, or is to get one, is connected to all of ours.
