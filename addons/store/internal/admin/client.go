@@ -17,17 +17,12 @@ import (
 const maxAnswer = 16 << 20
 
 // web follows no redirect, which could take the token elsewhere.
+//
+// It has to keep its idle connections. For one of those a stopping Garage waits ten seconds, in which each
+// peer writes to it, is refused, and so learns that it has gone. Once the pod's address is gone, none would.
 var web = &http.Client{
-	Transport:     impatient(),
 	Timeout:       20 * time.Second,
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-}
-
-// impatient keeps no connection for long, since a stopping Garage waits ten seconds for each to close.
-func impatient() http.RoundTripper {
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.IdleConnTimeout = 500 * time.Millisecond
-	return transport
 }
 
 // Client calls one endpoint.

@@ -41,6 +41,13 @@ func (c Client) NodeID(ctx context.Context) (string, error) {
 	return info.NodeID, err
 }
 
+// Unanswered has the node call each of its peers, and reports whether it is still waiting when ctx ends.
+// It takes a peer that vanished to be up for 75 s, even once that has restarted, and a call made meanwhile hangs for five minutes.
+func (c Client) Unanswered(ctx context.Context) bool {
+	_, err := get[struct{}](ctx, c, "GetNodeInfo", url.Values{"node": {"*"}})
+	return err != nil && ctx.Err() != nil
+}
+
 // Repair is work that a node can be told to do.
 type Repair string
 

@@ -117,7 +117,7 @@ func (p *pass) observeNode(ctx context.Context, m member.Member) (node plan.Node
 	if err != nil {
 		node.Trouble = err.Error()
 	} else {
-		node.ID, node.View = id, &view
+		node.ID, node.View, node.Unanswered = id, &view, garage.Unanswered(ctx)
 	}
 	return node, garage
 }

@@ -139,6 +139,16 @@ func (w World) connected(id string) *settle.Finding {
 	return nil
 }
 
+// inTouch holds unless a node's view is out of date, as it is for a while after a peer has crashed.
+func (w World) inTouch() *settle.Finding {
+	for _, node := range w.Nodes {
+		if node.Unanswered {
+			return settle.Wait(ReasonWaiting, "Waiting for %s to reconnect to a node that has stopped answering it. Garage takes over a minute to notice.", node.Name)
+		}
+	}
+	return nil
+}
+
 func (w World) settled() *settle.Finding {
 	if w.Draining {
 		return settle.Wait("Draining", "Waiting for Garage to move its metadata to layout %d.", w.Layout.Version)

@@ -30,6 +30,8 @@ type Node struct {
 
 	// View is its own, and nil if it does not answer or is external.
 	View *admin.Status
+	// Unanswered is set if a peer that it takes to be up does not answer it.
+	Unanswered bool
 	// Ready is set if its pod gets requests.
 	Ready bool
 	// Outdated is set if its StatefulSet needs a new template, and Restarting if its pod is not yet of the present one.
@@ -85,7 +87,7 @@ func (w World) Decide() (p Plan) {
 		p.Layout = settle.Wait(ReasonWaiting, "The layout does not change during a rollout.")
 		return p
 	}
-	if p.Layout = cmp.Or(w.allUp(), w.settled(), w.agreed()); p.Layout != nil {
+	if p.Layout = cmp.Or(w.allUp(), w.inTouch(), w.settled(), w.agreed()); p.Layout != nil {
 		return p
 	} else if w.follows() && (len(changes) > 0 || w.Layout.Version == 0) {
 		p.Proposals, p.Layout = w.handOver(changes)

@@ -40,6 +40,7 @@ func outdated(i ...int) edit   { return on(func(n *Node) { n.Outdated = true }, 
 func restarting(i ...int) edit { return on(func(n *Node) { n.Restarting = true }, i...) }
 func leaving(i ...int) edit    { return on(func(n *Node) { n.Leaving = true }, i...) }
 func unready(i int) edit       { return on(func(n *Node) { n.Ready = false }, i) }
+func unanswered(i int) edit    { return on(func(n *Node) { n.Unanswered = true }, i) }
 func draining(w *World)        { w.Draining = true }
 func wasRolling(w *World)      { w.WasRolling = true }
 
@@ -115,6 +116,7 @@ func TestDecide(t *testing.T) {
 		"and for its answer":                    {[]edit{outdated(0, 1, 2), down(3)}, "", "Waiting for n3"},
 		"and for it to serve":                   {[]edit{outdated(0, 1, 2), unready(3)}, "", "Waiting for n3"},
 		"and for each connection":               {[]edit{outdated(0, 1, 2), cut(0, 3)}, "", "n0 to connect"},
+		"which has to work":                     {[]edit{outdated(0, 1, 2), unanswered(0)}, "", "n0 to reconnect"},
 		"it lasts until the last has rejoined":  {[]edit{wasRolling, cut(1, 0)}, "", "rollout Waiting"},
 		"and no longer":                         {edits: []edit{wasRolling}},
 		"a node that is down goes first":        {[]edit{outdated(0, 1, 2, 3), down(1)}, "restart n1", "rollout Waiting"},
@@ -142,6 +144,7 @@ func TestDecide(t *testing.T) {
 		"but one with no effect is no harm":  {[]edit{roleless(3), staged(admin.Role{ID: "x", Remove: true})}, "+i3", "Applying"},
 
 		"a scale-down takes the role first": {[]edit{leaving(3)}, "-i3", "Applying"},
+		"not over a dead connection":        {[]edit{leaving(3), unanswered(0)}, "", "n0 to reconnect"},
 		"never from a node that is down":    {[]edit{leaving(3), down(3)}, "", "Waiting for n3"},
 		"nor while another is":              {[]edit{leaving(3), down(0)}, "", "Waiting for n0"},
 		"nor below the factor":              {[]edit{leaving(2, 3)}, "", "NotEnoughNodes"},

@@ -54,7 +54,7 @@ func (w World) canSpareOne(running []Node) *settle.Finding {
 	if w.Draining {
 		return settle.Wait(ReasonWaiting, "%s", w.settled())
 	}
-	return nil
+	return w.inTouch()
 }
 
 // Wait returns the finding of whatever waits for the node.
