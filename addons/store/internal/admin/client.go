@@ -26,7 +26,11 @@ var web = &http.Client{
 }
 
 // Client calls one endpoint.
-type Client struct{ Endpoint, Token string }
+type Client struct {
+	Endpoint, Token string
+	// Roam gives each call a connection of its own, so that a Service passes the calls to all its nodes.
+	Roam bool
+}
 
 // Error is a call that failed. Its text is the same each time that the cause is.
 type Error struct {
@@ -77,6 +81,7 @@ func call[T any](ctx context.Context, c Client, method, name string, query url.V
 	if err != nil {
 		return answer, err
 	}
+	request.Close = c.Roam
 	request.Header.Set("Authorization", "Bearer "+c.Token)
 	response, err := web.Do(request)
 	if err != nil {

@@ -65,7 +65,8 @@ func (p *pass) ask(ctx context.Context, remote v1beta2.RemoteCluster, answer *si
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	garage := admin.Client{Endpoint: strings.TrimRight(strings.TrimSpace(remote.Connection.AdminAPIEndpoint), "/"), Token: token}
+	// A node gives its own public address, but for its neighbours the one that it dialled, which may be private.
+	garage := admin.Client{Endpoint: strings.TrimRight(strings.TrimSpace(remote.Connection.AdminAPIEndpoint), "/"), Token: token, Roam: true}
 	if answer.status, err = garage.Status(ctx); err == nil {
 		answer.layout, err = garage.Layout(ctx)
 	}
@@ -89,7 +90,7 @@ func (p *pass) join(ctx context.Context, remote site, layouts []admin.Layout) er
 				all.Go(func() {
 					if err := p.clients[node.Name].Connect(ctx, peer.ID+"@"+peer.Addr); err != nil {
 						failures[i*len(p.world.Nodes)+j] = settle.Wait("ConnectFailed",
-							"%s cannot connect to its node at %s. Check that site's network.rpcPublicAddr, and that both have one RPC secret.", node.Name, peer.Addr)
+							"%s cannot connect to its node at %s. If that lasts, check that site's network.rpcPublicAddr, and that both have one RPC secret.", node.Name, peer.Addr)
 					}
 				})
 			}
