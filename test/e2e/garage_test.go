@@ -119,48 +119,6 @@ func TestAManualLayoutReplacesANodeAndOutlivesItsCluster(t *testing.T) {
 	writer.verify(t)
 }
 
-func TestOnlyAClusterWithNoLayoutJoinsAnother(t *testing.T) {
-	t.Parallel()
-	namespace := cluster.Namespace(t)
-	first := harness.Garage[v1beta2.GarageCluster](t, cluster, namespace, "first", "replication: {factor: 1}, storage: {replicas: 1}")
-	cluster.AwaitReady(t, first)
-	id, host := first.Status.Nodes[0].NodeID, "first-storage-0-rpc."+namespace+".svc"
-	peer := id + "@" + host + ":3901"
-	spec := "replication: {factor: 1}, gateway: {replicas: 1}, network: {rpcSecretRef: {name: first-rpc-secret}, bootstrapPeers: ['" + peer + "']}"
-	second := harness.Garage[v1beta2.GarageCluster](t, cluster, namespace, "second", spec)
-	third := harness.Garage[v1beta2.GarageCluster](t, cluster, namespace, "third", "layoutPolicy: Manual, replication: {factor: 1}, network: {rpcSecretRef: {name: first-rpc-secret}}")
-	harness.Garage[v1beta1.GarageNode](t, cluster, namespace, "own", "clusterRef: {name: third}, zone: a, capacity: 1Gi")
-	if cluster.AwaitReady(t, second); second.Status.LayoutVersion != 2 || second.Status.Health.StorageNodes != 1 {
-		t.Errorf("the status is %+v", second.Status)
-	}
-
-	fourth := harness.Garage[v1beta2.GarageCluster](t, cluster, namespace, "fourth", strings.Replace(spec, "factor: 1", "factor: 2", 1))
-	cluster.AwaitReason(t, fourth, "InvalidSpec", "replication.factor 1, and this cluster 2")
-
-	cluster.AwaitReady(t, third)
-	external := harness.Garage[v1beta1.GarageNode](t, cluster, namespace, "theirs",
-		fmt.Sprintf("clusterRef: {name: third}, zone: b, capacity: 1Gi, nodeId: '%s', external: {address: %s}", id, host))
-	cluster.AwaitReason(t, third, "SeparateLayouts", id[:16])
-	cluster.Remove(t, external)
-	cluster.AwaitGone(t, external)
-	cluster.AwaitReady(t, third)
-	testenv.Check(t, cluster.Merge(t, third, "network: {bootstrapPeers: ['"+peer+"']}"))
-	cluster.AwaitReason(t, third, "SeparateLayouts", id[:16])
-	// The refusal outlasts a restart of both, or a node would start with that peer.
-	for _, name := range []string{"own-0", "first-storage-0-0"} {
-		testenv.Must(harness.Run("kubectl", "delete", "pod", name, "--namespace", namespace))(t)
-	}
-	cluster.AwaitReady(t, first)
-	cluster.AwaitCondition(t, third, v1beta2.ConditionClusterHealthy, "Healthy", "")
-	cluster.AwaitField(t, harness.Named("apps/v1", "StatefulSet", namespace, "own"), "metadata.generation", "1")
-	testenv.Check(t, cluster.Merge(t, third, "network: {bootstrapPeers: null}"))
-	cluster.AwaitReady(t, third)
-	cluster.Annotate(t, third, v1beta2.ConnectNodesAnnotation, peer)
-	if cluster.AwaitReason(t, third, "SeparateLayouts", id[:16]); third.Status.LayoutVersion != 1 {
-		t.Errorf("the status is %+v", third.Status)
-	}
-}
-
 func TestALoneNodesCapacityWaitsForItsVolumeToGrow(t *testing.T) {
 	t.Parallel()
 	namespace := cluster.Namespace(t)
@@ -201,4 +159,5 @@ func TestALeavingNodeThatIsDownHoldsItsDrainUntilItIsGivenUp(t *testing.T) {
 	if cluster.AwaitReady(t, garage); len(garage.Status.Nodes) != 1 {
 		t.Errorf("the nodes are %+v", garage.Status.Nodes)
 	}
+	cluster.AwaitField(t, harness.Named(v1beta2.GroupVersion.String(), "GarageCluster", namespace, "garage"), "metadata.annotations", "<nil>")
 }

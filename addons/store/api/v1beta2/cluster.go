@@ -12,7 +12,7 @@ import (
 const ConnectNodesAnnotation = meta.Group + "/connect-nodes"
 
 // LostNodesAnnotation lists leaving nodes that will not return to hand over their data, by the
-// first 16 digits of their IDs or more, with commas between.
+// first 16 digits of their IDs or more, with commas between. Each is removed unless its node is down.
 const LostNodesAnnotation = meta.Group + "/lost-nodes"
 
 // GarageCluster is a Garage that the operator runs, or one that it only connects to.

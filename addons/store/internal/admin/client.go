@@ -14,7 +14,7 @@ import (
 	"time"
 )
 
-const maxAnswer = 16 << 20
+const maxAnswer, roamingTries = 16 << 20, 6
 
 // web follows no redirect, which could take the token elsewhere.
 //
@@ -29,6 +29,7 @@ var web = &http.Client{
 type Client struct {
 	Endpoint, Token string
 	// Roam gives each call a connection of its own, so that a Service passes the calls to all its nodes.
+	// A question that reaches one that is down is asked again.
 	Roam bool
 }
 
@@ -59,7 +60,12 @@ func Is(err error, code string) bool {
 }
 
 func get[T any](ctx context.Context, c Client, name string, query url.Values) (T, error) {
-	return call[T](ctx, c, http.MethodGet, name, query, nil)
+	for try := 1; ; try++ {
+		answer, err := call[T](ctx, c, http.MethodGet, name, query, nil)
+		if failure, ok := errors.AsType[*Error](err); !c.Roam || !ok || failure.Status != 0 || try == roamingTries || ctx.Err() != nil {
+			return answer, err
+		}
+	}
 }
 
 func post[T any](ctx context.Context, c Client, name string, query url.Values, body any) (answer T, err error) {

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
@@ -27,5 +28,19 @@ func TestOnlyARoamingClientGivesUpItsConnection(t *testing.T) {
 		if standIn.Close(); len(callers) != want {
 			t.Errorf("with Roam %v, three calls took %d connections", roam, len(callers))
 		}
+	}
+}
+
+func TestARoamingClientGetsPastANodeThatIsDown(t *testing.T) {
+	var calls atomic.Int32
+	standIn := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if calls.Add(1) <= 2 {
+			panic(http.ErrAbortHandler)
+		}
+		_, _ = w.Write([]byte(`{"version": 7}`))
+	}))
+	defer standIn.Close()
+	if layout, err := (Client{Endpoint: standIn.URL, Roam: true}).Layout(t.Context()); layout.Version != 7 {
+		t.Errorf("got %+v, %v", layout, err)
 	}
 }

@@ -108,7 +108,7 @@ func (r reconciler) Reconcile(ctx context.Context, request reconcile.Request) (r
 		return app.Result(0, err)
 	}
 	finding := p.conclude(settle.Classify(err))
-	return app.Result(r.pace.After(finding), errors.Join(lifecycle.Save(ctx, r, before, cluster), p.reportNodes(ctx, finding), p.forgetRequest(ctx)))
+	return app.Result(r.pace.After(finding), errors.Join(lifecycle.Save(ctx, r, before, cluster), p.reportNodes(ctx, finding), p.forgetRequests(ctx)))
 }
 
 // manage returns why the cluster is not yet as its spec asks. It looks first, so that status is
@@ -121,8 +121,8 @@ func (p *pass) manage(ctx context.Context, nodes []*v1beta1.GarageNode) (err err
 	doubt := p.choose(ctx)
 	p.observe(ctx)
 	p.cluster.Status.Endpoints, _ = reach.Endpoints(p.cluster) // only connectTo's can be wrong
-	// A pool's pod comes back whatever the spec says, as a StatefulSet's does.
-	if err := errors.Join(p.recall(ctx), p.activate(ctx)); err != nil {
+	// A pod comes back, and gets requests, whatever the spec says.
+	if err := errors.Join(p.recall(ctx), p.activate(ctx), p.route(ctx)); err != nil {
 		return err
 	} else if refused := cmp.Or(p.suspended(), member.Check(p.cluster)); refused != nil {
 		return refused

@@ -3,10 +3,7 @@ package cluster
 import (
 	"context"
 	"errors"
-	"strings"
 	"sync"
-
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/member"
@@ -58,19 +55,4 @@ func (p *pass) connectRequested(ctx context.Context) (err error) {
 	}
 	p.connected = true
 	return nil
-}
-
-// annotated returns the items of an annotation of the cluster's that is a list.
-func (p *pass) annotated(key string) []string {
-	return strings.Fields(strings.ReplaceAll(p.cluster.Annotations[key], ",", " "))
-}
-
-// forgetRequest removes the annotation that has been carried out, unless it has changed since.
-func (p *pass) forgetRequest(ctx context.Context) error {
-	if !p.connected {
-		return nil
-	}
-	patch := client.MergeFromWithOptions(p.cluster.DeepCopy(), client.MergeFromWithOptimisticLock{})
-	delete(p.cluster.Annotations, v1beta2.ConnectNodesAnnotation)
-	return client.IgnoreNotFound(p.Patch(ctx, p.cluster, patch))
 }

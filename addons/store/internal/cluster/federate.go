@@ -37,7 +37,7 @@ func (p *pass) federate(ctx context.Context) *settle.Finding {
 	findings := make([]*settle.Finding, len(remotes))
 	for i, remote := range remotes {
 		all.Go(func() {
-			if found := settle.Classify(p.join(ctx, sites[i], layouts)); found != nil {
+			if found := settle.Classify(p.join(ctx, remote.Zone, sites[i], layouts)); found != nil {
 				findings[i] = &settle.Finding{Phase: found.Phase, Reason: found.Reason, Message: "The remote cluster " + remote.Name + ": " + found.Message}
 			}
 		})
@@ -56,8 +56,8 @@ type site struct {
 }
 
 func (p *pass) ask(ctx context.Context, remote v1beta2.RemoteCluster, answer *site) error {
-	if p.world.Layout == nil {
-		return settle.Wait(plan.ReasonWaiting, "No node of this site answers yet.")
+	if p.world.Layout == nil || p.layoutUnseen() {
+		return settle.Wait(plan.ReasonWaiting, "Waiting for this site's nodes to answer.")
 	}
 	token, err := reach.Value(ctx, p.Keeper, p.cluster.Namespace, reach.Ref(p.cluster, cmp.Or(remote.Connection.AdminTokenSecretRef, p.cluster.Spec.Admin.AdminTokenSecretRef), reach.AdminToken))
 	if err != nil {
@@ -73,9 +73,15 @@ func (p *pass) ask(ctx context.Context, remote v1beta2.RemoteCluster, answer *si
 	return err
 }
 
-func (p *pass) join(ctx context.Context, remote site, layouts []admin.Layout) error {
+func (p *pass) join(ctx context.Context, zone string, remote site, layouts []admin.Layout) error {
 	if remote.err != nil {
 		return remote.err
+	} else if ours := p.world.Layout; ours.Version > 0 && remote.layout.Version == 0 {
+		// That may be a new node of a site that has a layout. Only the site itself knows, so it has to make the connection.
+		if slices.ContainsFunc(ours.Roles, func(role admin.Role) bool { return role.Zone == zone }) {
+			return nil
+		}
+		return settle.Wait(plan.ReasonWaiting, "It tells of no layout, so it has to connect to this site: by its own remoteClusters, or with garage node connect.")
 	} else if !plan.Joinable(*p.world.Layout, remote.layout, layouts) {
 		return settle.Refuse(reasonSeparate, "Two of the sites have layouts with no node in common. Garage would keep only one, so this site is not connected. Only an empty cluster can join.")
 	}

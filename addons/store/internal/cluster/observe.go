@@ -79,7 +79,7 @@ func knowsMore(a, b *plan.Node) bool {
 
 func (p *pass) observeNode(ctx context.Context, m member.Member) (node plan.Node, garage admin.Client) {
 	node = plan.Node{Name: m.Name, ID: p.lastID(m), Gateway: m.Tier == member.Gateway, Leaving: m.Leaving, External: m.External() != ""}
-	node.Lost = slices.ContainsFunc(p.annotated(v1beta2.LostNodesAnnotation), func(id string) bool { return len(id) >= 16 && strings.HasPrefix(node.ID, id) })
+	node.Lost = slices.ContainsFunc(p.annotated(v1beta2.LostNodesAnnotation), func(item string) bool { return abbreviates(item, node.ID) })
 	if m.Spec != nil {
 		node.Role = &m.Spec.Role
 	}
@@ -96,6 +96,7 @@ func (p *pass) observeNode(ctx context.Context, m member.Member) (node plan.Node
 	} else {
 		node.Restarting = revision(pod.ObjectMeta) != revision(p.sets[m.Name].Spec.Template.ObjectMeta)
 	}
+	node.Benched = pod.Labels[member.ServingLabel] == "false"
 	node.Ready = pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 	})
@@ -137,7 +138,10 @@ func (p *pass) readCluster(ctx context.Context) error {
 	if p.world.Draining, err = p.lead.Draining(ctx); err != nil {
 		return err
 	}
-	p.world.Layout, p.cluster.Status.LayoutVersion = &layout, layout.Version
+	p.world.Layout = &layout
+	if layout.Version > 0 || !slices.ContainsFunc(p.world.Nodes, func(node plan.Node) bool { return node.View == nil && !node.External }) {
+		p.cluster.Status.LayoutVersion = layout.Version // a new node does not speak for those that are down
+	}
 	p.cluster.Status.Health = &v1beta2.Health{
 		Status: health.Status, StorageNodes: health.StorageNodes, StorageNodesUp: max(health.StorageNodesUp, health.StorageNodesOk),
 		Partitions: health.Partitions, PartitionsQuorum: health.PartitionsQuorum,

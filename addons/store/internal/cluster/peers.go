@@ -5,10 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	conditions "k8s.io/apimachinery/pkg/api/meta"
-
-	"github.com/stocktake-k8s/stocktake/addons/store/api/meta"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/member"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/plan"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/settle"
 )
 
@@ -32,6 +31,9 @@ func (p *pass) vet(ctx context.Context, peers ...string) error {
 			} else if ours, theirs := p.cluster.Spec.Replication.Factor, other.Spec.Replication.Factor; ours != theirs && p.cluster.Spec.ConnectTo == nil {
 				return settle.Refuse(settle.ReasonInvalidSpec, "The node %.16s has replication.factor %d, and this cluster %d. Garage would stop the nodes with the lower one. Make this cluster again with %[2]d.",
 					node.NodeID, theirs, ours)
+			} else if other.Status.LayoutVersion > 0 && p.layoutUnseen() && !p.configured(node.NodeID) {
+				return settle.Wait(plan.ReasonWaiting, "No node with this cluster's layout answers, so it is not known whether the node %.16s has another. "+
+					"If the nodes need a change to start, take that peer out meanwhile.", node.NodeID)
 			} else if p.separateFrom(other.Status) {
 				return settle.Refuse(reasonSeparate, "The node %.16s has another GarageCluster's layout. Garage would keep only one of the two, so it is not connected. "+
 					"Take it out of connect-nodes, bootstrapPeers or the GarageNodes. Only an empty cluster can join.", node.NodeID)
@@ -46,12 +48,24 @@ func (p *pass) knows(id string) bool {
 	return p.world.Seen(id) || p.world.Layout != nil && p.world.Layout.Role(id) != nil
 }
 
+// layoutUnseen reports whether the cluster has a layout that no node has told of in this pass.
+func (p *pass) layoutUnseen() bool {
+	return p.cluster.Status.LayoutVersion > 0 && (p.world.Layout == nil || p.world.Layout.Version == 0)
+}
+
+// configured reports whether a node has been let into the nodes' bootstrap peers already.
+func (p *pass) configured(id string) bool {
+	for _, secret := range p.configs {
+		if member.Dials(secret.Data, id) {
+			return true
+		}
+	}
+	return false
+}
+
 // separateFrom reports whether this cluster and another each have a layout, and no node in common.
 func (p *pass) separateFrom(other v1beta2.GarageClusterStatus) bool {
-	if was := conditions.FindStatusCondition(p.cluster.Status.Conditions, meta.ConditionReady); p.world.Layout == nil {
-		return was != nil && was.Reason == reasonSeparate // a refusal stands while no node answers
-	}
-	return p.world.Layout.Version > 0 && other.LayoutVersion > 0 &&
+	return p.world.Layout != nil && p.world.Layout.Version > 0 && other.LayoutVersion > 0 &&
 		!slices.ContainsFunc(other.Nodes, func(node v1beta2.NodeStatus) bool { return (node.InLayout || node.Connected) && p.knows(node.NodeID) })
 }
 

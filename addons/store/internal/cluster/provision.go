@@ -74,8 +74,8 @@ func (p *pass) expose(ctx context.Context) error {
 		_, err := p.service(ctx, name, selector, port)
 		return err
 	}
-	service, err := p.service(ctx, name, every, s3, api)
-	if err = errors.Join(err, optional(spec.Gateway != nil, name+"-"+member.Gateway, member.Selector(name, member.Gateway), s3),
+	service, err := p.service(ctx, name, member.Serving(name, ""), s3, api)
+	if err = errors.Join(err, optional(spec.Gateway != nil, name+"-"+member.Gateway, member.Serving(name, member.Gateway), s3),
 		optional(len(spec.RemoteClusters) > 0, name+"-"+member.AdminPort, every, api)); err != nil {
 		return err
 	}

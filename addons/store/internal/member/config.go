@@ -61,6 +61,11 @@ func (m Member) Config(cluster *v1beta2.GarageCluster, secrets Secrets, serviceI
 	return Config{Name: m.Name + "-config-" + names.Hash(string(text))[:10], Data: data}, err
 }
 
+// Dials reports whether a Config's data has a node among its bootstrap peers.
+func Dials(data map[string][]byte, id string) bool {
+	return strings.Contains(strings.ToLower(string(data[configFile])), id+"@")
+}
+
 func (s Secrets) data() map[string][]byte {
 	return map[string][]byte{reach.RPCSecret: []byte(s.RPC), reach.AdminToken: []byte(s.AdminToken)}
 }

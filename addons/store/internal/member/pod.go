@@ -23,6 +23,8 @@ const (
 	ClusterLabel = meta.Group + "/cluster"
 	TierLabel    = meta.Group + "/tier"
 	NodeLabel    = meta.Group + "/node"
+	// ServingLabel is "true" on the pods that the clients' Services lead to.
+	ServingLabel = meta.Group + "/serving"
 	// RevisionAnnotation is a hash of the rest of the pod's template.
 	RevisionAnnotation = meta.Group + "/revision"
 	// IDAnnotation is on the metadata claim, or on a pool's GarageNode, from before the node gets a role until it has been drained.
@@ -59,6 +61,11 @@ func Selector(cluster, tier string) labels.Set {
 		set[TierLabel] = tier
 	}
 	return set
+}
+
+// Serving selects those of the Selector's pods that can answer a client.
+func Serving(cluster, tier string) labels.Set {
+	return labels.Merge(Selector(cluster, tier), labels.Set{ServingLabel: "true"})
 }
 
 // Labels select the node's objects.
@@ -103,7 +110,10 @@ func (m Member) Template(cluster *v1beta2.GarageCluster, defaults Defaults, conf
 	if mount(pod, Metadata, metadataDir, claim(Metadata)); m.Tier == Storage {
 		mount(pod, Data, dataDir, claim(Data))
 	}
-	return revised(template)
+	// A pod that restarts serves without the operator. The label is no part of the revision, so that it restarts none.
+	template, err := revised(template)
+	template.Labels[ServingLabel] = "true"
+	return template, err
 }
 
 // barePod has no volumes yet.

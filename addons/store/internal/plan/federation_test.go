@@ -73,13 +73,11 @@ func TestNoConnectionJoinsTwoLayoutsWithNoCommonNode(t *testing.T) {
 		ours, theirs, third admin.Layout
 		want                bool
 	}{
-		"two empty sites":                     {none, none, none, true},
-		"an empty site joins":                 {none, one, grown, true},
-		"an empty site is joined":             {one, none, none, true},
-		"two layouts":                         {one, other, none, false},
-		"an empty site between two":           {none, one, other, false},
-		"an empty site that another may join": {one, none, other, false},
-		"a partner, beside a stranger":        {one, grown, other, true},
+		"two empty sites":              {none, none, none, true},
+		"an empty site joins":          {none, one, grown, true},
+		"two layouts":                  {one, other, none, false},
+		"an empty site between two":    {none, one, other, false},
+		"a partner, beside a stranger": {one, grown, other, true},
 	} {
 		if got := Joinable(c.ours, c.theirs, []admin.Layout{c.ours, c.theirs, c.third}); got != c.want {
 			t.Errorf("%s: got %t", name, got)

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/admin"
@@ -126,7 +127,9 @@ func (w World) allUp() *settle.Finding {
 
 func (w World) connected(id string) *settle.Finding {
 	peer := w.node(id)
-	if peer != nil && !w.Up(*peer) {
+	if peer != nil && !w.Up(*peer) && peer.Leaving {
+		return settle.Wait(ReasonWaiting, "%s If it has gone for good, remove the node %.16s with Garage's own commands.", peer.Wait().Message, id)
+	} else if peer != nil && !w.Up(*peer) {
 		return peer.Wait()
 	} else if peer == nil && !w.Seen(id) {
 		return settle.Wait(ReasonWaiting, "The node %.16s %v has a role, and is down. Bring it back, or replace it with Garage's own commands.", id, w.Layout.Role(id).Tags)
@@ -150,10 +153,14 @@ func (w World) inTouch() *settle.Finding {
 }
 
 func (w World) settled() *settle.Finding {
-	if w.Draining {
-		return settle.Wait("Draining", "Waiting for Garage to move its metadata to layout %d.", w.Layout.Version)
+	if !w.Draining {
+		return nil
 	}
-	return nil
+	wait := settle.Wait("Draining", "Waiting for Garage to move its metadata to layout %d.", w.Layout.Version)
+	if i := slices.IndexFunc(w.Nodes, func(node Node) bool { return node.Leaving && node.ID != "" && !w.Up(node) }); i >= 0 {
+		wait.Message += fmt.Sprintf(" %s is down. If it has gone for good, run: garage layout skip-dead-nodes --version %d.", w.Nodes[i].Name, w.Layout.Version)
+	}
+	return wait
 }
 
 // agreed guards against two layouts with one version, of which Garage would keep only one.

@@ -32,8 +32,8 @@ type Node struct {
 	View *admin.Status
 	// Unanswered is set if a peer that it takes to be up does not answer it.
 	Unanswered bool
-	// Ready is set if its pod gets requests.
-	Ready bool
+	// Ready is its pod's condition. Benched is set if that is kept out of the clients' Services.
+	Ready, Benched bool
 	// Outdated is set if its StatefulSet needs a new template, and Restarting if its pod is not yet of the present one.
 	Outdated, Restarting bool
 	// Trouble says why it is not up.

@@ -145,10 +145,11 @@ func TestDecide(t *testing.T) {
 
 		"a scale-down takes the role first": {[]edit{leaving(3)}, "-i3", "Applying"},
 		"not over a dead connection":        {[]edit{leaving(3), unanswered(0)}, "", "n0 to reconnect"},
-		"never from a node that is down":    {[]edit{leaving(3), down(3)}, "", "Waiting for n3"},
+		"never from a node that is down":    {[]edit{leaving(3), down(3)}, "", "remove the node i3"},
 		"nor while another is":              {[]edit{leaving(3), down(0)}, "", "Waiting for n0"},
 		"nor below the factor":              {[]edit{leaving(2, 3)}, "", "NotEnoughNodes"},
 		"then waits for the metadata":       {[]edit{leaving(3), roleless(3), draining}, "", "layout Draining"},
+		"naming a node that holds it up":    {[]edit{leaving(3), roleless(3), draining, down(3)}, "", "n3 is down"},
 		"and then for the blocks":           {[]edit{leaving(3), roleless(3)}, "check [n3]", "layout Draining"},
 		"and for it, if it has gone down":   {[]edit{leaving(3), roleless(3), down(3)}, "", "lost-nodes=i3"},
 		"unless it is given up":             {[]edit{leaving(3), roleless(3), down(3), on(func(n *Node) { n.Lost = true }, 3)}, "check [n3]", "layout Draining"},

@@ -67,7 +67,7 @@ store:
     - {apiGroups: [garage.rajsingh.info], resources: [garage{{ . }}/status], verbs: [update]}
     {{- end }}
     - {apiGroups: [garage.rajsingh.info], resources: [garagenodes], verbs: [get, create, update, delete]}
-    # It can delete neither a pod nor a claim. The patch opens a pool's scheduling gate.
+    # It can delete neither a pod nor a claim. The patch opens a pool's scheduling gate, and labels the pods that serve.
     - {apiGroups: [""], resources: [pods], verbs: [list, watch, patch]}
     - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, list, watch, create, update]}
     - {apiGroups: [""], resources: [secrets, configmaps, services], verbs: [get, list, watch, create, update, delete]}

@@ -1,0 +1,26 @@
+package plan
+
+import "slices"
+
+// Benched names the nodes that are to get no requests. Only a node with a role holds the keys and
+// buckets: any other is healthy, and yet denies every request.
+func (w World) Benched() (names []string) {
+	spared, _ := w.Spared()
+	leaves := func(node Node) bool { return node.Leaving && !slices.Contains(spared, node.Name) }
+	// While Garage drains, a new node is still being sent them, and an old one still has them.
+	able := func(node Node) bool {
+		if w.Layout == nil || w.Layout.Version == 0 {
+			return !node.Benched
+		} else if w.Draining {
+			return !node.Benched && (node.Leaving || w.RoleOf(node) != nil)
+		}
+		return w.RoleOf(node) != nil
+	}
+	relieved := slices.ContainsFunc(w.Nodes, func(node Node) bool { return node.Ready && !leaves(node) && able(node) })
+	for _, node := range w.Nodes {
+		if !able(node) || leaves(node) && relieved {
+			names = append(names, node.Name)
+		}
+	}
+	return names
+}
