@@ -26,10 +26,22 @@ func TestOnlyAClusterWithNoLayoutJoinsAnother(t *testing.T) {
 		t.Errorf("the status is %+v", second.Status)
 	}
 
+	// It can leave and come back, at a new address.
+	testenv.Check(t, cluster.Merge(t, second, "gateway: {replicas: 0}"))
+	cluster.AwaitReason(t, second, "Waiting", "It has no nodes")
+	testenv.Check(t, cluster.Merge(t, second, "gateway: {replicas: 1}"))
+	if cluster.AwaitReady(t, second); second.Status.LayoutVersion != 4 {
+		t.Errorf("the status is %+v", second.Status)
+	}
+
 	fourth := harness.Garage[v1beta2.GarageCluster](t, cluster, namespace, "fourth", strings.Replace(spec, "factor: 1", "factor: 2", 1))
 	cluster.AwaitReason(t, fourth, "InvalidSpec", "replication.factor 1, and this cluster 2")
 
 	cluster.AwaitReady(t, third)
+	config := func() string {
+		return get(t, namespace, "statefulset/own", "{.spec.template.spec.volumes[*].secret.secretName}")
+	}
+	before := config()
 	external := harness.Garage[v1beta1.GarageNode](t, cluster, namespace, "theirs",
 		fmt.Sprintf("clusterRef: {name: third}, zone: b, capacity: 1Gi, nodeId: '%s', external: {address: %s}", id, host))
 	cluster.AwaitReason(t, third, "SeparateLayouts", id[:16])
@@ -44,7 +56,9 @@ func TestOnlyAClusterWithNoLayoutJoinsAnother(t *testing.T) {
 	}
 	cluster.AwaitReady(t, first)
 	cluster.AwaitCondition(t, third, v1beta2.ConditionClusterHealthy, "Healthy", "")
-	cluster.AwaitField(t, harness.Named("apps/v1", "StatefulSet", namespace, "own"), "metadata.generation", "1")
+	if now := config(); now != before {
+		t.Errorf("the node had the configuration %s, and has %s", before, now)
+	}
 	testenv.Check(t, cluster.Merge(t, third, "network: {bootstrapPeers: null}"))
 	cluster.AwaitReady(t, third)
 	// Nor is it let in while no node can tell of the layout.

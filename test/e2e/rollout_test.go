@@ -159,9 +159,8 @@ func TestADrainInTheDegradedModeLosesNoObject(t *testing.T) {
 	limit("30m")
 	testenv.Check(t, cluster.Merge(t, garage, "storage: {replicas: 1}"))
 	cluster.AwaitField(t, harness.Named(v1beta2.GroupVersion.String(), "GarageCluster", namespace, "garage"), "status.drain.layoutVersion", "2")
-	if served := testenv.Must(harness.Run("kubectl", "get", "endpointslices", "--namespace", namespace, "--selector", "kubernetes.io/service-name=garage",
-		"--output", "jsonpath={..targetRef.name}"))(t); string(served) != "garage-storage-0-0" {
-		t.Errorf("in mid-drain the Service leads to %q", served)
+	if pods := served(t, namespace, "garage"); pods != "garage-storage-0-0" {
+		t.Errorf("in mid-drain the Service leads to %q", pods)
 	}
 	limit("2")
 	cluster.AwaitGone(t, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "garage-storage-1-0"}})

@@ -40,7 +40,7 @@ func (p *pass) act(ctx context.Context, next *plan.Plan) error {
 	}
 	switch set := p.sets[next.Restart]; {
 	case set != nil:
-		set.Spec.Template = p.templates[set.Name]
+		set.Spec.Template, set.Spec.UpdateStrategy = p.templates[set.Name], partitioned(0)
 		return p.note(p.Update(ctx, set), "Restart", "Restarting %s", set.Name)
 	case next.Restart != "":
 		return p.note(p.restartInPool(ctx, p.member(next.Restart)), "Restart", "Restarting %s", next.Restart)

@@ -122,7 +122,7 @@ func (p *pass) manage(ctx context.Context, nodes []*v1beta1.GarageNode) (err err
 	p.observe(ctx)
 	p.cluster.Status.Endpoints, _ = reach.Endpoints(p.cluster) // only connectTo's can be wrong
 	// A pod comes back, and gets requests, whatever the spec says.
-	if err := errors.Join(p.recall(ctx), p.activate(ctx), p.route(ctx)); err != nil {
+	if err := errors.Join(p.recall(ctx), p.activate(ctx), p.route(ctx, false)); err != nil {
 		return err
 	} else if refused := cmp.Or(p.suspended(), member.Check(p.cluster)); refused != nil {
 		return refused
@@ -133,6 +133,8 @@ func (p *pass) manage(ctx context.Context, nodes []*v1beta1.GarageNode) (err err
 	}
 	blocked := p.spare()
 	if err := p.provision(ctx); err != nil {
+		return err
+	} else if err := p.route(ctx, true); err != nil {
 		return err
 	}
 	apart, unconnected := p.federate(ctx), p.connect(ctx)

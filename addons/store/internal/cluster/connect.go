@@ -1,9 +1,13 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/member"
@@ -23,14 +27,44 @@ func (p *pass) connect(ctx context.Context) error {
 		} else if peer.External && p.vet(ctx, address) != nil {
 			continue
 		}
-		for _, node := range p.world.Nodes {
-			if address != "" && node.View != nil && !node.View.Sees(peer.ID) {
-				all.Go(func() { _ = p.clients[node.Name].Connect(ctx, address) })
-			}
+		if address != "" {
+			p.introduce(ctx, &all, peer.ID, address)
 		}
 	}
 	all.Wait()
-	return p.connectRequested(ctx)
+	return cmp.Or(p.connectNeighbours(ctx), p.connectRequested(ctx))
+}
+
+// connectNeighbours dials the other GarageClusters' nodes that have a role in this layout. One that has
+// left and come back has a new address, and Garage would go on trying the old one.
+func (p *pass) connectNeighbours(ctx context.Context) error {
+	var clusters v1beta2.GarageClusterList
+	if err := p.List(ctx, &clusters); err != nil || p.world.Layout == nil {
+		return err
+	}
+	var all sync.WaitGroup
+	defer all.Wait()
+	for _, other := range clusters.Items {
+		for _, peer := range other.Status.Nodes {
+			if other.UID == p.cluster.UID || !peer.Connected || p.world.Layout.Role(peer.NodeID) == nil {
+				continue
+			}
+			var service corev1.Service
+			if p.Get(ctx, client.ObjectKey{Namespace: other.Namespace, Name: member.Service(peer.Name)}, &service) == nil { // a pool's node has none
+				p.introduce(ctx, &all, peer.NodeID, peer.NodeID+"@"+member.Address(service.Spec.ClusterIP, other.Spec.Network.RPCBindPort))
+			}
+		}
+	}
+	return nil
+}
+
+// introduce has each node that does not see a peer dial it.
+func (p *pass) introduce(ctx context.Context, all *sync.WaitGroup, id, address string) {
+	for _, node := range p.world.Nodes {
+		if node.View != nil && !node.View.Sees(id) {
+			all.Go(func() { _ = p.clients[node.Name].Connect(ctx, address) })
+		}
+	}
 }
 
 // connectRequested carries out the annotation.

@@ -78,7 +78,7 @@ func (p *pass) join(ctx context.Context, zone string, remote site, layouts []adm
 		return remote.err
 	} else if ours := p.world.Layout; ours.Version > 0 && remote.layout.Version == 0 {
 		// That may be a new node of a site that has a layout. Only the site itself knows, so it has to make the connection.
-		if slices.ContainsFunc(ours.Roles, func(role admin.Role) bool { return role.Zone == zone }) {
+		if slices.ContainsFunc(ours.Roles, func(role admin.Role) bool { return role.Zone == zone && p.world.Seen(role.ID) }) {
 			return nil
 		}
 		return settle.Wait(plan.ReasonWaiting, "It tells of no layout, so it has to connect to this site: by its own remoteClusters, or with garage node connect.")

@@ -50,6 +50,9 @@ func (p *pass) observe(ctx context.Context) {
 		}
 	}
 	if lead == nil {
+		if !slices.ContainsFunc(p.world.Nodes, func(node plan.Node) bool { return node.ID != "" && !node.External }) {
+			p.cluster.Status.LayoutVersion = 0 // the last node that had it has been retired
+		}
 		return
 	} else if err := p.readCluster(ctx); err != nil {
 		lead.View, lead.Trouble = nil, err.Error()

@@ -122,6 +122,7 @@ func (p *pass) provisionNode(ctx context.Context, m member.Member, node *plan.No
 	if err != nil {
 		return err
 	}
+	template.Labels[member.ServingLabel] = p.serving(m.Name, true) // no part of the revision, since it needs no restart
 	p.templates[m.Name], p.services[service.Name] = template, service
 	set := &appsv1.StatefulSet{ObjectMeta: p.named(m.Name)}
 	err = p.Ensure(ctx, p.cluster, set, func() {

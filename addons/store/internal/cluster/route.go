@@ -5,25 +5,70 @@ import (
 	"slices"
 	"strconv"
 
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/member"
 )
 
 // route labels the pods that the clients' Services are to lead to. It has to come before those select by the label.
-func (p *pass) route(ctx context.Context) error {
-	benched := p.world.Benched()
+// It changes StatefulSets, and benches leaving nodes, only once the spec has been accepted.
+func (p *pass) route(ctx context.Context, accepted bool) error {
 	for _, m := range p.members {
-		pod, serving := p.pods[m.Name], strconv.FormatBool(!slices.Contains(benched, m.Name))
-		if pod == nil || pod.Labels[member.ServingLabel] == serving {
+		pod, serving := p.pods[m.Name], p.serving(m.Name, accepted)
+		if pod == nil {
 			continue
 		}
-		patch := client.MergeFrom(pod.DeepCopy())
-		metav1.SetMetaDataLabel(&pod.ObjectMeta, member.ServingLabel, serving)
-		if err := client.IgnoreNotFound(p.Patch(ctx, pod, patch)); err != nil {
+		err := p.label(ctx, pod, member.ServingLabel, serving)
+		if set := p.sets[m.Name]; err == nil && accepted && set != nil {
+			err = p.relabel(ctx, set, pod, serving)
+		}
+		if client.IgnoreNotFound(err) != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// serving returns the value of a node's label.
+func (p *pass) serving(name string, accepted bool) string {
+	return strconv.FormatBool(!slices.Contains(p.world.Benched(accepted), name))
+}
+
+func (p *pass) label(ctx context.Context, pod *corev1.Pod, key, value string) error {
+	if pod.Labels[key] == value {
+		return nil
+	}
+	patch := client.MergeFrom(pod.DeepCopy())
+	metav1.SetMetaDataLabel(&pod.ObjectMeta, key, value)
+	return p.Patch(ctx, pod, patch)
+}
+
+// relabel takes a step towards having the label in the template too, so that the next pod starts
+// with the right one even while the operator is away. That must not restart this pod: a partition
+// holds the update back, the pod is marked as updated, and the partition is lifted.
+func (p *pass) relabel(ctx context.Context, set *appsv1.StatefulSet, pod *corev1.Pod, serving string) error {
+	rolling := set.Spec.UpdateStrategy.RollingUpdate
+	held, marked := rolling != nil && ptr.Deref(rolling.Partition, 0) > 0, pod.Labels[appsv1.StatefulSetRevisionLabel] == set.Status.UpdateRevision
+	stale := revision(pod.ObjectMeta) != revision(set.Spec.Template.ObjectMeta) // it does need the restart
+	switch {
+	case set.Status.ObservedGeneration != set.Generation:
+		return nil
+	case !held && marked && set.Spec.Template.Labels[member.ServingLabel] != serving:
+		set.Spec.Template.Labels[member.ServingLabel], set.Spec.UpdateStrategy = serving, partitioned(1)
+	case held && (stale || marked && set.Status.UpdatedReplicas > 0):
+		set.Spec.UpdateStrategy = partitioned(0)
+	case held:
+		return p.label(ctx, pod, appsv1.StatefulSetRevisionLabel, set.Status.UpdateRevision)
+	default:
+		return nil
+	}
+	return p.Update(ctx, set)
+}
+
+func partitioned(at int32) appsv1.StatefulSetUpdateStrategy {
+	return appsv1.StatefulSetUpdateStrategy{Type: appsv1.RollingUpdateStatefulSetStrategyType, RollingUpdate: &appsv1.RollingUpdateStatefulSetStrategy{Partition: &at}}
 }

@@ -110,10 +110,7 @@ func (m Member) Template(cluster *v1beta2.GarageCluster, defaults Defaults, conf
 	if mount(pod, Metadata, metadataDir, claim(Metadata)); m.Tier == Storage {
 		mount(pod, Data, dataDir, claim(Data))
 	}
-	// A pod that restarts serves without the operator. The label is no part of the revision, so that it restarts none.
-	template, err := revised(template)
-	template.Labels[ServingLabel] = "true"
-	return template, err
+	return revised(template)
 }
 
 // barePod has no volumes yet.

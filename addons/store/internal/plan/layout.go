@@ -158,7 +158,11 @@ func (w World) settled() *settle.Finding {
 	}
 	wait := settle.Wait("Draining", "Waiting for Garage to move its metadata to layout %d.", w.Layout.Version)
 	if i := slices.IndexFunc(w.Nodes, func(node Node) bool { return node.Leaving && node.ID != "" && !w.Up(node) }); i >= 0 {
-		wait.Message += fmt.Sprintf(" %s is down. If it has gone for good, run: garage layout skip-dead-nodes --version %d.", w.Nodes[i].Name, w.Layout.Version)
+		command := fmt.Sprint("garage layout skip-dead-nodes --version ", w.Layout.Version)
+		if w.Factor < 3 { // the others are no quorum without it
+			command += " --allow-missing-data"
+		}
+		wait.Message += fmt.Sprintf(" %s is down. If it has gone for good, run: %s.", w.Nodes[i].Name, command)
 	}
 	return wait
 }

@@ -149,6 +149,7 @@ func TestDecide(t *testing.T) {
 		"nor while another is":              {[]edit{leaving(3), down(0)}, "", "Waiting for n0"},
 		"nor below the factor":              {[]edit{leaving(2, 3)}, "", "NotEnoughNodes"},
 		"then waits for the metadata":       {[]edit{leaving(3), roleless(3), draining}, "", "layout Draining"},
+		"and what it takes with two copies": {[]edit{leaving(3), roleless(3), draining, down(3), func(w *World) { w.Factor = 2 }}, "", "--version 1 --allow-missing-data."},
 		"naming a node that holds it up":    {[]edit{leaving(3), roleless(3), draining, down(3)}, "", "n3 is down"},
 		"and then for the blocks":           {[]edit{leaving(3), roleless(3)}, "check [n3]", "layout Draining"},
 		"and for it, if it has gone down":   {[]edit{leaving(3), roleless(3), down(3)}, "", "lost-nodes=i3"},

@@ -14,6 +14,7 @@ func TestOnlyANodeThatHoldsTheKeysGetsRequests(t *testing.T) {
 	}{
 		"a steady cluster":                     {nil, "[]"},
 		"one with no layout yet":               {[]edit{noLayout}, "[]"},
+		"but not a node that has yet to start": {[]edit{noLayout, on(func(n *Node) { n.ID = "" }, 3)}, "[n3]"},
 		"a node that restarts":                 {[]edit{down(3), draining}, "[]"},
 		"a new node":                           {[]edit{roleless(3)}, "[n3]"},
 		"and while it is sent the keys":        {[]edit{benched, draining}, "[n3]"},
@@ -28,8 +29,17 @@ func TestOnlyANodeThatHoldsTheKeysGetsRequests(t *testing.T) {
 		for _, edit := range c.edits {
 			edit(w)
 		}
-		if got := fmt.Sprint(w.Benched()); got != c.want {
+		if got := fmt.Sprint(w.Benched(true)); got != c.want {
 			t.Errorf("%s: got %s", name, got)
 		}
+	}
+}
+
+func TestARefusedSpecNeitherBenchesALeavingNodeNorRecallsOne(t *testing.T) {
+	w := steady(5)
+	leaving(3, 4)(w)
+	w.Nodes[4].Benched = true
+	if got := fmt.Sprint(w.Benched(false), w.Benched(true)); got != "[n4] [n3 n4]" {
+		t.Errorf("got %s", got)
 	}
 }
