@@ -49,6 +49,9 @@ func TestANodeServesFromWhenItHasARoleUntilItsRemovalIsAccepted(t *testing.T) {
 		if pods := served(t, namespace, "garage-gateway"); pods != gateway || get(t, namespace, "pod/"+gateway, "{.metadata."+label+"}") != "true" {
 			t.Errorf("under %s the gateway is benched, and the Service leads to %q", spec, pods)
 		}
+		// This is a stand-in for a change of label that was under way.
+		testenv.Must(harness.Run("kubectl", "patch", "statefulset/garage-gateway-0", "--namespace", namespace, "--patch", "spec: {updateStrategy: {rollingUpdate: {partition: 1}}}"))(t)
+		cluster.AwaitField(t, harness.Named("apps/v1", "StatefulSet", namespace, "garage-gateway-0"), "spec.updateStrategy.rollingUpdate.partition", "0")
 		testenv.Check(t, cluster.Merge(t, garage, "maintenance: null, gatway: null, gateway: {replicas: 1}"))
 		cluster.AwaitReady(t, garage)
 	}

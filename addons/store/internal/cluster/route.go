@@ -15,16 +15,16 @@ import (
 )
 
 // route labels the pods that the clients' Services are to lead to. It has to come before those select by the label.
-// It changes StatefulSets, and benches leaving nodes, only once the spec has been accepted.
+// It changes templates, and benches leaving nodes, only once the spec has been accepted.
 func (p *pass) route(ctx context.Context, accepted bool) error {
 	for _, m := range p.members {
-		pod, serving := p.pods[m.Name], p.serving(m.Name, accepted)
+		pod := p.pods[m.Name]
 		if pod == nil {
 			continue
 		}
-		err := p.label(ctx, pod, member.ServingLabel, serving)
-		if set := p.sets[m.Name]; err == nil && accepted && set != nil {
-			err = p.relabel(ctx, set, pod, serving)
+		err := p.label(ctx, pod, member.ServingLabel, p.serving(m.Name, accepted))
+		if set := p.sets[m.Name]; err == nil && set != nil {
+			err = p.relabel(ctx, set, pod, accepted)
 		}
 		if client.IgnoreNotFound(err) != nil {
 			return err
@@ -47,17 +47,17 @@ func (p *pass) label(ctx context.Context, pod *corev1.Pod, key, value string) er
 	return p.Patch(ctx, pod, patch)
 }
 
-// relabel takes a step towards having the label in the template too, so that the next pod starts
-// with the right one even while the operator is away. That must not restart this pod: a partition
-// holds the update back, the pod is marked as updated, and the partition is lifted.
-func (p *pass) relabel(ctx context.Context, set *appsv1.StatefulSet, pod *corev1.Pod, serving string) error {
-	rolling := set.Spec.UpdateStrategy.RollingUpdate
+// relabel takes a step towards having the pod's label in its template, so that later pods need no
+// operator. That must not restart this pod: a partition holds the update back, the pod is marked as
+// updated, and the partition is lifted. Once begun it always ends, or no restart would get through.
+func (p *pass) relabel(ctx context.Context, set *appsv1.StatefulSet, pod *corev1.Pod, begin bool) error {
+	rolling, serving := set.Spec.UpdateStrategy.RollingUpdate, pod.Labels[member.ServingLabel]
 	held, marked := rolling != nil && ptr.Deref(rolling.Partition, 0) > 0, pod.Labels[appsv1.StatefulSetRevisionLabel] == set.Status.UpdateRevision
 	stale := revision(pod.ObjectMeta) != revision(set.Spec.Template.ObjectMeta) // it does need the restart
 	switch {
 	case set.Status.ObservedGeneration != set.Generation:
 		return nil
-	case !held && marked && set.Spec.Template.Labels[member.ServingLabel] != serving:
+	case begin && !held && marked && set.Spec.Template.Labels[member.ServingLabel] != serving:
 		set.Spec.Template.Labels[member.ServingLabel], set.Spec.UpdateStrategy = serving, partitioned(1)
 	case held && (stale || marked && set.Status.UpdatedReplicas > 0):
 		set.Spec.UpdateStrategy = partitioned(0)
