@@ -38,10 +38,10 @@ func TestOnlyAClusterWithNoLayoutJoinsAnother(t *testing.T) {
 	cluster.AwaitReason(t, fourth, "InvalidSpec", "replication.factor 1, and this cluster 2")
 
 	cluster.AwaitReady(t, third)
-	config := func() string {
-		return get(t, namespace, "statefulset/own", "{.spec.template.spec.volumes[*].secret.secretName}")
+	template := func() string {
+		return get(t, namespace, "statefulset/own", "{.spec.template.metadata.annotations} {.spec.template.spec}")
 	}
-	before := config()
+	before := template()
 	external := harness.Garage[v1beta1.GarageNode](t, cluster, namespace, "theirs",
 		fmt.Sprintf("clusterRef: {name: third}, zone: b, capacity: 1Gi, nodeId: '%s', external: {address: %s}", id, host))
 	cluster.AwaitReason(t, third, "SeparateLayouts", id[:16])
@@ -56,8 +56,8 @@ func TestOnlyAClusterWithNoLayoutJoinsAnother(t *testing.T) {
 	}
 	cluster.AwaitReady(t, first)
 	cluster.AwaitCondition(t, third, v1beta2.ConditionClusterHealthy, "Healthy", "")
-	if now := config(); now != before {
-		t.Errorf("the node had the configuration %s, and has %s", before, now)
+	if now := template(); now != before {
+		t.Errorf("the node had the template %s, and has %s", before, now)
 	}
 	testenv.Check(t, cluster.Merge(t, third, "network: {bootstrapPeers: null}"))
 	cluster.AwaitReady(t, third)

@@ -38,8 +38,11 @@ func (p *pass) connect(ctx context.Context) error {
 // connectNeighbours dials the other GarageClusters' nodes that have a role in this layout. One that has
 // left and come back has a new address, and Garage would go on trying the old one.
 func (p *pass) connectNeighbours(ctx context.Context) error {
+	if p.world.Layout == nil {
+		return nil
+	}
 	var clusters v1beta2.GarageClusterList
-	if err := p.List(ctx, &clusters); err != nil || p.world.Layout == nil {
+	if err := p.List(ctx, &clusters); err != nil {
 		return err
 	}
 	var all sync.WaitGroup

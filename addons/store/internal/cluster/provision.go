@@ -27,12 +27,13 @@ func (p *pass) provision(ctx context.Context) error {
 		return err
 	}
 	p.templates = map[string]corev1.PodTemplateSpec{}
+	benched := p.world.Benched(true)
 	for i, m := range p.members {
 		node := &p.world.Nodes[i]
 		if runs, err := p.shouldRun(ctx, m, *node); err != nil {
 			return err
 		} else if runs {
-			if err := p.provisionNode(ctx, m, node, secrets); err != nil {
+			if err := p.provisionNode(ctx, m, node, secrets, servingValue(m.Name, benched)); err != nil {
 				return err
 			}
 		}
@@ -102,7 +103,7 @@ func (p *pass) service(ctx context.Context, name string, selector labels.Set, po
 	})
 }
 
-func (p *pass) provisionNode(ctx context.Context, m member.Member, node *plan.Node, secrets member.Secrets) error {
+func (p *pass) provisionNode(ctx context.Context, m member.Member, node *plan.Node, secrets member.Secrets, serving string) error {
 	own := m.Labels(p.cluster.Name)
 	if err := p.claims(ctx, m); err != nil {
 		return err
@@ -122,7 +123,7 @@ func (p *pass) provisionNode(ctx context.Context, m member.Member, node *plan.No
 	if err != nil {
 		return err
 	}
-	template.Labels[member.ServingLabel] = p.serving(m.Name, true) // no part of the revision, since it needs no restart
+	template.Labels[member.ServingLabel] = serving // no part of the revision, since it needs no restart
 	p.templates[m.Name], p.services[service.Name] = template, service
 	set := &appsv1.StatefulSet{ObjectMeta: p.named(m.Name)}
 	err = p.Ensure(ctx, p.cluster, set, func() {

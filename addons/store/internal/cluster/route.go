@@ -17,12 +17,13 @@ import (
 // route labels the pods that the clients' Services are to lead to. It has to come before those select by the label.
 // It changes templates, and benches leaving nodes, only once the spec has been accepted.
 func (p *pass) route(ctx context.Context, accepted bool) error {
+	benched := p.world.Benched(accepted)
 	for _, m := range p.members {
 		pod := p.pods[m.Name]
 		if pod == nil {
 			continue
 		}
-		err := p.label(ctx, pod, member.ServingLabel, p.serving(m.Name, accepted))
+		err := p.label(ctx, pod, member.ServingLabel, servingValue(m.Name, benched))
 		if set := p.sets[m.Name]; err == nil && set != nil {
 			err = p.relabel(ctx, set, pod, accepted)
 		}
@@ -33,9 +34,9 @@ func (p *pass) route(ctx context.Context, accepted bool) error {
 	return nil
 }
 
-// serving returns the value of a node's label.
-func (p *pass) serving(name string, accepted bool) string {
-	return strconv.FormatBool(!slices.Contains(p.world.Benched(accepted), name))
+// servingValue is that of a node's label.
+func servingValue(name string, benched []string) string {
+	return strconv.FormatBool(!slices.Contains(benched, name))
 }
 
 func (p *pass) label(ctx context.Context, pod *corev1.Pod, key, value string) error {
