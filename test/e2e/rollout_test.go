@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	conditions "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta1"
@@ -57,8 +58,12 @@ func every(t *testing.T, pause time.Duration, step func()) (stop func()) {
 	ctx, cancel := context.WithCancel(t.Context())
 	var done sync.WaitGroup
 	done.Go(func() {
-		for ; ctx.Err() == nil; time.Sleep(pause) {
+		for ctx.Err() == nil {
 			step()
+			select {
+			case <-ctx.Done():
+			case <-time.After(pause):
+			}
 		}
 	})
 	stop = func() { cancel(); done.Wait() }
@@ -147,23 +152,26 @@ func TestADrainInTheDegradedModeLosesNoObject(t *testing.T) {
 	for range 200 {
 		testenv.Check(t, writer.write(t.Context()))
 	}
-	// A slow node is a stand-in for a large one, whose metadata takes a while to move.
-	limit := func(cpu string) {
-		for _, args := range [][]string{
-			{"patch", "--subresource=resize", "--patch", "spec: {containers: [{name: garage, resources: {limits: {cpu: " + cpu + "}}}]}"},
-			{"wait", "--for=jsonpath={.status.containerStatuses[0].resources.limits.cpu}=" + cpu, "--timeout=2m"},
-		} {
-			testenv.Must(harness.Run("kubectl", append(args, "--namespace", namespace, "pod/garage-storage-1-0")...))(t)
+	// A slow node is a stand-in for a large one, whose metadata takes a while to move. Its limit
+	// keeps doubling, since on a slow machine the first is too little to answer the operator in time.
+	leaving := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "garage-storage-1-0"}}
+	millicores := 30
+	limit := func() {
+		patch := fmt.Appendf(nil, `{"spec": {"containers": [{"name": "garage", "resources": {"limits": {"cpu": "%dm"}}}]}}`, millicores)
+		if err := cluster.SubResource("resize").Patch(t.Context(), leaving.DeepCopy(), client.RawPatch(types.StrategicMergePatchType, patch)); client.IgnoreNotFound(err) != nil {
+			t.Errorf("limiting the node to %dm: %v", millicores, err)
 		}
 	}
-	limit("30m")
+	limit()
+	testenv.Must(harness.Run("kubectl", "wait", "--namespace", namespace, "pod/"+leaving.Name, "--for=jsonpath={.status.containerStatuses[0].resources.limits.cpu}=30m", "--timeout=2m"))(t)
+	stopDoubling := every(t, 10*time.Second, func() { limit(); millicores = min(2*millicores, 2000) })
 	testenv.Check(t, cluster.Merge(t, garage, "storage: {replicas: 1}"))
 	cluster.AwaitField(t, harness.Named(v1beta2.GroupVersion.String(), "GarageCluster", namespace, "garage"), "status.drain.layoutVersion", "2")
 	if pods := served(t, namespace, "garage"); pods != "garage-storage-0-0" {
 		t.Errorf("in mid-drain the Service leads to %q", pods)
 	}
-	limit("2")
-	cluster.AwaitGone(t, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "garage-storage-1-0"}})
+	cluster.AwaitGone(t, leaving.DeepCopy())
+	stopDoubling()
 	cluster.AwaitReady(t, garage)
 	writer.verify(t)
 }
