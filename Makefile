@@ -7,8 +7,9 @@ MAKEFLAGS += --no-print-directory
 
 # As in hack/lib.sh: one configuration, so that everything shares the build cache.
 export CGO_ENABLED := 0
-BUILD_FLAGS := -trimpath -gcflags=all=-dwarf=false
-export GOFLAGS := $(filter-out $(BUILD_FLAGS),$(GOFLAGS)) $(BUILD_FLAGS)
+ifeq ($(findstring -dwarf=false,$(GOFLAGS)),)
+export GOFLAGS := $(GOFLAGS) -trimpath -tags=disable_grpc_modules -gcflags=all=-dwarf=false
+endif
 export PATH := $(CURDIR)/.local/bin:$(PATH)
 
 CHART := deploy/helm/stocktake

@@ -11,8 +11,9 @@ export PATH=$LOCAL/bin:$PATH:/usr/sbin:/sbin
 
 # One configuration for tools, tests, lint and images, so that they share the build cache. Debug
 # information would take a sixth of the compiler's time, and the binaries are stripped of it.
+# The tag leaves out a gRPC transport for Google's storage, which Syft imports and never uses here.
 export CGO_ENABLED=0
-[[ ${GOFLAGS:-} == *-trimpath* ]] || export GOFLAGS="${GOFLAGS:-} -trimpath -gcflags=all=-dwarf=false"
+[[ ${GOFLAGS:-} == *-dwarf=false* ]] || export GOFLAGS="${GOFLAGS:-} -trimpath -tags=disable_grpc_modules -gcflags=all=-dwarf=false"
 
 say() { printf '==> %s\n' "$*" >&2; }
 

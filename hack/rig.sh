@@ -13,6 +13,6 @@ if [[ ${RACE:-} != no ]]; then
   choose_race
   bin=$LOCAL/test/race
 fi
-"${race[@]}" go build -o "$bin/" ./services/...
-go build -o "$bin/" ./cmd/natsinit ./cmd/kubectl-sbom ./addons/... ./test/cmd/run
+"${race[@]}" go build -ldflags -w -o "$bin/" ./services/...
+go build -ldflags -w -o "$bin/" ./cmd/natsinit ./cmd/kubectl-sbom ./addons/... ./test/cmd/run
 STOCKTAKE_TEST_SERVICES=$bin go test -vet=off -count=1 -timeout=15m "$@"

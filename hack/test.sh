@@ -19,6 +19,7 @@ go list work | grep -Ev "$concurrent|/test/(integration|store|binder|injector|co
 go list work | grep -E "$concurrent" | xargs "${race[@]}" go test -vet=off -count=1
 
 say "integration tests"
-hack/rig.sh ./test/integration -parallel=8 "$@"
-(($#)) || hack/rig.sh ./test/store ./test/binder ./test/injector ./test/composer -parallel=8
-(($#)) || hack/rig.sh ./test/chaos
+# The first is the longest and mostly waits, so the others run beside it.
+suites=(./test/integration)
+(($#)) || suites+=(./test/store ./test/binder ./test/injector ./test/composer ./test/chaos)
+hack/rig.sh "${suites[@]}" -parallel=8 "$@"

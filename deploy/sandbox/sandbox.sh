@@ -6,7 +6,8 @@
 #   sandbox.sh up         start it, unless it is running
 #   sandbox.sh env        print the variables that reach it, as shell exports
 #   sandbox.sh values     print the chart values that let Jobs reach its registry
-#   sandbox.sh samples    add a Debian image to that registry
+#   sandbox.sh debian     make a Debian image, which needs no cluster
+#   sandbox.sh samples    add that image to the registry
 #   sandbox.sh vault      start a Vault on its node, and print its variables
 #   sandbox.sh join NAME  let its pods and those of another reach each other's node
 #   sandbox.sh in CMD...  run CMD inside its namespaces
@@ -124,10 +125,11 @@ case ${1:-} in
   check | tools | up | down | launch | running) "$1" ;;
   env) print_env ;;
   values) print_values ;;
+  debian) debian_root ;;
   samples) push_samples ;;
   vault) start_vault ;;
   join) join "${2:?name the other cluster}" ;;
   in) inside "${@:2}" ;;
   net) need_running && exec nsenter --target "$(first_process)" --net "${@:2}" ;;
-  *) sed -n '2,16s/^# \?//p' "$0" >&2 && exit 2 ;;
+  *) sed -n '2,17s/^# \?//p' "$0" >&2 && exit 2 ;;
 esac
