@@ -136,7 +136,7 @@ func TestALoneNodesCapacityWaitsForItsVolumeToGrow(t *testing.T) {
 	}
 }
 
-func TestALeavingNodeThatIsDownHoldsItsDrainUntilItIsGivenUp(t *testing.T) {
+func TestLongALeavingNodeThatIsDownHoldsItsDrainUntilItIsGivenUp(t *testing.T) {
 	t.Parallel()
 	namespace := cluster.Namespace(t)
 	garage := harness.Garage[v1beta2.GarageCluster](t, cluster, namespace, "garage", "replication: {factor: 1}, storage: {replicas: 2}")

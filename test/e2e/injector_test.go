@@ -183,7 +183,7 @@ func (d database) testScan(t *testing.T) {
 	plugin.Await(t, "get "+ref+" -n "+namespace, 0, packageOf(ref))
 }
 
-func TestTheInjectorsUpgradeThroughLegacyMode(t *testing.T) {
+func TestLongTheInjectorsUpgradeThroughLegacyMode(t *testing.T) {
 	d := newDatabase(t)
 	// admitted waits for the old webhook to go.
 	admitted := func(mapped bool, values string) (pod *corev1.Pod, url, password string) {

@@ -11,7 +11,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/test/harness"
 )
 
-func TestOnlyAClusterWithNoLayoutJoinsAnother(t *testing.T) {
+func TestLongOnlyAClusterWithNoLayoutJoinsAnother(t *testing.T) {
 	t.Parallel()
 	namespace := cluster.Namespace(t)
 	first := harness.Garage[v1beta2.GarageCluster](t, cluster, namespace, "first", "replication: {factor: 1}, storage: {replicas: 1}")
@@ -77,7 +77,7 @@ func TestOnlyAClusterWithNoLayoutJoinsAnother(t *testing.T) {
 }
 
 // A node that tells of no layout may be a new one of a site that has its own.
-func TestALaterSiteMakesTheConnectionItself(t *testing.T) {
+func TestLongALaterSiteMakesTheConnectionItself(t *testing.T) {
 	t.Parallel()
 	namespace := cluster.Namespace(t)
 	remote := func(name, port string) string {

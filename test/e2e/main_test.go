@@ -1,5 +1,5 @@
 // Package e2e tests the chart on a real node, with Jobs that really run. `make e2e` starts the
-// cluster and runs it.
+// cluster and runs it, but for the tests named TestLong, which are left to `make e2e-long`.
 package e2e
 
 import (

@@ -71,7 +71,7 @@ func every(t *testing.T, pause time.Duration, step func()) (stop func()) {
 	return stop
 }
 
-func TestScalingAndARolloutLoseNoAcknowledgedObject(t *testing.T) {
+func TestLongScalingAndARolloutLoseNoAcknowledgedObject(t *testing.T) {
 	t.Parallel()
 	namespace := cluster.Namespace(t)
 	testenv.Must(harness.Run("kubectl", "label", "namespace", namespace, "pod-security.kubernetes.io/enforce=restricted"))(t)
@@ -140,7 +140,7 @@ func TestScalingAndARolloutLoseNoAcknowledgedObject(t *testing.T) {
 }
 
 // Outside its consistent mode Garage forgets the old layout at once, and never says that it is draining.
-func TestADrainInTheDegradedModeLosesNoObject(t *testing.T) {
+func TestLongADrainInTheDegradedModeLosesNoObject(t *testing.T) {
 	t.Parallel()
 	namespace := cluster.Namespace(t)
 	garage := harness.Garage[v1beta2.GarageCluster](t, cluster, namespace, "garage",

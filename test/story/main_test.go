@@ -1,4 +1,4 @@
-// Package story holds the long end-to-end scenarios, each on sandboxes of its own. `make e2e-long` runs it.
+// Package story holds the end-to-end scenarios that need sandboxes of their own. `make e2e-long` runs it.
 package story
 
 import (
