@@ -60,7 +60,7 @@ e2e: ## Run the end-to-end tests on a real node; needs root
 	hack/e2e.sh -skip '^TestLong'
 
 e2e-long: ## Test the long scenarios, the full demo, and a store that spans two clusters; needs root
-	hack/e2e.sh -run '^TestLong' $(ARGS)
+	hack/e2e.sh -run '^TestLong'
 	STOCKTAKE_STORY=1 go test -vet=off -count=1 -timeout=40m ./test/story $(ARGS)
 
 chaos: ## Inject faults into running scans, and check the guarantees: make chaos FAULTS=200 SEED=1

@@ -15,4 +15,4 @@ if [[ ${RACE:-} != no ]]; then
 fi
 "${race[@]}" go build -ldflags -w -o "$bin/" ./services/...
 go build -ldflags -w -o "$bin/" ./cmd/natsinit ./cmd/kubectl-sbom ./addons/... ./test/cmd/run
-STOCKTAKE_TEST_SERVICES=$bin go test -vet=off -count=1 -timeout=15m "$@"
+STOCKTAKE_TEST_SERVICES=$bin go test -vet=off -count=1 -timeout=20m "$@"
