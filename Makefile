@@ -21,7 +21,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 linux_bin = $(if $(filter $(HOST),linux-$1),bin,bin/linux-$1)
 TAG ?= $(shell sed -n 's/^appVersion: //p' $(CHART)/Chart.yaml)
 
-.PHONY: help build build-linux images images-list dist generate lint test test-docker e2e e2e-long chaos bench-latency bench-scale bench-scanner bench-cluster bench-catalog bench-store bench-binder bench-injector bench-composer fuzz demo demo-full demo-down
+.PHONY: help build build-linux images images-list dist generate lint test test-corpus test-docker e2e e2e-long chaos bench-latency bench-scale bench-scanner bench-cluster bench-catalog bench-store bench-binder bench-injector bench-composer fuzz demo demo-full demo-down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9%-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -52,6 +52,10 @@ lint: ## Run gofmt, go vet, golangci-lint, shellcheck and helm lint
 
 test: ## Run the unit and integration tests; needs neither root nor Docker
 	hack/test.sh
+
+test-corpus: ## Ask for every package of the benchmarks' images in every spelling: make test-corpus SEED=1; needs root on Debian, and npm
+	go build -ldflags '-s -w' -o $(BIN)/ ./cmd/scanner
+	corpus=$$(hack/corpus.sh) && STOCKTAKE_CORPUS=$$corpus RACE=no hack/rig.sh ./test/bench -v -run Spelling -seed $(or $(SEED),1)
 
 test-docker: ## Test `make run-*` against a Docker engine of its own; needs root on Debian
 	hack/test-docker.sh

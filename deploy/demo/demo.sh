@@ -85,6 +85,10 @@ scan() {
   done
   kubectl wait --namespace $NAMESPACE --for=condition=Ready namespacescan/demo --timeout=5m >/dev/null
   list_sboms $NAMESPACE demo
+  echo
+  say "scanning the other namespaces"
+  kubectl apply -f "$HERE/cluster-scan.yaml" >/dev/null
+  quietly kubectl sbom status $NAMESPACE/cluster --watch --timeout 10m
 }
 
 # list_sboms NAMESPACE SCAN
@@ -99,6 +103,15 @@ search() {
   retry 60 "${command[@]}" || give_up "the catalog did not find libc6"
   printf "\n$ kubectl sbom find libc6 --version '<3'\n"
   "${command[@]}" 2>&1
+  printf '\n$ kubectl sbom find left-pad\n'
+  retry 10 not_found left-pad || true # the catalog may still be reading the last SBOM
+  kubectl sbom find left-pad 2>&1 || echo "(exit code $?)"
+}
+
+not_found() {
+  local code=0
+  kubectl sbom find "$1" || code=$?
+  ((code == 1))
 }
 
 give_up() {

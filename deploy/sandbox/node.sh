@@ -83,7 +83,7 @@ control_plane() {
   start etcd --data-dir etcd --unsafe-no-fsync
   start kube-apiserver --etcd-servers=http://127.0.0.1:2379 --advertise-address="$IP" \
     --service-cluster-ip-range=10.96.0.0/16 --authorization-mode=RBAC --allow-privileged \
-    --enable-admission-plugins=OwnerReferencesPermissionEnforcement \
+    --enable-admission-plugins=OwnerReferencesPermissionEnforcement --feature-gates=ImageVolume=true \
     --tls-cert-file=pki/server.crt --tls-private-key-file=pki/server.key --client-ca-file=pki/ca.crt \
     --service-account-key-file=pki/sa.key --service-account-signing-key-file=pki/sa.key \
     --service-account-issuer=https://kubernetes.default.svc --kubelet-preferred-address-types=InternalIP \
@@ -149,6 +149,7 @@ failSwapOn: false
 failCgroupV1: false
 oomScoreAdj: 0
 maxPods: 250
+featureGates: {ImageVolume: true}
 registryPullQPS: 0
 resolvConf: ""
 clusterDNS: [$IP]

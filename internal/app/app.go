@@ -12,6 +12,7 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	batchv1 "k8s.io/api/batch/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -59,7 +60,7 @@ type API struct {
 
 var coreAPI = API{
 	Served: []schema.GroupVersion{kusari.GroupVersion, stocktake.GroupVersion},
-	Types:  runtime.NewSchemeBuilder(api.AddToScheme, corev1.AddToScheme, batchv1.AddToScheme, authenticationv1.AddToScheme, authorizationv1.AddToScheme),
+	Types:  runtime.NewSchemeBuilder(api.AddToScheme, corev1.AddToScheme, batchv1.AddToScheme, coordinationv1.AddToScheme, authenticationv1.AddToScheme, authorizationv1.AddToScheme),
 }
 
 // App is a service that is about to start.
@@ -145,6 +146,7 @@ func (s Service) run(ctx context.Context, process *boot.Process, config Config) 
 func (s Service) newBus(config Config, log logr.Logger) (*bus.Bus, error) {
 	return bus.New(bus.Options{
 		URL: config.NATS.URL, Login: config.NATS.Login, Prefix: config.NATS.Prefix, Replicas: config.natsReplicas,
+		StateMaxBytes: config.stateMaxBytes.Value(), EventsMaxBytes: config.eventsMaxBytes.Value(),
 		Service: s.Name, Follows: s.Follows, Announces: s.Announces, Shard: config.Shard, Unfenced: s.Sharded,
 		CheckEvery: 5 * time.Second, ResyncEvery: config.resync, Log: log.WithName("bus"),
 	})

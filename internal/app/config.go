@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/stocktake-k8s/stocktake/internal/bus"
 	"github.com/stocktake-k8s/stocktake/internal/tracing"
@@ -24,12 +25,13 @@ type Config struct {
 	Shard   messages.Shard
 	NATS    NATS
 
-	tracing       tracing.Options
-	natsReplicas  int
-	resync        time.Duration
-	pprofAddress  string
-	leaderElect   bool
-	leaseDuration time.Duration
+	tracing                       tracing.Options
+	natsReplicas                  int
+	stateMaxBytes, eventsMaxBytes resource.QuantityValue
+	resync                        time.Duration
+	pprofAddress                  string
+	leaderElect                   bool
+	leaseDuration                 time.Duration
 }
 
 // ClusterWide reports whether the service may read every namespace, and what is in none.
@@ -51,6 +53,9 @@ func (c *Config) registerStage(flags *pflag.FlagSet) {
 	flags.StringVar(&c.ClusterName, "cluster-name", c.ClusterName, "names this cluster in SBOM locations and events")
 	c.NATS.Register(flags)
 	flags.IntVar(&c.natsReplicas, "nats-replicas", 1, "replicas of a stream that has to be created")
+	c.stateMaxBytes.Quantity, c.eventsMaxBytes.Quantity = resource.MustParse("256Mi"), resource.MustParse("512Mi")
+	flags.Var(&c.stateMaxBytes, "nats-state-max-bytes", "the size limit of the state stream, if it has to be created")
+	flags.Var(&c.eventsMaxBytes, "nats-events-max-bytes", "the size limit of the events stream, if it has to be created")
 	flags.DurationVar(&c.resync, "resync", 10*time.Minute, "how often the whole stream is read and compared again")
 	flags.StringVar(&c.tracing.Endpoint, "otlp-endpoint", "", "the `URL` of an OTLP/HTTP collector to send traces to")
 	flags.Float64Var(&c.tracing.Ratio, "trace-ratio", 1, "the share of images that are traced, which must be the same in every service")

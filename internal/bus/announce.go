@@ -62,6 +62,7 @@ func (b *Bus) ensureEvents(ctx context.Context) error {
 		Description: "Stocktake's public events",
 		Subjects:    []string{messages.EventSubjects(b.opts.Prefix)},
 		MaxAge:      messages.EventRetention,
+		MaxBytes:    b.opts.EventsMaxBytes,
 		// It covers a failover, which spares subscribers most repeats.
 		Duplicates: 2 * time.Minute,
 	})

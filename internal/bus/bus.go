@@ -46,6 +46,8 @@ type Options struct {
 	Announces bool
 	// Replicas is used when a stream has to be created.
 	Replicas int
+	// StateMaxBytes and EventsMaxBytes are too. Some accounts refuse a stream that has no limit.
+	StateMaxBytes, EventsMaxBytes int64
 	// CheckEvery is how often the stream is checked for having been replaced or emptied.
 	CheckEvery time.Duration
 	// ResyncEvery is how often the view is rebuilt, and every scan queued, with no sign of trouble.
@@ -72,12 +74,15 @@ type Bus struct {
 	listeners []listener
 	// deferred holds the scans that could not be published while the view was not live.
 	deferred map[types.UID]struct{}
+	// heartbeat is when the watcher was last heard, and confirmed when it last vouched for each scan.
+	heartbeat time.Time
+	confirmed map[types.UID]time.Time
 }
 
 // New returns at once, whether or not NATS is up, and keeps trying to connect.
 func New(opts Options) (*Bus, error) {
 	register()
-	b := &Bus{opts: opts, view: newView(), advanced: make(chan struct{}), interrupt: func(error) {}, deferred: map[types.UID]struct{}{}}
+	b := &Bus{opts: opts, view: newView(), advanced: make(chan struct{}), interrupt: func(error) {}, deferred: map[types.UID]struct{}{}, confirmed: map[types.UID]time.Time{}}
 	if opts.Unfenced {
 		b.epoch = 1
 	}

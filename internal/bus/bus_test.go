@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -39,7 +40,7 @@ func join(t *testing.T, server *natsd.Server, service string) *member {
 
 func joinAs(t *testing.T, server *natsd.Server, service string, login Login) *member {
 	m := &member{ended: make(chan error, 1), Bus: testenv.Must(New(Options{
-		URL: server.URL(), Login: login, Prefix: "test", Service: service, Replicas: 1, Log: logr.Discard(),
+		URL: server.URL(), Login: login, Prefix: "test", Service: service, Replicas: 1, StateMaxBytes: 1 << 20, Log: logr.Discard(),
 		Follows:    []messages.Kind{messages.KindScan, messages.KindImage},
 		CheckEvery: 50 * time.Millisecond, ResyncEvery: time.Hour,
 	}))(t)}
@@ -62,7 +63,7 @@ func images(keys ...string) map[string]*messages.Image {
 
 func (m *member) publish(t *testing.T, keys ...string) {
 	t.Helper()
-	testenv.Eventually(t, func() error { return m.PublishScan(t.Context(), uid, &messages.Scan{Name: "a"}, images(keys...)) })
+	testenv.Eventually(t, func() error { return m.PublishScan(t.Context(), uid, &messages.Scan{Name: "a"}, images(keys...), nil) })
 }
 
 func (m *member) sees(t *testing.T, keys ...string) {
@@ -199,11 +200,49 @@ func TestPublishingWithoutNATSIsDeferred(t *testing.T) {
 	watcher := join(t, server, "watcher")
 	server.Stop()
 	testenv.Eventually(t, func() error {
-		if err := watcher.PublishScan(t.Context(), uid, &messages.Scan{}, nil); !errors.Is(err, ErrNotLive) {
+		if err := watcher.PublishScan(t.Context(), uid, &messages.Scan{}, nil, nil); !errors.Is(err, ErrNotLive) {
 			return fmt.Errorf("got %w, want ErrNotLive", err)
 		}
 		return nil
 	})
 	testenv.Check(t, server.Resume())
 	watcher.awaitEmptyAndQueued(t)
+}
+
+func TestOnlyAHeartbeatThatArrivesLiveConfirmsAScan(t *testing.T) {
+	server := startNATS(t)
+	watcher := join(t, server, "watcher")
+	watcher.publish(t, "a")
+	testenv.Check(t, watcher.PublishHeartbeat(t.Context(), messages.Heartbeat{Current: []string{string(uid)}}))
+	late := join(t, server, "aggregator")
+	if late.sees(t, "a"); !late.Snapshot(uid).ConfirmedAt.IsZero() || !late.LastHeartbeat().IsZero() {
+		t.Fatal("a stored heartbeat, whose sender may be long gone, was believed")
+	}
+	for _, current := range []string{"another", string(uid)} {
+		before := late.LastHeartbeat()
+		testenv.Check(t, watcher.PublishHeartbeat(t.Context(), messages.Heartbeat{Current: []string{current}}))
+		testenv.Eventually(t, func() error {
+			if !late.LastHeartbeat().After(before) {
+				return errors.New("it has not arrived")
+			}
+			return nil
+		})
+		if confirmed := !late.Snapshot(uid).ConfirmedAt.IsZero(); confirmed != (current == string(uid)) {
+			t.Errorf("after a heartbeat for %s, confirmed is %t", current, confirmed)
+		}
+	}
+}
+
+func TestAFullStreamRefusesAMessageAndDropsNoOther(t *testing.T) {
+	server := startNATS(t)
+	watcher := join(t, server, "watcher")
+	watcher.publish(t, "a")
+	large := map[string]*messages.Image{}
+	for _, key := range []string{"b", "c", "d"} {
+		large[key] = &messages.Image{Key: key, Refs: []string{strings.Repeat("x", 500<<10)}}
+	}
+	if err := watcher.PublishScan(t.Context(), "other", &messages.Scan{}, large, nil); err == nil || !strings.Contains(err.Error(), "maximum bytes") {
+		t.Errorf("got %v", err)
+	}
+	join(t, server, "reader").sees(t, "a")
 }

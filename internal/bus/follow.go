@@ -115,6 +115,9 @@ func (b *Bus) open(ctx context.Context) (jetstream.Stream, jetstream.Consumer, e
 		Subjects:          []string{messages.StateSubjects(b.opts.Prefix)},
 		MaxMsgsPerSubject: 1,
 		AllowMsgTTL:       true,
+		MaxBytes:          b.opts.StateMaxBytes,
+		// A full stream refuses a message, so that its producer knows, and drops no other.
+		Discard: jetstream.DiscardNew,
 	})
 	if err != nil {
 		return nil, nil, err

@@ -54,6 +54,9 @@ func (b *Bus) receive(v *view, msg jetstream.Msg, sequence uint64) error {
 		received.WithLabelValues("ignored").Inc()
 	} else {
 		received.WithLabelValues("accepted").Inc()
+		if sequence > v.opened { // an earlier message may be from a watcher that is long gone
+			b.confirm(key, msg.Data())
+		}
 	}
 	if b.epoch != 0 && v.epochs[b.opts.Service] > b.epoch {
 		return ErrDeposed

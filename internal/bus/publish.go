@@ -23,13 +23,16 @@ const tombstoneTTL = time.Hour
 // window is how many messages may await their acknowledgement.
 const window = 256
 
-// PublishScan makes the stream hold exactly this scan and these images; nil removes them. The scan
-// goes last, with its census filled in if it has none.
-func (b *Bus) PublishScan(ctx context.Context, uid types.UID, scan *messages.Scan, images map[string]*messages.Image) error {
+// PublishScan makes the stream hold exactly this scan, these images and these slices; nil removes
+// them. The scan goes last, with its census filled in if it has none.
+func (b *Bus) PublishScan(ctx context.Context, uid types.UID, scan *messages.Scan, images map[string]*messages.Image, workloads map[string]*messages.Slice) error {
 	if scan != nil && scan.Images == (messages.Census{}) {
 		scan.Images = messages.TakeCensus(maps.Values(images))
 	}
 	if err := replace(ctx, b, uid, messages.KindImage, images); err != nil {
+		return err
+	}
+	if err := replace(ctx, b, uid, messages.KindSlice, workloads); err != nil {
 		return err
 	}
 	return replace(ctx, b, uid, messages.KindScan, only(scan))
@@ -91,19 +94,15 @@ func replace[T any](ctx context.Context, b *Bus, uid types.UID, kind messages.Ki
 func (b *Bus) diff(uid types.UID, kind messages.Kind, wanted map[messages.Key][]byte) ([]change, *view, int64, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if !b.live {
+	epoch, err := b.claimEpoch()
+	if errors.Is(err, ErrNotLive) {
 		b.deferred[uid] = struct{}{}
-		return nil, nil, 0, ErrNotLive
 	}
-	latest := b.view.epochs[b.opts.Service]
-	if b.epoch == 0 {
-		// The clock orders leaders when the stream has been lost, and the stream when clocks differ.
-		b.epoch = max(latest+1, time.Now().UnixMilli())
+	if err != nil {
+		return nil, nil, 0, err
 	}
 	var changes []change
-	if latest > b.epoch {
-		return nil, nil, 0, ErrDeposed
-	} else if latest < b.epoch {
+	if b.view.epochs[b.opts.Service] < epoch {
 		changes = append(changes, change{messages.Leader(b.opts.Service), []byte("{}")})
 	}
 	held := b.view.scans[uid]
@@ -117,7 +116,23 @@ func (b *Bus) diff(uid types.UID, kind messages.Kind, wanted map[messages.Key][]
 			changes = append(changes, change{key: key})
 		}
 	}
-	return changes, b.view, b.epoch, nil
+	return changes, b.view, epoch, nil
+}
+
+// claimEpoch returns the epoch to publish with. The caller holds mu.
+func (b *Bus) claimEpoch() (int64, error) {
+	if !b.live {
+		return 0, ErrNotLive
+	}
+	latest := b.view.epochs[b.opts.Service]
+	if b.epoch == 0 {
+		// The clock orders leaders when the stream has been lost, and the stream when clocks differ.
+		b.epoch = max(latest+1, time.Now().UnixMilli())
+	}
+	if latest > b.epoch {
+		return 0, ErrDeposed
+	}
+	return b.epoch, nil
 }
 
 // send returns the stream sequence of the last change.

@@ -80,6 +80,8 @@ func decode(kind messages.Kind, data []byte) any {
 		return decodeAs(data, func(*messages.Scan) bool { return true })
 	case messages.KindImage:
 		return decodeAs(data, func(image *messages.Image) bool { return len(image.Refs) > 0 })
+	case messages.KindSlice:
+		return decodeAs(data, func(*messages.Slice) bool { return true })
 	case messages.KindFire:
 		return decodeAs(data, func(*messages.Fire) bool { return true })
 	case messages.KindJob:
@@ -103,12 +105,15 @@ func decodeAs[T any](data []byte, usable func(*T) bool) any {
 // are shared, and must not be changed.
 type Snapshot struct {
 	// Live is false while NATS is out of reach, when the rest may be old.
-	Live     bool
-	Scan     *messages.Scan
-	Images   map[string]*messages.Image
-	Fire     *messages.Fire
-	Jobs     map[string]*messages.Job
-	Dispatch *messages.Dispatch
+	Live bool
+	// ConfirmedAt is when the watcher last said that its messages follow the cluster.
+	ConfirmedAt time.Time
+	Scan        *messages.Scan
+	Images      map[string]*messages.Image
+	Slices      map[string]*messages.Slice
+	Fire        *messages.Fire
+	Jobs        map[string]*messages.Job
+	Dispatch    *messages.Dispatch
 }
 
 // Complete reports whether Images is exactly the set that Scan was published with. Only then does
@@ -117,17 +122,27 @@ func (s Snapshot) Complete() bool {
 	return s.Live && s.Scan != nil && s.Scan.Problem == nil && messages.TakeCensus(maps.Values(s.Images)) == s.Scan.Images
 }
 
+// SlicesComplete is Complete for Slices.
+func (s Snapshot) SlicesComplete() bool {
+	return s.Scan != nil && maps.EqualFunc(s.Slices, s.Scan.Slices, func(slice *messages.Slice, checksum string) bool { return slice.Checksum == checksum })
+}
+
 // Snapshot returns the view of one scan.
 func (b *Bus) Snapshot(uid types.UID) Snapshot {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	snapshot := Snapshot{Live: b.live, Images: map[string]*messages.Image{}, Jobs: map[string]*messages.Job{}}
-	for _, entry := range b.view.scans[uid] {
+	snapshot := Snapshot{
+		Live: b.live, ConfirmedAt: b.confirmed[uid],
+		Images: map[string]*messages.Image{}, Slices: map[string]*messages.Slice{}, Jobs: map[string]*messages.Job{},
+	}
+	for key, entry := range b.view.scans[uid] {
 		switch value := entry.value.(type) {
 		case *messages.Scan:
 			snapshot.Scan = value
 		case *messages.Image:
 			snapshot.Images[value.Key] = value
+		case *messages.Slice:
+			snapshot.Slices[key.ID] = value
 		case *messages.Fire:
 			snapshot.Fire = value
 		case *messages.Job:

@@ -60,6 +60,9 @@ func (i Identity) aws(ctx context.Context, host string) (user, password string, 
 	if strings.Contains(host, "ecr-fips.") {
 		options = append(options, config.WithUseFIPSEndpoint(aws.FIPSEndpointStateEnabled))
 	}
+	if strings.Contains(host, ".dkr-ecr") { // a dual-stack name, for pods that may have only IPv6
+		options = append(options, config.WithUseDualStackEndpoint(aws.DualStackEndpointStateEnabled))
+	}
 	if i.Client != nil {
 		options = append(options, config.WithHTTPClient(i.Client))
 	}

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/stocktake-k8s/stocktake/internal/keyring"
+	"github.com/stocktake-k8s/stocktake/internal/registries"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 )
 
@@ -53,6 +54,27 @@ func expectLogin(t *testing.T, clouds http.Handler, want keyring.Login) {
 	identity := Identity{Client: &http.Client{Transport: testenv.AnyHost(t, clouds)}}
 	if got, err := identity.Login(t.Context(), want.Scope+"/team/app"); got != want {
 		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestECRInEveryPartition(t *testing.T) {
+	inPod(t, "AWS_ACCESS_KEY_ID=KEY", "AWS_SECRET_ACCESS_KEY=s")
+	answer := `{"authorizationData":[{"authorizationToken":"` + base64.StdEncoding.EncodeToString([]byte("AWS:ecr-password")) + `"}]}`
+	for registry, api := range map[string]string{
+		"dkr.ecr.cn-north-1.amazonaws.com.cn":            "cn-north-1.amazonaws.com.cn/",
+		"dkr-ecr.cn-north-1.on.amazonwebservices.com.cn": "cn-north-1.api.amazonwebservices.com.cn/",
+		"dkr-ecr.eu-west-1.on.aws":                       "eu-west-1.api.aws/",
+		"dkr.ecr.eusc-de-east-1.amazonaws.eu":            "eusc-de-east-1.amazonaws.eu/",
+		"dkr.ecr.us-iso-east-1.c2s.ic.gov":               "us-iso-east-1.c2s.ic.gov/",
+		"dkr.ecr.us-isob-east-1.sc2s.sgov.gov":           "us-isob-east-1.sc2s.sgov.gov/",
+		"dkr.ecr.eu-isoe-west-1.cloud.adc-e.uk":          "eu-isoe-west-1.cloud.adc-e.uk/",
+		"dkr.ecr.us-isof-south-1.csp.hci.ic.gov":         "us-isof-south-1.csp.hci.ic.gov/",
+	} {
+		host := "123456789012." + registry
+		expectLogin(t, standIn(exchange{api, "Credential=KEY/", answer}), keyring.Login{Scope: host, Username: "AWS", Password: "ecr-password"})
+		if cloud := registries.CloudOf(host + ".example.test"); cloud != "" {
+			t.Errorf("a domain that starts like %s is %s", host, cloud)
+		}
 	}
 }
 

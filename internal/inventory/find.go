@@ -1,17 +1,18 @@
 package inventory
 
 import (
-	"encoding/csv"
+	"cmp"
 	"fmt"
-	"io"
 	"iter"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/stocktake-k8s/stocktake/internal/match"
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
-	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
 // CatalogPort is where the catalog listens on its pod's loopback.
@@ -19,65 +20,84 @@ const CatalogPort = 8090
 
 // Query asks what runs a package. All of its parts that are set must hold.
 type Query struct {
-	// Package is a name, which may hold *, or a package URL.
-	Package, Version, License string
+	// Package, Version and Licenses are as match.Parse takes them.
+	Package, Version string
+	Licenses         []string
 	// Namespace is that of the workloads.
 	Namespace string
+	// InScope asks only about what the scans are meant to cover.
+	InScope bool
 }
 
-// QueryOf reads a URL's query.
-func QueryOf(values url.Values) Query {
-	get := func(key string) string { return strings.TrimSpace(values.Get(key)) }
-	return Query{Package: get("package"), Version: get("version"), License: get("license"), Namespace: get("namespace")}
+// QueryOf reads a URL's query. A parameter that is repeated is a list.
+func QueryOf(values url.Values) (q Query, err error) {
+	list := func(key string) []string {
+		return slices.DeleteFunc(slices.Clone(values[key]), func(value string) bool { return strings.TrimSpace(value) == "" })
+	}
+	q = Query{
+		Package: strings.TrimSpace(strings.Join(list("package"), ", ")), Version: strings.TrimSpace(strings.Join(list("version"), " || ")),
+		Licenses: list("license"), Namespace: strings.TrimSpace(strings.Join(list("namespace"), ",")),
+	}
+	if q.InScope, err = strconv.ParseBool(cmp.Or(values.Get("inScope"), "false")); err != nil {
+		return q, fmt.Errorf("inScope is %.50q: use true or false", values.Get("inScope"))
+	}
+	return q, nil
 }
 
 // Encode reverses QueryOf.
 func (q Query) Encode() string {
-	values := url.Values{}
-	for key, value := range map[string]string{"package": q.Package, "version": q.Version, "license": q.License, "namespace": q.Namespace} {
+	values := url.Values{"license": q.Licenses}
+	for key, value := range map[string]string{"package": q.Package, "version": q.Version, "namespace": q.Namespace} {
 		if value != "" {
 			values.Set(key, value)
 		}
+	}
+	if q.InScope {
+		values.Set("inScope", "true")
 	}
 	return values.Encode()
 }
 
 // Found is the answer of /api/v1/find.
 type Found struct {
+	Verdict
 	Matches []Match `json:"matches"`
 	// Images are distinct, each with the workloads that any scan sees using it.
 	Images []Image `json:"images"`
-	// Similar names packages that start like one that was not found.
-	Similar []string `json:"similar,omitempty"`
-	// Near has sentences on packages that run and do not match, but may be what was meant.
-	Near []string `json:"near,omitempty"`
 	Gaps
 }
 
 // Match is a package, and the images that hold it.
 type Match struct {
 	sbom.Package
-	// Uncertain is set when its version cannot be compared with the range.
+	Match match.Kind `json:"match"`
+	// Uncertain is set for a possible match.
 	Uncertain bool `json:"uncertain,omitempty"`
 	// Images are indexes of Found.Images.
 	Images []int `json:"images"`
 }
 
-// Row is one workload that runs one package.
+// Row is one package in one container of one workload.
 type Row struct {
-	Package   string   `json:"package"`
-	Version   string   `json:"version"`
-	Uncertain bool     `json:"uncertain,omitempty"`
-	PURL      string   `json:"purl,omitempty"`
-	Licenses  []string `json:"licenses,omitempty"`
-	Image     string   `json:"image"`
+	Package   string     `json:"package"`
+	Version   string     `json:"version"`
+	Match     match.Kind `json:"match"`
+	Uncertain bool       `json:"uncertain,omitempty"`
+	PURL      string     `json:"purl,omitempty"`
+	Path      string     `json:"path,omitempty"`
+	Licenses  []string   `json:"licenses,omitempty"`
+	Image     string     `json:"image"`
 	// OtherRefs are the digest's other names. The workload uses one of them, or Image.
 	OtherRefs []string `json:"otherRefs,omitempty"`
 	Digest    string   `json:"digest,omitempty"`
 	ImageScan string   `json:"imageScan"`
 	Namespace string   `json:"namespace"`
-	// Workload is Kind/name, or says how many more there are than a record holds.
-	Workload string `json:"workload"`
+	// Workload is Kind/name, or says how many more there are whose names have yet to be written.
+	Workload  string `json:"workload"`
+	Container string `json:"container,omitempty"`
+	// Running and ScannedByTag are as in Workload.
+	Running      *bool        `json:"running,omitempty"`
+	ScannedByTag *metav1.Time `json:"scannedByTag,omitempty"`
 }
 
 // Refs lists the image's first few names.
@@ -90,23 +110,24 @@ func (r Row) Refs() string {
 	return strings.Join(refs, " or ")
 }
 
-// Rows lists each workload of each image of each match.
+// IsRunning is yes, no or unknown.
+func (r Row) IsRunning() string {
+	switch {
+	case r.Running == nil:
+		return "unknown"
+	case *r.Running:
+		return "yes"
+	}
+	return "no"
+}
+
+// Rows lists each container of each workload of each image of each match.
 func (f *Found) Rows() iter.Seq[Row] {
 	return func(yield func(Row) bool) {
-		for _, match := range f.Matches {
-			for _, i := range match.Images {
-				image := f.Images[i]
-				row := Row{
-					Package: match.Name, Version: match.Version, Uncertain: match.Uncertain, PURL: match.PURL, Licenses: match.Licenses,
-					Image: image.Name(), OtherRefs: image.Refs[min(1, len(image.Refs)):], Digest: image.Digest, ImageScan: image.ID,
-				}
-				for _, workload := range image.Workloads {
-					if row.Namespace, row.Workload = workload.Namespace, WorkloadName(workload); !yield(row) {
-						return
-					}
-				}
-				if more := int(image.WorkloadCount) - len(image.Workloads); more > 0 {
-					if row.Namespace, row.Workload = "", fmt.Sprintf("(%d more)", more); !yield(row) {
+		for _, m := range f.Matches {
+			for _, i := range m.Images {
+				for _, row := range rowsOf(m, f.Images[i]) {
+					if !yield(row) {
 						return
 					}
 				}
@@ -115,67 +136,33 @@ func (f *Found) Rows() iter.Seq[Row] {
 	}
 }
 
-// WorkloadName is Kind/name.
-func WorkloadName(w stocktake.Workload) string { return w.Kind + "/" + w.Name }
-
-// WriteCSV writes the rows so that a spreadsheet takes no cell for a formula.
-func (f *Found) WriteCSV(w io.Writer) error {
-	out := csv.NewWriter(w)
-	_ = out.Write([]string{"package", "version", "uncertain", "purl", "licenses", "image", "digest", "namespace", "workload"}) // Error reports it
-	for row := range f.Rows() {
-		cells := []string{row.Package, row.Version, strconv.FormatBool(row.Uncertain), row.PURL, strings.Join(row.Licenses, "; "), row.Refs(), row.Digest, row.Namespace, row.Workload}
-		for i, cell := range cells {
-			if cells[i] = Printable(cell); strings.IndexAny(strings.TrimSpace(cell), "=+-@") == 0 {
-				cells[i] = "'" + cells[i]
-			}
+func rowsOf(m Match, image Image) (rows []Row) {
+	common := Row{
+		Package: m.Name, Version: m.Version, Match: m.Match, Uncertain: m.Uncertain, PURL: m.PURL, Path: m.Path, Licenses: m.Licenses,
+		Image: image.Name(), OtherRefs: image.Refs[min(1, len(image.Refs)):], Digest: image.Digest, ImageScan: image.ID,
+	}
+	for _, workload := range image.Workloads {
+		row := common
+		row.Namespace, row.Workload, row.Running, row.ScannedByTag = workload.Namespace, workload.String(), workload.Running, workload.ScannedByTag
+		if len(workload.Containers) == 0 {
+			rows = append(rows, row)
 		}
-		if err := out.Write(cells); err != nil {
-			return err
+		for _, row.Container = range workload.Containers {
+			rows = append(rows, row)
 		}
 	}
-	out.Flush()
-	return out.Error()
-}
-
-// Printable spells out what would move a terminal's cursor, or reorder the text around it.
-func Printable(text string) string {
-	var out strings.Builder
-	for _, r := range text {
-		if unicode.IsPrint(r) {
-			out.WriteRune(r)
-		} else {
-			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		}
+	if more := image.Unlisted(); more > 0 {
+		common.Workload = fmt.Sprintf("(%d more)", more)
+		rows = append(rows, common)
 	}
-	return out.String()
-}
-
-// Sentences say what a search could not see. There are always two at least.
-func (g Gaps) Sentences() []string {
-	said := []string{fmt.Sprintf("Searched %d of %d images in scope; %d could not be searched.", g.Searched, g.Searched+g.Unsearched, g.Unsearched)}
-	if len(g.UncoveredNamespaces) > 0 {
-		said = append(said, "No scan covers these namespaces: "+strings.Join(g.UncoveredNamespaces, ", ")+".")
-	} else if !g.NamespacesUnknown && g.Namespace != "" {
-		said = append(said, "Only the namespace "+g.Namespace+" was searched.")
-	} else if !g.NamespacesUnknown {
-		said = append(said, "No namespace is without a scan.")
-	}
-	if g.NamespacesUnknown {
-		said = append(said, "There may be namespaces that no scan covers: not all of them may be listed.")
-	}
-	if len(g.PartlyCovered) > 0 {
-		said = append(said, "Scans cover only some images in: "+strings.Join(g.PartlyCovered, ", ")+".")
-	}
-	if len(g.BlockedScans) > 0 {
-		said = append(said, "These scans are blocked, so their workloads may have changed: "+strings.Join(g.BlockedScans, ", ")+".")
-	}
-	return said
+	return rows
 }
 
 // Contents is the answer of /api/v1/images/{namespace}/{name}.
 type Contents struct {
-	Image    Image          `json:"image"`
-	Packages []sbom.Package `json:"packages"`
+	Image      Image             `json:"image"`
+	Packages   []sbom.Package    `json:"packages"`
+	Unreadable []sbom.Unreadable `json:"unreadableFiles,omitempty"`
 }
 
 // Difference is the answer of /api/v1/diff.

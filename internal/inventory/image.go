@@ -21,28 +21,50 @@ type Image struct {
 	Digest   string   `json:"digest,omitempty"`
 	Platform string   `json:"platform"`
 	InScope  bool     `json:"inScope"`
-	// Workloads holds up to 500 of WorkloadCount.
-	Workloads     []stocktake.Workload `json:"workloads,omitempty"`
-	WorkloadCount int32                `json:"workloadCount"`
-	SBOM          *stocktake.SBOM      `json:"sbom,omitempty"`
+	// Workloads holds fewer than WorkloadCount only without the scan's WorkloadSlices.
+	Workloads     []Workload      `json:"workloads,omitempty"`
+	WorkloadCount int32           `json:"workloadCount"`
+	SBOM          *stocktake.SBOM `json:"sbom,omitempty"`
+	// ByTag is set if no pod has reported its digest.
+	ByTag bool `json:"byTag,omitempty"`
 	// Reason and Message say why its latest scan failed, or why it cannot be searched.
 	Reason  string `json:"reason,omitempty"`
 	Message string `json:"message,omitempty"`
 }
 
-// ImageOf shares memory with the record.
-func ImageOf(record *stocktake.ImageScan) Image {
+// ImageOf shares memory with the record. overflow holds its workloads that are in WorkloadSlices.
+func ImageOf(record *stocktake.ImageScan, overflow ...stocktake.Workload) Image {
 	spec, status := &record.Spec, &record.Status
 	image := Image{
 		ID: record.Namespace + "/" + record.Name, Scan: record.Namespace + "/" + spec.ScanName, Refs: spec.Refs, Digest: spec.Digest, Platform: spec.Platform,
-		InScope: spec.OutOfScopeSince == nil, Workloads: spec.Workloads, WorkloadCount: spec.WorkloadCount, SBOM: status.SBOM,
+		InScope: spec.OutOfScopeSince == nil, WorkloadCount: spec.WorkloadCount, SBOM: status.SBOM, ByTag: spec.Digest == "",
 		Reason: string(status.Reason), Message: status.Message,
 	}
 	if status.SBOM != nil {
 		image.Digest = progress.DigestOf(progress.ImageOf(record), status.SBOM)
 	}
+	if image.InScope {
+		image.Workloads = make([]Workload, 0, len(spec.Workloads)+len(overflow))
+		for _, list := range [][]stocktake.Workload{spec.Workloads, overflow} {
+			for _, workload := range list {
+				image.Workloads = append(image.Workloads, image.UsedBy(workload, image.ByTag))
+			}
+		}
+		image.Workloads = MergeWorkloads(image.Workloads)
+	}
 	return image
 }
+
+// UsedBy returns an entry for Workloads.
+func (i Image) UsedBy(workload stocktake.Workload, byTag bool) Workload {
+	if byTag && i.SBOM != nil {
+		return Workload{Workload: workload, ScannedByTag: &i.SBOM.CompletedAt}
+	}
+	return Workload{Workload: workload}
+}
+
+// Unlisted counts the workloads whose names are not known.
+func (i Image) Unlisted() int { return max(int(i.WorkloadCount)-len(i.Workloads), 0) }
 
 // Name is its first ref.
 func (i Image) Name() string {
@@ -62,8 +84,7 @@ func CompareImages(a, b Image) int {
 
 // In reports whether a workload of the namespace uses it, or may. "" is any namespace.
 func (i Image) In(namespace string) bool {
-	return namespace == "" || int(i.WorkloadCount) > len(i.Workloads) ||
-		slices.ContainsFunc(i.Workloads, func(w stocktake.Workload) bool { return w.Namespace == namespace })
+	return namespace == "" || i.Unlisted() > 0 || slices.ContainsFunc(i.Workloads, func(w Workload) bool { return w.Namespace == namespace })
 }
 
 // Named returns the images that a text names: by ID, ref or digest, or else by the end of a ref, with
@@ -119,4 +140,20 @@ func Distinct(images []Image) []Image {
 	}
 	slices.SortFunc(kept, CompareImages)
 	return kept
+}
+
+// ImagesOf returns an Image for each record.
+func ImagesOf(records []stocktake.ImageScan, lists []stocktake.WorkloadSlice) []Image {
+	overflow := map[[2]string][]stocktake.Workload{}
+	for i := range lists {
+		for _, entry := range lists[i].Spec.Overflow {
+			key := [2]string{lists[i].Labels[stocktake.ScanUIDLabel], entry.Image}
+			overflow[key] = append(overflow[key], entry.Workload)
+		}
+	}
+	images := make([]Image, len(records))
+	for i := range records {
+		images[i] = ImageOf(&records[i], overflow[[2]string{records[i].Labels[stocktake.ScanUIDLabel], records[i].Spec.Key}]...)
+	}
+	return images
 }

@@ -42,34 +42,44 @@ type Scan struct {
 	Reason    string `json:"reason"`
 	Message   string `json:"message"`
 	// Blocked is set when it does not follow its pods, so that what is known of them may be old.
-	Blocked   bool `json:"blocked,omitempty"`
-	Suspended bool `json:"suspended,omitempty"`
+	Blocked bool `json:"blocked,omitempty"`
+	// Stale is set, with Blocked, when that is because Stocktake itself is not keeping up.
+	Stale     bool             `json:"stale,omitempty"`
+	Suspended bool             `json:"suspended,omitempty"`
+	Warnings  []kusari.Warning `json:"warnings,omitempty"`
 	Coverage
 	// Run counts the images by their result in the current run.
 	Run           kusari.ImageCounts `json:"run"`
 	LastCompleted *metav1.Time       `json:"lastCompleted,omitempty"`
 	NextRun       *metav1.Time       `json:"nextRun,omitempty"`
 	Failures      []Image            `json:"failures,omitempty"`
+	// Waiting counts the images that have neither an SBOM nor a failure.
+	Waiting int `json:"waiting,omitempty"`
 }
 
 // ID is namespace/name.
 func (s Scan) ID() string { return s.Namespace + "/" + s.Name }
 
-// Blocked reports whether a scan has yet to be read, is invalid, or is refused.
+// Blocked reports whether a scan has yet to be read, is invalid, is refused or is stale.
 func Blocked(scan *kusari.NamespaceScan) bool {
 	return !slices.Contains([]string{kusari.ReasonScanning, kusari.ReasonScanCompleted, kusari.ReasonScanFailed, kusari.ReasonNoImagesInScope}, scan.Status.Ready().Reason)
 }
 
-// ScanOf takes the scan's images that are in scope.
-func ScanOf(scan *kusari.NamespaceScan, images []Image) Scan {
-	ready := scan.Status.Ready()
+// ScanOf takes the scan's images that are in scope, and what heartbeat.Check says of it.
+func ScanOf(scan *kusari.NamespaceScan, images []Image, stale string) Scan {
+	ready, distinct := scan.Status.Ready(), Distinct(images)
 	summary := Scan{
 		Namespace: scan.Namespace, Name: scan.Name, Reason: cmp.Or(ready.Reason, kusari.ReasonNotYetReconciled), Message: ready.Message,
-		Blocked: Blocked(scan), Suspended: scan.Spec.Suspend, Coverage: CoverageOf(Distinct(images)), Run: ptr.Deref(scan.Status.Images, kusari.ImageCounts{}),
+		Blocked: Blocked(scan) || stale != "", Stale: stale != "", Suspended: scan.Spec.Suspend, Warnings: scan.Status.Warnings,
+		Coverage: CoverageOf(distinct), Run: ptr.Deref(scan.Status.Images, kusari.ImageCounts{}),
 		LastCompleted: scan.Status.LastScanCompletedAt, NextRun: scan.Status.NextScheduledScanAt,
 		Failures: Filter(images, func(image Image) bool { return image.Reason != "" }),
 	}
-	summary.Images = max(summary.Images, int(summary.Run.Total)) // a pod that has yet to report a digest has no record
+	if summary.Stale && (!Blocked(scan) || ready.Reason == "") {
+		summary.Reason, summary.Message = kusari.ReasonStale, stale
+	}
+	summary.Images += int(scan.Status.UnlistedImages)
+	summary.Waiting = summary.Images - len(Filter(distinct, func(image Image) bool { return image.SBOM != nil || image.Reason != "" }))
 	slices.SortFunc(summary.Failures, CompareImages)
 	return summary
 }
@@ -85,22 +95,4 @@ type Overview struct {
 	Scans      []Scan      `json:"scans"`
 	Namespaces []Namespace `json:"namespaces"`
 	Gaps
-}
-
-// Gaps is what a search cannot see.
-type Gaps struct {
-	// Namespace is the only one that the rest is about, if the search named one.
-	Namespace string `json:"namespace,omitempty"`
-	// Searched and Unsearched count the distinct images in scope.
-	Searched   int `json:"searched"`
-	Unsearched int `json:"unsearched"`
-	// UnsearchedImages gives the reason for each that has a record.
-	UnsearchedImages []Image `json:"unsearchedImages,omitempty"`
-	// No scan covers UncoveredNamespaces, and only a selector or exclusions cover PartlyCovered.
-	UncoveredNamespaces []string `json:"uncoveredNamespaces"`
-	PartlyCovered       []string `json:"partlyCoveredNamespaces,omitempty"`
-	// NamespacesUnknown is set when the caller, or the catalog, may not list all namespaces.
-	NamespacesUnknown bool `json:"namespacesUnknown,omitempty"`
-	// BlockedScans do not follow their pods, so their workloads are as they were last seen.
-	BlockedScans []string `json:"blockedScans,omitempty"`
 }

@@ -33,6 +33,9 @@ func ImageScan(scanName, scanUID, imageKey string) string {
 	return join(scanName, Hash(scanUID, imageKey))
 }
 
+// WorkloadSlice names one of a scan's slices.
+func WorkloadSlice(scanName, scanUID, id string) string { return join(scanName, Hash(scanUID, id)) }
+
 // Label cuts an object's name to a valid label value.
 func Label(name string) string { return cut(name, maxLength) }
 

@@ -31,7 +31,7 @@ func PermissionsOf(prefix, user string) Permissions {
 		return Permissions{Publish: []string{"$SYS._INBOX.>"}, Subscribe: []string{LoginRequests}}
 	}
 	publish := append(reading(state), "$JS.API.STREAM.CREATE."+state)
-	for _, kind := range []messages.Kind{messages.KindScan, messages.KindImage, messages.KindFire, messages.KindJob, messages.KindDispatch} {
+	for _, kind := range []messages.Kind{messages.KindScan, messages.KindImage, messages.KindSlice, messages.KindFire, messages.KindJob, messages.KindDispatch} {
 		if (messages.Key{Kind: kind}).Producer() == user {
 			publish = append(publish, kind.Filter(prefix))
 		}

@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/http"
 
 	"github.com/stocktake-k8s/stocktake/internal/redact"
@@ -25,6 +26,14 @@ func Classify(err error, status int, secrets []string) error {
 		return report.Transient(stocktake.ReasonUploadFailed, "%s", cause)
 	}
 	return report.Permanent(stocktake.ReasonUploadFailed, "%s", cause)
+}
+
+// Missing adds fs.ErrNotExist to the failure of a read that was answered with 404.
+func Missing(failure error, status int) error {
+	if status == http.StatusNotFound {
+		return fmt.Errorf("%w: %w", fs.ErrNotExist, failure)
+	}
+	return failure
 }
 
 // Refusal adds ErrRefused to a failure whose status is one that stores give to an overwrite.

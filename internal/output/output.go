@@ -85,5 +85,8 @@ func SplitLocation(location string) (kind kusari.OutputType, place, name string)
 // Checksum is how status spells an SBOM's checksum.
 func Checksum(data []byte) string {
 	sum := sha256.Sum256(data)
-	return "sha256:" + hex.EncodeToString(sum[:])
+	return FormatChecksum(sum[:])
 }
+
+// FormatChecksum is Checksum for a SHA-256 that has been computed.
+func FormatChecksum(sum []byte) string { return "sha256:" + hex.EncodeToString(sum) }

@@ -32,8 +32,19 @@ type Object struct {
 type Store interface {
 	// Put is atomic: a reader sees the earlier content or all of the new.
 	Put(ctx context.Context, object Object) error
-	// Get fails with ErrTooLarge for more than limit bytes.
-	Get(ctx context.Context, name string, limit int64) ([]byte, error)
+	// Open fails with fs.ErrNotExist only if the store says that it has no such SBOM.
+	Open(ctx context.Context, name string) (io.ReadCloser, error)
+	// Version changes when the SBOM does, and costs less than reading it. It fails as Open does.
+	Version(ctx context.Context, name string) (string, error)
+}
+
+// Get reads an SBOM of up to MaxSize bytes.
+func Get(ctx context.Context, store Store, name string) ([]byte, error) {
+	body, err := store.Open(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return ReadAll(body, MaxSize)
 }
 
 // ErrTooLarge marks an SBOM that was not read because of its size.

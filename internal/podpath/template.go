@@ -21,6 +21,12 @@ func (k *Kind) Templates(object map[string]any) (templates []corev1.PodTemplateS
 			for _, secret := range objects(spec["imagePullSecrets"]) {
 				template.Spec.ImagePullSecrets = append(template.Spec.ImagePullSecrets, corev1.LocalObjectReference{Name: text(secret, "name")})
 			}
+			for _, volume := range objects(spec["volumes"]) {
+				for _, image := range objects(volume["image"]) {
+					source := &corev1.ImageVolumeSource{Reference: text(image, "reference"), PullPolicy: corev1.PullPolicy(text(image, "pullPolicy"))}
+					template.Spec.Volumes = append(template.Spec.Volumes, corev1.Volume{Name: text(volume, "name"), VolumeSource: corev1.VolumeSource{Image: source}})
+				}
+			}
 			templates = append(templates, template)
 		}
 	}
@@ -29,7 +35,7 @@ func (k *Kind) Templates(object map[string]any) (templates []corev1.PodTemplateS
 
 func containers(value any) (list []corev1.Container) {
 	for _, container := range objects(value) {
-		list = append(list, corev1.Container{Image: text(container, "image"), ImagePullPolicy: corev1.PullPolicy(text(container, "imagePullPolicy"))})
+		list = append(list, corev1.Container{Name: text(container, "name"), Image: text(container, "image"), ImagePullPolicy: corev1.PullPolicy(text(container, "imagePullPolicy"))})
 	}
 	return list
 }

@@ -47,7 +47,7 @@ func RunOf(status *kusari.NamespaceScanStatus) messages.Run {
 	if recorded == nil {
 		return messages.Run{}
 	}
-	run := messages.Run{Number: recorded.Number, Cause: recorded.Cause, ConfigHash: recorded.ConfigHash, RequestedAt: recorded.RequestedAt}
+	run := messages.Run{Number: recorded.Number, Cause: recorded.Cause, ConfigHash: recorded.ConfigHash, Scanner: recorded.Scanner, RequestedAt: recorded.RequestedAt}
 	if recorded.StartedAt != nil {
 		run.StartedAt = recorded.StartedAt.UTC()
 	}
@@ -76,10 +76,15 @@ func Judge(run Run, image *messages.Image, status stocktake.ImageScanStatus) Sta
 	case image.Problem != nil, status.Run == run.Number && status.Reason != "":
 		return Failed
 	// A tag has to be looked up to know that it has not moved.
-	case stored && run.IfChanged && image.Digest != "" && status.SBOM.ConfigHash == run.ConfigHash && status.Reason == "":
+	case stored && image.Digest != "" && status.Reason == "" && run.reuses(status.SBOM):
 		return Done
 	}
 	return Pending
+}
+
+// reuses reports whether an SBOM from an earlier run will do. A requested run scans everything.
+func (r Run) reuses(sbom *stocktake.SBOM) bool {
+	return r.IfChanged && r.Cause != kusari.CauseRequested && sbom.ConfigHash == r.ConfigHash && sbom.Scanner == r.Scanner
 }
 
 func covers(stored, wanted []string) bool {

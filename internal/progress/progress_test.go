@@ -187,3 +187,27 @@ func TestADigestAdoptsOnlyTagsThatLedToIt(t *testing.T) {
 		}
 	}
 }
+
+func TestIfChangedKeepsOnlyWhatThisScannerMadeAndNobodyAskedFor(t *testing.T) {
+	image, status := &messages.Image{Refs: []string{"a"}, Digest: "sha256:a"}, after(with(success(1, 1, "a"), func(job *messages.Job) { job.SBOM.Scanner = "v1" }))
+	for this, want := range map[messages.Run]State{
+		{Number: 2, Scanner: "v1", Cause: kusari.CauseSchedule}: Done, {Number: 2, Scanner: "v2", Cause: kusari.CauseSchedule}: Pending,
+		{Number: 2, Scanner: "v1", Cause: kusari.CauseRequested}: Pending,
+	} {
+		if got := Judge(Run{Run: this, IfChanged: true}, image, status); got != want {
+			t.Errorf("%+v: got %d", this, got)
+		}
+	}
+}
+
+func TestAnOutputThatLosesEverySBOMIsTriedLessAndLessOften(t *testing.T) {
+	image := &messages.Image{Refs: []string{"a"}}
+	for attempt, want := range map[int32]time.Duration{1: time.Minute, 2: 2 * time.Minute, 9: 3 * time.Minute} {
+		if at, due := Due(run, image, Lost(after(success(2, attempt, "a")), true, backoff)); !due || at.Sub(start) != want {
+			t.Errorf("after Job %d it is due in %s", attempt, at.Sub(start))
+		}
+	}
+	if Owed(Lost(after(success(2, 1, "a")), false, backoff)) {
+		t.Error("clearing out old SBOMs pulls images that nothing runs")
+	}
+}

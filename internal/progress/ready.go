@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
@@ -15,6 +16,8 @@ type Tally struct {
 	// Finished is set once every image that was in scope at the run's start, and still is, has a
 	// result. A run that has no such image waits for those that came later.
 	Finished bool
+	// Unlisted counts the images that have no ImageScan.
+	Unlisted int32
 	// firstFailure describes the failed image that sorts first, so that the message holds still.
 	firstFailure string
 }
@@ -22,7 +25,7 @@ type Tally struct {
 // Count tallies the images in scope. A ref that still awaits its digest counts as a pending image,
 // and a tag that turned out to be another image counts with it.
 func Count(run Run, scan *messages.Scan, images map[string]*messages.Image, records Records) Tally {
-	tally := Tally{Counts: kusari.ImageCounts{Total: scan.Unresolved, Pending: scan.Unresolved}}
+	tally := Tally{Counts: kusari.ImageCounts{Total: scan.Unresolved, Pending: scan.Unresolved}, Unlisted: scan.Unresolved}
 	awaited := scan.Unresolved > 0 && !scan.UnresolvedSince.After(run.StartedAt)
 	anyFromStart := awaited
 	counted := map[content]bool{}
@@ -34,6 +37,9 @@ func Count(run Run, scan *messages.Scan, images map[string]*messages.Image, reco
 	for _, image := range images {
 		if !image.InScope() {
 			continue
+		}
+		if record := records[image.Key]; record == nil || record.Spec.OutOfScopeSince != nil {
+			tally.Unlisted++
 		}
 		fromStart := !image.Since.After(run.StartedAt)
 		anyFromStart = anyFromStart || fromStart
@@ -82,15 +88,21 @@ func (t Tally) Ready(blocked *messages.Problem, jobs map[string]*messages.Job, t
 		return blocked.Reason, blocked.Message
 	case counts.Failed > 0:
 		return kusari.ReasonScanFailed, fmt.Sprintf("%s %d failed, such as %s", summary, counts.Failed, t.firstFailure)
-	case blocked != nil:
-		return kusari.ReasonScanning, summary + " " + blocked.Message
+	}
+	return kusari.ReasonScanning, strings.TrimSpace(summary + " " + Blockage(blocked, jobs))
+}
+
+// Blockage says what keeps Jobs from starting, or the first Job from finishing. It may be empty.
+func Blockage(blocked *messages.Problem, jobs map[string]*messages.Job) string {
+	if blocked != nil {
+		return blocked.Message
 	}
 	for _, name := range slices.Sorted(maps.Keys(jobs)) {
 		if job := jobs[name]; job.Waiting != "" {
-			return kusari.ReasonScanning, fmt.Sprintf("%s The Job for %s is held up: %s", summary, job.Image.Refs[0], job.Waiting)
+			return fmt.Sprintf("The Job for %s is held up: %s", job.Image.Refs[0], job.Waiting)
 		}
 	}
-	return kusari.ReasonScanning, summary
+	return ""
 }
 
 func images(count int32) string {

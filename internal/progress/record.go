@@ -66,6 +66,19 @@ func Record(status stocktake.ImageScanStatus, job *messages.Job, backoff Backoff
 	return status
 }
 
+// Lost returns the status of an image whose SBOM is no longer in its output. The wait grows with each
+// Job of the run, since an output that loses every SBOM must not cause a pull a minute.
+func Lost(status stocktake.ImageScanStatus, inScope bool, backoff Backoff) stocktake.ImageScanStatus {
+	status.Reason = stocktake.ReasonSBOMLost
+	status.Message = status.SBOM.Location + " has been deleted or damaged. The image is scanned again while it is in scope."
+	status.NextRetryAt = new(Time(status.SBOM.CompletedAt.Add(backoff.after(status.Attempts))))
+	status.Phase, status.SBOM = stocktake.PhaseFailed, nil
+	if status.Failures++; !inScope {
+		status.Failures = max(status.Failures, lastChances)
+	}
+	return status
+}
+
 // cleared drops what describes the latest failure.
 func cleared(status stocktake.ImageScanStatus) stocktake.ImageScanStatus {
 	status.Reason, status.Message, status.NextRetryAt, status.PausedRegistry = "", "", nil, ""
@@ -93,6 +106,7 @@ func stored(job *messages.Job, earlier *stocktake.SBOM) *stocktake.SBOM {
 		Refs:           slices.Compact(refs),
 		Run:            job.Run,
 		ConfigHash:     job.ConfigHash,
+		Scanner:        job.SBOM.Scanner,
 		CompletedAt:    Time(job.FinishedAt),
 	}
 }

@@ -12,9 +12,12 @@ const (
 	Azure  Cloud = "azure"
 )
 
+// ecrDomains are AWS's commercial, Chinese, European sovereign, dual-stack and isolated ones.
+const ecrDomains = `amazonaws\.(?:com|com\.cn|eu)|on\.aws|on\.amazonwebservices\.com\.cn|c2s\.ic\.gov|sc2s\.sgov\.gov|cloud\.adc-e\.uk|csp\.hci\.ic\.gov`
+
 // These decide who is shown a cloud's token, so each is anchored to a domain that only the cloud holds.
 var (
-	ecr = regexp.MustCompile(`^\d{12}\.dkr[.-]ecr(?:-fips)?\.([a-z0-9-]+)\.(?:amazonaws\.com(?:\.cn)?|on\.aws)$`)
+	ecr = regexp.MustCompile(`^\d{12}\.dkr[.-]ecr(?:-fips)?\.([a-z0-9-]+)\.(?:` + ecrDomains + `)$`)
 	gcr = regexp.MustCompile(`^(?:(?:[a-z]+\.)?gcr\.io|(?:[a-z0-9-]+-)?docker\.pkg\.dev)$`)
 	acr = regexp.MustCompile(`^[a-z0-9-]+\.azurecr\.(?:io|cn|us)$`)
 )

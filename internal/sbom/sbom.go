@@ -2,10 +2,10 @@
 package sbom
 
 import (
+	"bytes"
 	"cmp"
-	"encoding/json"
-	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -33,40 +33,45 @@ type Package struct {
 	Name    string `json:"name"`
 	Version string `json:"version"`
 	PURL    string `json:"purl,omitempty"`
-	// Licenses are the identifiers and names in its licence expressions, sorted.
+	// Group is set where the SBOM states a namespace. That of a Maven URL may otherwise be a guess.
+	Group string `json:"group,omitempty"`
+	// Path is the file in the image that the package was found by.
+	Path string `json:"path,omitempty"`
+	// Licenses all apply, and are sorted. Each is a name, or an expression with OR or WITH.
 	Licenses []string `json:"licenses,omitempty"`
 }
 
-// Compare orders by name, version and URL.
-func Compare(a, b Package) int {
-	return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Version, b.Version), cmp.Compare(a.PURL, b.PURL), slices.Compare(a.Licenses, b.Licenses))
+// Document is what is read of an SBOM. The image itself, its operating system and plain files are not packages.
+type Document struct {
+	Packages   []Package
+	Unreadable []Unreadable
 }
 
-// Packages checks that data is one document of the format, and returns its packages. The image
-// itself, its operating system and plain files are none.
-func Packages(data []byte, format kusari.ScanFormat) ([]Package, error) {
-	var document interface{ packages() ([]Package, error) }
-	switch format {
+// Compare orders by name, version, URL and path.
+func Compare(a, b Package) int {
+	return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Version, b.Version), cmp.Compare(a.PURL, b.PURL), cmp.Compare(a.Path, b.Path), slices.Compare(a.Licenses, b.Licenses))
+}
+
+// Read checks that r holds one document of the format. It keeps one element in memory at a time.
+func Read(r io.Reader, format kusari.ScanFormat) (document *Document, err error) {
+	switch s := newStream(r); format {
 	case kusari.FormatCycloneDX:
-		document = &cycloneDX{}
+		return readCycloneDX(s)
 	case kusari.FormatSPDX23:
-		document = &spdx2{}
+		return readSPDX2(s)
 	case kusari.FormatSPDX3:
-		document = &spdx3{}
-	default:
-		return nil, fmt.Errorf("the format %q is not %s", format, Formats)
+		return readSPDX3(s)
 	}
-	err := json.Unmarshal(data, document)
-	// A detail of an unexpected shape is left empty, and the rest is still read.
-	if shape, ok := errors.AsType[*json.UnmarshalTypeError](err); err != nil && (!ok || !strings.Contains(shape.Field, ".")) {
+	return nil, fmt.Errorf("the format %q is not %s", format, Formats)
+}
+
+// Packages is Read for an SBOM that is in memory.
+func Packages(data []byte, format kusari.ScanFormat) ([]Package, error) {
+	document, err := Read(bytes.NewReader(data), format)
+	if err != nil {
 		return nil, err
 	}
-	packages, err := document.packages()
-	for i, p := range packages {
-		slices.Sort(p.Licenses)
-		packages[i].Licenses = slices.Compact(p.Licenses)
-	}
-	return packages, err
+	return document.Packages, nil
 }
 
 // CountPackages counts what Packages returns.
@@ -82,14 +87,4 @@ func isPackage(purpose string) bool {
 		return false
 	}
 	return true
-}
-
-// identifiers returns those in an SPDX licence expression.
-func identifiers(expression string) (ids []string) {
-	for word := range strings.FieldsFuncSeq(expression, func(r rune) bool { return r == ' ' || r == '(' || r == ')' }) {
-		if !slices.Contains([]string{"AND", "OR", "WITH", "NOASSERTION", "NONE"}, strings.ToUpper(word)) {
-			ids = append(ids, strings.TrimPrefix(word, "LicenseRef-"))
-		}
-	}
-	return ids
 }

@@ -5,10 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -23,7 +21,6 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/registries"
 	"github.com/stocktake-k8s/stocktake/internal/scanspec"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
-	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
 // Opener finds the store that a location is in.
@@ -86,27 +83,4 @@ func (o Opener) Remote(ctx context.Context, destination output.Destination, secr
 		return nil, fmt.Errorf("logging in to %s: %w", destination.Place, err)
 	}
 	return oci.New(destination, logins, o.Registries)
-}
-
-// Read returns an SBOM of up to limit bytes, if it is the one that was stored.
-func Read(ctx context.Context, store output.Store, stored *stocktake.SBOM, limit int64) ([]byte, error) {
-	_, _, name := output.SplitLocation(stored.Location)
-	data, err := store.Get(ctx, name, limit)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s has been removed: %w; a rescan stores it again", stored.Location, fs.ErrNotExist)
-	} else if err != nil {
-		return nil, fmt.Errorf("reading %s: %w", stored.Location, err)
-	}
-	return data, Verify(data, stored)
-}
-
-// ErrChanged marks an SBOM that is not the one that its ImageScan describes.
-var ErrChanged = errors.New("it is truncated, or has been replaced")
-
-// Verify checks an SBOM's checksum.
-func Verify(data []byte, stored *stocktake.SBOM) error {
-	if got := output.Checksum(data); !strings.EqualFold(got, stored.Checksum) {
-		return fmt.Errorf("%s has the checksum %.19s, not %.19s: %w; a rescan stores it again", stored.Location, got, stored.Checksum, ErrChanged)
-	}
-	return nil
 }

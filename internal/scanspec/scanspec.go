@@ -12,6 +12,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/redact"
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
 	"github.com/stocktake-k8s/stocktake/internal/schedule"
+	"github.com/stocktake-k8s/stocktake/internal/version"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
 )
@@ -89,6 +90,15 @@ func FromMessage(scan *messages.Scan) *Plan {
 func (p *Plan) ConfigHash() string {
 	destination, _ := json.Marshal(p.Output) // strings always encode
 	return names.Hash(append([]string{p.ScannerImage, string(p.Format), string(destination)}, p.Job.ScannerArgs...)...)
+}
+
+// Scanner identifies the built-in scanner by its image and this build, since a tag can be pushed
+// again. It is empty for a scan with a scanner of its own, which ConfigHash covers.
+func (p *Plan) Scanner(builtInImage string) string {
+	if p.ScannerImage != "" {
+		return ""
+	}
+	return builtInImage + " " + version.Get()
 }
 
 func parseSchedule(found *findings, spec kusari.Schedule) schedule.Schedule {

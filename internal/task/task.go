@@ -42,10 +42,12 @@ const (
 
 // Task is one attempt at one image. It holds no credential.
 type Task struct {
-	Owner      output.Owner       `json:"owner"`
-	Run        int64              `json:"run"`
-	Attempt    int32              `json:"attempt"`
-	ConfigHash string             `json:"configHash"`
+	Owner      output.Owner `json:"owner"`
+	Run        int64        `json:"run"`
+	Attempt    int32        `json:"attempt"`
+	ConfigHash string       `json:"configHash"`
+	// Scanner identifies the built-in scanner, if that runs.
+	Scanner    string             `json:"scanner,omitempty"`
 	Key        string             `json:"key"`
 	Image      Image              `json:"image"`
 	Format     kusari.ScanFormat  `json:"format"`

@@ -117,6 +117,8 @@ type ImageData struct {
 	Platform string `json:"platform"`
 	// Up to 500 of the workloads that use the image now.
 	Workloads []Workload `json:"workloads,omitempty"`
+	// The namespaces of all the workloads that use it or, if none does now, that last did.
+	Namespaces []string `json:"namespaces,omitempty"`
 	// Where the last good SBOM is: a pvc://, s3:// or oci:// location.
 	Location string `json:"location,omitempty"`
 	// Its format: cyclonedx-json, spdx-2.3-json or spdx-3-json.

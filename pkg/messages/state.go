@@ -28,6 +28,10 @@ type Scan struct {
 	Permit *Permit `json:"permit,omitempty"`
 	// Images proves that a reader has every Image of this generation.
 	Images Census `json:"images"`
+	// Slices holds the checksum of each Slice, by its ID.
+	Slices map[string]string `json:"slices,omitempty"`
+	// Warnings mirror status.warnings.
+	Warnings []Problem `json:"warnings,omitempty"`
 	// Unresolved counts the refs whose pods have yet to report a digest, since UnresolvedSince.
 	Unresolved      int32     `json:"unresolved,omitempty"`
 	UnresolvedSince time.Time `json:"unresolvedSince,omitzero"`
@@ -48,6 +52,7 @@ type Run struct {
 	Number      int64     `json:"number"`
 	Cause       string    `json:"cause,omitempty"`
 	ConfigHash  string    `json:"configHash,omitempty"`
+	Scanner     string    `json:"scanner,omitempty"`
 	RequestedAt string    `json:"requestedAt,omitempty"`
 	StartedAt   time.Time `json:"startedAt,omitzero"`
 	FinishedAt  time.Time `json:"finishedAt,omitzero"`
@@ -72,8 +77,9 @@ type Image struct {
 	// nothing that users read names them.
 	Aliases []string `json:"aliases,omitempty"`
 
-	Workloads     []Workload `json:"workloads,omitempty"`
-	WorkloadCount int32      `json:"workloadCount,omitempty"`
+	Workloads     []Use    `json:"workloads,omitempty"`
+	WorkloadCount int32    `json:"workloadCount,omitempty"`
+	Namespaces    []string `json:"namespaces,omitempty"`
 	// Problem is set when no Job could ever scan the image.
 	Problem *Problem `json:"problem,omitempty"`
 	// Since is when its first pod was created.
@@ -99,6 +105,28 @@ type Workload struct {
 	Namespace string `json:"namespace"`
 	Kind      string `json:"kind"`
 	Name      string `json:"name"`
+}
+
+// Use is how a workload uses an image.
+type Use struct {
+	Workload
+	Containers []string `json:"containers,omitempty"`
+	Running    *bool    `json:"running,omitempty"`
+	// Image is set in a Slice, as in a WorkloadSlice.
+	Image string `json:"image,omitempty"`
+}
+
+// Slice mirrors a WorkloadSlice.
+type Slice struct {
+	Checksum string `json:"checksum"`
+	Idle     []Use  `json:"idle,omitempty"`
+	Overflow []Use  `json:"overflow,omitempty"`
+}
+
+// Heartbeat is the watcher's proof of life. Without it, silence could mean that nothing has changed.
+type Heartbeat struct {
+	// Current lists the UIDs of the scans whose messages follow the cluster now.
+	Current []string `json:"current,omitempty"`
 }
 
 // Census sums up a set of images.
@@ -187,6 +215,7 @@ type SBOM struct {
 	ResolvedDigest string `json:"resolvedDigest"`
 	ManifestDigest string `json:"manifestDigest"`
 	Platform       string `json:"platform"`
+	Scanner        string `json:"scanner,omitempty"`
 }
 
 // Dispatch says why the dispatcher can start no Job for a generation of a scan.

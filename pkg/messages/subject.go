@@ -22,10 +22,11 @@ const Buckets = 16
 // Kind is a kind of state message.
 type Kind string
 
-// The kinds. A KindLeader message only announces an epoch; its ID is the producer.
+// The kinds. A KindLeader message announces an epoch, and its ID is the producer. The watcher's is a Heartbeat.
 const (
 	KindScan     Kind = "scan"
 	KindImage    Kind = "image"
+	KindSlice    Kind = "slice"
 	KindFire     Kind = "fire"
 	KindJob      Kind = "job"
 	KindDispatch Kind = "dispatch"
@@ -40,14 +41,14 @@ type Key struct {
 	Kind Kind
 	// Scan is the UID of a NamespaceScan.
 	Scan string
-	// ID tells a scan's images or Jobs apart. It holds no dot.
+	// ID tells a scan's images, slices or Jobs apart. It holds no dot.
 	ID string
 }
 
 // Producer names the service that writes the key.
 func (k Key) Producer() string {
 	switch k.Kind {
-	case KindScan, KindImage:
+	case KindScan, KindImage, KindSlice:
 		return "watcher"
 	case KindFire:
 		return "scheduler"

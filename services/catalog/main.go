@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -20,10 +21,11 @@ import (
 
 func main() {
 	var (
-		dir     string
-		opener  sbomstore.Opener
-		listen  web.Listeners
-		maxSize = resource.QuantityValue{Quantity: resource.MustParse("64Mi")}
+		dir      string
+		opener   sbomstore.Opener
+		listen   web.Listeners
+		maxSize  = resource.QuantityValue{Quantity: resource.MustParse("256Mi")}
+		settings ingest.Settings
 	)
 	app.Service{
 		Name:    "catalog",
@@ -33,17 +35,22 @@ func main() {
 			flags.StringVar(&opener.ClaimsDir, "claims-dir", "/claims", "the `directory` below which claims are mounted, each under its name")
 			flags.Var(app.JSON(&opener.Registries), "registries", "plainHTTP, as in the chart's registries")
 			flags.Var(&maxSize, "max-sbom-size", "the largest SBOM to index")
+			flags.DurationVar(&settings.VerifyEvery, "verify-every", 30*time.Second, "the least time between two checks that an SBOM is still in its store")
 			flags.StringVar(&listen.Local, "listen", fmt.Sprint("127.0.0.1:", inventory.CatalogPort), "a loopback `address`, at which callers see everything")
 			flags.StringVar(&listen.Exposed, "expose", "", "an `address` at which callers need a Kubernetes token, and see the scans that it may read")
 			flags.StringVar(&listen.TLSDir, "tls-dir", "", "a `directory` with the tls.crt and tls.key of that address")
 		},
+		Cache: query.Cache,
 		Setup: func(ctx context.Context, a *app.App) error {
+			if settings.MaxSize = maxSize.Value(); settings.VerifyEvery < time.Second {
+				return fmt.Errorf("--verify-every is %s: use 1s or more", settings.VerifyEvery)
+			}
 			opener.Secrets, opener.Installation = a.Manager.GetAPIReader(), a.Namespace
 			packages, err := index.Open(ctx, dir)
 			if err != nil {
 				return err
 			}
-			records := ingest.New(a.Manager.GetCache(), packages, opener, maxSize.Value())
+			records := ingest.New(a.Manager.GetClient(), packages, opener, settings)
 			catalog := &query.Catalog{Cache: a.Manager.GetCache(), Index: packages, Records: records}
 			if !a.ClusterWide() {
 				catalog.Namespaces = append(a.Watched, a.Namespace)

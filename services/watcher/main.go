@@ -24,7 +24,7 @@ func main() {
 	app.Service{
 		Name:    "watcher",
 		Summary: "The watcher finds the images that each NamespaceScan covers.",
-		Follows: []messages.Kind{messages.KindScan, messages.KindImage},
+		Follows: []messages.Kind{messages.KindScan, messages.KindImage, messages.KindSlice},
 		Flags: func(flags *pflag.FlagSet) {
 			flags.StringVar(&settings.DefaultPlatform, "default-platform", "linux/amd64", "the platform of an image whose node is not known")
 			flags.DurationVar(&settings.DigestWait, "digest-wait", 30*time.Second, "how long a pod has to report a digest before its tag is scanned")

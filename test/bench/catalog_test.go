@@ -118,7 +118,7 @@ func BenchmarkCatalog(b *testing.B) {
 		},
 		"every-image": func(i int) inventory.Query { return inventory.Query{Package: fmt.Sprint("base", i%basePackages)} },
 		"licence": func(i int) inventory.Query {
-			return inventory.Query{License: fmt.Sprint("Licence-", 8*(i%5)), Namespace: fmt.Sprint("team-", i%catalogScans)}
+			return inventory.Query{Licenses: []string{fmt.Sprint("Licence-", 8*(i%5))}, Namespace: fmt.Sprint("team-", i%catalogScans)}
 		},
 	} {
 		var took []time.Duration

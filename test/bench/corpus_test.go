@@ -19,15 +19,15 @@ import (
 
 // corpus pushes images that are made of the layers from hack/corpus.sh.
 type corpus struct {
-	b         *testing.B
+	b         testing.TB
 	dir, host string
 	layers    map[string]v1.Layer
 }
 
-func newCorpus(b *testing.B, host string) *corpus {
+func newCorpus(b testing.TB, host string) *corpus {
 	dir := os.Getenv("STOCKTAKE_CORPUS")
 	if dir == "" {
-		b.Skip("this needs its images; run make bench-scanner or make bench-cluster")
+		b.Skip("this needs its images; run make bench-scanner, bench-cluster or test-corpus")
 	}
 	return &corpus{b: b, dir: dir, host: host, layers: map[string]v1.Layer{}}
 }

@@ -45,6 +45,7 @@ func TestUninstallingLeavesOnlyWhatUsersOwn(t *testing.T) {
 	})
 	cluster.Await(t, done, harness.Completed(1, 1))
 	expectFiles(t, done, packageOf)
+	plugin.Await(t, "status "+done.Name+" --fail-under 100 -n "+namespace, 1, "is Stale")
 
 	cluster.Add(t, harness.NewClaim(harness.Installation, namespace, corev1.ReadWriteOnce))
 	helm(t, "install", "stocktake", harness.Chart(), "--values", values, "--values", harness.Chart()+"/values-ha.yaml", "--wait")

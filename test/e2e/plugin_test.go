@@ -46,7 +46,7 @@ func TestThePluginReadsEachStoreAndFormat(t *testing.T) {
 		start(t, pod)
 		cluster.Add(t, scan)
 		cluster.Await(t, scan, harness.Completed(1, 1))
-		plugin.Await(t, "find "+packageOf(refs[store.Type])+" --version >=1.0~rc1", 0, refs[store.Type]+" "+namespace+" Pod/"+name)
+		plugin.Await(t, "find "+packageOf(refs[store.Type])+" --version >=1.0~rc1", 0, refs[store.Type]+" "+namespace+" Pod/"+name+" c0 yes /var/lib/dpkg/status")
 		for _, how := range []harness.Plugin{plugin, without} {
 			out, notes, code := how.Run(t, "get", "pod/"+name, "-n", namespace)
 			if reachable := len(how) == len(plugin) || store.Type != kusari.OutputPVC; reachable != (code == 0 && output.Checksum([]byte(out)) == cluster.Records(t, scan)[0].Status.SBOM.Checksum) {

@@ -40,7 +40,7 @@ func newCatalog(t *testing.T, stored map[string]string, flags ...string) *withCa
 	t.Parallel()
 	w := &withCatalog{Rig: rig.For(t), T: t}
 	testenv.Check(t, w.Install(harness.Installation, append(flags, "--set=catalog.expose.enabled=true")...))
-	w.catalog = w.StartCatalog(t, "--max-sbom-size=10k")
+	w.catalog = w.StartCatalog(t, "--max-sbom-size=10k", "--verify-every=3s")
 	w.sbom = harness.Plugin{filepath.Join(rig.Binaries, "kubectl-sbom"), "--kubeconfig", w.Plane.Kubeconfig, "--catalog", w.catalog.Local}
 	w.Node.Script("", func(ctx context.Context, _ *batchv1.Job, job *task.Task) standin.Outcome {
 		text, known := stored[job.Image.Refs[0]]
@@ -99,17 +99,20 @@ func TestFindFollowsWorkloadsAndSaysWhatItCannotSee(t *testing.T) {
 	w.Add(t, scan)
 	w.sbom.Await(t, "status -A --watch --fail-under 100", 1, "6/7 (85.7%)", "reg.test/absent:1 NotFound 404", "6 of 7 scanned, 1 failed")
 	w.sbom.Await(t, "status -n "+namespace+" --fail-under 85 -o yaml", 0, "covered: 6")
-	w.sbom.Await(t, "find LOG --version <2.17.1", 0, "log 2.9.1 reg.test/app:1 "+namespace+" StatefulSet/shop", "UNKNOWN (?)",
+	w.sbom.Await(t, "find LOG --version <2.17.1", 0, "log 2.9.1 exact reg.test/app:1 "+namespace+" StatefulSet/shop c0 yes", "UNKNOWN possible",
 		"Searched 4 of 7", "absent:1: NotFound", "is not cyclonedx-json", "too large", "No scan covers these namespaces: default,")
 
 	// The index is rebuilt from the stores, in which two SBOMs have come to harm.
 	file := func(ref string) string {
 		return filepath.Join(w.catalog.Claims, strings.TrimPrefix(w.Record(t, scan, ref, stocktake.PhaseScanned).Status.SBOM.Location, "pvc://"))
 	}
+	w.Edit(t, scan, func() { scan.Spec.Suspend = true }) // or they would be scanned again at once
+	w.Await(t, scan, harness.State{Message: "Suspended"})
 	w.catalog.Kill()
 	testenv.Check(t, errors.Join(os.RemoveAll(w.catalog.Data), os.Remove(file("reg.test/lost:1")), os.Truncate(file("reg.test/cut:1"), 50), w.catalog.Start()))
-	w.sbom.Await(t, "find cut", 3, "Searched 2 of 7", "has been removed", "truncated")
-	w.sbom.Await(t, "get cut:1", 2, "truncated", "!bomFormat")
+	w.sbom.Await(t, "find cut", 3, "Searched 2 of 7", "lost:1: SBOMLost", "cut:1: SBOMLost")
+	w.sbom.Await(t, "get cut:1", 2, "deleted or damaged", "!bomFormat")
+	w.Edit(t, scan, func() { scan.Spec.Suspend = false })
 	w.sbom.Await(t, "get sts/other -n "+namespace, 2, "names 6 images")
 	w.sbom.Await(t, "get sts/other --image odd -n "+namespace, 0, "UNKNOWN")
 	w.sbom.Await(t, "rescan "+scan.Name+" -A --wait", 1, "ScanFailed")
@@ -119,15 +122,17 @@ func TestFindFollowsWorkloadsAndSaysWhatItCannotSee(t *testing.T) {
 	w.Remove(t, old)
 	second.Name, second.Spec.Output.PVC.ClaimName = "second", "unmounted"
 	w.Add(t, second)
-	w.sbom.Await(t, "find pkg:maven/org.test/log -n "+namespace, 0, "WORKLOAD log 2.17.1 reg.test/app:2 "+namespace+" StatefulSet/shop log UNKNOWN", "!2.9.1", "Only the namespace "+namespace)
+	w.sbom.Await(t, "find pkg:maven/org.test/log -n "+namespace, 0, "PATH log 2.17.1 exact reg.test/app:2 "+namespace+" StatefulSet/shop c0 yes - log UNKNOWN", "!2.9.1", "in the namespace "+namespace)
 	w.sbom.Await(t, "get app:2 --scan second", 2, "add it to the chart's catalog.claims")
 	w.sbom.Await(t, "doctor", 1, "has no claim unmounted", "ok rights")
 	w.sbom.Await(t, "diff app:1 app:2", 1, "changed log maven 2.9.1 2.17.1 added new maven - 1 removed old maven 1 -")
 	w.sbom.Await(t, "find ne -n default", 3, "No scan covers these namespaces: default.")
-	for args, cause := range map[string]string{"log -n dmeo": "no namespace", "log@2.17.1": "holds a version", "org.test:log:2.17.1": "holds a version"} {
+	for args, cause := range map[string]string{"log -n dmeo": "no namespace", "CVE-2021-44228": "is an advisory", "log 2.0-2.19.0": "'>=2.0, <=2.19.0'", "log before 2.17": "give one name"} {
 		w.sbom.Await(t, "find "+args, 2, cause)
 	}
-	w.sbom.Await(t, "find pkg:maven/org.test/new@1.0", 0, "app:2")
+	for _, pasted := range []string{"pkg:maven/org.test/new@1.0?type=jar", "log@2.17.1", "org.test:log:2.17.1", "log <2.18", "absent,new"} {
+		w.sbom.Await(t, "find "+pasted, 0, "app:2")
+	}
 
 	for format, want := range map[string]string{"wide": `=c(<script>\x1b[2J\u202e`, "csv": `'=c(<script>\x1b`, "json": `\u001b[2J\u202e`, "yaml": `\e[2J`} {
 		w.sbom.Await(t, "find --license isc -o "+format, 0, want, "!\x1b", "!\u202e")
@@ -148,10 +153,12 @@ func TestFindNamesWhatAnAdvisoryMayMean(t *testing.T) {
 	w.pod(namespace, "door", "reg.test/ssh:1-other")
 	w.Add(t, empty)
 	w.Add(t, harness.NewScan(namespace))
-	w.sbom.Await(t, "find openssh-server --version <1:9.8", 0, "reg.test/ssh:1 or reg.test/ssh:1-other "+namespace+" StatefulSet/door", "!These also run")
-	w.sbom.Await(t, "find openssh-server --version <9.8", 3, "outside the range: openssh-server 1:9.2p1-2.")
-	w.sbom.Await(t, "find openssh --version <9.8", 3, "source package: openssh-server 1:9.2p1-2.")
-	w.sbom.Await(t, "find openssh --version <9", 1, "!These also run")
+	w.sbom.Await(t, "find openssh-server --version <1:9.8", 0, "exact reg.test/ssh:1 or reg.test/ssh:1-other "+namespace+" StatefulSet/door")
+	w.sbom.Await(t, "find openssh-server --version <9.8", 0, "openssh-server 1:9.2p1-2 upstream")
+	w.sbom.Await(t, "find openssh --version <9.8", 0, "openssh-server 1:9.2p1-2 source")
+	w.sbom.Await(t, "find openssh --version <9 --in-scope", 1, "Not found in 1 image.")
+	w.sbom.Await(t, "find server --in-scope", 3, "Similar names: openssh-server.")
+	w.sbom.Await(t, "find --license GPL --license AGPL --in-scope", 3, "The licence of 1 package is unknown.")
 	w.sbom.Await(t, "status --watch --fail-under 100 -n "+empty.Namespace, 1, "is NoImagesInScope")
 	if metrics := testenv.Must(w.catalog.Metrics())(t); strings.Contains(metrics, "stocktake_bus_live") {
 		t.Error("the catalog, which is not on the bus, would set off its alert")
@@ -176,7 +183,13 @@ func TestAnExposedCatalogShowsOnlyWhatATokenMayRead(t *testing.T) {
 
 	tenant := harness.Plugin{w.sbom[0], "--kubeconfig", testenv.Must(w.KubeconfigOf(scans["mine"].Namespace, "default"))(t), "--catalog", w.catalog.Exposed}
 	tenant.Await(t, "find log", 0, "reg.test/mine:1", "!theirs", "!kube-system", "Searched 1 of 1", "not all of them may be listed")
-	tenant.Await(t, "find logi", 1, "!logistics")
+	tenant.Await(t, "find logistics", 3, "!logistics", "--in-scope")
+	tenant.Await(t, "find logistics --in-scope", 1, "!logistics")
+	tenant.Await(t, "find logistics -n "+scans["mine"].Namespace, 1, "Not found in 1 image")
+	kubectl("create role lister --verb=list --resource=namespacescans,imagescans")
+	kubectl("create rolebinding lister --role=lister --serviceaccount=" + scans["mine"].Namespace + ":default")
+	tenant.Await(t, "status --fail-under 100 -n "+scans["mine"].Namespace, 0, "ScanCompleted") // anyone may read the heartbeat
+	kubectl("delete rolebinding lister")
 	tenant.Await(t, "get mine:1", 0, cycloneDX("log@1")[:40])
 	id := theirs + "/" + w.Records(t, scans["theirs"])[0].Name
 	for path, want := range map[string]int{

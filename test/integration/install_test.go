@@ -64,7 +64,7 @@ func TestARenderedNamespacedInstallWorksAndDoesNotDrift(t *testing.T) {
 	if testenv.Check(t, own.InitNATS()); kubectl(t, own, "get secrets -n stocktake -o yaml") != secrets {
 		t.Error("a Secret changed")
 	}
-	if options := kubectl(t, own, `get crd -o jsonpath={..argocd\.argoproj\.io/sync-options}`); strings.Count(options, "Prune=false") != 3 {
+	if options := kubectl(t, own, `get crd -o jsonpath={..argocd\.argoproj\.io/sync-options}`); strings.Count(options, "Prune=false") != 4 {
 		t.Errorf("the CRDs have %q", options)
 	}
 }

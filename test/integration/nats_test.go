@@ -17,7 +17,7 @@ func TestEachNATSUserHasOnlyItsOwnSubjects(t *testing.T) {
 	// No subject here is one that a service or the server would act on.
 	publishers := map[string]string{
 		"stocktake.state.v1.scan.x": "watcher", "stocktake.state.v1.image.x": "watcher", "stocktake.state.v1.fire.x": "scheduler",
-		"stocktake.state.v1.job.x": "dispatcher", "stocktake.events.x": "aggregator",
+		"stocktake.state.v1.slice.x": "watcher", "stocktake.state.v1.job.x": "dispatcher", "stocktake.events.x": "aggregator",
 		"$JS.API.CONSUMER.INFO.STOCKTAKE_STATE.x":  "watcher scheduler dispatcher aggregator",
 		"$JS.API.CONSUMER.INFO.STOCKTAKE_EVENTS.x": "subscriber",
 		"$JS.API.STREAM.MSG.GET.STOCKTAKE_STATE":   "", "$JS.API.STREAM.UPDATE.STOCKTAKE_EVENTS": "",
@@ -44,5 +44,18 @@ func TestEachNATSUserHasOnlyItsOwnSubjects(t *testing.T) {
 	}
 	if _, err := nats.Connect(cluster.NATS.URL()); err == nil || !strings.Contains(err.Error(), "certificate") {
 		t.Errorf("with no root: %v", err)
+	}
+}
+
+func TestEachStreamHasASizeLimit(t *testing.T) {
+	t.Parallel()
+	for name, want := range map[string]int64{"STOCKTAKE_STATE": 256 << 20, "STOCKTAKE_EVENTS": 512 << 20} {
+		testenv.Eventually(t, func() error {
+			stream, err := connect(t, "aggregator").Stream(t.Context(), name)
+			if err == nil && stream.CachedInfo().Config.MaxBytes != want {
+				t.Errorf("%s is limited to %d bytes", name, stream.CachedInfo().Config.MaxBytes)
+			}
+			return err
+		})
 	}
 }

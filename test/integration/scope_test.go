@@ -44,7 +44,7 @@ func TestEachKindsTemplateIsRead(t *testing.T) {
 	}
 	expectRefs(t, scan, want...)
 	spec := cluster.Record(t, scan, "reg.test/pipeline:1", stocktake.PhaseScanned).Spec
-	if got := fmt.Sprint(spec.Workloads, spec.Pull.Secrets, " ", spec.Platform); got != fmt.Sprintf("[{%[1]s Pipeline build}] [%[1]s/login] linux/arm64", namespace) {
+	if got := fmt.Sprint(spec.Workloads, spec.Pull.Secrets, " ", spec.Platform); got != fmt.Sprintf("[{%[1]s Pipeline build [c] <nil>}] [%[1]s/login] linux/arm64", namespace) {
 		t.Errorf("got %s", got)
 	}
 

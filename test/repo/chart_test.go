@@ -123,7 +123,7 @@ func TestTheListOfImagesIsAllThatAnAirGapNeeds(t *testing.T) {
 			used = append(used, match[1])
 		}
 	}
-	if slices.Sort(listed); !slices.Equal(listed, slices.Sorted(slices.Values(used))) {
+	if slices.Sort(listed); !slices.Equal(listed, slices.Compact(slices.Sorted(slices.Values(used)))) {
 		t.Errorf("the list has %v, and the chart uses %v", listed, used)
 	}
 }

@@ -40,7 +40,7 @@ func StartPlane(dir string) (*Plane, error) {
 	}
 	plane.ControlPlane.GetAPIServer().Configure().
 		Set("audit-policy-file", plane.audit+".yaml").Set("audit-log-path", plane.audit).Set("audit-log-maxsize", "10000").
-		Set("enable-admission-plugins", "OwnerReferencesPermissionEnforcement").
+		Set("enable-admission-plugins", "OwnerReferencesPermissionEnforcement").Set("feature-gates", "ImageVolume=true").
 		Set("advertise-address", "127.0.0.1").Set("endpoint-reconciler-type", "none").
 		Set("shutdown-watch-termination-grace-period", "1s") // or any open watch holds it up for a minute
 	if _, err := plane.Start(); err != nil {

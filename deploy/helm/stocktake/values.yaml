@@ -25,6 +25,11 @@ crds:
 # injector still need such rights for their webhooks, and the store does without its own.
 watchNamespaces: []
 
+# Who may read the Leases that show a scan's status to be current, as a RoleBinding's subjects.
+# `kubectl sbom status` is not certain without them. They hold a time and the UIDs of stale scans.
+heartbeatReaders:
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}
+
 tenancy:
   # Lets namespace admins and editors create scans, each confined to its namespace and its ScanGrants.
   enabled: false
@@ -140,8 +145,8 @@ catalog:
   # The claims in this namespace that scans store on. It can read only those that are listed, and
   # does not start until they exist.
   claims: []
-  # A larger SBOM is reported, and not indexed. Allow ten times this in memory.
-  maxSBOMSize: 64Mi
+  # A larger SBOM is reported, and not indexed. A Job stores none over 256Mi.
+  maxSBOMSize: 256Mi
   expose:
     # Adds a Service, at which callers need a Kubernetes token and see only the scans that it may read.
     enabled: false
@@ -256,6 +261,8 @@ nats:
   credentials: {}
   # Servers, or with your own NATS the replicas of each stream: 1, 3 or 5.
   replicas: 1
+  # The size limit of each stream, when it is created. NATS reserves this much of the account's storage.
+  maxBytes: {state: 256Mi, events: 512Mi}
   # More names and addresses for the certificate, for subscribers outside the cluster.
   hosts: []
   # Starts every subject and stream name, so that installations can share a NATS.

@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"net/http"
 
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
@@ -86,23 +88,30 @@ func (s *Store) pushBlob(ctx context.Context, blob ocispec.Descriptor, data []by
 	return s.repository.Push(ctx, blob, bytes.NewReader(data))
 }
 
-// Get implements output.Store.
-func (s *Store) Get(ctx context.Context, name string, limit int64) ([]byte, error) {
+// Open implements output.Store.
+func (s *Store) Open(ctx context.Context, name string) (io.ReadCloser, error) {
 	_, encoded, err := oras.FetchBytes(ctx, s.repository, name, oras.DefaultFetchBytesOptions)
 	if err != nil {
-		return nil, s.classify(err)
+		return nil, output.Missing(s.classify(err), status(err))
 	}
 	var manifest ocispec.Manifest
 	if json.Unmarshal(encoded, &manifest) != nil || len(manifest.Layers) != 1 {
-		return nil, fmt.Errorf("the tag %s is not an artifact of one SBOM", name)
-	} else if manifest.Layers[0].Size > limit {
-		return nil, output.TooLarge(limit)
+		return nil, fmt.Errorf("the tag %s is not an artifact of one SBOM: %w", name, fs.ErrNotExist)
 	}
-	data, err := content.FetchAll(ctx, s.repository, manifest.Layers[0])
+	body, err := s.repository.Fetch(ctx, manifest.Layers[0])
 	if err != nil {
-		return nil, s.classify(err)
+		return nil, output.Missing(s.classify(err), status(err))
 	}
-	return data, nil
+	return body, nil
+}
+
+// Version implements output.Store.
+func (s *Store) Version(ctx context.Context, name string) (string, error) {
+	manifest, err := s.repository.Resolve(ctx, name)
+	if err != nil {
+		return "", output.Missing(s.classify(err), status(err))
+	}
+	return manifest.Digest.String(), nil
 }
 
 func (s *Store) classify(err error) error {

@@ -4,6 +4,7 @@ package pvc
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -32,13 +33,23 @@ func (s Store) Put(_ context.Context, object output.Object) error {
 	return err
 }
 
-// Get implements output.Store.
-func (s Store) Get(_ context.Context, name string, limit int64) ([]byte, error) {
+// Open implements output.Store.
+func (s Store) Open(_ context.Context, name string) (io.ReadCloser, error) {
+	return os.OpenInRoot(string(s), name)
+}
+
+// Version implements output.Store.
+func (s Store) Version(_ context.Context, name string) (string, error) {
 	file, err := os.OpenInRoot(string(s), name)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	return output.ReadAll(file, limit)
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return "", err
+	}
+	return fmt.Sprint(info.Size(), info.ModTime().UnixNano()), nil
 }
 
 func (s Store) write(name string, data []byte) error {

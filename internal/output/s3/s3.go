@@ -11,6 +11,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"regexp"
 	"strings"
@@ -129,13 +130,22 @@ func (s *Store) input(object output.Object) *s3.PutObjectInput {
 	return input
 }
 
-// Get implements output.Store.
-func (s *Store) Get(ctx context.Context, name string, limit int64) ([]byte, error) {
+// Open implements output.Store.
+func (s *Store) Open(ctx context.Context, name string) (io.ReadCloser, error) {
 	object, err := s.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &s.destination.Place, Key: &name})
 	if err != nil {
-		return nil, s.classify(err)
+		return nil, output.Missing(s.classify(err), status(err))
 	}
-	return output.ReadAll(object.Body, limit)
+	return object.Body, nil
+}
+
+// Version implements output.Store.
+func (s *Store) Version(ctx context.Context, name string) (string, error) {
+	object, err := s.client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &s.destination.Place, Key: &name})
+	if err != nil {
+		return "", output.Missing(s.classify(err), status(err))
+	}
+	return aws.ToString(object.ETag), nil
 }
 
 func (s *Store) classify(err error) error {

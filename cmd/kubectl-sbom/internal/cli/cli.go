@@ -26,7 +26,7 @@ const (
 	exitNo exit = 1
 	// exitError means that there is no answer.
 	exitError exit = 2
-	// exitUnsure means that nothing was found, but not everything could be searched.
+	// exitUnsure means that the answer is not certain, for a reason that has been printed.
 	exitUnsure exit = 3
 )
 
@@ -54,7 +54,7 @@ func Execute(ctx context.Context, args []string, in io.Reader, out, notes io.Wri
 		Long: `Ask Stocktake what runs a package, and how its scans are doing.
 
 Exit codes: 0 yes; 1 no (nothing found, a check failed, images differ); 2 an error;
-3 nothing found, but some images could not be searched.`,
+3 not certain (something was not searched, or is out of date).`,
 		Version: version.Get(), SilenceUsage: true, SilenceErrors: true,
 	}
 	// Completion scripts are for a command of one word.

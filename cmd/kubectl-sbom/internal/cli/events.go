@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -29,8 +30,12 @@ type eventOptions struct {
 func (a *app) events() *cobra.Command {
 	var o eventOptions
 	command := &cobra.Command{
-		Use:               "events [SCAN]",
-		Short:             "Print the public events of scans, in all namespaces unless -n is given",
+		Use:   "events [SCAN]",
+		Short: "Print the public events of scans, in all namespaces unless -n is given",
+		Long: `Print the public events of scans.
+
+-n chooses the events of that namespace's scans, and those about its workloads' images in any scan.
+With SCAN, it is the namespace of that scan.`,
 		Example:           "  kubectl sbom events --follow\n  kubectl sbom events prod --since 24h -o json",
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: a.complete(a.scanNames),
@@ -55,7 +60,15 @@ func (a *app) events() *cobra.Command {
 				}
 			})
 			conn.SetReconnectHandler(func(*nats.Conn) { a.note("Connected to NATS again.") })
-			return o.read(ctx, conn, messages.AnyEvent.Subject(o.prefix, namespace, name), a.printEvent)
+			if len(args) > 0 || namespace == "*" {
+				return o.read(ctx, conn, messages.AnyEvent.Subject(o.prefix, namespace, name), a.printEvent)
+			}
+			return o.read(ctx, conn, messages.AnyEvent.Subject(o.prefix, "*", "*"), func(data []byte) error {
+				if !concerns(data, namespace) {
+					return nil
+				}
+				return a.printEvent(data)
+			})
 		}),
 	}
 	command.Flags().BoolVarP(&o.follow, "follow", "f", false, "Go on printing new events")
@@ -132,6 +145,16 @@ func (o *eventOptions) drain(ctx context.Context, consumer jetstream.Consumer, f
 		}
 	}
 	return true, nil
+}
+
+// concerns reports whether an event is of a scan in the namespace, or about an image that is used there.
+func concerns(data []byte, namespace string) bool {
+	var event messages.ImageEvent
+	if json.Unmarshal(data, &event) != nil {
+		return true // printing it gives the error
+	}
+	return event.Data.Scan.Namespace == namespace || slices.Contains(event.Data.Namespaces, namespace) ||
+		slices.ContainsFunc(event.Data.Workloads, func(w messages.Workload) bool { return w.Namespace == namespace })
 }
 
 func (a *app) printEvent(data []byte) error {

@@ -1,114 +1,114 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/stocktake-k8s/stocktake/cmd/kubectl-sbom/internal/cluster"
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
-	"github.com/stocktake-k8s/stocktake/internal/versions"
+	"github.com/stocktake-k8s/stocktake/internal/match"
 )
 
 func (a *app) find() *cobra.Command {
 	var (
-		q    inventory.Query
-		purl string
+		q               inventory.Query
+		purls, versions []string
 	)
 	command := &cobra.Command{
-		Use:   "find [NAME | PACKAGE_URL]",
-		Short: "List the workloads that run a package now",
-		Long: `List the workloads that run a package now, in all namespaces unless -n is given.
+		Use:   "find [PACKAGE [VERSIONS]][, ...]",
+		Short: "List the workloads that run a package",
+		Long: `List the workloads that run a package, in all namespaces unless -n is given.
 
-A name or a licence is matched whole, in any case, and may hold *. A version that cannot be compared
-with the range is listed, with a question mark. The exit code is 0 if something is found, 1 if
-nothing is, and 3 if nothing is but the answer is not certain, for a reason that it gives.`,
+Paste a package as its advisory gives it: a name, a package URL or Maven coordinates, with or without
+versions. A name may hold *. Put commas between several.
+
+The exit code is 0 if anything matches, even possibly. It is 1 only if everything in the question was
+searched and nothing could be what you meant. Otherwise it is 3, and the answer says what is missing.`,
 		Example: `  kubectl sbom find log4j-core --version '<2.17.1'
+  kubectl sbom find 'lodash <4.17.21, minimist <1.2.6' --in-scope
   kubectl sbom find pkg:npm/lodash@4.17.20 -n prod
-  kubectl sbom find --license 'AGPL*' -o csv`,
-		Args:              cobra.MaximumNArgs(1),
+  kubectl sbom find --license GPL,AGPL -o csv`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		PreRunE: func(_ *cobra.Command, args []string) error {
-			if q.Package = cmp.Or(purl, strings.Join(args, "")); q.Package+q.License == "" || purl != "" && len(args) > 0 {
-				return errors.New("give one package, by its name or its URL, or --license")
+			if len(args) > 0 {
+				purls = append(purls, strings.Join(args, " "))
 			}
-			_, err := versions.Parse(q.Version)
+			q.Package, q.Version = strings.Join(purls, ", "), strings.Join(versions, " || ")
+			_, err := match.Parse(q.Package, q.Version, q.Licenses)
 			return err
 		},
 		RunE: a.connected(func(ctx context.Context, c *cluster.Cluster, _ []string) error {
 			q.Namespace = a.narrowed(c)
 			found, err := cluster.Ask[inventory.Found](ctx, c, "find?"+q.Encode())
-			if err == nil {
-				err = a.printFound(&found)
-			}
-			switch {
-			case err != nil || len(found.Matches) > 0:
+			if err != nil {
 				return err
-			case found.Searched == 0 || found.Unsearched > 0 || len(found.BlockedScans) > 0 || len(found.Near) > 0:
-				return exitUnsure
 			}
-			return exitNo
+			code, known := exitCodes[found.Answer]
+			if !known {
+				return errors.New("the catalog gave no verdict: upgrade the chart to this plugin's release")
+			} else if err := a.printFound(&found); err != nil {
+				return err
+			}
+			return code
 		}),
 	}
-	command.Flags().StringVar(&q.Version, "version", "", "A `range`, such as '<2.17.1', '>=2.0, <2.3.2 || =2.15.0' or 1.2.3")
-	command.Flags().StringVar(&q.License, "license", "", "A licence's `identifier`, such as MIT or 'GPL-3*'")
-	command.Flags().StringVar(&q.License, "licence", "", "")
-	_ = command.Flags().MarkHidden("licence") // the flag exists
-	command.Flags().StringVar(&purl, "purl", "", "A package `URL`, in place of the argument")
+	flags := command.Flags()
+	flags.StringArrayVar(&versions, "version", nil, "A `range`, such as '<2.17.1', '>=2.0, <2.3.2 || =2.15.0' or 1.2.3; repeat it for alternatives")
+	flags.StringArrayVar(&q.Licenses, "license", nil, "`Licences`, such as MIT, AGPL or 'GPL-3*'; list or repeat them for any of several")
+	flags.StringArrayVar(&purls, "purl", nil, "A package `URL`, in place of the argument")
+	flags.BoolVar(&q.InScope, "in-scope", false, "Ask only about the namespaces and images that the scans are meant to cover")
+	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+		return pflag.NormalizedName(strings.Replace(name, "licence", "license", 1))
+	})
 	return a.withOutput(command, "csv")
 }
+
+var exitCodes = map[inventory.Answer]exit{inventory.Yes: 0, inventory.No: exitNo, inventory.NotCertain: exitUnsure}
 
 func (a *app) printFound(found *inventory.Found) (err error) {
 	switch {
 	case a.structured():
 		type answer struct {
+			inventory.Verdict
 			Results []inventory.Row `json:"results"`
-			Similar []string        `json:"similar,omitempty"`
-			Near    []string        `json:"near,omitempty"`
 			inventory.Gaps
 		}
-		return encode(a, answer{slices.AppendSeq([]inventory.Row{}, found.Rows()), found.Similar, found.Near, found.Gaps})
+		return encode(a, answer{found.Verdict, slices.AppendSeq([]inventory.Row{}, found.Rows()), found.Gaps})
 	case a.format == "csv":
 		err = found.WriteCSV(a.out)
 	case len(found.Matches) > 0:
-		t := a.table("PACKAGE", "VERSION", "IMAGE", "NAMESPACE", "WORKLOAD", "+DIGEST", "+LICENCES", "+URL")
+		t := a.table("PACKAGE", "VERSION", "MATCH", "IMAGE", "NAMESPACE", "WORKLOAD", "CONTAINER", "RUNNING", "PATH", "+DIGEST", "+LICENCES", "+URL")
 		for row := range found.Rows() {
-			if row.Uncertain {
-				row.Version += " (?)"
+			image := row.Refs()
+			if row.ScannedByTag != nil {
+				image += " (by tag, " + relative(row.ScannedByTag) + ")"
 			}
-			t.row(row.Package, row.Version, row.Refs(), row.Namespace, row.Workload, row.Digest, strings.Join(row.Licenses, ","), row.PURL)
+			t.row(row.Package, row.Version, string(row.Match), image, row.Namespace, row.Workload, row.Container, row.IsRunning(), row.Path,
+				row.Digest, strings.Join(row.Licenses, ","), row.PURL)
 		}
 		err = t.end()
 		a.note("")
-	default:
-		a.note("Nothing that was searched runs it.")
 	}
-	if len(found.Similar) > 0 {
-		a.note("Similar names: %s.", strings.Join(found.Similar, ", "))
-	}
-	for _, sentence := range found.Near {
-		a.note("%s", sentence)
-	}
-	a.printGaps(found.Gaps)
+	a.note("%s", found.Summary)
+	a.printReasons("Missing", found.Missing)
+	a.printReasons("Notes", found.Notes)
 	return err
 }
 
-func (a *app) printGaps(gaps inventory.Gaps) {
-	const shown = 5
-	sentences := gaps.Sentences()
-	a.note("%s", sentences[0])
-	for i, image := range gaps.UnsearchedImages {
-		if i == shown && a.format != "wide" {
-			a.note("  and %d more, which -o wide lists", len(gaps.UnsearchedImages)-shown)
-			break
-		}
-		a.note("  %s: %s: %s", image.Name(), image.Reason, image.Message)
+func (a *app) printReasons(heading string, reasons []inventory.Reason) {
+	const few = 5
+	if a.format != "wide" {
+		reasons = inventory.Abridge(reasons, few, "-o wide")
 	}
-	for _, sentence := range sentences[1:] {
-		a.note("%s", sentence)
+	if len(reasons) > 0 {
+		a.note("%s:", heading)
+	}
+	for _, reason := range reasons {
+		a.note("  %s", reason.Message)
 	}
 }

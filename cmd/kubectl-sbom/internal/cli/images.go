@@ -24,23 +24,20 @@ import (
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
-func imagesOf(records *stocktake.ImageScanList) (images []inventory.Image) {
-	for i := range records.Items {
-		images = append(images, inventory.ImageOf(&records.Items[i]))
-	}
-	return images
-}
-
 // allImages asks the catalog for someone who may list no ImageScans.
 func allImages(ctx context.Context, c *cluster.Cluster) ([]inventory.Image, error) {
-	var records stocktake.ImageScanList
+	var (
+		records stocktake.ImageScanList
+		lists   stocktake.WorkloadSliceList
+	)
 	err := c.ListAnywhere(ctx, &records)
-	if apierrors.IsForbidden(err) {
+	overflows := slices.ContainsFunc(records.Items, func(r stocktake.ImageScan) bool { return int(r.Spec.WorkloadCount) > len(r.Spec.Workloads) })
+	if apierrors.IsForbidden(err) || overflows && c.ListAnywhere(ctx, &lists) != nil {
 		if images, unreachable := cluster.Ask[[]inventory.Image](ctx, c, "images"); unreachable == nil {
 			return images, nil
 		}
 	}
-	return imagesOf(&records), err
+	return inventory.ImagesOf(records.Items, lists.Items), err
 }
 
 // choice narrows down a name that fits several images.
@@ -85,7 +82,7 @@ func (a *app) ofWorkload(ctx context.Context, c *cluster.Cluster, all []inventor
 		}
 	}
 	return inventory.Filter(all, func(image inventory.Image) bool {
-		return slices.ContainsFunc(image.Workloads, func(w stocktake.Workload) bool {
+		return slices.ContainsFunc(image.Workloads, func(w inventory.Workload) bool {
 			plural, _ := meta.UnsafeGuessKindToResource(schema.GroupVersionKind{Kind: w.Kind})
 			return w.Name == name && (a.all || w.Namespace == c.Namespace) && podpath.Spells(kind, plural.Resource)
 		})
@@ -162,5 +159,5 @@ func fetchDirectly(ctx context.Context, c *cluster.Cluster, image inventory.Imag
 	if err != nil {
 		return nil, err
 	}
-	return sbomstore.Read(ctx, store, image.SBOM, output.MaxSize)
+	return sbomstore.Read(ctx, store, image.SBOM)
 }

@@ -30,17 +30,18 @@ func requested(scan *kusari.NamespaceScan) bool {
 	return request != "" && scan.Status.Run != nil && scan.Status.Run.RequestedAt != request
 }
 
-// settled reports whether a scan has nothing under way.
-func settled(scan *kusari.NamespaceScan) bool {
-	status := scan.Status
+// settled reports whether a scan has nothing under way. Its ImageScans can be a second ahead of its
+// status, so both must say so.
+func (s scanState) settled() bool {
+	scan, status := s.object, s.object.Status
 	idle := status.ObservedGeneration == scan.Generation && status.Run != nil && !requested(scan) &&
-		status.Images != nil && status.Images.Pending == 0 && status.Ready().Reason != kusari.ReasonScanning
+		status.Images != nil && status.Images.Pending == 0 && s.Waiting == 0 && status.Ready().Reason != kusari.ReasonScanning
 	// A run with no images stays open, and holds back a request.
-	return idle || stuck(scan) || status.ObservedGeneration == scan.Generation && status.Ready().Reason == kusari.ReasonNoImagesInScope
+	return idle || s.Stale || stuck(scan) || status.ObservedGeneration == scan.Generation && status.Ready().Reason == kusari.ReasonNoImagesInScope && s.Images == 0
 }
 
-// await shows the progress of scans until each is done, and returns them as they then are.
-func (a *app) await(ctx context.Context, timeout time.Duration, read func(context.Context) ([]kusari.NamespaceScan, error), done func(*kusari.NamespaceScan) bool) ([]kusari.NamespaceScan, error) {
+// await shows the progress of scans until each has settled, and returns them as they then are.
+func (a *app) await(ctx context.Context, timeout time.Duration, read func(context.Context) ([]scanState, error)) ([]scanState, error) {
 	if timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, timeout, fmt.Errorf("not done after %s; kubectl sbom status -o wide says what it waits for", timeout))
@@ -56,7 +57,7 @@ func (a *app) await(ctx context.Context, timeout time.Duration, read func(contex
 		scans, err := read(ctx)
 		if err == nil {
 			answered, shown = time.Now(), a.show(bar(scans), shown)
-			if !slices.ContainsFunc(scans, func(scan kusari.NamespaceScan) bool { return !done(&scan) }) {
+			if !slices.ContainsFunc(scans, func(s scanState) bool { return !s.settled() }) {
 				return scans, nil
 			}
 		} else if time.Since(answered) > patience {
@@ -83,16 +84,16 @@ func (a *app) show(line, shown string) string {
 	return line
 }
 
-func bar(scans []kusari.NamespaceScan) string {
+func bar(scans []scanState) string {
 	const width = 30
 	var sum kusari.ImageCounts
 	for _, scan := range scans {
-		counts := scan.Status.Images
+		counts := scan.object.Status.Images
 		if counts == nil {
 			continue
 		}
 		// Until a requested run starts, the counts are the last run's.
-		if sum.Total += counts.Total; !requested(&scan) {
+		if sum.Total += counts.Total; !requested(scan.object) {
 			sum.Scanned, sum.Failed = sum.Scanned+counts.Scanned, sum.Failed+counts.Failed
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stocktake-k8s/stocktake/internal/inventory"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 )
 
@@ -12,8 +13,18 @@ func TestOnlyARequestThatIsYetToStartIsWaitedFor(t *testing.T) {
 		var scan kusari.NamespaceScan
 		scan.Annotations = map[string]string{kusari.RequestedAtAnnotation: request}
 		scan.Status.Run, scan.Status.Images = &kusari.Run{RequestedAt: "earlier"}, &kusari.ImageCounts{Total: 2, Scanned: 2}
-		if got := bar([]kusari.NamespaceScan{scan}); !strings.Contains(got, want) || settled(&scan) == (request == "now") {
-			t.Errorf("with the request %q it shows %s, and settled is %t", request, got, settled(&scan))
+		state := scanState{object: &scan}
+		if got := bar([]scanState{state}); !strings.Contains(got, want) || state.settled() == (request == "now") {
+			t.Errorf("with the request %q it shows %s, and settled is %t", request, got, state.settled())
 		}
+	}
+}
+
+func TestAnImageScanThatIsAheadOfStatusIsWaitedFor(t *testing.T) {
+	var scan kusari.NamespaceScan
+	scan.Status.Run, scan.Status.Images = &kusari.Run{}, &kusari.ImageCounts{Total: 6, Scanned: 6}
+	scan.Status.Conditions = []kusari.Condition{{Type: kusari.ConditionReady, Reason: kusari.ReasonScanCompleted}}
+	if (scanState{inventory.ScanOf(&scan, []inventory.Image{{InScope: true}}, ""), &scan}).settled() {
+		t.Error("it has settled with an image that has no result")
 	}
 }

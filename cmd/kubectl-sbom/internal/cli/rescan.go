@@ -42,14 +42,13 @@ func (a *app) rescan() *cobra.Command {
 			if a.note("Asked for a run of %s/%s.", scan.Namespace, scan.Name); !wait {
 				return nil
 			}
-			scans, err = a.await(ctx, timeout, func(ctx context.Context) ([]kusari.NamespaceScan, error) {
-				return a.scans(ctx, c, scan.Namespace+"/"+scan.Name)
-			}, settled)
+			states, err := a.await(ctx, timeout, func(ctx context.Context) ([]scanState, error) {
+				return a.readScans(ctx, c, scan.Namespace+"/"+scan.Name)
+			})
 			if err != nil {
 				return err
 			}
-			summaries, err := a.printStatus(ctx, c, scans)
-			if err == nil && summaries[0].Reason != kusari.ReasonScanCompleted {
+			if err = a.printStatus(c, states); err == nil && states[0].Reason != kusari.ReasonScanCompleted {
 				return exitNo
 			}
 			return err

@@ -35,24 +35,28 @@ func (a *app) status() *cobra.Command {
 			if !(least >= 0 && least <= 100) {
 				return fmt.Errorf("--fail-under is %v: give a percentage from 0 to 100", least)
 			}
-			name := strings.Join(args, "")
-			scans, err := a.scans(ctx, c, name)
+			read := func(ctx context.Context) ([]scanState, error) { return a.readScans(ctx, c, strings.Join(args, "")) }
+			scans, err := read(ctx)
 			if err == nil && watch {
-				scans, err = a.await(ctx, timeout, func(ctx context.Context) ([]kusari.NamespaceScan, error) { return a.scans(ctx, c, name) }, settled)
+				scans, err = a.await(ctx, timeout, read)
 			}
 			if err != nil {
 				return err
 			}
-			summaries, err := a.printStatus(ctx, c, scans)
-			if err != nil || least == 0 {
+			switch err := a.printStatus(c, scans); {
+			case err != nil:
 				return err
+			case least > 0:
+				return a.failUnder(scans, least)
+			case slices.ContainsFunc(scans, func(s scanState) bool { return s.Stale }):
+				return exitUnsure
 			}
-			return a.failUnder(summaries, least)
+			return nil
 		}),
 	}
 	command.Flags().BoolVarP(&watch, "watch", "w", false, "Show progress until no image is pending")
 	command.Flags().DurationVar(&timeout, "timeout", 0, "How long to watch; 0 is for ever")
-	command.Flags().Float64Var(&least, "fail-under", 0, "Exit with 1 if a scan is blocked, finds no image, or has an SBOM for less than this `percentage` of its images")
+	command.Flags().Float64Var(&least, "fail-under", 0, "Exit with 1 if a scan is blocked or stale, finds no image, or has an SBOM for less than this `percentage` of its images")
 	return a.withOutput(command)
 }
 
@@ -83,31 +87,39 @@ func (a *app) scans(ctx context.Context, c *cluster.Cluster, name string) ([]kus
 	return list.Items, nil
 }
 
-func summarize(ctx context.Context, c *cluster.Cluster, scans []kusari.NamespaceScan) ([]inventory.Scan, error) {
-	summaries := []inventory.Scan{}
+// scanState is a NamespaceScan, and what its ImageScans and its heartbeat add.
+type scanState struct {
+	inventory.Scan
+	object *kusari.NamespaceScan
+}
+
+func (a *app) readScans(ctx context.Context, c *cluster.Cluster, name string) ([]scanState, error) {
+	scans, err := a.scans(ctx, c, name)
+	if err != nil {
+		return nil, err
+	}
+	states, stale := []scanState{}, c.Stale(ctx, scans)
 	for i := range scans {
 		var records stocktake.ImageScanList
 		if err := c.List(ctx, &records, client.InNamespace(scans[i].Namespace), client.MatchingLabels{stocktake.ScanUIDLabel: string(scans[i].UID)}); err != nil {
 			return nil, err
 		}
-		summaries = append(summaries, inventory.ScanOf(&scans[i], inventory.Filter(imagesOf(&records), func(image inventory.Image) bool { return image.InScope })))
+		images := inventory.Filter(inventory.ImagesOf(records.Items, nil), func(image inventory.Image) bool { return image.InScope })
+		states = append(states, scanState{inventory.ScanOf(&scans[i], images, stale[i]), &scans[i]})
 	}
-	return summaries, nil
+	return states, nil
 }
 
-func (a *app) printStatus(ctx context.Context, c *cluster.Cluster, scans []kusari.NamespaceScan) ([]inventory.Scan, error) {
-	summaries, err := summarize(ctx, c, scans)
+func (a *app) printStatus(c *cluster.Cluster, summaries []scanState) error {
 	switch {
-	case err != nil:
-		return nil, err
 	case a.structured():
-		return summaries, encode(a, summaries)
-	case len(scans) == 0 && a.all:
+		return encode(a, summaries)
+	case len(summaries) == 0 && a.all:
 		a.note("There is no NamespaceScan.")
-		return nil, nil
-	case len(scans) == 0:
+		return nil
+	case len(summaries) == 0:
 		a.note("The namespace %s has no NamespaceScan. -A lists those of all namespaces.", c.Namespace)
-		return nil, nil
+		return nil
 	}
 	t := a.table("NAMESPACE", "SCAN", "STATE", "COVERAGE", "FAILED", "PENDING", "LAST COMPLETED", "NEXT RUN", "+MESSAGE")
 	for _, s := range summaries {
@@ -117,10 +129,10 @@ func (a *app) printStatus(ctx context.Context, c *cluster.Cluster, scans []kusar
 		}
 		t.row(s.Namespace, s.Name, s.Reason, fmt.Sprintf("%d/%d (%v%%)", s.Covered, s.Images, s.Percent()), fmt.Sprint(s.Run.Failed), fmt.Sprint(s.Run.Pending), relative(s.LastCompleted), next, s.Message)
 	}
-	return summaries, errors.Join(t.end(), a.printProblems(summaries))
+	return errors.Join(t.end(), a.printProblems(summaries))
 }
 
-func (a *app) printProblems(summaries []inventory.Scan) error {
+func (a *app) printProblems(summaries []scanState) error {
 	var t *table
 	add := func(cells ...string) {
 		if t == nil {
@@ -130,8 +142,11 @@ func (a *app) printProblems(summaries []inventory.Scan) error {
 		t.row(cells...)
 	}
 	for _, s := range summaries {
-		if s.Blocked || s.Reason == kusari.ReasonNoImagesInScope {
+		if s.Blocked || s.Reason == kusari.ReasonNoImagesInScope || s.Suspended && s.Waiting > 0 {
 			add(s.ID(), "", s.Reason, s.Message)
+		}
+		for _, warning := range s.Warnings {
+			add(s.ID(), "", warning.Reason, warning.Message)
 		}
 		for _, image := range s.Failures {
 			add(s.ID(), image.Name(), image.Reason, image.Message)
@@ -153,7 +168,7 @@ func relative(t *metav1.Time) string {
 	return duration.HumanDuration(time.Since(t.Time)) + " ago"
 }
 
-func (a *app) failUnder(summaries []inventory.Scan, least float64) (err error) {
+func (a *app) failUnder(summaries []scanState, least float64) (err error) {
 	if len(summaries) == 0 {
 		return exitNo
 	}

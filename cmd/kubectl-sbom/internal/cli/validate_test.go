@@ -72,7 +72,7 @@ func TestCommandsThatNeedNoCluster(t *testing.T) {
 		part string
 	}{
 		"crd": {0, "name: scangrants.stocktake.dev"}, "completion bash": {0, "__start_kubectl-sbom"}, "__complete status -o y": {0, "yaml"}, "find --help": {0, "kubectl sbom find"},
-		"validate -f absent": {2, "no such file"}, "find": {2, "give one package"}, "find a --version ^1": {2, "cannot be read"}, "status -o xml": {2, "json, yaml, wide"},
+		"validate -f absent": {2, "no such file"}, "find": {2, "give a package"}, "find a --version ^1": {2, "cannot be read"}, "status -o xml": {2, "json, yaml, wide"},
 		"status": {2, "no cluster is configured"}, "fnid": {2, "unknown command"},
 	} {
 		if code, said := execute(t, "", strings.Fields(args)...); code != want.code || !strings.Contains(said, want.part) {

@@ -54,6 +54,7 @@ type Cluster struct {
 	config *rest.Config
 	flags  *Flags
 	found  *Installation
+	clock  serverClock
 }
 
 // Connect reads the kubeconfig. It sends no request.
@@ -75,7 +76,9 @@ func (f *Flags) Connect() (c *Cluster, err error) {
 		return nil, err
 	}
 	c.config.QPS, c.config.UserAgent = -1, "kubectl-sbom"
-	c.Client, err = client.New(c.config, client.Options{Scheme: known})
+	timed := rest.CopyConfig(c.config)
+	timed.Wrap(c.clock.wrap)
+	c.Client, err = client.New(timed, client.Options{Scheme: known})
 	return c, err
 }
 

@@ -56,7 +56,7 @@ func (d *doctor) failed(check string, err error) bool {
 // the cluster does not answer.
 func Examine(ctx context.Context, c *cluster.Cluster, namespace string) ([]Finding, error) {
 	d := &doctor{Cluster: c}
-	for _, list := range []client.ObjectList{&kusari.NamespaceScanList{}, &stocktake.ImageScanList{}, &stocktake.ScanGrantList{}} {
+	for _, list := range []client.ObjectList{&kusari.NamespaceScanList{}, &stocktake.ImageScanList{}, &stocktake.WorkloadSliceList{}, &stocktake.ScanGrantList{}} {
 		if err := c.List(ctx, list, client.InNamespace(c.Namespace), client.Limit(1)); meta.IsNoMatchError(err) {
 			d.say(Failed, "CRDs", "%v. Install the chart, or run: kubectl sbom crd | kubectl apply --server-side -f -", err)
 			return d.findings, nil
@@ -72,6 +72,8 @@ func Examine(ctx context.Context, c *cluster.Cluster, namespace string) ([]Findi
 	d.services(ctx)
 	d.nats(ctx)
 	d.rights(ctx)
+	d.jobImages(ctx)
+	d.grants(ctx, namespace)
 	d.scans(ctx, namespace)
 	return d.findings, nil
 }

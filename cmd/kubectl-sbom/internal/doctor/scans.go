@@ -7,6 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stocktake-k8s/stocktake/cmd/kubectl-sbom/internal/cluster"
@@ -15,6 +17,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/sbomstore"
 	"github.com/stocktake-k8s/stocktake/internal/scanspec"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
 func (d *doctor) scans(ctx context.Context, namespace string) {
@@ -32,15 +35,15 @@ func (d *doctor) scans(ctx context.Context, namespace string) {
 	} else if len(list.Items) == 0 {
 		d.say(Warning, "scans", "There is no NamespaceScan. The chart's notes have one to start with: helm get notes")
 	}
-	for i := range list.Items {
-		d.scan(ctx, &list.Items[i])
+	for i, stale := range d.Stale(ctx, list.Items) {
+		d.scan(ctx, &list.Items[i], stale)
 	}
 	if catalog := d.installation.Service("catalog"); catalog != nil && catalog.Status.ReadyReplicas > 0 {
 		d.index(ctx)
 	}
 }
 
-func (d *doctor) scan(ctx context.Context, scan *kusari.NamespaceScan) {
+func (d *doctor) scan(ctx context.Context, scan *kusari.NamespaceScan, stale string) {
 	check, before := "scan "+scan.Namespace+"/"+scan.Name, len(d.findings)
 	plan, problem := scanspec.Parse(&scan.Spec)
 	if problem != nil {
@@ -52,15 +55,33 @@ func (d *doctor) scan(ctx context.Context, scan *kusari.NamespaceScan) {
 	} else if key := plan.ReadSecretOf(scan, d.installation.Namespace); key.Name != "" {
 		d.login(ctx, check, plan, key)
 	}
+	for _, warning := range scan.Status.Warnings {
+		d.say(Warning, check, "%s", warning.Message)
+	}
+	d.podsNotStarted(ctx, check, scan)
 	switch ready := scan.Status.Ready(); {
 	case ready.Reason == "":
 		d.say(Failed, check, "It has no status. The aggregator is down, or its namespace is not in the chart's watchNamespaces.")
 	case inventory.Blocked(scan) && !scan.Spec.Suspend:
 		d.say(Failed, check, "%s: %s", ready.Reason, ready.Message)
+	case stale != "":
+		d.say(Failed, check, "%s: %s", kusari.ReasonStale, stale)
 	case ready.Reason == kusari.ReasonScanFailed, ready.Reason == kusari.ReasonNoImagesInScope, scan.Spec.Suspend:
 		d.say(Warning, check, "%s", ready.Message)
 	case len(d.findings) == before:
 		d.say(OK, check, "%s", ready.Message)
+	}
+}
+
+func (d *doctor) grants(ctx context.Context, namespace string) {
+	var list stocktake.ScanGrantList
+	if d.failed("grants", d.List(ctx, &list, client.InNamespace(namespace))) {
+		return
+	}
+	for _, grant := range list.Items {
+		if valid := meta.FindStatusCondition(grant.Status.Conditions, stocktake.ConditionValid); valid != nil && valid.Status == metav1.ConditionFalse {
+			d.say(Failed, "grant "+grant.Namespace+"/"+grant.Name, "%s", valid.Message)
+		}
 	}
 }
 

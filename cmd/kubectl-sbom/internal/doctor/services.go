@@ -102,11 +102,17 @@ func (d *doctor) nats(ctx context.Context) {
 // needs are the rights that a service cannot work without, as verbs, resource and group. Those that
 // start with ! are needed only in the installation's namespace.
 var needs = map[string][]string{
-	"watcher":    {"list,watch pods", "list,watch namespacescans kusari.dev", "list,watch replicasets apps", "list,watch jobs batch"},
+	"watcher":    {"list,watch pods", "list,watch namespacescans kusari.dev", "list,watch replicasets apps", "list,watch jobs batch", "list,watch cronjobs batch", "list,watch deployments apps"},
 	"scheduler":  {"!create leases coordination.k8s.io"},
 	"dispatcher": {"get namespacescans kusari.dev", "get,list,watch imagescans stocktake.dev", "!list,watch,create,delete jobs batch", "!get,create,delete secrets", "!list,watch pods"},
-	"aggregator": {"list,watch namespacescans kusari.dev", "update namespacescans/status kusari.dev", "list,watch,create,update,delete imagescans stocktake.dev"},
-	"catalog":    {"list,watch namespacescans kusari.dev", "list,watch imagescans stocktake.dev", "!get secrets"},
+	"aggregator": {
+		"list,watch namespacescans kusari.dev", "update namespacescans/status kusari.dev",
+		"list,watch,create,update,delete imagescans stocktake.dev", "list,watch,create,update,delete workloadslices stocktake.dev",
+	},
+	"catalog": {
+		"list,watch namespacescans kusari.dev", "list,watch,patch imagescans stocktake.dev", "list,watch workloadslices stocktake.dev",
+		"!get secrets", "!list,watch leases coordination.k8s.io",
+	},
 }
 
 func (d *doctor) rights(ctx context.Context) {

@@ -19,6 +19,7 @@ import (
 	_ "modernc.org/sqlite" // the RPM cataloger opens its database through database/sql
 
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/cache"
+	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/correct"
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/layer"
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/license"
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/narrow"
@@ -42,8 +43,11 @@ var config = sync.OnceValue(func() *syft.CreateSBOMConfig {
 	// It would run the go command, which downloads modules.
 	config.Packages.Golang.UsePackagesLib = false
 	classifier := narrow.Cataloger{Cataloger: binary.NewClassifierCataloger(config.Packages.Binary)}
-	return config.WithCatalogerSelection(cataloging.NewSelectionRequest().WithRemovals("file", classifier.Name())).
-		WithCatalogers(pkgcataloging.NewAlwaysEnabledCatalogerReference(classifier))
+	// A database that was read in part has packages, and is still reported.
+	config.Unknowns.RemoveWhenPackagesDefined = false
+	conda := correct.Conda()
+	return config.WithCatalogerSelection(cataloging.NewSelectionRequest().WithRemovals("file", classifier.Name(), conda.Name())).
+		WithCatalogers(pkgcataloging.NewAlwaysEnabledCatalogerReference(classifier), pkgcataloging.NewAlwaysEnabledCatalogerReference(conda))
 })
 
 // Directory scans the files below dir.
@@ -64,14 +68,18 @@ func (s *Scanner) catalog(ctx context.Context, src source.Source) (*sbom.SBOM, e
 	if err != nil {
 		return nil, err
 	}
+	files, err := src.FileResolver(source.SquashedScope)
+	if err != nil {
+		return nil, err
+	}
 	settings := *config()
 	settings.Relationships.PackageFileOwnership = s.OwnedFiles
-	document, err := syft.CreateSBOM(ctx, src, &settings)
+	document, err := syft.CreateSBOM(ctx, withFiles{src, correct.Resolver{Resolver: files}}, &settings)
 	// Catalogers that are interrupted return what they have.
 	if err = errors.Join(err, ctx.Err()); err != nil {
 		return nil, err
 	}
-	return document, nil
+	return document, keepUnreadable(document, files)
 }
 
 // withFiles is a source whose files come from elsewhere.

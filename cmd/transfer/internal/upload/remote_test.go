@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -41,9 +42,15 @@ func send(t *testing.T, destination output.Destination, text, want string, edits
 	}
 	store := testenv.Must(open(t.Context(), job, paths))(t)
 	for _, name := range []string{job.OwnName(said.Image.ManifestDigest), destination.RefName("nginx:stable", job.Format)} {
-		if got := testenv.Must(store.Get(t.Context(), name, output.MaxSize))(t); string(got) != want || said.Stored.Checksum != output.Checksum(got) {
+		if got := testenv.Must(output.Get(t.Context(), store, name))(t); string(got) != want || said.Stored.Checksum != output.Checksum(got) {
 			t.Errorf("%s holds %.100q, and the report is %+v", name, got, said.Stored)
 		}
+	}
+	// The catalog tells a lost SBOM from a store that is down by these.
+	_, openErr := store.Open(t.Context(), "absent")
+	_, versionErr := store.Version(t.Context(), "absent")
+	if version := testenv.Must(store.Version(t.Context(), job.OwnName(said.Image.ManifestDigest)))(t); version == "" || !errors.Is(openErr, fs.ErrNotExist) || !errors.Is(versionErr, fs.ErrNotExist) {
+		t.Errorf("its version is %q, and a name that is absent gives %v and %v", version, openErr, versionErr)
 	}
 	return nil
 }

@@ -66,7 +66,7 @@ func Run(ctx context.Context, t *task.Task, paths Paths) (report.Report, error) 
 func put(ctx context.Context, store output.Store, t *task.Task, object output.Object) (kept []byte, err error) {
 	err = store.Put(ctx, object)
 	if errors.Is(err, output.ErrRefused) {
-		if kept, unreadable := store.Get(ctx, object.Name, output.MaxSize); unreadable == nil {
+		if kept, unreadable := output.Get(ctx, store, object.Name); unreadable == nil {
 			fmt.Printf("Kept %s, which the store refused to overwrite: %v\n", t.Output.Location(object.Name), err)
 			return kept, nil
 		}

@@ -11,7 +11,7 @@
       labels: {severity: warning}
       annotations: {summary: "{{ $labels.pod }} is {{ $value }} messages behind."}
     - alert: StocktakeScanBlocked
-      expr: max by (scan_namespace, scan, reason) (stocktake_scan_ready{reason=~"InvalidSpec|BuildFailed|RBACInsufficient"}) == 0
+      expr: max by (scan_namespace, scan, reason) (stocktake_scan_ready{reason=~"InvalidSpec|BuildFailed|RBACInsufficient|Stale"}) == 0
       for: 15m
       labels: {severity: warning}
       annotations: {summary: "{{ $labels.scan_namespace }}/{{ $labels.scan }} scans nothing: {{ $labels.reason }}."}

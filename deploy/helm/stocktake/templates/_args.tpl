@@ -54,6 +54,7 @@
 {{- end }}
 
 {{- define "stocktake.args.aggregator" -}}
+- --scanner-image={{ include "stocktake.image" (list . "scanner") }}
 - --retry-after={{ .Values.jobs.retryAfter }}
 - --retry-max={{ .Values.jobs.retryMax }}
 {{- end }}

@@ -42,20 +42,25 @@ aggregator:
   watched:
     - {apiGroups: [kusari.dev], resources: [namespacescans], verbs: [list, watch]}
     - {apiGroups: [kusari.dev], resources: [namespacescans/status], verbs: [update]}
-    - {apiGroups: [stocktake.dev], resources: [imagescans], verbs: [list, watch, create, update, delete]}
+    - {apiGroups: [stocktake.dev], resources: [imagescans, workloadslices], verbs: [list, watch, create, update, delete]}
     - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
+  local:
+    - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: {{ include "stocktake.heartbeatLeases" . }}, verbs: [patch]}
 {{- if .Values.catalog.enabled }}
 catalog:
   cluster:
     - {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
   watched:
     - {apiGroups: [kusari.dev], resources: [namespacescans], verbs: [list, watch]}
-    - {apiGroups: [stocktake.dev], resources: [imagescans], verbs: [list, watch]}
+    # The patch reports an SBOM that is no longer in its output.
+    - {apiGroups: [stocktake.dev], resources: [imagescans], verbs: [list, watch, patch]}
+    - {apiGroups: [stocktake.dev], resources: [workloadslices], verbs: [list, watch]}
     {{- if has "*" .Values.pullSecrets.namespaces }}
     - {{ include "stocktake.outputRule" . }}
     {{- end }}
   local:
     - {{ include "stocktake.outputRule" . }}
+    - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list, watch]}
 {{- end }}
 {{- if .Values.store.enabled }}
 store:
@@ -109,6 +114,13 @@ composer:
   local:
     - {apiGroups: [""], resources: [serviceaccounts], verbs: [impersonate]}
 {{- end }}
+{{- end }}
+
+{{/* The names of the aggregator's heartbeat Leases, as JSON. Takes $. */}}
+{{- define "stocktake.heartbeatLeases" -}}
+{{- $names := list }}
+{{- range until (int .Values.aggregator.shards) }}{{ $names = append $names (printf "stocktake-heartbeat-%d" .) }}{{ end }}
+{{- toJson $names }}
 {{- end }}
 
 {{- define "stocktake.outputRule" -}}

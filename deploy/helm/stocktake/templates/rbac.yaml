@@ -61,6 +61,22 @@ metadata:
 {{- include "stocktake.role" (list $ "catalog" "-reviews" "" (list $tokens $rights)) }}
 {{- end }}
 
+{{- with .Values.heartbeatReaders }}
+{{- $this := list $ "heartbeat" }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {{- include "stocktake.metadata" $this | nindent 2 }}
+rules:
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: {{ include "stocktake.heartbeatLeases" $ }}, verbs: [get]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {{- include "stocktake.metadata" $this | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ include "stocktake.name" $this }}}
+subjects: {{ toJson . }}
+{{- end }}
+
 {{- if .Values.nats.enabled }}
 ---
 # Only the init container of NATS has this account's token.

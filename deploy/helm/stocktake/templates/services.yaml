@@ -37,6 +37,9 @@ spec:
             - --nats-url={{ include "stocktake.natsURL" $ }}
             - --nats-prefix={{ $.Values.nats.prefix }}
             - --nats-replicas={{ int $.Values.nats.replicas }}
+            {{- range $stream, $limit := $.Values.nats.maxBytes }}
+            - --nats-{{ $stream }}-max-bytes={{ $limit }}
+            {{- end }}
             {{- if $.Values.nats.enabled }}
             - --nats-user={{ $name }}
             - --nats-password-file=/etc/stocktake/nats/password

@@ -12,7 +12,7 @@ metadata:
 rules:
   {{- if eq $role "view" }}
   - {apiGroups: [kusari.dev], resources: [namespacescans], verbs: [get, list, watch]}
-  - {apiGroups: [stocktake.dev], resources: [imagescans, scangrants], verbs: [get, list, watch]}
+  - {apiGroups: [stocktake.dev], resources: [imagescans, workloadslices, scangrants], verbs: [get, list, watch]}
   {{- else if eq $role "edit" }}
   - {apiGroups: [kusari.dev], resources: [namespacescans], verbs: [create, update, patch, delete]}
   {{- else }}

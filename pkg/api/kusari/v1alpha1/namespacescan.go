@@ -60,7 +60,7 @@ type NamespaceScanSpec struct {
 	// Starts no new run and no new Job. Jobs that are running go on.
 	Suspend bool `json:"suspend,omitempty"`
 	// `Always`, the default, scans everything in each run. `IfChanged` skips a digest that has an
-	// SBOM from the same scanner, format and output.
+	// SBOM from the same scanner, format and output, except in a requested run.
 	RescanPolicy RescanPolicy `json:"rescanPolicy,omitempty"`
 	// This scan's Jobs, where they differ from the installation's.
 	Job *JobSettings `json:"job,omitempty"`
@@ -79,7 +79,7 @@ const (
 
 // Target selects the workloads whose images are scanned.
 type Target struct {
-	// The namespaces to search. One that does not exist counts as empty.
+	// The namespaces to search. One that does not exist counts as empty, and gets a warning in status.
 	Namespaces []string `json:"namespaces,omitempty"`
 	// A label selector for more namespaces, as `kubectl -l` takes it.
 	NamespaceSelector string `json:"namespaceSelector,omitempty"`

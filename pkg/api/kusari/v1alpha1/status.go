@@ -15,6 +15,14 @@ const (
 	ReasonRBACInsufficient = "RBACInsufficient"
 	ReasonScanCompleted    = "ScanCompleted"
 	ReasonScanFailed       = "ScanFailed"
+	ReasonStale            = "Stale"
+)
+
+// The reasons of a Warning.
+const (
+	WarningNamespaceNotFound = "NamespaceNotFound"
+	WarningKindNotReadable   = "KindNotReadable"
+	WarningJobsBlocked       = "JobsBlocked"
 )
 
 // MaxScannedImages bounds status.scannedImages, so that the object stays small.
@@ -28,14 +36,22 @@ type NamespaceScanStatus struct {
 	Revision int64 `json:"revision,omitempty"`
 	// One condition, `Ready`.
 	Conditions []Condition `json:"conditions,omitempty"`
-	// When this status was last confirmed: with every change, and every five minutes.
+	// What needs attention, whatever `Ready` says.
+	Warnings []Warning `json:"warnings,omitempty"`
+	// When this status was last confirmed against the cluster: with every change, and every five minutes.
 	LastReconciledAt *metav1.Time `json:"lastReconciledAt,omitempty"`
+	// A Lease, as `namespace/name`, that is renewed while this status is kept up to date.
+	HeartbeatLease string `json:"heartbeatLease,omitempty"`
 	// When a run last reached `ScanCompleted` for the first time.
 	LastScanCompletedAt *metav1.Time `json:"lastScanCompletedAt,omitempty"`
 	// When the schedule starts the next run, jitter included. Absent while a run is under way.
 	NextScheduledScanAt *metav1.Time `json:"nextScheduledScanAt,omitempty"`
 	// The images in scope, counted by their result in the current run.
 	Images *ImageCounts `json:"images,omitempty"`
+	// How many of those images have no ImageScan yet, as when a pod has yet to report its digest.
+	UnlistedImages int32 `json:"unlistedImages,omitempty"`
+	// How many WorkloadSlices the scan has.
+	WorkloadSlices int32 `json:"workloadSlices,omitempty"`
 	// The current run, or the last one.
 	Run *Run `json:"run,omitempty"`
 	// The images in scope that have an SBOM: one entry per ref, digest and platform, sorted, up to
@@ -70,6 +86,14 @@ type Condition struct {
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 }
 
+// Warning is a problem that does not decide the Ready condition.
+type Warning struct {
+	// `NamespaceNotFound`, `KindNotReadable` or `JobsBlocked`.
+	Reason string `json:"reason"`
+	// What is wrong, for a person.
+	Message string `json:"message"`
+}
+
 // ImageCounts counts images: one per digest and platform, whatever its refs.
 type ImageCounts struct {
 	// Images in scope.
@@ -98,6 +122,8 @@ type Run struct {
 	Cause string `json:"cause,omitempty"`
 	// Identifies the scanner, format and output. A new value starts a new run.
 	ConfigHash string `json:"configHash,omitempty"`
+	// The built-in scanner when the run started. Absent with `mikebomImage`.
+	Scanner string `json:"scanner,omitempty"`
 	// The value of the `stocktake.dev/scan-requested-at` annotation when the run started.
 	RequestedAt string `json:"requestedAt,omitempty"`
 	// When the run started.

@@ -8,6 +8,10 @@ const ScanUIDLabel = "stocktake.dev/scan-uid"
 // ScanNameLabel holds that NamespaceScan's name, cut to the length of a label.
 const ScanNameLabel = "kusari.dev/namespace-scan"
 
+// SBOMLostAnnotation is how the catalog tells the aggregator that the SBOM with this checksum has been
+// deleted from its output, or damaged. The aggregator removes it as it records the loss.
+const SBOMLostAnnotation = "stocktake.dev/sbom-lost"
+
 // ImageScan is the record of one image, by digest and platform, in one NamespaceScan. Stocktake
 // writes all of it, so it has no status subresource and one write changes both halves.
 //
@@ -68,15 +72,17 @@ type ImageScanSpec struct {
 	// What a Job needs to know to pull it, kept for after its pods have gone.
 	// +optional
 	Pull Pull `json:"pull,omitzero"`
-	// The top owners of the pods that use it, sorted, up to 500.
+	// The top owners of the pods that use it, sorted, up to 500. The scan's WorkloadSlices list the rest.
 	Workloads []Workload `json:"workloads,omitempty"`
 	// How many workloads use it now.
 	WorkloadCount int32 `json:"workloadCount"`
+	// The namespaces of all those workloads, sorted, up to 5,000. They stay when it leaves the scope.
+	Namespaces []string `json:"namespaces,omitempty"`
 	// When it last entered the scope.
 	InScopeSince metav1.Time `json:"inScopeSince"`
 	// When it left the scope.
 	OutOfScopeSince *metav1.Time `json:"outOfScopeSince,omitempty"`
-	// When the record is removed, which is 72 hours after that. Its SBOM never is.
+	// When the record is removed, which is 72 hours after that. Absent while an idle workload names the image.
 	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
 	// The reading of the scope that this was last written from, as in the scan's `status.revision`.
 	Revision int64 `json:"revision,omitempty"`
@@ -102,4 +108,8 @@ type Workload struct {
 	Kind string `json:"kind"`
 	// Its name.
 	Name string `json:"name"`
+	// The containers that use the image, sorted, up to 16. An image volume is `volume/NAME`.
+	Containers []string `json:"containers,omitempty"`
+	// Whether one of its pods runs the image. Absent when the scan does not read pods.
+	Running *bool `json:"running,omitempty"`
 }

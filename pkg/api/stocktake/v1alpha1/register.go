@@ -1,4 +1,4 @@
-// Package v1alpha1 holds the stocktake.dev/v1alpha1 API: ImageScan and ScanGrant.
+// Package v1alpha1 holds the stocktake.dev/v1alpha1 API: ImageScan, WorkloadSlice and ScanGrant.
 //
 // +kubebuilder:object:generate=true
 // +groupName=stocktake.dev
@@ -15,7 +15,7 @@ var GroupVersion = schema.GroupVersion{Group: "stocktake.dev", Version: "v1alpha
 
 // AddToScheme registers this API's types.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(GroupVersion, &ImageScan{}, &ImageScanList{}, &ScanGrant{}, &ScanGrantList{})
+	scheme.AddKnownTypes(GroupVersion, &ImageScan{}, &ImageScanList{}, &WorkloadSlice{}, &WorkloadSliceList{}, &ScanGrant{}, &ScanGrantList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

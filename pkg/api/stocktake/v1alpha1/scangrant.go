@@ -8,6 +8,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:resource:categories=stocktake
 // +kubebuilder:subresource:status
 // +kubebuilder:metadata:annotations={"helm.sh/resource-policy=keep","argocd.argoproj.io/sync-options=Prune=false,Delete=false","kustomize.toolkit.fluxcd.io/prune=disabled"}
+// +kubebuilder:printcolumn:name="Valid",type=string,JSONPath=`.status.conditions[?(@.type=="Valid")].status`
 // +kubebuilder:printcolumn:name="In use by",type=string,JSONPath=`.status.inUseBy`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type ScanGrant struct {
@@ -87,8 +88,15 @@ type GrantTo struct {
 	PathPrefix string `json:"pathPrefix,omitempty"`
 }
 
+// ConditionValid is the type of a ScanGrant's only condition.
+const ConditionValid = "Valid"
+
 // ScanGrantStatus says who relies on a grant.
 type ScanGrantStatus struct {
+	// One condition, `Valid`. It is false if an entry can match nothing, and its message names the entry.
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
 	// The scans that use it, as `namespace/name`, sorted, up to 1,000. With none, it is safe to remove.
 	InUseBy []string `json:"inUseBy,omitempty"`
 }

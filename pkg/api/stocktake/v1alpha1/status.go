@@ -31,6 +31,7 @@ const (
 	ReasonPodNotStarted       Reason = "PodNotStarted"
 	ReasonScannerFailed       Reason = "ScannerFailed"
 	ReasonUploadFailed        Reason = "UploadFailed"
+	ReasonSBOMLost            Reason = "SBOMLost"
 )
 
 // ImageScanStatus is the outcome of the latest Job, and the last good SBOM.
@@ -81,6 +82,8 @@ type SBOM struct {
 	Run int64 `json:"run"`
 	// That run's `configHash`.
 	ConfigHash string `json:"configHash"`
+	// The built-in scanner that made it. Absent with `mikebomImage`.
+	Scanner string `json:"scanner,omitempty"`
 	// When it was stored.
 	CompletedAt metav1.Time `json:"completedAt"`
 }

@@ -5,8 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/clock"
@@ -18,6 +21,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/byscan"
 	"github.com/stocktake-k8s/stocktake/internal/progress"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
 	"github.com/stocktake-k8s/stocktake/services/aggregator/internal/announce"
 	"github.com/stocktake-k8s/stocktake/services/aggregator/internal/record"
@@ -28,18 +32,24 @@ import (
 const batch = 100
 
 type reconciler struct {
-	client   client.Client
+	Settings
+	client client.Client
+	// leases does not use the cache, which holds none.
+	leases   client.Writer
 	bus      *bus.Bus
 	recorder events.EventRecorder
 	clock    clock.PassiveClock
-	policy   record.Policy
 	cluster  string
 	shard    messages.Shard
+	lease    client.ObjectKey
+	// freshness holds that of each scan, by UID.
+	freshness sync.Map
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, uid types.UID) (reconcile.Result, error) {
 	scan, err := byscan.Scan(ctx, r.client, uid)
 	if scan == nil || !r.shard.Holds(string(uid)) {
+		r.freshness.Delete(uid)
 		return app.Result(0, err)
 	}
 	view := r.bus.Snapshot(uid)
@@ -48,7 +58,17 @@ func (r *reconciler) Reconcile(ctx context.Context, uid types.UID) (reconcile.Re
 		return app.Result(0, err)
 	}
 	p := pass{reconciler: r, scan: scan, view: view, records: records, now: r.clock.Now()}
-	err = errors.Join(p.writeRecords(ctx), p.writeStatus(ctx))
+	p.fresh = r.freshnessOf(uid, p.now)
+	err = errors.Join(p.writeRecords(ctx), p.writeSlices(ctx), p.writeStatus(ctx))
+	if err == nil {
+		p.fresh.written = p.fresh.viewed
+	}
+	r.freshness.Store(uid, p.fresh)
+	// Heartbeats queue nothing, so look for the next well before this one is too old.
+	p.wake.At(p.now.Add(max(p.fresh.viewed.Add(r.StaleAfter/2).Sub(p.now), time.Second)))
+	if errors.Is(err, bus.ErrNotLive) { // the timers go on without NATS
+		err = nil
+	}
 	return app.Result(p.wake.After(p.now), err)
 }
 
@@ -62,6 +82,7 @@ type pass struct {
 	records progress.Records
 	// behind is set when records are left for the next pass, which this one's writes will queue.
 	behind bool
+	fresh  freshness
 	now    time.Time
 	wake   app.Wakeup
 }
@@ -74,7 +95,7 @@ func (p *pass) writeRecords(ctx context.Context) error {
 	if p.scan.Status.Run == nil {
 		return nil
 	}
-	changes, expiry := record.Plan(p.policy, record.Input{
+	changes, expiry := record.Plan(p.Policy, record.Input{
 		Scan: p.scan, Records: p.records, View: p.view, Trusted: status.Trusted(p.scan, p.view, p.records), Now: p.now,
 		Run: progress.Run{Run: progress.RunOf(&p.scan.Status), IfChanged: p.scan.Spec.RescanPolicy == kusari.RescanIfChanged},
 	})
@@ -107,11 +128,41 @@ func (p *pass) write(ctx context.Context, change record.Change) error {
 	}
 }
 
+// writeSlices follows writeRecords, so that a workload which starts is always in one or the other.
+func (p *pass) writeSlices(ctx context.Context) error {
+	var existing stocktake.WorkloadSliceList
+	if err := byscan.List(ctx, p.client, p.scan.UID, &existing); err != nil || !status.Trusted(p.scan, p.view, p.records) {
+		return err
+	}
+	var err error
+	put, remove := record.PlanSlices(p.scan, p.view.Slices, existing.Items)
+	for _, slice := range put {
+		if slice.ResourceVersion == "" {
+			err = errors.Join(err, p.client.Create(ctx, slice))
+		} else {
+			err = errors.Join(err, p.client.Update(ctx, slice))
+		}
+	}
+	for _, slice := range remove {
+		err = errors.Join(err, client.IgnoreNotFound(p.client.Delete(ctx, slice)))
+	}
+	if err != nil {
+		return fmt.Errorf("writing a WorkloadSlice: %w", err)
+	}
+	return nil
+}
+
 func (p *pass) writeStatus(ctx context.Context) error {
-	next, known := status.Next(p.scan, p.view, p.records, p.now)
-	if !known {
+	next, confirmed := status.Next(status.Input{
+		Scan: p.scan, View: p.view, Records: p.records, ScannerImage: p.ScannerImage, Now: p.now,
+		StaleAfter: p.StaleAfter, LastConfirmed: slices.MaxFunc([]time.Time{p.fresh.firstSeen, p.fresh.viewed}, time.Time.Compare),
+	})
+	if confirmed {
+		p.fresh.viewed = p.view.ConfirmedAt
+	} else if equality.Semantic.DeepEqual(next.Conditions, p.scan.Status.Conditions) {
 		return nil
 	}
+	next.HeartbeatLease = p.lease.String()
 	if at, due := status.Due(&p.scan.Status, &next, p.now); !due {
 		p.wake.At(at)
 		return nil
@@ -124,8 +175,9 @@ func (p *pass) writeStatus(ctx context.Context) error {
 		return err
 	}
 	updated := *p.scan
-	updated.Status = next
-	updated.Status.LastReconciledAt = new(progress.Time(p.now))
+	if updated.Status = next; confirmed || next.LastReconciledAt == nil {
+		updated.Status.LastReconciledAt = new(progress.Time(p.now))
+	}
 	if err := p.client.Status().Update(ctx, updated.DeepCopy()); err != nil {
 		return client.IgnoreNotFound(fmt.Errorf("writing status: %w", err))
 	}

@@ -2,16 +2,22 @@ package aggregate
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/stocktake-k8s/stocktake/internal/app"
+	"github.com/stocktake-k8s/stocktake/internal/bus"
 	"github.com/stocktake-k8s/stocktake/internal/byscan"
+	"github.com/stocktake-k8s/stocktake/internal/heartbeat"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/services/aggregator/internal/coverage"
@@ -36,20 +42,36 @@ func Cache(config app.Config) map[client.Object]cache.ByObject {
 	return map[client.Object]cache.ByObject{&kusari.NamespaceScan{}: {Transform: trim}, &stocktake.ImageScan{}: {Transform: trim}}
 }
 
-// Setup adds the aggregator's controller, and its metrics.
-func Setup(ctx context.Context, a *app.App, policy record.Policy) error {
-	if err := byscan.Index(ctx, a.Manager.GetFieldIndexer(), &kusari.NamespaceScan{}, &stocktake.ImageScan{}); err != nil {
+// Settings are the installation's.
+type Settings struct {
+	record.Policy
+	StaleAfter   time.Duration
+	ScannerImage string
+}
+
+// Setup adds the aggregator's controller, its heartbeat and its metrics.
+func Setup(ctx context.Context, a *app.App, settings Settings) error {
+	if least := 4 * bus.HeartbeatEvery; settings.StaleAfter < least {
+		return fmt.Errorf("--stale-after is %s: use %s or more", settings.StaleAfter, least)
+	}
+	if err := byscan.Index(ctx, a.Manager.GetFieldIndexer(), &kusari.NamespaceScan{}, &stocktake.ImageScan{}, &stocktake.WorkloadSlice{}); err != nil {
 		return err
 	}
 	if err := metrics.Registry.Register(coverage.Collector{Cache: a.Manager.GetCache(), Shard: a.Shard, Elected: a.Manager.Elected()}); err != nil {
 		return err
 	}
-	return app.Controller[types.UID](a, "aggregate", 4).
+	direct, err := a.Direct()
+	if err != nil {
+		return err
+	}
+	r := &reconciler{
+		Settings: settings, client: a.Manager.GetClient(), leases: direct, bus: a.Bus, recorder: a.Manager.GetEventRecorder("stocktake-aggregator"),
+		clock: clock.RealClock{}, cluster: a.ClusterName, shard: a.Shard, lease: heartbeat.Key(a.Namespace, a.Shard.Index),
+	}
+	return errors.Join(a.Manager.Add(manager.RunnableFunc(r.renewLease)), app.Controller[types.UID](a, "aggregate", 4).
 		Watches(&kusari.NamespaceScan{}, byscan.Enqueue()).
 		Watches(&stocktake.ImageScan{}, byscan.Enqueue()).
+		Watches(&stocktake.WorkloadSlice{}, byscan.Enqueue()).
 		WatchesRawSource(a.Bus.Source()).
-		Complete(&reconciler{
-			client: a.Manager.GetClient(), bus: a.Bus, recorder: a.Manager.GetEventRecorder("stocktake-aggregator"),
-			clock: clock.RealClock{}, policy: policy, cluster: a.ClusterName, shard: a.Shard,
-		})
+		Complete(r))
 }

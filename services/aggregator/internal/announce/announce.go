@@ -55,14 +55,16 @@ func (a Announcer) completed(run kusari.Run, counts *kusari.ImageCounts, superse
 func (a Announcer) Image(change record.Change) (events []bus.Announcement) {
 	subject := cmp.Or(change.After, change.Before)
 	spec, status := subject.Spec, subject.Status
-	data := messages.ImageData{Origin: a.origin(a.Scan.Status.Run.Number), ImageScan: subject.Name, Refs: spec.Refs, Digest: spec.Digest, Platform: spec.Platform}
+	data := messages.ImageData{
+		Origin: a.origin(a.Scan.Status.Run.Number), ImageScan: subject.Name, Refs: spec.Refs, Digest: spec.Digest, Platform: spec.Platform, Namespaces: spec.Namespaces,
+	}
 	if sbom := status.SBOM; sbom != nil {
 		data.Digest, data.Platform = progress.DigestOf(progress.ImageOf(subject), sbom), sbom.Platform
 		data.Location, data.Format, data.Checksum, data.PackageCount = sbom.Location, sbom.Format, sbom.Checksum, sbom.PackageCount
 	}
 	left := data
 	for _, workload := range spec.Workloads {
-		data.Workloads = append(data.Workloads, messages.Workload(workload))
+		data.Workloads = append(data.Workloads, messages.Workload{Namespace: workload.Namespace, Kind: workload.Kind, Name: workload.Name})
 	}
 
 	// An image can enter and leave many times. The record's version, or its first pod, tells them apart.

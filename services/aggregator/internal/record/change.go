@@ -18,7 +18,7 @@ func (c Change) empty() bool {
 	if c.Before == nil || c.After == nil {
 		return c.Before == c.After
 	}
-	return sameSpec(&c.Before.Spec, &c.After.Spec) &&
+	return sameSpec(&c.Before.Spec, &c.After.Spec) && len(c.Before.Annotations) == len(c.After.Annotations) &&
 		(c.Before.Status == c.After.Status || equality.Semantic.DeepEqual(c.Before.Status, c.After.Status))
 }
 

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/stocktake-k8s/stocktake/internal/bus"
 	"github.com/stocktake-k8s/stocktake/internal/progress"
 	"github.com/stocktake-k8s/stocktake/internal/schedule"
@@ -47,19 +49,21 @@ func Plan(policy Policy, in Input) (changes []Change, expiry time.Time) {
 	slices.Sort(keys)
 	keys = slices.Compact(keys)
 
-	wanted := make(progress.Records, len(keys))
+	wanted, needed := make(progress.Records, len(keys)), neededByIdleWorkloads(in)
 	for _, key := range keys {
-		if after := next(policy, in, key, jobs[key]); after != nil {
+		if after := next(policy, in, key, jobs[key], needed.Has(key)); after != nil {
 			wanted[key] = after
 			if end := after.Spec.ExpiresAt; end != nil && end.After(in.Now) {
 				expiry = schedule.Earliest(expiry, end.Time)
 			}
 		}
 	}
+	shareFiles(wanted)
+	dropLost(wanted, policy.Backoff)
 	if in.Trusted {
 		adoptTags(in, wanted, jobs)
+		shareFiles(wanted)
 	}
-	shareFiles(wanted)
 	var later []Change
 	for _, key := range keys {
 		change := Change{Before: in.Records[key], After: wanted[key], Image: in.View.Images[key]}
@@ -80,7 +84,7 @@ func Plan(policy Policy, in Input) (changes []Change, expiry time.Time) {
 
 // next returns a key's record, or nil if it should have none. The result shares memory with the
 // input, so fields are replaced and never changed in place.
-func next(policy Policy, in Input, key string, jobs []*messages.Job) *stocktake.ImageScan {
+func next(policy Policy, in Input, key string, jobs []*messages.Job, needed bool) *stocktake.ImageScan {
 	var image *messages.Image
 	if in.Trusted {
 		image = in.View.Images[key]
@@ -109,13 +113,15 @@ func next(policy Policy, in Input, key string, jobs []*messages.Job) *stocktake.
 	case left == nil && progress.Owed(after.Status):
 		// It vanished without ending: an edit took it out of scope, or its tag became a digest.
 		return nil
-	case left != nil && !in.Now.Before(left.Add(policy.Expiry)):
+	case left != nil && !needed && !in.Now.Before(left.Add(policy.Expiry)):
 		return nil
 	default:
 		leave(&after.Spec, in.Now)
 	}
-	if after.Spec.ExpiresAt = nil; after.Spec.OutOfScopeSince != nil {
-		after.Spec.ExpiresAt = new(progress.Time(after.Spec.OutOfScopeSince.Add(policy.Expiry + time.Second - 1)))
+	if left := after.Spec.OutOfScopeSince; left == nil || needed {
+		after.Spec.ExpiresAt = nil
+	} else if in.Trusted {
+		after.Spec.ExpiresAt = new(progress.Time(left.Add(policy.Expiry + time.Second - 1)))
 	}
 	if in.Trusted || len(jobs) > 0 {
 		after.Status.Phase = phase(after.Status, jobs)
@@ -158,6 +164,28 @@ func shareFiles(records progress.Records) {
 			updated, file := *sbom, latest[sbom.Location]
 			updated.Checksum, updated.PackageCount, updated.CompletedAt = file.Checksum, file.PackageCount, file.CompletedAt
 			record.Status.SBOM = &updated
+		}
+	}
+}
+
+// dropLost takes the catalog's word that an SBOM is gone, for every record that shares the file. A
+// report on an SBOM that has since been replaced changes nothing.
+func dropLost(records progress.Records, backoff progress.Backoff) {
+	lost := sets.New[string]()
+	for _, record := range records {
+		checksum, reported := record.Annotations[stocktake.SBOMLostAnnotation]
+		if !reported {
+			continue
+		}
+		record.Annotations = maps.Clone(record.Annotations)
+		delete(record.Annotations, stocktake.SBOMLostAnnotation)
+		if sbom := record.Status.SBOM; sbom != nil && sbom.Checksum == checksum {
+			lost.Insert(sbom.Location)
+		}
+	}
+	for _, record := range records {
+		if sbom := record.Status.SBOM; sbom != nil && lost.Has(sbom.Location) {
+			record.Status = progress.Lost(record.Status, inScope(record), backoff)
 		}
 	}
 }

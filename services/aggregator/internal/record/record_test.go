@@ -27,7 +27,7 @@ func newWorld(t *testing.T) *world {
 }
 
 func (w *world) run(key string) {
-	w.View.Images[key] = &messages.Image{Key: key, Refs: []string{key}, Workloads: []messages.Workload{{Name: "web"}}, WorkloadCount: 1}
+	w.View.Images[key] = &messages.Image{Key: key, Refs: []string{key}, Workloads: []messages.Use{{Workload: messages.Workload{Name: "web"}}}, WorkloadCount: 1}
 }
 
 func (w *world) finish(key, checksum string) {
@@ -117,5 +117,40 @@ func TestKeysThatShareAFileShareItsChecksum(t *testing.T) {
 	w.finish("digest", "second")
 	if got := w.settle("tag").Status.SBOM.Checksum; got != "second" {
 		t.Errorf("the earlier record still says %s", got)
+	}
+}
+
+func TestARecordIsKeptWhileAnIdleWorkloadNamesItsImage(t *testing.T) {
+	w := newWorld(t)
+	w.run("monthly")
+	w.finish("monthly", "sum")
+	w.settle("monthly")
+	clear(w.View.Images)
+	w.View.Slices = map[string]*messages.Slice{"0": {Idle: []messages.Use{{Image: "docker.io/library/monthly:latest"}}}}
+	changes, _ := Plan(policy, w.Input)
+	w.Records["monthly"], w.Now = changes[0].After, w.Now.Add(30*24*time.Hour)
+	if kept := w.settle("monthly"); kept == nil || kept.Spec.ExpiresAt != nil {
+		t.Fatalf("after a month it is %+v", kept)
+	}
+	if w.View.Slices = nil; w.settle("monthly") != nil {
+		t.Error("it outlives the workload")
+	}
+}
+
+func TestALostSBOMIsDroppedByEveryRecordThatSharesIt(t *testing.T) {
+	w := newWorld(t)
+	for _, key := range []string{"a", "b"} {
+		w.run(key)
+		w.finish(key, "sum")
+	}
+	w.settle("a").Annotations = map[string]string{stocktake.SBOMLostAnnotation: "replaced since"}
+	if a := w.settle("a"); a.Status.SBOM == nil || len(a.Annotations) > 0 {
+		t.Fatalf("a late report left %+v", a)
+	}
+	w.Records["a"].Annotations = map[string]string{stocktake.SBOMLostAnnotation: "sum"}
+	for _, key := range []string{"a", "b"} {
+		if status := w.settle(key).Status; status.SBOM != nil || status.Reason != stocktake.ReasonSBOMLost || status.NextRetryAt == nil {
+			t.Errorf("%s is %+v", key, status)
+		}
 	}
 }

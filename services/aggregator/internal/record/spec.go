@@ -5,6 +5,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/stocktake-k8s/stocktake/internal/names"
 	"github.com/stocktake-k8s/stocktake/internal/progress"
@@ -19,19 +20,7 @@ func create(scan *kusari.NamespaceScan, image *messages.Image, now time.Time) st
 		resolvedFrom = stocktake.ResolvedFromTag
 	}
 	return stocktake.ImageScan{
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace: scan.Namespace,
-			Name:      names.ImageScan(scan.Name, string(scan.UID), image.Key),
-			Labels: map[string]string{
-				names.PartOfLabel:       names.PartOf,
-				stocktake.ScanUIDLabel:  string(scan.UID),
-				stocktake.ScanNameLabel: names.Label(scan.Name),
-			},
-			// blockOwnerDeletion would need the right to update the scan's finalizers.
-			OwnerReferences: []metav1.OwnerReference{{
-				APIVersion: kusari.GroupVersion.String(), Kind: kusari.NamespaceScanKind, Name: scan.Name, UID: scan.UID, Controller: new(true),
-			}},
-		},
+		ObjectMeta: ownedBy(scan, names.ImageScan(scan.Name, string(scan.UID), image.Key)),
 		Spec: stocktake.ImageScanSpec{
 			ScanName: scan.Name, Key: image.Key, Refs: image.Refs, Digest: image.Digest, Platform: image.Platform,
 			Pull: stocktake.Pull(image.Pull), ResolvedFrom: resolvedFrom, InScopeSince: progress.Time(now),
@@ -39,10 +28,26 @@ func create(scan *kusari.NamespaceScan, image *messages.Image, now time.Time) st
 	}
 }
 
+func ownedBy(scan *kusari.NamespaceScan, name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{
+		Namespace: scan.Namespace,
+		Name:      name,
+		Labels: map[string]string{
+			names.PartOfLabel:       names.PartOf,
+			stocktake.ScanUIDLabel:  string(scan.UID),
+			stocktake.ScanNameLabel: names.Label(scan.Name),
+		},
+		// blockOwnerDeletion would need the right to update the scan's finalizers.
+		OwnerReferences: []metav1.OwnerReference{{
+			APIVersion: kusari.GroupVersion.String(), Kind: kusari.NamespaceScanKind, Name: scan.Name, UID: scan.UID, Controller: new(true),
+		}},
+	}
+}
+
 // describe brings a record level with the watcher's view of its image.
 func describe(record *stocktake.ImageScan, image *messages.Image, now time.Time) {
 	spec := &record.Spec
-	spec.Refs, spec.Pull = image.Refs, stocktake.Pull(image.Pull)
+	spec.Refs, spec.Pull, spec.Namespaces = image.Refs, stocktake.Pull(image.Pull), image.Namespaces
 	if image.Problem != nil {
 		record.Status.Reason, record.Status.Message = stocktake.Reason(image.Problem.Reason), image.Problem.Message
 	}
@@ -58,8 +63,16 @@ func describe(record *stocktake.ImageScan, image *messages.Image, now time.Time)
 	}
 	spec.WorkloadCount, spec.Workloads = image.WorkloadCount, make([]stocktake.Workload, len(image.Workloads))
 	for i, workload := range image.Workloads {
-		spec.Workloads[i] = stocktake.Workload(workload)
+		spec.Workloads[i] = workloadOf(workload)
 	}
+}
+
+func workloadOf(use messages.Use) stocktake.Workload {
+	return stocktake.Workload{Namespace: use.Namespace, Kind: use.Kind, Name: use.Name, Containers: use.Containers, Running: use.Running}
+}
+
+func sameWorkload(a, b stocktake.Workload) bool {
+	return a.Namespace == b.Namespace && a.Kind == b.Kind && a.Name == b.Name && slices.Equal(a.Containers, b.Containers) && ptr.Equal(a.Running, b.Running)
 }
 
 func leave(spec *stocktake.ImageScanSpec, at time.Time) {
@@ -71,7 +84,7 @@ func leave(spec *stocktake.ImageScanSpec, at time.Time) {
 
 // sameSpec compares what describe and leave can change, without the cost of reflection.
 func sameSpec(a, b *stocktake.ImageScanSpec) bool {
-	return slices.Equal(a.Refs, b.Refs) && slices.Equal(a.Workloads, b.Workloads) && a.WorkloadCount == b.WorkloadCount &&
+	return slices.Equal(a.Refs, b.Refs) && slices.EqualFunc(a.Workloads, b.Workloads, sameWorkload) && slices.Equal(a.Namespaces, b.Namespaces) && a.WorkloadCount == b.WorkloadCount &&
 		slices.Equal(a.Pull.Secrets, b.Pull.Secrets) && slices.Equal(a.Pull.ServiceAccounts, b.Pull.ServiceAccounts) &&
 		a.Pull.ConfigDigest == b.Pull.ConfigDigest && a.Pull.SideLoaded == b.Pull.SideLoaded &&
 		a.InScopeSince.Equal(&b.InScopeSince) && a.OutOfScopeSince.Equal(b.OutOfScopeSince) && a.ExpiresAt.Equal(b.ExpiresAt)

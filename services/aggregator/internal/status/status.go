@@ -33,24 +33,41 @@ func Trusted(scan *kusari.NamespaceScan, view bus.Snapshot, records progress.Rec
 			return false
 		}
 	}
-	return view.Complete()
+	return view.Complete() && view.SlicesComplete()
 }
 
-// Next returns the status that the view calls for, leaving lastReconciledAt as it is. known is false
-// when the view is too old or too partial to confirm or change the status.
-func Next(scan *kusari.NamespaceScan, view bus.Snapshot, records progress.Records, now time.Time) (status kusari.NamespaceScanStatus, known bool) {
-	b := builder{NamespaceScanStatus: scan.Status, scan: scan, now: progress.Time(now)}
+// Input is all that decides a status.
+type Input struct {
+	Scan    *kusari.NamespaceScan
+	View    bus.Snapshot
+	Records progress.Records
+	// ScannerImage is the built-in scanner's.
+	ScannerImage string
+	// LastConfirmed is when the status last followed the cluster. It is believed for StaleAfter from then.
+	LastConfirmed, Now time.Time
+	StaleAfter         time.Duration
+}
+
+// Next returns the status that the view calls for, leaving lastReconciledAt as it is. confirmed is
+// false when the view is too old or too partial, and then only the Ready condition may change.
+func Next(in Input) (status kusari.NamespaceScanStatus, confirmed bool) {
+	scan, view, records := in.Scan, in.View, in.Records
+	b := builder{NamespaceScanStatus: scan.Status, scan: scan, now: progress.Time(in.Now), expired: in.Now.Sub(in.LastConfirmed) > in.StaleAfter}
 	plan := scanspec.FromMessage(view.Scan)
 	switch {
-	case current(scan, view) && view.Scan.Problem != nil:
+	case !view.Live:
+		return b.await("NATS")
+	case !current(scan, view) || in.Now.Sub(view.ConfirmedAt) > in.StaleAfter:
+		return b.await(theWatcher)
+	case view.Scan.Problem != nil:
 		if b.Run == nil { // another implementation listed them, at locations that may not exist
 			b.ScannedImages = nil
 		}
-		b.NextScheduledScanAt = nil
+		b.NextScheduledScanAt, b.Warnings = nil, nil
 		b.setReady(view.Scan.Problem.Reason, view.Scan.Problem.Message)
 	case !Trusted(scan, view, records) || plan == nil:
-		return b.await(whom(view))
-	case b.startRun(view.Fire, records):
+		return b.await(theWatcher)
+	case b.startRun(view.Fire, plan.Scanner(in.ScannerImage), records):
 		b.tally(view, plan, records, false)
 	case plan.Suspend && b.Run == nil:
 		b.setReady(kusari.ReasonNotYetReconciled, suspended)
@@ -63,31 +80,30 @@ func Next(scan *kusari.NamespaceScan, view bus.Snapshot, records progress.Record
 	return b.NamespaceScanStatus, true
 }
 
-func whom(view bus.Snapshot) string {
-	if !view.Live {
-		return "NATS"
-	}
-	return "the watcher to read this scan"
-}
+const theWatcher = "the watcher to read this scan"
 
 // builder shares memory with the cache, so it replaces fields and never changes one in place.
 type builder struct {
 	kusari.NamespaceScanStatus
 	scan *kusari.NamespaceScan
 	now  metav1.Time
+	// expired is set when the stored status is too old to be believed.
+	expired bool
 }
 
-// await says what a scan that has yet to get going waits for. Any other keeps its status.
+// await says what a scan that has yet to get going waits for. Any other keeps its status until that expires.
 func (b *builder) await(what string) (kusari.NamespaceScanStatus, bool) {
-	if reason := b.Ready().Reason; b.Run != nil || reason != "" && reason != kusari.ReasonNotYetReconciled {
-		return b.NamespaceScanStatus, false
+	switch reason := b.Ready().Reason; {
+	case b.Run == nil && (reason == "" || reason == kusari.ReasonNotYetReconciled):
+		b.setReady(kusari.ReasonNotYetReconciled, "Waiting for "+what+".")
+	case b.expired:
+		b.setReady(kusari.ReasonStale, "Waiting for "+what+", so images that have started since lastReconciledAt may be missing. Run kubectl sbom doctor.")
 	}
-	b.setReady(kusari.ReasonNotYetReconciled, "Waiting for "+what+".")
-	return b.NamespaceScanStatus, true
+	return b.NamespaceScanStatus, false
 }
 
 // startRun records the run that the scheduler asks for, if it is the next one.
-func (b *builder) startRun(fire *messages.Fire, records progress.Records) bool {
+func (b *builder) startRun(fire *messages.Fire, scanner string, records progress.Records) bool {
 	if fire == nil || fire.Generation != b.scan.Generation || fire.Run.Number != progress.RunOf(&b.NamespaceScanStatus).Number+1 {
 		return false
 	}
@@ -96,7 +112,7 @@ func (b *builder) startRun(fire *messages.Fire, records progress.Records) bool {
 	for _, record := range records {
 		number = max(number, record.Status.Run+1)
 	}
-	b.Run = &kusari.Run{Number: number, Cause: fire.Run.Cause, ConfigHash: fire.Run.ConfigHash, RequestedAt: fire.Run.RequestedAt, StartedAt: &b.now}
+	b.Run = &kusari.Run{Number: number, Cause: fire.Run.Cause, ConfigHash: fire.Run.ConfigHash, Scanner: scanner, RequestedAt: fire.Run.RequestedAt, StartedAt: &b.now}
 	return true
 }
 
@@ -121,16 +137,18 @@ func (b *builder) tally(view bus.Snapshot, plan *scanspec.Plan, records progress
 		run.Succeeded, b.LastScanCompletedAt = true, &b.now
 	}
 	b.Run, b.Images, b.ScannedImages = &run, &tally.Counts, scannedImages(view.Images, records)
-	b.NextScheduledScanAt = nil
+	b.UnlistedImages, b.WorkloadSlices, b.Warnings, b.NextScheduledScanAt = tally.Unlisted, int32(len(view.Slices)), nil, nil
+	for _, warning := range view.Scan.Warnings {
+		b.Warnings, message = append(b.Warnings, kusari.Warning(warning)), message+" "+warning.Message
+	}
+	if blockage := progress.Blockage(blocked, view.Jobs); blockage != "" && (reason == kusari.ReasonScanning || reason == kusari.ReasonScanFailed) {
+		b.Warnings = append(b.Warnings, kusari.Warning{Reason: kusari.WarningJobsBlocked, Message: blockage})
+	}
 	if next := schedule.After(progress.RunOf(&b.NamespaceScanStatus), plan.Schedule, string(b.scan.UID)); !next.IsZero() && !plan.Suspend {
 		b.NextScheduledScanAt = new(progress.Time(next))
 	}
 	if plan.Suspend {
 		message = suspended + " " + message
-		// A new image starts no scanning, so only the counts and the message tell of it.
-		if was := b.Ready().Reason; reason == kusari.ReasonScanning && (was == kusari.ReasonScanCompleted || was == kusari.ReasonNoImagesInScope) {
-			reason = was
-		}
 	}
 	b.setReady(reason, message)
 }

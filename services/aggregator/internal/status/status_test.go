@@ -23,7 +23,7 @@ var now = time.Date(2026, time.January, 2, 12, 0, 0, 0, time.UTC)
 
 // scanned returns a scan in its second run, all of whose images have just been recorded.
 func scanned(count int) (*kusari.NamespaceScan, bus.Snapshot, progress.Records) {
-	view := bus.Snapshot{Live: true, Images: map[string]*messages.Image{}, Scan: &messages.Scan{
+	view := bus.Snapshot{Live: true, ConfirmedAt: now, Images: map[string]*messages.Image{}, Scan: &messages.Scan{
 		Generation: 4, Run: messages.Run{Number: 2},
 		Spec: []byte(`{"target":{"namespaces":["a"]},"schedule":{"interval":"1h"},"scanFormat":"cyclonedx-json","output":{"type":"pvc","pvc":{"claimName":"c"}}}`),
 	}}
@@ -40,10 +40,42 @@ func scanned(count int) (*kusari.NamespaceScan, bus.Snapshot, progress.Records) 
 	}, view, records
 }
 
+func next(scan *kusari.NamespaceScan, view bus.Snapshot, records progress.Records, at time.Time) (kusari.NamespaceScanStatus, bool) {
+	return Next(Input{Scan: scan, View: view, Records: records, Now: at, LastConfirmed: now, StaleAfter: time.Minute})
+}
+
+func TestReadyDoesNotOutlastTheWatchersHeartbeat(t *testing.T) {
+	for name, spoil := range map[string]func(*bus.Snapshot){
+		"the watcher is silent": func(*bus.Snapshot) {},
+		"NATS is away":          func(view *bus.Snapshot) { view.Live = false },
+		"the view stays partial": func(view *bus.Snapshot) {
+			view.ConfirmedAt, view.Scan.Slices = now.Add(time.Minute), map[string]string{"0": "lost"}
+		},
+	} {
+		scan, view, records := scanned(2)
+		scan.Status, _ = next(scan, view, records, now)
+		spoil(&view)
+		if status, _ := next(scan, view, records, now.Add(time.Minute)); status.Ready().Status != metav1.ConditionTrue {
+			t.Errorf("%s: a restart made it %+v", name, status.Ready())
+		}
+		if status, confirmed := next(scan, view, records, now.Add(61*time.Second)); confirmed || status.Ready().Reason != kusari.ReasonStale || status.Ready().Status != metav1.ConditionFalse {
+			t.Errorf("%s: it is %+v", name, status.Ready())
+		}
+	}
+}
+
+func TestANewLeaderThatHasHeardNothingLeavesAScanStale(t *testing.T) {
+	scan, view, records := scanned(1)
+	scan.Status.Conditions, view.ConfirmedAt = []kusari.Condition{{Type: kusari.ConditionReady, Reason: kusari.ReasonStale}}, time.Time{}
+	if status, confirmed := next(scan, view, records, now); confirmed || status.Ready().Reason != kusari.ReasonStale {
+		t.Errorf("it is %+v", status.Ready())
+	}
+}
+
 func TestARunCompletesOnce(t *testing.T) {
 	scan, view, records := scanned(2)
-	scan.Status, _ = Next(scan, view, records, now)
-	later, _ := Next(scan, view, records, now.Add(time.Minute))
+	scan.Status, _ = next(scan, view, records, now)
+	later, _ := next(scan, view, records, now.Add(time.Minute))
 	if later.Ready().Status != metav1.ConditionTrue || !later.LastScanCompletedAt.Time.Equal(now) || !later.NextScheduledScanAt.Time.Equal(now.Add(time.Hour+5*time.Second)) {
 		t.Errorf("got %+v", later)
 	}
@@ -64,7 +96,7 @@ func TestReadyIsNeverConcludedFromADoubtfulView(t *testing.T) {
 	} {
 		scan, view, records := scanned(2)
 		spoil(&view)
-		if status, known := Next(scan, view, records, now); known || status.Ready().Status == metav1.ConditionTrue {
+		if status, known := next(scan, view, records, now); known || status.Ready().Status == metav1.ConditionTrue {
 			t.Errorf("%s: got %+v", name, status)
 		}
 	}
@@ -74,7 +106,7 @@ func TestOnlyTheNextRunOfThisGenerationStarts(t *testing.T) {
 	for fire, want := range map[[2]int64]int64{{4, 3}: 3, {3, 3}: 2, {4, 2}: 2, {4, 4}: 2} {
 		scan, view, records := scanned(1)
 		view.Fire = &messages.Fire{Generation: fire[0], Run: messages.Run{Number: fire[1]}}
-		if status, _ := Next(scan, view, records, now); status.Run.Number != want {
+		if status, _ := next(scan, view, records, now); status.Run.Number != want {
 			t.Errorf("generation and run %v gave run %d, want %d", fire, status.Run.Number, want)
 		}
 	}
@@ -82,7 +114,7 @@ func TestOnlyTheNextRunOfThisGenerationStarts(t *testing.T) {
 
 func TestTheListIsBoundedAndTheCountIsNot(t *testing.T) {
 	scan, view, records := scanned(5000)
-	status, _ := Next(scan, view, records, now)
+	status, _ := next(scan, view, records, now)
 	if list := status.ScannedImages; len(list) != 1000 || list[999].ImageRef != "app:0999" || status.Images.Scanned != 5000 {
 		t.Errorf("listed %d of %+v", len(list), status.Images)
 	}
@@ -95,7 +127,7 @@ func TestLongLocationsAndManyFailuresLeaveTheStatusSmall(t *testing.T) {
 			record.Status = stocktake.ImageScanStatus{Run: 2, Reason: stocktake.ReasonNotFound, Message: "404"}
 		}
 	}
-	status, _ := Next(scan, view, records, now)
+	status, _ := next(scan, view, records, now)
 	if size := len(testenv.Must(json.Marshal(status))(t)); size > 1<<20 || len(status.ScannedImages) == 0 {
 		t.Errorf("it lists %d images in %d bytes", len(status.ScannedImages), size)
 	}
@@ -109,7 +141,7 @@ func TestAConfigDigestIsListedAsTheRegistryKnowsIt(t *testing.T) {
 	image := view.Images["app:0000"]
 	image.Digest, image.Pull.ConfigDigest, records[image.Key].Status.SBOM.ResolvedDigest = "config", true, "manifest"
 	view.Scan.Images = messages.TakeCensus(maps.Values(view.Images))
-	if status, _ := Next(scan, view, records, now); len(status.ScannedImages) != 1 || status.ScannedImages[0].ResolvedSha != "manifest" {
+	if status, _ := next(scan, view, records, now); len(status.ScannedImages) != 1 || status.ScannedImages[0].ResolvedSha != "manifest" {
 		t.Errorf("got %+v", status.ScannedImages)
 	}
 }

@@ -3,17 +3,16 @@
 package index
 
 import (
+	"bytes"
 	"context"
-	"crypto/sha256"
 	"database/sql"
 	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"sync"
 
 	_ "modernc.org/sqlite" // the driver
@@ -23,19 +22,25 @@ import (
 )
 
 // format is the schema's version. An index of another is rebuilt from the stores, which loses nothing.
-const format = 1
+const format = 2
 
 const schema = `
-CREATE TABLE IF NOT EXISTS packages (id INTEGER PRIMARY KEY, name TEXT, version TEXT, purl TEXT, licenses TEXT);
+CREATE TABLE IF NOT EXISTS packages (id INTEGER PRIMARY KEY, name TEXT, version TEXT, purl TEXT, namespace TEXT, path TEXT, licenses TEXT);
 CREATE TABLE IF NOT EXISTS terms (kind INTEGER, term TEXT, package INTEGER, PRIMARY KEY (kind, term, package)) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS documents (checksum TEXT PRIMARY KEY, packages BLOB);
-PRAGMA user_version = 1;`
+CREATE TABLE IF NOT EXISTS documents (checksum TEXT PRIMARY KEY, packages BLOB, details TEXT);
+PRAGMA user_version = 2;`
 
 // ID identifies a package by all that is known of it.
 type ID int64
 
-// Document is the packages of one SBOM, sorted.
-type Document []ID
+// Document is one SBOM.
+type Document struct {
+	// Packages are sorted.
+	Packages   []ID              `json:"-"`
+	Unreadable []sbom.Unreadable `json:"unreadable,omitempty"`
+	// UnknownLicenses counts the packages that have no licence.
+	UnknownLicenses int `json:"unknownLicenses,omitempty"`
+}
 
 // Index is safe for concurrent use.
 type Index struct {
@@ -44,7 +49,10 @@ type Index struct {
 	writing sync.Mutex
 
 	mu        sync.RWMutex
-	documents map[string]Document
+	documents map[string]*Document
+	// terms holds the distinct terms of each kind, for searches that a key cannot serve. The lists only grow or are replaced.
+	terms [2][]string
+	known [2]map[string]bool
 }
 
 // Open returns the index in dir. One that is damaged, or of another format, is replaced by an empty one.
@@ -72,7 +80,7 @@ func open(ctx context.Context, file string) (*Index, error) {
 	}
 	db.SetMaxOpenConns(3)
 	db.SetMaxIdleConns(3)
-	index := &Index{db: db, documents: map[string]Document{}}
+	index := &Index{db: db, documents: map[string]*Document{}}
 	if err := index.load(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("opening %s: %w", file, err), db.Close())
 	}
@@ -92,16 +100,20 @@ func (x *Index) load(ctx context.Context) error {
 	if _, err := x.db.ExecContext(ctx, schema); err != nil {
 		return err
 	}
-	return x.each(ctx, "SELECT checksum, packages FROM documents", nil, func(rows *sql.Rows) error {
+	if err := x.loadTerms(ctx); err != nil {
+		return err
+	}
+	return x.each(ctx, "SELECT checksum, packages, details FROM documents", nil, func(rows *sql.Rows) error {
 		var (
-			checksum string
-			packed   []byte
+			checksum        string
+			packed, details []byte
 		)
-		if err := rows.Scan(&checksum, &packed); err != nil {
+		if err := rows.Scan(&checksum, &packed, &details); err != nil {
 			return err
 		}
-		x.documents[checksum] = make(Document, len(packed)/8)
-		return binary.Read(strings.NewReader(string(packed)), binary.LittleEndian, x.documents[checksum])
+		document := &Document{Packages: make([]ID, len(packed)/8)}
+		x.documents[checksum] = document
+		return errors.Join(json.Unmarshal(details, document), binary.Read(bytes.NewReader(packed), binary.LittleEndian, document.Packages))
 	})
 }
 
@@ -120,75 +132,9 @@ func (x *Index) each(ctx context.Context, query string, args []any, visit func(*
 }
 
 // Document returns the SBOM with a checksum, if it has been added.
-func (x *Index) Document(checksum string) (document Document, ok bool) {
+func (x *Index) Document(checksum string) (document *Document, ok bool) {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
 	document, ok = x.documents[checksum]
 	return document, ok
-}
-
-// Bounds on what one package of a foreign SBOM can take.
-const maxText, maxLicenses = 1024, 100
-
-func clip(text string) string {
-	return strings.ToValidUTF8(strings.ReplaceAll(text[:min(len(text), maxText)], "\x00", "\uFFFD"), "")
-}
-
-// Add stores an SBOM's packages, all or none.
-func (x *Index) Add(ctx context.Context, checksum string, packages []sbom.Package) error {
-	x.writing.Lock()
-	defer x.writing.Unlock()
-	tx, err := x.db.BeginTx(ctx, nil)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = tx.Rollback() }() // after a commit it does nothing
-	addPackage, err := tx.PrepareContext(ctx, "INSERT OR IGNORE INTO packages VALUES (?, ?, ?, ?, ?)")
-	addTerm, termErr := tx.PrepareContext(ctx, "INSERT OR IGNORE INTO terms VALUES (?, ?, ?)")
-	if err = errors.Join(err, termErr); err != nil {
-		return err
-	}
-	document := make(Document, len(packages))
-	for i, p := range packages {
-		if document[i], err = insert(addPackage, addTerm, p); err != nil {
-			return err
-		}
-	}
-	slices.Sort(document)
-	document = slices.Clip(slices.Compact(document))
-	packed, _ := binary.Append([]byte{}, binary.LittleEndian, document) // integers always encode
-	if _, err := tx.ExecContext(ctx, "INSERT OR REPLACE INTO documents VALUES (?, ?)", checksum, packed); err != nil {
-		return err
-	}
-	if err := tx.Commit(); err != nil {
-		return err
-	}
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	x.documents[checksum] = document
-	return nil
-}
-
-func insert(addPackage, addTerm *sql.Stmt, whole sbom.Package) (ID, error) {
-	p := sbom.Package{Name: clip(whole.Name), Version: clip(whole.Version), PURL: clip(whole.PURL)}
-	for _, license := range whole.Licenses[:min(len(whole.Licenses), maxLicenses)] {
-		p.Licenses = append(p.Licenses, strings.ReplaceAll(clip(license), "\n", " "))
-	}
-	licenses := strings.Join(p.Licenses, "\n")
-	sum := sha256.Sum256([]byte(strings.Join([]string{p.Name, p.Version, p.PURL, licenses}, "\x00")))
-	id := int64(binary.LittleEndian.Uint64(sum[:]))
-	result, err := addPackage.Exec(id, p.Name, p.Version, p.PURL, licenses)
-	if err != nil {
-		return 0, err
-	}
-	if added, _ := result.RowsAffected(); added > 0 {
-		for kind, terms := range termsOf(p) {
-			for _, term := range terms {
-				if _, err := addTerm.Exec(kind, term, id); err != nil {
-					return 0, err
-				}
-			}
-		}
-	}
-	return ID(id), nil
 }

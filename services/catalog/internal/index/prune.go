@@ -23,11 +23,11 @@ func (x *Index) Prune(ctx context.Context, wanted func() (sets.Set[string], erro
 		orphans []ID
 	)
 	x.mu.Lock()
-	maps.DeleteFunc(x.documents, func(checksum string, document Document) bool {
+	maps.DeleteFunc(x.documents, func(checksum string, document *Document) bool {
 		if keep.Has(checksum) {
 			return false
 		}
-		gone, orphans = append(gone, checksum), append(orphans, document...)
+		gone, orphans = append(gone, checksum), append(orphans, document.Packages...)
 		return true
 	})
 	kept := slices.Collect(maps.Values(x.documents))
@@ -60,5 +60,8 @@ func (x *Index) Prune(ctx context.Context, wanted func() (sets.Set[string], erro
 			return err
 		}
 	}
-	return tx.Commit()
+	if err := tx.Commit(); err != nil {
+		return err
+	}
+	return x.loadTerms(ctx)
 }

@@ -67,7 +67,7 @@ func (r *Records) unreadable() (keys []client.ObjectKey) {
 func (r *Records) prune(ctx context.Context) {
 	err := r.index.Prune(ctx, func() (sets.Set[string], error) {
 		var records stocktake.ImageScanList
-		err := r.cache.List(ctx, &records, client.UnsafeDisableDeepCopy)
+		err := r.client.List(ctx, &records, client.UnsafeDisableDeepCopy)
 		wanted := sets.New[string]()
 		for i := range records.Items {
 			if stored := records.Items[i].Status.SBOM; stored != nil {

@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
@@ -19,8 +20,8 @@ import (
 
 const (
 	// remembered is how long a store's client, or its silence, stands for all of a scan's SBOMs.
-	remembered  = 30 * time.Second
-	readTimeout = 45 * time.Second
+	remembered    = 30 * time.Second
+	answerTimeout = 45 * time.Second
 )
 
 // stores saves reading a Secret for each SBOM, and waiting for a dead store for each.
@@ -43,30 +44,39 @@ type opened struct {
 	until time.Time
 }
 
-func (s *stores) read(ctx context.Context, scan *kusari.NamespaceScan, stored *stocktake.SBOM, limit int64) ([]byte, error) {
+// storeFunc is given a store that has the SBOM, and the store's version of it.
+type storeFunc func(ctx context.Context, store output.Store, version string) error
+
+func (s *stores) with(ctx context.Context, scan *kusari.NamespaceScan, stored *stocktake.SBOM, use storeFunc) error {
 	at := place{scan: scan.UID, generation: scan.Generation}
 	at.kind, at.name, _ = output.SplitLocation(stored.Location)
 	s.mu.Lock()
 	found := s.known[at]
 	s.mu.Unlock()
 
-	bounded, cancel := context.WithTimeout(ctx, readTimeout)
+	bounded, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	if time.Now().After(found.until) {
 		store, err := s.opener.Open(bounded, scan, stored.Location)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		found = s.remember(at, opened{store: store})
 	}
 	if found.err != nil {
-		return nil, found.err
+		return found.err
 	}
-	data, err := sbomstore.Read(bounded, found.store, stored, limit)
+	version, err := sbomstore.Version(bounded, found.store, stored)
 	if failure, ok := errors.AsType[*report.Failure](err); ok && !failure.Permanent && ctx.Err() == nil {
 		s.remember(at, opened{err: fmt.Errorf("its store is not answering: %w", failure)})
+		return err
+	} else if ok { // a refused HEAD gives no cause, and the read may yet be allowed
+		return use(ctx, found.store, rand.Text())
 	}
-	return data, err
+	if err != nil {
+		return err
+	}
+	return use(ctx, found.store, version)
 }
 
 func (s *stores) remember(at place, found opened) opened {

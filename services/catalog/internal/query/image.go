@@ -2,7 +2,9 @@ package query
 
 import (
 	"context"
+	"io"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
@@ -13,7 +15,7 @@ import (
 // Image returns the one image that a text names. A record that the caller may not read does not exist.
 func (v *View) Image(text string) (inventory.Image, error) {
 	if record := v.records[text]; record != nil {
-		return inventory.ImageOf(record), nil
+		return v.images[slices.IndexFunc(v.images, func(image inventory.Image) bool { return image.ID == text })], nil
 	}
 	switch named := inventory.Distinct(inventory.Named(v.images, text)); len(named) {
 	case 0:
@@ -29,16 +31,22 @@ func (v *View) Image(text string) (inventory.Image, error) {
 	}
 }
 
-// Contents returns an image's packages. Where it has none to give, the image says why.
+// Contents returns an image's packages, and its workloads in every scan. Where it has none to give, the image says why.
 func (v *View) Contents(ctx context.Context, text string) (contents inventory.Contents, err error) {
 	if contents.Image, err = v.Image(text); err != nil {
 		return contents, err
+	}
+	images, _ := v.usedImages()
+	if i := slices.IndexFunc(images, func(image *used) bool { return image.Content() == contents.Image.Content() }); i >= 0 {
+		all := images[i].in("")
+		contents.Image.Refs, contents.Image.Workloads, contents.Image.WorkloadCount = all.Refs, all.Workloads, all.WorkloadCount
 	}
 	document, reason, message := v.catalog.Records.Document(v.records[contents.Image.ID])
 	if reason != "" {
 		contents.Image.Reason, contents.Image.Message = reason, message
 		return contents, nil
 	}
+	contents.Unreadable = document.Unreadable
 	contents.Packages, err = v.catalog.Index.Packages(ctx, document)
 	return contents, err
 }
@@ -57,14 +65,12 @@ func (v *View) Diff(ctx context.Context, from, to string) (inventory.Difference,
 	return inventory.Difference{From: sides[0].Image, To: sides[1].Image, Changes: sbom.Diff(sides[0].Packages, sides[1].Packages)}, nil
 }
 
-// Download returns an image's SBOM as it is stored.
-func (v *View) Download(ctx context.Context, image inventory.Image) ([]byte, error) {
+// Download writes an image's SBOM as it is stored. What it wrote must not be used if it fails.
+func (v *View) Download(ctx context.Context, image inventory.Image, to io.Writer) error {
 	if image.SBOM == nil {
-		return nil, refuse(http.StatusNotFound, "%s has no SBOM", image.Name())
+		return refuse(http.StatusNotFound, "%s has no SBOM", image.Name())
+	} else if err := v.catalog.Records.Download(ctx, v.records[image.ID], to); err != nil {
+		return refuse(http.StatusBadGateway, "%s", redact.Text(err.Error(), 600))
 	}
-	data, err := v.catalog.Records.Download(ctx, v.records[image.ID])
-	if err != nil {
-		return nil, refuse(http.StatusBadGateway, "%s", redact.Text(err.Error(), 600))
-	}
-	return data, nil
+	return nil
 }

@@ -5,18 +5,22 @@ package query
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
+	"time"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/stocktake-k8s/stocktake/internal/app"
 	"github.com/stocktake-k8s/stocktake/internal/byscan"
+	"github.com/stocktake-k8s/stocktake/internal/heartbeat"
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
@@ -33,12 +37,25 @@ type Catalog struct {
 	Namespaces []string
 }
 
-// Watch starts the one watch that no controller has.
-func (c *Catalog) Watch(ctx context.Context) (err error) {
+// Cache narrows the Leases to the aggregator's heartbeats.
+func Cache(config app.Config) map[client.Object]cache.ByObject {
+	return map[client.Object]cache.ByObject{&coordinationv1.Lease{}: {
+		Namespaces: map[string]cache.Config{config.Namespace: {}}, Label: labels.Set{heartbeat.Label: "true"}.AsSelector(),
+	}}
+}
+
+// Watch starts the watches that no controller has.
+func (c *Catalog) Watch(ctx context.Context) error {
+	kinds := []client.Object{&coordinationv1.Lease{}, &stocktake.WorkloadSlice{}}
 	if len(c.Namespaces) == 0 {
-		_, err = c.Cache.GetInformer(ctx, &corev1.Namespace{})
+		kinds = append(kinds, &corev1.Namespace{})
 	}
-	return err
+	for _, kind := range kinds {
+		if _, err := c.Cache.GetInformer(ctx, kind); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Caller is who asks.
@@ -65,11 +82,14 @@ type View struct {
 	catalog *Catalog
 	scans   []*kusari.NamespaceScan
 	// images holds every record of those scans, and records the same by ID.
-	images     []inventory.Image
-	records    map[string]*stocktake.ImageScan
-	namespaces []corev1.Namespace
-	// allNamespaces is set when those are the cluster's.
-	allNamespaces bool
+	images  []inventory.Image
+	records map[string]*stocktake.ImageScan
+	// slices are by scan, and stale says why each scan that is stale is.
+	slices map[types.UID][]stocktake.WorkloadSlice
+	stale  map[types.UID]string
+	// namespaces are all that the catalog knows of. Unless mayListNamespaces is set, the caller is told of none.
+	namespaces        []corev1.Namespace
+	mayListNamespaces bool
 }
 
 // View shares memory with the cache, and changes none of it.
@@ -77,11 +97,19 @@ func (c *Catalog) View(ctx context.Context, caller Caller) (*View, error) {
 	var (
 		scans   kusari.NamespaceScanList
 		records stocktake.ImageScanList
+		lists   stocktake.WorkloadSliceList
+		leases  coordinationv1.LeaseList
 	)
-	if err := errors.Join(c.Cache.List(ctx, &scans, client.UnsafeDisableDeepCopy), c.Cache.List(ctx, &records, client.UnsafeDisableDeepCopy)); err != nil {
-		return nil, refuse(http.StatusServiceUnavailable, "the catalog is starting: %v", err)
+	// In the reverse of the order that the aggregator writes them, so that nothing falls between two.
+	for _, list := range []client.ObjectList{&leases, &scans, &lists, &records} {
+		if err := c.Cache.List(ctx, list, client.UnsafeDisableDeepCopy); err != nil {
+			return nil, refuse(http.StatusServiceUnavailable, "the catalog is starting: %v", err)
+		}
 	}
-	v := &View{catalog: c, records: make(map[string]*stocktake.ImageScan, len(records.Items)), images: make([]inventory.Image, 0, len(records.Items))}
+	v := &View{
+		catalog: c, records: make(map[string]*stocktake.ImageScan, len(records.Items)),
+		slices: map[types.UID][]stocktake.WorkloadSlice{}, stale: map[types.UID]string{},
+	}
 	for i := range scans.Items {
 		v.scans = append(v.scans, &scans.Items[i])
 	}
@@ -94,19 +122,34 @@ func (c *Catalog) View(ctx context.Context, caller Caller) (*View, error) {
 	})
 	readable := map[types.UID]string{}
 	for _, scan := range v.scans {
-		readable[scan.UID] = scan.Namespace
+		readable[scan.UID], v.stale[scan.UID] = scan.Namespace, heartbeat.Check(scan, leaseOf(scan, leases.Items), time.Now())
 	}
-	for i := range records.Items {
+	for i := range lists.Items {
+		if uid := byscan.UID(&lists.Items[i]); readable[uid] == lists.Items[i].Namespace {
+			v.slices[uid] = append(v.slices[uid], lists.Items[i])
+		}
+	}
+	all := inventory.ImagesOf(records.Items, lists.Items)
+	v.images = all[:0]
+	for i, image := range all {
 		if record := &records.Items[i]; readable[byscan.UID(record)] == record.Namespace {
-			image := inventory.ImageOf(record)
 			v.images, v.records[image.ID] = append(v.images, image), record
 		}
 	}
 	return v, v.listNamespaces(ctx, caller)
 }
 
-func (v *View) listNamespaces(ctx context.Context, caller Caller) error {
-	if may, err := caller.MayListNamespaces(ctx); !may || err != nil {
+func leaseOf(scan *kusari.NamespaceScan, leases []coordinationv1.Lease) *coordinationv1.Lease {
+	for i := range leases {
+		if client.ObjectKeyFromObject(&leases[i]) == heartbeat.KeyOf(scan) {
+			return &leases[i]
+		}
+	}
+	return nil
+}
+
+func (v *View) listNamespaces(ctx context.Context, caller Caller) (err error) {
+	if v.mayListNamespaces, err = caller.MayListNamespaces(ctx); err != nil {
 		return err
 	}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(v.catalog.Namespaces))) {
@@ -116,16 +159,17 @@ func (v *View) listNamespaces(ctx context.Context, caller Caller) error {
 		return nil
 	}
 	var list corev1.NamespaceList
-	err := v.catalog.Cache.List(ctx, &list, client.UnsafeDisableDeepCopy)
-	v.namespaces, v.allNamespaces = list.Items, true
+	err = v.catalog.Cache.List(ctx, &list, client.UnsafeDisableDeepCopy)
+	v.namespaces = list.Items
 	return err
+}
+
+// listsAllNamespaces reports whether the caller can be told of every namespace in the cluster.
+func (v *View) listsAllNamespaces() bool {
+	return v.mayListNamespaces && len(v.catalog.Namespaces) == 0
 }
 
 // Images returns every record, by name.
 func (v *View) Images() []inventory.Image {
 	return slices.SortedFunc(slices.Values(v.images), inventory.CompareImages)
-}
-
-func (v *View) inScope(namespace string) []inventory.Image {
-	return inventory.Filter(v.images, func(image inventory.Image) bool { return image.InScope && image.In(namespace) })
 }

@@ -1,12 +1,16 @@
 package web
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"mime"
 	"net/http"
+	"net/url"
+	"os"
 	"strings"
+	"time"
 
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
 	"github.com/stocktake-k8s/stocktake/internal/redact"
@@ -18,7 +22,7 @@ import (
 type server struct {
 	catalog  *query.Catalog
 	identify identifier
-	// downloads bounds the SBOMs that are in memory at once.
+	// downloads bounds the SBOMs that are on disk at once.
 	downloads chan struct{}
 }
 
@@ -100,7 +104,13 @@ func writeJSON[T any](w http.ResponseWriter, status int, answer T) {
 }
 
 func find(r *http.Request, v *query.View) (*inventory.Found, error) {
-	return v.Find(r.Context(), inventory.QueryOf(r.URL.Query()))
+	// r.URL.Query would drop a parameter that it cannot read, and so answer another question.
+	values, err := url.ParseQuery(r.URL.RawQuery)
+	q, queryErr := inventory.QueryOf(values)
+	if err = cmp.Or(err, queryErr); err != nil {
+		return nil, &query.Error{Status: http.StatusBadRequest, Text: err.Error()}
+	}
+	return v.Find(r.Context(), q)
 }
 
 func diff(r *http.Request, v *query.View) (inventory.Difference, error) {
@@ -138,10 +148,16 @@ func (s *server) download(w http.ResponseWriter, r *http.Request, v *query.View)
 	case <-r.Context().Done():
 		return r.Context().Err()
 	}
-	data, err := v.Download(r.Context(), image)
-	if err == nil {
-		attach(w, "application/json", fmt.Sprint(r.PathValue("name"), ".", sbom.Extension(kusari.ScanFormat(image.SBOM.Format))))
-		_, _ = w.Write(data)
+	// Nothing is sent until the checksum is known.
+	spool, err := os.CreateTemp("", "sbom")
+	if err != nil {
+		return err
 	}
-	return err
+	defer spool.Close()
+	if err := cmp.Or(os.Remove(spool.Name()), v.Download(r.Context(), image, spool)); err != nil {
+		return err
+	}
+	attach(w, "application/json", fmt.Sprint(r.PathValue("name"), ".", sbom.Extension(kusari.ScanFormat(image.SBOM.Format))))
+	http.ServeContent(w, r, "", time.Time{}, spool)
+	return nil
 }

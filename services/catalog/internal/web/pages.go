@@ -14,20 +14,21 @@ import (
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/query"
 )
 
-// maxRows keeps a page quick. The API has the rest.
-const maxRows = 1000
+// These keep a page quick. The API has the rest.
+const maxRows, maxReasons = 1000, 20
 
 //go:embed assets
 var assets embed.FS
 
 // The pages have no script, so their policy forbids all, and every state has a URL.
 var pages = template.Must(template.New("").Funcs(template.FuncMap{
-	"text":     inventory.Printable,
-	"list":     func(texts []string) string { return inventory.Printable(strings.Join(texts, ", ")) },
-	"licenses": licenses,
-	"workload": inventory.WorkloadName,
-	"short":    func(digest string) string { return digest[:min(len(digest), len("sha256:")+12)] },
-	"some":     func(images []inventory.Image) []inventory.Image { return images[:min(len(images), maxRows)] },
+	"text": inventory.Printable,
+	"list": func(texts []string) string { return inventory.Printable(strings.Join(texts, ", ")) },
+	"few": func(reasons []inventory.Reason) []inventory.Reason {
+		return inventory.Abridge(reasons, maxReasons, "the CSV of a search")
+	},
+	"short": func(digest string) string { return digest[:min(len(digest), len("sha256:")+12)] },
+	"some":  func(images []inventory.Image) []inventory.Image { return images[:min(len(images), maxRows)] },
 	"when": func(t *metav1.Time) string {
 		if t == nil {
 			return "–"
@@ -35,15 +36,6 @@ var pages = template.Must(template.New("").Funcs(template.FuncMap{
 		return t.UTC().Format("2006-01-02 15:04 UTC")
 	},
 }).ParseFS(assets, "assets/*.html"))
-
-// licenses leaves out the checksum by which Syft names a text that it does not recognise.
-func licenses(names []string) string {
-	known := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return strings.HasPrefix(name, "sha256:") })
-	if len(known) < len(names) {
-		known = append(known, "unrecognised")
-	}
-	return inventory.Printable(strings.Join(known, ", "))
-}
 
 type page[T any] struct {
 	Title, Section string
@@ -68,8 +60,11 @@ func overviewPage(w http.ResponseWriter, _ *http.Request, v *query.View) error {
 		inventory.Overview
 		Query    inventory.Query
 		Failures []inventory.Image
+		// Verdict has what any search would say is missing.
+		Verdict inventory.Verdict
 	}
 	data := overview{Overview: v.Overview()}
+	data.Verdict = inventory.Decide(0, data.Gaps)
 	for _, scan := range data.Scans {
 		data.Failures = append(data.Failures, scan.Failures...)
 	}
@@ -84,8 +79,9 @@ func findPage(w http.ResponseWriter, r *http.Request, v *query.View) (err error)
 		More  bool
 		CSV   string
 	}
-	data := results{Query: inventory.QueryOf(r.URL.Query())}
-	if data.CSV = "/api/v1/find.csv?" + data.Query.Encode(); data.Query != (inventory.Query{}) {
+	var data results
+	data.Query, _ = inventory.QueryOf(r.URL.Query()) // find reports it
+	if data.CSV = "/api/v1/find.csv?" + data.Query.Encode(); r.URL.RawQuery != "" {
 		data.Found, err = find(r, v)
 	}
 	if data.Found != nil {

@@ -104,6 +104,7 @@ func (r *reconciler) task(q *queue, image *messages.Image, status stocktake.Imag
 		Run:        q.run.Number,
 		Attempt:    progress.NextAttempt(q.run, status),
 		ConfigHash: q.run.ConfigHash,
+		Scanner:    q.plan.Scanner(r.settings.ScannerImage),
 		Key:        image.Key,
 		Image: task.Image{
 			Refs: image.Refs, Digest: image.Digest, Platform: image.Platform,

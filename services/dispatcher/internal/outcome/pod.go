@@ -58,6 +58,7 @@ func stored(pod *corev1.Pod, t *task.Task) (*messages.SBOM, time.Time) {
 		ResolvedDigest: said.Image.ResolvedDigest,
 		ManifestDigest: said.Image.ManifestDigest,
 		Platform:       said.Image.Platform,
+		Scanner:        t.Scanner,
 	}, end.FinishedAt.Time
 }
 

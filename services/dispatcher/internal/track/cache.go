@@ -39,7 +39,7 @@ func trim(item any) (any, error) {
 	case *corev1.Secret:
 		object.ManagedFields, object.Data = nil, nil
 	case *stocktake.ImageScan:
-		object.ManagedFields, object.Labels, object.Spec.Workloads = nil, nil, nil
+		object.ManagedFields, object.Labels, object.Spec.Workloads, object.Spec.Namespaces = nil, nil, nil, nil
 	}
 	return item, nil
 }

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -36,6 +37,8 @@ type Feed struct {
 	compact func(item any) *Object
 	// deleted holds the pods in their afterlife. It is nil in a feed of anything else.
 	deleted cache.Indexer
+	// interrupted is set from a failed request until the next watch is open.
+	interrupted atomic.Bool
 
 	mu sync.Mutex
 	// store is nil until the objects are listed and watched, and again once that is refused.
@@ -103,7 +106,7 @@ func (f *Feed) follow(ctx context.Context, source cache.ListerWatcherWithContext
 		ListWithContextFunc: source.ListWithContext,
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			watcher, err := source.WatchWithContext(ctx, options)
-			if err == nil {
+			if f.interrupted.Store(err != nil); err == nil {
 				store.watching = true
 				store.offer()
 			}
@@ -128,6 +131,7 @@ func (f *Feed) bury(object Object) {
 
 // fail notes an error, and reports whether it is a refusal.
 func (f *Feed) fail(err error) (refused bool) {
+	f.interrupted.Store(true)
 	refused = apierrors.IsForbidden(err)
 	if refused || !f.State().Synced {
 		f.set(nil, err)

@@ -29,7 +29,13 @@ type Object struct {
 	Owner Owner
 	Node  string
 	// Ended is when a pod succeeded, failed or was deleted, and otherwise zero.
-	Ended      time.Time
+	Ended time.Time
+	// Started is set for a pod of which some container has started.
+	Started bool
+	// Idle is set for a CronJob, and for a workload that is suspended or scaled to zero.
+	Idle bool
+	// Finished is set for a Job that will start no more pods.
+	Finished   bool
 	Containers []Container
 	// Secrets and Accounts are its pull secrets and ServiceAccounts, as namespace/name.
 	Secrets, Accounts []string
@@ -38,8 +44,10 @@ type Object struct {
 // Owner names a controller in the same namespace.
 type Owner struct{ APIVersion, Kind, Name string }
 
-// Container is a regular, init or ephemeral container.
+// Container is a regular, init or ephemeral container, or an image volume.
 type Container struct {
+	Name    string
+	Volume  bool
 	Image   string
 	ImageID string
 	// Platform is what its node selector asks for, if anything.
@@ -60,7 +68,8 @@ func (c Container) same(other Container) bool {
 
 // same reports whether nothing that decides a scope differs.
 func (o *Object) same(other *Object) bool {
-	return o.Owner == other.Owner && o.Node == other.Node && o.Ended.Equal(other.Ended) && maps.Equal(o.Labels, other.Labels) &&
+	return o.Owner == other.Owner && o.Node == other.Node && o.Ended.Equal(other.Ended) &&
+		o.Started == other.Started && o.Idle == other.Idle && o.Finished == other.Finished && maps.Equal(o.Labels, other.Labels) &&
 		slices.EqualFunc(o.Containers, other.Containers, Container.same) && slices.Equal(o.Secrets, other.Secrets) && slices.Equal(o.Accounts, other.Accounts)
 }
 
@@ -82,22 +91,54 @@ func fromMeta(meta metav1.Object) *Object {
 func FromWorkload(kind *podpath.Kind, workload *unstructured.Unstructured) *Object {
 	object := fromMeta(workload)
 	object.Kind = shared(workload.GetKind())
+	replicas, found, _ := unstructured.NestedInt64(workload.Object, "spec", "replicas")
 	// A Deployment's earlier revisions name images that no longer run, and may no longer exist.
-	if replicas, found, _ := unstructured.NestedInt64(workload.Object, "spec", "replicas"); kind.Resource == ReplicaSets && object.Owner.Name != "" && found && replicas == 0 {
+	if kind.Resource == ReplicaSets && object.Owner.Name != "" && found && replicas == 0 {
 		return object
 	}
+	suspended, _, _ := unstructured.NestedBool(workload.Object, "spec", "suspend")
+	object.Idle, object.Finished = kind.Resource == CronJobs || suspended || found && replicas == 0, kind.Resource == Jobs && finished(workload)
 	for _, template := range kind.Templates(workload.Object) {
 		object.Labels = labels.Merge(template.Labels, object.Labels)
 		object.addCredentials(&template.Spec)
 		for _, c := range slices.Concat(template.Spec.InitContainers, template.Spec.Containers) {
 			object.Containers = append(object.Containers, containerOf(&template.Spec, &c))
 		}
+		object.Containers = append(object.Containers, imageVolumes(&template.Spec, nil)...)
 	}
 	return object
 }
 
+func finished(job *unstructured.Unstructured) bool {
+	conditions, _, _ := unstructured.NestedSlice(job.Object, "status", "conditions")
+	return slices.ContainsFunc(conditions, func(item any) bool {
+		condition, _ := item.(map[string]any)
+		return condition["status"] == "True" && (condition["type"] == "Complete" || condition["type"] == "Failed")
+	})
+}
+
+// imageVolumes have no wait for a digest, since most kubelets never report one.
+func imageVolumes(spec *corev1.PodSpec, statuses []corev1.ContainerStatus) (volumes []Container) {
+	for _, volume := range spec.Volumes {
+		if volume.Image == nil {
+			continue
+		}
+		c := containerOf(spec, &corev1.Container{Name: "volume/" + volume.Name, Image: volume.Image.Reference, ImagePullPolicy: volume.Image.PullPolicy})
+		c.Volume = true
+		for _, status := range statuses {
+			for _, mount := range status.VolumeMounts {
+				if mount.Name == volume.Name && mount.VolumeStatus != nil && mount.VolumeStatus.Image != nil {
+					c.ImageID = shared(mount.VolumeStatus.Image.ImageRef)
+				}
+			}
+		}
+		volumes = append(volumes, c)
+	}
+	return volumes
+}
+
 func containerOf(spec *corev1.PodSpec, c *corev1.Container) Container {
-	return Container{Image: shared(strings.TrimSpace(c.Image)), Platform: shared(Platform(spec.NodeSelector)), NeverPull: c.ImagePullPolicy == corev1.PullNever}
+	return Container{Name: shared(c.Name), Image: shared(strings.TrimSpace(c.Image)), Platform: shared(Platform(spec.NodeSelector)), NeverPull: c.ImagePullPolicy == corev1.PullNever}
 }
 
 func (o *Object) addCredentials(spec *corev1.PodSpec) {

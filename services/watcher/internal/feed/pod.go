@@ -40,6 +40,8 @@ func fromPod(pod *corev1.Pod, before *Object) *Object {
 	for _, c := range pod.Spec.EphemeralContainers {
 		add(corev1.Container(c.EphemeralContainerCommon), time.Now()) // nothing in a pod says when one was added
 	}
+	object.Containers = append(object.Containers, imageVolumes(&pod.Spec, statuses)...)
+	object.Started = slices.ContainsFunc(statuses, func(s corev1.ContainerStatus) bool { return s.ImageID != "" })
 	return object
 }
 
@@ -63,7 +65,7 @@ func pair(c Container, status *corev1.ContainerStatus, before *Object, since tim
 		c.ImageID = shared(status.ImageID)
 		return []Container{c}
 	}
-	old := Container{Image: c.startedAs, ImageID: shared(status.ImageID), Platform: c.Platform, NeverPull: c.NeverPull}
+	old := Container{Name: c.Name, Image: c.startedAs, ImageID: shared(status.ImageID), Platform: c.Platform, NeverPull: c.NeverPull}
 	if c.Since = earlier.Since; earlier.Image != c.Image {
 		c.Since = time.Now()
 	}

@@ -35,6 +35,7 @@ var (
 	Nodes       = corev1.SchemeGroupVersion.WithResource("nodes")
 	ReplicaSets = schema.GroupVersionResource{Group: "apps", Version: "v1", Resource: "replicasets"}
 	Jobs        = schema.GroupVersionResource{Group: "batch", Version: "v1", Resource: "jobs"}
+	CronJobs    = schema.GroupVersionResource{Group: "batch", Version: "v1", Resource: "cronjobs"}
 )
 
 // Key identifies a feed. An empty Namespace means all of them.
@@ -129,6 +130,13 @@ func (p *Pool) Subscribe(uid types.UID, keys []Key) map[Key]State {
 	return states
 }
 
+// Interrupted reports whether one of the scan's feeds has lost its watch, and so may miss changes.
+func (p *Pool) Interrupted(uid types.UID) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.ContainsFunc(p.keys[uid], func(key Key) bool { return p.running[key].interrupted.Load() && p.running[key].State().Synced })
+}
+
 // Narrow queues the scan only for changes in these sorted namespaces, or with nil in any. Call it
 // before reading the objects.
 func (p *Pool) Narrow(uid types.UID, namespaces []string) {
@@ -161,7 +169,13 @@ func (p *Pool) start(key Key) *member {
 		m.deleted = cache.NewIndexer(func(item any) (string, error) { return fmt.Sprintf("%p", item), nil }, maps.Clone(byNamespace))
 		go m.run(ctx, listWatch(p.pods.Pods(key.Namespace)), &corev1.Pod{})
 	default:
-		m.compact = func(item any) *Object { return fromMeta(item.(metav1.Object)) }
+		m.compact = func(item any) *Object {
+			object := fromMeta(item.(metav1.Object))
+			if key.Resource == ReplicaSets {
+				object.Kind = "ReplicaSet"
+			}
+			return object
+		}
 		go m.run(ctx, listWatch(p.metadata.Resource(key.Resource).Namespace(key.Namespace)), &metav1.PartialObjectMetadata{})
 	}
 	return m

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -106,9 +107,9 @@ func (r *Reader) listUsers(ctx context.Context, _ everything) (reconcile.Result,
 	}
 	for i := range w.grants {
 		list := slices.Compact(slices.Sorted(slices.Values(users[w.grants[i].UID])))
-		if list = list[:min(len(list), maxUsers)]; !slices.Equal(list, w.grants[i].Status.InUseBy) {
-			grant := w.grants[i].DeepCopy()
-			grant.Status.InUseBy = list
+		grant := w.grants[i].DeepCopy()
+		grant.Status.InUseBy = list[:min(len(list), maxUsers)]
+		if meta.SetStatusCondition(&grant.Status.Conditions, w.validCondition(grant)) || !slices.Equal(grant.Status.InUseBy, w.grants[i].Status.InUseBy) {
 			err = errors.Join(err, client.IgnoreNotFound(r.client.Status().Update(ctx, grant)))
 		}
 	}

@@ -52,11 +52,12 @@ func (s *Scope) addEnded() {
 			known[ref] = true
 		}
 	}
-	for key, image := range s.ended.images(func(u use) bool {
+	ended, _ := s.ended.images(true, func(u use) bool {
 		// When a container ends, its imageID can change to another name for the same content.
 		ref, _ := imageref.Parse(u.ref)
 		return !known[u.ref] || imageref.ParseImageID(u.imageID).Repository == ref.Repository
-	}) {
+	})
+	for key, image := range ended {
 		if s.Images[key] == nil {
 			image.GoneSince, s.Images[key] = image.Since, image
 		}

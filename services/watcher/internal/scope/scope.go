@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/stocktake-k8s/stocktake/internal/podpath"
 	"github.com/stocktake-k8s/stocktake/internal/scanspec"
@@ -32,6 +33,10 @@ type Settings struct {
 type Cluster interface {
 	// Objects returns the pods and workloads of the target's kinds.
 	Objects() []*feed.Object
+	// ReadsPods reports whether Pod is one of those kinds.
+	ReadsPods() bool
+	// OtherWorkloads returns the workloads of all other kinds.
+	OtherWorkloads() []*feed.Object
 	// Owner returns the object that owner names, or nil if that is not known.
 	Owner(namespace string, owner feed.Owner) *feed.Object
 	// Platform returns a node's platform, or "" if that is not known.
@@ -46,6 +51,8 @@ type Scope struct {
 	UnresolvedSince time.Time
 	// Changes is when the scope will differ even if no pod does. It may be zero.
 	Changes time.Time
+	// idle and overflow are as in a WorkloadSlice.
+	idle, overflow []messages.Use
 	// ended holds what the pods that ended lately ran, for Carry.
 	ended  uses
 	linger time.Duration
@@ -54,25 +61,35 @@ type Scope struct {
 // Resolve finds the images of the target's templates, and of its running and pending pods, for a
 // scan made at created.
 func Resolve(settings Settings, target scanspec.Target, cluster Cluster, created, now time.Time) Scope {
-	r := resolver{Settings: settings, created: created, now: now, current: uses{}, ended: uses{}, waiting: map[string]time.Time{}}
-	excluded := map[string]bool{}
+	r := resolver{
+		Settings: settings, target: target, cluster: cluster, created: created, now: now,
+		current: uses{}, ended: uses{}, waiting: map[string]time.Time{}, excluded: map[string]bool{}, active: sets.New[messages.Workload](),
+	}
 	for _, object := range cluster.Objects() {
-		ours := object.Namespace == settings.Namespace && object.Labels[stocktake.ScanUIDLabel] != ""
-		if ours || !target.Selector.Matches(labels.Set(object.Labels)) {
+		if !r.selects(object) {
 			continue
 		}
 		platform, workload := cluster.Platform(object.Node), topOwner(cluster, object)
 		for _, container := range object.Containers {
-			if _, judged := excluded[container.Image]; !judged {
-				excluded[container.Image] = target.Exclude.Match(container.Image)
-			}
-			if !excluded[container.Image] && !placeholder(container) {
+			if r.includes(container) {
 				container.Platform = cmp.Or(platform, container.Platform, settings.DefaultPlatform)
 				r.note(object, container, workload)
 			}
 		}
 	}
 	return r.scope()
+}
+
+func (r *resolver) selects(object *feed.Object) bool {
+	ours := object.Namespace == r.Namespace && object.Labels[stocktake.ScanUIDLabel] != ""
+	return !ours && r.target.Selector.Matches(labels.Set(object.Labels))
+}
+
+func (r *resolver) includes(container feed.Container) bool {
+	if _, judged := r.excluded[container.Image]; !judged {
+		r.excluded[container.Image] = r.target.Exclude.Match(container.Image)
+	}
+	return !r.excluded[container.Image] && !placeholder(container)
 }
 
 // placeholder reports whether something else fills the image in: a mesh's webhook for "auto", and
@@ -83,31 +100,42 @@ func placeholder(container feed.Container) bool {
 
 type resolver struct {
 	Settings
+	target         scanspec.Target
+	cluster        Cluster
 	created, now   time.Time
 	current, ended uses
 	// waiting holds, for each ref, when the longest wait for its digest began.
-	waiting map[string]time.Time
-	changes time.Time
+	waiting  map[string]time.Time
+	changes  time.Time
+	excluded map[string]bool
+	// active holds the workloads that have a pod in scope.
+	active sets.Set[messages.Workload]
 }
 
 func (r *resolver) note(object *feed.Object, container feed.Container, workload messages.Workload) {
 	key := use{ref: container.Image, imageID: container.ImageID, platform: container.Platform, neverPull: container.NeverPull}
+	user := user{Workload: workload, container: container.Name}
 	switch deadline := container.Since.Add(r.DigestWait); {
 	case !object.Ended.IsZero():
-		if forgotten := object.Ended.Add(lookBack); container.ImageID != "" && !object.Ended.Before(r.created) && r.now.Before(forgotten) {
+		pulled := container.ImageID != "" || container.Volume && object.Started
+		if forgotten := object.Ended.Add(lookBack); pulled && !object.Ended.Before(r.created) && r.now.Before(forgotten) {
 			r.changes = schedule.Earliest(r.changes, forgotten)
-			r.ended.add(key, object, workload, object.Ended)
+			r.ended.add(key, object, user, object.Ended)
 		}
 	case container.ImageID == "" && r.now.Before(deadline):
 		r.waiting[key.ref] = schedule.Earliest(r.waiting[key.ref], container.Since.UTC())
 		r.changes = schedule.Earliest(r.changes, deadline)
 	default:
-		r.current.add(key, object, workload, object.CreationTimestamp.UTC())
+		r.current.add(key, object, user, object.CreationTimestamp.UTC())
+		if object.Kind == "Pod" {
+			r.active.Insert(workload)
+		}
 	}
 }
 
 func (r *resolver) scope() Scope {
-	scope := Scope{Images: r.current.images(func(use) bool { return true }), Changes: r.changes, ended: r.ended, linger: r.Linger}
+	scope := Scope{Changes: r.changes, idle: r.idleWorkloads(), ended: r.ended, linger: r.Linger}
+	scope.Images, scope.overflow = r.current.images(r.cluster.ReadsPods(), func(use) bool { return true })
 	// More replicas of a known ref are not worth a message, unless they turn out to differ.
 	for use := range r.current {
 		delete(r.waiting, use.ref)

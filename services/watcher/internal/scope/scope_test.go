@@ -27,7 +27,15 @@ func digest(digit string) string { return "sha256:" + strings.Repeat(digit, 64) 
 // after its architecture.
 type pods []*feed.Object
 
-func (p pods) Objects() []*feed.Object { return p }
+func (p pods) Objects() []*feed.Object {
+	return slices.DeleteFunc(slices.Clone(p), func(o *feed.Object) bool { return o.Kind != "Pod" })
+}
+
+func (p pods) OtherWorkloads() []*feed.Object {
+	return slices.DeleteFunc(slices.Clone(p), func(o *feed.Object) bool { return o.Kind == "Pod" })
+}
+
+func (pods) ReadsPods() bool { return true }
 
 func (pods) Owner(_ string, owner feed.Owner) *feed.Object {
 	if owner.Kind != "ReplicaSet" {
@@ -143,7 +151,7 @@ func TestScalingChangesNoImage(t *testing.T) {
 		t.Error(diff)
 	}
 	for _, image := range one.Images {
-		if got := fmt.Sprint(image.Workloads); got != "[{prod Deployment web}]" {
+		if got := fmt.Sprint(len(image.Workloads), image.Workloads[0].Workload); got != "1 {prod Deployment web}" {
 			t.Errorf("the workloads are %s", got)
 		}
 	}
@@ -157,7 +165,17 @@ func TestAnImageInManyNamespacesIsOneAndItsListsAreBounded(t *testing.T) {
 			p.Secrets, p.Accounts = []string{p.Namespace + "/login"}, []string{p.Namespace + "/default"}
 		}))
 	}
-	images := resolve(cluster, 0).Images
+	scope := resolve(cluster, 0)
+	images, overflow := scope.Images, 0
+	lists, _ := scope.Slices()
+	for _, slice := range lists {
+		if overflow += len(slice.Overflow); len(slice.Overflow) > 2*sliceSize {
+			t.Errorf("a slice has %d entries", len(slice.Overflow))
+		}
+	}
+	if overflow != 5000-maxWorkloads {
+		t.Errorf("the slices list %d workloads", overflow)
+	}
 	if len(images) != 1 {
 		t.Fatalf("got %d images, want one", len(images))
 	}
@@ -194,6 +212,37 @@ func TestCarry(t *testing.T) {
 		later := resolve(nil, time.Hour)
 		if later.Carry(scope.Images, false, created.Add(time.Hour)); len(c.after) == 0 && len(later.Images) > 0 {
 			t.Errorf("%s: it lingers for ever", name)
+		}
+	}
+}
+
+func TestIdleWorkloads(t *testing.T) {
+	workload := func(kind string, edits ...func(*feed.Object)) *feed.Object {
+		return pod("template", "", append(edits, func(o *feed.Object) { o.Kind, o.Name = kind, "web" })...)
+	}
+	owned := func(kind string) func(*feed.Object) {
+		return func(o *feed.Object) { o.Owner = feed.Owner{Kind: kind, Name: "web"} }
+	}
+	replica, idle := pod("mirror.test/rewritten", "mirror.test/rewritten@"+digest("a"), owned("ReplicaSet")), func(o *feed.Object) { o.Idle = true }
+	for name, c := range map[string]struct {
+		cluster pods
+		want    string
+	}{
+		"a Deployment with no pod":            {pods{workload("Deployment")}, "Deployment template"},
+		"one whose pod has no digest yet":     {pods{workload("Deployment"), pod("app", "", owned("ReplicaSet"))}, "Deployment template"},
+		"one whose pod a webhook has changed": {pods{workload("Deployment"), replica}, ""},
+		"one that is being scaled to zero":    {pods{workload("Deployment", idle), replica}, "Deployment template"},
+		"a CronJob, and not its Job":          {pods{workload("CronJob", idle), workload("Job", owned("CronJob"))}, "CronJob template"},
+		"a Job that has finished":             {pods{workload("Job", func(o *feed.Object) { o.Finished = true })}, ""},
+		"an old revision":                     {pods{workload("ReplicaSet", owned("Deployment"))}, ""},
+		"a bare ReplicaSet":                   {pods{workload("ReplicaSet", func(o *feed.Object) { o.Containers = nil })}, "ReplicaSet"},
+	} {
+		var got []string
+		for _, entry := range resolve(c.cluster, 0).idle {
+			got = append(got, entry.Kind, entry.Image)
+		}
+		if strings.TrimSpace(strings.Join(got, " ")) != c.want {
+			t.Errorf("%s: got %v", name, got)
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 
 	"github.com/stocktake-k8s/stocktake/internal/imageref"
 	"github.com/stocktake-k8s/stocktake/internal/names"
@@ -23,6 +24,8 @@ const (
 	maxRefs        = 200
 	maxRefLength   = 512
 	maxWorkloads   = 500
+	maxContainers  = 16
+	maxNamespaces  = 5000
 	maxCredentials = 32
 	maxAliases     = 8
 )
@@ -33,28 +36,35 @@ type use struct {
 	neverPull              bool
 }
 
+// user is a container of a workload.
+type user struct {
+	messages.Workload
+	container string
+}
+
 type users struct {
-	workloads         sets.Set[messages.Workload]
+	// started is true for those that have a pod which has started.
+	started           map[user]bool
 	secrets, accounts sets.Set[string]
 	since             time.Time
 }
 
 type uses map[use]*users
 
-func (u uses) add(key use, object *feed.Object, workload messages.Workload, since time.Time) {
+func (u uses) add(key use, object *feed.Object, by user, since time.Time) {
 	if u[key] == nil {
-		u[key] = &users{workloads: sets.New[messages.Workload](), secrets: sets.New[string](), accounts: sets.New[string]()}
+		u[key] = &users{started: map[user]bool{}, secrets: sets.New[string](), accounts: sets.New[string]()}
 	}
 	users := u[key]
-	users.workloads.Insert(workload)
+	users.started[by] = users.started[by] || object.Started
 	users.secrets.Insert(object.Secrets...)
 	users.accounts.Insert(object.Accounts...)
 	users.since = schedule.Earliest(users.since, since)
 }
 
-// images joins the wanted uses that share a key.
-func (u uses) images(wanted func(use) bool) map[string]*messages.Image {
-	images := map[string]*messages.Image{}
+// images joins the wanted uses that share a key. overflow has the workloads that they have no room for.
+func (u uses) images(readsPods bool, wanted func(use) bool) (images map[string]*messages.Image, overflow []messages.Use) {
+	images = map[string]*messages.Image{}
 	for use, users := range u {
 		if !wanted(use) {
 			continue
@@ -63,7 +73,13 @@ func (u uses) images(wanted func(use) bool) map[string]*messages.Image {
 		if other := images[image.Key]; other != nil {
 			image = join(other, image)
 		}
-		image.Workloads = slices.AppendSeq(image.Workloads, maps.Keys(users.workloads))
+		for user, started := range users.started {
+			entry := messages.Use{Workload: user.Workload, Containers: []string{user.container}}
+			if readsPods {
+				entry.Running = new(started)
+			}
+			image.Workloads, image.Namespaces = append(image.Workloads, entry), append(image.Namespaces, user.Namespace)
+		}
 		image.Pull.Secrets = slices.AppendSeq(image.Pull.Secrets, maps.Keys(users.secrets))
 		image.Pull.ServiceAccounts = slices.AppendSeq(image.Pull.ServiceAccounts, maps.Keys(users.accounts))
 		image.Since = schedule.Earliest(image.Since, users.since)
@@ -72,14 +88,35 @@ func (u uses) images(wanted func(use) bool) map[string]*messages.Image {
 	for _, image := range images {
 		image.Refs, image.Aliases = first(image.Refs, maxRefs), first(image.Aliases, maxAliases)
 		image.Pull.Secrets, image.Pull.ServiceAccounts = first(image.Pull.Secrets, maxCredentials), first(image.Pull.ServiceAccounts, maxCredentials)
-		slices.SortFunc(image.Workloads, func(a, b messages.Workload) int {
-			return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
-		})
-		image.Workloads = slices.Compact(image.Workloads)
-		image.WorkloadCount = int32(len(image.Workloads))
-		image.Workloads = slices.Clip(image.Workloads[:min(len(image.Workloads), maxWorkloads)])
+		all := mergeUses(image.Workloads)
+		listed := min(len(all), maxWorkloads)
+		image.Workloads, image.WorkloadCount, image.Namespaces = slices.Clone(all[:listed]), int32(len(all)), first(image.Namespaces, maxNamespaces)
+		for _, entry := range all[listed:] {
+			entry.Image = image.Key
+			overflow = append(overflow, entry)
+		}
 	}
-	return images
+	return images, overflow
+}
+
+func compareUses(a, b messages.Use) int {
+	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Image, b.Image))
+}
+
+// mergeUses sorts the entries, and joins those of one workload and image.
+func mergeUses(entries []messages.Use) (merged []messages.Use) {
+	slices.SortFunc(entries, compareUses)
+	for _, entry := range entries {
+		if last := len(merged) - 1; last >= 0 && compareUses(merged[last], entry) == 0 {
+			entry.Containers = first(append(entry.Containers, merged[last].Containers...), maxContainers)
+			if ptr.Deref(merged[last].Running, false) {
+				entry.Running = merged[last].Running
+			}
+			merged = merged[:last]
+		}
+		merged = append(merged, entry)
+	}
+	return merged
 }
 
 // join keeps the more hopeful view, since one way to pull an image is enough.

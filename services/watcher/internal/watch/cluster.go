@@ -4,10 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/stocktake-k8s/stocktake/internal/podpath"
 	"github.com/stocktake-k8s/stocktake/internal/redact"
@@ -22,6 +23,11 @@ type cluster struct {
 	target scanspec.Target
 	keys   []feed.Key
 	states map[feed.Key]feed.State
+	// pods and templates are the kinds whose images are in scope.
+	pods      bool
+	templates podpath.Kinds
+	// jobs is the kind whose feed also gives the owners of Jobs.
+	jobs *podpath.Kind
 	// selected is nil unless the target has a namespace selector.
 	selected []string
 	// clusterWide is false under the chart's watchNamespaces.
@@ -31,36 +37,45 @@ type cluster struct {
 // newCluster returns the feeds that a target needs, or what is wrong with it.
 func newCluster(target scanspec.Target, known podpath.Kinds, clusterWide bool) (*cluster, *messages.Problem) {
 	pods, templates, problem := target.Kinds(known)
-	c := &cluster{target: target, clusterWide: clusterWide}
+	c := &cluster{target: target, pods: pods, templates: templates, clusterWide: clusterWide}
 	if clusterWide {
 		c.keys = append(c.keys, feed.Key{Resource: feed.Nodes})
 	}
-	namespaces := c.target.Namespaces
-	if c.target.NamespaceSelector != nil {
+	if target.NamespaceSelector != nil || clusterWide && len(target.Namespaces) > 0 {
 		c.keys = append(c.keys, feed.Key{Resource: feed.Namespaces})
 	}
+	namespaces := target.Namespaces
 	// A selector may match thousands of namespaces, which would be too many watches.
-	if c.target.Everywhere || c.target.NamespaceSelector != nil {
+	if target.Everywhere || target.NamespaceSelector != nil {
 		namespaces = []string{metav1.NamespaceAll}
 	}
 	for _, namespace := range namespaces {
 		if pods {
-			for _, resource := range []schema.GroupVersionResource{feed.Pods, feed.ReplicaSets, feed.Jobs} {
-				c.keys = append(c.keys, feed.Key{Resource: resource, Namespace: namespace})
-			}
+			c.keys = append(c.keys, feed.Key{Resource: feed.Pods, Namespace: namespace}, feed.Key{Resource: feed.ReplicaSets, Namespace: namespace})
 		}
-		for _, kind := range templates {
-			c.keys = append(c.keys, feed.Key{Resource: kind.Resource, Namespace: namespace, Templates: kind})
+		for _, kind := range known {
+			if kind.Resource == feed.Jobs {
+				c.jobs = kind
+			}
+			// Other kinds are read for their idle workloads. Old revisions make ReplicaSets too many for that.
+			if slices.Contains(templates, kind) || pods && kind.Resource != feed.ReplicaSets {
+				c.keys = append(c.keys, feed.Key{Resource: kind.Resource, Namespace: namespace, Templates: kind})
+			}
 		}
 	}
 	return c, problem
 }
 
-func hasImages(key feed.Key) bool { return key.Resource == feed.Pods || key.Templates != nil }
+// inScope reports whether a feed's images are scanned.
+func (c *cluster) inScope(key feed.Key) bool {
+	return key.Resource == feed.Pods || slices.Contains(c.templates, key.Templates)
+}
 
-// optional feeds only add detail. Without the right to read them, workloads are named by their
-// nearest owner and images get the default platform.
-func optional(key feed.Key) bool { return !hasImages(key) && key.Resource != feed.Namespaces }
+// optional feeds only add detail. Without them, workloads are named by their nearest owner, images
+// get the default platform, and status warns that idle workloads are not known.
+func (c *cluster) optional(key feed.Key) bool {
+	return !c.inScope(key) && (key.Resource != feed.Namespaces || c.target.NamespaceSelector == nil)
+}
 
 func (c *cluster) selectNamespaces() {
 	if c.target.NamespaceSelector == nil {
@@ -82,11 +97,11 @@ func (c *cluster) check() (problem *messages.Problem, loading bool) {
 		state, what := c.states[key], key.Resource.GroupResource().String()
 		if key.Namespace != metav1.NamespaceAll {
 			what += fmt.Sprintf(" in namespace %q", key.Namespace)
-		} else if hasImages(key) {
+		} else if c.inScope(key) {
 			what += " in every namespace"
 		}
 		switch {
-		case state.Synced, state.Refused() && optional(key):
+		case state.Synced, c.optional(key) && (state.Refused() || state.Err != nil && key.Templates != nil):
 		case state.Refused():
 			cure := "Let its ServiceAccount list and watch them."
 			if !c.clusterWide {
@@ -108,9 +123,45 @@ func (c *cluster) check() (problem *messages.Problem, loading bool) {
 	return problem, loading && problem == nil
 }
 
-func (c *cluster) Objects() (objects []*feed.Object) {
+// warnings names the target namespaces that do not exist, and the kinds whose idle workloads are not known.
+func (c *cluster) warnings() (warnings []messages.Problem) {
+	var missing, unreadable []string
+	namespaces := c.states[feed.Key{Resource: feed.Namespaces}]
+	for _, name := range c.target.Namespaces {
+		if namespaces.Synced && namespaces.Get("", name) == nil {
+			missing = append(missing, name)
+		}
+	}
+	for _, key := range c.keys {
+		// A mapped kind whose CRD is not installed has no workloads.
+		if state := c.states[key]; key.Templates != nil && !state.Synced && !apierrors.IsNotFound(state.Err) {
+			unreadable = append(unreadable, key.Resource.GroupResource().String())
+		}
+	}
+	warn := func(reason, format string, names []string) {
+		if slices.Sort(names); len(names) > 0 {
+			warnings = append(warnings, messages.Problem{Reason: reason, Message: fmt.Sprintf(format, redact.Text(strings.Join(slices.Compact(names), ", "), 500))})
+		}
+	}
+	warn(kusari.WarningNamespaceNotFound, "These target namespaces do not exist: %s. Check spec.target.namespaces.", missing)
+	warn(kusari.WarningKindNotReadable, "The watcher cannot read %s, so those that have no pod are not known. Let its ServiceAccount list and watch them.", unreadable)
+	return warnings
+}
+
+func (c *cluster) ReadsPods() bool { return c.pods }
+
+func (c *cluster) Objects() []*feed.Object { return c.objects(c.inScope) }
+
+func (c *cluster) OtherWorkloads() []*feed.Object {
+	readsReplicaSets := slices.ContainsFunc(c.templates, func(kind *podpath.Kind) bool { return kind.Resource == feed.ReplicaSets })
+	return c.objects(func(key feed.Key) bool {
+		return key.Templates != nil && !c.inScope(key) || key.Resource == feed.ReplicaSets && !readsReplicaSets
+	})
+}
+
+func (c *cluster) objects(wanted func(feed.Key) bool) (objects []*feed.Object) {
 	for key, state := range c.states {
-		if !hasImages(key) {
+		if !wanted(key) {
 			continue
 		}
 		if c.selected == nil {
@@ -129,7 +180,7 @@ func (c *cluster) Owner(namespace string, owner feed.Owner) *feed.Object {
 	case "apps/v1 ReplicaSet":
 		key.Resource = feed.ReplicaSets
 	case "batch/v1 Job":
-		key.Resource = feed.Jobs
+		key.Resource, key.Templates = feed.Jobs, c.jobs
 	default:
 		return nil
 	}

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/stocktake-k8s/stocktake/internal/app"
@@ -66,8 +67,9 @@ func Setup(ctx context.Context, a *app.App, settings scope.Settings, mappings []
 		Watches(&kusari.NamespaceScan{}, byscan.Enqueue(), builder.WithPredicates(relevant)).
 		WatchesRawSource(a.Bus.Source()).
 		WatchesRawSource(feeds)
-	return errors.Join(grants.Setup(a, controller), controller.Complete(&reconciler{
+	r := &reconciler{
 		cache: a.Manager.GetClient(), bus: a.Bus, feeds: feeds, grants: grants, settings: settings, clock: clock.RealClock{},
 		clusterWide: a.ClusterWide(),
-	}))
+	}
+	return errors.Join(grants.Setup(a, controller), controller.Complete(r), a.Manager.Add(manager.RunnableFunc(r.sendHeartbeats)))
 }

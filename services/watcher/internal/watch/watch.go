@@ -41,12 +41,15 @@ type reconciler struct {
 	// readings holds each scan's last reading, so that an image which came and went while NATS was
 	// away is still published.
 	readings sync.Map
+	// published holds the UIDs of the scans whose last reading is complete, and on the stream.
+	published sync.Map
 }
 
 // reading is a scan and its images at one moment.
 type reading struct {
 	scan   *messages.Scan
 	images map[string]*messages.Image
+	slices map[string]*messages.Slice
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, uid types.UID) (reconcile.Result, error) {
@@ -57,7 +60,8 @@ func (r *reconciler) Reconcile(ctx context.Context, uid types.UID) (reconcile.Re
 	if object == nil {
 		r.feeds.Subscribe(uid, nil)
 		r.readings.Delete(uid)
-		return app.Result(0, r.bus.PublishScan(ctx, uid, nil, nil))
+		r.published.Delete(uid)
+		return app.Result(0, r.bus.PublishScan(ctx, uid, nil, nil, nil))
 	}
 	verdict, err := r.grants.Judge(ctx, object)
 	if err != nil {
@@ -67,18 +71,26 @@ func (r *reconciler) Reconcile(ctx context.Context, uid types.UID) (reconcile.Re
 	now, last, next := r.clock.Now(), r.last(uid), reading{scan: describe(object)}
 	view, problem, loading := r.open(uid, verdict)
 	if loading {
+		r.published.Delete(uid)
 		return app.Result(0, nil)
 	} else if next.scan.Problem = problem; problem == nil {
 		found := scope.Resolve(r.settings, view.target, view, object.CreationTimestamp.Time, now)
 		found.Carry(last.images, last.scan.Generation != object.Generation, now)
 		wake.At(found.Changes)
 		next.images, next.scan.Unresolved, next.scan.UnresolvedSince = found.Images, found.Unresolved, found.UnresolvedSince
+		next.slices, next.scan.Slices = found.Slices()
+		next.scan.Warnings = view.warnings()
 		next.scan.Spec, next.scan.Permit = scanspec.Encode(verdict.Spec), verdict.Permit
 	}
 	next.number(last.scan, object.Status.Revision, now)
 	r.readings.Store(uid, next)
 	next.trace(uid, last, now)
-	return app.Result(wake.After(now), r.bus.PublishScan(ctx, uid, next.scan, next.images))
+	if err := r.bus.PublishScan(ctx, uid, next.scan, next.images, next.slices); err != nil {
+		r.published.Delete(uid)
+		return app.Result(0, err)
+	}
+	r.published.Store(uid, nil)
+	return app.Result(wake.After(now), nil)
 }
 
 // open makes the scan's feeds those of its target, and says if they cannot be read yet.
@@ -110,7 +122,7 @@ func (r *reconciler) last(uid types.UID) reading {
 func (r reading) number(last *messages.Scan, recorded int64, now time.Time) {
 	scan := r.scan
 	scan.Images, scan.Revision = messages.TakeCensus(maps.Values(r.images)), last.Revision
-	if last.Revision < recorded || scan.Images != last.Images || scan.Unresolved != last.Unresolved ||
+	if last.Revision < recorded || scan.Images != last.Images || scan.Unresolved != last.Unresolved || !maps.Equal(scan.Slices, last.Slices) ||
 		!reflect.DeepEqual(scan.Problem, last.Problem) || !reflect.DeepEqual(scan.Permit, last.Permit) {
 		scan.Revision = max(now.UnixMilli(), last.Revision+1, recorded+1)
 	}

@@ -294,7 +294,7 @@ spec:
               rescanPolicy:
                 description: |-
                   `Always`, the default, scans everything in each run. `IfChanged` skips a digest that has an
-                  SBOM from the same scanner, format and output.
+                  SBOM from the same scanner, format and output, except in a requested run.
                 enum:
                 - Always
                 - IfChanged
@@ -357,7 +357,7 @@ spec:
                     type: string
                   namespaces:
                     description: The namespaces to search. One that does not exist
-                      counts as empty.
+                      counts as empty, and gets a warning in status.
                     items:
                       type: string
                     type: array
@@ -405,6 +405,10 @@ spec:
                   - type
                   type: object
                 type: array
+              heartbeatLease:
+                description: A Lease, as `namespace/name`, that is renewed while this
+                  status is kept up to date.
+                type: string
               images:
                 description: The images in scope, counted by their result in the current
                   run.
@@ -432,8 +436,8 @@ spec:
                 - total
                 type: object
               lastReconciledAt:
-                description: 'When this status was last confirmed: with every change,
-                  and every five minutes.'
+                description: 'When this status was last confirmed against the cluster:
+                  with every change, and every five minutes.'
                 format: date-time
                 type: string
               lastScanCompletedAt:
@@ -478,6 +482,10 @@ spec:
                     description: The value of the `stocktake.dev/scan-requested-at`
                       annotation when the run started.
                     type: string
+                  scanner:
+                    description: The built-in scanner when the run started. Absent
+                      with `mikebomImage`.
+                    type: string
                   startedAt:
                     description: When the run started.
                     format: date-time
@@ -521,6 +529,32 @@ spec:
                   - imageRef
                   type: object
                 type: array
+              unlistedImages:
+                description: How many of those images have no ImageScan yet, as when
+                  a pod has yet to report its digest.
+                format: int32
+                type: integer
+              warnings:
+                description: What needs attention, whatever `Ready` says.
+                items:
+                  description: Warning is a problem that does not decide the Ready
+                    condition.
+                  properties:
+                    message:
+                      description: What is wrong, for a person.
+                      type: string
+                    reason:
+                      description: '`NamespaceNotFound`, `KindNotReadable` or `JobsBlocked`.'
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  type: object
+                type: array
+              workloadSlices:
+                description: How many WorkloadSlices the scan has.
+                format: int32
+                type: integer
             type: object
         required:
         - spec

@@ -85,7 +85,7 @@ spec:
                 type: string
               expiresAt:
                 description: When the record is removed, which is 72 hours after that.
-                  Its SBOM never is.
+                  Absent while an idle workload names the image.
                 format: date-time
                 type: string
               inScopeSince:
@@ -96,6 +96,12 @@ spec:
                 description: A hash of the digest (or, without one, the normalised
                   ref) and the platform.
                 type: string
+              namespaces:
+                description: The namespaces of all those workloads, sorted, up to
+                  5,000. They stay when it leaves the scope.
+                items:
+                  type: string
+                type: array
               outOfScopeSince:
                 description: When it left the scope.
                 format: date-time
@@ -151,10 +157,16 @@ spec:
                 type: integer
               workloads:
                 description: The top owners of the pods that use it, sorted, up to
-                  500.
+                  500. The scan's WorkloadSlices list the rest.
                 items:
                   description: Workload names an object that runs an image.
                   properties:
+                    containers:
+                      description: The containers that use the image, sorted, up to
+                        16. An image volume is `volume/NAME`.
+                      items:
+                        type: string
+                      type: array
                     kind:
                       description: Its kind, such as `Deployment`; `Pod` for a pod
                         with no owner.
@@ -165,6 +177,10 @@ spec:
                     namespace:
                       description: Its namespace.
                       type: string
+                    running:
+                      description: Whether one of its pods runs the image. Absent
+                        when the scan does not read pods.
+                      type: boolean
                   required:
                   - kind
                   - name
@@ -269,6 +285,9 @@ spec:
                     description: The run that made it.
                     format: int64
                     type: integer
+                  scanner:
+                    description: The built-in scanner that made it. Absent with `mikebomImage`.
+                    type: string
                 required:
                 - checksum
                 - completedAt

@@ -1,0 +1,10 @@
+# A search gives a plain "no" only when every namespace is covered. examples/namespacescan.yaml has the one that this leaves out.
+apiVersion: kusari.dev/v1alpha1
+kind: NamespaceScan
+metadata: {name: cluster, namespace: stocktake}
+spec:
+  target: {namespaceSelector: kubernetes.io/metadata.name != demo}
+  schedule: {cron: "0 2 * * *"}
+  rescanPolicy: IfChanged
+  scanFormat: cyclonedx-json
+  output: {type: pvc, pvc: {claimName: sboms}}

@@ -1,0 +1,141 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    controller-gen.kubebuilder.io/version: v0.23.0
+    helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
+  name: workloadslices.stocktake.dev
+spec:
+  group: stocktake.dev
+  names:
+    kind: WorkloadSlice
+    listKind: WorkloadSliceList
+    plural: workloadslices
+    singular: workloadslice
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.scanName
+      name: Scan
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          WorkloadSlice holds a part of the workloads that a NamespaceScan's ImageScans do not list. Stocktake
+          writes all of it.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: The workloads, and their images.
+            properties:
+              checksum:
+                description: Identifies the two lists.
+                type: string
+              idle:
+                description: |-
+                  Workloads that may start pods from a template which the scan does not read, such as a CronJob
+                  between runs or a Deployment at zero.
+                items:
+                  description: WorkloadImage is a workload and one of its images.
+                  properties:
+                    containers:
+                      description: The containers that use the image, sorted, up to
+                        16. An image volume is `volume/NAME`.
+                      items:
+                        type: string
+                      type: array
+                    image:
+                      description: In `idle`, the ref in the template, if that was
+                        read. In `overflow`, the ImageScan's `key`.
+                      type: string
+                    kind:
+                      description: Its kind, such as `Deployment`; `Pod` for a pod
+                        with no owner.
+                      type: string
+                    name:
+                      description: Its name.
+                      type: string
+                    namespace:
+                      description: Its namespace.
+                      type: string
+                    running:
+                      description: Whether one of its pods runs the image. Absent
+                        when the scan does not read pods.
+                      type: boolean
+                  required:
+                  - kind
+                  - name
+                  - namespace
+                  type: object
+                type: array
+              overflow:
+                description: Workloads beyond the 500 that an ImageScan lists.
+                items:
+                  description: WorkloadImage is a workload and one of its images.
+                  properties:
+                    containers:
+                      description: The containers that use the image, sorted, up to
+                        16. An image volume is `volume/NAME`.
+                      items:
+                        type: string
+                      type: array
+                    image:
+                      description: In `idle`, the ref in the template, if that was
+                        read. In `overflow`, the ImageScan's `key`.
+                      type: string
+                    kind:
+                      description: Its kind, such as `Deployment`; `Pod` for a pod
+                        with no owner.
+                      type: string
+                    name:
+                      description: Its name.
+                      type: string
+                    namespace:
+                      description: Its namespace.
+                      type: string
+                    running:
+                      description: Whether one of its pods runs the image. Absent
+                        when the scan does not read pods.
+                      type: boolean
+                  required:
+                  - kind
+                  - name
+                  - namespace
+                  type: object
+                type: array
+              scanName:
+                description: The NamespaceScan in this namespace that owns the slice.
+                type: string
+            required:
+            - checksum
+            - scanName
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources: {}

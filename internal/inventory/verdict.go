@@ -1,0 +1,160 @@
+package inventory
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+)
+
+// Answer says whether anything matches.
+type Answer string
+
+// The answers.
+const (
+	Yes        Answer = "yes"
+	No         Answer = "no"
+	NotCertain Answer = "not certain"
+)
+
+// Verdict is what every format shows, and what the exit code follows.
+type Verdict struct {
+	Answer  Answer `json:"verdict"`
+	Summary string `json:"summary"`
+	// Missing is what could hide a match. Any of it rules out a "no".
+	Missing []Reason `json:"missing,omitempty"`
+	// Notes are worth knowing, and too common to doubt every answer for.
+	Notes []Reason `json:"notes,omitempty"`
+}
+
+// Reason is one thing that is not known.
+type Reason struct {
+	// Kind is one word, for programs.
+	Kind    string `json:"kind"`
+	Message string `json:"message"`
+}
+
+// Decide is the one place that turns matches and gaps into an answer. matching counts the images with a match.
+func Decide(matching int, gaps Gaps) (v Verdict) {
+	v.addSimilar(gaps)
+	v.addScans(gaps)
+	v.addImages(gaps)
+	v.addContents(gaps)
+	v.addNamespaces(gaps)
+	if gaps.Searched == 0 && len(v.Missing) == 0 {
+		v.add(true, "NothingSearched", "There is no image to search.")
+	}
+	searched := fmt.Sprintf("Searched %d of %s", gaps.Searched, count(gaps.Searched+gaps.Unsearched, "image"))
+	var where string
+	if gaps.Namespace != "" {
+		where = " in the namespace " + gaps.Namespace
+	}
+	switch {
+	case matching > 0 && len(v.Missing) > 0:
+		v.Answer, v.Summary = Yes, fmt.Sprintf("Found in %s, and there may be more. %s%s.", count(matching, "image"), searched, where)
+	case matching > 0:
+		v.Answer, v.Summary = Yes, fmt.Sprintf("Found in %s. %s%s.", count(matching, "image"), searched, where)
+	case len(v.Missing) > 0:
+		v.Answer, v.Summary = NotCertain, fmt.Sprintf("Not certain. %s%s, with no match.", searched, where)
+	default:
+		v.Answer, v.Summary = No, fmt.Sprintf("Not found in %s%s.", count(gaps.Searched, "image"), where)
+	}
+	return v
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+func (v *Verdict) add(missing bool, kind, format string, args ...any) {
+	if reason := (Reason{kind, fmt.Sprintf(format, args...)}); missing {
+		v.Missing = append(v.Missing, reason)
+	} else {
+		v.Notes = append(v.Notes, reason)
+	}
+}
+
+func (v *Verdict) addSimilar(gaps Gaps) {
+	if len(gaps.Similar) > 0 {
+		v.add(true, "SimilarName", "Similar names: %s.", strings.Join(gaps.Similar, ", "))
+	}
+}
+
+func (v *Verdict) addScans(gaps Gaps) {
+	for _, problem := range gaps.ScanProblems {
+		missing := problem.Reason != kusari.WarningNamespaceNotFound
+		v.add(missing, "Scan", "The scan %s: %s: %s", problem.Scan, problem.Reason, problem.Message)
+	}
+}
+
+func (v *Verdict) addImages(gaps Gaps) {
+	for _, image := range gaps.UnsearchedImages {
+		v.add(true, "ImageNotSearched", "%s: %s: %s", image.Name(), image.Reason, image.Message)
+	}
+	if unlisted := gaps.Unsearched - len(gaps.UnsearchedImages); unlisted > 0 {
+		v.add(true, "ImageNotIdentified", "Pods are starting with %s that no scan has identified yet.", count(unlisted, "image"))
+	}
+	for _, idle := range gaps.UnscannedWorkloads {
+		image := "its image " + idle.Image
+		if idle.Image == "" {
+			image = "its template"
+		}
+		v.add(true, "WorkloadNotScanned", "%s/%s in %s has no pod, and %s was never scanned. Add %[1]s to the scan's target.kinds, beside Pod.", idle.Kind, idle.Name, idle.Namespace, image)
+	}
+}
+
+func (v *Verdict) addContents(gaps Gaps) {
+	for _, file := range gaps.UnreadableFiles {
+		if file.Database {
+			v.add(true, "DatabaseUnreadable", "%s: the package database %s could not be read: %s", file.Image, file.Path, file.Reason)
+		} else {
+			v.add(file.Similar, "FileUnreadable", "%s: %s could not be read: %s", file.Image, file.Path, file.Reason)
+		}
+	}
+	if gaps.UnknownLicenses > 0 {
+		v.add(true, "LicenseUnknown", "The licence of %s is unknown.", count(gaps.UnknownLicenses, "package"))
+	}
+	for _, image := range gaps.EmptyImages {
+		v.add(false, "NoPackages", "%s has no packages that the scanner knows.", image)
+	}
+	for _, tag := range gaps.ScannedByTag {
+		v.add(false, "ScannedByTag", "%s was scanned by tag at %s, and the tag may have moved since.", tag.Image, tag.At.UTC().Format(time.RFC3339))
+	}
+}
+
+func (v *Verdict) addNamespaces(gaps Gaps) {
+	advice := " To ask only about what the scans cover, use --in-scope."
+	if gaps.InScope {
+		advice = ""
+	}
+	if names := gaps.UncoveredNamespaces; len(names) > 0 {
+		v.add(!gaps.InScope, "NamespaceNotCovered", "No scan covers these namespaces: %s.%s", strings.Join(names, ", "), advice)
+	}
+	if names := gaps.PartlyCovered; len(names) > 0 {
+		v.add(!gaps.InScope, "NamespacePartlyCovered", "Scans cover only some images in: %s.%s", strings.Join(names, ", "), advice)
+	}
+	if gaps.NamespacesUnknown {
+		v.add(!gaps.InScope, "NamespacesUnknown", "There may be namespaces that no scan covers: not all of them may be listed.%s", advice)
+	}
+}
+
+// Abridge keeps the first few reasons of each kind, and counts the rest.
+func Abridge(reasons []Reason, few int, hint string) (kept []Reason) {
+	seen := map[string]int{}
+	for _, reason := range reasons {
+		if seen[reason.Kind]++; seen[reason.Kind] <= few {
+			kept = append(kept, reason)
+		}
+	}
+	for i, reason := range slices.Backward(slices.Clone(kept)) {
+		if more := seen[reason.Kind] - few; more > 0 {
+			kept, seen[reason.Kind] = slices.Insert(kept, i+1, Reason{reason.Kind, fmt.Sprintf("And %d more like that, which %s lists.", more, hint)}), 0
+		}
+	}
+	return kept
+}

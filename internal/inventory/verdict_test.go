@@ -1,0 +1,103 @@
+package inventory
+
+import (
+	"encoding/csv"
+	"fmt"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/stocktake-k8s/stocktake/internal/sbom"
+	"github.com/stocktake-k8s/stocktake/internal/testenv"
+	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+)
+
+func problem(reason string) []ScanProblem {
+	return []ScanProblem{{Scan: "a/it", Warning: kusari.Warning{Reason: reason}}}
+}
+
+var gapCases = map[string]struct {
+	gaps Gaps
+	// want is the answer with no match, and inScope that with --in-scope.
+	want, inScope Answer
+}{
+	"an image with no SBOM":           {Gaps{Unsearched: 1, UnsearchedImages: []Image{{ID: "it"}}}, NotCertain, NotCertain},
+	"a pod with no digest yet":        {Gaps{Unsearched: 1}, NotCertain, NotCertain},
+	"a CronJob that never ran":        {Gaps{UnscannedWorkloads: []stocktake.WorkloadImage{{Image: "it"}}}, NotCertain, NotCertain},
+	"a stale scan":                    {Gaps{BlockedScans: []string{"a/it"}, ScanProblems: problem(kusari.ReasonStale)}, NotCertain, NotCertain},
+	"a kind that cannot be read":      {Gaps{ScanProblems: problem(kusari.WarningKindNotReadable)}, NotCertain, NotCertain},
+	"an unreadable database":          {Gaps{UnreadableFiles: []UnreadableFile{{Unreadable: sbom.Unreadable{Path: "it", Database: true}}}}, NotCertain, NotCertain},
+	"an unreadable file of that name": {Gaps{UnreadableFiles: []UnreadableFile{{Image: "it", Similar: true}}}, NotCertain, NotCertain},
+	"a similar name":                  {Gaps{Similar: []string{"it"}}, NotCertain, NotCertain},
+	"an unknown licence":              {Gaps{UnknownLicenses: 1}, NotCertain, NotCertain},
+	"a namespace with no scan":        {Gaps{UncoveredNamespaces: []string{"it"}}, NotCertain, No},
+	"one that is covered in part":     {Gaps{PartlyCovered: []string{"it"}}, NotCertain, No},
+	"namespaces that are not listed":  {Gaps{NamespacesUnknown: true}, NotCertain, No},
+	"a target that does not exist":    {Gaps{ScanProblems: problem(kusari.WarningNamespaceNotFound)}, No, No},
+	"an unreadable archive":           {Gaps{UnreadableFiles: []UnreadableFile{{Image: "it"}}}, No, No},
+	"an image with no packages":       {Gaps{EmptyImages: []string{"it"}}, No, No},
+	"an image scanned by tag":         {Gaps{ScannedByTag: []TagScan{{Image: "it"}}}, No, No},
+}
+
+func TestNoIsEarnedAndEveryGapIsNamedInEveryFormat(t *testing.T) {
+	for name, c := range gapCases {
+		c.gaps.Searched = 3
+		for inScope, want := range map[bool]Answer{false: c.want, true: c.inScope} {
+			c.gaps.InScope = inScope
+			verdict := Decide(0, c.gaps)
+			reasons := append(verdict.Missing, verdict.Notes...)
+			if verdict.Answer != want || len(reasons) != 1 || (len(verdict.Missing) == 0) != (want == No) {
+				t.Fatalf("%s, in scope %t: %+v", name, inScope, verdict)
+			}
+			if found := Decide(1, c.gaps); found.Answer != Yes || !reflect.DeepEqual(found.Missing, verdict.Missing) {
+				t.Errorf("%s, with a match: %+v", name, found)
+			}
+			var out strings.Builder
+			testenv.Check(t, (&Found{Verdict: verdict}).WriteCSV(&out))
+			rows := testenv.Must(csv.NewReader(strings.NewReader(out.String())).ReadAll())(t)
+			if last := len(csvHeader) - 1; len(rows) != 3 || rows[1][last-1] != string(want) || rows[1][last] != verdict.Summary || !strings.HasSuffix(rows[2][last], reasons[0].Message) {
+				t.Errorf("%s: the CSV is %s", name, &out)
+			}
+		}
+	}
+	if verdict := Decide(0, Gaps{Searched: 412}); verdict.Answer != No || verdict.Summary != "Not found in 412 images." {
+		t.Errorf("with no gap: %+v", verdict)
+	}
+	if verdict := Decide(0, Gaps{InScope: true, UncoveredNamespaces: []string{"a"}}); verdict.Answer != NotCertain {
+		t.Errorf("with nothing searched: %+v", verdict)
+	}
+}
+
+// A field that is added to Gaps and forgotten in Decide would be a wrong all-clear.
+func TestEveryKindOfGapHasACase(t *testing.T) {
+	for _, field := range reflect.VisibleFields(reflect.TypeFor[Gaps]()) {
+		covered := field.Name == "Namespace" || field.Name == "InScope" || field.Name == "Searched"
+		for _, c := range gapCases {
+			covered = covered || !reflect.ValueOf(c.gaps).FieldByIndex(field.Index).IsZero()
+		}
+		if !covered {
+			t.Errorf("no case sets %s", field.Name)
+		}
+	}
+}
+
+func TestAbridgeKeepsEveryKind(t *testing.T) {
+	got := fmt.Sprint(Abridge([]Reason{{"a", "1"}, {"a", "2"}, {"a", "3"}, {"a", "4"}, {"b", "5"}}, 2, "this"))
+	if want := "[{a 1} {a 2} {a And 2 more like that, which this lists.} {b 5}]"; got != want {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestCoverageDoesNotMixAnOlderStatusWithNewerImageScans(t *testing.T) {
+	var scan kusari.NamespaceScan
+	scan.Status.Images = &kusari.ImageCounts{Total: 2, Scanned: 2} // the old pod's image has left since
+	scanned := Image{ID: "new", InScope: true, SBOM: &stocktake.SBOM{}}
+	if summary := ScanOf(&scan, []Image{scanned}, ""); summary.Percent() != 100 || summary.Waiting != 0 {
+		t.Errorf("got %+v", summary)
+	}
+	scan.Status.UnlistedImages = 1
+	if summary := ScanOf(&scan, []Image{scanned, {ID: "next", InScope: true}}, ""); summary.Images != 3 || summary.Waiting != 2 {
+		t.Errorf("got %+v", summary)
+	}
+}

@@ -1,0 +1,116 @@
+package query
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/stocktake-k8s/stocktake/internal/inventory"
+	"github.com/stocktake-k8s/stocktake/internal/progress"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/index"
+)
+
+// used is one image that workloads use, with what every scan knows of it.
+type used struct {
+	inventory.Image
+	// documents is empty if it cannot be searched. Scans with different scanners can each have one.
+	documents []*index.Document
+}
+
+// usedImages returns the distinct images of all workloads, and the idle workloads whose images have no ImageScan.
+func (v *View) usedImages() (images []*used, unscanned []stocktake.WorkloadImage) {
+	idle, unscanned := v.idleWorkloads()
+	byContent := make(map[[2]string]*used, len(v.images))
+	add := func(image inventory.Image) {
+		document, reason, message := v.catalog.Records.Document(v.records[image.ID])
+		image.Reason, image.Message = reason, message
+		known := byContent[image.Content()]
+		if known == nil {
+			known = &used{Image: image}
+			byContent[image.Content()], images = known, append(images, known)
+		} else {
+			known.join(image)
+		}
+		if reason == "" && !slices.Contains(known.documents, document) {
+			known.documents = append(known.documents, document)
+		}
+	}
+	var left []inventory.Image
+	for _, image := range v.images {
+		for _, entry := range idle[v.records[image.ID]] {
+			unlisted := image.Unlisted()
+			image.Workloads = append(slices.Clip(image.Workloads), image.UsedBy(entry.Workload, entry.byTag))
+			image.WorkloadCount = int32(len(image.Workloads) + unlisted)
+		}
+		if image.InScope || len(image.Workloads) > 0 {
+			add(image)
+		} else {
+			left = append(left, image)
+		}
+	}
+	// A digest's packages do not depend on which scan read them, or when.
+	for _, image := range left {
+		if known := byContent[image.Content()]; known != nil && len(known.documents) == 0 && image.SBOM != nil {
+			image.Refs = nil
+			add(image)
+		}
+	}
+	return images, unscanned
+}
+
+type idleWorkload struct {
+	stocktake.Workload
+	byTag bool
+}
+
+// idleWorkloads gives each to the ImageScans that stand for the image in its template.
+func (v *View) idleWorkloads() (known map[*stocktake.ImageScan][]idleWorkload, unscanned []stocktake.WorkloadImage) {
+	var (
+		entries []stocktake.WorkloadImage
+		refs    []string
+	)
+	for _, list := range slices.Concat(slices.Collect(maps.Values(v.slices))...) {
+		for _, entry := range list.Spec.Idle {
+			entries, refs = append(entries, entry), append(refs, entry.Image)
+		}
+	}
+	if len(entries) == 0 {
+		return nil, nil
+	}
+	known = map[*stocktake.ImageScan][]idleWorkload{}
+	latest := progress.NewLatest(refs, maps.Values(v.records))
+	for _, entry := range entries {
+		records, byTag := latest.Of(entry.Image)
+		if len(records) == 0 {
+			unscanned = append(unscanned, entry)
+		}
+		for _, record := range records {
+			known[record] = append(known[record], idleWorkload{entry.Workload, byTag})
+		}
+	}
+	compare := func(a, b stocktake.WorkloadImage) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Image, b.Image))
+	}
+	slices.SortFunc(unscanned, compare)
+	return known, slices.CompactFunc(unscanned, func(a, b stocktake.WorkloadImage) bool { return compare(a, b) == 0 })
+}
+
+// join keeps a record that can be searched, and the workloads of both.
+func (u *used) join(other inventory.Image) {
+	workloads, unlisted := slices.Concat(u.Workloads, other.Workloads), max(u.Unlisted(), other.Unlisted())
+	refs := slices.Compact(slices.Sorted(slices.Values(slices.Concat(u.Refs, other.Refs))))
+	if u.Reason != "" && other.Reason == "" || (u.Reason == "") == (other.Reason == "") && other.ID < u.ID {
+		u.Image = other
+	}
+	u.Refs, u.Workloads, u.WorkloadCount = refs, workloads, int32(len(workloads)+unlisted)
+}
+
+// in returns the image with each of a namespace's workloads once, or with "" all of them.
+func (u *used) in(namespace string) inventory.Image {
+	image, unlisted := u.Image, u.Unlisted()
+	image.Workloads = slices.DeleteFunc(slices.Clone(image.Workloads), func(w inventory.Workload) bool { return namespace != "" && w.Namespace != namespace })
+	image.Workloads = inventory.MergeWorkloads(image.Workloads)
+	image.WorkloadCount = int32(len(image.Workloads) + unlisted)
+	return image
+}

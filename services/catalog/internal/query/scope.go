@@ -1,0 +1,105 @@
+package query
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/stocktake-k8s/stocktake/internal/inventory"
+	"github.com/stocktake-k8s/stocktake/internal/scanspec"
+	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+)
+
+// scope is what one scan covers.
+type scope struct {
+	*kusari.NamespaceScan
+	target scanspec.Target
+	// blocked says why it does not follow its pods, if it does not.
+	blocked *kusari.Warning
+}
+
+func (v *View) scopeOf(scan *kusari.NamespaceScan) scope {
+	s, ready := scope{NamespaceScan: scan}, scan.Status.Ready()
+	plan, problem := scanspec.Parse(&scan.Spec)
+	if plan != nil {
+		s.target = plan.Target
+	} else if target := scan.Spec.Target; target.AllNamespaces || target.NamespaceSelector != "" || len(target.Namespaces) == 0 {
+		s.target.Everywhere = true
+	} else {
+		s.target.Namespaces = target.Namespaces
+	}
+	switch {
+	case problem != nil:
+		s.blocked = new(kusari.Warning(*problem))
+	case ready.Reason != "" && inventory.Blocked(scan):
+		s.blocked = &kusari.Warning{Reason: ready.Reason, Message: ready.Message}
+	case v.stale[scan.UID] != "":
+		s.blocked = &kusari.Warning{Reason: kusari.ReasonStale, Message: v.stale[scan.UID]}
+	case ready.Reason == "" || scan.Status.ObservedGeneration != scan.Generation || len(v.slices[scan.UID]) < int(scan.Status.WorkloadSlices):
+		s.blocked = &kusari.Warning{Reason: kusari.ReasonNotYetReconciled, Message: "Its status has yet to catch up with a change."}
+	}
+	return s
+}
+
+func (s scope) reaches(namespace *corev1.Namespace) bool {
+	t := s.target
+	return t.Everywhere || slices.Contains(t.Namespaces, namespace.Name) || t.NamespaceSelector != nil && t.NamespaceSelector.Matches(labels.Set(namespace.Labels))
+}
+
+func (s scope) coversAll() bool { return s.blocked == nil && s.target.Whole() }
+
+// addScopeGaps adds the namespaces in the question that are not covered, and what holds back their scans.
+func (v *View) addScopeGaps(gaps *inventory.Gaps, only string) {
+	scopes := make([]scope, len(v.scans))
+	for i, scan := range v.scans {
+		scopes[i] = v.scopeOf(scan)
+	}
+	asked := v.namespacesAskedFor(only)
+	// open holds the namespaces that no working scan covers whole.
+	var open []*corev1.Namespace
+	gaps.Namespace, gaps.UncoveredNamespaces = only, []string{}
+	for _, namespace := range asked {
+		if slices.ContainsFunc(scopes, func(s scope) bool { return s.reaches(namespace) && s.coversAll() }) {
+			continue
+		}
+		switch open = append(open, namespace); {
+		case only == "" && !v.mayListNamespaces:
+		case slices.ContainsFunc(scopes, func(s scope) bool { return s.reaches(namespace) && s.blocked == nil }):
+			gaps.PartlyCovered = append(gaps.PartlyCovered, namespace.Name)
+		case !slices.ContainsFunc(scopes, func(s scope) bool { return s.reaches(namespace) }): // a blocked scan is named in its place
+			gaps.UncoveredNamespaces = append(gaps.UncoveredNamespaces, namespace.Name)
+		}
+	}
+	slices.Sort(gaps.UncoveredNamespaces)
+	slices.Sort(gaps.PartlyCovered)
+	gaps.NamespacesUnknown = only == "" && !v.listsAllNamespaces() && !slices.ContainsFunc(scopes, func(s scope) bool { return s.target.Everywhere && s.coversAll() })
+
+	for _, s := range scopes {
+		switch id := s.Namespace + "/" + s.Name; {
+		case s.blocked != nil && (gaps.NamespacesUnknown || slices.ContainsFunc(open, s.reaches)):
+			gaps.BlockedScans, gaps.ScanProblems = append(gaps.BlockedScans, id), append(gaps.ScanProblems, inventory.ScanProblem{Scan: id, Warning: *s.blocked})
+		case s.blocked == nil && (only == "" || s.reaches(asked[0])):
+			gaps.Unsearched += int(s.Status.UnlistedImages)
+			for _, warning := range s.Status.Warnings {
+				if warning.Reason != kusari.WarningJobsBlocked { // the images that wait are named
+					gaps.ScanProblems = append(gaps.ScanProblems, inventory.ScanProblem{Scan: id, Warning: warning})
+				}
+			}
+		}
+	}
+}
+
+// namespacesAskedFor returns exactly one if one is named, whether or not it is known.
+func (v *View) namespacesAskedFor(only string) (asked []*corev1.Namespace) {
+	for i := range v.namespaces {
+		if only == "" || v.namespaces[i].Name == only {
+			asked = append(asked, &v.namespaces[i])
+		}
+	}
+	if only != "" && asked == nil {
+		asked = append(asked, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: only}})
+	}
+	return asked
+}
