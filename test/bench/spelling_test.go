@@ -11,6 +11,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/google/go-containerregistry/pkg/name"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
 	batchv1 "k8s.io/api/batch/v1"
 
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
@@ -52,7 +54,7 @@ func TestEveryPackageOfTheCorpusIsFoundInEverySpelling(t *testing.T) {
 	for i, ref := range refs {
 		scan := harness.NewScan(r.Namespace(t))
 		scan.Spec.ScanFormat = formats[(i+int(*seed))%len(formats)]
-		pod := harness.NewPod(scan.Namespace, ref)
+		pod := harness.NewPod(scan.Namespace, ref+"@"+testenv.Must(remote.Head(testenv.Must(name.ParseReference(ref))(t)))(t).Digest.String())
 		r.Add(t, pod, scan)
 		testenv.Check(t, standin.Run(t.Context(), r, pod))
 		r.Await(t, scan, harness.Completed(1, 1))
