@@ -35,7 +35,7 @@ func QueryOf(values url.Values) (q Query, err error) {
 		return slices.DeleteFunc(slices.Clone(values[key]), func(value string) bool { return strings.TrimSpace(value) == "" })
 	}
 	q = Query{
-		Package: strings.TrimSpace(strings.Join(list("package"), ", ")), Version: strings.TrimSpace(strings.Join(list("version"), " || ")),
+		Package: strings.TrimSpace(strings.Join(append(list("package"), list("purl")...), ", ")), Version: strings.TrimSpace(strings.Join(list("version"), " || ")),
 		Licenses: list("license"), Namespace: strings.TrimSpace(strings.Join(list("namespace"), ",")),
 	}
 	if q.InScope, err = strconv.ParseBool(cmp.Or(values.Get("inScope"), "false")); err != nil {

@@ -44,10 +44,14 @@ func ImageOf(record *stocktake.ImageScan, overflow ...stocktake.Workload) Image 
 		image.Digest = progress.DigestOf(progress.ImageOf(record), status.SBOM)
 	}
 	if image.InScope {
+		var tag string
+		if image.ByTag {
+			tag = image.Name()
+		}
 		image.Workloads = make([]Workload, 0, len(spec.Workloads)+len(overflow))
 		for _, list := range [][]stocktake.Workload{spec.Workloads, overflow} {
 			for _, workload := range list {
-				image.Workloads = append(image.Workloads, image.UsedBy(workload, image.ByTag))
+				image.Workloads = append(image.Workloads, image.UsedBy(workload, tag))
 			}
 		}
 		image.Workloads = MergeWorkloads(image.Workloads)
@@ -55,10 +59,10 @@ func ImageOf(record *stocktake.ImageScan, overflow ...stocktake.Workload) Image 
 	return image
 }
 
-// UsedBy returns an entry for Workloads.
-func (i Image) UsedBy(workload stocktake.Workload, byTag bool) Workload {
-	if byTag && i.SBOM != nil {
-		return Workload{Workload: workload, ScannedByTag: &i.SBOM.CompletedAt}
+// UsedBy returns an entry for Workloads. tag is empty if the workload is known to use this digest.
+func (i Image) UsedBy(workload stocktake.Workload, tag string) Workload {
+	if tag != "" && i.SBOM != nil {
+		return Workload{Workload: workload, Tag: tag, ScannedByTag: &i.SBOM.CompletedAt}
 	}
 	return Workload{Workload: workload}
 }

@@ -78,6 +78,9 @@ func ScanOf(scan *kusari.NamespaceScan, images []Image, stale string) Scan {
 	if summary.Stale && (!Blocked(scan) || ready.Reason == "") {
 		summary.Reason, summary.Message = kusari.ReasonStale, stale
 	}
+	if !summary.Stale && scan.Status.ObservedGeneration != scan.Generation {
+		summary.Blocked, summary.Reason, summary.Message = true, kusari.ReasonNotYetReconciled, "Its status is of an earlier spec. --watch waits for the new one."
+	}
 	summary.Images += int(scan.Status.UnlistedImages)
 	summary.Waiting = summary.Images - len(Filter(distinct, func(image Image) bool { return image.SBOM != nil || image.Reason != "" }))
 	slices.SortFunc(summary.Failures, CompareImages)

@@ -110,7 +110,9 @@ func (v *Verdict) addImages(gaps Gaps) {
 
 func (v *Verdict) addContents(gaps Gaps) {
 	for _, file := range gaps.UnreadableFiles {
-		if file.Database {
+		if file.Path == "" {
+			v.add(true, "FileUnreadable", "%s: %s", file.Image, file.Reason)
+		} else if file.Database {
 			v.add(true, "DatabaseUnreadable", "%s: the package database %s could not be read: %s", file.Image, file.Path, file.Reason)
 		} else {
 			v.add(file.Similar, "FileUnreadable", "%s: %s could not be read: %s", file.Image, file.Path, file.Reason)

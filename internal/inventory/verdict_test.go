@@ -28,14 +28,15 @@ var gapCases = map[string]struct {
 	"a stale scan":                    {Gaps{BlockedScans: []string{"a/it"}, ScanProblems: problem(kusari.ReasonStale)}, NotCertain, NotCertain},
 	"a kind that cannot be read":      {Gaps{ScanProblems: problem(kusari.WarningKindNotReadable)}, NotCertain, NotCertain},
 	"an unreadable database":          {Gaps{UnreadableFiles: []UnreadableFile{{Unreadable: sbom.Unreadable{Path: "it", Database: true}}}}, NotCertain, NotCertain},
-	"an unreadable file of that name": {Gaps{UnreadableFiles: []UnreadableFile{{Image: "it", Similar: true}}}, NotCertain, NotCertain},
+	"an unreadable file of that name": {Gaps{UnreadableFiles: []UnreadableFile{{Unreadable: sbom.Unreadable{Path: "it"}, Similar: true}}}, NotCertain, NotCertain},
 	"a similar name":                  {Gaps{Similar: []string{"it"}}, NotCertain, NotCertain},
 	"an unknown licence":              {Gaps{UnknownLicenses: 1}, NotCertain, NotCertain},
 	"a namespace with no scan":        {Gaps{UncoveredNamespaces: []string{"it"}}, NotCertain, No},
 	"one that is covered in part":     {Gaps{PartlyCovered: []string{"it"}}, NotCertain, No},
 	"namespaces that are not listed":  {Gaps{NamespacesUnknown: true}, NotCertain, No},
 	"a target that does not exist":    {Gaps{ScanProblems: problem(kusari.WarningNamespaceNotFound)}, No, No},
-	"an unreadable archive":           {Gaps{UnreadableFiles: []UnreadableFile{{Image: "it"}}}, No, No},
+	"an unreadable archive":           {Gaps{UnreadableFiles: []UnreadableFile{{Unreadable: sbom.Unreadable{Path: "it"}}}}, No, No},
+	"too many to list":                {Gaps{UnreadableFiles: []UnreadableFile{{Image: "it"}}}, NotCertain, NotCertain},
 	"an image with no packages":       {Gaps{EmptyImages: []string{"it"}}, No, No},
 	"an image scanned by tag":         {Gaps{ScannedByTag: []TagScan{{Image: "it"}}}, No, No},
 }
@@ -98,6 +99,15 @@ func TestCoverageDoesNotMixAnOlderStatusWithNewerImageScans(t *testing.T) {
 	}
 	scan.Status.UnlistedImages = 1
 	if summary := ScanOf(&scan, []Image{scanned, {ID: "next", InScope: true}}, ""); summary.Images != 3 || summary.Waiting != 2 {
+		t.Errorf("got %+v", summary)
+	}
+}
+
+func TestAStatusOfAnEarlierSpecPassesNoGate(t *testing.T) {
+	var scan kusari.NamespaceScan
+	scan.Generation, scan.Status.ObservedGeneration = 2, 1
+	scan.Status.Conditions = []kusari.Condition{{Type: kusari.ConditionReady, Reason: kusari.ReasonScanCompleted}}
+	if summary := ScanOf(&scan, nil, ""); !summary.Blocked || summary.Reason != kusari.ReasonNotYetReconciled {
 		t.Errorf("got %+v", summary)
 	}
 }

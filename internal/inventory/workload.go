@@ -12,7 +12,8 @@ import (
 // Workload uses an image.
 type Workload struct {
 	stocktake.Workload
-	// ScannedByTag is when the image was scanned, if only its tag ties it to this workload.
+	// Tag is set if only that ref ties the image to this workload, and ScannedByTag is then when it was scanned.
+	Tag          string       `json:"tag,omitempty"`
 	ScannedByTag *metav1.Time `json:"scannedByTag,omitempty"`
 }
 
@@ -35,7 +36,7 @@ func MergeWorkloads(workloads []Workload) []Workload {
 				w.Running = other.Running
 			}
 			if other.ScannedByTag == nil || other.ScannedByTag.Compare(cmp.Or(w.ScannedByTag, other.ScannedByTag).Time) > 0 {
-				w.ScannedByTag = other.ScannedByTag
+				w.Tag, w.ScannedByTag = other.Tag, other.ScannedByTag
 			}
 			merged = merged[:last]
 		}

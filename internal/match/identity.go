@@ -38,12 +38,10 @@ func identify(p sbom.Package) identity {
 	case name == "":
 	case id.kind == "npm":
 		id.names, id.namespace = []string{path.Join(id.namespace, name)}, ""
+	case id.kind == "golang": // advisories often leave out a module's major version
+		id.names = append(id.names, path.Join(id.namespace, name), majorVersion.ReplaceAllString(id.names[0], ""))
 	default:
 		id.names = append(id.names, name, path.Join(id.namespace, name))
-	}
-	if id.kind == "golang" { // advisories often leave out a module's major version
-		module := majorVersion.ReplaceAllString(id.names[0], "")
-		id.names = append(id.names, module, path.Base(module))
 	}
 	id.names = slices.Compact(id.names)
 
@@ -68,11 +66,17 @@ var (
 )
 
 // synonyms are the names that one program goes by.
-var synonyms = [][]string{{"node", "nodejs", "node.js"}, {"httpd", "apache2", "apache"}, {"python", "cpython"}, {"go", "golang", "stdlib"}}
+var synonyms = [][]string{
+	{"node", "nodejs", "node.js"}, {"httpd", "apache2", "apache"}, {"python", "cpython"}, {"go", "golang", "stdlib"},
+	{"postgres", "postgresql"}, {"mongo", "mongod", "mongodb"},
+}
 
-// aliases are names that may mean the package: openjdk for openjdk-17, and go for its standard library.
+// aliases are names that may mean the package: openjdk for openjdk-17, go for its standard library, and the end of a module's path.
 func (id identity) aliases() (aliases []string) {
-	if ecosystems[id.kind].language && (id.kind != "golang" || id.names[0] != "stdlib") {
+	switch {
+	case id.kind == "golang" && id.names[0] != "stdlib":
+		return []string{path.Base(majorVersion.ReplaceAllString(id.names[0], "")), path.Base(id.names[0])}
+	case id.kind != "golang" && ecosystems[id.kind].language:
 		return nil
 	}
 	for _, name := range []string{id.names[0], id.source} {

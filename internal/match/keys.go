@@ -19,6 +19,9 @@ func Keys(p sbom.Package) []string {
 	if id.source != "" {
 		keys = append(keys, id.source)
 	}
+	if id.kind == "maven" && id.namespace != "" { // for similar names
+		keys = append(keys, id.namespace)
+	}
 	for i, key := range keys {
 		keys[i] = fold(key)
 	}

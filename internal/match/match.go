@@ -57,6 +57,8 @@ type target struct {
 	within versions.Range
 	// guess is set for a reading that can give no more than a possible match.
 	guess bool
+	// hint is set for one that can give only a similar name.
+	hint bool
 }
 
 // doubt is an error that stands unless one of the targets finds a package after all.
@@ -86,6 +88,9 @@ func (q *Query) TestIgnoringLicense(p sbom.Package) Kind {
 func (id identity) test(targets []target) Kind {
 	best := None
 	for _, t := range targets {
+		if t.hint {
+			continue
+		}
 		kind := None
 		if named := t.testName(id); named != None {
 			kind = weakest(named, kindOf(t.within.Test(id.scheme(), id.version)))

@@ -12,10 +12,15 @@ import (
 )
 
 // listed reads packages that are written as URLs. A Maven group is a guess if the URL ends in #guess.
+// All are in one image, but for those that end in #apart.
 func listed(urls string) (packages []sbom.Package) {
 	for text := range strings.FieldsSeq(urls) {
 		text, guess := strings.CutSuffix(text, "#guess")
+		text, apart := strings.CutSuffix(text, "#apart")
 		p := sbom.Package{PURL: text}
+		if apart {
+			p.Path = "another image"
+		}
 		url := p.URL()
 		switch p.Name, p.Version = url.Name, cmp.Or(url.Version, "UNKNOWN"); {
 		case url.Type == "maven" && !guess:
@@ -53,7 +58,11 @@ func answer(packages []sbom.Package, text, version string) string {
 	if err := q.Check(func() []sbom.Package { return slices.Concat(found, candidates) }); err != nil {
 		return "error: " + err.Error()
 	}
-	for _, p := range q.Similar(candidates) {
+	var located []Candidate
+	for _, p := range candidates {
+		located = append(located, Candidate{Package: p, Images: []int{len(p.Path)}})
+	}
+	for _, p := range q.Similar(located) {
 		if len(found) == 0 {
 			said = append(said, p.Name+" similar")
 		}
@@ -109,7 +118,7 @@ func TestJavaAndGo(t *testing.T) {
 		"example.test/team/app | >=1.2, <1.3": "example.test/team/app possible", "pkg:golang/example.test/team/app@v1.2.3": "example.test/team/app possible",
 		"unversioned <2": "unversioned possible", "pkg:maven/app/unversioned@1.0": "unversioned possible",
 		"golang.org/x/net v0.16.0": "golang.org/x/net exact", "golang.org/x/net/http2 <0.17.0": "golang.org/x/net possible", "golang.org/x/net <0.16": "no",
-		"pkg:golang/golang.org/x/net#http2": "golang.org/x/net exact", "pkg:golang/other.test/net": "no", "pkg:golang/net": "golang.org/x/net exact",
+		"pkg:golang/golang.org/x/net#http2": "golang.org/x/net exact", "pkg:golang/other.test/net": "no", "pkg:golang/net": "golang.org/x/net possible",
 		"net/http <1.21.3": "stdlib possible", "go <1.21.3": "stdlib possible", "stdlib go1.21.0": "stdlib exact",
 		"https://github.com/team/jwt": "github.com/team/jwt/v5 exact", "github.com/Team/JWT/v5@v5.2.0": "github.com/team/jwt/v5 exact",
 	})
@@ -153,6 +162,32 @@ func TestASimilarNameIsNotANo(t *testing.T) {
 	expect(t, `pkg:maven/log4j/log4j@1.2.17 pkg:maven/org.apache.logging.log4j/log4j-core@2.14.1 pkg:deb/debian/bash@5.2-2 pkg:deb/debian/bash-completion@1:2.11-6
 		pkg:maven/com.google.guava/guava@32.0 pkg:maven/com.fasterxml/jackson-datatype-guava@2.13`, map[string]string{
 		"log4j | >=2.0, <2.15": "log4j-core similar", "bash <4.4": "no", "guava <30": "no",
+	})
+}
+
+func TestANamesakeElsewhereHidesNoSimilarName(t *testing.T) {
+	expect(t, `pkg:deb/debian/liblzma5@5.6.0-0.2?upstream=xz-utils pkg:apk/alpine/xz-libs@5.4.5-r0?upstream=xz#apart pkg:golang/github.com/ulikunitz/xz@v0.5.17
+		pkg:maven/org.apache.logging.log4j/log4j-core@2.14.1 pkg:npm/log4j@1.0.0 pkg:npm/lodash.merge@4.6.0 pkg:npm/lodash@4.17.21#apart`, map[string]string{
+		"xz 5.6.0": "liblzma5 similar", "pkg:generic/xz@5.6.0": "liblzma5 similar", "log4j >=2.0, <2.17.1": "log4j-core similar", "lodash <4.17.21": "lodash.merge similar",
+	})
+}
+
+func TestNamesAsAdvisoriesAndWebPagesWriteThem(t *testing.T) {
+	const lodash, net = "lodash exact", "golang.org/x/net possible"
+	expect(t, `pkg:npm/lodash@4.17.20 pkg:npm/%40babel/core@7.0.0 pkg:maven/org.apache.logging.log4j/log4j-core@2.14.1 pkg:maven/org.bouncycastle/bcprov@1.70
+		pkg:maven/org.springframework/spring-web@5.3.0 pkg:rpm/rh/openssl-libs@1:3.0.7-24.el9 pkg:rpm/rh/basesystem@11-13.el9 pkg:apk/a/ca-bundle@20220614-r0
+		pkg:deb/debian/postgresql-15@15.3-1 pkg:golang/golang.org/x/net@v0.16.0 pkg:golang/stdlib@1.21.0 pkg:golang/google.golang.org/grpc@v1.50.0
+		pkg:golang/a.test/team/diff@v1.0.1-0.20181226105442-5d4384ee4fb2`, map[string]string{
+		"openssl-libs-1:3.0.7-24.el9": "openssl-libs upstream", "openssl-libs-1:3.0.7-24.el9.aarch64": "openssl-libs upstream", "openssl-libs 3.0.7-24.el9.x86_64": "openssl-libs upstream",
+		"basesystem-11-13.el9.noarch": "basesystem exact", "ca-bundle-20220614-r0": "ca-bundle exact", "basesystem-12-1.el9": "no",
+		"npm:lodash@4.17.20": lodash, "npm/lodash": lodash, "node_modules/lodash": lodash, "npm:@babel/core@7.0.0": "@babel/core exact", "lodash.4.17.20": lodash,
+		"maven:org.apache.logging.log4j:log4j-core": "log4j-core exact", "lodash/stable": "lodash similar", "pypi:lodash": "no",
+		"https://www.npmjs.com/package/lodash/v/4.17.20": "lodash possible", "https://www.npmjs.com/package/@babel/core": "@babel/core possible",
+		"https://pkg.go.dev/golang.org/x/net": "golang.org/x/net exact", "a.test/team/diff.git": "a.test/team/diff exact", "https://a.test/blog": "error: is a web address",
+		"org.apache.logging.log4j": "log4j-core similar", "pkg:maven/org.apache.logging.log4j": "log4j-core similar", "bouncycastle": "bcprov similar",
+		"spring-framework": "spring-web similar", "grpc-go": "google.golang.org/grpc similar", "postgres <15.4": "postgresql-15 possible", "4.17.20": "error: is only a version",
+		"x/net/http2": net, "go1.21.0": "stdlib possible", "os <1.21.3": "stdlib possible", "cmd/go": "stdlib possible", "syscall": "stdlib similar",
+		"net <1.21.3": net + ", stdlib possible", "a.test/team/diff@5d4384ee4fb2": "a.test/team/diff exact",
 	})
 }
 
@@ -217,8 +252,11 @@ func TestLicenses(t *testing.T) {
 }
 
 func TestAnUnreadableFileMattersOnlyIfItIsNamedLikeThePackage(t *testing.T) {
-	q := testenv.Must(Parse("log4j, lodash <5", "", nil))(t)
-	for file, want := range map[string]bool{"/lib/log4j-core-2.14.1.jar": true, "/node_modules/lodash/package.json": true, "/log4j/broken.jar": false, "/app/package.json": false} {
+	q := testenv.Must(Parse("log4j, lodash <5, @babel/core, libwebp-base, org.yaml:snakeyaml", "", nil))(t)
+	for file, want := range map[string]bool{
+		"/node_modules/@babel/core/package.json": true, "/conda-meta/libwebp-base-1.3.1-h0_0.json": true, "/org.yaml.snakeyaml-1.33.jar": true,
+		"/lib/log4j-core-2.14.1.jar": true, "/node_modules/lodash/package.json": true, "/log4j/broken.jar": false, "/app/package.json": false,
+	} {
 		if q.Suggests(file) != want {
 			t.Errorf("%s: want %t", file, want)
 		}

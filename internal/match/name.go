@@ -50,9 +50,8 @@ func (t target) testSource(id identity) Kind {
 // modules returns the Go modules that could hold the target, if that is an import path.
 func (t target) modules() (modules []string) {
 	root, _, nested := strings.Cut(t.name, "/")
-	if !nested {
-		return nil
-	} else if slices.Contains(standardLibrary, root) {
+	// One word, such as path or time, is more often another ecosystem's package.
+	if slices.Contains(standardLibrary, root) && (nested || t.within != nil || t.hint) {
 		return []string{"stdlib"}
 	}
 	for module := path.Dir(t.name); strings.Contains(module, ".") && len(module) > 1; module = path.Dir(module) {
@@ -61,6 +60,7 @@ func (t target) modules() (modules []string) {
 	return modules
 }
 
-// standardLibrary lists the directories of Go's that hold other packages.
-var standardLibrary = strings.Fields(`archive compress container crypto database debug encoding go hash html image index
-	internal io log math mime net os path regexp runtime sync testing text time unicode`)
+// standardLibrary lists the top directories of Go's.
+var standardLibrary = strings.Fields(`archive bufio bytes cmd compress container context crypto database debug embed encoding errors expvar
+	flag fmt go hash html image index internal io log maps math mime net os path plugin reflect regexp runtime slices sort strconv strings
+	sync syscall testing text time toolchain unicode unsafe`)

@@ -44,7 +44,7 @@ func Parse(packages, version string, licenses []string) (q *Query, err error) {
 			return nil, err
 		}
 	}
-	if !slices.ContainsFunc(q.targets, func(t target) bool { return t.kind != "" || t.name == literal.name }) {
+	if !slices.ContainsFunc(q.targets, func(t target) bool { return t.name == literal.name }) {
 		q.targets = append(q.targets, literal)
 	}
 	return q, nil

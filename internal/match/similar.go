@@ -1,7 +1,6 @@
 package match
 
 import (
-	"path"
 	"slices"
 	"strings"
 	"unicode"
@@ -16,19 +15,23 @@ func wordsOf(name string) []string {
 
 func withoutNumber(word string) string { return strings.TrimRight(word, "0123456789") }
 
-// packaging are words that distributions put around a project's own name.
-var packaging = []string{"apache", "python", "py", "node", "ruby", "rubygem", "perl", "php", "java", "js"}
+// decorations are words that distributions and articles put around a project's own name.
+var decorations = []string{"apache", "python", "py", "node", "ruby", "rubygem", "perl", "php", "java", "js", "go", "golang", "framework"}
 
 // words returns what a similar name must hold. It is empty for a pattern, which has said how far it reaches.
 func (t target) words() []string {
 	if strings.Contains(t.name, "*") {
 		return nil
 	}
-	all := wordsOf(t.name)
-	if own := slices.DeleteFunc(slices.Clone(all), func(word string) bool { return slices.Contains(packaging, withoutNumber(word)) }); len(own) > 0 {
-		return own
+	words := wordsOf(t.name)
+	decoration := func(word string) bool { return slices.Contains(decorations, withoutNumber(word)) }
+	for len(words) > 1 && decoration(words[0]) {
+		words = words[1:]
 	}
-	return all
+	for len(words) > 1 && decoration(words[len(words)-1]) {
+		words = words[:len(words)-1]
+	}
+	return words
 }
 
 // alike allows for a lib before a word, and a number after it: webp and libwebp7, log4j2 and log4j.
@@ -64,60 +67,76 @@ func (q *Query) SimilarKeys(all []string) (keys []string) {
 	return keys
 }
 
+// Candidate is a package, and the images that hold it, by any numbering.
+type Candidate struct {
+	sbom.Package
+	Images []int
+}
+
 // Similar returns the candidates that do not match but may be what was meant, as log4j-core is for
 // log4j. One whose version is outside the range is not affected either way, and is left out.
-func (q *Query) Similar(candidates []sbom.Package) (similar []sbom.Package) {
+func (q *Query) Similar(candidates []Candidate) (similar []sbom.Package) {
 	ids := make([]identity, len(candidates))
-	for i, p := range candidates {
-		ids[i] = identify(p)
+	for i, c := range candidates {
+		ids[i] = identify(c.Package)
+	}
+	type place struct {
+		image int
+		kind  string
 	}
 	for _, t := range q.targets {
-		// Where the name itself is known, it is most likely what was meant.
-		var known []string
-		for _, id := range ids {
-			if t.testName(id) != None || t.testSource(id) != None {
-				known = append(known, id.kind)
+		// Beside the very name, in its own ecosystem, a longer one is another package: bash-completion is not bash.
+		named := map[place]bool{}
+		for i, id := range ids {
+			if !t.hint && (t.testName(id) != None || t.testSource(id) != None) {
+				for _, image := range candidates[i].Images {
+					named[place{image, id.kind}] = true
+				}
 			}
 		}
-		slices.Sort(known)
-		known = slices.Compact(known)
 		for i, id := range ids {
-			if t.resembles(id, known) && t.within.Test(id.scheme(), id.version) != versions.Outside && q.testLicenses(candidates[i]) != None {
-				similar = append(similar, candidates[i])
+			alone := slices.ContainsFunc(candidates[i].Images, func(image int) bool { return !named[place{image, id.kind}] })
+			if t.resembles(id, alone) && t.within.Test(id.scheme(), id.version) != versions.Outside && q.testLicenses(candidates[i].Package) != None {
+				similar = append(similar, candidates[i].Package)
 			}
 		}
 	}
 	return similar
 }
 
-// resembles takes the types in which the target's own name was found.
-func (t target) resembles(id identity, known []string) bool {
+// resembles is told whether some image holds the package without the target's own name.
+func (t target) resembles(id identity, alone bool) bool {
+	if named := t.testName(id) != None; named || t.hint {
+		return named && t.hint
+	}
 	asked, words, its := t.words(), wordsOf(id.names[0]), ecosystems[id.kind]
-	at := indexOf(asked, words, alike)
-	if at < 0 && indexOf(asked, wordsOf(id.source), alike) < 0 || t.testName(id) != None {
-		return false
-	}
-	// A distribution's build of a library has a name of its own, as libspring-beans-java does.
-	repackages := func(kind string) bool {
-		return !its.language && slices.ContainsFunc(words, func(word string) bool { return slices.Contains(ecosystems[kind].marks, withoutNumber(word)) })
-	}
+	at, inGroup := indexOf(asked, words, alike), id.kind == "maven" && t.namespace == "" && indexOf(asked, wordsOf(id.namespace), alike) >= 0
 	sibling := its.families && at == 0 && (t.namespace == "" || !id.knownGroup || t.namespace == id.namespace)
 	switch {
-	case ecosystems[t.kind].language:
-		return repackages(t.kind) || t.kind == id.kind && sibling
-	case len(known) > 0:
-		return slices.ContainsFunc(known, repackages) || slices.Contains(known, id.kind) && sibling
+	case at < 0 && !inGroup && indexOf(asked, wordsOf(id.source), alike) < 0:
+		return false
+	case ecosystems[t.kind].language && t.kind == id.kind:
+		return sibling || inGroup && alone
+	case ecosystems[t.kind].language: // a distribution's build has a name of its own, as libspring-beans-java does
+		return !its.language && slices.ContainsFunc(words, func(word string) bool { return slices.Contains(ecosystems[t.kind].marks, withoutNumber(word)) })
 	}
-	return t.kind == "" || t.testKind(id) != None
+	return (alone || sibling) && t.testKind(id) != None
 }
 
-// Suggests reports whether a file's name is like one that was asked for.
+// Suggests reports whether a file's path is like a name that was asked for.
 func (q *Query) Suggests(file string) bool {
-	name := path.Base(file)
-	if !archiveName.MatchString(name) { // a package.json or a METADATA is named by its directory
-		name = path.Base(path.Dir(file))
+	// A package.json or a METADATA is named by the one or two directories above it.
+	parts := strings.Split(file, "/")
+	if parts = parts[max(len(parts)-3, 0):]; archiveName.MatchString(file) {
+		parts = parts[len(parts)-1:]
+	} else if len(parts) > 1 && !strings.Contains(parts[len(parts)-1], "-") {
+		parts = parts[:len(parts)-1]
 	}
 	return slices.ContainsFunc(q.targets, func(t target) bool {
-		return indexOf(t.words(), wordsOf(name), alike) == 0 || strings.Trim(t.name, "*") != "" && strings.Contains(t.name, "*") && glob(fold(t.name), fold(name))
+		asked := t.words()
+		if strings.Contains(t.name, "*") {
+			asked = wordsOf(t.name)
+		}
+		return indexOf(asked, wordsOf(strings.Join(parts, "/")), alike) >= 0
 	})
 }

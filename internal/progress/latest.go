@@ -5,13 +5,13 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/stocktake-k8s/stocktake/internal/imageref"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
-// Latest finds the ImageScans that best stand for a ref in a pod template: those in scope, or else
-// the one that left the scope last.
+// Latest finds the ImageScans that best stand for a ref in a pod template.
 type Latest map[imageref.Ref][]*stocktake.ImageScan
 
 // NewLatest returns one that can answer for the refs.
@@ -40,32 +40,43 @@ func (l Latest) add(record *stocktake.ImageScan) {
 			continue
 		}
 		// A webhook may have added a digest to the template's tag.
-		if ref.Tag != "" {
-			l.offer(imageref.Ref{Repository: ref.Repository, Tag: ref.Tag}, record)
-		}
-		for _, digest := range []string{ref.Digest, record.Spec.Digest} {
-			if digest != "" {
-				l.offer(imageref.Ref{Digest: digest}, record)
+		for _, key := range []imageref.Ref{{Repository: ref.Repository, Tag: ref.Tag}, {Digest: ref.Digest}, {Digest: record.Spec.Digest}} {
+			if key.Tag+key.Digest != "" && !slices.Contains(l[key], record) {
+				l[key] = append(l[key], record)
 			}
 		}
 	}
 }
 
-func (l Latest) offer(key imageref.Ref, record *stocktake.ImageScan) {
-	switch known, left := l[key], record.Spec.OutOfScopeSince; {
-	case slices.Contains(known, record):
-	case len(known) == 0, left.Equal(known[0].Spec.OutOfScopeSince):
-		l[key] = append(known, record)
-	case left == nil, known[0].Spec.OutOfScopeSince.Before(left):
-		l[key] = []*stocktake.ImageScan{record}
+// Of returns those that are in scope, and those that last left it unless the tag has been resolved
+// since. byTag is set if the ref may have moved.
+func (l Latest) Of(text string) (records []*stocktake.ImageScan, byTag bool) {
+	key, _ := imageref.Parse(text)
+	if key.Digest != "" {
+		key = imageref.Ref{Digest: key.Digest}
 	}
+	var lastLeft time.Time
+	for _, record := range l[key] {
+		if left := record.Spec.OutOfScopeSince; left == nil {
+			records = append(records, record)
+		} else if left.After(lastLeft) {
+			lastLeft = left.Time
+		}
+	}
+	inScope := slices.Clone(records)
+	for _, record := range l[key] {
+		left := record.Spec.OutOfScopeSince
+		if left != nil && left.Time.Equal(lastLeft) && !slices.ContainsFunc(inScope, func(other *stocktake.ImageScan) bool { return supersedes(other, record) }) {
+			records = append(records, record)
+		}
+	}
+	return records, key.Digest == ""
 }
 
-// Of returns none for a ref that no ImageScan has. byTag is set if the ref may since have moved.
-func (l Latest) Of(text string) (records []*stocktake.ImageScan, byTag bool) {
-	ref, _ := imageref.Parse(text)
-	if ref.Digest != "" {
-		return l[imageref.Ref{Digest: ref.Digest}], false
+// supersedes reports whether an image in scope is a later word on a tag than one that has left.
+func supersedes(current, left *stocktake.ImageScan) bool {
+	if current.Spec.Digest == "" {
+		return current.Status.SBOM != nil && left.Spec.OutOfScopeSince.Before(&current.Status.SBOM.CompletedAt)
 	}
-	return l[ref], true
+	return left.Spec.InScopeSince.Before(&current.Spec.InScopeSince)
 }

@@ -1,6 +1,7 @@
 package progress
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -209,5 +210,31 @@ func TestAnOutputThatLosesEverySBOMIsTriedLessAndLessOften(t *testing.T) {
 	}
 	if Owed(Lost(after(success(2, 1, "a")), false, backoff)) {
 		t.Error("clearing out old SBOMs pulls images that nothing runs")
+	}
+}
+
+func TestATemplatesTagStandsForItsLatestImage(t *testing.T) {
+	record := func(digest string, from, to time.Duration) *stocktake.ImageScan {
+		r := &stocktake.ImageScan{Spec: stocktake.ImageScanSpec{Key: digest, Digest: digest, Refs: []string{"app"}, InScopeSince: Time(start.Add(from * time.Hour))}}
+		if r.Status.SBOM = (&stocktake.SBOM{CompletedAt: r.Spec.InScopeSince}); to > 0 {
+			r.Spec.OutOfScopeSince = new(Time(start.Add(to * time.Hour)))
+		}
+		return r
+	}
+	for want, records := range map[string][]*stocktake.ImageScan{
+		"last":      {record("first", 1, 2), record("last", 3, 4)},
+		"old moved": {record("old", 1, 0), record("moved", 2, 3)},
+		"new":       {record("rolled out", 1, 3), record("new", 2, 0)},
+		" ran":      {record("", 1, 0), record("ran", 2, 3)},
+		"":          {record("", 4, 0), record("ran", 2, 3)},
+	} {
+		found, _ := NewLatest([]string{"library/app:latest"}, slices.Values(records)).Of("library/app:latest")
+		var keys []string
+		for _, r := range found {
+			keys = append(keys, r.Spec.Key)
+		}
+		if got := strings.Join(keys, " "); got != want || len(found) == 0 {
+			t.Errorf("got %q, want %q", got, want)
+		}
 	}
 }

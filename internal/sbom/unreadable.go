@@ -9,7 +9,7 @@ import (
 // on an SPDX document's subject. The value is an Unreadable, as JSON.
 const UnreadableKey = "stocktake:unreadable"
 
-// MaxUnreadable is how many an SBOM lists. Databases come first.
+// MaxUnreadable is how many an SBOM lists. Databases come first. If there are more, the last has no path, and counts them.
 const MaxUnreadable = 100
 
 // Unreadable is a file that the scanner could not read the packages of.

@@ -40,6 +40,7 @@ var (
 	placeholder = regexp.MustCompile(`^(?:[^0-9]|$|0(?:\.0)*(?:$|[-+])|[0-9a-f]{12,}$)|no-version-set|x-dev$`)
 	// untagged matches a Go pseudo-version that follows no release. It says nothing of where the commit is.
 	untagged = regexp.MustCompile(`^[0-9]+\.0\.0-[0-9]{14}-[0-9a-f]{12}`)
+	commit   = regexp.MustCompile(`^[0-9a-f]{7,40}$`)
 	prefix   = regexp.MustCompile(`^(?:[vV]|go)([0-9])`)
 )
 
@@ -52,6 +53,11 @@ func (b bound) test(scheme Scheme, version string) Fit {
 	switch {
 	case strings.EqualFold(version, b.version):
 		return fitIf(b.accepts(0), Exact)
+	case commit.MatchString(b.version) && strings.ContainsAny(b.version, "abcdef"):
+		return max(Possible, fitIf(b.accepts(0) && strings.Contains(version, b.version[:min(len(b.version), 12)]), Exact))
+	case b.operator == inSeries:
+		rest, ok := strings.CutPrefix(epoch.ReplaceAllString(version, ""), b.version)
+		return fitIf(ok && !startsWithDigit(rest), Upstream)
 	case !twoCommits && !dated && (placeholder.MatchString(version) || untagged.MatchString(version)), !startsWithDigit(b.version):
 		return Possible
 	}
@@ -107,7 +113,7 @@ func (s Scheme) refines(version, bound string) bool {
 		if !ok || rest == "" || startsWithDigit(rest) {
 			return false
 		} else if rest[0] == '.' && startsWithDigit(rest[1:]) {
-			return strings.Count(bound, ".") < 2 || s.jvm
+			return true
 		}
 		return !s.strict
 	})

@@ -16,6 +16,9 @@ type Range [][]bound
 // bound has no operator if none was written, and then means =.
 type bound struct{ operator, version string }
 
+// inSeries is the operator for the 2 of 2.x. It adds the pre-releases, which come before >=2.
+const inSeries = "*"
+
 // Exactly returns the range of one version, however odd its text.
 func Exactly(version string) Range { return Range{{{"=", version}}} }
 
@@ -38,6 +41,9 @@ func Parse(text string) (r Range, err error) {
 		return nil, nil
 	}
 	for _, alternative := range separator.Split(intervals.ReplaceAllString(text, "$1||$2"), -1) {
+		if found := series.FindStringSubmatch(strings.TrimSpace(alternative)); found != nil {
+			r = append(r, []bound{{inSeries, found[1] + found[2]}})
+		}
 		var bounds []bound
 		for rest := spellOut(strings.TrimSpace(alternative)); rest != "" || bounds == nil; {
 			found := boundText.FindStringSubmatch(rest)
@@ -83,8 +89,11 @@ func (b bound) String() string { return b.operator + b.version }
 func (b bound) isEqual() bool { return strings.Trim(b.operator, "=") == "" }
 
 func (b bound) accepts(order int) bool {
-	if b.operator == "!=" {
+	switch b.operator {
+	case "!=":
 		return order != 0
+	case inSeries:
+		return order == 0
 	}
 	return strings.Contains(cmp.Or(b.operator, "="), [3]string{"<", "=", ">"}[cmp.Compare(order, 0)+1])
 }
@@ -93,7 +102,7 @@ func (b bound) accepts(order int) bool {
 func contradiction(bounds []bound) (low, high bound, found bool) {
 	for _, low := range bounds {
 		for _, high := range bounds {
-			if low.accepts(-1) || high.accepts(1) || strings.Contains(low.version+high.version, ":") {
+			if low.operator == inSeries || high.operator == inSeries || low.accepts(-1) || high.accepts(1) || strings.Contains(low.version+high.version, ":") {
 				continue
 			}
 			orders := []order{compareLoosely, compareMaven}

@@ -114,6 +114,7 @@ func TestVersionsAsAdvisoriesWriteThem(t *testing.T) {
 		{"golang", commit + "+dirty", ">=1.2, <1.3", Possible}, {"golang", commit + "+dirty", "<1.3", Possible}, {"golang", commit, "1.2.3", Possible},
 		{"golang", commit, "<0.0.0-20240101000000-abcdefabcdef", Outside}, {"golang", "(devel)", "<1", Possible}, {"golang", "go1.22.1 X:boringcrypto", "1.22.1", Exact},
 		{"golang", "v2.1.0+incompatible", "2.1.0", Exact}, {"maven", "UNKNOWN", "<2", Possible}, {"npm", "", "1.0.0", Possible}, {"npm", "0.0.0-development", ">1", Possible},
+		{"maven", "9.0.0.M1", "9.x", Upstream}, {"npm", "15.0.0-canary.5", "15.x", Upstream}, {"pypi", "4.2rc1", "4.2.x", Upstream}, {"maven", "2.9.10.8", "<=2.9.10", Possible},
 		{"maven", "31.1-jre", "<=31.1", Possible}, {"maven", "4.3.30.RELEASE", "4.3.30", Exact}, {"maven", "2.0.0", "2", Exact},
 		{"npm", "1.0.0-rc1", "1.0.0", Outside}, {"npm", "4.17.20", "4.17.2", Outside}, {"npm", "4.17.20", "<=4.17", Possible},
 		{"pypi", "2.1.0+cpu", "<=2.1.0", Upstream}, {"pypi", "2.1.0+cpu", "2.1.0+gpu", Outside}, {"pypi", "2.1", "2.1.0", Exact},

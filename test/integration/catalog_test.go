@@ -40,7 +40,7 @@ func newCatalog(t *testing.T, stored map[string]string, flags ...string) *withCa
 	t.Parallel()
 	w := &withCatalog{Rig: rig.For(t), T: t}
 	testenv.Check(t, w.Install(harness.Installation, append(flags, "--set=catalog.expose.enabled=true")...))
-	w.catalog = w.StartCatalog(t, "--max-sbom-size=10k", "--verify-every=3s")
+	w.catalog = w.StartCatalog(t, "--verify-every=3s")
 	w.sbom = harness.Plugin{filepath.Join(rig.Binaries, "kubectl-sbom"), "--kubeconfig", w.Plane.Kubeconfig, "--catalog", w.catalog.Local}
 	w.Node.Script("", func(ctx context.Context, _ *batchv1.Job, job *task.Task) standin.Outcome {
 		text, known := stored[job.Image.Refs[0]]
@@ -91,7 +91,7 @@ func TestFindFollowsWorkloadsAndSaysWhatItCannotSee(t *testing.T) {
 	w := newCatalog(t, map[string]string{
 		"reg.test/app:1": cycloneDX("log@2.9.1", "old@1"), "reg.test/app:2": cycloneDX("log@2.17.1", "new@1"), "reg.test/odd:1": cycloneDX("log@UNKNOWN", hostile+"@1"),
 		"reg.test/foreign:1": `{"hello":"world"}`, "reg.test/large:1": cycloneDX(strings.Repeat("a", 20_000) + "@1"), "reg.test/lost:1": cycloneDX("cut@1"), "reg.test/cut:1": cycloneDX("cut@2"),
-	})
+	}, "--set=catalog.maxSBOMSize=10k")
 	namespace := w.Namespace(t)
 	old := w.pod(namespace, "shop", "reg.test/app:1")
 	w.pod(namespace, "other", "reg.test/odd:1", "reg.test/foreign:1", "reg.test/large:1", "reg.test/lost:1", "reg.test/cut:1", "reg.test/absent:1")

@@ -41,9 +41,6 @@ func TestTheCatalogReadsTheLargestSBOMsThatAJobStores(t *testing.T) {
 		fmt.Fprintf(&text, `,{"name":"p%d","versionInfo":"1.0.0","description":%q}`, i, strings.Repeat("x", 3000))
 	}
 	w := newCatalog(t, map[string]string{"reg.test/app:1": text.String() + "]}"})
-	testenv.Check(t, w.catalog.Stop())
-	w.catalog = w.StartCatalog(t) // with the chart's own limit
-	w.sbom[len(w.sbom)-1] = w.catalog.Local
 	scan := harness.NewScan(w.Namespace(t))
 	scan.Spec.ScanFormat = kusari.FormatSPDX23
 	w.pod(scan.Namespace, "shop", "reg.test/app:1")

@@ -60,14 +60,15 @@ func TestWhatCouldNotBeReadIsInTheSBOM(t *testing.T) {
 		"zeroed/lib/dpkg/status=" + entry + "\x00\x00\x00\n", "var/lib/dpkg/status.d/garbled=\x01\x02", "lib/apk/db/installed=no database\n",
 		"var/lib/rpm/rpmdb.sqlite=" + strings.Repeat("no database", 500), "var/lib/pacman/local/a-1/desc=no database", "vendor/composer/installed.json={",
 		"app/broken.jar=no archive", "app/node_modules/x/package.json={",
+		"cut/lib/apk/db/installed=P:a\nV:1\n\nP:libcry", "lost/lib/dpkg/status=", "lost/lib/dpkg/info/a.list=/a", "py/a-1.dist-info/METADATA=\x00\x00",
 		// These are sound.
 		"empty/lib/dpkg/status=", "removed/lib/dpkg/status=Package: a\nStatus: purge ok config-files\nVersion: 1\n\n", "var/lib/dpkg/status.d/base=" + entry,
 		"var/lib/dpkg/status.d/base.md5sums=d41d8cd98f00b204e9800998ecf8427e  etc/a\n", `none/composer/installed.json={"packages":[]}`, `esm/package.json={"type":"module"}`,
 	}
 	want := []string{
-		"/cut/lib/dpkg/status true", "/garbled/lib/dpkg/status true", "/lib/apk/db/installed true", "/twice/lib/dpkg/status true", "/var/lib/dpkg/status.d/garbled true",
+		"/cut/lib/apk/db/installed true", "/cut/lib/dpkg/status true", "/garbled/lib/dpkg/status true", "/lib/apk/db/installed true", "/lost/lib/dpkg/status true", "/twice/lib/dpkg/status true", "/var/lib/dpkg/status.d/garbled true",
 		"/var/lib/pacman/local/a-1/desc true", "/var/lib/rpm/rpmdb.sqlite true", "/vendor/composer/installed.json true", "/zeroed/lib/dpkg/status true",
-		"/app/broken.jar false", "/app/node_modules/x/package.json false",
+		"/app/broken.jar false", "/app/node_modules/x/package.json false", "/py/a-1.dist-info/METADATA false",
 	}
 	inEachFormat(t, files, func(format kusari.ScanFormat, _ []byte, document *sbom.Document) {
 		var got []string
@@ -76,6 +77,27 @@ func TestWhatCouldNotBeReadIsInTheSBOM(t *testing.T) {
 		}
 		if diff := cmp.Diff(want, got); diff != "" || slices.ContainsFunc(document.Unreadable, func(file sbom.Unreadable) bool { return file.Reason == "" }) {
 			t.Errorf("%s: %s in %+v", format, diff, document.Unreadable)
+		}
+	})
+}
+
+func TestAPackageKeepsItsSourceInAnImageWithNoOSRelease(t *testing.T) {
+	files := []string{"var/lib/dpkg/status.d/libssl3=Package: libssl3\nSource: openssl (3.0.2-1)\nVersion: 3.0.2-1+b1\n"}
+	inEachFormat(t, files, func(format kusari.ScanFormat, _ []byte, document *sbom.Document) {
+		if len(document.Packages) != 1 || document.Packages[0].URL().Qualifiers.Map()["upstream"] != "openssl@3.0.2-1" {
+			t.Errorf("%s lists %+v", format, document.Packages)
+		}
+	})
+}
+
+func TestUnreadableFilesBeyondTheLimitAreCounted(t *testing.T) {
+	var files []string
+	for i := range sbom.MaxUnreadable + 1 {
+		files = append(files, fmt.Sprint("lib/", i, ".jar=no archive"))
+	}
+	inEachFormat(t, files, func(format kusari.ScanFormat, _ []byte, document *sbom.Document) {
+		if last := document.Unreadable[sbom.MaxUnreadable-1]; last != (sbom.Unreadable{Reason: "2 more files could not be read"}) {
+			t.Errorf("%s ends with %+v", format, last)
 		}
 	})
 }

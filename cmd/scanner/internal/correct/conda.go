@@ -21,7 +21,7 @@ func (c condaCataloger) Catalog(ctx context.Context, files file.Resolver) ([]pkg
 	packages, relationships, err := c.Cataloger.Catalog(ctx, files)
 	for i, p := range packages {
 		if meta, ok := p.Metadata.(pkg.CondaMetaPackage); ok {
-			qualifiers := packageurl.QualifiersFromMap(map[string]string{"build": meta.Build, "subdir": meta.Subdir})
+			qualifiers := qualifiersOf(map[string]string{"build": meta.Build, "subdir": meta.Subdir})
 			packages[i].PURL = packageurl.NewPackageURL(packageurl.TypeConda, "", p.Name, p.Version, qualifiers, "").ToString()
 			meta.URL, meta.Channel = withoutCredentials(meta.URL), withoutCredentials(meta.Channel)
 			packages[i].Metadata = meta

@@ -1,7 +1,6 @@
 package correct
 
 import (
-	"bytes"
 	"encoding/json"
 	"strings"
 )
@@ -37,7 +36,7 @@ var shapes = map[string]func(json.RawMessage) bool{
 
 // packageJSON removes what would keep Syft from listing a package that Node loads.
 func packageJSON(data []byte) []byte {
-	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
+	data = withoutBOM(data)
 	var fields map[string]json.RawMessage
 	if json.Unmarshal(data, &fields) != nil {
 		return data // Syft reports it
@@ -45,7 +44,11 @@ func packageJSON(data []byte) []byte {
 	changed := false
 	for key, value := range fields {
 		fitting, read := shapes[strings.ToLower(key)]
-		if !read || fitting(value) {
+		if read && key != strings.ToLower(key) && key != "devDependencies" { // Node heeds the case of a key, and Go does not
+			changed = true
+			delete(fields, key)
+			continue
+		} else if !read || fitting(value) {
 			continue
 		}
 		var list []json.RawMessage

@@ -36,6 +36,10 @@ func rewriterOf(name string) func([]byte) []byte {
 	case strings.HasSuffix(name, "lib/dpkg/status"), strings.HasSuffix(name, "lib/opkg/status"),
 		strings.HasSuffix(path.Dir(name), "lib/dpkg/status.d") && path.Ext(name) != ".md5sums":
 		return dpkgStatus
+	case path.Base(name) == "METADATA", path.Base(name) == "PKG-INFO":
+		return withoutBOM
 	}
 	return nil
 }
+
+func withoutBOM(data []byte) []byte { return bytes.TrimPrefix(data, []byte("\uFEFF")) }

@@ -22,11 +22,12 @@ import (
 func TestTheDeliberateDifferencesFromSyft(t *testing.T) {
 	files := []ociimage.File{{Name: "opt/conda/conda-meta/libwebp-base-1.3.1-h0_0.json", Data: []byte(
 		`{"name":"libwebp-base","version":"1.3.1","build":"h0_0","url":"https://me:hunter2@c.test/t/hunter2/x.conda","channel":"https://c.test/t/hunter2/team"}`)}}
-	ours := []string{"libwebp-base 1.3.1"}
+	files = append(files, ociimage.File{Name: "site-packages/marked-1.dist-info/METADATA", Data: []byte("\uFEFFName: marked\nVersion: 1\n")})
+	ours := []string{"libwebp-base 1.3.1", "marked 1"}
 	for name, field := range map[string]string{
 		"author": `"author":["A","B"]`, "repository": `"repository":[{"type":"git","url":"https://a.test"}]`, "homepage": `"homepage":["https://a.test"]`,
 		"dependencies": `"dependencies":[]`, "private": `"private":"true"`, "dev": `"devDependencies":{"a":{"version":"1"}}`, "latest": `"latest":"1.0.0"`,
-		"description": `"description":["a"]`, "contributors": `"contributors":[{"name":["A"]}]`, "capital": `"Author":7`, "bom": `"main":"a.js"`,
+		"description": `"description":["a"]`, "contributors": `"contributors":[{"name":["A"]}]`, "capital": `"Author":7,"Version":"9"`, "bom": `"main":"a.js"`,
 	} {
 		text := fmt.Sprintf(`{"name":%q,"version":"1.0.0",%s}`, name, field)
 		if name == "bom" {

@@ -62,6 +62,9 @@ func fixtures(t *testing.T) (layers [][]ociimage.File) {
 // facts lists packages by ID, which covers their locations, layers, licences and metadata.
 func facts(document *sbom.SBOM) (lines []string) {
 	for p := range document.Artifacts.Packages.Enumerate() {
+		if p.Type == pkg.AlpmPkg { // Syft gives it no URL on Debian, which is one of the differences
+			p.PURL = ""
+		}
 		lines = append(lines, fmt.Sprintln(p.FoundBy, p.Name, p.Version, p.PURL, p.ID(), p.CPEs))
 	}
 	for _, r := range document.Relationships {

@@ -79,6 +79,7 @@ func (s *Scanner) catalog(ctx context.Context, src source.Source) (*sbom.SBOM, e
 	if err = errors.Join(err, ctx.Err()); err != nil {
 		return nil, err
 	}
+	correct.AddPackageURLs(document)
 	return document, keepUnreadable(document, files)
 }
 

@@ -3,6 +3,7 @@ package scan
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"io"
 	"path"
 	"slices"
@@ -22,7 +23,7 @@ var databases = []string{
 }
 
 // ownCheck stands for a cataloger in the unknowns that are not Syft's.
-const ownCheck = "stocktake"
+const ownCheck = "database check"
 
 // noPackages is how Syft reports a file that it read without an error, and that named nothing.
 const noPackages = "unable to determine packages"
@@ -46,9 +47,13 @@ func keepUnreadable(document *syftsbom.SBOM, files file.Resolver) error {
 			delete(document.Artifacts.Unknowns, at)
 		}
 	}
-	damaged, err := correct.DamagedDatabases(files)
-	for at, cause := range damaged {
-		document.Artifacts.Unknowns[at] = []string{ownCheck + ": " + cause.Error()}
+	damaged, err := correct.DamagedFiles(files)
+	for at, damage := range damaged {
+		finder := "file check"
+		if damage.Database {
+			finder = ownCheck
+		}
+		document.Artifacts.Unknowns[at] = []string{finder + ": " + damage.Cause.Error()}
 	}
 	return err
 }
@@ -91,5 +96,8 @@ func unreadable(document *syftsbom.SBOM) (files []sbom.Unreadable) {
 		}
 		return cmp.Compare(a.Path, b.Path)
 	})
-	return files[:min(len(files), sbom.MaxUnreadable)]
+	if listed := sbom.MaxUnreadable - 1; len(files) > sbom.MaxUnreadable {
+		return append(files[:listed], sbom.Unreadable{Reason: fmt.Sprintf("%d more files could not be read", len(files)-listed)})
+	}
+	return files
 }

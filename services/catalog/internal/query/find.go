@@ -105,7 +105,11 @@ func (v *View) similar(ctx context.Context, q *match.Query, named []index.Entry,
 	entries = append(entries, named...)
 	slices.SortFunc(entries, func(a, b index.Entry) int { return cmp.Compare(a.ID, b.ID) })
 	entries = slices.CompactFunc(entries, func(a, b index.Entry) bool { return a.ID == b.ID })
-	for _, p := range q.Similar(held(entries, images)) {
+	var candidates []match.Candidate
+	for _, m := range locate(entries, anything, images) {
+		candidates = append(candidates, match.Candidate{Package: m.Package, Images: m.Images})
+	}
+	for _, p := range q.Similar(candidates) {
 		names = append(names, p.Name)
 	}
 	// The shortest are the closest.

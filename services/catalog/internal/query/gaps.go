@@ -51,7 +51,7 @@ func addContentGaps(gaps *inventory.Gaps, image *used, namespace string) {
 		// A pod of the same workload may have confirmed the digest.
 		workloads := image.in(namespace).Workloads
 		if i := slices.IndexFunc(workloads, byTag); i >= 0 {
-			gaps.ScannedByTag = append(gaps.ScannedByTag, inventory.TagScan{Image: image.Name(), At: *workloads[i].ScannedByTag})
+			gaps.ScannedByTag = append(gaps.ScannedByTag, inventory.TagScan{Image: workloads[i].Tag, At: *workloads[i].ScannedByTag})
 		}
 	}
 }

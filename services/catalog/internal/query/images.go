@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/stocktake-k8s/stocktake/internal/byscan"
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
 	"github.com/stocktake-k8s/stocktake/internal/progress"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
@@ -38,9 +39,10 @@ func (v *View) usedImages() (images []*used, unscanned []stocktake.WorkloadImage
 	}
 	var left []inventory.Image
 	for _, image := range v.images {
+		image = v.withoutSuperseded(image)
 		for _, entry := range idle[v.records[image.ID]] {
 			unlisted := image.Unlisted()
-			image.Workloads = append(slices.Clip(image.Workloads), image.UsedBy(entry.Workload, entry.byTag))
+			image.Workloads = append(slices.Clip(image.Workloads), image.UsedBy(entry.Workload, entry.tag))
 			image.WorkloadCount = int32(len(image.Workloads) + unlisted)
 		}
 		if image.InScope || len(image.Workloads) > 0 {
@@ -59,34 +61,66 @@ func (v *View) usedImages() (images []*used, unscanned []stocktake.WorkloadImage
 	return images, unscanned
 }
 
+// withoutSuperseded drops what a blocked scan last saw, where a working scan sees what is there now.
+func (v *View) withoutSuperseded(image inventory.Image) inventory.Image {
+	scan := byscan.UID(v.records[image.ID])
+	outdated := func(w inventory.Workload) bool { return v.superseded(scan, w.Namespace) }
+	if slices.ContainsFunc(image.Workloads, outdated) {
+		image.Workloads = slices.DeleteFunc(slices.Clone(image.Workloads), outdated)
+		image.InScope, image.WorkloadCount = len(image.Workloads) > 0, int32(len(image.Workloads))
+	}
+	return image
+}
+
 type idleWorkload struct {
 	stocktake.Workload
-	byTag bool
+	// tag is the ref that ties it to the image, unless that has a digest.
+	tag string
 }
 
 // idleWorkloads gives each to the ImageScans that stand for the image in its template.
 func (v *View) idleWorkloads() (known map[*stocktake.ImageScan][]idleWorkload, unscanned []stocktake.WorkloadImage) {
-	var (
-		entries []stocktake.WorkloadImage
-		refs    []string
-	)
-	for _, list := range slices.Concat(slices.Collect(maps.Values(v.slices))...) {
-		for _, entry := range list.Spec.Idle {
-			entries, refs = append(entries, entry), append(refs, entry.Image)
+	var idle, templates []stocktake.WorkloadImage
+	for _, scan := range v.scans {
+		for _, list := range v.slices[scan.UID] {
+			for _, entry := range list.Spec.Idle {
+				if !v.superseded(scan.UID, entry.Namespace) {
+					idle = append(idle, entry)
+				}
+			}
 		}
 	}
+	// A pod may have shown that a template's tag has moved since it was scanned.
+	for _, image := range v.images {
+		for _, workload := range image.Workloads {
+			if image.ByTag && workload.Running != nil && !*workload.Running {
+				templates = append(templates, stocktake.WorkloadImage{Workload: workload.Workload, Image: image.Name()})
+			}
+		}
+	}
+	entries := slices.Concat(idle, templates)
 	if len(entries) == 0 {
 		return nil, nil
 	}
+	refs := make([]string, len(entries))
+	for i, entry := range entries {
+		refs[i] = entry.Image
+	}
 	known = map[*stocktake.ImageScan][]idleWorkload{}
 	latest := progress.NewLatest(refs, maps.Values(v.records))
-	for _, entry := range entries {
+	for i, entry := range entries {
 		records, byTag := latest.Of(entry.Image)
-		if len(records) == 0 {
+		if len(records) == 0 && i < len(idle) {
 			unscanned = append(unscanned, entry)
 		}
+		workload := idleWorkload{Workload: entry.Workload}
+		if byTag {
+			workload.tag = entry.Image
+		}
 		for _, record := range records {
-			known[record] = append(known[record], idleWorkload{entry.Workload, byTag})
+			if i < len(idle) || record.Spec.OutOfScopeSince != nil && record.Status.SBOM != nil {
+				known[record] = append(known[record], workload)
+			}
 		}
 	}
 	compare := func(a, b stocktake.WorkloadImage) int {

@@ -65,9 +65,11 @@ func listImages(found *inventory.Found, images []*used) {
 	}
 }
 
+func anything(sbom.Package) match.Kind { return match.Possible }
+
 // held returns the entries that some image holds. The others may be in images that the caller may not see.
 func held(entries []index.Entry, images []*used) (packages []sbom.Package) {
-	for _, m := range locate(entries, func(sbom.Package) match.Kind { return match.Possible }, images) {
+	for _, m := range locate(entries, anything, images) {
 		packages = append(packages, m.Package)
 	}
 	return packages

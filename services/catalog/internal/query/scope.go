@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
 	"github.com/stocktake-k8s/stocktake/internal/scanspec"
@@ -50,18 +51,39 @@ func (s scope) reaches(namespace *corev1.Namespace) bool {
 
 func (s scope) coversAll() bool { return s.blocked == nil && s.target.Whole() }
 
+// findScopes needs the view's scans, slices and namespaces.
+func (v *View) findScopes() {
+	v.covered, v.blocked = map[string]bool{}, map[types.UID]bool{}
+	for _, scan := range v.scans {
+		s := v.scopeOf(scan)
+		v.scopes, v.blocked[scan.UID] = append(v.scopes, s), s.blocked != nil
+		if !s.coversAll() {
+			continue
+		}
+		for _, name := range s.target.Namespaces {
+			v.covered[name] = true
+		}
+		for i := 0; i < len(v.namespaces) && (s.target.Everywhere || s.target.NamespaceSelector != nil); i++ {
+			if s.reaches(&v.namespaces[i]) {
+				v.covered[v.namespaces[i].Name] = true
+			}
+		}
+	}
+}
+
+// superseded reports whether a scan is blocked, and a working one covers the namespace in its place.
+func (v *View) superseded(scan types.UID, namespace string) bool {
+	return v.blocked[scan] && v.covered[namespace]
+}
+
 // addScopeGaps adds the namespaces in the question that are not covered, and what holds back their scans.
 func (v *View) addScopeGaps(gaps *inventory.Gaps, only string) {
-	scopes := make([]scope, len(v.scans))
-	for i, scan := range v.scans {
-		scopes[i] = v.scopeOf(scan)
-	}
-	asked := v.namespacesAskedFor(only)
+	scopes, asked := v.scopes, v.namespacesAskedFor(only)
 	// open holds the namespaces that no working scan covers whole.
 	var open []*corev1.Namespace
 	gaps.Namespace, gaps.UncoveredNamespaces = only, []string{}
 	for _, namespace := range asked {
-		if slices.ContainsFunc(scopes, func(s scope) bool { return s.reaches(namespace) && s.coversAll() }) {
+		if v.covered[namespace.Name] {
 			continue
 		}
 		switch open = append(open, namespace); {

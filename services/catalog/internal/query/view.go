@@ -90,6 +90,10 @@ type View struct {
 	// namespaces are all that the catalog knows of. Unless mayListNamespaces is set, the caller is told of none.
 	namespaces        []corev1.Namespace
 	mayListNamespaces bool
+	// scopes are those of scans. covered holds the namespaces that a working scan covers whole.
+	scopes  []scope
+	blocked map[types.UID]bool
+	covered map[string]bool
 }
 
 // View shares memory with the cache, and changes none of it.
@@ -136,7 +140,11 @@ func (c *Catalog) View(ctx context.Context, caller Caller) (*View, error) {
 			v.images, v.records[image.ID] = append(v.images, image), record
 		}
 	}
-	return v, v.listNamespaces(ctx, caller)
+	if err := v.listNamespaces(ctx, caller); err != nil {
+		return nil, err
+	}
+	v.findScopes()
+	return v, nil
 }
 
 func leaseOf(scan *kusari.NamespaceScan, leases []coordinationv1.Lease) *coordinationv1.Lease {

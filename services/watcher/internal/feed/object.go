@@ -32,7 +32,7 @@ type Object struct {
 	Ended time.Time
 	// Started is set for a pod of which some container has started.
 	Started bool
-	// Idle is set for a CronJob, and for a workload that is suspended or scaled to zero.
+	// Idle is set for a CronJob, and for a workload that is suspended, paused or scaled to zero.
 	Idle bool
 	// Finished is set for a Job that will start no more pods.
 	Finished   bool
@@ -97,7 +97,8 @@ func FromWorkload(kind *podpath.Kind, workload *unstructured.Unstructured) *Obje
 		return object
 	}
 	suspended, _, _ := unstructured.NestedBool(workload.Object, "spec", "suspend")
-	object.Idle, object.Finished = kind.Resource == CronJobs || suspended || found && replicas == 0, kind.Resource == Jobs && finished(workload)
+	paused, _, _ := unstructured.NestedBool(workload.Object, "spec", "paused")
+	object.Idle, object.Finished = kind.Resource == CronJobs || suspended || paused || found && replicas == 0, kind.Resource == Jobs && finished(workload)
 	for _, template := range kind.Templates(workload.Object) {
 		object.Labels = labels.Merge(template.Labels, object.Labels)
 		object.addCredentials(&template.Spec)

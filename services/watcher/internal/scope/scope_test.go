@@ -235,6 +235,7 @@ func TestIdleWorkloads(t *testing.T) {
 		"a CronJob, and not its Job":          {pods{workload("CronJob", idle), workload("Job", owned("CronJob"))}, "CronJob template"},
 		"a Job that has finished":             {pods{workload("Job", func(o *feed.Object) { o.Finished = true })}, ""},
 		"an old revision":                     {pods{workload("ReplicaSet", owned("Deployment"))}, ""},
+		"one of a kind that is not read":      {pods{workload("ReplicaSet", owned("Rollout"), func(o *feed.Object) { o.Containers = nil })}, "Rollout"},
 		"a bare ReplicaSet":                   {pods{workload("ReplicaSet", func(o *feed.Object) { o.Containers = nil })}, "ReplicaSet"},
 	} {
 		var got []string
