@@ -15,7 +15,7 @@ mkdir dist
 for platform in "${@:2}"; do
   say "building for $platform"
   dir=dist/${platform/\//-}
-  GOOS=${platform%/*} GOARCH=${platform#*/} go build -ldflags "-s -w -X github.com/stocktake-k8s/stocktake/internal/version.release=$version" \
+  GOOS=${platform%/*} GOARCH=${platform#*/} go build -ldflags "-s -w -X github.com/stocktake-k8s/stocktake/internal/runtime/buildinfo.release=$version" \
     -o "$dir/" ./cmd/kubectl-sbom ./cmd/scanner
   ln -s kubectl-sbom "$dir/kubectl_complete-sbom"
   tar -C "$dir" -czf "dist/stocktake-$version-${platform/\//-}.tar.gz" kubectl-sbom kubectl_complete-sbom scanner

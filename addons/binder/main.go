@@ -25,10 +25,10 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/bind"
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/feed"
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/kinds"
-	"github.com/stocktake-k8s/stocktake/addons/internal/hook"
 	"github.com/stocktake-k8s/stocktake/addons/internal/owned"
-	"github.com/stocktake-k8s/stocktake/internal/app"
-	"github.com/stocktake-k8s/stocktake/internal/lasting"
+	"github.com/stocktake-k8s/stocktake/addons/internal/webhookserver"
+	"github.com/stocktake-k8s/stocktake/internal/kube/secretgen"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
 )
 
 const manager = "stocktake-binder"
@@ -36,13 +36,14 @@ const manager = "stocktake-binder"
 func main() {
 	var (
 		binder = &bind.Binder{Feed: &feed.Feed{}}
-		hooks  hook.Options
+		hooks  webhookserver.Options
 	)
-	app.Service{
-		Name:    "binder",
-		Summary: "The binder carries out ServiceBindingRequests and ServiceBindings.",
+	app.Program{
+		Name:           "binder",
+		Summary:        "The binder carries out ServiceBindingRequests and ServiceBindings.",
+		LeaderElection: true,
 		API: &app.API{
-			Served: []schema.GroupVersion{v1alpha1.GroupVersion, v1.GroupVersion},
+			Groups: []schema.GroupVersion{v1alpha1.GroupVersion, v1.GroupVersion},
 			Types:  runtime.NewSchemeBuilder(v1alpha1.AddToScheme, v1.AddToScheme, corev1.AddToScheme, authorizationv1.AddToScheme),
 		},
 		Flags: func(flags *pflag.FlagSet) {
@@ -51,7 +52,7 @@ func main() {
 			flags.DurationVar(&binder.Retry, "retry", 10*time.Second, "how often a binding that is not ready is tried again")
 		},
 		Cache: func(app.Config) map[client.Object]cache.ByObject {
-			return map[client.Object]cache.ByObject{&corev1.Secret{}: owned.Only(manager)}
+			return map[client.Object]cache.ByObject{&corev1.Secret{}: owned.CacheFilter(manager)}
 		},
 		Setup: func(ctx context.Context, a *app.App) error {
 			if err := connect(ctx, a, binder, hooks.Name+"-key"); err != nil {
@@ -71,22 +72,22 @@ func main() {
 // connect gives the binder its clients, and its key from a Secret.
 func connect(ctx context.Context, a *app.App, b *bind.Binder, secretName string) (err error) {
 	config, scheme := a.Manager.GetConfig(), a.Manager.GetScheme()
-	b.Keeper, b.Installation, b.Kinds = owned.Keeper{Client: a.Manager.GetClient(), Live: a.Manager.GetAPIReader(), Manager: manager}, a.Namespace, &kinds.Resolver{}
+	b.Writer, b.Installation, b.Kinds = owned.Writer{Client: a.Manager.GetClient(), APIReader: a.Manager.GetAPIReader(), ManagedBy: manager}, a.Namespace, &kinds.Resolver{}
 	if b.Kinds.Discovery, err = discovery.NewDiscoveryClientForConfig(config); err != nil {
 		return err
 	}
-	if b.Direct, err = a.Direct(); err != nil {
+	if b.Direct, err = a.UncachedClient(); err != nil {
 		return err
 	}
-	if b.Metadata, err = cache.New(config, cache.Options{Scheme: scheme, Mapper: a.Manager.GetRESTMapper(), DefaultNamespaces: a.Namespaces(), DefaultTransform: bare}); err != nil {
+	if b.Metadata, err = cache.New(config, cache.Options{Scheme: scheme, Mapper: a.Manager.GetRESTMapper(), DefaultNamespaces: a.CacheNamespaces(), DefaultTransform: bare}); err != nil {
 		return err
 	}
-	secrets, err := a.Secrets()
+	secrets, err := a.SecretsClient()
 	if err != nil {
 		return err
 	}
-	secret, err := lasting.Secret(ctx, secrets, metav1.ObjectMeta{Name: secretName}, func() (lasting.Data, error) {
-		return lasting.Data{"key": []byte(rand.Text() + rand.Text())}, nil
+	secret, err := secretgen.GetOrCreate(ctx, secrets, metav1.ObjectMeta{Name: secretName}, func() (secretgen.Data, error) {
+		return secretgen.Data{"key": []byte(rand.Text() + rand.Text())}, nil
 	})
 	if err != nil {
 		return err

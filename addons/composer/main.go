@@ -25,8 +25,8 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/composer/internal/jq"
 	"github.com/stocktake-k8s/stocktake/addons/composer/internal/telemetry"
 	"github.com/stocktake-k8s/stocktake/addons/internal/owned"
-	"github.com/stocktake-k8s/stocktake/internal/app"
-	"github.com/stocktake-k8s/stocktake/internal/registries"
+	"github.com/stocktake-k8s/stocktake/internal/registry/registries"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
 )
 
 func main() {
@@ -36,11 +36,12 @@ func main() {
 		hosts     registries.Config
 		collector string
 	)
-	app.Service{
-		Name:    "composer",
-		Summary: "The composer makes a kind of each CompositionDefinition's chart, and a Helm release of each object of that kind.",
+	app.Program{
+		Name:           "composer",
+		Summary:        "The composer makes a kind of each CompositionDefinition's chart, and a Helm release of each object of that kind.",
+		LeaderElection: true,
 		API: &app.API{
-			Served: []schema.GroupVersion{v1alpha1.GroupVersion},
+			Groups: []schema.GroupVersion{v1alpha1.GroupVersion},
 			Types:  runtime.NewSchemeBuilder(v1alpha1.AddToScheme, corev1.AddToScheme, rbacv1.AddToScheme, apiextensions.AddToScheme),
 		},
 		Flags: func(flags *pflag.FlagSet) {
@@ -50,7 +51,7 @@ func main() {
 			flags.StringVar(&collector, "otlp-endpoint", "", "the `URL` of an OTLP/HTTP collector to send metrics to")
 		},
 		Cache: func(app.Config) map[client.Object]cache.ByObject {
-			own := owned.Only(v1alpha1.Manager)
+			own := owned.CacheFilter(v1alpha1.Manager)
 			return map[client.Object]cache.ByObject{
 				&apiextensions.CustomResourceDefinition{}: own, &rbacv1.ClusterRole{}: own, &rbacv1.ClusterRoleBinding{}: own, &rbacv1.RoleBinding{}: own,
 			}
@@ -59,7 +60,7 @@ func main() {
 			log := a.Manager.GetLogger()
 			slog.SetDefault(slog.New(logr.ToSlogHandler(log.WithName("helm").V(1))))
 			instances.ReadEnvironment(log)
-			direct, err := a.Direct()
+			direct, err := a.UncachedClient()
 			if err != nil {
 				return err
 			} else if instances.Cluster, err = cluster.New(a.Manager.GetConfig()); err != nil {

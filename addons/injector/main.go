@@ -16,22 +16,23 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/injector/internal/admit"
 	"github.com/stocktake-k8s/stocktake/addons/injector/internal/keep"
 	"github.com/stocktake-k8s/stocktake/addons/injector/internal/vault"
-	"github.com/stocktake-k8s/stocktake/addons/internal/hook"
-	"github.com/stocktake-k8s/stocktake/internal/app"
-	"github.com/stocktake-k8s/stocktake/internal/vaultref"
+	"github.com/stocktake-k8s/stocktake/addons/internal/webhookserver"
+	"github.com/stocktake-k8s/stocktake/internal/kube/vaultref"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
 )
 
 func main() {
 	var (
 		options vault.Options
-		hooks   hook.Options
+		hooks   webhookserver.Options
 		webhook admit.Webhook
 		keeper  keep.Keeper
 	)
-	app.Service{
-		Name:    "injector",
-		Summary: "The injector admits pods that ask for credentials from Vault, and renews and revokes their leases.",
-		API:     &app.API{Types: runtime.NewSchemeBuilder(corev1.AddToScheme)},
+	app.Program{
+		Name:           "injector",
+		Summary:        "The injector admits pods that ask for credentials from Vault, and renews and revokes their leases.",
+		LeaderElection: true,
+		API:            &app.API{Types: runtime.NewSchemeBuilder(corev1.AddToScheme)},
 		Flags: func(flags *pflag.FlagSet) {
 			options.Register(flags)
 			hooks.Register(flags, "stocktake-injector")

@@ -17,8 +17,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
-	"github.com/stocktake-k8s/stocktake/addons/internal/hook"
 	"github.com/stocktake-k8s/stocktake/addons/internal/owned"
+	"github.com/stocktake-k8s/stocktake/addons/internal/webhookserver"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/meta"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta1"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
@@ -31,20 +31,21 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/member"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/settle"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/token"
-	"github.com/stocktake-k8s/stocktake/internal/app"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
 )
 
 func main() {
 	var (
 		pace     settle.Pace
-		hooks    = hook.Options{Validating: true, Converts: "garageclusters." + meta.Group}
+		hooks    = webhookserver.Options{Validating: true, ConversionCRD: "garageclusters." + meta.Group}
 		defaults = member.Defaults{Image: "dxflrs/garage:v2.2.0"}
 	)
-	app.Service{
-		Name:    "store",
-		Summary: "The store runs Garage clusters, and keeps their buckets and keys.",
+	app.Program{
+		Name:           "store",
+		Summary:        "The store runs Garage clusters, and keeps their buckets and keys.",
+		LeaderElection: true,
 		API: &app.API{
-			Served: []schema.GroupVersion{v1beta1.GroupVersion, v1beta2.GroupVersion},
+			Groups: []schema.GroupVersion{v1beta1.GroupVersion, v1beta2.GroupVersion},
 			Types:  runtime.NewSchemeBuilder(v1beta1.AddToScheme, v1beta2.AddToScheme, corev1.AddToScheme, appsv1.AddToScheme, policyv1.AddToScheme),
 		},
 		Flags: func(flags *pflag.FlagSet) {
@@ -54,7 +55,7 @@ func main() {
 			flags.DurationVar(&pace.Retry, "retry", 2*time.Second, "how often it is asked about one that is not")
 		},
 		Cache: func(app.Config) map[client.Object]cache.ByObject {
-			own := owned.Only(member.Manager)
+			own := owned.CacheFilter(member.Manager)
 			return map[client.Object]cache.ByObject{
 				&corev1.Secret{}: own, &corev1.ConfigMap{}: own, &corev1.Service{}: own, &corev1.Pod{}: own, &corev1.PersistentVolumeClaim{}: own,
 				&appsv1.StatefulSet{}: own, &appsv1.DaemonSet{}: own, &policyv1.PodDisruptionBudget{}: own,
@@ -66,7 +67,7 @@ func main() {
 					return err
 				}
 			}
-			keeper := owned.Keeper{Client: a.Manager.GetClient(), Live: a.Manager.GetAPIReader(), Manager: member.Manager}
+			keeper := owned.Writer{Client: a.Manager.GetClient(), APIReader: a.Manager.GetAPIReader(), ManagedBy: member.Manager}
 			grants, err := grant.Setup(a)
 			return errors.Join(err, cluster.Setup(a, keeper, defaults, pace), bucket.Setup(a, keeper, grants, pace),
 				key.Setup(a, keeper, grants, pace), token.Setup(a, keeper, pace))
@@ -74,7 +75,7 @@ func main() {
 	}.Main()
 }
 
-func serve(ctx context.Context, a *app.App, hooks hook.Options) error {
+func serve(ctx context.Context, a *app.App, hooks webhookserver.Options) error {
 	server, err := hooks.Serve(ctx, a)
 	if err != nil {
 		return err

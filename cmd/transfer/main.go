@@ -12,13 +12,13 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/cmd/transfer/internal/archive"
 	"github.com/stocktake-k8s/stocktake/cmd/transfer/internal/upload"
-	"github.com/stocktake-k8s/stocktake/internal/pull"
-	"github.com/stocktake-k8s/stocktake/internal/report"
-	"github.com/stocktake-k8s/stocktake/internal/task"
+	"github.com/stocktake-k8s/stocktake/internal/job/report"
+	"github.com/stocktake-k8s/stocktake/internal/job/task"
+	"github.com/stocktake-k8s/stocktake/internal/registry/pull"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
-const usage = `Do the part of a scan Job that $` + task.Variable + ` describes.
+const usage = `Do the part of a scan Job that $` + task.EnvVar + ` describes.
 
 Usage:
   transfer pull      write the image as a docker-save tarball
@@ -26,11 +26,11 @@ Usage:
 `
 
 func main() {
-	paths := upload.Paths{OutDir: task.OutDir, PulledFile: task.PulledFile, VolumeDir: task.VolumeDir}
+	paths := upload.Paths{OutDir: task.OutDir, PulledFile: task.PullReportFile, VolumeDir: task.VolumeDir}
 	tarball := task.TarballFile
 	report.Command{
-		Usage:    usage,
-		Fallback: stocktake.ReasonUploadFailed,
+		Usage:         usage,
+		DefaultReason: stocktake.ReasonUploadFailed,
 		Flags: func(flags *pflag.FlagSet) {
 			flags.StringVar(&tarball, "tarball", tarball, "the `file` that pull writes")
 			flags.StringVar(&paths.OutDir, "out-dir", paths.OutDir, "the `directory` where the scanner leaves its SBOM")
@@ -45,7 +45,7 @@ func main() {
 			case err != nil:
 				return report.Report{}, report.UsageError(err.Error())
 			case t == nil:
-				return report.Report{}, report.UsageError("$" + task.Variable + " is not set; the dispatcher sets it in each Job")
+				return report.Report{}, report.UsageError("$" + task.EnvVar + " is not set; the dispatcher sets it in each Job")
 			case command == "pull":
 				return save(ctx, t, tarball, paths.OutDir)
 			}
@@ -59,8 +59,8 @@ func save(ctx context.Context, t *task.Task, tarball, outDir string) (said repor
 	if err != nil {
 		return report.Report{}, err
 	}
-	err = client.Use(ctx, t.Image, func(image *pull.Image) error {
-		said.Image = &image.Identity
+	err = client.WithImage(ctx, t.Image, func(image *pull.Image) error {
+		said.Image = &image.Resolved
 		return archive.Write(tarball, image)
 	})
 	// The scanner that writes to outDir may run as another user.

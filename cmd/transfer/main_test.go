@@ -16,8 +16,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stocktake-k8s/stocktake/internal/output"
-	"github.com/stocktake-k8s/stocktake/internal/task"
+	"github.com/stocktake-k8s/stocktake/internal/job/task"
+	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
+	"github.com/stocktake-k8s/stocktake/internal/storage/output"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/garage"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/registry"
@@ -26,7 +27,7 @@ import (
 
 // Go reads the roots and the proxy once in a process, so each command runs in its own.
 func TestMain(m *testing.M) {
-	if os.Getenv(task.Variable) != "" {
+	if os.Getenv(task.EnvVar) != "" {
 		main()
 	}
 	m.Run()
@@ -64,7 +65,7 @@ func TestAPrivateCAAndAProxyReachThePullAndBothUploads(t *testing.T) {
 	defer bucket.Close()
 	proxy := tunnel(t, "me:proxy-password", map[string]*httptest.Server{"reg.example.com:443": images, "s3.example.com:443": bucket})
 
-	job := task.Task{Image: task.Image{Refs: []string{"reg.example.com/app:1"}, Platform: "linux/amd64"}, Format: kusari.FormatCycloneDX}
+	job := task.Task{Image: imageref.Source{Refs: []string{"reg.example.com/app:1"}, Platform: "linux/amd64"}, Format: kusari.FormatCycloneDX}
 	for name, data := range map[string][]byte{
 		"ca.crt":      pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: images.Certificate().Raw}),
 		"config.json": []byte("{}"),
@@ -75,7 +76,7 @@ func TestAPrivateCAAndAProxyReachThePullAndBothUploads(t *testing.T) {
 	transfer := func(args []string, password, roots string) (string, error) {
 		command := exec.Command(os.Args[0], append(args, "--out-dir", dir, "--tarball", dir+"/image.tar", "--pulled", dir+"/pulled")...)
 		command.Env = []string{
-			task.Variable + "=" + job.Encode(), "HTTPS_PROXY=http://me:" + password + "@" + proxy, "SSL_CERT_DIR=" + roots, "DOCKER_CONFIG=" + dir,
+			task.EnvVar + "=" + job.Encode(), "HTTPS_PROXY=http://me:" + password + "@" + proxy, "SSL_CERT_DIR=" + roots, "DOCKER_CONFIG=" + dir,
 			"AWS_ACCESS_KEY_ID=" + garage.KeyID, "AWS_SECRET_ACCESS_KEY=" + garage.KeySecret, "AWS_MAX_ATTEMPTS=1", "AWS_EC2_METADATA_DISABLED=true",
 		}
 		said, err := command.CombinedOutput()
@@ -83,8 +84,8 @@ func TestAPrivateCAAndAProxyReachThePullAndBothUploads(t *testing.T) {
 	}
 	for _, job.Output = range []output.Destination{
 		{},
-		{Type: kusari.OutputS3, Place: garage.Bucket, Region: garage.Region, Endpoint: "https://s3.example.com"},
-		{Type: kusari.OutputOCI, Place: "reg.example.com/sboms"},
+		{Type: kusari.OutputS3, Root: garage.Bucket, Region: garage.Region, Endpoint: "https://s3.example.com"},
+		{Type: kusari.OutputOCI, Root: "reg.example.com/sboms"},
 	} {
 		args := []string{"upload"}
 		if job.Output.Type == "" {

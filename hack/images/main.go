@@ -22,7 +22,7 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/stocktake-k8s/stocktake/internal/ociimage"
+	"github.com/stocktake-k8s/stocktake/internal/registry/ociimage"
 )
 
 func main() {

@@ -13,17 +13,17 @@ import (
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
 )
 
-// Announcement is a public event, with what it takes to address it.
-type Announcement struct {
+// Event is a public event, with what it takes to address it.
+type Event struct {
 	Type messages.EventType
 	Scan messages.ScanRef
 	ID   string
-	// Event is a messages.ScanEvent or a messages.ImageEvent.
-	Event any
+	// Body is a messages.ScanEvent or a messages.ImageEvent.
+	Body any
 }
 
-// Announce publishes events in order, and returns once NATS has stored them all.
-func (b *Bus) Announce(ctx context.Context, events ...Announcement) error {
+// PublishEvents publishes events in order, and returns once NATS has stored them all.
+func (b *Bus) PublishEvents(ctx context.Context, events ...Event) error {
 	for _, event := range events {
 		if err := b.announce(ctx, event); err != nil {
 			return fmt.Errorf("publishing %s: %w", event.Type, err)
@@ -33,11 +33,11 @@ func (b *Bus) Announce(ctx context.Context, events ...Announcement) error {
 	return nil
 }
 
-func (b *Bus) announce(ctx context.Context, event Announcement) error {
+func (b *Bus) announce(ctx context.Context, event Event) error {
 	if err := b.Ready(nil); err != nil {
 		return err
 	}
-	data, err := json.Marshal(event.Event)
+	data, err := json.Marshal(event.Body)
 	if err != nil {
 		return err
 	}

@@ -16,34 +16,34 @@ import (
 	"golang.org/x/time/rate"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/stocktake-k8s/stocktake/internal/natsconf"
-	"github.com/stocktake-k8s/stocktake/internal/redact"
-	"github.com/stocktake-k8s/stocktake/pkg/messages"
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/natsauth"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/redact"
 )
 
 var (
-	// ErrNotLive means that the view is not following the stream. Every scan is queued again when it is.
-	ErrNotLive = errors.New("not following the NATS stream")
-	// ErrDeposed means that another replica has since become this service's leader.
-	ErrDeposed = errors.New("a newer leader is publishing")
+	// ErrNotSynced means that the view is not following the stream. Every scan is queued again when it is.
+	ErrNotSynced = errors.New("not following the NATS stream")
+	// ErrStaleLeader means that another replica has since become this service's leader.
+	ErrStaleLeader = errors.New("a newer leader is publishing")
 )
 
 // Options configure a Bus.
 type Options struct {
-	URL    string
-	Login  Login
-	Prefix string
+	URL         string
+	Credentials natsauth.Credentials
+	Prefix      string
 	// Shard limits the view to some scans.
-	Shard messages.Shard
-	// Unfenced is set for a service whose messages do no harm however late they come, so that several
+	Shard statemsg.Shard
+	// DisableFencing is set for a service whose messages do no harm however late they come, so that several
 	// of its processes may publish at once.
-	Unfenced bool
+	DisableFencing bool
 	// Service is this process's name as a producer.
 	Service string
-	// Follows lists the kinds to keep in the view. It includes those that the service publishes.
-	Follows []messages.Kind
-	// Announces is set for the service that publishes the public events, and keeps their stream.
-	Announces bool
+	// Kinds lists the kinds to keep in the view. It includes those that the service publishes.
+	Kinds []statemsg.Kind
+	// PublishesEvents is set for the service that publishes the public events, and keeps their stream.
+	PublishesEvents bool
 	// Replicas is used when a stream has to be created.
 	Replicas int
 	// StateMaxBytes and EventsMaxBytes are too. Some accounts refuse a stream that has no limit.
@@ -83,15 +83,15 @@ type Bus struct {
 func New(opts Options) (*Bus, error) {
 	register()
 	b := &Bus{opts: opts, view: newView(), advanced: make(chan struct{}), interrupt: func(error) {}, deferred: map[types.UID]struct{}{}, confirmed: map[types.UID]time.Time{}}
-	if opts.Unfenced {
+	if opts.DisableFencing {
 		b.epoch = 1
 	}
 	var err error
 	sometimes := rate.Sometimes{Interval: 10 * time.Second}
 	b.conn, err = nats.Connect(opts.URL,
-		opts.Login.Apply,
+		opts.Credentials.Apply,
 		nats.Name(opts.Prefix+"-"+opts.Service),
-		nats.CustomInboxPrefix(natsconf.Inbox(opts.Prefix, opts.Service)),
+		nats.CustomInboxPrefix(natsauth.Inbox(opts.Prefix, opts.Service)),
 		nats.RetryOnFailedConnect(true),
 		nats.MaxReconnects(-1),
 		nats.IgnoreAuthErrorAbort(),
@@ -129,13 +129,13 @@ func (b *Bus) Ready(*http.Request) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if !b.live {
-		return ErrNotLive
+		return ErrNotSynced
 	}
 	return nil
 }
 
-// Doubt has the view rebuilt soon. The checks cannot see that a single message has been removed.
-func (b *Bus) Doubt() {
+// RequestResync has the view rebuilt soon. The checks cannot see that a single message has been removed.
+func (b *Bus) RequestResync() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.view.doubted = true

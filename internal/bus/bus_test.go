@@ -14,9 +14,11 @@ import (
 	"github.com/nats-io/nats.go"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/natsauth"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/natsd"
-	"github.com/stocktake-k8s/stocktake/pkg/messages"
 )
 
 const uid = types.UID("scan-1")
@@ -35,13 +37,13 @@ type member struct {
 }
 
 func join(t *testing.T, server *natsd.Server, service string) *member {
-	return joinAs(t, server, service, Login{})
+	return joinAs(t, server, service, natsauth.Credentials{})
 }
 
-func joinAs(t *testing.T, server *natsd.Server, service string, login Login) *member {
+func joinAs(t *testing.T, server *natsd.Server, service string, login natsauth.Credentials) *member {
 	m := &member{ended: make(chan error, 1), Bus: testenv.Must(New(Options{
-		URL: server.URL(), Login: login, Prefix: "test", Service: service, Replicas: 1, StateMaxBytes: 1 << 20, Log: logr.Discard(),
-		Follows:    []messages.Kind{messages.KindScan, messages.KindImage},
+		URL: server.URL(), Credentials: login, Prefix: "test", Service: service, Replicas: 1, StateMaxBytes: 1 << 20, Log: logr.Discard(),
+		Kinds:      []statemsg.Kind{statemsg.KindScan, statemsg.KindImage},
 		CheckEvery: 50 * time.Millisecond, ResyncEvery: time.Hour,
 	}))(t)}
 	m.listeners = append(m.listeners, func(uid types.UID) { m.queued.Store(uid, true) })
@@ -53,17 +55,17 @@ func joinAs(t *testing.T, server *natsd.Server, service string, login Login) *me
 	return m
 }
 
-func images(keys ...string) map[string]*messages.Image {
-	set := map[string]*messages.Image{}
+func images(keys ...string) map[string]*statemsg.Image {
+	set := map[string]*statemsg.Image{}
 	for _, key := range keys {
-		set[key] = &messages.Image{Key: key, Refs: []string{key}}
+		set[key] = &statemsg.Image{Key: key, Source: imageref.Source{Refs: []string{key}}}
 	}
 	return set
 }
 
 func (m *member) publish(t *testing.T, keys ...string) {
 	t.Helper()
-	testenv.Eventually(t, func() error { return m.PublishScan(t.Context(), uid, &messages.Scan{Name: "a"}, images(keys...), nil) })
+	testenv.Eventually(t, func() error { return m.PublishScan(t.Context(), uid, &statemsg.Scan{Name: "a"}, images(keys...), nil) })
 }
 
 func (m *member) sees(t *testing.T, keys ...string) {
@@ -118,7 +120,7 @@ func TestOnlyDifferencesArePublished(t *testing.T) {
 func TestAPartialViewIsNotComplete(t *testing.T) {
 	watcher := join(t, startNATS(t), "watcher")
 	watcher.publish(t, "a", "b")
-	testenv.Check(t, replace(t.Context(), watcher.Bus, uid, messages.KindImage, images("a", "c")))
+	testenv.Check(t, replace(t.Context(), watcher.Bus, uid, statemsg.KindImage, images("a", "c")))
 	if watcher.Snapshot(uid).Complete() {
 		t.Error("images that the scan was not published with passed as complete")
 	}
@@ -175,13 +177,13 @@ func TestADeposedLeaderIsIgnoredAndStops(t *testing.T) {
 	old.publish(t, "old")
 	leader := join(t, server, "watcher")
 	leader.publish(t, "new")
-	if err := <-old.ended; !errors.Is(err, ErrDeposed) {
+	if err := <-old.ended; !errors.Is(err, ErrStaleLeader) {
 		t.Errorf("the old leader ended with %v", err)
 	}
 
 	// A message that was on its way when its sender was deposed.
-	late := nats.NewMsg(messages.Key{Kind: messages.KindImage, Scan: string(uid), ID: "late"}.Subject("test"))
-	late.Header.Set(messages.EpochHeader, fmt.Sprint(old.epoch))
+	late := nats.NewMsg(statemsg.Key{Kind: statemsg.KindImage, Scan: string(uid), ID: "late"}.Subject("test"))
+	late.Header.Set(statemsg.EpochHeader, fmt.Sprint(old.epoch))
 	late.Data = []byte(`{"key":"late","refs":["late"]}`)
 	leader.queued.Clear()
 	testenv.Must(reader.js.PublishMsg(t.Context(), late))(t)
@@ -200,7 +202,7 @@ func TestPublishingWithoutNATSIsDeferred(t *testing.T) {
 	watcher := join(t, server, "watcher")
 	server.Stop()
 	testenv.Eventually(t, func() error {
-		if err := watcher.PublishScan(t.Context(), uid, &messages.Scan{}, nil, nil); !errors.Is(err, ErrNotLive) {
+		if err := watcher.PublishScan(t.Context(), uid, &statemsg.Scan{}, nil, nil); !errors.Is(err, ErrNotSynced) {
 			return fmt.Errorf("got %w, want ErrNotLive", err)
 		}
 		return nil
@@ -213,14 +215,14 @@ func TestOnlyAHeartbeatThatArrivesLiveConfirmsAScan(t *testing.T) {
 	server := startNATS(t)
 	watcher := join(t, server, "watcher")
 	watcher.publish(t, "a")
-	testenv.Check(t, watcher.PublishHeartbeat(t.Context(), messages.Heartbeat{Current: []string{string(uid)}}))
+	testenv.Check(t, watcher.PublishHeartbeat(t.Context(), statemsg.Heartbeat{Current: []string{string(uid)}}))
 	late := join(t, server, "aggregator")
 	if late.sees(t, "a"); !late.Snapshot(uid).ConfirmedAt.IsZero() || !late.LastHeartbeat().IsZero() {
 		t.Fatal("a stored heartbeat, whose sender may be long gone, was believed")
 	}
 	for _, current := range []string{"another", string(uid)} {
 		before := late.LastHeartbeat()
-		testenv.Check(t, watcher.PublishHeartbeat(t.Context(), messages.Heartbeat{Current: []string{current}}))
+		testenv.Check(t, watcher.PublishHeartbeat(t.Context(), statemsg.Heartbeat{Current: []string{current}}))
 		testenv.Eventually(t, func() error {
 			if !late.LastHeartbeat().After(before) {
 				return errors.New("it has not arrived")
@@ -237,11 +239,11 @@ func TestAFullStreamRefusesAMessageAndDropsNoOther(t *testing.T) {
 	server := startNATS(t)
 	watcher := join(t, server, "watcher")
 	watcher.publish(t, "a")
-	large := map[string]*messages.Image{}
+	large := map[string]*statemsg.Image{}
 	for _, key := range []string{"b", "c", "d"} {
-		large[key] = &messages.Image{Key: key, Refs: []string{strings.Repeat("x", 500<<10)}}
+		large[key] = &statemsg.Image{Key: key, Source: imageref.Source{Refs: []string{strings.Repeat("x", 500<<10)}}}
 	}
-	if err := watcher.PublishScan(t.Context(), "other", &messages.Scan{}, large, nil); err == nil || !strings.Contains(err.Error(), "maximum bytes") {
+	if err := watcher.PublishScan(t.Context(), "other", &statemsg.Scan{}, large, nil); err == nil || !strings.Contains(err.Error(), "maximum bytes") {
 		t.Errorf("got %v", err)
 	}
 	join(t, server, "reader").sees(t, "a")

@@ -9,8 +9,8 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/stocktake-k8s/stocktake/internal/redact"
-	"github.com/stocktake-k8s/stocktake/pkg/messages"
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/redact"
 )
 
 const (
@@ -32,7 +32,7 @@ func (b *Bus) Start(ctx context.Context) error {
 		switch {
 		case ctx.Err() != nil:
 			return nil
-		case errors.Is(err, ErrDeposed):
+		case errors.Is(err, ErrStaleLeader):
 			return err
 		case errors.Is(err, errResync):
 			continue
@@ -110,9 +110,9 @@ func (b *Bus) open(ctx context.Context) (jetstream.Stream, jetstream.Consumer, e
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	stream, err := b.ensure(ctx, jetstream.StreamConfig{
-		Name:              messages.StateStream(b.opts.Prefix),
+		Name:              statemsg.StateStream(b.opts.Prefix),
 		Description:       "Stocktake's internal state, which its services rebuild if it is lost",
-		Subjects:          []string{messages.StateSubjects(b.opts.Prefix)},
+		Subjects:          []string{statemsg.StateSubjects(b.opts.Prefix)},
 		MaxMsgsPerSubject: 1,
 		AllowMsgTTL:       true,
 		MaxBytes:          b.opts.StateMaxBytes,
@@ -122,13 +122,13 @@ func (b *Bus) open(ctx context.Context) (jetstream.Stream, jetstream.Consumer, e
 	if err != nil {
 		return nil, nil, err
 	}
-	if b.opts.Announces {
+	if b.opts.PublishesEvents {
 		if err := b.ensureEvents(ctx); err != nil {
 			return nil, nil, err
 		}
 	}
-	filters := []string{messages.KindLeader.Filter(b.opts.Prefix)}
-	for _, kind := range b.opts.Follows {
+	filters := []string{statemsg.KindLeader.Filter(b.opts.Prefix)}
+	for _, kind := range b.opts.Kinds {
 		filters = append(filters, b.opts.Shard.Filters(b.opts.Prefix, kind)...)
 	}
 	consumer, err := stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
@@ -183,7 +183,7 @@ func (b *Bus) audit(ctx context.Context, v *view) error {
 		if doubted && checks > 3 { // a doubt that lasts must not keep the view rebuilding
 			return errResync
 		}
-		stream, err := b.js.Stream(ctx, messages.StateStream(b.opts.Prefix))
+		stream, err := b.js.Stream(ctx, statemsg.StateStream(b.opts.Prefix))
 		if err != nil {
 			return fmt.Errorf("checking the stream: %w", err)
 		}

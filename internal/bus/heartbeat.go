@@ -8,7 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/stocktake-k8s/stocktake/pkg/messages"
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
 )
 
 // HeartbeatEvery is how often the watcher publishes a heartbeat.
@@ -18,7 +18,7 @@ const HeartbeatEvery = 2 * time.Second
 const forgetAfter = time.Hour
 
 // PublishHeartbeat goes through the stream, so a reader that gets it has every earlier message.
-func (b *Bus) PublishHeartbeat(ctx context.Context, heartbeat messages.Heartbeat) error {
+func (b *Bus) PublishHeartbeat(ctx context.Context, heartbeat statemsg.Heartbeat) error {
 	data, err := json.Marshal(heartbeat)
 	if err != nil {
 		return err
@@ -27,18 +27,18 @@ func (b *Bus) PublishHeartbeat(ctx context.Context, heartbeat messages.Heartbeat
 	epoch, err := b.claimEpoch()
 	b.mu.Unlock()
 	if err == nil {
-		_, err = b.send(ctx, []change{{messages.Leader(b.opts.Service), data}}, epoch)
+		_, err = b.send(ctx, []change{{statemsg.LeaderKey(b.opts.Service), data}}, epoch)
 	}
 	return err
 }
 
 // confirm goes by this process's clock, so clocks need not agree. The caller holds mu.
-func (b *Bus) confirm(key messages.Key, data []byte) {
+func (b *Bus) confirm(key statemsg.Key, data []byte) {
 	now := time.Now()
-	var heartbeat messages.Heartbeat
-	if key.Kind == messages.KindScan && len(data) > 0 {
+	var heartbeat statemsg.Heartbeat
+	if key.Kind == statemsg.KindScan && len(data) > 0 {
 		b.heartbeat, b.confirmed[types.UID(key.Scan)] = now, now
-	} else if key == messages.Leader("watcher") && json.Unmarshal(data, &heartbeat) == nil {
+	} else if key == statemsg.LeaderKey("watcher") && json.Unmarshal(data, &heartbeat) == nil {
 		b.heartbeat = now
 		for _, uid := range heartbeat.Current {
 			b.confirmed[types.UID(uid)] = now

@@ -14,6 +14,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nkeys"
 
+	"github.com/stocktake-k8s/stocktake/internal/runtime/natsauth"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/natsd"
 )
@@ -37,7 +38,7 @@ func TestAnOperatorsNATSTakesACredentialsFile(t *testing.T) {
 	if _, err := nats.Connect(servers.URL()); !errors.Is(err, nats.ErrAuthorization) {
 		t.Errorf("with no login: %v", err)
 	}
-	joinAs(t, servers[0], "watcher", Login{CredentialsFile: credentials}).publish(t, "a")
+	joinAs(t, servers[0], "watcher", natsauth.Credentials{CredentialsFile: credentials}).publish(t, "a")
 }
 
 func TestTheLogSaysWhyNATSCannotBeReached(t *testing.T) {
@@ -50,7 +51,7 @@ func TestTheLogSaysWhyNATSCannotBeReached(t *testing.T) {
 		if !strings.Contains(line, address) || !strings.Contains(line, "connection refused") || strings.Contains(line, "hunter2") {
 			t.Errorf("it logged %s", line)
 		}
-	case <-time.After(testenv.Patience):
+	case <-time.After(testenv.Timeout):
 		t.Error("it logged nothing")
 	}
 }

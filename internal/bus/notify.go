@@ -9,7 +9,7 @@ import (
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
-	"github.com/stocktake-k8s/stocktake/pkg/messages"
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
 )
 
 // listener is called with mu held, so it must not block.
@@ -42,8 +42,8 @@ func (b *Bus) notify(uid types.UID) {
 
 // receive applies one message to a view, which may still be catching up.
 func (b *Bus) receive(v *view, msg jetstream.Msg, sequence uint64) error {
-	key, err := messages.ParseSubject(b.opts.Prefix, msg.Subject())
-	epoch, _ := strconv.ParseInt(msg.Headers().Get(messages.EpochHeader), 10, 64) // none counts as the oldest
+	key, err := statemsg.ParseSubject(b.opts.Prefix, msg.Subject())
+	epoch, _ := strconv.ParseInt(msg.Headers().Get(statemsg.EpochHeader), 10, 64) // none counts as the oldest
 
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -59,11 +59,11 @@ func (b *Bus) receive(v *view, msg jetstream.Msg, sequence uint64) error {
 		}
 	}
 	if b.epoch != 0 && v.epochs[b.opts.Service] > b.epoch {
-		return ErrDeposed
+		return ErrStaleLeader
 	}
 	// A lagging replica can deliver an earlier view's messages late, and those are news to this one.
-	own := key.Producer() == b.opts.Service && epoch == b.epoch && !b.opts.Unfenced && sequence > v.opened
-	if b.view == v && err == nil && key.Kind != messages.KindLeader && !own {
+	own := key.Producer() == b.opts.Service && epoch == b.epoch && !b.opts.DisableFencing && sequence > v.opened
+	if b.view == v && err == nil && key.Kind != statemsg.KindLeader && !own {
 		b.notify(types.UID(key.Scan))
 	}
 	return nil

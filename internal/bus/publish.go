@@ -14,7 +14,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/stocktake-k8s/stocktake/pkg/messages"
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
 )
 
 // tombstoneTTL outlasts any reader's catching up.
@@ -25,55 +25,55 @@ const window = 256
 
 // PublishScan makes the stream hold exactly this scan, these images and these slices; nil removes
 // them. The scan goes last, with its census filled in if it has none.
-func (b *Bus) PublishScan(ctx context.Context, uid types.UID, scan *messages.Scan, images map[string]*messages.Image, workloads map[string]*messages.Slice) error {
-	if scan != nil && scan.Images == (messages.Census{}) {
-		scan.Images = messages.TakeCensus(maps.Values(images))
+func (b *Bus) PublishScan(ctx context.Context, uid types.UID, scan *statemsg.Scan, images map[string]*statemsg.Image, workloads map[string]*statemsg.WorkloadSlice) error {
+	if scan != nil && scan.Images == (statemsg.ImageSetChecksum{}) {
+		scan.Images = statemsg.ChecksumImages(maps.Values(images))
 	}
-	if err := replace(ctx, b, uid, messages.KindImage, images); err != nil {
+	if err := replace(ctx, b, uid, statemsg.KindImage, images); err != nil {
 		return err
 	}
-	if err := replace(ctx, b, uid, messages.KindSlice, workloads); err != nil {
+	if err := replace(ctx, b, uid, statemsg.KindWorkloadSlice, workloads); err != nil {
 		return err
 	}
-	return replace(ctx, b, uid, messages.KindScan, only(scan))
+	return replace(ctx, b, uid, statemsg.KindScan, only(scan))
 }
 
-// PublishFire makes the stream hold this fire; nil removes it.
-func (b *Bus) PublishFire(ctx context.Context, uid types.UID, fire *messages.Fire) error {
-	return replace(ctx, b, uid, messages.KindFire, only(fire))
+// PublishRunRequest makes the stream hold this fire; nil removes it.
+func (b *Bus) PublishRunRequest(ctx context.Context, uid types.UID, fire *statemsg.RunRequest) error {
+	return replace(ctx, b, uid, statemsg.KindRunRequest, only(fire))
 }
 
 // PublishJobs makes the stream hold exactly these Jobs, which are keyed by name.
-func (b *Bus) PublishJobs(ctx context.Context, uid types.UID, jobs map[string]*messages.Job) error {
-	return replace(ctx, b, uid, messages.KindJob, jobs)
+func (b *Bus) PublishJobs(ctx context.Context, uid types.UID, jobs map[string]*statemsg.Job) error {
+	return replace(ctx, b, uid, statemsg.KindJob, jobs)
 }
 
-// PublishDispatch makes the stream hold this block; nil removes it.
-func (b *Bus) PublishDispatch(ctx context.Context, uid types.UID, dispatch *messages.Dispatch) error {
-	return replace(ctx, b, uid, messages.KindDispatch, only(dispatch))
+// PublishDispatchStatus makes the stream hold this block; nil removes it.
+func (b *Bus) PublishDispatchStatus(ctx context.Context, uid types.UID, dispatch *statemsg.DispatchStatus) error {
+	return replace(ctx, b, uid, statemsg.KindDispatchStatus, only(dispatch))
 }
 
 func only[T any](value *T) map[string]*T {
 	if value == nil {
 		return nil
 	}
-	return map[string]*T{messages.None: value}
+	return map[string]*T{statemsg.None: value}
 }
 
 type change struct {
-	key  messages.Key
+	key  statemsg.Key
 	data []byte
 }
 
 // replace publishes what differs from the stream, and returns once the view shows it.
-func replace[T any](ctx context.Context, b *Bus, uid types.UID, kind messages.Kind, wanted map[string]*T) error {
-	encoded := make(map[messages.Key][]byte, len(wanted))
+func replace[T any](ctx context.Context, b *Bus, uid types.UID, kind statemsg.Kind, wanted map[string]*T) error {
+	encoded := make(map[statemsg.Key][]byte, len(wanted))
 	for id, value := range wanted {
 		data, err := json.Marshal(value)
 		if err != nil {
 			return err
 		}
-		encoded[messages.Key{Kind: kind, Scan: string(uid), ID: id}] = data
+		encoded[statemsg.Key{Kind: kind, Scan: string(uid), ID: id}] = data
 	}
 	changes, v, epoch, err := b.diff(uid, kind, encoded)
 	if err != nil {
@@ -91,11 +91,11 @@ func replace[T any](ctx context.Context, b *Bus, uid types.UID, kind messages.Ki
 	return nil
 }
 
-func (b *Bus) diff(uid types.UID, kind messages.Kind, wanted map[messages.Key][]byte) ([]change, *view, int64, error) {
+func (b *Bus) diff(uid types.UID, kind statemsg.Kind, wanted map[statemsg.Key][]byte) ([]change, *view, int64, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	epoch, err := b.claimEpoch()
-	if errors.Is(err, ErrNotLive) {
+	if errors.Is(err, ErrNotSynced) {
 		b.deferred[uid] = struct{}{}
 	}
 	if err != nil {
@@ -103,7 +103,7 @@ func (b *Bus) diff(uid types.UID, kind messages.Kind, wanted map[messages.Key][]
 	}
 	var changes []change
 	if b.view.epochs[b.opts.Service] < epoch {
-		changes = append(changes, change{messages.Leader(b.opts.Service), []byte("{}")})
+		changes = append(changes, change{statemsg.LeaderKey(b.opts.Service), []byte("{}")})
 	}
 	held := b.view.scans[uid]
 	for key, data := range wanted {
@@ -122,7 +122,7 @@ func (b *Bus) diff(uid types.UID, kind messages.Kind, wanted map[messages.Key][]
 // claimEpoch returns the epoch to publish with. The caller holds mu.
 func (b *Bus) claimEpoch() (int64, error) {
 	if !b.live {
-		return 0, ErrNotLive
+		return 0, ErrNotSynced
 	}
 	latest := b.view.epochs[b.opts.Service]
 	if b.epoch == 0 {
@@ -130,7 +130,7 @@ func (b *Bus) claimEpoch() (int64, error) {
 		b.epoch = max(latest+1, time.Now().UnixMilli())
 	}
 	if latest > b.epoch {
-		return 0, ErrDeposed
+		return 0, ErrStaleLeader
 	}
 	return b.epoch, nil
 }
@@ -140,7 +140,7 @@ func (b *Bus) send(ctx context.Context, changes []change, epoch int64) (sequence
 	futures := make([]jetstream.PubAckFuture, len(changes))
 	for i, c := range changes {
 		msg := &nats.Msg{Subject: c.key.Subject(b.opts.Prefix), Data: c.data, Header: nats.Header{}}
-		msg.Header.Set(messages.EpochHeader, strconv.FormatInt(epoch, 10))
+		msg.Header.Set(statemsg.EpochHeader, strconv.FormatInt(epoch, 10))
 		var opts []jetstream.PublishOpt
 		if c.data == nil {
 			opts = append(opts, jetstream.WithMsgTTL(tombstoneTTL))

@@ -8,7 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/stocktake-k8s/stocktake/pkg/messages"
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
 )
 
 // view is what the stream holds, as of one sequence number.
@@ -17,7 +17,7 @@ type view struct {
 	sequence uint64
 	// opened is the stream's last sequence number when the view was begun.
 	opened uint64
-	scans  map[types.UID]map[messages.Key]entry
+	scans  map[types.UID]map[statemsg.Key]entry
 	// held counts the entries, each of which stands for one message in the stream.
 	held uint64
 	// epochs holds each producer's highest epoch so far.
@@ -39,22 +39,22 @@ var seed = maphash.MakeSeed()
 func checksum(data []byte) uint64 { return maphash.Bytes(seed, data) | 1 }
 
 func newView() *view {
-	return &view{scans: map[types.UID]map[messages.Key]entry{}, epochs: map[string]int64{}}
+	return &view{scans: map[types.UID]map[statemsg.Key]entry{}, epochs: map[string]int64{}}
 }
 
 // apply takes the next message of the stream, and reports whether it was accepted.
-func (v *view) apply(key messages.Key, epoch int64, data []byte) bool {
+func (v *view) apply(key statemsg.Key, epoch int64, data []byte) bool {
 	current := epoch >= v.epochs[key.Producer()]
 	if current {
 		v.epochs[key.Producer()] = epoch
 	}
-	if key.Kind == messages.KindLeader {
+	if key.Kind == statemsg.KindLeader {
 		return current
 	}
 	uid := types.UID(key.Scan)
 	entries := v.scans[uid]
 	if entries == nil {
-		entries = map[messages.Key]entry{}
+		entries = map[statemsg.Key]entry{}
 		v.scans[uid] = entries
 	}
 	before := len(entries)
@@ -74,20 +74,20 @@ func (v *view) apply(key messages.Key, epoch int64, data []byte) bool {
 }
 
 // decode returns nil for a tombstone, and for a message that readers could not rely on.
-func decode(kind messages.Kind, data []byte) any {
+func decode(kind statemsg.Kind, data []byte) any {
 	switch kind {
-	case messages.KindScan:
-		return decodeAs(data, func(*messages.Scan) bool { return true })
-	case messages.KindImage:
-		return decodeAs(data, func(image *messages.Image) bool { return len(image.Refs) > 0 })
-	case messages.KindSlice:
-		return decodeAs(data, func(*messages.Slice) bool { return true })
-	case messages.KindFire:
-		return decodeAs(data, func(*messages.Fire) bool { return true })
-	case messages.KindJob:
-		return decodeAs(data, func(job *messages.Job) bool { return len(job.Image.Refs) > 0 })
-	case messages.KindDispatch:
-		return decodeAs(data, func(*messages.Dispatch) bool { return true })
+	case statemsg.KindScan:
+		return decodeAs(data, func(*statemsg.Scan) bool { return true })
+	case statemsg.KindImage:
+		return decodeAs(data, func(image *statemsg.Image) bool { return len(image.Refs) > 0 })
+	case statemsg.KindWorkloadSlice:
+		return decodeAs(data, func(*statemsg.WorkloadSlice) bool { return true })
+	case statemsg.KindRunRequest:
+		return decodeAs(data, func(*statemsg.RunRequest) bool { return true })
+	case statemsg.KindJob:
+		return decodeAs(data, func(job *statemsg.Job) bool { return len(job.Image.Refs) > 0 })
+	case statemsg.KindDispatchStatus:
+		return decodeAs(data, func(*statemsg.DispatchStatus) bool { return true })
 	default:
 		return nil
 	}
@@ -104,27 +104,27 @@ func decodeAs[T any](data []byte, usable func(*T) bool) any {
 // Snapshot is what the stream holds for one scan. Its maps are the caller's; the messages in them
 // are shared, and must not be changed.
 type Snapshot struct {
-	// Live is false while NATS is out of reach, when the rest may be old.
-	Live bool
+	// Synced is false while NATS is out of reach, when the rest may be old.
+	Synced bool
 	// ConfirmedAt is when the watcher last said that its messages follow the cluster.
-	ConfirmedAt time.Time
-	Scan        *messages.Scan
-	Images      map[string]*messages.Image
-	Slices      map[string]*messages.Slice
-	Fire        *messages.Fire
-	Jobs        map[string]*messages.Job
-	Dispatch    *messages.Dispatch
+	ConfirmedAt    time.Time
+	Scan           *statemsg.Scan
+	Images         map[string]*statemsg.Image
+	Slices         map[string]*statemsg.WorkloadSlice
+	RunRequest     *statemsg.RunRequest
+	Jobs           map[string]*statemsg.Job
+	DispatchStatus *statemsg.DispatchStatus
 }
 
 // Complete reports whether Images is exactly the set that Scan was published with. Only then does
 // an image's absence mean anything.
 func (s Snapshot) Complete() bool {
-	return s.Live && s.Scan != nil && s.Scan.Problem == nil && messages.TakeCensus(maps.Values(s.Images)) == s.Scan.Images
+	return s.Synced && s.Scan != nil && s.Scan.Problem == nil && statemsg.ChecksumImages(maps.Values(s.Images)) == s.Scan.Images
 }
 
 // SlicesComplete is Complete for Slices.
 func (s Snapshot) SlicesComplete() bool {
-	return s.Scan != nil && maps.EqualFunc(s.Slices, s.Scan.Slices, func(slice *messages.Slice, checksum string) bool { return slice.Checksum == checksum })
+	return s.Scan != nil && maps.EqualFunc(s.Slices, s.Scan.Slices, func(slice *statemsg.WorkloadSlice, checksum string) bool { return slice.Checksum == checksum })
 }
 
 // Snapshot returns the view of one scan.
@@ -132,32 +132,32 @@ func (b *Bus) Snapshot(uid types.UID) Snapshot {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	snapshot := Snapshot{
-		Live: b.live, ConfirmedAt: b.confirmed[uid],
-		Images: map[string]*messages.Image{}, Slices: map[string]*messages.Slice{}, Jobs: map[string]*messages.Job{},
+		Synced: b.live, ConfirmedAt: b.confirmed[uid],
+		Images: map[string]*statemsg.Image{}, Slices: map[string]*statemsg.WorkloadSlice{}, Jobs: map[string]*statemsg.Job{},
 	}
 	for key, entry := range b.view.scans[uid] {
 		switch value := entry.value.(type) {
-		case *messages.Scan:
+		case *statemsg.Scan:
 			snapshot.Scan = value
-		case *messages.Image:
+		case *statemsg.Image:
 			snapshot.Images[value.Key] = value
-		case *messages.Slice:
+		case *statemsg.WorkloadSlice:
 			snapshot.Slices[key.ID] = value
-		case *messages.Fire:
-			snapshot.Fire = value
-		case *messages.Job:
+		case *statemsg.RunRequest:
+			snapshot.RunRequest = value
+		case *statemsg.Job:
 			snapshot.Jobs[value.Name] = value
-		case *messages.Dispatch:
-			snapshot.Dispatch = value
+		case *statemsg.DispatchStatus:
+			snapshot.DispatchStatus = value
 		}
 	}
 	return snapshot
 }
 
 // Scan returns only the Scan of a Snapshot, at less cost.
-func (b *Bus) Scan(uid types.UID) *messages.Scan {
+func (b *Bus) Scan(uid types.UID) *statemsg.Scan {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	scan, _ := b.view.scans[uid][messages.Key{Kind: messages.KindScan, Scan: string(uid), ID: messages.None}].value.(*messages.Scan)
+	scan, _ := b.view.scans[uid][statemsg.Key{Kind: statemsg.KindScan, Scan: string(uid), ID: statemsg.None}].value.(*statemsg.Scan)
 	return scan
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
 var csvHeader = []string{
@@ -16,7 +18,7 @@ var csvHeader = []string{
 
 // WriteCSV writes the matches, then the verdict, then what is missing, so that a file with no match
 // is never empty. A spreadsheet takes no cell for a formula.
-func (f *Found) WriteCSV(w io.Writer) error {
+func WriteCSV(w io.Writer, f *catalogapi.FindResult) error {
 	out := csv.NewWriter(w)
 	write := func(match []string, kind, detail string) {
 		cells := make([]string, len(csvHeader)-3, len(csvHeader))

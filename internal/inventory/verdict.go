@@ -7,37 +7,12 @@ import (
 	"time"
 
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
-
-// Answer says whether anything matches.
-type Answer string
-
-// The answers.
-const (
-	Yes        Answer = "yes"
-	No         Answer = "no"
-	NotCertain Answer = "not certain"
-)
-
-// Verdict is what every format shows, and what the exit code follows.
-type Verdict struct {
-	Answer  Answer `json:"verdict"`
-	Summary string `json:"summary"`
-	// Missing is what could hide a match. Any of it rules out a "no".
-	Missing []Reason `json:"missing,omitempty"`
-	// Notes are worth knowing, and too common to doubt every answer for.
-	Notes []Reason `json:"notes,omitempty"`
-}
-
-// Reason is one thing that is not known.
-type Reason struct {
-	// Kind is one word, for programs.
-	Kind    string `json:"kind"`
-	Message string `json:"message"`
-}
 
 // Decide is the one place that turns matches and gaps into an answer. matching counts the images with a match.
-func Decide(matching int, gaps Gaps) (v Verdict) {
+func Decide(matching int, gaps catalogapi.Gaps) catalogapi.Verdict {
+	var v verdictBuilder
 	v.addSimilar(gaps)
 	v.addScans(gaps)
 	v.addImages(gaps)
@@ -53,16 +28,18 @@ func Decide(matching int, gaps Gaps) (v Verdict) {
 	}
 	switch {
 	case matching > 0 && len(v.Missing) > 0:
-		v.Answer, v.Summary = Yes, fmt.Sprintf("Found in %s, and there may be more. %s%s.", count(matching, "image"), searched, where)
+		v.Answer, v.Summary = catalogapi.Yes, fmt.Sprintf("Found in %s, and there may be more. %s%s.", count(matching, "image"), searched, where)
 	case matching > 0:
-		v.Answer, v.Summary = Yes, fmt.Sprintf("Found in %s. %s%s.", count(matching, "image"), searched, where)
+		v.Answer, v.Summary = catalogapi.Yes, fmt.Sprintf("Found in %s. %s%s.", count(matching, "image"), searched, where)
 	case len(v.Missing) > 0:
-		v.Answer, v.Summary = NotCertain, fmt.Sprintf("Not certain. %s%s, with no match.", searched, where)
+		v.Answer, v.Summary = catalogapi.NotCertain, fmt.Sprintf("Not certain. %s%s, with no match.", searched, where)
 	default:
-		v.Answer, v.Summary = No, fmt.Sprintf("Not found in %s%s.", count(gaps.Searched, "image"), where)
+		v.Answer, v.Summary = catalogapi.No, fmt.Sprintf("Not found in %s%s.", count(gaps.Searched, "image"), where)
 	}
-	return v
+	return v.Verdict
 }
+
+type verdictBuilder struct{ catalogapi.Verdict }
 
 func count(n int, noun string) string {
 	if n == 1 {
@@ -71,28 +48,28 @@ func count(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-func (v *Verdict) add(missing bool, kind, format string, args ...any) {
-	if reason := (Reason{kind, fmt.Sprintf(format, args...)}); missing {
+func (v *verdictBuilder) add(missing bool, kind, format string, args ...any) {
+	if reason := (catalogapi.Reason{Kind: kind, Message: fmt.Sprintf(format, args...)}); missing {
 		v.Missing = append(v.Missing, reason)
 	} else {
 		v.Notes = append(v.Notes, reason)
 	}
 }
 
-func (v *Verdict) addSimilar(gaps Gaps) {
+func (v *verdictBuilder) addSimilar(gaps catalogapi.Gaps) {
 	if len(gaps.Similar) > 0 {
 		v.add(true, "SimilarName", "Similar names: %s.", strings.Join(gaps.Similar, ", "))
 	}
 }
 
-func (v *Verdict) addScans(gaps Gaps) {
+func (v *verdictBuilder) addScans(gaps catalogapi.Gaps) {
 	for _, problem := range gaps.ScanProblems {
 		missing := problem.Reason != kusari.WarningNamespaceNotFound
 		v.add(missing, "Scan", "The scan %s: %s: %s", problem.Scan, problem.Reason, problem.Message)
 	}
 }
 
-func (v *Verdict) addImages(gaps Gaps) {
+func (v *verdictBuilder) addImages(gaps catalogapi.Gaps) {
 	for _, image := range gaps.UnsearchedImages {
 		v.add(true, "ImageNotSearched", "%s: %s: %s", image.Name(), image.Reason, image.Message)
 	}
@@ -108,7 +85,7 @@ func (v *Verdict) addImages(gaps Gaps) {
 	}
 }
 
-func (v *Verdict) addContents(gaps Gaps) {
+func (v *verdictBuilder) addContents(gaps catalogapi.Gaps) {
 	for _, file := range gaps.UnreadableFiles {
 		if file.Path == "" {
 			v.add(true, "FileUnreadable", "%s: %s", file.Image, file.Reason)
@@ -129,7 +106,7 @@ func (v *Verdict) addContents(gaps Gaps) {
 	}
 }
 
-func (v *Verdict) addNamespaces(gaps Gaps) {
+func (v *verdictBuilder) addNamespaces(gaps catalogapi.Gaps) {
 	advice := " To ask only about what the scans cover, use --in-scope."
 	if gaps.InScope {
 		advice = ""
@@ -145,8 +122,8 @@ func (v *Verdict) addNamespaces(gaps Gaps) {
 	}
 }
 
-// Abridge keeps the first few reasons of each kind, and counts the rest.
-func Abridge(reasons []Reason, few int, hint string) (kept []Reason) {
+// TruncateReasons keeps the first few reasons of each kind, and counts the rest.
+func TruncateReasons(reasons []catalogapi.Reason, few int, hint string) (kept []catalogapi.Reason) {
 	seen := map[string]int{}
 	for _, reason := range reasons {
 		if seen[reason.Kind]++; seen[reason.Kind] <= few {
@@ -155,7 +132,7 @@ func Abridge(reasons []Reason, few int, hint string) (kept []Reason) {
 	}
 	for i, reason := range slices.Backward(slices.Clone(kept)) {
 		if more := seen[reason.Kind] - few; more > 0 {
-			kept, seen[reason.Kind] = slices.Insert(kept, i+1, Reason{reason.Kind, fmt.Sprintf("And %d more like that, which %s lists.", more, hint)}), 0
+			kept, seen[reason.Kind] = slices.Insert(kept, i+1, catalogapi.Reason{Kind: reason.Kind, Message: fmt.Sprintf("And %d more like that, which %s lists.", more, hint)}), 0
 		}
 	}
 	return kept

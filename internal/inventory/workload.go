@@ -4,28 +4,15 @@ import (
 	"cmp"
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
-// Workload uses an image.
-type Workload struct {
-	stocktake.Workload
-	// Tag is set if only that ref ties the image to this workload, and ScannedByTag is then when it was scanned.
-	Tag          string       `json:"tag,omitempty"`
-	ScannedByTag *metav1.Time `json:"scannedByTag,omitempty"`
-}
-
-// String is Kind/name.
-func (w Workload) String() string { return w.Kind + "/" + w.Name }
-
-func compareWorkloads(a, b Workload) int {
+func compareWorkloads(a, b catalogapi.Workload) int {
 	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
 }
 
 // MergeWorkloads sorts the list in place, and joins the entries of one workload.
-func MergeWorkloads(workloads []Workload) []Workload {
+func MergeWorkloads(workloads []catalogapi.Workload) []catalogapi.Workload {
 	slices.SortStableFunc(workloads, compareWorkloads)
 	merged := workloads[:0]
 	for _, w := range workloads {

@@ -7,10 +7,12 @@ import (
 	"slices"
 
 	"github.com/anchore/packageurl-go"
+
+	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
-// URL returns the package's URL, which is zero if it has none that can be read.
-func (p Package) URL() packageurl.PackageURL {
+// ParsePURL returns the package's URL, which is zero if it has none that can be read.
+func ParsePURL(p Package) packageurl.PackageURL {
 	parsed, err := packageurl.FromString(p.PURL)
 	if err != nil {
 		return packageurl.PackageURL{}
@@ -18,26 +20,8 @@ func (p Package) URL() packageurl.PackageURL {
 	return parsed
 }
 
-// The kinds of Change.
-const (
-	Added   = "added"
-	Removed = "removed"
-	Changed = "changed"
-)
-
-// Change is a package whose versions differ between two SBOMs.
-type Change struct {
-	Change string `json:"change"`
-	Name   string `json:"name"`
-	// Type is that of its package URL, such as deb.
-	Type string `json:"type,omitempty"`
-	// From and To are the versions that only one side has. An image can hold several.
-	From []string `json:"from,omitempty"`
-	To   []string `json:"to,omitempty"`
-}
-
 // Diff returns the changes from one list to another, by name.
-func Diff(from, to []Package) []Change {
+func Diff(from, to []Package) []catalogapi.Change {
 	type identity struct{ name, kind string }
 	var (
 		all   = map[identity]*[2][]string{}
@@ -45,7 +29,7 @@ func Diff(from, to []Package) []Change {
 	)
 	for side, packages := range [][]Package{from, to} {
 		for _, p := range packages {
-			url := p.URL()
+			url := ParsePURL(p)
 			id := identity{cmp.Or(path.Join(url.Namespace, url.Name, url.Subpath), p.Name), url.Type}
 			if slices.Contains([]string{"deb", "rpm", "apk", "alpm"}, url.Type) { // their namespace is only the distribution
 				id.name = url.Name
@@ -56,19 +40,19 @@ func Diff(from, to []Package) []Change {
 			all[id][side] = append(all[id][side], p.Version)
 		}
 	}
-	changes := []Change{}
+	changes := []catalogapi.Change{}
 	for _, id := range slices.SortedFunc(maps.Keys(all), func(a, b identity) int {
 		return cmp.Or(cmp.Compare(names[a], names[b]), cmp.Compare(a.kind, b.kind), cmp.Compare(a.name, b.name))
 	}) {
 		before, after := all[id][0], all[id][1]
-		change := Change{Change: Changed, Name: names[id], Type: id.kind, From: without(before, after), To: without(after, before)}
+		change := catalogapi.Change{Change: catalogapi.Changed, Name: names[id], Type: id.kind, From: without(before, after), To: without(after, before)}
 		switch {
 		case len(change.From)+len(change.To) == 0:
 			continue
 		case len(change.From) == 0:
-			change.Change = Added
+			change.Change = catalogapi.Added
 		case len(change.To) == 0:
-			change.Change = Removed
+			change.Change = catalogapi.Removed
 		}
 		changes = append(changes, change)
 	}

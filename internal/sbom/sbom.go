@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
 // Formats lists the formats for an error message.
@@ -28,18 +29,8 @@ func Extension(format kusari.ScanFormat) string {
 	return ""
 }
 
-// Package is what the three formats agree on. Its texts are the SBOM's, and may hold anything.
-type Package struct {
-	Name    string `json:"name"`
-	Version string `json:"version"`
-	PURL    string `json:"purl,omitempty"`
-	// Group is set where the SBOM states a namespace. That of a Maven URL may otherwise be a guess.
-	Group string `json:"group,omitempty"`
-	// Path is the file in the image that the package was found by.
-	Path string `json:"path,omitempty"`
-	// Licenses all apply, and are sorted. Each is a name, or an expression with OR or WITH.
-	Licenses []string `json:"licenses,omitempty"`
-}
+// Package is one package of an SBOM, in the form that the catalog's API returns.
+type Package = catalogapi.Package
 
 // Document is what is read of an SBOM. The image itself, its operating system and plain files are not packages.
 type Document struct {

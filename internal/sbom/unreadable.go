@@ -3,6 +3,8 @@ package sbom
 import (
 	"encoding/json"
 	"strings"
+
+	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
 // UnreadableKey names a property of a CycloneDX document's metadata, and starts a line of the comment
@@ -12,16 +14,11 @@ const UnreadableKey = "stocktake:unreadable"
 // MaxUnreadable is how many an SBOM lists. Databases come first. If there are more, the last has no path, and counts them.
 const MaxUnreadable = 100
 
-// Unreadable is a file that the scanner could not read the packages of.
-type Unreadable struct {
-	Path   string `json:"path"`
-	Reason string `json:"reason"`
-	// Database is set for a package manager's database, which may list any package.
-	Database bool `json:"database,omitempty"`
-}
+// Unreadable is a file whose packages the scanner could not list.
+type Unreadable = catalogapi.Unreadable
 
-// Encode returns the value for UnreadableKey.
-func (u Unreadable) Encode() string {
+// EncodeUnreadable returns the value for UnreadableKey.
+func EncodeUnreadable(u Unreadable) string {
 	data, _ := json.Marshal(u) // strings always encode
 	return string(data)
 }

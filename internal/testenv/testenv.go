@@ -10,15 +10,15 @@ import (
 	"time"
 )
 
-// Patience bounds every wait. It is far above what a pass needs, so that no test times anything.
-// $PATIENCE shortens it, for work on a test that fails.
-var Patience = func() time.Duration {
-	chosen, _ := time.ParseDuration(os.Getenv("PATIENCE"))
+// Timeout bounds every wait. It is far above what a pass needs, so that no test times anything.
+// $TEST_TIMEOUT shortens it, for work on a test that fails.
+var Timeout = func() time.Duration {
+	chosen, _ := time.ParseDuration(os.Getenv("TEST_TIMEOUT"))
 	return cmp.Or(chosen, 2*time.Minute)
 }()
 
-// Missing skips a test that lacks something it needs. In CI it fails the test instead.
-func Missing(t testing.TB, format string, args ...any) {
+// SkipOrFail skips a test that lacks something it needs. In CI it fails the test instead.
+func SkipOrFail(t testing.TB, format string, args ...any) {
 	t.Helper()
 	if os.Getenv("CI") == "true" {
 		t.Fatalf(format, args...)
@@ -51,7 +51,7 @@ func NeedTool(t testing.TB, name string) string {
 	t.Helper()
 	path, err := Tool(name)
 	if err != nil {
-		Missing(t, "%v", err)
+		SkipOrFail(t, "%v", err)
 	}
 	return path
 }
@@ -59,7 +59,7 @@ func NeedTool(t testing.TB, name string) string {
 // Eventually waits for check to return nil, and fails the test with its last error if it never does.
 func Eventually(t testing.TB, check func() error) {
 	t.Helper()
-	Within(t, Patience, check)
+	Within(t, Timeout, check)
 }
 
 // Within is Eventually for what is meant to take long.

@@ -5,6 +5,9 @@ import (
 	"time"
 )
 
+// DefaultPrefix starts every subject and stream name, unless an installation chooses another.
+const DefaultPrefix = "stocktake"
+
 // EventType says what a public event reports. More may be added.
 type EventType string
 
@@ -131,4 +134,11 @@ type ImageData struct {
 	Reason string `json:"reason,omitempty"`
 	// Why it failed, for a person.
 	Message string `json:"message,omitempty"`
+}
+
+// Workload names an object that runs an image.
+type Workload struct {
+	Namespace string `json:"namespace"`
+	Kind      string `json:"kind"`
+	Name      string `json:"name"`
 }

@@ -11,10 +11,10 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/stocktake-k8s/stocktake/internal/app"
-	"github.com/stocktake-k8s/stocktake/internal/byscan"
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/service"
+	"github.com/stocktake-k8s/stocktake/internal/scan/scanindex"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
-	"github.com/stocktake-k8s/stocktake/pkg/messages"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/admit"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/credential"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/jobspec"
@@ -30,10 +30,10 @@ func main() {
 		limits  track.Limits
 		maxJobs int
 	)
-	app.Service{
-		Name:    "dispatcher",
-		Summary: "The dispatcher runs a Job for each image that is due.",
-		Follows: []messages.Kind{messages.KindScan, messages.KindImage, messages.KindJob, messages.KindDispatch},
+	service.Program{
+		Name:       "dispatcher",
+		Summary:    "The dispatcher runs a Job for each image that is due.",
+		Subscribes: []statemsg.Kind{statemsg.KindScan, statemsg.KindImage, statemsg.KindJob, statemsg.KindDispatchStatus},
 		Flags: func(flags *pflag.FlagSet) {
 			jobs.Register(flags)
 			flags.StringSliceVar(&access.Namespaces, "secret-namespaces", []string{credential.AnyNamespace}, "the namespaces, beside its own, whose Secrets may be read")
@@ -43,13 +43,13 @@ func main() {
 			flags.DurationVar(&limits.StartTimeout, "job-start-timeout", 5*time.Minute, "how long a Job may wait for a container to start")
 		},
 		Cache: track.Cache,
-		Setup: func(ctx context.Context, a *app.App) error {
+		Setup: func(ctx context.Context, a *service.Service) error {
 			jobs.Namespace, jobs.Cluster = a.Namespace, a.ClusterName
 			var crowded atomic.Bool
 			limits.Crowded = crowded.Load
 			return errors.Join(
 				jobs.Validate(),
-				byscan.Index(ctx, a.Manager.GetFieldIndexer(), &batchv1.Job{}, &corev1.Pod{}, &stocktake.ImageScan{}),
+				scanindex.Setup(ctx, a.Manager.GetFieldIndexer(), &batchv1.Job{}, &corev1.Pod{}, &stocktake.ImageScan{}),
 				track.Setup(a, limits),
 				takeover.Setup(a),
 				sweep.Setup(a),

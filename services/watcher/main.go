@@ -7,9 +7,10 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/stocktake-k8s/stocktake/internal/app"
-	"github.com/stocktake-k8s/stocktake/internal/podpath"
-	"github.com/stocktake-k8s/stocktake/pkg/messages"
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/kube/podspec"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/service"
 	"github.com/stocktake-k8s/stocktake/services/watcher/internal/permit"
 	"github.com/stocktake-k8s/stocktake/services/watcher/internal/scope"
 	"github.com/stocktake-k8s/stocktake/services/watcher/internal/watch"
@@ -18,13 +19,13 @@ import (
 func main() {
 	var (
 		settings scope.Settings
-		mappings []podpath.Mapping
+		mappings []podspec.Mapping
 		tenancy  permit.Settings
 	)
-	app.Service{
-		Name:    "watcher",
-		Summary: "The watcher finds the images that each NamespaceScan covers.",
-		Follows: []messages.Kind{messages.KindScan, messages.KindImage, messages.KindSlice},
+	service.Program{
+		Name:       "watcher",
+		Summary:    "The watcher finds the images that each NamespaceScan covers.",
+		Subscribes: []statemsg.Kind{statemsg.KindScan, statemsg.KindImage, statemsg.KindWorkloadSlice},
 		Flags: func(flags *pflag.FlagSet) {
 			flags.StringVar(&settings.DefaultPlatform, "default-platform", "linux/amd64", "the platform of an image whose node is not known")
 			flags.DurationVar(&settings.DigestWait, "digest-wait", 30*time.Second, "how long a pod has to report a digest before its tag is scanned")
@@ -33,6 +34,8 @@ func main() {
 			flags.Var(app.JSON(&tenancy), "tenancy", "whether it is enabled, and the fallbackSecrets and identityAccount that grants can give")
 		},
 		Cache: watch.Cache,
-		Setup: func(ctx context.Context, a *app.App) error { return watch.Setup(ctx, a, settings, mappings, tenancy) },
+		Setup: func(ctx context.Context, a *service.Service) error {
+			return watch.Setup(ctx, a, settings, mappings, tenancy)
+		},
 	}.Main()
 }

@@ -17,7 +17,7 @@ import (
 func BenchmarkBind(b *testing.B) {
 	const count = 500
 	cluster := rig.For(b)
-	testenv.Check(b, cluster.StartBinder(harness.Installation))
+	testenv.Check(b, cluster.StartBinder(harness.ReleaseNamespace))
 	namespace := cluster.Namespace(b)
 	cluster.AddYAML(b, namespace, "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {password: one}}")
 	shape := testenv.Must(harness.Decode([]byte(`---

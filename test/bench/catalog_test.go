@@ -17,11 +17,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/stocktake-k8s/stocktake/internal/inventory"
-	"github.com/stocktake-k8s/stocktake/internal/output"
+	"github.com/stocktake-k8s/stocktake/internal/storage/output"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 	"github.com/stocktake-k8s/stocktake/test/harness"
 	"github.com/stocktake-k8s/stocktake/test/rig"
 )
@@ -77,7 +77,7 @@ func addScan(b *testing.B, r *rig.Rig, claim string, number int) error {
 	return err
 }
 
-func ask(catalog *rig.Catalog, q inventory.Query) (found inventory.Found, err error) {
+func ask(catalog *rig.Catalog, q catalogapi.Query) (found catalogapi.FindResult, err error) {
 	response, err := http.Get(catalog.Local + "/api/v1/find?" + q.Encode())
 	if err != nil {
 		return found, err
@@ -89,36 +89,36 @@ func ask(catalog *rig.Catalog, q inventory.Query) (found inventory.Found, err er
 // BenchmarkCatalog uses a real API server and the real catalog, over synthetic SBOMs on a claim.
 func BenchmarkCatalog(b *testing.B) {
 	r := rig.For(b)
-	testenv.Check(b, r.Install(harness.Installation, "--set=watcher.replicas=0,scheduler.replicas=0,dispatcher.replicas=0,aggregator.replicas=0"))
+	testenv.Check(b, r.Install(harness.ReleaseNamespace, "--set=watcher.replicas=0,scheduler.replicas=0,dispatcher.replicas=0,aggregator.replicas=0"))
 	catalog := r.StartCatalog(b)
 	testenv.Check(b, catalog.Stop())
 	var group errgroup.Group
 	group.SetLimit(8)
 	for i := range catalogScans {
-		group.Go(func() error { return addScan(b, r, filepath.Join(catalog.Claims, "sboms"), i) })
+		group.Go(func() error { return addScan(b, r, filepath.Join(catalog.PVCDir, "sboms"), i) })
 	}
 	testenv.Check(b, group.Wait())
 
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(timed(b, func() { testenv.Check(b, catalog.Start()) }, func() error {
 		time.Sleep(time.Second)
-		if found, err := ask(catalog, inventory.Query{Package: "none"}); err != nil || found.Searched < catalogScans*imagesPerScan {
+		if found, err := ask(catalog, catalogapi.Query{Package: "none"}); err != nil || found.Searched < catalogScans*imagesPerScan {
 			return errors.Join(err, fmt.Errorf("%d images are indexed", found.Searched))
 		}
 		return nil
 	}).Seconds(), "s/index")
 
-	for kind, query := range map[string]func(i int) inventory.Query{
-		"name": func(i int) inventory.Query { return inventory.Query{Package: fmt.Sprint("library", i)} },
-		"range": func(i int) inventory.Query {
-			return inventory.Query{Package: fmt.Sprint("library", i), Version: "<1.5"}
+	for kind, query := range map[string]func(i int) catalogapi.Query{
+		"name": func(i int) catalogapi.Query { return catalogapi.Query{Package: fmt.Sprint("library", i)} },
+		"range": func(i int) catalogapi.Query {
+			return catalogapi.Query{Package: fmt.Sprint("library", i), Version: "<1.5"}
 		},
-		"url": func(i int) inventory.Query {
-			return inventory.Query{Package: fmt.Sprintf("pkg:npm/library%d@1.3.0", 3*i)}
+		"url": func(i int) catalogapi.Query {
+			return catalogapi.Query{Package: fmt.Sprintf("pkg:npm/library%d@1.3.0", 3*i)}
 		},
-		"every-image": func(i int) inventory.Query { return inventory.Query{Package: fmt.Sprint("base", i%basePackages)} },
-		"licence": func(i int) inventory.Query {
-			return inventory.Query{Licenses: []string{fmt.Sprint("Licence-", 8*(i%5))}, Namespace: fmt.Sprint("team-", i%catalogScans)}
+		"every-image": func(i int) catalogapi.Query { return catalogapi.Query{Package: fmt.Sprint("base", i%basePackages)} },
+		"licence": func(i int) catalogapi.Query {
+			return catalogapi.Query{Licenses: []string{fmt.Sprint("Licence-", 8*(i%5))}, Namespace: fmt.Sprint("team-", i%catalogScans)}
 		},
 	} {
 		var took []time.Duration

@@ -13,7 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/stocktake-k8s/stocktake/internal/ociimage"
+	"github.com/stocktake-k8s/stocktake/internal/registry/ociimage"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/registry"
 	"github.com/stocktake-k8s/stocktake/test/harness"
@@ -62,8 +62,8 @@ func BenchmarkTwentyImages(b *testing.B) {
 	}
 	report("no-cache", scan())
 
-	cluster.Add(b, harness.NewClaim(harness.Installation, "layers", corev1.ReadWriteOnce))
-	testenv.Must(harness.Run("helm", "upgrade", "stocktake", harness.Chart(), "--namespace", harness.Installation, "--reuse-values", "--wait", "--set=jobs.cache.claimName=layers"))(b)
+	cluster.Add(b, harness.NewPVC(harness.ReleaseNamespace, "layers", corev1.ReadWriteOnce))
+	testenv.Must(harness.Run("helm", "upgrade", "stocktake", harness.Chart(), "--namespace", harness.ReleaseNamespace, "--reuse-values", "--wait", "--set=jobs.cache.claimName=layers"))(b)
 	time.Sleep(10 * time.Second) // for the old dispatcher to hand over
 	report("empty-cache", scan())
 	report("full-cache", scan())

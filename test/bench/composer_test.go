@@ -19,7 +19,7 @@ import (
 func BenchmarkCompose(b *testing.B) {
 	const count = 100
 	cluster := rig.For(b)
-	testenv.Check(b, cluster.StartAddon(harness.Installation, "composer"))
+	testenv.Check(b, cluster.StartAddon(harness.ReleaseNamespace, "composer"))
 	archive := harness.ChartArchive(b, "web", "1.0.0", harness.Files{"values.schema.json": "{}", "templates/all.yaml": `apiVersion: apps/v1
 kind: Deployment
 metadata: {name: {{ .Release.Name }}}
@@ -39,7 +39,7 @@ spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, s
 	helm := timed(b, func() {
 		for i := range count {
 			group.Go(func() error {
-				_, err := cluster.Plane.Run("helm", "install", fmt.Sprint("web-", i), server.URL+"/web.tgz", "--namespace", plain)
+				_, err := cluster.ControlPlane.Run("helm", "install", fmt.Sprint("web-", i), server.URL+"/web.tgz", "--namespace", plain)
 				return err
 			})
 		}

@@ -70,6 +70,6 @@ func BenchmarkInjection(b *testing.B) {
 	b.ReportMetric(ms(true, 99), "ms/injected-p99")
 	b.ReportMetric(ms(true, 99)-ms(false, 50), "ms/added-p99")
 	b.ReportMetric(ms(true, 50)/ms(false, 50), "ratio")
-	b.ReportMetric(cluster.Metric(b, harness.Installation+"-nri", "nri", "process_resident_memory_bytes")/1e6, "MB/plugin")
+	b.ReportMetric(cluster.Metric(b, harness.ReleaseNamespace+"-nri", "nri", "process_resident_memory_bytes")/1e6, "MB/plugin")
 	b.ReportMetric(resident(b, cluster, "injector")/1e6, "MB/injector")
 }

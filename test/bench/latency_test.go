@@ -71,5 +71,5 @@ func BenchmarkApplyToReady(b *testing.B) {
 }
 
 func resident(b *testing.B, cluster *harness.Cluster, service string) (bytes float64) {
-	return cluster.Metric(b, harness.Installation, service, "process_resident_memory_bytes")
+	return cluster.Metric(b, harness.ReleaseNamespace, service, "process_resident_memory_bytes")
 }

@@ -18,7 +18,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/cache"
 
-	"github.com/stocktake-k8s/stocktake/internal/task"
+	"github.com/stocktake-k8s/stocktake/internal/job/task"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/test/harness"
@@ -35,7 +35,7 @@ func BenchmarkScale(b *testing.B) {
 		b.Run(fmt.Sprint("pods=", scans*imagesPerScan*podsPerImage), func(b *testing.B) {
 			f := &fleet{Rig: rig.For(b), b: b}
 			f.Env = nil
-			testenv.Check(b, f.Install(harness.Installation))
+			testenv.Check(b, f.Install(harness.ReleaseNamespace))
 			f.populate(scans)
 			b.ReportMetric(0, "ns/op")
 			f.firstRun()
@@ -90,7 +90,7 @@ func (f *fleet) populate(scans int) {
 	}
 	for i, scan := range f.scans {
 		testenv.Check(f.b, errors.Join(f.Create(f.b.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: scan.Namespace}}),
-			f.Create(f.b.Context(), harness.NewLogin(scan.Namespace, "login", "registry.example", "password"))))
+			f.Create(f.b.Context(), harness.NewPullSecret(scan.Namespace, "login", "registry.example", "password"))))
 		for pod := range imagesPerScan * podsPerImage {
 			group.Go(func() error { return f.addPod(i, fmt.Sprint("app", pod/podsPerImage)) })
 		}
@@ -108,7 +108,7 @@ func (f *fleet) await(run int64) {
 	}
 }
 
-func (f *fleet) writes() float64 { return float64(len(testenv.Must(f.Plane.Writes())(f.b))) }
+func (f *fleet) writes() float64 { return float64(len(testenv.Must(f.ControlPlane.Writes())(f.b))) }
 
 func (f *fleet) firstRun() {
 	began, images := time.Now(), float64(len(f.scans)*imagesPerScan)

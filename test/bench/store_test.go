@@ -25,8 +25,8 @@ func BenchmarkFirstUpload(b *testing.B) {
 			return errors.New("nothing is stored yet")
 		}
 	}
-	scan := &kusari.NamespaceScan{ObjectMeta: metav1.ObjectMeta{Namespace: harness.Installation, Name: "stored"}}
-	garage := &v1beta2.GarageCluster{ObjectMeta: metav1.ObjectMeta{Namespace: harness.Installation, Name: "garage"}}
+	scan := &kusari.NamespaceScan{ObjectMeta: metav1.ObjectMeta{Namespace: harness.ReleaseNamespace, Name: "stored"}}
+	garage := &v1beta2.GarageCluster{ObjectMeta: metav1.ObjectMeta{Namespace: harness.ReleaseNamespace, Name: "garage"}}
 	ready := timed(b, func() {
 		testenv.Must(harness.Run("kubectl", "apply", "--filename", filepath.Join(testenv.Root(), "examples/store")))(b)
 	}, func() error { return cluster.Has(b, garage, "Ready", "Reconciled", "") })
@@ -34,7 +34,7 @@ func BenchmarkFirstUpload(b *testing.B) {
 	cold := time.Since(start)
 	cluster.Await(b, scan, harness.Completed(1, 3))
 
-	second := &kusari.NamespaceScan{ObjectMeta: metav1.ObjectMeta{Namespace: harness.Installation, Name: "second"}, Spec: scan.Spec}
+	second := &kusari.NamespaceScan{ObjectMeta: metav1.ObjectMeta{Namespace: harness.ReleaseNamespace, Name: "second"}, Spec: scan.Spec}
 	warm := timed(b, func() { cluster.Add(b, second) }, firstUpload(second))
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(ready.Seconds(), "s/garage-ready")

@@ -174,7 +174,7 @@ func TestSteadyStateWritesNothing(t *testing.T) {
 		s.binding("files", "service: {apiVersion: v1, kind: Secret, name: db}, workload: {apiVersion: apps/v1, kind: Deployment, name: web}"))
 	s.fails(s.request("waits", db+", applicationSelector: {resourceRef: absent}"), "ApplicationNotFound", "")
 	s.text(web)
-	generation, before, binder := web.GetGeneration(), testenv.Must(cluster.Plane.Writes())(t), cluster.Services["binder"]
+	generation, before, binder := web.GetGeneration(), testenv.Must(cluster.ControlPlane.Writes())(t), cluster.Services["binder"]
 	testenv.Check(t, errors.Join(binder.Stop(), binder.Start()))
 	testenv.Eventually(t, func() error {
 		if binder.Metric(`controller_runtime_reconcile_total{controller="requests"`) < 8 || binder.Metric(`controller_runtime_reconcile_total{controller="bindings"`) < 1 {
@@ -182,7 +182,7 @@ func TestSteadyStateWritesNothing(t *testing.T) {
 		}
 		return binder.Probe("/readyz")
 	})
-	for _, write := range testenv.Must(cluster.Plane.Writes())(t)[len(before):] {
+	for _, write := range testenv.Must(cluster.ControlPlane.Writes())(t)[len(before):] {
 		t.Errorf("it wrote: %s", write)
 	}
 	if s.text(web); web.GetGeneration() != generation {

@@ -20,8 +20,8 @@ var cluster *rig.Rig
 
 func TestMain(m *testing.M) {
 	rig.Main(m, &cluster, func() error {
-		_, err := cluster.Plane.Run("kubectl", "apply", "--filename", "testdata/kinds.yaml")
-		return errors.Join(err, cluster.StartBinder(harness.Installation))
+		_, err := cluster.ControlPlane.Run("kubectl", "apply", "--filename", "testdata/kinds.yaml")
+		return errors.Join(err, cluster.StartBinder(harness.ReleaseNamespace))
 	})
 }
 

@@ -18,7 +18,7 @@ import (
 // as returns the space for a user who may write bindings, and a way to give them a right.
 func (s space) as(user string) (own space, allow func(role, flags string)) {
 	kubectl := func(args string) {
-		testenv.Must(cluster.Plane.Run("kubectl", strings.Fields(args+" -n "+s.namespace)...))(s.T)
+		testenv.Must(cluster.ControlPlane.Run("kubectl", strings.Fields(args+" -n "+s.namespace)...))(s.T)
 	}
 	for _, role := range []string{"view", "edit"} {
 		kubectl("create rolebinding " + user + role + " --clusterrole stocktake-binder-" + role + " --user " + user)

@@ -21,7 +21,7 @@ import (
 func TestAScansBindingGivesItsOwnEventsAndNeverTheUploadersKey(t *testing.T) {
 	t.Parallel()
 	s := newSpace(t)
-	s.AddYAML(t, harness.Installation, "{apiVersion: v1, kind: Secret, metadata: {name: uploader}, stringData: {AWS_SECRET_ACCESS_KEY: writes}}")
+	s.AddYAML(t, harness.ReleaseNamespace, "{apiVersion: v1, kind: Secret, metadata: {name: uploader}, stringData: {AWS_SECRET_ACCESS_KEY: writes}}")
 	s.add("v1", "Secret", "copy", "stringData: {secret-access-key: \"writes\\n\"}")
 	s.add("v1", "Secret", "reader", "stringData: {AWS_ACCESS_KEY_ID: id, AWS_SECRET_ACCESS_KEY: reads}")
 	scan := s.add("kusari.dev/v1alpha1", "NamespaceScan", "my.scan, annotations: {service.binding/a: 'path={.metadata.name}'}", `spec: {target: {namespaces: [a]}, schedule: {interval: 1h},
@@ -67,11 +67,11 @@ func TestAScansBindingGivesItsOwnEventsAndNeverTheUploadersKey(t *testing.T) {
 		testenv.Check(t, conn.Publish(subject, nil))
 		select {
 		case <-violations:
-		case <-time.After(testenv.Patience):
+		case <-time.After(testenv.Timeout):
 			t.Errorf("it may publish to %s", subject)
 		}
 	}
-	ctx, cancel := context.WithTimeout(t.Context(), testenv.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), testenv.Timeout)
 	defer cancel()
 	unfiltered := fmt.Sprintf(`{"stream_name":%q,"config":{"durable_name":%q,"ack_policy":"explicit"}}`, values["NATS_STREAM"], values["NATS_CONSUMER"])
 	if answer := testenv.Must(conn.RequestWithContext(ctx, wide+"."+values["NATS_SUBJECT"], []byte(unfiltered)))(t); !strings.Contains(string(answer.Data), `"error"`) {

@@ -32,8 +32,8 @@ func TestFaults(t *testing.T) {
 	t.Logf("repeat this with: make chaos SEED=%d FAULTS=%d", *seed, *count)
 	cluster := rig.For(t)
 	cluster.Env = []string{"STOCKTAKE_LEASE_DURATION=4s"} // so that faults cost leaders their leases
-	cluster.Gate = rig.NewGate(t, testenv.Must(url.Parse(cluster.Config.Host))(t).Host)
-	testenv.Check(t, cluster.Install(harness.Installation, "--values", harness.Chart()+"/values-ha.yaml", "--values", "values.yaml"))
+	cluster.Proxy = rig.NewFaultProxy(t, testenv.Must(url.Parse(cluster.Config.Host))(t).Host)
+	testenv.Check(t, cluster.Install(harness.ReleaseNamespace, "--values", harness.Chart()+"/values-ha.yaml", "--values", "values.yaml"))
 	w := newWorld(t, cluster, rand.New(rand.NewPCG(*seed, 0)))
 	w.settle()
 	testenv.Check(t, cluster.NATS.Backup())

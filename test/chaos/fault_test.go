@@ -7,7 +7,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/stocktake-k8s/stocktake/internal/task"
+	"github.com/stocktake-k8s/stocktake/internal/job/task"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/test/harness"
 	"github.com/stocktake-k8s/stocktake/test/rig"
@@ -51,7 +51,7 @@ var faults = []struct {
 	}},
 	{"cut the API server off", func(w *world) string {
 		how := pick(w, []string{"by refusal", "by silence"})
-		mend := map[string]func() func(){"by refusal": w.Gate.Cut, "by silence": w.Gate.Stall}[how]()
+		mend := map[string]func() func(){"by refusal": w.Proxy.Cut, "by silence": w.Proxy.Stall}[how]()
 		w.stir()
 		w.pause(time.Second, 6*time.Second)
 		mend()
@@ -77,7 +77,7 @@ var faults = []struct {
 	{"delete an ImageScan", func(w *world) string {
 		scan := pick(w, w.scans)
 		testenv.Check(w.t, w.Get(w.t.Context(), client.ObjectKeyFromObject(scan), scan))
-		records := w.Records(w.t, scan)
+		records := w.ImageScans(w.t, scan)
 		record := records[int(w.random.Float64()*float64(len(records)))]
 		w.referee.excuse(record.Spec.Refs[0], scan.Status.Run.Number+1) // a run may start meanwhile
 		w.Remove(w.t, &record)

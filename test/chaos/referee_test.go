@@ -16,8 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/stocktake-k8s/stocktake/internal/report"
-	"github.com/stocktake-k8s/stocktake/internal/task"
+	"github.com/stocktake-k8s/stocktake/internal/job/report"
+	"github.com/stocktake-k8s/stocktake/internal/job/task"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
@@ -119,7 +119,7 @@ func (r *referee) play(ctx context.Context, job *batchv1.Job, t *task.Task) (out
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if digest := standin.Digest(ref); outcome.Failure == nil && ctx.Err() == nil {
-		location := t.Output.Location(t.OwnName(digest))
+		location := t.Output.Location(t.DigestPath(digest))
 		r.store[inRun{location, 0}], r.store[inRun{location, t.Run}] = digest+t.Image.Platform, digest+t.Image.Platform
 	}
 	return outcome

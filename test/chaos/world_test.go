@@ -45,7 +45,7 @@ func newWorld(t *testing.T, cluster *rig.Rig, random *rand.Rand) *world {
 		namespace := fmt.Sprint("team-", i)
 		scan := harness.NewScan(namespace)
 		testenv.Check(t, errors.Join(w.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}),
-			w.Create(t.Context(), harness.NewLogin(namespace, secretName, "reg.test", password)), w.Create(t.Context(), scan)))
+			w.Create(t.Context(), harness.NewPullSecret(namespace, secretName, "reg.test", password)), w.Create(t.Context(), scan)))
 		w.scans = append(w.scans, scan)
 		for range 3 {
 			w.addPod(namespace, "app")
@@ -96,7 +96,7 @@ func (w *world) pause(least, most time.Duration) {
 
 func (w *world) revive() {
 	for _, service := range w.Services {
-		testenv.Check(w.t, service.Revive())
+		testenv.Check(w.t, service.RestartIfExited())
 	}
 }
 
@@ -134,7 +134,7 @@ func (w *world) compare(scan *kusari.NamespaceScan) error {
 			listed = append(listed, image.ImageRef)
 		}
 	}
-	for _, record := range w.Records(w.t, scan) {
+	for _, record := range w.ImageScans(w.t, scan) {
 		if record.Spec.OutOfScopeSince == nil && (record.Status.SBOM != nil || record.Status.Reason != "") {
 			covered = append(covered, record.Spec.Refs[0])
 		}
@@ -157,9 +157,9 @@ func (w *world) checkIdle() {
 	}
 	w.settle()
 	testenv.Within(w.t, settleWithin, func() error {
-		before := len(testenv.Must(w.Plane.Writes())(w.t))
+		before := len(testenv.Must(w.ControlPlane.Writes())(w.t))
 		w.pause(15*time.Second, 16*time.Second)
-		if writes := testenv.Must(w.Plane.Writes())(w.t)[before:]; len(writes) > 0 {
+		if writes := testenv.Must(w.ControlPlane.Writes())(w.t)[before:]; len(writes) > 0 {
 			return fmt.Errorf("gentle: an idle system wrote %v", writes)
 		}
 		return nil
@@ -171,7 +171,7 @@ func (w *world) checkIdle() {
 
 // checkSecrecy is the part of "safe" that no password is in NATS's files, a log or an object.
 func (w *world) checkSecrecy() {
-	seen := testenv.Must(w.Plane.Run("kubectl", "get", "namespacescans,imagescans,jobs,events", "--all-namespaces", "--output", "json"))(w.t)
+	seen := testenv.Must(w.ControlPlane.Run("kubectl", "get", "namespacescans,imagescans,jobs,events", "--all-namespaces", "--output", "json"))(w.t)
 	if !bytes.Contains(seen, []byte(secretName)) {
 		w.t.Error("the search does not find even the Secret's name")
 	}

@@ -18,7 +18,7 @@ import (
 
 func TestAChartComesFromARegistryOrARepository(t *testing.T) {
 	t.Parallel()
-	o, reg := newOffer(t), registry.Start(t, registry.Login("/", "me", "a,b:c"))
+	o, reg := newOffer(t), registry.Start(t, registry.RequireBasicAuth("/", "me", "a,b:c"))
 	o.AddYAML(t, o.namespace, `{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {right: "a,b:c\n", wrong: hunter2}}`)
 	login := func(key string) string {
 		return "credentials: {username: me, passwordRef: {name: login, key: " + key + "}}"
@@ -44,7 +44,7 @@ func TestAChartComesFromARegistryOrARepository(t *testing.T) {
 	defer mirror.Close()
 	serveFile("/"+o.chart+"/old.tgz", harness.ChartArchive(t, o.chart, "3.0.0-rc.1+b7", basic))
 	serve("/"+o.chart+"/index.yaml", func(w http.ResponseWriter, r *http.Request) {
-		if !registry.Login("/", "me", "a,b:c")(w, r) {
+		if !registry.RequireBasicAuth("/", "me", "a,b:c")(w, r) {
 			_, _ = fmt.Fprintf(w, "entries: {%s: [{version: 3.0.0-rc.1+b7, urls: [old.tgz]}, {version: 3.1.0, urls: [%q]}]}", o.chart, mirror.URL+"/new.tgz")
 		}
 	})

@@ -51,13 +51,13 @@ func TestAnInstanceIsInstalledUpgradedRepairedAndRemoved(t *testing.T) {
 
 	o.drift("one")
 	o.AwaitField(t, shown, "data.greeting", "hi")
-	testenv.Must(cluster.Plane.Run("kubectl", "delete", "rolebindings,configmaps,secrets", "--namespace", o.namespace, "--selector", "composer.stocktake.dev/instance,!owner"))(t)
+	testenv.Must(cluster.ControlPlane.Run("kubectl", "delete", "rolebindings,configmaps,secrets", "--namespace", o.namespace, "--selector", "composer.stocktake.dev/instance,!owner"))(t)
 	o.AwaitField(t, shown, "data.greeting", "hi")
 	o.AwaitField(t, harness.Named("v1", "Secret", o.namespace, "one"), "type", "Opaque")
 	if o.expectRevisions("one", "1 superseded, 2 deployed"); o.Secret(t, o.namespace, "one")["password"] != password {
 		t.Error("the password has changed")
 	}
-	if listed := testenv.Must(cluster.Plane.Run("helm", "list", "--namespace", o.namespace))(t); !strings.Contains(string(listed), o.chart+"-1.0.0") {
+	if listed := testenv.Must(cluster.ControlPlane.Run("helm", "list", "--namespace", o.namespace))(t); !strings.Contains(string(listed), o.chart+"-1.0.0") {
 		t.Errorf("helm lists %s", listed)
 	}
 
@@ -93,7 +93,7 @@ spec: {ttlSecondsAfterFinished: {{ $ttl }}, template: {spec: {restartPolicy: Nev
 {{- end }}`), `statusDataTemplate: [{forPath: live, expression: '${ [.managed[].metadata.name] | sort | join(" ") }'}]`)
 	one := o.add("one", "")
 	o.AwaitField(t, one, "status.live", "expiring lasting one")
-	testenv.Must(cluster.Plane.Run("kubectl", "delete", "jobs", "--all", "--wait=false", "--namespace", o.namespace))(t)
+	testenv.Must(cluster.ControlPlane.Run("kubectl", "delete", "jobs", "--all", "--wait=false", "--namespace", o.namespace))(t)
 	o.AwaitField(t, one, "status.live", "lasting one")
 	o.AwaitField(t, harness.Named("batch/v1", "Job", o.namespace, "lasting"), "metadata.name", "lasting")
 }

@@ -38,7 +38,7 @@ var (
 func TestMain(m *testing.M) {
 	rig.Main(m, &cluster, func() error {
 		cluster.Env = append(cluster.Env, "URL_AUTHN="+web.URL, "URL_SNOWPLOW="+web.URL, "COMPOSITION_CONTROLLER_SERVICEACCOUNT_TOKEN_PATH="+cluster.Dir+"/authn-token", "PRIVATE=hunter2")
-		return cluster.StartAddon(harness.Installation, "composer", "--set", "composer.extraArgs={--retry=500ms,--poll=1s,--leader-elect=false,--otlp-endpoint="+web.URL+"}")
+		return cluster.StartAddon(harness.ReleaseNamespace, "composer", "--set", "composer.extraArgs={--retry=500ms,--poll=1s,--leader-elect=false,--otlp-endpoint="+web.URL+"}")
 	})
 }
 

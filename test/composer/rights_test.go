@@ -140,8 +140,8 @@ func TestAReleaseCanMakeANamespaceAndOutliveItsOwn(t *testing.T) {
 	o.ready(one)
 	o.AwaitField(t, inside, "metadata.name", "inside")
 	// As the namespace controller would, which does not run here.
-	testenv.Must(cluster.Plane.Run("kubectl", "delete", "--wait=false", "namespace", o.namespace))(t)
-	testenv.Must(cluster.Plane.Run("kubectl", "delete", "--wait=false", "--namespace", o.namespace, "--all", "rolebindings,secrets,"+o.kind))(t)
+	testenv.Must(cluster.ControlPlane.Run("kubectl", "delete", "--wait=false", "namespace", o.namespace))(t)
+	testenv.Must(cluster.ControlPlane.Run("kubectl", "delete", "--wait=false", "--namespace", o.namespace, "--all", "rolebindings,secrets,"+o.kind))(t)
 	o.AwaitGone(t, one)
 	o.AwaitGone(t, inside)
 	o.expectRights("")
@@ -180,7 +180,7 @@ func TestRightsGoWithAnInstanceWhoseFinalizerWasRemoved(t *testing.T) {
 	o.Annotate(t, one, "krateo.io/paused", "true")
 	o.fails(one, "ReconcilePaused", "")
 	o.Remove(t, one)
-	testenv.Must(cluster.Plane.Run("kubectl", "patch", "--namespace", o.namespace, o.kind, "one", "--type=merge", `--patch={"metadata": {"finalizers": null}}`))(t)
+	testenv.Must(cluster.ControlPlane.Run("kubectl", "patch", "--namespace", o.namespace, o.kind, "one", "--type=merge", `--patch={"metadata": {"finalizers": null}}`))(t)
 	testenv.Eventually(t, func() error {
 		if left := o.rights("one"); left != "" {
 			return fmt.Errorf("it still has %s", left)

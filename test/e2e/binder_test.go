@@ -14,7 +14,7 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta1"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
-	"github.com/stocktake-k8s/stocktake/internal/ociimage"
+	"github.com/stocktake-k8s/stocktake/internal/registry/ociimage"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/registry"
 	"github.com/stocktake-k8s/stocktake/test/harness"

@@ -12,7 +12,7 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta1"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
-	"github.com/stocktake-k8s/stocktake/internal/output"
+	"github.com/stocktake-k8s/stocktake/internal/storage/output"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/test/harness"
@@ -57,7 +57,7 @@ func TestATeamScan(t *testing.T) {
 	instance, scan := apply(), harness.Named("kusari.dev/v1alpha1", "NamespaceScan", team, "sboms")
 	cluster.AwaitField(t, scan, "status.lastScanCompletedAt", harness.Field(instance, "status.lastScanTime"))
 	typed := &kusari.NamespaceScan{ObjectMeta: metav1.ObjectMeta{Namespace: team, Name: "sboms", UID: scan.GetUID()}}
-	stored, bucket := cluster.Records(t, typed)[0].Status.SBOM, harness.Field(instance, "status.bucket")
+	stored, bucket := cluster.ImageScans(t, typed)[0].Status.SBOM, harness.Field(instance, "status.bucket")
 	readBack := func(key string) {
 		t.Helper()
 		store := reach(t, client.ObjectKeyFromObject(garage), &v1beta1.GarageKey{ObjectMeta: metav1.ObjectMeta{Namespace: team, Name: key}})

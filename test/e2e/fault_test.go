@@ -20,7 +20,7 @@ import (
 func kill(t *testing.T, component string) {
 	t.Helper()
 	var pods corev1.PodList
-	testenv.Check(t, cluster.List(t.Context(), &pods, client.InNamespace(harness.Installation), client.MatchingLabels{"app.kubernetes.io/component": component}))
+	testenv.Check(t, cluster.List(t.Context(), &pods, client.InNamespace(harness.ReleaseNamespace), client.MatchingLabels{"app.kubernetes.io/component": component}))
 	if len(pods.Items) == 0 {
 		t.Fatalf("the %s has no pod", component)
 	}
@@ -31,7 +31,7 @@ func kill(t *testing.T, component string) {
 
 func helm(t *testing.T, args ...string) []byte {
 	t.Helper()
-	return testenv.Must(harness.Run("helm", append(args, "--namespace", harness.Installation)...))(t)
+	return testenv.Must(harness.Run("helm", append(args, "--namespace", harness.ReleaseNamespace)...))(t)
 }
 
 var seed = flag.Uint64("seed", 1, "decides the order of the faults")
@@ -51,7 +51,7 @@ func TestFaultsMidRun(t *testing.T) {
 			cluster.Rescan(t, scan)
 		}
 		testenv.Eventually(t, func() error {
-			if len(cluster.Jobs.Created(scan.UID)) <= created || len(cluster.Records(t, scan)) == 0 {
+			if len(cluster.Jobs.Created(scan.UID)) <= created || len(cluster.ImageScans(t, scan)) == 0 {
 				return errors.New("the run has no Job")
 			}
 			return nil
@@ -62,10 +62,10 @@ func TestFaultsMidRun(t *testing.T) {
 		switch created += count; fault {
 		case "Job":
 			name := cluster.Jobs.Created(scan.UID)[created-count]
-			cluster.Remove(t, &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: harness.Installation, Name: name}})
+			cluster.Remove(t, &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: harness.ReleaseNamespace, Name: name}})
 			created++
 		case "ImageScan":
-			cluster.Remove(t, &cluster.Records(t, scan)[0])
+			cluster.Remove(t, &cluster.ImageScans(t, scan)[0])
 		case "upgrade": // the annotation replaces every pod
 			helm(t, "upgrade", "stocktake", harness.Chart(), "--reuse-values", "--set", "podAnnotations.upgraded="+namespace, "--wait")
 		default:

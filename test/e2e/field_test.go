@@ -78,7 +78,7 @@ func TestEveryPullSecretThatMatchesIsTried(t *testing.T) {
 	for _, c := range pod.Spec.Containers {
 		registry.Push(t, c.Image, sleeper(t, namespace+c.Name), loggedIn)
 	}
-	cluster.Add(t, harness.NewLogin(namespace, "1-stale", host+"/a", "stale"), harness.NewLogin(namespace, "a", host+"/a", password), harness.NewLogin(namespace, "b", host+"/b", password))
+	cluster.Add(t, harness.NewPullSecret(namespace, "1-stale", host+"/a", "stale"), harness.NewPullSecret(namespace, "a", host+"/a", password), harness.NewPullSecret(namespace, "b", host+"/b", password))
 	pod.Spec.ImagePullSecrets = []corev1.LocalObjectReference{{Name: "0-missing"}, {Name: "1-stale"}, {Name: "a"}, {Name: "b"}}
 	start(t, pod)
 	for _, scanner := range []string{"", scannerImage(t)} {
@@ -111,7 +111,7 @@ func TestEachImagesFailureHasItsOwnReason(t *testing.T) {
 	}
 	for ref, reason := range map[string]string{private: "Unauthorized", absent: "NotFound"} {
 		cluster.AwaitEvent(t, scan, reason, ref)
-		if status := cluster.Record(t, scan, ref, stocktake.PhaseFailed).Status; string(status.Reason) != reason {
+		if status := cluster.AwaitImageScan(t, scan, ref, stocktake.PhaseFailed).Status; string(status.Reason) != reason {
 			t.Errorf("%s is %+v", ref, status)
 		}
 		if metric := fmt.Sprintf("stocktake_images_failed_total{reason=%q}", reason); !strings.Contains(string(metrics), metric) {
@@ -149,7 +149,7 @@ func TestKeptAndStuckJobsDoNotBlockTheCap(t *testing.T) {
 	cluster.Edit(t, failed, func() { failed.Spec.Suspend = true })
 
 	cluster.Add(t, &schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: namespace}}, &corev1.ResourceQuota{
-		ObjectMeta: metav1.ObjectMeta{Namespace: harness.Installation, Name: namespace},
+		ObjectMeta: metav1.ObjectMeta{Namespace: harness.ReleaseNamespace, Name: namespace},
 		Spec: corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{corev1.ResourcePods: resource.MustParse("0")}, ScopeSelector: &corev1.ScopeSelector{
 			MatchExpressions: []corev1.ScopedResourceSelectorRequirement{{ScopeName: corev1.ResourceQuotaScopePriorityClass, Operator: corev1.ScopeSelectorOpIn, Values: []string{namespace}}},
 		}},

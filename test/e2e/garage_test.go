@@ -13,7 +13,7 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta1"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
-	"github.com/stocktake-k8s/stocktake/internal/output"
+	"github.com/stocktake-k8s/stocktake/internal/storage/output"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/test/harness"
@@ -38,13 +38,13 @@ func reach(t *testing.T, service client.ObjectKey, key *v1beta1.GarageKey) harne
 func TestTheStoresExampleScansIntoItsOwnGarage(t *testing.T) {
 	t.Parallel()
 	t.Cleanup(func() {
-		testenv.Must(harness.Run("kubectl", "delete", "persistentvolumeclaims", "--namespace", harness.Installation, "--selector", "garage.rajsingh.info/cluster=garage", "--wait=false"))(t)
+		testenv.Must(harness.Run("kubectl", "delete", "persistentvolumeclaims", "--namespace", harness.ReleaseNamespace, "--selector", "garage.rajsingh.info/cluster=garage", "--wait=false"))(t)
 	})
 	for _, object := range testenv.Must(harness.Decode(testenv.Must(os.ReadFile(filepath.Join(testenv.Root(), "examples/store/store.yaml")))(t)))(t) {
 		cluster.Add(t, object)
 	}
 	named := func(name string) metav1.ObjectMeta {
-		return metav1.ObjectMeta{Namespace: harness.Installation, Name: name}
+		return metav1.ObjectMeta{Namespace: harness.ReleaseNamespace, Name: name}
 	}
 	garage, bucket, scan := &v1beta2.GarageCluster{ObjectMeta: named("garage")}, &v1beta1.GarageBucket{ObjectMeta: named("sboms")}, &kusari.NamespaceScan{ObjectMeta: named("stored")}
 	cluster.AwaitReady(t, garage, bucket)
@@ -52,7 +52,7 @@ func TestTheStoresExampleScansIntoItsOwnGarage(t *testing.T) {
 	store := reach(t, client.ObjectKeyFromObject(garage), &v1beta1.GarageKey{ObjectMeta: named("sbom-uploader")})
 	readBack := func(store harness.S3) {
 		t.Helper()
-		for _, record := range cluster.Records(t, scan) {
+		for _, record := range cluster.ImageScans(t, scan) {
 			sbom := record.Status.SBOM
 			if data := testenv.Must(store.Read(t.Context(), "sboms", strings.TrimPrefix(sbom.Location, "s3://sboms/")))(t); output.Checksum(data) != sbom.Checksum {
 				t.Errorf("%s holds %.500s", sbom.Location, data)
@@ -65,14 +65,14 @@ func TestTheStoresExampleScansIntoItsOwnGarage(t *testing.T) {
 	id := bucket.Status.BucketID
 	cluster.Remove(t, bucket)
 	cluster.AwaitGone(t, bucket)
-	bucket = harness.Garage[v1beta1.GarageBucket](t, cluster, harness.Installation, "sboms", "clusterRef: {name: garage}, bucketId: '"+id+"'")
+	bucket = harness.Garage[v1beta1.GarageBucket](t, cluster, harness.ReleaseNamespace, "sboms", "clusterRef: {name: garage}, bucketId: '"+id+"'")
 	cluster.AwaitReady(t, bucket)
 
 	guest := cluster.Namespace(t)
 	key := harness.Garage[v1beta1.GarageKey](t, cluster, guest, "reader",
 		"clusterRef: {name: garage, namespace: stocktake}, bucketPermissions: [{bucketRef: {name: sboms, namespace: stocktake}, read: true}]")
 	cluster.AwaitReason(t, key, "ReferenceNotGranted", guest)
-	harness.Garage[v1beta1.GarageReferenceGrant](t, cluster, harness.Installation, guest, "from: [{kind: GarageKey, namespace: "+guest+"}]")
+	harness.Garage[v1beta1.GarageReferenceGrant](t, cluster, harness.ReleaseNamespace, guest, "from: [{kind: GarageKey, namespace: "+guest+"}]")
 	reader := reach(t, client.ObjectKeyFromObject(garage), key)
 
 	cluster.Remove(t, bucket)

@@ -17,17 +17,17 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/stocktake-k8s/stocktake/internal/ociimage"
-	"github.com/stocktake-k8s/stocktake/internal/output"
+	"github.com/stocktake-k8s/stocktake/internal/kube/vaultref"
+	"github.com/stocktake-k8s/stocktake/internal/registry/ociimage"
+	"github.com/stocktake-k8s/stocktake/internal/storage/output"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/garage"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/registry"
-	"github.com/stocktake-k8s/stocktake/internal/vaultref"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/test/harness"
 )
 
-const pluginNamespace = harness.Installation + "-nri"
+const pluginNamespace = harness.ReleaseNamespace + "-nri"
 
 // database is a namespace whose pods may have logins.
 type database struct {
@@ -138,7 +138,7 @@ func (d database) testPod(t *testing.T) {
 	stranded := d.newPod()
 	cluster.Add(t, stranded)
 	cluster.AwaitEvent(t, stranded, "Failed", `required plugin "vault-db-injector" not present`)
-	if pods := cluster.Metric(t, harness.Installation, "injector", `vdbi_nri_pods{node="node1"}`); pods != 2 {
+	if pods := cluster.Metric(t, harness.ReleaseNamespace, "injector", `vdbi_nri_pods{node="node1"}`); pods != 2 {
 		t.Errorf("the alert sees %v pods", pods)
 	}
 	cluster.Remove(t, stranded)
@@ -158,7 +158,7 @@ func (d database) testScan(t *testing.T) {
 	endpoint, id, secret := garage.StartWithKey(t, nodeIP, onNode...)
 	namespace := cluster.Namespace(t)
 	d.Write(t, "secret/data/sboms", harness.Fields{"data": harness.Fields{"access_key": id, "secret_key": secret}})
-	d.Allow(t, "app-sboms", harness.Installation, "stocktake-job", "secret/data/sboms")
+	d.Allow(t, "app-sboms", harness.ReleaseNamespace, "stocktake-job", "secret/data/sboms")
 	ref := push(t, namespace, "app", "1")
 	run(t, namespace, ref)
 	scan := harness.NewScan(namespace)
@@ -168,7 +168,7 @@ func (d database) testScan(t *testing.T) {
 	}
 	cluster.Add(t, scan)
 	cluster.Await(t, scan, harness.Completed(1, 1))
-	if stored := cluster.Records(t, scan)[0].Status.SBOM; output.Checksum(fetch(t, endpoint, stored.Location, "")) != stored.Checksum || inEtcd(t, secret) {
+	if stored := cluster.ImageScans(t, scan)[0].Status.SBOM; output.Checksum(fetch(t, endpoint, stored.Location, "")) != stored.Checksum || inEtcd(t, secret) {
 		t.Errorf("%s is not the SBOM, or etcd has the key", stored.Location)
 	}
 	var pods corev1.PodList

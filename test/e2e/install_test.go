@@ -15,7 +15,7 @@ import (
 
 func natsSecret(t *testing.T, name string) map[string][]byte {
 	var secret corev1.Secret
-	testenv.Check(t, cluster.Get(t.Context(), client.ObjectKey{Namespace: harness.Installation, Name: "stocktake-nats-" + name}, &secret))
+	testenv.Check(t, cluster.Get(t.Context(), client.ObjectKey{Namespace: harness.ReleaseNamespace, Name: "stocktake-nats-" + name}, &secret))
 	return secret.Data
 }
 
@@ -24,7 +24,7 @@ func TestUninstallingLeavesOnlyWhatUsersOwn(t *testing.T) {
 	namespace := cluster.Namespace(t)
 	pod := harness.NewPod(namespace, push(t, namespace, "app", "1"))
 	pod.Spec.ImagePullSecrets = []corev1.LocalObjectReference{{Name: "login"}}
-	cluster.Add(t, harness.NewLogin(namespace, "login", registryHost, password))
+	cluster.Add(t, harness.NewPullSecret(namespace, "login", registryHost, password))
 	start(t, pod)
 	done, waiting := harness.NewScan(namespace), harness.NewScan(namespace)
 	waiting.Name, waiting.Spec.Output.PVC.ClaimName = "waiting", namespace
@@ -47,7 +47,7 @@ func TestUninstallingLeavesOnlyWhatUsersOwn(t *testing.T) {
 	expectFiles(t, done, packageOf)
 	plugin.Await(t, "status "+done.Name+" --fail-under 100 -n "+namespace, 1, "is Stale")
 
-	cluster.Add(t, harness.NewClaim(harness.Installation, namespace, corev1.ReadWriteOnce))
+	cluster.Add(t, harness.NewPVC(harness.ReleaseNamespace, namespace, corev1.ReadWriteOnce))
 	helm(t, "install", "stocktake", harness.Chart(), "--values", values, "--values", harness.Chart()+"/values-ha.yaml", "--wait")
 	cluster.Await(t, waiting, harness.Completed(1, 1))
 	cluster.ExpectCreated(t, done, 1)

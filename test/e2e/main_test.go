@@ -32,7 +32,7 @@ func TestMain(m *testing.M) {
 		cluster, err = harness.Connect(context.Background(), config)
 	}
 	if err == nil {
-		_, err = harness.Run("kubectl", "label", "--overwrite", "namespace", harness.Installation, "pod-security.kubernetes.io/enforce=restricted")
+		_, err = harness.Run("kubectl", "label", "--overwrite", "namespace", harness.ReleaseNamespace, "pod-security.kubernetes.io/enforce=restricted")
 	}
 	if err != nil {
 		fmt.Println(err)

@@ -12,7 +12,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
-	"github.com/stocktake-k8s/stocktake/internal/ociimage"
+	"github.com/stocktake-k8s/stocktake/internal/registry/ociimage"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/registry"
 	"github.com/stocktake-k8s/stocktake/test/harness"

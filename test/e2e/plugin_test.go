@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stocktake-k8s/stocktake/internal/output"
+	"github.com/stocktake-k8s/stocktake/internal/storage/output"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/garage"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
@@ -28,7 +28,7 @@ func follow(t *testing.T, args ...string) *bufio.Scanner {
 func TestThePluginReadsEachStoreAndFormat(t *testing.T) {
 	t.Parallel()
 	endpoint, host, namespace := garage.Start(t, nodeIP, onNode...), startRegistry(t), cluster.Namespace(t)
-	cluster.Add(t, keySecret(namespace+"-s3", garage.KeySecret), harness.NewLogin(harness.Installation, namespace+"-oci", host, password))
+	cluster.Add(t, keySecret(namespace+"-s3", garage.KeySecret), harness.NewPullSecret(harness.ReleaseNamespace, namespace+"-oci", host, password))
 	events := follow(t, "events", "pvc", "--follow", "-n", namespace)
 	// A catalog that is not there.
 	without := append(plugin[:2:2], "--catalog=http://"+testenv.Must(testenv.FreeAddress())(t))
@@ -49,7 +49,7 @@ func TestThePluginReadsEachStoreAndFormat(t *testing.T) {
 		plugin.Await(t, "find "+packageOf(refs[store.Type])+" --version >=1.0~rc1", 0, refs[store.Type]+" "+namespace+" Pod/"+name+" c0 yes /var/lib/dpkg/status")
 		for _, how := range []harness.Plugin{plugin, without} {
 			out, notes, code := how.Run(t, "get", "pod/"+name, "-n", namespace)
-			if reachable := len(how) == len(plugin) || store.Type != kusari.OutputPVC; reachable != (code == 0 && output.Checksum([]byte(out)) == cluster.Records(t, scan)[0].Status.SBOM.Checksum) {
+			if reachable := len(how) == len(plugin) || store.Type != kusari.OutputPVC; reachable != (code == 0 && output.Checksum([]byte(out)) == cluster.ImageScans(t, scan)[0].Status.SBOM.Checksum) {
 				t.Errorf("%v from %s: %d, %.200s, %s", how, name, code, out, notes)
 			}
 		}

@@ -87,7 +87,7 @@ func TestLongScalingAndARolloutLoseNoAcknowledgedObject(t *testing.T) {
 	}
 	expect := func(replicas int32, version int64) {
 		t.Helper()
-		testenv.Within(t, 3*testenv.Patience, func() error { return cluster.Has(t, garage, "Ready", "Reconciled", "") })
+		testenv.Within(t, 3*testenv.Timeout, func() error { return cluster.Has(t, garage, "Ready", "Reconciled", "") })
 		if status := garage.Status; status.ReadyReplicas != replicas || status.Health.StorageNodes != replicas || status.LayoutVersion != version {
 			t.Fatalf("the status is %+v, with %+v", status, status.Health)
 		}

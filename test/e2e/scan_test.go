@@ -18,7 +18,7 @@ import (
 
 func TestTheDemoListsRealPackages(t *testing.T) {
 	t.Parallel()
-	scan := &kusari.NamespaceScan{ObjectMeta: metav1.ObjectMeta{Namespace: harness.Installation, Name: "demo"}}
+	scan := &kusari.NamespaceScan{ObjectMeta: metav1.ObjectMeta{Namespace: harness.ReleaseNamespace, Name: "demo"}}
 	testenv.Must(harness.Run("kubectl", "wait", "--namespace", scan.Namespace, "--for=condition=Ready", "--timeout=2m", "namespacescan/demo"))(t)
 	cluster.Await(t, scan, harness.Completed(0, 3))
 	known := map[string]string{"debian:1": "pkg:deb/debian/libc6@", "nats:1": "pkg:golang/github.com/nats-io/nats-server/v2@v2.", "busybox:1": `"name":"busybox"`}
@@ -27,7 +27,7 @@ func TestTheDemoListsRealPackages(t *testing.T) {
 
 func TestJobsFillTheLayerCacheAndReadIt(t *testing.T) {
 	namespace := cluster.Namespace(t)
-	cluster.Add(t, harness.NewClaim(harness.Installation, "layers", corev1.ReadWriteOnce))
+	cluster.Add(t, harness.NewPVC(harness.ReleaseNamespace, "layers", corev1.ReadWriteOnce))
 	run(t, namespace, push(t, namespace, "first", "1"))
 	scan := harness.NewScan(namespace)
 	cluster.Add(t, scan)
@@ -62,7 +62,7 @@ func TestAScansLifeInTheDefaultNamespace(t *testing.T) {
 	cluster.Remove(t, scan)
 	cluster.AwaitJobs(t, scan, 0)
 	testenv.Eventually(t, func() error {
-		if records := cluster.Records(t, scan); len(records) > 0 {
+		if records := cluster.ImageScans(t, scan); len(records) > 0 {
 			return fmt.Errorf("%d ImageScans are left", len(records))
 		}
 		return nil
@@ -82,7 +82,7 @@ func TestAnIntervalRescans(t *testing.T) {
 	cluster.Await(t, scan, harness.Completed(1, 1))
 	first := scan.Status
 
-	testenv.Within(t, 2*time.Minute+testenv.Patience, func() error { return cluster.Check(t, scan, harness.Completed(2, 1)) })
+	testenv.Within(t, 2*time.Minute+testenv.Timeout, func() error { return cluster.Check(t, scan, harness.Completed(2, 1)) })
 	if run := scan.Status.Run; run.Cause != kusari.CauseSchedule || run.StartedAt.Before(first.NextScheduledScanAt) || !first.LastScanCompletedAt.Before(scan.Status.LastScanCompletedAt) {
 		t.Errorf("after %+v came %+v", first, scan.Status)
 	}

@@ -51,7 +51,7 @@ http: {addr: "%[2]s", tls: {certificate: %[3]s/server.crt, key: %[3]s/server.key
 
 func keySecret(name, secret string) *corev1.Secret {
 	return &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: harness.Installation, Name: name},
+		ObjectMeta: metav1.ObjectMeta{Namespace: harness.ReleaseNamespace, Name: name},
 		StringData: map[string]string{"AWS_ACCESS_KEY_ID": garage.KeyID, "AWS_SECRET_ACCESS_KEY": secret},
 	}
 }

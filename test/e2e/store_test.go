@@ -12,8 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/stocktake-k8s/stocktake/internal/imageref"
-	"github.com/stocktake-k8s/stocktake/internal/output"
+	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
+	"github.com/stocktake-k8s/stocktake/internal/storage/output"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/garage"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/schema"
@@ -24,15 +24,15 @@ import (
 // scannerImage is the built-in scanner's, which stands in for mikebom: it takes the same command line.
 func scannerImage(t *testing.T) string {
 	var dispatcher appsv1.Deployment
-	testenv.Check(t, cluster.Get(t.Context(), client.ObjectKey{Namespace: harness.Installation, Name: "stocktake-dispatcher"}, &dispatcher))
+	testenv.Check(t, cluster.Get(t.Context(), client.ObjectKey{Namespace: harness.ReleaseNamespace, Name: "stocktake-dispatcher"}, &dispatcher))
 	return regexp.MustCompile(`--scanner-image=(\S+)`).FindStringSubmatch(strings.Join(dispatcher.Spec.Template.Spec.Containers[0].Args, " "))[1]
 }
 
 func TestTheSpecificationsExamples(t *testing.T) {
 	t.Parallel()
 	endpoint, host := garage.Start(t, nodeIP, onNode...), startRegistry(t)
-	cluster.Add(t, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "prod"}}, harness.NewClaim(harness.Installation, "sbom-scratch", corev1.ReadWriteMany),
-		keySecret("aws-creds", garage.KeySecret), harness.NewLogin(harness.Installation, "registry-creds", host, password))
+	cluster.Add(t, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "prod"}}, harness.NewPVC(harness.ReleaseNamespace, "sbom-scratch", corev1.ReadWriteMany),
+		keySecret("aws-creds", garage.KeySecret), harness.NewPullSecret(harness.ReleaseNamespace, "registry-creds", host, password))
 	testenv.Check(t, client.IgnoreAlreadyExists(cluster.Create(t.Context(), &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: "prod", Name: "default"}})))
 	ref := push(t, "prod", "app", "1")
 	run(t, "prod", ref)
@@ -49,7 +49,7 @@ func TestTheSpecificationsExamples(t *testing.T) {
 	} {
 		scan := &kusari.NamespaceScan{ObjectMeta: metav1.ObjectMeta{Namespace: examples[i].GetNamespace(), Name: "scan-prod"}}
 		cluster.Await(t, scan, harness.Completed(1, 1))
-		image, checksum := scan.Status.ScannedImages[0], cluster.Records(t, scan)[0].Status.SBOM.Checksum
+		image, checksum := scan.Status.ScannedImages[0], cluster.ImageScans(t, scan)[0].Status.SBOM.Checksum
 		for _, location := range []string{image.SBOMLocation, specified} {
 			data := fetch(t, endpoint, location, hash+".cdx.json")
 			if !strings.Contains(string(data), packageOf(ref)) || !strings.Contains(string(data), image.ResolvedSha) || output.Checksum(data) != checksum {
@@ -66,7 +66,7 @@ func TestTheSpecificationsExamples(t *testing.T) {
 func TestEachFormatOfRealImagesIsValid(t *testing.T) {
 	t.Parallel()
 	endpoint, host, name := garage.Start(t, nodeIP, onNode...), startRegistry(t), harness.Name(t)
-	cluster.Add(t, keySecret(name+"-s3", garage.KeySecret), harness.NewLogin(harness.Installation, name+"-oci", host, password))
+	cluster.Add(t, keySecret(name+"-s3", garage.KeySecret), harness.NewPullSecret(harness.ReleaseNamespace, name+"-oci", host, password))
 	for format, store := range map[kusari.ScanFormat]kusari.Output{
 		kusari.FormatCycloneDX: {Type: kusari.OutputPVC, PVC: &kusari.PVCOutput{ClaimName: "sboms", PathPrefix: name}},
 		kusari.FormatSPDX23:    {Type: kusari.OutputS3, S3: &kusari.S3Output{Bucket: garage.Bucket, Region: garage.Region, Endpoint: endpoint, CredentialsSecretName: name + "-s3"}},
@@ -86,7 +86,7 @@ func TestAFailureCarriesItsOwnCause(t *testing.T) {
 	t.Parallel()
 	endpoint, host, namespace := garage.Start(t, nodeIP, onNode...), startRegistry(t), cluster.Namespace(t)
 	cluster.Add(t, keySecret(namespace+"-good", garage.KeySecret), keySecret(namespace+"-bad", "wrong-secret"),
-		harness.NewLogin(harness.Installation, namespace+"-login", host, "wrong-secret"))
+		harness.NewPullSecret(harness.ReleaseNamespace, namespace+"-login", host, "wrong-secret"))
 	run(t, namespace, push(t, namespace, "app", "1"))
 	// A scanner that exits 0 and writes nothing.
 	silent := registryHost + "/" + namespace + "/silent:1"

@@ -19,7 +19,7 @@ func TestTheExampleSubscriberResumesAfterDowntime(t *testing.T) {
 	dir, namespace := t.TempDir(), cluster.Namespace(t)
 	binary := testenv.Must(subscriber())(t)
 	endpoint, host := garage.Start(t, nodeIP, onNode...), startRegistry(t)
-	cluster.Add(t, keySecret(namespace+"-s3", garage.KeySecret), harness.NewLogin(harness.Installation, namespace+"-oci", host, password))
+	cluster.Add(t, keySecret(namespace+"-s3", garage.KeySecret), harness.NewPullSecret(harness.ReleaseNamespace, namespace+"-oci", host, password))
 	testenv.Check(t, os.WriteFile(dir+"/config.json", []byte(harness.DockerConfig(host, password)), 0o600))
 	url := fmt.Sprintf("tls://subscriber:%s@%s", natsSecret(t, "subscriber")["password"], os.Getenv("NATS_ADDRESS"))
 	testenv.Check(t, os.WriteFile(dir+"/ca.crt", natsSecret(t, "ca")["ca.crt"], 0o600))

@@ -10,7 +10,7 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/stocktake-k8s/stocktake/internal/ociimage"
+	"github.com/stocktake-k8s/stocktake/internal/registry/ociimage"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/registry"
 	"github.com/stocktake-k8s/stocktake/test/harness"
@@ -24,15 +24,15 @@ func TestNothingIsCertainWhileAServiceIsStopped(t *testing.T) {
 	cluster.Add(t, scan)
 	cluster.Await(t, scan, harness.Completed(1, 1))
 	scale := func(workload, replicas string) {
-		testenv.Must(harness.Run("kubectl", "scale", "--namespace", harness.Installation, workload, "--replicas", replicas))(t)
+		testenv.Must(harness.Run("kubectl", "scale", "--namespace", harness.ReleaseNamespace, workload, "--replicas", replicas))(t)
 	}
 	for name, workload := range map[string]string{"watcher": "deploy/stocktake-watcher", "nats": "sts/stocktake-nats", "aggregator": "deploy/stocktake-aggregator"} {
 		find := "find " + namespace + "-" + name + " -n " + namespace
 		plugin.Await(t, find, 1, "Not found in")
-		replicas := testenv.Must(harness.Run("kubectl", "get", "--namespace", harness.Installation, workload, "--output", "jsonpath={.spec.replicas}"))(t)
+		replicas := testenv.Must(harness.Run("kubectl", "get", "--namespace", harness.ReleaseNamespace, workload, "--output", "jsonpath={.spec.replicas}"))(t)
 		t.Cleanup(func() { scale(workload, string(replicas)) })
 		scale(workload, "0")
-		testenv.Must(harness.Run("kubectl", "wait", "--namespace", harness.Installation, "--for=delete", "pods", "--timeout=2m", "--selector", "app.kubernetes.io/component="+name))(t)
+		testenv.Must(harness.Run("kubectl", "wait", "--namespace", harness.ReleaseNamespace, "--for=delete", "pods", "--timeout=2m", "--selector", "app.kubernetes.io/component="+name))(t)
 		stopped := time.Now()
 		run(t, namespace, push(t, namespace, name, "1"))
 		plugin.Await(t, find, 3, "Not certain", "Stale")

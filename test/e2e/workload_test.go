@@ -14,8 +14,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/stocktake-k8s/stocktake/internal/ociimage"
-	"github.com/stocktake-k8s/stocktake/internal/output"
+	"github.com/stocktake-k8s/stocktake/internal/registry/ociimage"
+	"github.com/stocktake-k8s/stocktake/internal/storage/output"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/registry"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
@@ -62,7 +62,7 @@ func readFile(t *testing.T, location string) []byte {
 
 func volumeOf(t *testing.T, name string) string {
 	var claim corev1.PersistentVolumeClaim
-	testenv.Check(t, cluster.Get(t.Context(), client.ObjectKey{Namespace: harness.Installation, Name: name}, &claim))
+	testenv.Check(t, cluster.Get(t.Context(), client.ObjectKey{Namespace: harness.ReleaseNamespace, Name: name}, &claim))
 	return filepath.Join(filepath.Dir(os.Getenv("KUBECONFIG")), "volumes", claim.Namespace, claim.Name, string(claim.UID))
 }
 
@@ -76,7 +76,7 @@ func packageOf(ref string) string {
 func expectFiles(t *testing.T, scan *kusari.NamespaceScan, known func(ref string) string) {
 	t.Helper()
 	var checksums []string
-	for _, record := range cluster.Records(t, scan) {
+	for _, record := range cluster.ImageScans(t, scan) {
 		if record.Status.SBOM != nil {
 			checksums = append(checksums, record.Status.SBOM.Checksum)
 		}

@@ -35,7 +35,7 @@ func Run(program string, args ...string) ([]byte, error) {
 
 // AwaitCRDs waits until each is established, for flags of kubectl. Its own wait fails on one that has no conditions yet.
 func AwaitCRDs(flags ...string) error {
-	return testenv.Poll(testenv.Patience, func() error {
+	return testenv.Poll(testenv.Timeout, func() error {
 		_, err := Run("kubectl", append(flags, "wait", "--for=condition=Established", "customresourcedefinitions", "--all", "--timeout=10s")...)
 		return err
 	})
@@ -43,7 +43,7 @@ func AwaitCRDs(flags ...string) error {
 
 // Render returns the chart's objects, for flags of `helm template`.
 func Render(flags ...string) ([]*unstructured.Unstructured, error) {
-	out, err := Run("helm", append([]string{"template", "stocktake", Chart(), "--namespace", Installation, "--kube-version", "1.34.0"}, flags...)...)
+	out, err := Run("helm", append([]string{"template", "stocktake", Chart(), "--namespace", ReleaseNamespace, "--kube-version", "1.34.0"}, flags...)...)
 	if err != nil {
 		return nil, err
 	}

@@ -26,14 +26,14 @@ import (
 	"github.com/stocktake-k8s/stocktake/pkg/api"
 )
 
-// Installation is the namespace that the chart is installed in.
-const Installation = "stocktake"
+// ReleaseNamespace is the namespace that the chart is installed in.
+const ReleaseNamespace = "stocktake"
 
 // Cluster is an administrator's uncached client.
 type Cluster struct {
 	client.WithWatch
 	Config *rest.Config
-	Jobs   *Ledger
+	Jobs   *JobLog
 }
 
 // Connect returns a cluster whose Jobs are noted until ctx ends.
@@ -117,8 +117,8 @@ func NewPod(namespace string, images ...string) *corev1.Pod {
 	return pod
 }
 
-// NewClaim returns a claim of the default class.
-func NewClaim(namespace, name string, mode corev1.PersistentVolumeAccessMode) *corev1.PersistentVolumeClaim {
+// NewPVC returns a claim of the default class.
+func NewPVC(namespace, name string, mode corev1.PersistentVolumeAccessMode) *corev1.PersistentVolumeClaim {
 	return &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Spec: corev1.PersistentVolumeClaimSpec{
 		AccessModes: []corev1.PersistentVolumeAccessMode{mode},
 		Resources:   corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("10Gi")}},

@@ -17,8 +17,8 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 )
 
-// Stored is any of the store's kinds.
-type Stored interface {
+// GarageObject is any of the store's kinds.
+type GarageObject interface {
 	client.Object
 	State() (*meta.Summary, string)
 }
@@ -26,7 +26,7 @@ type Stored interface {
 // Garage creates one of the store's objects from the YAML of its spec, and deletes it when the test ends.
 func Garage[T any, P interface {
 	*T
-	Stored
+	GarageObject
 }](t testing.TB, c *Cluster, namespace, name, spec string) P {
 	t.Helper()
 	object := P(new(T))
@@ -38,13 +38,13 @@ func Garage[T any, P interface {
 }
 
 // AwaitReason waits for a reason of Ready, and a part of its message.
-func (c *Cluster) AwaitReason(t testing.TB, object Stored, reason, part string) {
+func (c *Cluster) AwaitReason(t testing.TB, object GarageObject, reason, part string) {
 	t.Helper()
 	c.AwaitCondition(t, object, meta.ConditionReady, reason, part)
 }
 
 // AwaitReady waits until each object is ready.
-func (c *Cluster) AwaitReady(t testing.TB, objects ...Stored) {
+func (c *Cluster) AwaitReady(t testing.TB, objects ...GarageObject) {
 	t.Helper()
 	for _, object := range objects {
 		c.AwaitReason(t, object, "Reconciled", "")

@@ -14,11 +14,11 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 
-	"github.com/stocktake-k8s/stocktake/internal/byscan"
+	"github.com/stocktake-k8s/stocktake/internal/scan/scanindex"
 )
 
-// Ledger notes every scan Job that there has been, so that one which came and went is counted too.
-type Ledger struct {
+// JobLog notes every scan Job that there has been, so that one which came and went is counted too.
+type JobLog struct {
 	// Informer is shared with whoever else follows the Jobs.
 	Informer cache.SharedInformer
 
@@ -28,13 +28,13 @@ type Ledger struct {
 	peaks   []*int
 }
 
-func newLedger(ctx context.Context, config *rest.Config) (*Ledger, error) {
+func newLedger(ctx context.Context, config *rest.Config) (*JobLog, error) {
 	batch, err := batchclient.NewForConfig(config)
 	if err != nil {
 		return nil, err
 	}
 	source := cache.NewListWatchFromClient(batch.RESTClient(), "jobs", metav1.NamespaceAll, fields.Everything())
-	l := &Ledger{Informer: cache.NewSharedInformer(source, &batchv1.Job{}, 0), created: map[types.UID][]string{}, active: map[types.UID]bool{}}
+	l := &JobLog{Informer: cache.NewSharedInformer(source, &batchv1.Job{}, 0), created: map[types.UID][]string{}, active: map[types.UID]bool{}}
 	if _, err := l.Informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
 		AddFunc:    func(item any) { l.note(item, true, true) },
 		UpdateFunc: func(before, item any) { l.note(item, before.(*batchv1.Job).UID != item.(*batchv1.Job).UID, true) },
@@ -49,18 +49,18 @@ func newLedger(ctx context.Context, config *rest.Config) (*Ledger, error) {
 	return l, nil
 }
 
-func (l *Ledger) note(item any, added, exists bool) {
+func (l *JobLog) note(item any, added, exists bool) {
 	if last, ok := item.(cache.DeletedFinalStateUnknown); ok {
 		item = last.Obj
 	}
 	job := item.(*batchv1.Job)
-	if byscan.UID(job) == "" {
+	if scanindex.UID(job) == "" {
 		return
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if added {
-		l.created[byscan.UID(job)] = append(l.created[byscan.UID(job)], job.Name)
+		l.created[scanindex.UID(job)] = append(l.created[scanindex.UID(job)], job.Name)
 	}
 	if l.active[job.UID] = true; !exists || Finished(job) {
 		delete(l.active, job.UID)
@@ -78,14 +78,14 @@ func Finished(job *batchv1.Job) bool {
 }
 
 // Created names each Job that a scan has had.
-func (l *Ledger) Created(scan types.UID) []string {
+func (l *JobLog) Created(scan types.UID) []string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return slices.Clone(l.created[scan])
 }
 
 // WatchPeak returns a function that gives the most Jobs that have been active at once from now on.
-func (l *Ledger) WatchPeak() func() int {
+func (l *JobLog) WatchPeak() func() int {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	peak := new(int)

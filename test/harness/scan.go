@@ -73,20 +73,20 @@ func (c *Cluster) Rescan(t testing.TB, scan *kusari.NamespaceScan) {
 	c.Edit(t, scan, func() { metav1.SetMetaDataAnnotation(&scan.ObjectMeta, kusari.RequestedAtAnnotation, rand.String(8)) })
 }
 
-// Records returns the scan's ImageScans.
-func (c *Cluster) Records(t testing.TB, scan *kusari.NamespaceScan) []stocktake.ImageScan {
+// ImageScans returns the scan's ImageScans.
+func (c *Cluster) ImageScans(t testing.TB, scan *kusari.NamespaceScan) []stocktake.ImageScan {
 	t.Helper()
 	var list stocktake.ImageScanList
 	testenv.Check(t, c.List(t.Context(), &list, client.InNamespace(scan.Namespace), of(scan)))
 	return list.Items
 }
 
-// Record waits for an ImageScan that has the ref and the phase.
-func (c *Cluster) Record(t testing.TB, scan *kusari.NamespaceScan, ref string, phase stocktake.Phase) (found stocktake.ImageScan) {
+// AwaitImageScan waits for an ImageScan that has the ref and the phase.
+func (c *Cluster) AwaitImageScan(t testing.TB, scan *kusari.NamespaceScan, ref string, phase stocktake.Phase) (found stocktake.ImageScan) {
 	t.Helper()
 	testenv.Eventually(t, func() error {
 		err := errors.New("no ImageScan has " + ref)
-		for _, found = range c.Records(t, scan) {
+		for _, found = range c.ImageScans(t, scan) {
 			if !slices.Contains(found.Spec.Refs, ref) {
 				continue
 			} else if found.Status.Phase == phase {

@@ -19,8 +19,8 @@ func DockerConfig(scope, password string) string {
 	return fmt.Sprintf(`{"auths":{%q:{"username":%q,"password":%q}}}`, scope, User, password)
 }
 
-// NewLogin returns a pull secret with one login.
-func NewLogin(namespace, name, scope, password string) *corev1.Secret {
+// NewPullSecret returns a pull secret with one login.
+func NewPullSecret(namespace, name, scope, password string) *corev1.Secret {
 	return &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Type: corev1.SecretTypeDockerConfigJson,
 		StringData: map[string]string{corev1.DockerConfigJsonKey: DockerConfig(scope, password)},

@@ -12,8 +12,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/stocktake-k8s/stocktake/internal/kube/vaultref"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
-	"github.com/stocktake-k8s/stocktake/internal/vaultref"
 )
 
 // Vault is a real one, with an administrator's client and the database engine at "databases".
@@ -53,7 +53,7 @@ func (c *Cluster) StartVault(t testing.TB, db *Postgres, address, pki string, pr
 		"kubernetes_host": c.Config.Host, "kubernetes_ca_cert": string(c.Config.CAData), "disable_local_ca_jwt": true, "token_reviewer_jwt": testenv.Must(c.Token(reviewer, "default"))(t),
 	})
 	script := exec.Command(filepath.Join(testenv.Root(), "examples/injector/vault.sh"))
-	script.Env = append(os.Environ(), "VAULT_ADDR="+config.Address, "VAULT_TOKEN=root", "STOCKTAKE_NAMESPACE="+Installation)
+	script.Env = append(os.Environ(), "VAULT_ADDR="+config.Address, "VAULT_TOKEN=root", "STOCKTAKE_NAMESPACE="+ReleaseNamespace)
 	if said, err := script.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, said)
 	}

@@ -12,8 +12,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/stocktake-k8s/stocktake/internal/kube/vaultref"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
-	"github.com/stocktake-k8s/stocktake/internal/vaultref"
 	"github.com/stocktake-k8s/stocktake/test/harness"
 )
 
@@ -245,7 +245,7 @@ func (w *world) testPolicy(t *testing.T) {
 			return nil
 		})
 	}
-	for _, allowed := range [][2]string{{namespace, "/var/log"}, {namespace, "/opt/nright"}, {"kube-system", "/"}, {harness.Installation + "-nri", "/var/run/nri"}} {
+	for _, allowed := range [][2]string{{namespace, "/var/log"}, {namespace, "/opt/nright"}, {"kube-system", "/"}, {harness.ReleaseNamespace + "-nri", "/var/run/nri"}} {
 		testenv.Check(t, mounts(allowed[0], allowed[1]))
 	}
 }

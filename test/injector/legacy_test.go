@@ -7,8 +7,8 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/stocktake-k8s/stocktake/internal/kube/vaultref"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
-	"github.com/stocktake-k8s/stocktake/internal/vaultref"
 	"github.com/stocktake-k8s/stocktake/test/harness"
 )
 

@@ -18,8 +18,8 @@ import (
 	"github.com/sirupsen/logrus"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/stocktake-k8s/stocktake/internal/kube/vaultref"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
-	"github.com/stocktake-k8s/stocktake/internal/vaultref"
 	"github.com/stocktake-k8s/stocktake/test/harness"
 	"github.com/stocktake-k8s/stocktake/test/rig"
 )
@@ -34,7 +34,7 @@ type world struct {
 	*rig.Rig
 	vault *harness.Vault
 	// toVault stands between the add-on and Vault.
-	toVault       *rig.Gate
+	toVault       *rig.FaultProxy
 	runtime       *adaptation.Adaptation
 	socket, cache string
 }
@@ -42,16 +42,16 @@ type world struct {
 // newWorld starts the webhook, with more flags for helm.
 func newWorld(t *testing.T, flags ...string) *world {
 	w, address := &world{Rig: rig.For(t)}, testenv.Must(testenv.FreeAddress())(t)
-	w.vault, w.toVault = w.StartVault(t, harness.StartPostgres(t, "127.0.0.1"), address, ""), rig.NewGate(t, address)
+	w.vault, w.toVault = w.StartVault(t, harness.StartPostgres(t, "127.0.0.1"), address, ""), rig.NewFaultProxy(t, address)
 	flags = append(flags, "--set", "injector.vault.address=http://"+w.toVault.Address)
-	testenv.Check(t, w.StartHooked(harness.Installation, "injector", []string{"--sweep=1s", "--grace=5s"}, flags...))
+	testenv.Check(t, w.StartWebhookAddon(harness.ReleaseNamespace, "injector", []string{"--sweep=1s", "--grace=5s"}, flags...))
 	return w
 }
 
 func (w *world) startNode(t *testing.T) {
 	dir, err := os.MkdirTemp("/dev/shm", "stocktake")
 	if err != nil {
-		testenv.Missing(t, "the plugin's cache needs a tmpfs: %v", err)
+		testenv.SkipOrFail(t, "the plugin's cache needs a tmpfs: %v", err)
 	}
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	w.socket, w.cache = filepath.Join(dir, "nri.sock"), filepath.Join(dir, "cache", "cache.json")

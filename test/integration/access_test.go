@@ -44,7 +44,7 @@ func TestOneUnreadableNamespaceStopsTheWholeScan(t *testing.T) {
 	cluster.Add(t, &rbacv1.Role{ObjectMeta: metav1.ObjectMeta{Namespace: readable, Name: "pods"}, Rules: granted}, &rbacv1.RoleBinding{
 		ObjectMeta: metav1.ObjectMeta{Namespace: readable, Name: "pods"},
 		RoleRef:    rbacv1.RoleRef{Kind: "Role", Name: "pods"},
-		Subjects:   []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: harness.Installation, Name: "stocktake-watcher"}},
+		Subjects:   []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: harness.ReleaseNamespace, Name: "stocktake-watcher"}},
 	})
 	run(t, readable, "reg.test/app:1")
 	scan.Spec.Target.Namespaces = []string{readable, unreadable, "missing"}
@@ -57,12 +57,12 @@ func TestOneUnreadableNamespaceStopsTheWholeScan(t *testing.T) {
 }
 
 func TestOnlyAMissingRightIsRBACInsufficient(t *testing.T) {
-	role := &rbacv1.Role{ObjectMeta: metav1.ObjectMeta{Namespace: harness.Installation, Name: "stocktake-dispatcher"}}
+	role := &rbacv1.Role{ObjectMeta: metav1.ObjectMeta{Namespace: harness.ReleaseNamespace, Name: "stocktake-dispatcher"}}
 	_, restore := withhold(t, role, &role.Rules, "jobs", "list", "watch", "delete")
 	defer restore()
 	// A full quota answers 403 too.
 	none := corev1.ResourceList{"count/jobs.batch": resource.MustParse("0")}
-	quota := &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Namespace: harness.Installation, Name: "no-jobs"}, Spec: corev1.ResourceQuotaSpec{Hard: none}}
+	quota := &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Namespace: harness.ReleaseNamespace, Name: "no-jobs"}, Spec: corev1.ResourceQuotaSpec{Hard: none}}
 	cluster.Add(t, quota)
 	quota.Status = corev1.ResourceQuotaStatus{Hard: none, Used: none}
 	testenv.Check(t, cluster.Status().Update(t.Context(), quota))

@@ -16,10 +16,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/stocktake-k8s/stocktake/internal/output"
-	"github.com/stocktake-k8s/stocktake/internal/output/pvc"
-	"github.com/stocktake-k8s/stocktake/internal/report"
-	"github.com/stocktake-k8s/stocktake/internal/task"
+	"github.com/stocktake-k8s/stocktake/internal/job/report"
+	"github.com/stocktake-k8s/stocktake/internal/job/task"
+	"github.com/stocktake-k8s/stocktake/internal/storage/output"
+	"github.com/stocktake-k8s/stocktake/internal/storage/pvc"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
@@ -39,16 +39,16 @@ type withCatalog struct {
 func newCatalog(t *testing.T, stored map[string]string, flags ...string) *withCatalog {
 	t.Parallel()
 	w := &withCatalog{Rig: rig.For(t), T: t}
-	testenv.Check(t, w.Install(harness.Installation, append(flags, "--set=catalog.expose.enabled=true")...))
+	testenv.Check(t, w.Install(harness.ReleaseNamespace, append(flags, "--set=catalog.expose.enabled=true")...))
 	w.catalog = w.StartCatalog(t, "--verify-every=3s")
-	w.sbom = harness.Plugin{filepath.Join(rig.Binaries, "kubectl-sbom"), "--kubeconfig", w.Plane.Kubeconfig, "--catalog", w.catalog.Local}
+	w.sbom = harness.Plugin{filepath.Join(rig.Binaries, "kubectl-sbom"), "--kubeconfig", w.ControlPlane.Kubeconfig, "--catalog", w.catalog.Local}
 	w.Node.Script("", func(ctx context.Context, _ *batchv1.Job, job *task.Task) standin.Outcome {
 		text, known := stored[job.Image.Refs[0]]
 		if !known {
 			return standin.Outcome{Failure: report.Permanent(stocktake.ReasonNotFound, "404")}
 		}
-		object := output.Object{Name: job.OwnName(standin.ManifestOf(job)), Data: []byte(text)}
-		if err := pvc.Store(filepath.Join(w.catalog.Claims, "sboms")).Put(ctx, object); err != nil {
+		object := output.Object{Name: job.DigestPath(standin.ManifestOf(job)), Data: []byte(text)}
+		if err := pvc.Store(filepath.Join(w.catalog.PVCDir, "sboms")).Put(ctx, object); err != nil {
 			t.Error(err)
 		}
 		return standin.Outcome{SBOM: object.Data}
@@ -104,7 +104,7 @@ func TestFindFollowsWorkloadsAndSaysWhatItCannotSee(t *testing.T) {
 
 	// The index is rebuilt from the stores, in which two SBOMs have come to harm.
 	file := func(ref string) string {
-		return filepath.Join(w.catalog.Claims, strings.TrimPrefix(w.Record(t, scan, ref, stocktake.PhaseScanned).Status.SBOM.Location, "pvc://"))
+		return filepath.Join(w.catalog.PVCDir, strings.TrimPrefix(w.AwaitImageScan(t, scan, ref, stocktake.PhaseScanned).Status.SBOM.Location, "pvc://"))
 	}
 	w.Edit(t, scan, func() { scan.Spec.Suspend = true }) // or they would be scanned again at once
 	w.Await(t, scan, harness.State{Message: "Suspended"})
@@ -137,7 +137,7 @@ func TestFindFollowsWorkloadsAndSaysWhatItCannotSee(t *testing.T) {
 	for format, want := range map[string]string{"wide": `=c(<script>\x1b[2J\u202e`, "csv": `'=c(<script>\x1b`, "json": `\u001b[2J\u202e`, "yaml": `\e[2J`} {
 		w.sbom.Await(t, "find --license isc -o "+format, 0, want, "!\x1b", "!\u202e")
 	}
-	id := "/images/" + namespace + "/" + w.Record(t, scan, "reg.test/odd:1", stocktake.PhaseScanned).Name
+	id := "/images/" + namespace + "/" + w.AwaitImageScan(t, scan, "reg.test/odd:1", stocktake.PhaseScanned).Name
 	for _, path := range []string{"/", "/images", id, "/find?license=MIT", "/find?package=%3Cscript%3E", "/diff?from=odd&to=app:2", "/diff?from=%3Cscript%3E&to=a"} {
 		if _, page := w.get(w.catalog.Local+path, ""); !strings.HasSuffix(strings.TrimSpace(page), "</html>") || strings.Contains(page, "<script") {
 			t.Errorf("%s is %s", path, page)
@@ -175,7 +175,7 @@ func TestAnExposedCatalogShowsOnlyWhatATokenMayRead(t *testing.T) {
 	}
 	w.sbom.Await(t, "find log", 0, "Searched 2 of 2")
 	kubectl := func(args string) string {
-		return strings.TrimSpace(string(testenv.Must(w.Plane.Run("kubectl", strings.Fields(args+" -n "+scans["mine"].Namespace)...))(t)))
+		return strings.TrimSpace(string(testenv.Must(w.ControlPlane.Run("kubectl", strings.Fields(args+" -n "+scans["mine"].Namespace)...))(t)))
 	}
 	kubectl("create role reader --verb=get --resource=namespacescans")
 	kubectl("create rolebinding reader --role=reader --serviceaccount=" + scans["mine"].Namespace + ":default")
@@ -191,7 +191,7 @@ func TestAnExposedCatalogShowsOnlyWhatATokenMayRead(t *testing.T) {
 	tenant.Await(t, "status --fail-under 100 -n "+scans["mine"].Namespace, 0, "ScanCompleted") // anyone may read the heartbeat
 	kubectl("delete rolebinding lister")
 	tenant.Await(t, "get mine:1", 0, cycloneDX("log@1")[:40])
-	id := theirs + "/" + w.Records(t, scans["theirs"])[0].Name
+	id := theirs + "/" + w.ImageScans(t, scans["theirs"])[0].Name
 	for path, want := range map[string]int{
 		"/api/v1/overview": 200, "/api/v1/images": 200, "/": 200, "/diff": 200, "/api/v1/images/" + id: 404, "/api/v1/images/" + id + "/sbom": 404, "/api/v1/diff?from=mine&to=" + id: 404,
 	} {

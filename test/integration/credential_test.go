@@ -15,9 +15,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/stocktake-k8s/stocktake/internal/keyring"
-	"github.com/stocktake-k8s/stocktake/internal/report"
-	"github.com/stocktake-k8s/stocktake/internal/task"
+	"github.com/stocktake-k8s/stocktake/internal/job/report"
+	"github.com/stocktake-k8s/stocktake/internal/job/task"
+	"github.com/stocktake-k8s/stocktake/internal/registry/keyring"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
@@ -62,8 +62,8 @@ func TestAJobGetsTheLoginsThatMatchItsImageUntilItEnds(t *testing.T) {
 	namespace, scan := newScan(t)
 	logins := noteLogins(t, namespace)
 	garbled := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "garbled"}, StringData: map[string]string{".dockerconfigjson": "hunter2"}}
-	cluster.Add(t, garbled, harness.NewLogin(namespace, "a", "reg.test/a", "for-a"), harness.NewLogin(namespace, "b", "reg.test/b", "for-b"),
-		harness.NewLogin(namespace, "of-account", "reg.test", "for-both"))
+	cluster.Add(t, garbled, harness.NewPullSecret(namespace, "a", "reg.test/a", "for-a"), harness.NewPullSecret(namespace, "b", "reg.test/b", "for-b"),
+		harness.NewPullSecret(namespace, "of-account", "reg.test", "for-both"))
 	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "default"}}
 	cluster.Edit(t, account, func() { account.ImagePullSecrets = []corev1.LocalObjectReference{{Name: "of-account"}} })
 	runWithSecrets(t, namespace, []string{"missing", "a", "b", "garbled"}, "reg.test/a:1", "reg.test/b:1", "other.test/c:1")
@@ -82,7 +82,7 @@ func TestAFallbackServesWithNoRightToOtherNamespacesSecrets(t *testing.T) {
 	defer cluster.Edit(t, role, func() { role.Rules = granted })
 	namespace, scan := newScan(t)
 	logins := noteLogins(t, namespace)
-	cluster.Add(t, harness.NewLogin(namespace, "own", "reg.test", "unreadable"), harness.NewLogin(harness.Installation, "fallback", "reg.test", "of-installation"))
+	cluster.Add(t, harness.NewPullSecret(namespace, "own", "reg.test", "unreadable"), harness.NewPullSecret(harness.ReleaseNamespace, "fallback", "reg.test", "of-installation"))
 	runWithSecrets(t, namespace, []string{"own"}, "reg.test/app:1")
 	cluster.Add(t, scan)
 	if cluster.Await(t, scan, harness.Completed(1, 1)); logins("reg.test/app:1") != "of-installation" {
@@ -121,9 +121,9 @@ func TestAScansJobSettingsReachItsJobs(t *testing.T) {
 	namespace, scan := newScan(t)
 	run(t, namespace, images(3)...)
 	release := cluster.Node.Hold(namespace)
-	cluster.Add(t, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: harness.Installation, Name: namespace}}, scan)
+	cluster.Add(t, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: harness.ReleaseNamespace, Name: namespace}}, scan)
 	cluster.AwaitJobs(t, scan, 3)
-	testenv.Must(cluster.Plane.Run("kubectl", "patch", "namespacescan", scan.Name, "--namespace", namespace, "--type", "merge", "--patch", `{"spec":{"job":{
+	testenv.Must(cluster.ControlPlane.Run("kubectl", "patch", "namespacescan", scan.Name, "--namespace", namespace, "--type", "merge", "--patch", `{"spec":{"job":{
 		"maxConcurrent":1,"timeout":"1 day","backoffLimit":0,"resources":{"limits":{"cpu":2,"memory":4294967296}},"serviceAccountName":"`+namespace+`",
 		"nodeSelector":{"pool":"batch"},"tolerations":[{"key":"batch","operator":"Exists"}],"podLabels":{"team":"a"},"podAnnotations":{"note":"b"},"scannerArgs":["$(HOME)"]}}}`))(t)
 	cluster.Await(t, scan, harness.State{Run: 2})

@@ -14,9 +14,9 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	batchv1 "k8s.io/api/batch/v1"
 
-	"github.com/stocktake-k8s/stocktake/internal/natsconf"
-	"github.com/stocktake-k8s/stocktake/internal/report"
-	"github.com/stocktake-k8s/stocktake/internal/task"
+	"github.com/stocktake-k8s/stocktake/internal/job/report"
+	"github.com/stocktake-k8s/stocktake/internal/job/task"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/natsauth"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/natsd"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/schema"
@@ -37,7 +37,7 @@ func connect(t *testing.T, user string) jetstream.JetStream {
 func history(t *testing.T, scan *kusari.NamespaceScan) (lines []string) {
 	t.Helper()
 	subject := fmt.Sprintf("stocktake.events.*.*.%s.%s", scan.Namespace, strings.ReplaceAll(scan.Name, ".", "_"))
-	consumer := testenv.Must(connect(t, natsconf.Subscriber).CreateConsumer(t.Context(), "STOCKTAKE_EVENTS", jetstream.ConsumerConfig{FilterSubject: subject}))(t)
+	consumer := testenv.Must(connect(t, natsauth.SubscriberUser).CreateConsumer(t.Context(), "STOCKTAKE_EVENTS", jetstream.ConsumerConfig{FilterSubject: subject}))(t)
 	for range consumer.CachedInfo().NumPending {
 		data := testenv.Must(consumer.Next())(t).Data()
 		var (
@@ -75,7 +75,7 @@ func TestEventsTellAScansLife(t *testing.T) {
 
 	release := cluster.Node.Hold(namespace)
 	cluster.Rescan(t, scan)
-	cluster.Record(t, scan, "reg.test/app:1", stocktake.PhaseScanning)
+	cluster.AwaitImageScan(t, scan, "reg.test/app:1", stocktake.PhaseScanning)
 	cluster.Edit(t, scan, func() { scan.Spec.ScanFormat = kusari.FormatSPDX3 })
 	cluster.Await(t, scan, harness.State{Run: 3})
 	release()
@@ -130,7 +130,7 @@ func TestNothingIsRecordedUntilItsEventIsStored(t *testing.T) {
 	run(t, namespace, "reg.test/app:1")
 	release := cluster.Node.Hold(namespace)
 	cluster.Add(t, scan)
-	cluster.Record(t, scan, "reg.test/app:1", stocktake.PhaseScanning)
+	cluster.AwaitImageScan(t, scan, "reg.test/app:1", stocktake.PhaseScanning)
 	testenv.Check(t, connect(t, natsd.Admin).DeleteStream(t.Context(), "STOCKTAKE_EVENTS"))
 	release()
 	cluster.Await(t, scan, harness.Completed(1, 1))

@@ -11,8 +11,8 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 
-	"github.com/stocktake-k8s/stocktake/internal/report"
-	"github.com/stocktake-k8s/stocktake/internal/task"
+	"github.com/stocktake-k8s/stocktake/internal/job/report"
+	"github.com/stocktake-k8s/stocktake/internal/job/task"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
@@ -48,7 +48,7 @@ func TestEachFailureHasItsOwnReasonEventAndMetric(t *testing.T) {
 	cluster.Await(t, scan, harness.State{Reason: kusari.ReasonScanFailed, Failed: 2, Message: "1 of 3 images scanned"})
 	for ref, reason := range reasons {
 		cluster.AwaitEvent(t, scan, string(reason), ref)
-		if status := cluster.Record(t, scan, ref, stocktake.PhaseFailed).Status; status.Reason != reason {
+		if status := cluster.AwaitImageScan(t, scan, ref, stocktake.PhaseFailed).Status; status.Reason != reason {
 			t.Errorf("%s is %+v", ref, status)
 		}
 		if metric := fmt.Sprintf("stocktake_images_failed_total{reason=%q}", reason); cluster.Services["aggregator"].Metric(metric) == 0 {
@@ -78,7 +78,7 @@ func TestARateLimitPausesItsRegistryForEveryScanAndOutlastsARestart(t *testing.T
 	cluster.Await(t, other, harness.State{Scanned: 1, Message: "slow.test has asked for a pause until"})
 	cluster.ExpectCreated(t, scan, 2)
 	cluster.ExpectCreated(t, other, 1)
-	for _, record := range cluster.Records(t, scan) {
+	for _, record := range cluster.ImageScans(t, scan) {
 		if status := record.Status; status.Reason != "" && status.Attempts+status.Failures != 0 {
 			t.Errorf("an attempt was spent: %+v", status)
 		}
@@ -96,7 +96,7 @@ func TestAnImageIsScannedWhenItsPauseEnds(t *testing.T) {
 		return standin.Outcome{}
 	})
 	cluster.Add(t, scan)
-	if status := cluster.Record(t, scan, "brief.test/a:1", stocktake.PhaseScanned).Status; status.Attempts != 1 || status.Deferrals != 1 {
+	if status := cluster.AwaitImageScan(t, scan, "brief.test/a:1", stocktake.PhaseScanned).Status; status.Attempts != 1 || status.Deferrals != 1 {
 		t.Errorf("got %+v", status)
 	}
 }
@@ -215,7 +215,7 @@ func TestFiveHundredFailuresKeepTheCapTheirBackoffAndOthersTurn(t *testing.T) {
 		t.Fatalf("both replicas created Jobs: %v and %v", first, second)
 	}
 	leader.Kill()
-	testenv.Within(t, 3*testenv.Patience, func() error { return cluster.Check(t, scan, harness.State{Failed: count}) })
+	testenv.Within(t, 3*testenv.Timeout, func() error { return cluster.Check(t, scan, harness.State{Failed: count}) })
 	cluster.Rescan(t, other)
 	cluster.Await(t, other, harness.Completed(2, 1))
 	if cluster.ExpectCreated(t, scan, count); peak() > limit {

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
-	"github.com/stocktake-k8s/stocktake/pkg/messages"
 	"github.com/stocktake-k8s/stocktake/test/harness"
 	"github.com/stocktake-k8s/stocktake/test/rig"
 	"github.com/stocktake-k8s/stocktake/test/standin"
@@ -19,7 +19,7 @@ import (
 
 func kubectl(t *testing.T, in *rig.Rig, args string) string {
 	t.Helper()
-	return string(testenv.Must(in.Plane.Run("kubectl", strings.Fields(args)...))(t))
+	return string(testenv.Must(in.ControlPlane.Run("kubectl", strings.Fields(args)...))(t))
 }
 
 func runIn(t *testing.T, in *rig.Rig, namespace string, images ...string) {
@@ -36,7 +36,7 @@ func TestARenderedNamespacedInstallWorksAndDoesNotDrift(t *testing.T) {
 	watched, other := own.Namespace(t), own.Namespace(t)
 	render := func() string {
 		file := filepath.Join(t.TempDir(), "chart.yaml")
-		testenv.Check(t, os.WriteFile(file, testenv.Must(harness.Run("helm", "template", "stocktake", harness.Chart(), "--namespace", harness.Installation, "--kube-version", "1.34.0",
+		testenv.Check(t, os.WriteFile(file, testenv.Must(harness.Run("helm", "template", "stocktake", harness.Chart(), "--namespace", harness.ReleaseNamespace, "--kube-version", "1.34.0",
 			"--set", "watchNamespaces={"+watched+"},proxy.https=http://me:password@proxy.test,monitoring.dashboard=true"))(t), 0o600))
 		return file
 	}
@@ -44,8 +44,8 @@ func TestARenderedNamespacedInstallWorksAndDoesNotDrift(t *testing.T) {
 	kubectl(t, own, "label namespace stocktake pod-security.kubernetes.io/warn=restricted")
 	kubectl(t, own, `create secret generic stocktake-nats-watcher -n stocktake --from-literal password=supplied"$pass`)
 	kubectl(t, own, "apply --warnings-as-errors -f "+render())
-	testenv.Check(t, own.Start(harness.Installation))
-	testenv.Check(t, own.Plane.AwaitCRDs())
+	testenv.Check(t, own.Start(harness.ReleaseNamespace))
+	testenv.Check(t, own.ControlPlane.AwaitCRDs())
 
 	runIn(t, own, watched, "reg.test/app:1")
 	scan, beyond := harness.NewScan(watched), harness.NewScan(watched)
@@ -75,7 +75,7 @@ func TestAnAdminOfNamespacesCanInstall(t *testing.T) {
 	own, dir := rig.For(t), t.TempDir()
 	testenv.Check(t, os.Symlink(filepath.Join(testenv.Root(), "deploy"), filepath.Join(dir, "deploy")))
 	testenv.Check(t, os.WriteFile(filepath.Join(dir, "values.yaml"), []byte("{watchNamespaces: [prod, staging], store: {enabled: true}}"), 0o600))
-	for _, namespace := range []string{harness.Installation, "prod", "staging"} {
+	for _, namespace := range []string{harness.ReleaseNamespace, "prod", "staging"} {
 		kubectl(t, own, "create namespace "+namespace)
 		for _, part := range []string{"view", "edit", "admin"} { // no controller here sums them up as admin
 			kubectl(t, own, fmt.Sprintf("create rolebinding %s --namespace %s --clusterrole system:aggregate-to-%[1]s --user alice", part, namespace))
@@ -88,7 +88,7 @@ func TestAnAdminOfNamespacesCanInstall(t *testing.T) {
 			t.Fatalf("no block starts with %q", start)
 		}
 		command := exec.Command("bash", "-eo", "pipefail", "-c", strings.ReplaceAll(string(block[1]), " --wait", "")) // no pod runs here
-		command.Dir, command.Env = dir, append(os.Environ(), "KUBECONFIG="+own.Plane.Kubeconfig, "HELM_KUBEASUSER="+user)
+		command.Dir, command.Env = dir, append(os.Environ(), "KUBECONFIG="+own.ControlPlane.Kubeconfig, "HELM_KUBEASUSER="+user)
 		if output, err := command.CombinedOutput(); err != nil {
 			return fmt.Errorf("%w: %s", err, output)
 		}
@@ -96,7 +96,7 @@ func TestAnAdminOfNamespacesCanInstall(t *testing.T) {
 	}
 	testenv.Check(t, follow("helm template stocktake", ""))
 	testenv.Check(t, follow("helm install stocktake", "alice"))
-	testenv.Check(t, own.Start(harness.Installation))
+	testenv.Check(t, own.Start(harness.ReleaseNamespace))
 	runIn(t, own, "prod", "reg.test/app:1")
 	scan := harness.NewScan("prod")
 	own.Add(t, scan)
@@ -106,7 +106,7 @@ func TestAnAdminOfNamespacesCanInstall(t *testing.T) {
 func TestChangingTheShardsMidRunLosesNothing(t *testing.T) {
 	t.Parallel()
 	own := rig.For(t)
-	testenv.Check(t, own.Install(harness.Installation))
+	testenv.Check(t, own.Install(harness.ReleaseNamespace))
 	namespace := own.Namespace(t)
 	runIn(t, own, namespace, images(2)...)
 	var scans []*kusari.NamespaceScan
@@ -115,7 +115,7 @@ func TestChangingTheShardsMidRunLosesNothing(t *testing.T) {
 	for i := 0; inSecond < 2 || len(scans)-inSecond < 2; i++ {
 		scan := harness.NewScan(namespace)
 		scan.Name = fmt.Sprint("scan-", i)
-		if own.Add(t, scan); (messages.Shard{Index: 1, Count: 2}).Holds(string(scan.UID)) {
+		if own.Add(t, scan); (statemsg.Shard{Index: 1, Count: 2}).Contains(string(scan.UID)) {
 			inSecond++
 		}
 		scans = append(scans, scan)

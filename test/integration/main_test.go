@@ -22,7 +22,7 @@ func TestMain(m *testing.M) {
 	var peak func() int
 	rig.Main(m, &cluster, func() error {
 		peak = cluster.Jobs.WatchPeak()
-		return cluster.Install(harness.Installation, "--values", "values.yaml")
+		return cluster.Install(harness.ReleaseNamespace, "--values", "values.yaml")
 	}, func() error {
 		if peak() > maxJobs {
 			return fmt.Errorf("%d Jobs were active at once, over the cap of %d", peak(), maxJobs)

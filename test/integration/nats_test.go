@@ -8,7 +8,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/stocktake-k8s/stocktake/internal/natsconf"
+	"github.com/stocktake-k8s/stocktake/internal/bus/natsusers"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 )
 
@@ -23,7 +23,7 @@ func TestEachNATSUserHasOnlyItsOwnSubjects(t *testing.T) {
 		"$JS.API.STREAM.MSG.GET.STOCKTAKE_STATE":   "", "$JS.API.STREAM.UPDATE.STOCKTAKE_EVENTS": "",
 	}
 	subscribers := map[string]string{"stocktake.state.>": "", ">": "", "stocktake.events.>": "subscriber", "_INBOX_stocktake_watcher.x": "watcher", "_INBOX.x": "subscriber"}
-	for _, user := range natsconf.Users {
+	for _, user := range natsusers.All {
 		expect := func(subject, allowed string, use func(*nats.Conn) error) {
 			conn := testenv.Must(cluster.ConnectNATS(user, nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {})))(t)
 			defer conn.Close()

@@ -15,9 +15,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/stocktake-k8s/stocktake/internal/report"
-	"github.com/stocktake-k8s/stocktake/internal/schedule"
-	"github.com/stocktake-k8s/stocktake/internal/task"
+	"github.com/stocktake-k8s/stocktake/internal/job/report"
+	"github.com/stocktake-k8s/stocktake/internal/job/task"
+	"github.com/stocktake-k8s/stocktake/internal/scan/schedule"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
@@ -52,7 +52,7 @@ func TestOneDigestUnderTwoTagsIsScannedOnce(t *testing.T) {
 	if !scan.Status.NextScheduledScanAt.Time.Equal(next) {
 		t.Errorf("the next scan is at %s, want %s", scan.Status.NextScheduledScanAt, next)
 	}
-	if record := cluster.Record(t, scan, "reg.test/app:1-b", stocktake.PhaseScanned); record.Spec.WorkloadCount != 2 || !metav1.IsControlledBy(&record, scan) {
+	if record := cluster.AwaitImageScan(t, scan, "reg.test/app:1-b", stocktake.PhaseScanned); record.Spec.WorkloadCount != 2 || !metav1.IsControlledBy(&record, scan) {
 		t.Errorf("the record is %+v", record)
 	}
 }
@@ -74,7 +74,7 @@ func TestImagesComeAndGoBetweenRuns(t *testing.T) {
 	cluster.Remove(t, first)
 	cluster.Await(t, scan, harness.Completed(1, 1))
 
-	if record := cluster.Record(t, scan, "reg.test/first:1", stocktake.PhaseScanned); record.Spec.OutOfScopeSince == nil || !completed.Equal(scan.Status.LastScanCompletedAt) {
+	if record := cluster.AwaitImageScan(t, scan, "reg.test/first:1", stocktake.PhaseScanned); record.Spec.OutOfScopeSince == nil || !completed.Equal(scan.Status.LastScanCompletedAt) {
 		t.Errorf("the record is %+v, and the status %+v", record.Spec, scan.Status)
 	}
 	cluster.ExpectCreated(t, scan, 2)
@@ -131,7 +131,7 @@ func TestAFailedImageIsRetriedAlone(t *testing.T) {
 	}
 	mended.Store(true)
 	cluster.Await(t, scan, harness.Completed(1, 2))
-	cluster.ExpectCreated(t, scan, 1+int(cluster.Record(t, scan, "reg.test/bad:1", stocktake.PhaseScanned).Status.Attempts))
+	cluster.ExpectCreated(t, scan, 1+int(cluster.AwaitImageScan(t, scan, "reg.test/bad:1", stocktake.PhaseScanned).Status.Attempts))
 }
 
 func TestALostReportCostsOneMoreJob(t *testing.T) {
@@ -156,7 +156,7 @@ func TestAPodThatNeverStartsEndsWithItsCause(t *testing.T) {
 	})
 	cluster.Add(t, scan)
 	cluster.Await(t, scan, harness.State{Reason: kusari.ReasonScanFailed, Message: cause})
-	if status := cluster.Records(t, scan)[0].Status; status.Reason != stocktake.ReasonPodNotStarted {
+	if status := cluster.ImageScans(t, scan)[0].Status; status.Reason != stocktake.ReasonPodNotStarted {
 		t.Errorf("got %+v", status)
 	}
 }
@@ -183,9 +183,9 @@ func TestADeletedRecordIsRestoredFromItsJob(t *testing.T) {
 	namespace, scan := newScan(t)
 	run(t, namespace, "reg.test/app:1")
 	cluster.Add(t, scan)
-	before := cluster.Record(t, scan, "reg.test/app:1", stocktake.PhaseScanned)
+	before := cluster.AwaitImageScan(t, scan, "reg.test/app:1", stocktake.PhaseScanned)
 	cluster.Remove(t, &before)
-	if diff := cmp.Diff(before.Status, cluster.Record(t, scan, "reg.test/app:1", stocktake.PhaseScanned).Status); diff != "" {
+	if diff := cmp.Diff(before.Status, cluster.AwaitImageScan(t, scan, "reg.test/app:1", stocktake.PhaseScanned).Status); diff != "" {
 		t.Error(diff)
 	}
 	cluster.ExpectCreated(t, scan, 1)

@@ -8,7 +8,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/stocktake-k8s/stocktake/internal/schedule"
+	"github.com/stocktake-k8s/stocktake/internal/scan/schedule"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/test/harness"
@@ -74,7 +74,7 @@ func TestASuspendedScanStartsNothingAndSaysSo(t *testing.T) {
 func TestIfChangedRescansOnlyForANewScannerOrOutputOrOnRequest(t *testing.T) {
 	t.Parallel()
 	own := rig.For(t)
-	testenv.Check(t, own.Install(harness.Installation))
+	testenv.Check(t, own.Install(harness.ReleaseNamespace))
 	scan := harness.NewScan(own.Namespace(t))
 	runIn(t, own, scan.Namespace, "reg.test/app:1")
 	scan.Spec.RescanPolicy, scan.Spec.Schedule = kusari.RescanIfChanged, kusari.Schedule{Cron: "0 2 * * MON-SUN", TimeZone: "Asia/Tokyo"}

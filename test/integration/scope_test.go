@@ -31,9 +31,9 @@ func expectRefs(t *testing.T, scan *kusari.NamespaceScan, want ...string) {
 func TestEachKindsTemplateIsRead(t *testing.T) {
 	t.Parallel()
 	namespace, scan := newScan(t)
-	testenv.Must(cluster.Plane.Run("kubectl", "apply", "--filename", "testdata/pipeline-crd.yaml"))(t)
-	testenv.Check(t, cluster.Plane.AwaitCRDs())
-	testenv.Must(cluster.Plane.Run("kubectl", "apply", "--namespace", namespace, "--filename", "testdata/workloads.yaml"))(t)
+	testenv.Must(cluster.ControlPlane.Run("kubectl", "apply", "--filename", "testdata/pipeline-crd.yaml"))(t)
+	testenv.Check(t, cluster.ControlPlane.AwaitCRDs())
+	testenv.Must(cluster.ControlPlane.Run("kubectl", "apply", "--namespace", namespace, "--filename", "testdata/workloads.yaml"))(t)
 	run(t, namespace, "reg.test/pod:1")
 	scan.Spec.Target.Kinds = []string{"Deployments", "statefulset", "DaemonSet", "ReplicaSet", "Job", "CronJob", "Pipeline"}
 	cluster.Add(t, scan)
@@ -43,7 +43,7 @@ func TestEachKindsTemplateIsRead(t *testing.T) {
 		want = append(want, "reg.test/"+name+":1"+stocktake.ResolvedFromTag)
 	}
 	expectRefs(t, scan, want...)
-	spec := cluster.Record(t, scan, "reg.test/pipeline:1", stocktake.PhaseScanned).Spec
+	spec := cluster.AwaitImageScan(t, scan, "reg.test/pipeline:1", stocktake.PhaseScanned).Spec
 	if got := fmt.Sprint(spec.Workloads, spec.Pull.Secrets, " ", spec.Platform); got != fmt.Sprintf("[{%[1]s Pipeline build [c] <nil>}] [%[1]s/login] linux/arm64", namespace) {
 		t.Errorf("got %s", got)
 	}
@@ -57,7 +57,7 @@ func TestEachKindsTemplateIsRead(t *testing.T) {
 func TestATemplateAndItsPodShareAJobAndAPlaceholderGetsNone(t *testing.T) {
 	t.Parallel()
 	namespace, scan := newScan(t)
-	testenv.Must(cluster.Plane.Run("kubectl", "create", "deployment", "web", "--namespace", namespace, "--image", "reg.test/app:1,auto"))(t)
+	testenv.Must(cluster.ControlPlane.Run("kubectl", "create", "deployment", "web", "--namespace", namespace, "--image", "reg.test/app:1,auto"))(t)
 	run(t, namespace, "reg.test/app:1", "reg.test/sidecar:1")
 	scan.Spec.Target.Kinds = []string{"Pod", "Deployment"}
 	cluster.Add(t, scan)
@@ -93,7 +93,7 @@ func TestADigestAdoptsTheScanOfItsTag(t *testing.T) {
 	cluster.Add(t, slow, scan)
 	cluster.AwaitJobs(t, scan, 1)
 	testenv.Check(t, standin.Run(t.Context(), cluster, slow))
-	cluster.Record(t, scan, "reg.test/app:1", stocktake.PhasePending)
+	cluster.AwaitImageScan(t, scan, "reg.test/app:1", stocktake.PhasePending)
 	release()
 	cluster.Await(t, scan, harness.Completed(1, 1))
 	cluster.ExpectCreated(t, scan, 1)
@@ -129,8 +129,8 @@ func TestAllNamespacesLeavesOutOurOwnJobs(t *testing.T) {
 	cluster.Add(t, scan)
 	cluster.AwaitJobs(t, scan, 2)
 	run(t, namespace, "reg.test/last:1")
-	cluster.Record(t, scan, "reg.test/last:1", stocktake.PhaseScanning)
-	if records := cluster.Records(t, scan); len(records) != 3 {
+	cluster.AwaitImageScan(t, scan, "reg.test/last:1", stocktake.PhaseScanning)
+	if records := cluster.ImageScans(t, scan); len(records) != 3 {
 		t.Errorf("got %+v", records)
 	}
 }
@@ -139,12 +139,12 @@ func TestAPodThatHasGoneIsStillScannedWithItsSecret(t *testing.T) {
 	t.Parallel()
 	namespace, scan := newScan(t)
 	logins := noteLogins(t, namespace)
-	cluster.Add(t, harness.NewLogin(namespace, "login", "reg.test", "password"), scan)
+	cluster.Add(t, harness.NewPullSecret(namespace, "login", "reg.test", "password"), scan)
 	cluster.Await(t, scan, harness.State{Reason: kusari.ReasonNoImagesInScope})
 	brief := harness.NewPod(namespace, "reg.test/brief:1")
 	brief.Spec.ImagePullSecrets = []corev1.LocalObjectReference{{Name: "login"}}
 	cluster.Remove(t, start(t, brief))
-	if record := cluster.Record(t, scan, "reg.test/brief:1", stocktake.PhaseScanned); logins("reg.test/brief:1") != "password" {
+	if record := cluster.AwaitImageScan(t, scan, "reg.test/brief:1", stocktake.PhaseScanned); logins("reg.test/brief:1") != "password" {
 		t.Errorf("the Job had the logins %q for %+v", logins("reg.test/brief:1"), record.Spec)
 	}
 	cluster.Await(t, scan, harness.State{Reason: kusari.ReasonNoImagesInScope})

@@ -12,6 +12,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/natsd"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
@@ -122,9 +123,9 @@ func TestJobsGoOnWhileTheOtherStagesAreDown(t *testing.T) {
 	cluster.AwaitJobs(t, scan, maxJobs+2)
 	testenv.Check(t, cluster.Services["dispatcher"].Stop())
 	testenv.Check(t, cluster.Services["aggregator"].Start())
-	cluster.Record(t, scan, "reg.test/app0:1", stocktake.PhaseScanned)
+	cluster.AwaitImageScan(t, scan, "reg.test/app0:1", stocktake.PhaseScanned)
 	for _, service := range cluster.Services {
-		testenv.Check(t, service.Revive())
+		testenv.Check(t, service.RestartIfExited())
 	}
 	expectCleanEnd(t, scan)
 }
@@ -137,13 +138,13 @@ func TestARolledBackStreamIsNotBelieved(t *testing.T) {
 	testenv.Check(t, cluster.NATS.Backup())
 	release := cluster.Node.Hold(namespace)
 	run(t, namespace, "reg.test/second:1")
-	cluster.Record(t, scan, "reg.test/second:1", stocktake.PhaseScanning)
+	cluster.AwaitImageScan(t, scan, "reg.test/second:1", stocktake.PhaseScanning)
 	cluster.Await(t, scan, harness.State{Reason: kusari.ReasonScanning})
 
 	// The old stream is complete, and of this generation and run.
 	testenv.Check(t, errors.Join(cluster.Services["watcher"].Stop(), cluster.NATS.RollBack()))
 	release()
-	record := cluster.Record(t, scan, "reg.test/second:1", stocktake.PhaseScanned)
+	record := cluster.AwaitImageScan(t, scan, "reg.test/second:1", stocktake.PhaseScanned)
 	if err := cluster.Check(t, scan, harness.State{Reason: kusari.ReasonScanning}); err != nil || record.Spec.OutOfScopeSince != nil {
 		t.Errorf("%v, with %+v", err, record.Spec)
 	}
@@ -157,7 +158,7 @@ func TestRolloutsWhileTheWatcherIsDownLeaveOnlyWhatRuns(t *testing.T) {
 	namespace, scan := newScan(t)
 	run(t, namespace, "reg.test/steady:1")
 	cluster.Add(t, scan)
-	steady := cluster.Record(t, scan, "reg.test/steady:1", stocktake.PhaseScanned)
+	steady := cluster.AwaitImageScan(t, scan, "reg.test/steady:1", stocktake.PhaseScanned)
 	pod := run(t, namespace, "reg.test/app:0")
 	for i := 1; i <= 100; i++ {
 		switch i {
@@ -170,7 +171,7 @@ func TestRolloutsWhileTheWatcherIsDownLeaveOnlyWhatRuns(t *testing.T) {
 		pod = run(t, namespace, fmt.Sprint("reg.test/app:", i))
 		cluster.Remove(t, old)
 	}
-	cluster.Record(t, scan, "reg.test/app:100", stocktake.PhaseScanned)
+	cluster.AwaitImageScan(t, scan, "reg.test/app:100", stocktake.PhaseScanned)
 
 	// A listing that fails is not an empty one.
 	role := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: "stocktake-watcher"}}
@@ -182,12 +183,12 @@ func TestRolloutsWhileTheWatcherIsDownLeaveOnlyWhatRuns(t *testing.T) {
 
 	cluster.Await(t, scan, harness.Completed(1, 2))
 	testenv.Eventually(t, func() error {
-		if records := cluster.Records(t, scan); len(records) != 2 {
+		if records := cluster.ImageScans(t, scan); len(records) != 2 {
 			return fmt.Errorf("%d ImageScans are left", len(records))
 		}
 		return nil
 	})
-	if kept := cluster.Record(t, scan, "reg.test/steady:1", stocktake.PhaseScanned); kept.ResourceVersion != steady.ResourceVersion {
+	if kept := cluster.AwaitImageScan(t, scan, "reg.test/steady:1", stocktake.PhaseScanned); kept.ResourceVersion != steady.ResourceVersion {
 		t.Errorf("the steady image's record was written: %+v", kept)
 	}
 }
@@ -205,7 +206,7 @@ func TestAResultThatIsDroppedOrRepeatedCountsOnce(t *testing.T) {
 	results := make([]*jetstream.RawStreamMsg, len(jobs))
 	for i, job := range jobs {
 		testenv.Eventually(t, func() (err error) {
-			subject := messages.Key{Kind: messages.KindJob, Scan: string(scan.UID), ID: job.Name}.Subject(messages.DefaultPrefix)
+			subject := statemsg.Key{Kind: statemsg.KindJob, Scan: string(scan.UID), ID: job.Name}.Subject(messages.DefaultPrefix)
 			if results[i], err = state.GetLastMsgForSubject(t.Context(), subject); err == nil && !bytes.Contains(results[i].Data, []byte("Succeeded")) {
 				err = errors.New("the Job has no result")
 			}

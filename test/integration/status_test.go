@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/stocktake-k8s/stocktake/internal/task"
+	"github.com/stocktake-k8s/stocktake/internal/job/task"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/test/harness"
@@ -26,7 +26,7 @@ func TestStatusAndDoctorSayWhatHoldsAScanBack(t *testing.T) {
 	})
 	namespace := w.Namespace(t)
 	w.pod(namespace, "shop", "reg.test/a:1", "reg.test/b:1")
-	claim, secret := harness.NewScan(harness.Installation), harness.NewScan(harness.Installation)
+	claim, secret := harness.NewScan(harness.ReleaseNamespace), harness.NewScan(harness.ReleaseNamespace)
 	claim.Spec.Target.Namespaces, claim.Spec.Output.PVC.ClaimName = []string{namespace}, "absent"
 	secret.Name, secret.Spec.Target.Namespaces, secret.Spec.Output = "secret", []string{namespace}, bucketWith("keys", "")
 	w.Add(t, claim, secret)
@@ -35,7 +35,7 @@ func TestStatusAndDoctorSayWhatHoldsAScanBack(t *testing.T) {
 	// What kubelet writes when the scanner's image cannot be pulled.
 	testenv.Eventually(t, func() error {
 		var pods corev1.PodList
-		if err := w.List(t.Context(), &pods, client.InNamespace(harness.Installation)); err != nil || len(pods.Items) == 0 || len(pods.Items[0].Status.InitContainerStatuses) == 0 {
+		if err := w.List(t.Context(), &pods, client.InNamespace(harness.ReleaseNamespace)); err != nil || len(pods.Items) == 0 || len(pods.Items[0].Status.InitContainerStatuses) == 0 {
 			return errors.Join(err, errors.New("no Job has started"))
 		}
 		status := &pods.Items[0].Status.InitContainerStatuses[0]

@@ -16,7 +16,7 @@ func TestADeletedSBOMIsNoticedAndStoredAgain(t *testing.T) {
 	w := newCatalog(t, map[string]string{"reg.test/app:1": cycloneDX("log@1")}, "--set=jobs.retryAfter=1s,jobs.retryMax=2s")
 	namespace, scan := w.scanned("reg.test/app:1")
 	w.Edit(t, scan, func() { scan.Spec.RescanPolicy = kusari.RescanIfChanged })
-	file := filepath.Join(w.catalog.Claims, strings.TrimPrefix(scan.Status.ScannedImages[0].SBOMLocation, "pvc://"))
+	file := filepath.Join(w.catalog.PVCDir, strings.TrimPrefix(scan.Status.ScannedImages[0].SBOMLocation, "pvc://"))
 	for _, harm := range []func() error{func() error { return os.Remove(file) }, func() error { return os.Truncate(file, 10) }} {
 		w.sbom.Await(t, "find log", 0)
 		w.Edit(t, scan, func() { scan.Spec.Suspend = true })

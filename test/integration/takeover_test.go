@@ -20,11 +20,11 @@ func TestTakingOverFromTheOriginalOperator(t *testing.T) {
 	const namespace = "kusari-operator"
 	old := rig.For(t)
 	kubectl := func(args string) string {
-		return string(testenv.Must(old.Plane.Run("kubectl", strings.Fields(args)...))(t))
+		return string(testenv.Must(old.ControlPlane.Run("kubectl", strings.Fields(args)...))(t))
 	}
 	kubectl("create namespace " + namespace)
 	kubectl("create -f testdata/original-crd.yaml")
-	testenv.Check(t, old.Plane.AwaitCRDs())
+	testenv.Check(t, old.ControlPlane.AwaitCRDs())
 	kubectl("create -f testdata/original-objects.yaml")
 	kubectl("apply -f testdata/original-objects.yaml --server-side --subresource status")
 	if stored := kubectl("get nsscan -A -o json"); !strings.Contains(stored, `"resolvedSha": null`) || !strings.Contains(stored, `"interval": null`) {

@@ -14,8 +14,8 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/stocktake-k8s/stocktake/internal/sbomstore"
-	"github.com/stocktake-k8s/stocktake/internal/task"
+	"github.com/stocktake-k8s/stocktake/internal/job/task"
+	"github.com/stocktake-k8s/stocktake/internal/storage/sbomreader"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
@@ -45,8 +45,8 @@ func newGrant(in, from string, to ...stocktake.GrantTo) *stocktake.ScanGrant {
 func TestTenancy(t *testing.T) {
 	t.Parallel()
 	own := rig.For(t)
-	testenv.Check(t, own.Install(harness.Installation, "--set", "tenancy.enabled=true,pullSecrets.fallback={fallback},workloadIdentity.clouds={google}"))
-	own.Add(t, harness.NewLogin(harness.Installation, "fallback", "gcr.io", "password"))
+	testenv.Check(t, own.Install(harness.ReleaseNamespace, "--set", "tenancy.enabled=true,pullSecrets.fallback={fallback},workloadIdentity.clouds={google}"))
+	own.Add(t, harness.NewPullSecret(harness.ReleaseNamespace, "fallback", "gcr.io", "password"))
 	refused := func(part string) harness.State {
 		return harness.State{Reason: kusari.ReasonRBACInsufficient, Message: part}
 	}
@@ -68,7 +68,7 @@ func TestTenancy(t *testing.T) {
 		if pod := own.JobsOf(t, scan)[0].Spec.Template.Spec; pod.ServiceAccountName != "stocktake-job" || strings.Contains(fmt.Sprint(pod.Volumes), "pull-logins") {
 			t.Errorf("its Job has %s and %v", pod.ServiceAccountName, pod.Volumes)
 		}
-		if err := tenant.Create(t.Context(), newGrant(harness.Installation, namespace)); !apierrors.IsForbidden(err) {
+		if err := tenant.Create(t.Context(), newGrant(harness.ReleaseNamespace, namespace)); !apierrors.IsForbidden(err) {
 			t.Errorf("granting itself: %v", err)
 		}
 		for missing, edit := range map[string]func(*kusari.NamespaceScanSpec){
@@ -104,7 +104,7 @@ func TestTenancy(t *testing.T) {
 		runIn(t, own, shared, "reg.test/shared:1")
 		scan.Spec.Target.Namespaces = []string{namespace, shared}
 		workloads := newGrant(shared, namespace)
-		own.Add(t, newGrant(harness.Installation, namespace, stocktake.GrantTo{Kind: stocktake.GrantSecret, Name: "fallback"}, stocktake.GrantTo{Kind: stocktake.GrantServiceAccount}), workloads)
+		own.Add(t, newGrant(harness.ReleaseNamespace, namespace, stocktake.GrantTo{Kind: stocktake.GrantSecret, Name: "fallback"}, stocktake.GrantTo{Kind: stocktake.GrantServiceAccount}), workloads)
 		own.Node.Script(namespace, func(_ context.Context, job *batchv1.Job, pull *task.Task) standin.Outcome {
 			if pod := job.Spec.Template.Spec; pull.Image.Refs[0] == "gcr.io/app:1" && (pod.ServiceAccountName != "stocktake-job-identity" || !strings.Contains(fmt.Sprint(pod.Volumes), "pull-logins")) {
 				t.Errorf("its Job has %s and %v", pod.ServiceAccountName, pod.Volumes)
@@ -126,16 +126,16 @@ func TestTenancy(t *testing.T) {
 	t.Run("a path in an address does not lead out of a shared store", func(t *testing.T) {
 		namespace, tenant := newTenant(t, own)
 		scan, secret := ownScan(t, namespace), stocktake.GrantTo{Kind: stocktake.GrantSecret, Name: namespace, PathPrefix: "teams/{Namespace}"}
-		if err := own.Create(t.Context(), newGrant(harness.Installation, namespace, secret)); !apierrors.IsInvalid(err) {
+		if err := own.Create(t.Context(), newGrant(harness.ReleaseNamespace, namespace, secret)); !apierrors.IsInvalid(err) {
 			t.Errorf("a misspelt placeholder: %v", err)
 		}
 		secret.PathPrefix = "teams/{namespace}"
-		own.Add(t, newGrant(harness.Installation, namespace, secret, stocktake.GrantTo{Kind: stocktake.GrantEndpoint}), harness.NewLogin(harness.Installation, namespace, "reg.test", "password"))
+		own.Add(t, newGrant(harness.ReleaseNamespace, namespace, secret, stocktake.GrantTo{Kind: stocktake.GrantEndpoint}), harness.NewPullSecret(harness.ReleaseNamespace, namespace, "reg.test", "password"))
 		scan.Spec.Output = kusari.Output{Type: kusari.OutputOCI, OCI: &kusari.OCIOutput{Registry: "reg.test/teams/other", Repository: "sboms", CredentialsSecretName: namespace}}
 		tenant.Add(t, scan)
 		tenant.Await(t, scan, harness.Completed(1, 1))
 		location := scan.Status.ScannedImages[0].SBOMLocation
-		if _, err := (sbomstore.Opener{Secrets: own, Installation: harness.Installation}).Open(t.Context(), scan, location); err != nil || !strings.HasPrefix(location, "oci://reg.test/teams/"+namespace+"/") {
+		if _, err := (sbomreader.Opener{Secrets: own, Namespace: harness.ReleaseNamespace}).Open(t.Context(), scan, location); err != nil || !strings.HasPrefix(location, "oci://reg.test/teams/"+namespace+"/") {
 			t.Errorf("%s: %v", location, err)
 		}
 		tenant.Edit(t, scan, func() {
@@ -146,7 +146,7 @@ func TestTenancy(t *testing.T) {
 	})
 
 	t.Run("tenants who share a store are kept apart", func(t *testing.T) {
-		grant := newGrant(harness.Installation, "", stocktake.GrantTo{Kind: stocktake.GrantClaim, Name: "sboms", PathPrefix: "teams/{namespace}"})
+		grant := newGrant(harness.ReleaseNamespace, "", stocktake.GrantTo{Kind: stocktake.GrantClaim, Name: "sboms", PathPrefix: "teams/{namespace}"})
 		grant.Spec.From[0].NamespaceSelector = &metav1.LabelSelector{MatchLabels: map[string]string{"tenant": "true"}}
 		own.Add(t, grant)
 		var first string

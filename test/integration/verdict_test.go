@@ -107,7 +107,7 @@ func TestANoNeedsEveryNamespaceAndEveryDatabase(t *testing.T) {
 	w.sbom.Await(t, "status -n "+namespace, 0, "NamespaceNotFound These target namespaces do not exist: dmeo.")
 	w.sbom.Await(t, "doctor", 1, "warning scan "+namespace+"/"+scan.Name+" These target namespaces do not exist: dmeo.", "!ok scan")
 
-	kubectl(t, w.Rig, "delete deployments,statefulsets --all -n "+harness.Installation) // they have no pods here, so they would be idle
+	kubectl(t, w.Rig, "delete deployments,statefulsets --all -n "+harness.ReleaseNamespace) // they have no pods here, so they would be idle
 	w.Edit(t, scan, func() { scan.Spec.Target = kusari.Target{AllNamespaces: true} })
 	w.everyFormatSays("absent", "", 1, "Not found in 2 images.")
 	invalid := harness.NewScan(namespace) // another scan covers its target

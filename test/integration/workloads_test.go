@@ -93,7 +93,7 @@ func TestEveryWorkloadOfAnImageIsNamed(t *testing.T) {
 	w.pod(second.Namespace, "tenant", "reg.test/sidecar:1")
 	w.Add(t, second)
 	w.sbom.Await(t, "find log -n "+second.Namespace, 0, "StatefulSet/tenant", "!zebra")
-	id := many + "/" + w.Record(t, scan, "reg.test/sidecar:1", stocktake.PhaseScanned).Name
+	id := many + "/" + w.AwaitImageScan(t, scan, "reg.test/sidecar:1", stocktake.PhaseScanned).Name
 	if _, page := w.get(w.catalog.Local+"/images/"+id, ""); !strings.Contains(page, "StatefulSet/tenant in "+second.Namespace) || !strings.Contains(page, "StatefulSet/zebra") {
 		t.Errorf("the image's page is %.1500s", page)
 	}

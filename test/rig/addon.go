@@ -18,7 +18,7 @@ import (
 func (r *Rig) StartAddon(namespace, name string, flags ...string) error {
 	r.namespace = namespace
 	var deployment appsv1.Deployment
-	err := r.Plane.Install(namespace, append(flags, "--set", name+".enabled=true")...)
+	err := r.ControlPlane.Install(namespace, append(flags, "--set", name+".enabled=true")...)
 	if err == nil {
 		err = r.Get(context.Background(), client.ObjectKey{Namespace: namespace, Name: "stocktake-" + name}, &deployment)
 	}
@@ -40,8 +40,8 @@ func (r *Rig) startAs(name string, deployment *appsv1.Deployment) error {
 	return service.Start()
 }
 
-// StartHooked is StartAddon for one with webhooks, and with args of its own. It is a stand-in for their Service.
-func (r *Rig) StartHooked(namespace, name string, args []string, flags ...string) error {
+// StartWebhookAddon is StartAddon for one with webhooks, and with args of its own. It is a stand-in for their Service.
+func (r *Rig) StartWebhookAddon(namespace, name string, args []string, flags ...string) error {
 	port, err := testenv.FreePort()
 	if err != nil {
 		return err
@@ -50,12 +50,12 @@ func (r *Rig) StartHooked(namespace, name string, args []string, flags ...string
 	if err := r.StartAddon(namespace, name, append(flags, "--set", name+".extraArgs={"+strings.Join(args, ",")+"}")...); err != nil {
 		return err
 	}
-	if err := testenv.Poll(testenv.Patience, func() error { return r.Services[name].Probe("/readyz") }); err != nil {
+	if err := testenv.Poll(testenv.Timeout, func() error { return r.Services[name].Probe("/readyz") }); err != nil {
 		return err
 	}
 	redirect := func(object, at, path string) error {
 		patch := fmt.Sprintf(`[{"op": "remove", "path": "%s/clientConfig/service"}, {"op": "add", "path": "%[1]s/clientConfig/url", "value": "https://localhost:%d%s"}]`, at, port, path)
-		_, err := r.Plane.Run("kubectl", "patch", object, "--type=json", "--patch", patch)
+		_, err := r.ControlPlane.Run("kubectl", "patch", object, "--type=json", "--patch", patch)
 		return err
 	}
 	var hooks admissionv1.MutatingWebhookConfiguration
@@ -85,7 +85,7 @@ func (r *Rig) awaitWebhook(name string) error {
 		return err
 	}
 	objects[0].SetNamespace(r.namespace)
-	return testenv.Poll(testenv.Patience, func() error {
+	return testenv.Poll(testenv.Timeout, func() error {
 		if err := r.Create(context.Background(), objects[0].DeepCopy(), client.DryRunAll); err != nil && strings.Contains(err.Error(), r.namespace+".svc") {
 			return err
 		}

@@ -18,7 +18,7 @@ rules:
 `
 
 // Writes lists those writes so far, each as its verb and resource.
-func (p *Plane) Writes() (writes []string, err error) {
+func (p *ControlPlane) Writes() (writes []string, err error) {
 	log, err := os.ReadFile(p.audit)
 	for line := range bytes.Lines(log) {
 		var entry struct {

@@ -10,7 +10,7 @@ import (
 // StartBinder installs the chart, and starts NATS and the binder. It is also a stand-in for the
 // controller that aggregates ClusterRoles.
 func (r *Rig) StartBinder(namespace string) error {
-	if err := r.StartHooked(namespace, "binder", []string{"--retry=500ms"}); err != nil {
+	if err := r.StartWebhookAddon(namespace, "binder", []string{"--retry=500ms"}); err != nil {
 		return err
 	}
 	return r.Aggregate()

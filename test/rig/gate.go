@@ -9,8 +9,8 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 )
 
-// Gate is a stand-in for a network that fails. It passes TCP connections on to one address.
-type Gate struct {
+// FaultProxy is a stand-in for a network that fails. It passes TCP connections on to one address.
+type FaultProxy struct {
 	Address string
 
 	// stalled is held while no byte may pass.
@@ -21,10 +21,10 @@ type Gate struct {
 	cut  context.CancelFunc
 }
 
-// NewGate returns an open gate, which lasts as long as the test.
-func NewGate(t testing.TB, target string) *Gate {
+// NewFaultProxy returns an open gate, which lasts as long as the test.
+func NewFaultProxy(t testing.TB, target string) *FaultProxy {
 	listener := testenv.Must(net.Listen("tcp", "127.0.0.1:0"))(t)
-	g := &Gate{Address: listener.Addr().String()}
+	g := &FaultProxy{Address: listener.Addr().String()}
 	g.open, g.cut = context.WithCancel(context.Background())
 	t.Cleanup(func() { _ = listener.Close() })
 	go func() {
@@ -36,7 +36,7 @@ func NewGate(t testing.TB, target string) *Gate {
 }
 
 // Cut ends every connection, and each new one until mend is called.
-func (g *Gate) Cut() (mend func()) {
+func (g *FaultProxy) Cut() (mend func()) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.cut()
@@ -48,12 +48,12 @@ func (g *Gate) Cut() (mend func()) {
 }
 
 // Stall holds every byte back until mend is called, so that requests time out and then arrive.
-func (g *Gate) Stall() (mend func()) {
+func (g *FaultProxy) Stall() (mend func()) {
 	g.stalled.Lock()
 	return g.stalled.Unlock
 }
 
-func (g *Gate) serve(client net.Conn, target string) {
+func (g *FaultProxy) serve(client net.Conn, target string) {
 	defer client.Close()
 	g.mu.Lock()
 	ctx, done := context.WithCancel(g.open)

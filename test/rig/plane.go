@@ -14,21 +14,21 @@ import (
 	"github.com/stocktake-k8s/stocktake/test/harness"
 )
 
-// Plane is an API server and its etcd, on loopback. It has no node and no controllers.
-type Plane struct {
+// ControlPlane is an API server and its etcd, on loopback. It has no node and no controllers.
+type ControlPlane struct {
 	*envtest.Environment
 	// Kubeconfig is the path of an administrator's.
 	Kubeconfig string
 	audit      string
 }
 
-// StartPlane writes its kubeconfig in dir.
-func StartPlane(dir string) (*Plane, error) {
+// StartControlPlane writes its kubeconfig in dir.
+func StartControlPlane(dir string) (*ControlPlane, error) {
 	server, err := testenv.Tool("kube-apiserver")
 	if err != nil {
 		return nil, err
 	}
-	plane := &Plane{Kubeconfig: filepath.Join(dir, "kubeconfig"), audit: filepath.Join(dir, "audit.log"), Environment: &envtest.Environment{
+	plane := &ControlPlane{Kubeconfig: filepath.Join(dir, "kubeconfig"), audit: filepath.Join(dir, "audit.log"), Environment: &envtest.Environment{
 		BinaryAssetsDirectory: filepath.Dir(server), UseExistingCluster: new(false),
 		ControlPlaneStartTimeout: 2 * time.Minute, ControlPlaneStopTimeout: time.Minute,
 	}}
@@ -53,7 +53,7 @@ func StartPlane(dir string) (*Plane, error) {
 }
 
 // choosePorts replaces envtest's choice, which any connection may take before the servers listen.
-func (p *Plane) choosePorts() error {
+func (p *ControlPlane) choosePorts() error {
 	clients, errClients := testenv.FreeAddress()
 	peers, errPeers := testenv.FreeAddress()
 	port, errPort := testenv.FreePort()
@@ -64,12 +64,12 @@ func (p *Plane) choosePorts() error {
 }
 
 // Run runs kubectl or helm as the administrator.
-func (p *Plane) Run(program string, args ...string) ([]byte, error) {
+func (p *ControlPlane) Run(program string, args ...string) ([]byte, error) {
 	return harness.Run(program, append([]string{"--kubeconfig", p.Kubeconfig}, args...)...)
 }
 
 // Install installs the chart under Pod Security "restricted". Its Deployments are only descriptions.
-func (p *Plane) Install(namespace string, flags ...string) error {
+func (p *ControlPlane) Install(namespace string, flags ...string) error {
 	if _, err := p.Run("helm", append([]string{"upgrade", "--install", "stocktake", harness.Chart(), "--namespace", namespace, "--create-namespace"}, flags...)...); err != nil {
 		return err
 	}
@@ -80,4 +80,4 @@ func (p *Plane) Install(namespace string, flags ...string) error {
 }
 
 // AwaitCRDs waits until each is established.
-func (p *Plane) AwaitCRDs() error { return harness.AwaitCRDs("--kubeconfig", p.Kubeconfig) }
+func (p *ControlPlane) AwaitCRDs() error { return harness.AwaitCRDs("--kubeconfig", p.Kubeconfig) }

@@ -20,8 +20,8 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/stocktake-k8s/stocktake/internal/atomicfile"
-	"github.com/stocktake-k8s/stocktake/internal/natsconf"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/natsauth"
+	"github.com/stocktake-k8s/stocktake/internal/storage/atomicfile"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/natsd"
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
@@ -92,8 +92,8 @@ func (r *Rig) newService(deployment *appsv1.Deployment) (*Service, error) {
 // Catalog is a running catalog.
 type Catalog struct {
 	*Service
-	// Local and Exposed are its URLs. Data holds its index, and Claims a directory for each claim.
-	Local, Exposed, Data, Claims string
+	// Local and Exposed are its URLs. Data holds its index, and PVCDir a directory for each claim.
+	Local, Exposed, Data, PVCDir string
 }
 
 // StartCatalog runs the chart's catalog, with any more flags, until the test ends. It can read the claim "sboms".
@@ -101,9 +101,9 @@ func (r *Rig) StartCatalog(t testing.TB, flags ...string) *Catalog {
 	var deployment appsv1.Deployment
 	testenv.Check(t, r.Get(t.Context(), client.ObjectKey{Namespace: r.namespace, Name: "stocktake-catalog"}, &deployment))
 	local, exposed := testenv.Must(testenv.FreeAddress())(t), testenv.Must(testenv.FreeAddress())(t)
-	c := &Catalog{Local: "http://" + local, Exposed: "http://" + exposed, Data: t.TempDir(), Claims: t.TempDir()}
-	c.Service = testenv.Must(r.newService(&deployment))(t).Standby(append(flags, "--listen", local, "--expose", exposed, "--data-dir", c.Data, "--claims-dir", c.Claims)...)
-	testenv.Check(t, errors.Join(os.Mkdir(filepath.Join(c.Claims, "sboms"), 0o755), c.Start()))
+	c := &Catalog{Local: "http://" + local, Exposed: "http://" + exposed, Data: t.TempDir(), PVCDir: t.TempDir()}
+	c.Service = testenv.Must(r.newService(&deployment))(t).Standby(append(flags, "--listen", local, "--expose", exposed, "--data-dir", c.Data, "--claims-dir", c.PVCDir)...)
+	testenv.Check(t, errors.Join(os.Mkdir(filepath.Join(c.PVCDir, "sboms"), 0o755), c.Start()))
 	t.Cleanup(func() { testenv.Check(t, errors.Join(c.Stop(), c.CheckLog())) })
 	return c
 }
@@ -115,8 +115,8 @@ func (r *Rig) KubeconfigOf(namespace, name string) (string, error) {
 		return "", err
 	}
 	server, path := r.Config.Host, filepath.Join(r.Dir, rand.Text()+".kubeconfig")
-	if r.Gate != nil {
-		server = "https://" + r.Gate.Address
+	if r.Proxy != nil {
+		server = "https://" + r.Proxy.Address
 	}
 	return path, clientcmd.WriteToFile(clientcmdapi.Config{
 		Clusters:       map[string]*clientcmdapi.Cluster{"rig": {Server: server, CertificateAuthorityData: r.Config.CAData}},
@@ -154,8 +154,8 @@ func (r *Rig) ConnectNATS(user string, options ...nats.Option) (*nats.Conn, erro
 		}
 		password = strings.TrimSpace(string(secret.Data["password"]))
 	}
-	if user != natsconf.Subscriber {
-		options = append(options, nats.CustomInboxPrefix(natsconf.Inbox(messages.DefaultPrefix, user)))
+	if user != natsauth.SubscriberUser {
+		options = append(options, nats.CustomInboxPrefix(natsauth.Inbox(messages.DefaultPrefix, user)))
 	}
 	return nats.Connect(r.NATS.URL(), append(options, nats.UserInfo(user, password), nats.RootCAs(filepath.Join(r.Dir, "ca.crt")))...)
 }

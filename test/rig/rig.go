@@ -32,13 +32,13 @@ var Binaries = os.Getenv("STOCKTAKE_TEST_SERVICES")
 // Rig is one cluster, with room for one installation.
 type Rig struct {
 	*harness.Cluster
-	Plane *Plane
-	NATS  natsd.Group
-	Node  *standin.Node
+	ControlPlane *ControlPlane
+	NATS         natsd.Group
+	Node         *standin.Node
 	// Services are by Deployment, as in "aggregator-1", with "/2" after a second replica's name.
 	Services map[string]*Service
-	// Gate, if it is set before Install, stands between the services and the API server.
-	Gate *Gate
+	// Proxy, if it is set before Install, stands between the services and the API server.
+	Proxy *FaultProxy
 	// Env is every service's.
 	Env []string
 	// Dir holds the logs.
@@ -56,10 +56,10 @@ func New() (r *Rig, err error) {
 	if r.Dir, err = os.MkdirTemp("", "stocktake-rig"); err != nil {
 		return r, err
 	}
-	if r.Plane, err = StartPlane(r.Dir); err != nil {
+	if r.ControlPlane, err = StartControlPlane(r.Dir); err != nil {
 		return r, err
 	}
-	if r.Cluster, err = harness.Connect(ctx, r.Plane.Config); err != nil {
+	if r.Cluster, err = harness.Connect(ctx, r.ControlPlane.Config); err != nil {
 		return r, err
 	}
 	r.Node, err = standin.Start(ctx, r.Cluster)
@@ -68,7 +68,7 @@ func New() (r *Rig, err error) {
 
 // Install installs the chart with more flags for helm, and starts it. It adds the claim "sboms".
 func (r *Rig) Install(namespace string, flags ...string) error {
-	if err := r.Plane.Install(namespace, flags...); err != nil {
+	if err := r.ControlPlane.Install(namespace, flags...); err != nil {
 		return err
 	}
 	return r.Start(namespace)
@@ -77,7 +77,7 @@ func (r *Rig) Install(namespace string, flags ...string) error {
 // Start is Install for a chart that has been applied some other way.
 func (r *Rig) Start(namespace string) error {
 	r.namespace = namespace
-	claim := harness.NewClaim(namespace, "sboms", corev1.ReadWriteOnce)
+	claim := harness.NewPVC(namespace, "sboms", corev1.ReadWriteOnce)
 	if err := r.Create(context.Background(), claim); err != nil {
 		return err
 	}
@@ -100,7 +100,7 @@ func (r *Rig) startNATS() (err error) {
 
 // Upgrade changes the chart's values, and replaces the services whose flags that changes.
 func (r *Rig) Upgrade(flags ...string) error {
-	if err := r.Plane.Install(r.namespace, append(flags, "--reuse-values")...); err != nil {
+	if err := r.ControlPlane.Install(r.namespace, append(flags, "--reuse-values")...); err != nil {
 		return err
 	}
 	return r.roll()
@@ -151,8 +151,8 @@ func (r *Rig) Stop(keep bool) error {
 	}
 	r.cancel()
 	r.NATS.Stop()
-	if r.Plane != nil {
-		errs = append(errs, r.Plane.Stop())
+	if r.ControlPlane != nil {
+		errs = append(errs, r.ControlPlane.Stop())
 	}
 	if err := errors.Join(errs...); err != nil || keep {
 		return errors.Join(err, fmt.Errorf("the logs are in %s", r.Dir))
@@ -164,7 +164,7 @@ func (r *Rig) Stop(keep bool) error {
 func For(t testing.TB) *Rig {
 	t.Helper()
 	if Binaries == "" {
-		testenv.Missing(t, "this needs the services' binaries; run it with make")
+		testenv.SkipOrFail(t, "this needs the services' binaries; run it with make")
 	}
 	r, err := New()
 	t.Cleanup(func() { testenv.Check(t, r.Stop(t.Failed())) })

@@ -60,7 +60,7 @@ func (s *Service) Start() (err error) {
 	exited := make(chan error, 1)
 	go func() { exited <- command.Wait() }()
 	s.command, s.exited = command, exited
-	err = testenv.Poll(testenv.Patience, func() error {
+	err = testenv.Poll(testenv.Timeout, func() error {
 		if len(exited) > 0 {
 			return nil
 		}
@@ -94,8 +94,8 @@ func (s *Service) end(signal os.Signal) error {
 // Signal sends a signal that leaves the process alive, such as SIGSTOP.
 func (s *Service) Signal(signal os.Signal) error { return s.command.Process.Signal(signal) }
 
-// Revive starts the process again if it has ended, as kubelet would.
-func (s *Service) Revive() error {
+// RestartIfExited starts the process again if it has ended, as kubelet would.
+func (s *Service) RestartIfExited() error {
 	if s.command != nil && len(s.exited) == 0 {
 		return nil
 	}

@@ -10,10 +10,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/stocktake-k8s/stocktake/internal/imageref"
-	"github.com/stocktake-k8s/stocktake/internal/output"
-	"github.com/stocktake-k8s/stocktake/internal/report"
-	"github.com/stocktake-k8s/stocktake/internal/task"
+	"github.com/stocktake-k8s/stocktake/internal/job/report"
+	"github.com/stocktake-k8s/stocktake/internal/job/task"
+	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
+	"github.com/stocktake-k8s/stocktake/internal/storage/output"
 )
 
 // Digest is the digest of a ref, as the stand-in has it. Tags that differ only after a dash share one.

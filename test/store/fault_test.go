@@ -16,7 +16,7 @@ import (
 
 func TestACrashAfterGarageHasActedMakesNoSecondOne(t *testing.T) {
 	s, operator := newSite(t).home(), cluster.Services["store"]
-	crash := func(after, list string, add func() harness.Stored) {
+	crash := func(after, list string, add func() harness.GarageObject) {
 		acted, killed := make(chan struct{}), make(chan struct{})
 		s.intercept.Store(new(func(call string) error {
 			if call != after {
@@ -36,9 +36,9 @@ func TestACrashAfterGarageHasActedMakesNoSecondOne(t *testing.T) {
 			t.Errorf("after %s there are %d", after, s.count(list))
 		}
 	}
-	crash("CreateBucket", "ListBuckets", func() harness.Stored { return s.bucket("files", "") })
-	crash("ImportKey", "ListKeys", func() harness.Stored { return s.key("app", readWrite) })
-	crash("CreateAdminToken", "ListAdminTokens", func() harness.Stored { return s.token("tool") })
+	crash("CreateBucket", "ListBuckets", func() harness.GarageObject { return s.bucket("files", "") })
+	crash("ImportKey", "ListKeys", func() harness.GarageObject { return s.key("app", readWrite) })
+	crash("CreateAdminToken", "ListAdminTokens", func() harness.GarageObject { return s.token("tool") })
 	testenv.Check(t, harness.NewS3(cluster.Secret(t, s.namespace, "app"), "").Put(t.Context(), "files", "a", nil))
 	if status := s.ask(cluster.Secret(t, s.namespace, "tool")["admin-token"], "ListBuckets", "", nil); status != http.StatusOK {
 		t.Errorf("the token gets %d", status)
@@ -70,10 +70,10 @@ func TestSteadyStateWritesNothing(t *testing.T) {
 		return calls
 	}
 	looked()
-	before := testenv.Must(cluster.Plane.Writes())(t)
+	before := testenv.Must(cluster.ControlPlane.Writes())(t)
 	testenv.Check(t, errors.Join(cluster.Services["store"].Stop(), cluster.Services["store"].Start()))
 	calls := fmt.Sprint(looked())
-	if writes := testenv.Must(cluster.Plane.Writes())(t)[len(before):]; len(writes) > 0 || strings.Contains(calls, "POST") || !strings.Contains(calls, "GetKeyInfo") {
+	if writes := testenv.Must(cluster.ControlPlane.Writes())(t)[len(before):]; len(writes) > 0 || strings.Contains(calls, "POST") || !strings.Contains(calls, "GetKeyInfo") {
 		t.Errorf("it wrote %v, and called %v", writes, calls)
 	}
 }

@@ -26,7 +26,7 @@ func TestAV1beta1ClientCanEditItsTierAndEraseNothing(t *testing.T) {
 	was, view := harness.Field(hub, "spec"), harness.Named(older, "GarageCluster", namespace, "garage")
 	cluster.Edit(t, view, func() { view.Object["spec"].(map[string]any)["replicas"] = 4 })
 	cluster.AwaitField(t, hub, "spec", strings.Replace(was, "replicas:3", "replicas:4", 1))
-	testenv.Must(cluster.Plane.Run("kubectl", "scale", "--namespace", namespace, "garageclusters.v1beta1.garage.rajsingh.info/garage", "--replicas=3"))(t)
+	testenv.Must(cluster.ControlPlane.Run("kubectl", "scale", "--namespace", namespace, "garageclusters.v1beta1.garage.rajsingh.info/garage", "--replicas=3"))(t)
 	if cluster.AwaitField(t, hub, "spec", was); len(hub.GetAnnotations()) > 0 {
 		t.Errorf("v1beta2 has the annotations %v", hub.GetAnnotations())
 	}

@@ -31,7 +31,7 @@ var cluster *rig.Rig
 
 func TestMain(m *testing.M) {
 	rig.Main(m, &cluster, func() error {
-		return cluster.StartHooked(harness.Installation, "store", []string{"--poll=1s", "--retry=200ms"})
+		return cluster.StartWebhookAddon(harness.ReleaseNamespace, "store", []string{"--poll=1s", "--retry=200ms"})
 	})
 }
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta1"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
-	"github.com/stocktake-k8s/stocktake/internal/names"
+	"github.com/stocktake-k8s/stocktake/internal/kube/names"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/garage"
 	"github.com/stocktake-k8s/stocktake/test/harness"
@@ -22,7 +22,7 @@ func TestUnderWatchNamespacesTheStoreNeedsNothingClusterWide(t *testing.T) {
 	own := rig.For(t)
 	namespace := own.Namespace(t)
 	start := func(values string) {
-		testenv.Check(t, own.StartAddon(harness.Installation, "store", "--set", values))
+		testenv.Check(t, own.StartAddon(harness.ReleaseNamespace, "store", "--set", values))
 		testenv.Eventually(t, func() error { return own.Services["store"].Probe("/readyz") })
 	}
 	// It is narrowed from a cluster-wide one, which has put its certificate in the CRD.
@@ -31,7 +31,7 @@ func TestUnderWatchNamespacesTheStoreNeedsNothingClusterWide(t *testing.T) {
 	own.NATS.Stop()
 	start("watchNamespaces={" + namespace + "},store.extraArgs={--leader-elect=false,--retry=200ms}")
 	kubectl := func(args string) (string, error) {
-		output, err := own.Plane.Run("kubectl", strings.Fields(args)...)
+		output, err := own.ControlPlane.Run("kubectl", strings.Fields(args)...)
 		return string(output), err
 	}
 	if wide := testenv.Must(kubectl("get clusterroles,clusterrolebindings,validatingwebhookconfigurations -l app.kubernetes.io/part-of=stocktake -o name"))(t); wide != "" {

@@ -87,7 +87,7 @@ func TestAnEditThatCouldLoseDataIsRefused(t *testing.T) {
 	cluster.Remove(t, garage)
 	cluster.AwaitGone(t, garage)
 	// A stand-in for the garbage collector.
-	testenv.Must(cluster.Plane.Run("kubectl", "delete", "--namespace", namespace, "statefulsets,services,secrets,poddisruptionbudgets", "--all"))(t)
+	testenv.Must(cluster.ControlPlane.Run("kubectl", "delete", "--namespace", namespace, "statefulsets,services,secrets,poddisruptionbudgets", "--all"))(t)
 	cluster.AwaitReason(t, newCluster(t, namespace, "garage", "replication: {factor: 2}, storage: {}"), "InvalidSpec", "written with replication.factor 3")
 }
 

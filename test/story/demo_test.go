@@ -17,7 +17,7 @@ func TestTheFullDemo(t *testing.T) {
 			}
 		}
 	}
-	s.AwaitCondition(t, harness.Named("garage.rajsingh.info/v1beta2", "GarageCluster", harness.Installation, "garage"), "Ready", "Reconciled", "")
+	s.AwaitCondition(t, harness.Named("garage.rajsingh.info/v1beta2", "GarageCluster", harness.ReleaseNamespace, "garage"), "Ready", "Reconciled", "")
 	s.AwaitField(t, harness.Named("composition.krateo.io/v1-0-0", "TeamScan", "demo", "sboms"), "status.coverage", "3/3")
 	// Each store's SBOM is read back, and its checksum verified.
 	for _, scan := range []string{"stocktake/demo", "stocktake/stored", "stocktake/vaulted", "demo/sboms"} {

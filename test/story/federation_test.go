@@ -39,7 +39,7 @@ func (s *site) await(condition, reason, part string) {
 
 func (s *site) settled(nodes int32, version int64) {
 	s.t.Helper()
-	testenv.Within(s.t, 2*testenv.Patience, func() error {
+	testenv.Within(s.t, 2*testenv.Timeout, func() error {
 		if err := s.Has(s.t, s.garage, "Ready", "Reconciled", ""); err != nil || s.garage.Status.Health.StorageNodesUp == nodes && s.garage.Status.LayoutVersion == version {
 			return err
 		}

@@ -24,7 +24,7 @@ type sandbox struct {
 
 func newSandbox(t *testing.T, name string) *sandbox {
 	if os.Getenv("STOCKTAKE_STORY") == "" {
-		testenv.Missing(t, "this starts clusters; run make e2e-long")
+		testenv.SkipOrFail(t, "this starts clusters; run make e2e-long")
 	}
 	s := &sandbox{t: t, name: name}
 	t.Cleanup(func() { s.run("make demo-down") })

@@ -12,7 +12,7 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/addons/injector/internal/plugin"
 	"github.com/stocktake-k8s/stocktake/addons/injector/internal/vault"
-	"github.com/stocktake-k8s/stocktake/internal/boot"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/process"
 )
 
 func main() {
@@ -22,7 +22,7 @@ func main() {
 		socket, cacheFile string
 		sweep             time.Duration
 	)
-	boot.Program{
+	process.Program{
 		Name:    "nri",
 		Summary: "The node plugin puts credentials from Vault in place of a container's placeholders.",
 		Flags: func(flags *pflag.FlagSet) {
@@ -38,17 +38,17 @@ func main() {
 			}
 			return err
 		},
-		Run: func(ctx context.Context, process *boot.Process) (err error) {
+		Run: func(ctx context.Context, proc *process.Process) (err error) {
 			defer p.Vault.Logout()
-			p.Log = process.Log
-			if p.Pods, err = plugin.NewPods(process.Cluster); err != nil {
+			p.Log = proc.Log
+			if p.Pods, err = plugin.NewPods(proc.Cluster); err != nil {
 				return err
 			} else if p.Cache, err = plugin.OpenCache(cacheFile, p.Log); err != nil {
 				return err
-			} else if err := boot.Listen("metrics-address", process.MetricsAddress, p.Metrics()); err != nil {
+			} else if err := process.Listen("metrics-address", proc.MetricsAddress, p.Metrics()); err != nil {
 				return err
 			}
-			process.Health.Serve(map[string]healthz.Checker{"nri": p.Ready})
+			proc.Health.Serve(map[string]healthz.Checker{"nri": p.Ready})
 			go p.Sweep(ctx, sweep)
 			p.Serve(ctx, socket)
 			return nil

@@ -21,21 +21,33 @@ func SetCondition(object client.Object, conditions *[]metav1.Condition, conditio
 	meta.SetStatusCondition(conditions, condition)
 }
 
-// Save writes the status if it differs from before.
-func Save(ctx context.Context, c client.Client, before any, object client.Object) error {
+// UpdateStatus writes the status if it differs from before.
+func UpdateStatus(ctx context.Context, c client.Client, before any, object client.Object) error {
 	if equality.Semantic.DeepEqual(before, object) {
 		return nil
 	}
 	return client.IgnoreNotFound(c.Status().Update(ctx, object))
 }
 
-// Keep adds or removes a finalizer. It patches, since an update would drop the fields that it does not know.
-func Keep(ctx context.Context, c client.Client, object client.Object, finalizer string, keep bool) error {
-	patch := client.MergeFromWithOptions(object.DeepCopyObject().(client.Object), client.MergeFromWithOptimisticLock{})
-	if keep && controllerutil.AddFinalizer(object, finalizer) {
-		return c.Patch(ctx, object, patch)
-	} else if !keep && controllerutil.RemoveFinalizer(object, finalizer) {
-		return client.IgnoreNotFound(c.Patch(ctx, object, patch))
+// AddFinalizer adds the finalizer, unless the object has it.
+func AddFinalizer(ctx context.Context, c client.Client, object client.Object, finalizer string) error {
+	patch := patchFrom(object)
+	if !controllerutil.AddFinalizer(object, finalizer) {
+		return nil
 	}
-	return nil
+	return c.Patch(ctx, object, patch)
+}
+
+// RemoveFinalizer removes the finalizer, if the object still exists and has it.
+func RemoveFinalizer(ctx context.Context, c client.Client, object client.Object, finalizer string) error {
+	patch := patchFrom(object)
+	if !controllerutil.RemoveFinalizer(object, finalizer) {
+		return nil
+	}
+	return client.IgnoreNotFound(c.Patch(ctx, object, patch))
+}
+
+// patchFrom starts a patch, because an update would drop the fields that this version does not know.
+func patchFrom(object client.Object) client.Patch {
+	return client.MergeFromWithOptions(object.DeepCopyObject().(client.Object), client.MergeFromWithOptimisticLock{})
 }

@@ -12,11 +12,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
-// Edited passes over changes of status, so that a controller is not woken by its own writes.
-var Edited = builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))
+// SpecChanged passes over changes of status, so that a controller is not woken by its own writes.
+var SpecChanged = builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))
 
-// Each queues the objects of a kind that a change to another concerns.
-func Each[T client.Object](cache client.Reader, kind client.ObjectList, concerns func(object T, changed client.Object) bool) handler.EventHandler {
+// EnqueueMatching queues the objects of a kind that a change to another concerns.
+func EnqueueMatching[T client.Object](cache client.Reader, kind client.ObjectList, concerns func(object T, changed client.Object) bool) handler.EventHandler {
 	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, changed client.Object) (requests []reconcile.Request) {
 		list := kind.DeepCopyObject().(client.ObjectList)
 		// These fail only as the manager stops.

@@ -18,51 +18,51 @@ import (
 // Label is on each of them. Its value is the add-on's name.
 const Label = "app.kubernetes.io/managed-by"
 
-// Only is the cache setting that holds an add-on's objects of a kind, and no others.
-func Only(manager string) cache.ByObject {
+// CacheFilter is the cache setting that holds an add-on's objects of a kind, and no others.
+func CacheFilter(manager string) cache.ByObject {
 	return cache.ByObject{Label: labels.SelectorFromSet(labels.Set{Label: manager})}
 }
 
-// TakenError says that a name belongs to somebody else's object.
-type TakenError struct{ Kind, Name string }
+// NameTakenError says that a name belongs to somebody else's object.
+type NameTakenError struct{ Kind, Name string }
 
-func (e TakenError) Error() string {
+func (e NameTakenError) Error() string {
 	return fmt.Sprintf("The %s %s exists, and belongs to something else. Remove it, or choose another name.", e.Kind, e.Name)
 }
 
-// Keeper reads and writes for one add-on.
-type Keeper struct {
+// Writer reads and writes for one add-on.
+type Writer struct {
 	client.Client
-	// Live sees what the cache does not hold.
-	Live    client.Reader
-	Manager string
+	// APIReader sees what the cache does not hold.
+	APIReader client.Reader
+	ManagedBy string
 }
 
-// Find reads the object that has object's name, whether or not it has the label.
-func (k Keeper) Find(ctx context.Context, object client.Object) (found bool, err error) {
+// Fetch reads the object that has object's name, whether or not it has the label.
+func (k Writer) Fetch(ctx context.Context, object client.Object) (found bool, err error) {
 	if err = k.Get(ctx, client.ObjectKeyFromObject(object), object); apierrors.IsNotFound(err) {
-		err = k.Live.Get(ctx, client.ObjectKeyFromObject(object), object)
+		err = k.APIReader.Get(ctx, client.ObjectKeyFromObject(object), object)
 	}
 	return err == nil, client.IgnoreNotFound(err)
 }
 
-// FindOwn is Find for an object that owner must control.
-func (k Keeper) FindOwn(ctx context.Context, owner, object client.Object) (found bool, err error) {
-	if found, err = k.Find(ctx, object); found && !metav1.IsControlledBy(object, owner) {
-		return false, TakenError{Kind: reflect.TypeOf(object).Elem().Name(), Name: object.GetName()}
+// GetOwned is Find for an object that owner must control.
+func (k Writer) GetOwned(ctx context.Context, owner, object client.Object) (found bool, err error) {
+	if found, err = k.Fetch(ctx, object); found && !metav1.IsControlledBy(object, owner) {
+		return false, NameTakenError{Kind: reflect.TypeOf(object).Elem().Name(), Name: object.GetName()}
 	}
 	return found, err
 }
 
-// Ensure reads object, which has only its name, and calls shape on it. It writes only if that changes it.
-func (k Keeper) Ensure(ctx context.Context, owner, object client.Object, shape func()) error {
-	found, err := k.FindOwn(ctx, owner, object)
+// CreateOrUpdate reads object, which has only its name, and calls shape on it. It writes only if that changes it.
+func (k Writer) CreateOrUpdate(ctx context.Context, owner, object client.Object, shape func()) error {
+	found, err := k.GetOwned(ctx, owner, object)
 	if err != nil {
 		return err
 	}
 	before := object.DeepCopyObject()
 	shape()
-	object.SetLabels(labels.Merge(object.GetLabels(), labels.Set{Label: k.Manager}))
+	object.SetLabels(labels.Merge(object.GetLabels(), labels.Set{Label: k.ManagedBy}))
 	switch {
 	case !found:
 		// Blocking the owner's deletion would need a right to its finalizers.
@@ -76,8 +76,8 @@ func (k Keeper) Ensure(ctx context.Context, owner, object client.Object, shape f
 	return nil
 }
 
-// Discard deletes the object that has object's name, if owner controls it.
-func (k Keeper) Discard(ctx context.Context, owner, object client.Object) error {
+// DeleteOwned deletes the object that has object's name, if owner controls it.
+func (k Writer) DeleteOwned(ctx context.Context, owner, object client.Object) error {
 	if err := k.Get(ctx, client.ObjectKeyFromObject(object), object); err != nil || !metav1.IsControlledBy(object, owner) || object.GetDeletionTimestamp() != nil {
 		return client.IgnoreNotFound(err)
 	}

@@ -18,7 +18,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/partial"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 
-	"github.com/stocktake-k8s/stocktake/internal/ociimage"
+	"github.com/stocktake-k8s/stocktake/internal/registry/ociimage"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 )
 
@@ -30,11 +30,11 @@ type Registry struct {
 	back    string
 }
 
-// Guard sees each request to Host first, and reports whether it has answered it.
-type Guard func(http.ResponseWriter, *http.Request) (answered bool)
+// Interceptor sees each request to Host first, and reports whether it has answered it.
+type Interceptor func(http.ResponseWriter, *http.Request) (answered bool)
 
 // Start runs a registry until the test ends.
-func Start(t testing.TB, guards ...Guard) *Registry {
+func Start(t testing.TB, guards ...Interceptor) *Registry {
 	store := registry.New(registry.Logger(log.New(io.Discard, "", 0)))
 	back := httptest.NewServer(store)
 	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -50,8 +50,8 @@ func Start(t testing.TB, guards ...Guard) *Registry {
 	return &Registry{Host: front.Listener.Addr().String(), Handler: front.Config.Handler, back: back.Listener.Addr().String()}
 }
 
-// Answer is a guard that gives a status to every path that holds part.
-func Answer(part string, status int) Guard {
+// RespondWith is a guard that gives a status to every path that holds part.
+func RespondWith(part string, status int) Interceptor {
 	return func(w http.ResponseWriter, r *http.Request) bool {
 		if !strings.Contains(r.URL.Path, part) {
 			return false
@@ -112,8 +112,8 @@ func Index(t testing.TB, images ...v1.Image) v1.ImageIndex {
 	return mutate.AppendManifests(empty.Index, entries...)
 }
 
-// Login is a guard that asks for one user and password, on every path that holds part and on the ping.
-func Login(part, user, password string) Guard {
+// RequireBasicAuth is a guard that asks for one user and password, on every path that holds part and on the ping.
+func RequireBasicAuth(part, user, password string) Interceptor {
 	return func(w http.ResponseWriter, r *http.Request) bool {
 		gotUser, gotPassword, _ := r.BasicAuth()
 		if gotUser == user && gotPassword == password || r.URL.Path != "/v2/" && !strings.Contains(r.URL.Path, part) {

@@ -21,7 +21,7 @@ func ExpectSBOM(t *testing.T, format kusari.ScanFormat, data []byte) {
 	t.Run("schema of "+string(format), func(t *testing.T) {
 		dir := os.Getenv("SBOM_SCHEMA_DIR")
 		if dir == "" {
-			testenv.Missing(t, "set SBOM_SCHEMA_DIR to a directory with the published schemas")
+			testenv.SkipOrFail(t, "set SBOM_SCHEMA_DIR to a directory with the published schemas")
 		}
 		Expect(t, filepath.Join(dir, map[kusari.ScanFormat]string{
 			kusari.FormatCycloneDX: "bom-1.6.schema.json", kusari.FormatSPDX23: "spdx-2.3.schema.json", kusari.FormatSPDX3: "spdx-3.0.1.schema.json",

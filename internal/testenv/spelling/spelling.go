@@ -27,7 +27,7 @@ var (
 func Of(p sbom.Package, seed uint64) (queries []Query) {
 	random := rand.New(rand.NewPCG(seed, uint64(crc32.ChecksumIEEE([]byte(p.PURL+p.Name)))))
 	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
-	url, name := p.URL(), pick(p.Name, strings.ToUpper(p.Name), strings.ToLower(p.Name))
+	url, name := sbom.ParsePURL(p), pick(p.Name, strings.ToUpper(p.Name), strings.ToLower(p.Name))
 	versions := versionsOf(p.Version, url.Type)
 	queries = append(queries, Query{Package: name}, Query{Package: " " + p.Name + "* "})
 	for _, version := range versions {

@@ -55,12 +55,12 @@ func (d *dependencies) start(ctx context.Context, dir string) error {
 	}
 	d.NATS, d.stops = url, append(d.stops, stop)
 	log.Print("starting an API server, which has no node")
-	plane, err := rig.StartPlane(dir)
+	plane, err := rig.StartControlPlane(dir)
 	if err != nil {
 		return err
 	}
 	d.Kubeconfig, d.stops = plane.Kubeconfig, append(d.stops, plane.Stop)
-	return plane.Install(harness.Installation, "--set", "nats.enabled=false,nats.url="+url)
+	return plane.Install(harness.ReleaseNamespace, "--set", "nats.enabled=false,nats.url="+url)
 }
 
 func (d *dependencies) stop() error {

@@ -94,7 +94,7 @@ func chartArgs(ctx context.Context, kubeconfig, service, volumes string) ([]stri
 		return nil, err
 	}
 	var list appsv1.DeploymentList
-	namespace := cmp.Or(os.Getenv("STOCKTAKE_NAMESPACE"), harness.Installation)
+	namespace := cmp.Or(os.Getenv("STOCKTAKE_NAMESPACE"), harness.ReleaseNamespace)
 	if err := cluster.List(ctx, &list, client.InNamespace(namespace), client.MatchingLabels{"app.kubernetes.io/name": "stocktake", rig.ComponentLabel: service}); err != nil {
 		return nil, err
 	} else if len(list.Items) == 0 {

@@ -20,7 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/stocktake-k8s/stocktake/addons/binder/api/meta"
-	"github.com/stocktake-k8s/stocktake/addons/internal/finding"
+	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
 )
 
 // Binding is either kind.
@@ -54,7 +54,7 @@ func (k Key) signature(namespace string, b Binding, user authenticationv1.UserIn
 func (k Key) Of(b Binding) (authenticationv1.UserInfo, error) {
 	var n note
 	if json.Unmarshal([]byte(b.GetAnnotations()[meta.AuthorAnnotation]), &n) != nil || !hmac.Equal([]byte(n.Signature), []byte(k.signature(b.GetNamespace(), b, n.UserInfo))) {
-		return n.UserInfo, finding.AuthorUnknown.Errorf("It was written without this binder. To become its author, use: kubectl annotate --overwrite %s=me", meta.AuthorAnnotation)
+		return n.UserInfo, reasons.AuthorUnknown.Errorf("It was written without this binder. To become its author, use: kubectl annotate --overwrite %s=me", meta.AuthorAnnotation)
 	}
 	return n.UserInfo, nil
 }
@@ -113,7 +113,7 @@ func (w Webhook) decode(request admission.Request, raw runtime.RawExtension) (Bi
 	object, err := w.Scheme.New(schema.GroupVersionKind(request.Kind))
 	binding, ok := object.(Binding)
 	if err != nil || !ok {
-		return nil, finding.UnknownKind.Errorf("%s is not a binding", request.Kind)
+		return nil, reasons.UnknownKind.Errorf("%s is not a binding", request.Kind)
 	}
 	return binding, json.Unmarshal(raw.Raw, binding)
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/addons/binder/api/meta"
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/kinds"
-	"github.com/stocktake-k8s/stocktake/addons/internal/finding"
+	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
 )
 
 // Rights asks the API server what an author may do in a namespace.
@@ -37,5 +37,5 @@ func (r Rights) Check(ctx context.Context, resource meta.Resource, name string, 
 			return err
 		}
 	}
-	return finding.NotPermitted.Errorf("Its author, %s, may not %s %s %s.", r.User.Username, strings.Join(verbs, " or "), kinds.Plural(resource), name)
+	return reasons.NotPermitted.Errorf("Its author, %s, may not %s %s %s.", r.User.Username, strings.Join(verbs, " or "), kinds.Plural(resource), name)
 }

@@ -18,10 +18,10 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/author"
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/feed"
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/kinds"
-	"github.com/stocktake-k8s/stocktake/addons/internal/finding"
 	"github.com/stocktake-k8s/stocktake/addons/internal/lifecycle"
 	"github.com/stocktake-k8s/stocktake/addons/internal/owned"
-	"github.com/stocktake-k8s/stocktake/internal/app"
+	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
 )
 
 const (
@@ -32,7 +32,7 @@ const (
 
 // Binder is what both controllers use.
 type Binder struct {
-	owned.Keeper
+	owned.Writer
 	// Direct has no cache. Services and workloads are of any kind, and only Metadata follows those.
 	Direct       client.Client
 	Metadata     cache.Cache
@@ -59,14 +59,14 @@ func (r reconciler[B]) Reconcile(ctx context.Context, request reconcile.Request)
 	deleted := binding.GetDeletionTimestamp() != nil
 	if deleted && !controllerutil.ContainsFinalizer(binding, finalizer) {
 		return reconcile.Result{}, nil
-	} else if err := lifecycle.Keep(ctx, r, binding, finalizer, true); err != nil {
+	} else if err := lifecycle.AddFinalizer(ctx, r, binding, finalizer); err != nil {
 		return app.Result(0, err)
 	}
 	before, p := binding.DeepCopyObject(), &pass{Binder: r.Binder, binding: binding, id: r.kind + "/" + binding.GetName(), needs: r.needs}
 	var o outcome
 	if deleted {
 		if o.injected = p.release(ctx); o.injected == nil {
-			return app.Result(0, lifecycle.Keep(ctx, r, binding, finalizer, false))
+			return app.Result(0, lifecycle.RemoveFinalizer(ctx, r, binding, finalizer))
 		}
 	} else if in, err := r.intend(r.Binder, binding); p.admit(err, &o) {
 		p.bind(ctx, in, &o)
@@ -83,13 +83,13 @@ func (r reconciler[B]) Reconcile(ctx context.Context, request reconcile.Request)
 	if failure != nil {
 		wait = r.Retry
 	}
-	return app.Result(wait, lifecycle.Save(ctx, r, before, binding))
+	return app.Result(wait, lifecycle.UpdateStatus(ctx, r, before, binding))
 }
 
 func setCondition(binding author.Binding, name string, failure error, remark string) {
 	condition := metav1.Condition{Type: name, Status: metav1.ConditionTrue, Reason: "Reconciled", Message: remark}
 	if failure != nil {
-		condition.Status, condition.Reason, condition.Message = metav1.ConditionFalse, string(finding.ReasonOf(failure)), failure.Error()
+		condition.Status, condition.Reason, condition.Message = metav1.ConditionFalse, string(reasons.Of(failure)), failure.Error()
 	}
 	summary, _ := binding.State()
 	lifecycle.SetCondition(binding, &summary.Conditions, condition)

@@ -17,8 +17,8 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/author"
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/kinds"
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/service"
-	"github.com/stocktake-k8s/stocktake/addons/internal/finding"
 	"github.com/stocktake-k8s/stocktake/addons/internal/owned"
+	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
 )
 
 // pass is one reconcile of one binding.
@@ -34,7 +34,7 @@ type pass struct {
 // admit reports whether the binding can be read, and has an author.
 func (p *pass) admit(invalid error, o *outcome) bool {
 	if _, problem := p.binding.State(); problem != "" {
-		invalid = finding.InvalidSpec.Errorf("%s", problem)
+		invalid = reasons.InvalidSpec.Errorf("%s", problem)
 	}
 	user, unknown := p.Key.Of(p.binding)
 	p.rights, o.collected = author.Rights{Client: p.Direct, User: user, Namespace: p.binding.GetNamespace()}, cmp.Or(invalid, unknown)
@@ -58,7 +58,7 @@ func (p *pass) bind(ctx context.Context, in intent, o *outcome) {
 		}
 	}
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: p.binding.GetNamespace(), Name: in.secret}}
-	if o.collected = p.Ensure(ctx, p.binding, secret, func() {
+	if o.collected = p.CreateOrUpdate(ctx, p.binding, secret, func() {
 		secret.Data = map[string][]byte{}
 		for key, value := range values {
 			secret.Data[key] = []byte(value)
@@ -97,7 +97,7 @@ func (p *pass) collect(ctx context.Context, in intent) (service.Values, error) {
 // read asks about the author first, so that the status does not even tell what exists.
 func (p *pass) read(ctx context.Context, resource meta.Resource, name string) (*unstructured.Unstructured, error) {
 	if name == "" || len(content.IsPathSegmentName(name)) > 0 {
-		return nil, finding.InvalidSpec.Errorf("%.100q cannot name a %s in this namespace.", name, resource.Kind)
+		return nil, reasons.InvalidSpec.Errorf("%.100q cannot name a %s in this namespace.", name, resource.Kind)
 	} else if err := p.rights.Check(ctx, resource, name, "get"); err != nil {
 		return nil, err
 	}
@@ -105,8 +105,8 @@ func (p *pass) read(ctx context.Context, resource meta.Resource, name string) (*
 	object.SetGroupVersionKind(kinds.GVK(resource))
 	p.needs.add(p.binding, resource, name)
 	err := p.Direct.Get(ctx, client.ObjectKey{Namespace: p.binding.GetNamespace(), Name: name}, &object)
-	if err == nil && resource == service.Secrets && object.GetLabels()[owned.Label] == p.Manager { // in a loop, each pass would add a prefix
-		return nil, finding.InvalidSpec.Errorf("The %s %s is a binding's own, and cannot be a service. Name that binding's services.", resource.Kind, name)
+	if err == nil && resource == service.Secrets && object.GetLabels()[owned.Label] == p.ManagedBy { // in a loop, each pass would add a prefix
+		return nil, reasons.InvalidSpec.Errorf("The %s %s is a binding's own, and cannot be a service. Name that binding's services.", resource.Kind, name)
 	}
 	return &object, p.follow(resource, err)
 }

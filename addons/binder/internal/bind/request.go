@@ -13,8 +13,8 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/inject"
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/kinds"
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/service"
-	"github.com/stocktake-k8s/stocktake/addons/internal/finding"
-	"github.com/stocktake-k8s/stocktake/internal/podpath"
+	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
+	"github.com/stocktake-k8s/stocktake/internal/kube/podspec"
 )
 
 const maxApplications = 1000
@@ -45,12 +45,12 @@ func (b *Binder) ofRequest(request *v1alpha1.ServiceBindingRequest) (in intent, 
 	}
 	for i, s := range spec.BackingServiceSelectors {
 		if cmp.Or(s.Namespace, request.Namespace) != request.Namespace {
-			return in, finding.NotPermitted.Errorf("spec.backingServiceSelectors[%d].namespace is %s. A binding reaches only its own namespace.", i, s.Namespace)
+			return in, reasons.NotPermitted.Errorf("spec.backingServiceSelectors[%d].namespace is %s. A binding reaches only its own namespace.", i, s.Namespace)
 		}
 		in.services = append(in.services, reference{kinds.Name{Group: s.Group, Version: s.Version, Name: s.Kind}, s.ResourceRef})
 	}
 	if len(in.services) == 0 {
-		return in, finding.InvalidSpec.Errorf("spec.backingServiceSelectors is empty. Name a service.")
+		return in, reasons.InvalidSpec.Errorf("spec.backingServiceSelectors is empty. Name a service.")
 	}
 	chosen := spec.ApplicationSelector
 	if chosen == nil {
@@ -59,10 +59,10 @@ func (b *Binder) ofRequest(request *v1alpha1.ServiceBindingRequest) (in intent, 
 	in.workloads = &reference{kind: kinds.Name{Group: chosen.Group, Version: chosen.Version, Name: cmp.Or(chosen.Resource, "deployments")}}
 	if len(chosen.MatchLabels) > 0 {
 		if in.selector, err = labels.ValidatedSelectorFromSet(chosen.MatchLabels); err != nil {
-			return in, finding.InvalidSpec.Errorf("spec.applicationSelector.matchLabels: %v.", err)
+			return in, reasons.InvalidSpec.Errorf("spec.applicationSelector.matchLabels: %v.", err)
 		}
 	} else if in.workloads.name = chosen.ResourceRef; chosen.ResourceRef == "" {
-		return in, finding.InvalidSpec.Errorf("spec.applicationSelector needs resourceRef or matchLabels.")
+		return in, reasons.InvalidSpec.Errorf("spec.applicationSelector needs resourceRef or matchLabels.")
 	}
 	return in, nil
 }
@@ -71,20 +71,20 @@ func (b *Binder) ofRequest(request *v1alpha1.ServiceBindingRequest) (in intent, 
 func (b *Binder) injection(ctx context.Context, spec v1alpha1.ServiceBindingRequestSpec, resource meta.Resource) (p inject.Projection, remark string, err error) {
 	var misses []string
 	for i, entry := range spec.SecretInjection {
-		path, err := podpath.Parse(entry.Path)
-		if entry.Type != podpath.PodSpecSlice && entry.Type != podpath.SecretPath {
-			return p, "", finding.UnknownInjector.Errorf("spec.secretInjection[%d].type is %q. Use %s or %s.", i, entry.Type, podpath.PodSpecSlice, podpath.SecretPath)
+		path, err := podspec.Parse(entry.Path)
+		if entry.Type != podspec.PodSpecSlice && entry.Type != podspec.SecretPath {
+			return p, "", reasons.UnknownInjector.Errorf("spec.secretInjection[%d].type is %q. Use %s or %s.", i, entry.Type, podspec.PodSpecSlice, podspec.SecretPath)
 		} else if err != nil {
-			return p, "", finding.InvalidSpec.Errorf("spec.secretInjection[%d]: %v.", i, err)
+			return p, "", reasons.InvalidSpec.Errorf("spec.secretInjection[%d]: %v.", i, err)
 		}
 		for _, text := range entry.Resources {
 			switch found, err := b.Kinds.Find(kinds.Parse(text)); {
-			case err != nil && finding.ReasonOf(err) != finding.UnknownKind:
+			case err != nil && reasons.Of(err) != reasons.UnknownKind:
 				return p, "", err
 			case err != nil:
 				misses = append(misses, text)
 			case found != resource:
-			case entry.Type == podpath.SecretPath:
+			case entry.Type == podspec.SecretPath:
 				p.SecretPaths = append(p.SecretPaths, path)
 			default:
 				p.Layouts = append(p.Layouts, inject.Around(path))
@@ -95,11 +95,11 @@ func (b *Binder) injection(ctx context.Context, spec v1alpha1.ServiceBindingRequ
 		remark = fmt.Sprintf("spec.secretInjection names what the cluster does not have: %s.", strings.Join(misses, ", "))
 	}
 	if text := spec.ApplicationSelector.BindingSecretPath; text != "" {
-		path, err := podpath.Parse(text)
+		path, err := podspec.Parse(text)
 		if err != nil {
-			return p, "", finding.InvalidSpec.Errorf("spec.applicationSelector.bindingSecretPath: %v.", err)
+			return p, "", reasons.InvalidSpec.Errorf("spec.applicationSelector.bindingSecretPath: %v.", err)
 		}
-		return inject.Projection{SecretPaths: []podpath.Path{path}}, remark, nil
+		return inject.Projection{SecretPaths: []podspec.Path{path}}, remark, nil
 	} else if len(p.SecretPaths)+len(p.Layouts) == 0 {
 		p.Layouts, err = b.layoutOf(ctx, resource)
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/binder/api/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/author"
 	"github.com/stocktake-k8s/stocktake/addons/internal/lifecycle"
-	"github.com/stocktake-k8s/stocktake/internal/app"
-	"github.com/stocktake-k8s/stocktake/internal/podpath"
+	"github.com/stocktake-k8s/stocktake/internal/kube/podspec"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
 )
 
 // Setup adds a controller for each kind.
@@ -26,8 +26,8 @@ func (b *Binder) Setup(a *app.App) error {
 
 func setup[B author.Binding](a *app.App, b *Binder, name string, f flavor[B], list client.ObjectList) (err error) {
 	r := reconciler[B]{Binder: b, flavor: f, needs: &needs{metadata: b.Metadata, watched: map[meta.Resource]bool{}, of: map[string]map[string][]need{}}}
-	r.needs.controller, err = app.Controller[reconcile.Request](a, name, 4).For(f.empty(), lifecycle.Edited).Owns(&corev1.Secret{}).
-		Watches(&v1.ClusterWorkloadResourceMapping{}, lifecycle.Each(b, list, func(B, client.Object) bool { return true })).Build(r)
+	r.needs.controller, err = app.Controller[reconcile.Request](a, name, 4).For(f.empty(), lifecycle.SpecChanged).Owns(&corev1.Secret{}).
+		Watches(&v1.ClusterWorkloadResourceMapping{}, lifecycle.EnqueueMatching(b, list, func(B, client.Object) bool { return true })).Build(r)
 	return err
 }
 
@@ -39,7 +39,7 @@ func (b *Binder) Subscribes(ctx context.Context, namespace, uid, scan string) bo
 		bindings v1.ServiceBindingList
 	)
 	isScan := func(kind, name string) bool {
-		return name == scan && podpath.Spells(strings.ToLower(strings.TrimSpace(kind)), "namespacescans")
+		return name == scan && podspec.IsNameOf(strings.ToLower(strings.TrimSpace(kind)), "namespacescans")
 	}
 	return errors.Join(b.List(ctx, &requests, client.InNamespace(namespace)), b.List(ctx, &bindings, client.InNamespace(namespace))) == nil &&
 		(slices.ContainsFunc(requests.Items, func(r v1alpha1.ServiceBindingRequest) bool {

@@ -16,8 +16,8 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/inject"
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/kinds"
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/service"
-	"github.com/stocktake-k8s/stocktake/addons/internal/finding"
-	"github.com/stocktake-k8s/stocktake/internal/names"
+	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
+	"github.com/stocktake-k8s/stocktake/internal/kube/names"
 )
 
 var standard = flavor[*v1.ServiceBinding]{
@@ -51,11 +51,11 @@ func (b *Binder) ofStandard(binding *v1.ServiceBinding) (in intent, err error) {
 		},
 	}
 	if !directoryName.MatchString(directory) {
-		return in, finding.InvalidSpec.Errorf("spec.name is %q. It names a directory: use lower-case letters, digits, dots and dashes.", directory)
+		return in, reasons.InvalidSpec.Errorf("spec.name is %q. It names a directory: use lower-case letters, digits, dots and dashes.", directory)
 	} else if (spec.Workload.Name == "") == (spec.Workload.Selector == nil) {
-		return in, finding.InvalidSpec.Errorf("spec.workload needs one of name and selector.")
+		return in, reasons.InvalidSpec.Errorf("spec.workload needs one of name and selector.")
 	} else if in.selector, err = metav1.LabelSelectorAsSelector(spec.Workload.Selector); err != nil {
-		return in, finding.InvalidSpec.Errorf("spec.workload.selector: %v.", err)
+		return in, reasons.InvalidSpec.Errorf("spec.workload.selector: %v.", err)
 	}
 	return in, nil
 }
@@ -67,7 +67,7 @@ func files(spec v1.ServiceBindingSpec, offer service.Offer) (service.Values, err
 	}
 	for _, variable := range spec.Env {
 		if _, has := values[variable.Key]; !has {
-			return nil, finding.NoBindingData.Errorf("spec.env asks for the key %q, which the %s %s does not offer.", variable.Key, spec.Service.Kind, spec.Service.Name)
+			return nil, reasons.NoBindingData.Errorf("spec.env asks for the key %q, which the %s %s does not offer.", variable.Key, spec.Service.Kind, spec.Service.Name)
 		}
 	}
 	return values, nil
@@ -79,13 +79,13 @@ func (b *Binder) layoutOf(ctx context.Context, resource meta.Resource) ([]inject
 	if err := b.Get(ctx, client.ObjectKey{Name: kinds.Plural(resource).String()}, &mapping); client.IgnoreNotFound(err) != nil {
 		return nil, err
 	} else if mapping.Spec.Problem != "" {
-		return nil, finding.InvalidSpec.Errorf("The ClusterWorkloadResourceMapping %s: %s", mapping.Name, mapping.Spec.Problem)
+		return nil, reasons.InvalidSpec.Errorf("The ClusterWorkloadResourceMapping %s: %s", mapping.Name, mapping.Spec.Problem)
 	}
 	for _, version := range []string{resource.Version, "*"} {
 		if i := slices.IndexFunc(mapping.Spec.Versions, func(v v1.MappingVersion) bool { return v.Version == version }); i >= 0 {
 			layout, err := inject.Mapped(mapping.Spec.Versions[i])
 			if err != nil {
-				return nil, finding.InvalidSpec.Errorf("The ClusterWorkloadResourceMapping %s: %v.", mapping.Name, err)
+				return nil, reasons.InvalidSpec.Errorf("The ClusterWorkloadResourceMapping %s: %v.", mapping.Name, err)
 			}
 			return []inject.Layout{layout}, nil
 		}

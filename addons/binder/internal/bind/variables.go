@@ -14,7 +14,7 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/addons/binder/api/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/service"
-	"github.com/stocktake-k8s/stocktake/addons/internal/finding"
+	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
 )
 
 var notInName = regexp.MustCompile(`[^A-Z0-9_]`)
@@ -28,9 +28,9 @@ func variables(spec v1alpha1.ServiceBindingRequestSpec, offers []service.Offer) 
 			parts := slices.DeleteFunc([]string{spec.EnvVarPrefix, prefix, key}, func(part string) bool { return part == "" })
 			name := notInName.ReplaceAllString(strings.ToUpper(strings.Join(parts, "_")), "_")
 			if other, taken := values[name]; taken && other != offer.Values[key] {
-				return nil, finding.Conflict.Errorf("Two values would be %s. Give the %s %s an envVarPrefix of its own.", name, offer.Object.GetKind(), offer.Object.GetName())
+				return nil, reasons.Conflict.Errorf("Two values would be %s. Give the %s %s an envVarPrefix of its own.", name, offer.Object.GetKind(), offer.Object.GetName())
 			} else if strings.Contains(offer.Values[key], "\x00") { // no container could start with it
-				return nil, finding.Conflict.Errorf("%s is binary, and cannot be a variable. Use a ServiceBinding, which gives files.", name)
+				return nil, reasons.Conflict.Errorf("%s is binary, and cannot be a variable. Use a ServiceBinding, which gives files.", name)
 			}
 			values[name], scope[name] = offer.Values[key], offer.Values[key]
 		}
@@ -40,7 +40,7 @@ func variables(spec v1alpha1.ServiceBindingRequestSpec, offers []service.Offer) 
 	for _, custom := range spec.CustomEnvVar {
 		value, err := expand(custom.Value, scope)
 		if err != nil {
-			return nil, finding.InvalidSpec.Errorf("spec.customEnvVar %s: %v.", custom.Name, err)
+			return nil, reasons.InvalidSpec.Errorf("spec.customEnvVar %s: %v.", custom.Name, err)
 		}
 		values[custom.Name] = value
 	}

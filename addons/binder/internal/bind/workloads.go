@@ -18,7 +18,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/binder/api/meta"
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/inject"
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/kinds"
-	"github.com/stocktake-k8s/stocktake/addons/internal/finding"
+	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
 )
 
 // writers is how many workloads are changed at once.
@@ -58,7 +58,7 @@ func (p *pass) plan(ctx context.Context, in intent, checksum string) (w work, er
 			return w, err
 		}
 		if name := in.workloads.name; name != "" && !slices.ContainsFunc(w.steps, func(s step) bool { return s.projection != nil }) {
-			w.missing = finding.ApplicationNotFound.Errorf("There is no %s %s. It is bound as soon as there is.", w.resource.Kind, name)
+			w.missing = reasons.ApplicationNotFound.Errorf("There is no %s %s. It is bound as soon as there is.", w.resource.Kind, name)
 		}
 	}
 	former, err := p.formerly(ctx, w.resource)
@@ -82,7 +82,7 @@ func (p *pass) formerly(ctx context.Context, except meta.Resource) (steps []step
 		if err != nil { // the version may no longer be served
 			resource, err = p.Kinds.Find(kinds.Name{Group: touched.Group, Name: touched.Resource})
 		}
-		if finding.ReasonOf(err) == finding.UnknownKind {
+		if reasons.Of(err) == reasons.UnknownKind {
 			continue
 		} else if err != nil {
 			return nil, err
@@ -104,7 +104,7 @@ func (p *pass) stepsIn(ctx context.Context, resource meta.Resource, choose func(
 	p.needs.add(p.binding, resource, "")
 	err = p.follow(resource, p.Direct.List(ctx, &list, client.InNamespace(p.binding.GetNamespace())))
 	if apierrors.IsForbidden(err) && kinds.Plural(resource).String() == "jobs.batch" { // a right would not help
-		return nil, finding.InvalidSpec.Errorf("A Job's pods cannot be changed once it exists. Bind a CronJob instead.")
+		return nil, reasons.InvalidSpec.Errorf("A Job's pods cannot be changed once it exists. Bind a CronJob instead.")
 	} else if err != nil {
 		return nil, err
 	}

@@ -14,15 +14,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/author"
-	"github.com/stocktake-k8s/stocktake/internal/app"
-	"github.com/stocktake-k8s/stocktake/internal/names"
-	"github.com/stocktake-k8s/stocktake/internal/natsconf"
+	"github.com/stocktake-k8s/stocktake/internal/kube/names"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/natsauth"
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
 )
 
 // Feed is the installation's events.
 type Feed struct {
-	app.NATS
+	natsauth.Options
 	Key author.Key
 	// Subscribes reports whether the namespace has a binding with the UID that still names the scan.
 	Subscribes func(ctx context.Context, namespace, uid, scan string) bool
@@ -44,11 +43,11 @@ func (f *Feed) password(user string) string { return f.Key.Sign("nats", user) }
 func (f *Feed) Subscription(binding client.Object, scan string) (values map[string]string, err error) {
 	s := subscription{namespace: binding.GetNamespace(), scan: scan, binding: string(binding.GetUID())}
 	values = map[string]string{"nats-url": f.URL, "nats-stream": messages.EventStream(f.Prefix), "nats-subject": f.subject(s), "nats-consumer": s.consumer()}
-	if f.Login.PasswordFile == "" {
+	if f.Credentials.PasswordFile == "" {
 		return values, nil
 	}
-	roots, err := os.ReadFile(f.Login.CAFile)
-	values["nats-user"], values["nats-password"], values["nats-inbox"], values["nats-ca"] = s.user(), f.password(s.user()), natsconf.Inbox(f.Prefix, s.consumer()), string(roots)
+	roots, err := os.ReadFile(f.Credentials.CAFile)
+	values["nats-user"], values["nats-password"], values["nats-inbox"], values["nats-ca"] = s.user(), f.password(s.user()), natsauth.Inbox(f.Prefix, s.consumer()), string(roots)
 	return values, err
 }
 
@@ -57,16 +56,16 @@ func (f *Feed) NeedLeaderElection() bool { return false }
 
 // Start answers NATS's questions about logins until ctx ends.
 func (f *Feed) Start(ctx context.Context) error {
-	if f.Login.PasswordFile == "" {
+	if f.Credentials.PasswordFile == "" {
 		return nil
 	}
-	conn, err := nats.Connect(f.URL, f.Login.Apply, nats.Name(natsconf.Binder), nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort(),
+	conn, err := nats.Connect(f.URL, f.Credentials.Apply, nats.Name(natsauth.BinderUser), nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort(),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { f.Log.Error(err, "NATS complains") }))
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	if _, err := conn.QueueSubscribe(natsconf.LoginRequests, natsconf.Binder, func(request *nats.Msg) {
+	if _, err := conn.QueueSubscribe(natsauth.AuthCalloutSubject, natsauth.BinderUser, func(request *nats.Msg) {
 		verdict, err := f.judge(ctx, string(request.Data))
 		if err = errors.Join(err, request.Respond([]byte(verdict))); err != nil {
 			f.Log.Error(err, "Could not judge a login")
@@ -83,11 +82,11 @@ func (f *Feed) judge(ctx context.Context, text string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	own, err := os.ReadFile(f.Login.PasswordFile)
+	own, err := os.ReadFile(f.Credentials.PasswordFile)
 	if err != nil {
 		return "", err
 	}
-	issuer, err := natsconf.Issuer(strings.TrimSpace(string(own)))
+	issuer, err := natsauth.Issuer(strings.TrimSpace(string(own)))
 	if err != nil {
 		return "", err
 	}
@@ -99,7 +98,7 @@ func (f *Feed) judge(ctx context.Context, text string) (string, error) {
 		return verdict.Encode(issuer)
 	}
 	s, user := subscription{parts[0], parts[1], parts[2]}, jwt.NewUserClaims(request.UserNkey)
-	allowed := natsconf.ConsumerPermissions(f.Prefix, s.consumer(), f.subject(s))
+	allowed := natsauth.ConsumerPermissions(f.Prefix, s.consumer(), f.subject(s))
 	user.Name, user.Audience, user.Pub.Allow, user.Sub.Allow = login.Username, "$G", allowed.Publish, allowed.Subscribe
 	if verdict.Jwt, err = user.Encode(issuer); err != nil {
 		return "", err

@@ -8,8 +8,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/stocktake-k8s/stocktake/addons/internal/finding"
-	"github.com/stocktake-k8s/stocktake/internal/podpath"
+	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
+	"github.com/stocktake-k8s/stocktake/internal/kube/podspec"
 )
 
 // edit adds Item to the list at a path, or else sets a text there.
@@ -42,7 +42,7 @@ func (e edit) bears(mark string) bool { return e.Item["name"] == mark || strings
 
 // locate returns the object that holds the end of a path, which is nil if there is none.
 func locate(object map[string]any, text string) (parent map[string]any, field string) {
-	path, _ := podpath.Parse(text) // a ledger that has been tampered with leads nowhere
+	path, _ := podspec.Parse(text) // a ledger that has been tampered with leads nowhere
 	outer, field := path.Split()
 	if places := outer.Find(object); len(places) == 1 && field != "" {
 		parent, _ = places[0].Value.(map[string]any)
@@ -77,7 +77,7 @@ func (e edit) made(object map[string]any) bool {
 
 // apply returns the paths of the objects and the list that it had to create.
 func (e *edit) apply(object map[string]any) (created []string, err error) {
-	path, err := podpath.Parse(e.At)
+	path, err := podspec.Parse(e.At)
 	if err != nil {
 		return nil, err
 	}
@@ -87,13 +87,13 @@ func (e *edit) apply(object map[string]any) (created []string, err error) {
 	text, isText := parent[field].(string)
 	switch {
 	case parent == nil || field == "" || parent[field] != nil && (e.Item != nil && !isList || e.Item == nil && !isText):
-		return nil, finding.PathNotFound.Errorf("%s is not of the type that a binding puts there", e.At)
+		return nil, reasons.PathNotFound.Errorf("%s is not of the type that a binding puts there", e.At)
 	case e.Item == nil:
 		if parent[field] = e.Value; isText {
 			e.Old = &text
 		}
 	case e.Key != "" && slices.ContainsFunc(list, func(item any) bool { return includes(item, map[string]any{e.Key: e.Item[e.Key]}) }):
-		return nil, finding.Conflict.Errorf("it already has %s", e)
+		return nil, reasons.Conflict.Errorf("it already has %s", e)
 	default:
 		if parent[field] = append(list, runtime.DeepCopyJSON(e.Item)); !isList {
 			created = append(created, e.At)
@@ -103,7 +103,7 @@ func (e *edit) apply(object map[string]any) (created []string, err error) {
 }
 
 // ensure returns the object at a path, and makes those that are missing. It is nil if something else is there.
-func ensure(object map[string]any, path podpath.Path, created *[]string) (found map[string]any) {
+func ensure(object map[string]any, path podspec.Path, created *[]string) (found map[string]any) {
 	if places := path.Find(object); len(places) == 1 {
 		found, _ = places[0].Value.(map[string]any)
 	} else if outer, field := path.Split(); field != "" {

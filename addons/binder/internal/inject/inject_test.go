@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	v1 "github.com/stocktake-k8s/stocktake/addons/binder/api/v1"
-	"github.com/stocktake-k8s/stocktake/addons/internal/finding"
-	"github.com/stocktake-k8s/stocktake/internal/podpath"
+	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
+	"github.com/stocktake-k8s/stocktake/internal/kube/podspec"
 )
 
 type dice struct{ *rand.Rand }
@@ -54,7 +54,7 @@ func (d dice) projection(i int) *Projection {
 	p := &Projection{Secret: fmt.Sprint("s", i), Checksum: fmt.Sprint(d.IntN(2))}
 	switch d.IntN(3) {
 	case 0:
-		p.SecretPaths = []podpath.Path{podpath.Fields("spec", pick(d, "secret", "envFrom"))}
+		p.SecretPaths = []podspec.Path{podspec.Fields("spec", pick(d, "secret", "envFrom"))}
 	case 1:
 		p.Directory, p.Env, p.Only = fmt.Sprint("d", i), pick(d, nil, []v1.EnvMapping{{Name: pick(d, "X", "Z"), Key: "k"}}), pick(d, nil, []string{"a", "b"})
 		fallthrough
@@ -72,7 +72,7 @@ func TestBindingAndUnbindingInAnyOrderRestoresAnyWorkload(t *testing.T) {
 		workload, current := original, map[string]*Projection{}
 		step := func(name string, projection *Projection) {
 			next, err := Bind(workload, name, projection)
-			if reason := finding.ReasonOf(err); err != nil && (projection == nil || reason != finding.Conflict && reason != finding.PathNotFound) {
+			if reason := reasons.Of(err); err != nil && (projection == nil || reason != reasons.Conflict && reason != reasons.PathNotFound) {
 				t.Fatalf("seed %d: %v", seed, err)
 			} else if err == nil {
 				workload, current[name] = next, projection

@@ -10,7 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/stocktake-k8s/stocktake/addons/internal/finding"
+	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
 )
 
 // Annotation holds the ledger.
@@ -25,7 +25,7 @@ type ledger struct {
 
 func read(workload *unstructured.Unstructured) (l ledger, err error) {
 	if text := workload.GetAnnotations()[Annotation]; text != "" && json.Unmarshal([]byte(text), &l) != nil {
-		err = finding.Conflict.Errorf("its annotation %s cannot be read; remove it, with what it added", Annotation)
+		err = reasons.Conflict.Errorf("its annotation %s cannot be read; remove it, with what it added", Annotation)
 	}
 	if l.Bindings == nil {
 		l.Bindings = map[string][]edit{}
@@ -80,7 +80,7 @@ func Bind(original *unstructured.Unstructured, binding string, projection *Proje
 // add makes an edit. An item is not ours if the workload's owner had already added it.
 func (l *ledger) add(object map[string]any, next *edit, own []edit) (ours bool, err error) {
 	if rival := l.holder(next.clashes); rival != nil {
-		return false, finding.Conflict.Errorf("another binding has set %s", next)
+		return false, reasons.Conflict.Errorf("another binding has set %s", next)
 	}
 	recorded := l.holder(next.same)
 	if i := slices.IndexFunc(own, next.same); i >= 0 {

@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	v1 "github.com/stocktake-k8s/stocktake/addons/binder/api/v1"
-	"github.com/stocktake-k8s/stocktake/addons/internal/finding"
-	"github.com/stocktake-k8s/stocktake/internal/names"
-	"github.com/stocktake-k8s/stocktake/internal/podpath"
+	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
+	"github.com/stocktake-k8s/stocktake/internal/kube/names"
+	"github.com/stocktake-k8s/stocktake/internal/kube/podspec"
 )
 
 const rootVariable, defaultRoot = "SERVICE_BINDING_ROOT", "/bindings"
@@ -18,7 +18,7 @@ type Projection struct {
 	// Checksum changes with the Secret, and so restarts the pods.
 	Secret, Checksum string
 	// SecretPaths get the Secret's name.
-	SecretPaths []podpath.Path
+	SecretPaths []podspec.Path
 	// Layouts lead to the containers, which get the Secret as files in Directory, or else as envFrom.
 	Layouts   []Layout
 	Directory string
@@ -51,21 +51,21 @@ func (p *Projection) edits(workload object, binding string) (all []edit, err err
 }
 
 // fields returns each place at a path, whose last field may be missing.
-func fields(workload object, at podpath.Path) (places []podpath.Place) {
+func fields(workload object, at podspec.Path) (places []podspec.Match) {
 	outer, field := at.Split()
 	for _, place := range outer.Find(workload) {
 		if parent, ok := place.Value.(object); ok && field != "" {
-			places = append(places, podpath.Place{Value: parent[field], Path: place.Path.Join(podpath.Fields(field))})
+			places = append(places, podspec.Match{Value: parent[field], Path: place.Path.Join(podspec.Fields(field))})
 		}
 	}
 	return places
 }
 
-func (p *Projection) envFrom(at podpath.Path) edit {
+func (p *Projection) envFrom(at podspec.Path) edit {
 	return edit{At: at.String(), Item: object{"secretRef": object{"name": p.Secret}}}
 }
 
-func (p *Projection) atPath(workload object, at podpath.Path) (edits []edit, err error) {
+func (p *Projection) atPath(workload object, at podspec.Path) (edits []edit, err error) {
 	_, field := at.Split()
 	for _, place := range fields(workload, at) {
 		_, isList := place.Value.([]any)
@@ -74,13 +74,13 @@ func (p *Projection) atPath(workload object, at podpath.Path) (edits []edit, err
 		case isList || place.Value == nil && field == "envFrom":
 			edits = append(edits, p.envFrom(place.Path))
 		case isReference:
-			edits = append(edits, edit{At: place.Path.Join(podpath.Fields("name")).String(), Value: p.Secret})
+			edits = append(edits, edit{At: place.Path.Join(podspec.Fields("name")).String(), Value: p.Secret})
 		default:
 			edits = append(edits, edit{At: place.Path.String(), Value: p.Secret})
 		}
 	}
 	if len(edits) == 0 {
-		return nil, finding.PathNotFound.Errorf("it has no place for %s", at)
+		return nil, reasons.PathNotFound.Errorf("it has no place for %s", at)
 	}
 	return edits, nil
 }
@@ -92,7 +92,7 @@ func (p *Projection) inPods(workload object, layout Layout, name string) (edits 
 		for _, container := range p.chosen(workload, containers) {
 			env := container.Path.Join(containers.Env).String()
 			if p.Directory == "" {
-				edits = append(edits, p.envFrom(container.Path.Join(podpath.Fields("envFrom"))))
+				edits = append(edits, p.envFrom(container.Path.Join(podspec.Fields("envFrom"))))
 			} else if edits, err = p.mount(edits, container, containers, name); err != nil {
 				return nil, err
 			}
@@ -102,17 +102,17 @@ func (p *Projection) inPods(workload object, layout Layout, name string) (edits 
 		}
 	}
 	if len(edits) == 0 {
-		return nil, finding.PathNotFound.Errorf("it has no container%s at %s", strings.TrimRight(" "+strings.Join(p.Only, " or "), " "), layout.Containers[0].Path)
+		return nil, reasons.PathNotFound.Errorf("it has no container%s at %s", strings.TrimRight(" "+strings.Join(p.Only, " or "), " "), layout.Containers[0].Path)
 	}
 	for _, place := range annotations {
-		edits = append(edits, edit{At: place.Path.Join(podpath.Fields("binder.stocktake.dev/" + name)).String(), Value: p.Checksum})
+		edits = append(edits, edit{At: place.Path.Join(podspec.Fields("binder.stocktake.dev/" + name)).String(), Value: p.Checksum})
 	}
 	if p.Directory == "" {
 		return edits, nil
 	}
 	volumes := fields(workload, layout.Volumes)
 	if len(volumes) == 0 {
-		return nil, finding.PathNotFound.Errorf("it has no place for %s", layout.Volumes)
+		return nil, reasons.PathNotFound.Errorf("it has no place for %s", layout.Volumes)
 	}
 	for _, place := range volumes {
 		edits = append(edits, edit{At: place.Path.String(), Key: "name", Item: object{"name": name, "secret": object{"secretName": p.Secret}}})
@@ -120,20 +120,20 @@ func (p *Projection) inPods(workload object, layout Layout, name string) (edits 
 	return edits, nil
 }
 
-func (p *Projection) chosen(workload object, containers Containers) []podpath.Place {
-	return slices.DeleteFunc(append(containers.Path.Find(workload), containers.Path.Items().Find(workload)...), func(place podpath.Place) bool {
+func (p *Projection) chosen(workload object, containers Containers) []podspec.Match {
+	return slices.DeleteFunc(append(containers.Path.Find(workload), containers.Path.Items().Find(workload)...), func(place podspec.Match) bool {
 		container, ok := place.Value.(object)
-		named := func(name podpath.Place) bool { text, _ := name.Value.(string); return slices.Contains(p.Only, text) }
+		named := func(name podspec.Match) bool { text, _ := name.Value.(string); return slices.Contains(p.Only, text) }
 		return !ok || containers.Init && p.Directory == "" || len(p.Only) > 0 && containers.Name != nil && !slices.ContainsFunc(containers.Name.Find(container), named)
 	})
 }
 
-func (p *Projection) mount(edits []edit, container podpath.Place, paths Containers, volume string) ([]edit, error) {
+func (p *Projection) mount(edits []edit, container podspec.Match, paths Containers, volume string) ([]edit, error) {
 	root, env := defaultRoot, container.Path.Join(paths.Env).String()
 	for _, variable := range paths.Env.Items().Find(container.Value.(object)) {
 		if set, _ := variable.Value.(object); set["name"] == rootVariable {
 			if root, _ = set["value"].(string); !path.IsAbs(root) {
-				return nil, finding.Conflict.Errorf("%s in %s is not an absolute path that can be read from its spec", rootVariable, env)
+				return nil, reasons.Conflict.Errorf("%s in %s is not an absolute path that can be read from its spec", rootVariable, env)
 			}
 		}
 	}

@@ -12,8 +12,8 @@ import (
 	"k8s.io/client-go/discovery"
 
 	"github.com/stocktake-k8s/stocktake/addons/binder/api/meta"
-	"github.com/stocktake-k8s/stocktake/addons/internal/finding"
-	"github.com/stocktake-k8s/stocktake/internal/podpath"
+	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
+	"github.com/stocktake-k8s/stocktake/internal/kube/podspec"
 )
 
 // The resources are listed again after stale, or after fresh if one is not found.
@@ -90,16 +90,16 @@ func choose(served []meta.Resource, n Name) (meta.Resource, error) {
 		func(has string) bool { return group == "" || strings.Contains("."+has+".", "."+group+".") },
 	} {
 		found := slices.DeleteFunc(slices.Clone(served), func(r meta.Resource) bool {
-			return !fits(r.Group) || n.Version != "" && n.Version != r.Version || name != strings.ToLower(r.Kind) && !podpath.Spells(name, r.Resource)
+			return !fits(r.Group) || n.Version != "" && n.Version != r.Version || name != strings.ToLower(r.Kind) && !podspec.IsNameOf(name, r.Resource)
 		})
 		if len(found) == 0 {
 			continue
 		} else if i := slices.IndexFunc(found, func(r meta.Resource) bool { return r.Group != found[0].Group }); i >= 0 {
-			return meta.Resource{}, finding.UnknownKind.Errorf("%s may be in the group %s or %s. Say which.", n, found[0].Group, found[i].Group)
+			return meta.Resource{}, reasons.UnknownKind.Errorf("%s may be in the group %s or %s. Say which.", n, found[0].Group, found[i].Group)
 		}
 		return found[0], nil
 	}
-	return meta.Resource{}, finding.UnknownKind.Errorf("The cluster has no namespaced kind %s. Install its CRD, or correct the name.", n)
+	return meta.Resource{}, reasons.UnknownKind.Errorf("The cluster has no namespaced kind %s. Install its CRD, or correct the name.", n)
 }
 
 // GVK returns a resource's kind.

@@ -12,15 +12,15 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/stocktake-k8s/stocktake/addons/binder/api/meta"
-	"github.com/stocktake-k8s/stocktake/addons/internal/finding"
-	"github.com/stocktake-k8s/stocktake/internal/podpath"
+	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
+	"github.com/stocktake-k8s/stocktake/internal/kube/podspec"
 )
 
 const annotationPrefix = "service.binding"
 
 // descriptor is path={.status.x}[,objectType=Secret|ConfigMap][,sourceKey=k].
 type descriptor struct {
-	path podpath.Path
+	path podspec.Path
 	// holder is zero if the path leads to the value itself.
 	holder    meta.Resource
 	sourceKey string
@@ -31,7 +31,7 @@ func parseDescriptor(text string) (d descriptor, err error) {
 		name, value, _ := strings.Cut(part, "=")
 		switch name, value = strings.TrimSpace(name), strings.TrimSpace(value); {
 		case name == "path":
-			if d.path, err = podpath.Parse(value); err != nil {
+			if d.path, err = podspec.Parse(value); err != nil {
 				return d, err
 			}
 		case name == "sourceKey":
@@ -58,7 +58,7 @@ func (c Collector) addAnnotated(ctx context.Context, service *unstructured.Unstr
 			continue
 		}
 		refuse := func(format string, args ...any) error {
-			return finding.NoBindingData.Errorf("The annotation %s of the %s %s: %s.", name, service.GetKind(), service.GetName(), fmt.Sprintf(format, args...))
+			return reasons.NoBindingData.Errorf("The annotation %s of the %s %s: %s.", name, service.GetKind(), service.GetName(), fmt.Sprintf(format, args...))
 		}
 		d, err := parseDescriptor(annotations[name])
 		if err != nil {
@@ -89,7 +89,7 @@ func (c Collector) addAnnotated(ctx context.Context, service *unstructured.Unstr
 	return nil
 }
 
-func scalar(places []podpath.Place) (string, bool) {
+func scalar(places []podspec.Match) (string, bool) {
 	if len(places) != 1 {
 		return "", false
 	}

@@ -12,9 +12,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/kinds"
-	"github.com/stocktake-k8s/stocktake/addons/internal/finding"
-	"github.com/stocktake-k8s/stocktake/internal/keyring"
-	"github.com/stocktake-k8s/stocktake/internal/scanspec"
+	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
+	"github.com/stocktake-k8s/stocktake/internal/registry/keyring"
+	"github.com/stocktake-k8s/stocktake/internal/scan/scanspec"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 )
 
@@ -26,7 +26,7 @@ func (c Collector) ofScan(ctx context.Context, object *unstructured.Unstructured
 	}
 	plan, problem := scanspec.Parse(&scan.Spec)
 	if problem != nil {
-		return nil, finding.NoBindingData.Errorf("The NamespaceScan %s is invalid: %s", scan.Name, problem.Message)
+		return nil, reasons.NoBindingData.Errorf("The NamespaceScan %s is invalid: %s", scan.Name, problem.Message)
 	}
 	values, store := Values{}, plan.Output
 	if name := strings.TrimSpace(scan.Spec.Output.ConsumerSecretName); name != "" {
@@ -39,13 +39,13 @@ func (c Collector) ofScan(ctx context.Context, object *unstructured.Unstructured
 		}
 		maps.Copy(values, held)
 	} else if store.Type != kusari.OutputPVC {
-		return nil, finding.NoBindingData.Errorf("The NamespaceScan %s has no spec.output.consumerSecretName. Name a Secret beside it with read-only credentials.", scan.Name)
+		return nil, reasons.NoBindingData.Errorf("The NamespaceScan %s has no spec.output.consumerSecretName. Name a Secret beside it with read-only credentials.", scan.Name)
 	}
 	subscription, err := c.Feed.Subscription(c.Binding, scan.Name)
 	maps.Copy(values, subscription)
 	for key, value := range (Values{
 		"type": "stocktake", "scan": scan.Namespace + "/" + scan.Name, "format": string(plan.Format),
-		"location": strings.TrimSuffix(string(store.Type)+"://"+store.Place+"/"+store.Prefix, "/"), "region": store.Region,
+		"location": strings.TrimSuffix(string(store.Type)+"://"+store.Root+"/"+store.Prefix, "/"), "region": store.Region,
 		// An S3 Secret may spell its keys in two ways, and a consumer should need to know only one.
 		"endpoint":          cmp.Or(store.Endpoint, values["AWS_ENDPOINT_URL_S3"], values["AWS_ENDPOINT_URL"]),
 		"access-key-id":     values["AWS_ACCESS_KEY_ID"],
@@ -61,7 +61,7 @@ func (c Collector) ofScan(ctx context.Context, object *unstructured.Unstructured
 
 // checkNotUploaders also refuses a copy of the uploader's Secret under another name.
 func (c Collector) checkNotUploaders(ctx context.Context, scan *kusari.NamespaceScan, plan *scanspec.Plan, offered Values) error {
-	key := plan.SecretOf(scan, c.Installation)
+	key := plan.OutputSecret(scan, c.Installation)
 	same := key == client.ObjectKey{Namespace: scan.Namespace, Name: strings.TrimSpace(scan.Spec.Output.ConsumerSecretName)}
 	if key.Name != "" && !same {
 		var uploaders unstructured.Unstructured
@@ -73,7 +73,7 @@ func (c Collector) checkNotUploaders(ctx context.Context, scan *kusari.Namespace
 		same = slices.ContainsFunc(secretsIn(offered), func(secret string) bool { return slices.Contains(theirs, secret) })
 	}
 	if same {
-		return finding.NotPermitted.Errorf("The consumerSecretName of the NamespaceScan %s holds the uploader's credentials, which are never handed out. Give consumers a key of their own.", scan.Name)
+		return reasons.NotPermitted.Errorf("The consumerSecretName of the NamespaceScan %s holds the uploader's credentials, which are never handed out. Give consumers a key of their own.", scan.Name)
 	}
 	return nil
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/binder/api/meta"
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/feed"
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/kinds"
-	"github.com/stocktake-k8s/stocktake/addons/internal/finding"
+	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 )
 
@@ -49,7 +49,7 @@ type Collector struct {
 // Collect returns a service's offer, which is never empty.
 func (c Collector) Collect(ctx context.Context, resource meta.Resource, name string) (offer Offer, err error) {
 	if offer.Object, err = c.Read(ctx, resource, name); apierrors.IsNotFound(err) {
-		return offer, finding.ServiceNotFound.Errorf("There is no %s %s. Create it, or correct the name.", resource.Kind, name)
+		return offer, reasons.ServiceNotFound.Errorf("There is no %s %s. Create it, or correct the name.", resource.Kind, name)
 	} else if err != nil {
 		return offer, err
 	}
@@ -62,7 +62,7 @@ func (c Collector) Collect(ctx context.Context, resource meta.Resource, name str
 		offer.Values, err = c.ofAnyKind(ctx, offer.Object)
 	}
 	if err == nil && len(offer.Values) == 0 {
-		err = finding.NoBindingData.Errorf("The %s %s offers nothing: it has no data, no status.binding.name and no %s annotation.", resource.Kind, name, annotationPrefix)
+		err = reasons.NoBindingData.Errorf("The %s %s offers nothing: it has no data, no status.binding.name and no %s annotation.", resource.Kind, name, annotationPrefix)
 	}
 	return offer, err
 }
@@ -93,7 +93,7 @@ func (c Collector) ofAnyKind(ctx context.Context, service *unstructured.Unstruct
 func (c Collector) held(ctx context.Context, service *unstructured.Unstructured, resource meta.Resource, name string) (Values, error) {
 	holder, err := c.Read(ctx, resource, name)
 	if apierrors.IsNotFound(err) {
-		return nil, finding.NoBindingData.Errorf("The %s %s names the %s %s, which is not in this namespace.", service.GetKind(), service.GetName(), resource.Kind, name)
+		return nil, reasons.NoBindingData.Errorf("The %s %s names the %s %s, which is not in this namespace.", service.GetKind(), service.GetName(), resource.Kind, name)
 	} else if err != nil {
 		return nil, err
 	}

@@ -14,7 +14,7 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/addons/composer/api/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/addons/composer/internal/project"
-	"github.com/stocktake-k8s/stocktake/addons/internal/finding"
+	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
 )
 
 // storage is the version that instances are stored in. It is never served, and has no schema that
@@ -37,11 +37,11 @@ func Names(chartName string) apiextensions.CustomResourceDefinitionNames {
 // Offer makes crd serve the chart, and of its other versions those that are kept.
 func Offer(crd *apiextensions.CustomResourceDefinition, offered *chart.Chart, kept []string, fields []v1alpha1.StatusField) error {
 	if len(offered.Schema) == 0 {
-		return finding.InvalidChart.Errorf("The chart %s has no values.schema.json, which the kind is made from. Add one.", offered.Name())
+		return reasons.InvalidChart.Errorf("The chart %s has no values.schema.json, which the kind is made from. Add one.", offered.Name())
 	}
 	spec, err := specSchema(offered.Schema, offered.Values)
 	if err = cmp.Or(checkRefs(offered), err); err != nil {
-		return finding.InvalidChart.Errorf("The values.schema.json of the chart %s cannot be used: %v.", offered.Name(), err)
+		return reasons.InvalidChart.Errorf("The values.schema.json of the chart %s cannot be used: %v.", offered.Name(), err)
 	}
 	name := v1alpha1.APIVersionOf(offered.Metadata.Version)
 	versions := []apiextensions.CustomResourceDefinitionVersion{{

@@ -16,9 +16,9 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/composer/api/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/addons/composer/internal/fetch"
 	"github.com/stocktake-k8s/stocktake/addons/composer/internal/telemetry"
-	"github.com/stocktake-k8s/stocktake/addons/internal/finding"
 	"github.com/stocktake-k8s/stocktake/addons/internal/lifecycle"
-	"github.com/stocktake-k8s/stocktake/internal/app"
+	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
 )
 
 type definition = v1alpha1.CompositionDefinition
@@ -38,8 +38,8 @@ type Reconciler struct {
 // Setup adds the controller.
 func (r *Reconciler) Setup(a *app.App) error {
 	r.client = a.Manager.GetClient()
-	return app.Controller[reconcile.Request](a, "define", 2).For(&definition{}, lifecycle.Edited).
-		Watches(&apiextensions.CustomResourceDefinition{}, lifecycle.Each(r.client, &v1alpha1.CompositionDefinitionList{}, func(d *definition, crd client.Object) bool {
+	return app.Controller[reconcile.Request](a, "define", 2).For(&definition{}, lifecycle.SpecChanged).
+		Watches(&apiextensions.CustomResourceDefinition{}, lifecycle.EnqueueMatching(r.client, &v1alpha1.CompositionDefinitionList{}, func(d *definition, crd client.Object) bool {
 			return crd.GetName() == crdName(d.Status.Resource) && owns(d, crd)
 		})).Complete(r)
 }
@@ -52,7 +52,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 	deleted := d.DeletionTimestamp != nil
 	if !deleted {
-		if err := lifecycle.Keep(ctx, r.client, &d, v1alpha1.Finalizer, true); err != nil || r.settled(ctx, &d) {
+		if err := lifecycle.AddFinalizer(ctx, r.client, &d, v1alpha1.Finalizer); err != nil || r.settled(ctx, &d) {
 			return app.Result(0, err)
 		}
 	}
@@ -61,18 +61,18 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if !deleted {
 		err = r.offer(ctx, &d)
 	} else if err = r.withdraw(ctx, &d); err == nil {
-		return app.Result(0, lifecycle.Keep(ctx, r.client, &d, v1alpha1.Finalizer, false))
+		return app.Result(0, lifecycle.RemoveFinalizer(ctx, r.client, &d, v1alpha1.Finalizer))
 	}
 	if done(err); apierrors.IsConflict(err) {
 		return app.Result(0, err)
 	}
 	ready, wait := metav1.Condition{Type: v1alpha1.ConditionReady, Status: metav1.ConditionTrue, Reason: v1alpha1.ReasonAvailable}, time.Duration(0)
 	if err != nil {
-		ready.Status, ready.Reason, ready.Message, wait = metav1.ConditionFalse, string(finding.ReasonOf(err)), err.Error(), r.Retry
+		ready.Status, ready.Reason, ready.Message, wait = metav1.ConditionFalse, string(reasons.Of(err)), err.Error(), r.Retry
 	}
 	d.Status.ObservedGeneration = d.Generation
 	lifecycle.SetCondition(&d, &d.Status.Conditions, ready)
-	return app.Result(wait, lifecycle.Save(ctx, r.client, before, &d))
+	return app.Result(wait, lifecycle.UpdateStatus(ctx, r.client, before, &d))
 }
 
 // settled keeps a restart from fetching the chart again, and so from moving a range of versions on.
@@ -94,7 +94,7 @@ func (r *Reconciler) withdraw(ctx context.Context, d *definition) error {
 	if err != nil {
 		return err
 	} else if len(instances.Items) > 0 {
-		return finding.InstancesExist.Errorf("It is deleted once no %s is left. One is %s.", d.Status.Kind, client.ObjectKeyFromObject(&instances.Items[0]))
+		return reasons.InstancesExist.Errorf("It is deleted once no %s is left. One is %s.", d.Status.Kind, client.ObjectKeyFromObject(&instances.Items[0]))
 	}
 	return client.IgnoreNotFound(r.Direct.Delete(ctx, &crd))
 }

@@ -17,8 +17,8 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/composer/api/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/addons/composer/internal/crd"
 	"github.com/stocktake-k8s/stocktake/addons/composer/internal/manifest"
-	"github.com/stocktake-k8s/stocktake/addons/internal/finding"
 	"github.com/stocktake-k8s/stocktake/addons/internal/owned"
+	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
 )
 
 // recentVersions are served even with no instance on them, since manifests go on naming them.
@@ -32,13 +32,13 @@ func (r *Reconciler) offer(ctx context.Context, d *definition) error {
 	}
 	names := crd.Names(offered.Name())
 	if d.Status.Kind != "" && d.Status.Kind != names.Kind {
-		return finding.InvalidSpec.Errorf("spec.chart now gives the kind %s, and this definition has made %s. Make another definition for it.", names.Kind, d.Status.Kind)
+		return reasons.InvalidSpec.Errorf("spec.chart now gives the kind %s, and this definition has made %s. Make another definition for it.", names.Kind, d.Status.Kind)
 	}
 	object := &apiextensions.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: crdName(names.Plural)}}
 	if err := r.Direct.Get(ctx, client.ObjectKeyFromObject(object), object); client.IgnoreNotFound(err) != nil {
 		return err
 	} else if err == nil && !owns(d, object) {
-		return finding.NameTaken.Errorf("The CRD %s exists, and is not this definition's. Change the other definition's version, or rename the chart.", object.Name)
+		return reasons.NameTaken.Errorf("The CRD %s exists, and is not this definition's. Change the other definition's version, or rename the chart.", object.Name)
 	}
 	versions, err := r.versions(ctx, d, version)
 	if err != nil {
@@ -79,7 +79,7 @@ func (r *Reconciler) versions(ctx context.Context, d *definition, current v1alph
 				kept = append(kept, old)
 			}
 		} else if old.Digest != current.Digest && inUse[old.Version] && !d.Spec.UpgradePolicy.Automatic() {
-			return nil, finding.InvalidChart.Errorf("Version %s now has other content, which would reach its instances in spite of upgradePolicy. Publish it as a new version.", old.Version)
+			return nil, reasons.InvalidChart.Errorf("Version %s now has other content, which would reach its instances in spite of upgradePolicy. Publish it as a new version.", old.Version)
 		}
 	}
 	return append(kept, current), nil
@@ -99,7 +99,7 @@ func (r *Reconciler) installCRDs(ctx context.Context, offered *chart.Chart) erro
 	for _, file := range offered.CRDObjects() {
 		objects, err := manifest.Decode(bytes.NewReader(file.File.Data))
 		if err != nil || slices.ContainsFunc(objects, func(o *unstructured.Unstructured) bool { return o.GetKind() != "CustomResourceDefinition" }) {
-			return finding.InvalidChart.Errorf("The chart's %s does not hold only CRDs.", file.Name)
+			return reasons.InvalidChart.Errorf("The chart's %s does not hold only CRDs.", file.Name)
 		}
 		for _, object := range objects {
 			if err := client.IgnoreAlreadyExists(r.Direct.Create(ctx, object)); err != nil {

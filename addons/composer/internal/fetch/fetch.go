@@ -18,9 +18,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stocktake-k8s/stocktake/addons/composer/api/v1alpha1"
-	"github.com/stocktake-k8s/stocktake/addons/internal/finding"
-	"github.com/stocktake-k8s/stocktake/internal/redact"
-	"github.com/stocktake-k8s/stocktake/internal/registries"
+	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
+	"github.com/stocktake-k8s/stocktake/internal/registry/registries"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/redact"
 )
 
 // Charts keeps the archives that were last used. Each call loads its own copy, since Helm changes a chart as it renders.
@@ -47,9 +47,9 @@ func (c *Charts) Resolve(ctx context.Context, namespace string, source v1alpha1.
 	}
 	loaded, err := loader.LoadArchive(bytes.NewReader(archive))
 	if err != nil {
-		return nil, version, finding.InvalidChart.Errorf("%s is not a chart: %v. For a chart repository, set spec.chart.repo.", source.URL, err)
+		return nil, version, reasons.InvalidChart.Errorf("%s is not a chart: %v. For a chart repository, set spec.chart.repo.", source.URL, err)
 	} else if newest([]string{loaded.Metadata.Version}, cmp.Or(source.Version, loaded.Metadata.Version)) == "" {
-		return nil, version, finding.InvalidSpec.Errorf("spec.chart.version is %q, and the chart there has the version %s. Correct one.", source.Version, loaded.Metadata.Version)
+		return nil, version, reasons.InvalidSpec.Errorf("spec.chart.version is %q, and the chart there has the version %s. Correct one.", source.Version, loaded.Metadata.Version)
 	}
 	version.Version, version.Digest = loaded.Metadata.Version, fmt.Sprintf("sha256:%x", sha256.Sum256(archive))
 	c.archives.Add(version.Digest, archive)
@@ -66,7 +66,7 @@ func (c *Charts) Load(ctx context.Context, namespace string, version v1alpha1.Ch
 	}
 	loaded, found, err := c.Resolve(ctx, namespace, version.Chart)
 	if err == nil && found.Digest != version.Digest {
-		return nil, finding.InvalidChart.Errorf("Version %s at %s is not what it was when the definition offered it. Publish it as a new version.", version.Version, version.URL)
+		return nil, reasons.InvalidChart.Errorf("Version %s at %s is not what it was when the definition offered it. Publish it as a new version.", version.Version, version.URL)
 	}
 	return loaded, err
 }
@@ -75,19 +75,19 @@ func (c *Charts) download(ctx context.Context, namespace string, source v1alpha1
 	address, err := url.Parse(source.URL)
 	switch {
 	case err != nil || address.Host == "" || address.Scheme != "oci" && address.Scheme != "https" && address.Scheme != "http":
-		return nil, finding.InvalidSpec.Errorf("spec.chart.url is %q: write a URL that starts with oci://, https:// or http://.", redact.Text(source.URL, 200))
+		return nil, reasons.InvalidSpec.Errorf("spec.chart.url is %q: write a URL that starts with oci://, https:// or http://.", redact.Text(source.URL, 200))
 	case address.User != nil || address.RawQuery != "": // instances show the URL
-		return nil, finding.InvalidSpec.Errorf("spec.chart.url holds a login or a query: remove that, and use spec.chart.credentials.")
+		return nil, reasons.InvalidSpec.Errorf("spec.chart.url holds a login or a query: remove that, and use spec.chart.credentials.")
 	}
-	from := remote{address: address, plain: c.registries.Plain(address.Host) || registries.Loopback(address.Host)}
+	from := remote{address: address, plain: c.registries.IsPlainHTTP(address.Host) || registries.IsLoopback(address.Host)}
 	if login := source.Credentials; login != nil {
 		var secret corev1.Secret
 		key := client.ObjectKey{Namespace: cmp.Or(login.PasswordRef.Namespace, namespace), Name: login.PasswordRef.Name}
 		if err := c.secrets.Get(ctx, key, &secret); err != nil {
-			return nil, finding.ChartUnavailable.Errorf("spec.chart.credentials.passwordRef: %v.", err)
+			return nil, reasons.ChartUnavailable.Errorf("spec.chart.credentials.passwordRef: %v.", err)
 		}
 		if from.user, from.password = login.Username, strings.TrimRight(string(secret.Data[login.PasswordRef.Key]), "\r\n"); from.password == "" {
-			return nil, finding.ChartUnavailable.Errorf("spec.chart.credentials.passwordRef: the Secret %s has no key %s.", key, login.PasswordRef.Key)
+			return nil, reasons.ChartUnavailable.Errorf("spec.chart.credentials.passwordRef: the Secret %s has no key %s.", key, login.PasswordRef.Key)
 		}
 	}
 	switch {
@@ -99,7 +99,7 @@ func (c *Charts) download(ctx context.Context, namespace string, source v1alpha1
 		archive, err = from.get(ctx, address)
 	}
 	if err != nil {
-		return nil, finding.ChartUnavailable.Errorf("Fetching %s: %s.", source.URL, redact.Text(redact.Secrets(err.Error(), from.password), 500))
+		return nil, reasons.ChartUnavailable.Errorf("Fetching %s: %s.", source.URL, redact.Text(redact.Secrets(err.Error(), from.password), 500))
 	}
 	return archive, nil
 }

@@ -22,9 +22,9 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/composer/internal/manifest"
 	"github.com/stocktake-k8s/stocktake/addons/composer/internal/release"
 	"github.com/stocktake-k8s/stocktake/addons/composer/internal/rights"
-	"github.com/stocktake-k8s/stocktake/addons/internal/finding"
 	"github.com/stocktake-k8s/stocktake/addons/internal/owned"
-	"github.com/stocktake-k8s/stocktake/internal/redact"
+	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/redact"
 )
 
 // admit judges what has been rendered, gives the instance the rights for it, and tries it on the
@@ -43,7 +43,7 @@ func (p *pass) admit(ctx context.Context, text string, meant intent.Intent) (*by
 		if err != nil {
 			return nil, err
 		} else if live != nil && !p.owns(live) && !slices.ContainsFunc(p.status.Managed, object.Ref.Is) {
-			return nil, owned.TakenError{Kind: object.Ref.Kind, Name: path.Join(object.Ref.Namespace, object.Ref.Name)}
+			return nil, owned.NameTakenError{Kind: object.Ref.Kind, Name: path.Join(object.Ref.Namespace, object.Ref.Name)}
 		}
 		if p.mark(object); live == nil || !object.IsHook() { // Helm deletes a hook before it makes it again
 			toTry = append(toTry, object)
@@ -102,7 +102,7 @@ func (p *pass) dryRun(ctx context.Context, objects []manifest.Object) error {
 		if err != nil && !slices.ContainsFunc(objects, func(other manifest.Object) bool {
 			return !other.Ref.Is(object.Ref) && strings.Contains(err.Error(), `"`+other.Ref.Name+`" not found`)
 		}) {
-			return finding.DryRunRefused.Errorf("The API server would refuse the %s: %s", object.Ref, redact.Text(err.Error(), 1500))
+			return reasons.DryRunRefused.Errorf("The API server would refuse the %s: %s", object.Ref, redact.Text(err.Error(), 1500))
 		}
 	}
 	return nil

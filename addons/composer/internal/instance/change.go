@@ -17,8 +17,8 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/composer/internal/intent"
 	"github.com/stocktake-k8s/stocktake/addons/composer/internal/manifest"
 	"github.com/stocktake-k8s/stocktake/addons/composer/internal/release"
-	"github.com/stocktake-k8s/stocktake/addons/internal/finding"
-	"github.com/stocktake-k8s/stocktake/internal/redact"
+	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/redact"
 )
 
 // change installs or upgrades. The chart is rendered once, and that very result is judged, tried and applied.
@@ -65,10 +65,10 @@ func (p *pass) change(ctx context.Context, in inputs) (err error) {
 	case refusal != nil:
 		return refusal
 	case err != nil && !rendered:
-		return finding.RenderFailed.Errorf("Rendering the chart: %s", redact.Text(err.Error(), 1500))
+		return reasons.RenderFailed.Errorf("Rendering the chart: %s", redact.Text(err.Error(), 1500))
 	case err != nil:
 		p.last, _ = p.release.Last() // for projections; the error that matters is Helm's
-		return finding.ReleaseFailed.Errorf("The %s failed: %s", operation, redact.Text(err.Error(), 1500))
+		return reasons.ReleaseFailed.Errorf("The %s failed: %s", operation, redact.Text(err.Error(), 1500))
 	}
 	p.last, p.status.Digest, p.status.InputsDigest, p.status.HelmChartVersion = revision, release.Digest(revision), digest, in.Chart.Version
 	return nil
@@ -100,5 +100,5 @@ func checkValues(load func() (*chart.Chart, error), in inputs) (invalid error) {
 			return nil
 		}
 	}
-	return finding.InvalidSpec.Errorf("Its spec does not fit version %s of the chart: %s", in.Chart.Version, redact.Text(invalid.Error(), 1500))
+	return reasons.InvalidSpec.Errorf("Its spec does not fit version %s of the chart: %s", in.Chart.Version, redact.Text(invalid.Error(), 1500))
 }

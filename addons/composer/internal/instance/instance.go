@@ -27,8 +27,8 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/composer/internal/rights"
 	"github.com/stocktake-k8s/stocktake/addons/composer/internal/telemetry"
 	"github.com/stocktake-k8s/stocktake/addons/internal/lifecycle"
-	"github.com/stocktake-k8s/stocktake/internal/app"
-	"github.com/stocktake-k8s/stocktake/internal/names"
+	"github.com/stocktake-k8s/stocktake/internal/kube/names"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
 )
 
 // maxReleaseName is Helm's.
@@ -100,11 +100,11 @@ func (r *Reconciler) Reconcile(ctx context.Context, key Key) (reconcile.Result, 
 	case p.object.GetDeletionTimestamp() != nil:
 		if err = p.remove(ctx); err == nil {
 			done(nil)
-			return app.Result(0, lifecycle.Keep(ctx, r.client, p.object, v1alpha1.Finalizer, false))
+			return app.Result(0, lifecycle.RemoveFinalizer(ctx, r.client, p.object, v1alpha1.Finalizer))
 		}
 		p.conclude(err)
 	default:
-		if err := lifecycle.Keep(ctx, r.client, p.object, v1alpha1.Finalizer, true); err != nil {
+		if err := lifecycle.AddFinalizer(ctx, r.client, p.object, v1alpha1.Finalizer); err != nil {
 			return app.Result(0, err)
 		}
 		err = p.sync(ctx)

@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stocktake-k8s/stocktake/addons/composer/api/v1alpha1"
-	"github.com/stocktake-k8s/stocktake/addons/internal/finding"
+	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
 )
 
 // discard deletes those of the objects that are still the instance's, and that Helm would not keep.
@@ -30,11 +30,11 @@ func (p *pass) discard(ctx context.Context, refs []v1alpha1.ObjectRef) error {
 
 // remove uninstalls the release, and last takes the instance's rights away.
 func (p *pass) remove(ctx context.Context) (err error) {
-	if p.last, err = p.release.Last(); err != nil && finding.ReasonOf(err) != finding.NameTaken {
+	if p.last, err = p.release.Last(); err != nil && reasons.Of(err) != reasons.NameTaken {
 		return err
 	}
 	objects, err := p.trusted()
-	if err != nil && finding.ReasonOf(err) != finding.UnknownKind {
+	if err != nil && reasons.Of(err) != reasons.UnknownKind {
 		return err
 	}
 	// Helm can neither read a release with a kind that has gone, nor run a hook in a namespace that is going.
@@ -53,7 +53,7 @@ func (p *pass) remove(ctx context.Context) (err error) {
 		err = p.discard(ctx, p.status.Managed)
 	}
 	if done(err); err != nil {
-		return finding.ReleaseFailed.Errorf("The uninstall failed: %v", err)
+		return reasons.ReleaseFailed.Errorf("The uninstall failed: %v", err)
 	}
 	return p.identity.Set(ctx, nil)
 }

@@ -15,8 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/stocktake-k8s/stocktake/addons/composer/api/v1alpha1"
-	"github.com/stocktake-k8s/stocktake/addons/internal/finding"
 	"github.com/stocktake-k8s/stocktake/addons/internal/lifecycle"
+	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
 )
 
 func (p *pass) set(condition string, holds bool, reason, message string) {
@@ -46,7 +46,7 @@ func (p *pass) conclude(err error) {
 			reason = v1alpha1.ReasonCreating
 		}
 		p.set(v1alpha1.ConditionReady, false, reason, err.Error())
-		p.set(v1alpha1.ConditionSynced, false, string(finding.ReasonOf(err)), err.Error())
+		p.set(v1alpha1.ConditionSynced, false, string(reasons.Of(err)), err.Error())
 		if p.wake.Next().IsZero() {
 			p.wake.At(time.Now().Add(p.Retry))
 		}

@@ -18,7 +18,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/composer/api/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/addons/composer/internal/crd"
 	"github.com/stocktake-k8s/stocktake/addons/composer/internal/release"
-	"github.com/stocktake-k8s/stocktake/addons/internal/finding"
+	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
 )
 
 const maxRetry = 5 * time.Minute
@@ -128,6 +128,6 @@ func (p *pass) version() (v1alpha1.ChartVersion, error) {
 	} else if at := slices.IndexFunc(versions, func(v v1alpha1.ChartVersion) bool { return v.Version == p.status.HelmChartVersion }); at >= 0 {
 		return versions[at], nil
 	}
-	return current, finding.ChartUnavailable.Errorf("Its definition no longer knows version %s. Under the policy Manual, annotate it with %s=%s.",
+	return current, reasons.ChartUnavailable.Errorf("Its definition no longer knows version %s. Under the policy Manual, annotate it with %s=%s.",
 		p.status.HelmChartVersion, v1alpha1.UpgradeAnnotation, current.Version)
 }

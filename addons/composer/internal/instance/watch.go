@@ -22,7 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/stocktake-k8s/stocktake/addons/composer/api/v1alpha1"
-	"github.com/stocktake-k8s/stocktake/internal/app"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
 )
 
 const (

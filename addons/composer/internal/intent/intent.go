@@ -21,7 +21,7 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/addons/composer/api/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/addons/composer/internal/manifest"
-	"github.com/stocktake-k8s/stocktake/addons/internal/finding"
+	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
 )
 
 // Intent is one instance's.
@@ -50,7 +50,7 @@ func (i Intent) Check(objects []manifest.Object) error {
 			}
 			return plain.Ref.Is(ref) && equality.Semantic.DeepEqual(i.essence(plain), i.essence(object))
 		}) {
-			return finding.NotPermitted.Errorf("Its values add or change the %s, which takes an entry in the definition's spec.permissions.objects.", ref)
+			return reasons.NotPermitted.Errorf("Its values add or change the %s, which takes an entry in the definition's spec.permissions.objects.", ref)
 		}
 	}
 	return nil

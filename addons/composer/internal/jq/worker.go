@@ -12,7 +12,7 @@ import (
 
 	"github.com/itchyny/gojq"
 
-	"github.com/stocktake-k8s/stocktake/internal/redact"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/redact"
 )
 
 // workerArg is the only argument of a worker.

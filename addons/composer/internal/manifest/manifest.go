@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/stocktake-k8s/stocktake/addons/composer/api/v1alpha1"
-	"github.com/stocktake-k8s/stocktake/addons/internal/finding"
+	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
 )
 
 const hookAnnotation = "helm.sh/hook"
@@ -46,7 +46,7 @@ type Mapper interface {
 func Parse(text string, mapper Mapper, namespace string) (objects []Object, err error) {
 	decoded, err := Decode(strings.NewReader(text))
 	if err != nil {
-		return nil, finding.RenderFailed.Errorf("The chart renders something that is not an object: %v.", err)
+		return nil, reasons.RenderFailed.Errorf("The chart renders something that is not an object: %v.", err)
 	}
 	for _, object := range decoded {
 		if tests.MatchString(object.GetAnnotations()[hookAnnotation]) {
@@ -54,11 +54,11 @@ func Parse(text string, mapper Mapper, namespace string) (objects []Object, err 
 		}
 		mapping, err := mapper.Mapping(object.GroupVersionKind())
 		if meta.IsNoMatchError(err) {
-			return nil, finding.UnknownKind.Errorf("The chart renders a %s of %s, which this cluster does not serve.", object.GetKind(), object.GetAPIVersion())
+			return nil, reasons.UnknownKind.Errorf("The chart renders a %s of %s, which this cluster does not serve.", object.GetKind(), object.GetAPIVersion())
 		} else if err != nil {
 			return nil, err
 		} else if object.GetName() == "" { // a right cannot be limited to it
-			return nil, finding.RenderFailed.Errorf("The chart renders a %s with no name. generateName is not supported.", object.GetKind())
+			return nil, reasons.RenderFailed.Errorf("The chart renders a %s with no name. generateName is not supported.", object.GetKind())
 		}
 		if mapping.Scope.Name() == meta.RESTScopeNameRoot {
 			object.SetNamespace("")

@@ -22,7 +22,7 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/addons/composer/api/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/addons/composer/internal/cluster"
-	"github.com/stocktake-k8s/stocktake/addons/internal/finding"
+	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
 )
 
 // HookTimeout is Helm's usual one.
@@ -71,7 +71,7 @@ func (r Release) Last() (*Revision, error) {
 	}
 	last := found.(*Revision)
 	if last.Labels[v1alpha1.InstanceLabel] != r.ID {
-		return nil, finding.NameTaken.Errorf("The namespace has another Helm release named %s. Give this instance another name.", r.Name)
+		return nil, reasons.NameTaken.Errorf("The namespace has another Helm release named %s. Give this instance another name.", r.Name)
 	}
 	return last, nil
 }

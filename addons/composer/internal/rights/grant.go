@@ -17,7 +17,7 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/addons/composer/api/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/addons/internal/owned"
-	"github.com/stocktake-k8s/stocktake/internal/names"
+	"github.com/stocktake-k8s/stocktake/internal/kube/names"
 )
 
 // Identity is an instance's: a ServiceAccount's name in the installation's namespace. There is no

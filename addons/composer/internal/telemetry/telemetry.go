@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/stocktake-k8s/stocktake/addons/composer/api/v1alpha1"
-	"github.com/stocktake-k8s/stocktake/internal/tracing"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/tracing"
 )
 
 // Metrics is a manager's runnable, which sends what is left as it stops.

@@ -15,7 +15,7 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/addons/injector/internal/podlife"
 	"github.com/stocktake-k8s/stocktake/addons/injector/internal/vault"
-	"github.com/stocktake-k8s/stocktake/internal/app"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
 )
 
 // Keeper reconciles the records of one owner at a time.

@@ -14,7 +14,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/injector/internal/mapping"
 	"github.com/stocktake-k8s/stocktake/addons/injector/internal/podlife"
 	"github.com/stocktake-k8s/stocktake/addons/injector/internal/vault"
-	"github.com/stocktake-k8s/stocktake/internal/vaultref"
+	"github.com/stocktake-k8s/stocktake/internal/kube/vaultref"
 )
 
 // Cache holds the pods that have opted in, without their variables, which in legacy mode are credentials.

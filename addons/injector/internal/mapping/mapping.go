@@ -9,7 +9,7 @@ import (
 	"fmt"
 	"path"
 
-	"github.com/stocktake-k8s/stocktake/internal/vaultref"
+	"github.com/stocktake-k8s/stocktake/internal/kube/vaultref"
 )
 
 // The annotations that the webhook writes. RequestAnnotation is for legacy mode, in which there is no mapping.

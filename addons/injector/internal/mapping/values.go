@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/stocktake-k8s/stocktake/internal/vaultref"
+	"github.com/stocktake-k8s/stocktake/internal/kube/vaultref"
 )
 
 // Values gives what each placeholder is replaced by.

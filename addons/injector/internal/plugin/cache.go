@@ -18,7 +18,7 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/addons/injector/internal/mapping"
 	"github.com/stocktake-k8s/stocktake/addons/injector/internal/vault"
-	"github.com/stocktake-k8s/stocktake/internal/atomicfile"
+	"github.com/stocktake-k8s/stocktake/internal/storage/atomicfile"
 )
 
 const tmpfsMagic = 0x01021994

@@ -17,7 +17,7 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/addons/injector/internal/mapping"
 	"github.com/stocktake-k8s/stocktake/addons/injector/internal/vault"
-	"github.com/stocktake-k8s/stocktake/internal/vaultref"
+	"github.com/stocktake-k8s/stocktake/internal/kube/vaultref"
 )
 
 // Plugin is one node's. Every exported field is required.

@@ -14,8 +14,8 @@ import (
 	"github.com/hashicorp/vault/api"
 	"github.com/spf13/pflag"
 
-	"github.com/stocktake-k8s/stocktake/internal/redact"
-	"github.com/stocktake-k8s/stocktake/internal/vaultref"
+	"github.com/stocktake-k8s/stocktake/internal/kube/vaultref"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/redact"
 )
 
 // Options are the same in the webhook and in the plugin.

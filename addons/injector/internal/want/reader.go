@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/stocktake-k8s/stocktake/addons/injector/internal/mapping"
-	"github.com/stocktake-k8s/stocktake/internal/vaultref"
+	"github.com/stocktake-k8s/stocktake/internal/kube/vaultref"
 )
 
 // reader reads one credential's settings, and collects the mistakes in them.

@@ -12,7 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/stocktake-k8s/stocktake/addons/injector/internal/mapping"
-	"github.com/stocktake-k8s/stocktake/internal/vaultref"
+	"github.com/stocktake-k8s/stocktake/internal/kube/vaultref"
 )
 
 // Want is one credential, and the variables that carry its placeholders.

@@ -21,23 +21,23 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/grant"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/reach"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/settle"
-	"github.com/stocktake-k8s/stocktake/internal/app"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
 )
 
 type reconciler struct {
-	owned.Keeper
+	owned.Writer
 	grants grant.Reader
 	// claiming is held from seeing that nobody has a bucket until status says who does.
 	claiming *sync.Mutex
 }
 
 // Setup adds the controller.
-func Setup(a *app.App, keeper owned.Keeper, grants grant.Reader, pace settle.Pace) error {
-	r := reconciler{Keeper: keeper, grants: grants, claiming: &sync.Mutex{}}
+func Setup(a *app.App, keeper owned.Writer, grants grant.Reader, pace settle.Pace) error {
+	r := reconciler{Writer: keeper, grants: grants, claiming: &sync.Mutex{}}
 	each := func(concerns func(*v1beta1.GarageBucket, client.Object) bool) handler.EventHandler {
-		return lifecycle.Each(keeper, &v1beta1.GarageBucketList{}, concerns)
+		return lifecycle.EnqueueMatching(keeper, &v1beta1.GarageBucketList{}, concerns)
 	}
-	controller := app.Controller[reconcile.Request](a, "buckets", 4).For(&v1beta1.GarageBucket{}, lifecycle.Edited).
+	controller := app.Controller[reconcile.Request](a, "buckets", 4).For(&v1beta1.GarageBucket{}, lifecycle.SpecChanged).
 		Watches(&v1beta2.GarageCluster{}, each(func(b *v1beta1.GarageBucket, cluster client.Object) bool {
 			return b.Spec.ClusterRef.From(b.Namespace) == client.ObjectKeyFromObject(cluster)
 		}))
@@ -52,7 +52,7 @@ func (r reconciler) sync(ctx context.Context, b *v1beta1.GarageBucket) error {
 	if err := cmp.Or(err, validate(b), world.Stands(b)); err != nil {
 		return err
 	}
-	garage, err := reach.Open(ctx, r.Keeper, toCluster.To)
+	garage, err := reach.Open(ctx, r.Writer, toCluster.To)
 	if err != nil {
 		return err
 	}

@@ -87,7 +87,7 @@ func (r reconciler) release(ctx context.Context, b *v1beta1.GarageBucket) error 
 	if err != nil || b.Spec.DeletionPolicy == v1beta1.DeletionRetain || b.Status.BucketID+b.Status.Creating == "" || world.Stands(b) != nil {
 		return err
 	}
-	garage, err := reach.Open(ctx, r.Keeper, toCluster.To)
+	garage, err := reach.Open(ctx, r.Writer, toCluster.To)
 	if reach.Gone(err) {
 		return nil
 	} else if unreadable := settle.Readable(b); unreadable != nil { // it may be a misspelt Retain

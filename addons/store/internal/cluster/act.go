@@ -90,13 +90,13 @@ func (p *pass) apply(ctx context.Context, changes []admin.Role) error {
 func (p *pass) retire(ctx context.Context, name string) error {
 	m := p.member(name)
 	if m.Pool() != "" { // its pod goes once no GarageNode names its host
-		err := lifecycle.Keep(ctx, p, m.Node, settle.Finalizer, false)
+		err := lifecycle.RemoveFinalizer(ctx, p, m.Node, settle.Finalizer)
 		if err == nil {
 			err = client.IgnoreNotFound(p.Delete(ctx, m.Node))
 		}
 		return p.note(err, "Retire", "Stopped %s. Its directories on %s are kept", name, m.Node.Spec.KubernetesNodeName)
 	}
-	err := errors.Join(p.Discard(ctx, p.cluster, &corev1.Service{ObjectMeta: p.named(member.Service(name))}), p.Discard(ctx, p.cluster, &appsv1.StatefulSet{ObjectMeta: p.named(name)}))
+	err := errors.Join(p.DeleteOwned(ctx, p.cluster, &corev1.Service{ObjectMeta: p.named(member.Service(name))}), p.DeleteOwned(ctx, p.cluster, &appsv1.StatefulSet{ObjectMeta: p.named(name)}))
 	if claim := (&corev1.PersistentVolumeClaim{}); err == nil && p.lastID(m) != "" {
 		if err = p.Get(ctx, client.ObjectKeyFromObject(p.identities[name]), claim); err == nil {
 			delete(claim.Annotations, member.IDAnnotation)
@@ -104,7 +104,7 @@ func (p *pass) retire(ctx context.Context, name string) error {
 		}
 	}
 	if err == nil && m.Node != nil {
-		err = lifecycle.Keep(ctx, p, m.Node, settle.Finalizer, false)
+		err = lifecycle.RemoveFinalizer(ctx, p, m.Node, settle.Finalizer)
 	}
 	return p.note(err, "Retire", "Stopped %s. Its claims are kept", name)
 }

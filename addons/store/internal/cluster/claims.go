@@ -26,7 +26,7 @@ func (p *pass) claims(ctx context.Context, m member.Member) error {
 func (p *pass) claim(ctx context.Context, m member.Member, name string, volume meta.Volume) error {
 	own, factor := m.Labels(p.cluster.Name), fmt.Sprint(p.cluster.Spec.Replication.Factor)
 	claim := &corev1.PersistentVolumeClaim{ObjectMeta: p.named(member.Claim(m.Name, name))}
-	found, err := p.Find(ctx, claim)
+	found, err := p.Fetch(ctx, claim)
 	if err != nil {
 		return err
 	} else if !found {
@@ -40,7 +40,7 @@ func (p *pass) claim(ctx context.Context, m member.Member, name string, volume m
 	size, class := claim.Spec.Resources.Requests.Storage(), ptr.Deref(claim.Spec.StorageClassName, "")
 	switch written := claim.Annotations[member.FactorAnnotation]; {
 	case !own.AsSelector().Matches(labels.Set(claim.Labels)):
-		return owned.TakenError{Kind: "PersistentVolumeClaim", Name: claim.Name}
+		return owned.NameTakenError{Kind: "PersistentVolumeClaim", Name: claim.Name}
 	case written != factor && written != "":
 		return settle.Refuse(settle.ReasonInvalidSpec, "The claim %s was written with replication.factor %s. Make the cluster with that, or under another name.", claim.Name, written)
 	case ptr.Deref(volume.StorageClassName, class) != class:

@@ -26,11 +26,11 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/plan"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/reach"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/settle"
-	"github.com/stocktake-k8s/stocktake/internal/app"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
 )
 
 type reconciler struct {
-	owned.Keeper
+	owned.Writer
 	defaults member.Defaults
 	pace     settle.Pace
 	recorder events.EventRecorder
@@ -60,7 +60,7 @@ type pass struct {
 }
 
 // Setup adds the controller.
-func Setup(a *app.App, keeper owned.Keeper, defaults member.Defaults, pace settle.Pace) error {
+func Setup(a *app.App, keeper owned.Writer, defaults member.Defaults, pace settle.Pace) error {
 	to := func(name func(client.Object) string) handler.EventHandler {
 		return handler.EnqueueRequestsFromMapFunc(func(_ context.Context, object client.Object) []reconcile.Request {
 			if name(object) == "" {
@@ -70,13 +70,13 @@ func Setup(a *app.App, keeper owned.Keeper, defaults member.Defaults, pace settl
 		})
 	}
 	labelled := to(func(object client.Object) string { return object.GetLabels()[member.ClusterLabel] })
-	r := reconciler{Keeper: keeper, defaults: defaults, pace: pace, recorder: a.Manager.GetEventRecorder(member.Manager), confined: !a.ClusterWide()}
-	controller := app.Controller[reconcile.Request](a, "clusters", 4).For(&v1beta2.GarageCluster{}, lifecycle.Edited).
-		Owns(&appsv1.StatefulSet{}).Owns(&appsv1.DaemonSet{}).Owns(&corev1.Service{}).Owns(&corev1.Secret{}).Owns(&corev1.ConfigMap{}).Owns(&policyv1.PodDisruptionBudget{}, lifecycle.Edited).
+	r := reconciler{Writer: keeper, defaults: defaults, pace: pace, recorder: a.Manager.GetEventRecorder(member.Manager), confined: !a.ClusterWide()}
+	controller := app.Controller[reconcile.Request](a, "clusters", 4).For(&v1beta2.GarageCluster{}, lifecycle.SpecChanged).
+		Owns(&appsv1.StatefulSet{}).Owns(&appsv1.DaemonSet{}).Owns(&corev1.Service{}).Owns(&corev1.Secret{}).Owns(&corev1.ConfigMap{}).Owns(&policyv1.PodDisruptionBudget{}, lifecycle.SpecChanged).
 		Watches(&corev1.Pod{}, labelled).Watches(&corev1.PersistentVolumeClaim{}, labelled).
-		Watches(&v1beta1.GarageNode{}, to(func(node client.Object) string { return node.(*v1beta1.GarageNode).Spec.ClusterRef.Name }), lifecycle.Edited)
+		Watches(&v1beta1.GarageNode{}, to(func(node client.Object) string { return node.(*v1beta1.GarageNode).Spec.ClusterRef.Name }), lifecycle.SpecChanged)
 	if !r.confined {
-		pooled := lifecycle.Each(r, &v1beta2.GarageClusterList{}, func(cluster *v1beta2.GarageCluster, _ client.Object) bool { return len(cluster.Spec.Pools()) > 0 })
+		pooled := lifecycle.EnqueueMatching(r, &v1beta2.GarageClusterList{}, func(cluster *v1beta2.GarageCluster, _ client.Object) bool { return len(cluster.Spec.Pools()) > 0 })
 		controller.WatchesMetadata(&corev1.Node{}, pooled, builder.WithPredicates(predicate.LabelChangedPredicate{}))
 	}
 	return controller.Complete(r)
@@ -108,7 +108,7 @@ func (r reconciler) Reconcile(ctx context.Context, request reconcile.Request) (r
 		return app.Result(0, err)
 	}
 	finding := p.conclude(settle.Classify(err))
-	return app.Result(r.pace.After(finding), errors.Join(lifecycle.Save(ctx, r, before, cluster), p.reportNodes(ctx, finding), p.forgetRequests(ctx)))
+	return app.Result(r.pace.After(finding), errors.Join(lifecycle.UpdateStatus(ctx, r, before, cluster), p.reportNodes(ctx, finding), p.forgetRequests(ctx)))
 }
 
 // manage returns why the cluster is not yet as its spec asks. It looks first, so that status is

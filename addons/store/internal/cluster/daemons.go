@@ -30,7 +30,7 @@ func (p *pass) provisionPools(ctx context.Context, secrets member.Secrets) error
 		hosts, members := p.hostsOf(name)
 		if members == 0 && !slices.ContainsFunc(p.cluster.Spec.Pools(), func(pool v1beta2.NodeLocalPool) bool { return pool.Name == name }) {
 			delete(p.daemons, name)
-			if err := p.Discard(ctx, p.cluster, set); err != nil {
+			if err := p.DeleteOwned(ctx, p.cluster, set); err != nil {
 				return err
 			}
 		} else if err := p.runOn(ctx, set, hosts); err != nil {
@@ -60,11 +60,11 @@ func (p *pass) provisionPool(ctx context.Context, pool v1beta2.NodeLocalPool, se
 		return err
 	}
 	files := &corev1.ConfigMap{ObjectMeta: p.named(config.Name)}
-	if err := p.Ensure(ctx, p.cluster, files, func() { files.Labels, files.Data, files.Immutable = labels.Merge(files.Labels, own), file, new(true) }); err != nil {
+	if err := p.CreateOrUpdate(ctx, p.cluster, files, func() { files.Labels, files.Data, files.Immutable = labels.Merge(files.Labels, own), file, new(true) }); err != nil {
 		return err
 	}
 	set := &appsv1.DaemonSet{ObjectMeta: p.named(member.PoolSet(p.cluster.Name, pool.Name))}
-	err = p.Ensure(ctx, p.cluster, set, func() {
+	err = p.CreateOrUpdate(ctx, p.cluster, set, func() {
 		if revision(set.Spec.Template.ObjectMeta) != revision(template.ObjectMeta) {
 			template.Spec.Affinity = member.OnHosts(member.Hosts(set.Spec.Template.Spec))
 			set.Spec.Template = template
@@ -159,7 +159,7 @@ func revision(object metav1.ObjectMeta) string { return object.Annotations[membe
 
 func (p *pass) keepConfig(ctx context.Context, config member.Config, own labels.Set) error {
 	secret := reach.Secret(p.cluster.Namespace, config.Name)
-	return p.Ensure(ctx, p.cluster, secret, func() {
+	return p.CreateOrUpdate(ctx, p.cluster, secret, func() {
 		secret.Labels, secret.Data, secret.Immutable = labels.Merge(secret.Labels, own), config.Data, new(true)
 	})
 }

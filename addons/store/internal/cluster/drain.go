@@ -12,7 +12,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/admin"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/plan"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/settle"
-	"github.com/stocktake-k8s/stocktake/internal/names"
+	"github.com/stocktake-k8s/stocktake/internal/kube/names"
 )
 
 // placement changes whenever blocks have to move.

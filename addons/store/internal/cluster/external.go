@@ -17,7 +17,7 @@ import (
 
 // watchExternal only looks. user names an object that keeps the cluster from being deleted.
 func (p *pass) watchExternal(ctx context.Context, user string) error {
-	garage, err := reach.Open(ctx, p.Keeper, client.ObjectKeyFromObject(p.cluster))
+	garage, err := reach.Open(ctx, p.Writer, client.ObjectKeyFromObject(p.cluster))
 	if p.cluster.Status.Endpoints = garage.Endpoints; err == nil {
 		p.lead = garage.Client
 		err = p.readCluster(ctx)
@@ -35,7 +35,7 @@ func (p *pass) watchExternal(ctx context.Context, user string) error {
 // hold keeps a deleted cluster with connectTo for as long as something has to be revoked or deleted through it, and names one such object.
 func (r reconciler) hold(ctx context.Context, cluster *v1beta2.GarageCluster) (user string, err error) {
 	if cluster.DeletionTimestamp == nil {
-		return "", lifecycle.Keep(ctx, r, cluster, settle.Finalizer, true)
+		return "", lifecycle.AddFinalizer(ctx, r, cluster, settle.Finalizer)
 	}
 	var (
 		buckets v1beta1.GarageBucketList
@@ -59,5 +59,8 @@ func (r reconciler) hold(ctx context.Context, cluster *v1beta2.GarageCluster) (u
 	for _, t := range tokens.Items {
 		uses("GarageAdminToken", &t, t.Spec.ClusterRef, t.Status.TokenID)
 	}
-	return user, lifecycle.Keep(ctx, r, cluster, settle.Finalizer, user != "")
+	if user != "" {
+		return user, lifecycle.AddFinalizer(ctx, r, cluster, settle.Finalizer)
+	}
+	return "", lifecycle.RemoveFinalizer(ctx, r, cluster, settle.Finalizer)
 }

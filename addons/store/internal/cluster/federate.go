@@ -59,7 +59,7 @@ func (p *pass) ask(ctx context.Context, remote v1beta2.RemoteCluster, answer *si
 	if p.world.Layout == nil || p.layoutUnseen() {
 		return settle.Wait(plan.ReasonWaiting, "Waiting for this site's nodes to answer.")
 	}
-	token, err := reach.Value(ctx, p.Keeper, p.cluster.Namespace, reach.Ref(p.cluster, cmp.Or(remote.Connection.AdminTokenSecretRef, p.cluster.Spec.Admin.AdminTokenSecretRef), reach.AdminToken))
+	token, err := reach.Value(ctx, p.Writer, p.cluster.Namespace, reach.Ref(p.cluster, cmp.Or(remote.Connection.AdminTokenSecretRef, p.cluster.Spec.Admin.AdminTokenSecretRef), reach.AdminToken))
 	if err != nil {
 		return err
 	}

@@ -36,12 +36,17 @@ func (r reconciler) admit(ctx context.Context, key client.ObjectKey, cluster *v1
 			}
 		}
 		refused = cmp.Or(grant.Local("spec.clusterRef", node.Namespace, node.Spec.ClusterRef), refused)
-		if err = errors.Join(err, lifecycle.Keep(ctx, r, node, settle.Finalizer, refused == nil)); refused == nil {
+		if refused == nil {
+			err = errors.Join(err, lifecycle.AddFinalizer(ctx, r, node, settle.Finalizer))
+		} else {
+			err = errors.Join(err, lifecycle.RemoveFinalizer(ctx, r, node, settle.Finalizer))
+		}
+		if refused == nil {
 			nodes = append(nodes, node)
 		} else if before := node.DeepCopy(); node.DeletionTimestamp == nil {
 			node.Status.Connected, node.Status.InLayout = false, false
 			settle.Conclude(node, refused)
-			err = errors.Join(err, lifecycle.Save(ctx, r, before, node))
+			err = errors.Join(err, lifecycle.UpdateStatus(ctx, r, before, node))
 		}
 	}
 	return nodes, err
@@ -72,7 +77,7 @@ func (p *pass) reportNodes(ctx context.Context, cluster *settle.Finding) (err er
 			finding = cmp.Or(finding, cluster, node.Wait())
 		}
 		settle.Conclude(m.Node, finding)
-		err = errors.Join(err, lifecycle.Save(ctx, p, before, m.Node))
+		err = errors.Join(err, lifecycle.UpdateStatus(ctx, p, before, m.Node))
 	}
 	return err
 }

@@ -72,7 +72,7 @@ func (p *pass) enrol(ctx context.Context) (queued *settle.Finding, err error) {
 			queued = settle.Wait(plan.ReasonWaiting, "The Kubernetes node %s joins the pool %s once it has left %s.", at.host, at.pool.Name, p.members[i].Pool())
 			continue
 		}
-		if err := p.Ensure(ctx, p.cluster, node, func() {
+		if err := p.CreateOrUpdate(ctx, p.cluster, node, func() {
 			was, node.Labels = node.Generation, labels.Merge(node.Labels, member.PoolLabels(p.cluster.Name, at.pool.Name))
 			member.MarkHost(&node.ObjectMeta, at.host)
 			node.Spec = v1beta1.GarageNodeSpec{

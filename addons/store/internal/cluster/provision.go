@@ -60,7 +60,7 @@ func (p *pass) shouldRun(ctx context.Context, m member.Member, node plan.Node) (
 	}
 	// It is in mid-drain, unless the cache has yet to see that it was retired.
 	var claim corev1.PersistentVolumeClaim
-	err := p.Live.Get(ctx, client.ObjectKeyFromObject(p.identities[m.Name]), &claim)
+	err := p.APIReader.Get(ctx, client.ObjectKeyFromObject(p.identities[m.Name]), &claim)
 	return claim.Annotations[member.IDAnnotation] != "", client.IgnoreNotFound(err)
 }
 
@@ -70,7 +70,7 @@ func (p *pass) expose(ctx context.Context) error {
 	api, every := port(member.AdminPort, spec.Admin.BindPort), member.Selector(name, "")
 	optional := func(wanted bool, name string, selector labels.Set, port corev1.ServicePort) error {
 		if !wanted {
-			return p.Discard(ctx, p.cluster, &corev1.Service{ObjectMeta: p.named(name)})
+			return p.DeleteOwned(ctx, p.cluster, &corev1.Service{ObjectMeta: p.named(name)})
 		}
 		_, err := p.service(ctx, name, selector, port)
 		return err
@@ -82,7 +82,7 @@ func (p *pass) expose(ctx context.Context) error {
 	}
 	p.services[name] = service
 	budget := &policyv1.PodDisruptionBudget{ObjectMeta: p.named(name + "-" + member.Storage)}
-	return p.Ensure(ctx, p.cluster, budget, func() {
+	return p.CreateOrUpdate(ctx, p.cluster, budget, func() {
 		budget.Labels, budget.Spec.Selector, budget.Spec.MaxUnavailable = labels.Merge(budget.Labels, storage), metav1.SetAsLabelSelector(storage), new(intstr.FromInt32(1))
 	})
 }
@@ -94,7 +94,7 @@ func port(name string, number int32) corev1.ServicePort {
 // service leaves the type, and with it any node port, to whoever has changed it.
 func (p *pass) service(ctx context.Context, name string, selector labels.Set, ports ...corev1.ServicePort) (*corev1.Service, error) {
 	service := &corev1.Service{ObjectMeta: p.named(name)}
-	return service, p.Ensure(ctx, p.cluster, service, func() {
+	return service, p.CreateOrUpdate(ctx, p.cluster, service, func() {
 		service.Labels, service.Spec.Selector = labels.Merge(service.Labels, selector), selector
 		service.Spec.PublishNotReadyAddresses = ports[0].Name != member.S3Port // no node is ready before they have met
 		if !slices.EqualFunc(service.Spec.Ports, ports, func(has, want corev1.ServicePort) bool { has.NodePort = 0; return has == want }) {
@@ -126,7 +126,7 @@ func (p *pass) provisionNode(ctx context.Context, m member.Member, node *plan.No
 	template.Labels[member.ServingLabel] = serving // no part of the revision, since it needs no restart
 	p.templates[m.Name], p.services[service.Name] = template, service
 	set := &appsv1.StatefulSet{ObjectMeta: p.named(m.Name)}
-	err = p.Ensure(ctx, p.cluster, set, func() {
+	err = p.CreateOrUpdate(ctx, p.cluster, set, func() {
 		if set.UID == "" {
 			// Under OrderedReady a pod that is not ready would never be replaced.
 			set.Spec = appsv1.StatefulSetSpec{Selector: metav1.SetAsLabelSelector(own), Template: template, PodManagementPolicy: appsv1.ParallelPodManagement}
@@ -168,9 +168,9 @@ func (p *pass) pruneConfigs(ctx context.Context) error {
 	for name, config := range p.configs {
 		if used[name] || config.Labels[member.TierLabel] == "" {
 			continue
-		} else if err := p.Discard(ctx, p.cluster, &corev1.ConfigMap{ObjectMeta: p.named(name)}); err != nil {
+		} else if err := p.DeleteOwned(ctx, p.cluster, &corev1.ConfigMap{ObjectMeta: p.named(name)}); err != nil {
 			return err
-		} else if err := p.Discard(ctx, p.cluster, config); err != nil {
+		} else if err := p.DeleteOwned(ctx, p.cluster, config); err != nil {
 			return err
 		}
 	}

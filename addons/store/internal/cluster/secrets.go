@@ -16,7 +16,7 @@ func (p *pass) secrets(ctx context.Context) (secrets member.Secrets, err error) 
 	rpc := p.cluster.Spec.Network.RPCSecretRef
 	if err := p.generate(ctx, rpc, reach.RPCSecret); err != nil {
 		return secrets, err
-	} else if secrets.RPC, err = reach.Value(ctx, p.Keeper, p.cluster.Namespace, reach.Ref(p.cluster, rpc, reach.RPCSecret)); err != nil {
+	} else if secrets.RPC, err = reach.Value(ctx, p.Writer, p.cluster.Namespace, reach.Ref(p.cluster, rpc, reach.RPCSecret)); err != nil {
 		return secrets, err
 	}
 	if data, err := hex.DecodeString(secrets.RPC); err != nil || len(data) != 32 {
@@ -26,7 +26,7 @@ func (p *pass) secrets(ctx context.Context) (secrets member.Secrets, err error) 
 			"Restore it; or delete the GarageCluster and apply it again, which keeps the data and stops it meanwhile.")
 	}
 	if err = p.generate(ctx, p.cluster.Spec.Admin.AdminTokenSecretRef, reach.AdminToken); err == nil {
-		secrets.AdminToken, err = reach.Token(ctx, p.Keeper, p.cluster)
+		secrets.AdminToken, err = reach.Token(ctx, p.Writer, p.cluster)
 	}
 	return secrets, err
 }
@@ -37,7 +37,7 @@ func (p *pass) generate(ctx context.Context, given *meta.SecretKey, key string) 
 		return nil
 	}
 	secret := reach.Secret(p.cluster.Namespace, reach.Ref(p.cluster, nil, key).Name)
-	return p.Ensure(ctx, p.cluster, secret, func() {
+	return p.CreateOrUpdate(ctx, p.cluster, secret, func() {
 		if len(secret.Data[key]) == 0 {
 			secret.Data = map[string][]byte{key: []byte(cmp.Or(p.inUse(key), reach.NewSecret()))}
 		}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta1"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/settle"
-	"github.com/stocktake-k8s/stocktake/internal/grantee"
+	"github.com/stocktake-k8s/stocktake/internal/kube/nsmatch"
 )
 
 // Reference leads from an object to another, or to a bucket that has none.
@@ -36,7 +36,7 @@ type World struct {
 	Grants     []v1beta1.GarageReferenceGrant
 	Buckets    []v1beta1.GarageBucket
 	Keys       []v1beta1.GarageKey
-	Namespaces grantee.Namespaces
+	Namespaces nsmatch.Namespaces
 }
 
 // Manager returns the GarageBucket that stands for a bucket, or nil.

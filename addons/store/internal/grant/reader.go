@@ -18,8 +18,8 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/internal/lifecycle"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta1"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/settle"
-	"github.com/stocktake-k8s/stocktake/internal/app"
-	"github.com/stocktake-k8s/stocktake/internal/grantee"
+	"github.com/stocktake-k8s/stocktake/internal/kube/nsmatch"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
 )
 
 const maxUsers = 1000
@@ -45,7 +45,7 @@ func Watch[R comparable](r Reader, controller *builder.TypedBuilder[R], queue ha
 	if r.readsNamespaces {
 		controller.WatchesMetadata(&corev1.Namespace{}, queue, builder.WithPredicates(predicate.LabelChangedPredicate{}))
 	}
-	return controller.Watches(&v1beta1.GarageReferenceGrant{}, queue, lifecycle.Edited)
+	return controller.Watches(&v1beta1.GarageReferenceGrant{}, queue, lifecycle.SpecChanged)
 }
 
 // Read returns the world as it is now.
@@ -56,7 +56,7 @@ func (r Reader) Read(ctx context.Context) (w World, err error) {
 		keys    v1beta1.GarageKeyList
 	)
 	if r.readsNamespaces {
-		w.Namespaces, err = grantee.Read(ctx, r.client)
+		w.Namespaces, err = nsmatch.ListNamespaces(ctx, r.client)
 	}
 	for _, list := range []client.ObjectList{&grants, &buckets, &keys} {
 		err = errors.Join(err, r.client.List(ctx, list, client.UnsafeDisableDeepCopy))
@@ -84,7 +84,7 @@ func (r Reader) listUsers(ctx context.Context, _ everything) (reconcile.Result, 
 		list = slices.Compact(list)
 		grant.Status.InUseBy, grant.Status.UserCount = list[:min(len(list), maxUsers)], len(list)
 		settle.Conclude(grant, cmp.Or(settle.Readable(grant), r.checkSelectors(grant)))
-		err = errors.Join(err, lifecycle.Save(ctx, r.client, &w.Grants[i], grant))
+		err = errors.Join(err, lifecycle.UpdateStatus(ctx, r.client, &w.Grants[i], grant))
 	}
 	return app.Result(0, err)
 }

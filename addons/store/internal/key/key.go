@@ -23,7 +23,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/grant"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/reach"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/settle"
-	"github.com/stocktake-k8s/stocktake/internal/app"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
 )
 
 // The default keys of the Secret, which are those that a scan's output reads.
@@ -33,19 +33,19 @@ const (
 )
 
 type reconciler struct {
-	owned.Keeper
+	owned.Writer
 	grants grant.Reader
 	// claiming is held from seeing that nobody has a key until status says who does.
 	claiming *sync.Mutex
 }
 
 // Setup adds the controller.
-func Setup(a *app.App, keeper owned.Keeper, grants grant.Reader, pace settle.Pace) error {
-	r := reconciler{Keeper: keeper, grants: grants, claiming: &sync.Mutex{}}
+func Setup(a *app.App, keeper owned.Writer, grants grant.Reader, pace settle.Pace) error {
+	r := reconciler{Writer: keeper, grants: grants, claiming: &sync.Mutex{}}
 	each := func(concerns func(*v1beta1.GarageKey, client.Object) bool) handler.EventHandler {
-		return lifecycle.Each(keeper, &v1beta1.GarageKeyList{}, concerns)
+		return lifecycle.EnqueueMatching(keeper, &v1beta1.GarageKeyList{}, concerns)
 	}
-	controller := app.Controller[reconcile.Request](a, "keys", 4).For(&v1beta1.GarageKey{}, lifecycle.Edited).Owns(&corev1.Secret{}).
+	controller := app.Controller[reconcile.Request](a, "keys", 4).For(&v1beta1.GarageKey{}, lifecycle.SpecChanged).Owns(&corev1.Secret{}).
 		Watches(&v1beta1.GarageBucket{}, each(mentions)).
 		Watches(&v1beta2.GarageCluster{}, each(func(k *v1beta1.GarageKey, cluster client.Object) bool {
 			return k.Spec.ClusterRef.From(k.Namespace) == client.ObjectKeyFromObject(cluster)
@@ -70,7 +70,7 @@ func (r reconciler) sync(ctx context.Context, k *v1beta1.GarageKey) error {
 	if err := cmp.Or(err, world.Check(toCluster)); err != nil {
 		return err
 	}
-	garage, err := reach.Open(ctx, r.Keeper, toCluster.To)
+	garage, err := reach.Open(ctx, r.Writer, toCluster.To)
 	if err != nil {
 		return err
 	}
@@ -110,7 +110,7 @@ func (r reconciler) publish(ctx context.Context, garage reach.Garage, k *v1beta1
 		return err
 	}
 	template := k.Spec.SecretTemplate
-	return reach.Publish(ctx, r.Keeper, k, &k.Status.SecretRef, cmp.Or(template.Name, k.Name), append(reach.Entries(template.AdditionalData),
+	return reach.Publish(ctx, r.Writer, k, &k.Status.SecretRef, cmp.Or(template.Name, k.Name), append(reach.Entries(template.AdditionalData),
 		reach.Entry{Key: cmp.Or(template.AccessKeyIDKey, idKey), Value: key.AccessKeyID},
 		reach.Entry{Key: cmp.Or(template.SecretAccessKeyKey, secretKey), Value: key.SecretAccessKey},
 		reach.Entry{Key: cmp.Or(template.EndpointKey, "endpoint"), Value: garage.Endpoints.S3},

@@ -63,7 +63,7 @@ func (r reconciler) wanted(ctx context.Context, k *v1beta1.GarageKey) (want admi
 			return want, foreign
 		}
 		read := func(key string) (string, error) {
-			return reach.Value(ctx, r.Keeper, k.Namespace, meta.SecretKey{Name: source.SecretRef.Name, Key: key})
+			return reach.Value(ctx, r.Writer, k.Namespace, meta.SecretKey{Name: source.SecretRef.Name, Key: key})
 		}
 		if want.AccessKeyID, err = read(cmp.Or(source.AccessKeyIDKey, idKey)); err == nil {
 			want.SecretAccessKey, err = read(cmp.Or(source.SecretAccessKeyKey, secretKey))
@@ -96,7 +96,7 @@ func (r reconciler) release(ctx context.Context, k *v1beta1.GarageKey) error {
 	if err != nil || k.Status.AccessKeyID == "" && world.Check(toCluster) != nil {
 		return err
 	}
-	garage, err := reach.Open(ctx, r.Keeper, toCluster.To)
+	garage, err := reach.Open(ctx, r.Writer, toCluster.To)
 	if err == nil {
 		err = garage.DeleteKey(ctx, cmp.Or(k.Status.AccessKeyID, ownID(k)))
 	}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/reach"
-	"github.com/stocktake-k8s/stocktake/internal/names"
+	"github.com/stocktake-k8s/stocktake/internal/kube/names"
 )
 
 const configFile = "garage.toml"

@@ -12,7 +12,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/store/api/meta"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/reach"
-	"github.com/stocktake-k8s/stocktake/internal/names"
+	"github.com/stocktake-k8s/stocktake/internal/kube/names"
 )
 
 // The labels of a pool's objects, and the gate that each of its pods starts behind.

@@ -24,7 +24,7 @@ func Entries(values map[string]string) (entries []Entry) {
 }
 
 // Publish keeps an object's Secret and notes it in ref. It removes the one that ref named before.
-func Publish(ctx context.Context, k owned.Keeper, owner client.Object, ref **v1beta1.SecretRef, name string, entries ...Entry) error {
+func Publish(ctx context.Context, k owned.Writer, owner client.Object, ref **v1beta1.SecretRef, name string, entries ...Entry) error {
 	data := map[string][]byte{}
 	for _, entry := range entries {
 		if _, twice := data[entry.Key]; twice {
@@ -33,11 +33,11 @@ func Publish(ctx context.Context, k owned.Keeper, owner client.Object, ref **v1b
 		data[entry.Key] = []byte(entry.Value)
 	}
 	secret := Secret(owner.GetNamespace(), name)
-	if err := k.Ensure(ctx, owner, secret, func() { secret.Data = data }); err != nil {
+	if err := k.CreateOrUpdate(ctx, owner, secret, func() { secret.Data = data }); err != nil {
 		return err
 	}
 	if old := *ref; old != nil && old.Name != name {
-		if err := k.Discard(ctx, owner, Secret(owner.GetNamespace(), old.Name)); err != nil {
+		if err := k.DeleteOwned(ctx, owner, Secret(owner.GetNamespace(), old.Name)); err != nil {
 			return err
 		}
 	}

@@ -62,7 +62,7 @@ func Cluster(ctx context.Context, c client.Reader, key client.ObjectKey) (*v1bet
 }
 
 // Open returns a client of a cluster. It does not wait for Ready: the API says whether it can serve.
-func Open(ctx context.Context, k owned.Keeper, key client.ObjectKey) (Garage, error) {
+func Open(ctx context.Context, k owned.Writer, key client.ObjectKey) (Garage, error) {
 	cluster, err := Cluster(ctx, k, key)
 	if err != nil {
 		return Garage{}, err
@@ -79,7 +79,7 @@ func Open(ctx context.Context, k owned.Keeper, key client.ObjectKey) (Garage, er
 }
 
 // Token reads a cluster's admin token.
-func Token(ctx context.Context, k owned.Keeper, cluster *v1beta2.GarageCluster) (string, error) {
+func Token(ctx context.Context, k owned.Writer, cluster *v1beta2.GarageCluster) (string, error) {
 	token, err := Value(ctx, k, cluster.Namespace, TokenRef(cluster))
 	if cluster.Spec.ConnectTo == nil && strings.Contains(token, ".") {
 		return "", settle.Refuse("SecretInvalid", "The admin token that the nodes of %s start with cannot hold a dot: Garage would take it for one that it issued.", cluster.Name)
@@ -104,9 +104,9 @@ func Ref(cluster *v1beta2.GarageCluster, given *meta.SecretKey, key string) meta
 }
 
 // Value reads a value from a Secret, without the space around it.
-func Value(ctx context.Context, k owned.Keeper, namespace string, ref meta.SecretKey) (string, error) {
+func Value(ctx context.Context, k owned.Writer, namespace string, ref meta.SecretKey) (string, error) {
 	secret := Secret(namespace, ref.Name)
-	if found, err := k.Find(ctx, secret); err != nil {
+	if found, err := k.Fetch(ctx, secret); err != nil {
 		return "", err
 	} else if !found {
 		return "", settle.Wait(reasonNoSecret, "There is no Secret %s/%s. Create it, or correct the reference.", namespace, ref.Name)

@@ -10,15 +10,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/stocktake-k8s/stocktake/addons/internal/finding"
 	"github.com/stocktake-k8s/stocktake/addons/internal/lifecycle"
+	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/meta"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/admin"
 )
 
 // The reasons that several kinds give.
 const (
-	ReasonInvalidSpec = string(finding.InvalidSpec)
+	ReasonInvalidSpec = string(reasons.InvalidSpec)
 	ReasonNotGranted  = "ReferenceNotGranted"
 	ReasonUnreachable = "AdminAPIUnreachable"
 )
@@ -52,10 +52,10 @@ func Classify(err error) *Finding {
 		}
 		return Refuse("AdminAPIRefused", "%v", err)
 	}
-	if reason := finding.ReasonOf(err); reason != finding.Retrying {
+	if reason := reasons.Of(err); reason != reasons.Retrying {
 		return Refuse(string(reason), "%v", err)
 	}
-	return Wait(string(finding.Retrying), "%v", err)
+	return Wait(string(reasons.Retrying), "%v", err)
 }
 
 // Object is any of the store's kinds.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/addons/internal/lifecycle"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/meta"
-	"github.com/stocktake-k8s/stocktake/internal/app"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
 )
 
 // Finalizer keeps an object until what it stands for has been dealt with.
@@ -58,7 +58,7 @@ func (l Loop[T]) Reconcile(ctx context.Context, request reconcile.Request) (reco
 	}
 	unreadable := Readable(object)
 	if !deleted && unreadable == nil {
-		if err := lifecycle.Keep(ctx, l, object, Finalizer, true); err != nil {
+		if err := lifecycle.AddFinalizer(ctx, l, object, Finalizer); err != nil {
 			return app.Result(0, err)
 		}
 	}
@@ -67,7 +67,7 @@ func (l Loop[T]) Reconcile(ctx context.Context, request reconcile.Request) (reco
 	switch {
 	case deleted:
 		if err = l.Release(ctx, object); err == nil {
-			return app.Result(0, lifecycle.Keep(ctx, l, object, Finalizer, false))
+			return app.Result(0, lifecycle.RemoveFinalizer(ctx, l, object, Finalizer))
 		}
 	case unreadable != nil:
 		err = unreadable
@@ -79,5 +79,5 @@ func (l Loop[T]) Reconcile(ctx context.Context, request reconcile.Request) (reco
 	}
 	finding := Classify(err)
 	Conclude(object, finding)
-	return app.Result(l.After(finding), lifecycle.Save(ctx, l, before, object))
+	return app.Result(l.After(finding), lifecycle.UpdateStatus(ctx, l, before, object))
 }

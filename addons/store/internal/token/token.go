@@ -21,16 +21,16 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/grant"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/reach"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/settle"
-	"github.com/stocktake-k8s/stocktake/internal/app"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
 )
 
-type reconciler struct{ owned.Keeper }
+type reconciler struct{ owned.Writer }
 
 // Setup adds the controller.
-func Setup(a *app.App, keeper owned.Keeper, pace settle.Pace) error {
+func Setup(a *app.App, keeper owned.Writer, pace settle.Pace) error {
 	r := reconciler{keeper}
-	return app.Controller[reconcile.Request](a, "tokens", 2).For(&v1beta1.GarageAdminToken{}, lifecycle.Edited).Owns(&corev1.Secret{}).
-		Watches(&v1beta2.GarageCluster{}, lifecycle.Each(keeper, &v1beta1.GarageAdminTokenList{}, func(t *v1beta1.GarageAdminToken, cluster client.Object) bool {
+	return app.Controller[reconcile.Request](a, "tokens", 2).For(&v1beta1.GarageAdminToken{}, lifecycle.SpecChanged).Owns(&corev1.Secret{}).
+		Watches(&v1beta2.GarageCluster{}, lifecycle.EnqueueMatching(keeper, &v1beta1.GarageAdminTokenList{}, func(t *v1beta1.GarageAdminToken, cluster client.Object) bool {
 			return t.Spec.ClusterRef.From(t.Namespace) == client.ObjectKeyFromObject(cluster)
 		})).
 		Complete(settle.Loop[*v1beta1.GarageAdminToken]{Client: keeper, Pace: pace, Sync: r.sync, Release: r.release})
@@ -58,12 +58,12 @@ func (r reconciler) sync(ctx context.Context, t *v1beta1.GarageAdminToken) error
 		return err
 	}
 	secret := reach.Secret(t.Namespace, place(t).Name)
-	if _, err := r.FindOwn(ctx, t, secret); err != nil {
+	if _, err := r.GetOwned(ctx, t, secret); err != nil {
 		return err
 	}
 	token := string(secret.Data[place(t).Key])
 	publish := func(token string) error {
-		return reach.Publish(ctx, r.Keeper, t, &t.Status.SecretRef, secret.Name, reach.Entry{Key: place(t).Key, Value: token},
+		return reach.Publish(ctx, r.Writer, t, &t.Status.SecretRef, secret.Name, reach.Entry{Key: place(t).Key, Value: token},
 			reach.Entry{Key: cmp.Or(t.Spec.SecretTemplate.EndpointKey, "admin-endpoint"), Value: endpoints.Admin})
 	}
 	if starts(t, cluster) {
@@ -99,7 +99,7 @@ func nameOf(t *v1beta1.GarageAdminToken) string {
 }
 
 func (r reconciler) issued(ctx context.Context, t *v1beta1.GarageAdminToken) (garage reach.Garage, ids []string, err error) {
-	if garage, err = reach.Open(ctx, r.Keeper, t.Spec.ClusterRef.From(t.Namespace)); err != nil {
+	if garage, err = reach.Open(ctx, r.Writer, t.Spec.ClusterRef.From(t.Namespace)); err != nil {
 		return garage, nil, err
 	}
 	tokens, err := garage.Tokens(ctx)

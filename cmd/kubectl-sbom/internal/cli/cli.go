@@ -15,7 +15,7 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/cmd/kubectl-sbom/internal/cluster"
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
-	"github.com/stocktake-k8s/stocktake/internal/version"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/buildinfo"
 )
 
 // exit ends a command that has said all that there is to say.
@@ -55,7 +55,7 @@ func Execute(ctx context.Context, args []string, in io.Reader, out, notes io.Wri
 
 Exit codes: 0 yes; 1 no (nothing found, a check failed, images differ); 2 an error;
 3 not certain (something was not searched, or is out of date).`,
-		Version: version.Get(), SilenceUsage: true, SilenceErrors: true,
+		Version: buildinfo.Get(), SilenceUsage: true, SilenceErrors: true,
 	}
 	// Completion scripts are for a command of one word.
 	if len(args) < 2 || args[1] != "completion" {

@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stocktake-k8s/stocktake/cmd/kubectl-sbom/internal/cluster"
-	"github.com/stocktake-k8s/stocktake/internal/inventory"
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
+	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
 func (a *app) diff() *cobra.Command {
@@ -24,13 +24,13 @@ func (a *app) diff() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			var sides [2]inventory.Contents
+			var sides [2]catalogapi.ImageDetail
 			for i, text := range args {
 				if sides[i], err = a.contents(ctx, c, all, text, only); err != nil {
 					return err
 				}
 			}
-			difference := inventory.Difference{From: sides[0].Image, To: sides[1].Image, Changes: sbom.Diff(sides[0].Packages, sides[1].Packages)}
+			difference := catalogapi.DiffResult{From: sides[0].Image, To: sides[1].Image, Changes: sbom.Diff(sides[0].Packages, sides[1].Packages)}
 			if err := a.printDifference(difference); err != nil || len(difference.Changes) == 0 {
 				return err
 			}
@@ -41,7 +41,7 @@ func (a *app) diff() *cobra.Command {
 	return a.withOutput(command)
 }
 
-func (a *app) contents(ctx context.Context, c *cluster.Cluster, all []inventory.Image, text string, only choice) (contents inventory.Contents, err error) {
+func (a *app) contents(ctx context.Context, c *cluster.Cluster, all []catalogapi.Image, text string, only choice) (contents catalogapi.ImageDetail, err error) {
 	records, err := a.resolve(ctx, c, all, text, only)
 	if err != nil {
 		return contents, err
@@ -55,7 +55,7 @@ func (a *app) contents(ctx context.Context, c *cluster.Cluster, all []inventory.
 	return contents, err
 }
 
-func (a *app) printDifference(difference inventory.Difference) error {
+func (a *app) printDifference(difference catalogapi.DiffResult) error {
 	if a.structured() {
 		return encode(a, difference)
 	} else if len(difference.Changes) == 0 {

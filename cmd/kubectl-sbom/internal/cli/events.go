@@ -17,7 +17,7 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/cmd/kubectl-sbom/internal/cluster"
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
-	"github.com/stocktake-k8s/stocktake/internal/redact"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/redact"
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
 )
 

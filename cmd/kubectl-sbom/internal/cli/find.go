@@ -11,12 +11,13 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/cmd/kubectl-sbom/internal/cluster"
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
-	"github.com/stocktake-k8s/stocktake/internal/match"
+	"github.com/stocktake-k8s/stocktake/internal/sbom/match"
+	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
 func (a *app) find() *cobra.Command {
 	var (
-		q               inventory.Query
+		q               catalogapi.Query
 		purls, versions []string
 	)
 	command := &cobra.Command{
@@ -44,7 +45,7 @@ searched and nothing could be what you meant. Otherwise it is 3, and the answer 
 		},
 		RunE: a.connected(func(ctx context.Context, c *cluster.Cluster, _ []string) error {
 			q.Namespace = a.narrowed(c)
-			found, err := cluster.Ask[inventory.Found](ctx, c, "find?"+q.Encode())
+			found, err := cluster.Ask[catalogapi.FindResult](ctx, c, "find?"+q.Encode())
 			if err != nil {
 				return err
 			}
@@ -68,19 +69,19 @@ searched and nothing could be what you meant. Otherwise it is 3, and the answer 
 	return a.withOutput(command, "csv")
 }
 
-var exitCodes = map[inventory.Answer]exit{inventory.Yes: 0, inventory.No: exitNo, inventory.NotCertain: exitUnsure}
+var exitCodes = map[catalogapi.Answer]exit{catalogapi.Yes: 0, catalogapi.No: exitNo, catalogapi.NotCertain: exitUnsure}
 
-func (a *app) printFound(found *inventory.Found) (err error) {
+func (a *app) printFound(found *catalogapi.FindResult) (err error) {
 	switch {
 	case a.structured():
 		type answer struct {
-			inventory.Verdict
-			Results []inventory.Row `json:"results"`
-			inventory.Gaps
+			catalogapi.Verdict
+			Results []catalogapi.Row `json:"results"`
+			catalogapi.Gaps
 		}
-		return encode(a, answer{found.Verdict, slices.AppendSeq([]inventory.Row{}, found.Rows()), found.Gaps})
+		return encode(a, answer{found.Verdict, slices.AppendSeq([]catalogapi.Row{}, found.Rows()), found.Gaps})
 	case a.format == "csv":
-		err = found.WriteCSV(a.out)
+		err = inventory.WriteCSV(a.out, found)
 	case len(found.Matches) > 0:
 		t := a.table("PACKAGE", "VERSION", "MATCH", "IMAGE", "NAMESPACE", "WORKLOAD", "CONTAINER", "RUNNING", "PATH", "+DIGEST", "+LICENCES", "+URL")
 		for row := range found.Rows() {
@@ -100,10 +101,10 @@ func (a *app) printFound(found *inventory.Found) (err error) {
 	return err
 }
 
-func (a *app) printReasons(heading string, reasons []inventory.Reason) {
+func (a *app) printReasons(heading string, reasons []catalogapi.Reason) {
 	const few = 5
 	if a.format != "wide" {
-		reasons = inventory.Abridge(reasons, few, "-o wide")
+		reasons = inventory.TruncateReasons(reasons, few, "-o wide")
 	}
 	if len(reasons) > 0 {
 		a.note("%s:", heading)

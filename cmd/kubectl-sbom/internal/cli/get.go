@@ -11,10 +11,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stocktake-k8s/stocktake/cmd/kubectl-sbom/internal/cluster"
-	"github.com/stocktake-k8s/stocktake/internal/atomicfile"
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
+	"github.com/stocktake-k8s/stocktake/internal/storage/atomicfile"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
 func (a *app) get() *cobra.Command {
@@ -36,7 +37,7 @@ An image is its ref, the end of its ref, its digest or its ImageScan. -o wide li
 			if err != nil {
 				return err
 			}
-			all = inventory.Filter(all, func(image inventory.Image) bool {
+			all = inventory.Filter(all, func(image catalogapi.Image) bool {
 				return scan == "" || scan == image.Scan || scan == path.Base(image.Scan)
 			})
 			records, err := a.resolve(ctx, c, all, args[0], only)
@@ -62,7 +63,7 @@ An image is its ref, the end of its ref, its digest or its ImageScan. -o wide li
 	return a.withOutput(command)
 }
 
-func (a *app) printSBOM(data []byte, from inventory.Image) error {
+func (a *app) printSBOM(data []byte, from catalogapi.Image) error {
 	if a.format == "wide" {
 		packages, err := packagesOf(data, from)
 		if err != nil {
@@ -80,7 +81,7 @@ func (a *app) printSBOM(data []byte, from inventory.Image) error {
 	return err
 }
 
-func packagesOf(data []byte, from inventory.Image) ([]sbom.Package, error) {
+func packagesOf(data []byte, from catalogapi.Image) ([]sbom.Package, error) {
 	packages, err := sbom.Packages(data, kusari.ScanFormat(from.SBOM.Format))
 	if err != nil {
 		return nil, fmt.Errorf("%s is not %s: %w", from.SBOM.Location, from.SBOM.Format, err)
@@ -89,12 +90,12 @@ func packagesOf(data []byte, from inventory.Image) ([]sbom.Package, error) {
 }
 
 // saveAll goes on after an image that fails.
-func (a *app) saveAll(ctx context.Context, c *cluster.Cluster, records []inventory.Image, dir string) (outcome error) {
+func (a *app) saveAll(ctx context.Context, c *cluster.Cluster, records []catalogapi.Image, dir string) (outcome error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
 	for _, image := range inventory.Distinct(records) {
-		data, from, err := fetch(ctx, c, inventory.Filter(records, func(other inventory.Image) bool { return other.Content() == image.Content() }))
+		data, from, err := fetch(ctx, c, inventory.Filter(records, func(other catalogapi.Image) bool { return other.ContentKey() == image.ContentKey() }))
 		if err != nil {
 			a.note("error: %v", err)
 			outcome = exitError

@@ -15,17 +15,18 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stocktake-k8s/stocktake/cmd/kubectl-sbom/internal/cluster"
-	"github.com/stocktake-k8s/stocktake/internal/imageref"
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
-	"github.com/stocktake-k8s/stocktake/internal/output"
-	"github.com/stocktake-k8s/stocktake/internal/podpath"
-	"github.com/stocktake-k8s/stocktake/internal/sbomstore"
+	"github.com/stocktake-k8s/stocktake/internal/kube/podspec"
+	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
+	"github.com/stocktake-k8s/stocktake/internal/storage/output"
+	"github.com/stocktake-k8s/stocktake/internal/storage/sbomreader"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
 // allImages asks the catalog for someone who may list no ImageScans.
-func allImages(ctx context.Context, c *cluster.Cluster) ([]inventory.Image, error) {
+func allImages(ctx context.Context, c *cluster.Cluster) ([]catalogapi.Image, error) {
 	var (
 		records stocktake.ImageScanList
 		lists   stocktake.WorkloadSliceList
@@ -33,7 +34,7 @@ func allImages(ctx context.Context, c *cluster.Cluster) ([]inventory.Image, erro
 	err := c.ListAnywhere(ctx, &records)
 	overflows := slices.ContainsFunc(records.Items, func(r stocktake.ImageScan) bool { return int(r.Spec.WorkloadCount) > len(r.Spec.Workloads) })
 	if apierrors.IsForbidden(err) || overflows && c.ListAnywhere(ctx, &lists) != nil {
-		if images, unreachable := cluster.Ask[[]inventory.Image](ctx, c, "images"); unreachable == nil {
+		if images, unreachable := cluster.Ask[[]catalogapi.Image](ctx, c, "images"); unreachable == nil {
 			return images, nil
 		}
 	}
@@ -44,11 +45,11 @@ func allImages(ctx context.Context, c *cluster.Cluster) ([]inventory.Image, erro
 type choice struct{ image, platform string }
 
 // resolve returns the records of the images that a text names, which is an image or KIND/NAME.
-func (a *app) resolve(ctx context.Context, c *cluster.Cluster, all []inventory.Image, text string, only choice) ([]inventory.Image, error) {
+func (a *app) resolve(ctx context.Context, c *cluster.Cluster, all []catalogapi.Image, text string, only choice) ([]catalogapi.Image, error) {
 	named := a.ofWorkload(ctx, c, all, text)
 	if len(named) == 0 {
-		named = inventory.Filter(inventory.Named(all, text), func(image inventory.Image) bool {
-			return image.In(a.narrowed(c)) || !image.InScope || strings.HasPrefix(image.Scan, c.Namespace+"/")
+		named = inventory.Filter(inventory.LookupImages(all, text), func(image catalogapi.Image) bool {
+			return image.UsedIn(a.narrowed(c)) || !image.InScope || strings.HasPrefix(image.Scan, c.Namespace+"/")
 		})
 	}
 	if len(named) == 0 && strings.Count(text, "/") == 1 && !a.all {
@@ -57,40 +58,40 @@ func (a *app) resolve(ctx context.Context, c *cluster.Cluster, all []inventory.I
 		return nil, fmt.Errorf("no scan knows the image %q; kubectl get imagescans -A lists those that are known", text)
 	}
 	if only.image != "" {
-		named = inventory.Named(named, only.image)
+		named = inventory.LookupImages(named, only.image)
 	}
-	if named = inventory.Filter(named, func(image inventory.Image) bool { return only.platform == "" || image.Platform == only.platform }); len(named) == 0 {
+	if named = inventory.Filter(named, func(image catalogapi.Image) bool { return only.platform == "" || image.Platform == only.platform }); len(named) == 0 {
 		return nil, fmt.Errorf("no image of %s fits --image and --platform", text)
 	}
 	return named, nil
 }
 
-func (a *app) ofWorkload(ctx context.Context, c *cluster.Cluster, all []inventory.Image, text string) []inventory.Image {
+func (a *app) ofWorkload(ctx context.Context, c *cluster.Cluster, all []catalogapi.Image, text string) []catalogapi.Image {
 	written, name, _ := strings.Cut(text, "/")
-	kind, _ := podpath.SplitKind(written)
+	kind, _ := podspec.SplitKind(written)
 	var pod corev1.Pod
-	if podpath.Spells(kind, "pods") && c.Get(ctx, client.ObjectKey{Namespace: c.Namespace, Name: name}, &pod) == nil {
+	if podspec.IsNameOf(kind, "pods") && c.Get(ctx, client.ObjectKey{Namespace: c.Namespace, Name: name}, &pod) == nil {
 		// Records name a pod's owner, so the pod is asked what it runs.
-		var found []inventory.Image
+		var found []catalogapi.Image
 		for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 			if digest := imageref.ParseImageID(status.ImageID).Digest; digest != "" {
-				found = append(found, inventory.Named(all, digest)...)
+				found = append(found, inventory.LookupImages(all, digest)...)
 			}
 		}
 		if len(found) > 0 {
 			return found
 		}
 	}
-	return inventory.Filter(all, func(image inventory.Image) bool {
-		return slices.ContainsFunc(image.Workloads, func(w inventory.Workload) bool {
+	return inventory.Filter(all, func(image catalogapi.Image) bool {
+		return slices.ContainsFunc(image.Workloads, func(w catalogapi.Workload) bool {
 			plural, _ := meta.UnsafeGuessKindToResource(schema.GroupVersionKind{Kind: w.Kind})
-			return w.Name == name && (a.all || w.Namespace == c.Namespace) && podpath.Spells(kind, plural.Resource)
+			return w.Name == name && (a.all || w.Namespace == c.Namespace) && podspec.IsNameOf(kind, plural.Resource)
 		})
 	})
 }
 
 // one insists that the records are of one image.
-func one(text string, records []inventory.Image, advice string) error {
+func one(text string, records []catalogapi.Image, advice string) error {
 	distinct := inventory.Distinct(records)
 	if len(distinct) == 1 {
 		return nil
@@ -104,7 +105,7 @@ func one(text string, records []inventory.Image, advice string) error {
 
 // fetch returns the first SBOM that can be had of the image that the records are of, or of the one
 // that runs. It comes with the record that it is from.
-func fetch(ctx context.Context, c *cluster.Cluster, records []inventory.Image) (data []byte, from inventory.Image, err error) {
+func fetch(ctx context.Context, c *cluster.Cluster, records []catalogapi.Image) (data []byte, from catalogapi.Image, err error) {
 	best := inventory.Distinct(records)[0]
 	if best.SBOM == nil && best.Reason != "" {
 		return nil, best, fmt.Errorf("%s has no SBOM: %s: %s", best.Name(), best.Reason, best.Message)
@@ -113,7 +114,7 @@ func fetch(ctx context.Context, c *cluster.Cluster, records []inventory.Image) (
 	}
 	var first error
 	for _, from = range records {
-		if from.SBOM == nil || from.Content() != best.Content() {
+		if from.SBOM == nil || from.ContentKey() != best.ContentKey() {
 			continue
 		}
 		if data, err = fetchOne(ctx, c, from); err == nil {
@@ -126,29 +127,29 @@ func fetch(ctx context.Context, c *cluster.Cluster, records []inventory.Image) (
 }
 
 // fetchOne asks the catalog, which reaches stores inside the cluster, and then the store itself.
-func fetchOne(ctx context.Context, c *cluster.Cluster, image inventory.Image) (data []byte, err error) {
+func fetchOne(ctx context.Context, c *cluster.Cluster, image catalogapi.Image) (data []byte, err error) {
 	catalog, err := c.Catalog(ctx)
 	if err == nil {
 		data, err = catalog.Get(ctx, "images/"+image.ID+"/sbom")
 	}
 	if err == nil {
-		return data, sbomstore.Verify(data, image.SBOM)
+		return data, sbomreader.Verify(data, image.SBOM)
 	} else if kind, _, _ := output.SplitLocation(image.SBOM.Location); kind == kusari.OutputPVC {
 		return nil, fmt.Errorf("from the catalog, through which claims are read: %w", err)
 	}
 	data, directErr := fetchDirectly(ctx, c, image)
-	if directErr != nil && !errors.Is(directErr, sbomstore.ErrChanged) {
+	if directErr != nil && !errors.Is(directErr, sbomreader.ErrChanged) {
 		return nil, fmt.Errorf("from the catalog: %w; from the store: %w", err, directErr)
 	}
 	return data, directErr
 }
 
-func fetchDirectly(ctx context.Context, c *cluster.Cluster, image inventory.Image) ([]byte, error) {
+func fetchDirectly(ctx context.Context, c *cluster.Cluster, image catalogapi.Image) ([]byte, error) {
 	installation, err := c.Installation(ctx)
 	if err != nil {
 		return nil, err
 	}
-	opener := sbomstore.Opener{Secrets: c, Installation: installation.Namespace}
+	opener := sbomreader.Opener{Secrets: c, Namespace: installation.Namespace}
 	_ = json.Unmarshal([]byte(installation.Flag("dispatcher", "registries")), &opener.Registries) // without it, TLS is required
 	var scan kusari.NamespaceScan
 	namespace, name, _ := strings.Cut(image.Scan, "/")
@@ -159,5 +160,5 @@ func fetchDirectly(ctx context.Context, c *cluster.Cluster, image inventory.Imag
 	if err != nil {
 		return nil, err
 	}
-	return sbomstore.Read(ctx, store, image.SBOM)
+	return sbomreader.Read(ctx, store, image.SBOM)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
 func TestOnlyARequestThatIsYetToStartIsWaitedFor(t *testing.T) {
@@ -24,7 +25,7 @@ func TestAnImageScanThatIsAheadOfStatusIsWaitedFor(t *testing.T) {
 	var scan kusari.NamespaceScan
 	scan.Status.Run, scan.Status.Images = &kusari.Run{}, &kusari.ImageCounts{Total: 6, Scanned: 6}
 	scan.Status.Conditions = []kusari.Condition{{Type: kusari.ConditionReady, Reason: kusari.ReasonScanCompleted}}
-	if (scanState{inventory.ScanOf(&scan, []inventory.Image{{InScope: true}}, ""), &scan}).settled() {
+	if (scanState{inventory.ScanOf(&scan, []catalogapi.Image{{InScope: true}}, ""), &scan}).settled() {
 		t.Error("it has settled with an image that has no result")
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
 func (a *app) status() *cobra.Command {
@@ -89,7 +90,7 @@ func (a *app) scans(ctx context.Context, c *cluster.Cluster, name string) ([]kus
 
 // scanState is a NamespaceScan, and what its ImageScans and its heartbeat add.
 type scanState struct {
-	inventory.Scan
+	catalogapi.Scan
 	object *kusari.NamespaceScan
 }
 
@@ -104,7 +105,7 @@ func (a *app) readScans(ctx context.Context, c *cluster.Cluster, name string) ([
 		if err := c.List(ctx, &records, client.InNamespace(scans[i].Namespace), client.MatchingLabels{stocktake.ScanUIDLabel: string(scans[i].UID)}); err != nil {
 			return nil, err
 		}
-		images := inventory.Filter(inventory.ImagesOf(records.Items, nil), func(image inventory.Image) bool { return image.InScope })
+		images := inventory.Filter(inventory.ImagesOf(records.Items, nil), func(image catalogapi.Image) bool { return image.InScope })
 		states = append(states, scanState{inventory.ScanOf(&scans[i], images, stale[i]), &scans[i]})
 	}
 	return states, nil

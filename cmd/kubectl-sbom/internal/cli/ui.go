@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stocktake-k8s/stocktake/cmd/kubectl-sbom/internal/cluster"
-	"github.com/stocktake-k8s/stocktake/internal/registries"
+	"github.com/stocktake-k8s/stocktake/internal/registry/registries"
 )
 
 func (a *app) ui() *cobra.Command {
@@ -64,7 +64,7 @@ func proxy(catalog *cluster.Catalog) http.HandlerFunc {
 		},
 	}
 	return func(w http.ResponseWriter, r *http.Request) {
-		if !registries.Loopback(r.Host) { // a web page could point its own name at this port
+		if !registries.IsLoopback(r.Host) { // a web page could point its own name at this port
 			http.Error(w, "Reach this port as localhost or 127.0.0.1.", http.StatusForbidden)
 			return
 		}

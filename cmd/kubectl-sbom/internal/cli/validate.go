@@ -19,7 +19,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/cmd/kubectl-sbom/internal/manifest"
 	"github.com/stocktake-k8s/stocktake/deploy/helm"
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
-	"github.com/stocktake-k8s/stocktake/internal/podpath"
+	"github.com/stocktake-k8s/stocktake/internal/kube/podspec"
 )
 
 // verdict is on one scan, or on a file that has none that can be read.
@@ -43,7 +43,7 @@ func (a *app) validate() *cobra.Command {
 		Example: "  kubectl sbom validate -f scans/\n  kustomize build . | kubectl sbom validate -f -",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			kinds, err := podpath.Compile([]podpath.Mapping{{Type: podpath.PodSpecSlice, Path: ".spec", Resources: custom}})
+			kinds, err := podspec.Compile([]podspec.Mapping{{Type: podspec.PodSpecSlice, Path: ".spec", Resources: custom}})
 			if err != nil {
 				return fmt.Errorf("--custom-kinds: %w", err)
 			}
@@ -68,7 +68,7 @@ func (a *app) validate() *cobra.Command {
 	return a.withOutput(command)
 }
 
-func (a *app) judge(ctx context.Context, given string, kinds podpath.Kinds, from time.Time) (verdicts []verdict, err error) {
+func (a *app) judge(ctx context.Context, given string, kinds podspec.Kinds, from time.Time) (verdicts []verdict, err error) {
 	files := []string{given}
 	if info, err := os.Stat(given); err == nil && info.IsDir() {
 		if files, err = manifestsIn(given); err != nil {

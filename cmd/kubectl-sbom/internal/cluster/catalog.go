@@ -13,8 +13,8 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"github.com/stocktake-k8s/stocktake/internal/inventory"
-	"github.com/stocktake-k8s/stocktake/internal/output"
+	"github.com/stocktake-k8s/stocktake/internal/storage/output"
+	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
 // Catalog is a way to the catalog.
@@ -36,7 +36,7 @@ func (c *Cluster) Catalog(ctx context.Context) (*Catalog, error) {
 	}
 	return &Catalog{URL: &url.URL{Scheme: "http", Host: "localhost"}, Transport: &http.Transport{
 		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
-			return c.dial(ctx, "catalog", inventory.CatalogPort)
+			return c.dial(ctx, "catalog", catalogapi.DefaultPort)
 		},
 		IdleConnTimeout: time.Minute,
 	}}, nil
@@ -68,7 +68,7 @@ func (c *Catalog) Get(ctx context.Context, path string) ([]byte, error) {
 	if err != nil || response.StatusCode == http.StatusOK {
 		return body, err
 	}
-	refusal := inventory.Refusal{Error: "the catalog answered " + response.Status}
+	refusal := catalogapi.ErrorResponse{Error: "the catalog answered " + response.Status}
 	_ = json.Unmarshal(body, &refusal) // a proxy's answer leaves that as it is
 	if response.StatusCode == http.StatusUnauthorized {
 		refusal.Error += "; if your kubeconfig has none, pass --token"

@@ -16,7 +16,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/stocktake-k8s/stocktake/internal/natsconf"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/natsauth"
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
 )
 
@@ -45,14 +45,14 @@ func (c *Cluster) NATS(ctx context.Context) (*nats.Conn, error) {
 	service, _, _ := strings.Cut(address.Hostname(), ".")
 	var login, authority corev1.Secret
 	if err := cmp.Or(
-		c.Get(ctx, client.ObjectKey{Namespace: installation.Namespace, Name: service + "-" + natsconf.Subscriber}, &login),
+		c.Get(ctx, client.ObjectKey{Namespace: installation.Namespace, Name: service + "-" + natsauth.SubscriberUser}, &login),
 		c.Get(ctx, client.ObjectKey{Namespace: installation.Namespace, Name: service + "-ca"}, &authority),
 	); err != nil {
 		return nil, fmt.Errorf("reading the subscriber's login; without that right, use --nats-url: %w", err)
 	}
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(authority.Data["ca.crt"])
-	return nats.Connect(address.String(), nats.UserInfo(natsconf.Subscriber, strings.TrimSpace(string(login.Data["password"]))),
+	return nats.Connect(address.String(), nats.UserInfo(natsauth.SubscriberUser, strings.TrimSpace(string(login.Data["password"]))),
 		nats.Secure(&tls.Config{RootCAs: roots, ServerName: address.Hostname(), MinVersion: tls.VersionTLS12}),
 		nats.SetCustomDialer(natsDialer(func() (net.Conn, error) { return c.dial(ctx, "nats", 4222) })),
 		nats.SkipHostLookup(), nats.Timeout(10*time.Second), nats.MaxReconnects(-1))

@@ -13,11 +13,12 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/cmd/kubectl-sbom/internal/cluster"
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
-	"github.com/stocktake-k8s/stocktake/internal/keyring"
-	"github.com/stocktake-k8s/stocktake/internal/sbomstore"
-	"github.com/stocktake-k8s/stocktake/internal/scanspec"
+	"github.com/stocktake-k8s/stocktake/internal/registry/keyring"
+	"github.com/stocktake-k8s/stocktake/internal/scan/scanspec"
+	"github.com/stocktake-k8s/stocktake/internal/storage/sbomreader"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
 func (d *doctor) scans(ctx context.Context, namespace string) {
@@ -51,8 +52,8 @@ func (d *doctor) scan(ctx context.Context, scan *kusari.NamespaceScan, stale str
 		return
 	}
 	if plan.Output.Type == kusari.OutputPVC {
-		d.claim(ctx, check, plan.Output.Place)
-	} else if key := plan.ReadSecretOf(scan, d.installation.Namespace); key.Name != "" {
+		d.claim(ctx, check, plan.Output.Root)
+	} else if key := plan.ConsumerSecret(scan, d.installation.Namespace); key.Name != "" {
 		d.login(ctx, check, plan, key)
 	}
 	for _, warning := range scan.Status.Warnings {
@@ -102,11 +103,11 @@ func (d *doctor) login(ctx context.Context, check string, plan *scanspec.Plan, k
 	if secret == nil {
 		return
 	}
-	if _, err := (sbomstore.Opener{}).Remote(ctx, plan.Output, secret); d.failed(check, err) || plan.Output.Type != kusari.OutputOCI {
+	if _, err := (sbomreader.Opener{}).Remote(ctx, plan.Output, secret); d.failed(check, err) || plan.Output.Type != kusari.OutputOCI {
 		return
 	}
-	if logins, _ := keyring.FromSecret(secret.Data); len(logins.For(plan.Output.Place)) == 0 {
-		d.say(Failed, check, "The Secret %s has no login for %s. Add one.", key, plan.Output.Place)
+	if logins, _ := keyring.FromSecret(secret.Data); len(logins.For(plan.Output.Root)) == 0 {
+		d.say(Failed, check, "The Secret %s has no login for %s. Add one.", key, plan.Output.Root)
 	}
 }
 
@@ -128,11 +129,11 @@ func (d *doctor) claim(ctx context.Context, check, name string) {
 }
 
 func (d *doctor) index(ctx context.Context) {
-	overview, err := cluster.Ask[inventory.Overview](ctx, d.Cluster, "overview")
+	overview, err := cluster.Ask[catalogapi.Overview](ctx, d.Cluster, "overview")
 	if d.failed("index", err) {
 		return
 	}
-	if unread := inventory.Filter(overview.UnsearchedImages, func(image inventory.Image) bool { return image.SBOM != nil }); len(unread) > 0 {
+	if unread := inventory.Filter(overview.UnsearchedImages, func(image catalogapi.Image) bool { return image.SBOM != nil }); len(unread) > 0 {
 		d.say(Warning, "index", "It lacks %d of the SBOMs, such as that of %s: %s", len(unread), unread[0].Name(), unread[0].Message)
 	} else {
 		d.say(OK, "index", "It has the SBOMs of %d images.", overview.Searched)

@@ -18,8 +18,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/stocktake-k8s/stocktake/deploy/helm"
-	"github.com/stocktake-k8s/stocktake/internal/podpath"
-	"github.com/stocktake-k8s/stocktake/internal/scanspec"
+	"github.com/stocktake-k8s/stocktake/internal/kube/podspec"
+	"github.com/stocktake-k8s/stocktake/internal/scan/scanspec"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 )
 
@@ -29,7 +29,7 @@ func (o Object) IsScan() bool {
 }
 
 // Check returns a scan's plan, or what the API server or Stocktake would say against it.
-func (o Object) Check(kinds podpath.Kinds) (plan *scanspec.Plan, problems []string) {
+func (o Object) Check(kinds podspec.Kinds) (plan *scanspec.Plan, problems []string) {
 	if o.APIVersion != kusari.GroupVersion.String() || o.Kind != kusari.NamespaceScanKind {
 		return nil, []string{fmt.Sprintf("apiVersion is %q and kind is %q: use %s and %s", o.APIVersion, o.Kind, kusari.GroupVersion, kusari.NamespaceScanKind)}
 	}

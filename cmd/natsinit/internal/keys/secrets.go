@@ -11,8 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
-	"github.com/stocktake-k8s/stocktake/internal/lasting"
-	"github.com/stocktake-k8s/stocktake/internal/names"
+	"github.com/stocktake-k8s/stocktake/internal/kube/names"
+	"github.com/stocktake-k8s/stocktake/internal/kube/secretgen"
 )
 
 const caKey = "ca.crt"
@@ -24,16 +24,16 @@ type secrets struct {
 }
 
 // ensure returns a Secret as it is, or creates it.
-func (s secrets) ensure(ctx context.Context, suffix string, fresh func() (lasting.Data, error)) (*corev1.Secret, error) {
-	return lasting.Secret(ctx, s.client, metav1.ObjectMeta{
+func (s secrets) ensure(ctx context.Context, suffix string, fresh func() (secretgen.Data, error)) (*corev1.Secret, error) {
+	return secretgen.GetOrCreate(ctx, s.client, metav1.ObjectMeta{
 		Name: s.owner.Name + "-" + suffix, Labels: map[string]string{names.PartOfLabel: names.PartOf},
 		OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "ServiceAccount", Name: s.owner.Name, UID: s.owner.UID}},
 	}, fresh)
 }
 
 func (s secrets) password(ctx context.Context, user string) (string, error) {
-	secret, err := s.ensure(ctx, user, func() (lasting.Data, error) {
-		return lasting.Data{corev1.BasicAuthUsernameKey: []byte(user), corev1.BasicAuthPasswordKey: []byte(rand.Text())}, nil
+	secret, err := s.ensure(ctx, user, func() (secretgen.Data, error) {
+		return secretgen.Data{corev1.BasicAuthUsernameKey: []byte(user), corev1.BasicAuthPasswordKey: []byte(rand.Text())}, nil
 	})
 	if err != nil {
 		return "", err
@@ -48,8 +48,8 @@ func (s secrets) password(ctx context.Context, user string) (string, error) {
 
 // publish keeps the roots in a Secret that holds no key, for every client to mount.
 func (s secrets) publish(ctx context.Context, roots []byte) error {
-	data := lasting.Data{caKey: roots}
-	secret, err := s.ensure(ctx, "ca", func() (lasting.Data, error) { return data, nil })
+	data := secretgen.Data{caKey: roots}
+	secret, err := s.ensure(ctx, "ca", func() (secretgen.Data, error) { return data, nil })
 	if err != nil || bytes.Equal(secret.Data[caKey], roots) {
 		return err
 	}

@@ -16,7 +16,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
-	"github.com/stocktake-k8s/stocktake/internal/natsconf"
+	"github.com/stocktake-k8s/stocktake/internal/bus/natsusers"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/natsauth"
 )
 
 // routeUser is how the servers of a cluster log in to each other.
@@ -48,7 +49,7 @@ type tlsFiles struct {
 type login struct {
 	User        string                `json:"user,omitempty"`
 	Password    string                `json:"password,omitempty"`
-	Permissions *natsconf.Permissions `json:"permissions,omitempty"`
+	Permissions *natsauth.Permissions `json:"permissions,omitempty"`
 	Users       []login               `json:"users,omitempty"`
 	Callout     *callout              `json:"auth_callout,omitempty"`
 }
@@ -103,19 +104,19 @@ func (s Server) peers() string { return fmt.Sprintf("%s-peers.%s.svc", s.Name, s
 
 func (s Server) configure(ctx context.Context, store secrets) ([]byte, error) {
 	c := config{TLS: tlsFiles{filepath.Join(s.Dir, corev1.TLSCertKey), filepath.Join(s.Dir, corev1.TLSPrivateKeyKey), filepath.Join(s.Dir, caKey), 5}}
-	users := natsconf.Users
+	users := natsusers.All
 	if s.Binder {
-		users = append(slices.Clone(users), natsconf.Binder)
+		users = append(slices.Clone(users), natsauth.BinderUser)
 	}
 	for _, user := range users {
 		account, password, err := hashed(ctx, store, user)
-		if err == nil && user == natsconf.Binder {
+		if err == nil && user == natsauth.BinderUser {
 			c.Authorization.Callout, err = newCallout(password, users)
 		}
 		if err != nil {
 			return nil, err
 		}
-		account.Permissions = new(natsconf.PermissionsOf(s.Prefix, user))
+		account.Permissions = new(natsusers.PermissionsOf(s.Prefix, user))
 		c.Authorization.Users = append(c.Authorization.Users, account)
 	}
 	if s.Replicas > 1 {
@@ -138,7 +139,7 @@ func (s Server) configure(ctx context.Context, store secrets) ([]byte, error) {
 }
 
 func newCallout(password string, exempt []string) (*callout, error) {
-	issuer, err := natsconf.Issuer(password)
+	issuer, err := natsauth.Issuer(password)
 	if err != nil {
 		return nil, err
 	}

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stocktake-k8s/stocktake/internal/atomicfile"
+	"github.com/stocktake-k8s/stocktake/internal/storage/atomicfile"
 )
 
 const (

@@ -19,9 +19,10 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/layer"
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/scan"
-	"github.com/stocktake-k8s/stocktake/internal/pull"
-	"github.com/stocktake-k8s/stocktake/internal/report"
-	"github.com/stocktake-k8s/stocktake/internal/task"
+	"github.com/stocktake-k8s/stocktake/internal/job/report"
+	"github.com/stocktake-k8s/stocktake/internal/job/task"
+	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
+	"github.com/stocktake-k8s/stocktake/internal/registry/pull"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
@@ -48,8 +49,8 @@ func Command() report.Command {
 	o.scanner.Limits, o.scanner.Log = layer.DefaultLimits, log.New(os.Stderr, "", 0)
 	o.cacheSize.Quantity, o.maxSize.Quantity = resource.MustParse("2Gi"), *resource.NewQuantity(layer.DefaultLimits.Bytes, resource.BinarySI)
 	return report.Command{
-		Usage:    usage,
-		Fallback: stocktake.ReasonScannerFailed,
+		Usage:         usage,
+		DefaultReason: stocktake.ReasonScannerFailed,
 		Flags: func(flags *pflag.FlagSet) {
 			flags.StringVar(&o.image, "image", "", "an image `reference`, or a docker-save tarball")
 			flags.StringVar(&o.source, "image-src", "", "remote, to take --image as a reference even if a file has that name")
@@ -130,17 +131,17 @@ func (o *options) scanRemote(ctx context.Context) (document *sbom.SBOM, identity
 	if err != nil {
 		return nil, nil, err
 	}
-	client, wanted := pull.Client{Keychain: authn.DefaultKeychain}, task.Image{Refs: []string{o.image}, Platform: cmp.Or(o.platform, "linux/"+runtime.GOARCH)}
+	client, wanted := pull.Client{Keychain: authn.DefaultKeychain}, imageref.Source{Refs: []string{o.image}, Platform: cmp.Or(o.platform, "linux/"+runtime.GOARCH)}
 	if t != nil {
 		wanted = t.Image
 		if client, err = pull.ForTask(t); err != nil {
 			return nil, nil, err
 		}
 		// The image is streamed, so only what is kept of it has to fit.
-		client.MaxBytes, o.scanner.Limits.Disk = 0, t.Scratch
+		client.MaxBytes, o.scanner.Limits.Disk = 0, t.ScratchBytes
 	}
-	err = client.Use(ctx, wanted, func(image *pull.Image) (err error) {
-		identity = &image.Identity
+	err = client.WithImage(ctx, wanted, func(image *pull.Image) (err error) {
+		identity = &image.Resolved
 		document, err = o.scanner.Pulled(ctx, image)
 		return err
 	})

@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
-	"github.com/stocktake-k8s/stocktake/internal/report"
+	"github.com/stocktake-k8s/stocktake/internal/job/report"
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/registry"
@@ -82,7 +82,7 @@ func TestATarballAndADirectory(t *testing.T) {
 func TestBadInputGivesItsCauseAndNoFile(t *testing.T) {
 	image := registry.Image(t, "amd64", "a")
 	layer := testenv.Must(image.Manifest())(t).Layers[0].Digest.String()
-	reg := registry.Start(t, registry.Answer(layer, http.StatusForbidden))
+	reg := registry.Start(t, registry.RespondWith(layer, http.StatusForbidden))
 	reg.Push(t, "app:1", image)
 	for args, want := range map[string]struct {
 		code  int

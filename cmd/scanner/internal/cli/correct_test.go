@@ -84,7 +84,7 @@ func TestWhatCouldNotBeReadIsInTheSBOM(t *testing.T) {
 func TestAPackageKeepsItsSourceInAnImageWithNoOSRelease(t *testing.T) {
 	files := []string{"var/lib/dpkg/status.d/libssl3=Package: libssl3\nSource: openssl (3.0.2-1)\nVersion: 3.0.2-1+b1\n"}
 	inEachFormat(t, files, func(format kusari.ScanFormat, _ []byte, document *sbom.Document) {
-		if len(document.Packages) != 1 || document.Packages[0].URL().Qualifiers.Map()["upstream"] != "openssl@3.0.2-1" {
+		if len(document.Packages) != 1 || sbom.ParsePURL(document.Packages[0]).Qualifiers.Map()["upstream"] != "openssl@3.0.2-1" {
 			t.Errorf("%s lists %+v", format, document.Packages)
 		}
 	})

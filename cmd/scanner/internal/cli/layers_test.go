@@ -23,7 +23,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/layer/layertest"
-	"github.com/stocktake-k8s/stocktake/internal/report"
+	"github.com/stocktake-k8s/stocktake/internal/job/report"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/registry"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"

@@ -13,9 +13,9 @@ import (
 	syftsbom "github.com/anchore/syft/syft/sbom"
 
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/scan"
-	"github.com/stocktake-k8s/stocktake/internal/atomicfile"
-	"github.com/stocktake-k8s/stocktake/internal/report"
+	"github.com/stocktake-k8s/stocktake/internal/job/report"
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
+	"github.com/stocktake-k8s/stocktake/internal/storage/atomicfile"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 )
 

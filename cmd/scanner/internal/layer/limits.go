@@ -11,7 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/klauspost/compress/zip" // as the catalogers use, so it has their decompressors
 
-	"github.com/stocktake-k8s/stocktake/internal/report"
+	"github.com/stocktake-k8s/stocktake/internal/job/report"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
@@ -48,7 +48,7 @@ type budget struct {
 }
 
 func overLimit(format string, args ...any) error {
-	return report.Permanent(stocktake.ReasonImageTooLarge, format, args...).CuredBy("Raise that flag in job.scannerArgs.")
+	return report.Permanent(stocktake.ReasonImageTooLarge, format, args...).WithFix("Raise that flag in job.scannerArgs.")
 }
 
 func (b *budget) spend(more Usage) error {

@@ -10,9 +10,9 @@ import (
 	syftsbom "github.com/anchore/syft/syft/sbom"
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/stocktake-k8s/stocktake/internal/match"
-	"github.com/stocktake-k8s/stocktake/internal/ociimage"
+	"github.com/stocktake-k8s/stocktake/internal/registry/ociimage"
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
+	"github.com/stocktake-k8s/stocktake/internal/sbom/match"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/spelling"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
@@ -75,12 +75,12 @@ func TestEveryPackageOfEveryEcosystemIsFoundInEverySpelling(t *testing.T) {
 	testenv.Check(t, Encode(&out, testenv.Must(newScanner(t).Tarball(t.Context(), saved))(t), kusari.FormatCycloneDX))
 	packages, kinds := testenv.Must(sbom.Packages(out.Bytes(), kusari.FormatCycloneDX))(t), map[string]bool{}
 	for _, p := range packages {
-		kinds[p.URL().Type] = true
+		kinds[sbom.ParsePURL(p).Type] = true
 		for _, asked := range spelling.Of(p, 1) {
 			q, err := match.Parse(asked.Package, asked.Version, nil)
 			if err != nil {
 				t.Errorf("%+v is refused: %v", asked, err)
-			} else if keys := match.Keys(p); q.Test(p) == match.None || !slices.ContainsFunc(q.Keys(keys), func(key string) bool { return slices.Contains(keys, key) }) {
+			} else if keys := match.Keys(p); q.Match(p) == match.None || !slices.ContainsFunc(q.Keys(keys), func(key string) bool { return slices.Contains(keys, key) }) {
 				t.Errorf("%+v misses %s %s %s", asked, p.Name, p.Version, p.PURL)
 			} else if err := q.Check(func() []sbom.Package { return []sbom.Package{p} }); err != nil {
 				t.Errorf("%+v is refused: %v", asked, err)

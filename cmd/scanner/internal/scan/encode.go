@@ -22,8 +22,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/correct"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/buildinfo"
 	formats "github.com/stocktake-k8s/stocktake/internal/sbom"
-	"github.com/stocktake-k8s/stocktake/internal/version"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 )
 
@@ -50,7 +50,7 @@ func toSPDX(document *sbom.SBOM) *spdx.Document {
 		p.PackageHomePage, p.PackageDownloadLocation = correct.IRI(p.PackageHomePage), cmp.Or(correct.IRI(p.PackageDownloadLocation), "NOASSERTION")
 		if strings.HasPrefix(string(p.PackageSPDXIdentifier), "DocumentRoot-") {
 			for _, file := range unreadable(document) {
-				p.PackageComment += formats.UnreadableKey + " " + file.Encode() + "\n"
+				p.PackageComment += formats.UnreadableKey + " " + formats.EncodeUnreadable(file) + "\n"
 			}
 		}
 	}
@@ -70,7 +70,7 @@ func toSPDX(document *sbom.SBOM) *spdx.Document {
 func encodeCycloneDX(w io.Writer, document *sbom.SBOM) error {
 	bom := cyclonedxhelpers.ToFormatModel(*document)
 	tools := bom.Metadata.Tools.Components
-	*tools = append(*tools, cyclonedx.Component{Type: cyclonedx.ComponentTypeApplication, Name: "stocktake", Version: version.Get()})
+	*tools = append(*tools, cyclonedx.Component{Type: cyclonedx.ComponentTypeApplication, Name: "stocktake", Version: buildinfo.Get()})
 	if image, ok := document.Source.Metadata.(source.ImageMetadata); ok && len(image.RepoDigests) > 0 {
 		subject := bom.Metadata.Component
 		qualifiers := packageurl.QualifiersFromMap(map[string]string{"repository_url": subject.Name, "arch": image.Architecture})
@@ -81,7 +81,7 @@ func encodeCycloneDX(w io.Writer, document *sbom.SBOM) error {
 	}
 	properties := ptr.Deref(bom.Metadata.Properties, nil)
 	for _, file := range unreadable(document) {
-		properties = append(properties, cyclonedx.Property{Name: formats.UnreadableKey, Value: file.Encode()})
+		properties = append(properties, cyclonedx.Property{Name: formats.UnreadableKey, Value: formats.EncodeUnreadable(file)})
 		bom.Metadata.Properties = &properties
 	}
 	for _, component := range ptr.Deref(bom.Components, nil) {

@@ -19,7 +19,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/license"
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/rootfs"
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/wanted"
-	"github.com/stocktake-k8s/stocktake/internal/pull"
+	"github.com/stocktake-k8s/stocktake/internal/registry/pull"
 )
 
 // subject is an image, and what its SBOM calls it.
@@ -31,7 +31,7 @@ type subject struct {
 
 // Pulled scans an image in a registry. The SBOM's subject is its repository and digest.
 func (s *Scanner) Pulled(ctx context.Context, pulled *pull.Image) (*sbom.SBOM, error) {
-	id := pulled.Identity
+	id := pulled.Resolved
 	manifest, err := pulled.Manifest()
 	if err != nil {
 		return nil, err

@@ -14,8 +14,8 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/layer"
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/wanted"
-	"github.com/stocktake-k8s/stocktake/internal/report"
-	"github.com/stocktake-k8s/stocktake/internal/version"
+	"github.com/stocktake-k8s/stocktake/internal/job/report"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/buildinfo"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
@@ -34,7 +34,7 @@ func (b blob) key(files *wanted.Files) string {
 }
 
 func cacheKey(parts ...string) string {
-	return strings.Join(append(parts, version.Get(), config().ToolVersion, layer.Format), " ")
+	return strings.Join(append(parts, buildinfo.Get(), config().ToolVersion, layer.Format), " ")
 }
 
 // recall reports whether the cache had the licences of some texts.
@@ -133,5 +133,5 @@ func classify(err error) error {
 }
 
 func damaged(format string, args ...any) error {
-	return report.Permanent(stocktake.ReasonNotPullable, format, args...).CuredBy("Build and push it again, or list it in excludeImages.")
+	return report.Permanent(stocktake.ReasonNotPullable, format, args...).WithFix("Build and push it again, or list it in excludeImages.")
 }

@@ -28,7 +28,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/layer"
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/layer/layertest"
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/wanted"
-	"github.com/stocktake-k8s/stocktake/internal/ociimage"
+	"github.com/stocktake-k8s/stocktake/internal/registry/ociimage"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/registry"
 )

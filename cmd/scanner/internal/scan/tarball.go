@@ -16,7 +16,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/layer"
-	"github.com/stocktake-k8s/stocktake/internal/imageref"
+	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
 )
 
 // Tarball scans a docker-save file. The SBOM's subject is its first tag.

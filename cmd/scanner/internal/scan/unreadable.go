@@ -13,7 +13,7 @@ import (
 	syftsbom "github.com/anchore/syft/syft/sbom"
 
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/correct"
-	"github.com/stocktake-k8s/stocktake/internal/redact"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/redact"
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
 )
 

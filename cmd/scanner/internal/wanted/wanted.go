@@ -15,7 +15,7 @@ import (
 	"github.com/anchore/syft/syft/pkg"
 
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/glob"
-	"github.com/stocktake-k8s/stocktake/internal/names"
+	"github.com/stocktake-k8s/stocktake/internal/kube/names"
 )
 
 // followUps are what catalogers read only once they have found something else. One that is missing

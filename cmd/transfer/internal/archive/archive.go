@@ -13,14 +13,14 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
-	"github.com/stocktake-k8s/stocktake/internal/atomicfile"
-	"github.com/stocktake-k8s/stocktake/internal/imageref"
-	"github.com/stocktake-k8s/stocktake/internal/pull"
+	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
+	"github.com/stocktake-k8s/stocktake/internal/registry/pull"
+	"github.com/stocktake-k8s/stocktake/internal/storage/atomicfile"
 )
 
 // Write saves the image under its repository and digest. Its layers are gzip or plain, never zstd.
 func Write(path string, image *pull.Image) error {
-	tag, err := name.NewTag(image.Name.Repository + ":" + imageref.DigestTag(image.Identity.ResolvedDigest))
+	tag, err := name.NewTag(image.Name.Repository + ":" + imageref.DigestTag(image.Resolved.ResolvedDigest))
 	if err != nil {
 		return err
 	}

@@ -15,9 +15,9 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 	"github.com/google/go-containerregistry/pkg/v1/validate"
 
-	"github.com/stocktake-k8s/stocktake/internal/imageref"
-	"github.com/stocktake-k8s/stocktake/internal/pull"
-	"github.com/stocktake-k8s/stocktake/internal/report"
+	"github.com/stocktake-k8s/stocktake/internal/job/report"
+	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
+	"github.com/stocktake-k8s/stocktake/internal/registry/pull"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/registry"
 )
@@ -29,7 +29,7 @@ func TestTheTarballNamesItsDigestAndHoldsNoZstd(t *testing.T) {
 	testenv.Check(t, Write(file, &pull.Image{
 		Image:    testenv.Must(mutate.AppendLayers(registry.Image(t, "amd64", "a"), zstd))(t),
 		Name:     imageref.Ref{Repository: "reg.test/app"},
-		Identity: report.Image{ResolvedDigest: "sha256:" + digits},
+		Resolved: report.Image{ResolvedDigest: "sha256:" + digits},
 	}))
 
 	manifest := testenv.Must(tarball.LoadManifest(func() (io.ReadCloser, error) { return os.Open(file) }))(t)

@@ -6,14 +6,14 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/stocktake-k8s/stocktake/internal/cloud"
-	"github.com/stocktake-k8s/stocktake/internal/keyring"
-	"github.com/stocktake-k8s/stocktake/internal/output"
-	"github.com/stocktake-k8s/stocktake/internal/output/oci"
-	"github.com/stocktake-k8s/stocktake/internal/output/pvc"
-	"github.com/stocktake-k8s/stocktake/internal/output/s3"
-	"github.com/stocktake-k8s/stocktake/internal/report"
-	"github.com/stocktake-k8s/stocktake/internal/task"
+	"github.com/stocktake-k8s/stocktake/internal/job/report"
+	"github.com/stocktake-k8s/stocktake/internal/job/task"
+	"github.com/stocktake-k8s/stocktake/internal/registry/cloudauth"
+	"github.com/stocktake-k8s/stocktake/internal/registry/keyring"
+	"github.com/stocktake-k8s/stocktake/internal/storage/oci"
+	"github.com/stocktake-k8s/stocktake/internal/storage/output"
+	"github.com/stocktake-k8s/stocktake/internal/storage/pvc"
+	"github.com/stocktake-k8s/stocktake/internal/storage/s3"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
@@ -21,7 +21,7 @@ import (
 // open finds the store's credentials where the Job's spec puts them.
 func open(ctx context.Context, t *task.Task, paths Paths) (output.Store, error) {
 	if t.Output.Vault != nil {
-		return openWithVault(ctx, t, os.Getenv(task.VaultVariable))
+		return openWithVault(ctx, t, os.Getenv(task.VaultEnvVar))
 	}
 	switch t.Output.Type {
 	case kusari.OutputS3:
@@ -38,8 +38,8 @@ func open(ctx context.Context, t *task.Task, paths Paths) (output.Store, error) 
 }
 
 func registryLogins(ctx context.Context, destination output.Destination) (logins keyring.Keyring, err error) {
-	if destination.Identity {
-		login, err := cloud.Identity{}.Login(ctx, destination.Place)
+	if destination.CloudIdentity {
+		login, err := cloudauth.Identity{}.Credential(ctx, destination.Root)
 		if err != nil {
 			return nil, report.Permanent(stocktake.ReasonUploadFailed, "%v", err)
 		}

@@ -15,9 +15,9 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/stocktake-k8s/stocktake/internal/output"
-	"github.com/stocktake-k8s/stocktake/internal/report"
-	"github.com/stocktake-k8s/stocktake/internal/task"
+	"github.com/stocktake-k8s/stocktake/internal/job/report"
+	"github.com/stocktake-k8s/stocktake/internal/job/task"
+	"github.com/stocktake-k8s/stocktake/internal/storage/output"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/garage"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/registry"
@@ -30,7 +30,7 @@ func send(t *testing.T, destination output.Destination, text, want string, edits
 	t.Helper()
 	job, paths := newPod(t)
 	job.Output = destination
-	host, _, _ := strings.Cut(destination.Place, "/")
+	host, _, _ := strings.Cut(destination.Root, "/")
 	job.Registries.PlainHTTP = []string{host}
 	for _, edit := range edits {
 		edit(job)
@@ -41,7 +41,7 @@ func send(t *testing.T, destination output.Destination, text, want string, edits
 		return err
 	}
 	store := testenv.Must(open(t.Context(), job, paths))(t)
-	for _, name := range []string{job.OwnName(said.Image.ManifestDigest), destination.RefName("nginx:stable", job.Format)} {
+	for _, name := range []string{job.DigestPath(said.Image.ManifestDigest), destination.RefPath("nginx:stable", job.Format)} {
 		if got := testenv.Must(output.Get(t.Context(), store, name))(t); string(got) != want || said.Stored.Checksum != output.Checksum(got) {
 			t.Errorf("%s holds %.100q, and the report is %+v", name, got, said.Stored)
 		}
@@ -49,7 +49,7 @@ func send(t *testing.T, destination output.Destination, text, want string, edits
 	// The catalog tells a lost SBOM from a store that is down by these.
 	_, openErr := store.Open(t.Context(), "absent")
 	_, versionErr := store.Version(t.Context(), "absent")
-	if version := testenv.Must(store.Version(t.Context(), job.OwnName(said.Image.ManifestDigest)))(t); version == "" || !errors.Is(openErr, fs.ErrNotExist) || !errors.Is(versionErr, fs.ErrNotExist) {
+	if version := testenv.Must(store.Version(t.Context(), job.DigestPath(said.Image.ManifestDigest)))(t); version == "" || !errors.Is(openErr, fs.ErrNotExist) || !errors.Is(versionErr, fs.ErrNotExist) {
 		t.Errorf("its version is %q, and a name that is absent gives %v and %v", version, openErr, versionErr)
 	}
 	return nil
@@ -92,7 +92,7 @@ func inFront(t *testing.T, endpoint string, rule func(*http.Request) (status int
 func inVault(job *task.Task) { job.Output.Vault = &kusari.VaultCredentials{Role: "up", Path: "kv/up"} }
 
 func TestS3(t *testing.T) {
-	bucket := output.Destination{Type: kusari.OutputS3, Place: garage.Bucket, Region: garage.Region, Prefix: "a b/ü+%", Endpoint: garage.Start(t, "127.0.0.1")}
+	bucket := output.Destination{Type: kusari.OutputS3, Root: garage.Bucket, Region: garage.Region, Prefix: "a b/ü+%", Endpoint: garage.Start(t, "127.0.0.1")}
 	behind := func(t *testing.T, rule func(*http.Request) (int, string)) output.Destination {
 		server, guarded := inFront(t, bucket.Endpoint, rule), bucket
 		server.Start()
@@ -106,12 +106,12 @@ func TestS3(t *testing.T) {
 		testenv.Check(t, send(t, bucket, document, document))
 	})
 	t.Run("keys from Vault, as its AWS engine spells them", func(t *testing.T) {
-		setKeys(t, task.VaultVariable, fmt.Sprintf(`{"access_key":%q,"secret_key":%q,"session_token":null,"ttl":60}`, garage.KeyID, garage.KeySecret))
+		setKeys(t, task.VaultEnvVar, fmt.Sprintf(`{"access_key":%q,"secret_key":%q,"session_token":null,"ttl":60}`, garage.KeyID, garage.KeySecret))
 		testenv.Check(t, send(t, bucket, document, document, inVault))
 		for injected, cause := range map[string]string{
 			"": "webhook did not see", "__VDBI_PH_" + strings.Repeat("a", 64) + "___": "plugin did not run", `{"token":"hunter2"}`: "access_key and secret_key",
 		} {
-			t.Setenv(task.VaultVariable, injected)
+			t.Setenv(task.VaultEnvVar, injected)
 			expectFailure(t, send(t, bucket, document, "", inVault), cause, "hunter2")
 		}
 	})
@@ -170,7 +170,7 @@ func TestS3(t *testing.T) {
 		}))
 		defer agent.Close()
 		role := bucket
-		role.Identity = true
+		role.CloudIdentity = true
 		setKeys(t, "AWS_SHARED_CREDENTIALS_FILE", os.DevNull)
 		expectFailure(t, send(t, role, document, ""), "no AWS role", garage.KeyID)
 		setKeys(t, "AWS_CONTAINER_CREDENTIALS_FULL_URI", agent.URL)
@@ -178,7 +178,7 @@ func TestS3(t *testing.T) {
 	})
 	t.Run("a missing bucket", func(t *testing.T) {
 		missing := bucket
-		missing.Place = "absent"
+		missing.Root = "absent"
 		expectFailure(t, send(t, missing, document, ""), "NoSuchBucket", garage.KeyID)
 	})
 	t.Run("a wrong key", func(t *testing.T) {
@@ -199,15 +199,15 @@ func setLogin(t *testing.T, address, password string) {
 
 func TestOCI(t *testing.T) {
 	var immutable atomic.Bool
-	reg := registry.Start(t, registry.Login("/", "me", "a,b:c"), registry.Answer("/readonly/blobs/uploads", http.StatusForbidden),
+	reg := registry.Start(t, registry.RequireBasicAuth("/", "me", "a,b:c"), registry.RespondWith("/readonly/blobs/uploads", http.StatusForbidden),
 		func(w http.ResponseWriter, r *http.Request) bool {
-			return immutable.Load() && r.Method == http.MethodPut && registry.Answer("/manifests/", http.StatusBadRequest)(w, r)
+			return immutable.Load() && r.Method == http.MethodPut && registry.RespondWith("/manifests/", http.StatusBadRequest)(w, r)
 		})
 	repository := func(name string) output.Destination {
-		return output.Destination{Type: kusari.OutputOCI, Place: reg.Host + "/" + name}
+		return output.Destination{Type: kusari.OutputOCI, Root: reg.Host + "/" + name}
 	}
 
-	t.Setenv(task.VaultVariable, `{"username":"me","password":"a,b:c"}`)
+	t.Setenv(task.VaultEnvVar, `{"username":"me","password":"a,b:c"}`)
 	testenv.Check(t, send(t, repository("vault"), document, document, inVault))
 	setLogin(t, "https://"+reg.Host+"/", "a,b:c\n")
 	testenv.Check(t, send(t, repository("sboms"), document, document))

@@ -10,10 +10,10 @@ import (
 	"path"
 	"slices"
 
-	"github.com/stocktake-k8s/stocktake/internal/output"
-	"github.com/stocktake-k8s/stocktake/internal/report"
+	"github.com/stocktake-k8s/stocktake/internal/job/report"
+	"github.com/stocktake-k8s/stocktake/internal/job/task"
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
-	"github.com/stocktake-k8s/stocktake/internal/task"
+	"github.com/stocktake-k8s/stocktake/internal/storage/output"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
@@ -43,11 +43,11 @@ func Run(ctx context.Context, t *task.Task, paths Paths) (report.Report, error) 
 	}
 	// The own name goes last: status may hold a checksum for it, which a failed Job must leave true.
 	for _, ref := range t.Image.Refs {
-		if _, err := put(ctx, store, t, output.Object{Name: t.Output.RefName(ref, t.Format), File: output.FileName(ref, t.Format), Data: data}); err != nil {
+		if _, err := put(ctx, store, t, output.Object{Name: t.Output.RefPath(ref, t.Format), File: output.FileName(ref, t.Format), Data: data}); err != nil {
 			return report.Report{}, err
 		}
 	}
-	own := t.OwnName(image.ManifestDigest)
+	own := t.DigestPath(image.ManifestDigest)
 	kept, err := put(ctx, store, t, output.Object{Name: own, File: t.OutFile(), Data: data})
 	if err != nil {
 		return report.Report{}, err

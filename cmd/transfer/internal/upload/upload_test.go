@@ -10,9 +10,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/stocktake-k8s/stocktake/internal/output"
-	"github.com/stocktake-k8s/stocktake/internal/report"
-	"github.com/stocktake-k8s/stocktake/internal/task"
+	"github.com/stocktake-k8s/stocktake/internal/job/report"
+	"github.com/stocktake-k8s/stocktake/internal/job/task"
+	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
+	"github.com/stocktake-k8s/stocktake/internal/storage/output"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
@@ -28,9 +29,9 @@ func newPod(t *testing.T) (*task.Task, Paths) {
 	testenv.Check(t, report.Report{Image: &report.Image{ResolvedDigest: "sha256:" + digits, ManifestDigest: "sha256:" + digits}}.Write(paths.PulledFile))
 	return &task.Task{
 		Owner:  output.Owner{Cluster: "east", Namespace: "team", Name: "nightly"},
-		Image:  task.Image{Refs: []string{"nginx:1.27.0", "nginx:stable"}},
+		Image:  imageref.Source{Refs: []string{"nginx:1.27.0", "nginx:stable"}},
 		Format: kusari.FormatCycloneDX,
-		Output: output.Destination{Type: kusari.OutputPVC, Place: "sboms", Prefix: "a b/$(c)"},
+		Output: output.Destination{Type: kusari.OutputPVC, Root: "sboms", Prefix: "a b/$(c)"},
 	}, paths
 }
 

@@ -5,14 +5,14 @@ import (
 	"encoding/json"
 	"strings"
 
-	"github.com/stocktake-k8s/stocktake/internal/keyring"
-	"github.com/stocktake-k8s/stocktake/internal/output"
-	"github.com/stocktake-k8s/stocktake/internal/output/oci"
-	"github.com/stocktake-k8s/stocktake/internal/output/s3"
-	"github.com/stocktake-k8s/stocktake/internal/registries"
-	"github.com/stocktake-k8s/stocktake/internal/report"
-	"github.com/stocktake-k8s/stocktake/internal/task"
-	"github.com/stocktake-k8s/stocktake/internal/vaultref"
+	"github.com/stocktake-k8s/stocktake/internal/job/report"
+	"github.com/stocktake-k8s/stocktake/internal/job/task"
+	"github.com/stocktake-k8s/stocktake/internal/kube/vaultref"
+	"github.com/stocktake-k8s/stocktake/internal/registry/keyring"
+	"github.com/stocktake-k8s/stocktake/internal/registry/registries"
+	"github.com/stocktake-k8s/stocktake/internal/storage/oci"
+	"github.com/stocktake-k8s/stocktake/internal/storage/output"
+	"github.com/stocktake-k8s/stocktake/internal/storage/s3"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
@@ -49,7 +49,7 @@ func openWithVault(ctx context.Context, t *task.Task, injected string) (output.S
 	if t.Output.Type == kusari.OutputS3 {
 		return s3.New(ctx, t.Output, secret.get)
 	}
-	login := keyring.Login{Scope: registries.Host(t.Output.Place), Username: secret.get("username"), Password: secret.get("password")}
+	login := keyring.Credential{Scope: registries.Host(t.Output.Root), Username: secret.get("username"), Password: secret.get("password")}
 	if login.Username == "" || login.Password == "" {
 		return nil, fail("it needs the fields username and password")
 	}

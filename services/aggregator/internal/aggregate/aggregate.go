@@ -16,13 +16,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/stocktake-k8s/stocktake/internal/app"
 	"github.com/stocktake-k8s/stocktake/internal/bus"
-	"github.com/stocktake-k8s/stocktake/internal/byscan"
-	"github.com/stocktake-k8s/stocktake/internal/progress"
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/service"
+	"github.com/stocktake-k8s/stocktake/internal/scan/progress"
+	"github.com/stocktake-k8s/stocktake/internal/scan/scanindex"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
-	"github.com/stocktake-k8s/stocktake/pkg/messages"
 	"github.com/stocktake-k8s/stocktake/services/aggregator/internal/announce"
 	"github.com/stocktake-k8s/stocktake/services/aggregator/internal/record"
 	"github.com/stocktake-k8s/stocktake/services/aggregator/internal/status"
@@ -40,22 +41,22 @@ type reconciler struct {
 	recorder events.EventRecorder
 	clock    clock.PassiveClock
 	cluster  string
-	shard    messages.Shard
+	shard    statemsg.Shard
 	lease    client.ObjectKey
 	// freshness holds that of each scan, by UID.
 	freshness sync.Map
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, uid types.UID) (reconcile.Result, error) {
-	scan, err := byscan.Scan(ctx, r.client, uid)
-	if scan == nil || !r.shard.Holds(string(uid)) {
+	scan, err := scanindex.GetScan(ctx, r.client, uid)
+	if scan == nil || !r.shard.Contains(string(uid)) {
 		r.freshness.Delete(uid)
-		return app.Result(0, err)
+		return service.Result(0, err)
 	}
 	view := r.bus.Snapshot(uid)
-	records, err := byscan.Records(ctx, r.client, uid)
+	records, err := scanindex.ImageScans(ctx, r.client, uid)
 	if err != nil {
-		return app.Result(0, err)
+		return service.Result(0, err)
 	}
 	p := pass{reconciler: r, scan: scan, view: view, records: records, now: r.clock.Now()}
 	p.fresh = r.freshnessOf(uid, p.now)
@@ -66,10 +67,10 @@ func (r *reconciler) Reconcile(ctx context.Context, uid types.UID) (reconcile.Re
 	r.freshness.Store(uid, p.fresh)
 	// Heartbeats queue nothing, so look for the next well before this one is too old.
 	p.wake.At(p.now.Add(max(p.fresh.viewed.Add(r.StaleAfter/2).Sub(p.now), time.Second)))
-	if errors.Is(err, bus.ErrNotLive) { // the timers go on without NATS
+	if errors.Is(err, bus.ErrNotSynced) { // the timers go on without NATS
 		err = nil
 	}
-	return app.Result(p.wake.After(p.now), err)
+	return service.Result(p.wake.After(p.now), err)
 }
 
 // pass is one reconcile of one scan. Each of its writes follows the events that report it, so a
@@ -79,7 +80,7 @@ type pass struct {
 	scan *kusari.NamespaceScan
 	view bus.Snapshot
 	// records is kept level with what has been written, so that status claims nothing more.
-	records progress.Records
+	records progress.ImageScans
 	// behind is set when records are left for the next pass, which this one's writes will queue.
 	behind bool
 	fresh  freshness
@@ -104,7 +105,7 @@ func (p *pass) writeRecords(ctx context.Context) error {
 	var failed error
 	for _, change := range changes[:min(len(changes), batch)] {
 		began := p.clock.Now()
-		if err := p.bus.Announce(ctx, p.announcer().Image(change)...); err != nil {
+		if err := p.bus.PublishEvents(ctx, p.announcer().Image(change)...); err != nil {
 			return err
 		}
 		if err := p.write(ctx, change); err != nil { // one record's trouble does not hold up the others
@@ -131,7 +132,7 @@ func (p *pass) write(ctx context.Context, change record.Change) error {
 // writeSlices follows writeRecords, so that a workload which starts is always in one or the other.
 func (p *pass) writeSlices(ctx context.Context) error {
 	var existing stocktake.WorkloadSliceList
-	if err := byscan.List(ctx, p.client, p.scan.UID, &existing); err != nil || !status.Trusted(p.scan, p.view, p.records) {
+	if err := scanindex.List(ctx, p.client, p.scan.UID, &existing); err != nil || !status.Trusted(p.scan, p.view, p.records) {
 		return err
 	}
 	var err error
@@ -171,12 +172,12 @@ func (p *pass) writeStatus(ctx context.Context) error {
 	if p.behind && len(events) > 0 { // a run's images are announced before its end
 		return nil
 	}
-	if err := p.bus.Announce(ctx, events...); err != nil {
+	if err := p.bus.PublishEvents(ctx, events...); err != nil {
 		return err
 	}
 	updated := *p.scan
 	if updated.Status = next; confirmed || next.LastReconciledAt == nil {
-		updated.Status.LastReconciledAt = new(progress.Time(p.now))
+		updated.Status.LastReconciledAt = new(progress.APITime(p.now))
 	}
 	if err := p.client.Status().Update(ctx, updated.DeepCopy()); err != nil {
 		return client.IgnoreNotFound(fmt.Errorf("writing status: %w", err))

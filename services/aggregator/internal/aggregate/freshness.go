@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/stocktake-k8s/stocktake/internal/heartbeat"
+	"github.com/stocktake-k8s/stocktake/internal/scan/heartbeat"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 )
 
@@ -64,7 +64,7 @@ func (r *reconciler) staleScans(ctx context.Context) (uids []string, err error) 
 		scan := &scans.Items[i]
 		stored, _ := r.freshness.Load(scan.UID)
 		known, _ := stored.(freshness)
-		if r.shard.Holds(string(scan.UID)) && known.written.Before(oldest) && scan.CreationTimestamp.Time.Before(oldest) {
+		if r.shard.Contains(string(scan.UID)) && known.written.Before(oldest) && scan.CreationTimestamp.Time.Before(oldest) {
 			uids = append(uids, string(scan.UID))
 		}
 	}

@@ -10,9 +10,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
-	"github.com/stocktake-k8s/stocktake/internal/progress"
-	"github.com/stocktake-k8s/stocktake/internal/redact"
-	"github.com/stocktake-k8s/stocktake/internal/tracing"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/redact"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/tracing"
+	"github.com/stocktake-k8s/stocktake/internal/scan/progress"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/services/aggregator/internal/record"

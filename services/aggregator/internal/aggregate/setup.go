@@ -14,10 +14,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
-	"github.com/stocktake-k8s/stocktake/internal/app"
 	"github.com/stocktake-k8s/stocktake/internal/bus"
-	"github.com/stocktake-k8s/stocktake/internal/byscan"
-	"github.com/stocktake-k8s/stocktake/internal/heartbeat"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/service"
+	"github.com/stocktake-k8s/stocktake/internal/scan/heartbeat"
+	"github.com/stocktake-k8s/stocktake/internal/scan/scanindex"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/services/aggregator/internal/coverage"
@@ -25,15 +26,15 @@ import (
 )
 
 // Cache keeps little more than the names of what belongs to other shards.
-func Cache(config app.Config) map[client.Object]cache.ByObject {
+func Cache(config service.Config) map[client.Object]cache.ByObject {
 	trim := func(item any) (any, error) {
 		switch object := item.(type) {
 		case *kusari.NamespaceScan:
-			if object.ManagedFields = nil; !config.Shard.Holds(string(object.UID)) {
+			if object.ManagedFields = nil; !config.Shard.Contains(string(object.UID)) {
 				object.Status = kusari.NamespaceScanStatus{}
 			}
 		case *stocktake.ImageScan:
-			if object.ManagedFields = nil; !config.Shard.Holds(string(byscan.UID(object))) {
+			if object.ManagedFields = nil; !config.Shard.Contains(string(scanindex.UID(object))) {
 				*object = stocktake.ImageScan{ObjectMeta: metav1.ObjectMeta{Namespace: object.Namespace, Name: object.Name, ResourceVersion: object.ResourceVersion}}
 			}
 		}
@@ -50,17 +51,17 @@ type Settings struct {
 }
 
 // Setup adds the aggregator's controller, its heartbeat and its metrics.
-func Setup(ctx context.Context, a *app.App, settings Settings) error {
+func Setup(ctx context.Context, a *service.Service, settings Settings) error {
 	if least := 4 * bus.HeartbeatEvery; settings.StaleAfter < least {
 		return fmt.Errorf("--stale-after is %s: use %s or more", settings.StaleAfter, least)
 	}
-	if err := byscan.Index(ctx, a.Manager.GetFieldIndexer(), &kusari.NamespaceScan{}, &stocktake.ImageScan{}, &stocktake.WorkloadSlice{}); err != nil {
+	if err := scanindex.Setup(ctx, a.Manager.GetFieldIndexer(), &kusari.NamespaceScan{}, &stocktake.ImageScan{}, &stocktake.WorkloadSlice{}); err != nil {
 		return err
 	}
 	if err := metrics.Registry.Register(coverage.Collector{Cache: a.Manager.GetCache(), Shard: a.Shard, Elected: a.Manager.Elected()}); err != nil {
 		return err
 	}
-	direct, err := a.Direct()
+	direct, err := a.UncachedClient()
 	if err != nil {
 		return err
 	}
@@ -68,10 +69,10 @@ func Setup(ctx context.Context, a *app.App, settings Settings) error {
 		Settings: settings, client: a.Manager.GetClient(), leases: direct, bus: a.Bus, recorder: a.Manager.GetEventRecorder("stocktake-aggregator"),
 		clock: clock.RealClock{}, cluster: a.ClusterName, shard: a.Shard, lease: heartbeat.Key(a.Namespace, a.Shard.Index),
 	}
-	return errors.Join(a.Manager.Add(manager.RunnableFunc(r.renewLease)), app.Controller[types.UID](a, "aggregate", 4).
-		Watches(&kusari.NamespaceScan{}, byscan.Enqueue()).
-		Watches(&stocktake.ImageScan{}, byscan.Enqueue()).
-		Watches(&stocktake.WorkloadSlice{}, byscan.Enqueue()).
+	return errors.Join(a.Manager.Add(manager.RunnableFunc(r.renewLease)), app.Controller[types.UID](a.App, "aggregate", 4).
+		Watches(&kusari.NamespaceScan{}, scanindex.Enqueue()).
+		Watches(&stocktake.ImageScan{}, scanindex.Enqueue()).
+		Watches(&stocktake.WorkloadSlice{}, scanindex.Enqueue()).
 		WatchesRawSource(a.Bus.Source()).
 		Complete(r))
 }

@@ -9,8 +9,9 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/stocktake-k8s/stocktake/internal/bus"
-	"github.com/stocktake-k8s/stocktake/internal/names"
-	"github.com/stocktake-k8s/stocktake/internal/progress"
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/kube/names"
+	"github.com/stocktake-k8s/stocktake/internal/scan/progress"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
 	"github.com/stocktake-k8s/stocktake/services/aggregator/internal/record"
@@ -25,7 +26,7 @@ type Announcer struct {
 }
 
 // Run returns the events of a change of status.
-func (a Announcer) Run(after *kusari.NamespaceScanStatus) (events []bus.Announcement) {
+func (a Announcer) Run(after *kusari.NamespaceScanStatus) (events []bus.Event) {
 	before := &a.Scan.Status
 	was, is := ptr.Deref(before.Run, kusari.Run{}), ptr.Deref(after.Run, kusari.Run{})
 	switch open := before.Run != nil && was.FinishedAt == nil; {
@@ -40,7 +41,7 @@ func (a Announcer) Run(after *kusari.NamespaceScanStatus) (events []bus.Announce
 	return events
 }
 
-func (a Announcer) completed(run kusari.Run, counts *kusari.ImageCounts, superseded bool) bus.Announcement {
+func (a Announcer) completed(run kusari.Run, counts *kusari.ImageCounts, superseded bool) bus.Event {
 	data := messages.ScanData{
 		Origin: a.origin(run.Number), Cause: run.Cause, Result: messages.ResultSucceeded, Superseded: superseded,
 		Images: new(messages.Counts(ptr.Deref(counts, kusari.ImageCounts{}))),
@@ -52,14 +53,14 @@ func (a Announcer) completed(run kusari.Run, counts *kusari.ImageCounts, superse
 }
 
 // Image returns the events of a change of an ImageScan.
-func (a Announcer) Image(change record.Change) (events []bus.Announcement) {
+func (a Announcer) Image(change record.Change) (events []bus.Event) {
 	subject := cmp.Or(change.After, change.Before)
 	spec, status := subject.Spec, subject.Status
 	data := messages.ImageData{
 		Origin: a.origin(a.Scan.Status.Run.Number), ImageScan: subject.Name, Refs: spec.Refs, Digest: spec.Digest, Platform: spec.Platform, Namespaces: spec.Namespaces,
 	}
 	if sbom := status.SBOM; sbom != nil {
-		data.Digest, data.Platform = progress.DigestOf(progress.ImageOf(subject), sbom), sbom.Platform
+		data.Digest, data.Platform = progress.DigestOf(statemsg.ImageFromSpec(&subject.Spec), sbom), sbom.Platform
 		data.Location, data.Format, data.Checksum, data.PackageCount = sbom.Location, sbom.Format, sbom.Checksum, sbom.PackageCount
 	}
 	left := data
@@ -95,10 +96,10 @@ func (a Announcer) origin(run int64) messages.Origin {
 }
 
 // event derives an id from the scan, the type, and the facts that tell this event from others of both.
-func event[Data any](a Announcer, kind messages.EventType, data Data, facts ...any) bus.Announcement {
+func event[Data any](a Announcer, kind messages.EventType, data Data, facts ...any) bus.Event {
 	scan, said := a.origin(0).Scan, fmt.Sprintln(facts...)
 	id := names.Hash(scan.UID, string(kind)) + names.Hash(scan.UID, string(kind), said)
-	return bus.Announcement{Type: kind, Scan: scan, ID: id, Event: messages.Event[Data]{
+	return bus.Event{Type: kind, Scan: scan, ID: id, Body: messages.Event[Data]{
 		SpecVersion: "1.0", ID: id, Source: "/stocktake/" + a.Cluster, Type: kind, Subject: scan.Namespace + "/" + scan.Name,
 		Time: a.Now.UTC().Truncate(time.Millisecond), DataContentType: "application/json", Data: data,
 	}}

@@ -12,12 +12,12 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/stocktake-k8s/stocktake/internal/byscan"
-	"github.com/stocktake-k8s/stocktake/internal/progress"
-	"github.com/stocktake-k8s/stocktake/internal/schedule"
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/scan/progress"
+	"github.com/stocktake-k8s/stocktake/internal/scan/scanindex"
+	"github.com/stocktake-k8s/stocktake/internal/scan/schedule"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
-	"github.com/stocktake-k8s/stocktake/pkg/messages"
 )
 
 var (
@@ -36,7 +36,7 @@ func describe(name, help string, labels ...string) *prometheus.Desc {
 // Collector reads the cache at each scrape, so a deleted scan leaves no series behind.
 type Collector struct {
 	Cache client.Reader
-	Shard messages.Shard
+	Shard statemsg.Shard
 	// Elected is closed in the leader. A standby reports nothing, so that sums are right.
 	Elected <-chan struct{}
 }
@@ -60,8 +60,8 @@ func (c Collector) Collect(out chan<- prometheus.Metric) {
 	var scans kusari.NamespaceScanList
 	failure := c.Cache.List(ctx, &scans, client.UnsafeDisableDeepCopy)
 	for i := range scans.Items {
-		if scan := &scans.Items[i]; c.Shard.Holds(string(scan.UID)) {
-			records, err := byscan.Records(ctx, c.Cache, scan.UID)
+		if scan := &scans.Items[i]; c.Shard.Contains(string(scan.UID)) {
+			records, err := scanindex.ImageScans(ctx, c.Cache, scan.UID)
 			failure = errors.Join(failure, err)
 			measure(scan, records, out)
 		}
@@ -71,7 +71,7 @@ func (c Collector) Collect(out chan<- prometheus.Metric) {
 	}
 }
 
-func measure(scan *kusari.NamespaceScan, records progress.Records, out chan<- prometheus.Metric) {
+func measure(scan *kusari.NamespaceScan, records progress.ImageScans, out chan<- prometheus.Metric) {
 	gauge := func(desc *prometheus.Desc, value float64, labels ...string) {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, append([]string{scan.Namespace, scan.Name}, labels...)...)
 	}

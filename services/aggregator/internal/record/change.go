@@ -3,15 +3,15 @@ package record
 import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
-	"github.com/stocktake-k8s/stocktake/pkg/messages"
 )
 
 // Change is one write. Before is nil for a creation, and After for a deletion.
 type Change struct {
 	Before, After *stocktake.ImageScan
 	// Image is the watcher's message, if there is one.
-	Image *messages.Image
+	Image *statemsg.Image
 }
 
 func (c Change) empty() bool {

@@ -10,11 +10,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/stocktake-k8s/stocktake/internal/bus"
-	"github.com/stocktake-k8s/stocktake/internal/progress"
-	"github.com/stocktake-k8s/stocktake/internal/schedule"
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/scan/progress"
+	"github.com/stocktake-k8s/stocktake/internal/scan/schedule"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
-	"github.com/stocktake-k8s/stocktake/pkg/messages"
 )
 
 // Policy holds the installation's timers.
@@ -26,7 +26,7 @@ type Policy struct {
 // Input is all that is known of one scan.
 type Input struct {
 	Scan    *kusari.NamespaceScan
-	Records progress.Records
+	Records progress.ImageScans
 	View    bus.Snapshot
 	// Trusted is set when View is complete and no older than Scan. Otherwise only results are taken from it.
 	Trusted bool
@@ -36,8 +36,8 @@ type Input struct {
 
 // Plan returns the writes to make, results first, and when the next record expires.
 func Plan(policy Policy, in Input) (changes []Change, expiry time.Time) {
-	jobs := map[string][]*messages.Job{}
-	for _, job := range slices.SortedFunc(maps.Values(in.View.Jobs), func(a, b *messages.Job) int {
+	jobs := map[string][]*statemsg.Job{}
+	for _, job := range slices.SortedFunc(maps.Values(in.View.Jobs), func(a, b *statemsg.Job) int {
 		return cmp.Or(cmp.Compare(a.Run, b.Run), cmp.Compare(a.Attempt, b.Attempt))
 	}) {
 		jobs[job.Image.Key] = append(jobs[job.Image.Key], job)
@@ -49,7 +49,7 @@ func Plan(policy Policy, in Input) (changes []Change, expiry time.Time) {
 	slices.Sort(keys)
 	keys = slices.Compact(keys)
 
-	wanted, needed := make(progress.Records, len(keys)), neededByIdleWorkloads(in)
+	wanted, needed := make(progress.ImageScans, len(keys)), neededByIdleWorkloads(in)
 	for _, key := range keys {
 		if after := next(policy, in, key, jobs[key], needed.Has(key)); after != nil {
 			wanted[key] = after
@@ -84,8 +84,8 @@ func Plan(policy Policy, in Input) (changes []Change, expiry time.Time) {
 
 // next returns a key's record, or nil if it should have none. The result shares memory with the
 // input, so fields are replaced and never changed in place.
-func next(policy Policy, in Input, key string, jobs []*messages.Job, needed bool) *stocktake.ImageScan {
-	var image *messages.Image
+func next(policy Policy, in Input, key string, jobs []*statemsg.Job, needed bool) *stocktake.ImageScan {
+	var image *statemsg.Image
 	if in.Trusted {
 		image = in.View.Images[key]
 	}
@@ -102,7 +102,7 @@ func next(policy Policy, in Input, key string, jobs []*messages.Job, needed bool
 	}
 
 	for _, job := range jobs {
-		after.Status = progress.Record(after.Status, job, policy.Backoff)
+		after.Status = progress.ApplyJob(after.Status, job, policy.Backoff)
 	}
 	switch left := after.Spec.OutOfScopeSince; {
 	case image != nil:
@@ -110,7 +110,7 @@ func next(policy Policy, in Input, key string, jobs []*messages.Job, needed bool
 	case !in.Trusted:
 	case len(jobs) > 0:
 		leave(&after.Spec, in.Now)
-	case left == nil && progress.Owed(after.Status):
+	case left == nil && progress.NeedsFirstScan(after.Status):
 		// It vanished without ending: an edit took it out of scope, or its tag became a digest.
 		return nil
 	case left != nil && !needed && !in.Now.Before(left.Add(policy.Expiry)):
@@ -121,7 +121,7 @@ func next(policy Policy, in Input, key string, jobs []*messages.Job, needed bool
 	if left := after.Spec.OutOfScopeSince; left == nil || needed {
 		after.Spec.ExpiresAt = nil
 	} else if in.Trusted {
-		after.Spec.ExpiresAt = new(progress.Time(left.Add(policy.Expiry + time.Second - 1)))
+		after.Spec.ExpiresAt = new(progress.APITime(left.Add(policy.Expiry + time.Second - 1)))
 	}
 	if in.Trusted || len(jobs) > 0 {
 		after.Status.Phase = phase(after.Status, jobs)
@@ -129,9 +129,9 @@ func next(policy Policy, in Input, key string, jobs []*messages.Job, needed bool
 	return &after
 }
 
-func phase(status stocktake.ImageScanStatus, jobs []*messages.Job) stocktake.Phase {
+func phase(status stocktake.ImageScanStatus, jobs []*statemsg.Job) stocktake.Phase {
 	switch {
-	case slices.ContainsFunc(jobs, func(job *messages.Job) bool { return !progress.Recorded(status, job.Run, job.Attempt) }):
+	case slices.ContainsFunc(jobs, func(job *statemsg.Job) bool { return !progress.HasResult(status, job.Run, job.Attempt) }):
 		return stocktake.PhaseScanning
 	case status.Reason != "":
 		return stocktake.PhaseFailed
@@ -142,17 +142,17 @@ func phase(status stocktake.ImageScanStatus, jobs []*messages.Job) stocktake.Pha
 }
 
 // adoptTags gives each digest that has no Job the SBOM of a tag that led to it.
-func adoptTags(in Input, records progress.Records, jobs map[string][]*messages.Job) {
-	tags := records.Tags(in.Run)
+func adoptTags(in Input, records progress.ImageScans, jobs map[string][]*statemsg.Job) {
+	tags := records.TagSBOMs(in.Run)
 	for key, record := range records {
 		if len(tags) > 0 && len(jobs[key]) == 0 {
-			record.Status = tags.Adopt(in.Run, progress.ImageOf(record), record.Status)
+			record.Status = tags.Reuse(in.Run, statemsg.ImageFromSpec(&record.Spec), record.Status)
 		}
 	}
 }
 
 // shareFiles keeps checksums true where two keys led to one manifest, and so to one file.
-func shareFiles(records progress.Records) {
+func shareFiles(records progress.ImageScans) {
 	latest := map[string]*stocktake.SBOM{}
 	for _, record := range records {
 		if sbom := record.Status.SBOM; sbom != nil && (latest[sbom.Location] == nil || sbom.CompletedAt.After(latest[sbom.Location].CompletedAt.Time)) {
@@ -170,7 +170,7 @@ func shareFiles(records progress.Records) {
 
 // dropLost takes the catalog's word that an SBOM is gone, for every record that shares the file. A
 // report on an SBOM that has since been replaced changes nothing.
-func dropLost(records progress.Records, backoff progress.Backoff) {
+func dropLost(records progress.ImageScans, backoff progress.Backoff) {
 	lost := sets.New[string]()
 	for _, record := range records {
 		checksum, reported := record.Annotations[stocktake.SBOMLostAnnotation]
@@ -185,7 +185,7 @@ func dropLost(records progress.Records, backoff progress.Backoff) {
 	}
 	for _, record := range records {
 		if sbom := record.Status.SBOM; sbom != nil && lost.Has(sbom.Location) {
-			record.Status = progress.Lost(record.Status, inScope(record), backoff)
+			record.Status = progress.MarkSBOMLost(record.Status, inScope(record), backoff)
 		}
 	}
 }

@@ -5,10 +5,11 @@ import (
 	"time"
 
 	"github.com/stocktake-k8s/stocktake/internal/bus"
-	"github.com/stocktake-k8s/stocktake/internal/progress"
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
+	"github.com/stocktake-k8s/stocktake/internal/scan/progress"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
-	"github.com/stocktake-k8s/stocktake/pkg/messages"
 )
 
 var policy = Policy{Expiry: 72 * time.Hour, Backoff: progress.Backoff{First: time.Minute, Max: time.Hour}}
@@ -21,19 +22,19 @@ type world struct {
 
 func newWorld(t *testing.T) *world {
 	return &world{t, Input{
-		Scan: &kusari.NamespaceScan{}, Records: progress.Records{}, Trusted: true, Now: time.Date(2026, time.January, 2, 0, 0, 0, 0, time.UTC),
-		View: bus.Snapshot{Scan: &messages.Scan{}, Images: map[string]*messages.Image{}, Jobs: map[string]*messages.Job{}},
+		Scan: &kusari.NamespaceScan{}, Records: progress.ImageScans{}, Trusted: true, Now: time.Date(2026, time.January, 2, 0, 0, 0, 0, time.UTC),
+		View: bus.Snapshot{Scan: &statemsg.Scan{}, Images: map[string]*statemsg.Image{}, Jobs: map[string]*statemsg.Job{}},
 	}}
 }
 
 func (w *world) run(key string) {
-	w.View.Images[key] = &messages.Image{Key: key, Refs: []string{key}, Workloads: []messages.Use{{Workload: messages.Workload{Name: "web"}}}, WorkloadCount: 1}
+	w.View.Images[key] = &statemsg.Image{Key: key, Source: imageref.Source{Refs: []string{key}}, Workloads: []stocktake.Workload{{Name: "web"}}, WorkloadCount: 1}
 }
 
 func (w *world) finish(key, checksum string) {
-	w.View.Jobs[key] = &messages.Job{
-		Image: messages.Image{Key: key, Refs: []string{key}}, Run: 1, Attempt: 1, Phase: messages.JobSucceeded, FinishedAt: w.Now,
-		SBOM: &messages.SBOM{Location: "one-file", Checksum: checksum},
+	w.View.Jobs[key] = &statemsg.Job{
+		Image: statemsg.Image{Key: key, Source: imageref.Source{Refs: []string{key}}}, Run: 1, Attempt: 1, Phase: statemsg.JobSucceeded, FinishedAt: w.Now,
+		SBOM: &statemsg.SBOM{Location: "one-file", Checksum: checksum},
 	}
 }
 
@@ -126,7 +127,7 @@ func TestARecordIsKeptWhileAnIdleWorkloadNamesItsImage(t *testing.T) {
 	w.finish("monthly", "sum")
 	w.settle("monthly")
 	clear(w.View.Images)
-	w.View.Slices = map[string]*messages.Slice{"0": {Idle: []messages.Use{{Image: "docker.io/library/monthly:latest"}}}}
+	w.View.Slices = map[string]*statemsg.WorkloadSlice{"0": {Idle: []stocktake.WorkloadImage{{Image: "docker.io/library/monthly:latest"}}}}
 	changes, _ := Plan(policy, w.Input)
 	w.Records["monthly"], w.Now = changes[0].After, w.Now.Add(30*24*time.Hour)
 	if kept := w.settle("monthly"); kept == nil || kept.Spec.ExpiresAt != nil {

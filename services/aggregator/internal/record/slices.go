@@ -6,15 +6,15 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/stocktake-k8s/stocktake/internal/names"
-	"github.com/stocktake-k8s/stocktake/internal/progress"
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/kube/names"
+	"github.com/stocktake-k8s/stocktake/internal/scan/progress"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
-	"github.com/stocktake-k8s/stocktake/pkg/messages"
 )
 
 // PlanSlices returns the WorkloadSlices to write and to delete. One that exists keeps its resource version.
-func PlanSlices(scan *kusari.NamespaceScan, wanted map[string]*messages.Slice, existing []stocktake.WorkloadSlice) (put, remove []*stocktake.WorkloadSlice) {
+func PlanSlices(scan *kusari.NamespaceScan, wanted map[string]*statemsg.WorkloadSlice, existing []stocktake.WorkloadSlice) (put, remove []*stocktake.WorkloadSlice) {
 	unwanted := map[string]*stocktake.WorkloadSlice{}
 	for i := range existing {
 		unwanted[existing[i].Name] = &existing[i]
@@ -28,18 +28,11 @@ func PlanSlices(scan *kusari.NamespaceScan, wanted map[string]*messages.Slice, e
 			meta = before.ObjectMeta
 		}
 		after := stocktake.WorkloadSlice{ObjectMeta: meta, Spec: stocktake.WorkloadSliceSpec{
-			ScanName: scan.Name, Checksum: slice.Checksum, Idle: entriesOf(slice.Idle), Overflow: entriesOf(slice.Overflow),
+			ScanName: scan.Name, Checksum: slice.Checksum, Idle: slice.Idle, Overflow: slice.Overflow,
 		}}
 		put = append(put, after.DeepCopy())
 	}
 	return put, slices.Collect(maps.Values(unwanted))
-}
-
-func entriesOf(uses []messages.Use) (entries []stocktake.WorkloadImage) {
-	for _, use := range uses {
-		entries = append(entries, stocktake.WorkloadImage{Workload: workloadOf(use), Image: use.Image})
-	}
-	return entries
 }
 
 // neededByIdleWorkloads returns the keys of the ImageScans that must not expire, so that a monthly
@@ -52,9 +45,9 @@ func neededByIdleWorkloads(in Input) sets.Set[string] {
 		}
 	}
 	left, keys := slices.DeleteFunc(slices.Collect(maps.Values(in.Records)), inScope), sets.New[string]()
-	latest := progress.NewLatest(refs, slices.Values(left))
+	latest := progress.NewTemplateIndex(refs, slices.Values(left))
 	for _, ref := range refs {
-		records, _ := latest.Of(ref)
+		records, _ := latest.Lookup(ref)
 		for _, record := range records {
 			keys.Insert(record.Spec.Key)
 		}

@@ -7,25 +7,24 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/stocktake-k8s/stocktake/internal/names"
-	"github.com/stocktake-k8s/stocktake/internal/progress"
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/kube/names"
+	"github.com/stocktake-k8s/stocktake/internal/scan/progress"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
-	"github.com/stocktake-k8s/stocktake/pkg/messages"
 )
 
-func create(scan *kusari.NamespaceScan, image *messages.Image, now time.Time) stocktake.ImageScan {
+func create(scan *kusari.NamespaceScan, image *statemsg.Image, now time.Time) stocktake.ImageScan {
 	resolvedFrom := stocktake.ResolvedFromDigest
 	if image.Digest == "" {
 		resolvedFrom = stocktake.ResolvedFromTag
 	}
-	return stocktake.ImageScan{
+	imageScan := stocktake.ImageScan{
 		ObjectMeta: ownedBy(scan, names.ImageScan(scan.Name, string(scan.UID), image.Key)),
-		Spec: stocktake.ImageScanSpec{
-			ScanName: scan.Name, Key: image.Key, Refs: image.Refs, Digest: image.Digest, Platform: image.Platform,
-			Pull: stocktake.Pull(image.Pull), ResolvedFrom: resolvedFrom, InScopeSince: progress.Time(now),
-		},
+		Spec:       stocktake.ImageScanSpec{ScanName: scan.Name, ResolvedFrom: resolvedFrom, InScopeSince: progress.APITime(now)},
 	}
+	image.CopyTo(&imageScan.Spec)
+	return imageScan
 }
 
 func ownedBy(scan *kusari.NamespaceScan, name string) metav1.ObjectMeta {
@@ -45,9 +44,9 @@ func ownedBy(scan *kusari.NamespaceScan, name string) metav1.ObjectMeta {
 }
 
 // describe brings a record level with the watcher's view of its image.
-func describe(record *stocktake.ImageScan, image *messages.Image, now time.Time) {
+func describe(record *stocktake.ImageScan, image *statemsg.Image, now time.Time) {
 	spec := &record.Spec
-	spec.Refs, spec.Pull, spec.Namespaces = image.Refs, stocktake.Pull(image.Pull), image.Namespaces
+	image.CopyTo(spec)
 	if image.Problem != nil {
 		record.Status.Reason, record.Status.Message = stocktake.Reason(image.Problem.Reason), image.Problem.Message
 	}
@@ -59,16 +58,8 @@ func describe(record *stocktake.ImageScan, image *messages.Image, now time.Time)
 		return
 	}
 	if spec.OutOfScopeSince != nil {
-		spec.InScopeSince, spec.OutOfScopeSince = progress.Time(now), nil
+		spec.InScopeSince, spec.OutOfScopeSince = progress.APITime(now), nil
 	}
-	spec.WorkloadCount, spec.Workloads = image.WorkloadCount, make([]stocktake.Workload, len(image.Workloads))
-	for i, workload := range image.Workloads {
-		spec.Workloads[i] = workloadOf(workload)
-	}
-}
-
-func workloadOf(use messages.Use) stocktake.Workload {
-	return stocktake.Workload{Namespace: use.Namespace, Kind: use.Kind, Name: use.Name, Containers: use.Containers, Running: use.Running}
 }
 
 func sameWorkload(a, b stocktake.Workload) bool {
@@ -77,7 +68,7 @@ func sameWorkload(a, b stocktake.Workload) bool {
 
 func leave(spec *stocktake.ImageScanSpec, at time.Time) {
 	if spec.OutOfScopeSince == nil {
-		spec.OutOfScopeSince = new(progress.Time(at))
+		spec.OutOfScopeSince = new(progress.APITime(at))
 	}
 	spec.Workloads, spec.WorkloadCount = nil, 0
 }

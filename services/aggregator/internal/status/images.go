@@ -4,16 +4,16 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/stocktake-k8s/stocktake/internal/progress"
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/scan/progress"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
-	"github.com/stocktake-k8s/stocktake/pkg/messages"
 )
 
 // maxListBytes keeps a scan with very long refs and prefixes well within etcd's limit.
 const maxListBytes = 700 << 10
 
-func scannedImages(images map[string]*messages.Image, records progress.Records) []kusari.ScannedImage {
+func scannedImages(images map[string]*statemsg.Image, records progress.ImageScans) []kusari.ScannedImage {
 	var list []kusari.ScannedImage
 	for key, image := range images {
 		sbom := records.Status(key).SBOM

@@ -7,11 +7,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/stocktake-k8s/stocktake/internal/bus"
-	"github.com/stocktake-k8s/stocktake/internal/progress"
-	"github.com/stocktake-k8s/stocktake/internal/scanspec"
-	"github.com/stocktake-k8s/stocktake/internal/schedule"
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/scan/progress"
+	"github.com/stocktake-k8s/stocktake/internal/scan/scanspec"
+	"github.com/stocktake-k8s/stocktake/internal/scan/schedule"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
-	"github.com/stocktake-k8s/stocktake/pkg/messages"
 )
 
 const suspended = "Suspended: nothing new starts until spec.suspend is false."
@@ -19,12 +19,12 @@ const suspended = "Suspended: nothing new starts until spec.suspend is false."
 // current reports whether the watcher's message is of this spec and of the run that status records,
 // and is no older than the one that status was written from.
 func current(scan *kusari.NamespaceScan, view bus.Snapshot) bool {
-	return view.Live && view.Scan != nil && view.Scan.Generation == scan.Generation && view.Scan.Revision >= scan.Status.Revision &&
+	return view.Synced && view.Scan != nil && view.Scan.Generation == scan.Generation && view.Scan.Revision >= scan.Status.Revision &&
 		view.Scan.Run.Number == progress.RunOf(&scan.Status).Number
 }
 
 // Trusted reports whether anything may be concluded from what the view lacks.
-func Trusted(scan *kusari.NamespaceScan, view bus.Snapshot, records progress.Records) bool {
+func Trusted(scan *kusari.NamespaceScan, view bus.Snapshot, records progress.ImageScans) bool {
 	if !current(scan, view) {
 		return false
 	}
@@ -40,7 +40,7 @@ func Trusted(scan *kusari.NamespaceScan, view bus.Snapshot, records progress.Rec
 type Input struct {
 	Scan    *kusari.NamespaceScan
 	View    bus.Snapshot
-	Records progress.Records
+	Records progress.ImageScans
 	// ScannerImage is the built-in scanner's.
 	ScannerImage string
 	// LastConfirmed is when the status last followed the cluster. It is believed for StaleAfter from then.
@@ -52,10 +52,10 @@ type Input struct {
 // false when the view is too old or too partial, and then only the Ready condition may change.
 func Next(in Input) (status kusari.NamespaceScanStatus, confirmed bool) {
 	scan, view, records := in.Scan, in.View, in.Records
-	b := builder{NamespaceScanStatus: scan.Status, scan: scan, now: progress.Time(in.Now), expired: in.Now.Sub(in.LastConfirmed) > in.StaleAfter}
+	b := builder{NamespaceScanStatus: scan.Status, scan: scan, now: progress.APITime(in.Now), expired: in.Now.Sub(in.LastConfirmed) > in.StaleAfter}
 	plan := scanspec.FromMessage(view.Scan)
 	switch {
-	case !view.Live:
+	case !view.Synced:
 		return b.await("NATS")
 	case !current(scan, view) || in.Now.Sub(view.ConfirmedAt) > in.StaleAfter:
 		return b.await(theWatcher)
@@ -67,7 +67,7 @@ func Next(in Input) (status kusari.NamespaceScanStatus, confirmed bool) {
 		b.setReady(view.Scan.Problem.Reason, view.Scan.Problem.Message)
 	case !Trusted(scan, view, records) || plan == nil:
 		return b.await(theWatcher)
-	case b.startRun(view.Fire, plan.Scanner(in.ScannerImage), records):
+	case b.startRun(view.RunRequest, plan.Scanner(in.ScannerImage), records):
 		b.tally(view, plan, records, false)
 	case plan.Suspend && b.Run == nil:
 		b.setReady(kusari.ReasonNotYetReconciled, suspended)
@@ -103,7 +103,7 @@ func (b *builder) await(what string) (kusari.NamespaceScanStatus, bool) {
 }
 
 // startRun records the run that the scheduler asks for, if it is the next one.
-func (b *builder) startRun(fire *messages.Fire, scanner string, records progress.Records) bool {
+func (b *builder) startRun(fire *statemsg.RunRequest, scanner string, records progress.ImageScans) bool {
 	if fire == nil || fire.Generation != b.scan.Generation || fire.Run.Number != progress.RunOf(&b.NamespaceScanStatus).Number+1 {
 		return false
 	}
@@ -118,11 +118,11 @@ func (b *builder) startRun(fire *messages.Fire, scanner string, records progress
 
 // tally counts the run's images. The run may end only once the watcher has seen it begin, which
 // proves that the images are those of its start or later.
-func (b *builder) tally(view bus.Snapshot, plan *scanspec.Plan, records progress.Records, mayEnd bool) {
-	tally := progress.Count(progress.Run{Run: progress.RunOf(&b.NamespaceScanStatus), IfChanged: plan.IfChanged}, view.Scan, view.Images, records)
-	var blocked *messages.Problem
-	if view.Dispatch != nil && view.Dispatch.Generation == b.scan.Generation {
-		blocked = &view.Dispatch.Problem
+func (b *builder) tally(view bus.Snapshot, plan *scanspec.Plan, records progress.ImageScans, mayEnd bool) {
+	tally := progress.Summarize(progress.Run{Run: progress.RunOf(&b.NamespaceScanStatus), IfChanged: plan.IfChanged}, view.Scan, view.Images, records)
+	var blocked *statemsg.Problem
+	if view.DispatchStatus != nil && view.DispatchStatus.Generation == b.scan.Generation {
+		blocked = &view.DispatchStatus.Problem
 	}
 	reason, message := tally.Ready(blocked, view.Jobs, plan.Target)
 	if reason == kusari.ReasonScanCompleted && !mayEnd {
@@ -141,11 +141,11 @@ func (b *builder) tally(view bus.Snapshot, plan *scanspec.Plan, records progress
 	for _, warning := range view.Scan.Warnings {
 		b.Warnings, message = append(b.Warnings, kusari.Warning(warning)), message+" "+warning.Message
 	}
-	if blockage := progress.Blockage(blocked, view.Jobs); blockage != "" && (reason == kusari.ReasonScanning || reason == kusari.ReasonScanFailed) {
+	if blockage := progress.BlockedMessage(blocked, view.Jobs); blockage != "" && (reason == kusari.ReasonScanning || reason == kusari.ReasonScanFailed) {
 		b.Warnings = append(b.Warnings, kusari.Warning{Reason: kusari.WarningJobsBlocked, Message: blockage})
 	}
-	if next := schedule.After(progress.RunOf(&b.NamespaceScanStatus), plan.Schedule, string(b.scan.UID)); !next.IsZero() && !plan.Suspend {
-		b.NextScheduledScanAt = new(progress.Time(next))
+	if next := schedule.NextRun(progress.RunOf(&b.NamespaceScanStatus), plan.Schedule, string(b.scan.UID)); !next.IsZero() && !plan.Suspend {
+		b.NextScheduledScanAt = new(progress.APITime(next))
 	}
 	if plan.Suspend {
 		message = suspended + " " + message

@@ -11,43 +11,44 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/stocktake-k8s/stocktake/internal/bus"
-	"github.com/stocktake-k8s/stocktake/internal/progress"
-	"github.com/stocktake-k8s/stocktake/internal/scanspec"
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
+	"github.com/stocktake-k8s/stocktake/internal/scan/progress"
+	"github.com/stocktake-k8s/stocktake/internal/scan/scanspec"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
-	"github.com/stocktake-k8s/stocktake/pkg/messages"
 )
 
 var now = time.Date(2026, time.January, 2, 12, 0, 0, 0, time.UTC)
 
 // scanned returns a scan in its second run, all of whose images have just been recorded.
-func scanned(count int) (*kusari.NamespaceScan, bus.Snapshot, progress.Records) {
-	view := bus.Snapshot{Live: true, ConfirmedAt: now, Images: map[string]*messages.Image{}, Scan: &messages.Scan{
-		Generation: 4, Run: messages.Run{Number: 2},
+func scanned(count int) (*kusari.NamespaceScan, bus.Snapshot, progress.ImageScans) {
+	view := bus.Snapshot{Synced: true, ConfirmedAt: now, Images: map[string]*statemsg.Image{}, Scan: &statemsg.Scan{
+		Generation: 4, Run: statemsg.Run{Number: 2},
 		Spec: []byte(`{"target":{"namespaces":["a"]},"schedule":{"interval":"1h"},"scanFormat":"cyclonedx-json","output":{"type":"pvc","pvc":{"claimName":"c"}}}`),
 	}}
-	records := progress.Records{}
+	records := progress.ImageScans{}
 	for i := range count {
 		key := fmt.Sprintf("app:%04d", i)
-		view.Images[key] = &messages.Image{Key: key, Refs: []string{key}}
+		view.Images[key] = &statemsg.Image{Key: key, Source: imageref.Source{Refs: []string{key}}}
 		records[key] = &stocktake.ImageScan{Status: stocktake.ImageScanStatus{Run: 2, SBOM: &stocktake.SBOM{Run: 2, Refs: []string{key}}}}
 	}
-	view.Scan.Images = messages.TakeCensus(maps.Values(view.Images))
+	view.Scan.Images = statemsg.ChecksumImages(maps.Values(view.Images))
 	return &kusari.NamespaceScan{
 		ObjectMeta: metav1.ObjectMeta{Generation: 4, UID: "00000000-0000-0000-0000-000000000007"},
 		Status:     kusari.NamespaceScanStatus{Run: &kusari.Run{Number: 2, ConfigHash: scanspec.FromMessage(view.Scan).ConfigHash()}},
 	}, view, records
 }
 
-func next(scan *kusari.NamespaceScan, view bus.Snapshot, records progress.Records, at time.Time) (kusari.NamespaceScanStatus, bool) {
+func next(scan *kusari.NamespaceScan, view bus.Snapshot, records progress.ImageScans, at time.Time) (kusari.NamespaceScanStatus, bool) {
 	return Next(Input{Scan: scan, View: view, Records: records, Now: at, LastConfirmed: now, StaleAfter: time.Minute})
 }
 
 func TestReadyDoesNotOutlastTheWatchersHeartbeat(t *testing.T) {
 	for name, spoil := range map[string]func(*bus.Snapshot){
 		"the watcher is silent": func(*bus.Snapshot) {},
-		"NATS is away":          func(view *bus.Snapshot) { view.Live = false },
+		"NATS is away":          func(view *bus.Snapshot) { view.Synced = false },
 		"the view stays partial": func(view *bus.Snapshot) {
 			view.ConfirmedAt, view.Scan.Slices = now.Add(time.Minute), map[string]string{"0": "lost"}
 		},
@@ -89,7 +90,7 @@ func TestReadyIsNeverConcludedFromADoubtfulView(t *testing.T) {
 	for name, spoil := range map[string]func(*bus.Snapshot){
 		"an image is missing":  func(view *bus.Snapshot) { delete(view.Images, "app:0001") },
 		"the scan is missing":  func(view *bus.Snapshot) { view.Scan = nil },
-		"NATS is away":         func(view *bus.Snapshot) { view.Live = false },
+		"NATS is away":         func(view *bus.Snapshot) { view.Synced = false },
 		"an older generation":  func(view *bus.Snapshot) { view.Scan.Generation-- },
 		"a rolled-back stream": func(view *bus.Snapshot) { view.Scan.Revision-- },
 		"an older run":         func(view *bus.Snapshot) { view.Scan.Run.Number-- },
@@ -105,7 +106,7 @@ func TestReadyIsNeverConcludedFromADoubtfulView(t *testing.T) {
 func TestOnlyTheNextRunOfThisGenerationStarts(t *testing.T) {
 	for fire, want := range map[[2]int64]int64{{4, 3}: 3, {3, 3}: 2, {4, 2}: 2, {4, 4}: 2} {
 		scan, view, records := scanned(1)
-		view.Fire = &messages.Fire{Generation: fire[0], Run: messages.Run{Number: fire[1]}}
+		view.RunRequest = &statemsg.RunRequest{Generation: fire[0], Run: statemsg.Run{Number: fire[1]}}
 		if status, _ := next(scan, view, records, now); status.Run.Number != want {
 			t.Errorf("generation and run %v gave run %d, want %d", fire, status.Run.Number, want)
 		}
@@ -140,7 +141,7 @@ func TestAConfigDigestIsListedAsTheRegistryKnowsIt(t *testing.T) {
 	scan, view, records := scanned(1)
 	image := view.Images["app:0000"]
 	image.Digest, image.Pull.ConfigDigest, records[image.Key].Status.SBOM.ResolvedDigest = "config", true, "manifest"
-	view.Scan.Images = messages.TakeCensus(maps.Values(view.Images))
+	view.Scan.Images = statemsg.ChecksumImages(maps.Values(view.Images))
 	if status, _ := next(scan, view, records, now); len(status.ScannedImages) != 1 || status.ScannedImages[0].ResolvedSha != "manifest" {
 		t.Errorf("got %+v", status.ScannedImages)
 	}

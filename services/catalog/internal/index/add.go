@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stocktake-k8s/stocktake/internal/match"
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
+	"github.com/stocktake-k8s/stocktake/internal/sbom/match"
 )
 
 // Bounds on what one package of a foreign SBOM can take.

@@ -8,8 +8,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/stocktake-k8s/stocktake/internal/match"
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
+	"github.com/stocktake-k8s/stocktake/internal/sbom/match"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 )
 

@@ -14,11 +14,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/stocktake-k8s/stocktake/internal/app"
-	"github.com/stocktake-k8s/stocktake/internal/output"
-	"github.com/stocktake-k8s/stocktake/internal/redact"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/redact"
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
-	"github.com/stocktake-k8s/stocktake/internal/sbomstore"
+	"github.com/stocktake-k8s/stocktake/internal/storage/output"
+	"github.com/stocktake-k8s/stocktake/internal/storage/sbomreader"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/index"
@@ -57,7 +57,7 @@ type state struct {
 }
 
 // New returns Records, which Setup then keeps current.
-func New(cluster client.Client, packages *index.Index, opener sbomstore.Opener, settings Settings) *Records {
+func New(cluster client.Client, packages *index.Index, opener sbomreader.Opener, settings Settings) *Records {
 	return &Records{Settings: settings, client: cluster, index: packages, stores: stores{opener: opener}, states: map[client.ObjectKey]state{}}
 }
 
@@ -99,7 +99,7 @@ func (r *Records) Document(record *stocktake.ImageScan) (document *index.Documen
 // Download writes a record's SBOM from its store. What was written is verified only if it succeeds.
 func (r *Records) Download(ctx context.Context, record *stocktake.ImageScan, to io.Writer) error {
 	return r.withStore(ctx, record, func(ctx context.Context, store output.Store, _ string) error {
-		return sbomstore.Stream(ctx, store, record.Status.SBOM, output.MaxSize, func(from io.Reader) error {
+		return sbomreader.Stream(ctx, store, record.Status.SBOM, output.MaxSize, func(from io.Reader) error {
 			_, err := io.Copy(to, from)
 			return err
 		})
@@ -144,11 +144,11 @@ func (r *Records) Reconcile(ctx context.Context, request reconcile.Request) (rec
 			log.FromContext(ctx).Info("Could not index an SBOM", "imageScan", request.String(), "cause", next.problem)
 		}
 		wait = min(firstRetry+time.Since(next.failingSince), lastRetry)
-	} else if !sbomstore.Lost(err) {
+	} else if !sbomreader.IsLost(err) {
 		next.checkAt = time.Now().Add(wait)
 	}
 	var reportErr error
-	if sbomstore.Lost(err) {
+	if sbomreader.IsLost(err) {
 		next.lostSince, wait = cmp.Or(last.lostSince, time.Now()), min(wait, r.lostAfter())
 		reportErr = r.reportLost(ctx, &record, next.lostSince)
 	}
@@ -163,10 +163,10 @@ func (r *Records) read(ctx context.Context, store output.Store, stored *stocktak
 	if _, indexed := r.index.Document(stored.Checksum); indexed && unchanged {
 		return nil
 	} else if indexed {
-		return sbomstore.Stream(ctx, store, stored, output.MaxSize, func(io.Reader) error { return nil })
+		return sbomreader.Stream(ctx, store, stored, output.MaxSize, func(io.Reader) error { return nil })
 	}
 	var document *sbom.Document
-	err := sbomstore.Stream(ctx, store, stored, r.MaxSize, func(from io.Reader) (err error) {
+	err := sbomreader.Stream(ctx, store, stored, r.MaxSize, func(from io.Reader) (err error) {
 		if document, err = sbom.Read(from, kusari.ScanFormat(stored.Format)); err != nil {
 			return fmt.Errorf("%s is not %s: %w", stored.Location, stored.Format, err)
 		}

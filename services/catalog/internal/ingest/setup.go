@@ -18,8 +18,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/stocktake-k8s/stocktake/internal/app"
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )

@@ -11,9 +11,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/stocktake-k8s/stocktake/internal/output"
-	"github.com/stocktake-k8s/stocktake/internal/report"
-	"github.com/stocktake-k8s/stocktake/internal/sbomstore"
+	"github.com/stocktake-k8s/stocktake/internal/job/report"
+	"github.com/stocktake-k8s/stocktake/internal/storage/output"
+	"github.com/stocktake-k8s/stocktake/internal/storage/sbomreader"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
@@ -26,7 +26,7 @@ const (
 
 // stores saves reading a Secret for each SBOM, and waiting for a dead store for each.
 type stores struct {
-	opener sbomstore.Opener
+	opener sbomreader.Opener
 	mu     sync.Mutex
 	known  map[place]opened
 }
@@ -66,7 +66,7 @@ func (s *stores) with(ctx context.Context, scan *kusari.NamespaceScan, stored *s
 	if found.err != nil {
 		return found.err
 	}
-	version, err := sbomstore.Version(bounded, found.store, stored)
+	version, err := sbomreader.Version(bounded, found.store, stored)
 	if failure, ok := errors.AsType[*report.Failure](err); ok && !failure.Permanent && ctx.Err() == nil {
 		s.remember(at, opened{err: fmt.Errorf("its store is not answering: %w", failure)})
 		return err

@@ -12,15 +12,16 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
-	"github.com/stocktake-k8s/stocktake/internal/match"
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
+	"github.com/stocktake-k8s/stocktake/internal/sbom/match"
+	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/index"
 )
 
 const maxSimilar = 10
 
 // Find says what runs a package, and what could not be searched.
-func (v *View) Find(ctx context.Context, asked inventory.Query) (*inventory.Found, error) {
+func (v *View) Find(ctx context.Context, asked catalogapi.Query) (*catalogapi.FindResult, error) {
 	q, err := match.Parse(asked.Package, asked.Version, asked.Licenses)
 	if err = cmp.Or(err, v.checkNamespace(asked.Namespace)); err != nil {
 		return nil, refuse(http.StatusBadRequest, "%v", err)
@@ -30,9 +31,9 @@ func (v *View) Find(ctx context.Context, asked inventory.Query) (*inventory.Foun
 	if err != nil {
 		return nil, err
 	}
-	found := &inventory.Found{Gaps: gaps, Images: []inventory.Image{}}
+	found := &catalogapi.FindResult{Gaps: gaps, Images: []catalogapi.Image{}}
 	found.InScope = asked.InScope
-	found.Matches = locate(candidates, q.Test, images)
+	found.Matches = locate(candidates, q.Match, images)
 	if err := q.Check(sync.OnceValue(func() []sbom.Package { return held(candidates, images) })); err != nil {
 		return nil, refuse(http.StatusBadRequest, "%v", err)
 	}
@@ -40,7 +41,7 @@ func (v *View) Find(ctx context.Context, asked inventory.Query) (*inventory.Foun
 		found.UnknownLicenses = countUnknownLicenses(q, candidates, named, images)
 	}
 	for i, file := range found.UnreadableFiles {
-		found.UnreadableFiles[i].Similar = q.Suggests(file.Path)
+		found.UnreadableFiles[i].Similar = q.ResemblesFile(file.Path)
 	}
 	if len(found.Matches) == 0 {
 		if found.Similar, err = v.similar(ctx, q, candidates, images); err != nil {
@@ -83,7 +84,7 @@ func tooMany(err error) error {
 func countUnknownLicenses(q *match.Query, candidates []index.Entry, named bool, images []*used) (count int) {
 	if named {
 		unknown := slices.DeleteFunc(slices.Clone(candidates), func(entry index.Entry) bool { return len(entry.Licenses) > 0 })
-		for _, m := range locate(unknown, q.TestIgnoringLicense, images) {
+		for _, m := range locate(unknown, q.MatchIgnoringLicense, images) {
 			count += len(slices.Compact(slices.Sorted(slices.Values(m.Images))))
 		}
 		return count

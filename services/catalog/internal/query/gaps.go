@@ -6,12 +6,13 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
 // survey returns the distinct images that a namespace's workloads use, or with "" any's, and the gaps in that.
-func (v *View) survey(namespace string) (images []*used, gaps inventory.Gaps) {
+func (v *View) survey(namespace string) (images []*used, gaps catalogapi.Gaps) {
 	images, unscanned := v.usedImages()
-	images = slices.DeleteFunc(images, func(image *used) bool { return !image.In(namespace) })
+	images = slices.DeleteFunc(images, func(image *used) bool { return !image.UsedIn(namespace) })
 	gaps.UnscannedWorkloads = slices.DeleteFunc(unscanned, func(w stocktake.WorkloadImage) bool { return namespace != "" && w.Namespace != namespace })
 	for _, image := range images {
 		if len(image.documents) == 0 {
@@ -21,10 +22,10 @@ func (v *View) survey(namespace string) (images []*used, gaps inventory.Gaps) {
 		}
 	}
 	slices.SortFunc(gaps.UnsearchedImages, inventory.CompareImages)
-	slices.SortFunc(gaps.ScannedByTag, func(a, b inventory.TagScan) int {
+	slices.SortFunc(gaps.ScannedByTag, func(a, b catalogapi.TagScan) int {
 		return cmp.Or(a.At.Compare(b.At.Time), cmp.Compare(a.Image, b.Image))
 	})
-	slices.SortFunc(gaps.UnreadableFiles, func(a, b inventory.UnreadableFile) int {
+	slices.SortFunc(gaps.UnreadableFiles, func(a, b catalogapi.UnreadableFile) int {
 		return cmp.Or(cmp.Compare(a.Image, b.Image), cmp.Compare(a.Path, b.Path))
 	})
 	slices.Sort(gaps.EmptyImages)
@@ -35,23 +36,23 @@ func (v *View) survey(namespace string) (images []*used, gaps inventory.Gaps) {
 	return images, gaps
 }
 
-func addContentGaps(gaps *inventory.Gaps, image *used, namespace string) {
+func addContentGaps(gaps *catalogapi.Gaps, image *used, namespace string) {
 	empty := true
 	for _, document := range image.documents {
 		empty = empty && len(document.Packages) == 0
 		for _, file := range document.Unreadable {
-			gaps.UnreadableFiles = append(gaps.UnreadableFiles, inventory.UnreadableFile{Image: image.Name(), Unreadable: file})
+			gaps.UnreadableFiles = append(gaps.UnreadableFiles, catalogapi.UnreadableFile{Image: image.Name(), Unreadable: file})
 		}
 	}
 	if empty {
 		gaps.EmptyImages = append(gaps.EmptyImages, image.Name())
 	}
-	byTag := func(w inventory.Workload) bool { return w.ScannedByTag != nil }
+	byTag := func(w catalogapi.Workload) bool { return w.ScannedByTag != nil }
 	if slices.ContainsFunc(image.Workloads, byTag) {
 		// A pod of the same workload may have confirmed the digest.
 		workloads := image.in(namespace).Workloads
 		if i := slices.IndexFunc(workloads, byTag); i >= 0 {
-			gaps.ScannedByTag = append(gaps.ScannedByTag, inventory.TagScan{Image: workloads[i].Tag, At: *workloads[i].ScannedByTag})
+			gaps.ScannedByTag = append(gaps.ScannedByTag, catalogapi.TagScan{Image: workloads[i].Tag, At: *workloads[i].ScannedByTag})
 		}
 	}
 }

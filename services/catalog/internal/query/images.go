@@ -5,16 +5,17 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/stocktake-k8s/stocktake/internal/byscan"
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
-	"github.com/stocktake-k8s/stocktake/internal/progress"
+	"github.com/stocktake-k8s/stocktake/internal/scan/progress"
+	"github.com/stocktake-k8s/stocktake/internal/scan/scanindex"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/index"
 )
 
 // used is one image that workloads use, with what every scan knows of it.
 type used struct {
-	inventory.Image
+	catalogapi.Image
 	// documents is empty if it cannot be searched. Scans with different scanners can each have one.
 	documents []*index.Document
 }
@@ -23,13 +24,13 @@ type used struct {
 func (v *View) usedImages() (images []*used, unscanned []stocktake.WorkloadImage) {
 	idle, unscanned := v.idleWorkloads()
 	byContent := make(map[[2]string]*used, len(v.images))
-	add := func(image inventory.Image) {
+	add := func(image catalogapi.Image) {
 		document, reason, message := v.catalog.Records.Document(v.records[image.ID])
 		image.Reason, image.Message = reason, message
-		known := byContent[image.Content()]
+		known := byContent[image.ContentKey()]
 		if known == nil {
 			known = &used{Image: image}
-			byContent[image.Content()], images = known, append(images, known)
+			byContent[image.ContentKey()], images = known, append(images, known)
 		} else {
 			known.join(image)
 		}
@@ -37,12 +38,12 @@ func (v *View) usedImages() (images []*used, unscanned []stocktake.WorkloadImage
 			known.documents = append(known.documents, document)
 		}
 	}
-	var left []inventory.Image
+	var left []catalogapi.Image
 	for _, image := range v.images {
 		image = v.withoutSuperseded(image)
 		for _, entry := range idle[v.records[image.ID]] {
-			unlisted := image.Unlisted()
-			image.Workloads = append(slices.Clip(image.Workloads), image.UsedBy(entry.Workload, entry.tag))
+			unlisted := image.UnlistedWorkloads()
+			image.Workloads = append(slices.Clip(image.Workloads), inventory.WorkloadEntry(&image, entry.Workload, entry.tag))
 			image.WorkloadCount = int32(len(image.Workloads) + unlisted)
 		}
 		if image.InScope || len(image.Workloads) > 0 {
@@ -53,7 +54,7 @@ func (v *View) usedImages() (images []*used, unscanned []stocktake.WorkloadImage
 	}
 	// A digest's packages do not depend on which scan read them, or when.
 	for _, image := range left {
-		if known := byContent[image.Content()]; known != nil && len(known.documents) == 0 && image.SBOM != nil {
+		if known := byContent[image.ContentKey()]; known != nil && len(known.documents) == 0 && image.SBOM != nil {
 			image.Refs = nil
 			add(image)
 		}
@@ -62,9 +63,9 @@ func (v *View) usedImages() (images []*used, unscanned []stocktake.WorkloadImage
 }
 
 // withoutSuperseded drops what a blocked scan last saw, where a working scan sees what is there now.
-func (v *View) withoutSuperseded(image inventory.Image) inventory.Image {
-	scan := byscan.UID(v.records[image.ID])
-	outdated := func(w inventory.Workload) bool { return v.superseded(scan, w.Namespace) }
+func (v *View) withoutSuperseded(image catalogapi.Image) catalogapi.Image {
+	scan := scanindex.UID(v.records[image.ID])
+	outdated := func(w catalogapi.Workload) bool { return v.superseded(scan, w.Namespace) }
 	if slices.ContainsFunc(image.Workloads, outdated) {
 		image.Workloads = slices.DeleteFunc(slices.Clone(image.Workloads), outdated)
 		image.InScope, image.WorkloadCount = len(image.Workloads) > 0, int32(len(image.Workloads))
@@ -107,9 +108,9 @@ func (v *View) idleWorkloads() (known map[*stocktake.ImageScan][]idleWorkload, u
 		refs[i] = entry.Image
 	}
 	known = map[*stocktake.ImageScan][]idleWorkload{}
-	latest := progress.NewLatest(refs, maps.Values(v.records))
+	latest := progress.NewTemplateIndex(refs, maps.Values(v.records))
 	for i, entry := range entries {
-		records, byTag := latest.Of(entry.Image)
+		records, byTag := latest.Lookup(entry.Image)
 		if len(records) == 0 && i < len(idle) {
 			unscanned = append(unscanned, entry)
 		}
@@ -131,8 +132,8 @@ func (v *View) idleWorkloads() (known map[*stocktake.ImageScan][]idleWorkload, u
 }
 
 // join keeps a record that can be searched, and the workloads of both.
-func (u *used) join(other inventory.Image) {
-	workloads, unlisted := slices.Concat(u.Workloads, other.Workloads), max(u.Unlisted(), other.Unlisted())
+func (u *used) join(other catalogapi.Image) {
+	workloads, unlisted := slices.Concat(u.Workloads, other.Workloads), max(u.UnlistedWorkloads(), other.UnlistedWorkloads())
 	refs := slices.Compact(slices.Sorted(slices.Values(slices.Concat(u.Refs, other.Refs))))
 	if u.Reason != "" && other.Reason == "" || (u.Reason == "") == (other.Reason == "") && other.ID < u.ID {
 		u.Image = other
@@ -141,9 +142,9 @@ func (u *used) join(other inventory.Image) {
 }
 
 // in returns the image with each of a namespace's workloads once, or with "" all of them.
-func (u *used) in(namespace string) inventory.Image {
-	image, unlisted := u.Image, u.Unlisted()
-	image.Workloads = slices.DeleteFunc(slices.Clone(image.Workloads), func(w inventory.Workload) bool { return namespace != "" && w.Namespace != namespace })
+func (u *used) in(namespace string) catalogapi.Image {
+	image, unlisted := u.Image, u.UnlistedWorkloads()
+	image.Workloads = slices.DeleteFunc(slices.Clone(image.Workloads), func(w catalogapi.Workload) bool { return namespace != "" && w.Namespace != namespace })
 	image.Workloads = inventory.MergeWorkloads(image.Workloads)
 	image.WorkloadCount = int32(len(image.Workloads) + unlisted)
 	return image

@@ -6,18 +6,19 @@ import (
 	"slices"
 
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
-	"github.com/stocktake-k8s/stocktake/internal/match"
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
+	"github.com/stocktake-k8s/stocktake/internal/sbom/match"
+	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/index"
 )
 
 // locate returns the entries that pass a test and that some image holds. Their Images index images.
-func locate(entries []index.Entry, test func(sbom.Package) match.Kind, images []*used) (matches []inventory.Match) {
+func locate(entries []index.Entry, test func(sbom.Package) match.Kind, images []*used) (matches []catalogapi.Match) {
 	slices.SortFunc(entries, func(a, b index.Entry) int { return cmp.Compare(a.ID, b.ID) })
 	var ids []index.ID
 	for _, entry := range entries {
 		if kind := test(entry.Package); kind != match.None {
-			ids, matches = append(ids, entry.ID), append(matches, inventory.Match{Package: entry.Package, Match: kind, Uncertain: kind == match.Possible})
+			ids, matches = append(ids, entry.ID), append(matches, catalogapi.Match{Package: entry.Package, Match: kind, Uncertain: kind == match.Possible})
 		}
 	}
 	for at, image := range images {
@@ -25,13 +26,13 @@ func locate(entries []index.Entry, test func(sbom.Package) match.Kind, images []
 			document.Shared(ids, func(i int) { matches[i].Images = append(matches[i].Images, at) })
 		}
 	}
-	return merged(slices.DeleteFunc(matches, func(m inventory.Match) bool { return m.Images == nil }))
+	return merged(slices.DeleteFunc(matches, func(m catalogapi.Match) bool { return m.Images == nil }))
 }
 
 // merged sorts the matches, and joins those that differ only in what their SBOMs' formats can say.
-func merged(matches []inventory.Match) []inventory.Match {
-	slices.SortFunc(matches, func(a, b inventory.Match) int { return sbom.Compare(a.Package, b.Package) })
-	kept := make([]inventory.Match, 0, len(matches))
+func merged(matches []catalogapi.Match) []catalogapi.Match {
+	slices.SortFunc(matches, func(a, b catalogapi.Match) int { return sbom.Compare(a.Package, b.Package) })
+	kept := make([]catalogapi.Match, 0, len(matches))
 	for _, m := range matches {
 		if last := len(kept) - 1; last >= 0 && kept[last].Name == m.Name && kept[last].Version == m.Version && kept[last].PURL == m.PURL && kept[last].Path == m.Path && kept[last].Match == m.Match {
 			m.Images = append(kept[last].Images, m.Images...)
@@ -44,7 +45,7 @@ func merged(matches []inventory.Match) []inventory.Match {
 }
 
 // listImages fills in the images that hold a match, by name, and points the matches at that list.
-func listImages(found *inventory.Found, images []*used) {
+func listImages(found *catalogapi.FindResult, images []*used) {
 	position := map[int]int{}
 	for _, m := range found.Matches {
 		for _, at := range m.Images {

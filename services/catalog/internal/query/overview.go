@@ -5,12 +5,13 @@ import (
 	"slices"
 
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
+	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
 // Overview returns the coverage of each scan and namespace.
-func (v *View) Overview() inventory.Overview {
-	overview := inventory.Overview{Scans: []inventory.Scan{}, Namespaces: []inventory.Namespace{}}
-	byScan := map[string][]inventory.Image{}
+func (v *View) Overview() catalogapi.Overview {
+	overview := catalogapi.Overview{Scans: []catalogapi.Scan{}, Namespaces: []catalogapi.Namespace{}}
+	byScan := map[string][]catalogapi.Image{}
 	for _, image := range v.images {
 		if image.InScope {
 			byScan[image.Scan] = append(byScan[image.Scan], image)
@@ -20,7 +21,7 @@ func (v *View) Overview() inventory.Overview {
 		overview.Scans = append(overview.Scans, inventory.ScanOf(scan, byScan[scan.Namespace+"/"+scan.Name], v.stale[scan.UID]))
 	}
 	images, gaps := v.survey("")
-	byNamespace := map[string][]inventory.Image{}
+	byNamespace := map[string][]catalogapi.Image{}
 	for _, image := range images {
 		for _, workload := range image.Workloads {
 			if listed := byNamespace[workload.Namespace]; len(listed) == 0 || listed[len(listed)-1].ID != image.ID {
@@ -29,7 +30,7 @@ func (v *View) Overview() inventory.Overview {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(byNamespace)) {
-		overview.Namespaces = append(overview.Namespaces, inventory.Namespace{Name: name, Coverage: inventory.CoverageOf(byNamespace[name])})
+		overview.Namespaces = append(overview.Namespaces, catalogapi.Namespace{Name: name, Coverage: inventory.CoverageOf(byNamespace[name])})
 	}
 	overview.Gaps = gaps
 	return overview

@@ -9,8 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
-	"github.com/stocktake-k8s/stocktake/internal/scanspec"
+	"github.com/stocktake-k8s/stocktake/internal/scan/scanspec"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
 // scope is what one scan covers.
@@ -27,7 +28,7 @@ func (v *View) scopeOf(scan *kusari.NamespaceScan) scope {
 	if plan != nil {
 		s.target = plan.Target
 	} else if target := scan.Spec.Target; target.AllNamespaces || target.NamespaceSelector != "" || len(target.Namespaces) == 0 {
-		s.target.Everywhere = true
+		s.target.AllNamespaces = true
 	} else {
 		s.target.Namespaces = target.Namespaces
 	}
@@ -46,10 +47,10 @@ func (v *View) scopeOf(scan *kusari.NamespaceScan) scope {
 
 func (s scope) reaches(namespace *corev1.Namespace) bool {
 	t := s.target
-	return t.Everywhere || slices.Contains(t.Namespaces, namespace.Name) || t.NamespaceSelector != nil && t.NamespaceSelector.Matches(labels.Set(namespace.Labels))
+	return t.AllNamespaces || slices.Contains(t.Namespaces, namespace.Name) || t.NamespaceSelector != nil && t.NamespaceSelector.Matches(labels.Set(namespace.Labels))
 }
 
-func (s scope) coversAll() bool { return s.blocked == nil && s.target.Whole() }
+func (s scope) coversAll() bool { return s.blocked == nil && s.target.CoversAllImages() }
 
 // findScopes needs the view's scans, slices and namespaces.
 func (v *View) findScopes() {
@@ -63,7 +64,7 @@ func (v *View) findScopes() {
 		for _, name := range s.target.Namespaces {
 			v.covered[name] = true
 		}
-		for i := 0; i < len(v.namespaces) && (s.target.Everywhere || s.target.NamespaceSelector != nil); i++ {
+		for i := 0; i < len(v.namespaces) && (s.target.AllNamespaces || s.target.NamespaceSelector != nil); i++ {
 			if s.reaches(&v.namespaces[i]) {
 				v.covered[v.namespaces[i].Name] = true
 			}
@@ -77,7 +78,7 @@ func (v *View) superseded(scan types.UID, namespace string) bool {
 }
 
 // addScopeGaps adds the namespaces in the question that are not covered, and what holds back their scans.
-func (v *View) addScopeGaps(gaps *inventory.Gaps, only string) {
+func (v *View) addScopeGaps(gaps *catalogapi.Gaps, only string) {
 	scopes, asked := v.scopes, v.namespacesAskedFor(only)
 	// open holds the namespaces that no working scan covers whole.
 	var open []*corev1.Namespace
@@ -96,17 +97,17 @@ func (v *View) addScopeGaps(gaps *inventory.Gaps, only string) {
 	}
 	slices.Sort(gaps.UncoveredNamespaces)
 	slices.Sort(gaps.PartlyCovered)
-	gaps.NamespacesUnknown = only == "" && !v.listsAllNamespaces() && !slices.ContainsFunc(scopes, func(s scope) bool { return s.target.Everywhere && s.coversAll() })
+	gaps.NamespacesUnknown = only == "" && !v.listsAllNamespaces() && !slices.ContainsFunc(scopes, func(s scope) bool { return s.target.AllNamespaces && s.coversAll() })
 
 	for _, s := range scopes {
 		switch id := s.Namespace + "/" + s.Name; {
 		case s.blocked != nil && (gaps.NamespacesUnknown || slices.ContainsFunc(open, s.reaches)):
-			gaps.BlockedScans, gaps.ScanProblems = append(gaps.BlockedScans, id), append(gaps.ScanProblems, inventory.ScanProblem{Scan: id, Warning: *s.blocked})
+			gaps.BlockedScans, gaps.ScanProblems = append(gaps.BlockedScans, id), append(gaps.ScanProblems, catalogapi.ScanProblem{Scan: id, Warning: *s.blocked})
 		case s.blocked == nil && (only == "" || s.reaches(asked[0])):
 			gaps.Unsearched += int(s.Status.UnlistedImages)
 			for _, warning := range s.Status.Warnings {
 				if warning.Reason != kusari.WarningJobsBlocked { // the images that wait are named
-					gaps.ScanProblems = append(gaps.ScanProblems, inventory.ScanProblem{Scan: id, Warning: warning})
+					gaps.ScanProblems = append(gaps.ScanProblems, catalogapi.ScanProblem{Scan: id, Warning: warning})
 				}
 			}
 		}

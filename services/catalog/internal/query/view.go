@@ -18,12 +18,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/stocktake-k8s/stocktake/internal/app"
-	"github.com/stocktake-k8s/stocktake/internal/byscan"
-	"github.com/stocktake-k8s/stocktake/internal/heartbeat"
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
+	"github.com/stocktake-k8s/stocktake/internal/scan/heartbeat"
+	"github.com/stocktake-k8s/stocktake/internal/scan/scanindex"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/index"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/ingest"
 )
@@ -82,7 +83,7 @@ type View struct {
 	catalog *Catalog
 	scans   []*kusari.NamespaceScan
 	// images holds every record of those scans, and records the same by ID.
-	images  []inventory.Image
+	images  []catalogapi.Image
 	records map[string]*stocktake.ImageScan
 	// slices are by scan, and stale says why each scan that is stale is.
 	slices map[types.UID][]stocktake.WorkloadSlice
@@ -129,14 +130,14 @@ func (c *Catalog) View(ctx context.Context, caller Caller) (*View, error) {
 		readable[scan.UID], v.stale[scan.UID] = scan.Namespace, heartbeat.Check(scan, leaseOf(scan, leases.Items), time.Now())
 	}
 	for i := range lists.Items {
-		if uid := byscan.UID(&lists.Items[i]); readable[uid] == lists.Items[i].Namespace {
+		if uid := scanindex.UID(&lists.Items[i]); readable[uid] == lists.Items[i].Namespace {
 			v.slices[uid] = append(v.slices[uid], lists.Items[i])
 		}
 	}
 	all := inventory.ImagesOf(records.Items, lists.Items)
 	v.images = all[:0]
 	for i, image := range all {
-		if record := &records.Items[i]; readable[byscan.UID(record)] == record.Namespace {
+		if record := &records.Items[i]; readable[scanindex.UID(record)] == record.Namespace {
 			v.images, v.records[image.ID] = append(v.images, image), record
 		}
 	}
@@ -178,6 +179,6 @@ func (v *View) listsAllNamespaces() bool {
 }
 
 // Images returns every record, by name.
-func (v *View) Images() []inventory.Image {
+func (v *View) Images() []catalogapi.Image {
 	return slices.SortedFunc(slices.Values(v.images), inventory.CompareImages)
 }

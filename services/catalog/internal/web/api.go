@@ -13,9 +13,10 @@ import (
 	"time"
 
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
-	"github.com/stocktake-k8s/stocktake/internal/redact"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/redact"
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/query"
 )
 
@@ -32,9 +33,9 @@ type route func(http.ResponseWriter, *http.Request, *query.View) error
 func newHandler(catalog *query.Catalog, identify identifier) http.Handler {
 	s, mux := &server{catalog: catalog, identify: identify, downloads: make(chan struct{}, 2)}, http.NewServeMux()
 	for pattern, answer := range map[string]route{
-		"/api/v1/overview": asJSON(func(_ *http.Request, v *query.View) (inventory.Overview, error) { return v.Overview(), nil }),
-		"/api/v1/images": asJSON(func(_ *http.Request, v *query.View) ([]inventory.Image, error) {
-			return append([]inventory.Image{}, v.Images()...), nil
+		"/api/v1/overview": asJSON(func(_ *http.Request, v *query.View) (catalogapi.Overview, error) { return v.Overview(), nil }),
+		"/api/v1/images": asJSON(func(_ *http.Request, v *query.View) ([]catalogapi.Image, error) {
+			return append([]catalogapi.Image{}, v.Images()...), nil
 		}),
 		"/api/v1/find": asJSON(find), "/api/v1/find.csv": findAsCSV, "/api/v1/diff": asJSON(diff),
 		"/api/v1/images/{namespace}/{name}": asJSON(contents), "/api/v1/images/{namespace}/{name}/sbom": s.download,
@@ -73,7 +74,7 @@ func (s *server) serve(answer route) http.HandlerFunc {
 			w.Header().Set("WWW-Authenticate", "Bearer")
 		}
 		if strings.HasPrefix(r.URL.Path, "/api/") {
-			writeJSON(w, refusal.Status, inventory.Refusal{Error: refusal.Text})
+			writeJSON(w, refusal.Status, catalogapi.ErrorResponse{Error: refusal.Text})
 		} else {
 			refusalPage(w, r, refusal)
 		}
@@ -103,23 +104,23 @@ func writeJSON[T any](w http.ResponseWriter, status int, answer T) {
 	_ = json.NewEncoder(w).Encode(answer) // it fails only if the caller has gone
 }
 
-func find(r *http.Request, v *query.View) (*inventory.Found, error) {
+func find(r *http.Request, v *query.View) (*catalogapi.FindResult, error) {
 	// r.URL.Query would drop a parameter that it cannot read, and so answer another question.
 	values, err := url.ParseQuery(r.URL.RawQuery)
-	q, queryErr := inventory.QueryOf(values)
+	q, queryErr := catalogapi.ParseQuery(values)
 	if err = cmp.Or(err, queryErr); err != nil {
 		return nil, &query.Error{Status: http.StatusBadRequest, Text: err.Error()}
 	}
 	return v.Find(r.Context(), q)
 }
 
-func diff(r *http.Request, v *query.View) (inventory.Difference, error) {
+func diff(r *http.Request, v *query.View) (catalogapi.DiffResult, error) {
 	return v.Diff(r.Context(), r.FormValue("from"), r.FormValue("to"))
 }
 
 func idOf(r *http.Request) string { return r.PathValue("namespace") + "/" + r.PathValue("name") }
 
-func contents(r *http.Request, v *query.View) (inventory.Contents, error) {
+func contents(r *http.Request, v *query.View) (catalogapi.ImageDetail, error) {
 	return v.Contents(r.Context(), idOf(r))
 }
 
@@ -132,7 +133,7 @@ func findAsCSV(w http.ResponseWriter, r *http.Request, v *query.View) error {
 	found, err := find(r, v)
 	if err == nil {
 		attach(w, "text/csv; charset=utf-8", "packages.csv")
-		_ = found.WriteCSV(w) // it fails only if the caller has gone
+		_ = inventory.WriteCSV(w, found) // it fails only if the caller has gone
 	}
 	return err
 }

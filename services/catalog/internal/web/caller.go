@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/stocktake-k8s/stocktake/internal/registries"
+	"github.com/stocktake-k8s/stocktake/internal/registry/registries"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/query"
 )
@@ -38,7 +38,7 @@ func (everyone) MayListNamespaces(context.Context) (bool, error) { return true, 
 
 // local refuses other hosts' names, which a web page could point at a forwarded port.
 func local(r *http.Request) (query.Caller, error) {
-	if !registries.Loopback(r.Host) {
+	if !registries.IsLoopback(r.Host) {
 		return nil, &query.Error{Status: http.StatusForbidden, Text: "reach this port as localhost or 127.0.0.1"}
 	}
 	return everyone{}, nil

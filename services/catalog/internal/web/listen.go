@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/certwatcher"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/stocktake-k8s/stocktake/internal/app"
-	"github.com/stocktake-k8s/stocktake/internal/registries"
+	"github.com/stocktake-k8s/stocktake/internal/registry/registries"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/query"
 )
 
@@ -30,7 +30,7 @@ type Listeners struct {
 
 // Setup adds the servers.
 func Setup(a *app.App, catalog *query.Catalog, at Listeners) error {
-	if !registries.Loopback(at.Local) {
+	if !registries.IsLoopback(at.Local) {
 		return fmt.Errorf("--listen is %q: it asks for no login, so use a loopback address, and --expose for any other", at.Local)
 	}
 	add := func(address string, identify identifier, config *tls.Config) error {

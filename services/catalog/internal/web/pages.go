@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
+	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/query"
 )
 
@@ -24,11 +25,11 @@ var assets embed.FS
 var pages = template.Must(template.New("").Funcs(template.FuncMap{
 	"text": inventory.Printable,
 	"list": func(texts []string) string { return inventory.Printable(strings.Join(texts, ", ")) },
-	"few": func(reasons []inventory.Reason) []inventory.Reason {
-		return inventory.Abridge(reasons, maxReasons, "the CSV of a search")
+	"few": func(reasons []catalogapi.Reason) []catalogapi.Reason {
+		return inventory.TruncateReasons(reasons, maxReasons, "the CSV of a search")
 	},
 	"short": func(digest string) string { return digest[:min(len(digest), len("sha256:")+12)] },
-	"some":  func(images []inventory.Image) []inventory.Image { return images[:min(len(images), maxRows)] },
+	"some":  func(images []catalogapi.Image) []catalogapi.Image { return images[:min(len(images), maxRows)] },
 	"when": func(t *metav1.Time) string {
 		if t == nil {
 			return "–"
@@ -57,11 +58,11 @@ func render[T any](w http.ResponseWriter, name string, p page[T], problem error)
 
 func overviewPage(w http.ResponseWriter, _ *http.Request, v *query.View) error {
 	type overview struct {
-		inventory.Overview
-		Query    inventory.Query
-		Failures []inventory.Image
+		catalogapi.Overview
+		Query    catalogapi.Query
+		Failures []catalogapi.Image
 		// Verdict has what any search would say is missing.
-		Verdict inventory.Verdict
+		Verdict catalogapi.Verdict
 	}
 	data := overview{Overview: v.Overview()}
 	data.Verdict = inventory.Decide(0, data.Gaps)
@@ -73,18 +74,18 @@ func overviewPage(w http.ResponseWriter, _ *http.Request, v *query.View) error {
 
 func findPage(w http.ResponseWriter, r *http.Request, v *query.View) (err error) {
 	type results struct {
-		Query inventory.Query
-		*inventory.Found
-		Shown []inventory.Row
+		Query catalogapi.Query
+		*catalogapi.FindResult
+		Shown []catalogapi.Row
 		More  bool
 		CSV   string
 	}
 	var data results
-	data.Query, _ = inventory.QueryOf(r.URL.Query()) // find reports it
+	data.Query, _ = catalogapi.ParseQuery(r.URL.Query()) // find reports it
 	if data.CSV = "/api/v1/find.csv?" + data.Query.Encode(); r.URL.RawQuery != "" {
-		data.Found, err = find(r, v)
+		data.FindResult, err = find(r, v)
 	}
-	if data.Found != nil {
+	if data.FindResult != nil {
 		for row := range data.Rows() {
 			if data.More = len(data.Shown) == maxRows; data.More {
 				break
@@ -98,11 +99,11 @@ func findPage(w http.ResponseWriter, r *http.Request, v *query.View) (err error)
 func imagesPage(w http.ResponseWriter, r *http.Request, v *query.View) error {
 	type listing struct {
 		Text, Scan, Namespace string
-		Images                []inventory.Image
+		Images                []catalogapi.Image
 	}
 	data := listing{Text: strings.TrimSpace(r.FormValue("image")), Scan: r.FormValue("scan"), Namespace: strings.TrimSpace(r.FormValue("namespace"))}
-	data.Images = inventory.Filter(v.Images(), func(image inventory.Image) bool {
-		return image.In(data.Namespace) && (data.Scan == "" || image.Scan == data.Scan) &&
+	data.Images = inventory.Filter(v.Images(), func(image catalogapi.Image) bool {
+		return image.UsedIn(data.Namespace) && (data.Scan == "" || image.Scan == data.Scan) &&
 			slices.ContainsFunc(append([]string{image.Digest}, image.Refs...), func(name string) bool { return strings.Contains(name, data.Text) })
 	})
 	return render(w, "images.html", page[listing]{Title: "Images", Section: "images", Data: data}, nil)
@@ -113,18 +114,18 @@ func imagePage(w http.ResponseWriter, r *http.Request, v *query.View) error {
 	if err != nil {
 		return err
 	}
-	return render(w, "image.html", page[inventory.Contents]{Title: data.Image.Name(), Section: "images", Data: data}, nil)
+	return render(w, "image.html", page[catalogapi.ImageDetail]{Title: data.Image.Name(), Section: "images", Data: data}, nil)
 }
 
 func diffPage(w http.ResponseWriter, r *http.Request, v *query.View) (err error) {
 	type comparison struct {
 		FromText, ToText string
-		Choices          []inventory.Image
-		inventory.Difference
+		Choices          []catalogapi.Image
+		catalogapi.DiffResult
 	}
 	data := comparison{FromText: r.FormValue("from"), ToText: r.FormValue("to"), Choices: v.Images()}
 	if data.FromText != "" && data.ToText != "" {
-		data.Difference, err = diff(r, v)
+		data.DiffResult, err = diff(r, v)
 	}
 	return render(w, "diff.html", page[comparison]{Title: "Compare two images", Section: "diff", Data: data}, err)
 }

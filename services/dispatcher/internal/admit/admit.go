@@ -14,11 +14,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/stocktake-k8s/stocktake/internal/app"
 	"github.com/stocktake-k8s/stocktake/internal/bus"
-	"github.com/stocktake-k8s/stocktake/internal/byscan"
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/service"
+	"github.com/stocktake-k8s/stocktake/internal/scan/scanindex"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
-	"github.com/stocktake-k8s/stocktake/pkg/messages"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/credential"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/jobspec"
 )
@@ -45,15 +46,15 @@ type reconciler struct {
 }
 
 // Setup adds the controller. After each pass it tells crowded whether an image waits for a slot.
-func Setup(a *app.App, settings jobspec.Settings, access credential.Settings, maxJobs int, crowded func(bool)) error {
+func Setup(a *service.Service, settings jobspec.Settings, access credential.Settings, maxJobs int, crowded func(bool)) error {
 	r := &reconciler{
 		client: a.Manager.GetClient(), live: a.Manager.GetAPIReader(), bus: a.Bus, clock: clock.RealClock{},
 		settings: settings, access: access, maxJobs: maxJobs, crowded: crowded, scans: map[types.UID]*standing{},
 	}
 	ofItsScan := handler.TypedEnqueueRequestsFromMapFunc(func(_ context.Context, object client.Object) []everything {
-		return []everything{r.touch(byscan.UID(object))}
+		return []everything{r.touch(scanindex.UID(object))}
 	})
-	return app.Controller[everything](a, "admit", 1).
+	return app.Controller[everything](a.App, "admit", 1).
 		Watches(&batchv1.Job{}, ofItsScan).
 		Watches(&stocktake.ImageScan{}, ofItsScan).
 		WatchesRawSource(bus.SourceFor(a.Bus, r.touch)).
@@ -70,7 +71,7 @@ func (r *reconciler) touch(uid types.UID) everything {
 func (r *reconciler) Reconcile(ctx context.Context, _ everything) (reconcile.Result, error) {
 	now := r.clock.Now()
 	if err := r.refresh(ctx, now); err != nil {
-		return app.Result(0, err)
+		return service.Result(0, err)
 	}
 	active, paused, queues := r.survey(now)
 	secrets := credential.NewReader(r.live, r.settings.Namespace, r.access)
@@ -93,10 +94,10 @@ func (r *reconciler) Reconcile(ctx context.Context, _ everything) (reconcile.Res
 			err = r.report(ctx, uid, s)
 		}
 	}
-	if errors.Is(err, bus.ErrNotLive) { // the timers go on without NATS
+	if errors.Is(err, bus.ErrNotSynced) { // the timers go on without NATS
 		err = nil
 	}
-	return app.Result(wake.After(now), err)
+	return service.Result(wake.After(now), err)
 }
 
 // survey returns how many Jobs are active, the registries that are paused, and the queues that may go.
@@ -138,7 +139,7 @@ func (r *reconciler) admit(ctx context.Context, secrets *credential.Reader, q *q
 		if s.refused == nil {
 			s.refusedSince = now
 		}
-		s.refused = &messages.Dispatch{Generation: q.scan.Generation, Problem: r.explain(ctx, image, err)}
+		s.refused = &statemsg.DispatchStatus{Generation: q.scan.Generation, Problem: r.explain(ctx, image, err)}
 		s.retryAt = now.Add(retryAfter(err, now.Sub(s.refusedSince)))
 		s.wake.At(s.retryAt)
 		if mayHaveHappened(err) { // the cache will not wait to see a Job whose creation went unanswered

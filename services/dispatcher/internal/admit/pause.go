@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/stocktake-k8s/stocktake/internal/imageref"
-	"github.com/stocktake-k8s/stocktake/pkg/messages"
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
 )
 
 // pauses holds the registries that no Job may pull from. They come from the ImageScans and Jobs of
@@ -34,18 +34,18 @@ func (p pauses) note(in input, now time.Time) {
 	for _, job := range in.jobs {
 		switch message := in.view.Jobs[job.name]; {
 		case !job.failed || in.recorded(job):
-		case message == nil || message.Phase == messages.JobStarted: // its message is about to come, and will queue us
+		case message == nil || message.Phase == statemsg.JobStarted: // its message is about to come, and will queue us
 			for _, registry := range imageref.Registries(job.task.Image.Refs) {
 				add(registry, now.Add(time.Second), false)
 			}
-		case message.Pause != nil:
-			add(message.Pause.Registry, message.Pause.Until, true)
+		case message.RateLimit != nil:
+			add(message.RateLimit.Registry, message.RateLimit.Until, true)
 		}
 	}
 }
 
 // of returns the zero time for an image that may be pulled.
-func (p pauses) of(image *messages.Image) (until time.Time, why hold) {
+func (p pauses) of(image *statemsg.Image) (until time.Time, why hold) {
 	if len(p) == 0 {
 		return until, why
 	}

@@ -8,21 +8,21 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/stocktake-k8s/stocktake/internal/app"
 	"github.com/stocktake-k8s/stocktake/internal/bus"
-	"github.com/stocktake-k8s/stocktake/internal/progress"
-	"github.com/stocktake-k8s/stocktake/internal/scanspec"
-	"github.com/stocktake-k8s/stocktake/internal/schedule"
-	"github.com/stocktake-k8s/stocktake/internal/task"
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/job/task"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
+	"github.com/stocktake-k8s/stocktake/internal/scan/progress"
+	"github.com/stocktake-k8s/stocktake/internal/scan/scanspec"
+	"github.com/stocktake-k8s/stocktake/internal/scan/schedule"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
-	"github.com/stocktake-k8s/stocktake/pkg/messages"
 )
 
 // input is all that is known of one scan.
 type input struct {
 	uid     types.UID
 	view    bus.Snapshot
-	records progress.Records
+	records progress.ImageScans
 	jobs    []held
 }
 
@@ -34,18 +34,18 @@ type held struct {
 }
 
 func (in input) recorded(job held) bool {
-	return progress.Recorded(in.records.Status(job.task.Key), job.task.Run, job.task.Attempt)
+	return progress.HasResult(in.records.Status(job.task.Key), job.task.Run, job.task.Attempt)
 }
 
 // queue is one scan's images that are due, most urgent first.
 type queue struct {
 	uid    types.UID
-	scan   *messages.Scan
+	scan   *statemsg.Scan
 	plan   *scanspec.Plan
 	run    progress.Run
-	images []*messages.Image
+	images []*statemsg.Image
 	// waiting are the images that would be due but for their registry, and paused says so.
-	waiting []*messages.Image
+	waiting []*statemsg.Image
 	paused  hold
 	// active counts its unfinished Jobs, and turn orders its last admission among all scans'.
 	active int
@@ -72,10 +72,10 @@ func newQueue(in input, now time.Time, wake *app.Wakeup) *queue {
 			lookups.add(t.Image.Digest, t.Image.Platform, t.Image.Refs)
 		}
 	}
-	tags := in.records.Tags(q.run)
+	tags := in.records.TagSBOMs(q.run)
 	for key, image := range candidates(in, plan) {
-		notBefore, due := progress.Due(q.run, image, tags.Adopt(q.run, image, in.records.Status(key)))
-		if !due || busy[key] || !permitted(q.scan.Permit, image) {
+		notBefore, due := progress.Due(q.run, image, tags.Reuse(q.run, image, in.records.Status(key)))
+		if !due || busy[key] || !permitted(q.scan.Grants, image) {
 			continue
 		}
 		if now.Before(notBefore) {
@@ -86,26 +86,26 @@ func newQueue(in input, now time.Time, wake *app.Wakeup) *queue {
 		}
 	}
 	q.images = slices.DeleteFunc(q.images, lookups.mayFind)
-	slices.SortFunc(q.images, func(a, b *messages.Image) int {
+	slices.SortFunc(q.images, func(a, b *statemsg.Image) int {
 		return cmp.Or(cmp.Compare(urgency(in.records.Status(a.Key)), urgency(in.records.Status(b.Key))), a.Since.Compare(b.Since), cmp.Compare(a.Key, b.Key))
 	})
 	return q
 }
 
 // candidates adds, to the stream's images, those that ended before their turn and have left it.
-func candidates(in input, plan *scanspec.Plan) map[string]*messages.Image {
+func candidates(in input, plan *scanspec.Plan) map[string]*statemsg.Image {
 	images := in.view.Images
 	for key, record := range in.records {
 		gone := images[key] == nil && record.Spec.OutOfScopeSince != nil
-		if gone && progress.Owed(record.Status) && len(record.Spec.Refs) > 0 && !plan.Target.Exclude.Match(record.Spec.Refs[0]) {
-			images[key] = progress.ImageOf(record)
+		if gone && progress.NeedsFirstScan(record.Status) && len(record.Spec.Refs) > 0 && !plan.Target.Exclude.Match(record.Spec.Refs[0]) {
+			images[key] = statemsg.ImageFromSpec(&record.Spec)
 		}
 	}
 	return images
 }
 
 // permitted is false for an image that lingers from a namespace whose grant has gone.
-func permitted(permit *messages.Permit, image *messages.Image) bool {
+func permitted(permit *statemsg.Grants, image *statemsg.Image) bool {
 	return permit == nil || !slices.ContainsFunc(slices.Concat(image.Pull.Secrets, image.Pull.ServiceAccounts), func(name string) bool {
 		namespace, _, _ := strings.Cut(name, "/")
 		return !slices.Contains(permit.Namespaces, namespace)
@@ -138,7 +138,7 @@ func (l lookups) add(digest, platform string, refs []string) {
 }
 
 // mayFind reports whether a digest should wait, since it will adopt a tag's SBOM if that matches.
-func (l lookups) mayFind(image *messages.Image) bool {
+func (l lookups) mayFind(image *statemsg.Image) bool {
 	return image.Digest != "" && slices.ContainsFunc(image.Refs, func(ref string) bool { return l[[2]string{ref, image.Platform}] })
 }
 

@@ -8,26 +8,27 @@ import (
 	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/stocktake-k8s/stocktake/internal/app"
 	"github.com/stocktake-k8s/stocktake/internal/bus"
-	"github.com/stocktake-k8s/stocktake/internal/progress"
-	"github.com/stocktake-k8s/stocktake/internal/scanspec"
-	"github.com/stocktake-k8s/stocktake/internal/task"
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/job/task"
+	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
+	"github.com/stocktake-k8s/stocktake/internal/scan/progress"
+	"github.com/stocktake-k8s/stocktake/internal/scan/scanspec"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
-	"github.com/stocktake-k8s/stocktake/pkg/messages"
 )
 
 var now = time.Date(2026, time.January, 2, 12, 0, 0, 0, time.UTC)
 
 func viewOf(keys ...string) bus.Snapshot {
-	view := bus.Snapshot{Live: true, Images: map[string]*messages.Image{}, Scan: &messages.Scan{
+	view := bus.Snapshot{Synced: true, Images: map[string]*statemsg.Image{}, Scan: &statemsg.Scan{
 		Spec: []byte(`{"target":{"namespaces":["a"]},"schedule":{"interval":"1h"},"scanFormat":"cyclonedx-json","output":{"type":"pvc","pvc":{"claimName":"c"}}}`),
 	}}
 	for _, key := range keys {
-		view.Images[key] = &messages.Image{Key: key, Refs: []string{key}}
+		view.Images[key] = &statemsg.Image{Key: key, Source: imageref.Source{Refs: []string{key}}}
 	}
-	view.Scan.Images = messages.TakeCensus(maps.Values(view.Images))
-	view.Scan.Run = messages.Run{Number: 2, ConfigHash: scanspec.FromMessage(view.Scan).ConfigHash()}
+	view.Scan.Images = statemsg.ChecksumImages(maps.Values(view.Images))
+	view.Scan.Run = statemsg.Run{Number: 2, ConfigHash: scanspec.FromMessage(view.Scan).ConfigHash()}
 	return view
 }
 
@@ -42,7 +43,7 @@ func TestAQueueHoldsWhatIsDueWithNewImagesFirst(t *testing.T) {
 	failed := func(retry time.Time) *stocktake.ImageScan {
 		return &stocktake.ImageScan{Status: stocktake.ImageScanStatus{Run: 2, Attempts: 1, Failures: 1, Reason: "NotFound", NextRetryAt: &metav1.Time{Time: retry}}}
 	}
-	records := progress.Records{
+	records := progress.ImageScans{
 		"a-retry":     failed(now),
 		"backing-off": failed(now.Add(time.Minute)),
 		"b-rescan":    {Status: stocktake.ImageScanStatus{Run: 1, SBOM: &stocktake.SBOM{Run: 1}}},
@@ -69,7 +70,7 @@ func TestNothingStartsForARunThatStatusDoesNotRecord(t *testing.T) {
 
 func TestTheScanWithFewestJobsGoesNext(t *testing.T) {
 	scan := func(active, limit int, turn uint64) *queue {
-		return &queue{images: []*messages.Image{{}}, active: active, turn: turn, plan: &scanspec.Plan{Job: scanspec.Job{MaxConcurrent: limit}}}
+		return &queue{images: []*statemsg.Image{{}}, active: active, turn: turn, plan: &scanspec.Plan{Job: scanspec.Job{MaxConcurrent: limit}}}
 	}
 	idle, busy, recent, full, waiting := &queue{plan: &scanspec.Plan{}}, scan(2, 0, 0), scan(1, 0, 9), scan(1, 1, 1), scan(1, 2, 3)
 	if got := next([]*queue{idle, busy, recent, full, waiting}); got != waiting {
@@ -78,12 +79,12 @@ func TestTheScanWithFewestJobsGoesNext(t *testing.T) {
 }
 
 func TestARegistryIsPausedFromTheMomentThatItsJobFails(t *testing.T) {
-	failed := []held{{name: "job", failed: true, task: &task.Task{Key: "k", Run: 2, Attempt: 1, Image: task.Image{Refs: []string{"slow.test/a"}}}}}
-	said := func(pause *messages.Pause) bus.Snapshot {
-		return bus.Snapshot{Jobs: map[string]*messages.Job{"job": {Phase: messages.JobFailed, Pause: pause}}}
+	failed := []held{{name: "job", failed: true, task: &task.Task{Key: "k", Run: 2, Attempt: 1, Image: imageref.Source{Refs: []string{"slow.test/a"}}}}}
+	said := func(pause *statemsg.RateLimit) bus.Snapshot {
+		return bus.Snapshot{Jobs: map[string]*statemsg.Job{"job": {Phase: statemsg.JobFailed, RateLimit: pause}}}
 	}
-	recorded := func(until time.Time) progress.Records {
-		return progress.Records{"k": {Status: stocktake.ImageScanStatus{Run: 2, Deferrals: 1, PausedRegistry: "slow.test", NextRetryAt: &metav1.Time{Time: until}}}}
+	recorded := func(until time.Time) progress.ImageScans {
+		return progress.ImageScans{"k": {Status: stocktake.ImageScanStatus{Run: 2, Deferrals: 1, PausedRegistry: "slow.test", NextRetryAt: &metav1.Time{Time: until}}}}
 	}
 	for name, c := range map[string]struct {
 		other input
@@ -91,7 +92,7 @@ func TestARegistryIsPausedFromTheMomentThatItsJobFails(t *testing.T) {
 	}{
 		"the cause is not yet known": {input{jobs: failed}, time.Second},
 		"it is another":              {input{jobs: failed, view: said(nil)}, 0},
-		"it is a rate limit":         {input{jobs: failed, view: said(&messages.Pause{Registry: "slow.test", Until: now.Add(time.Hour)})}, time.Hour},
+		"it is a rate limit":         {input{jobs: failed, view: said(&statemsg.RateLimit{Registry: "slow.test", Until: now.Add(time.Hour)})}, time.Hour},
 		"that is recorded":           {input{records: recorded(now.Add(time.Hour))}, time.Hour},
 		"it has passed":              {input{jobs: failed, records: recorded(now)}, 0},
 	} {

@@ -14,9 +14,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/stocktake-k8s/stocktake/internal/redact"
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/redact"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
-	"github.com/stocktake-k8s/stocktake/pkg/messages"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/credential"
 )
 
@@ -25,8 +25,8 @@ type hold string
 
 func (h hold) Error() string { return string(h) }
 
-func (h hold) problem() *messages.Problem {
-	return &messages.Problem{Reason: kusari.ReasonScanning, Message: string(h)}
+func (h hold) problem() *statemsg.Problem {
+	return &statemsg.Problem{Reason: kusari.ReasonScanning, Message: string(h)}
 }
 
 // unbuildable is a mistake in a spec that only the dispatcher can see.
@@ -43,26 +43,26 @@ func (c creation) Error() string { return c.err.Error() }
 func (c creation) Unwrap() error { return c.err }
 
 // explain translates a failure to start a Job into a Ready reason.
-func (r *reconciler) explain(ctx context.Context, image *messages.Image, err error) messages.Problem {
+func (r *reconciler) explain(ctx context.Context, image *statemsg.Image, err error) statemsg.Problem {
 	if held, ok := errors.AsType[hold](err); ok {
 		return *held.problem()
 	} else if mistake, ok := errors.AsType[unbuildable](err); ok {
-		return messages.Problem{Reason: kusari.ReasonBuildFailed, Message: mistake.Error() + "."}
+		return statemsg.Problem{Reason: kusari.ReasonBuildFailed, Message: mistake.Error() + "."}
 	} else if errors.Is(err, credential.ErrNotAllowed) {
-		return messages.Problem{Reason: kusari.ReasonRBACInsufficient, Message: err.Error() + "."}
+		return statemsg.Problem{Reason: kusari.ReasonRBACInsufficient, Message: err.Error() + "."}
 	}
 	log.FromContext(ctx).Error(err, "Could not start a Job", "image", image.Refs[0])
 	cause := redact.Text(err.Error(), 600)
 	switch {
 	case apierrors.IsForbidden(err) && r.lacksRight(ctx, err):
-		return messages.Problem{
+		return statemsg.Problem{
 			Reason:  kusari.ReasonRBACInsufficient,
 			Message: fmt.Sprintf("The dispatcher was refused access, so nothing is scanned: %s. Give its ServiceAccount that right.", cause),
 		}
 	case apierrors.IsInvalid(err):
-		return messages.Problem{Reason: kusari.ReasonBuildFailed, Message: fmt.Sprintf("The Job for %s was not accepted: %s", image.Refs[0], cause)}
+		return statemsg.Problem{Reason: kusari.ReasonBuildFailed, Message: fmt.Sprintf("The Job for %s was not accepted: %s", image.Refs[0], cause)}
 	}
-	return messages.Problem{Reason: kusari.ReasonScanning, Message: "No Job can be started for now: " + cause}
+	return statemsg.Problem{Reason: kusari.ReasonScanning, Message: "No Job can be started for now: " + cause}
 }
 
 // lacksRight tells a missing right from a quota, a policy or a terminating namespace, which all

@@ -11,10 +11,10 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/stocktake-k8s/stocktake/internal/app"
-	"github.com/stocktake-k8s/stocktake/internal/byscan"
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
+	"github.com/stocktake-k8s/stocktake/internal/scan/scanindex"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
-	"github.com/stocktake-k8s/stocktake/pkg/messages"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/jobspec"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/outcome"
 )
@@ -29,11 +29,11 @@ type standing struct {
 
 	turn uint64
 	// refused says why its last Job could not be created, and retryAt when to try again.
-	refused               *messages.Dispatch
+	refused               *statemsg.DispatchStatus
 	refusedSince, retryAt time.Time
 	// gone is set when the stream has no such scan. sent is set while the stream is known to hold said.
 	gone, sent bool
-	said       messages.Dispatch
+	said       statemsg.DispatchStatus
 }
 
 // refresh reads again the scans that have changed, and those whose time has come.
@@ -70,7 +70,7 @@ func (r *reconciler) catchUp(ctx context.Context) error {
 		if err := r.client.Get(ctx, client.ObjectKeyFromObject(&jobs.Items[i]), &cached); err != nil || cached.UID != jobs.Items[i].UID {
 			return errors.Join(errors.New("the cache has yet to see every Job"), client.IgnoreNotFound(err))
 		}
-		r.touch(byscan.UID(&cached))
+		r.touch(scanindex.UID(&cached))
 	}
 	r.caughtUp = true
 	return nil
@@ -78,10 +78,10 @@ func (r *reconciler) catchUp(ctx context.Context) error {
 
 func (r *reconciler) read(ctx context.Context, uid types.UID, now time.Time) error {
 	var jobs batchv1.JobList
-	if err := byscan.List(ctx, r.client, uid, &jobs); err != nil {
+	if err := scanindex.List(ctx, r.client, uid, &jobs); err != nil {
 		return err
 	}
-	records, err := byscan.Records(ctx, r.client, uid)
+	records, err := scanindex.ImageScans(ctx, r.client, uid)
 	if err != nil {
 		return err
 	}
@@ -113,10 +113,10 @@ func (r *reconciler) read(ctx context.Context, uid types.UID, now time.Time) err
 func (r *reconciler) report(ctx context.Context, uid types.UID, s *standing) error {
 	blocked := s.refused
 	if q := s.queue; blocked == nil && q != nil && len(q.images) == 0 && q.paused != "" {
-		blocked = &messages.Dispatch{Generation: q.scan.Generation, Problem: *q.paused.problem()}
+		blocked = &statemsg.DispatchStatus{Generation: q.scan.Generation, Problem: *q.paused.problem()}
 	}
-	if say := ptr.Deref(blocked, messages.Dispatch{}); !s.sent || say != s.said {
-		if err := r.bus.PublishDispatch(ctx, uid, blocked); err != nil {
+	if say := ptr.Deref(blocked, statemsg.DispatchStatus{}); !s.sent || say != s.said {
+		if err := r.bus.PublishDispatchStatus(ctx, uid, blocked); err != nil {
 			return err
 		}
 		s.sent, s.said = true, say

@@ -15,14 +15,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
-	"github.com/stocktake-k8s/stocktake/internal/names"
-	"github.com/stocktake-k8s/stocktake/internal/output"
-	"github.com/stocktake-k8s/stocktake/internal/progress"
-	"github.com/stocktake-k8s/stocktake/internal/task"
-	"github.com/stocktake-k8s/stocktake/internal/tracing"
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/job/task"
+	"github.com/stocktake-k8s/stocktake/internal/kube/names"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/tracing"
+	"github.com/stocktake-k8s/stocktake/internal/scan/progress"
+	"github.com/stocktake-k8s/stocktake/internal/storage/output"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
-	"github.com/stocktake-k8s/stocktake/pkg/messages"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/credential"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/jobspec"
 )
@@ -46,7 +46,7 @@ var (
 var errStale = errors.New("the scan has changed")
 
 // start creates the image's next Job, unless a look past the caches shows that it needs none.
-func (r *reconciler) start(ctx context.Context, secrets *credential.Reader, q *queue, image *messages.Image) (started bool, err error) {
+func (r *reconciler) start(ctx context.Context, secrets *credential.Reader, q *queue, image *statemsg.Image) (started bool, err error) {
 	began := r.clock.Now()
 	if q.store == nil {
 		if err := r.confirm(ctx, secrets, q); err != nil {
@@ -65,10 +65,10 @@ func (r *reconciler) start(ctx context.Context, secrets *credential.Reader, q *q
 		return false, nil
 	}
 	request := jobspec.Request{
-		ScanUID: q.uid, Plan: q.plan, Permit: q.scan.Permit, Task: r.task(q, image, record.Status),
+		ScanUID: q.uid, Plan: q.plan, Permit: q.scan.Grants, Task: r.task(q, image, record.Status),
 		OneNode: q.store.oneNode, Cache: q.store.cache, CacheOneNode: q.store.cacheOneNode, StoreKeys: q.store.keys, Memory: record.Status.MemoryLimit,
 	}
-	if request.Logins, request.Task.Hints, err = secrets.ForImage(ctx, image.Pull, q.scan.Permit, request.Task.Repositories()); err != nil {
+	if request.Logins, request.Task.CredentialWarnings, err = secrets.ForImage(ctx, image.Pull, q.scan.Grants, request.Task.Repositories()); err != nil {
 		return false, err
 	}
 	if request.Owners, err = r.owners(ctx, secrets); err != nil {
@@ -98,7 +98,7 @@ func (r *reconciler) owners(ctx context.Context, secrets *credential.Reader) ([]
 	return []metav1.OwnerReference{{APIVersion: "v1", Kind: "ServiceAccount", Name: account.Name, UID: account.UID}}, nil
 }
 
-func (r *reconciler) task(q *queue, image *messages.Image, status stocktake.ImageScanStatus) *task.Task {
+func (r *reconciler) task(q *queue, image *statemsg.Image, status stocktake.ImageScanStatus) *task.Task {
 	return &task.Task{
 		Owner:      output.Owner{Cluster: r.settings.Cluster, Namespace: q.scan.Namespace, Name: q.scan.Name},
 		Run:        q.run.Number,
@@ -106,10 +106,7 @@ func (r *reconciler) task(q *queue, image *messages.Image, status stocktake.Imag
 		ConfigHash: q.run.ConfigHash,
 		Scanner:    q.plan.Scanner(r.settings.ScannerImage),
 		Key:        image.Key,
-		Image: task.Image{
-			Refs: image.Refs, Digest: image.Digest, Platform: image.Platform,
-			Aliases: image.Aliases, ConfigDigest: image.Pull.ConfigDigest, SideLoaded: image.Pull.SideLoaded,
-		},
+		Image:      image.Source,
 		Format:     q.plan.Format,
 		Output:     q.plan.Output,
 		Registries: r.settings.Registries,

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/stocktake-k8s/stocktake/internal/output"
+	"github.com/stocktake-k8s/stocktake/internal/storage/output"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/credential"
 )
@@ -33,7 +33,7 @@ func (r *reconciler) lookAtStore(ctx context.Context, secrets *credential.Reader
 		return r.lookAtClaim(ctx, destination)
 	} else if destination.Secret == "" {
 		return &store{}, nil
-	} else if q.plan.OwnSecret {
+	} else if q.plan.SecretInScanNamespace {
 		namespace = q.scan.Namespace
 	}
 	field := fmt.Sprintf("spec.output.%s.credentialsSecretName is %q", destination.Type, destination.Secret)
@@ -58,10 +58,10 @@ func (r *reconciler) lookAtStore(ctx context.Context, secrets *credential.Reader
 
 func (r *reconciler) lookAtClaim(ctx context.Context, destination output.Destination) (*store, error) {
 	var claim corev1.PersistentVolumeClaim
-	switch err := r.live.Get(ctx, client.ObjectKey{Namespace: r.settings.Namespace, Name: destination.Place}, &claim); {
+	switch err := r.live.Get(ctx, client.ObjectKey{Namespace: r.settings.Namespace, Name: destination.Root}, &claim); {
 	case apierrors.IsNotFound(err): // one Job still starts: it runs as soon as the claim is there, or fails with the cause
 		return &store{oneNode: true, oneJob: hold(fmt.Sprintf(
-			"spec.output.pvc.claimName is %q: the namespace %s has no such claim; create it there, or correct the name.", destination.Place, r.settings.Namespace))}, nil
+			"spec.output.pvc.claimName is %q: the namespace %s has no such claim; create it there, or correct the name.", destination.Root, r.settings.Namespace))}, nil
 	case err != nil:
 		return nil, err
 	case slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteOncePod):
@@ -76,12 +76,12 @@ func (r *reconciler) lookAtClaim(ctx context.Context, destination output.Destina
 // image that only names a cached layer would be given its packages.
 func (r *reconciler) lookAtCache(ctx context.Context, q *queue) (use, oneNode bool) {
 	name := r.settings.Cache.ClaimName
-	if name == "" || q.plan.ScannerImage != "" || q.scan.Permit != nil {
+	if name == "" || q.plan.ScannerImage != "" || q.scan.Grants != nil {
 		return false, false
 	}
 	var claim corev1.PersistentVolumeClaim
 	err := r.live.Get(ctx, client.ObjectKey{Namespace: r.settings.Namespace, Name: name}, &claim)
-	if err == nil && (claim.DeletionTimestamp != nil || slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteOncePod) || name == q.plan.Output.Place) {
+	if err == nil && (claim.DeletionTimestamp != nil || slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteOncePod) || name == q.plan.Output.Root) {
 		err = errors.New("it is being deleted, is ReadWriteOncePod, or is the scan's output")
 	}
 	if err != nil {

@@ -14,8 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/stocktake-k8s/stocktake/internal/keyring"
-	"github.com/stocktake-k8s/stocktake/pkg/messages"
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/registry/keyring"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
 // AnyNamespace stands for all of them in Settings.Namespaces.
@@ -83,7 +84,7 @@ func (r *Reader) Account(ctx context.Context, name string) (*corev1.ServiceAccou
 
 // ForImage returns the logins that apply to the repositories: the pods', their ServiceAccounts' and
 // then the fallback's. As for kubelet, a secret that cannot be used is passed over. hints say which were.
-func (r *Reader) ForImage(ctx context.Context, pull messages.Pull, permit *messages.Permit, repositories []string) (logins keyring.Keyring, hints []string, err error) {
+func (r *Reader) ForImage(ctx context.Context, pull stocktake.Pull, permit *statemsg.Grants, repositories []string) (logins keyring.Keyring, hints []string, err error) {
 	names, unread, err := r.secretNames(ctx, pull, permit)
 	if err != nil {
 		return nil, nil, err
@@ -121,7 +122,7 @@ func (r *Reader) ForImage(ctx context.Context, pull messages.Pull, permit *messa
 }
 
 // secretNames also returns the ServiceAccounts that it was not allowed to read.
-func (r *Reader) secretNames(ctx context.Context, pull messages.Pull, permit *messages.Permit) (names, unread []string, err error) {
+func (r *Reader) secretNames(ctx context.Context, pull stocktake.Pull, permit *statemsg.Grants) (names, unread []string, err error) {
 	add := func(namespace, name string) {
 		if full := namespace + "/" + name; len(validation.IsDNS1123Subdomain(name)) == 0 && !slices.Contains(names, full) {
 			names = append(names, full)
@@ -142,7 +143,7 @@ func (r *Reader) secretNames(ctx context.Context, pull messages.Pull, permit *me
 		}
 	}
 	for _, name := range r.settings.Fallback {
-		if permit == nil || slices.Contains(permit.Fallback, name) {
+		if permit == nil || slices.Contains(permit.FallbackPullSecrets, name) {
 			add(r.namespace, name)
 		}
 	}

@@ -6,9 +6,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/stocktake-k8s/stocktake/internal/keyring"
-	"github.com/stocktake-k8s/stocktake/internal/output"
-	"github.com/stocktake-k8s/stocktake/internal/registries"
+	"github.com/stocktake-k8s/stocktake/internal/registry/keyring"
+	"github.com/stocktake-k8s/stocktake/internal/registry/registries"
+	"github.com/stocktake-k8s/stocktake/internal/storage/output"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 )
 
@@ -31,8 +31,8 @@ func ForStore(destination output.Destination, secret *corev1.Secret) (map[string
 	if err != nil {
 		return nil, err
 	}
-	host := registries.Host(destination.Place)
-	if ring = ring.For(destination.Place); len(ring) == 0 {
+	host := registries.Host(destination.Root)
+	if ring = ring.For(destination.Root); len(ring) == 0 {
 		return nil, fmt.Errorf("it has no login for %s; add one", host)
 	}
 	data[corev1.DockerConfigJsonKey] = ring[0].DockerConfig(host)

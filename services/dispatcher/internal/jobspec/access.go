@@ -8,8 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/stocktake-k8s/stocktake/internal/task"
-	"github.com/stocktake-k8s/stocktake/internal/vaultref"
+	"github.com/stocktake-k8s/stocktake/internal/job/task"
+	"github.com/stocktake-k8s/stocktake/internal/kube/vaultref"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 )
 
@@ -32,7 +32,7 @@ func secrets(namespace string, request Request, labels map[string]string) (list 
 	}
 	if len(request.Logins) > 0 {
 		data, _ := json.Marshal(request.Logins) // strings always encode
-		add(pullSuffix, map[string][]byte{path.Base(task.LoginsFile): data})
+		add(pullSuffix, map[string][]byte{path.Base(task.CredentialsFile): data})
 	}
 	if request.StoreKeys != nil {
 		add(storeSuffix, request.StoreKeys)
@@ -42,7 +42,7 @@ func secrets(namespace string, request Request, labels map[string]string) (list 
 
 func (p pod) connectRegistry(puller *corev1.Container, request Request) {
 	if len(request.Logins) > 0 {
-		p.mount(puller, corev1.VolumeMount{Name: "pull-logins", MountPath: path.Dir(task.LoginsFile), ReadOnly: true}, corev1.VolumeSource{
+		p.mount(puller, corev1.VolumeMount{Name: "pull-logins", MountPath: path.Dir(task.CredentialsFile), ReadOnly: true}, corev1.VolumeSource{
 			Secret: &corev1.SecretVolumeSource{SecretName: request.name() + pullSuffix},
 		})
 	}
@@ -57,12 +57,12 @@ func (p pod) connectStore(upload *corev1.Container, request Request) {
 	switch {
 	case store.Type == kusari.OutputPVC:
 		p.mount(upload, corev1.VolumeMount{Name: "output", MountPath: task.VolumeDir}, corev1.VolumeSource{
-			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: store.Place},
+			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: store.Root},
 		})
 	case store.Type == kusari.OutputS3:
 		setEnv(upload, "AWS_REGION", store.Region)
 		setEnv(upload, "AWS_DEFAULT_REGION", store.Region)
-		setEnv(upload, "S3_BUCKET", store.Place)
+		setEnv(upload, "S3_BUCKET", store.Root)
 		setEnv(upload, "S3_PATH_PREFIX", store.Prefix)
 		if store.Secret != "" {
 			envFrom(upload, store.Secret)
@@ -85,7 +85,7 @@ func askInjector(settings *Settings, vault *kusari.VaultCredentials) error {
 	settings.Pod.Labels[vaultref.Label] = "true"
 	for setting, value := range map[string]string{
 		vaultref.SettingRole: vault.Role, vaultref.SettingPath: vault.Path, vaultref.SettingMode: vaultref.ModeJSON,
-		vaultref.SettingJSONKey: task.VaultVariable, vaultref.SettingContainers: UploadContainer,
+		vaultref.SettingJSONKey: task.VaultEnvVar, vaultref.SettingContainers: UploadContainer,
 	} {
 		settings.Pod.Annotations[vaultref.Prefix+"output."+setting] = value
 	}

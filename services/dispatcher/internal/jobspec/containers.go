@@ -8,7 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/stocktake-k8s/stocktake/internal/task"
+	"github.com/stocktake-k8s/stocktake/internal/job/task"
 )
 
 // The containers, in the order that they run.
@@ -22,7 +22,7 @@ const (
 	caDir      = "/etc/stocktake/ca"
 	cacheDir   = "/layer-cache"
 	reportFlag = "--report=" + corev1.TerminationMessagePathDefault
-	pulledFlag = "--report=" + task.PulledFile
+	pulledFlag = "--report=" + task.PullReportFile
 )
 
 // pod adds containers and their volumes to a spec.
@@ -85,10 +85,10 @@ func (p pod) container(name, image string, args ...string) corev1.Container {
 func (p pod) ours(name, image string, args ...string) corev1.Container {
 	c := p.container(name, image, args...)
 	c.ImagePullPolicy = p.settings.Pod.ImagePullPolicy
-	c.Env = append(c.Env, corev1.EnvVar{Name: task.Variable, ValueFrom: &corev1.EnvVarSource{
+	c.Env = append(c.Env, corev1.EnvVar{Name: task.EnvVar, ValueFrom: &corev1.EnvVarSource{
 		FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.annotations['" + task.Annotation + "']"},
 	}})
-	p.scratch(&c, "pulled", path.Dir(task.PulledFile))
+	p.scratch(&c, "pulled", path.Dir(task.PullReportFile))
 	p.connectProxy(&c)
 	if limit := c.Resources.Limits.Memory().Value(); limit > 0 { // Go then collects garbage before it is killed for it
 		setEnv(&c, "GOMEMLIMIT", strconv.FormatInt(limit/10*9, 10))

@@ -11,14 +11,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/stocktake-k8s/stocktake/internal/imageref"
-	"github.com/stocktake-k8s/stocktake/internal/keyring"
-	"github.com/stocktake-k8s/stocktake/internal/names"
-	"github.com/stocktake-k8s/stocktake/internal/report"
-	"github.com/stocktake-k8s/stocktake/internal/scanspec"
-	"github.com/stocktake-k8s/stocktake/internal/task"
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/job/report"
+	"github.com/stocktake-k8s/stocktake/internal/job/task"
+	"github.com/stocktake-k8s/stocktake/internal/kube/names"
+	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
+	"github.com/stocktake-k8s/stocktake/internal/registry/keyring"
+	"github.com/stocktake-k8s/stocktake/internal/scan/scanspec"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
-	"github.com/stocktake-k8s/stocktake/pkg/messages"
 )
 
 // RefHashLabel holds the <image-hash> of a Job's first ref.
@@ -38,7 +38,7 @@ type Request struct {
 	Plan    *scanspec.Plan
 	Task    *task.Task
 	// Permit is nil unless the scan is a tenant's.
-	Permit *messages.Permit
+	Permit *statemsg.Grants
 	// Owners hold the Job and its Secrets, so that they go when Stocktake is uninstalled.
 	Owners []metav1.OwnerReference
 	// OneNode is set when the output is a claim that only one node can mount at a time.
@@ -61,8 +61,8 @@ func (r Request) name() string {
 func Build(settings Settings, request Request) (*batchv1.Job, []*corev1.Secret, error) {
 	t := new(*request.Task)
 	request.Task, settings = t, settings.with(request.Plan.Job)
-	t.Scratch = settings.Scratch.Value()
-	t.NextMemory = raiseMemory(&settings.Pod.Resources, request.Memory, settings.MaxMemory.Value())
+	t.ScratchBytes = settings.Scratch.Value()
+	t.NextMemoryLimit = raiseMemory(&settings.Pod.Resources, request.Memory, settings.MaxMemory.Value())
 	if err := errors.Join(settings.Identity.grant(&settings.Pod, request), askInjector(&settings, t.Output.Vault)); err != nil {
 		return nil, nil, err
 	}
@@ -126,7 +126,7 @@ func template(settings Settings, request Request, ours map[string]string) corev1
 	addContainers(&spec, settings, request)
 	var shared string
 	if request.OneNode {
-		shared = claimLabel + names.Hash(request.Task.Output.Place)
+		shared = claimLabel + names.Hash(request.Task.Output.Root)
 		labels[shared] = ""
 	}
 	if request.CacheOneNode { // more Jobs share it than any output

@@ -11,10 +11,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/stocktake-k8s/stocktake/internal/keyring"
-	"github.com/stocktake-k8s/stocktake/internal/registries"
-	"github.com/stocktake-k8s/stocktake/internal/scanspec"
-	"github.com/stocktake-k8s/stocktake/internal/task"
+	"github.com/stocktake-k8s/stocktake/internal/job/task"
+	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
+	"github.com/stocktake-k8s/stocktake/internal/registry/keyring"
+	"github.com/stocktake-k8s/stocktake/internal/registry/registries"
+	"github.com/stocktake-k8s/stocktake/internal/scan/scanspec"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 )
@@ -32,7 +33,7 @@ func requestFor(t *testing.T, ref, fragment string) Request {
 	if problem != nil {
 		t.Fatal(problem)
 	}
-	return Request{Plan: plan, Task: &task.Task{Image: task.Image{Refs: []string{ref}}, Format: plan.Format, Output: plan.Output}}
+	return Request{Plan: plan, Task: &task.Task{Image: imageref.Source{Refs: []string{ref}}, Format: plan.Format, Output: plan.Output}}
 }
 
 func build(t *testing.T, settings Settings, request Request) (corev1.PodTemplateSpec, *task.Task) {
@@ -210,7 +211,7 @@ func TestMemory(t *testing.T) {
 		request.Memory = c.needed << 20
 		pod, job := build(t, settings, request)
 		resources := pod.Spec.InitContainers[0].Resources
-		if got := [3]int64{resources.Requests.Memory().Value() >> 20, resources.Limits.Memory().Value() >> 20, job.NextMemory >> 20}; got != c.want {
+		if got := [3]int64{resources.Requests.Memory().Value() >> 20, resources.Limits.Memory().Value() >> 20, job.NextMemoryLimit >> 20}; got != c.want {
 			t.Errorf("%+v: got %v", c, got)
 		}
 		if settings.Pod.Resources.Limits.Memory().String() != "1Gi" {

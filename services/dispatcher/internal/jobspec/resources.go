@@ -4,7 +4,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/stocktake-k8s/stocktake/internal/scanspec"
+	"github.com/stocktake-k8s/stocktake/internal/scan/scanspec"
 )
 
 // mergeResources lets a scan's amounts win. Where that would put a request above its limit, the

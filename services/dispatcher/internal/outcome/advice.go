@@ -8,12 +8,12 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/stocktake-k8s/stocktake/internal/imageref"
-	"github.com/stocktake-k8s/stocktake/internal/redact"
-	"github.com/stocktake-k8s/stocktake/internal/report"
-	"github.com/stocktake-k8s/stocktake/internal/task"
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/job/report"
+	"github.com/stocktake-k8s/stocktake/internal/job/task"
+	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/redact"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
-	"github.com/stocktake-k8s/stocktake/pkg/messages"
 )
 
 // A registry that names no wait gets the default, and none is left alone for longer than the maximum.
@@ -37,12 +37,12 @@ var cures = map[stocktake.Reason]string{
 }
 
 // fail puts a failure in a finished Job's message, with what follows from it and what would cure it.
-func fail(message *messages.Job, t *task.Task, failure *report.Failure) {
-	parts, cure := []string{strings.TrimRight(redact.Text(failure.Message, 620), ".")}, cmp.Or(redact.Text(failure.Cure, 120), cures[failure.Reason])
+func fail(message *statemsg.Job, t *task.Task, failure *report.Failure) {
+	parts, cure := []string{strings.TrimRight(redact.Text(failure.Message, 620), ".")}, cmp.Or(redact.Text(failure.Fix, 120), cures[failure.Reason])
 	switch failure.Reason {
 	case stocktake.ReasonUnauthorized, stocktake.ReasonNotFound:
-		if len(t.Hints) > 0 {
-			parts = append(parts, redact.Text(strings.Join(t.Hints, "; "), 260))
+		if len(t.CredentialWarnings) > 0 {
+			parts = append(parts, redact.Text(strings.Join(t.CredentialWarnings, "; "), 260))
 		}
 	case stocktake.ReasonRegistryUnavailable:
 		if failure.Permanent { // it was reached, and the cause says what is wrong
@@ -51,15 +51,15 @@ func fail(message *messages.Job, t *task.Task, failure *report.Failure) {
 	case stocktake.ReasonRateLimited:
 		wait := cmp.Or(time.Duration(min(max(failure.RetryAfter, 0), int64(maxPause.Seconds())))*time.Second, defaultPause)
 		wait = max(wait, time.Second<<min(max(t.Attempt, 0), 9)) // or a short Retry-After would mean Jobs without end
-		message.Pause = &messages.Pause{Until: message.FinishedAt.Add(wait)}
+		message.RateLimit = &statemsg.RateLimit{Until: message.FinishedAt.Add(wait)}
 		if slices.Contains(imageref.Registries(t.Image.Refs), failure.Registry) {
-			message.Pause.Registry = failure.Registry
+			message.RateLimit.Registry = failure.Registry
 		}
 	case stocktake.ReasonOOMKilled:
-		if message.NextMemory = t.NextMemory; t.NextMemory > 0 {
-			cure = "It is tried again with " + resource.NewQuantity(t.NextMemory, resource.BinarySI).String() + "."
+		if message.NextMemoryLimit = t.NextMemoryLimit; t.NextMemoryLimit > 0 {
+			cure = "It is tried again with " + resource.NewQuantity(t.NextMemoryLimit, resource.BinarySI).String() + "."
 		}
 	}
-	message.Phase = messages.JobFailed
-	message.Problem = &messages.Problem{Reason: string(failure.Reason), Message: strings.TrimSpace(strings.Join(parts, "; ") + ". " + cure)}
+	message.Phase = statemsg.JobFailed
+	message.Problem = &statemsg.Problem{Reason: string(failure.Reason), Message: strings.TrimSpace(strings.Join(parts, "; ") + ". " + cure)}
 }

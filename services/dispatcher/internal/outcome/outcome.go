@@ -12,10 +12,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/stocktake-k8s/stocktake/internal/report"
-	"github.com/stocktake-k8s/stocktake/internal/task"
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/job/report"
+	"github.com/stocktake-k8s/stocktake/internal/job/task"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
-	"github.com/stocktake-k8s/stocktake/pkg/messages"
 )
 
 // VerdictAnnotation holds a Verdict. Stopping a Job deletes its pod, and the cause with it.
@@ -28,15 +28,15 @@ type Verdict struct {
 }
 
 // Read returns the Job's message. pods are its own, in any order.
-func Read(job *batchv1.Job, t *task.Task, pods []*corev1.Pod) *messages.Job {
-	message := &messages.Job{
-		UID: string(job.UID), Name: job.Name, Run: t.Run, Attempt: t.Attempt, ConfigHash: t.ConfigHash, Phase: messages.JobStarted,
-		Image: messages.Image{Key: t.Key, Refs: t.Image.Refs, Digest: t.Image.Digest, Platform: t.Image.Platform, Since: job.CreationTimestamp.UTC()},
+func Read(job *batchv1.Job, t *task.Task, pods []*corev1.Pod) *statemsg.Job {
+	message := &statemsg.Job{
+		UID: string(job.UID), Name: job.Name, Run: t.Run, Attempt: t.Attempt, ConfigHash: t.ConfigHash, Phase: statemsg.JobStarted,
+		Image: statemsg.Image{Key: t.Key, Source: t.Image, Since: job.CreationTimestamp.UTC()},
 	}
 	// The upload's word counts before the Job's, which an injected sidecar can hold back for ever.
 	for _, pod := range pods {
 		if sbom, at := stored(pod, t); sbom != nil {
-			message.Phase, message.SBOM, message.FinishedAt = messages.JobSucceeded, sbom, at.UTC()
+			message.Phase, message.SBOM, message.FinishedAt = statemsg.JobSucceeded, sbom, at.UTC()
 			return message
 		}
 	}
@@ -50,7 +50,7 @@ func Read(job *batchv1.Job, t *task.Task, pods []*corev1.Pod) *messages.Job {
 	if end == nil {
 		return message
 	}
-	message.Phase, message.FinishedAt = messages.JobLost, end.LastTransitionTime.UTC()
+	message.Phase, message.FinishedAt = statemsg.JobLost, end.LastTransitionTime.UTC()
 	if failure := explain(job, end, LastFailure(pods)); failure != nil {
 		fail(message, t, failure)
 	}

@@ -9,9 +9,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/stocktake-k8s/stocktake/internal/output"
-	"github.com/stocktake-k8s/stocktake/internal/report"
-	"github.com/stocktake-k8s/stocktake/internal/task"
+	"github.com/stocktake-k8s/stocktake/internal/job/report"
+	"github.com/stocktake-k8s/stocktake/internal/job/task"
+	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
+	"github.com/stocktake-k8s/stocktake/internal/storage/output"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/jobspec"
 )
 
@@ -58,7 +59,7 @@ func TestRead(t *testing.T) {
 			"Failed Unauthorized 401; a secret is missing. Give the pod",
 		},
 		"a cure of its own replaces its reason's": {
-			failed, podWith(exit(scan, 3, "", string(report.Report{Failure: report.Permanent("ImageTooLarge", "files").CuredBy("Raise the flag.")}.Encode()))),
+			failed, podWith(exit(scan, 3, "", string(report.Report{Failure: report.Permanent("ImageTooLarge", "files").WithFix("Raise the flag.")}.Encode()))),
 			"Failed ImageTooLarge files. Raise the flag.",
 		},
 		"a user's scanner cannot report":      {failed, podWith(exit(pull, 0, "", ""), exit(scan, 2, "", notFound)), "Failed ScannerFailed mikebom-scan exited with code 2"},
@@ -69,7 +70,7 @@ func TestRead(t *testing.T) {
 		"the pod was deleted with its report": {complete, nil, "Lost"},
 	} {
 		message := Read(c.job, &task.Task{
-			Owner: output.Owner{Cluster: "k", Namespace: "n", Name: "s"}, Output: output.Destination{Type: "pvc", Place: "c"}, Hints: []string{"a secret is missing"},
+			Owner: output.Owner{Cluster: "k", Namespace: "n", Name: "s"}, Output: output.Destination{Type: "pvc", Root: "c"}, CredentialWarnings: []string{"a secret is missing"},
 		}, c.pods)
 		got := string(message.Phase)
 		if message.SBOM != nil {
@@ -102,9 +103,9 @@ func TestStalled(t *testing.T) {
 }
 
 func TestAKilledScannerIsFollowedByOneWithMoreMemory(t *testing.T) {
-	message := Read(ended(batchv1.JobFailed, ""), &task.Task{NextMemory: 2 << 30}, podWith(exit(scan, 137, "OOMKilled", "")))
-	if message.NextMemory != 2<<30 || !strings.HasSuffix(message.Problem.Message, "It is tried again with 2Gi.") {
-		t.Errorf("the next limit is %d, after %+v", message.NextMemory, message.Problem)
+	message := Read(ended(batchv1.JobFailed, ""), &task.Task{NextMemoryLimit: 2 << 30}, podWith(exit(scan, 137, "OOMKilled", "")))
+	if message.NextMemoryLimit != 2<<30 || !strings.HasSuffix(message.Problem.Message, "It is tried again with 2Gi.") {
+		t.Errorf("the next limit is %d, after %+v", message.NextMemoryLimit, message.Problem)
 	}
 }
 
@@ -126,8 +127,8 @@ func TestAPauseIsBoundedAndOnlyOfTheImagesOwnRegistry(t *testing.T) {
 		wait             time.Duration
 	}{{"reg.test", "reg.test", 120, 1, 2 * time.Minute}, {"reg.test", "reg.test", 0, 1, time.Minute}, {"reg.test", "reg.test", 1, 8, 256 * time.Second}, {"docker.io", "", 1 << 60, 1, 6 * time.Hour}} {
 		said := report.Report{Failure: &report.Failure{Reason: "RateLimited", Registry: c.registry, RetryAfter: c.seconds}}
-		message := Read(ended(batchv1.JobFailed, ""), &task.Task{Attempt: c.attempt, Image: task.Image{Refs: []string{"reg.test/a"}}}, podWith(exit(scan, 3, "", string(said.Encode()))))
-		if pause := message.Pause; pause.Registry != c.paused || pause.Until.Sub(message.FinishedAt) != c.wait {
+		message := Read(ended(batchv1.JobFailed, ""), &task.Task{Attempt: c.attempt, Image: imageref.Source{Refs: []string{"reg.test/a"}}}, podWith(exit(scan, 3, "", string(said.Encode()))))
+		if pause := message.RateLimit; pause.Registry != c.paused || pause.Until.Sub(message.FinishedAt) != c.wait {
 			t.Errorf("%+v: got %+v", c, pause)
 		}
 	}

@@ -9,10 +9,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/stocktake-k8s/stocktake/internal/report"
-	"github.com/stocktake-k8s/stocktake/internal/task"
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/job/report"
+	"github.com/stocktake-k8s/stocktake/internal/job/task"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
-	"github.com/stocktake-k8s/stocktake/pkg/messages"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/jobspec"
 )
 
@@ -41,7 +41,7 @@ func uploadEnd(pod *corev1.Pod) *corev1.ContainerStateTerminated {
 
 // stored returns what the pod uploaded, and when. The location comes from the task, so that a
 // report cannot name another scan's.
-func stored(pod *corev1.Pod, t *task.Task) (*messages.SBOM, time.Time) {
+func stored(pod *corev1.Pod, t *task.Task) (*statemsg.SBOM, time.Time) {
 	end := uploadEnd(pod)
 	if end == nil || end.ExitCode != 0 {
 		return nil, time.Time{}
@@ -50,8 +50,8 @@ func stored(pod *corev1.Pod, t *task.Task) (*messages.SBOM, time.Time) {
 	if err != nil || said.Image == nil || said.Stored == nil {
 		return nil, time.Time{}
 	}
-	return &messages.SBOM{
-		Location:       t.Output.Location(t.OwnName(said.Image.ManifestDigest)),
+	return &statemsg.SBOM{
+		Location:       t.Output.Location(t.DigestPath(said.Image.ManifestDigest)),
 		Format:         string(t.Format),
 		Checksum:       said.Stored.Checksum,
 		PackageCount:   said.Stored.PackageCount,

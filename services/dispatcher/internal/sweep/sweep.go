@@ -15,7 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/stocktake-k8s/stocktake/internal/app"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/service"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/jobspec"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/outcome"
 )
@@ -29,14 +30,14 @@ type reconciler struct {
 }
 
 // Setup adds the controller.
-func Setup(a *app.App) error {
+func Setup(a *service.Service) error {
 	secretsOf := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, job client.Object) (requests []reconcile.Request) {
 		for _, suffix := range jobspec.SecretSuffixes {
 			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKey{Namespace: job.GetNamespace(), Name: job.GetName() + suffix}})
 		}
 		return requests
 	})
-	return app.Controller[reconcile.Request](a, "sweep", 1).
+	return app.Controller[reconcile.Request](a.App, "sweep", 1).
 		For(&corev1.Secret{}).
 		Watches(&batchv1.Job{}, secretsOf).
 		Complete(&reconciler{client: a.Manager.GetClient(), clock: clock.RealClock{}})
@@ -48,13 +49,13 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		job    batchv1.Job
 	)
 	if err := r.client.Get(ctx, request.NamespacedName, &secret); err != nil || secret.Labels[jobspec.JobLabel] == "" {
-		return app.Result(0, client.IgnoreNotFound(err))
+		return service.Result(0, client.IgnoreNotFound(err))
 	}
 	err := r.client.Get(ctx, client.ObjectKey{Namespace: secret.Namespace, Name: secret.Labels[jobspec.JobLabel]}, &job)
 	owned := slices.ContainsFunc(secret.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.Kind == "Job" })
 	switch wait := secret.CreationTimestamp.Add(grace).Sub(r.clock.Now()); {
 	case apierrors.IsNotFound(err) && !owned && wait > 0:
-		return app.Result(wait, nil)
+		return service.Result(wait, nil)
 	case apierrors.IsNotFound(err), err == nil && outcome.End(&job) != nil:
 		err = r.client.Delete(ctx, &secret, client.Preconditions{UID: &secret.UID})
 	case err == nil && !owned: // so that it goes with the Job even if the dispatcher has gone
@@ -62,5 +63,5 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		secret.OwnerReferences = []metav1.OwnerReference{{APIVersion: "batch/v1", Kind: "Job", Name: job.Name, UID: job.UID}}
 		err = r.client.Patch(ctx, &secret, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
 	}
-	return app.Result(0, client.IgnoreNotFound(err))
+	return service.Result(0, client.IgnoreNotFound(err))
 }

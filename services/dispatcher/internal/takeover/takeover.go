@@ -15,13 +15,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/stocktake-k8s/stocktake/internal/app"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/service"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/jobspec"
 )
 
 // Setup has each new leader clear them once.
-func Setup(a *app.App) error {
+func Setup(a *service.Service) error {
 	return a.Manager.Add(manager.RunnableFunc(func(ctx context.Context) error {
 		// It returns an error only once ctx has ended.
 		_ = wait.PollUntilContextCancel(ctx, 10*time.Second, true, func(ctx context.Context) (bool, error) {
@@ -35,7 +35,7 @@ func Setup(a *app.App) error {
 	}))
 }
 
-func removeJobs(ctx context.Context, a *app.App) error {
+func removeJobs(ctx context.Context, a *service.Service) error {
 	theirs, err := labels.Parse(fmt.Sprintf("%s,%s,!%s", stocktake.ScanNameLabel, jobspec.RefHashLabel, stocktake.ScanUIDLabel))
 	if err != nil {
 		return err

@@ -10,13 +10,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/stocktake-k8s/stocktake/internal/app"
-	"github.com/stocktake-k8s/stocktake/internal/task"
+	"github.com/stocktake-k8s/stocktake/internal/job/task"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/service"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
 // Cache watches only our own Jobs, pods and Secrets, and drops what the dispatcher does not read.
-func Cache(config app.Config) map[client.Object]cache.ByObject {
+func Cache(config service.Config) map[client.Object]cache.ByObject {
 	ours, _ := labels.Parse(stocktake.ScanUIDLabel) // a constant
 	narrow := func() cache.ByObject {
 		return cache.ByObject{Namespaces: map[string]cache.Config{config.Namespace: {}}, Label: ours, Transform: trim}

@@ -11,11 +11,11 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/stocktake-k8s/stocktake/internal/app"
-	"github.com/stocktake-k8s/stocktake/internal/output"
-	"github.com/stocktake-k8s/stocktake/internal/schedule"
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
+	"github.com/stocktake-k8s/stocktake/internal/scan/schedule"
+	"github.com/stocktake-k8s/stocktake/internal/storage/output"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
-	"github.com/stocktake-k8s/stocktake/pkg/messages"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/outcome"
 )
 
@@ -26,7 +26,7 @@ const maxAge = 24 * time.Hour
 func spent(attempts []attempt, history int, now time.Time, wake *app.Wakeup) []attempt {
 	var kept, done []attempt
 	for _, a := range attempts {
-		if !a.recorded || a.message.Phase == messages.JobStarted {
+		if !a.recorded || a.message.Phase == statemsg.JobStarted {
 			continue
 		}
 		expiry, finished := a.message.FinishedAt.Add(maxAge), outcome.End(a.job) != nil

@@ -8,9 +8,9 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/stocktake-k8s/stocktake/internal/app"
-	"github.com/stocktake-k8s/stocktake/internal/task"
-	"github.com/stocktake-k8s/stocktake/pkg/messages"
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/job/task"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
 )
 
 func TestSpent(t *testing.T) {
@@ -18,7 +18,7 @@ func TestSpent(t *testing.T) {
 	finished := func(name string, age time.Duration, edit func(*attempt)) attempt {
 		a := attempt{
 			job:  &batchv1.Job{Status: batchv1.JobStatus{Conditions: []batchv1.JobCondition{{Type: batchv1.JobComplete, Status: corev1.ConditionTrue}}}},
-			task: &task.Task{}, recorded: true, message: &messages.Job{Phase: messages.JobSucceeded, SBOM: &messages.SBOM{}, FinishedAt: now.Add(-age)},
+			task: &task.Task{}, recorded: true, message: &statemsg.Job{Phase: statemsg.JobSucceeded, SBOM: &statemsg.SBOM{}, FinishedAt: now.Add(-age)},
 		}
 		a.job.Name = name
 		edit(&a)
@@ -32,7 +32,7 @@ func TestSpent(t *testing.T) {
 		finished("a day old", 24*time.Hour, func(*attempt) {}),
 		finished("unrecorded", 48*time.Hour, func(a *attempt) { a.recorded, a.superseded = false, true }),
 		finished("running", time.Hour, func(a *attempt) {
-			a.job.Status, a.message, a.superseded = batchv1.JobStatus{}, &messages.Job{Phase: messages.JobStarted}, true
+			a.job.Status, a.message, a.superseded = batchv1.JobStatus{}, &statemsg.Job{Phase: statemsg.JobStarted}, true
 		}),
 		finished("about to complete", 0, func(a *attempt) { a.job.Status = batchv1.JobStatus{} }),
 		finished("kept alive by a sidecar", time.Minute, func(a *attempt) { a.job.Status = batchv1.JobStatus{} }),

@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
-	"github.com/stocktake-k8s/stocktake/internal/tracing"
-	"github.com/stocktake-k8s/stocktake/pkg/messages"
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/tracing"
 )
 
 var duration = promauto.With(metrics.Registry).NewHistogramVec(prometheus.HistogramOpts{
@@ -20,9 +20,9 @@ var duration = promauto.With(metrics.Registry).NewHistogramVec(prometheus.Histog
 }, []string{"result"})
 
 // observe measures and traces the Jobs whose result has just been published. sent is what the stream held before.
-func observe(uid types.UID, attempts []attempt, sent map[string]*messages.Job) {
+func observe(uid types.UID, attempts []attempt, sent map[string]*statemsg.Job) {
 	for _, a := range attempts {
-		if before := sent[a.job.Name]; a.recorded || a.message.Phase == messages.JobStarted || before != nil && before.Phase != messages.JobStarted {
+		if before := sent[a.job.Name]; a.recorded || a.message.Phase == statemsg.JobStarted || before != nil && before.Phase != statemsg.JobStarted {
 			continue
 		}
 		began, trace := a.job.CreationTimestamp.Time, tracing.Trace{Scan: uid, Run: a.task.Run, Key: a.task.Key}

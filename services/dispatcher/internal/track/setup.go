@@ -8,8 +8,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 
-	"github.com/stocktake-k8s/stocktake/internal/app"
-	"github.com/stocktake-k8s/stocktake/internal/byscan"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/service"
+	"github.com/stocktake-k8s/stocktake/internal/scan/scanindex"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
@@ -22,11 +23,11 @@ type Limits struct {
 }
 
 // Setup adds the controller.
-func Setup(a *app.App, limits Limits) error {
-	return app.Controller[types.UID](a, "track", 2).
-		Watches(&batchv1.Job{}, byscan.Enqueue()).
-		Watches(&corev1.Pod{}, byscan.Enqueue()).
-		Watches(&stocktake.ImageScan{}, byscan.Enqueue()).
+func Setup(a *service.Service, limits Limits) error {
+	return app.Controller[types.UID](a.App, "track", 2).
+		Watches(&batchv1.Job{}, scanindex.Enqueue()).
+		Watches(&corev1.Pod{}, scanindex.Enqueue()).
+		Watches(&stocktake.ImageScan{}, scanindex.Enqueue()).
 		WatchesRawSource(a.Bus.Source()).
 		Complete(&reconciler{
 			Limits: limits, client: a.Manager.GetClient(), live: a.Manager.GetAPIReader(), bus: a.Bus, clock: clock.RealClock{},

@@ -13,12 +13,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/stocktake-k8s/stocktake/internal/app"
-	"github.com/stocktake-k8s/stocktake/internal/redact"
-	"github.com/stocktake-k8s/stocktake/internal/report"
-	"github.com/stocktake-k8s/stocktake/internal/schedule"
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/job/report"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/redact"
+	"github.com/stocktake-k8s/stocktake/internal/scan/schedule"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
-	"github.com/stocktake-k8s/stocktake/pkg/messages"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/outcome"
 )
 
@@ -27,7 +27,7 @@ const patience = 10 * time.Second
 
 // supervise says in an active Job's message what holds it up, and stops it once that has lasted.
 func (r *reconciler) supervise(ctx context.Context, a attempt, now time.Time, wake *app.Wakeup) error {
-	if a.message.Phase != messages.JobStarted {
+	if a.message.Phase != statemsg.JobStarted {
 		return nil
 	}
 	last := outcome.LastFailure(a.pods)

@@ -16,12 +16,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/stocktake-k8s/stocktake/internal/app"
 	"github.com/stocktake-k8s/stocktake/internal/bus"
-	"github.com/stocktake-k8s/stocktake/internal/byscan"
-	"github.com/stocktake-k8s/stocktake/internal/progress"
-	"github.com/stocktake-k8s/stocktake/internal/task"
-	"github.com/stocktake-k8s/stocktake/pkg/messages"
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/job/task"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/service"
+	"github.com/stocktake-k8s/stocktake/internal/scan/progress"
+	"github.com/stocktake-k8s/stocktake/internal/scan/scanindex"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/jobspec"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/outcome"
 )
@@ -40,7 +41,7 @@ type attempt struct {
 	job     *batchv1.Job
 	task    *task.Task
 	pods    []*corev1.Pod
-	message *messages.Job
+	message *statemsg.Job
 	// recorded is set once its ImageScan shows its result, and superseded once a later run has begun.
 	recorded, superseded bool
 	// outlived, if it is set, is halfway to its ImageScan's expiry. A Job kept longer would bring that back.
@@ -51,20 +52,20 @@ func (r *reconciler) Reconcile(ctx context.Context, uid types.UID) (reconcile.Re
 	snapshot, now := r.bus.Snapshot(uid), r.clock.Now()
 	attempts, err := r.gather(ctx, uid, snapshot)
 	if err != nil {
-		return app.Result(0, err)
+		return service.Result(0, err)
 	}
 	var wake app.Wakeup
 	if snapshot.Scan == nil && len(attempts) > 0 {
 		if gone, err := r.scanIsGone(ctx, uid, attempts[0].task.Owner); err != nil {
-			return app.Result(0, err)
+			return service.Result(0, err)
 		} else if gone {
-			return app.Result(0, errors.Join(r.remove(ctx, attempts), r.bus.PublishJobs(ctx, uid, nil)))
+			return service.Result(0, errors.Join(r.remove(ctx, attempts), r.bus.PublishJobs(ctx, uid, nil)))
 		}
 		wake.At(now.Add(30 * time.Second)) // if it goes before the watcher has seen it, no message will say so
 	}
 
 	var errs []error
-	open := map[string]*messages.Job{}
+	open := map[string]*statemsg.Job{}
 	for _, a := range attempts {
 		errs = append(errs, r.supervise(ctx, a, now, &wake))
 		if !a.recorded {
@@ -75,21 +76,21 @@ func (r *reconciler) Reconcile(ctx context.Context, uid types.UID) (reconcile.Re
 	errs = append(errs, r.remove(ctx, spent(attempts, r.History, now, &wake)))
 	if err := r.bus.PublishJobs(ctx, uid, open); err == nil {
 		observe(uid, attempts, snapshot.Jobs)
-	} else if !errors.Is(err, bus.ErrNotLive) { // the timeouts go on without NATS
+	} else if !errors.Is(err, bus.ErrNotSynced) { // the timeouts go on without NATS
 		errs = append(errs, err)
 	}
-	return app.Result(wake.After(now), errors.Join(errs...))
+	return service.Result(wake.After(now), errors.Join(errs...))
 }
 
 // doubt has the stream read again when a result stays unrecorded, in case its message was dropped.
 func (r *reconciler) doubt(a attempt, now time.Time, wake *app.Wakeup) {
-	if a.message.Phase == messages.JobStarted {
+	if a.message.Phase == statemsg.JobStarted {
 		return
 	}
 	if overdue := a.message.FinishedAt.Add(patience); now.Before(overdue) {
 		wake.At(overdue)
 	} else {
-		r.bus.Doubt()
+		r.bus.RequestResync()
 	}
 }
 
@@ -98,11 +99,11 @@ func (r *reconciler) gather(ctx context.Context, uid types.UID, snapshot bus.Sna
 		jobs batchv1.JobList
 		pods corev1.PodList
 	)
-	if err := byscan.List(ctx, r.client, uid, &jobs); err != nil || len(jobs.Items) == 0 {
+	if err := scanindex.List(ctx, r.client, uid, &jobs); err != nil || len(jobs.Items) == 0 {
 		return nil, err
 	}
-	records, err := byscan.Records(ctx, r.client, uid)
-	if err = errors.Join(err, byscan.List(ctx, r.client, uid, &pods)); err != nil {
+	records, err := scanindex.ImageScans(ctx, r.client, uid)
+	if err = errors.Join(err, scanindex.List(ctx, r.client, uid, &pods)); err != nil {
 		return nil, err
 	}
 	owned := map[types.UID][]*corev1.Pod{}
@@ -118,7 +119,7 @@ func (r *reconciler) gather(ctx context.Context, uid types.UID, snapshot bus.Sna
 			log.FromContext(ctx).V(1).Info("Ignoring a Job that has our label but no task", "job", a.job.Name)
 			continue
 		}
-		a.recorded = progress.Recorded(records.Status(a.task.Key), a.task.Run, a.task.Attempt)
+		a.recorded = progress.HasResult(records.Status(a.task.Key), a.task.Run, a.task.Attempt)
 		if record := records[a.task.Key]; record != nil && record.Spec.ExpiresAt != nil && record.Spec.OutOfScopeSince != nil {
 			a.outlived = record.Spec.OutOfScopeSince.Add(record.Spec.ExpiresAt.Sub(record.Spec.OutOfScopeSince.Time) / 2)
 		}
@@ -132,8 +133,8 @@ func (r *reconciler) gather(ctx context.Context, uid types.UID, snapshot bus.Sna
 }
 
 // read fills in the attempt's message. sent is the one on the stream, if there is one.
-func (r *reconciler) read(ctx context.Context, a *attempt, sent *messages.Job) error {
-	if sent != nil && sent.UID == string(a.job.UID) && sent.Phase != messages.JobStarted {
+func (r *reconciler) read(ctx context.Context, a *attempt, sent *statemsg.Job) error {
+	if sent != nil && sent.UID == string(a.job.UID) && sent.Phase != statemsg.JobStarted {
 		a.message = new(*sent) // it stands even if the pod has gone since
 		return nil
 	}

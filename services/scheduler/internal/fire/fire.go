@@ -10,13 +10,14 @@ import (
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/stocktake-k8s/stocktake/internal/app"
 	"github.com/stocktake-k8s/stocktake/internal/bus"
-	"github.com/stocktake-k8s/stocktake/internal/scanspec"
-	"github.com/stocktake-k8s/stocktake/internal/schedule"
-	"github.com/stocktake-k8s/stocktake/internal/tracing"
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/service"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/tracing"
+	"github.com/stocktake-k8s/stocktake/internal/scan/scanspec"
+	"github.com/stocktake-k8s/stocktake/internal/scan/schedule"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
-	"github.com/stocktake-k8s/stocktake/pkg/messages"
 )
 
 // Reconciler keeps each scan's Fire message true.
@@ -33,22 +34,22 @@ func (r *Reconciler) Reconcile(ctx context.Context, uid types.UID) (reconcile.Re
 	var wake app.Wakeup
 	if fire != nil {
 		wake.At(fire.Next)
-		if view.Live && fire.Run.Number > view.Scan.Run.Number && (view.Fire == nil || view.Fire.Run.Number != fire.Run.Number) {
+		if view.Synced && fire.Run.Number > view.Scan.Run.Number && (view.RunRequest == nil || view.RunRequest.Run.Number != fire.Run.Number) {
 			tracing.Trace{Scan: uid, Run: fire.Run.Number}.Root("fire", now, attribute.String("stocktake.cause", fire.Run.Cause))
 		}
 	}
-	return app.Result(wake.After(now), r.Bus.PublishFire(ctx, uid, fire))
+	return service.Result(wake.After(now), r.Bus.PublishRunRequest(ctx, uid, fire))
 }
 
 // Decide returns nil for a scan that is gone or cannot run. It asks for at most one run beyond the
 // one that status records, so asking twice starts nothing twice.
-func Decide(uid types.UID, scan *messages.Scan, now time.Time) *messages.Fire {
+func Decide(uid types.UID, scan *statemsg.Scan, now time.Time) *statemsg.RunRequest {
 	plan := scanspec.FromMessage(scan)
 	if plan == nil {
 		return nil
 	}
 	run := scan.Run
-	next := schedule.After(run, plan.Schedule, string(uid))
+	next := schedule.NextRun(run, plan.Schedule, string(uid))
 	var cause string
 	switch {
 	case plan.Suspend:
@@ -64,11 +65,11 @@ func Decide(uid types.UID, scan *messages.Scan, now time.Time) *messages.Fire {
 		cause = kusari.CauseSchedule
 	}
 	if cause == "" {
-		current := messages.Run{Number: run.Number, Cause: run.Cause, ConfigHash: run.ConfigHash, RequestedAt: run.RequestedAt}
-		return &messages.Fire{Generation: scan.Generation, Run: current, Next: next}
+		current := statemsg.Run{Number: run.Number, Cause: run.Cause, ConfigHash: run.ConfigHash, RequestedAt: run.RequestedAt}
+		return &statemsg.RunRequest{Generation: scan.Generation, Run: current, Next: next}
 	}
-	return &messages.Fire{
+	return &statemsg.RunRequest{
 		Generation: scan.Generation,
-		Run:        messages.Run{Number: run.Number + 1, Cause: cause, ConfigHash: plan.ConfigHash(), RequestedAt: scan.RequestedAt},
+		Run:        statemsg.Run{Number: run.Number + 1, Cause: cause, ConfigHash: plan.ConfigHash(), RequestedAt: scan.RequestedAt},
 	}
 }

@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/stocktake-k8s/stocktake/internal/podpath"
+	"github.com/stocktake-k8s/stocktake/internal/kube/podspec"
 )
 
 // Object is the little that is kept of a pod, a workload, an owner, a namespace or a node. A large
@@ -88,7 +88,7 @@ func fromMeta(meta metav1.Object) *Object {
 }
 
 // FromWorkload keeps what decides the images of a workload's templates.
-func FromWorkload(kind *podpath.Kind, workload *unstructured.Unstructured) *Object {
+func FromWorkload(kind *podspec.Kind, workload *unstructured.Unstructured) *Object {
 	object := fromMeta(workload)
 	object.Kind = shared(workload.GetKind())
 	replicas, found, _ := unstructured.NestedInt64(workload.Object, "spec", "replicas")

@@ -22,7 +22,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
 
-	"github.com/stocktake-k8s/stocktake/internal/podpath"
+	"github.com/stocktake-k8s/stocktake/internal/kube/podspec"
 )
 
 // settle lets a burst of pod changes cost one pass over a scan's pods.
@@ -43,7 +43,7 @@ type Key struct {
 	Resource  schema.GroupVersionResource
 	Namespace string
 	// Templates is set to read the resource's pod templates.
-	Templates *podpath.Kind
+	Templates *podspec.Kind
 }
 
 // Pool shares feeds between scans, and stops one when its last scan leaves. It is a controller's

@@ -11,14 +11,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stocktake-k8s/stocktake/internal/grantee"
-	"github.com/stocktake-k8s/stocktake/internal/redact"
-	"github.com/stocktake-k8s/stocktake/internal/registries"
-	"github.com/stocktake-k8s/stocktake/internal/scanspec"
-	"github.com/stocktake-k8s/stocktake/internal/vaultref"
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/kube/nsmatch"
+	"github.com/stocktake-k8s/stocktake/internal/kube/vaultref"
+	"github.com/stocktake-k8s/stocktake/internal/registry/registries"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/redact"
+	"github.com/stocktake-k8s/stocktake/internal/scan/scanspec"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
-	"github.com/stocktake-k8s/stocktake/pkg/messages"
 )
 
 // Settings are the installation's.
@@ -32,11 +32,11 @@ type Settings struct {
 // Verdict is what a scan comes to.
 type Verdict struct {
 	// Problem is set when it is invalid or refused. Only Used then means anything.
-	Problem *messages.Problem
+	Problem *statemsg.Problem
 	// Spec and Target are confined as its grants say.
 	Spec   *kusari.NamespaceScanSpec
 	Target scanspec.Target
-	Permit *messages.Permit
+	Permit *statemsg.Grants
 	Used   []*stocktake.ScanGrant
 }
 
@@ -47,7 +47,7 @@ type world struct {
 	// grants are sorted by name, so that the same one is chosen each time.
 	grants []stocktake.ScanGrant
 	// namespaces holds each one's labels. It is nil where they may not be read.
-	namespaces grantee.Namespaces
+	namespaces nsmatch.Namespaces
 }
 
 func (w world) judge(scan *kusari.NamespaceScan) Verdict {
@@ -57,17 +57,17 @@ func (w world) judge(scan *kusari.NamespaceScan) Verdict {
 	} else if !w.Enabled || scan.Namespace == w.installation {
 		return Verdict{Spec: &scan.Spec, Target: plan.Target}
 	}
-	t := tenant{world: w, namespace: scan.Namespace, Verdict: Verdict{Spec: scan.Spec.DeepCopy(), Permit: &messages.Permit{}}}
+	t := tenant{world: w, namespace: scan.Namespace, Verdict: Verdict{Spec: scan.Spec.DeepCopy(), Permit: &statemsg.Grants{}}}
 	t.confineTarget(plan.Target)
 	t.checkJob(plan)
 	t.confineOutput(plan)
 	for _, name := range w.FallbackSecrets {
 		if t.find(w.installation, stocktake.GrantSecret, name) != nil {
-			t.Permit.Fallback = append(t.Permit.Fallback, name)
+			t.Permit.FallbackPullSecrets = append(t.Permit.FallbackPullSecrets, name)
 		}
 	}
 	if _, t.Problem = scanspec.Parse(t.Spec); len(t.missing) > 0 {
-		t.Problem = &messages.Problem{Reason: kusari.ReasonRBACInsufficient, Message: redact.Text(strings.Join(t.missing, " "), 1000)}
+		t.Problem = &statemsg.Problem{Reason: kusari.ReasonRBACInsufficient, Message: redact.Text(strings.Join(t.missing, " "), 1000)}
 	}
 	return t.Verdict
 }
@@ -96,9 +96,9 @@ func (t *tenant) confineTarget(target scanspec.Target) {
 			t.need("target.namespaces", namespace, stocktake.GrantWorkloads, "")
 		}
 	}
-	searched, refused := slices.Clone(target.Namespaces), t.namespaces == nil && (target.Everywhere || target.NamespaceSelector != nil)
+	searched, refused := slices.Clone(target.Namespaces), t.namespaces == nil && (target.AllNamespaces || target.NamespaceSelector != nil)
 	for _, namespace := range slices.Sorted(maps.Keys(t.namespaces)) {
-		if target.Everywhere || target.NamespaceSelector != nil && target.NamespaceSelector.Matches(t.namespaces[namespace]) {
+		if target.AllNamespaces || target.NamespaceSelector != nil && target.NamespaceSelector.Matches(t.namespaces[namespace]) {
 			searched = append(searched, namespace)
 			refused = namespace != t.namespace && t.find(namespace, stocktake.GrantWorkloads, "") == nil || refused
 		}
@@ -110,7 +110,7 @@ func (t *tenant) confineTarget(target scanspec.Target) {
 	slices.Sort(searched)
 	t.Permit.Namespaces = slices.Compact(searched)
 	t.Target = target
-	t.Target.Namespaces, t.Target.Everywhere, t.Target.NamespaceSelector = t.Permit.Namespaces, false, nil
+	t.Target.Namespaces, t.Target.AllNamespaces, t.Target.NamespaceSelector = t.Permit.Namespaces, false, nil
 }
 
 func (t *tenant) checkJob(plan *scanspec.Plan) {
@@ -118,9 +118,9 @@ func (t *tenant) checkJob(plan *scanspec.Plan) {
 		t.need("mikebomImage", t.installation, stocktake.GrantScannerImage, plan.ScannerImage)
 	}
 	if account := plan.Job.ServiceAccountName; account != "" {
-		t.Permit.Identity = t.need("job.serviceAccountName", t.installation, stocktake.GrantServiceAccount, account) != nil
+		t.Permit.CloudIdentity = t.need("job.serviceAccountName", t.installation, stocktake.GrantServiceAccount, account) != nil
 	} else {
-		t.Permit.Identity = t.find(t.installation, stocktake.GrantServiceAccount, t.IdentityAccount) != nil
+		t.Permit.CloudIdentity = t.find(t.installation, stocktake.GrantServiceAccount, t.IdentityAccount) != nil
 	}
 	// The injector's annotations could ask for any role.
 	if slices.ContainsFunc(slices.Collect(maps.Keys(plan.Job.Annotations)), func(key string) bool { return strings.HasPrefix(key, vaultref.Prefix) }) {
@@ -138,12 +138,12 @@ func (t *tenant) confineOutput(plan *scanspec.Plan) {
 	store, block := plan.Output, "output."+string(plan.Output.Type)
 	switch {
 	case store.Type == kusari.OutputPVC:
-		to = t.need(block+".claimName", t.installation, stocktake.GrantClaim, store.Place)
-	case store.Identity:
+		to = t.need(block+".claimName", t.installation, stocktake.GrantClaim, store.Root)
+	case store.CloudIdentity:
 		to = t.need(block+".useWorkloadIdentity", t.installation, stocktake.GrantServiceAccount, cmp.Or(plan.Job.ServiceAccountName, t.IdentityAccount))
 	case store.Vault != nil:
 		to = t.need("output.vault.role", t.installation, stocktake.GrantVaultRole, store.Vault.Role)
-	case plan.OwnSecret:
+	case plan.SecretInScanNamespace:
 		return
 	default:
 		to = t.need(block+".credentialsSecretName, without secretsFrom: ScanNamespace,", t.installation, stocktake.GrantSecret, store.Secret)
@@ -155,13 +155,13 @@ func (t *tenant) confineOutput(plan *scanspec.Plan) {
 		}
 		t.need(block+".endpoint", t.installation, stocktake.GrantEndpoint, registries.Host(store.Endpoint))
 	} else if store.Type == kusari.OutputOCI {
-		t.need(block+".registry", t.installation, stocktake.GrantEndpoint, registries.Host(store.Place))
+		t.need(block+".registry", t.installation, stocktake.GrantEndpoint, registries.Host(store.Root))
 	}
 	if to == nil {
 		return
 	}
 	fixed := strings.Trim(path.Clean("/"+strings.ReplaceAll(cmp.Or(to.PathPrefix, "{namespace}"), "{namespace}", t.namespace)), "/")
-	host, repository, _ := strings.Cut(store.Place, "/")
+	host, repository, _ := strings.Cut(store.Root, "/")
 	if store.Type == kusari.OutputOCI { // any path in registry is now a part of repository
 		t.Spec.Output.OCI.Registry = host
 	}

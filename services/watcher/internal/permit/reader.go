@@ -15,8 +15,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/stocktake-k8s/stocktake/internal/app"
-	"github.com/stocktake-k8s/stocktake/internal/grantee"
+	"github.com/stocktake-k8s/stocktake/internal/kube/nsmatch"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/service"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
@@ -31,7 +32,7 @@ type Reader struct {
 }
 
 // NewReader returns a reader, which Setup then keeps current.
-func NewReader(a *app.App, settings Settings) *Reader {
+func NewReader(a *service.Service, settings Settings) *Reader {
 	return &Reader{client: a.Manager.GetClient(), base: world{Settings: settings, installation: a.Namespace}, readsNamespaces: a.ClusterWide()}
 }
 
@@ -39,7 +40,7 @@ type everything struct{}
 
 // Setup has a controller of scans queue them all when a verdict may have changed, and adds the
 // controller of the grants' status.
-func (r *Reader) Setup(a *app.App, scans *builder.TypedBuilder[types.UID]) error {
+func (r *Reader) Setup(a *service.Service, scans *builder.TypedBuilder[types.UID]) error {
 	if !r.base.Enabled {
 		return nil
 	}
@@ -53,7 +54,7 @@ func (r *Reader) Setup(a *app.App, scans *builder.TypedBuilder[types.UID]) error
 	once := handler.TypedEnqueueRequestsFromMapFunc(func(context.Context, client.Object) []everything { return []everything{{}} })
 	edited, relabelled := builder.WithPredicates(predicate.GenerationChangedPredicate{}), builder.WithPredicates(predicate.LabelChangedPredicate{})
 	scans.Watches(&stocktake.ScanGrant{}, all, edited)
-	users := app.Controller[everything](a, "grants", 1).Watches(&stocktake.ScanGrant{}, once).Watches(&kusari.NamespaceScan{}, once, edited)
+	users := app.Controller[everything](a.App, "grants", 1).Watches(&stocktake.ScanGrant{}, once).Watches(&kusari.NamespaceScan{}, once, edited)
 	if r.readsNamespaces {
 		scans.WatchesMetadata(&corev1.Namespace{}, all, relabelled)
 		users.WatchesMetadata(&corev1.Namespace{}, once, relabelled)
@@ -82,7 +83,7 @@ func (r *Reader) read(ctx context.Context) (world, error) {
 		return w, nil
 	}
 	var err error
-	w.namespaces, err = grantee.Read(ctx, r.client)
+	w.namespaces, err = nsmatch.ListNamespaces(ctx, r.client)
 	return w, err
 }
 
@@ -97,7 +98,7 @@ func (r *Reader) listUsers(ctx context.Context, _ everything) (reconcile.Result,
 	w, readErr := r.read(ctx)
 	scans, err := r.scans(ctx)
 	if err = errors.Join(readErr, err); err != nil {
-		return app.Result(0, err)
+		return service.Result(0, err)
 	}
 	users := map[types.UID][]string{}
 	for i := range scans {
@@ -113,5 +114,5 @@ func (r *Reader) listUsers(ctx context.Context, _ everything) (reconcile.Result,
 			err = errors.Join(err, client.IgnoreNotFound(r.client.Status().Update(ctx, grant)))
 		}
 	}
-	return app.Result(0, err)
+	return service.Result(0, err)
 }

@@ -7,8 +7,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/stocktake-k8s/stocktake/internal/imageref"
-	"github.com/stocktake-k8s/stocktake/internal/redact"
+	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/redact"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stocktake-k8s/stocktake/internal/imageref"
-	"github.com/stocktake-k8s/stocktake/internal/schedule"
-	"github.com/stocktake-k8s/stocktake/pkg/messages"
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
+	"github.com/stocktake-k8s/stocktake/internal/scan/schedule"
 )
 
 // lookBack is how long a pod that has ended still counts as a sighting of its images. It bounds the
@@ -16,7 +16,7 @@ const lookBack = 24 * time.Hour
 // Carry brings forward what the pods no longer show: when each image was first seen, and the
 // images that have just gone. Those are dropped when the spec has been edited, since the edit may
 // be what took them out of scope.
-func (s *Scope) Carry(earlier map[string]*messages.Image, edited bool, now time.Time) {
+func (s *Scope) Carry(earlier map[string]*statemsg.Image, edited bool, now time.Time) {
 	running := map[string]bool{}
 	for _, image := range s.Images {
 		for _, ref := range image.Refs {

@@ -9,11 +9,11 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/stocktake-k8s/stocktake/internal/podpath"
-	"github.com/stocktake-k8s/stocktake/internal/scanspec"
-	"github.com/stocktake-k8s/stocktake/internal/schedule"
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/kube/podspec"
+	"github.com/stocktake-k8s/stocktake/internal/scan/scanspec"
+	"github.com/stocktake-k8s/stocktake/internal/scan/schedule"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
-	"github.com/stocktake-k8s/stocktake/pkg/messages"
 	"github.com/stocktake-k8s/stocktake/services/watcher/internal/feed"
 )
 
@@ -26,7 +26,7 @@ type Settings struct {
 	// Linger is how long an image whose pods have gone stays on the stream. Its ImageScan then takes
 	// over, so this only has to outlast a pause of the aggregator.
 	Linger time.Duration
-	Kinds  podpath.Kinds
+	Kinds  podspec.Kinds
 }
 
 // Cluster is what is known of the target namespaces.
@@ -45,14 +45,14 @@ type Cluster interface {
 
 // Scope is a scan's images at one moment.
 type Scope struct {
-	Images map[string]*messages.Image
+	Images map[string]*statemsg.Image
 	// Unresolved counts the refs that no image has yet, because their pods have reported no digest.
 	Unresolved      int32
 	UnresolvedSince time.Time
 	// Changes is when the scope will differ even if no pod does. It may be zero.
 	Changes time.Time
 	// idle and overflow are as in a WorkloadSlice.
-	idle, overflow []messages.Use
+	idle, overflow []stocktake.WorkloadImage
 	// ended holds what the pods that ended lately ran, for Carry.
 	ended  uses
 	linger time.Duration
@@ -63,7 +63,7 @@ type Scope struct {
 func Resolve(settings Settings, target scanspec.Target, cluster Cluster, created, now time.Time) Scope {
 	r := resolver{
 		Settings: settings, target: target, cluster: cluster, created: created, now: now,
-		current: uses{}, ended: uses{}, waiting: map[string]time.Time{}, excluded: map[string]bool{}, active: sets.New[messages.Workload](),
+		current: uses{}, ended: uses{}, waiting: map[string]time.Time{}, excluded: map[string]bool{}, active: sets.New[workloadKey](),
 	}
 	for _, object := range cluster.Objects() {
 		if !r.selects(object) {
@@ -109,12 +109,12 @@ type resolver struct {
 	changes  time.Time
 	excluded map[string]bool
 	// active holds the workloads that have a pod in scope.
-	active sets.Set[messages.Workload]
+	active sets.Set[workloadKey]
 }
 
-func (r *resolver) note(object *feed.Object, container feed.Container, workload messages.Workload) {
+func (r *resolver) note(object *feed.Object, container feed.Container, workload workloadKey) {
 	key := use{ref: container.Image, imageID: container.ImageID, platform: container.Platform, neverPull: container.NeverPull}
-	user := user{Workload: workload, container: container.Name}
+	user := user{workloadKey: workload, container: container.Name}
 	switch deadline := container.Since.Add(r.DigestWait); {
 	case !object.Ended.IsZero():
 		pulled := container.ImageID != "" || container.Volume && object.Started
@@ -149,8 +149,8 @@ func (r *resolver) scope() Scope {
 
 // topOwner follows controllers as far as they are known: from a pod to its ReplicaSet or Job, and
 // on to whatever made that.
-func topOwner(cluster Cluster, start *feed.Object) messages.Workload {
-	top := messages.Workload{Namespace: start.Namespace, Kind: start.Kind, Name: start.Name}
+func topOwner(cluster Cluster, start *feed.Object) workloadKey {
+	top := workloadKey{Namespace: start.Namespace, Kind: start.Kind, Name: start.Name}
 	// The bound is for owners that own each other.
 	for object, depth := start, 0; object != nil && object.Owner.Name != "" && object.Owner.Kind != "Node" && depth < 4; depth++ {
 		top.Kind, top.Name = object.Owner.Kind, object.Owner.Name

@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/stocktake-k8s/stocktake/internal/scanspec"
+	"github.com/stocktake-k8s/stocktake/internal/scan/scanspec"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/services/watcher/internal/feed"
 )
@@ -151,7 +151,7 @@ func TestScalingChangesNoImage(t *testing.T) {
 		t.Error(diff)
 	}
 	for _, image := range one.Images {
-		if got := fmt.Sprint(len(image.Workloads), image.Workloads[0].Workload); got != "1 {prod Deployment web}" {
+		if got := fmt.Sprint(len(image.Workloads), workloadKey{image.Workloads[0].Namespace, image.Workloads[0].Kind, image.Workloads[0].Name}); got != "1 {prod Deployment web}" {
 			t.Errorf("the workloads are %s", got)
 		}
 	}

@@ -8,24 +8,25 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/stocktake-k8s/stocktake/internal/names"
-	"github.com/stocktake-k8s/stocktake/internal/redact"
-	"github.com/stocktake-k8s/stocktake/pkg/messages"
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/kube/names"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/redact"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
 // sliceSize is the most entries that a slice has on average.
 const sliceSize = 400
 
 // idleWorkloads lists the templates of the workloads whose pods do not show what they will run.
-func (r *resolver) idleWorkloads() (idle []messages.Use) {
-	others, read := r.cluster.OtherWorkloads(), sets.New[messages.Workload]()
+func (r *resolver) idleWorkloads() (idle []stocktake.WorkloadImage) {
+	others, read := r.cluster.OtherWorkloads(), sets.New[workloadKey]()
 	for _, object := range slices.Concat(others, r.cluster.Objects()) {
 		if object.Kind != "Pod" && object.Kind != "ReplicaSet" {
-			read.Insert(messages.Workload{Namespace: object.Namespace, Kind: object.Kind, Name: object.Name})
+			read.Insert(workloadKey{Namespace: object.Namespace, Kind: object.Kind, Name: object.Name})
 		}
 	}
 	for _, object := range others {
-		workload := messages.Workload{Namespace: object.Namespace, Kind: object.Kind, Name: object.Name}
+		workload := workloadKey{Namespace: object.Namespace, Kind: object.Kind, Name: object.Name}
 		if object.Kind == "Job" || object.Kind == "ReplicaSet" {
 			workload = topOwner(r.cluster, object)
 		}
@@ -38,12 +39,12 @@ func (r *resolver) idleWorkloads() (idle []messages.Use) {
 			continue
 		}
 		if object.Kind == "ReplicaSet" { // only its metadata is watched
-			idle = append(idle, messages.Use{Workload: workload, Running: new(false)})
+			idle = append(idle, stocktake.WorkloadImage{Workload: workload.entry(new(false))})
 		}
 		for _, container := range object.Containers {
 			if r.includes(container) {
-				idle = append(idle, messages.Use{
-					Workload: workload, Containers: []string{container.Name}, Running: new(false), Image: redact.Text(container.Image, maxRefLength),
+				idle = append(idle, stocktake.WorkloadImage{
+					Workload: workload.entry(new(false), container.Name), Image: redact.Text(container.Image, maxRefLength),
 				})
 			}
 		}
@@ -53,16 +54,16 @@ func (r *resolver) idleWorkloads() (idle []messages.Use) {
 
 // Slices returns the scan's slices and their checksums, by ID. An entry's slice follows from its hash,
 // so a change to one workload rewrites one slice.
-func (s *Scope) Slices() (lists map[string]*messages.Slice, checksums map[string]string) {
+func (s *Scope) Slices() (lists map[string]*statemsg.WorkloadSlice, checksums map[string]string) {
 	count := uint32(1)
 	for int(count)*sliceSize < len(s.idle)+len(s.overflow) {
 		count *= 2
 	}
-	lists, checksums = map[string]*messages.Slice{}, map[string]string{}
-	sliceOf := func(entry messages.Use) *messages.Slice {
+	lists, checksums = map[string]*statemsg.WorkloadSlice{}, map[string]string{}
+	sliceOf := func(entry stocktake.WorkloadImage) *statemsg.WorkloadSlice {
 		id := strconv.Itoa(int(crc32.ChecksumIEEE([]byte(entry.Namespace+entry.Name+entry.Image)) % count))
 		if lists[id] == nil {
-			lists[id] = &messages.Slice{}
+			lists[id] = &statemsg.WorkloadSlice{}
 		}
 		return lists[id]
 	}

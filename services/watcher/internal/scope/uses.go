@@ -10,12 +10,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
-	"github.com/stocktake-k8s/stocktake/internal/imageref"
-	"github.com/stocktake-k8s/stocktake/internal/names"
-	"github.com/stocktake-k8s/stocktake/internal/redact"
-	"github.com/stocktake-k8s/stocktake/internal/schedule"
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/kube/names"
+	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/redact"
+	"github.com/stocktake-k8s/stocktake/internal/scan/schedule"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
-	"github.com/stocktake-k8s/stocktake/pkg/messages"
 	"github.com/stocktake-k8s/stocktake/services/watcher/internal/feed"
 )
 
@@ -36,9 +36,17 @@ type use struct {
 	neverPull              bool
 }
 
+// workloadKey identifies a workload, and can be a map key.
+type workloadKey struct{ Namespace, Kind, Name string }
+
+// entry describes the workload as the API lists it.
+func (k workloadKey) entry(running *bool, containers ...string) stocktake.Workload {
+	return stocktake.Workload{Namespace: k.Namespace, Kind: k.Kind, Name: k.Name, Containers: containers, Running: running}
+}
+
 // user is a container of a workload.
 type user struct {
-	messages.Workload
+	workloadKey
 	container string
 }
 
@@ -63,8 +71,9 @@ func (u uses) add(key use, object *feed.Object, by user, since time.Time) {
 }
 
 // images joins the wanted uses that share a key. overflow has the workloads that they have no room for.
-func (u uses) images(readsPods bool, wanted func(use) bool) (images map[string]*messages.Image, overflow []messages.Use) {
-	images = map[string]*messages.Image{}
+func (u uses) images(readsPods bool, wanted func(use) bool) (images map[string]*statemsg.Image, overflow []stocktake.WorkloadImage) {
+	images = map[string]*statemsg.Image{}
+	workloads := map[string][]stocktake.WorkloadImage{}
 	for use, users := range u {
 		if !wanted(use) {
 			continue
@@ -74,11 +83,12 @@ func (u uses) images(readsPods bool, wanted func(use) bool) (images map[string]*
 			image = join(other, image)
 		}
 		for user, started := range users.started {
-			entry := messages.Use{Workload: user.Workload, Containers: []string{user.container}}
+			entry := user.entry(nil, user.container)
 			if readsPods {
 				entry.Running = new(started)
 			}
-			image.Workloads, image.Namespaces = append(image.Workloads, entry), append(image.Namespaces, user.Namespace)
+			workloads[image.Key] = append(workloads[image.Key], stocktake.WorkloadImage{Workload: entry, Image: image.Key})
+			image.Namespaces = append(image.Namespaces, user.Namespace)
 		}
 		image.Pull.Secrets = slices.AppendSeq(image.Pull.Secrets, maps.Keys(users.secrets))
 		image.Pull.ServiceAccounts = slices.AppendSeq(image.Pull.ServiceAccounts, maps.Keys(users.accounts))
@@ -88,23 +98,25 @@ func (u uses) images(readsPods bool, wanted func(use) bool) (images map[string]*
 	for _, image := range images {
 		image.Refs, image.Aliases = first(image.Refs, maxRefs), first(image.Aliases, maxAliases)
 		image.Pull.Secrets, image.Pull.ServiceAccounts = first(image.Pull.Secrets, maxCredentials), first(image.Pull.ServiceAccounts, maxCredentials)
-		all := mergeUses(image.Workloads)
+		image.Namespaces = first(image.Namespaces, maxNamespaces)
+		all := mergeUses(workloads[image.Key])
 		listed := min(len(all), maxWorkloads)
-		image.Workloads, image.WorkloadCount, image.Namespaces = slices.Clone(all[:listed]), int32(len(all)), first(image.Namespaces, maxNamespaces)
-		for _, entry := range all[listed:] {
-			entry.Image = image.Key
-			overflow = append(overflow, entry)
+		image.WorkloadCount = int32(len(all))
+		image.Workloads = make([]stocktake.Workload, listed)
+		for i := range listed {
+			image.Workloads[i] = all[i].Workload
 		}
+		overflow = append(overflow, all[listed:]...)
 	}
 	return images, overflow
 }
 
-func compareUses(a, b messages.Use) int {
+func compareUses(a, b stocktake.WorkloadImage) int {
 	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Image, b.Image))
 }
 
 // mergeUses sorts the entries, and joins those of one workload and image.
-func mergeUses(entries []messages.Use) (merged []messages.Use) {
+func mergeUses(entries []stocktake.WorkloadImage) (merged []stocktake.WorkloadImage) {
 	slices.SortFunc(entries, compareUses)
 	for _, entry := range entries {
 		if last := len(merged) - 1; last >= 0 && compareUses(merged[last], entry) == 0 {
@@ -120,7 +132,7 @@ func mergeUses(entries []messages.Use) (merged []messages.Use) {
 }
 
 // join keeps the more hopeful view, since one way to pull an image is enough.
-func join(image, other *messages.Image) *messages.Image {
+func join(image, other *statemsg.Image) *statemsg.Image {
 	image.Refs, image.Aliases = append(image.Refs, other.Refs...), append(image.Aliases, other.Aliases...)
 	image.Pull.SideLoaded = image.Pull.SideLoaded && other.Pull.SideLoaded
 	image.Pull.ConfigDigest = image.Pull.ConfigDigest && other.Pull.ConfigDigest
@@ -131,16 +143,17 @@ func join(image, other *messages.Image) *messages.Image {
 }
 
 // identify keys a use by its reported digest, else by its pinned one, else by its normalised ref.
-func identify(u use) *messages.Image {
+func identify(u use) *statemsg.Image {
 	ref, err := imageref.Parse(u.ref)
 	if err != nil || len(u.ref) > maxRefLength {
-		return &messages.Image{
-			Key: names.Hash(u.ref, u.platform), Refs: []string{redact.Text(u.ref, maxRefLength)}, Platform: u.platform,
+		return &statemsg.Image{
+			Key:     names.Hash(u.ref, u.platform),
+			Source:  imageref.Source{Refs: []string{redact.Text(u.ref, maxRefLength)}, Platform: u.platform},
 			Problem: notPullable("that is not an image reference; correct the pod spec"),
 		}
 	}
 	id := imageref.ParseImageID(u.imageID)
-	image := &messages.Image{Refs: []string{u.ref}, Digest: cmp.Or(id.Digest, ref.Digest), Platform: u.platform}
+	image := &statemsg.Image{Source: imageref.Source{Refs: []string{u.ref}, Digest: cmp.Or(id.Digest, ref.Digest), Platform: u.platform}}
 	image.Key = names.Hash(cmp.Or(image.Digest, ref.String()), u.platform)
 	// containerd makes up this name for an archive that it loads. Anyone could register it on Docker Hub.
 	imported := strings.HasPrefix(id.Repository, "docker.io/library/import-")
@@ -154,8 +167,8 @@ func identify(u use) *messages.Image {
 	return image
 }
 
-func notPullable(message string) *messages.Problem {
-	return &messages.Problem{Reason: string(stocktake.ReasonNotPullable), Message: message}
+func notPullable(message string) *statemsg.Problem {
+	return &statemsg.Problem{Reason: string(stocktake.ReasonNotPullable), Message: message}
 }
 
 // first returns up to limit distinct texts, in order.

@@ -10,11 +10,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/stocktake-k8s/stocktake/internal/podpath"
-	"github.com/stocktake-k8s/stocktake/internal/redact"
-	"github.com/stocktake-k8s/stocktake/internal/scanspec"
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/kube/podspec"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/redact"
+	"github.com/stocktake-k8s/stocktake/internal/scan/scanspec"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
-	"github.com/stocktake-k8s/stocktake/pkg/messages"
 	"github.com/stocktake-k8s/stocktake/services/watcher/internal/feed"
 )
 
@@ -25,9 +25,9 @@ type cluster struct {
 	states map[feed.Key]feed.State
 	// pods and templates are the kinds whose images are in scope.
 	pods      bool
-	templates podpath.Kinds
+	templates podspec.Kinds
 	// jobs is the kind whose feed also gives the owners of Jobs.
-	jobs *podpath.Kind
+	jobs *podspec.Kind
 	// selected is nil unless the target has a namespace selector.
 	selected []string
 	// clusterWide is false under the chart's watchNamespaces.
@@ -35,7 +35,7 @@ type cluster struct {
 }
 
 // newCluster returns the feeds that a target needs, or what is wrong with it.
-func newCluster(target scanspec.Target, known podpath.Kinds, clusterWide bool) (*cluster, *messages.Problem) {
+func newCluster(target scanspec.Target, known podspec.Kinds, clusterWide bool) (*cluster, *statemsg.Problem) {
 	pods, templates, problem := target.Kinds(known)
 	c := &cluster{target: target, pods: pods, templates: templates, clusterWide: clusterWide}
 	if clusterWide {
@@ -46,7 +46,7 @@ func newCluster(target scanspec.Target, known podpath.Kinds, clusterWide bool) (
 	}
 	namespaces := target.Namespaces
 	// A selector may match thousands of namespaces, which would be too many watches.
-	if target.Everywhere || target.NamespaceSelector != nil {
+	if target.AllNamespaces || target.NamespaceSelector != nil {
 		namespaces = []string{metav1.NamespaceAll}
 	}
 	for _, namespace := range namespaces {
@@ -92,7 +92,7 @@ func (c *cluster) selectNamespaces() {
 }
 
 // check says why the scope cannot be resolved: a problem, or feeds that are still loading.
-func (c *cluster) check() (problem *messages.Problem, loading bool) {
+func (c *cluster) check() (problem *statemsg.Problem, loading bool) {
 	for _, key := range c.keys {
 		state, what := c.states[key], key.Resource.GroupResource().String()
 		if key.Namespace != metav1.NamespaceAll {
@@ -107,12 +107,12 @@ func (c *cluster) check() (problem *messages.Problem, loading bool) {
 			if !c.clusterWide {
 				cure = "List the targets by name, and add each to the chart's watchNamespaces."
 			}
-			return &messages.Problem{
+			return &statemsg.Problem{
 				Reason:  kusari.ReasonRBACInsufficient,
 				Message: fmt.Sprintf("The watcher may not read %s, so nothing is scanned. %s", what, cure),
 			}, false
 		case state.Err != nil && problem == nil:
-			problem = &messages.Problem{
+			problem = &statemsg.Problem{
 				Reason:  kusari.ReasonNotYetReconciled,
 				Message: fmt.Sprintf("The watcher could not read %s, and keeps trying: %s", what, redact.Text(state.Err.Error(), 300)),
 			}
@@ -124,7 +124,7 @@ func (c *cluster) check() (problem *messages.Problem, loading bool) {
 }
 
 // warnings names the target namespaces that do not exist, and the kinds whose idle workloads are not known.
-func (c *cluster) warnings() (warnings []messages.Problem) {
+func (c *cluster) warnings() (warnings []statemsg.Problem) {
 	var missing, unreadable []string
 	namespaces := c.states[feed.Key{Resource: feed.Namespaces}]
 	for _, name := range c.target.Namespaces {
@@ -140,7 +140,7 @@ func (c *cluster) warnings() (warnings []messages.Problem) {
 	}
 	warn := func(reason, format string, names []string) {
 		if slices.Sort(names); len(names) > 0 {
-			warnings = append(warnings, messages.Problem{Reason: reason, Message: fmt.Sprintf(format, redact.Text(strings.Join(slices.Compact(names), ", "), 500))})
+			warnings = append(warnings, statemsg.Problem{Reason: reason, Message: fmt.Sprintf(format, redact.Text(strings.Join(slices.Compact(names), ", "), 500))})
 		}
 	}
 	warn(kusari.WarningNamespaceNotFound, "These target namespaces do not exist: %s. Check spec.target.namespaces.", missing)
@@ -153,7 +153,7 @@ func (c *cluster) ReadsPods() bool { return c.pods }
 func (c *cluster) Objects() []*feed.Object { return c.objects(c.inScope) }
 
 func (c *cluster) OtherWorkloads() []*feed.Object {
-	readsReplicaSets := slices.ContainsFunc(c.templates, func(kind *podpath.Kind) bool { return kind.Resource == feed.ReplicaSets })
+	readsReplicaSets := slices.ContainsFunc(c.templates, func(kind *podspec.Kind) bool { return kind.Resource == feed.ReplicaSets })
 	return c.objects(func(key feed.Key) bool {
 		return key.Templates != nil && !c.inScope(key) || key.Resource == feed.ReplicaSets && !readsReplicaSets
 	})

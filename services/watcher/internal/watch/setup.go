@@ -16,9 +16,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
-	"github.com/stocktake-k8s/stocktake/internal/app"
-	"github.com/stocktake-k8s/stocktake/internal/byscan"
-	"github.com/stocktake-k8s/stocktake/internal/podpath"
+	"github.com/stocktake-k8s/stocktake/internal/kube/podspec"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/service"
+	"github.com/stocktake-k8s/stocktake/internal/scan/scanindex"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/services/watcher/internal/feed"
 	"github.com/stocktake-k8s/stocktake/services/watcher/internal/permit"
@@ -28,7 +29,7 @@ import (
 var platform = regexp.MustCompile(`^[a-z0-9]+/[a-z0-9]+(/[a-z0-9.]+)?$`)
 
 // Cache drops the bulk of each scan, which the watcher does not read.
-func Cache(app.Config) map[client.Object]cache.ByObject {
+func Cache(service.Config) map[client.Object]cache.ByObject {
 	return map[client.Object]cache.ByObject{&kusari.NamespaceScan{}: {Transform: func(item any) (any, error) {
 		if scan, ok := item.(*kusari.NamespaceScan); ok {
 			scan.ManagedFields, scan.Status.ScannedImages = nil, nil
@@ -38,11 +39,11 @@ func Cache(app.Config) map[client.Object]cache.ByObject {
 }
 
 // Setup adds the watcher's controllers.
-func Setup(ctx context.Context, a *app.App, settings scope.Settings, mappings []podpath.Mapping, tenancy permit.Settings) (err error) {
+func Setup(ctx context.Context, a *service.Service, settings scope.Settings, mappings []podspec.Mapping, tenancy permit.Settings) (err error) {
 	if !platform.MatchString(settings.DefaultPlatform) {
 		return fmt.Errorf("--default-platform is %q: write os/architecture, as in linux/arm64", settings.DefaultPlatform)
 	}
-	if settings.Kinds, err = podpath.Compile(mappings); err != nil {
+	if settings.Kinds, err = podspec.Compile(mappings); err != nil {
 		return fmt.Errorf("--workload-mappings: %w", err)
 	}
 	settings.Namespace = a.Namespace
@@ -50,7 +51,7 @@ func Setup(ctx context.Context, a *app.App, settings scope.Settings, mappings []
 	if err != nil {
 		return err
 	}
-	if err := byscan.Index(ctx, a.Manager.GetFieldIndexer(), &kusari.NamespaceScan{}); err != nil {
+	if err := scanindex.Setup(ctx, a.Manager.GetFieldIndexer(), &kusari.NamespaceScan{}); err != nil {
 		return err
 	}
 	// Most writes to a scan are the aggregator's counts, which change no message.
@@ -63,8 +64,8 @@ func Setup(ctx context.Context, a *app.App, settings scope.Settings, mappings []
 		return sent == nil || sent.Revision < after.Status.Revision
 	}}
 	grants := permit.NewReader(a, tenancy)
-	controller := app.Controller[types.UID](a, "watch", 2).
-		Watches(&kusari.NamespaceScan{}, byscan.Enqueue(), builder.WithPredicates(relevant)).
+	controller := app.Controller[types.UID](a.App, "watch", 2).
+		Watches(&kusari.NamespaceScan{}, scanindex.Enqueue(), builder.WithPredicates(relevant)).
 		WatchesRawSource(a.Bus.Source()).
 		WatchesRawSource(feeds)
 	r := &reconciler{

@@ -15,15 +15,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/stocktake-k8s/stocktake/internal/app"
 	"github.com/stocktake-k8s/stocktake/internal/bus"
-	"github.com/stocktake-k8s/stocktake/internal/byscan"
-	"github.com/stocktake-k8s/stocktake/internal/names"
-	"github.com/stocktake-k8s/stocktake/internal/progress"
-	"github.com/stocktake-k8s/stocktake/internal/scanspec"
-	"github.com/stocktake-k8s/stocktake/internal/tracing"
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/kube/names"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/service"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/tracing"
+	"github.com/stocktake-k8s/stocktake/internal/scan/progress"
+	"github.com/stocktake-k8s/stocktake/internal/scan/scanindex"
+	"github.com/stocktake-k8s/stocktake/internal/scan/scanspec"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
-	"github.com/stocktake-k8s/stocktake/pkg/messages"
 	"github.com/stocktake-k8s/stocktake/services/watcher/internal/feed"
 	"github.com/stocktake-k8s/stocktake/services/watcher/internal/permit"
 	"github.com/stocktake-k8s/stocktake/services/watcher/internal/scope"
@@ -47,32 +48,32 @@ type reconciler struct {
 
 // reading is a scan and its images at one moment.
 type reading struct {
-	scan   *messages.Scan
-	images map[string]*messages.Image
-	slices map[string]*messages.Slice
+	scan   *statemsg.Scan
+	images map[string]*statemsg.Image
+	slices map[string]*statemsg.WorkloadSlice
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, uid types.UID) (reconcile.Result, error) {
-	object, err := byscan.Scan(ctx, r.cache, uid)
+	object, err := scanindex.GetScan(ctx, r.cache, uid)
 	if err != nil {
-		return app.Result(0, err)
+		return service.Result(0, err)
 	}
 	if object == nil {
 		r.feeds.Subscribe(uid, nil)
 		r.readings.Delete(uid)
 		r.published.Delete(uid)
-		return app.Result(0, r.bus.PublishScan(ctx, uid, nil, nil, nil))
+		return service.Result(0, r.bus.PublishScan(ctx, uid, nil, nil, nil))
 	}
 	verdict, err := r.grants.Judge(ctx, object)
 	if err != nil {
-		return app.Result(0, err)
+		return service.Result(0, err)
 	}
 	var wake app.Wakeup
 	now, last, next := r.clock.Now(), r.last(uid), reading{scan: describe(object)}
 	view, problem, loading := r.open(uid, verdict)
 	if loading {
 		r.published.Delete(uid)
-		return app.Result(0, nil)
+		return service.Result(0, nil)
 	} else if next.scan.Problem = problem; problem == nil {
 		found := scope.Resolve(r.settings, view.target, view, object.CreationTimestamp.Time, now)
 		found.Carry(last.images, last.scan.Generation != object.Generation, now)
@@ -80,21 +81,21 @@ func (r *reconciler) Reconcile(ctx context.Context, uid types.UID) (reconcile.Re
 		next.images, next.scan.Unresolved, next.scan.UnresolvedSince = found.Images, found.Unresolved, found.UnresolvedSince
 		next.slices, next.scan.Slices = found.Slices()
 		next.scan.Warnings = view.warnings()
-		next.scan.Spec, next.scan.Permit = scanspec.Encode(verdict.Spec), verdict.Permit
+		next.scan.Spec, next.scan.Grants = scanspec.Encode(verdict.Spec), verdict.Permit
 	}
 	next.number(last.scan, object.Status.Revision, now)
 	r.readings.Store(uid, next)
 	next.trace(uid, last, now)
 	if err := r.bus.PublishScan(ctx, uid, next.scan, next.images, next.slices); err != nil {
 		r.published.Delete(uid)
-		return app.Result(0, err)
+		return service.Result(0, err)
 	}
 	r.published.Store(uid, nil)
-	return app.Result(wake.After(now), nil)
+	return service.Result(wake.After(now), nil)
 }
 
 // open makes the scan's feeds those of its target, and says if they cannot be read yet.
-func (r *reconciler) open(uid types.UID, verdict permit.Verdict) (view *cluster, problem *messages.Problem, loading bool) {
+func (r *reconciler) open(uid types.UID, verdict permit.Verdict) (view *cluster, problem *statemsg.Problem, loading bool) {
 	if problem = verdict.Problem; problem == nil {
 		view, problem = newCluster(verdict.Target, r.settings.Kinds, r.clusterWide)
 	}
@@ -115,15 +116,15 @@ func (r *reconciler) last(uid types.UID) reading {
 		return last.(reading)
 	}
 	snapshot := r.bus.Snapshot(uid)
-	return reading{scan: cmp.Or(snapshot.Scan, &messages.Scan{}), images: snapshot.Images}
+	return reading{scan: cmp.Or(snapshot.Scan, &statemsg.Scan{}), images: snapshot.Images}
 }
 
 // number keeps the last revision while nothing has changed, and otherwise goes past every one known.
-func (r reading) number(last *messages.Scan, recorded int64, now time.Time) {
+func (r reading) number(last *statemsg.Scan, recorded int64, now time.Time) {
 	scan := r.scan
-	scan.Images, scan.Revision = messages.TakeCensus(maps.Values(r.images)), last.Revision
+	scan.Images, scan.Revision = statemsg.ChecksumImages(maps.Values(r.images)), last.Revision
 	if last.Revision < recorded || scan.Images != last.Images || scan.Unresolved != last.Unresolved || !maps.Equal(scan.Slices, last.Slices) ||
-		!reflect.DeepEqual(scan.Problem, last.Problem) || !reflect.DeepEqual(scan.Permit, last.Permit) {
+		!reflect.DeepEqual(scan.Problem, last.Problem) || !reflect.DeepEqual(scan.Grants, last.Grants) {
 		scan.Revision = max(now.UnixMilli(), last.Revision+1, recorded+1)
 	}
 }
@@ -141,13 +142,13 @@ func (r reading) trace(uid types.UID, last reading, now time.Time) {
 	}
 }
 
-func describe(object *kusari.NamespaceScan) *messages.Scan {
+func describe(object *kusari.NamespaceScan) *statemsg.Scan {
 	const maxRequest = 256
 	requested := object.Annotations[kusari.RequestedAtAnnotation]
 	if len(requested) > maxRequest {
 		requested = names.Hash(requested)
 	}
-	return &messages.Scan{
+	return &statemsg.Scan{
 		Namespace:   object.Namespace,
 		Name:        object.Name,
 		Generation:  object.Generation,

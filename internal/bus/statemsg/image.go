@@ -1,0 +1,57 @@
+package statemsg
+
+import (
+	"time"
+
+	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+)
+
+// Image is one digest and platform in a scan. It names no pod, so scaling a workload does not change it.
+type Image struct {
+	Key string `json:"key"`
+	imageref.Source
+
+	Workloads     []stocktake.Workload `json:"workloads,omitempty"`
+	WorkloadCount int32                `json:"workloadCount,omitempty"`
+	Namespaces    []string             `json:"namespaces,omitempty"`
+	// Problem is set when no Job could ever scan the image.
+	Problem *Problem `json:"problem,omitempty"`
+	// Since is when its first pod was created.
+	Since time.Time `json:"since"`
+	// GoneSince is when its last pod ended. The image is then out of scope, and stays on the
+	// stream for a grace period so that it still gets its first scan.
+	GoneSince time.Time `json:"goneSince,omitzero"`
+}
+
+// InScope reports whether anything uses the image now.
+func (i *Image) InScope() bool { return i.GoneSince.IsZero() }
+
+// ImageFromSpec returns the image that an ImageScan describes. It shares memory with the spec.
+func ImageFromSpec(spec *stocktake.ImageScanSpec) *Image {
+	image := &Image{
+		Key:           spec.Key,
+		Source:        imageref.Source{Refs: spec.Refs, Digest: spec.Digest, Platform: spec.Platform, Pull: spec.Pull},
+		Workloads:     spec.Workloads,
+		WorkloadCount: spec.WorkloadCount,
+		Namespaces:    spec.Namespaces,
+		Since:         spec.InScopeSince.Time,
+	}
+	if spec.OutOfScopeSince != nil {
+		image.GoneSince = spec.OutOfScopeSince.Time
+	}
+	return image
+}
+
+// CopyTo is the reverse of ImageFromSpec. It leaves the spec's times alone, since they say when the
+// aggregator saw a change.
+func (i *Image) CopyTo(spec *stocktake.ImageScanSpec) {
+	spec.Key = i.Key
+	spec.Refs = i.Refs
+	spec.Digest = i.Digest
+	spec.Platform = i.Platform
+	spec.Pull = i.Pull
+	spec.Workloads = i.Workloads
+	spec.WorkloadCount = i.WorkloadCount
+	spec.Namespaces = i.Namespaces
+}

@@ -1,0 +1,25 @@
+package natsauth
+
+import (
+	"github.com/spf13/pflag"
+
+	"github.com/stocktake-k8s/stocktake/pkg/messages"
+)
+
+// Options say where NATS is, and how to authenticate to it.
+type Options struct {
+	URL string
+	// Prefix starts every subject and stream name.
+	Prefix      string
+	Credentials Credentials
+}
+
+// Register adds the flags.
+func (o *Options) Register(flags *pflag.FlagSet) {
+	flags.StringVar(&o.URL, "nats-url", "nats://127.0.0.1:4222", "NATS servers, separated by commas")
+	flags.StringVar(&o.Credentials.User, "nats-user", "", "the NATS user")
+	flags.StringVar(&o.Credentials.PasswordFile, "nats-password-file", "", "a `file` with that user's password")
+	flags.StringVar(&o.Credentials.CredentialsFile, "nats-credentials-file", "", "a NATS .creds `file`, in place of a user and password")
+	flags.StringVar(&o.Credentials.CAFile, "nats-ca-file", "", "a `file` with the only roots to trust for NATS; it turns TLS on")
+	flags.StringVar(&o.Prefix, "nats-prefix", messages.DefaultPrefix, "starts every subject and stream name")
+}

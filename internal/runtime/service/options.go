@@ -1,0 +1,69 @@
+package service
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/natsauth"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/tracing"
+)
+
+// options holds the flags that every service on the bus has.
+type options struct {
+	clusterName    string
+	shard          statemsg.Shard
+	nats           natsauth.Options
+	natsReplicas   int
+	stateMaxBytes  resource.QuantityValue
+	eventsMaxBytes resource.QuantityValue
+	resync         time.Duration
+	tracing        tracing.Options
+}
+
+func (o *options) register(flags *pflag.FlagSet) {
+	o.stateMaxBytes.Quantity = resource.MustParse("256Mi")
+	o.eventsMaxBytes.Quantity = resource.MustParse("512Mi")
+
+	flags.StringVar(&o.clusterName, "cluster-name", "default", "names this cluster in SBOM locations and events")
+	o.nats.Register(flags)
+	flags.IntVar(&o.natsReplicas, "nats-replicas", 1, "replicas of a stream that has to be created")
+	flags.Var(&o.stateMaxBytes, "nats-state-max-bytes", "the size limit of the state stream, if it has to be created")
+	flags.Var(&o.eventsMaxBytes, "nats-events-max-bytes", "the size limit of the events stream, if it has to be created")
+	flags.DurationVar(&o.resync, "resync", 10*time.Minute, "how often the whole stream is read and compared again")
+	flags.StringVar(&o.tracing.Endpoint, "otlp-endpoint", "", "the `URL` of an OTLP/HTTP collector to send traces to")
+	flags.Float64Var(&o.tracing.Ratio, "trace-ratio", 1,
+		"the share of images that are traced, which must be the same in every service")
+}
+
+func (o *options) registerShard(flags *pflag.FlagSet) {
+	flags.IntVar(&o.shard.Count, "shards", 1, "how many parts the scans are split into")
+	// An int flag must be above zero, and shards are numbered from zero.
+	flags.Func("shard", "which of those parts this is, as a `number` from 0", func(text string) (err error) {
+		o.shard.Index, err = strconv.Atoi(text)
+		return err
+	})
+}
+
+func (o *options) validate() error {
+	return errors.Join(
+		app.ValidateName("cluster-name", o.clusterName),
+		app.ValidateName("nats-prefix", o.nats.Prefix),
+		validateShard(o.shard),
+	)
+}
+
+func validateShard(shard statemsg.Shard) error {
+	inRange := shard.Index >= 0 && shard.Index < max(shard.Count, 1)
+	if inRange && shard.Count <= statemsg.Buckets {
+		return nil
+	}
+	return fmt.Errorf("--shard is %d of --shards %d: use up to %d shards, numbered from 0",
+		shard.Index, shard.Count, statemsg.Buckets)
+}
