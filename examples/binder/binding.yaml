@@ -1,5 +1,5 @@
 # Hands the scan of examples/store to the Deployment "subscriber". It needs the chart's binder.enabled=true.
-# Add `consumerSecretName: sbom-reader` to that scan's output. docs/binder.md has the commands, and makes that Deployment.
+# Add `consumerSecretName: sbom-reader` to that scan's output. docs/add-ons/binder/README.md has the commands, and makes that Deployment.
 apiVersion: garage.rajsingh.info/v1beta1
 kind: GarageKey
 metadata:

@@ -12,55 +12,79 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-const marker = "<!-- The rest of this page is generated from the Go types by `make generate`. -->\n"
+const (
+	chartFiles = "deploy/helm/stocktake/files"
+	marker     = "<!-- The rest of this page is generated from the Go types by `make generate`. -->\n"
+)
+
+// documentedByKubernetes names the fields whose members the tables leave out.
+var documentedByKubernetes = []string{"resources", "tolerations", "namespaceSelector", "selector"}
 
 // writeTables replaces what follows the marker in each kind's page.
 func writeTables(out string) error {
-	// These fail only for a malformed pattern.
-	core, _ := filepath.Glob(filepath.Join(out, "deploy/helm/stocktake/files/crds/*.yaml"))
-	addons, _ := filepath.Glob(filepath.Join(out, "deploy/helm/stocktake/files/addons/*/*.yaml"))
-	for _, file := range append(core, addons...) {
-		var crd apiextensions.CustomResourceDefinition
-		data, err := os.ReadFile(file)
-		if err == nil {
-			err = yaml.Unmarshal(data, &crd)
-		}
-		if err != nil {
+	// Glob fails only for a malformed pattern.
+	core, _ := filepath.Glob(filepath.Join(out, chartFiles, "crds/*.yaml"))
+	for _, file := range core {
+		if err := writeTable(out, file, "docs/reference"); err != nil {
 			return err
 		}
-		name := filepath.Join("docs", crd.Spec.Names.Singular+".md")
-		page, err := os.ReadFile(name)
-		prose, _, found := strings.Cut(string(page), marker)
-		if err != nil || !found {
-			return fmt.Errorf("write %s, and end it with the line %s", name, marker)
-		}
-		text := prose + marker
-		for _, half := range []string{"spec", "status"} {
-			if fields, has := crd.Spec.Versions[len(crd.Spec.Versions)-1].Schema.OpenAPIV3Schema.Properties[half]; has {
-				text += fmt.Sprintf("\n## Fields of `%s`\n\n| Field | Type | Meaning |\n|---|---|---|\n", half) + rows("", fields)
-			}
-		}
-		if err := write(filepath.Join(out, name), []byte(text)); err != nil {
+	}
+	addons, _ := filepath.Glob(filepath.Join(out, chartFiles, "addons/*/*.yaml"))
+	for _, file := range addons {
+		addon := filepath.Base(filepath.Dir(file))
+		if err := writeTable(out, file, filepath.Join("docs/add-ons", addon)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// writeTable updates the page of one CRD, which is in docsDir under the kind's name.
+func writeTable(out, crdFile, docsDir string) error {
+	data, err := os.ReadFile(crdFile)
+	if err != nil {
+		return err
+	}
+	var crd apiextensions.CustomResourceDefinition
+	if err := yaml.Unmarshal(data, &crd); err != nil {
+		return err
+	}
+
+	name := filepath.Join(docsDir, crd.Spec.Names.Singular+".md")
+	page, err := os.ReadFile(name)
+	prose, _, found := strings.Cut(string(page), marker)
+	if err != nil || !found {
+		return fmt.Errorf("write %s, and end it with the line %s", name, marker)
+	}
+
+	text := prose + marker
+	newest := crd.Spec.Versions[len(crd.Spec.Versions)-1]
+	for _, section := range []string{"spec", "status"} {
+		if fields, ok := newest.Schema.OpenAPIV3Schema.Properties[section]; ok {
+			text += fmt.Sprintf("\n## Fields of `%s`\n\n| Field | Type | Meaning |\n|---|---|---|\n", section)
+			text += rows("", fields)
+		}
+	}
+	return write(filepath.Join(out, name), []byte(text))
+}
+
 func rows(prefix string, object apiextensions.JSONSchemaProps) (text string) {
 	for _, name := range slices.Sorted(maps.Keys(object.Properties)) {
 		field := object.Properties[name]
-		path, inner, kind := prefix+name, field, typeOf(field)
+		path := prefix + name
+		members := field
 		if field.Items != nil {
-			path, inner = path+"[]", *field.Items.Schema
+			path += "[]"
+			members = *field.Items.Schema
 		}
+		fieldType := typeOf(field)
 		if slices.Contains(object.Required, name) {
-			kind += ", required"
+			fieldType += ", required"
 		}
-		text += fmt.Sprintf("| `%s` | %s | %s |\n", path, kind, strings.ReplaceAll(strings.Join(strings.Fields(field.Description), " "), "|", `\|`))
-		// Kubernetes documents these.
-		if !slices.Contains([]string{"resources", "tolerations", "namespaceSelector", "selector"}, name) {
-			text += rows(path+".", inner)
+		oneLine := strings.Join(strings.Fields(field.Description), " ")
+		text += fmt.Sprintf("| `%s` | %s | %s |\n", path, fieldType, strings.ReplaceAll(oneLine, "|", `\|`))
+		if !slices.Contains(documentedByKubernetes, name) {
+			text += rows(path+".", members)
 		}
 	}
 	return text

@@ -69,7 +69,7 @@ func TestARenderedNamespacedInstallWorksAndDoesNotDrift(t *testing.T) {
 	}
 }
 
-// This runs the commands of docs/security.md.
+// This runs the commands of docs/concepts/security.md.
 func TestAnAdminOfNamespacesCanInstall(t *testing.T) {
 	t.Parallel()
 	own, dir := rig.For(t), t.TempDir()
@@ -81,7 +81,7 @@ func TestAnAdminOfNamespacesCanInstall(t *testing.T) {
 			kubectl(t, own, fmt.Sprintf("create rolebinding %s --namespace %s --clusterrole system:aggregate-to-%[1]s --user alice", part, namespace))
 		}
 	}
-	page := testenv.Must(os.ReadFile(filepath.Join(testenv.Root(), "docs/security.md")))(t)
+	page := testenv.Must(os.ReadFile(filepath.Join(testenv.Root(), "docs/concepts/security.md")))(t)
 	follow := func(start, user string) error {
 		block := regexp.MustCompile("(?s)```sh\n(" + start + ".*?)```").FindSubmatch(page)
 		if block == nil {

@@ -14,7 +14,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/test/standin"
 )
 
-// This follows docs/migrating.md.
+// This follows docs/guides/migrating.md.
 func TestTakingOverFromTheOriginalOperator(t *testing.T) {
 	t.Parallel()
 	const namespace = "kusari-operator"

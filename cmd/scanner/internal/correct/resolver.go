@@ -1,5 +1,5 @@
 // Package correct lists the packages that Syft misses, and leaves out those that it imagines. Each
-// difference from Syft is in docs/scanner.md, and has a test.
+// difference from Syft is in docs/reference/scanner.md, and has a test.
 package correct
 
 import (
