@@ -3,10 +3,14 @@ run:
   timeout: 20m
 linters:
   default: standard
-  enable: [bodyclose, copyloopvar, errorlint, misspell, nilerr, revive, unconvert, unparam, usestdlibvars]
+  enable: [bodyclose, copyloopvar, errorlint, gocognit, lll, misspell, nilerr, revive, unconvert, unparam, usestdlibvars]
   # `make lint` runs go vet itself.
   disable: [govet]
   settings:
+    gocognit:
+      min-complexity: 15
+    lll:
+      line-length: 120
     revive:
       rules:
         - name: exported
@@ -19,6 +23,13 @@ linters:
         - name: var-naming
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # controller-gen's markers cannot be wrapped.
+      - linters: [lll]
+        source: '^\s*// \+'
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
 formatters:
   enable: [gofmt, goimports]
   settings:

@@ -11,11 +11,11 @@ export SANDBOX=e2e CLUSTER=sandbox
 mkdir -p "$LOCAL"
 
 [[ -n ${KEEP:-} ]] || trap 'deploy/demo/demo.sh down' EXIT
-deploy/demo/demo.sh up --values "${VALUES:-test/e2e/values.yaml}" | tee "$LOCAL/demo.log"
+phase "demo" deploy/demo/demo.sh up --values "${VALUES:-test/e2e/values.yaml}" | tee "$LOCAL/demo.log"
 [[ -n ${KEEP:-} ]] || grep -q '^Not found in [0-9]* images\.$' "$LOCAL/demo.log" || die "the demo gave no plain no for a package that is absent"
 hack/tools.sh garage oras chromium vault postgres
 # shellcheck source=/dev/null
 source "$LOCAL/env-$SANDBOX"
-# It would scan every test's images too.
+# The demo's cluster-wide scan would scan every test's images too.
 kubectl delete -f deploy/demo/cluster-scan.yaml >/dev/null
-STOCKTAKE_E2E=1 go test -vet=off -count=1 -parallel=4 -timeout=25m "${PACKAGE:-./test/e2e}" "$@"
+STOCKTAKE_E2E=1 phase "end-to-end tests" go test -vet=off -count=1 -parallel=4 -timeout=25m "${PACKAGE:-./test/e2e}" "$@"

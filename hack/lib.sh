@@ -39,12 +39,35 @@ retry() {
   done
 }
 
+minutes() { printf '%d:%02d' $(($1 / 60)) $(($1 % 60)); }
+
+# phase NAME COMMAND...: runs COMMAND and prints how long it took. Under .ci/run, it also adds a row
+# to the table of times in $PHASE_TIMES.
+phase() {
+  local start status=0 result=''
+  start=$(date +%s)
+  say "$1"
+  "${@:2}" || status=$?
+  ((status == 0)) || result=' (FAILED)'
+  local took=$(($(date +%s) - start))
+  say "$1 took $(minutes $took)$result"
+  if [[ -n ${PHASE_TIMES:-} ]]; then
+    printf '%6s %6s  %s\n' "$(minutes $((start - PHASE_EPOCH)))" "$(minutes $took)" "$1$result" >>"$PHASE_TIMES"
+  fi
+  return $status
+}
+
 # choose_race sets the array race to what goes before a go command that is to detect races.
 # shellcheck disable=SC2034 # the caller reads it
 choose_race() {
-  # Kubernetes' generated code is half of the build, and compiles twice as fast without the detector's checks.
-  local unchecked='-dwarf=false -race=false -l'
-  race=(env CGO_ENABLED=1 "GOFLAGS=$GOFLAGS -race '-gcflags=k8s.io/api/...=$unchecked' '-gcflags=k8s.io/client-go/...=$unchecked'")
+  # Generated code, cloud SDKs and embedded servers are most of the build. They compile twice as fast
+  # without the detector's instrumentation, and their races are not ours to find.
+  local flags="$GOFLAGS -race" pattern
+  for pattern in k8s.io/api k8s.io/client-go modernc.org google.golang.org cloud.google.com github.com/aws github.com/Azure \
+    github.com/google/gnostic-models github.com/nats-io/nats-server; do
+    flags+=" '-gcflags=$pattern/...=-dwarf=false -race=false -l'"
+  done
+  race=(env CGO_ENABLED=1 "GOFLAGS=$flags")
   if ! have "$(go env CC)"; then
     [[ ${CI:-} != true ]] || die "the race detector needs a C compiler"
     say "there is no C compiler, so the race detector is off"

@@ -8,11 +8,21 @@ source "$(dirname "$0")/lib.sh"
 cd "$ROOT"
 hack/tools.sh kube-apiserver etcd kubectl helm
 
-race=(env) bin=$LOCAL/test/plain
-if [[ ${RACE:-} != no ]]; then
-  choose_race
+# With the Makefile's flags and directory, a program that `make build` has linked is not linked again.
+programs=(./cmd/natsinit ./cmd/kubectl-sbom ./addons/...)
+if [[ ${RACE:-} == no ]]; then
+  bin=$LOCAL/test/plain
+  programs+=(./services/...)
+else
   bin=$LOCAL/test/race
+  race=()
+  choose_race
+  "${race[@]}" go build -ldflags -w -o "$bin/" ./services/...
 fi
-"${race[@]}" go build -ldflags -w -o "$bin/" ./services/...
-go build -ldflags -w -o "$bin/" ./cmd/natsinit ./cmd/kubectl-sbom ./addons/... ./test/cmd/run
+go build -ldflags '-s -w' -o bin/ "${programs[@]}"
+go build -ldflags '-s -w' -o "$bin/" ./test/cmd/run
+for program in $(go list -f '{{if eq .Name "main"}}{{.ImportPath}}{{end}}' "${programs[@]}"); do
+  ln -sfn "$ROOT/bin/${program##*/}" "$bin/${program##*/}"
+done
+
 STOCKTAKE_TEST_SERVICES=$bin go test -vet=off -count=1 -timeout=20m "$@"

@@ -11,15 +11,16 @@ hack/tools.sh promtool || say "without promtool, the alerts are not tested"
 
 race=()
 choose_race
-concurrent='/internal/bus$|/services/'
+concurrent='/internal/bus(/|$)|/services/'
+suites='/test/(integration|store|binder|injector|composer|chaos|e2e|story|bench)$'
 
-say "unit tests"
 # `make lint` runs vet. Here it would analyse every dependency again.
-go list work | grep -Ev "$concurrent|/test/(integration|store|binder|injector|composer|chaos|e2e|story|bench)$" | xargs go test -vet=off -count=1
-go list work | grep -E "$concurrent" | xargs "${race[@]}" go test -vet=off -count=1
+# shellcheck disable=SC2046 # one argument for each package
+phase "unit tests" go test -vet=off -count=1 $(go list work | grep -Ev "$concurrent|$suites")
+# shellcheck disable=SC2046
+phase "unit tests with the race detector" "${race[@]}" go test -vet=off -count=1 $(go list work | grep -E "$concurrent")
 
-say "integration tests"
-# The first is the longest and mostly waits, so the others run beside it.
-suites=(./test/integration)
-(($#)) || suites+=(./test/store ./test/binder ./test/injector ./test/composer ./test/chaos)
-hack/rig.sh "${suites[@]}" -parallel=8 "$@"
+# The first suite is the longest and mostly waits, so the others run beside it.
+packages=(./test/integration)
+(($#)) || packages+=(./test/store ./test/binder ./test/injector ./test/composer ./test/chaos)
+phase "integration tests" hack/rig.sh "${packages[@]}" -parallel=8 "$@"

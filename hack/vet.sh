@@ -1,6 +1,6 @@
 #!/bin/sh
-# Go's own vet, $VET, for `go vet -vettool`. It passes over the packages that are only imported, whose
-# analysis takes minutes and gives no more than which of their functions are like Printf.
+# Wraps Go's vet, $VET, for `go vet -vettool`, and skips the dependencies. Analysing them takes minutes,
+# and only tells vet which of their functions are like Printf.
 case $* in
   -V=full) echo "vet.sh version devel buildID=$(cat "$0" "$VET" | cksum | tr ' ' -)" && exit ;;
   *.cfg)

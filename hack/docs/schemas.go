@@ -36,8 +36,12 @@ func writeSchemas(out string) error {
 		reflector.CommentMap[strings.Replace(name, "messages.Event.", "messages.Event[bool].", 1)] = comment
 	}
 	for _, event := range events {
-		schema, data := reflector.Reflect(messages.Event[bool]{}), reflector.Reflect(event.shape)
-		data.Version, data.Description, data.Required = "", "", append(data.Required, event.required...)
+		data := reflector.Reflect(event.shape)
+		data.Version = ""
+		data.Description = ""
+		data.Required = append(data.Required, event.required...)
+
+		schema := reflector.Reflect(messages.Event[bool]{})
 		schema.Title = string(event.kind)
 		schema.Properties.Set("data", data)
 		schema.Properties.Value("type").Const = event.kind
