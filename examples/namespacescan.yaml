@@ -1,4 +1,4 @@
-# The claim has to be in the namespace where Stocktake is installed, because the Jobs run there.
+# The PVC has to be in the namespace where Stocktake is installed, because the Jobs run there.
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:

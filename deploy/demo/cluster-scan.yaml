@@ -1,4 +1,5 @@
-# A search gives a plain "no" only when every namespace is covered. examples/namespacescan.yaml has the one that this leaves out.
+# A search gives a plain "no" only when every namespace is covered. examples/namespacescan.yaml covers the
+# namespace that this scan leaves out.
 apiVersion: kusari.dev/v1alpha1
 kind: NamespaceScan
 metadata: {name: cluster, namespace: stocktake}

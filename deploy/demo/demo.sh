@@ -54,7 +54,7 @@ install() {
   quietly make images "REGISTRY=$REGISTRY" "TAG=$tag"
   quietly crane copy "$REGISTRY/stocktake-nats:$tag" "$REGISTRY/samples/nats:1"
   say "installing the chart"
-  # The catalog mounts the example's claim, which is its first document.
+  # The catalog mounts the example's PVC, which is its first document.
   kubectl create namespace $NAMESPACE --dry-run=client --output yaml | kubectl apply --server-side -f - >/dev/null
   sed '/^---/,$d' examples/namespacescan.yaml | kubectl apply -f - >/dev/null
   cluster values | helm upgrade --install stocktake deploy/helm/stocktake --namespace $NAMESPACE --set 'catalog.claims={sboms}' \

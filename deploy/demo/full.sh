@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The rest of the story, for demo.sh: a step for each add-on.
+# The steps that `demo.sh full` adds: one for each add-on.
 
 ADDONS=store.enabled=true,binder.enabled=true,injector.enabled=true,composer.enabled=true
 

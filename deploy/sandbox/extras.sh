@@ -1,7 +1,7 @@
 # shellcheck shell=bash
-# What only some scenarios need of a sandbox: a Vault, and a link to another sandbox.
+# Optional parts of a sandbox: a Vault, and a link to another sandbox.
 
-# start_vault runs one in development mode, which ends with the cluster, and prints its variables as shell exports.
+# start_vault runs Vault in development mode, which ends with the cluster, and prints its variables as shell exports.
 start_vault() {
   "$ROOT/hack/tools.sh" vault
   eval "$(print_env)"

@@ -133,7 +133,7 @@ disabled_plugins = ["io.containerd.internal.v1.opt"]
   cni = {bin_dirs = ["$(cni_dir)"], conf_dir = "$STATE/cni"}
 [plugins.'io.containerd.nri.v1.nri']
   plugin_path = "$STATE/nri" # not the machine's
-  default_validator = {enable = true} # refuses a container whose pod requires a plugin that is away
+  default_validator = {enable = true} # refuses a container whose pod requires a plugin that is down
 END
   start containerd --config containerd.toml
 }

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Usage: volumes.sh DIR
 #
-# The sandbox's provisioner: each claim of the default class gets a `local` volume, kept in
+# The sandbox's provisioner: each PVC of the default class gets a `local` volume, kept in
 # DIR/<namespace>/<claim>/<uid> until the cluster is removed. Unlike hostPath, `local` obeys fsGroup.
 set -uo pipefail
 

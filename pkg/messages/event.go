@@ -66,7 +66,7 @@ type ImageEvent = Event[ImageData]
 
 // Origin is in the data of every event.
 type Origin struct {
-	// The installation's clusterName.
+	// The chart's clusterName value.
 	Cluster string  `json:"cluster"`
 	Scan    ScanRef `json:"scan"`
 	// The number of the run.
@@ -77,7 +77,7 @@ type Origin struct {
 type ScanRef struct {
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
-	// Tells the scan from a deleted one of the same name.
+	// Distinguishes the scan from a deleted one of the same name.
 	UID string `json:"uid"`
 }
 
@@ -113,14 +113,14 @@ type ImageData struct {
 	Origin
 	// The name of the image's ImageScan, in the scan's namespace.
 	ImageScan string `json:"imageScan"`
-	// The image as pod specs spell it.
+	// The image's references, exactly as pod specs write them.
 	Refs []string `json:"refs"`
-	// The digest that pods report or, failing that, the one that the tag last led to.
+	// The digest that pods report or, failing that, the one that the tag last pointed to.
 	Digest   string `json:"digest,omitempty"`
 	Platform string `json:"platform"`
 	// Up to 500 of the workloads that use the image now.
 	Workloads []Workload `json:"workloads,omitempty"`
-	// The namespaces of all the workloads that use it or, if none does now, that last did.
+	// The namespaces of all the workloads that use the image. If none does now, the namespaces that last did.
 	Namespaces []string `json:"namespaces,omitempty"`
 	// Where the last good SBOM is: a pvc://, s3:// or oci:// location.
 	Location string `json:"location,omitempty"`
@@ -132,7 +132,7 @@ type ImageData struct {
 	PackageCount int32 `json:"packageCount,omitempty"`
 	// Why the attempt failed, in one word, as in the ImageScan's status.reason.
 	Reason string `json:"reason,omitempty"`
-	// Why it failed, for a person.
+	// A human-readable explanation of the failure.
 	Message string `json:"message,omitempty"`
 }
 

@@ -17,7 +17,8 @@ func TestTheAlertsFireAndTheDashboardsQueriesParse(t *testing.T) {
 	dir := t.TempDir()
 	testenv.Check(t, os.CopyFS(dir, os.DirFS("testdata")))
 	queries := "groups:\n- name: dashboard\n  rules:\n"
-	for _, object := range render(t, "--set", "monitoring.alerts=true,monitoring.dashboard=true,aggregator.shards=2,injector.enabled=true,"+someVault) {
+	const values = "monitoring.alerts=true,monitoring.dashboard=true,aggregator.shards=2,injector.enabled=true,"
+	for _, object := range render(t, "--set", values+someVault) {
 		switch object.GetKind() {
 		case "PrometheusRule":
 			testenv.Check(t, os.WriteFile(dir+"/rules.json", testenv.Must(json.Marshal(object.Object["spec"]))(t), 0o600))
@@ -33,9 +34,12 @@ func TestTheAlertsFireAndTheDashboardsQueriesParse(t *testing.T) {
 			testenv.Check(t, os.WriteFile(dir+"/queries.yaml", []byte(queries), 0o600))
 		}
 	}
-	for _, args := range [][]string{{"check", "rules", dir + "/queries.yaml"}, {"test", "rules", dir + "/alerts_test.yaml"}} {
-		if said, err := harness.Run("promtool", args...); err != nil {
-			t.Errorf("%v: %s", err, said)
+	for _, args := range [][]string{
+		{"check", "rules", dir + "/queries.yaml"},
+		{"test", "rules", dir + "/alerts_test.yaml"},
+	} {
+		if output, err := harness.Run("promtool", args...); err != nil {
+			t.Errorf("%v: %s", err, output)
 		}
 	}
 }

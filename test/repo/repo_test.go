@@ -1,4 +1,4 @@
-// Package repo checks the checkout itself: generated files, imports and the chart.
+// Package repo checks the checkout itself: generated files, imports, the docs and the chart.
 package repo
 
 import (
@@ -7,20 +7,18 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
-	"strings"
 	"testing"
 
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 )
 
-const module = "github.com/stocktake-k8s/stocktake"
-
 func inRoot(t *testing.T, env []string, program string, args ...string) string {
 	t.Helper()
 	var stderr bytes.Buffer
 	command := exec.Command(program, args...)
-	command.Dir, command.Env, command.Stderr = testenv.Root(), append(os.Environ(), env...), &stderr
+	command.Dir = testenv.Root()
+	command.Env = append(os.Environ(), env...)
+	command.Stderr = &stderr
 	out, err := command.Output()
 	if err != nil {
 		t.Fatalf("%s %v: %v: %s", program, args, err, stderr.Bytes())
@@ -46,25 +44,5 @@ func TestGeneratedFilesAreCurrent(t *testing.T) {
 	}))
 	if compared == 0 {
 		t.Error("nothing was generated")
-	}
-}
-
-// With GOWORK=off this also shows that the root module stands alone.
-func TestImportBoundaries(t *testing.T) {
-	for _, c := range []struct{ packages, field, allowed, forbidden string }{
-		{packages: "./pkg/api/...", field: "Imports", allowed: `^(k8s\.io/apimachinery/|` + module + `/pkg/api/|[^.]*$)`},
-		{packages: "./pkg/messages", field: "Imports", allowed: `^[^.]*$`},
-		{packages: "./services/...", field: "Deps", forbidden: `anchore/(syft|stereoscope)|nats-server|testenv`},
-		{packages: "./cmd/kubectl-sbom", field: "Deps", forbidden: `anchore/(syft|stereoscope)|nats-server|sqlite`},
-		{packages: "./cmd/scanner", field: "Deps", forbidden: `nats-io|controller-runtime`},
-		{packages: "./cmd/natsinit", field: "Deps", forbidden: `nats-io/nats|controller-runtime|anchore`},
-		{packages: "./cmd/transfer", field: "Deps", forbidden: `nats-io|controller-runtime|anchore/(syft|stereoscope)`},
-	} {
-		listed := inRoot(t, []string{"GOWORK=off"}, "go", "list", "-f", `{{join .`+c.field+` "\n"}}`, c.packages)
-		for imported := range strings.FieldsSeq(listed) {
-			if !regexp.MustCompile(c.allowed).MatchString(imported) || c.forbidden != "" && regexp.MustCompile(c.forbidden).MatchString(imported) {
-				t.Errorf("%s imports %s", c.packages, imported)
-			}
-		}
 	}
 }

@@ -9,7 +9,7 @@ image:
   tag: ""
   pullPolicy: IfNotPresent
 
-# Names this cluster in SBOM locations, so that several clusters can share a store.
+# Names this cluster in SBOM locations, so that several clusters can share an output.
 clusterName: default
 # The platform of an image whose node is not known.
 defaultPlatform: linux/amd64
@@ -20,13 +20,14 @@ crds:
   # Install and upgrade the CRDs with the chart. Uninstalling never removes them.
   install: true
 
-# The only namespaces, beside this one, that scans may be in or search. With any, no service gets a
-# cluster-wide right, and each image's platform is its node selector's or defaultPlatform. The binder and the
-# injector still need such rights for their webhooks, and the store does without its own.
+# If set, scans may only be in these namespaces or the release namespace, and may only target them. No
+# service then gets a ClusterRole, and an image's platform comes from its pod's node selector or from
+# defaultPlatform. The binder and the injector still need cluster-wide permissions for their webhooks. The
+# store add-on runs without its webhooks.
 watchNamespaces: []
 
-# Who may read the Leases that show a scan's status to be current, as a RoleBinding's subjects.
-# `kubectl sbom status` is not certain without them. They hold a time and the UIDs of stale scans.
+# The RoleBinding subjects that may read the heartbeat Leases. `kubectl sbom status` needs the Leases to
+# confirm that a scan's status is current. They hold only a time and the UIDs of stale scans.
 heartbeatReaders:
   - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}
 
@@ -41,13 +42,13 @@ caBundle:
   configMap: ""
 
 registries:
-  # For a registry's host, the places to try before it, in order. For example:
+  # For a registry's host, the mirrors to try before it, in order. For example:
   #   docker.io: [mirror.example/hub, "http://10.0.0.5:5000"]
   mirrors: {}
   # Hosts, with their ports, that are reached without TLS, to pull or to store.
   plainHTTP: []
 
-# The proxy of the Jobs, for registries, stores and clouds. Set the URLs, or a Secret.
+# The proxy that Jobs use to reach registries, outputs and clouds. Set the URLs, or a Secret.
 proxy:
   http: ""
   https: ""
@@ -57,8 +58,8 @@ proxy:
   secret: ""
 
 pullSecrets:
-  # The other namespaces whose pull secrets and ServiceAccounts the dispatcher may read, one by one.
-  # ["*"] is all of them, and [] none. A scan with secretsFrom: ScanNamespace needs its own listed.
+  # The other namespaces whose pull secrets and ServiceAccounts the dispatcher may get. It may not list them.
+  # ["*"] is all of them, and [] none. A scan with secretsFrom: ScanNamespace needs its own namespace listed.
   namespaces: ["*"]
   # Pull secrets in this namespace to try for any image, after the pod's own.
   fallback: []
@@ -69,7 +70,7 @@ workloadIdentity:
   # For the ServiceAccount <release>-job-identity, which only the Jobs that need an identity run as.
   annotations: {}
 
-# Where custom kinds keep their containers. The watcher gets the right to read each. For example:
+# Where custom kinds keep their containers. The watcher gets permission to read each kind. For example:
 #   - type: PodSpecSlice
 #     path: .spec.template.spec.containers
 #     resources: [rollouts.argoproj.io/v1alpha1]
@@ -92,7 +93,7 @@ jobs:
   # How much of its node's disk a container may fill with an image.
   scratch: 20Gi
   cache:
-    # A claim in this namespace, in which the built-in scanner keeps what it reads of each layer.
+    # A PVC in this namespace, where the built-in scanner caches the files that it needs from each layer.
     # Unless it is ReadWriteMany, all Jobs that use it run on one node.
     claimName: ""
     size: 2Gi
@@ -142,7 +143,7 @@ aggregator:
 # Indexes the SBOMs for `kubectl sbom find` and the web page. Scanning does not need it.
 catalog:
   enabled: true
-  # The claims in this namespace that scans store on. It can read only those that are listed, and
+  # The PVCs in this namespace that scans store SBOMs on. The catalog can read only the listed ones, and
   # does not start until they exist.
   claims: []
   # A larger SBOM is reported, and not indexed. A Job stores none over 256Mi.
@@ -178,7 +179,7 @@ store:
     requests: {cpu: 10m, memory: 48Mi}
     limits: {memory: 256Mi}
 
-# The binder add-on, which carries out service bindings. Turning it on or off restarts the chart's NATS.
+# The binder add-on, which implements service bindings. Turning it on or off restarts the chart's NATS.
 binder:
   enabled: false
   replicas: 1
@@ -210,18 +211,19 @@ injector:
     enabled: true
     # Runs the plugin in legacy mode too, for the pods that were admitted before.
     keepPlugin: false
-    # The plugin's own. The default is this one's name and "-nri". It needs its own copies of
+    # The node plugin's namespace. The default is the release namespace followed by "-nri". It needs its own copies of
     # global.imagePullSecrets and caBundle.configMap.
     namespace: ""
     createNamespace: true
     policy:
-      # Refuses other pods a host path that holds NRI's socket, its plugins or the cache, such as / or /run.
+      # Stops other pods from mounting a host path that contains NRI's socket, its plugins or the cache, such as
+      # / or /run.
       enabled: true
       exemptNamespaces: [kube-system]
     priorityClassName: system-node-critical
     nodeSelector: {}
     tolerations: [{operator: Exists}]
-    # Where SELinux keeps containers from the socket.
+    # Set this if SELinux stops containers from using the NRI socket.
     seLinuxOptions: {}
     extraArgs: []
     resources:
@@ -233,7 +235,8 @@ injector:
     requests: {cpu: 10m, memory: 48Mi}
     limits: {memory: 256Mi}
 
-# The composer add-on, which offers Helm charts as kinds. It can grant any right, and so cannot run with watchNamespaces.
+# The composer add-on, which offers Helm charts as kinds. It can grant any permission, and so cannot run
+# with watchNamespaces.
 composer:
   enabled: false
   # URL_AUTHN and URL_SNOWPLOW, for apiRef, and the COMPOSITION_CONTROLLER_* defaults.
@@ -257,9 +260,9 @@ nats:
   enabled: true
   url: ""
   # For your own NATS: the Secret with each service's credentials file, under the key nats.creds.
-  # `default` serves those that are not listed.
+  # `default` is used for any service that is not listed.
   credentials: {}
-  # Servers, or with your own NATS the replicas of each stream: 1, 3 or 5.
+  # The number of NATS servers or, with your own NATS, of replicas of each stream: 1, 3 or 5.
   replicas: 1
   # The size limit of each stream, when it is created. NATS reserves this much of the account's storage.
   maxBytes: {state: 256Mi, events: 512Mi}
@@ -297,7 +300,7 @@ monitoring:
   alerts: false
   # A ConfigMap that Grafana's sidecar loads.
   dashboard: false
-  # For all three, such as the label that your Prometheus selects by.
+  # Labels for those three objects, such as the label that your Prometheus selects by.
   labels: {}
 
 tracing:

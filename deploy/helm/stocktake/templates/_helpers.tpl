@@ -70,7 +70,7 @@ kind: PodDisruptionBudget
 metadata: {{- include "stocktake.metadata" (initial .) | nindent 2 }}
 spec:
   maxUnavailable: 1
-  # A service is not ready while NATS is away, and that should not hold up a drain.
+  # A service is not ready while NATS is down, and that should not block a drain.
   unhealthyPodEvictionPolicy: AlwaysAllow
   selector: {matchLabels: {{ last . | toJson }}}
 {{- end }}

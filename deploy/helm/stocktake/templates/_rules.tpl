@@ -31,7 +31,7 @@ dispatcher:
     - {{ include "stocktake.pullRule" . }}
     {{- end }}
   local:
-    # A Job's own Secrets, and the installation's.
+    # The Secrets that it creates for Jobs, and the others in the release namespace.
     - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch, create, patch, delete]}
     - {apiGroups: [""], resources: [serviceaccounts], verbs: [get]}
     - {apiGroups: [batch], resources: [jobs], verbs: [list, watch, create, patch, delete]}
@@ -72,7 +72,7 @@ store:
     - {apiGroups: [garage.rajsingh.info], resources: [garage{{ . }}/status], verbs: [update]}
     {{- end }}
     - {apiGroups: [garage.rajsingh.info], resources: [garagenodes], verbs: [get, create, update, delete]}
-    # It can delete neither a pod nor a claim. The patch opens a pool's scheduling gate, and labels the pods that serve.
+    # The store cannot delete pods or PVCs. It patches pods to remove a scheduling gate and to label those that serve.
     - {apiGroups: [""], resources: [pods], verbs: [list, watch, patch]}
     - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, list, watch, create, update]}
     - {apiGroups: [""], resources: [secrets, configmaps, services], verbs: [get, list, watch, create, update, delete]}
@@ -105,9 +105,9 @@ composer:
     - {apiGroups: [core.krateo.io], resources: [compositiondefinitions/status], verbs: [update]}
     - {apiGroups: [composition.krateo.io], resources: ["*"], verbs: [patch]}
     - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [create, update, delete]}
-    # It watches whatever charts make, and writes that only as their instances.
+    # The composer watches whatever a chart creates. It writes those objects only by impersonating an instance.
     - {apiGroups: ["*"], resources: ["*"], verbs: [get, list, watch]}
-    # Helm's releases.
+    # Helm keeps its releases in Secrets.
     - {apiGroups: [""], resources: [secrets], verbs: [create, update, delete]}
     - {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles], verbs: [create, update, delete, bind, escalate]}
     - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings, clusterrolebindings], verbs: [create, update, delete]}

@@ -14,7 +14,7 @@ webhooks:
     rules:
       - {apiGroups: [apps.openshift.io], apiVersions: [v1alpha1], resources: [servicebindingrequests], operations: [CREATE, UPDATE]}
       - {apiGroups: [servicebinding.io], apiVersions: [v1], resources: [servicebindings], operations: [CREATE, UPDATE]}
-    # So a finalizer can be removed while the binder is away.
+    # This lets a finalizer be removed while the binder is down.
     matchConditions:
       - name: new-spec-or-annotations
         expression: oldObject == null || object.spec != oldObject.spec || object.metadata.?annotations != oldObject.metadata.?annotations
@@ -23,7 +23,7 @@ webhooks:
   (dict "apiGroups" (list "authorization.k8s.io") "resources" (list "subjectaccessreviews") "verbs" (list "create"))
 )) }}
 ---
-# The services and workloads that it knows by itself.
+# The kinds of service and workload that the binder supports by default.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: {{ $name }}-kinds, labels: {{ merge (dict "servicebinding.io/controller" "true") $labels | toJson }}}
@@ -48,7 +48,7 @@ metadata: {name: {{ $name }}-aggregate, {{ with $namespace }}namespace: {{ quote
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}-aggregate}
 subjects: [{kind: ServiceAccount, name: {{ $name }}, namespace: {{ quote $.Release.Namespace }}}]
 {{- end }}
-{{- /* A binding does nothing that its author could not, so it is given with the usual roles. */}}
+{{- /* A binding does nothing that its author could not, so the built-in roles may manage bindings. */}}
 {{- range $role, $verbs := dict "view" (list "get" "list" "watch") "edit" (list "create" "update" "patch" "delete") }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -4,7 +4,7 @@
 {{- $expose := $catalog.expose }}
 {{- $roots := include "stocktake.caBundle" $ }}
 {{- $claims := uniq $catalog.claims }}
-{{- /* Jobs that need a ReadWriteOnce claim go to the node of a pod with its label. */}}
+{{- /* Jobs that mount a ReadWriteOnce PVC are scheduled beside a pod that has this label. */}}
 {{- $shared := dict }}
 {{- range $claims | len | empty | ternary list (append $claims $.Values.jobs.cache.claimName | compact) }}
 {{- $_ := set $shared (print "claim.stocktake.dev/" (sha256sum . | trunc 16)) "" }}

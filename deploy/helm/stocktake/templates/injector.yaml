@@ -8,7 +8,7 @@ webhooks:
   - name: pods.injector.stocktake.dev
     {{- include "stocktake.webhook" (append $this "/pods") | nindent 4 }}
     sideEffects: NoneOnDryRun
-    # The API server applies this itself, so other pods are admitted while the injector is away.
+    # The API server applies this itself, so other pods are admitted while the injector is down.
     objectSelector: {matchLabels: {vault-db-injector: "true"}}
     rules: [{apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}]
 {{- if and (include "stocktake.runsPlugin" $) .Values.injector.nri.policy.enabled }}
@@ -36,7 +36,7 @@ spec:
         object.spec.?volumes.orValue([]).filter(v, has(v.hostPath))
           .map(v, "/" + v.hostPath.path.split("/").filter(s, s != "" && s != ".").map(s, s + "/").join(""))
   validations:
-    # A directory above gives the socket too, and so does a read-only mount.
+    # A parent directory exposes the socket too, and so does a read-only mount.
     - expression: '!variables.mounted.exists(m, variables.guarded.exists(g, m.startsWith(g) || g.startsWith(m)))'
       reason: Forbidden
       message: >-

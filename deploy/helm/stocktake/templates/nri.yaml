@@ -8,7 +8,7 @@
 {{- $selector := include "stocktake.selector" $this | fromYaml | toJson }}
 {{- $roots := include "stocktake.caBundle" $ }}
 {{- if $values.createNamespace }}
-# The plugin needs host paths, which the installation's namespace then need not allow.
+# The plugin needs host paths, so it has its own namespace, and the release namespace can stay restricted.
 apiVersion: v1
 kind: Namespace
 metadata: {name: {{ quote $namespace }}, labels: {{ merge (dict "pod-security.kubernetes.io/enforce" "privileged") $labels | toJson }}}

@@ -87,7 +87,7 @@ automountServiceAccountToken: false
 {{- include "stocktake.role" (list $ "nats" "" $.Release.Namespace (include "stocktake.natsRules" $ | fromYamlArray)) }}
 {{- end }}
 ---
-# Scan Jobs run as accounts with no rights in the cluster. The first also owns them all.
+# Scan Jobs run as accounts with no permissions in the cluster. The first account is also the owner of every Job.
 apiVersion: v1
 kind: ServiceAccount
 metadata: {{- include "stocktake.metadata" (list $ "job") | nindent 2 }}

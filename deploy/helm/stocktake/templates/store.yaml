@@ -1,6 +1,6 @@
 {{- if and .Values.store.enabled (has "store" (include "stocktake.hooked" $ | fromYamlArray)) }}
 {{- $this := list $ "store" }}
-# The store adds its certificate. The conditions let ordinary objects be written while it is away.
+# The store adds its certificate. The conditions let ordinary objects be written while the store is down.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata: {name: {{ include "stocktake.name" $this }}, labels: {{ include "stocktake.labels" $this | fromYaml | toJson }}}

@@ -7,15 +7,15 @@ import "encoding/json"
 type JobSettings struct {
 	// Each container's requests and limits.
 	Resources *Resources `json:"resources,omitempty"`
-	// The highest memory limit that an image is tried with after it runs out.
+	// The highest memory limit that a retry gets after an out-of-memory kill.
 	MaxMemory Quantity `json:"maxMemory,omitempty"`
 	// How long a Job may take, with its retries, such as `1h`.
 	Timeout string `json:"timeout,omitempty"`
-	// How often a Job retries after a failure that may pass.
+	// How often a Job retries after a transient failure.
 	BackoffLimit *int64 `json:"backoffLimit,omitempty"`
-	// How many of this scan's Jobs may be active at once, within the installation's cap.
+	// How many of this scan's Jobs may be active at once, within the chart's `jobs.maxConcurrent`.
 	MaxConcurrent *int64 `json:"maxConcurrent,omitempty"`
-	// A ServiceAccount in the installation's namespace, for a cloud identity of its own.
+	// A ServiceAccount in the release namespace, which gives this scan's Jobs their own cloud identity.
 	ServiceAccountName string `json:"serviceAccountName,omitempty"`
 	// The labels of the nodes that the pods may run on.
 	NodeSelector map[string]string `json:"nodeSelector,omitempty"`
@@ -31,16 +31,16 @@ type JobSettings struct {
 	ScannerArgs []string `json:"scannerArgs,omitempty"`
 }
 
-// Resources are a container's, by `cpu`, `memory` and `ephemeral-storage`.
+// Resources holds a container's requests and limits, keyed by `cpu`, `memory` and `ephemeral-storage`.
 type Resources struct {
-	// What it is guaranteed.
+	// The resources that each container requests.
 	Requests map[string]Quantity `json:"requests,omitempty"`
-	// What it may use.
+	// The most that each container may use.
 	Limits map[string]Quantity `json:"limits,omitempty"`
 }
 
-// Quantity is an amount as it was written, such as 512Mi or 2. It is not resource.Quantity, with
-// which one object that fails to parse would make every list of them fail.
+// Quantity is an amount as it was written, such as 512Mi or 2. It is not a resource.Quantity, because one
+// object with a malformed amount would then make every list request fail to decode.
 //
 // +kubebuilder:validation:XIntOrString
 // +kubebuilder:validation:Type=""

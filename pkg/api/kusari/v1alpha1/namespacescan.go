@@ -29,7 +29,7 @@ type NamespaceScan struct {
 
 	// What to scan, when, and where the SBOMs go.
 	Spec NamespaceScanSpec `json:"spec"`
-	// How far scanning has come.
+	// The progress and results of scanning.
 	// +optional
 	Status NamespaceScanStatus `json:"status,omitzero"`
 }
@@ -51,18 +51,18 @@ type NamespaceScanSpec struct {
 	Target Target `json:"target"`
 	// When everything in scope is scanned again. Set exactly one of `cron` and `interval`.
 	Schedule Schedule `json:"schedule"`
-	// An image with mikebom's command line to scan with. Without it the built-in scanner runs.
+	// A scanner image that takes mikebom's command line. If it is not set, the built-in scanner runs.
 	MikebomImage string `json:"mikebomImage,omitempty"`
 	// The format of the SBOMs.
 	ScanFormat ScanFormat `json:"scanFormat"`
 	// Where the SBOMs are stored.
 	Output Output `json:"output"`
-	// Starts no new run and no new Job. Jobs that are running go on.
+	// If true, no new run and no new Job starts. Running Jobs continue.
 	Suspend bool `json:"suspend,omitempty"`
 	// `Always`, the default, scans everything in each run. `IfChanged` skips a digest that has an
 	// SBOM from the same scanner, format and output, except in a requested run.
 	RescanPolicy RescanPolicy `json:"rescanPolicy,omitempty"`
-	// This scan's Jobs, where they differ from the installation's.
+	// Settings for this scan's Jobs, which override the chart's `jobs` values.
 	Job *JobSettings `json:"job,omitempty"`
 }
 
@@ -79,13 +79,13 @@ const (
 
 // Target selects the workloads whose images are scanned.
 type Target struct {
-	// The namespaces to search. One that does not exist counts as empty, and gets a warning in status.
+	// The namespaces to scan. One that does not exist counts as empty, and gets a warning in status.
 	Namespaces []string `json:"namespaces,omitempty"`
 	// A label selector for more namespaces, as `kubectl -l` takes it.
 	NamespaceSelector string `json:"namespaceSelector,omitempty"`
-	// Searches every namespace.
+	// If true, every namespace is scanned.
 	AllNamespaces bool `json:"allNamespaces,omitempty"`
-	// A label selector for pods and workloads. Alone, it searches every namespace.
+	// A label selector for pods and workloads. If no namespaces are chosen, it applies to every namespace.
 	LabelSelector string `json:"labelSelector,omitempty"`
 	// The kinds to read images from. `Pod`, the default, reads what runs. `Deployment`, `StatefulSet`,
 	// `DaemonSet`, `ReplicaSet`, `Job`, `CronJob` and the chart's `workloadMappings` read a pod template.

@@ -1,11 +1,11 @@
 package v1alpha1
 
-// OutputType is a kind of SBOM store.
+// OutputType is a kind of output for SBOMs.
 //
 // +kubebuilder:validation:Enum=pvc;s3;oci
 type OutputType string
 
-// The kinds of store.
+// The kinds of output.
 const (
 	OutputPVC OutputType = "pvc"
 	OutputS3  OutputType = "s3"
@@ -14,7 +14,7 @@ const (
 
 // Output says where SBOMs are stored.
 type Output struct {
-	// The kind of store. The block of the same name must be set; the others are not read.
+	// The kind of output. The field of the same name must be set, and the other two are ignored.
 	Type OutputType `json:"type"`
 	// Files on a PersistentVolumeClaim.
 	PVC *PVCOutput `json:"pvc,omitempty"`
@@ -22,20 +22,22 @@ type Output struct {
 	S3 *S3Output `json:"s3,omitempty"`
 	// Artifacts in an OCI registry.
 	OCI *OCIOutput `json:"oci,omitempty"`
-	// Where `credentialsSecretName` is: `Installation`, the default, or `ScanNamespace`.
+	// The namespace of `credentialsSecretName`. `Installation`, the default, is the release namespace.
+	// `ScanNamespace` is the scan's own.
 	SecretsFrom SecretsFrom `json:"secretsFrom,omitempty"`
-	// A Secret beside the scan with read-only credentials for the store, which a service binding
-	// hands to consumers. With `vault`, the catalog reads the SBOMs with it too.
+	// A Secret in the scan's namespace with read-only credentials for the output. A service binding gives it
+	// to consumers. With `vault`, the catalog reads the SBOMs with it too.
 	ConsumerSecretName string `json:"consumerSecretName,omitempty"`
 	// Credentials from Vault, in place of `credentialsSecretName`. It needs the injector add-on.
 	Vault *VaultCredentials `json:"vault,omitempty"`
 }
 
-// VaultCredentials says where in Vault a store's credentials are.
+// VaultCredentials says where in Vault an output's credentials are.
 type VaultCredentials struct {
 	// A role of Vault's Kubernetes auth method that binds the Jobs' ServiceAccount, and has a policy of the same name.
 	Role string `json:"role"`
-	// The path that is read, as Vault's API spells it: `aws/creds/sboms`, or `secret/data/sboms` in a KV version 2.
+	// The path that is read, as Vault's API writes it, such as `aws/creds/sboms`, or `secret/data/sboms` in a
+	// KV version 2 engine.
 	Path string `json:"path"`
 }
 
@@ -44,7 +46,7 @@ type VaultCredentials struct {
 // +kubebuilder:validation:Enum=Installation;ScanNamespace
 type SecretsFrom string
 
-// The places for an output's Secret.
+// The namespaces that an output's Secret can be in.
 const (
 	SecretsFromInstallation  SecretsFrom = "Installation"
 	SecretsFromScanNamespace SecretsFrom = "ScanNamespace"
@@ -52,7 +54,7 @@ const (
 
 // PVCOutput stores SBOMs as files.
 type PVCOutput struct {
-	// An existing claim in the installation's namespace.
+	// An existing PersistentVolumeClaim in the release namespace.
 	ClaimName string `json:"claimName"`
 	// A directory below the volume's root.
 	PathPrefix string `json:"pathPrefix,omitempty"`

@@ -32,23 +32,25 @@ const MaxScannedImages = 1000
 type NamespaceScanStatus struct {
 	// The generation of the spec that this status describes.
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
-	// Orders the readings of the scope, so that an older one is never believed. It has no other meaning.
+	// The revision of the watcher's snapshot that this status was written from. The aggregator ignores an
+	// older snapshot.
 	Revision int64 `json:"revision,omitempty"`
 	// One condition, `Ready`.
 	Conditions []Condition `json:"conditions,omitempty"`
-	// What needs attention, whatever `Ready` says.
+	// Problems that need attention, even if the scan is `Ready`.
 	Warnings []Warning `json:"warnings,omitempty"`
-	// When this status was last confirmed against the cluster: with every change, and every five minutes.
+	// When this status was last confirmed against the cluster. It advances with every change, and at least
+	// every five minutes.
 	LastReconciledAt *metav1.Time `json:"lastReconciledAt,omitempty"`
 	// A Lease, as `namespace/name`, that is renewed while this status is kept up to date.
 	HeartbeatLease string `json:"heartbeatLease,omitempty"`
-	// When a run last reached `ScanCompleted` for the first time.
+	// When the latest successful run first reached `ScanCompleted`.
 	LastScanCompletedAt *metav1.Time `json:"lastScanCompletedAt,omitempty"`
 	// When the schedule starts the next run, jitter included. Absent while a run is under way.
 	NextScheduledScanAt *metav1.Time `json:"nextScheduledScanAt,omitempty"`
 	// The images in scope, counted by their result in the current run.
 	Images *ImageCounts `json:"images,omitempty"`
-	// How many of those images have no ImageScan yet, as when a pod has yet to report its digest.
+	// How many images in scope have no ImageScan yet, for example because a pod has yet to report its digest.
 	UnlistedImages int32 `json:"unlistedImages,omitempty"`
 	// How many WorkloadSlices the scan has.
 	WorkloadSlices int32 `json:"workloadSlices,omitempty"`
@@ -76,9 +78,9 @@ type Condition struct {
 	Type string `json:"type"`
 	// `True` once every image in scope has an SBOM from the current run.
 	Status metav1.ConditionStatus `json:"status"`
-	// Why, in one word.
+	// The cause of the status, as one CamelCase word.
 	Reason string `json:"reason,omitempty"`
-	// Why, for a person.
+	// A human-readable explanation.
 	Message string `json:"message,omitempty"`
 	// When `status` last changed.
 	LastTransitionTime *metav1.Time `json:"lastTransitionTime,omitempty"`
@@ -90,7 +92,7 @@ type Condition struct {
 type Warning struct {
 	// `NamespaceNotFound`, `KindNotReadable` or `JobsBlocked`.
 	Reason string `json:"reason"`
-	// What is wrong, for a person.
+	// A human-readable explanation.
 	Message string `json:"message"`
 }
 
@@ -114,15 +116,15 @@ const (
 	CauseConfigChanged = "ConfigChanged"
 )
 
-// Run is one pass over everything in scope.
+// Run is one round of scanning every image in scope.
 type Run struct {
-	// Counts this scan's runs, from 1.
+	// The run's number. A scan's first run is 1.
 	Number int64 `json:"number"`
 	// `Created`, `Schedule`, `Requested` or `ConfigChanged`.
 	Cause string `json:"cause,omitempty"`
-	// Identifies the scanner, format and output. A new value starts a new run.
+	// A hash of the scanner, format and output. A new value starts a new run.
 	ConfigHash string `json:"configHash,omitempty"`
-	// The built-in scanner when the run started. Absent with `mikebomImage`.
+	// Identifies the build of the built-in scanner when the run started. Absent with `mikebomImage`.
 	Scanner string `json:"scanner,omitempty"`
 	// The value of the `stocktake.dev/scan-requested-at` annotation when the run started.
 	RequestedAt string `json:"requestedAt,omitempty"`
@@ -136,7 +138,7 @@ type Run struct {
 
 // ScannedImage says where the SBOM of one image ref is.
 type ScannedImage struct {
-	// The image as the pod spec spells it.
+	// The image reference, exactly as the pod spec writes it.
 	ImageRef string `json:"imageRef"`
 	// The digest that the pod reports or, failing that, the one that the tag pointed to.
 	ResolvedSha string `json:"resolvedSha,omitempty"`
@@ -144,7 +146,7 @@ type ScannedImage struct {
 	ResolvedFrom string `json:"resolvedFrom,omitempty"`
 	// The platform that the SBOM describes, such as `linux/amd64`.
 	Platform string `json:"platform,omitempty"`
-	// Where the SBOM is, under a name that no other image can take.
+	// The SBOM's location. It is named after the digest, so no other image can overwrite it.
 	SBOMLocation string `json:"sbomLocation,omitempty"`
 	// When the SBOM was stored.
 	CompletedAt *metav1.Time `json:"completedAt,omitempty"`

@@ -9,11 +9,11 @@ const ScanUIDLabel = "stocktake.dev/scan-uid"
 const ScanNameLabel = "kusari.dev/namespace-scan"
 
 // SBOMLostAnnotation is how the catalog tells the aggregator that the SBOM with this checksum has been
-// deleted from its output, or damaged. The aggregator removes it as it records the loss.
+// deleted from its output, or damaged. The aggregator removes the annotation when it marks the image SBOMLost.
 const SBOMLostAnnotation = "stocktake.dev/sbom-lost"
 
-// ImageScan is the record of one image, by digest and platform, in one NamespaceScan. Stocktake
-// writes all of it, so it has no status subresource and one write changes both halves.
+// ImageScan holds the result for one image, identified by its digest and platform, in one NamespaceScan.
+// Stocktake writes both its spec and its status, so it has no status subresource.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:shortName=imgscan,categories=stocktake
@@ -55,13 +55,13 @@ const (
 	ResolvedFromTag    = "Tag"
 )
 
-// ImageScanSpec describes an image that is, or lately was, in scope.
+// ImageScanSpec describes an image that is, or recently was, in scope.
 type ImageScanSpec struct {
-	// The NamespaceScan in this namespace that owns the record.
+	// The NamespaceScan in this namespace that owns this ImageScan.
 	ScanName string `json:"scanName"`
 	// A hash of the digest (or, without one, the normalised ref) and the platform.
 	Key string `json:"key"`
-	// The image as pod specs spell it, sorted, up to 200 spellings.
+	// The image's references, exactly as pod specs write them. They are sorted, and limited to 200.
 	Refs []string `json:"refs"`
 	// The digest that pods report, or that the ref pins. Absent when scanned by tag.
 	Digest string `json:"digest,omitempty"`
@@ -69,7 +69,7 @@ type ImageScanSpec struct {
 	Platform string `json:"platform"`
 	// `Digest`, or `Tag` when no digest is known and the tag is looked up.
 	ResolvedFrom string `json:"resolvedFrom"`
-	// What a Job needs to know to pull it, kept for after its pods have gone.
+	// What a Job needs to pull the image. It is kept so that the image can be scanned after its pods have gone.
 	// +optional
 	Pull Pull `json:"pull,omitzero"`
 	// The top owners of the pods that use it, sorted, up to 500. The scan's WorkloadSlices list the rest.
@@ -82,31 +82,32 @@ type ImageScanSpec struct {
 	InScopeSince metav1.Time `json:"inScopeSince"`
 	// When it left the scope.
 	OutOfScopeSince *metav1.Time `json:"outOfScopeSince,omitempty"`
-	// When the record is removed, which is 72 hours after that. Absent while an idle workload names the image.
+	// When this ImageScan is deleted, which is 72 hours after the image left the scope. Absent while an idle
+	// workload names the image.
 	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
-	// The reading of the scope that this was last written from, as in the scan's `status.revision`.
+	// The revision of the watcher's snapshot that this was last written from, as in the scan's `status.revision`.
 	Revision int64 `json:"revision,omitempty"`
 }
 
-// Pull says how an image's pods came by it. It names credentials, and holds none.
+// Pull says how the image's pods pulled it. It holds the names of credentials, never their values.
 type Pull struct {
 	// The pods' pull secrets, as `namespace/name`, up to 32.
 	Secrets []string `json:"secrets,omitempty"`
 	// The pods' ServiceAccounts, whose pull secrets are tried too, up to 32.
 	ServiceAccounts []string `json:"serviceAccounts,omitempty"`
-	// Set when `digest` is that of the image's config, which is all that some runtimes report.
+	// True if `digest` is the digest of the image's config. Some container runtimes report only that.
 	ConfigDigest bool `json:"configDigest,omitempty"`
-	// Set when it seems to have been loaded onto its nodes, and may be in no registry.
+	// True if the image appears to have been loaded directly onto its nodes, so that it may be in no registry.
 	SideLoaded bool `json:"sideLoaded,omitempty"`
 }
 
 // Workload names an object that runs an image.
 type Workload struct {
-	// Its namespace.
+	// The workload's namespace.
 	Namespace string `json:"namespace"`
-	// Its kind, such as `Deployment`; `Pod` for a pod with no owner.
+	// The workload's kind, such as `Deployment`. It is `Pod` for a pod with no owner.
 	Kind string `json:"kind"`
-	// Its name.
+	// The workload's name.
 	Name string `json:"name"`
 	// The containers that use the image, sorted, up to 16. An image volume is `volume/NAME`.
 	Containers []string `json:"containers,omitempty"`

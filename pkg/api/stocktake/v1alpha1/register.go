@@ -15,7 +15,11 @@ var GroupVersion = schema.GroupVersion{Group: "stocktake.dev", Version: "v1alpha
 
 // AddToScheme registers this API's types.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(GroupVersion, &ImageScan{}, &ImageScanList{}, &WorkloadSlice{}, &WorkloadSliceList{}, &ScanGrant{}, &ScanGrantList{})
+	scheme.AddKnownTypes(GroupVersion,
+		&ImageScan{}, &ImageScanList{},
+		&WorkloadSlice{}, &WorkloadSliceList{},
+		&ScanGrant{}, &ScanGrantList{},
+	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

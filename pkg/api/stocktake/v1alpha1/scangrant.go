@@ -2,7 +2,7 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// ScanGrant lets tenants' scans reach into its namespace. It has no effect unless tenancy is enabled.
+// ScanGrant lets tenants' scans use resources in the grant's namespace. It has no effect unless tenancy is enabled.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:categories=stocktake
@@ -15,9 +15,9 @@ type ScanGrant struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// Who may reach what.
+	// Which scans may use which resources.
 	Spec ScanGrantSpec `json:"spec"`
-	// Who does.
+	// Whether the grant is valid, and which scans use it.
 	// +optional
 	Status ScanGrantStatus `json:"status,omitzero"`
 }
@@ -31,13 +31,13 @@ type ScanGrantList struct {
 	Items           []ScanGrant `json:"items"`
 }
 
-// ScanGrantSpec gives each source each target.
+// ScanGrantSpec lets the scans of every namespace in From use everything in To.
 type ScanGrantSpec struct {
-	// The namespaces whose scans it is for.
+	// The namespaces whose scans receive the grant.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=256
 	From []GrantFrom `json:"from"`
-	// What they may use. The default is `Workloads`.
+	// What those scans may use. The default is `Workloads`.
 	// +kubebuilder:validation:MaxItems=64
 	To []GrantTo `json:"to,omitempty"`
 }
@@ -58,7 +58,7 @@ type GrantFrom struct {
 // +kubebuilder:validation:Enum=Workloads;Secret;PersistentVolumeClaim;ServiceAccount;Endpoint;ScannerImage;JobSettings;VaultRole
 type GrantKind string
 
-// The kinds. All but GrantWorkloads count only in the installation's namespace.
+// The kinds. All but GrantWorkloads count only in the release namespace.
 const (
 	GrantWorkloads      GrantKind = "Workloads"
 	GrantSecret         GrantKind = "Secret"
@@ -70,18 +70,19 @@ const (
 	GrantVaultRole      GrantKind = "VaultRole"
 )
 
-// GrantTo names what is given.
+// GrantTo names what is granted.
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.name) || !(self.kind in ['Workloads', 'JobSettings'])",message="Workloads and JobSettings are granted whole: remove name"
-// +kubebuilder:validation:XValidation:rule="!has(self.pathPrefix) || self.kind in ['Secret', 'PersistentVolumeClaim', 'ServiceAccount', 'VaultRole']",message="pathPrefix is for the Secret, claim, ServiceAccount or VaultRole that opens a store"
+// +kubebuilder:validation:XValidation:rule="!has(self.pathPrefix) || self.kind in ['Secret', 'PersistentVolumeClaim', 'ServiceAccount', 'VaultRole']",message="pathPrefix is for the Secret, PVC, ServiceAccount or VaultRole that gives access to an output"
 type GrantTo struct {
-	// What kind of thing.
+	// The kind of resource or setting that is granted.
 	Kind GrantKind `json:"kind"`
-	// Which one: a name, an endpoint's host and port, or a pattern of scanner images. The default is any.
+	// The object's name, an endpoint's host and port, or a pattern of scanner images. If it is not set, all of
+	// that kind are granted.
 	// +kubebuilder:validation:MinLength=1
 	Name string `json:"name,omitempty"`
-	// The part of the store that scans are kept in, where `{namespace}` is the scan's. The default is
-	// `{namespace}`, and `/` is the whole store.
+	// The part of the output that scans are confined to. `{namespace}` stands for the scan's namespace. The
+	// default is `{namespace}`, and `/` is the whole output.
 	// +kubebuilder:validation:MaxLength=256
 	// +kubebuilder:validation:XValidation:rule="!self.contains('..')",message="pathPrefix cannot hold .."
 	// +kubebuilder:validation:XValidation:rule="!self.replace('{namespace}', '').matches('[{}]')",message="the only placeholder in pathPrefix is {namespace}"
@@ -97,6 +98,7 @@ type ScanGrantStatus struct {
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
-	// The scans that use it, as `namespace/name`, sorted, up to 1,000. With none, it is safe to remove.
+	// The scans that use the grant, as `namespace/name`, sorted, up to 1,000. If there are none, the grant is
+	// safe to delete.
 	InUseBy []string `json:"inUseBy,omitempty"`
 }

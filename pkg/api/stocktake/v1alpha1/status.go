@@ -2,7 +2,7 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// Phase is where an image stands.
+// Phase summarises the state of an image's scan.
 type Phase string
 
 // The phases.
@@ -40,21 +40,21 @@ type ImageScanStatus struct {
 	Phase Phase `json:"phase,omitempty"`
 	// Why the latest attempt failed, in one word. It stays while a retry runs.
 	Reason Reason `json:"reason,omitempty"`
-	// Why it failed, for a person.
+	// A human-readable explanation of the failure.
 	Message string `json:"message,omitempty"`
 	// The run of the latest finished Job.
 	Run int64 `json:"run,omitempty"`
-	// How many Jobs have finished for this image in that run, apart from `deferrals`.
+	// How many Jobs have finished for this image in that run, not counting `deferrals`.
 	Attempts int32 `json:"attempts,omitempty"`
-	// How many Jobs of that run a registry's rate limit turned away. They do not add to the backoff.
+	// How many Jobs of that run were stopped by a registry's rate limit. They do not increase the backoff.
 	Deferrals int32 `json:"deferrals,omitempty"`
 	// How many attempts have failed since the last success. It sets the backoff.
 	Failures int32 `json:"failures,omitempty"`
 	// When a failed image is tried again.
 	NextRetryAt *metav1.Time `json:"nextRetryAt,omitempty"`
-	// The registry that asked for that wait. No Job pulls from it until then.
+	// The registry whose rate limit caused the wait. No Job pulls from it until `nextRetryAt`.
 	PausedRegistry string `json:"pausedRegistry,omitempty"`
-	// The memory limit in bytes that its Jobs get, since one ran out.
+	// The raised memory limit, in bytes, that this image's Jobs get because an earlier one ran out of memory.
 	MemoryLimit int64 `json:"memoryLimit,omitempty"`
 	// The last good SBOM. A failed rescan keeps it.
 	SBOM *SBOM `json:"sbom,omitempty"`
@@ -70,13 +70,13 @@ type SBOM struct {
 	Checksum string `json:"checksum"`
 	// How many packages it lists.
 	PackageCount int32 `json:"packageCount"`
-	// The digest that the registry answered for: an index's, when the image has several platforms.
+	// The digest that the reference resolved to. For a multi-platform image, it is the digest of the index.
 	ResolvedDigest string `json:"resolvedDigest"`
 	// The digest of the manifest that was scanned.
 	ManifestDigest string `json:"manifestDigest"`
 	// That manifest's platform.
 	Platform string `json:"platform"`
-	// The refs for which it was also stored under the specification's name.
+	// The refs for which a copy was also stored under `<image-hash>`, a name that is derived from the ref.
 	Refs []string `json:"refs,omitempty"`
 	// The run that made it.
 	Run int64 `json:"run"`

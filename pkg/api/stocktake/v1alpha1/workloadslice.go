@@ -2,8 +2,7 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// WorkloadSlice holds a part of the workloads that a NamespaceScan's ImageScans do not list. Stocktake
-// writes all of it.
+// WorkloadSlice lists some of the workloads that a NamespaceScan's ImageScans do not. Only Stocktake writes it.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:metadata:annotations={"helm.sh/resource-policy=keep","argocd.argoproj.io/sync-options=Prune=false,Delete=false","kustomize.toolkit.fluxcd.io/prune=disabled"}
@@ -30,7 +29,7 @@ type WorkloadSliceList struct {
 type WorkloadSliceSpec struct {
 	// The NamespaceScan in this namespace that owns the slice.
 	ScanName string `json:"scanName"`
-	// Identifies the two lists.
+	// A checksum of `idle` and `overflow`.
 	Checksum string `json:"checksum"`
 	// Workloads that may start pods from a template which the scan does not read, such as a CronJob
 	// between runs or a Deployment at zero.
@@ -42,6 +41,7 @@ type WorkloadSliceSpec struct {
 // WorkloadImage is a workload and one of its images.
 type WorkloadImage struct {
 	Workload `json:",inline"`
-	// In `idle`, the ref in the template, if that was read. In `overflow`, the ImageScan's `key`.
+	// In `idle`, this is the ref in the pod template, if the template was read. In `overflow`, it is the
+	// ImageScan's `key`.
 	Image string `json:"image,omitempty"`
 }

@@ -77,21 +77,21 @@ spec:
             description: What to scan, when, and where the SBOMs go.
             properties:
               job:
-                description: This scan's Jobs, where they differ from the installation's.
+                description: Settings for this scan's Jobs, which override the chart's
+                  `jobs` values.
                 properties:
                   backoffLimit:
-                    description: How often a Job retries after a failure that may
-                      pass.
+                    description: How often a Job retries after a transient failure.
                     format: int64
                     type: integer
                   maxConcurrent:
                     description: How many of this scan's Jobs may be active at once,
-                      within the installation's cap.
+                      within the chart's `jobs.maxConcurrent`.
                     format: int64
                     type: integer
                   maxMemory:
-                    description: The highest memory limit that an image is tried with
-                      after it runs out.
+                    description: The highest memory limit that a retry gets after
+                      an out-of-memory kill.
                     x-kubernetes-int-or-string: true
                   nodeSelector:
                     additionalProperties:
@@ -117,18 +117,18 @@ spec:
                       limits:
                         additionalProperties:
                           description: |-
-                            Quantity is an amount as it was written, such as 512Mi or 2. It is not resource.Quantity, with
-                            which one object that fails to parse would make every list of them fail.
+                            Quantity is an amount as it was written, such as 512Mi or 2. It is not a resource.Quantity, because one
+                            object with a malformed amount would then make every list request fail to decode.
                           x-kubernetes-int-or-string: true
-                        description: What it may use.
+                        description: The most that each container may use.
                         type: object
                       requests:
                         additionalProperties:
                           description: |-
-                            Quantity is an amount as it was written, such as 512Mi or 2. It is not resource.Quantity, with
-                            which one object that fails to parse would make every list of them fail.
+                            Quantity is an amount as it was written, such as 512Mi or 2. It is not a resource.Quantity, because one
+                            object with a malformed amount would then make every list request fail to decode.
                           x-kubernetes-int-or-string: true
-                        description: What it is guaranteed.
+                        description: The resources that each container requests.
                         type: object
                     type: object
                   scannerArgs:
@@ -138,8 +138,8 @@ spec:
                       type: string
                     type: array
                   serviceAccountName:
-                    description: A ServiceAccount in the installation's namespace,
-                      for a cloud identity of its own.
+                    description: A ServiceAccount in the release namespace, which
+                      gives this scan's Jobs their own cloud identity.
                     type: string
                   timeout:
                     description: How long a Job may take, with its retries, such as
@@ -172,16 +172,16 @@ spec:
                     type: array
                 type: object
               mikebomImage:
-                description: An image with mikebom's command line to scan with. Without
-                  it the built-in scanner runs.
+                description: A scanner image that takes mikebom's command line. If
+                  it is not set, the built-in scanner runs.
                 type: string
               output:
                 description: Where the SBOMs are stored.
                 properties:
                   consumerSecretName:
                     description: |-
-                      A Secret beside the scan with read-only credentials for the store, which a service binding
-                      hands to consumers. With `vault`, the catalog reads the SBOMs with it too.
+                      A Secret in the scan's namespace with read-only credentials for the output. A service binding gives it
+                      to consumers. With `vault`, the catalog reads the SBOMs with it too.
                     type: string
                   oci:
                     description: Artifacts in an OCI registry.
@@ -209,7 +209,8 @@ spec:
                     description: Files on a PersistentVolumeClaim.
                     properties:
                       claimName:
-                        description: An existing claim in the installation's namespace.
+                        description: An existing PersistentVolumeClaim in the release
+                          namespace.
                         type: string
                       pathPrefix:
                         description: A directory below the volume's root.
@@ -256,15 +257,16 @@ spec:
                     - region
                     type: object
                   secretsFrom:
-                    description: 'Where `credentialsSecretName` is: `Installation`,
-                      the default, or `ScanNamespace`.'
+                    description: |-
+                      The namespace of `credentialsSecretName`. `Installation`, the default, is the release namespace.
+                      `ScanNamespace` is the scan's own.
                     enum:
                     - Installation
                     - ScanNamespace
                     type: string
                   type:
-                    description: The kind of store. The block of the same name must
-                      be set; the others are not read.
+                    description: The kind of output. The field of the same name must
+                      be set, and the other two are ignored.
                     enum:
                     - pvc
                     - s3
@@ -275,9 +277,9 @@ spec:
                       It needs the injector add-on.
                     properties:
                       path:
-                        description: 'The path that is read, as Vault''s API spells
-                          it: `aws/creds/sboms`, or `secret/data/sboms` in a KV version
-                          2.'
+                        description: |-
+                          The path that is read, as Vault's API writes it, such as `aws/creds/sboms`, or `secret/data/sboms` in a
+                          KV version 2 engine.
                         type: string
                       role:
                         description: A role of Vault's Kubernetes auth method that
@@ -323,8 +325,8 @@ spec:
                     type: string
                 type: object
               suspend:
-                description: Starts no new run and no new Job. Jobs that are running
-                  go on.
+                description: If true, no new run and no new Job starts. Running Jobs
+                  continue.
                 type: boolean
               target:
                 description: |-
@@ -332,7 +334,7 @@ spec:
                   `allNamespaces` and `labelSelector`.
                 properties:
                   allNamespaces:
-                    description: Searches every namespace.
+                    description: If true, every namespace is scanned.
                     type: boolean
                   excludeImages:
                     description: Patterns of images to leave out, such as `registry.k8s.io/*`.
@@ -348,16 +350,16 @@ spec:
                       type: string
                     type: array
                   labelSelector:
-                    description: A label selector for pods and workloads. Alone, it
-                      searches every namespace.
+                    description: A label selector for pods and workloads. If no namespaces
+                      are chosen, it applies to every namespace.
                     type: string
                   namespaceSelector:
                     description: A label selector for more namespaces, as `kubectl
                       -l` takes it.
                     type: string
                   namespaces:
-                    description: The namespaces to search. One that does not exist
-                      counts as empty, and gets a warning in status.
+                    description: The namespaces to scan. One that does not exist counts
+                      as empty, and gets a warning in status.
                     items:
                       type: string
                     type: array
@@ -369,7 +371,7 @@ spec:
             - target
             type: object
           status:
-            description: How far scanning has come.
+            description: The progress and results of scanning.
             properties:
               conditions:
                 description: One condition, `Ready`.
@@ -383,7 +385,7 @@ spec:
                       format: date-time
                       type: string
                     message:
-                      description: Why, for a person.
+                      description: A human-readable explanation.
                       type: string
                     observedGeneration:
                       description: The generation of the spec that this condition
@@ -391,7 +393,7 @@ spec:
                       format: int64
                       type: integer
                     reason:
-                      description: Why, in one word.
+                      description: The cause of the status, as one CamelCase word.
                       type: string
                     status:
                       description: '`True` once every image in scope has an SBOM from
@@ -436,13 +438,13 @@ spec:
                 - total
                 type: object
               lastReconciledAt:
-                description: 'When this status was last confirmed against the cluster:
-                  with every change, and every five minutes.'
+                description: |-
+                  When this status was last confirmed against the cluster. It advances with every change, and at least
+                  every five minutes.
                 format: date-time
                 type: string
               lastScanCompletedAt:
-                description: When a run last reached `ScanCompleted` for the first
-                  time.
+                description: When the latest successful run first reached `ScanCompleted`.
                 format: date-time
                 type: string
               nextScheduledScanAt:
@@ -455,8 +457,9 @@ spec:
                 format: int64
                 type: integer
               revision:
-                description: Orders the readings of the scope, so that an older one
-                  is never believed. It has no other meaning.
+                description: |-
+                  The revision of the watcher's snapshot that this status was written from. The aggregator ignores an
+                  older snapshot.
                 format: int64
                 type: integer
               run:
@@ -466,8 +469,8 @@ spec:
                     description: '`Created`, `Schedule`, `Requested` or `ConfigChanged`.'
                     type: string
                   configHash:
-                    description: Identifies the scanner, format and output. A new
-                      value starts a new run.
+                    description: A hash of the scanner, format and output. A new value
+                      starts a new run.
                     type: string
                   finishedAt:
                     description: When every image that was in scope at the start,
@@ -475,7 +478,7 @@ spec:
                     format: date-time
                     type: string
                   number:
-                    description: Counts this scan's runs, from 1.
+                    description: The run's number. A scan's first run is 1.
                     format: int64
                     type: integer
                   requestedAt:
@@ -483,8 +486,8 @@ spec:
                       annotation when the run started.
                     type: string
                   scanner:
-                    description: The built-in scanner when the run started. Absent
-                      with `mikebomImage`.
+                    description: Identifies the build of the built-in scanner when
+                      the run started. Absent with `mikebomImage`.
                     type: string
                   startedAt:
                     description: When the run started.
@@ -508,7 +511,8 @@ spec:
                       format: date-time
                       type: string
                     imageRef:
-                      description: The image as the pod spec spells it.
+                      description: The image reference, exactly as the pod spec writes
+                        it.
                       type: string
                     platform:
                       description: The platform that the SBOM describes, such as `linux/amd64`.
@@ -522,26 +526,26 @@ spec:
                         the one that the tag pointed to.
                       type: string
                     sbomLocation:
-                      description: Where the SBOM is, under a name that no other image
-                        can take.
+                      description: The SBOM's location. It is named after the digest,
+                        so no other image can overwrite it.
                       type: string
                   required:
                   - imageRef
                   type: object
                 type: array
               unlistedImages:
-                description: How many of those images have no ImageScan yet, as when
-                  a pod has yet to report its digest.
+                description: How many images in scope have no ImageScan yet, for example
+                  because a pod has yet to report its digest.
                 format: int32
                 type: integer
               warnings:
-                description: What needs attention, whatever `Ready` says.
+                description: Problems that need attention, even if the scan is `Ready`.
                 items:
                   description: Warning is a problem that does not decide the Ready
                     condition.
                   properties:
                     message:
-                      description: What is wrong, for a person.
+                      description: A human-readable explanation.
                       type: string
                     reason:
                       description: '`NamespaceNotFound`, `KindNotReadable` or `JobsBlocked`.'

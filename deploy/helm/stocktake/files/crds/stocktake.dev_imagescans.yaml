@@ -56,8 +56,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          ImageScan is the record of one image, by digest and platform, in one NamespaceScan. Stocktake
-          writes all of it, so it has no status subresource and one write changes both halves.
+          ImageScan holds the result for one image, identified by its digest and platform, in one NamespaceScan.
+          Stocktake writes both its spec and its status, so it has no status subresource.
         properties:
           apiVersion:
             description: |-
@@ -84,8 +84,9 @@ spec:
                   when scanned by tag.
                 type: string
               expiresAt:
-                description: When the record is removed, which is 72 hours after that.
-                  Absent while an idle workload names the image.
+                description: |-
+                  When this ImageScan is deleted, which is 72 hours after the image left the scope. Absent while an idle
+                  workload names the image.
                 format: date-time
                 type: string
               inScopeSince:
@@ -110,12 +111,12 @@ spec:
                 description: The platform of the nodes that run it.
                 type: string
               pull:
-                description: What a Job needs to know to pull it, kept for after its
-                  pods have gone.
+                description: What a Job needs to pull the image. It is kept so that
+                  the image can be scanned after its pods have gone.
                 properties:
                   configDigest:
-                    description: Set when `digest` is that of the image's config,
-                      which is all that some runtimes report.
+                    description: True if `digest` is the digest of the image's config.
+                      Some container runtimes report only that.
                     type: boolean
                   secrets:
                     description: The pods' pull secrets, as `namespace/name`, up to
@@ -130,12 +131,13 @@ spec:
                       type: string
                     type: array
                   sideLoaded:
-                    description: Set when it seems to have been loaded onto its nodes,
-                      and may be in no registry.
+                    description: True if the image appears to have been loaded directly
+                      onto its nodes, so that it may be in no registry.
                     type: boolean
                 type: object
               refs:
-                description: The image as pod specs spell it, sorted, up to 200 spellings.
+                description: The image's references, exactly as pod specs write them.
+                  They are sorted, and limited to 200.
                 items:
                   type: string
                 type: array
@@ -144,12 +146,12 @@ spec:
                   is looked up.'
                 type: string
               revision:
-                description: The reading of the scope that this was last written from,
-                  as in the scan's `status.revision`.
+                description: The revision of the watcher's snapshot that this was
+                  last written from, as in the scan's `status.revision`.
                 format: int64
                 type: integer
               scanName:
-                description: The NamespaceScan in this namespace that owns the record.
+                description: The NamespaceScan in this namespace that owns this ImageScan.
                 type: string
               workloadCount:
                 description: How many workloads use it now.
@@ -168,14 +170,14 @@ spec:
                         type: string
                       type: array
                     kind:
-                      description: Its kind, such as `Deployment`; `Pod` for a pod
-                        with no owner.
+                      description: The workload's kind, such as `Deployment`. It is
+                        `Pod` for a pod with no owner.
                       type: string
                     name:
-                      description: Its name.
+                      description: The workload's name.
                       type: string
                     namespace:
-                      description: Its namespace.
+                      description: The workload's namespace.
                       type: string
                     running:
                       description: Whether one of its pods runs the image. Absent
@@ -201,12 +203,12 @@ spec:
             properties:
               attempts:
                 description: How many Jobs have finished for this image in that run,
-                  apart from `deferrals`.
+                  not counting `deferrals`.
                 format: int32
                 type: integer
               deferrals:
-                description: How many Jobs of that run a registry's rate limit turned
-                  away. They do not add to the backoff.
+                description: How many Jobs of that run were stopped by a registry's
+                  rate limit. They do not increase the backoff.
                 format: int32
                 type: integer
               failures:
@@ -215,20 +217,20 @@ spec:
                 format: int32
                 type: integer
               memoryLimit:
-                description: The memory limit in bytes that its Jobs get, since one
-                  ran out.
+                description: The raised memory limit, in bytes, that this image's
+                  Jobs get because an earlier one ran out of memory.
                 format: int64
                 type: integer
               message:
-                description: Why it failed, for a person.
+                description: A human-readable explanation of the failure.
                 type: string
               nextRetryAt:
                 description: When a failed image is tried again.
                 format: date-time
                 type: string
               pausedRegistry:
-                description: The registry that asked for that wait. No Job pulls from
-                  it until then.
+                description: The registry whose rate limit caused the wait. No Job
+                  pulls from it until `nextRetryAt`.
                 type: string
               phase:
                 description: '`Pending` until its first Job starts, `Scanning` while
@@ -272,14 +274,14 @@ spec:
                     description: That manifest's platform.
                     type: string
                   refs:
-                    description: The refs for which it was also stored under the specification's
-                      name.
+                    description: The refs for which a copy was also stored under `<image-hash>`,
+                      a name that is derived from the ref.
                     items:
                       type: string
                     type: array
                   resolvedDigest:
-                    description: 'The digest that the registry answered for: an index''s,
-                      when the image has several platforms.'
+                    description: The digest that the reference resolved to. For a
+                      multi-platform image, it is the digest of the index.
                     type: string
                   run:
                     description: The run that made it.

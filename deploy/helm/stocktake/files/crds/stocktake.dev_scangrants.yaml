@@ -32,8 +32,8 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: ScanGrant lets tenants' scans reach into its namespace. It has
-          no effect unless tenancy is enabled.
+        description: ScanGrant lets tenants' scans use resources in the grant's namespace.
+          It has no effect unless tenancy is enabled.
         properties:
           apiVersion:
             description: |-
@@ -53,10 +53,10 @@ spec:
           metadata:
             type: object
           spec:
-            description: Who may reach what.
+            description: Which scans may use which resources.
             properties:
               from:
-                description: The namespaces whose scans it is for.
+                description: The namespaces whose scans receive the grant.
                 items:
                   description: GrantFrom names namespaces.
                   properties:
@@ -119,12 +119,12 @@ spec:
                 minItems: 1
                 type: array
               to:
-                description: What they may use. The default is `Workloads`.
+                description: What those scans may use. The default is `Workloads`.
                 items:
-                  description: GrantTo names what is given.
+                  description: GrantTo names what is granted.
                   properties:
                     kind:
-                      description: What kind of thing.
+                      description: The kind of resource or setting that is granted.
                       enum:
                       - Workloads
                       - Secret
@@ -136,14 +136,15 @@ spec:
                       - VaultRole
                       type: string
                     name:
-                      description: 'Which one: a name, an endpoint''s host and port,
-                        or a pattern of scanner images. The default is any.'
+                      description: |-
+                        The object's name, an endpoint's host and port, or a pattern of scanner images. If it is not set, all of
+                        that kind are granted.
                       minLength: 1
                       type: string
                     pathPrefix:
                       description: |-
-                        The part of the store that scans are kept in, where `{namespace}` is the scan's. The default is
-                        `{namespace}`, and `/` is the whole store.
+                        The part of the output that scans are confined to. `{namespace}` stands for the scan's namespace. The
+                        default is `{namespace}`, and `/` is the whole output.
                       maxLength: 256
                       type: string
                       x-kubernetes-validations:
@@ -158,8 +159,8 @@ spec:
                   - message: 'Workloads and JobSettings are granted whole: remove
                       name'
                     rule: '!has(self.name) || !(self.kind in [''Workloads'', ''JobSettings''])'
-                  - message: pathPrefix is for the Secret, claim, ServiceAccount or
-                      VaultRole that opens a store
+                  - message: pathPrefix is for the Secret, PVC, ServiceAccount or
+                      VaultRole that gives access to an output
                     rule: '!has(self.pathPrefix) || self.kind in [''Secret'', ''PersistentVolumeClaim'',
                       ''ServiceAccount'', ''VaultRole'']'
                 maxItems: 64
@@ -168,7 +169,7 @@ spec:
             - from
             type: object
           status:
-            description: Who does.
+            description: Whether the grant is valid, and which scans use it.
             properties:
               conditions:
                 description: One condition, `Valid`. It is false if an entry can match
@@ -232,8 +233,9 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               inUseBy:
-                description: The scans that use it, as `namespace/name`, sorted, up
-                  to 1,000. With none, it is safe to remove.
+                description: |-
+                  The scans that use the grant, as `namespace/name`, sorted, up to 1,000. If there are none, the grant is
+                  safe to delete.
                 items:
                   type: string
                 type: array

@@ -27,9 +27,8 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: |-
-          WorkloadSlice holds a part of the workloads that a NamespaceScan's ImageScans do not list. Stocktake
-          writes all of it.
+        description: WorkloadSlice lists some of the workloads that a NamespaceScan's
+          ImageScans do not. Only Stocktake writes it.
         properties:
           apiVersion:
             description: |-
@@ -52,7 +51,7 @@ spec:
             description: The workloads, and their images.
             properties:
               checksum:
-                description: Identifies the two lists.
+                description: A checksum of `idle` and `overflow`.
                 type: string
               idle:
                 description: |-
@@ -68,18 +67,19 @@ spec:
                         type: string
                       type: array
                     image:
-                      description: In `idle`, the ref in the template, if that was
-                        read. In `overflow`, the ImageScan's `key`.
+                      description: |-
+                        In `idle`, this is the ref in the pod template, if the template was read. In `overflow`, it is the
+                        ImageScan's `key`.
                       type: string
                     kind:
-                      description: Its kind, such as `Deployment`; `Pod` for a pod
-                        with no owner.
+                      description: The workload's kind, such as `Deployment`. It is
+                        `Pod` for a pod with no owner.
                       type: string
                     name:
-                      description: Its name.
+                      description: The workload's name.
                       type: string
                     namespace:
-                      description: Its namespace.
+                      description: The workload's namespace.
                       type: string
                     running:
                       description: Whether one of its pods runs the image. Absent
@@ -103,18 +103,19 @@ spec:
                         type: string
                       type: array
                     image:
-                      description: In `idle`, the ref in the template, if that was
-                        read. In `overflow`, the ImageScan's `key`.
+                      description: |-
+                        In `idle`, this is the ref in the pod template, if the template was read. In `overflow`, it is the
+                        ImageScan's `key`.
                       type: string
                     kind:
-                      description: Its kind, such as `Deployment`; `Pod` for a pod
-                        with no owner.
+                      description: The workload's kind, such as `Deployment`. It is
+                        `Pod` for a pod with no owner.
                       type: string
                     name:
-                      description: Its name.
+                      description: The workload's name.
                       type: string
                     namespace:
-                      description: Its namespace.
+                      description: The workload's namespace.
                       type: string
                     running:
                       description: Whether one of its pods runs the image. Absent

@@ -1,0 +1,58 @@
+package repo
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/stocktake-k8s/stocktake"
+
+// standardLibrary matches an import path whose first element has no dot.
+const standardLibrary = `[^.]*$`
+
+// listImports returns a field of `go list`, such as Deps, for all the packages. Outside the add-ons
+// it runs with GOWORK=off, which also shows that the root module stands alone.
+func listImports(t *testing.T, packages, field string) []string {
+	env := []string{"GOWORK=off"}
+	if strings.HasPrefix(packages, "./addons/") {
+		env = nil
+	}
+	return strings.Fields(inRoot(t, env, "go", "list", "-f", `{{join .`+field+` "\n"}}`, packages))
+}
+
+func TestPublicPackagesAreCheapToImport(t *testing.T) {
+	apiTypes := `^(k8s\.io/apimachinery/|` + module + `/pkg/api/|` + standardLibrary + `)`
+	for packages, allowed := range map[string]string{
+		"./pkg/api/...":    apiTypes,
+		"./pkg/catalogapi": apiTypes,
+		"./pkg/messages":   `^` + standardLibrary,
+	} {
+		for _, imported := range listImports(t, packages, "Imports") {
+			if !regexp.MustCompile(allowed).MatchString(imported) {
+				t.Errorf("%s imports %s", packages, imported)
+			}
+		}
+	}
+}
+
+func TestProgramsLinkOnlyWhatTheyNeed(t *testing.T) {
+	const (
+		syft = `anchore/(syft|stereoscope)`
+		bus  = module + `/internal/bus(/|$)|nats.go/jetstream`
+	)
+	for packages, forbidden := range map[string]string{
+		"./services/...":     syft + `|nats-server|testenv`,
+		"./cmd/kubectl-sbom": syft + `|nats-server|sqlite`,
+		"./cmd/scanner":      `nats-io|controller-runtime`,
+		"./cmd/natsinit":     `nats-io/nats|controller-runtime|anchore`,
+		"./cmd/transfer":     syft + `|nats-io|controller-runtime`,
+		"./addons/...":       bus,
+	} {
+		for _, linked := range listImports(t, packages, "Deps") {
+			if regexp.MustCompile(forbidden).MatchString(linked) {
+				t.Errorf("%s links %s", packages, linked)
+			}
+		}
+	}
+}
