@@ -1,4 +1,4 @@
-// Package lenient decodes the add-ons' objects, whatever shape they were stored in.
+// Package lenient decodes the add-ons' objects even if they were stored with a different schema.
 package lenient
 
 import (
@@ -9,27 +9,35 @@ import (
 	"sigs.k8s.io/json"
 )
 
-// Spec reads as much as it can, and says what it could not. It never fails, because one
-// object in another operator's shape would then stop the listing of all. The CRDs keep unknown
-// fields so that they are named here, whichever client applied them.
+// maxReportedFields limits how many unknown fields a problem lists.
+const maxReportedFields = 20
+
+// Spec decodes as much of data as it can, and describes the fields that it could not decode.
+//
+// It returns no error, because a single object written for another operator would then make every List call fail.
+// The CRDs preserve unknown fields, so those are reported here whichever client applied them.
 func Spec(data []byte, spec any) (problem string) {
-	unknown, err := json.UnmarshalStrict(data, spec, json.DisallowUnknownFields)
+	strictErrs, err := json.UnmarshalStrict(data, spec, json.DisallowUnknownFields)
 	if err != nil {
-		return fmt.Sprintf("The spec cannot be read: %v. Apply it in this version's shape.", err)
+		return fmt.Sprintf("The spec cannot be read: %v. Apply it again with the schema of this version.", err)
 	}
-	var paths []string
-	for _, err := range unknown {
-		if field := json.FieldError(nil); errors.As(err, &field) {
-			paths = append(paths, "spec."+field.FieldPath())
+
+	var unknown []string
+	for _, err := range strictErrs {
+		if field, ok := errors.AsType[json.FieldError](err); ok {
+			unknown = append(unknown, "spec."+field.FieldPath())
 		}
 	}
-	if len(paths) == 0 {
+	if len(unknown) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("Not supported: %s. Check the spelling, or remove it.", strings.Join(paths[:min(len(paths), 20)], ", "))
+
+	unknown = unknown[:min(len(unknown), maxReportedFields)]
+	return fmt.Sprintf("Not supported: %s. Check the spelling, or remove it.", strings.Join(unknown, ", "))
 }
 
-// Status passes over what another operator wrote in another shape, which is then replaced.
+// Status decodes as much of data as it can. It ignores the fields that another operator wrote with a different
+// schema, because the next status update replaces them.
 func Status(data []byte, status any) {
 	_ = json.UnmarshalCaseSensitivePreserveInts(data, status)
 }

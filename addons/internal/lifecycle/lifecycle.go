@@ -1,4 +1,4 @@
-// Package lifecycle is what the add-ons' controllers do with any of their objects.
+// Package lifecycle holds the finalizer, status and watch code that the add-ons' controllers share.
 package lifecycle
 
 import (
@@ -12,16 +12,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 )
 
-const maxMessage = 2000
+const maxMessageBytes = 2000
 
-// SetCondition sets one for the object's generation, and cuts a long message.
+// SetCondition sets a condition for the object's current generation. It truncates a long message.
 func SetCondition(object client.Object, conditions *[]metav1.Condition, condition metav1.Condition) {
 	condition.ObservedGeneration = object.GetGeneration()
-	condition.Message = strings.ToValidUTF8(condition.Message[:min(len(condition.Message), maxMessage)], "")
+	condition.Message = strings.ToValidUTF8(condition.Message[:min(len(condition.Message), maxMessageBytes)], "")
 	meta.SetStatusCondition(conditions, condition)
 }
 
-// UpdateStatus writes the status if it differs from before.
+// UpdateStatus writes the object's status, unless the object still equals the earlier copy in before.
 func UpdateStatus(ctx context.Context, c client.Client, before any, object client.Object) error {
 	if equality.Semantic.DeepEqual(before, object) {
 		return nil
@@ -47,7 +47,8 @@ func RemoveFinalizer(ctx context.Context, c client.Client, object client.Object,
 	return client.IgnoreNotFound(c.Patch(ctx, object, patch))
 }
 
-// patchFrom starts a patch, because an update would drop the fields that this version does not know.
+// patchFrom returns a merge patch against the object's current state. Finalizers are patched because an update would
+// drop the fields that this version does not know.
 func patchFrom(object client.Object) client.Patch {
 	return client.MergeFromWithOptions(object.DeepCopyObject().(client.Object), client.MergeFromWithOptimisticLock{})
 }

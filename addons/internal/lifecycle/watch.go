@@ -3,7 +3,7 @@ package lifecycle
 import (
 	"context"
 
-	lists "k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -12,17 +12,26 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
-// SpecChanged passes over changes of status, so that a controller is not woken by its own writes.
-var SpecChanged = builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))
+// SpecChanged accepts only the updates that change the generation or the annotations, so a controller's status
+// updates do not trigger another reconcile.
+var SpecChanged = builder.WithPredicates(predicate.Or[client.Object](
+	predicate.GenerationChangedPredicate{},
+	predicate.AnnotationChangedPredicate{},
+))
 
-// EnqueueMatching queues the objects of a kind that a change to another concerns.
-func EnqueueMatching[T client.Object](cache client.Reader, kind client.ObjectList, concerns func(object T, changed client.Object) bool) handler.EventHandler {
-	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, changed client.Object) (requests []reconcile.Request) {
-		list := kind.DeepCopyObject().(client.ObjectList)
-		// These fail only as the manager stops.
+// EnqueueMatching returns a handler that lists the cached objects of type T whenever a watched object changes, and
+// enqueues each one for which matches returns true. matches must not modify its arguments.
+func EnqueueMatching[T client.Object](
+	cache client.Reader, emptyList client.ObjectList, matches func(object T, changed client.Object) bool,
+) handler.EventHandler {
+	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, changed client.Object) []reconcile.Request {
+		var requests []reconcile.Request
+		list := emptyList.DeepCopyObject().(client.ObjectList)
+
+		// These calls fail only while the manager is stopping.
 		_ = cache.List(ctx, list, client.UnsafeDisableDeepCopy)
-		_ = lists.EachListItem(list, func(item runtime.Object) error {
-			if object := item.(T); concerns(object, changed) {
+		_ = meta.EachListItem(list, func(item runtime.Object) error {
+			if object := item.(T); matches(object, changed) {
 				requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(object)})
 			}
 			return nil

@@ -1,4 +1,5 @@
-// Package owned keeps the objects that an add-on makes for one of its own, and never touches another's.
+// Package owned manages the child objects of an add-on's custom resources. It never changes an object that has a
+// different controller, or none.
 package owned
 
 import (
@@ -15,71 +16,88 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 )
 
-// Label is on each of them. Its value is the add-on's name.
+// Label is set on every child object. Its value is the add-on's name.
 const Label = "app.kubernetes.io/managed-by"
 
-// CacheFilter is the cache setting that holds an add-on's objects of a kind, and no others.
-func CacheFilter(manager string) cache.ByObject {
-	return cache.ByObject{Label: labels.SelectorFromSet(labels.Set{Label: manager})}
+// CacheFilter restricts the cache of a kind to the objects that the named add-on manages.
+func CacheFilter(managedBy string) cache.ByObject {
+	return cache.ByObject{Label: labels.SelectorFromSet(labels.Set{Label: managedBy})}
 }
 
-// NameTakenError says that a name belongs to somebody else's object.
+// NameTakenError reports that an object with the required name exists, but the owner does not control it.
 type NameTakenError struct{ Kind, Name string }
 
 func (e NameTakenError) Error() string {
-	return fmt.Sprintf("The %s %s exists, and belongs to something else. Remove it, or choose another name.", e.Kind, e.Name)
+	return fmt.Sprintf("The %s %s exists, and belongs to something else. Remove it, or choose another name.",
+		e.Kind, e.Name)
 }
 
-// Writer reads and writes for one add-on.
+// Writer is a client that manages the child objects of one add-on.
 type Writer struct {
 	client.Client
-	// APIReader sees what the cache does not hold.
+	// APIReader makes uncached reads, which also find the objects that CacheFilter excludes.
 	APIReader client.Reader
+	// ManagedBy is the value of Label.
 	ManagedBy string
 }
 
-// Fetch reads the object that has object's name, whether or not it has the label.
-func (k Writer) Fetch(ctx context.Context, object client.Object) (found bool, err error) {
-	if err = k.Get(ctx, client.ObjectKeyFromObject(object), object); apierrors.IsNotFound(err) {
-		err = k.APIReader.Get(ctx, client.ObjectKeyFromObject(object), object)
+// Fetch reads object by its namespace and name. It falls back to an uncached read, so it also finds an object that
+// lacks Label.
+func (w Writer) Fetch(ctx context.Context, object client.Object) (found bool, err error) {
+	key := client.ObjectKeyFromObject(object)
+	err = w.Get(ctx, key, object)
+	if apierrors.IsNotFound(err) {
+		err = w.APIReader.Get(ctx, key, object)
 	}
 	return err == nil, client.IgnoreNotFound(err)
 }
 
-// GetOwned is Find for an object that owner must control.
-func (k Writer) GetOwned(ctx context.Context, owner, object client.Object) (found bool, err error) {
-	if found, err = k.Fetch(ctx, object); found && !metav1.IsControlledBy(object, owner) {
+// GetOwned is like Fetch, but returns a NameTakenError if the object exists and owner does not control it.
+func (w Writer) GetOwned(ctx context.Context, owner, object client.Object) (found bool, err error) {
+	found, err = w.Fetch(ctx, object)
+	if found && !metav1.IsControlledBy(object, owner) {
 		return false, NameTakenError{Kind: reflect.TypeOf(object).Elem().Name(), Name: object.GetName()}
 	}
 	return found, err
 }
 
-// CreateOrUpdate reads object, which has only its name, and calls shape on it. It writes only if that changes it.
-func (k Writer) CreateOrUpdate(ctx context.Context, owner, object client.Object, shape func()) error {
-	found, err := k.GetOwned(ctx, owner, object)
+// CreateOrUpdate reads object by its namespace and name, calls mutate to set the desired state, and then creates or
+// updates the object. It sends no update if nothing changed.
+func (w Writer) CreateOrUpdate(ctx context.Context, owner, object client.Object, mutate func()) error {
+	found, err := w.GetOwned(ctx, owner, object)
 	if err != nil {
 		return err
 	}
+
 	before := object.DeepCopyObject()
-	shape()
-	object.SetLabels(labels.Merge(object.GetLabels(), labels.Set{Label: k.ManagedBy}))
-	switch {
-	case !found:
-		// Blocking the owner's deletion would need a right to its finalizers.
-		if err := controllerutil.SetControllerReference(owner, object, k.Scheme(), controllerutil.WithBlockOwnerDeletion(false)); err != nil {
-			return err
-		}
-		return k.Create(ctx, object)
-	case !equality.Semantic.DeepEqual(before, object):
-		return k.Update(ctx, object)
+	mutate()
+	object.SetLabels(labels.Merge(object.GetLabels(), labels.Set{Label: w.ManagedBy}))
+
+	if !found {
+		return w.createOwned(ctx, owner, object)
 	}
-	return nil
+	if equality.Semantic.DeepEqual(before, object) {
+		return nil
+	}
+	return w.Update(ctx, object)
 }
 
-// DeleteOwned deletes the object that has object's name, if owner controls it.
-func (k Writer) DeleteOwned(ctx context.Context, owner, object client.Object) error {
-	if err := k.Get(ctx, client.ObjectKeyFromObject(object), object); err != nil || !metav1.IsControlledBy(object, owner) || object.GetDeletionTimestamp() != nil {
+func (w Writer) createOwned(ctx context.Context, owner, object client.Object) error {
+	// Setting blockOwnerDeletion would require permission to update the owner's finalizers.
+	nonBlocking := controllerutil.WithBlockOwnerDeletion(false)
+	if err := controllerutil.SetControllerReference(owner, object, w.Scheme(), nonBlocking); err != nil {
+		return err
+	}
+	return w.Create(ctx, object)
+}
+
+// DeleteOwned deletes the object with the given object's namespace and name, if owner controls it.
+func (w Writer) DeleteOwned(ctx context.Context, owner, object client.Object) error {
+	if err := w.Get(ctx, client.ObjectKeyFromObject(object), object); err != nil {
 		return client.IgnoreNotFound(err)
 	}
-	return client.IgnoreNotFound(k.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID())}))
+	if !metav1.IsControlledBy(object, owner) || object.GetDeletionTimestamp() != nil {
+		return nil
+	}
+	return client.IgnoreNotFound(w.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID())}))
 }

@@ -11,98 +11,97 @@ import (
 	"os"
 	"strconv"
 
-	"github.com/open-policy-agent/cert-controller/pkg/rotator"
 	"github.com/spf13/pflag"
-	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
 	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
 )
 
-// Options are an add-on's flags.
+// Options configure the webhook server of an add-on.
 type Options struct {
-	// Name is that of the Service and the webhook configuration, and starts that of the Secret.
+	// Name is the name of the Service and of the webhook configuration, and the prefix of the TLS Secret's name.
 	Name string
-	// Validating is set if that configuration is not a mutating one.
+	// Validating is true for a ValidatingWebhookConfiguration, and false for a MutatingWebhookConfiguration.
 	Validating bool
-	// ConversionCRD names a CRD whose conversion webhook it serves too.
+	// ConversionCRD names the CRD whose conversion webhook is also served. It may be empty.
 	ConversionCRD string
 
 	address string
 	hosts   []string
 }
 
-// Register adds them.
-func (o *Options) Register(flags *pflag.FlagSet, name string) {
-	flags.StringVar(&o.Name, "name", name, "names its Service and its webhook configuration, and starts the names of its Secrets")
-	flags.StringVar(&o.address, "webhook-address", ":9443", "where the webhooks listen")
-	flags.StringSliceVar(&o.hosts, "webhook-hosts", nil, "more names for their certificate, when it is first issued")
+// Register adds the flags that set the options.
+func (o *Options) Register(flags *pflag.FlagSet, defaultName string) {
+	flags.StringVar(&o.Name, "name", defaultName,
+		"the name of the add-on's Service and webhook configuration, and the prefix of its Secrets' names")
+	flags.StringVar(&o.address, "webhook-address", ":9443", "the address on which the webhook server listens")
+	flags.StringSliceVar(&o.hosts, "webhook-hosts", nil,
+		"extra DNS names for the webhook certificate, used when it is first issued")
 }
 
-// Serve returns the server to register handlers with. The add-on is ready once the API server can call it.
+// Serve adds a webhook server to the manager and returns it, so that the caller can register handlers. The add-on
+// is not ready until the API server trusts the server's certificate.
 func (o Options) Serve(ctx context.Context, a *app.App) (webhook.Server, error) {
-	host, port, err := net.SplitHostPort(o.address)
-	number, notNumber := strconv.Atoi(port)
-	if err = errors.Join(err, notNumber); err != nil {
+	host, port, err := splitAddress(o.address)
+	if err != nil {
 		return nil, fmt.Errorf("--webhook-address: %w", err)
 	}
-	direct, err := a.UncachedClient()
+
+	certs, err := o.newCertLoader(a)
 	if err != nil {
 		return nil, err
 	}
-	c := &certificate{client: direct, secret: o.Name + "-tls", crd: o.ConversionCRD}
-	if c.secrets, err = a.SecretsClient(); err != nil {
+	if err := certs.load(ctx); err != nil {
 		return nil, err
 	}
-	if c.dir, err = os.MkdirTemp("", "webhook"); err != nil {
-		return nil, err
-	}
-	if err := c.load(ctx); err != nil {
-		return nil, err
-	}
-	injected := make(chan struct{})
+
+	caInjected := make(chan struct{})
 	a.Checks["webhook"] = func(*http.Request) error {
-		select {
-		case <-injected:
-			if c.loaded.Load() {
-				return nil
-			}
-		default:
+		if !isClosed(caInjected) || !certs.loaded.Load() {
+			return errors.New("the API server does not have the webhook's certificate yet")
 		}
-		return errors.New("the API server does not have the webhook's certificate yet")
+		return nil
 	}
-	kind := rotator.Mutating
-	if o.Validating {
-		kind = rotator.Validating
-	}
-	server := webhook.NewServer(webhook.Options{Host: host, Port: number, TLSOpts: []func(*tls.Config){func(config *tls.Config) { config.GetCertificate = c.get }}})
-	return server, errors.Join(a.Manager.Add(c), a.Manager.Add(server), rotator.AddRotator(uncached{a.Manager, direct}, &rotator.CertRotator{
-		SecretKey: client.ObjectKey{Namespace: a.Namespace, Name: c.secret}, CertDir: c.dir,
-		CAName: o.Name, CAOrganization: "stocktake", DNSName: o.Name + "." + a.Namespace + ".svc", ExtraDNSNames: o.hosts,
-		Webhooks: []rotator.WebhookInfo{{Name: o.Name, Type: kind}}, IsReady: injected,
-	}))
+
+	useLoader := func(config *tls.Config) { config.GetCertificate = certs.getCertificate }
+	server := webhook.NewServer(webhook.Options{Host: host, Port: port, TLSOpts: []func(*tls.Config){useLoader}})
+	return server, errors.Join(a.Manager.Add(certs), a.Manager.Add(server), o.addRotator(a, certs, caInjected))
 }
 
-// uncached keeps the rotator's writes from the manager's client, which would then watch every Secret in the cluster.
-type uncached struct {
-	manager.Manager
-	direct client.Client
+func (o Options) newCertLoader(a *app.App) (*certLoader, error) {
+	uncached, err := a.UncachedClient()
+	if err != nil {
+		return nil, err
+	}
+	secrets, err := a.SecretsClient()
+	if err != nil {
+		return nil, err
+	}
+	certDir, err := os.MkdirTemp("", "webhook")
+	if err != nil {
+		return nil, err
+	}
+
+	return &certLoader{
+		secrets:    secrets,
+		client:     uncached,
+		secretName: o.Name + "-tls",
+		certDir:    certDir,
+		crdName:    o.ConversionCRD,
+	}, nil
 }
 
-func (u uncached) GetClient() client.Client { return sparing{u.direct} }
+func splitAddress(address string) (host string, port int, err error) {
+	host, portText, splitErr := net.SplitHostPort(address)
+	port, portErr := strconv.Atoi(portText)
+	return host, port, errors.Join(splitErr, portErr)
+}
 
-// sparing drops the update that the rotator sends at each start and each event, unless it changes something.
-type sparing struct{ client.Client }
-
-func (s sparing) Update(ctx context.Context, object client.Object, options ...client.UpdateOption) error {
-	if edited, ok := object.(*unstructured.Unstructured); ok {
-		stored := edited.NewEmptyInstance().(*unstructured.Unstructured)
-		if s.Get(ctx, client.ObjectKeyFromObject(edited), stored) == nil && equality.Semantic.DeepEqual(stored.Object["webhooks"], edited.Object["webhooks"]) {
-			return nil
-		}
+func isClosed(channel <-chan struct{}) bool {
+	select {
+	case <-channel:
+		return true
+	default:
+		return false
 	}
-	return s.Client.Update(ctx, object, options...)
 }
