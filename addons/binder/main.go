@@ -1,4 +1,4 @@
-// Command binder is the binder add-on: it gives workloads the data of the services that they use.
+// Command binder is the binder add-on. It gives workloads the connection details of the services that they use.
 package main
 
 import (
@@ -21,84 +21,137 @@ import (
 
 	v1 "github.com/stocktake-k8s/stocktake/addons/binder/api/v1"
 	"github.com/stocktake-k8s/stocktake/addons/binder/api/v1alpha1"
-	"github.com/stocktake-k8s/stocktake/addons/binder/internal/author"
-	"github.com/stocktake-k8s/stocktake/addons/binder/internal/bind"
-	"github.com/stocktake-k8s/stocktake/addons/binder/internal/feed"
-	"github.com/stocktake-k8s/stocktake/addons/binder/internal/kinds"
+	"github.com/stocktake-k8s/stocktake/addons/binder/internal/apiresource"
+	"github.com/stocktake-k8s/stocktake/addons/binder/internal/authz"
+	"github.com/stocktake-k8s/stocktake/addons/binder/internal/controller"
+	"github.com/stocktake-k8s/stocktake/addons/binder/internal/natscreds"
 	"github.com/stocktake-k8s/stocktake/addons/internal/owned"
 	"github.com/stocktake-k8s/stocktake/addons/internal/webhookserver"
 	"github.com/stocktake-k8s/stocktake/internal/kube/secretgen"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/natsauth"
 )
 
-const manager = "stocktake-binder"
+const (
+	addonName          = "stocktake-binder"
+	minSigningKeyBytes = 16
+)
+
+type options struct {
+	nats          natsauth.Options
+	webhook       webhookserver.Options
+	retryInterval time.Duration
+}
 
 func main() {
-	var (
-		binder = &bind.Binder{Feed: &feed.Feed{}}
-		hooks  webhookserver.Options
-	)
+	var o options
 	app.Program{
 		Name:           "binder",
-		Summary:        "The binder carries out ServiceBindingRequests and ServiceBindings.",
+		Summary:        "The binder reconciles ServiceBindingRequests and ServiceBindings.",
 		LeaderElection: true,
 		API: &app.API{
 			Groups: []schema.GroupVersion{v1alpha1.GroupVersion, v1.GroupVersion},
-			Types:  runtime.NewSchemeBuilder(v1alpha1.AddToScheme, v1.AddToScheme, corev1.AddToScheme, authorizationv1.AddToScheme),
+			Types: runtime.NewSchemeBuilder(
+				v1alpha1.AddToScheme, v1.AddToScheme, corev1.AddToScheme, authorizationv1.AddToScheme),
 		},
-		Flags: func(flags *pflag.FlagSet) {
-			binder.Feed.Register(flags)
-			hooks.Register(flags, manager)
-			flags.DurationVar(&binder.Retry, "retry", 10*time.Second, "how often a binding that is not ready is tried again")
-		},
+		Flags: o.register,
 		Cache: func(app.Config) map[client.Object]cache.ByObject {
-			return map[client.Object]cache.ByObject{&corev1.Secret{}: owned.CacheFilter(manager)}
+			return map[client.Object]cache.ByObject{&corev1.Secret{}: owned.CacheFilter(addonName)}
 		},
-		Setup: func(ctx context.Context, a *app.App) error {
-			if err := connect(ctx, a, binder, hooks.Name+"-key"); err != nil {
-				return err
-			}
-			server, err := hooks.Serve(ctx, a)
-			if err != nil {
-				return err
-			}
-			server.Register("/author", &admission.Webhook{Handler: author.Webhook{Key: binder.Key, Scheme: a.Manager.GetScheme()}})
-			binder.Feed.Key, binder.Feed.Subscribes, binder.Feed.Log = binder.Key, binder.Subscribes, a.Manager.GetLogger()
-			return errors.Join(a.Manager.Add(binder.Metadata), a.Manager.Add(binder.Feed), binder.Setup(a))
-		},
+		Setup: o.setup,
 	}.Main()
 }
 
-// connect gives the binder its clients, and its key from a Secret.
-func connect(ctx context.Context, a *app.App, b *bind.Binder, secretName string) (err error) {
-	config, scheme := a.Manager.GetConfig(), a.Manager.GetScheme()
-	b.Writer, b.Installation, b.Kinds = owned.Writer{Client: a.Manager.GetClient(), APIReader: a.Manager.GetAPIReader(), ManagedBy: manager}, a.Namespace, &kinds.Resolver{}
-	if b.Kinds.Discovery, err = discovery.NewDiscoveryClientForConfig(config); err != nil {
-		return err
-	}
-	if b.Direct, err = a.UncachedClient(); err != nil {
-		return err
-	}
-	if b.Metadata, err = cache.New(config, cache.Options{Scheme: scheme, Mapper: a.Manager.GetRESTMapper(), DefaultNamespaces: a.CacheNamespaces(), DefaultTransform: bare}); err != nil {
-		return err
-	}
-	secrets, err := a.SecretsClient()
-	if err != nil {
-		return err
-	}
-	secret, err := secretgen.GetOrCreate(ctx, secrets, metav1.ObjectMeta{Name: secretName}, func() (secretgen.Data, error) {
-		return secretgen.Data{"key": []byte(rand.Text() + rand.Text())}, nil
-	})
-	if err != nil {
-		return err
-	} else if b.Key = secret.Data["key"]; len(b.Key) < 16 {
-		return fmt.Errorf("the Secret %s needs at least 16 bytes under the key \"key\"", secretName)
-	}
-	return nil
+func (o *options) register(flags *pflag.FlagSet) {
+	o.nats.Register(flags)
+	o.webhook.Register(flags, addonName)
+	flags.DurationVar(&o.retryInterval, "retry", 10*time.Second, "how often to retry a binding that is not ready")
 }
 
-// bare drops the annotations, in which kubectl keeps a copy of a whole object, and of a Secret's values.
-func bare(item any) (any, error) {
+func (o *options) setup(ctx context.Context, a *app.App) error {
+	binder, err := o.newBinder(ctx, a)
+	if err != nil {
+		return err
+	}
+	binder.NATS = &natscreds.Provider{
+		Options:    o.nats,
+		SigningKey: binder.SigningKey,
+		BindsScan:  binder.BindsScan,
+		Log:        a.Manager.GetLogger(),
+	}
+
+	server, err := o.webhook.Serve(ctx, a)
+	if err != nil {
+		return err
+	}
+	handler := authz.Webhook{SigningKey: binder.SigningKey, Scheme: a.Manager.GetScheme()}
+	server.Register("/author", &admission.Webhook{Handler: handler})
+
+	return errors.Join(a.Manager.Add(binder.MetadataCache), a.Manager.Add(binder.NATS), binder.Setup(a))
+}
+
+func (o *options) newBinder(ctx context.Context, a *app.App) (*controller.Binder, error) {
+	discoveryClient, err := discovery.NewDiscoveryClientForConfig(a.Manager.GetConfig())
+	if err != nil {
+		return nil, err
+	}
+	uncached, err := a.UncachedClient()
+	if err != nil {
+		return nil, err
+	}
+	metadataCache, err := cache.New(a.Manager.GetConfig(), cache.Options{
+		Scheme:            a.Manager.GetScheme(),
+		Mapper:            a.Manager.GetRESTMapper(),
+		DefaultNamespaces: a.CacheNamespaces(),
+		DefaultTransform:  stripMetadata,
+	})
+	if err != nil {
+		return nil, err
+	}
+	signingKey, err := loadSigningKey(ctx, a, o.webhook.Name+"-key")
+	if err != nil {
+		return nil, err
+	}
+
+	return &controller.Binder{
+		Writer: owned.Writer{
+			Client:    a.Manager.GetClient(),
+			APIReader: a.Manager.GetAPIReader(),
+			ManagedBy: addonName,
+		},
+		Uncached:         uncached,
+		MetadataCache:    metadataCache,
+		Resources:        &apiresource.Resolver{Discovery: discoveryClient},
+		SigningKey:       signingKey,
+		ReleaseNamespace: a.Namespace,
+		RetryInterval:    o.retryInterval,
+	}, nil
+}
+
+// loadSigningKey reads the signing key from a Secret, and generates that Secret if it does not exist.
+func loadSigningKey(ctx context.Context, a *app.App, secretName string) (authz.SigningKey, error) {
+	secrets, err := a.SecretsClient()
+	if err != nil {
+		return nil, err
+	}
+	generate := func() (secretgen.Data, error) {
+		return secretgen.Data{"key": []byte(rand.Text() + rand.Text())}, nil
+	}
+	secret, err := secretgen.GetOrCreate(ctx, secrets, metav1.ObjectMeta{Name: secretName}, generate)
+	if err != nil {
+		return nil, err
+	}
+
+	key := secret.Data["key"]
+	if len(key) < minSigningKeyBytes {
+		return nil, fmt.Errorf(`the Secret %s needs at least %d bytes under the key "key"`, secretName, minSigningKeyBytes)
+	}
+	return key, nil
+}
+
+// stripMetadata drops annotations and managed fields before an object is cached. kubectl's last-applied annotation
+// holds a copy of the whole object, which for a Secret includes its values.
+func stripMetadata(item any) (any, error) {
 	if object, ok := item.(client.Object); ok {
 		object.SetAnnotations(nil)
 		object.SetManagedFields(nil)

@@ -1,5 +1,6 @@
-# Hands the scan of examples/store to the Deployment "subscriber". It needs the chart's binder.enabled=true.
-# Add `consumerSecretName: sbom-reader` to that scan's output. docs/add-ons/binder/README.md has the commands, and makes that Deployment.
+# Binds the scan from examples/store to the Deployment "subscriber". It requires the chart value binder.enabled=true,
+# and `consumerSecretName: sbom-reader` in that scan's output.
+# docs/add-ons/binder/README.md has the commands that patch the scan and create the Deployment.
 apiVersion: garage.rajsingh.info/v1beta1
 kind: GarageKey
 metadata:

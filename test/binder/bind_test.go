@@ -2,190 +2,209 @@ package binder
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
+	"github.com/stocktake-k8s/stocktake/test/harness"
 )
 
-func TestTheSpecificationsExamples(t *testing.T) {
-	t.Parallel()
-	s := newSpace(t)
-	second := s.AddYAML(t, s.namespace, string(testenv.Must(os.ReadFile("testdata/examples.yaml"))(t)))
-	first := second.DeepCopy()
-	first.SetName("binding-request")
-	s.ready(first, second)
-	const want = "map[DATABASE_NAME:app DATABASE_PASSWORD:hunter2 DATABASE_PORT:5432 KAFKAUSER_PASSWORD:hunter2 KAFKAUSER_USER:app]"
-	if got := fmt.Sprint(s.Secret(t, s.namespace, "binding-request")); got != want {
-		t.Errorf("the Secret is %s", got)
-	}
-	source := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "sources.eventing.knative.dev/v1alpha1", "kind": "KafkaSource",
-		"metadata": map[string]any{"namespace": s.namespace, "name": "nodejs-rest-http-crud"}}}
-	s.await(source, "eventSourceSecret:with-injection", "xyz:map[envFrom:[map[secretRef:map[name:binding-request]]]]")
+const webWorkload = "workload: {apiVersion: apps/v1, kind: Deployment, name: web}"
 
-	// The misnamed group still leads to DeploymentConfigs, and the KafkaSource is let go.
-	config := s.add("apps.openshift.io/v1", "DeploymentConfig", "nodejs-rest-http-crud", "spec: {deploymentTemplate: {spec: {containers: [{name: a}]}}}")
-	was := s.text(config)
-	testenv.Check(t, s.Merge(t, second, "applicationSelector: {group: apps.openshift.io, version: v1, resource: deploymentconfigs}"))
-	s.await(config, "secretRef:map[name:with-injection]")
-	s.await(source, "!with-injection")
-	s.unbind(config, was, second)
-	s.unbind(source, "map[template:map[xyz:map[]]] map[]", first)
+func TestRequestsBindCustomKindsAtTheConfiguredPaths(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	withInjection := f.AddYAML(t, f.namespace, string(testenv.Must(os.ReadFile("testdata/examples.yaml"))(t)))
+	withPath := harness.Named(withInjection.GetAPIVersion(), withInjection.GetKind(), f.namespace, "binding-request")
+	source := harness.Named("sources.eventing.knative.dev/v1alpha1", "KafkaSource", f.namespace, "nodejs-rest-http-crud")
+
+	f.awaitReady(withPath, withInjection)
+	f.checkSecret("binding-request", map[string]string{
+		"DATABASE_NAME":      "app",
+		"DATABASE_PASSWORD":  "hunter2",
+		"DATABASE_PORT":      "5432",
+		"KAFKAUSER_PASSWORD": "hunter2",
+		"KAFKAUSER_USER":     "app",
+	})
+	f.awaitValues(source, ".spec.eventSourceSecret", "with-injection")
+	f.awaitValues(source, ".spec.template.xyz"+envFromSecrets, "binding-request")
+
+	// Selecting another kind unbinds the KafkaSource. The secretInjection entry for this kind abbreviates its group.
+	config := f.add("apps.openshift.io/v1", "DeploymentConfig", "nodejs-rest-http-crud",
+		"spec: {deploymentTemplate: {spec: {containers: [{name: a}]}}}")
+	original := f.snapshot(config)
+	testenv.Check(t, f.Merge(t, withInjection,
+		"applicationSelector: {group: apps.openshift.io, version: v1, resource: deploymentconfigs}"))
+	f.awaitValues(config, ".spec.deploymentTemplate.spec.containers[*]"+envFromSecrets, "with-injection")
+	f.awaitValues(source, ".spec.eventSourceSecret")
+	f.checkLedger(source, "ServiceBindingRequest/binding-request")
+
+	f.unbind(withInjection, config, original)
+	f.unbind(withPath, source, snapshot{Spec: map[string]any{"template": map[string]any{"xyz": map[string]any{}}}})
 }
 
-func TestASelectorFollowsWorkloadsAndTheSecret(t *testing.T) {
+func TestALabelSelectorTracksWorkloadsAndTheService(t *testing.T) {
 	t.Parallel()
-	s := newSpace(t)
-	request := s.request("vars", db+`, envVarPrefix: my, applicationSelector: {resourceRef: ignored, matchLabels: {tier: web}},
+	f := newFixture(t)
+	request := f.addRequest("vars", requestUsesDB+`,
+  envVarPrefix: my,
+  applicationSelector: {resourceRef: ignored, matchLabels: {tier: web}},
   customEnvVar: [{name: URL, value: 'pg://{{ urlquery .MY_SECRET_PASSWORD }}@{{ .MY_SECRET_HOST_NAME }}'}]`)
-	s.ready(request)
-	other, web := s.deployment("other", ""), s.deployment("web", "tier: web")
-	s.await(web, "secretRef:map[name:vars]")
-	before := s.text(web)
+	f.awaitReady(request)
 
-	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: "db"}}
-	s.Edit(t, secret, func() { secret.Data["password"] = []byte("t @o") })
-	s.await(web, "!"+before, "!t @o")
-	if got := s.Secret(t, s.namespace, "vars")["URL"]; got != "pg://t%20%40o@db.test" {
-		t.Errorf("URL is %s", got)
-	}
+	// A workload that is created later is bound.
+	unselected := f.addDeployment("other", "")
+	web := f.addDeployment("web", "tier: web")
+	f.awaitValues(web, allContainers+envFromSecrets, "vars", "vars")
 
-	s.fails(s.request("loop", "backingServiceSelectors: [{kind: Secret, resourceRef: vars}]"), "InvalidSpec", "a binding's own")
-
-	// A service that goes takes nothing from what runs.
-	before = s.text(web)
-	s.Remove(t, secret)
-	s.fails(request, "ServiceNotFound", "Secret db")
-	s.await(web, before)
-	s.add("v1", "Secret", "db", "stringData: {password: one, host-name: db.test}")
-	s.ready(request)
-
-	s.Edit(t, web, func() { web.SetLabels(nil) })
-	s.await(web, s.text(other))
-}
-
-func TestAReferenceFailsUntilItsWorkloadIsThere(t *testing.T) {
-	t.Parallel()
-	s := newSpace(t)
-	binding := s.binding("db", "service: {apiVersion: v1, kind: Secret, name: db}, workload: {apiVersion: apps/v1, kind: Deployment, name: web}, env: [{name: PW, key: password}], provider: me")
-	second := s.binding("cache", "type: redis, service: {apiVersion: v1, kind: Secret, name: db}, workload: {apiVersion: apps/v1, kind: Deployment, name: web, containers: [app]}")
-	s.fails(binding, "ApplicationNotFound", "Deployment web")
-	was := s.text(s.deployment("plain", ""))
-	for range 2 {
-		web := s.deployment("web", "")
-		s.await(web, "mountPath:/bindings/db", "mountPath:/own/db", "mountPath:/bindings/cache", "!/own/cache", "name:PW")
-		s.ready(binding, second)
-		s.Remove(t, web)
-		s.fails(binding, "ApplicationNotFound", "")
-	}
-	name, _, _ := unstructured.NestedString(binding.Object, "status", "binding", "name")
-	if got := fmt.Sprint(s.Secret(t, s.namespace, name)); got != "map[host-name:db.test password:one provider:me type:secret]" {
-		t.Errorf("the files are %s", got)
-	}
-	web := s.deployment("web", "")
-	s.await(web, "/bindings/db", "/bindings/cache")
-	s.Remove(t, binding)
-	s.await(web, "!/bindings/db", "name:SERVICE_BINDING_ROOT value:/bindings")
-	s.unbind(web, was, second)
-
-	orphan := s.request("orphan", db+", applicationSelector: {resourceRef: web}")
-	s.ready(orphan)
-	s.Remove(t, web)
-	s.Remove(t, orphan)
-	s.AwaitGone(t, orphan)
-}
-
-func TestAMappingAndACronJob(t *testing.T) {
-	t.Parallel()
-	s := newSpace(t)
-	const service = "service: {apiVersion: v1, kind: Secret, name: db}, "
-	user := s.add("another.group.dev/v1alpha1", "KafkaUser", "odd", "spec: {steps: [{run: {}}, {run: {vars: []}}]}")
-	was, binding := s.text(user), s.binding("odd", service+"workload: {apiVersion: another.group.dev/v1alpha1, kind: KafkaUser, selector: {}}")
-	s.fails(binding, "PathNotFound", "KafkaUser odd: it has no container at .spec.template.spec.containers")
-	s.AddYAML(t, "", `{apiVersion: servicebinding.io/v1, kind: ClusterWorkloadResourceMapping, metadata: {name: kafkausers.another.group.dev},
-  spec: {versions: [{version: "*", containers: [{path: ".spec.steps[*].run", env: .vars}], volumes: .spec.disks}]}}`)
-	s.await(user, "disks:[map[name:binding-", "vars:[map[name:SERVICE_BINDING_ROOT")
-	s.unbind(user, was, binding)
-
-	cron := s.add("batch/v1", "CronJob", "nightly", "spec: {schedule: '@daily', jobTemplate: {spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: i}]}}}}}")
-	was, binding = s.text(cron), s.binding("cron", service+"workload: {apiVersion: batch/v1, kind: CronJob, name: nightly}")
-	s.await(cron, "/bindings/cron")
-	s.unbind(cron, was, binding)
-}
-
-func TestBadInputIsNamedAndLeavesTheWorkloadAlone(t *testing.T) {
-	t.Parallel()
-	s := newSpace(t)
-	web, strict := s.deployment("web", ""), s.add("another.group.dev/v1alpha1", "Strict", "web", "spec: {secret: own}")
-	s.add("postgresql.baiju.dev/v1alpha1", "Database", "bare", "")
-	s.add("postgresql.baiju.dev/v1alpha1", "Database", "typo, annotations: {service.binding/a: 'path={.status.gone}'}", "")
-	const app = "applicationSelector: {resourceRef: web}, "
-	inject := func(entry string) string {
-		return app + db + ", secretInjection: [{resources: [deployments.apps/v1], " + entry + "}]"
-	}
-	using := func(service string) string { return app + "backingServiceSelectors: [{" + service + "}]" }
-	i := 0
-	for spec, want := range map[string]string{
-		inject("type: Magic, path: .spec"):                                                                 "UnknownInjector Magic",
-		inject("type: PodSpecSlice, path: .spec.nothing.containers"):                                       "PathNotFound .spec.nothing.containers",
-		inject("type: SecretPath, path: .spec.nothing.secret"):                                             "PathNotFound .spec.nothing.secret",
-		inject("type: SecretPath, path: .spec.replicas"):                                                   "PathNotFound .spec.replicas",
-		inject("type: SecretPath, path: .spec.secretName"):                                                 "KubernetesRefused spec.secretName",
-		inject("type: SecretPath, path: '.spec[?]'"):                                                       "InvalidSpec cannot be read",
-		using("kind: Nothing, resourceRef: db"):                                                            "UnknownKind nothing",
-		using("kind: Node, resourceRef: db"):                                                               "UnknownKind node",
-		using("kind: Secret, resourceRef: absent"):                                                         "ServiceNotFound absent",
-		using("kind: Secret, resourceRef: ../default/secrets/db"):                                          "InvalidSpec cannot name",
-		using("kind: Secret, resourceRef: db, namespace: default"):                                         "NotPermitted own namespace",
-		using("kind: Database, resourceRef: bare"):                                                         "NoBindingData offers nothing",
-		using("kind: Database, resourceRef: typo"):                                                         "NoBindingData .status.gone",
-		using("kind: ServiceAccount, resourceRef: default"):                                                "KubernetesRefused servicebinding.io/controller",
-		using("kind: Secret, resourceRef: db, id: a"):                                                      "InvalidSpec spec.backingServiceSelectors[0].id",
-		app + db + ", customEnvVar: [{name: A, value: '{{ .B }}'}]":                                        "InvalidSpec no entry for key",
-		app + db + ", customEnvVar: [{name: A, value: '{{range 9}}{{end}}'}]":                              "InvalidSpec only fields",
-		db + ", applicationSelector: {group: batch, resource: jobs, resourceRef: web}":                     "InvalidSpec CronJob",
-		db + ", applicationSelector: {resource: widgets, resourceRef: web}":                                "UnknownKind widgets",
-		db + ", applicationSelector: {resource: Strict, resourceRef: web, bindingSecretPath: spec.secrte}": "KubernetesRefused spec.secrte",
-	} {
-		i++
-		reason, part, _ := strings.Cut(want, " ")
-		request := s.request(fmt.Sprint("bad", i), spec)
-		s.fails(request, reason, "")
-		if !strings.Contains(strings.ToLower(fmt.Sprint(request.Object["status"])), strings.ToLower(part)) {
-			t.Errorf("%s: got %v, want %s", spec, request.Object["status"], part)
+	// A new value restarts the pods, without appearing in the workload.
+	const newPassword = "t @o"
+	before := f.snapshot(web)
+	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: f.namespace, Name: "db"}}
+	f.Edit(t, secret, func() { secret.Data["password"] = []byte(newPassword) })
+	testenv.Eventually(t, func() error {
+		if cmp.Equal(before.Spec, f.snapshot(web).Spec) {
+			return errors.New("the pod template has not changed")
 		}
+		return nil
+	})
+	if manifest := string(testenv.Must(web.MarshalJSON())(t)); strings.Contains(manifest, newPassword) {
+		t.Errorf("the workload contains the password: %s", manifest)
 	}
-	s.fails(s.request("db", app+db), "NameTaken", "Secret db")
-	if s.text(web); web.GetGeneration() != 1 || s.text(strict) != "map[secret:own] map[]" {
-		t.Errorf("they have changed: %v, %v", web, strict)
-	}
+	testenv.Check(t, diffError("URL", "pg://t%20%40o@db.test", f.Secret(t, f.namespace, "vars")["URL"]))
+
+	cycle := f.addRequest("cycle", "backingServiceSelectors: [{kind: Secret, resourceRef: vars}]")
+	f.awaitNotReady(cycle, "InvalidSpec", "was created by a binding")
+
+	// Deleting the service does not change the workload.
+	before = f.snapshot(web)
+	f.Remove(t, secret)
+	f.awaitNotReady(request, "ServiceNotFound", "Secret db")
+	f.awaitSnapshot(web, before)
+	f.addDBSecret()
+	f.awaitReady(request)
+
+	// A workload that loses its label is unbound.
+	f.Edit(t, web, func() { web.SetLabels(nil) })
+	f.awaitSnapshot(web, f.snapshot(unselected))
 }
 
-func TestSteadyStateWritesNothing(t *testing.T) {
-	s := newSpace(t)
-	web := s.deployment("web", "")
-	s.ready(s.request("vars", db+", applicationSelector: {resourceRef: web}"),
-		s.binding("files", "service: {apiVersion: v1, kind: Secret, name: db}, workload: {apiVersion: apps/v1, kind: Deployment, name: web}"))
-	s.fails(s.request("waits", db+", applicationSelector: {resourceRef: absent}"), "ApplicationNotFound", "")
-	s.text(web)
-	generation, before, binder := web.GetGeneration(), testenv.Must(cluster.ControlPlane.Writes())(t), cluster.Services["binder"]
+func TestABindingIsReadyOnlyWhileItsNamedWorkloadExists(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	db := f.addBinding("db", bindingUsesDB+", "+webWorkload+", env: [{name: PW, key: password}], provider: me")
+	cache := f.addBinding("cache", bindingUsesDB+`, type: redis,
+  workload: {apiVersion: apps/v1, kind: Deployment, name: web, containers: [app]}`)
+	f.awaitNotReady(db, "ApplicationNotFound", "Deployment web")
+	original := f.snapshot(f.addDeployment("unbound", ""))
+
+	for range 2 {
+		web := f.addDeployment("web", "")
+		f.awaitValues(web, appContainer+mountPaths, "/bindings/db", "/bindings/cache")
+		f.awaitValues(web, sideContainer+mountPaths, "/custom/db")
+		f.awaitValues(web, appContainer+`.env[?(@.name=="PW")].valueFrom.secretKeyRef.key`, "password")
+		f.awaitReady(db, cache)
+
+		f.Remove(t, web)
+		f.awaitNotReady(db, "ApplicationNotFound", "")
+	}
+	f.checkSecret(bindingSecretName(db), map[string]string{
+		"host-name": "db.test",
+		"password":  "one",
+		"provider":  "me",
+		"type":      "secret",
+	})
+
+	// Both bindings need SERVICE_BINDING_ROOT, so it stays until the last of them is deleted.
+	web := f.addDeployment("web", "")
+	f.awaitValues(web, appContainer+mountPaths, "/bindings/db", "/bindings/cache")
+	f.Remove(t, db)
+	f.awaitValues(web, allContainers+mountPaths, "/bindings/cache")
+	f.awaitValues(web, initContainers+mountPaths)
+	f.awaitValues(web, appContainer+`.env[?(@.name=="SERVICE_BINDING_ROOT")].value`, "/bindings")
+	f.checkLedger(web, "ServiceBinding/cache")
+	f.unbind(cache, web, original)
+
+	// A binding can be deleted after its workload.
+	orphan := f.addRequest("orphan", requestUsesDB+", applicationSelector: {resourceRef: web}")
+	f.awaitReady(orphan)
+	f.Remove(t, web)
+	f.Remove(t, orphan)
+	f.AwaitGone(t, orphan)
+}
+
+func TestAMappingMakesACustomKindBindable(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	workload := f.add("another.group.dev/v1alpha1", "KafkaUser", "custom", "spec: {steps: [{run: {}}, {run: {vars: []}}]}")
+	original := f.snapshot(workload)
+	binding := f.addBinding("custom",
+		bindingUsesDB+", workload: {apiVersion: another.group.dev/v1alpha1, kind: KafkaUser, selector: {}}")
+	f.awaitNotReady(binding, "PathNotFound", "KafkaUser custom: it has no container at .spec.template.spec.containers")
+
+	f.AddYAML(t, "", `
+apiVersion: servicebinding.io/v1
+kind: ClusterWorkloadResourceMapping
+metadata: {name: kafkausers.another.group.dev}
+spec: {versions: [{version: "*", containers: [{path: ".spec.steps[*].run", env: .vars}], volumes: .spec.disks}]}`)
+	f.awaitReady(binding)
+	f.awaitValues(workload, ".spec.disks[*].secret.secretName", bindingSecretName(binding))
+	f.awaitValues(workload, `.spec.steps[*].run.vars[?(@.name=="SERVICE_BINDING_ROOT")].value`, "/bindings", "/bindings")
+
+	f.unbind(binding, workload, original)
+}
+
+func TestACronJobIsBoundWithoutAMapping(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	cronJob := f.add("batch/v1", "CronJob", "nightly", `
+spec:
+  schedule: '@daily'
+  jobTemplate: {spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: i}]}}}}`)
+	original := f.snapshot(cronJob)
+
+	binding := f.addBinding("cron", bindingUsesDB+", workload: {apiVersion: batch/v1, kind: CronJob, name: nightly}")
+	f.awaitValues(cronJob, ".spec.jobTemplate"+allContainers+mountPaths, "/bindings/cron")
+
+	f.unbind(binding, cronJob, original)
+}
+
+func TestARestartedBinderWritesNothing(t *testing.T) {
+	f := newFixture(t)
+	web := f.addDeployment("web", "")
+	f.awaitReady(
+		f.addRequest("vars", requestUsesDB+", applicationSelector: {resourceRef: web}"),
+		f.addBinding("files", bindingUsesDB+", "+webWorkload),
+	)
+	retried := f.addRequest("retried", requestUsesDB+", applicationSelector: {resourceRef: absent}")
+	f.awaitNotReady(retried, "ApplicationNotFound", "")
+
+	f.refresh(web)
+	generation := web.GetGeneration()
+	earlierWrites := testenv.Must(cluster.ControlPlane.Writes())(t)
+
+	binder := cluster.Services["binder"]
+	reconciles := func(controller string) float64 {
+		return binder.Metric(`controller_runtime_reconcile_total{controller="` + controller + `"`)
+	}
 	testenv.Check(t, errors.Join(binder.Stop(), binder.Start()))
 	testenv.Eventually(t, func() error {
-		if binder.Metric(`controller_runtime_reconcile_total{controller="requests"`) < 8 || binder.Metric(`controller_runtime_reconcile_total{controller="bindings"`) < 1 {
-			return errors.New("it has not looked yet")
+		if reconciles("requests") < 8 || reconciles("bindings") < 1 {
+			return errors.New("the binder has not reconciled often enough yet")
 		}
 		return binder.Probe("/readyz")
 	})
-	for _, write := range testenv.Must(cluster.ControlPlane.Writes())(t)[len(before):] {
-		t.Errorf("it wrote: %s", write)
+
+	for _, write := range testenv.Must(cluster.ControlPlane.Writes())(t)[len(earlierWrites):] {
+		t.Errorf("unexpected write: %s", write)
 	}
-	if s.text(web); web.GetGeneration() != generation {
+	f.refresh(web)
+	if web.GetGeneration() != generation {
 		t.Error("the pods were restarted")
 	}
 }

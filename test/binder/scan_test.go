@@ -2,8 +2,8 @@ package binder
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -18,74 +18,187 @@ import (
 	"github.com/stocktake-k8s/stocktake/test/harness"
 )
 
-func TestAScansBindingGivesItsOwnEventsAndNeverTheUploadersKey(t *testing.T) {
+const (
+	scanName    = "my.scan"
+	uploaderKey = "uploader-secret-key"
+	usesScan    = "backingServiceSelectors: [{kind: NamespaceScan, resourceRef: " + scanName + ", envVarPrefix: ''}]"
+)
+
+func TestABindingOfAScanNeverExposesTheUploadersKey(t *testing.T) {
 	t.Parallel()
-	s := newSpace(t)
-	s.AddYAML(t, harness.ReleaseNamespace, "{apiVersion: v1, kind: Secret, metadata: {name: uploader}, stringData: {AWS_SECRET_ACCESS_KEY: writes}}")
-	s.add("v1", "Secret", "copy", "stringData: {secret-access-key: \"writes\\n\"}")
-	s.add("v1", "Secret", "reader", "stringData: {AWS_ACCESS_KEY_ID: id, AWS_SECRET_ACCESS_KEY: reads}")
-	scan := s.add("kusari.dev/v1alpha1", "NamespaceScan", "my.scan, annotations: {service.binding/a: 'path={.metadata.name}'}", `spec: {target: {namespaces: [a]}, schedule: {interval: 1h},
-  scanFormat: cyclonedx-json, output: {type: s3, s3: {bucket: sboms, pathPrefix: /a/, region: r, endpoint: s3.test, credentialsSecretName: uploader}}}`)
-	request := s.request("feed", "backingServiceSelectors: [{kind: NamespaceScan, resourceRef: my.scan, envVarPrefix: ''}]")
-	s.fails(request, "NoBindingData", "consumerSecretName")
-	for output, want := range map[string][2]string{
-		"consumerSecretName: uploader, secretsFrom: null": {"NoBindingData", "not in this namespace"},
-		"consumerSecretName: copy, secretsFrom: null":     {"NotPermitted", "uploader's credentials"},
+	f := newFixture(t)
+	f.AddYAML(t, harness.ReleaseNamespace,
+		"{apiVersion: v1, kind: Secret, metadata: {name: uploader}, stringData: {AWS_SECRET_ACCESS_KEY: "+uploaderKey+"}}")
+	f.add("v1", "Secret", "copy", `stringData: {secret-access-key: "`+uploaderKey+`\n"}`)
+	f.add("v1", "Secret", "reader", "stringData: {AWS_ACCESS_KEY_ID: id, AWS_SECRET_ACCESS_KEY: reader-key}")
+
+	const annotations = "annotations: {service.binding/annotated: 'path={.metadata.name}'}"
+	scan := f.add("kusari.dev/v1alpha1", "NamespaceScan", scanName+", "+annotations, `
+spec:
+  target: {namespaces: [a]}
+  schedule: {interval: 1h}
+  scanFormat: cyclonedx-json
+  output:
+    type: s3
+    s3: {bucket: sboms, pathPrefix: /a/, region: r, endpoint: s3.test, credentialsSecretName: uploader}`)
+	setConsumerSecret := func(name string) {
+		testenv.Check(t, f.Merge(t, scan, "output: {consumerSecretName: "+name+", secretsFrom: null}"))
+	}
+
+	request := f.addRequest("scan", usesScan)
+	f.awaitNotReady(request, "NoBindingData", "consumerSecretName")
+	setConsumerSecret("uploader")
+	f.awaitNotReady(request, "NoBindingData", "not in this namespace")
+	setConsumerSecret("copy")
+	f.awaitNotReady(request, "NotPermitted", "uploader's credentials")
+	setConsumerSecret("reader")
+	f.awaitReady(request)
+
+	values := f.Secret(t, f.namespace, "scan")
+	for key, want := range map[string]string{
+		"LOCATION":          "s3://sboms/a",
+		"ENDPOINT":          "https://s3.test",
+		"SECRET_ACCESS_KEY": "reader-key",
+		"ANNOTATED":         "", // A scan's annotations are ignored.
 	} {
-		testenv.Check(t, s.Merge(t, scan, "output: {"+output+"}"))
-		s.fails(request, want[0], want[1])
-	}
-	testenv.Check(t, s.Merge(t, scan, "output: {consumerSecretName: reader}"))
-	s.ready(request)
-	values := s.Secret(t, s.namespace, "feed")
-	if values["LOCATION"] != "s3://sboms/a" || values["ENDPOINT"] != "https://s3.test" || values["SECRET_ACCESS_KEY"] != "reads" || values["A"] != "" || strings.Contains(fmt.Sprint(values), "writes") {
-		t.Errorf("it gives %v", values)
-	}
-
-	admin := testenv.Must(cluster.ConnectNATS(natsd.Admin))(t)
-	defer admin.Close()
-	all, own := testenv.Must(jetstream.New(admin))(t), messages.ScanCompleted.Subject(messages.DefaultPrefix, s.namespace, "my.scan")
-	testenv.Must(all.CreateStream(t.Context(), jetstream.StreamConfig{Name: values["NATS_STREAM"], Subjects: []string{messages.EventSubjects(messages.DefaultPrefix)}}))(t)
-	testenv.Must(all.Publish(t.Context(), messages.ScanCompleted.Subject(messages.DefaultPrefix, "other", "my.scan"), nil))(t)
-	testenv.Must(all.Publish(t.Context(), own, nil))(t)
-
-	violations := make(chan error, 10)
-	connect := func(user string) (*nats.Conn, error) {
-		return nats.Connect(values["NATS_URL"], nats.UserInfo(user, values["NATS_PASSWORD"]), nats.CustomInboxPrefix(values["NATS_INBOX"]),
-			nats.RootCAs(filepath.Join(cluster.Dir, "ca.crt")), nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { violations <- err }))
-	}
-	conn := testenv.Must(connect(values["NATS_USER"]))(t)
-	defer conn.Close()
-	js := testenv.Must(jetstream.New(conn))(t)
-	consumer := testenv.Must(js.CreateOrUpdateConsumer(t.Context(), values["NATS_STREAM"], jetstream.ConsumerConfig{Durable: values["NATS_CONSUMER"], FilterSubject: values["NATS_SUBJECT"]}))(t)
-	if event := testenv.Must(consumer.Next())(t); event.Subject() != own || event.DoubleAck(t.Context()) != nil {
-		t.Errorf("got %s", event.Subject())
-	}
-
-	wide := "$JS.API.CONSUMER.CREATE." + values["NATS_STREAM"] + "." + values["NATS_CONSUMER"]
-	for _, subject := range []string{own, wide, wide + "." + messages.AnyEvent.Subject(messages.DefaultPrefix, "*", "*")} {
-		testenv.Check(t, conn.Publish(subject, nil))
-		select {
-		case <-violations:
-		case <-time.After(testenv.Timeout):
-			t.Errorf("it may publish to %s", subject)
+		if values[key] != want {
+			t.Errorf("got %s=%q, want %q", key, values[key], want)
 		}
 	}
-	ctx, cancel := context.WithTimeout(t.Context(), testenv.Timeout)
-	defer cancel()
-	unfiltered := fmt.Sprintf(`{"stream_name":%q,"config":{"durable_name":%q,"ack_policy":"explicit"}}`, values["NATS_STREAM"], values["NATS_CONSUMER"])
-	if answer := testenv.Must(conn.RequestWithContext(ctx, wide+"."+values["NATS_SUBJECT"], []byte(unfiltered)))(t); !strings.Contains(string(answer.Data), `"error"`) {
-		t.Errorf("it may drop its filter: %s", answer.Data)
+	for key, value := range values {
+		if strings.Contains(value, uploaderKey) {
+			t.Errorf("%s contains the uploader's key", key)
+		}
 	}
-	if _, err := connect(strings.Replace(values["NATS_USER"], "my.scan", "theirs", 1)); err == nil {
-		t.Error("its password opens another scan")
+}
+
+func TestABindingsNATSCredentialsReadOnlyItsScansEvents(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.add("kusari.dev/v1alpha1", "NamespaceScan", scanName, `
+spec:
+  target: {namespaces: [a]}
+  schedule: {interval: 1h}
+  scanFormat: cyclonedx-json
+  output: {type: pvc, pvc: {claimName: sboms}}`)
+	request := f.addRequest("events", usesScan)
+	f.awaitReady(request)
+
+	s := newSubscriber(f.Secret(t, f.namespace, "events"))
+	scanSubject := messages.ScanCompleted.Subject(messages.DefaultPrefix, f.namespace, scanName)
+	otherSubject := messages.ScanCompleted.Subject(messages.DefaultPrefix, "other", scanName)
+	createStreamWithEvents(t, s.stream, otherSubject, scanSubject)
+
+	conn := testenv.Must(s.connect(s.username))(t)
+	defer conn.Close()
+	s.checkFirstEvent(t, conn, scanSubject)
+
+	allEvents := messages.AnyEvent.Subject(messages.DefaultPrefix, "*", "*")
+	s.checkCannotPublish(t, conn, scanSubject)
+	s.checkCannotPublish(t, conn, s.createConsumerSubject())
+	s.checkCannotPublish(t, conn, s.createConsumerSubject()+"."+allEvents)
+	s.checkCannotDropFilter(t, conn)
+
+	if _, err := s.connect(strings.Replace(s.username, scanName, "other-scan", 1)); err == nil {
+		t.Error("the password is accepted for another scan")
 	}
-	testenv.Check(t, s.Merge(t, request, db))
+
+	testenv.Check(t, f.Merge(t, request, requestUsesDB))
 	testenv.Eventually(t, func() error {
-		late, err := connect(values["NATS_USER"])
-		if late.Close(); err == nil {
-			return errors.New("the login outlives the binding's use of the scan")
+		conn, err := s.connect(s.username)
+		if err == nil {
+			conn.Close()
+			return errors.New("the credentials still work after the binding stopped using the scan")
 		}
 		return nil
 	})
+}
+
+func createStreamWithEvents(t *testing.T, stream string, subjects ...string) {
+	conn := testenv.Must(cluster.ConnectNATS(natsd.Admin))(t)
+	defer conn.Close()
+	js := testenv.Must(jetstream.New(conn))(t)
+
+	config := jetstream.StreamConfig{Name: stream, Subjects: []string{messages.EventSubjects(messages.DefaultPrefix)}}
+	testenv.Must(js.CreateStream(t.Context(), config))(t)
+	for _, subject := range subjects {
+		testenv.Must(js.Publish(t.Context(), subject, nil))(t)
+	}
+}
+
+// subscriber is a NATS client that is configured from a binding's Secret.
+type subscriber struct {
+	url, username, password, inbox string
+	stream, consumer, subject      string
+	// violations receives the permission errors that NATS reports asynchronously.
+	violations chan error
+}
+
+func newSubscriber(values map[string]string) subscriber {
+	return subscriber{
+		url:        values["NATS_URL"],
+		username:   values["NATS_USER"],
+		password:   values["NATS_PASSWORD"],
+		inbox:      values["NATS_INBOX"],
+		stream:     values["NATS_STREAM"],
+		consumer:   values["NATS_CONSUMER"],
+		subject:    values["NATS_SUBJECT"],
+		violations: make(chan error, 10),
+	}
+}
+
+func (s subscriber) connect(username string) (*nats.Conn, error) {
+	return nats.Connect(s.url,
+		nats.UserInfo(username, s.password),
+		nats.CustomInboxPrefix(s.inbox),
+		nats.RootCAs(filepath.Join(cluster.Dir, "ca.crt")),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { s.violations <- err }),
+	)
+}
+
+// createConsumerSubject returns the JetStream API subject that creates the consumer without a subject filter.
+func (s subscriber) createConsumerSubject() string {
+	return "$JS.API.CONSUMER.CREATE." + s.stream + "." + s.consumer
+}
+
+func (s subscriber) checkFirstEvent(t *testing.T, conn *nats.Conn, wantSubject string) {
+	t.Helper()
+	js := testenv.Must(jetstream.New(conn))(t)
+	config := jetstream.ConsumerConfig{Durable: s.consumer, FilterSubject: s.subject}
+	consumer := testenv.Must(js.CreateOrUpdateConsumer(t.Context(), s.stream, config))(t)
+
+	event := testenv.Must(consumer.Next())(t)
+	if event.Subject() != wantSubject {
+		t.Errorf("got an event on %s, want %s", event.Subject(), wantSubject)
+	}
+	testenv.Check(t, event.DoubleAck(t.Context()))
+}
+
+func (s subscriber) checkCannotPublish(t *testing.T, conn *nats.Conn, subject string) {
+	t.Helper()
+	testenv.Check(t, conn.Publish(subject, nil))
+	select {
+	case <-s.violations:
+	case <-time.After(testenv.Timeout):
+		t.Errorf("the subscriber may publish to %s", subject)
+	}
+}
+
+// checkCannotDropFilter sends a consumer config without a filter to the API subject that the subscriber may use.
+func (s subscriber) checkCannotDropFilter(t *testing.T, conn *nats.Conn) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), testenv.Timeout)
+	defer cancel()
+
+	request := testenv.Must(json.Marshal(map[string]any{
+		"stream_name": s.stream,
+		"config":      map[string]string{"durable_name": s.consumer, "ack_policy": "explicit"},
+	}))(t)
+	reply := testenv.Must(conn.RequestWithContext(ctx, s.createConsumerSubject()+"."+s.subject, request))(t)
+
+	var response struct{ Error *jetstream.APIError }
+	testenv.Check(t, json.Unmarshal(reply.Data, &response))
+	if response.Error == nil {
+		t.Errorf("the subscriber may drop its consumer's filter: %s", reply.Data)
+	}
 }

@@ -1,4 +1,4 @@
-# The specification's two examples, after what they refer to.
+# Two ServiceBindingRequests, preceded by the objects that they refer to. Tests rely on with-injection coming last.
 apiVersion: v1
 kind: Secret
 metadata: {name: db-login}
@@ -29,7 +29,11 @@ kind: ServiceBindingRequest
 metadata: {name: binding-request}
 spec:
   applicationSelector:
-    {resourceRef: nodejs-rest-http-crud, group: sources.eventing.knative.dev, version: v1alpha1, resource: KafkaSource, bindingSecretPath: spec.template.xyz.envFrom}
+    resourceRef: nodejs-rest-http-crud
+    group: sources.eventing.knative.dev
+    version: v1alpha1
+    resource: KafkaSource
+    bindingSecretPath: spec.template.xyz.envFrom
   backingServiceSelectors:
     - {group: postgresql.baiju.dev, version: v1alpha1, kind: Database, resourceRef: db-demo}
     - {group: another.group.dev, version: v1alpha1, kind: KafkaUser, resourceRef: my-user-kafka-user}
@@ -38,7 +42,11 @@ apiVersion: apps.openshift.io/v1alpha1
 kind: ServiceBindingRequest
 metadata: {name: with-injection}
 spec:
-  applicationSelector: {resourceRef: nodejs-rest-http-crud, group: sources.eventing.knative.dev, version: v1alpha1, resource: KafkaSource}
+  applicationSelector:
+    resourceRef: nodejs-rest-http-crud
+    group: sources.eventing.knative.dev
+    version: v1alpha1
+    resource: KafkaSource
   backingServiceSelectors:
     - {group: postgresql.baiju.dev, version: v1alpha1, kind: Database, resourceRef: db-demo}
   secretInjection:

@@ -1,4 +1,4 @@
-# Small CRDs for the kinds that the specification's examples name, and the binder's rights to them.
+# Minimal CRDs for the custom kinds that the tests use, and the ClusterRole that lets the binder use them.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata: {name: kafkasources.sources.eventing.knative.dev}

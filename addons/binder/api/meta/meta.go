@@ -1,35 +1,35 @@
-// Package meta holds what the two kinds of binding share.
+// Package meta holds the API types that ServiceBinding and ServiceBindingRequest share.
 //
 // +kubebuilder:object:generate=true
 package meta
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// AuthorAnnotation says, under the binder's signature, who last wrote a binding's spec. Setting it
-// to any other value makes you the author.
+// AuthorAnnotation names the user who last wrote a binding's spec, and is signed by the binder. A user who sets it
+// to any other value becomes the author.
 const AuthorAnnotation = "binder.stocktake.dev/author"
 
-// Summary is the part of a status that both kinds have.
+// Summary holds the status fields that both kinds of binding have.
 type Summary struct {
-	// The generation that this status is for.
+	// The generation of the spec that this status describes.
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
-	// `Ready`, and one for each step.
+	// The `Ready` condition, and a condition for each step of binding.
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
-	// The resources among which something may be bound. It is written before any is changed, so
-	// that unbinding misses none.
+	// The workload resources in which this binding may have changed objects. The binder lists a resource here before
+	// it changes any of its objects, so that unbinding finds them all.
 	Touched []Resource `json:"touched,omitempty"`
 }
 
-// Resource is a kind of object, as the API server serves it.
+// Resource identifies an API resource, such as deployments in apps/v1.
 type Resource struct {
-	// Its API group.
+	// The API group of the resource.
 	Group string `json:"group,omitempty"`
-	// Its version.
+	// The API version of the resource.
 	Version string `json:"version"`
-	// Its kind.
+	// The kind of the resource, such as `Deployment`.
 	Kind string `json:"kind"`
-	// Its plural.
+	// The plural name of the resource, such as `deployments`.
 	Resource string `json:"resource"`
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/internal/lenient"
 )
 
-// ServiceBinding gives workloads the data of one service, as files.
+// ServiceBinding mounts the connection details of one service into workloads, as files.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:categories=bindings
@@ -20,17 +20,17 @@ type ServiceBinding struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// What to bind to what.
+	// The service, and the workloads to bind it to.
 	Spec ServiceBindingSpec `json:"spec"`
-	// How that went.
+	// The observed state of the binding.
 	// +optional
 	Status ServiceBindingStatus `json:"status,omitzero"`
 }
 
-// State returns the status's summary, and the spec's Problem.
+// State returns the status fields that both kinds of binding share, and the problem found while decoding the spec.
 func (b *ServiceBinding) State() (*meta.Summary, string) { return &b.Status.Summary, b.Spec.Problem }
 
-// Signed returns what its author answers for.
+// Signed returns the part of the object that the signature in the author annotation covers.
 func (b *ServiceBinding) Signed() any { return b.Spec }
 
 // ServiceBindingList is a list of ServiceBindings.
@@ -42,7 +42,7 @@ type ServiceBindingList struct {
 	Items           []ServiceBinding `json:"items"`
 }
 
-// UnmarshalJSON puts what it cannot read in Problem.
+// UnmarshalJSON never fails. It describes unknown or malformed fields in Problem instead.
 func (s *ServiceBindingSpec) UnmarshalJSON(data []byte) error {
 	type plain ServiceBindingSpec
 	*s = ServiceBindingSpec{}
@@ -50,75 +50,77 @@ func (s *ServiceBindingSpec) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// ServiceBindingSpec names workloads and a service in its own namespace.
+// ServiceBindingSpec selects a service and workloads. All of them must be in the binding's namespace.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type ServiceBindingSpec struct {
-	// The directory below `$SERVICE_BINDING_ROOT`. The default is the object's name.
+	// The name of the directory under `$SERVICE_BINDING_ROOT` that holds the files. The default is `metadata.name`.
 	Name string `json:"name,omitempty"`
-	// The `type` file, in place of the service's.
+	// The content of the `type` file. It overrides the value that the service provides.
 	Type string `json:"type,omitempty"`
-	// The `provider` file, in place of the service's.
+	// The content of the `provider` file. It overrides the value that the service provides.
 	Provider string `json:"provider,omitempty"`
-	// The service.
+	// The service that provides the values.
 	Service Service `json:"service"`
-	// The workloads.
+	// The workloads that receive the values.
 	Workload Workload `json:"workload"`
-	// Values that are also to be variables.
+	// The values to expose as environment variables as well as files.
 	Env []EnvMapping `json:"env,omitempty"`
 
-	// Problem says what was stored in the spec that is not above.
+	// Problem describes the unknown or malformed fields of the stored spec. It is empty if there are none.
 	Problem string `json:"-"`
 }
 
-// Service names one.
+// Service refers to the object that provides the values of a binding.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type Service struct {
-	// Its group and version.
+	// The API group and version of the service.
 	APIVersion string `json:"apiVersion"`
-	// Its kind.
+	// The kind of the service.
 	Kind string `json:"kind"`
-	// Its name.
+	// The name of the service.
 	Name string `json:"name"`
 }
 
-// Workload chooses workloads of one kind.
+// Workload selects workloads of one kind, by name or by label.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type Workload struct {
-	// Their group and version.
+	// The API group and version of the workloads.
 	APIVersion string `json:"apiVersion"`
-	// Their kind.
+	// The kind of the workloads.
 	Kind string `json:"kind"`
-	// One workload, which has to exist.
+	// The name of a single workload. The binding is not ready until that workload exists. Set either `name` or
+	// `selector`.
 	Name string `json:"name,omitempty"`
-	// In place of a name, every workload with these labels, now or later.
+	// A label selector for the workloads. It also applies to workloads that are created later. Set either `name` or
+	// `selector`.
 	// +kubebuilder:pruning:PreserveUnknownFields
 	Selector *metav1.LabelSelector `json:"selector,omitempty"`
-	// The containers and init containers to bind. The default is all.
+	// The names of the containers and init containers to bind. By default, all of them are bound.
 	Containers []string `json:"containers,omitempty"`
 }
 
-// EnvMapping makes a variable of a value.
+// EnvMapping exposes one value of the service as an environment variable.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type EnvMapping struct {
-	// The variable.
+	// The name of the environment variable.
 	Name string `json:"name"`
-	// The value's key.
+	// The key of the value in the binding's Secret.
 	Key string `json:"key"`
 }
 
-// ServiceBindingStatus says what is bound.
+// ServiceBindingStatus is the observed state of a ServiceBinding.
 type ServiceBindingStatus struct {
 	meta.Summary `json:",inline"`
-	// The Secret that is mounted.
+	// The Secret that is mounted into the workloads.
 	Binding *SecretRef `json:"binding,omitempty"`
 }
 
-// SecretRef names a Secret.
+// SecretRef refers to a Secret by name.
 type SecretRef struct {
-	// Its name, in this namespace.
+	// The name of the Secret, which is in the binding's namespace.
 	Name string `json:"name"`
 }

@@ -6,7 +6,8 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/internal/lenient"
 )
 
-// ClusterWorkloadResourceMapping says where a kind keeps the parts of its pods. Its name is <plural>.<group>.
+// ClusterWorkloadResourceMapping tells the binder where a workload kind keeps its containers, volumes and pod
+// annotations. Its name must be the `<plural>.<group>` of that kind.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster
@@ -15,7 +16,7 @@ type ClusterWorkloadResourceMapping struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// The places.
+	// The paths to the containers, volumes and pod annotations.
 	Spec ClusterWorkloadResourceMappingSpec `json:"spec"`
 }
 
@@ -28,7 +29,7 @@ type ClusterWorkloadResourceMappingList struct {
 	Items           []ClusterWorkloadResourceMapping `json:"items"`
 }
 
-// UnmarshalJSON puts what it cannot read in Problem.
+// UnmarshalJSON never fails. It describes unknown or malformed fields in Problem instead.
 func (s *ClusterWorkloadResourceMappingSpec) UnmarshalJSON(data []byte) error {
 	type plain ClusterWorkloadResourceMappingSpec
 	*s = ClusterWorkloadResourceMappingSpec{}
@@ -36,41 +37,42 @@ func (s *ClusterWorkloadResourceMappingSpec) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// ClusterWorkloadResourceMappingSpec has the places for each version.
+// ClusterWorkloadResourceMappingSpec holds the paths for each API version of the workload kind.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type ClusterWorkloadResourceMappingSpec struct {
-	// One for each version.
+	// The paths for each API version of the workload kind.
 	Versions []MappingVersion `json:"versions,omitempty"`
 
-	// Problem says what was stored in the spec that is not above.
+	// Problem describes the unknown or malformed fields of the stored spec. It is empty if there are none.
 	Problem string `json:"-"`
 }
 
-// MappingVersion has the places for one version.
+// MappingVersion holds the paths for one API version of the workload kind.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type MappingVersion struct {
-	// The version, or `*` for any that has no entry of its own.
+	// The API version that this entry applies to. `*` matches every version that has no other entry.
 	Version string `json:"version"`
-	// The pod's annotations. The default is `.spec.template.metadata.annotations`.
+	// The path to the pod's annotations. The default is `.spec.template.metadata.annotations`.
 	Annotations string `json:"annotations,omitempty"`
-	// The default is the containers and init containers below `.spec.template.spec`.
+	// The paths to the containers. The default is the containers and init containers under `.spec.template.spec`.
 	Containers []MappingContainer `json:"containers,omitempty"`
-	// The pod's volumes. The default is `.spec.template.spec.volumes`.
+	// The path to the pod's volumes. The default is `.spec.template.spec.volumes`.
 	Volumes string `json:"volumes,omitempty"`
 }
 
-// MappingContainer leads to containers, and within each.
+// MappingContainer locates containers in a workload, and the fields inside each container.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type MappingContainer struct {
-	// Leads to each, as in `.spec.workers[*].container`.
+	// The path from the workload to each container, such as `.spec.workers[*].container`.
 	Path string `json:"path"`
-	// Its name. Without this, a binding's `containers` does not apply.
+	// The path from a container to its name. If it is not set, a binding's `workload.containers` does not filter these
+	// containers.
 	Name string `json:"name,omitempty"`
-	// Its variables. The default is `.env`.
+	// The path from a container to its environment variables. The default is `.env`.
 	Env string `json:"env,omitempty"`
-	// Its mounts. The default is `.volumeMounts`.
+	// The path from a container to its volume mounts. The default is `.volumeMounts`.
 	VolumeMounts string `json:"volumeMounts,omitempty"`
 }

@@ -10,12 +10,15 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// GroupVersion names this API.
+// GroupVersion is the group and version of the types in this package.
 var GroupVersion = schema.GroupVersion{Group: "servicebinding.io", Version: "v1"}
 
 // AddToScheme registers this API's types.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(GroupVersion, &ServiceBinding{}, &ServiceBindingList{}, &ClusterWorkloadResourceMapping{}, &ClusterWorkloadResourceMappingList{})
+	scheme.AddKnownTypes(GroupVersion,
+		&ServiceBinding{}, &ServiceBindingList{},
+		&ClusterWorkloadResourceMapping{}, &ClusterWorkloadResourceMappingList{},
+	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

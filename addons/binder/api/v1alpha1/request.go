@@ -7,7 +7,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/internal/lenient"
 )
 
-// ServiceBindingRequest gives applications the data of backing services, as variables.
+// ServiceBindingRequest gives applications the connection details of backing services, as environment variables.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:shortName=sbr,categories=bindings
@@ -20,19 +20,19 @@ type ServiceBindingRequest struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// What to bind to what.
+	// The backing services, and the applications to bind them to.
 	Spec ServiceBindingRequestSpec `json:"spec"`
-	// How that went.
+	// The observed state of the request.
 	// +optional
 	Status ServiceBindingRequestStatus `json:"status,omitzero"`
 }
 
-// State returns the status's summary, and the spec's Problem.
+// State returns the status fields that both kinds of binding share, and the problem found while decoding the spec.
 func (b *ServiceBindingRequest) State() (*meta.Summary, string) {
 	return &b.Status.Summary, b.Spec.Problem
 }
 
-// Signed returns what its author answers for.
+// Signed returns the part of the object that the signature in the author annotation covers.
 func (b *ServiceBindingRequest) Signed() any { return b.Spec }
 
 // ServiceBindingRequestList is a list of ServiceBindingRequests.
@@ -44,7 +44,7 @@ type ServiceBindingRequestList struct {
 	Items           []ServiceBindingRequest `json:"items"`
 }
 
-// UnmarshalJSON puts what it cannot read in Problem.
+// UnmarshalJSON never fails. It describes unknown or malformed fields in Problem instead.
 func (s *ServiceBindingRequestSpec) UnmarshalJSON(data []byte) error {
 	type plain ServiceBindingRequestSpec
 	*s = ServiceBindingRequestSpec{}
@@ -52,104 +52,108 @@ func (s *ServiceBindingRequestSpec) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// ServiceBindingRequestSpec names applications and services in its own namespace.
+// ServiceBindingRequestSpec selects applications and services. All of them must be in the request's namespace.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type ServiceBindingRequestSpec struct {
-	// The applications. Without it only the Secret is made.
+	// The applications that receive the values. If it is not set, the binder only creates the Secret.
 	ApplicationSelector *ApplicationSelector `json:"applicationSelector,omitempty"`
-	// The services.
+	// The services that provide the values.
 	// +kubebuilder:validation:MaxItems=64
 	BackingServiceSelectors []BackingServiceSelector `json:"backingServiceSelectors,omitempty"`
-	// Starts the name of each service's variables.
+	// A prefix for the name of every environment variable that comes from a service.
 	EnvVarPrefix string `json:"envVarPrefix,omitempty"`
-	// More variables, made from the others.
+	// Additional environment variables, which are built from the services' values.
 	// +kubebuilder:validation:MaxItems=64
 	CustomEnvVar []CustomEnvVar `json:"customEnvVar,omitempty"`
-	// Where the Secret goes in each kind of application.
+	// The fields in which each kind of application refers to the Secret.
 	// +kubebuilder:validation:MaxItems=64
 	SecretInjection []SecretInjection `json:"secretInjection,omitempty"`
 
-	// Problem says what was stored in the spec that is not above.
+	// Problem describes the unknown or malformed fields of the stored spec. It is empty if there are none.
 	Problem string `json:"-"`
 }
 
-// ApplicationSelector chooses applications of one kind.
+// ApplicationSelector selects applications of one kind, by name or by label.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type ApplicationSelector struct {
-	// Their API group.
+	// The API group of the applications.
 	Group string `json:"group,omitempty"`
-	// Their version. The default is the API server's preferred one.
+	// The API version of the applications. The default is the API server's preferred version.
 	Version string `json:"version,omitempty"`
-	// Their plural or their kind. The default is `deployments`.
+	// The plural resource name or the kind of the applications. The default is `deployments`.
 	Resource string `json:"resource,omitempty"`
-	// One application, which has to exist.
+	// The name of a single application. The request is not ready until that application exists.
 	ResourceRef string `json:"resourceRef,omitempty"`
-	// Every application with these labels, now or later. It wins over `resourceRef`.
+	// The labels that select the applications, including any that are created later. They take precedence over
+	// `resourceRef`.
 	MatchLabels map[string]string `json:"matchLabels,omitempty"`
-	// Where the Secret's name goes, as for a `SecretPath`. It wins over `secretInjection`.
+	// The path to the field that receives the Secret's name. It works like a `secretInjection` entry of type
+	// `SecretPath`, and takes precedence over `secretInjection`.
 	BindingSecretPath string `json:"bindingSecretPath,omitempty"`
 }
 
-// BackingServiceSelector names a service.
+// BackingServiceSelector refers to an object that provides values.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type BackingServiceSelector struct {
-	// Its API group.
+	// The API group of the service.
 	Group string `json:"group,omitempty"`
-	// Its version. The default is the API server's preferred one.
+	// The API version of the service. The default is the API server's preferred version.
 	Version string `json:"version,omitempty"`
-	// Its kind.
+	// The kind of the service.
 	Kind string `json:"kind"`
-	// Its name.
+	// The name of the service.
 	ResourceRef string `json:"resourceRef"`
-	// Its namespace, which can only be this one.
+	// The namespace of the service. If it is set, it must be the request's namespace.
 	Namespace string `json:"namespace,omitempty"`
-	// Its part of each variable's name, which may be empty. The default is its kind.
+	// A prefix for the names of this service's environment variables, placed after `spec.envVarPrefix`. It may be
+	// empty. The default is the service's kind.
 	EnvVarPrefix *string `json:"envVarPrefix,omitempty"`
 }
 
-// CustomEnvVar is one more variable.
+// CustomEnvVar defines an environment variable from a template.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type CustomEnvVar struct {
-	// Its name, which gets no prefix.
+	// The name of the environment variable. No prefix is added to it.
 	Name string `json:"name"`
-	// A Go template of fields, `index` and `urlquery`.
+	// A Go template for the value. It may use only field lookups and the functions `index` and `urlquery`.
 	// +kubebuilder:validation:MaxLength=4096
 	Value string `json:"value"`
 }
 
-// SecretInjection says where some resources take a Secret.
+// SecretInjection tells the binder where to add the Secret in the applications of some resources.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type SecretInjection struct {
-	// `PodSpecSlice` if the path leads to containers, and `SecretPath` if it leads to where the Secret's name goes.
+	// The type of the path. Use `PodSpecSlice` for a path to containers, and `SecretPath` for a path to the field that
+	// receives the Secret's name.
 	Type string `json:"type"`
-	// The path, as in `.spec.template.spec.containers`.
+	// The path inside the application, such as `.spec.template.spec.containers`.
 	Path string `json:"path"`
-	// The resources, each as in `deployments.apps/v1`.
+	// The resources that this entry applies to, each written like `deployments.apps/v1`.
 	Resources []string `json:"resources"`
 }
 
-// ServiceBindingRequestStatus says what is bound.
+// ServiceBindingRequestStatus is the observed state of a ServiceBindingRequest.
 type ServiceBindingRequestStatus struct {
 	meta.Summary `json:",inline"`
-	// The Secret with the variables, which is named after the request.
+	// The name of the Secret that holds the environment variables. It is the same as the name of the request.
 	Secret string `json:"secret,omitempty"`
-	// The applications that are bound, up to 1,000.
+	// The applications that are bound. At most 1,000 are listed.
 	Applications []Application `json:"applications,omitempty"`
 }
 
-// Application is one that is bound.
+// Application identifies an application that is bound.
 type Application struct {
-	// Its API group.
+	// The API group of the application.
 	Group string `json:"group,omitempty"`
-	// Its version.
+	// The API version of the application.
 	Version string `json:"version"`
-	// Its kind.
+	// The kind of the application.
 	Kind string `json:"kind"`
-	// Its name.
+	// The name of the application.
 	Name string `json:"name"`
 }

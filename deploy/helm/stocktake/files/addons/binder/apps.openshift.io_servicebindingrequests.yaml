@@ -34,8 +34,8 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: ServiceBindingRequest gives applications the data of backing
-          services, as variables.
+        description: ServiceBindingRequest gives applications the connection details
+          of backing services, as environment variables.
         properties:
           apiVersion:
             description: |-
@@ -55,60 +55,68 @@ spec:
           metadata:
             type: object
           spec:
-            description: What to bind to what.
+            description: The backing services, and the applications to bind them to.
             properties:
               applicationSelector:
-                description: The applications. Without it only the Secret is made.
+                description: The applications that receive the values. If it is not
+                  set, the binder only creates the Secret.
                 properties:
                   bindingSecretPath:
-                    description: Where the Secret's name goes, as for a `SecretPath`.
-                      It wins over `secretInjection`.
+                    description: |-
+                      The path to the field that receives the Secret's name. It works like a `secretInjection` entry of type
+                      `SecretPath`, and takes precedence over `secretInjection`.
                     type: string
                   group:
-                    description: Their API group.
+                    description: The API group of the applications.
                     type: string
                   matchLabels:
                     additionalProperties:
                       type: string
-                    description: Every application with these labels, now or later.
-                      It wins over `resourceRef`.
+                    description: |-
+                      The labels that select the applications, including any that are created later. They take precedence over
+                      `resourceRef`.
                     type: object
                   resource:
-                    description: Their plural or their kind. The default is `deployments`.
+                    description: The plural resource name or the kind of the applications.
+                      The default is `deployments`.
                     type: string
                   resourceRef:
-                    description: One application, which has to exist.
+                    description: The name of a single application. The request is
+                      not ready until that application exists.
                     type: string
                   version:
-                    description: Their version. The default is the API server's preferred
-                      one.
+                    description: The API version of the applications. The default
+                      is the API server's preferred version.
                     type: string
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               backingServiceSelectors:
-                description: The services.
+                description: The services that provide the values.
                 items:
-                  description: BackingServiceSelector names a service.
+                  description: BackingServiceSelector refers to an object that provides
+                    values.
                   properties:
                     envVarPrefix:
-                      description: Its part of each variable's name, which may be
-                        empty. The default is its kind.
+                      description: |-
+                        A prefix for the names of this service's environment variables, placed after `spec.envVarPrefix`. It may be
+                        empty. The default is the service's kind.
                       type: string
                     group:
-                      description: Its API group.
+                      description: The API group of the service.
                       type: string
                     kind:
-                      description: Its kind.
+                      description: The kind of the service.
                       type: string
                     namespace:
-                      description: Its namespace, which can only be this one.
+                      description: The namespace of the service. If it is set, it
+                        must be the request's namespace.
                       type: string
                     resourceRef:
-                      description: Its name.
+                      description: The name of the service.
                       type: string
                     version:
-                      description: Its version. The default is the API server's preferred
-                        one.
+                      description: The API version of the service. The default is
+                        the API server's preferred version.
                       type: string
                   required:
                   - kind
@@ -118,15 +126,19 @@ spec:
                 maxItems: 64
                 type: array
               customEnvVar:
-                description: More variables, made from the others.
+                description: Additional environment variables, which are built from
+                  the services' values.
                 items:
-                  description: CustomEnvVar is one more variable.
+                  description: CustomEnvVar defines an environment variable from a
+                    template.
                   properties:
                     name:
-                      description: Its name, which gets no prefix.
+                      description: The name of the environment variable. No prefix
+                        is added to it.
                       type: string
                     value:
-                      description: A Go template of fields, `index` and `urlquery`.
+                      description: A Go template for the value. It may use only field
+                        lookups and the functions `index` and `urlquery`.
                       maxLength: 4096
                       type: string
                   required:
@@ -137,24 +149,29 @@ spec:
                 maxItems: 64
                 type: array
               envVarPrefix:
-                description: Starts the name of each service's variables.
+                description: A prefix for the name of every environment variable that
+                  comes from a service.
                 type: string
               secretInjection:
-                description: Where the Secret goes in each kind of application.
+                description: The fields in which each kind of application refers to
+                  the Secret.
                 items:
-                  description: SecretInjection says where some resources take a Secret.
+                  description: SecretInjection tells the binder where to add the Secret
+                    in the applications of some resources.
                   properties:
                     path:
-                      description: The path, as in `.spec.template.spec.containers`.
+                      description: The path inside the application, such as `.spec.template.spec.containers`.
                       type: string
                     resources:
-                      description: The resources, each as in `deployments.apps/v1`.
+                      description: The resources that this entry applies to, each
+                        written like `deployments.apps/v1`.
                       items:
                         type: string
                       type: array
                     type:
-                      description: '`PodSpecSlice` if the path leads to containers,
-                        and `SecretPath` if it leads to where the Secret''s name goes.'
+                      description: |-
+                        The type of the path. Use `PodSpecSlice` for a path to containers, and `SecretPath` for a path to the field that
+                        receives the Secret's name.
                       type: string
                   required:
                   - path
@@ -167,24 +184,24 @@ spec:
             type: object
             x-kubernetes-preserve-unknown-fields: true
           status:
-            description: How that went.
+            description: The observed state of the request.
             properties:
               applications:
-                description: The applications that are bound, up to 1,000.
+                description: The applications that are bound. At most 1,000 are listed.
                 items:
-                  description: Application is one that is bound.
+                  description: Application identifies an application that is bound.
                   properties:
                     group:
-                      description: Its API group.
+                      description: The API group of the application.
                       type: string
                     kind:
-                      description: Its kind.
+                      description: The kind of the application.
                       type: string
                     name:
-                      description: Its name.
+                      description: The name of the application.
                       type: string
                     version:
-                      description: Its version.
+                      description: The API version of the application.
                       type: string
                   required:
                   - kind
@@ -193,7 +210,8 @@ spec:
                   type: object
                 type: array
               conditions:
-                description: '`Ready`, and one for each step.'
+                description: The `Ready` condition, and a condition for each step
+                  of binding.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -253,32 +271,32 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               observedGeneration:
-                description: The generation that this status is for.
+                description: The generation of the spec that this status describes.
                 format: int64
                 type: integer
               secret:
-                description: The Secret with the variables, which is named after the
-                  request.
+                description: The name of the Secret that holds the environment variables.
+                  It is the same as the name of the request.
                 type: string
               touched:
                 description: |-
-                  The resources among which something may be bound. It is written before any is changed, so
-                  that unbinding misses none.
+                  The workload resources in which this binding may have changed objects. The binder lists a resource here before
+                  it changes any of its objects, so that unbinding finds them all.
                 items:
-                  description: Resource is a kind of object, as the API server serves
-                    it.
+                  description: Resource identifies an API resource, such as deployments
+                    in apps/v1.
                   properties:
                     group:
-                      description: Its API group.
+                      description: The API group of the resource.
                       type: string
                     kind:
-                      description: Its kind.
+                      description: The kind of the resource, such as `Deployment`.
                       type: string
                     resource:
-                      description: Its plural.
+                      description: The plural name of the resource, such as `deployments`.
                       type: string
                     version:
-                      description: Its version.
+                      description: The API version of the resource.
                       type: string
                   required:
                   - kind

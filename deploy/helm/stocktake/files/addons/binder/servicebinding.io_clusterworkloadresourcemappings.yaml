@@ -20,8 +20,9 @@ spec:
   - name: v1
     schema:
       openAPIV3Schema:
-        description: ClusterWorkloadResourceMapping says where a kind keeps the parts
-          of its pods. Its name is <plural>.<group>.
+        description: |-
+          ClusterWorkloadResourceMapping tells the binder where a workload kind keeps its containers, volumes and pod
+          annotations. Its name must be the `<plural>.<group>` of that kind.
         properties:
           apiVersion:
             description: |-
@@ -41,35 +42,41 @@ spec:
           metadata:
             type: object
           spec:
-            description: The places.
+            description: The paths to the containers, volumes and pod annotations.
             properties:
               versions:
-                description: One for each version.
+                description: The paths for each API version of the workload kind.
                 items:
-                  description: MappingVersion has the places for one version.
+                  description: MappingVersion holds the paths for one API version
+                    of the workload kind.
                   properties:
                     annotations:
-                      description: The pod's annotations. The default is `.spec.template.metadata.annotations`.
+                      description: The path to the pod's annotations. The default
+                        is `.spec.template.metadata.annotations`.
                       type: string
                     containers:
-                      description: The default is the containers and init containers
-                        below `.spec.template.spec`.
+                      description: The paths to the containers. The default is the
+                        containers and init containers under `.spec.template.spec`.
                       items:
-                        description: MappingContainer leads to containers, and within
-                          each.
+                        description: MappingContainer locates containers in a workload,
+                          and the fields inside each container.
                         properties:
                           env:
-                            description: Its variables. The default is `.env`.
+                            description: The path from a container to its environment
+                              variables. The default is `.env`.
                             type: string
                           name:
-                            description: Its name. Without this, a binding's `containers`
-                              does not apply.
+                            description: |-
+                              The path from a container to its name. If it is not set, a binding's `workload.containers` does not filter these
+                              containers.
                             type: string
                           path:
-                            description: Leads to each, as in `.spec.workers[*].container`.
+                            description: The path from the workload to each container,
+                              such as `.spec.workers[*].container`.
                             type: string
                           volumeMounts:
-                            description: Its mounts. The default is `.volumeMounts`.
+                            description: The path from a container to its volume mounts.
+                              The default is `.volumeMounts`.
                             type: string
                         required:
                         - path
@@ -77,11 +84,11 @@ spec:
                         x-kubernetes-preserve-unknown-fields: true
                       type: array
                     version:
-                      description: The version, or `*` for any that has no entry of
-                        its own.
+                      description: The API version that this entry applies to. `*`
+                        matches every version that has no other entry.
                       type: string
                     volumes:
-                      description: The pod's volumes. The default is `.spec.template.spec.volumes`.
+                      description: The path to the pod's volumes. The default is `.spec.template.spec.volumes`.
                       type: string
                   required:
                   - version

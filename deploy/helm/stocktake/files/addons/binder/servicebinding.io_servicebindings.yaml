@@ -32,7 +32,8 @@ spec:
     name: v1
     schema:
       openAPIV3Schema:
-        description: ServiceBinding gives workloads the data of one service, as files.
+        description: ServiceBinding mounts the connection details of one service into
+          workloads, as files.
         properties:
           apiVersion:
             description: |-
@@ -52,18 +53,20 @@ spec:
           metadata:
             type: object
           spec:
-            description: What to bind to what.
+            description: The service, and the workloads to bind it to.
             properties:
               env:
-                description: Values that are also to be variables.
+                description: The values to expose as environment variables as well
+                  as files.
                 items:
-                  description: EnvMapping makes a variable of a value.
+                  description: EnvMapping exposes one value of the service as an environment
+                    variable.
                   properties:
                     key:
-                      description: The value's key.
+                      description: The key of the value in the binding's Secret.
                       type: string
                     name:
-                      description: The variable.
+                      description: The name of the environment variable.
                       type: string
                   required:
                   - key
@@ -72,23 +75,24 @@ spec:
                   x-kubernetes-preserve-unknown-fields: true
                 type: array
               name:
-                description: The directory below `$SERVICE_BINDING_ROOT`. The default
-                  is the object's name.
+                description: The name of the directory under `$SERVICE_BINDING_ROOT`
+                  that holds the files. The default is `metadata.name`.
                 type: string
               provider:
-                description: The `provider` file, in place of the service's.
+                description: The content of the `provider` file. It overrides the
+                  value that the service provides.
                 type: string
               service:
-                description: The service.
+                description: The service that provides the values.
                 properties:
                   apiVersion:
-                    description: Its group and version.
+                    description: The API group and version of the service.
                     type: string
                   kind:
-                    description: Its kind.
+                    description: The kind of the service.
                     type: string
                   name:
-                    description: Its name.
+                    description: The name of the service.
                     type: string
                 required:
                 - apiVersion
@@ -97,29 +101,33 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               type:
-                description: The `type` file, in place of the service's.
+                description: The content of the `type` file. It overrides the value
+                  that the service provides.
                 type: string
               workload:
-                description: The workloads.
+                description: The workloads that receive the values.
                 properties:
                   apiVersion:
-                    description: Their group and version.
+                    description: The API group and version of the workloads.
                     type: string
                   containers:
-                    description: The containers and init containers to bind. The default
-                      is all.
+                    description: The names of the containers and init containers to
+                      bind. By default, all of them are bound.
                     items:
                       type: string
                     type: array
                   kind:
-                    description: Their kind.
+                    description: The kind of the workloads.
                     type: string
                   name:
-                    description: One workload, which has to exist.
+                    description: |-
+                      The name of a single workload. The binding is not ready until that workload exists. Set either `name` or
+                      `selector`.
                     type: string
                   selector:
-                    description: In place of a name, every workload with these labels,
-                      now or later.
+                    description: |-
+                      A label selector for the workloads. It also applies to workloads that are created later. Set either `name` or
+                      `selector`.
                     properties:
                       matchExpressions:
                         description: matchExpressions is a list of label selector
@@ -176,19 +184,21 @@ spec:
             type: object
             x-kubernetes-preserve-unknown-fields: true
           status:
-            description: How that went.
+            description: The observed state of the binding.
             properties:
               binding:
-                description: The Secret that is mounted.
+                description: The Secret that is mounted into the workloads.
                 properties:
                   name:
-                    description: Its name, in this namespace.
+                    description: The name of the Secret, which is in the binding's
+                      namespace.
                     type: string
                 required:
                 - name
                 type: object
               conditions:
-                description: '`Ready`, and one for each step.'
+                description: The `Ready` condition, and a condition for each step
+                  of binding.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -248,28 +258,28 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               observedGeneration:
-                description: The generation that this status is for.
+                description: The generation of the spec that this status describes.
                 format: int64
                 type: integer
               touched:
                 description: |-
-                  The resources among which something may be bound. It is written before any is changed, so
-                  that unbinding misses none.
+                  The workload resources in which this binding may have changed objects. The binder lists a resource here before
+                  it changes any of its objects, so that unbinding finds them all.
                 items:
-                  description: Resource is a kind of object, as the API server serves
-                    it.
+                  description: Resource identifies an API resource, such as deployments
+                    in apps/v1.
                   properties:
                     group:
-                      description: Its API group.
+                      description: The API group of the resource.
                       type: string
                     kind:
-                      description: Its kind.
+                      description: The kind of the resource, such as `Deployment`.
                       type: string
                     resource:
-                      description: Its plural.
+                      description: The plural name of the resource, such as `deployments`.
                       type: string
                     version:
-                      description: Its version.
+                      description: The API version of the resource.
                       type: string
                   required:
                   - kind
