@@ -1,4 +1,4 @@
-# A scan into the store of examples/store, with an upload key that is only in Vault, at secret/sboms.
+# A scan that uploads to the Garage cluster from examples/store. Its upload key exists only in Vault, at secret/sboms.
 apiVersion: garage.rajsingh.info/v1beta1
 kind: GarageKey
 metadata:

@@ -16,7 +16,7 @@ path "vault-injector/data/*"                { capabilities = ["create", "update"
 path "vault-injector/metadata/*"            { capabilities = ["list", "delete"] }
 END
 
-# The injector, and so root on any node, can use every policy that this allows.
+# The injector can use every policy that this token role allows, and so can root on any node.
 vault write auth/token/roles/stocktake-injector orphan=true token_period=24h allowed_policies_glob="${POLICIES:-app-*}"
 
 vault write auth/kubernetes/role/stocktake-injector token_policies=stocktake-injector token_ttl=1h \

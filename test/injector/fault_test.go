@@ -1,7 +1,6 @@
 package injector
 
 import (
-	"fmt"
 	"strings"
 	"syscall"
 	"testing"
@@ -10,110 +9,120 @@ import (
 	"github.com/stocktake-k8s/stocktake/test/harness"
 )
 
-func (w *world) testVaultFaults(t *testing.T) {
-	running, _ := w.addPod(t, "1h", "2h")
-	login := w.start(t, running)
-	pod, role := w.addPod(t, "1h", "2h")
+func (f *fixture) testVaultFaults(t *testing.T) {
+	running, _ := f.addPod(t)
+	runningURL := f.startPod(t, running)
+	pending, role := f.addPod(t)
 
-	mend := w.toVault.Cut()
-	w.refuses(t, pod, "Vault did not answer")
-	if err := w.Create(t.Context(), newPod(pod.Namespace, "db.role", role)); err == nil || !strings.Contains(err.Error(), "Vault did not answer") {
-		t.Errorf("admission gave %v", err)
-	}
-	if again := w.start(t, running); again != login {
-		t.Errorf("a restart got %s, not %s", again, login)
-	}
-	mend()
+	// While Vault is down, only a container with a cached credential can start.
+	restore := f.vaultProxy.Cut()
+	f.awaitRefused(t, pending, "Vault did not answer")
+	f.checkAdmissionFails(t, newPod(pending.Namespace, "db.role", role), "Vault did not answer")
+	checkEqual(t, "credential after a restart", runningURL, f.startPod(t, running))
+	restore()
 
-	// Had the runtime's timeout passed, it would have let the container start.
-	mend = w.toVault.Stall()
+	// While Vault hangs, the plugin must respond before the runtime times out and starts the container anyway.
+	restore = f.vaultProxy.Stall()
 	for range 3 {
-		w.refuses(t, pod, "has not answered for databases/creds/"+role)
+		f.awaitRefused(t, pending, "has not answered for databases/creds/"+role)
 	}
-	mend()
-	testenv.Check(t, w.vault.DB.Login(w.start(t, pod)))
-	if leases := w.vault.Leases(t, role); len(leases) != 1 {
-		t.Errorf("the leases are %v", leases)
-	}
+	restore()
+	testenv.Check(t, f.vault.DB.Login(f.startPod(t, pending)))
+	f.checkLeaseCount(t, role, 1)
 
-	refused, role := w.addPod(t, "1h", "2h")
-	w.vault.Allow(t, role, refused.Namespace, "default", "elsewhere")
-	w.refuses(t, refused, "reading databases/creds/"+role+": Vault answered 403")
-	w.awaitRecords(t, string(refused.UID), 0)
+	// A read that the role's policy denies leaves no record behind.
+	denied, deniedRole := f.addPod(t)
+	f.vault.Allow(t, deniedRole, denied.Namespace, "default", "elsewhere")
+	f.awaitRefused(t, denied, "reading databases/creds/"+deniedRole+": Vault answered 403")
+	f.awaitRecords(t, string(denied.UID), 0)
 }
 
-func (w *world) testFailedRecord(t *testing.T) {
-	pod, role := w.addPod(t, "1h", "2h")
-	policy := testenv.Must(w.vault.Sys().GetPolicy("stocktake-injector"))(t)
-	change := func(pairs ...string) {
-		testenv.Check(t, w.vault.Sys().PutPolicy("stocktake-injector", strings.NewReplacer(pairs...).Replace(policy)))
-	}
-	defer change()
-
-	change(`"create", "update", "read"`, `"read"`)
-	w.refuses(t, pod, "recording a lease in vault-injector: Vault answered 403")
-	if leases := w.vault.Leases(t, role); len(leases) > 0 {
-		t.Errorf("with no record there are the leases %v", leases)
-	}
-
-	// The lease is then neither noted nor revoked, as if the plugin had died just after reading it.
-	change(`"create", "update", "read"`, `"create", "read"`, "revoke", "absent")
-	w.refuses(t, pod, "recording a lease")
-	if len(w.vault.Leases(t, role)) == 0 {
-		t.Error("no lease was left to find")
-	}
-	change()
-	w.vault.AwaitLeases(t, role, 0)
-	w.awaitRecords(t, string(pod.UID), 0)
+func (f *fixture) testSlowFailure(t *testing.T) {
+	pod, role := f.addPod(t)
+	f.vault.Write(t, "databases/roles/"+role, harness.Fields{
+		"creation_statements": "SELECT pg_sleep(5); SELECT no_such_function()",
+	})
+	f.awaitRefused(t, pod, "The last try failed: reading databases/creds/"+role+": Vault answered 500")
 }
 
-func (w *world) testRestarts(t *testing.T) {
-	pod, role := w.addPod(t, "1h", "2h")
-	login, plugin, injector := w.start(t, pod), w.Services["nri"], w.Services["injector"]
-	logins := func() (accessors []string) {
-		for _, accessor := range w.vault.List(t, "auth/token/accessors") {
-			if found, err := w.vault.Auth().Token().LookupAccessor(accessor); err == nil && found.Data["path"] == "auth/kubernetes/login" {
-				accessors = append(accessors, accessor)
-			}
-		}
-		return accessors
-	}
-	if len(logins()) != 2 {
-		t.Errorf("two processes have the logins %v", logins())
-	}
-	for _, accessor := range logins() {
-		testenv.Check(t, w.vault.Auth().Token().RevokeAccessor(accessor))
-	}
-	later, _ := w.addPod(t, "1h", "2h")
-	w.start(t, later)
+func (f *fixture) testRecordFailure(t *testing.T) {
+	const recordCapabilities = `"create", "update", "read"`
+	pod, role := f.addPod(t)
 
+	original := testenv.Must(f.vault.Sys().GetPolicy(injectorPolicy))(t)
+	setPolicy := func(policy string) { testenv.Check(t, f.vault.Sys().PutPolicy(injectorPolicy, policy)) }
+	defer setPolicy(original)
+
+	// If the record cannot be created, the credential is never read.
+	setPolicy(strings.ReplaceAll(original, recordCapabilities, `"read"`))
+	f.awaitRefused(t, pod, "recording a lease in vault-injector: Vault answered 403")
+	f.checkLeaseCount(t, role, 0)
+
+	// Now the plugin can neither add the lease to the record nor revoke it, as if it had crashed after the read.
+	setPolicy(strings.NewReplacer(recordCapabilities, `"create", "read"`, "revoke", "absent").Replace(original))
+	f.awaitRefused(t, pod, "recording a lease")
+	if len(f.vault.Leases(t, role)) == 0 {
+		t.Error("the plugin left no lease for the lease controller to revoke")
+	}
+
+	setPolicy(original)
+	f.vault.AwaitLeases(t, role, 0)
+	f.awaitRecords(t, string(pod.UID), 0)
+}
+
+func (f *fixture) testRestarts(t *testing.T) {
+	plugin := f.Services["nri"]
+	injector := f.Services["injector"]
+	pod, role := f.addPod(t)
+	dbURL := f.startPod(t, pod)
+
+	// Each process has one Vault token, and logs in again if that token is revoked.
+	accessors := f.addonTokenAccessors(t)
+	checkEqual(t, "number of Vault tokens", 2, len(accessors))
+	for _, accessor := range accessors {
+		testenv.Check(t, f.vault.Auth().Token().RevokeAccessor(accessor))
+	}
+	laterPod, _ := f.addPod(t)
+	f.startPod(t, laterPod)
+
+	// Each process revokes its token when it stops.
 	testenv.Check(t, plugin.Stop())
 	testenv.Check(t, injector.Stop())
-	if len(logins()) > 0 {
-		t.Errorf("the logins %v are left", logins())
-	}
+	checkEqual(t, "number of Vault tokens after stopping", 0, len(f.addonTokenAccessors(t)))
 	testenv.Check(t, plugin.Start())
-	w.awaitPlugin(t)
-	// The runtime drops a plugin that hangs, which has to connect again.
-	testenv.Check(t, plugin.Signal(syscall.SIGSTOP))
-	testenv.Must(w.create(t, harness.NewPod("none", "app"), 0))(t)
-	testenv.Check(t, plugin.Signal(syscall.SIGCONT))
-	w.awaitPlugin(t)
-	if again := w.start(t, pod); again != login || w.vault.DB.Login(login) != nil {
-		t.Errorf("a restart got %s, not %s", again, login)
-	}
+	f.awaitPluginConnected(t)
 
-	w.Add(t, harness.NewPod(pod.Namespace, "app"))
-	if err := w.Create(t.Context(), newPod(pod.Namespace, "db.role", role)); err == nil || !strings.Contains(err.Error(), "failed calling webhook") {
-		t.Errorf("with no webhook, a pod that opted in gave %v", err)
-	}
-	// No pod is left that could lead the keeper to their records.
-	w.Remove(t, pod)
-	w.Remove(t, later)
+	// The runtime disconnects a plugin that hangs, and the plugin then reconnects.
+	testenv.Check(t, plugin.Signal(syscall.SIGSTOP))
+	testenv.Must(f.createContainer(t, harness.NewPod("none", "app"), 0))(t)
+	testenv.Check(t, plugin.Signal(syscall.SIGCONT))
+	f.awaitPluginConnected(t)
+	checkEqual(t, "credential after a restart", dbURL, f.startPod(t, pod))
+	testenv.Check(t, f.vault.DB.Login(dbURL))
+
+	// While the webhook is down, only pods with the injector's label are rejected.
+	f.Add(t, harness.NewPod(pod.Namespace, "app"))
+	f.checkAdmissionFails(t, newPod(pod.Namespace, "db.role", role), "failed calling webhook")
+
+	// These pods are deleted while the lease controller is down, so only its resync can find their records.
+	f.Remove(t, pod)
+	f.Remove(t, laterPod)
 	testenv.Check(t, injector.Start())
-	w.vault.DB.AwaitRefusal(t, login)
-	w.awaitRecords(t, "", 0)
-	if left := fmt.Sprint(w.vault.List(t, "sys/leases/lookup/databases/creds")); left != "[]" {
-		t.Errorf("these roles still have leases: %s", left)
+	f.vault.DB.AwaitRefusal(t, dbURL)
+	f.awaitRecords(t, allOwners, 0)
+	if roles := f.vault.List(t, "sys/leases/lookup/databases/creds"); len(roles) > 0 {
+		t.Errorf("these roles still have leases: %v", roles)
 	}
+}
+
+// addonTokenAccessors returns the accessors of the tokens that the add-on's processes got by logging in.
+func (f *fixture) addonTokenAccessors(t *testing.T) []string {
+	var accessors []string
+	for _, accessor := range f.vault.List(t, "auth/token/accessors") {
+		token, err := f.vault.Auth().Token().LookupAccessor(accessor)
+		if err == nil && token.Data["path"] == "auth/kubernetes/login" {
+			accessors = append(accessors, accessor)
+		}
+	}
+	return accessors
 }

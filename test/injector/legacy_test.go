@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stocktake-k8s/stocktake/internal/kube/vaultref"
@@ -12,49 +14,57 @@ import (
 	"github.com/stocktake-k8s/stocktake/test/harness"
 )
 
-// It also goes without a token role.
-func TestLegacyMode(t *testing.T) {
+func TestLegacyModeWithoutATokenRole(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, "--set", "injector.nri.enabled=false,injector.vault.tokenRole=")
-	policy := testenv.Must(w.vault.Sys().GetPolicy("stocktake-injector"))(t) + `path "auth/token/create-orphan" { capabilities = ["update", "sudo"] }`
-	testenv.Check(t, w.vault.Sys().PutPolicy("stocktake-injector", policy))
-	pod, role := w.addPod(t, "9s", "1h")
-	env, id := pod.Spec.Containers[0].Env, pod.Annotations[vaultref.Prefix+"uuid"]
-	login := w.loginOf(env[0].Value, strings.ReplaceAll(env[1].Value, "$$", "$"))
-	testenv.Check(t, w.vault.DB.Login(login))
-	if len(pod.Annotations) != 2 {
-		t.Errorf("the annotations are %v", pod.Annotations)
-	}
+	f := newFixture(t, "--set", "injector.nri.enabled=false,injector.vault.tokenRole=")
+	const allowOrphans = `path "auth/token/create-orphan" { capabilities = ["update", "sudo"] }`
+	policy := testenv.Must(f.vault.Sys().GetPolicy(injectorPolicy))(t)
+	testenv.Check(t, f.vault.Sys().PutPolicy(injectorPolicy, policy+allowOrphans))
 
-	testenv.Check(t, w.Create(t.Context(), newPod(pod.Namespace, "db.role", role), client.DryRunAll))
-	if leases := w.vault.Leases(t, role); len(leases) != 1 {
-		t.Errorf("after a dry run the leases are %v", leases)
-	}
-	if err := w.Create(t.Context(), newPod(pod.Namespace, "db.role", role, "db.path", "secret/data/a")); err == nil || !strings.Contains(err.Error(), "not read in legacy mode") {
-		t.Errorf("a path gave %v", err)
-	}
+	// The webhook writes the credential into the pod, and adds only the request ID annotation.
+	pod, role := f.addPodWithTTL(t, "9s", "1h")
+	env := pod.Spec.Containers[0].Env
+	dbURL := f.databaseURL(env[0].Value, strings.ReplaceAll(env[1].Value, "$$", "$"))
+	testenv.Check(t, f.vault.DB.Login(dbURL))
+	requestID := pod.Annotations[vaultref.Prefix+"uuid"]
+	wantAnnotations := map[string]string{vaultref.Prefix + "db.role": role, vaultref.Prefix + "uuid": requestID}
+	checkEqual(t, "annotations", wantAnnotations, pod.Annotations)
 
-	// Once the record names the pod, the annotation neither keeps the lease nor ends it.
+	// A dry run issues nothing, and an arbitrary path is not read.
+	testenv.Check(t, f.Create(t.Context(), newPod(pod.Namespace, "db.role", role), client.DryRunAll))
+	f.checkLeaseCount(t, role, 1)
+	withPath := newPod(pod.Namespace, "db.role", role, "db.path", "secret/data/a")
+	f.checkAdmissionFails(t, withPath, "not read in legacy mode")
+
+	// Once the record is linked to the pod, moving the annotation to another pod does not affect the lease.
+	f.awaitRecordLinked(t, requestID, pod)
+	f.Edit(t, pod, func() { pod.Annotations = nil })
+	other := harness.NewPod(pod.Namespace, "app")
+	f.Add(t, other)
+	f.Edit(t, other, func() { harness.OptIn(other, "uuid", requestID) })
+	f.awaitRenewal(t, role)
+
+	// The webhook issues a credential for this pod, which the API server then rejects as a duplicate.
+	duplicate := newPod(pod.Namespace, "db.role", role)
+	duplicate.Name = pod.Name
+	f.checkAdmissionFails(t, duplicate, "already exists")
+	f.checkLeaseCount(t, role, 2)
+
+	f.markSucceeded(t, pod)
+	f.awaitRecords(t, allOwners, 0)
+	f.vault.AwaitLeases(t, role, 0)
+	f.vault.DB.AwaitRefusal(t, dbURL)
+}
+
+// awaitRecordLinked waits until the lease record of an admission request holds the pod's UID.
+func (f *fixture) awaitRecordLinked(t *testing.T, requestID string, pod *corev1.Pod) {
+	t.Helper()
 	testenv.Eventually(t, func() error {
-		record := testenv.Must(w.vault.Logical().Read(strings.Replace(records, "metadata", "data", 1) + id + "/" + w.vault.List(t, records+id)[0]))(t)
-		if !strings.Contains(fmt.Sprint(record.Data), string(pod.UID)) {
-			return fmt.Errorf("the record is %v", record.Data)
+		name := f.vault.List(t, recordListPath+requestID)[0]
+		record := testenv.Must(f.vault.Logical().Read(recordDataPath + requestID + "/" + name))(t)
+		if uid, _, _ := unstructured.NestedString(record.Data, "data", "pod", "uid"); uid != string(pod.UID) {
+			return fmt.Errorf("the record has the pod UID %q, want %s", uid, pod.UID)
 		}
 		return nil
 	})
-	w.Edit(t, pod, func() { pod.Annotations = nil })
-	other := harness.NewPod(pod.Namespace, "app")
-	w.Add(t, other)
-	w.Edit(t, other, func() { harness.OptIn(other, "uuid", id) })
-	w.awaitRenewal(t, role)
-
-	// This one is admitted, and then refused for its name.
-	twin := newPod(pod.Namespace, "db.role", role)
-	if twin.Name = pod.Name; w.Create(t.Context(), twin) == nil || len(w.vault.Leases(t, role)) != 2 {
-		t.Errorf("the leases are %v", w.vault.Leases(t, role))
-	}
-	w.finish(t, pod)
-	w.awaitRecords(t, "", 0)
-	w.vault.AwaitLeases(t, role, 0)
-	w.vault.DB.AwaitRefusal(t, login)
 }

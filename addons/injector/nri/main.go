@@ -1,4 +1,5 @@
-// Command nri is the injector add-on's node plugin.
+// Command nri is the injector add-on's node plugin. It connects to the container runtime through the Node Resource
+// Interface (NRI).
 package main
 
 import (
@@ -15,43 +16,65 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/runtime/process"
 )
 
+type command struct {
+	vaultOptions  vault.Options
+	nodeName      string
+	socket        string
+	cacheFile     string
+	evictInterval time.Duration
+
+	// vault is set by validate.
+	vault *vault.Client
+}
+
 func main() {
-	var (
-		p                 plugin.Plugin
-		options           vault.Options
-		socket, cacheFile string
-		sweep             time.Duration
-	)
+	var c command
 	process.Program{
-		Name:    "nri",
-		Summary: "The node plugin puts credentials from Vault in place of a container's placeholders.",
-		Flags: func(flags *pflag.FlagSet) {
-			options.Register(flags)
-			flags.StringVar(&p.Node, "node", "", "the name of its node (required)")
-			flags.StringVar(&socket, "socket", nri.DefaultSocketPath, "the runtime's NRI socket")
-			flags.StringVar(&cacheFile, "cache-file", "/run/vault-db-injector/nri/cache.json", "where credentials are kept across restarts, on tmpfs")
-			flags.DurationVar(&sweep, "sweep", 5*time.Minute, "how often the cache is compared with the pods")
-		},
-		Validate: func() (err error) {
-			if p.Vault, err = vault.New(options); p.Node == "" {
-				return errors.Join(err, errors.New("--node is required"))
-			}
-			return err
-		},
-		Run: func(ctx context.Context, proc *process.Process) (err error) {
-			defer p.Vault.Logout()
-			p.Log = proc.Log
-			if p.Pods, err = plugin.NewPods(proc.Cluster); err != nil {
-				return err
-			} else if p.Cache, err = plugin.OpenCache(cacheFile, p.Log); err != nil {
-				return err
-			} else if err := process.Listen("metrics-address", proc.MetricsAddress, p.Metrics()); err != nil {
-				return err
-			}
-			proc.Health.Serve(map[string]healthz.Checker{"nri": p.Ready})
-			go p.Sweep(ctx, sweep)
-			p.Serve(ctx, socket)
-			return nil
-		},
+		Name:     "nri",
+		Summary:  "The node plugin replaces a container's placeholders with credentials from Vault.",
+		Flags:    c.register,
+		Validate: c.validate,
+		Run:      c.run,
 	}.Main()
+}
+
+func (c *command) register(flags *pflag.FlagSet) {
+	c.vaultOptions.Register(flags)
+	flags.StringVar(&c.nodeName, "node", "", "the name of the node that the plugin runs on (required)")
+	flags.StringVar(&c.socket, "socket", nri.DefaultSocketPath, "the container runtime's NRI socket")
+	flags.StringVar(&c.cacheFile, "cache-file", "/run/vault-db-injector/nri/cache.json",
+		"the file, on tmpfs, that keeps credentials across restarts of the plugin")
+	flags.DurationVar(&c.evictInterval, "sweep", 5*time.Minute,
+		"how often to evict cached credentials whose pod or lease has ended")
+}
+
+func (c *command) validate() (err error) {
+	c.vault, err = vault.New(c.vaultOptions)
+	if c.nodeName == "" {
+		return errors.Join(err, errors.New("--node is required"))
+	}
+	return err
+}
+
+func (c *command) run(ctx context.Context, proc *process.Process) error {
+	defer c.vault.Logout()
+
+	pods, err := plugin.NewPodClient(proc.Cluster)
+	if err != nil {
+		return err
+	}
+	cache, err := plugin.OpenCache(c.cacheFile, proc.Log)
+	if err != nil {
+		return err
+	}
+	p := &plugin.Plugin{NodeName: c.nodeName, Vault: c.vault, Pods: pods, Cache: cache, Log: proc.Log}
+
+	if err := process.Listen("metrics-address", proc.MetricsAddress, p.MetricsHandler()); err != nil {
+		return err
+	}
+	proc.Health.Serve(map[string]healthz.Checker{"nri": p.Ready})
+
+	go p.RunEviction(ctx, c.evictInterval)
+	p.Serve(ctx, c.socket)
+	return nil
 }

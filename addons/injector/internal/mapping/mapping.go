@@ -1,7 +1,9 @@
-// Package mapping is the annotation in which the webhook tells the node plugin what a pod's placeholders stand for.
+// Package mapping defines the nri-mapping annotation. The webhook writes it to tell the node plugin which Vault
+// secret and field each of a pod's placeholders stands for.
 package mapping
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/hex"
 	"encoding/json"
@@ -12,55 +14,59 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/kube/vaultref"
 )
 
-// The annotations that the webhook writes. RequestAnnotation is for legacy mode, in which there is no mapping.
 const (
-	Annotation        = vaultref.Prefix + "nri-mapping"
-	RequestAnnotation = vaultref.Prefix + "uuid"
+	// Annotation holds the encoded Mapping.
+	Annotation = vaultref.Prefix + "nri-mapping"
+	// RequestIDAnnotation replaces Annotation in legacy mode. It links a pod to the leases issued at its admission.
+	RequestIDAnnotation = vaultref.Prefix + "uuid"
 )
 
-// PluginName is what the plugin registers as, and what a pod requires of its node.
+// PluginName is the name under which the node plugin registers with NRI, and by which a pod requires the plugin.
 const PluginName = "vault-db-injector"
 
-// Schema is the only version that is written or read.
+// Schema is the only version of the annotation that is written or read.
 const Schema = 2
 
-// MaxEntries bounds the work that one pod can give Vault.
+// MaxEntries limits the credentials of one pod, and so the load that one pod can put on Vault.
 const MaxEntries = 16
 
-// The fields that a placeholder can stand for. Whole is all of a secret's, as a JSON object.
+// A placeholder stands for one of these fields of a secret.
 const (
-	Username = "username"
-	Password = "password"
-	Whole    = "*"
+	FieldUsername = "username"
+	FieldPassword = "password"
+	// FieldAll stands for the entire secret, as a JSON object.
+	FieldAll = "*"
 )
 
-// Mapping holds no credential, and proves nothing: anyone who can create a pod can write one.
+// Mapping is the value of the annotation. It contains no credentials. It must not be trusted, because anyone who can
+// create a pod can write it.
 type Mapping struct {
 	Schema int `json:"schema"`
+	// Entry is the first credential, and More holds the others.
 	Entry
-	// More holds the credentials after the first.
 	More           []Entry `json:"more,omitempty"`
 	RequestID      string  `json:"request_id"`
 	Namespace      string  `json:"pod_namespace"`
 	ServiceAccount string  `json:"pod_service_account"`
 }
 
-// Entry is one credential.
+// Entry describes one credential.
 type Entry struct {
 	Source
-	// Placeholders gives each one's field.
+	// Placeholders maps each placeholder to the field of the secret that replaces it.
 	Placeholders map[string]string `json:"placeholders"`
 }
 
-// Source says where a credential comes from.
+// Source locates a credential in Vault.
 type Source struct {
+	// Mount is the mount path of the secrets engine.
 	Mount string `json:"db_path"`
 	Role  string `json:"db_role"`
-	// Path, if set, is read in place of the mount's role.
+	// Path, if set, is read instead of <Mount>/creds/<Role>.
 	Path string `json:"path,omitempty"`
 }
 
-// ReadPath is the path in Vault.
+// ReadPath returns the Vault path from which the credential is read.
 func (s Source) ReadPath() string {
 	if s.Path != "" {
 		return s.Path
@@ -68,66 +74,87 @@ func (s Source) ReadPath() string {
 	return path.Join(s.Mount, "creds", s.Role)
 }
 
-// NewPlaceholder returns one that nobody can guess.
-func NewPlaceholder() string {
+// AddPlaceholder adds a new placeholder for a field to e.Placeholders, which must not be nil, and returns it.
+func (e Entry) AddPlaceholder(field string) string {
+	placeholder := newPlaceholder()
+	e.Placeholders[placeholder] = field
+	return placeholder
+}
+
+// newPlaceholder returns a placeholder that cannot be guessed.
+func newPlaceholder() string {
 	var random [32]byte
-	_, _ = rand.Read(random[:]) // it never fails
+	_, _ = rand.Read(random[:]) // rand.Read never returns an error.
 	return "__VDBI_PH_" + hex.EncodeToString(random[:]) + "___"
 }
 
-// Entries lists every credential.
+// Entries returns all of the mapping's credentials.
 func (m *Mapping) Entries() []Entry { return append([]Entry{m.Entry}, m.More...) }
 
-// Encode returns the annotation's value.
+// Encode returns the value of the annotation.
 func (m *Mapping) Encode() string {
-	data, _ := json.Marshal(m) // strings always encode
+	data, _ := json.Marshal(m) // Strings and integers always encode.
 	return string(data)
 }
 
-// Parse reads the annotation's value. Its errors quote none of it, since schema 1 holds a token.
+// Parse decodes and validates the value of the annotation. Its errors never quote that value, because schema 1
+// contains a Vault token.
 func Parse(text string) (*Mapping, error) {
-	var (
-		m       Mapping
-		version struct {
-			Schema int `json:"schema"`
-		}
-	)
-	if json.Unmarshal([]byte(text), &version) != nil {
-		return nil, errors.New("it is not a JSON object with a schema")
-	} else if version.Schema != Schema {
-		return nil, fmt.Errorf("unsupported nri-mapping schema version %d: this plugin reads only %d, so create the pod again", version.Schema, Schema)
-	} else if json.Unmarshal([]byte(text), &m) != nil {
-		return nil, errors.New("a field has the wrong type")
-	} else if m.Namespace == "" || m.ServiceAccount == "" {
-		return nil, errors.New("it lacks pod_namespace or pod_service_account")
-	} else if len(m.More) >= MaxEntries {
-		return nil, fmt.Errorf("it asks for more than %d credentials", MaxEntries)
+	var header struct {
+		Schema int `json:"schema"`
 	}
-	for _, entry := range m.Entries() {
-		if err := entry.check(); err != nil {
-			return nil, err
-		}
+	if err := json.Unmarshal([]byte(text), &header); err != nil {
+		return nil, errors.New("it is not a JSON object with a schema")
+	}
+	if header.Schema != Schema {
+		return nil, fmt.Errorf(
+			"unsupported nri-mapping schema version %d: this plugin reads only %d, so create the pod again",
+			header.Schema, Schema)
+	}
+
+	var m Mapping
+	if err := json.Unmarshal([]byte(text), &m); err != nil {
+		return nil, errors.New("a field has the wrong type")
+	}
+	if err := m.validate(); err != nil {
+		return nil, err
 	}
 	return &m, nil
 }
 
-func (e Entry) check() error {
+func (m *Mapping) validate() error {
+	if m.Namespace == "" || m.ServiceAccount == "" {
+		return errors.New("it lacks pod_namespace or pod_service_account")
+	}
+
+	entries := m.Entries()
+	if len(entries) > MaxEntries {
+		return fmt.Errorf("it asks for more than %d credentials", MaxEntries)
+	}
+	for _, entry := range entries {
+		if err := validateEntry(entry); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func validateEntry(e Entry) error {
 	if role, err := vaultref.Role(e.Role); err != nil || role != e.Role {
-		return errors.New("db_role cannot name a Vault role")
+		return errors.New("db_role is not a valid name for a Vault role")
 	}
-	named := e.Mount
-	if e.Path != "" {
-		named = e.Path
-	}
-	if _, err := vaultref.Path(named); err != nil {
+	if _, err := vaultref.Path(cmp.Or(e.Path, e.Mount)); err != nil {
 		return errors.New("db_path or path is not a path in Vault")
-	} else if len(e.Placeholders) == 0 {
+	}
+
+	if len(e.Placeholders) == 0 {
 		return errors.New("it has no placeholders")
 	}
 	for placeholder, field := range e.Placeholders {
 		if placeholder == "" || vaultref.Placeholder.FindString(placeholder) != placeholder {
-			return errors.New("a placeholder is not __VDBI_PH_, 64 hex digits and ___")
-		} else if field != Username && field != Password && field != Whole {
+			return errors.New("a placeholder does not have the form __VDBI_PH_<64 hex digits>___")
+		}
+		if field != FieldUsername && field != FieldPassword && field != FieldAll {
 			return errors.New("a placeholder's field is not username, password or *")
 		}
 	}

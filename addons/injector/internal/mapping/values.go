@@ -1,6 +1,7 @@
 package mapping
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"net/url"
@@ -10,16 +11,22 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/kube/vaultref"
 )
 
-// Values gives what each placeholder is replaced by.
+// Values maps each placeholder to the value that replaces it.
 type Values map[string]string
 
-// Add takes an entry's values from a secret, which is a JSON object.
+// Add takes the values of an entry's placeholders from a secret, which is a JSON object. It fails if the secret lacks
+// a field that the entry needs.
 func (v Values) Add(entry Entry, secret json.RawMessage) error {
 	var fields map[string]json.RawMessage
-	_ = json.Unmarshal(secret, &fields) // it then has no field
+	_ = json.Unmarshal(secret, &fields) // An invalid secret is reported below, as a missing field.
+
 	for placeholder, field := range entry.Placeholders {
-		value := string(secret)
-		if field != Whole && (!strings.HasPrefix(string(fields[field]), `"`) || json.Unmarshal(fields[field], &value) != nil) {
+		if field == FieldAll {
+			v[placeholder] = string(secret)
+			continue
+		}
+		value, ok := decodeString(fields[field])
+		if !ok {
 			return fmt.Errorf("%s has no field %s", entry.ReadPath(), field)
 		}
 		v[placeholder] = value
@@ -27,30 +34,47 @@ func (v Values) Add(entry Entry, secret json.RawMessage) error {
 	return nil
 }
 
-// These match the text before, and after, a place in a URL where a value has to be escaped.
-var (
-	beforeLogin = regexp.MustCompile(`://[^\s/?#@;]*$`)
-	afterLogin  = regexp.MustCompile(`^[^\s/?#@;]*@`)
-	beforeQuery = regexp.MustCompile(`://[^\s?;]*\?\S*$`)
-)
+// decodeString accepts only a JSON string. json.Unmarshal alone would also accept null.
+func decodeString(raw json.RawMessage) (value string, ok bool) {
+	if !bytes.HasPrefix(raw, []byte(`"`)) {
+		return "", false
+	}
+	err := json.Unmarshal(raw, &value)
+	return value, err == nil
+}
 
-// Substitute replaces the placeholders that it has values for. In a URL's login or query a value is
-// percent-encoded, and elsewhere it goes through quote.
-func (v Values) Substitute(text string, quote *strings.Replacer) string {
+// Substitute replaces each placeholder in text that has a value. A value in the userinfo or the query of a URL is
+// percent-encoded. Any other value is passed through escape, which may be nil.
+func (v Values) Substitute(text string, escape *strings.Replacer) string {
 	var result strings.Builder
-	done := 0
-	for _, at := range vaultref.Placeholder.FindAllStringIndex(text, -1) {
-		before, after := text[:at[0]], text[at[1]:]
-		value, known := v[text[at[0]:at[1]]]
+	copied := 0
+	for _, match := range vaultref.Placeholder.FindAllStringIndex(text, -1) {
+		start := match[0]
+		end := match[1]
+		value, known := v[text[start:end]]
 		if !known {
 			continue
-		} else if beforeLogin.MatchString(before) && afterLogin.MatchString(after) || beforeQuery.MatchString(before) {
-			value = strings.ReplaceAll(url.QueryEscape(value), "+", "%20")
-		} else if quote != nil {
-			value = quote.Replace(value)
 		}
-		result.WriteString(text[done:at[0]] + value)
-		done = at[1]
+
+		if needsPercentEncoding(text[:start], text[end:]) {
+			value = strings.ReplaceAll(url.QueryEscape(value), "+", "%20")
+		} else if escape != nil {
+			value = escape.Replace(value)
+		}
+		result.WriteString(text[copied:start] + value)
+		copied = end
 	}
-	return result.String() + text[done:]
+	return result.String() + text[copied:]
+}
+
+var (
+	userinfoPrefix = regexp.MustCompile(`://[^\s/?#@;]*$`)
+	userinfoSuffix = regexp.MustCompile(`^[^\s/?#@;]*@`)
+	queryPrefix    = regexp.MustCompile(`://[^\s?;]*\?\S*$`)
+)
+
+// needsPercentEncoding reports whether the position between before and after is in a URL's userinfo or query.
+func needsPercentEncoding(before, after string) bool {
+	inUserinfo := userinfoPrefix.MatchString(before) && userinfoSuffix.MatchString(after)
+	return inUserinfo || queryPrefix.MatchString(before)
 }

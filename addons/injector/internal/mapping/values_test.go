@@ -7,32 +7,46 @@ import (
 	"testing/quick"
 )
 
-func TestAValueIsEscapedOnlyWhereAURLNeedsIt(t *testing.T) {
-	placeholder := NewPlaceholder()
-	for text, want := range map[string]string{
-		"*":                            "a b@/",
-		"host=db password=* user=me":   "host=db password=a b@/ user=me",
-		"pg://me:*@db,db2/app":         "pg://me:a%20b%40%2F@db,db2/app",
-		"jdbc:pg://db/app?password=*":  "jdbc:pg://db/app?password=a%20b%40%2F",
-		"sqlserver://db;password=*;a@": "sqlserver://db;password=a b@/;a@",
-		"https://db/?a=b --password *": "https://db/?a=b --password a b@/",
-	} {
-		if got := (Values{placeholder: "a b@/"}).Substitute(strings.ReplaceAll(text, "*", placeholder), nil); got != want {
-			t.Errorf("%s became %s", text, got)
-		}
+func TestAValueIsPercentEncodedOnlyInTheUserinfoOrQueryOfAURL(t *testing.T) {
+	tests := []struct {
+		name string
+		// text has * in place of the placeholder.
+		text string
+		want string
+	}{
+		{name: "the whole text", text: "*", want: "a b@/"},
+		{name: "key-value pairs", text: "host=db password=* user=me", want: "host=db password=a b@/ user=me"},
+		{name: "userinfo", text: "pg://me:*@db,db2/app", want: "pg://me:a%20b%40%2F@db,db2/app"},
+		{name: "a query", text: "jdbc:pg://db/app?password=*", want: "jdbc:pg://db/app?password=a%20b%40%2F"},
+		{name: "after a semicolon", text: "sqlserver://db;password=*;a@", want: "sqlserver://db;password=a b@/;a@"},
+		{name: "after the URL", text: "https://db/?a=b --password *", want: "https://db/?a=b --password a b@/"},
+	}
+	placeholder := newPlaceholder()
+	values := Values{placeholder: "a b@/"}
+	for _, tc := range tests {
+		t.Run(tc.name, func(t *testing.T) {
+			if got := values.Substitute(strings.ReplaceAll(tc.text, "*", placeholder), nil); got != tc.want {
+				t.Errorf("got %q, want %q", got, tc.want)
+			}
+		})
 	}
 }
 
-func TestAnyLoginSurvivesAURL(t *testing.T) {
-	user, password := NewPlaceholder(), NewPlaceholder()
-	if err := quick.Check(func(name, secret []byte) bool {
-		parsed, err := url.Parse(Values{user: string(name), password: string(secret)}.Substitute("pg://"+user+":"+password+"@db/app", nil))
+func TestAnyUsernameAndPasswordCanBeParsedBackFromAURL(t *testing.T) {
+	userPlaceholder := newPlaceholder()
+	passwordPlaceholder := newPlaceholder()
+	template := "pg://" + userPlaceholder + ":" + passwordPlaceholder + "@db/app"
+
+	roundTrips := func(user, password []byte) bool {
+		values := Values{userPlaceholder: string(user), passwordPlaceholder: string(password)}
+		parsed, err := url.Parse(values.Substitute(template, nil))
 		if err != nil {
 			return false
 		}
-		got, _ := parsed.User.Password()
-		return parsed.Host == "db" && parsed.User.Username() == string(name) && got == string(secret)
-	}, nil); err != nil {
+		gotPassword, _ := parsed.User.Password()
+		return parsed.Host == "db" && parsed.User.Username() == string(user) && gotPassword == string(password)
+	}
+	if err := quick.Check(roundTrips, nil); err != nil {
 		t.Error(err)
 	}
 }

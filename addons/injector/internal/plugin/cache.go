@@ -21,115 +21,147 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/storage/atomicfile"
 )
 
+// tmpfsMagic is the file system type that statfs reports for tmpfs.
 const tmpfsMagic = 0x01021994
 
-// slot names one of a pod's credentials. Two entries with one source differ in their placeholders.
-type slot string
+// cacheKey identifies one credential of one pod.
+type cacheKey string
 
-func slotOf(uid types.UID, entry mapping.Entry) slot {
-	return slot(fmt.Sprint(uid, " ", entry.Role, " ", entry.ReadPath(), " ", slices.Min(slices.Collect(maps.Keys(entry.Placeholders)))))
+// newCacheKey includes a placeholder, because two entries of a pod may have the same role and path.
+func newCacheKey(podUID types.UID, entry mapping.Entry) cacheKey {
+	firstPlaceholder := slices.Min(slices.Collect(maps.Keys(entry.Placeholders)))
+	return cacheKey(fmt.Sprintf("%s %s %s %s", podUID, entry.Role, entry.ReadPath(), firstPlaceholder))
 }
 
-type item struct {
-	slot       slot
-	Pod        vault.Pod         `json:"pod"`
-	Sandbox    string            `json:"sandbox"`
+type cacheEntry struct {
+	Pod        vault.PodRef      `json:"pod"`
+	SandboxID  string            `json:"sandbox"`
 	Credential *vault.Credential `json:"credential"`
 }
 
-func (i item) leaseID() string {
-	if i.Credential == nil {
+func (e cacheEntry) leaseID() string {
+	if e.Credential == nil {
 		return ""
 	}
-	return i.Credential.LeaseID
+	return e.Credential.LeaseID
 }
 
-// Cache holds the credentials of the node's pods, in a file that outlives the plugin and not the node.
+// Cache holds the credentials of the node's pods. It is saved to a file on tmpfs, so it survives a restart of the
+// plugin but not a reboot of the node.
 type Cache struct {
-	// file is empty when there is nowhere safe to write.
-	file  string
-	log   logr.Logger
-	mu    sync.Mutex
-	items map[slot]item
+	// file is empty if the cache is kept only in memory.
+	file string
+	log  logr.Logger
+
+	mu      sync.Mutex
+	entries map[cacheKey]cacheEntry
 }
 
-// OpenCache reads what an earlier plugin left. It never writes to a disk.
+// OpenCache loads the file that an earlier plugin process saved. If the file is not on tmpfs, the cache stays in
+// memory, so credentials are never written to a disk.
 func OpenCache(file string, log logr.Logger) (*Cache, error) {
-	c, dir := &Cache{file: file, log: log, items: map[slot]item{}}, filepath.Dir(file)
-	var system syscall.Statfs_t
-	if err := errors.Join(os.MkdirAll(dir, 0o700), os.Chmod(dir, 0o700), syscall.Statfs(dir, &system)); err != nil {
+	dir := filepath.Dir(file)
+	var stat syscall.Statfs_t
+	if err := errors.Join(os.MkdirAll(dir, 0o700), os.Chmod(dir, 0o700), syscall.Statfs(dir, &stat)); err != nil {
 		return nil, fmt.Errorf("--cache-file: %w", err)
-	} else if system.Type != tmpfsMagic {
+	}
+
+	c := &Cache{log: log, entries: map[cacheKey]cacheEntry{}}
+	if stat.Type != tmpfsMagic {
 		log.Info("The cache's directory is not on tmpfs, so the cache is kept only in memory", "directory", dir)
-		c.file = ""
 		return c, nil
 	}
-	partial, _ := filepath.Glob(filepath.Join(dir, atomicfile.Partial+"*"))
-	for _, name := range partial {
-		_ = os.Remove(name) // it is as private as the cache
-	}
-	data, err := os.ReadFile(file)
-	if errors.Is(err, fs.ErrNotExist) {
-		return c, nil
-	} else if err != nil {
+
+	c.file = file
+	removePartialFiles(dir)
+	if err := c.load(); err != nil {
 		return nil, fmt.Errorf("--cache-file: %w", err)
-	} else if json.Unmarshal(data, &c.items) != nil || c.items == nil {
-		log.Info("The cache cannot be read, so containers that restart get new credentials", "file", file)
-		c.items = map[slot]item{}
-		c.save()
 	}
 	return c, nil
 }
 
-func (c *Cache) get(at slot) *vault.Credential {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.items[at].Credential
+// removePartialFiles removes the temporary files of interrupted saves. A failure is harmless, because those files have
+// the same permissions as the cache.
+func removePartialFiles(dir string) {
+	names, _ := filepath.Glob(filepath.Join(dir, atomicfile.Partial+"*"))
+	for _, name := range names {
+		_ = os.Remove(name)
+	}
 }
 
-func (c *Cache) put(held item) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.items[held.slot] = held
-	c.save()
-}
+// load reads the file, and replaces it with an empty cache if it is corrupt.
+func (c *Cache) load() error {
+	data, err := os.ReadFile(c.file)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
 
-func (c *Cache) evict(over func(item) bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	before := len(c.items)
-	if maps.DeleteFunc(c.items, func(_ slot, held item) bool { return over(held) }); len(c.items) < before {
+	if err := json.Unmarshal(data, &c.entries); err != nil || c.entries == nil {
+		c.log.Info("The cache cannot be read, so containers that restart get new credentials", "file", c.file)
+		c.entries = map[cacheKey]cacheEntry{}
 		c.save()
 	}
+	return nil
 }
 
-func (c *Cache) pods() map[types.UID]vault.Pod {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	pods := map[types.UID]vault.Pod{}
-	for _, held := range c.items {
-		pods[held.Pod.UID] = held.Pod
-	}
-	return pods
-}
-
-func (c *Cache) leases() (ids []string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, held := range c.items {
-		if id := held.leaseID(); id != "" {
-			ids = append(ids, id)
-		}
-	}
-	return ids
-}
-
-// save fails no container: without the file, a restart costs only a second credential.
+// save only logs an error. Without the file, a restart of the plugin merely causes a second credential to be issued.
 func (c *Cache) save() {
 	if c.file == "" {
 		return
 	}
-	if err := atomicfile.WritePrivate(c.file, func(w io.Writer) error { return json.NewEncoder(w).Encode(c.items) }); err != nil {
-		c.log.Error(err, "Writing the cache")
+	encode := func(w io.Writer) error { return json.NewEncoder(w).Encode(c.entries) }
+	if err := atomicfile.WritePrivate(c.file, encode); err != nil {
+		c.log.Error(err, "Failed to write the cache")
 	}
+}
+
+func (c *Cache) get(key cacheKey) *vault.Credential {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.entries[key].Credential
+}
+
+func (c *Cache) put(key cacheKey, entry cacheEntry) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.entries[key] = entry
+	c.save()
+}
+
+func (c *Cache) evict(matches func(cacheEntry) bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+
+	before := len(c.entries)
+	maps.DeleteFunc(c.entries, func(_ cacheKey, entry cacheEntry) bool { return matches(entry) })
+	if len(c.entries) < before {
+		c.save()
+	}
+}
+
+func (c *Cache) pods() map[types.UID]vault.PodRef {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+
+	pods := map[types.UID]vault.PodRef{}
+	for _, entry := range c.entries {
+		pods[entry.Pod.UID] = entry.Pod
+	}
+	return pods
+}
+
+func (c *Cache) leaseIDs() []string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+
+	var ids []string
+	for _, entry := range c.entries {
+		if id := entry.leaseID(); id != "" {
+			ids = append(ids, id)
+		}
+	}
+	return ids
 }

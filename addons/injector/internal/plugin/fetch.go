@@ -10,25 +10,36 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/stocktake-k8s/stocktake/addons/injector/internal/mapping"
-	"github.com/stocktake-k8s/stocktake/addons/injector/internal/podlife"
 	"github.com/stocktake-k8s/stocktake/addons/injector/internal/vault"
 )
 
-// flight is one attempt to get a credential, which all of a pod's containers share. It goes on after
-// they have stopped waiting, so that kubelet's next try finds its result in the cache.
-type flight struct {
-	started    time.Time
+// failedFetchRetention is how long a failed fetch is remembered. It is longer than the kubelet's longest backoff.
+const failedFetchRetention = 10 * time.Minute
+
+// credentialRequest asks for one credential of one pod.
+type credentialRequest struct {
+	// pod comes from the container runtime, except for its ServiceAccount, which comes from the annotation.
+	pod       vault.PodRef
+	sandboxID string
+	// annotatedNamespace is the namespace that the annotation names.
+	annotatedNamespace string
+	entry              mapping.Entry
+}
+
+// fetch is one attempt to get a credential. All containers of the pod share it. It continues in the background after
+// they stop waiting, so the kubelet's next attempt finds the credential in the cache.
+type fetch struct {
+	started time.Time
+	// previousErr is the error of the preceding fetch. If that fetch was slow, no container has reported its error.
+	previousErr error
+
+	// done is closed once credential and err are set.
 	done       chan struct{}
 	credential *vault.Credential
 	err        error
-	// earlier is why the flight before failed, which no container hears of if that took longer than it could wait.
-	earlier error
 }
 
-// remembered is how long a failed flight is kept, which is longer than kubelet ever waits to try again.
-const remembered = 10 * time.Minute
-
-func (f *flight) landed() bool {
+func (f *fetch) isDone() bool {
 	select {
 	case <-f.done:
 		return true
@@ -37,122 +48,106 @@ func (f *flight) landed() bool {
 	}
 }
 
-func (f *flight) late(path string) error {
-	text := fmt.Sprintf("Vault or the API server has not answered for %s in %s; kubelet will try again", path, time.Since(f.started).Round(100*time.Millisecond))
-	if f.earlier != nil {
-		text += ". The last try failed: " + f.earlier.Error()
+// wait measures the timeout from the start of the fetch. The runtime creates one container at a time, so waiting
+// again for a fetch that is already late would delay every other container on the node.
+func (f *fetch) wait(timeout time.Duration, path string) (*vault.Credential, error) {
+	select {
+	case <-f.done:
+	case <-time.After(time.Until(f.started.Add(timeout))):
 	}
-	return errors.New(text)
+	if f.isDone() {
+		return f.credential, f.err
+	}
+
+	message := fmt.Sprintf("Vault or the API server has not answered for %s in %s; kubelet will try again",
+		path, time.Since(f.started).Round(100*time.Millisecond))
+	if f.previousErr != nil {
+		message += ". The last try failed: " + f.previousErr.Error()
+	}
+	return nil, errors.New(message)
 }
 
-// patience is how long the runtime can be kept waiting. At its own timeout it would drop the
-// plugin, and start the container as it is.
-func patience(ctx context.Context) time.Duration {
-	limit := nri.DefaultPluginRequestTimeout
+// responseTimeout returns how long the plugin may make the runtime wait. It is shorter than the runtime's timeout,
+// after which the runtime would disconnect the plugin and start the container with its placeholders.
+func responseTimeout(ctx context.Context) time.Duration {
+	runtimeTimeout := nri.DefaultPluginRequestTimeout
 	if deadline, ok := ctx.Deadline(); ok {
-		limit = time.Until(deadline)
+		runtimeTimeout = time.Until(deadline)
 	}
-	return limit * 3 / 4
+	return runtimeTimeout * 3 / 4
 }
 
-func (p *Plugin) values(ctx context.Context, sandbox *nri.PodSandbox, m *mapping.Mapping, entries []mapping.Entry) (mapping.Values, error) {
-	wait, values := patience(ctx), mapping.Values{}
-	pod := vault.Pod{Namespace: sandbox.GetNamespace(), Name: sandbox.GetName(), UID: types.UID(sandbox.GetUid()), ServiceAccount: m.ServiceAccount}
-	var flights []*flight
-	for _, entry := range entries {
-		flights = append(flights, p.board(item{slot: slotOf(pod.UID, entry), Pod: pod, Sandbox: sandbox.GetId()}, m, entry, wait))
+// fetchValues fetches the credentials of the entries concurrently, and returns the values for their placeholders.
+func (p *Plugin) fetchValues(
+	ctx context.Context, sandbox *nri.PodSandbox, m *mapping.Mapping, entries []mapping.Entry,
+) (mapping.Values, error) {
+	timeout := responseTimeout(ctx)
+	pod := vault.PodRef{
+		Namespace:      sandbox.GetNamespace(),
+		Name:           sandbox.GetName(),
+		UID:            types.UID(sandbox.GetUid()),
+		ServiceAccount: m.ServiceAccount,
 	}
-	for i, f := range flights {
-		// The runtime creates one container at a time, so a flight that is already late is not waited for again.
-		select {
-		case <-f.done:
-		case <-time.After(time.Until(f.started.Add(wait))):
+
+	fetches := make([]*fetch, len(entries))
+	for i, entry := range entries {
+		request := credentialRequest{pod: pod, sandboxID: sandbox.GetId(), annotatedNamespace: m.Namespace, entry: entry}
+		fetches[i] = p.startOrJoinFetch(request, timeout/2)
+	}
+
+	values := mapping.Values{}
+	for i, entry := range entries {
+		credential, err := fetches[i].wait(timeout, entry.ReadPath())
+		if err != nil {
+			return nil, err
 		}
-		if !f.landed() {
-			return nil, f.late(entries[i].ReadPath())
-		} else if f.err != nil {
-			return nil, f.err
-		} else if err := values.Add(entries[i], f.credential.Secret); err != nil {
+		if err := values.Add(entry, credential.Secret); err != nil {
 			return nil, err
 		}
 	}
 	return values, nil
 }
 
-// board returns the flight that is under way for an item, or a new one.
-func (p *Plugin) board(wanted item, m *mapping.Mapping, entry mapping.Entry, wait time.Duration) *flight {
+// startOrJoinFetch returns the fetch that is in progress for the request, or starts a new one.
+func (p *Plugin) startOrJoinFetch(request credentialRequest, lookupTimeout time.Duration) *fetch {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	f := &flight{started: time.Now(), done: make(chan struct{})}
-	switch last := p.flights[wanted.slot]; {
-	case p.flights == nil:
-		p.flights = map[slot]*flight{}
-	case last != nil && last.landed():
-		f.earlier = last.err
-	case last != nil:
-		return last
+
+	key := newCacheKey(request.pod.UID, request.entry)
+	f := &fetch{started: time.Now(), done: make(chan struct{})}
+	if previous := p.fetches[key]; previous != nil {
+		if !previous.isDone() {
+			return previous
+		}
+		f.previousErr = previous.err
 	}
-	p.flights[wanted.slot] = f
-	go func() {
-		if f.credential = p.reusable(wanted.slot, wait/2); f.credential == nil {
-			f.credential, f.err = p.issue(wanted.Pod, m, entry.Source)
-		}
-		// A secret that lacks a field is read again, in case it was mended, unless each read would leave a lease.
-		if f.err == nil && f.credential.LeaseID == "" {
-			f.err = mapping.Values{}.Add(entry, f.credential.Secret)
-		}
-		if wanted.Credential = f.credential; f.err == nil {
-			p.Cache.put(wanted)
-			p.forget(wanted.slot, f)
-		} else {
-			time.AfterFunc(remembered, func() { p.forget(wanted.slot, f) })
-		}
-		close(f.done)
-	}()
+
+	if p.fetches == nil {
+		p.fetches = map[cacheKey]*fetch{}
+	}
+	p.fetches[key] = f
+	go p.runFetch(f, key, request, lookupTimeout)
 	return f
 }
 
-func (p *Plugin) forget(at slot, f *flight) {
+func (p *Plugin) runFetch(f *fetch, key cacheKey, request credentialRequest, lookupTimeout time.Duration) {
+	defer close(f.done)
+
+	f.credential, f.err = p.getCredential(key, request, lookupTimeout)
+	if f.err != nil {
+		time.AfterFunc(failedFetchRetention, func() { p.removeFetch(key, f) })
+		return
+	}
+
+	p.Cache.put(key, cacheEntry{Pod: request.pod, SandboxID: request.sandboxID, Credential: f.credential})
+	p.removeFetch(key, f)
+}
+
+// removeFetch forgets a fetch, unless a newer one has replaced it.
+func (p *Plugin) removeFetch(key cacheKey, f *fetch) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.flights[at] == f {
-		delete(p.flights, at)
+	if p.fetches[key] == f {
+		delete(p.fetches, key)
 	}
-}
-
-// reusable asks Vault only about a lease that would have ended without renewal. If Vault cannot say, it is used.
-func (p *Plugin) reusable(at slot, wait time.Duration) *vault.Credential {
-	credential := p.Cache.get(at)
-	if credential == nil || credential.LeaseID == "" || time.Now().Before(credential.Expires) {
-		return credential
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), wait)
-	defer cancel()
-	left, err := p.Vault.Left(ctx, credential.LeaseID)
-	if errors.Is(err, vault.ErrGone) {
-		return nil
-	}
-	renewed := *credential
-	renewed.Expires = time.Now().Add(left)
-	return &renewed
-}
-
-// issue believes the runtime and the API server about who is asking, and the annotation about nothing.
-func (p *Plugin) issue(asking vault.Pod, m *mapping.Mapping, source mapping.Source) (*vault.Credential, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), vault.IssueTimeout)
-	defer cancel()
-	pod, err := p.Pods.Get(ctx, asking.Namespace, asking.Name)
-	switch {
-	case err != nil:
-		return nil, err
-	case !podlife.Lives(pod, asking.UID) || pod.Spec.NodeName != p.Node:
-		return nil, fmt.Errorf("the API server has no unfinished pod %s/%s with the UID %s on this node", asking.Namespace, asking.Name, asking.UID)
-	case pod.Namespace != m.Namespace || podlife.Account(pod) != m.ServiceAccount:
-		return nil, fmt.Errorf("the annotation %s is for the ServiceAccount %.63s/%.253s, and the pod has %s/%s",
-			mapping.Annotation, m.Namespace, m.ServiceAccount, pod.Namespace, podlife.Account(pod))
-	}
-	if err := p.Vault.Authorize(ctx, source.Role, pod.Namespace, podlife.Account(pod)); err != nil {
-		return nil, err
-	}
-	return p.Vault.Issue(ctx, string(pod.UID), asking, source)
 }

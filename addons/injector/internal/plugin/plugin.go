@@ -1,4 +1,5 @@
-// Package plugin replaces a container's placeholders as its node's runtime creates it.
+// Package plugin is the NRI plugin that replaces a container's placeholders with credentials from Vault, at the moment
+// the container runtime creates the container.
 package plugin
 
 import (
@@ -20,103 +21,130 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/kube/vaultref"
 )
 
-// Plugin is one node's. Every exported field is required.
+// Plugin serves the container runtime of one node. Every exported field is required.
 type Plugin struct {
-	Node  string
-	Vault *vault.Client
-	Pods  Pods
-	Cache *Cache
-	Log   logr.Logger
+	NodeName string
+	Vault    *vault.Client
+	Pods     PodClient
+	Cache    *Cache
+	Log      logr.Logger
 
 	connected atomic.Bool
-	mu        sync.Mutex
-	flights   map[slot]*flight
+
+	mu sync.Mutex
+	// fetches holds the fetches that are in progress or have recently failed.
+	fetches map[cacheKey]*fetch
 }
 
-// malformed marks an annotation that cannot be used.
-type malformed struct{ error }
+// malformedError reports that a pod's mapping annotation is missing or invalid.
+type malformedError struct{ error }
 
-// CreateContainer implements stub.CreateContainerInterface. An error keeps the container from
-// starting, and kubelet shows it in the pod's events and tries again.
-func (p *Plugin) CreateContainer(ctx context.Context, pod *nri.PodSandbox, container *nri.Container) (*nri.ContainerAdjustment, []*nri.ContainerUpdate, error) {
+// CreateContainer implements stub.CreateContainerInterface. An error stops the container from starting. The kubelet
+// then shows the error in the pod's Events, and tries again.
+func (p *Plugin) CreateContainer(
+	ctx context.Context, pod *nri.PodSandbox, container *nri.Container,
+) (*nri.ContainerAdjustment, []*nri.ContainerUpdate, error) {
 	started := time.Now()
 	log := p.Log.WithValues("pod", pod.GetNamespace()+"/"+pod.GetName(), "container", container.GetName())
+
 	adjustment, err := p.adjust(ctx, pod, container)
 	if err != nil {
-		reason := reasonFetch
-		if _, ok := errors.AsType[malformed](err); ok {
-			reason = reasonMalformed
-		}
-		failures.WithLabelValues(reason).Inc()
+		failures.WithLabelValues(failureReason(err)).Inc()
 		log.Info("Refused a container", "cause", err.Error())
+		// The error is not wrapped, because NRI treats context.DeadlineExceeded as a sign that the plugin has hung.
 		return nil, nil, errors.New(mapping.PluginName + ": " + err.Error())
-	} else if adjustment != nil {
+	}
+
+	if adjustment != nil {
 		substitutions.Inc()
-		duration.Observe(time.Since(started).Seconds())
+		substitutionSeconds.Observe(time.Since(started).Seconds())
 		log.Info("Substituted credentials", "took", time.Since(started).String())
 	}
 	return adjustment, nil, nil
 }
 
-// adjust returns nil for a container that has no placeholder.
-func (p *Plugin) adjust(ctx context.Context, pod *nri.PodSandbox, container *nri.Container) (*nri.ContainerAdjustment, error) {
-	text, mapped := pod.GetAnnotations()[mapping.Annotation]
-	if !mapped && pod.GetLabels()[vaultref.Label] != "true" {
+// RemovePodSandbox implements stub.RemovePodInterface.
+func (p *Plugin) RemovePodSandbox(_ context.Context, pod *nri.PodSandbox) error {
+	// The sandbox ID must match too. If the pod's sandbox was recreated, the new one still needs the credentials.
+	p.Cache.evict(func(entry cacheEntry) bool {
+		return entry.Pod.UID == types.UID(pod.GetUid()) && entry.SandboxID == pod.GetId()
+	})
+	return nil
+}
+
+// adjust returns a nil adjustment for a container that has no placeholders.
+func (p *Plugin) adjust(
+	ctx context.Context, pod *nri.PodSandbox, container *nri.Container,
+) (*nri.ContainerAdjustment, error) {
+	annotation, hasMapping := pod.GetAnnotations()[mapping.Annotation]
+	if !hasMapping && pod.GetLabels()[vaultref.Label] != "true" {
 		return nil, nil
 	}
-	held := vaultref.Placeholder.FindAllString(strings.Join(slices.Concat(container.GetEnv(), container.GetArgs()), " "), -1)
-	if !mapped && len(held) == 0 { // it was admitted in legacy mode
-		return nil, nil
+	placeholders := findPlaceholders(container)
+	if !hasMapping && len(placeholders) == 0 {
+		return nil, nil // The pod was admitted in legacy mode.
 	}
-	m, err := mapping.Parse(text)
+
+	m, err := mapping.Parse(annotation)
 	if err != nil {
-		return nil, malformed{fmt.Errorf("the annotation %s is missing or malformed: %w", mapping.Annotation, err)}
+		return nil, malformedError{fmt.Errorf("the annotation %s is missing or malformed: %w", mapping.Annotation, err)}
 	}
-	needed, err := entriesOf(m, held)
-	if err != nil || len(needed) == 0 {
+	entries, err := entriesFor(m, placeholders)
+	if err != nil || len(entries) == 0 {
 		return nil, err
 	}
-	values, err := p.values(ctx, pod, m, needed)
+
+	values, err := p.fetchValues(ctx, pod, m, entries)
 	if err != nil {
 		return nil, err
 	}
 	return substitute(container, values), nil
 }
 
-// entriesOf returns those that the placeholders belong to, so a container gets only what it was given.
-func entriesOf(m *mapping.Mapping, held []string) (needed []mapping.Entry, err error) {
-	for _, entry := range m.Entries() {
-		before := len(held)
-		if held = slices.DeleteFunc(held, func(placeholder string) bool { return entry.Placeholders[placeholder] != "" }); len(held) < before {
-			needed = append(needed, entry)
-		}
-	}
-	if len(held) > 0 {
-		return nil, malformed{fmt.Errorf("the annotation %s does not list one of the container's placeholders", mapping.Annotation)}
-	}
-	return needed, nil
+func findPlaceholders(container *nri.Container) []string {
+	envAndArgs := strings.Join(slices.Concat(container.GetEnv(), container.GetArgs()), " ")
+	return vaultref.Placeholder.FindAllString(envAndArgs, -1)
 }
 
-// substitute adjusts only what changes. Arguments hold a placeholder where they refer to a variable.
+// entriesFor returns only the entries that the placeholders belong to, so a container never receives a credential
+// that is meant for another container.
+func entriesFor(m *mapping.Mapping, placeholders []string) ([]mapping.Entry, error) {
+	unmatched := slices.Clone(placeholders)
+
+	var entries []mapping.Entry
+	for _, entry := range m.Entries() {
+		belongsToEntry := func(placeholder string) bool { return entry.Placeholders[placeholder] != "" }
+		if slices.ContainsFunc(unmatched, belongsToEntry) {
+			entries = append(entries, entry)
+			unmatched = slices.DeleteFunc(unmatched, belongsToEntry)
+		}
+	}
+
+	if len(unmatched) > 0 {
+		return nil, malformedError{
+			fmt.Errorf("the annotation %s does not list one of the container's placeholders", mapping.Annotation),
+		}
+	}
+	return entries, nil
+}
+
+// substitute adjusts only the values that contain a placeholder. An argument contains one if it refers to an injected
+// environment variable, because the kubelet has already expanded $(NAME).
 func substitute(container *nri.Container, values mapping.Values) *nri.ContainerAdjustment {
 	adjustment := &nri.ContainerAdjustment{}
 	for _, variable := range container.GetEnv() {
-		if name, value, _ := strings.Cut(variable, "="); vaultref.Placeholder.MatchString(value) {
+		name, value, _ := strings.Cut(variable, "=")
+		if vaultref.Placeholder.MatchString(value) {
 			adjustment.AddEnv(name, values.Substitute(value, nil))
 		}
 	}
-	if args := slices.Clone(container.GetArgs()); slices.ContainsFunc(args, vaultref.Placeholder.MatchString) {
-		for i, arg := range args {
-			args[i] = values.Substitute(arg, nil)
+
+	if slices.ContainsFunc(container.GetArgs(), vaultref.Placeholder.MatchString) {
+		var args []string
+		for _, arg := range container.GetArgs() {
+			args = append(args, values.Substitute(arg, nil))
 		}
 		adjustment.SetArgs(args)
 	}
 	return adjustment
-}
-
-// RemovePodSandbox implements stub.RemovePodInterface.
-func (p *Plugin) RemovePodSandbox(_ context.Context, pod *nri.PodSandbox) error {
-	// A pod whose sandbox was made again has a later one.
-	p.Cache.evict(func(held item) bool { return held.Pod.UID == types.UID(pod.GetUid()) && held.Sandbox == pod.GetId() })
-	return nil
 }

@@ -3,86 +3,101 @@ package vault
 import (
 	"context"
 	"errors"
-	"net/http"
 	"time"
 
 	"github.com/hashicorp/vault/api"
 )
 
-// ErrGone says that a lease or its token has expired, or been revoked.
-var ErrGone = errors.New("it has expired or been revoked")
-
-// gone turns Vault's ways of saying so into ErrGone.
-func gone(err error) error {
-	if answered(err, http.StatusBadRequest, "lease not found", "lease expired", "invalid lease", "invalid accessor", "token not found") {
-		return ErrGone
-	}
-	return err
+// TTL holds the time that a credential's lease and token have left.
+type TTL struct {
+	Lease time.Duration
+	Token time.Duration
 }
 
-// Life is how long a credential and its token have left.
-type Life struct{ Lease, Token time.Duration }
-
-// Renew extends a record's token, and its lease if that can be.
-func (c *Client) Renew(ctx context.Context, record *Record) (life Life, err error) {
-	err = gone(c.do(ctx, "renewing a token", func(client *api.Client) error {
-		answer, err := client.Auth().Token().RenewAccessorWithContext(ctx, record.Accessor, 0)
-		if err == nil {
-			life.Token, err = answer.TokenTTL()
-		}
-		return err
-	}))
+// Renew renews the record's token, and its lease if that is renewable. It returns ErrExpired if either has ended.
+func (c *Client) Renew(ctx context.Context, record *LeaseRecord) (TTL, error) {
+	tokenTTL, err := c.renewToken(ctx, record.TokenAccessor)
 	if err != nil {
-		return life, err
-	} else if !record.Lease.Renewable {
-		life.Lease, err = c.Left(ctx, record.Lease.ID)
-		return life, err
+		return TTL{}, err
 	}
-	err = gone(c.do(ctx, "renewing a lease of "+record.Path, func(client *api.Client) error {
-		answer, err := client.Sys().RenewWithContext(ctx, record.Lease.ID, record.Lease.Seconds)
-		if answer != nil {
-			life.Lease = seconds(answer.LeaseDuration)
-		}
-		return err
-	}))
-	return life, err
+	leaseTTL, err := c.renewLease(ctx, record)
+	if err != nil {
+		return TTL{}, err
+	}
+	return TTL{Lease: leaseTTL, Token: tokenTTL}, nil
 }
 
-// Left returns how long a lease has, or ErrGone.
-func (c *Client) Left(ctx context.Context, leaseID string) (time.Duration, error) {
-	var left int
-	err := gone(c.do(ctx, "looking up a lease", func(client *api.Client) error {
-		answer, err := client.Sys().LookupWithContext(ctx, leaseID)
-		if err != nil || answer == nil {
+func (c *Client) renewToken(ctx context.Context, accessor string) (time.Duration, error) {
+	var ttl time.Duration
+	err := c.do(ctx, "renewing a token", func(client *api.Client) error {
+		response, err := client.Auth().Token().RenewAccessorWithContext(ctx, accessor, 0)
+		if err != nil {
 			return err
 		}
-		return convert(answer.Data["ttl"], &left)
-	}))
-	if err == nil && left <= 0 {
-		err = ErrGone
-	}
-	return seconds(left), err
+		ttl, err = response.TokenTTL()
+		return err
+	})
+	return ttl, translateExpired(err)
 }
 
-// Revoke ends a credential, and only then removes its record. It can be repeated.
-func (c *Client) Revoke(ctx context.Context, record *Record) error {
-	// Revoking only the token would leave this to Vault's own retries, which give up.
+func (c *Client) renewLease(ctx context.Context, record *LeaseRecord) (time.Duration, error) {
+	if !record.Lease.Renewable {
+		return c.LeaseTTL(ctx, record.Lease.ID)
+	}
+
+	var ttl time.Duration
+	err := c.do(ctx, "renewing a lease of "+record.Path, func(client *api.Client) error {
+		response, err := client.Sys().RenewWithContext(ctx, record.Lease.ID, record.Lease.Seconds)
+		if response != nil {
+			ttl = seconds(response.LeaseDuration)
+		}
+		return err
+	})
+	return ttl, translateExpired(err)
+}
+
+// LeaseTTL returns the time that a lease has left, or ErrExpired if the lease has ended.
+func (c *Client) LeaseTTL(ctx context.Context, leaseID string) (time.Duration, error) {
+	var ttlSeconds int
+	err := c.do(ctx, "looking up a lease", func(client *api.Client) error {
+		response, err := client.Sys().LookupWithContext(ctx, leaseID)
+		if err != nil || response == nil {
+			return err
+		}
+		return convertJSON(response.Data["ttl"], &ttlSeconds)
+	})
+	if err != nil {
+		return 0, translateExpired(err)
+	}
+	if ttlSeconds <= 0 {
+		return 0, ErrExpired
+	}
+	return seconds(ttlSeconds), nil
+}
+
+// Revoke revokes the record's lease and token, and deletes the record only after both are gone. It is idempotent.
+func (c *Client) Revoke(ctx context.Context, record *LeaseRecord) error {
+	// Revoking the token would also revoke the lease, but in the background, where Vault gives up after a few retries.
 	if record.Lease != nil {
-		if err := c.do(ctx, "revoking a lease of "+record.Path, func(client *api.Client) error {
+		err := c.do(ctx, "revoking a lease of "+record.Path, func(client *api.Client) error {
 			return client.Sys().RevokeWithContext(ctx, record.Lease.ID)
-		}); err != nil {
+		})
+		if err != nil {
 			return err
 		}
 	}
-	if err := c.revokeToken(ctx, record.Accessor); err != nil {
+
+	if err := c.revokeToken(ctx, record.TokenAccessor); err != nil {
 		return err
 	}
-	return c.forget(ctx, record.Key)
+	return c.deleteRecord(ctx, record.RecordKey)
 }
 
 func (c *Client) revokeToken(ctx context.Context, accessor string) error {
-	err := c.do(ctx, "revoking a token", func(client *api.Client) error { return client.Auth().Token().RevokeAccessorWithContext(ctx, accessor) })
-	if errors.Is(gone(err), ErrGone) {
+	err := c.do(ctx, "revoking a token", func(client *api.Client) error {
+		return client.Auth().Token().RevokeAccessorWithContext(ctx, accessor)
+	})
+	if errors.Is(translateExpired(err), ErrExpired) {
 		return nil
 	}
 	return err

@@ -11,55 +11,83 @@ import (
 	"github.com/hashicorp/vault/api"
 )
 
-// session is a login. It is replaced when a third of its life is left, so a process has at most two.
+const logoutTimeout = 3 * time.Second
+
+// session holds the injector's Vault token. It is replaced after two thirds of the token's TTL, so a process never
+// has more than two valid tokens.
 type session struct {
+	// client is nil before the first login.
 	client *api.Client
-	// until is zero for a token that never expires.
-	until time.Time
+	// replaceAt is zero for a token that never expires.
+	replaceAt time.Time
 }
 
-// login returns the current session's client, unless that is the one that was revoked.
+func (s session) isFresh() bool {
+	return s.client != nil && (s.replaceAt.IsZero() || time.Now().Before(s.replaceAt))
+}
+
+// login returns a client with the injector's token, and logs in first if necessary. revoked is a client whose token
+// is known to be revoked, or nil.
 func (c *Client) login(ctx context.Context, revoked *api.Client) (*api.Client, error) {
-	doing := "logging in as the role " + c.options.role
+	operation := "logging in as the role " + c.options.role
+
 	var current session
 	select {
 	case current = <-c.session:
 		defer func() { c.session <- current }()
 	case <-ctx.Done():
-		return nil, explain(doing, ctx.Err())
+		return nil, newRequestError(operation, ctx.Err())
 	}
-	if current.client != nil && current.client != revoked && (current.until.IsZero() || time.Now().Before(current.until)) {
+	if current.isFresh() && current.client != revoked {
 		return current.client, nil
 	}
-	jwt, err := os.ReadFile(c.options.tokenFile) // kubelet replaces it
+
+	replacement, err := c.newSession(ctx, operation)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", doing, err)
+		return nil, err
 	}
-	answer, err := c.anonymous.Logical().WriteWithContext(ctx, c.authPath("login"), map[string]any{"role": c.options.role, "jwt": strings.TrimSpace(string(jwt))})
-	if err == nil && (answer == nil || answer.Auth == nil) {
-		err = errors.New("its reply has no token")
-	}
-	if err != nil {
-		return nil, explain(doing, err)
-	}
-	client, err := c.withToken(answer.Auth.ClientToken)
-	if current = (session{client: client}); answer.Auth.LeaseDuration > 0 {
-		current.until = time.Now().Add(seconds(answer.Auth.LeaseDuration) * 2 / 3)
-	}
-	return client, err
+	current = replacement
+	return current.client, nil
 }
 
-// Logout revokes the login, if Vault answers soon. Credentials outlive it, since their tokens are orphans.
+func (c *Client) newSession(ctx context.Context, operation string) (session, error) {
+	jwt, err := os.ReadFile(c.options.tokenFile) // The kubelet rotates this file, so it is read for every login.
+	if err != nil {
+		return session{}, fmt.Errorf("%s: %w", operation, err)
+	}
+
+	request := map[string]any{"role": c.options.role, "jwt": strings.TrimSpace(string(jwt))}
+	response, err := c.anonymous.Logical().WriteWithContext(ctx, c.authPath("login"), request)
+	if err != nil {
+		return session{}, newRequestError(operation, err)
+	}
+	if response == nil || response.Auth == nil {
+		return session{}, newRequestError(operation, errors.New("the response has no token"))
+	}
+
+	client, err := c.withToken(response.Auth.ClientToken)
+	if err != nil {
+		return session{}, err
+	}
+	s := session{client: client}
+	if ttl := seconds(response.Auth.LeaseDuration); ttl > 0 {
+		s.replaceAt = time.Now().Add(ttl * 2 / 3)
+	}
+	return s, nil
+}
+
+// Logout revokes the injector's token, and gives up if Vault is slow. Issued credentials stay valid, because their
+// tokens are orphans.
 func (c *Client) Logout() {
-	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
+	ctx, cancel := context.WithTimeout(context.Background(), logoutTimeout)
 	defer cancel()
+
 	select {
 	case current := <-c.session:
-		if c.session <- (session{}); current.client != nil {
-			_ = current.client.Auth().Token().RevokeSelfWithContext(ctx, "") // or it expires
+		c.session <- session{}
+		if current.client != nil {
+			_ = current.client.Auth().Token().RevokeSelfWithContext(ctx, "") // If this fails, the token expires later.
 		}
 	case <-ctx.Done():
 	}
 }
-
-func seconds(count int) time.Duration { return time.Duration(count) * time.Second }

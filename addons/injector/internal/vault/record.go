@@ -10,83 +10,104 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// Pod is whom a credential is for. In legacy mode it has no name or UID until it has been seen.
-type Pod struct {
+// PodRef identifies the pod that a credential is for. In legacy mode, Name and UID are empty until the lease
+// controller has found the pod.
+type PodRef struct {
 	Namespace      string    `json:"namespace"`
 	Name           string    `json:"name,omitempty"`
 	UID            types.UID `json:"uid,omitempty"`
 	ServiceAccount string    `json:"service_account"`
 }
 
-// Key locates a record. Its Owner is the pod's UID, or in legacy mode the admission's.
-type Key struct{ Owner, Name string }
+// RecordKey locates a lease record in the KV engine.
+type RecordKey struct {
+	// Owner is the UID of the pod or, in legacy mode, the ID of the admission request.
+	Owner string
+	Name  string
+}
 
-// Record is what Vault's KV holds of one credential. It gives no access to the credential or its token.
-type Record struct {
-	Key      `json:"-"`
-	Pod      Pod    `json:"pod"`
-	Path     string `json:"path"`
-	Accessor string `json:"token_accessor"`
-	// Lease is nil until the credential has been read, and only then is that handed out.
+// LeaseRecord is stored in Vault's KV engine for each issued credential, so that the credential can be renewed and
+// revoked. It gives no access to the credential or its token.
+type LeaseRecord struct {
+	RecordKey `json:"-"`
+	Pod       PodRef `json:"pod"`
+	// Path is the Vault path from which the credential was read.
+	Path          string `json:"path"`
+	TokenAccessor string `json:"token_accessor"`
+	// Lease is nil until the credential has been read. No pod receives a leased credential before Lease is stored.
 	Lease *Lease `json:"lease,omitempty"`
 }
 
-// Lease is a credential's, as it was issued.
+// Lease is the lease of a credential, as Vault first issued it.
 type Lease struct {
 	ID        string `json:"id"`
 	Seconds   int    `json:"seconds"`
 	Renewable bool   `json:"renewable"`
 }
 
-// folder starts with the auth path, which each cluster has its own of. Another cluster's keeper would find no pod for these.
-func (c *Client) folder(rest ...string) string {
-	return path.Join(c.options.authPath, c.options.recordPrefix, path.Join(rest...))
+// recordPath returns a path in the KV engine. It starts with the auth path, which is unique to each cluster.
+// Otherwise, the lease controller of another cluster would find no pods for these records, and revoke them.
+func (c *Client) recordPath(segments ...string) string {
+	return path.Join(c.options.authPath, c.options.recordPrefix, path.Join(segments...))
 }
 
-// Save writes a record.
-func (c *Client) Save(ctx context.Context, record *Record) error {
+// SaveRecord creates or replaces a record.
+func (c *Client) SaveRecord(ctx context.Context, record *LeaseRecord) error {
 	var data map[string]any
-	if err := convert(record, &data); err != nil {
+	if err := convertJSON(record, &data); err != nil {
 		return err
 	}
 	return c.do(ctx, "recording a lease in "+c.options.recordMount, func(client *api.Client) error {
-		_, err := client.KVv2(c.options.recordMount).Put(ctx, c.folder(record.Owner, record.Name), data)
+		_, err := client.KVv2(c.options.recordMount).Put(ctx, c.recordPath(record.Owner, record.Name), data)
 		return err
 	})
 }
 
-// Load returns nil if there is no such record.
-func (c *Client) Load(ctx context.Context, key Key) (record *Record, err error) {
-	err = c.do(ctx, "reading a record in "+c.options.recordMount, func(client *api.Client) error {
-		stored, err := client.KVv2(c.options.recordMount).Get(ctx, c.folder(key.Owner, key.Name))
+// LoadRecord returns a nil record if it does not exist.
+func (c *Client) LoadRecord(ctx context.Context, key RecordKey) (*LeaseRecord, error) {
+	var record *LeaseRecord
+	err := c.do(ctx, "reading a lease record in "+c.options.recordMount, func(client *api.Client) error {
+		stored, err := client.KVv2(c.options.recordMount).Get(ctx, c.recordPath(key.Owner, key.Name))
 		if errors.Is(err, api.ErrSecretNotFound) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
-		record = &Record{Key: key}
-		return convert(stored.Data, record)
+		record = &LeaseRecord{RecordKey: key}
+		return convertJSON(stored.Data, record)
 	})
 	return record, err
 }
 
-// List returns the names of an owner's records, or with no owner all the owners.
-func (c *Client) List(ctx context.Context, owner string) (names []string, err error) {
-	err = c.do(ctx, "listing the records in "+c.options.recordMount, func(client *api.Client) error {
-		answer, err := client.Logical().ListWithContext(ctx, path.Join(c.options.recordMount, "metadata", c.folder(owner)))
-		if err != nil || answer == nil {
-			return err
-		}
-		return convert(answer.Data["keys"], &names)
-	})
-	for i, name := range names {
-		names[i] = strings.TrimSuffix(name, "/")
-	}
-	return names, err
+// ListOwners returns every owner that has a record.
+func (c *Client) ListOwners(ctx context.Context) ([]string, error) {
+	return c.listKeys(ctx, c.recordPath())
 }
 
-func (c *Client) forget(ctx context.Context, key Key) error {
-	return c.do(ctx, "removing a record from "+c.options.recordMount, func(client *api.Client) error {
-		return client.KVv2(c.options.recordMount).DeleteMetadata(ctx, c.folder(key.Owner, key.Name))
+// ListRecords returns the names of an owner's records.
+func (c *Client) ListRecords(ctx context.Context, owner string) ([]string, error) {
+	return c.listKeys(ctx, c.recordPath(owner))
+}
+
+func (c *Client) listKeys(ctx context.Context, folder string) ([]string, error) {
+	var keys []string
+	err := c.do(ctx, "listing the lease records in "+c.options.recordMount, func(client *api.Client) error {
+		response, err := client.Logical().ListWithContext(ctx, path.Join(c.options.recordMount, "metadata", folder))
+		if err != nil || response == nil {
+			return err
+		}
+		return convertJSON(response.Data["keys"], &keys)
+	})
+
+	for i, key := range keys {
+		keys[i] = strings.TrimSuffix(key, "/")
+	}
+	return keys, err
+}
+
+func (c *Client) deleteRecord(ctx context.Context, key RecordKey) error {
+	return c.do(ctx, "deleting a lease record from "+c.options.recordMount, func(client *api.Client) error {
+		return client.KVv2(c.options.recordMount).DeleteMetadata(ctx, c.recordPath(key.Owner, key.Name))
 	})
 }
