@@ -1,250 +1,194 @@
 package bus
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
 	"strings"
-	"sync"
 	"testing"
-	"time"
 
-	"github.com/go-logr/logr"
 	"github.com/nats-io/nats.go"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
-	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
-	"github.com/stocktake-k8s/stocktake/internal/runtime/natsauth"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/natsd"
 )
 
-const uid = types.UID("scan-1")
-
-func startNATS(t *testing.T) *natsd.Server {
-	server := testenv.Must(natsd.Start(t.TempDir()))(t)
-	t.Cleanup(server.Stop)
-	return server
-}
-
-// member is a started bus, with what it has queued and how it ended.
-type member struct {
-	*Bus
-	queued sync.Map
-	ended  chan error
-}
-
-func join(t *testing.T, server *natsd.Server, service string) *member {
-	return joinAs(t, server, service, natsauth.Credentials{})
-}
-
-func joinAs(t *testing.T, server *natsd.Server, service string, login natsauth.Credentials) *member {
-	m := &member{ended: make(chan error, 1), Bus: testenv.Must(New(Options{
-		URL: server.URL(), Credentials: login, Prefix: "test", Service: service, Replicas: 1, StateMaxBytes: 1 << 20, Log: logr.Discard(),
-		Kinds:      []statemsg.Kind{statemsg.KindScan, statemsg.KindImage},
-		CheckEvery: 50 * time.Millisecond, ResyncEvery: time.Hour,
-	}))(t)}
-	m.listeners = append(m.listeners, func(uid types.UID) { m.queued.Store(uid, true) })
-	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	running.Go(func() { m.ended <- m.Start(ctx) })
-	t.Cleanup(func() { cancel(); running.Wait() })
-	testenv.Eventually(t, func() error { return m.Ready(nil) })
-	return m
-}
-
-func images(keys ...string) map[string]*statemsg.Image {
-	set := map[string]*statemsg.Image{}
-	for _, key := range keys {
-		set[key] = &statemsg.Image{Key: key, Source: imageref.Source{Refs: []string{key}}}
-	}
-	return set
-}
-
-func (m *member) publish(t *testing.T, keys ...string) {
-	t.Helper()
-	testenv.Eventually(t, func() error { return m.PublishScan(t.Context(), uid, &statemsg.Scan{Name: "a"}, images(keys...), nil) })
-}
-
-func (m *member) sees(t *testing.T, keys ...string) {
-	t.Helper()
-	testenv.Eventually(t, func() error {
-		snapshot := m.Snapshot(uid)
-		for _, key := range keys {
-			if snapshot.Images[key] == nil {
-				return fmt.Errorf("the view lacks %s", key)
-			}
-		}
-		if !snapshot.Complete() || len(snapshot.Images) != len(keys) {
-			return fmt.Errorf("the view is %+v, want exactly %v", snapshot, keys)
-		}
-		return nil
-	})
-}
-
-func (m *member) awaitEmptyAndQueued(t *testing.T) {
-	t.Helper()
-	testenv.Eventually(t, func() error {
-		if _, queued := m.queued.Load(uid); !queued || m.Ready(nil) != nil || m.Scan(uid) != nil {
-			return errors.New("the loss has not been noticed")
-		}
-		return nil
-	})
-}
-
-func (m *member) lastSequence(t *testing.T) uint64 {
-	return testenv.Must(m.js.Stream(t.Context(), "TEST_STATE"))(t).CachedInfo().State.LastSeq
-}
-
 func TestOnlyDifferencesArePublished(t *testing.T) {
 	server := startNATS(t)
-	watcher, reader := join(t, server, "watcher"), join(t, server, "aggregator")
-	watcher.publish(t, "a", "b")
-	reader.sees(t, "a", "b")
+	watcher := startBus(t, server, "watcher")
+	reader := startBus(t, server, "aggregator")
+	watcher.publishImages(t, "a", "b")
+	reader.awaitImages(t, "a", "b")
 
 	before := watcher.lastSequence(t)
-	watcher.publish(t, "a", "b")
+	watcher.publishImages(t, "a", "b")
 	if sent := watcher.lastSequence(t) - before; sent != 0 {
-		t.Errorf("the same state cost %d messages", sent)
+		t.Errorf("publishing the same state sent %d messages", sent)
 	}
-	watcher.publish(t, "a", "c")
-	reader.sees(t, "a", "c")
+
+	watcher.publishImages(t, "a", "c")
+	reader.awaitImages(t, "a", "c")
 	if sent := watcher.lastSequence(t) - before; sent != 3 {
 		t.Errorf("sent %d messages, want an image, a tombstone and the scan", sent)
 	}
-	join(t, server, "dispatcher").sees(t, "a", "c")
+	startBus(t, server, "dispatcher").awaitImages(t, "a", "c")
 }
 
-func TestAPartialViewIsNotComplete(t *testing.T) {
-	watcher := join(t, startNATS(t), "watcher")
-	watcher.publish(t, "a", "b")
-	testenv.Check(t, replace(t.Context(), watcher.Bus, uid, statemsg.KindImage, images("a", "c")))
-	if watcher.Snapshot(uid).Complete() {
-		t.Error("images that the scan was not published with passed as complete")
+func TestASnapshotWithOtherImagesIsNotComplete(t *testing.T) {
+	watcher := startBus(t, startNATS(t), "watcher")
+	watcher.publishImages(t, "a", "b")
+
+	testenv.Check(t, replace(t.Context(), watcher.Bus, scanUID, statemsg.KindImage, images("a", "c")))
+	if watcher.Snapshot(scanUID).Complete() {
+		t.Error("the snapshot is complete, although the scan was published with other images")
 	}
 }
 
 func TestALostStreamQueuesEveryScan(t *testing.T) {
-	losses := map[string]func(*testing.T, *natsd.Server, *member) error{
-		"the disk is wiped": func(_ *testing.T, server *natsd.Server, _ *member) error { return server.Wipe() },
-		"the stream is deleted": func(t *testing.T, _ *natsd.Server, m *member) error {
-			return m.js.DeleteStream(t.Context(), "TEST_STATE")
+	tests := []struct {
+		name string
+		lose func(*testing.T, *natsd.Server, *testBus) error
+	}{
+		{
+			name: "the disk is wiped",
+			lose: func(_ *testing.T, server *natsd.Server, _ *testBus) error { return server.Wipe() },
 		},
-		"the stream is purged": func(t *testing.T, _ *natsd.Server, m *member) error {
-			return testenv.Must(m.js.Stream(t.Context(), "TEST_STATE"))(t).Purge(t.Context())
+		{
+			name: "the stream is deleted",
+			lose: func(t *testing.T, _ *natsd.Server, b *testBus) error {
+				return b.js.DeleteStream(t.Context(), stateStream)
+			},
+		},
+		{
+			name: "the stream is purged",
+			lose: func(t *testing.T, _ *natsd.Server, b *testBus) error { return b.stream(t).Purge(t.Context()) },
 		},
 	}
-	for name, lose := range losses {
-		t.Run(name, func(t *testing.T) {
+	for _, tt := range tests {
+		t.Run(tt.name, func(t *testing.T) {
 			server := startNATS(t)
-			watcher, reader := join(t, server, "watcher"), join(t, server, "aggregator")
-			watcher.publish(t, "a", "b", "c")
-			reader.sees(t, "a", "b", "c")
+			watcher := startBus(t, server, "watcher")
+			reader := startBus(t, server, "aggregator")
+			watcher.publishImages(t, "a", "b", "c")
+			reader.awaitImages(t, "a", "b", "c")
 			watcher.queued.Clear()
 
-			testenv.Check(t, lose(t, server, reader))
+			testenv.Check(t, tt.lose(t, server, reader))
 			watcher.awaitEmptyAndQueued(t)
-			watcher.publish(t, "d")
-			reader.sees(t, "d")
+			watcher.publishImages(t, "d")
+			reader.awaitImages(t, "d")
 		})
 	}
 }
 
-func TestAStreamThatMovesBackwardsIsReadAgain(t *testing.T) {
+func TestARolledBackStreamIsReadAgain(t *testing.T) {
 	server := startNATS(t)
-	watcher, reader := join(t, server, "watcher"), join(t, server, "aggregator")
-	watcher.publish(t, "old")
+	watcher := startBus(t, server, "watcher")
+	reader := startBus(t, server, "aggregator")
+	watcher.publishImages(t, "old")
+
 	server.Stop()
 	backup := t.TempDir()
 	testenv.Check(t, os.CopyFS(backup, os.DirFS(server.Dir)))
 	testenv.Check(t, server.Resume())
-	watcher.publish(t, "new")
-	reader.sees(t, "new")
+	watcher.publishImages(t, "new")
+	reader.awaitImages(t, "new")
 
 	server.Stop()
 	server.Dir = backup
 	testenv.Check(t, server.Resume())
-	watcher.sees(t, "old")
-	watcher.publish(t, "new")
-	reader.sees(t, "new")
+	watcher.awaitImages(t, "old")
+	watcher.publishImages(t, "new")
+	reader.awaitImages(t, "new")
 }
 
-func TestADeposedLeaderIsIgnoredAndStops(t *testing.T) {
+func TestAStaleLeaderIsIgnoredAndStops(t *testing.T) {
 	server := startNATS(t)
-	old, reader := join(t, server, "watcher"), join(t, server, "aggregator")
-	old.publish(t, "old")
-	leader := join(t, server, "watcher")
-	leader.publish(t, "new")
-	if err := <-old.ended; !errors.Is(err, ErrStaleLeader) {
-		t.Errorf("the old leader ended with %v", err)
+	stale := startBus(t, server, "watcher")
+	reader := startBus(t, server, "aggregator")
+	stale.publishImages(t, "old")
+
+	leader := startBus(t, server, "watcher")
+	leader.publishImages(t, "new")
+	if err := <-stale.stopped; !errors.Is(err, ErrStaleLeader) {
+		t.Errorf("the stale leader stopped with %v, want ErrStaleLeader", err)
 	}
 
-	// A message that was on its way when its sender was deposed.
-	late := nats.NewMsg(statemsg.Key{Kind: statemsg.KindImage, Scan: string(uid), ID: "late"}.Subject("test"))
-	late.Header.Set(statemsg.EpochHeader, fmt.Sprint(old.epoch))
+	// This message was in flight when its sender lost the leadership.
+	late := nats.NewMsg(statemsg.Key{Kind: statemsg.KindImage, Scan: string(scanUID), ID: "late"}.Subject("test"))
+	late.Header.Set(statemsg.EpochHeader, fmt.Sprint(stale.epoch))
 	late.Data = []byte(`{"key":"late","refs":["late"]}`)
 	leader.queued.Clear()
 	testenv.Must(reader.js.PublishMsg(t.Context(), late))(t)
+
 	testenv.Eventually(t, func() error {
-		if _, queued := leader.queued.Load(uid); !queued {
-			return errors.New("the leader was not told to repair the stream")
+		if !leader.hasQueuedScan() {
+			return errors.New("the leader has not queued the scan to repair the stream")
 		}
 		return nil
 	})
-	leader.sees(t, "new")
-	reader.sees(t, "new")
+	leader.awaitImages(t, "new")
+	reader.awaitImages(t, "new")
 }
 
-func TestPublishingWithoutNATSIsDeferred(t *testing.T) {
+func TestAScanThatCouldNotBePublishedIsQueuedWhenNATSReturns(t *testing.T) {
 	server := startNATS(t)
-	watcher := join(t, server, "watcher")
+	watcher := startBus(t, server, "watcher")
+
 	server.Stop()
 	testenv.Eventually(t, func() error {
-		if err := watcher.PublishScan(t.Context(), uid, &statemsg.Scan{}, nil, nil); !errors.Is(err, ErrNotSynced) {
-			return fmt.Errorf("got %w, want ErrNotLive", err)
+		if err := watcher.PublishScan(t.Context(), scanUID, &statemsg.Scan{}, nil, nil); !errors.Is(err, ErrNotSynced) {
+			return fmt.Errorf("got %w, want ErrNotSynced", err)
 		}
 		return nil
 	})
+
 	testenv.Check(t, server.Resume())
 	watcher.awaitEmptyAndQueued(t)
 }
 
-func TestOnlyAHeartbeatThatArrivesLiveConfirmsAScan(t *testing.T) {
+func TestOnlyANewHeartbeatThatListsAScanConfirmsIt(t *testing.T) {
 	server := startNATS(t)
-	watcher := join(t, server, "watcher")
-	watcher.publish(t, "a")
-	testenv.Check(t, watcher.PublishHeartbeat(t.Context(), statemsg.Heartbeat{Current: []string{string(uid)}}))
-	late := join(t, server, "aggregator")
-	if late.sees(t, "a"); !late.Snapshot(uid).ConfirmedAt.IsZero() || !late.LastHeartbeat().IsZero() {
-		t.Fatal("a stored heartbeat, whose sender may be long gone, was believed")
+	watcher := startBus(t, server, "watcher")
+	watcher.publishImages(t, "a")
+	testenv.Check(t, watcher.PublishHeartbeat(t.Context(), statemsg.Heartbeat{Current: []string{string(scanUID)}}))
+
+	reader := startBus(t, server, "aggregator")
+	reader.awaitImages(t, "a")
+	if !reader.Snapshot(scanUID).ConfirmedAt.IsZero() || !reader.LastHeartbeat().IsZero() {
+		t.Fatal("a replayed heartbeat was accepted, although its sender may have stopped long ago")
 	}
-	for _, current := range []string{"another", string(uid)} {
-		before := late.LastHeartbeat()
-		testenv.Check(t, watcher.PublishHeartbeat(t.Context(), statemsg.Heartbeat{Current: []string{current}}))
+
+	for _, listed := range []string{"another", string(scanUID)} {
+		before := reader.LastHeartbeat()
+		testenv.Check(t, watcher.PublishHeartbeat(t.Context(), statemsg.Heartbeat{Current: []string{listed}}))
 		testenv.Eventually(t, func() error {
-			if !late.LastHeartbeat().After(before) {
-				return errors.New("it has not arrived")
+			if !reader.LastHeartbeat().After(before) {
+				return errors.New("the heartbeat has not arrived")
 			}
 			return nil
 		})
-		if confirmed := !late.Snapshot(uid).ConfirmedAt.IsZero(); confirmed != (current == string(uid)) {
-			t.Errorf("after a heartbeat for %s, confirmed is %t", current, confirmed)
+
+		confirmed := !reader.Snapshot(scanUID).ConfirmedAt.IsZero()
+		if want := listed == string(scanUID); confirmed != want {
+			t.Errorf("after a heartbeat for %s, confirmed is %t", listed, confirmed)
 		}
 	}
 }
 
-func TestAFullStreamRefusesAMessageAndDropsNoOther(t *testing.T) {
+func TestAFullStreamRejectsANewMessageAndKeepsTheOthers(t *testing.T) {
 	server := startNATS(t)
-	watcher := join(t, server, "watcher")
-	watcher.publish(t, "a")
-	large := map[string]*statemsg.Image{}
-	for _, key := range []string{"b", "c", "d"} {
-		large[key] = &statemsg.Image{Key: key, Source: imageref.Source{Refs: []string{strings.Repeat("x", 500<<10)}}}
+	watcher := startBus(t, server, "watcher")
+	watcher.publishImages(t, "a")
+
+	large := images("b", "c", "d")
+	for _, image := range large {
+		image.Refs = []string{strings.Repeat("x", 500<<10)}
 	}
-	if err := watcher.PublishScan(t.Context(), "other", &statemsg.Scan{}, large, nil); err == nil || !strings.Contains(err.Error(), "maximum bytes") {
-		t.Errorf("got %v", err)
+	err := watcher.PublishScan(t.Context(), "other", &statemsg.Scan{}, large, nil)
+	if err == nil || !strings.Contains(err.Error(), "maximum bytes") {
+		t.Errorf("got %v, want an error about the stream's maximum bytes", err)
 	}
-	join(t, server, "reader").sees(t, "a")
+	startBus(t, server, "reader").awaitImages(t, "a")
 }

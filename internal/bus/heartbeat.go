@@ -14,42 +14,56 @@ import (
 // HeartbeatEvery is how often the watcher publishes a heartbeat.
 const HeartbeatEvery = 2 * time.Second
 
-// forgetAfter drops the confirmation of a scan that has been deleted.
-const forgetAfter = time.Hour
+// confirmationTTL is how long a scan stays in Bus.confirmedAt, so that deleted scans do not pile up there.
+const confirmationTTL = time.Hour
 
-// PublishHeartbeat goes through the stream, so a reader that gets it has every earlier message.
+// PublishHeartbeat sends a heartbeat on the state stream, so a reader that receives it has also received
+// every earlier message.
 func (b *Bus) PublishHeartbeat(ctx context.Context, heartbeat statemsg.Heartbeat) error {
 	data, err := json.Marshal(heartbeat)
 	if err != nil {
 		return err
 	}
+
 	b.mu.Lock()
-	epoch, err := b.claimEpoch()
+	epoch, err := b.acquireEpoch()
 	b.mu.Unlock()
-	if err == nil {
-		_, err = b.send(ctx, []change{{statemsg.LeaderKey(b.opts.Service), data}}, epoch)
+	if err != nil {
+		return err
 	}
+
+	_, err = b.send(ctx, []change{{key: statemsg.LeaderKey(b.opts.Service), data: data}}, epoch)
 	return err
 }
 
-// confirm goes by this process's clock, so clocks need not agree. The caller holds mu.
-func (b *Bus) confirm(key statemsg.Key, data []byte) {
+// recordHeartbeat notes the arrival of a watcher's heartbeat. A Scan message counts as a heartbeat for that
+// one scan, and other messages are ignored. The time is this process's, so clock skew does not matter. The
+// caller holds mu.
+func (b *Bus) recordHeartbeat(key statemsg.Key, data []byte) {
 	now := time.Now()
-	var heartbeat statemsg.Heartbeat
 	if key.Kind == statemsg.KindScan && len(data) > 0 {
-		b.heartbeat, b.confirmed[types.UID(key.Scan)] = now, now
-	} else if key == statemsg.LeaderKey("watcher") && json.Unmarshal(data, &heartbeat) == nil {
-		b.heartbeat = now
-		for _, uid := range heartbeat.Current {
-			b.confirmed[types.UID(uid)] = now
-		}
-		maps.DeleteFunc(b.confirmed, func(_ types.UID, at time.Time) bool { return now.Sub(at) > forgetAfter })
+		b.lastHeartbeat = now
+		b.confirmedAt[types.UID(key.Scan)] = now
+		return
 	}
+	if key != statemsg.LeaderKey("watcher") {
+		return
+	}
+
+	var heartbeat statemsg.Heartbeat
+	if err := json.Unmarshal(data, &heartbeat); err != nil {
+		return
+	}
+	b.lastHeartbeat = now
+	for _, uid := range heartbeat.Current {
+		b.confirmedAt[types.UID(uid)] = now
+	}
+	maps.DeleteFunc(b.confirmedAt, func(_ types.UID, at time.Time) bool { return now.Sub(at) > confirmationTTL })
 }
 
-// LastHeartbeat is when the watcher was last heard. It is zero if it never was.
+// LastHeartbeat returns when the watcher's latest heartbeat arrived, or the zero time if none has.
 func (b *Bus) LastHeartbeat() time.Time {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.heartbeat
+	return b.lastHeartbeat
 }

@@ -12,16 +12,16 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
 )
 
-// listener is called with mu held, so it must not block.
+// listener receives the UID of a scan that needs a reconcile. It is called with mu held, so it must not block.
 type listener func(types.UID)
 
-// Source queues a scan whenever anyone else changes its messages. When the view is rebuilt it
-// queues every scan that the old or the new view knows, and every one that met ErrNotLive.
+// Source queues a scan whenever another process changes its messages. After the view is rebuilt, it queues
+// every scan in the old or the new view, and every scan whose publish failed with ErrNotSynced.
 func (b *Bus) Source() source.TypedSource[types.UID] {
 	return SourceFor(b, func(uid types.UID) types.UID { return uid })
 }
 
-// SourceFor is Source for a controller whose requests are not scans.
+// SourceFor is like Source, but maps each scan's UID to the controller's request type.
 func SourceFor[R comparable](b *Bus, request func(types.UID) R) source.TypedSource[R] {
 	return source.TypedFunc[R](func(_ context.Context, queue workqueue.TypedRateLimitingInterface[R]) error {
 		b.mu.Lock()
@@ -40,50 +40,63 @@ func (b *Bus) notify(uid types.UID) {
 	}
 }
 
-// receive applies one message to a view, which may still be catching up.
+// receive applies one message to v, which may still be catching up, and queues the message's scan.
 func (b *Bus) receive(v *view, msg jetstream.Msg, sequence uint64) error {
 	key, err := statemsg.ParseSubject(b.opts.Prefix, msg.Subject())
-	epoch, _ := strconv.ParseInt(msg.Headers().Get(statemsg.EpochHeader), 10, 64) // none counts as the oldest
+	validSubject := err == nil
+	// A message without a valid epoch gets zero, the oldest.
+	epoch, _ := strconv.ParseInt(msg.Headers().Get(statemsg.EpochHeader), 10, 64)
 
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	defer b.advance()
+	defer b.signalViewChanged()
+
 	v.sequence = sequence
-	if err != nil || !v.apply(key, epoch, msg.Data()) {
-		b.opts.Log.Info("Ignoring a message that is malformed or from a deposed leader", "subject", msg.Subject())
-		received.WithLabelValues("ignored").Inc()
+	replayed := sequence <= v.replayEnd
+	accepted := validSubject && v.apply(key, epoch, msg.Data())
+	if accepted {
+		receivedTotal.WithLabelValues("accepted").Inc()
 	} else {
-		received.WithLabelValues("accepted").Inc()
-		if sequence > v.opened { // an earlier message may be from a watcher that is long gone
-			b.confirm(key, msg.Data())
-		}
+		b.opts.Log.Info("Ignoring a message that is malformed or from a stale leader", "subject", msg.Subject())
+		receivedTotal.WithLabelValues("ignored").Inc()
 	}
+	// A replayed heartbeat may be from a watcher that stopped long ago.
+	if accepted && !replayed {
+		b.recordHeartbeat(key, msg.Data())
+	}
+
 	if b.epoch != 0 && v.epochs[b.opts.Service] > b.epoch {
 		return ErrStaleLeader
 	}
-	// A lagging replica can deliver an earlier view's messages late, and those are news to this one.
-	own := key.Producer() == b.opts.Service && epoch == b.epoch && !b.opts.DisableFencing && sequence > v.opened
-	if b.view == v && err == nil && key.Kind != statemsg.KindLeader && !own {
+
+	// The echo of this process's own write needs no reconcile. A replayed write is not an echo: a lagging
+	// NATS replica can deliver it after v became active, and no reconcile has seen it in v.
+	isEcho := key.Producer() == b.opts.Service && epoch == b.epoch && !b.opts.DisableFencing && !replayed
+	aboutScan := validSubject && key.Kind != statemsg.KindLeader
+	if b.view == v && aboutScan && !isEcho {
 		b.notify(types.UID(key.Scan))
 	}
 	return nil
 }
 
-// adopt swaps in a view that has caught up.
-func (b *Bus) adopt(fresh *view) {
+// activateView replaces the view with one that has caught up, and queues every scan.
+func (b *Bus) activateView(v *view) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+
 	old := b.view
-	b.view, b.live = fresh, true
-	b.advance()
-	following.Set(1)
-	if !old.created.Equal(fresh.created) {
-		b.opts.Log.Info("Following the NATS stream", "scans", len(fresh.scans), "messages", fresh.held)
+	b.view = v
+	b.synced = true
+	b.signalViewChanged()
+	syncedGauge.Set(1)
+	if !old.streamCreated.Equal(v.streamCreated) {
+		b.opts.Log.Info("Following the NATS stream", "scans", len(v.scans), "messages", v.entryCount)
 	}
+
 	for uid := range old.scans {
 		b.notify(uid)
 	}
-	for uid := range fresh.scans {
+	for uid := range v.scans {
 		b.notify(uid)
 	}
 	for uid := range b.deferred {
@@ -92,11 +105,11 @@ func (b *Bus) adopt(fresh *view) {
 	clear(b.deferred)
 }
 
-// suspend keeps the view for readers, and marks it as possibly old.
-func (b *Bus) suspend() {
+// markUnsynced marks the view as possibly stale. Readers can still use it.
+func (b *Bus) markUnsynced() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.live = false
-	b.advance()
-	following.Set(0)
+	b.synced = false
+	b.signalViewChanged()
+	syncedGauge.Set(0)
 }

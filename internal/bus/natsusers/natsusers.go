@@ -1,4 +1,5 @@
-// Package natsusers lists the users of the chart's NATS, and the subjects that each may use.
+// Package natsusers lists the users of the NATS server that the chart installs, and the subjects that each
+// user may publish and subscribe to.
 package natsusers
 
 import (
@@ -7,36 +8,72 @@ import (
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
 )
 
-// All lists every user. A service's is its name.
+// All lists the users that every release has. A service's user has the name of the service.
 var All = []string{"watcher", "scheduler", "dispatcher", "aggregator", natsauth.SubscriberUser}
 
-// PermissionsOf returns a user's. None may change or delete a stream.
+// perScanKinds are the kinds of state message that have a single producer.
+var perScanKinds = []statemsg.Kind{
+	statemsg.KindScan,
+	statemsg.KindImage,
+	statemsg.KindWorkloadSlice,
+	statemsg.KindRunRequest,
+	statemsg.KindJob,
+	statemsg.KindDispatchStatus,
+}
+
+// PermissionsOf returns a user's permissions. No user may update or delete a stream.
 func PermissionsOf(prefix, user string) natsauth.Permissions {
-	state, events := statemsg.StateStream(prefix), messages.EventStream(prefix)
 	switch user {
 	case natsauth.SubscriberUser:
-		return natsauth.Permissions{
-			Publish:   append(reading(events), "$JS.API.CONSUMER.DURABLE.CREATE."+events+".>", "$JS.ACK."+events+".>", "$JS.FC."+events+".>"),
-			Subscribe: []string{"_INBOX.>", messages.EventSubjects(prefix)},
-		}
+		return subscriberPermissions(prefix)
 	case natsauth.BinderUser:
-		return natsauth.Permissions{Publish: []string{"$SYS._INBOX.>"}, Subscribe: []string{natsauth.AuthCalloutSubject}}
+		return natsauth.Permissions{
+			Publish:   []string{"$SYS._INBOX.>"},
+			Subscribe: []string{natsauth.AuthCalloutSubject},
+		}
+	default:
+		return servicePermissions(prefix, user)
 	}
-	publish := append(reading(state), "$JS.API.STREAM.CREATE."+state)
-	for _, kind := range []statemsg.Kind{statemsg.KindScan, statemsg.KindImage, statemsg.KindWorkloadSlice, statemsg.KindRunRequest, statemsg.KindJob, statemsg.KindDispatchStatus} {
-		if (statemsg.Key{Kind: kind}).Producer() == user {
+}
+
+// subscriberPermissions allow reading the public events, also with a durable consumer.
+func subscriberPermissions(prefix string) natsauth.Permissions {
+	events := messages.EventStream(prefix)
+	return natsauth.Permissions{
+		Publish: append(consumerSubjects(events),
+			"$JS.API.CONSUMER.DURABLE.CREATE."+events+".>",
+			"$JS.ACK."+events+".>",
+			"$JS.FC."+events+".>",
+		),
+		Subscribe: []string{"_INBOX.>", messages.EventSubjects(prefix)},
+	}
+}
+
+// servicePermissions allow reading the state stream, and publishing only what the service produces.
+func servicePermissions(prefix, service string) natsauth.Permissions {
+	state := statemsg.StateStream(prefix)
+	publish := append(consumerSubjects(state), "$JS.API.STREAM.CREATE."+state)
+	for _, kind := range perScanKinds {
+		if (statemsg.Key{Kind: kind}).Producer() == service {
 			publish = append(publish, kind.Filter(prefix))
 		}
 	}
-	if user == "aggregator" {
-		publish = append(publish, "$JS.API.STREAM.INFO."+events, "$JS.API.STREAM.CREATE."+events, messages.EventSubjects(prefix))
+
+	if service == "aggregator" {
+		events := messages.EventStream(prefix)
+		publish = append(publish,
+			"$JS.API.STREAM.INFO."+events,
+			"$JS.API.STREAM.CREATE."+events,
+			messages.EventSubjects(prefix),
+		)
 	} else {
-		publish = append(publish, statemsg.LeaderKey(user).Subject(prefix))
+		publish = append(publish, statemsg.LeaderKey(service).Subject(prefix))
 	}
-	return natsauth.Permissions{Publish: publish, Subscribe: []string{natsauth.Inbox(prefix, user) + ".>"}}
+	return natsauth.Permissions{Publish: publish, Subscribe: []string{natsauth.Inbox(prefix, service) + ".>"}}
 }
 
-func reading(stream string) []string {
+// consumerSubjects returns the JetStream API subjects that a client publishes to in order to read a stream.
+func consumerSubjects(stream string) []string {
 	subjects := []string{"$JS.API.STREAM.INFO." + stream, "$JS.API.CONSUMER.CREATE." + stream}
 	for _, verb := range []string{"CREATE", "INFO", "DELETE", "MSG.NEXT"} {
 		subjects = append(subjects, "$JS.API.CONSUMER."+verb+"."+stream+".>")

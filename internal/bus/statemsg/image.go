@@ -1,6 +1,9 @@
 package statemsg
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
+	"iter"
 	"time"
 
 	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
@@ -9,6 +12,7 @@ import (
 
 // Image is one digest and platform in a scan. It names no pod, so scaling a workload does not change it.
 type Image struct {
+	// Key is a hash of the platform and the digest. If no digest is known, the ref takes its place.
 	Key string `json:"key"`
 	imageref.Source
 
@@ -17,14 +21,14 @@ type Image struct {
 	Namespaces    []string             `json:"namespaces,omitempty"`
 	// Problem is set when no Job could ever scan the image.
 	Problem *Problem `json:"problem,omitempty"`
-	// Since is when its first pod was created.
+	// Since is when the image's first pod was created.
 	Since time.Time `json:"since"`
-	// GoneSince is when its last pod ended. The image is then out of scope, and stays on the
-	// stream for a grace period so that it still gets its first scan.
+	// GoneSince is when the image's last pod ended. The image is then out of scope, but stays on the stream
+	// for a grace period so that it still gets its first scan.
 	GoneSince time.Time `json:"goneSince,omitzero"`
 }
 
-// InScope reports whether anything uses the image now.
+// InScope reports whether a pod or a workload in the scan's target uses the image now.
 func (i *Image) InScope() bool { return i.GoneSince.IsZero() }
 
 // ImageFromSpec returns the image that an ImageScan describes. It shares memory with the spec.
@@ -43,7 +47,8 @@ func ImageFromSpec(spec *stocktake.ImageScanSpec) *Image {
 	return image
 }
 
-// CopyTo is the reverse of ImageFromSpec. It leaves the spec's times alone, since they say when the
+// CopyTo is the reverse of ImageFromSpec. It leaves out Aliases, which may name another tenant's repository,
+// and Problem, which belongs in status. It also leaves the spec's times alone, because they say when the
 // aggregator saw a change.
 func (i *Image) CopyTo(spec *stocktake.ImageScanSpec) {
 	spec.Key = i.Key
@@ -54,4 +59,36 @@ func (i *Image) CopyTo(spec *stocktake.ImageScanSpec) {
 	spec.Workloads = i.Workloads
 	spec.WorkloadCount = i.WorkloadCount
 	spec.Namespaces = i.Namespaces
+}
+
+// ImageSetChecksum identifies a set of images.
+type ImageSetChecksum struct {
+	Count    int    `json:"count"`
+	Checksum string `json:"checksum"`
+}
+
+// ChecksumImages hashes each image's key, its refs and whether it is in scope. The order of the images does
+// not matter.
+func ChecksumImages(images iter.Seq[*Image]) ImageSetChecksum {
+	var (
+		count int
+		total [sha256.Size]byte
+		text  []byte
+	)
+	for image := range images {
+		count++
+		text = append(text[:0], image.Key...)
+		if image.InScope() {
+			text = append(text, '+')
+		}
+		for _, ref := range image.Refs {
+			text = append(text, 0)
+			text = append(text, ref...)
+		}
+
+		for i, b := range sha256.Sum256(text) {
+			total[i] ^= b
+		}
+	}
+	return ImageSetChecksum{Count: count, Checksum: hex.EncodeToString(total[:16])}
 }

@@ -9,36 +9,40 @@ import (
 // StateVersion is part of every state subject. A service ignores versions other than its own.
 const StateVersion = "v1"
 
-// EpochHeader carries the epoch of the leader that sent a state message. A message with an epoch
-// below one that its producer used earlier in the stream is from a deposed leader.
+// EpochHeader carries the epoch of the leader that sent a state message. The epoch is a fencing token: a
+// message is from a stale leader if its producer used a higher epoch earlier in the stream.
 const EpochHeader = "Stocktake-Epoch"
 
-// Buckets is how many groups the scans are hashed into, so that subjects can be split by filter.
+// Buckets is the number of hash buckets for scans. A scan's bucket is a token of its subjects, so a shard
+// can select its scans with subject filters.
 const Buckets = 16
 
-// Kind is a kind of state message.
+// Kind is a kind of state message, and a token of its subject.
 type Kind string
 
-// The kinds. A KindLeader message announces an epoch, and its ID is the producer. The watcher's is a Heartbeat.
+// The kinds of state message.
 const (
-	KindScan           Kind = "scan"
-	KindImage          Kind = "image"
-	KindWorkloadSlice  Kind = "slice"
+	KindScan          Kind = "scan"
+	KindImage         Kind = "image"
+	KindWorkloadSlice Kind = "slice"
+	// KindRunRequest keeps the token "fire", because NATS permissions and running services depend on it.
 	KindRunRequest     Kind = "fire"
 	KindJob            Kind = "job"
 	KindDispatchStatus Kind = "dispatch"
-	KindLeader         Kind = "leader"
+	// KindLeader publishes a producer's epoch, and has the producer as its ID. The watcher sends its
+	// Heartbeat as this kind.
+	KindLeader Kind = "leader"
 )
 
-// None fills a part of a Key that its kind does not use.
+// None is the placeholder for a field of a Key that its kind does not use.
 const None = "_"
 
-// Key identifies one thing on the state stream. An empty message under it is a tombstone.
+// Key identifies one subject of the state stream. An empty message on the subject is a tombstone.
 type Key struct {
 	Kind Kind
 	// Scan is the UID of a NamespaceScan.
 	Scan string
-	// ID tells a scan's images, slices or Jobs apart. It holds no dot.
+	// ID tells a scan's images, slices or Jobs apart. It must not contain a dot.
 	ID string
 }
 
@@ -56,7 +60,7 @@ func (k Key) Producer() string {
 	}
 }
 
-// LeaderKey is the key under which a producer announces its epoch.
+// LeaderKey is the key under which a producer publishes its epoch.
 func LeaderKey(producer string) Key { return Key{Kind: KindLeader, Scan: None, ID: producer} }
 
 // StateStream names the stream of state messages.
@@ -75,7 +79,7 @@ func (k Key) Subject(prefix string) string {
 
 func bucketOf(scan string) int { return int(sha256.Sum256([]byte(scan))[0] % Buckets) }
 
-// Shard is one of Count parts of the buckets. Its zero value is all of them.
+// Shard selects the buckets whose number modulo Count is Index. The zero value selects every bucket.
 type Shard struct{ Index, Count int }
 
 // Contains reports whether a scan, by its UID, is in one of the shard's buckets.

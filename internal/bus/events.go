@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -13,7 +12,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
 )
 
-// Event is a public event, with what it takes to address it.
+// Event is a public event. Type and Scan make up its subject, and NATS drops duplicates by its ID.
 type Event struct {
 	Type messages.EventType
 	Scan messages.ScanRef
@@ -25,18 +24,19 @@ type Event struct {
 // PublishEvents publishes events in order, and returns once NATS has stored them all.
 func (b *Bus) PublishEvents(ctx context.Context, events ...Event) error {
 	for _, event := range events {
-		if err := b.announce(ctx, event); err != nil {
+		if err := b.publishEvent(ctx, event); err != nil {
 			return fmt.Errorf("publishing %s: %w", event.Type, err)
 		}
-		published.WithLabelValues(string(event.Type)).Inc()
+		publishedTotal.WithLabelValues(string(event.Type)).Inc()
 	}
 	return nil
 }
 
-func (b *Bus) announce(ctx context.Context, event Event) error {
+func (b *Bus) publishEvent(ctx context.Context, event Event) error {
 	if err := b.Ready(nil); err != nil {
 		return err
 	}
+
 	data, err := json.Marshal(event.Body)
 	if err != nil {
 		return err
@@ -46,25 +46,13 @@ func (b *Bus) announce(ctx context.Context, event Event) error {
 		Header:  nats.Header{"Content-Type": {"application/cloudevents+json"}, jetstream.MsgIDHeader: {event.ID}},
 		Data:    data,
 	}
+
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	_, err = b.js.PublishMsg(ctx, msg)
 	if errors.Is(err, jetstream.ErrNoStreamResponse) || errors.Is(err, context.DeadlineExceeded) {
-		// The stream may have been deleted. Starting over creates it, and queues every scan.
-		b.restart(fmt.Errorf("the stream of events did not answer: %w", err))
+		// The event stream may have been deleted. Rebuilding the view recreates it, and queues every scan.
+		b.rebuildView(fmt.Errorf("the event stream did not answer: %w", err))
 	}
-	return err
-}
-
-func (b *Bus) ensureEvents(ctx context.Context) error {
-	_, err := b.ensure(ctx, jetstream.StreamConfig{
-		Name:        messages.EventStream(b.opts.Prefix),
-		Description: "Stocktake's public events",
-		Subjects:    []string{messages.EventSubjects(b.opts.Prefix)},
-		MaxAge:      messages.EventRetention,
-		MaxBytes:    b.opts.EventsMaxBytes,
-		// It covers a failover, which spares subscribers most repeats.
-		Duplicates: 2 * time.Minute,
-	})
 	return err
 }
