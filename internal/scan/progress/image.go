@@ -1,5 +1,10 @@
-// Package progress is the one place that says whether an image is due, done or failed, and what
-// Ready is. It does no I/O and reads no clock.
+// Package progress holds the rules for whether an image is pending, done or failed in a run, and for a
+// scan's Ready condition. It does no I/O and reads no clock.
+//
+// Its inputs are the watcher's Image messages, the dispatcher's Job messages and the stored ImageScans. The
+// dispatcher calls Due to choose the images that need a Job. The aggregator calls ApplyJob to write a Job's
+// result to an ImageScan, and Summarize to write the NamespaceScan's status. Because both services use these
+// rules, they agree on when a run is over.
 package progress
 
 import (
@@ -14,88 +19,114 @@ import (
 // State is an image's result in one run.
 type State int
 
-// The states. A failed image stays Failed while it is retried.
+// The states of an image. A failed image stays Failed while it is retried.
 const (
 	Pending State = iota
 	Done
 	Failed
 )
 
-// ImageScans holds a scan's ImageScans by key.
+// maxOutOfScopeFailures is the failure count at which an image that has left the scope is no longer retried.
+const maxOutOfScopeFailures = 3
+
+// ImageScans holds a scan's ImageScans by image key.
 type ImageScans map[string]*stocktake.ImageScan
 
-// ByKey returns the records of a list.
+// ByKey indexes a list's items by image key. The result points into the list.
 func ByKey(list *stocktake.ImageScanList) ImageScans {
-	records := make(ImageScans, len(list.Items))
+	imageScans := make(ImageScans, len(list.Items))
 	for i := range list.Items {
-		records[list.Items[i].Spec.Key] = &list.Items[i]
+		imageScans[list.Items[i].Spec.Key] = &list.Items[i]
 	}
-	return records
+	return imageScans
 }
 
-// Status returns what is recorded of a key, which is nothing if it has no record.
-func (r ImageScans) Status(key string) stocktake.ImageScanStatus {
-	if record := r[key]; record != nil {
-		return record.Status
+// Status returns the status of an image's ImageScan, or an empty status if the image has none.
+func (s ImageScans) Status(key string) stocktake.ImageScanStatus {
+	if imageScan := s[key]; imageScan != nil {
+		return imageScan.Status
 	}
 	return stocktake.ImageScanStatus{}
 }
 
-// RunOf returns the run that a status records.
+// RunOf converts status.run to its message type. It returns the zero Run before the first run.
 func RunOf(status *kusari.NamespaceScanStatus) statemsg.Run {
-	recorded := status.Run
-	if recorded == nil {
+	stored := status.Run
+	if stored == nil {
 		return statemsg.Run{}
 	}
-	run := statemsg.Run{Number: recorded.Number, Cause: recorded.Cause, ConfigHash: recorded.ConfigHash, Scanner: recorded.Scanner, RequestedAt: recorded.RequestedAt}
-	if recorded.StartedAt != nil {
-		run.StartedAt = recorded.StartedAt.UTC()
+
+	run := statemsg.Run{
+		Number:      stored.Number,
+		Cause:       stored.Cause,
+		ConfigHash:  stored.ConfigHash,
+		Scanner:     stored.Scanner,
+		RequestedAt: stored.RequestedAt,
 	}
-	if recorded.FinishedAt != nil {
-		run.FinishedAt = recorded.FinishedAt.UTC()
+	if stored.StartedAt != nil {
+		run.StartedAt = stored.StartedAt.UTC()
 	}
-	if recorded.Succeeded && status.LastScanCompletedAt != nil {
+	if stored.FinishedAt != nil {
+		run.FinishedAt = stored.FinishedAt.UTC()
+	}
+	if stored.Succeeded && status.LastScanCompletedAt != nil {
 		run.SucceededAt = status.LastScanCompletedAt.UTC()
 	}
 	return run
 }
 
-// Run is a run, and the policy that it is judged by.
+// Run is a run together with the scan's rescan policy.
 type Run struct {
 	statemsg.Run
-	// IfChanged is set when a digest's SBOM from an earlier run will do.
+	// IfChanged is set when the run may keep a digest's SBOM from an earlier run.
 	IfChanged bool
 }
 
-// StateOf gives an image's state. An SBOM counts only if it was also stored for each of the refs.
+// canKeep reports whether an SBOM from an earlier run counts for this run. A run that a user requested
+// rescans every image.
+func (r Run) canKeep(sbom *stocktake.SBOM) bool {
+	sameConfig := sbom.ConfigHash == r.ConfigHash && sbom.Scanner == r.Scanner
+	return r.IfChanged && r.Cause != kusari.CauseRequested && sameConfig
+}
+
+// StateOf returns an image's state in a run. An SBOM counts only if it was stored for all the image's refs.
 func StateOf(run Run, image *statemsg.Image, status stocktake.ImageScanStatus) State {
-	stored := status.SBOM != nil && covers(status.SBOM.Refs, image.Refs)
-	switch {
-	case stored && status.SBOM.Run == run.Number:
+	hasSBOM := status.SBOM != nil && containsAll(status.SBOM.Refs, image.Refs)
+	if hasSBOM && status.SBOM.Run == run.Number {
 		return Done
-	case image.Problem != nil, status.Run == run.Number && status.Reason != "":
+	}
+
+	failedInThisRun := status.Run == run.Number && status.Reason != ""
+	if image.Problem != nil || failedInThisRun {
 		return Failed
-	// A tag has to be looked up to know that it has not moved.
-	case stored && image.Digest != "" && status.Reason == "" && run.reuses(status.SBOM):
+	}
+
+	// An image without a digest is scanned in every run, because its tag may have moved.
+	if hasSBOM && image.Digest != "" && status.Reason == "" && run.canKeep(status.SBOM) {
 		return Done
 	}
 	return Pending
 }
 
-// reuses reports whether an SBOM from an earlier run will do. A requested run scans everything.
-func (r Run) reuses(sbom *stocktake.SBOM) bool {
-	return r.IfChanged && r.Cause != kusari.CauseRequested && sbom.ConfigHash == r.ConfigHash && sbom.Scanner == r.Scanner
+func containsAll(list, items []string) bool {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			return false
+		}
+	}
+	return true
 }
 
-func covers(stored, wanted []string) bool {
-	return !slices.ContainsFunc(wanted, func(ref string) bool { return !slices.Contains(stored, ref) })
-}
-
-// Due reports whether an image needs another Job in this run, and not before when.
+// Due reports whether an image needs another Job in this run, and the earliest time for that Job.
 func Due(run Run, image *statemsg.Image, status stocktake.ImageScanStatus) (notBefore time.Time, due bool) {
-	if image.Problem != nil || status.Run > run.Number || !image.InScope() && !NeedsFirstScan(status) && !missed(run, image, status) {
+	runIsStale := status.Run > run.Number
+	if image.Problem != nil || runIsStale {
 		return time.Time{}, false
 	}
+	if !image.InScope() && !NeedsFirstScan(status) && !wasDueBeforeLeaving(run, image, status) {
+		return time.Time{}, false
+	}
+
 	state := StateOf(run, image, status)
 	if state == Failed && status.NextRetryAt != nil {
 		return status.NextRetryAt.Time, true
@@ -103,28 +134,32 @@ func Due(run Run, image *statemsg.Image, status stocktake.ImageScanStatus) (notB
 	return time.Time{}, state != Done
 }
 
-// lastChances bounds the failures of an image that has left the scope.
-const lastChances = 3
-
-// NeedsFirstScan reports whether an image is still scanned after its pods have gone: it has never had an
-// SBOM, and nothing says that it cannot.
+// NeedsFirstScan reports whether an image has no SBOM and could still get one. Such an image is scanned even
+// after its pods have gone.
 func NeedsFirstScan(status stocktake.ImageScanStatus) bool {
 	return status.SBOM == nil && retryable(status)
 }
 
-// missed reports whether an image that has gone was due while it ran: in this run, or after its backoff.
-func missed(run Run, image *statemsg.Image, status stocktake.ImageScanStatus) bool {
-	return image.GoneSince.After(run.StartedAt) && retryable(status) || status.NextRetryAt != nil && image.GoneSince.After(status.NextRetryAt.Time)
+// wasDueBeforeLeaving reports whether an out-of-scope image was still running when a Job became due for it,
+// either because this run started or because its backoff ended.
+func wasDueBeforeLeaving(run Run, image *statemsg.Image, status stocktake.ImageScanStatus) bool {
+	ranInThisRun := image.GoneSince.After(run.StartedAt)
+	ranAfterBackoff := status.NextRetryAt != nil && image.GoneSince.After(status.NextRetryAt.Time)
+	return (ranInThisRun && retryable(status)) || ranAfterBackoff
 }
 
+// retryable reports whether an out-of-scope image is worth another attempt.
 func retryable(status stocktake.ImageScanStatus) bool {
-	return status.Failures < lastChances && !slices.Contains([]stocktake.Reason{
-		stocktake.ReasonUnauthorized, stocktake.ReasonNotFound, stocktake.ReasonNotPullable,
-		stocktake.ReasonUnsupportedPlatform, stocktake.ReasonImageTooLarge, stocktake.ReasonOOMKilled,
-	}, status.Reason)
+	switch status.Reason {
+	case stocktake.ReasonUnauthorized, stocktake.ReasonNotFound, stocktake.ReasonNotPullable,
+		stocktake.ReasonUnsupportedPlatform, stocktake.ReasonImageTooLarge, stocktake.ReasonOOMKilled:
+		return false
+	default:
+		return status.Failures < maxOutOfScopeFailures
+	}
 }
 
-// NextAttempt numbers an image's next Job.
+// NextAttempt returns the attempt number for an image's next Job. Each run starts at 1.
 func NextAttempt(run Run, status stocktake.ImageScanStatus) int32 {
 	if status.Run != run.Number {
 		return 1
@@ -132,7 +167,10 @@ func NextAttempt(run Run, status stocktake.ImageScanStatus) int32 {
 	return status.Attempts + status.Deferrals + 1
 }
 
-// HasResult reports whether a status shows the result of an attempt, or of a later one.
+// HasResult reports whether a status already holds the result of an attempt, or of a later attempt.
 func HasResult(status stocktake.ImageScanStatus, run int64, attempt int32) bool {
-	return status.Run > run || status.Run == run && status.Attempts+status.Deferrals >= attempt
+	if status.Run != run {
+		return status.Run > run
+	}
+	return status.Attempts+status.Deferrals >= attempt
 }

@@ -8,91 +8,135 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
-// Summary is how far a run has come.
+// Summary is the progress of one run.
 type Summary struct {
 	Counts kusari.ImageCounts
-	// Finished is set once every image that was in scope at the run's start, and still is, has a
-	// result. A run that has no such image waits for those that came later.
+	// Finished is true once each image that has been in scope since the run started has a result. If there is
+	// no such image, the run waits for the images that appeared later.
 	Finished bool
-	// Unlisted counts the images that have no ImageScan.
+	// Unlisted counts the images in scope that no in-scope ImageScan describes yet.
 	Unlisted int32
-	// firstFailure describes the failed image that sorts first, so that the message holds still.
+	// firstFailure describes the failed image that sorts first, so that the Ready message is stable.
 	firstFailure string
 }
 
-// Summarize tallies the images in scope. A ref that still awaits its digest counts as a pending image,
-// and a tag that turned out to be another image counts with it.
-func Summarize(run Run, scan *statemsg.Scan, images map[string]*statemsg.Image, records ImageScans) Summary {
-	tally := Summary{Counts: kusari.ImageCounts{Total: scan.Unresolved, Pending: scan.Unresolved}, Unlisted: scan.Unresolved}
-	awaited := scan.Unresolved > 0 && !scan.UnresolvedSince.After(run.StartedAt)
-	anyFromStart := awaited
-	counted := map[content]bool{}
-	for _, image := range images {
-		if image.InScope() && image.Digest != "" {
-			counted[content{image.Digest, image.Platform}] = true
-		}
+// Summarize counts the images in scope by state. A ref that still waits for its digest counts as a pending
+// image. A tag that resolved to the digest of another image in scope is not counted again.
+func Summarize(run Run, scan *statemsg.Scan, images map[string]*statemsg.Image, imageScans ImageScans) Summary {
+	summary := Summary{
+		Counts:   kusari.ImageCounts{Total: scan.Unresolved, Pending: scan.Unresolved},
+		Unlisted: scan.Unresolved,
 	}
+	// An initial image is one that was already in scope when the run started.
+	initialPending := scan.Unresolved > 0 && !scan.UnresolvedSince.After(run.StartedAt)
+	hasInitial := initialPending
+	counted := digestSet{}
+	counted.addInScope(images)
+
 	for _, image := range images {
 		if !image.InScope() {
 			continue
 		}
-		if record := records[image.Key]; record == nil || record.Spec.OutOfScopeSince != nil {
-			tally.Unlisted++
+		if !imageScans.listsInScope(image.Key) {
+			summary.Unlisted++
 		}
-		fromStart := !image.Since.After(run.StartedAt)
-		anyFromStart = anyFromStart || fromStart
-		status := records.Status(image.Key)
+
+		status := imageScans.Status(image.Key)
 		state := StateOf(run, image, status)
-		if state == Done && image.Digest == "" && status.SBOM.ResolvedDigest != "" {
-			found := content{status.SBOM.ResolvedDigest, image.Platform}
-			if counted[found] {
-				continue
-			}
-			counted[found] = true
+		if !image.Since.After(run.StartedAt) {
+			hasInitial = true
+			initialPending = initialPending || state == Pending
 		}
-		tally.Counts.Total++
-		switch state {
-		case Done:
-			tally.Counts.Scanned++
-		case Pending:
-			tally.Counts.Pending++
-			awaited = awaited || fromStart
-		case Failed:
-			tally.Counts.Failed++
-			problem := image.Problem
-			if problem == nil {
-				problem = &statemsg.Problem{Reason: string(status.Reason), Message: status.Message}
-			}
-			if text := fmt.Sprintf("%s: %s: %s", image.Refs[0], problem.Reason, problem.Message); tally.firstFailure == "" || text < tally.firstFailure {
-				tally.firstFailure = text
-			}
+
+		duplicate := state == Done && counted.addResolvedTag(image, status.SBOM)
+		if !duplicate {
+			summary.count(state, image, &status)
 		}
 	}
-	tally.Finished = tally.Counts.Total > 0 && !awaited && (anyFromStart || tally.Counts.Pending == 0)
-	return tally
+
+	waiting := initialPending || (!hasInitial && summary.Counts.Pending > 0)
+	summary.Finished = summary.Counts.Total > 0 && !waiting
+	return summary
 }
 
-// Ready gives the reason and message of a scan that is valid and has a run. blocked is what stops
-// the dispatcher, if anything does, and target describes where images are looked for.
-func (t Summary) Ready(blocked *statemsg.Problem, jobs map[string]*statemsg.Job, target fmt.Stringer) (reason, message string) {
-	counts := t.Counts
-	summary := fmt.Sprintf("%d of %s scanned.", counts.Scanned, images(counts.Total))
+func (s ImageScans) listsInScope(key string) bool {
+	imageScan := s[key]
+	return imageScan != nil && imageScan.Spec.OutOfScopeSince == nil
+}
+
+type digestSet map[digestPlatform]bool
+
+func (d digestSet) addInScope(images map[string]*statemsg.Image) {
+	for _, image := range images {
+		if image.InScope() && image.Digest != "" {
+			d[digestPlatform{digest: image.Digest, platform: image.Platform}] = true
+		}
+	}
+}
+
+// addResolvedTag adds the digest that an image's tag resolved to, and reports whether the set already had it.
+// It ignores an image that was not scanned by tag.
+func (d digestSet) addResolvedTag(image *statemsg.Image, sbom *stocktake.SBOM) (duplicate bool) {
+	if image.Digest != "" || sbom.ResolvedDigest == "" {
+		return false
+	}
+	key := digestPlatform{digest: sbom.ResolvedDigest, platform: image.Platform}
+	duplicate = d[key]
+	d[key] = true
+	return duplicate
+}
+
+func (s *Summary) count(state State, image *statemsg.Image, status *stocktake.ImageScanStatus) {
+	s.Counts.Total++
+	switch state {
+	case Done:
+		s.Counts.Scanned++
+	case Pending:
+		s.Counts.Pending++
+	case Failed:
+		s.Counts.Failed++
+		failure := describeFailure(image, status)
+		if s.firstFailure == "" || failure < s.firstFailure {
+			s.firstFailure = failure
+		}
+	}
+}
+
+func describeFailure(image *statemsg.Image, status *stocktake.ImageScanStatus) string {
+	problem := image.Problem
+	if problem == nil {
+		problem = &statemsg.Problem{Reason: string(status.Reason), Message: status.Message}
+	}
+	return fmt.Sprintf("%s: %s: %s", image.Refs[0], problem.Reason, problem.Message)
+}
+
+// Ready returns the Ready condition's reason and message for a valid scan that has a run. blocked is why the
+// dispatcher cannot start Jobs, or nil. target describes where the scan looks for images.
+func (s Summary) Ready(
+	blocked *statemsg.Problem, jobs map[string]*statemsg.Job, target fmt.Stringer,
+) (reason, message string) {
+	counts := s.Counts
+	scanned := fmt.Sprintf("%d of %s scanned.", counts.Scanned, pluralImages(counts.Total))
 	switch {
 	case counts.Total == 0:
-		return kusari.ReasonNoImagesInScope, fmt.Sprintf("Nothing is running or pending in %s. Scanning starts when something is.", target)
+		const format = "Nothing is running or pending in %s. Scanning starts when something is."
+		return kusari.ReasonNoImagesInScope, fmt.Sprintf(format, target)
 	case counts.Scanned == counts.Total:
-		return kusari.ReasonScanCompleted, summary
+		return kusari.ReasonScanCompleted, scanned
 	case blocked != nil && blocked.Reason != kusari.ReasonScanning:
 		return blocked.Reason, blocked.Message
 	case counts.Failed > 0:
-		return kusari.ReasonScanFailed, fmt.Sprintf("%s %d failed, such as %s", summary, counts.Failed, t.firstFailure)
+		return kusari.ReasonScanFailed, fmt.Sprintf("%s %d failed, such as %s", scanned, counts.Failed, s.firstFailure)
+	default:
+		return kusari.ReasonScanning, strings.TrimSpace(scanned + " " + BlockedMessage(blocked, jobs))
 	}
-	return kusari.ReasonScanning, strings.TrimSpace(summary + " " + BlockedMessage(blocked, jobs))
 }
 
-// BlockedMessage says what keeps Jobs from starting, or the first Job from finishing. It may be empty.
+// BlockedMessage says why no Job can start, or else why the first waiting Job is making no progress. It
+// returns "" if nothing is blocked.
 func BlockedMessage(blocked *statemsg.Problem, jobs map[string]*statemsg.Job) string {
 	if blocked != nil {
 		return blocked.Message
@@ -105,7 +149,7 @@ func BlockedMessage(blocked *statemsg.Problem, jobs map[string]*statemsg.Job) st
 	return ""
 }
 
-func images(count int32) string {
+func pluralImages(count int32) string {
 	if count == 1 {
 		return "1 image"
 	}

@@ -1,5 +1,6 @@
-// Package scanindex finds and queues objects by the UID of their NamespaceScan. A name would confuse
-// a scan with one in another namespace, or with a deleted one.
+// Package scanindex indexes the manager's cache by the UID of the NamespaceScan that each object belongs to.
+// The services use that UID as their reconcile request, because a name could also refer to a scan in another
+// namespace or to a deleted scan.
 package scanindex
 
 import (
@@ -15,9 +16,9 @@ import (
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
-const index = "scanUID"
+const indexField = "scanUID"
 
-// UID returns a NamespaceScan's own UID, and for any other object its owner's or its label's.
+// UID returns the UID of the NamespaceScan that an object is, is controlled by or is labelled with.
 func UID(object client.Object) types.UID {
 	if _, ok := object.(*kusari.NamespaceScan); ok {
 		return object.GetUID()
@@ -28,17 +29,18 @@ func UID(object client.Object) types.UID {
 	return types.UID(object.GetLabels()[stocktake.ScanUIDLabel])
 }
 
-// Setup prepares the cache for List and Scan, for each kind of object.
+// Setup adds the index for each kind of object. List, GetScan and ImageScans need it.
 func Setup(ctx context.Context, indexer client.FieldIndexer, kinds ...client.Object) error {
+	scanUID := func(object client.Object) []string { return []string{string(UID(object))} }
 	for _, kind := range kinds {
-		if err := indexer.IndexField(ctx, kind, index, func(o client.Object) []string { return []string{string(UID(o))} }); err != nil {
+		if err := indexer.IndexField(ctx, kind, indexField, scanUID); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// Enqueue queues an object's scan.
+// Enqueue returns an event handler that queues the UID of the object's scan.
 func Enqueue() handler.TypedEventHandler[client.Object, types.UID] {
 	return handler.TypedEnqueueRequestsFromMapFunc(func(_ context.Context, object client.Object) []types.UID {
 		if uid := UID(object); uid != "" {
@@ -50,19 +52,22 @@ func Enqueue() handler.TypedEventHandler[client.Object, types.UID] {
 
 // List reads a scan's objects. They share memory with the cache, so copy one before changing it.
 func List(ctx context.Context, cache client.Reader, uid types.UID, list client.ObjectList) error {
-	return cache.List(ctx, list, client.MatchingFields{index: string(uid)}, client.UnsafeDisableDeepCopy)
+	return cache.List(ctx, list, client.MatchingFields{indexField: string(uid)}, client.UnsafeDisableDeepCopy)
 }
 
-// GetScan returns the scan, shared as in List, or nil if it is gone or being deleted.
+// GetScan returns the scan, or nil if it is gone or being deleted. The scan shares memory with the cache.
 func GetScan(ctx context.Context, cache client.Reader, uid types.UID) (*kusari.NamespaceScan, error) {
 	var list kusari.NamespaceScanList
-	if err := List(ctx, cache, uid, &list); err != nil || len(list.Items) == 0 || list.Items[0].DeletionTimestamp != nil {
+	if err := List(ctx, cache, uid, &list); err != nil {
 		return nil, err
+	}
+	if len(list.Items) == 0 || list.Items[0].DeletionTimestamp != nil {
+		return nil, nil
 	}
 	return &list.Items[0], nil
 }
 
-// ImageScans returns the scan's ImageScans, shared as in List.
+// ImageScans returns the scan's ImageScans. They share memory with the cache.
 func ImageScans(ctx context.Context, cache client.Reader, uid types.UID) (progress.ImageScans, error) {
 	var list stocktake.ImageScanList
 	if err := List(ctx, cache, uid, &list); err != nil {

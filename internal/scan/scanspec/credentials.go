@@ -9,52 +9,66 @@ import (
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 )
 
-// parseSecret also checks that a store's credentials come from exactly one place.
-func parseSecret(found *findings, block, text string, identity, vault bool) string {
-	switch field := block + ".credentialsSecretName"; {
-	case identity && vault:
-		found.addf("spec.%s.useWorkloadIdentity and spec.output.vault are both set: remove one", block)
-	case blank(text):
-		if !identity && !vault {
-			found.add(field, text, "the store needs credentials; give the name of a Secret, or set useWorkloadIdentity or output.vault")
+// credentialSources holds the three ways in which an output can get its credentials.
+type credentialSources struct {
+	secretName       string
+	workloadIdentity bool
+	vault            bool
+}
+
+// parseSecretName checks that the output at outputField has exactly one source of credentials. It returns the
+// name of the Secret, or "" if the source is not a Secret.
+func parseSecretName(errs *fieldErrors, outputField string, sources credentialSources) string {
+	field := outputField + ".credentialsSecretName"
+	name := sources.secretName
+	switch {
+	case sources.workloadIdentity && sources.vault:
+		errs.addf("spec.%s.useWorkloadIdentity and spec.output.vault are both set: remove one", outputField)
+	case isBlank(name):
+		if !sources.workloadIdentity && !sources.vault {
+			errs.add(field, name,
+				"the output needs credentials; give the name of a Secret, or set useWorkloadIdentity or output.vault")
 		}
-	case identity:
-		found.add(field, text, "useWorkloadIdentity is set too; remove one")
-	case vault:
-		found.add(field, text, "output.vault is set too; remove one")
+	case sources.workloadIdentity:
+		errs.add(field, name, "useWorkloadIdentity is set too; remove one")
+	case sources.vault:
+		errs.add(field, name, "output.vault is set too; remove one")
 	default:
-		return parseName(found, field, text, "Secret")
+		return parseName(errs, field, name, "Secret")
 	}
 	return ""
 }
 
-func parseVault(found *findings, spec *kusari.VaultCredentials) *kusari.VaultCredentials {
+func parseVault(errs *fieldErrors, spec *kusari.VaultCredentials) *kusari.VaultCredentials {
 	if spec == nil {
 		return nil
 	}
+
 	role, err := vaultref.Role(spec.Role)
 	if err != nil {
-		found.add("output.vault.role", spec.Role, err.Error())
+		errs.add("output.vault.role", spec.Role, err.Error())
 	}
 	path, err := vaultref.Path(spec.Path)
 	if err != nil {
-		found.add("output.vault.path", spec.Path, err.Error())
+		errs.add("output.vault.path", spec.Path, err.Error())
 	}
 	return &kusari.VaultCredentials{Role: role, Path: path}
 }
 
-// OutputSecret names the Secret of the scan's output. It has no name if the output needs none.
-func (p *Plan) OutputSecret(scan *kusari.NamespaceScan, installation string) types.NamespacedName {
+// OutputSecret names the Secret with the output's credentials. The Name is empty if the output uses no Secret.
+func (p *Plan) OutputSecret(scan *kusari.NamespaceScan, releaseNamespace string) types.NamespacedName {
 	if p.SecretInScanNamespace {
-		installation = scan.Namespace
+		return types.NamespacedName{Namespace: scan.Namespace, Name: p.Output.Secret}
 	}
-	return types.NamespacedName{Namespace: installation, Name: p.Output.Secret}
+	return types.NamespacedName{Namespace: releaseNamespace, Name: p.Output.Secret}
 }
 
-// ConsumerSecret is SecretOf for reading the SBOMs back. Only a Job gets what is in Vault.
-func (p *Plan) ConsumerSecret(scan *kusari.NamespaceScan, installation string) types.NamespacedName {
+// ConsumerSecret names the Secret for reading the SBOMs back. It differs from OutputSecret only for an output
+// that uses Vault, because only Jobs get the credentials in Vault.
+func (p *Plan) ConsumerSecret(scan *kusari.NamespaceScan, releaseNamespace string) types.NamespacedName {
 	if p.Output.Vault != nil {
-		return types.NamespacedName{Namespace: scan.Namespace, Name: strings.TrimSpace(scan.Spec.Output.ConsumerSecretName)}
+		name := strings.TrimSpace(scan.Spec.Output.ConsumerSecretName)
+		return types.NamespacedName{Namespace: scan.Namespace, Name: name}
 	}
-	return p.OutputSecret(scan, installation)
+	return p.OutputSecret(scan, releaseNamespace)
 }

@@ -1,24 +1,25 @@
-// Package scanspec is the one place that defaults and validates a NamespaceScan's spec.
+// Package scanspec defaults and validates a NamespaceScan's spec, and turns it into a Plan.
+//
+// The watcher calls Parse on the NamespaceScan, and publishes a valid spec in the Scan message. The
+// scheduler, the dispatcher and the aggregator get the Plan back from that message with FromMessage.
 package scanspec
 
 import (
 	"encoding/json"
-	"fmt"
 	"strings"
 
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
 	"github.com/stocktake-k8s/stocktake/internal/kube/names"
 	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/buildinfo"
-	"github.com/stocktake-k8s/stocktake/internal/runtime/redact"
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
 	"github.com/stocktake-k8s/stocktake/internal/scan/schedule"
 	"github.com/stocktake-k8s/stocktake/internal/storage/output"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 )
 
-// maxSize keeps a spec well within one NATS message.
-const maxSize = 256 << 10
+// maxSpecBytes keeps a spec well within one NATS message.
+const maxSpecBytes = 256 << 10
 
 // Plan is a valid spec with its defaults applied.
 type Plan struct {
@@ -28,72 +29,73 @@ type Plan struct {
 	ScannerImage string
 	Format       kusari.ScanFormat
 	Output       output.Destination
-	// SecretInScanNamespace is set when the output's Secret is beside the scan.
+	// SecretInScanNamespace is set when the output's Secret is in the scan's namespace instead of the release
+	// namespace.
 	SecretInScanNamespace bool
 	Suspend               bool
-	IfChanged             bool
-	Job                   Job
+	// IfChanged is set when spec.rescanPolicy is IfChanged.
+	IfChanged bool
+	Job       Job
 }
 
-// Parse returns a plan, or the Ready reason and a message that names each wrong field, its value
-// and the fix. Mistakes in the output are BuildFailed, and all others InvalidSpec.
+// Parse returns a plan, or a problem whose message names each invalid field, its value and the fix. The reason
+// is BuildFailed if only the output or the scanner image is invalid, and otherwise InvalidSpec.
 func Parse(spec *kusari.NamespaceScanSpec) (*Plan, *statemsg.Problem) {
-	var invalid, unbuildable findings
-	if size := len(Encode(spec)); size > maxSize {
-		invalid.addf("spec is %d bytes: that is over the limit of %d; split it into several scans", size, maxSize)
-		return nil, invalid.problem(kusari.ReasonInvalidSpec)
+	var specErrs, buildErrs fieldErrors
+	if size := len(Encode(spec)); size > maxSpecBytes {
+		specErrs.addf("spec is %d bytes: that is over the limit of %d; split it into several scans", size, maxSpecBytes)
+		return nil, specErrs.problem(kusari.ReasonInvalidSpec)
 	}
+
 	plan := &Plan{
-		Target:       parseTarget(&invalid, spec.Target),
-		Schedule:     parseSchedule(&invalid, spec.Schedule),
-		ScannerImage: strings.TrimSpace(spec.MikebomImage),
-		Format:       spec.ScanFormat,
-		Output:       parseOutput(&unbuildable, spec.Output),
+		Target:       parseTarget(&specErrs, spec.Target),
+		Schedule:     parseSchedule(&specErrs, spec.Schedule),
+		Job:          parseJob(&specErrs, spec.Job),
+		Format:       parseFormat(&specErrs, spec.ScanFormat),
+		Output:       parseOutput(&buildErrs, spec.Output),
+		ScannerImage: parseScannerImage(&buildErrs, spec.MikebomImage),
 		Suspend:      spec.Suspend,
 		IfChanged:    spec.RescanPolicy == kusari.RescanIfChanged,
-		Job:          parseJob(&invalid, spec.Job),
 	}
 	plan.SecretInScanNamespace = spec.Output.SecretsFrom == kusari.SecretsFromScanNamespace && plan.Output.Secret != ""
-	if sbom.Extension(plan.Format) == "" {
-		invalid.add("scanFormat", string(plan.Format), "that is not a format; use "+sbom.Formats)
+
+	if len(specErrs) > 0 {
+		return nil, append(specErrs, buildErrs...).problem(kusari.ReasonInvalidSpec)
 	}
-	if _, err := imageref.Parse(plan.ScannerImage); err != nil && plan.ScannerImage != "" {
-		unbuildable.add("mikebomImage", spec.MikebomImage,
-			"that is not an image reference; write registry/name:tag, or remove it to use the built-in scanner")
-	}
-	switch {
-	case len(invalid) > 0:
-		return nil, append(invalid, unbuildable...).problem(kusari.ReasonInvalidSpec)
-	case len(unbuildable) > 0:
-		return nil, unbuildable.problem(kusari.ReasonBuildFailed)
+	if len(buildErrs) > 0 {
+		return nil, buildErrs.problem(kusari.ReasonBuildFailed)
 	}
 	return plan, nil
 }
 
-// Encode returns the spec as a Scan message carries it.
+// Encode returns the spec in the form that a Scan message carries.
 func Encode(spec *kusari.NamespaceScanSpec) json.RawMessage {
-	data, _ := json.Marshal(spec) // strings and numbers always encode
+	data, _ := json.Marshal(spec) // Strings and numbers always encode.
 	return data
 }
 
-// FromMessage returns the plan of a scan that may run, and nil for any other.
+// FromMessage returns a scan's plan. It returns nil if the scan is nil, has a problem or has an invalid spec.
 func FromMessage(scan *statemsg.Scan) *Plan {
+	if scan == nil || scan.Problem != nil {
+		return nil
+	}
 	var spec kusari.NamespaceScanSpec
-	if scan == nil || scan.Problem != nil || json.Unmarshal(scan.Spec, &spec) != nil {
+	if err := json.Unmarshal(scan.Spec, &spec); err != nil {
 		return nil
 	}
 	plan, _ := Parse(&spec)
 	return plan
 }
 
-// ConfigHash changes when the SBOMs would differ, or go elsewhere.
+// ConfigHash covers the settings that affect the content or the location of the SBOMs. A change starts a run.
 func (p *Plan) ConfigHash() string {
-	destination, _ := json.Marshal(p.Output) // strings always encode
-	return names.Hash(append([]string{p.ScannerImage, string(p.Format), string(destination)}, p.Job.ScannerArgs...)...)
+	destination, _ := json.Marshal(p.Output) // Strings always encode.
+	parts := append([]string{p.ScannerImage, string(p.Format), string(destination)}, p.Job.ScannerArgs...)
+	return names.Hash(parts...)
 }
 
-// Scanner identifies the built-in scanner by its image and this build, since a tag can be pushed
-// again. It is empty for a scan with a scanner of its own, which ConfigHash covers.
+// Scanner identifies the built-in scanner by its image and by Stocktake's version, because a tag can be pushed
+// again. It returns "" for a scan with a custom scanner image, which ConfigHash covers.
 func (p *Plan) Scanner(builtInImage string) string {
 	if p.ScannerImage != "" {
 		return ""
@@ -101,47 +103,51 @@ func (p *Plan) Scanner(builtInImage string) string {
 	return builtInImage + " " + buildinfo.Get()
 }
 
-func parseSchedule(found *findings, spec kusari.Schedule) schedule.Schedule {
-	var parsed schedule.Schedule
+func parseFormat(errs *fieldErrors, format kusari.ScanFormat) kusari.ScanFormat {
+	if sbom.Extension(format) == "" {
+		errs.add("scanFormat", string(format), "that is not a format; use "+sbom.Formats)
+	}
+	return format
+}
+
+func parseScannerImage(errs *fieldErrors, text string) string {
+	image := strings.TrimSpace(text)
+	if image == "" {
+		return ""
+	}
+	if _, err := imageref.Parse(image); err != nil {
+		errs.add("mikebomImage", text,
+			"that is not an image reference; write registry/name:tag, or remove it to use the built-in scanner")
+	}
+	return image
+}
+
+func parseSchedule(errs *fieldErrors, spec kusari.Schedule) schedule.Schedule {
 	zone, err := schedule.ParseZone(spec.TimeZone)
 	if err != nil {
-		found.add("schedule.timeZone", spec.TimeZone, err.Error())
+		errs.add("schedule.timeZone", spec.TimeZone, err.Error())
 	}
-	switch hasCron, hasInterval := !blank(spec.Cron), !blank(spec.Interval); {
+
+	var parsed schedule.Schedule
+	hasCron := !isBlank(spec.Cron)
+	hasInterval := !isBlank(spec.Interval)
+	switch {
 	case hasCron && hasInterval:
-		found.addf("spec.schedule has both cron %.80q and interval %.80q: remove one", spec.Cron, spec.Interval)
+		errs.addf("spec.schedule has both cron %.80q and interval %.80q: remove one", spec.Cron, spec.Interval)
 	case hasCron:
-		if parsed, err = schedule.ParseCron(spec.Cron, zone); err != nil {
-			found.add("schedule.cron", spec.Cron, err.Error())
+		parsed, err = schedule.ParseCron(spec.Cron, zone)
+		if err != nil {
+			errs.add("schedule.cron", spec.Cron, err.Error())
 		}
 	case hasInterval:
-		if parsed, err = schedule.ParseInterval(spec.Interval); err != nil {
-			found.add("schedule.interval", spec.Interval, err.Error())
+		parsed, err = schedule.ParseInterval(spec.Interval)
+		if err != nil {
+			errs.add("schedule.interval", spec.Interval, err.Error())
 		}
 	default:
-		found.addf(`spec.schedule has neither cron nor interval: set one, such as interval: 6h`)
+		errs.addf("spec.schedule has neither cron nor interval: set one, such as interval: 6h")
 	}
 	return parsed
 }
 
-func blank(text string) bool { return strings.TrimSpace(text) == "" }
-
-// findings are the mistakes in a spec, a sentence each.
-type findings []string
-
-func (f *findings) add(field, value, advice string) {
-	f.addf("spec.%s is %.120q: %s", field, value, advice)
-}
-
-func (f *findings) addf(format string, args ...any) {
-	*f = append(*f, redact.Text(fmt.Sprintf(format, args...), 500))
-}
-
-func (f findings) problem(reason string) *statemsg.Problem {
-	const shown = 5
-	message := strings.Join(f[:min(len(f), shown)], ". ") + "."
-	if len(f) > shown {
-		message += fmt.Sprintf(" There are %d more mistakes.", len(f)-shown)
-	}
-	return &statemsg.Problem{Reason: reason, Message: message}
-}
+func isBlank(text string) bool { return strings.TrimSpace(text) == "" }

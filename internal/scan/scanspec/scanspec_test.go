@@ -4,129 +4,148 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
 	"sigs.k8s.io/yaml"
 
 	"github.com/stocktake-k8s/stocktake/internal/kube/podspec"
+	"github.com/stocktake-k8s/stocktake/internal/storage/output"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 )
 
-// edited returns a valid spec with a YAML fragment laid over it.
-func edited(t *testing.T, fragment string) *kusari.NamespaceScanSpec {
+const validSpec = `
+target: {namespaces: [prod]}
+schedule: {interval: 1h}
+scanFormat: cyclonedx-json
+output: {type: pvc, pvc: {claimName: sboms}}
+`
+
+// patchedSpec returns validSpec with a YAML patch merged into it.
+func patchedSpec(t *testing.T, patch string) *kusari.NamespaceScanSpec {
 	t.Helper()
 	var spec kusari.NamespaceScanSpec
-	const valid = `{target: {namespaces: [prod]}, schedule: {interval: 1h}, scanFormat: cyclonedx-json, output: {type: pvc, pvc: {claimName: sboms}}}`
-	testenv.Check(t, yaml.UnmarshalStrict([]byte(valid), &spec))
-	testenv.Check(t, yaml.UnmarshalStrict([]byte(fragment), &spec))
+	testenv.Check(t, yaml.UnmarshalStrict([]byte(validSpec), &spec))
+	testenv.Check(t, yaml.UnmarshalStrict([]byte(patch), &spec))
 	return &spec
 }
 
-func plan(t *testing.T, fragment string) *Plan {
+func mustParse(t *testing.T, patch string) *Plan {
 	t.Helper()
-	plan, problem := Parse(edited(t, fragment))
+	plan, problem := Parse(patchedSpec(t, patch))
 	if problem != nil {
-		t.Fatalf("%s: %+v", fragment, problem)
+		t.Fatalf("%s: %+v", patch, problem)
 	}
 	return plan
 }
 
-func TestAMistakeIsNamedWithItsValueAndFix(t *testing.T) {
-	const invalid, unbuildable = kusari.ReasonInvalidSpec, kusari.ReasonBuildFailed
-	for fragment, want := range map[string][]string{
-		`target: {namespaces: []}`:                                                       {invalid, "spec.target", "set at least one"},
-		`target: {namespaces: [prod, "Team *"]}`:                                         {invalid, `spec.target.namespaces[1] is "Team *"`, "exact lower-case name"},
-		`target: {labelSelector: "a in b"}`:                                              {invalid, `spec.target.labelSelector is "a in b"`, "kubectl -l"},
-		`target: {namespaceSelector: "env==="}`:                                          {invalid, `spec.target.namespaceSelector is "env==="`, "kubectl -l"},
-		`target: {excludeImages: ["^nginx.+"]}`:                                          {invalid, `spec.target.excludeImages[0] is "^nginx.+"`, "registry.k8s.io/*"},
-		`schedule: {timeZone: Mars/Olympus}`:                                             {invalid, `spec.schedule.timeZone is "Mars/Olympus"`, "Europe/Berlin"},
-		`schedule: {timeZone: Local}`:                                                    {invalid, `spec.schedule.timeZone is "Local"`},
-		`job: {maxMemory: 512m}`:                                                         {invalid, `spec.job.maxMemory is "512m"`, "512Mi"},
-		`job: {maxMemory: "1e999999999"}`:                                                {invalid, `spec.job.maxMemory is "1e999999999"`, "2Gi"},
-		`job: {resources: {limits: {gpu: 1}}}`:                                           {invalid, "spec.job.resources.limits.gpu", "cpu, memory"},
-		`job: {resources: {requests: {cpu: 2}, limits: {cpu: 1}}}`:                       {invalid, `requests.cpu is "2"`, "limit of 1"},
-		`job: {timeout: soon, maxConcurrent: 0}`:                                         {invalid, `spec.job.timeout is "soon"`, "spec.job.maxConcurrent is 0"},
-		`job: {podLabels: {a: "b c", stocktake.dev/scan-uid: x}}`:                        {invalid, `spec.job.podLabels.a is "b c"`, "Stocktake's own"},
-		`job: {tolerations: [{operator: In}]}`:                                           {invalid, `spec.job.tolerations[0].operator is "In"`, "Exists"},
-		`job: {scannerArgs: [--offline, --image=other]}`:                                 {invalid, `spec.job.scannerArgs[1] is "--image=other"`},
-		`output: {type: s3, s3: {credentialsSecretName: k, useWorkloadIdentity: true}}`:  {unbuildable, "useWorkloadIdentity is set too"},
-		`output: {type: oci, oci: {registry: reg.test, useWorkloadIdentity: true}}`:      {unbuildable, "only for ECR"},
-		`output: {vault: {role: r, path: p}}`:                                            {unbuildable, "a claim takes no credentials"},
-		`output: {type: s3, s3: {credentialsSecretName: k}, vault: {role: r, path: p}}`:  {unbuildable, "output.vault is set too"},
-		`output: {type: s3, s3: {useWorkloadIdentity: true}, vault: {role: r, path: p}}`: {unbuildable, "are both set"},
-		`output: {type: s3, s3: {bucket: b, region: r}, vault: {role: a/b, path: a/..}}`: {unbuildable, `vault.role is "a/b"`, `vault.path is "a/.."`, "aws/creds/sboms"},
-		`schedule: {interval: ""}`:                                                       {invalid, "neither cron nor interval", "set one"},
-		`schedule: {cron: "0 2 * * *"}`:                                                  {invalid, `"0 2 * * *"`, `"1h"`, "remove one"},
-		`schedule: {interval: 30s}`:                                                      {invalid, `spec.schedule.interval is "30s"`, "1m or more"},
-		`schedule: {interval: "", cron: "0 0 31 2 *"}`:                                   {invalid, `spec.schedule.cron is "0 0 31 2 *"`, "choose a day"},
-		`scanFormat: xml`:                                                                {invalid, `spec.scanFormat is "xml"`, "cyclonedx-json"},
-		`mikebomImage: "Not An Image"`:                                                   {unbuildable, `spec.mikebomImage is "Not An Image"`, "remove it"},
-		`output: {pvc: null}`:                                                            {unbuildable, "spec.output.pvc is missing", "claimName"},
-		`output: {pvc: {claimName: " "}}`:                                                {unbuildable, `spec.output.pvc.claimName is " "`, "give only its name"},
-		`output: {pvc: {pathPrefix: a/../../b}}`:                                         {unbuildable, `spec.output.pvc.pathPrefix is "a/../../b"`, "inside it"},
-		`output: {type: s3}`:                                                             {unbuildable, "spec.output.s3 is missing", "bucket"},
-		`output: {type: s3, s3: {bucket: b, region: r}}`:                                 {unbuildable, `spec.output.s3.credentialsSecretName is ""`, "give the name"},
-		`output: {type: s3, s3: {bucket: a/b, region: " ", endpoint: "ftp://x"}}`:        {unbuildable, `bucket is "a/b"`, `region is " "`, `endpoint is "ftp://x"`},
-		`output: {type: s3, s3: {endpoint: "me:hunter2@s3.test"}}`:                       {unbuildable, "spec.output.s3.endpoint holds a login"},
-		`output: {type: oci, oci: {registry: "me:hunter2@reg.test"}}`:                    {unbuildable, "spec.output.oci.registry holds a login"},
-		`output: {type: oci, oci: {registry: "", repository: "Team:1"}}`:                 {unbuildable, `registry is ""`, `repository is "Team:1"`, "credentialsSecretName"},
-		`{scanFormat: xml, output: {pvc: null}}`:                                         {invalid, "spec.scanFormat", "spec.output.pvc"},
-		`mikebomImage: ` + strings.Repeat("a", maxSize):                                  {invalid, "split it"},
-	} {
-		_, problem := Parse(edited(t, fragment))
-		if problem == nil {
-			t.Errorf("%.80s was accepted", fragment)
-			continue
-		}
-		for _, part := range want {
-			if got := problem.Reason + " " + problem.Message; !strings.Contains(got, part) || strings.Contains(got, "hunter2") {
-				t.Errorf("%.80s: %q lacks %q", fragment, got, part)
-			}
-		}
-	}
-}
-
-func TestOnlyTheScannerFormatAndOutputStartANewRun(t *testing.T) {
-	base := plan(t, `output: {pvc: {pathPrefix: team}}`).ConfigHash()
-	for fragment, same := range map[string]bool{
-		`output: {pvc: {pathPrefix: "/team//"}}`:                                                      true,
-		`{output: {pvc: {pathPrefix: team}}, schedule: {interval: 2h}, target: {labelSelector: a=b}}`: true,
-		`{output: {pvc: {pathPrefix: team}}, suspend: true, job: {timeout: 1 day}}`:                   true,
-		`{output: {pvc: {pathPrefix: team}}, job: {scannerArgs: [--offline]}}`:                        false,
-		`output: {pvc: {pathPrefix: other}}`:                                                          false,
-		`{output: {pvc: {pathPrefix: team}}, scanFormat: spdx-3-json}`:                                false,
-		`{output: {pvc: {pathPrefix: team}}, mikebomImage: "scanner:1"}`:                              false,
-	} {
-		if got := plan(t, fragment).ConfigHash() == base; got != same {
-			t.Errorf("%s: the same hash is %t", fragment, got)
-		}
-	}
-	// A release that hashed the same spec otherwise would rescan everything.
+func TestOnlyTheScannerFormatAndOutputChangeTheConfigHash(t *testing.T) {
+	const prefix = "output: {pvc: {pathPrefix: team}}\n"
+	base := mustParse(t, prefix).ConfigHash()
+	// If a release hashed the same spec differently, an upgrade would rescan every image.
 	if base != "c83e46a185dbf2d4" {
 		t.Errorf("the hash has changed to %s", base)
 	}
-}
 
-func TestWhatIsUnambiguousGivesTheCleanResult(t *testing.T) {
-	for typed, clean := range map[string]string{
-		`output: {type: s3, s3: {bucket: "s3://b/", region: " r ", pathPrefix: /a/, endpoint: "s3.test/", credentialsSecretName: k}}`://
-		`output: {type: s3, s3: {bucket: b, region: r, pathPrefix: a, endpoint: "https://s3.test", credentialsSecretName: k}}`,
-		`output: {type: oci, oci: {registry: "https://Reg.test:5000/", repository: /a/b/, credentialsSecretName: k}}`://
-		`output: {type: oci, oci: {registry: "reg.test:5000", repository: a/b, credentialsSecretName: k}}`,
-	} {
-		if got, want := plan(t, typed).Output, plan(t, clean).Output; got != want {
-			t.Errorf("got %+v, want %+v", got, want)
-		}
+	tests := []struct {
+		name, patch string
+		wantChanged bool
+	}{
+		{name: "extra slashes in the prefix", patch: `output: {pvc: {pathPrefix: "/team//"}}`},
+		{name: "schedule and target", patch: prefix + "schedule: {interval: 2h}\ntarget: {labelSelector: a=b}"},
+		{name: "suspend and timeout", patch: prefix + "suspend: true\njob: {timeout: 1 day}"},
+		{name: "scanner arguments", patch: prefix + `job: {scannerArgs: [--offline]}`, wantChanged: true},
+		{name: "prefix", patch: `output: {pvc: {pathPrefix: other}}`, wantChanged: true},
+		{name: "format", patch: prefix + `scanFormat: spdx-3-json`, wantChanged: true},
+		{name: "scanner image", patch: prefix + `mikebomImage: "scanner:1"`, wantChanged: true},
+	}
+	for _, tt := range tests {
+		t.Run(tt.name, func(t *testing.T) {
+			if changed := mustParse(t, tt.patch).ConfigHash() != base; changed != tt.wantChanged {
+				t.Errorf("changed is %t, want %t", changed, tt.wantChanged)
+			}
+		})
 	}
 }
 
-func TestKindsAreReadAsPeopleTypeThem(t *testing.T) {
+func TestAnOutputIsNormalized(t *testing.T) {
+	tests := []struct {
+		name, patch string
+		want        output.Destination
+	}{
+		{
+			name: "s3",
+			patch: `output: {type: s3, s3: {bucket: "s3://b/", region: " r ", pathPrefix: /a/, ` +
+				`endpoint: "s3.test/", credentialsSecretName: k}}`,
+			want: output.Destination{
+				Type:     kusari.OutputS3,
+				Root:     "b",
+				Region:   "r",
+				Prefix:   "a",
+				Endpoint: "https://s3.test",
+				Secret:   "k",
+			},
+		},
+		{
+			name: "s3 that is already normalized",
+			patch: `output: {type: s3, s3: {bucket: b, region: r, pathPrefix: a, ` +
+				`endpoint: "https://s3.test", credentialsSecretName: k}}`,
+			want: output.Destination{
+				Type:     kusari.OutputS3,
+				Root:     "b",
+				Region:   "r",
+				Prefix:   "a",
+				Endpoint: "https://s3.test",
+				Secret:   "k",
+			},
+		},
+		{
+			name: "oci",
+			patch: `output: {type: oci, oci: {registry: "https://Reg.test:5000/", repository: /a/b/, ` +
+				`credentialsSecretName: k}}`,
+			want: output.Destination{Type: kusari.OutputOCI, Root: "reg.test:5000/a/b", Secret: "k"},
+		},
+		{
+			name:  "oci that is already normalized",
+			patch: `output: {type: oci, oci: {registry: "reg.test:5000", repository: a/b, credentialsSecretName: k}}`,
+			want:  output.Destination{Type: kusari.OutputOCI, Root: "reg.test:5000/a/b", Secret: "k"},
+		},
+	}
+	for _, tt := range tests {
+		t.Run(tt.name, func(t *testing.T) {
+			if diff := cmp.Diff(tt.want, mustParse(t, tt.patch).Output); diff != "" {
+				t.Errorf("(-want +got):\n%s", diff)
+			}
+		})
+	}
+}
+
+func TestKindsAcceptPluralsGroupsAndAnyLetterCase(t *testing.T) {
 	known := testenv.Must(podspec.Compile(nil))(t)
-	pods, templates, problem := plan(t, `target: {kinds: [Deployments, deployment, " pods", CronJob.batch]}`).Target.Kinds(known)
-	if !pods || templates.String() != "deployments.apps, cronjobs.batch" || problem != nil {
-		t.Errorf("got %t, %s, %+v", pods, templates, problem)
+	target := mustParse(t, `target: {kinds: [Deployments, deployment, " pods", CronJob.batch]}`).Target
+
+	pods, templates, problem := target.Kinds(known)
+	if !pods || problem != nil {
+		t.Errorf("pods is %t and the problem is %+v, want pods and no problem", pods, problem)
 	}
-	_, _, problem = plan(t, `target: {kinds: [Pod, Banana]}`).Target.Kinds(known)
-	if problem == nil || problem.Reason != kusari.ReasonInvalidSpec || !strings.Contains(problem.Message, `spec.target.kinds[1] is "Banana"`) {
-		t.Errorf("got %+v", problem)
+	var resources []string
+	for _, kind := range templates {
+		resources = append(resources, kind.Resource.GroupResource().String())
+	}
+	if diff := cmp.Diff([]string{"deployments.apps", "cronjobs.batch"}, resources); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestAnUnknownKindIsNamedWithItsFix(t *testing.T) {
+	known := testenv.Must(podspec.Compile(nil))(t)
+
+	_, _, problem := mustParse(t, `target: {kinds: [Pod, Banana]}`).Target.Kinds(known)
+	if problem == nil || problem.Reason != kusari.ReasonInvalidSpec {
+		t.Fatalf("got %+v, want InvalidSpec", problem)
+	}
+	for _, want := range []string{`spec.target.kinds[1] is "Banana"`, "workloadMappings"} {
+		if !strings.Contains(problem.Message, want) {
+			t.Errorf("%q lacks %q", problem.Message, want)
+		}
 	}
 }

@@ -16,33 +16,22 @@ import (
 
 // Target is a valid spec.target.
 type Target struct {
-	// AllNamespaces is set when every namespace is searched. The next two are then empty.
+	// AllNamespaces is set when every namespace is searched. Namespaces and NamespaceSelector are then nil.
 	AllNamespaces bool
 	// Namespaces is sorted.
 	Namespaces []string
-	// NamespaceSelector may be nil.
+	// NamespaceSelector selects more namespaces. It may be nil.
 	NamespaceSelector labels.Selector
-	Selector          labels.Selector
-	Exclude           imageref.Patterns
-	// kinds are as they were written. Only the watcher knows which exist.
+	// Selector selects pods and workloads by their labels.
+	Selector labels.Selector
+	Exclude  imageref.Patterns
+	// kinds is spec.target.kinds, not yet validated. Only the watcher knows which kinds are configured.
 	kinds []string
 }
 
 // String describes the target for a status message.
 func (t Target) String() string {
-	const shown = 5
-	var places []string
-	if t.AllNamespaces {
-		places = append(places, "any namespace")
-	} else if count := len(t.Namespaces); count > shown {
-		places = append(places, fmt.Sprintf("%s or %d more namespaces", strings.Join(t.Namespaces[:shown], ", "), count-shown))
-	} else if count > 0 {
-		places = append(places, "namespace "+strings.Join(t.Namespaces, " or "))
-	}
-	if t.NamespaceSelector != nil {
-		places = append(places, fmt.Sprintf("a namespace labelled %.200q", t.NamespaceSelector.String()))
-	}
-	text := strings.Join(places, " or ")
+	text := t.describeNamespaces()
 	if !t.Selector.Empty() {
 		text += fmt.Sprintf(" with labels %.200q", t.Selector.String())
 	}
@@ -55,10 +44,28 @@ func (t Target) String() string {
 	return text
 }
 
-// CoversAllImages reports whether it takes every image that runs in its namespaces.
+func (t Target) describeNamespaces() string {
+	const maxShown = 5
+	var parts []string
+	switch {
+	case t.AllNamespaces:
+		parts = append(parts, "any namespace")
+	case len(t.Namespaces) > maxShown:
+		shown := strings.Join(t.Namespaces[:maxShown], ", ")
+		parts = append(parts, fmt.Sprintf("%s or %d more namespaces", shown, len(t.Namespaces)-maxShown))
+	case len(t.Namespaces) > 0:
+		parts = append(parts, "namespace "+strings.Join(t.Namespaces, " or "))
+	}
+	if t.NamespaceSelector != nil {
+		parts = append(parts, fmt.Sprintf("a namespace labelled %.200q", t.NamespaceSelector.String()))
+	}
+	return strings.Join(parts, " or ")
+}
+
+// CoversAllImages reports whether the target includes every image that runs in its namespaces.
 func (t Target) CoversAllImages() bool {
-	pods := len(t.kinds) == 0 || slices.ContainsFunc(t.kinds, isPod)
-	return pods && t.Selector.Empty() && len(t.Exclude) == 0
+	readsPods := len(t.kinds) == 0 || slices.ContainsFunc(t.kinds, isPod)
+	return readsPods && t.Selector.Empty() && len(t.Exclude) == 0
 }
 
 func isPod(kind string) bool {
@@ -66,59 +73,86 @@ func isPod(kind string) bool {
 	return podspec.IsNameOf(name, "pods") && (group == "" || group == "core")
 }
 
-// Kinds returns whether pods are read, and which of the known kinds' templates are.
+// Kinds resolves spec.target.kinds against the known workload kinds. It returns whether the target includes
+// pods, and the workload kinds whose pod templates it includes.
 func (t Target) Kinds(known podspec.Kinds) (pods bool, templates podspec.Kinds, problem *statemsg.Problem) {
-	var invalid findings
+	if len(t.kinds) == 0 {
+		return true, nil, nil
+	}
+
+	var errs fieldErrors
 	for i, text := range t.kinds {
 		if isPod(text) {
 			pods = true
-		} else if kind, err := known.Find(text); err != nil {
-			invalid.add(fmt.Sprintf("target.kinds[%d]", i), text, err.Error())
-		} else if !slices.Contains(templates, kind) {
+			continue
+		}
+		kind, err := known.Find(text)
+		if err != nil {
+			errs.add(fmt.Sprintf("target.kinds[%d]", i), text, err.Error())
+			continue
+		}
+		if !slices.Contains(templates, kind) {
 			templates = append(templates, kind)
 		}
 	}
-	if len(invalid) > 0 {
-		return false, nil, invalid.problem(kusari.ReasonInvalidSpec)
+	if len(errs) > 0 {
+		return false, nil, errs.problem(kusari.ReasonInvalidSpec)
 	}
-	return pods || len(t.kinds) == 0, templates, nil
+	return pods, templates, nil
 }
 
-func parseTarget(found *findings, spec kusari.Target) Target {
-	target := Target{Selector: parseSelector(found, "target.labelSelector", spec.LabelSelector), kinds: spec.Kinds}
-	if !blank(spec.NamespaceSelector) {
-		target.NamespaceSelector = parseSelector(found, "target.namespaceSelector", spec.NamespaceSelector)
+func parseTarget(errs *fieldErrors, spec kusari.Target) Target {
+	target := Target{
+		Selector: parseSelector(errs, "target.labelSelector", spec.LabelSelector),
+		kinds:    spec.Kinds,
 	}
-	for i, text := range spec.Namespaces {
-		namespace := strings.TrimSpace(text)
-		if len(validation.IsDNS1123Label(namespace)) > 0 {
-			found.add(fmt.Sprintf("target.namespaces[%d]", i), text,
-				"that cannot name a namespace; list each by its exact lower-case name, or use namespaceSelector or allNamespaces")
-		}
-		target.Namespaces = append(target.Namespaces, namespace)
+	if !isBlank(spec.NamespaceSelector) {
+		target.NamespaceSelector = parseSelector(errs, "target.namespaceSelector", spec.NamespaceSelector)
 	}
-	slices.Sort(target.Namespaces)
-	target.Namespaces = slices.Compact(target.Namespaces)
-	switch unplaced := len(spec.Namespaces) == 0 && blank(spec.NamespaceSelector); {
-	case spec.AllNamespaces, unplaced && !blank(spec.LabelSelector):
-		target.AllNamespaces, target.Namespaces, target.NamespaceSelector = true, nil, nil
-	case unplaced:
-		found.addf("spec.target has neither namespaces nor labelSelector, namespaceSelector or allNamespaces: set at least one, such as namespaces: [default]")
+	target.Namespaces = parseNamespaces(errs, spec.Namespaces)
+
+	choosesNamespaces := len(spec.Namespaces) > 0 || !isBlank(spec.NamespaceSelector)
+	onlyLabelSelector := !choosesNamespaces && !isBlank(spec.LabelSelector)
+	switch {
+	case spec.AllNamespaces, onlyLabelSelector:
+		target.AllNamespaces = true
+		target.Namespaces = nil
+		target.NamespaceSelector = nil
+	case !choosesNamespaces:
+		errs.addf("spec.target has neither namespaces nor labelSelector, namespaceSelector or allNamespaces: " +
+			"set at least one, such as namespaces: [default]")
 	}
+
 	for i, text := range spec.ExcludeImages {
 		pattern, err := imageref.ParsePattern(text)
 		if err != nil {
-			found.add(fmt.Sprintf("target.excludeImages[%d]", i), text, err.Error())
+			errs.add(fmt.Sprintf("target.excludeImages[%d]", i), text, err.Error())
 		}
 		target.Exclude = append(target.Exclude, pattern)
 	}
 	return target
 }
 
-func parseSelector(found *findings, field, text string) labels.Selector {
+// parseNamespaces returns the namespaces sorted and without duplicates.
+func parseNamespaces(errs *fieldErrors, texts []string) []string {
+	var namespaces []string
+	for i, text := range texts {
+		namespace := strings.TrimSpace(text)
+		if len(validation.IsDNS1123Label(namespace)) > 0 {
+			const advice = "list each by its exact lower-case name, or use namespaceSelector or allNamespaces"
+			errs.add(fmt.Sprintf("target.namespaces[%d]", i), text, "that cannot name a namespace; "+advice)
+		}
+		namespaces = append(namespaces, namespace)
+	}
+	slices.Sort(namespaces)
+	return slices.Compact(namespaces)
+}
+
+func parseSelector(errs *fieldErrors, field, text string) labels.Selector {
 	selector, err := labels.Parse(text)
 	if err != nil {
-		found.add(field, text, fmt.Sprintf(`%.200s; write it as for kubectl -l, as in "tier=web,env in (prod,staging)"`, err.Error()))
+		const advice = `write it as for kubectl -l, as in "tier=web,env in (prod,staging)"`
+		errs.add(field, text, fmt.Sprintf("%.200s; %s", err.Error(), advice))
 	}
 	return selector
 }

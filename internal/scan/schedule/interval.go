@@ -28,33 +28,40 @@ func ParseInterval(text string) (Schedule, error) {
 	return interval(duration), nil
 }
 
-var term = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)\s*([\pL]+)\s*`)
+// durationTerm matches the first number and unit of a duration, such as "1.5h" or "6 hours".
+var durationTerm = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)\s*([\pL]+)\s*`)
 
-// ParseDuration reads Go's durations, and also spaces, days, weeks and units in words.
+// ParseDuration is like time.ParseDuration, but also accepts spaces, days, weeks and units written as words.
 func ParseDuration(text string) (time.Duration, error) {
 	const advice = `write numbers with units, as in "30m", "6h" or "1d"`
 	var total float64
-	for rest := strings.TrimPrefix(strings.TrimSpace(text), "+"); ; {
-		match := term.FindStringSubmatch(rest)
+	rest := strings.TrimPrefix(strings.TrimSpace(text), "+")
+	for {
+		match := durationTerm.FindStringSubmatch(rest)
 		if match == nil {
 			return 0, errors.New("it is not a duration; " + advice)
 		}
-		length := unit(match[2])
-		if length == 0 {
+		unit := unitLength(match[2])
+		if unit == 0 {
 			return 0, fmt.Errorf("%.20q is not a unit of fixed length; %s", match[2], advice)
 		}
+
 		number, err := strconv.ParseFloat(match[1], 64)
-		if total += number * float64(length); err != nil || total > float64(maxDuration) {
+		total += number * float64(unit)
+		if err != nil || total > float64(maxDuration) {
 			return 0, errors.New("it is over 100 years; use a shorter one")
 		}
-		if rest = rest[len(match[0]):]; rest == "" {
+
+		rest = rest[len(match[0]):]
+		if rest == "" {
 			return time.Duration(total), nil
 		}
 	}
 }
 
-func unit(name string) time.Duration {
-	if name == "M" { // months to some readers, minutes to others
+// unitLength returns zero for a unit that is unknown or has no fixed length.
+func unitLength(name string) time.Duration {
+	if name == "M" { // It could mean months or minutes.
 		return 0
 	}
 	switch strings.ToLower(name) {

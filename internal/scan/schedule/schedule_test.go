@@ -12,87 +12,139 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 )
 
-const fiveSeconds = "00000000-0000-0000-0000-000000000007"
+const uidWithFiveSecondsOfJitter = "00000000-0000-0000-0000-000000000007"
 
-// friday is 2026-01-02 at noon.
-var friday = time.Date(2026, time.January, 2, 12, 0, 0, 0, time.UTC)
+var fridayNoon = time.Date(2026, time.January, 2, 12, 0, 0, 0, time.UTC)
 
 func TestJitterMatchesTheOriginalOperator(t *testing.T) {
-	if got := Jitter(fiveSeconds); got != 5*time.Second {
-		t.Errorf("got %s", got)
+	if got := Jitter(uidWithFiveSecondsOfJitter); got != 5*time.Second {
+		t.Errorf("got %s, want 5s", got)
 	}
 }
 
-func TestCron(t *testing.T) {
-	for text, want := range map[string]string{
-		"0 */6 * * *":       "Fri 18:00",
-		"0 9 * * 1-5":       "Mon 09:00",
-		"0 9 * * MON-FRI":   "Mon 09:00",
-		"0 9 * * 7":         "Sun 09:00",
-		"0 9 * * 0":         "Sun 09:00",
-		"0 9 * * 6-7":       "Sat 09:00",
-		"0 9 * * fri-sun":   "Sat 09:00",
-		"@daily":            "Sat 00:00",
-		" 30  2 * * * \n":   "Sat 02:30",
-		"0 0 29 2 *":        "Tue 00:00",
-		"0 0 31 2 *":        "never comes",
-		"0 0 2 * * *":       "6 fields",
-		"61 * * * *":        "above maximum",
-		"@every 1h":         "schedule.interval",
-		"TZ=UTC 0 2 * * *":  "time zone",
-		"every day at noon": "4 fields",
-	} {
-		var got string
-		if parsed, err := ParseCron(text, time.UTC); err != nil {
-			got = err.Error()
-		} else {
-			got = parsed.Next(friday).Format("Mon 15:04")
-		}
-		if !strings.Contains(got, want) {
-			t.Errorf("%q: got %q, want %q", text, got, want)
-		}
+func TestACronExpressionGivesTheNextTriggerTime(t *testing.T) {
+	tests := []struct {
+		cron, zone string
+		// want is in UTC.
+		want string
+	}{
+		{cron: "0 */6 * * *", want: "Fri Jan 2 18:00"},
+		{cron: "0 9 * * 1-5", want: "Mon Jan 5 09:00"},
+		{cron: "0 9 * * MON-FRI", want: "Mon Jan 5 09:00"},
+		{cron: "0 9 * * 7", want: "Sun Jan 4 09:00"},
+		{cron: "0 9 * * 0", want: "Sun Jan 4 09:00"},
+		{cron: "0 9 * * 6-7", want: "Sat Jan 3 09:00"},
+		{cron: "0 9 * * fri-sun", want: "Sat Jan 3 09:00"},
+		{cron: "@daily", want: "Sat Jan 3 00:00"},
+		{cron: " 30  2 * * * \n", want: "Sat Jan 3 02:30"},
+		{cron: "0 0 29 2 *", want: "Tue Feb 29 00:00"},
+		{cron: "0 2 * * MON-SUN", zone: "Asia/Tokyo", want: "Fri Jan 2 17:00"},
+	}
+	for _, tt := range tests {
+		t.Run(tt.cron, func(t *testing.T) {
+			zone := testenv.Must(ParseZone(tt.zone))(t)
+			parsed := testenv.Must(ParseCron(tt.cron, zone))(t)
+			if got := parsed.Next(fridayNoon).UTC().Format("Mon Jan 2 15:04"); got != tt.want {
+				t.Errorf("got %s, want %s", got, tt.want)
+			}
+		})
 	}
 }
 
-func TestInterval(t *testing.T) {
-	for text, want := range map[string]string{
-		"60s": "1m0s", "1h30m": "1h30m0s", "1h 30m": "1h30m0s", "1d": "24h0m0s", "6 hours": "6h0m0s", " 1.5h ": "1h30m0s",
-		"30s": "minimum", "500ms": "minimum", "-1h": "not a duration", "6": "not a duration", "1M": "fixed length", "9999999w": "100 years",
-	} {
-		var got string
-		if parsed, err := ParseInterval(text); err != nil {
-			got = err.Error()
-		} else {
-			got = parsed.Next(friday).Sub(friday).String()
-		}
-		if !strings.Contains(got, want) {
-			t.Errorf("%q: got %q, want %q", text, got, want)
-		}
+func TestAnInvalidCronExpressionIsExplained(t *testing.T) {
+	tests := []struct{ cron, wantErr string }{
+		{cron: "0 0 31 2 *", wantErr: "never comes"},
+		{cron: "0 0 2 * * *", wantErr: "6 fields"},
+		{cron: "61 * * * *", wantErr: "above maximum"},
+		{cron: "@every 1h", wantErr: "schedule.interval"},
+		{cron: "TZ=UTC 0 2 * * *", wantErr: "time zone"},
+		{cron: "every day at noon", wantErr: "4 fields"},
+	}
+	for _, tt := range tests {
+		t.Run(tt.cron, func(t *testing.T) {
+			if _, err := ParseCron(tt.cron, time.UTC); err == nil || !strings.Contains(err.Error(), tt.wantErr) {
+				t.Errorf("got %v, want an error with %q", err, tt.wantErr)
+			}
+		})
 	}
 }
 
-func TestAfter(t *testing.T) {
+func TestAnIntervalAcceptsCommonNotations(t *testing.T) {
+	tests := []struct {
+		interval string
+		want     time.Duration
+	}{
+		{interval: "60s", want: time.Minute},
+		{interval: "1h30m", want: 90 * time.Minute},
+		{interval: "1h 30m", want: 90 * time.Minute},
+		{interval: " 1.5h ", want: 90 * time.Minute},
+		{interval: "1d", want: 24 * time.Hour},
+		{interval: "6 hours", want: 6 * time.Hour},
+	}
+	for _, tt := range tests {
+		t.Run(tt.interval, func(t *testing.T) {
+			parsed := testenv.Must(ParseInterval(tt.interval))(t)
+			if got := parsed.Next(fridayNoon).Sub(fridayNoon); got != tt.want {
+				t.Errorf("got %s, want %s", got, tt.want)
+			}
+		})
+	}
+}
+
+func TestAnInvalidIntervalIsExplained(t *testing.T) {
+	tests := []struct{ interval, wantErr string }{
+		{interval: "30s", wantErr: "minimum"},
+		{interval: "500ms", wantErr: "minimum"},
+		{interval: "-1h", wantErr: "not a duration"},
+		{interval: "6", wantErr: "not a duration"},
+		{interval: "1M", wantErr: "fixed length"},
+		{interval: "9999999w", wantErr: "100 years"},
+	}
+	for _, tt := range tests {
+		t.Run(tt.interval, func(t *testing.T) {
+			if _, err := ParseInterval(tt.interval); err == nil || !strings.Contains(err.Error(), tt.wantErr) {
+				t.Errorf("got %v, want an error with %q", err, tt.wantErr)
+			}
+		})
+	}
+}
+
+func TestTheNextRunCountsFromTheEndOfTheLastOne(t *testing.T) {
 	hourly := testenv.Must(ParseInterval("1h"))(t)
-	for name, c := range map[string]struct {
+	tests := []struct {
+		name string
 		run  statemsg.Run
 		want time.Time
 	}{
-		"nothing is due during a run":           {statemsg.Run{StartedAt: friday}, time.Time{}},
-		"a failed run counts from its end":      {statemsg.Run{FinishedAt: friday}, friday.Add(time.Hour + 5*time.Second)},
-		"a later success moves the next run on": {statemsg.Run{FinishedAt: friday, SucceededAt: friday.Add(time.Hour)}, friday.Add(2*time.Hour + 5*time.Second)},
-	} {
-		if got := NextRun(c.run, hourly, fiveSeconds); !got.Equal(c.want) {
-			t.Errorf("%s: got %s, want %s", name, got, c.want)
-		}
+		{name: "nothing is due during a run", run: statemsg.Run{StartedAt: fridayNoon}},
+		{
+			name: "a failed run counts from when it finished",
+			run:  statemsg.Run{FinishedAt: fridayNoon},
+			want: fridayNoon.Add(time.Hour + 5*time.Second),
+		},
+		{
+			name: "a later success postpones the next run",
+			run:  statemsg.Run{FinishedAt: fridayNoon, SucceededAt: fridayNoon.Add(time.Hour)},
+			want: fridayNoon.Add(2*time.Hour + 5*time.Second),
+		},
+	}
+	for _, tt := range tests {
+		t.Run(tt.name, func(t *testing.T) {
+			if got := NextRun(tt.run, hourly, uidWithFiveSecondsOfJitter); !got.Equal(tt.want) {
+				t.Errorf("got %s, want %s", got, tt.want)
+			}
+		})
 	}
 }
 
-func TestAnyAcceptedCronFiresLater(t *testing.T) {
+func TestEveryValidCronExpressionTriggersAfterItsAnchor(t *testing.T) {
 	field := rapid.StringMatching(`\*|\*/[0-9]|[0-7]|[0-7]-[0-7](/[0-3])?|[1-3][0-9]|[0-7],[0-7]|[a-z,/*-]{1,4}`)
+	zones := rapid.SampledFrom([]string{"", "Europe/Berlin", "America/Santiago", "Australia/Lord_Howe"})
 	rapid.Check(t, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOfN(field, 5, 5).Draw(t, "fields"), " ")
-		anchor := friday.Add(time.Duration(rapid.Int64Range(0, 1e8).Draw(t, "seconds")) * time.Second)
-		zone, _ := ParseZone(rapid.SampledFrom([]string{"", "Europe/Berlin", "America/Santiago", "Australia/Lord_Howe"}).Draw(t, "zone"))
+		anchor := fridayNoon.Add(time.Duration(rapid.Int64Range(0, 1e8).Draw(t, "seconds")) * time.Second)
+		zone, _ := ParseZone(zones.Draw(t, "zone"))
+
 		if parsed, err := ParseCron(text, zone); err == nil && !parsed.Next(anchor).After(anchor) {
 			t.Fatalf("%q after %s gives %s", text, anchor, parsed.Next(anchor))
 		}
@@ -110,18 +162,27 @@ func TestDurationsAgreeWithGo(t *testing.T) {
 	})
 }
 
-func TestADailyScanFiresOnceOnTheDaysThatClocksChange(t *testing.T) {
-	for zone, days := range map[string][]string{
-		"europe/berlin":    {"2026-03-28", "Mar 28 02:30", "Mar 29 03:30", "Mar 30 02:30"},
-		" Europe/Berlin ":  {"2026-10-24", "Oct 24 02:30", "Oct 25 02:30", "Oct 26 02:30"},
-		"America/New York": {"2026-03-07", "Mar 7 02:30", "Mar 8 03:30", "Mar 9 02:30"},
-	} {
-		location := testenv.Must(ParseZone(zone))(t)
-		nightly, at := testenv.Must(ParseCron("30 2 * * *", location))(t), testenv.Must(time.Parse(time.DateOnly, days[0]))(t)
-		for _, want := range days[1:] {
-			if at = nightly.Next(at); at.In(location).Format("Jan 2 15:04") != want {
-				t.Errorf("%s: got %s, want %s", zone, at.In(location), want)
+func TestADailyScheduleTriggersOnceWhenDaylightSavingTimeChanges(t *testing.T) {
+	tests := []struct {
+		zone, from string
+		want       []string
+	}{
+		{zone: "europe/berlin", from: "2026-03-28", want: []string{"Mar 28 02:30", "Mar 29 03:30", "Mar 30 02:30"}},
+		{zone: " Europe/Berlin ", from: "2026-10-24", want: []string{"Oct 24 02:30", "Oct 25 02:30", "Oct 26 02:30"}},
+		{zone: "America/New York", from: "2026-03-07", want: []string{"Mar 7 02:30", "Mar 8 03:30", "Mar 9 02:30"}},
+	}
+	for _, tt := range tests {
+		t.Run(tt.zone, func(t *testing.T) {
+			zone := testenv.Must(ParseZone(tt.zone))(t)
+			nightly := testenv.Must(ParseCron("30 2 * * *", zone))(t)
+
+			at := testenv.Must(time.Parse(time.DateOnly, tt.from))(t)
+			for _, want := range tt.want {
+				at = nightly.Next(at)
+				if got := at.In(zone).Format("Jan 2 15:04"); got != want {
+					t.Errorf("got %s, want %s", got, want)
+				}
 			}
-		}
+		})
 	}
 }

@@ -5,46 +5,62 @@ import (
 	"regexp"
 	"strings"
 	"time"
-	_ "time/tzdata" // the images hold no zone files
+	_ "time/tzdata" // Stocktake's container images have no time zone files.
 )
 
-var letters = regexp.MustCompile(`[a-z]+`)
+var (
+	lowerCaseWord  = regexp.MustCompile(`[a-z]+`)
+	errUnknownZone = errors.New("that is not a time zone; give its name, such as Europe/Berlin or UTC")
+)
 
-// ParseZone reads the name of a time zone. It returns UTC for a blank one, and with an error.
+// ParseZone reads the name of a time zone, in any letter case. It returns UTC for a blank name, and also
+// together with an error.
 func ParseZone(text string) (*time.Location, error) {
 	name := strings.ReplaceAll(strings.TrimSpace(text), " ", "_")
-	titled := letters.ReplaceAllStringFunc(strings.ToLower(name), func(word string) string { return strings.ToUpper(word[:1]) + word[1:] })
-	// Local would be whichever machine reads it.
-	for _, spelling := range []string{name, titled, strings.ToUpper(name)} {
-		if zone, err := time.LoadLocation(spelling); err == nil && titled != "Local" && titled != "Localtime" {
+	titleCase := lowerCaseWord.ReplaceAllStringFunc(strings.ToLower(name), func(word string) string {
+		return strings.ToUpper(word[:1]) + word[1:]
+	})
+
+	// The local zone would depend on which machine reads the schedule.
+	if titleCase == "Local" || titleCase == "Localtime" {
+		return time.UTC, errUnknownZone
+	}
+	for _, candidate := range []string{name, titleCase, strings.ToUpper(name)} {
+		if zone, err := time.LoadLocation(candidate); err == nil {
 			return zone, nil
 		}
 	}
-	return time.UTC, errors.New("that is not a time zone; give its name, such as Europe/Berlin or UTC")
+	return time.UTC, errUnknownZone
 }
 
-// wallClock fires once for each time of day that a schedule names, even on the days when clocks
-// skip that time or repeat it.
+// wallClock triggers exactly once for each time of day in a cron schedule, even on the days when daylight
+// saving time skips or repeats that time.
 type wallClock struct {
-	// inUTC is read as if its times were those on the wall.
+	// inUTC is evaluated in UTC, which has no daylight saving time. Its results are read as local times in zone.
 	inUTC Schedule
 	zone  *time.Location
 }
 
 func (w wallClock) Next(anchor time.Time) time.Time {
-	for wall := w.inUTC.Next(relabel(anchor.In(w.zone), time.UTC)); !wall.IsZero(); wall = w.inUTC.Next(wall) {
-		next := relabel(wall, w.zone)
-		// For a skipped time, time.Date may give the hour before or the one after.
-		if early := wall.Sub(relabel(next, time.UTC)); early > 0 {
+	wall := sameClockIn(anchor.In(w.zone), time.UTC)
+	for {
+		wall = w.inUTC.Next(wall)
+		if wall.IsZero() {
+			return time.Time{}
+		}
+
+		next := sameClockIn(wall, w.zone)
+		// For a skipped time, time.Date may return the hour before or the hour after. Use the hour after.
+		if early := wall.Sub(sameClockIn(next, time.UTC)); early > 0 {
 			next = next.Add(early)
 		}
 		if next.After(anchor) {
 			return next
 		}
 	}
-	return time.Time{}
 }
 
-func relabel(t time.Time, zone *time.Location) time.Time {
+// sameClockIn returns the instant at which clocks in zone show the date and time of day that t shows.
+func sameClockIn(t time.Time, zone *time.Location) time.Time {
 	return time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), 0, zone)
 }
