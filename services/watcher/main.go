@@ -1,4 +1,8 @@
-// Command watcher publishes each NamespaceScan, and the images in its scope.
+// Command watcher finds the images that each NamespaceScan covers, and publishes them on the state stream.
+//
+// Package informers reads pods and workloads from the API server, authz decides which of them a scan may
+// see, and scope turns them into images. Package watch holds the controller that runs these steps and
+// publishes the result for the scheduler, the dispatcher and the aggregator.
 package main
 
 import (
@@ -8,34 +12,35 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
-	"github.com/stocktake-k8s/stocktake/internal/kube/podspec"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/service"
-	"github.com/stocktake-k8s/stocktake/services/watcher/internal/permit"
-	"github.com/stocktake-k8s/stocktake/services/watcher/internal/scope"
 	"github.com/stocktake-k8s/stocktake/services/watcher/internal/watch"
 )
 
 func main() {
-	var (
-		settings scope.Settings
-		mappings []podspec.Mapping
-		tenancy  permit.Settings
-	)
+	var settings watch.Settings
 	service.Program{
 		Name:       "watcher",
 		Summary:    "The watcher finds the images that each NamespaceScan covers.",
 		Subscribes: []statemsg.Kind{statemsg.KindScan, statemsg.KindImage, statemsg.KindWorkloadSlice},
-		Flags: func(flags *pflag.FlagSet) {
-			flags.StringVar(&settings.DefaultPlatform, "default-platform", "linux/amd64", "the platform of an image whose node is not known")
-			flags.DurationVar(&settings.DigestWait, "digest-wait", 30*time.Second, "how long a pod has to report a digest before its tag is scanned")
-			flags.DurationVar(&settings.Linger, "linger", 15*time.Minute, "how long an image whose pods have gone waits for the aggregator to record it")
-			flags.Var(app.JSON(&mappings), "workload-mappings", "where custom kinds keep their containers, as in the chart's workloadMappings")
-			flags.Var(app.JSON(&tenancy), "tenancy", "whether it is enabled, and the fallbackSecrets and identityAccount that grants can give")
-		},
-		Cache: watch.Cache,
-		Setup: func(ctx context.Context, a *service.Service) error {
-			return watch.Setup(ctx, a, settings, mappings, tenancy)
+		Flags:      func(flags *pflag.FlagSet) { addFlags(flags, &settings) },
+		Cache:      watch.Cache,
+		Setup: func(ctx context.Context, svc *service.Service) error {
+			return watch.Setup(ctx, svc, settings)
 		},
 	}.Main()
+}
+
+func addFlags(flags *pflag.FlagSet, settings *watch.Settings) {
+	flags.StringVar(&settings.Scope.DefaultPlatform, "default-platform", "linux/amd64",
+		"the platform of an image whose node is not known")
+	flags.DurationVar(&settings.Scope.DigestWait, "digest-wait", 30*time.Second,
+		"how long a pod has to report a digest before its tag is scanned")
+	// The flag keeps the name --linger, because users' configurations may set it.
+	flags.DurationVar(&settings.Scope.GracePeriod, "linger", 15*time.Minute,
+		"how long an image stays published after its last pod has gone, so that the aggregator sees it")
+	flags.Var(app.JSON(&settings.WorkloadMappings), "workload-mappings",
+		"where custom kinds keep their containers, as in the chart's workloadMappings")
+	flags.Var(app.JSON(&settings.Tenancy), "tenancy",
+		"tenancy settings as JSON: enabled, and the fallbackSecrets and identityAccount that a ScanGrant can allow")
 }

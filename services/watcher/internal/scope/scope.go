@@ -1,5 +1,8 @@
-// Package scope turns pods and templates into the images that a scan covers. It does no I/O and
-// reads no clock.
+// Package scope turns pods and pod templates into a scan's scope, which is the set of images that the scan
+// covers. It does no I/O and reads no clock.
+//
+// Its input is the Objects that package informers caches. Resolve groups their containers by digest and
+// platform into Image messages. Package watch publishes those, and the aggregator writes an ImageScan for each.
 package scope
 
 import (
@@ -10,151 +13,214 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
-	"github.com/stocktake-k8s/stocktake/internal/kube/podspec"
 	"github.com/stocktake-k8s/stocktake/internal/scan/scanspec"
 	"github.com/stocktake-k8s/stocktake/internal/scan/schedule"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
-	"github.com/stocktake-k8s/stocktake/services/watcher/internal/feed"
+	"github.com/stocktake-k8s/stocktake/services/watcher/internal/informers"
 )
 
-// Settings are the installation's.
+const (
+	// endedPodMaxAge is how long after a pod has ended its images are still picked up. The watcher can be down
+	// for this long without missing the image of a finished pod.
+	endedPodMaxAge = 24 * time.Hour
+	// maxOwnerDepth stops the search for a top-level owner when owner references form a cycle.
+	maxOwnerDepth = 4
+)
+
+// Settings are the same for every scan.
 type Settings struct {
-	// Namespace is where our own Jobs run.
-	Namespace       string
+	// ReleaseNamespace is where Stocktake's Jobs run. Their images are never in scope.
+	ReleaseNamespace string
+	// DefaultPlatform is used when neither a pod's node nor its node selector gives a platform.
 	DefaultPlatform string
-	DigestWait      time.Duration
-	// Linger is how long an image whose pods have gone stays on the stream. Its ImageScan then takes
-	// over, so this only has to outlast a pause of the aggregator.
-	Linger time.Duration
-	Kinds  podspec.Kinds
+	// DigestWait is how long a pod has to report a digest before its image is scanned by tag.
+	DigestWait time.Duration
+	// GracePeriod is how long an image stays on the stream after its pods have gone. Its ImageScan keeps the
+	// information afterwards, so the period only has to outlast an outage of the aggregator.
+	GracePeriod time.Duration
 }
 
-// Cluster is what is known of the target namespaces.
+// Cluster gives access to the objects in a scan's target namespaces.
 type Cluster interface {
 	// Objects returns the pods and workloads of the target's kinds.
-	Objects() []*feed.Object
-	// ReadsPods reports whether Pod is one of those kinds.
+	Objects() []*informers.Object
+	// ReadsPods reports whether the target's kinds include Pod.
 	ReadsPods() bool
-	// OtherWorkloads returns the workloads of all other kinds.
-	OtherWorkloads() []*feed.Object
-	// Owner returns the object that owner names, or nil if that is not known.
-	Owner(namespace string, owner feed.Owner) *feed.Object
-	// Platform returns a node's platform, or "" if that is not known.
+	// OtherWorkloads returns the workloads of the kinds that the target does not include.
+	OtherWorkloads() []*informers.Object
+	// Owner returns the object that an owner reference names, or nil if the object is not known.
+	Owner(namespace string, owner informers.Owner) *informers.Object
+	// Platform returns a node's platform, or "" if it is not known.
 	Platform(node string) string
 }
 
 // Scope is a scan's images at one moment.
 type Scope struct {
+	// Images is keyed by image key.
 	Images map[string]*statemsg.Image
-	// Unresolved counts the refs that no image has yet, because their pods have reported no digest.
-	Unresolved      int32
+	// Unresolved counts the refs that have no image yet, because their pods have not reported a digest.
+	Unresolved int32
+	// UnresolvedSince is when the oldest of the unresolved refs began to wait.
 	UnresolvedSince time.Time
-	// Changes is when the scope will differ even if no pod does. It may be zero.
-	Changes time.Time
-	// idle and overflow are as in a WorkloadSlice.
+	// NextChange is when a timer expires, so that the scope changes even if no pod does. It may be zero.
+	NextChange time.Time
+
+	// idle and overflow are the entries of the scan's WorkloadSlices.
 	idle, overflow []stocktake.WorkloadImage
-	// ended holds what the pods that ended lately ran, for Carry.
-	ended  uses
-	linger time.Duration
+	// ended holds the images of the pods that ended recently, for MergePrevious.
+	ended       usageByVariant
+	gracePeriod time.Duration
 }
 
-// Resolve finds the images of the target's templates, and of its running and pending pods, for a
-// scan made at created.
-func Resolve(settings Settings, target scanspec.Target, cluster Cluster, created, now time.Time) Scope {
+// Resolve finds the images in the target's pod templates, and in its running and pending pods. It ignores pods
+// that ended before scanCreated.
+func Resolve(settings Settings, target scanspec.Target, cluster Cluster, scanCreated, now time.Time) Scope {
 	r := resolver{
-		Settings: settings, target: target, cluster: cluster, created: created, now: now,
-		current: uses{}, ended: uses{}, waiting: map[string]time.Time{}, excluded: map[string]bool{}, active: sets.New[workloadKey](),
+		Settings:     settings,
+		target:       target,
+		cluster:      cluster,
+		scanCreated:  scanCreated,
+		now:          now,
+		current:      usageByVariant{},
+		ended:        usageByVariant{},
+		waitingSince: map[string]time.Time{},
+		excluded:     map[string]bool{},
+		withPods:     sets.New[workloadKey](),
 	}
 	for _, object := range cluster.Objects() {
-		if !r.selects(object) {
-			continue
-		}
-		platform, workload := cluster.Platform(object.Node), topOwner(cluster, object)
-		for _, container := range object.Containers {
-			if r.includes(container) {
-				container.Platform = cmp.Or(platform, container.Platform, settings.DefaultPlatform)
-				r.note(object, container, workload)
-			}
+		if r.selectsObject(object) {
+			r.addObject(object)
 		}
 	}
-	return r.scope()
+	return r.result()
 }
 
-func (r *resolver) selects(object *feed.Object) bool {
-	ours := object.Namespace == r.Namespace && object.Labels[stocktake.ScanUIDLabel] != ""
-	return !ours && r.target.Selector.Matches(labels.Set(object.Labels))
+// resolver holds the state of one call of Resolve.
+type resolver struct {
+	Settings
+	target           scanspec.Target
+	cluster          Cluster
+	scanCreated, now time.Time
+
+	// current holds the images that are in use, and ended holds the images of pods that ended recently.
+	current, ended usageByVariant
+	// waitingSince holds, for each ref without a digest, when its first pod began to wait.
+	waitingSince map[string]time.Time
+	nextChange   time.Time
+	// excluded caches whether each ref matches spec.target.excludeImages.
+	excluded map[string]bool
+	// withPods holds the workloads that have a pod in scope.
+	withPods sets.Set[workloadKey]
 }
 
-func (r *resolver) includes(container feed.Container) bool {
-	if _, judged := r.excluded[container.Image]; !judged {
-		r.excluded[container.Image] = r.target.Exclude.Match(container.Image)
+func (r *resolver) selectsObject(object *informers.Object) bool {
+	isStocktakeJob := object.Namespace == r.ReleaseNamespace && object.Labels[stocktake.ScanUIDLabel] != ""
+	return !isStocktakeJob && r.target.Selector.Matches(labels.Set(object.Labels))
+}
+
+func (r *resolver) selectsContainer(container *informers.Container) bool {
+	excluded, cached := r.excluded[container.Image]
+	if !cached {
+		excluded = r.target.Exclude.Match(container.Image)
+		r.excluded[container.Image] = excluded
 	}
-	return !r.excluded[container.Image] && !placeholder(container)
+	return !excluded && !isPlaceholder(container)
 }
 
-// placeholder reports whether something else fills the image in: a mesh's webhook for "auto", and
-// an operator or an image stream for none.
-func placeholder(container feed.Container) bool {
+// isPlaceholder reports whether something else fills in the container's image. A service mesh's webhook
+// replaces "auto", and an operator or an OpenShift image stream replaces an empty image.
+func isPlaceholder(container *informers.Container) bool {
 	return container.ImageID == "" && (container.Image == "" || container.Image == "auto")
 }
 
-type resolver struct {
-	Settings
-	target         scanspec.Target
-	cluster        Cluster
-	created, now   time.Time
-	current, ended uses
-	// waiting holds, for each ref, when the longest wait for its digest began.
-	waiting  map[string]time.Time
-	changes  time.Time
-	excluded map[string]bool
-	// active holds the workloads that have a pod in scope.
-	active sets.Set[workloadKey]
-}
+func (r *resolver) addObject(object *informers.Object) {
+	nodePlatform := r.cluster.Platform(object.Node)
+	workload := topOwner(r.cluster, object)
 
-func (r *resolver) note(object *feed.Object, container feed.Container, workload workloadKey) {
-	key := use{ref: container.Image, imageID: container.ImageID, platform: container.Platform, neverPull: container.NeverPull}
-	user := user{workloadKey: workload, container: container.Name}
-	switch deadline := container.Since.Add(r.DigestWait); {
-	case !object.Ended.IsZero():
-		pulled := container.ImageID != "" || container.Volume && object.Started
-		if forgotten := object.Ended.Add(lookBack); pulled && !object.Ended.Before(r.created) && r.now.Before(forgotten) {
-			r.changes = schedule.Earliest(r.changes, forgotten)
-			r.ended.add(key, object, user, object.Ended)
+	for i := range object.Containers {
+		container := &object.Containers[i]
+		if !r.selectsContainer(container) {
+			continue
 		}
-	case container.ImageID == "" && r.now.Before(deadline):
-		r.waiting[key.ref] = schedule.Earliest(r.waiting[key.ref], container.Since.UTC())
-		r.changes = schedule.Earliest(r.changes, deadline)
-	default:
-		r.current.add(key, object, user, object.CreationTimestamp.UTC())
-		if object.Kind == "Pod" {
-			r.active.Insert(workload)
+		image := variant{
+			ref:       container.Image,
+			imageID:   container.ImageID,
+			platform:  cmp.Or(nodePlatform, container.Platform, r.DefaultPlatform),
+			neverPull: container.NeverPull,
+		}
+		user := workloadContainer{workloadKey: workload, container: container.Name}
+
+		switch {
+		case !object.EndedAt.IsZero():
+			if wasPulled(object, container) {
+				r.addEnded(image, object, user)
+			}
+		case r.waitsForDigest(container):
+			r.addWaiting(container)
+		default:
+			r.addCurrent(image, object, user)
 		}
 	}
 }
 
-func (r *resolver) scope() Scope {
-	scope := Scope{Changes: r.changes, idle: r.idleWorkloads(), ended: r.ended, linger: r.Linger}
-	scope.Images, scope.overflow = r.current.images(r.cluster.ReadsPods(), func(use) bool { return true })
-	// More replicas of a known ref are not worth a message, unless they turn out to differ.
-	for use := range r.current {
-		delete(r.waiting, use.ref)
+// wasPulled treats an image volume as pulled once its pod has started, because it seldom gets an ImageID.
+func wasPulled(pod *informers.Object, container *informers.Container) bool {
+	return container.ImageID != "" || (container.IsVolume && pod.Started)
+}
+
+func (r *resolver) waitsForDigest(container *informers.Container) bool {
+	return container.ImageID == "" && r.now.Before(container.WaitingSince.Add(r.DigestWait))
+}
+
+func (r *resolver) addEnded(image variant, pod *informers.Object, user workloadContainer) {
+	expiry := pod.EndedAt.Add(endedPodMaxAge)
+	if pod.EndedAt.Before(r.scanCreated) || !r.now.Before(expiry) {
+		return
 	}
-	for _, since := range r.waiting {
+	r.nextChange = schedule.Earliest(r.nextChange, expiry)
+	r.ended.add(image, pod, user, pod.EndedAt)
+}
+
+func (r *resolver) addWaiting(container *informers.Container) {
+	ref := container.Image
+	r.waitingSince[ref] = schedule.Earliest(r.waitingSince[ref], container.WaitingSince.UTC())
+	r.nextChange = schedule.Earliest(r.nextChange, container.WaitingSince.Add(r.DigestWait))
+}
+
+func (r *resolver) addCurrent(image variant, object *informers.Object, user workloadContainer) {
+	r.current.add(image, object, user, object.CreationTimestamp.UTC())
+	if object.Kind == "Pod" {
+		r.withPods.Insert(user.workloadKey)
+	}
+}
+
+func (r *resolver) result() Scope {
+	scope := Scope{NextChange: r.nextChange, idle: r.idleWorkloads(), ended: r.ended, gracePeriod: r.GracePeriod}
+	scope.Images, scope.overflow = r.current.toImages(r.cluster.ReadsPods(), func(variant) bool { return true })
+
+	// A new replica of a ref that is already in scope does not count as unresolved, so scaling up publishes
+	// nothing. If the replica reports another digest, that digest becomes a new image then.
+	for image := range r.current {
+		delete(r.waitingSince, image.ref)
+	}
+	for _, since := range r.waitingSince {
 		scope.Unresolved++
 		scope.UnresolvedSince = schedule.Earliest(scope.UnresolvedSince, since)
 	}
 	return scope
 }
 
-// topOwner follows controllers as far as they are known: from a pod to its ReplicaSet or Job, and
-// on to whatever made that.
-func topOwner(cluster Cluster, start *feed.Object) workloadKey {
-	top := workloadKey{Namespace: start.Namespace, Kind: start.Kind, Name: start.Name}
-	// The bound is for owners that own each other.
-	for object, depth := start, 0; object != nil && object.Owner.Name != "" && object.Owner.Kind != "Node" && depth < 4; depth++ {
-		top.Kind, top.Name = object.Owner.Kind, object.Owner.Name
-		object = cluster.Owner(start.Namespace, object.Owner)
+// topOwner follows controller references as far as they are known: from a pod to its ReplicaSet or Job, and on
+// to the Deployment or CronJob. A static pod, whose owner is its Node, counts as a workload itself.
+func topOwner(cluster Cluster, object *informers.Object) workloadKey {
+	top := keyOf(object)
+	for range maxOwnerDepth {
+		if object == nil || object.Owner.Name == "" || object.Owner.Kind == "Node" {
+			break
+		}
+		top.kind = object.Owner.Kind
+		top.name = object.Owner.Name
+		object = cluster.Owner(top.namespace, object.Owner)
 	}
 	return top
 }

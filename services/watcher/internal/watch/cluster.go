@@ -1,198 +1,167 @@
 package watch
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
 	"github.com/stocktake-k8s/stocktake/internal/kube/podspec"
-	"github.com/stocktake-k8s/stocktake/internal/runtime/redact"
 	"github.com/stocktake-k8s/stocktake/internal/scan/scanspec"
-	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
-	"github.com/stocktake-k8s/stocktake/services/watcher/internal/feed"
+	"github.com/stocktake-k8s/stocktake/services/watcher/internal/informers"
 )
 
-// cluster is one scan's feeds.
+var (
+	nodesKey      = informers.Key{Resource: informers.Nodes}
+	namespacesKey = informers.Key{Resource: informers.Namespaces}
+)
+
+// cluster implements scope.Cluster with the informers of one scan.
 type cluster struct {
 	target scanspec.Target
-	keys   []feed.Key
-	states map[feed.Key]feed.State
-	// pods and templates are the kinds whose images are in scope.
-	pods      bool
-	templates podspec.Kinds
-	// jobs is the kind whose feed also gives the owners of Jobs.
-	jobs *podspec.Kind
-	// selected is nil unless the target has a namespace selector.
-	selected []string
-	// clusterWide is false under the chart's watchNamespaces.
+	// clusterWide is false if the chart's watchNamespaces limits the watcher to some namespaces.
 	clusterWide bool
+	// readsPods and templateKinds say which kinds' images are in scope.
+	readsPods     bool
+	templateKinds podspec.Kinds
+	// jobKind is the kind for batch Jobs. Its informer is also used to look up a Job's owner.
+	jobKind *podspec.Kind
+
+	// keys lists the informers that the scan needs, and states holds their states.
+	keys   []informers.Key
+	states map[informers.Key]informers.State
+	// selectedNamespaces is nil unless the target has a namespace selector. It is sorted.
+	selectedNamespaces []string
 }
 
-// newCluster returns the feeds that a target needs, or what is wrong with it.
+// newCluster works out which informers a target needs. It returns a problem if the target names an unknown kind.
 func newCluster(target scanspec.Target, known podspec.Kinds, clusterWide bool) (*cluster, *statemsg.Problem) {
-	pods, templates, problem := target.Kinds(known)
-	c := &cluster{target: target, pods: pods, templates: templates, clusterWide: clusterWide}
+	readsPods, templateKinds, problem := target.Kinds(known)
+	if problem != nil {
+		return nil, problem
+	}
+	c := &cluster{target: target, clusterWide: clusterWide, readsPods: readsPods, templateKinds: templateKinds}
+	for _, kind := range known {
+		if kind.Resource == informers.Jobs {
+			c.jobKind = kind
+		}
+	}
+
 	if clusterWide {
-		c.keys = append(c.keys, feed.Key{Resource: feed.Nodes})
+		c.keys = append(c.keys, nodesKey)
 	}
-	if target.NamespaceSelector != nil || clusterWide && len(target.Namespaces) > 0 {
-		c.keys = append(c.keys, feed.Key{Resource: feed.Namespaces})
+	// Namespaces are read to evaluate a selector, or to warn about a target namespace that does not exist.
+	if target.NamespaceSelector != nil || (clusterWide && len(target.Namespaces) > 0) {
+		c.keys = append(c.keys, namespacesKey)
 	}
-	namespaces := target.Namespaces
-	// A selector may match thousands of namespaces, which would be too many watches.
+
+	// A selector may match thousands of namespaces, so it gets one cluster-wide watch for each kind.
 	if target.AllNamespaces || target.NamespaceSelector != nil {
-		namespaces = []string{metav1.NamespaceAll}
+		c.addNamespacedKeys(metav1.NamespaceAll, known)
+		return c, nil
 	}
-	for _, namespace := range namespaces {
-		if pods {
-			c.keys = append(c.keys, feed.Key{Resource: feed.Pods, Namespace: namespace}, feed.Key{Resource: feed.ReplicaSets, Namespace: namespace})
-		}
-		for _, kind := range known {
-			if kind.Resource == feed.Jobs {
-				c.jobs = kind
-			}
-			// Other kinds are read for their idle workloads. Old revisions make ReplicaSets too many for that.
-			if slices.Contains(templates, kind) || pods && kind.Resource != feed.ReplicaSets {
-				c.keys = append(c.keys, feed.Key{Resource: kind.Resource, Namespace: namespace, Templates: kind})
-			}
+	for _, namespace := range target.Namespaces {
+		c.addNamespacedKeys(namespace, known)
+	}
+	return c, nil
+}
+
+func (c *cluster) addNamespacedKeys(namespace string, known podspec.Kinds) {
+	if c.readsPods {
+		c.keys = append(c.keys,
+			informers.Key{Resource: informers.Pods, Namespace: namespace},
+			informers.Key{Resource: informers.ReplicaSets, Namespace: namespace},
+		)
+	}
+	for _, kind := range known {
+		// A scan of pods reads the other kinds to list idle workloads. It skips the templates of ReplicaSets,
+		// because old revisions make them too numerous.
+		forIdleWorkloads := c.readsPods && kind.Resource != informers.ReplicaSets
+		if forIdleWorkloads || slices.Contains(c.templateKinds, kind) {
+			c.keys = append(c.keys, informers.Key{Resource: kind.Resource, Namespace: namespace, Templates: kind})
 		}
 	}
-	return c, problem
 }
 
-// inScope reports whether a feed's images are scanned.
-func (c *cluster) inScope(key feed.Key) bool {
-	return key.Resource == feed.Pods || slices.Contains(c.templates, key.Templates)
+// inScope reports whether the images of an informer's objects are scanned.
+func (c *cluster) inScope(key informers.Key) bool {
+	return key.Resource == informers.Pods || slices.Contains(c.templateKinds, key.Templates)
 }
 
-// optional feeds only add detail. Without them, workloads are named by their nearest owner, images
-// get the default platform, and status warns that idle workloads are not known.
-func (c *cluster) optional(key feed.Key) bool {
-	return !c.inScope(key) && (key.Resource != feed.Namespaces || c.target.NamespaceSelector == nil)
-}
-
+// selectNamespaces evaluates the target's namespace selector.
 func (c *cluster) selectNamespaces() {
 	if c.target.NamespaceSelector == nil {
 		return
 	}
-	c.selected = append([]string{}, c.target.Namespaces...)
-	for _, namespace := range c.states[feed.Key{Resource: feed.Namespaces}].Objects("") {
+
+	// The list must not be nil even if it stays empty, because nil means every namespace.
+	selected := append([]string{}, c.target.Namespaces...)
+	for _, namespace := range c.states[namespacesKey].List(metav1.NamespaceAll) {
 		if c.target.NamespaceSelector.Matches(labels.Set(namespace.Labels)) {
-			c.selected = append(c.selected, namespace.Name)
+			selected = append(selected, namespace.Name)
 		}
 	}
-	slices.Sort(c.selected)
-	c.selected = slices.Compact(c.selected)
+	slices.Sort(selected)
+	c.selectedNamespaces = slices.Compact(selected)
 }
 
-// check says why the scope cannot be resolved: a problem, or feeds that are still loading.
-func (c *cluster) check() (problem *statemsg.Problem, loading bool) {
-	for _, key := range c.keys {
-		state, what := c.states[key], key.Resource.GroupResource().String()
-		if key.Namespace != metav1.NamespaceAll {
-			what += fmt.Sprintf(" in namespace %q", key.Namespace)
-		} else if c.inScope(key) {
-			what += " in every namespace"
-		}
-		switch {
-		case state.Synced, c.optional(key) && (state.Refused() || state.Err != nil && key.Templates != nil):
-		case state.Refused():
-			cure := "Let its ServiceAccount list and watch them."
-			if !c.clusterWide {
-				cure = "List the targets by name, and add each to the chart's watchNamespaces."
-			}
-			return &statemsg.Problem{
-				Reason:  kusari.ReasonRBACInsufficient,
-				Message: fmt.Sprintf("The watcher may not read %s, so nothing is scanned. %s", what, cure),
-			}, false
-		case state.Err != nil && problem == nil:
-			problem = &statemsg.Problem{
-				Reason:  kusari.ReasonNotYetReconciled,
-				Message: fmt.Sprintf("The watcher could not read %s, and keeps trying: %s", what, redact.Text(state.Err.Error(), 300)),
-			}
-		default:
-			loading = true
-		}
-	}
-	return problem, loading && problem == nil
-}
+func (c *cluster) ReadsPods() bool { return c.readsPods }
 
-// warnings names the target namespaces that do not exist, and the kinds whose idle workloads are not known.
-func (c *cluster) warnings() (warnings []statemsg.Problem) {
-	var missing, unreadable []string
-	namespaces := c.states[feed.Key{Resource: feed.Namespaces}]
-	for _, name := range c.target.Namespaces {
-		if namespaces.Synced && namespaces.Get("", name) == nil {
-			missing = append(missing, name)
-		}
-	}
-	for _, key := range c.keys {
-		// A mapped kind whose CRD is not installed has no workloads.
-		if state := c.states[key]; key.Templates != nil && !state.Synced && !apierrors.IsNotFound(state.Err) {
-			unreadable = append(unreadable, key.Resource.GroupResource().String())
-		}
-	}
-	warn := func(reason, format string, names []string) {
-		if slices.Sort(names); len(names) > 0 {
-			warnings = append(warnings, statemsg.Problem{Reason: reason, Message: fmt.Sprintf(format, redact.Text(strings.Join(slices.Compact(names), ", "), 500))})
-		}
-	}
-	warn(kusari.WarningNamespaceNotFound, "These target namespaces do not exist: %s. Check spec.target.namespaces.", missing)
-	warn(kusari.WarningKindNotReadable, "The watcher cannot read %s, so those that have no pod are not known. Let its ServiceAccount list and watch them.", unreadable)
-	return warnings
-}
+func (c *cluster) Objects() []*informers.Object { return c.list(c.inScope) }
 
-func (c *cluster) ReadsPods() bool { return c.pods }
-
-func (c *cluster) Objects() []*feed.Object { return c.objects(c.inScope) }
-
-func (c *cluster) OtherWorkloads() []*feed.Object {
-	readsReplicaSets := slices.ContainsFunc(c.templates, func(kind *podspec.Kind) bool { return kind.Resource == feed.ReplicaSets })
-	return c.objects(func(key feed.Key) bool {
-		return key.Templates != nil && !c.inScope(key) || key.Resource == feed.ReplicaSets && !readsReplicaSets
+func (c *cluster) OtherWorkloads() []*informers.Object {
+	targetsReplicaSets := slices.ContainsFunc(c.templateKinds, func(kind *podspec.Kind) bool {
+		return kind.Resource == informers.ReplicaSets
+	})
+	return c.list(func(key informers.Key) bool {
+		if key.Resource == informers.ReplicaSets && !targetsReplicaSets {
+			return true
+		}
+		return key.Templates != nil && !c.inScope(key)
 	})
 }
 
-func (c *cluster) objects(wanted func(feed.Key) bool) (objects []*feed.Object) {
+// list returns the objects that the included informers hold for the target's namespaces.
+func (c *cluster) list(include func(informers.Key) bool) (objects []*informers.Object) {
 	for key, state := range c.states {
-		if !wanted(key) {
+		if !include(key) {
 			continue
 		}
-		if c.selected == nil {
-			objects = append(objects, state.Objects("")...)
+		if c.selectedNamespaces == nil {
+			objects = append(objects, state.List(metav1.NamespaceAll)...)
 		}
-		for _, namespace := range c.selected {
-			objects = append(objects, state.Objects(namespace)...)
+		for _, namespace := range c.selectedNamespaces {
+			objects = append(objects, state.List(namespace)...)
 		}
 	}
 	return objects
 }
 
-func (c *cluster) Owner(namespace string, owner feed.Owner) *feed.Object {
-	key := feed.Key{}
-	switch owner.APIVersion + " " + owner.Kind {
-	case "apps/v1 ReplicaSet":
-		key.Resource = feed.ReplicaSets
-	case "batch/v1 Job":
-		key.Resource, key.Templates = feed.Jobs, c.jobs
+// Owner looks up only ReplicaSets and Jobs. Any other owner is taken to be the top-level workload.
+func (c *cluster) Owner(namespace string, owner informers.Owner) *informers.Object {
+	var key informers.Key
+	switch {
+	case owner.APIVersion == "apps/v1" && owner.Kind == "ReplicaSet":
+		key = informers.Key{Resource: informers.ReplicaSets}
+	case owner.APIVersion == "batch/v1" && owner.Kind == "Job":
+		key = informers.Key{Resource: informers.Jobs, Templates: c.jobKind}
 	default:
 		return nil
 	}
-	everywhere := c.states[key].Get(namespace, owner.Name)
+
+	// The scan has either a cluster-wide informer, or one for each namespace.
+	if object := c.states[key].Get(namespace, owner.Name); object != nil {
+		return object
+	}
 	key.Namespace = namespace
-	return cmp.Or(everywhere, c.states[key].Get(namespace, owner.Name))
+	return c.states[key].Get(namespace, owner.Name)
 }
 
-func (c *cluster) Platform(name string) string {
-	node := c.states[feed.Key{Resource: feed.Nodes}].Get("", name)
+func (c *cluster) Platform(nodeName string) string {
+	node := c.states[nodesKey].Get("", nodeName)
 	if node == nil {
 		return ""
 	}
-	return feed.Platform(node.Labels)
+	return informers.Platform(node.Labels)
 }

@@ -12,18 +12,23 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
 )
 
-// sendHeartbeats runs in the leader. It vouches only for the scans that it is keeping up with.
+// sendHeartbeats runs in the leader until ctx ends.
 func (r *reconciler) sendHeartbeats(ctx context.Context) error {
-	wait.UntilWithContext(ctx, func(ctx context.Context) {
-		var heartbeat statemsg.Heartbeat
-		for key := range r.published.Range {
-			if uid := key.(types.UID); !r.feeds.Interrupted(uid) {
-				heartbeat.Current = append(heartbeat.Current, string(uid))
-			}
-		}
-		if err := r.bus.PublishHeartbeat(ctx, heartbeat); err != nil && !errors.Is(err, bus.ErrNotSynced) && ctx.Err() == nil {
-			log.FromContext(ctx).Info("Could not publish a heartbeat", "cause", err.Error())
-		}
-	}, bus.HeartbeatEvery)
+	wait.UntilWithContext(ctx, r.sendHeartbeat, bus.HeartbeatEvery)
 	return nil
+}
+
+// sendHeartbeat lists the scans whose latest snapshot is published and whose informers are all watching.
+func (r *reconciler) sendHeartbeat(ctx context.Context) {
+	var heartbeat statemsg.Heartbeat
+	for key := range r.published.Range {
+		if uid := key.(types.UID); !r.informers.Interrupted(uid) {
+			heartbeat.Current = append(heartbeat.Current, string(uid))
+		}
+	}
+
+	err := r.bus.PublishHeartbeat(ctx, heartbeat)
+	if err != nil && !errors.Is(err, bus.ErrNotSynced) && ctx.Err() == nil {
+		log.FromContext(ctx).Info("Could not publish a heartbeat", "cause", err.Error())
+	}
 }

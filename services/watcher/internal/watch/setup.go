@@ -21,56 +21,93 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/runtime/service"
 	"github.com/stocktake-k8s/stocktake/internal/scan/scanindex"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
-	"github.com/stocktake-k8s/stocktake/services/watcher/internal/feed"
-	"github.com/stocktake-k8s/stocktake/services/watcher/internal/permit"
+	"github.com/stocktake-k8s/stocktake/services/watcher/internal/authz"
+	"github.com/stocktake-k8s/stocktake/services/watcher/internal/informers"
 	"github.com/stocktake-k8s/stocktake/services/watcher/internal/scope"
 )
 
-var platform = regexp.MustCompile(`^[a-z0-9]+/[a-z0-9]+(/[a-z0-9.]+)?$`)
+const workers = 2
 
-// Cache drops the bulk of each scan, which the watcher does not read.
-func Cache(service.Config) map[client.Object]cache.ByObject {
-	return map[client.Object]cache.ByObject{&kusari.NamespaceScan{}: {Transform: func(item any) (any, error) {
-		if scan, ok := item.(*kusari.NamespaceScan); ok {
-			scan.ManagedFields, scan.Status.ScannedImages = nil, nil
-		}
-		return item, nil
-	}}}
+var platformPattern = regexp.MustCompile(`^[a-z0-9]+/[a-z0-9]+(/[a-z0-9.]+)?$`)
+
+// Settings holds the values of the watcher's flags.
+type Settings struct {
+	Scope            scope.Settings
+	WorkloadMappings []podspec.Mapping
+	Tenancy          authz.Settings
 }
 
-// Setup adds the watcher's controllers.
-func Setup(ctx context.Context, a *service.Service, settings scope.Settings, mappings []podspec.Mapping, tenancy permit.Settings) (err error) {
-	if !platform.MatchString(settings.DefaultPlatform) {
-		return fmt.Errorf("--default-platform is %q: write os/architecture, as in linux/arm64", settings.DefaultPlatform)
+// Cache makes the manager's cache drop the large fields of a NamespaceScan, which the watcher does not read.
+func Cache(service.Config) map[client.Object]cache.ByObject {
+	trim := func(item any) (any, error) {
+		if scan, ok := item.(*kusari.NamespaceScan); ok {
+			scan.ManagedFields = nil
+			scan.Status.ScannedImages = nil
+		}
+		return item, nil
 	}
-	if settings.Kinds, err = podspec.Compile(mappings); err != nil {
-		return fmt.Errorf("--workload-mappings: %w", err)
-	}
-	settings.Namespace = a.Namespace
-	feeds, err := feed.NewPool(a.Manager.GetConfig())
+	return map[client.Object]cache.ByObject{&kusari.NamespaceScan{}: {Transform: trim}}
+}
+
+// Setup adds the watcher's controllers and its heartbeat to the manager.
+func Setup(ctx context.Context, svc *service.Service, settings Settings) error {
+	r, err := newReconciler(svc, settings)
 	if err != nil {
 		return err
 	}
-	if err := scanindex.Setup(ctx, a.Manager.GetFieldIndexer(), &kusari.NamespaceScan{}); err != nil {
+	if err := scanindex.Setup(ctx, svc.Manager.GetFieldIndexer(), &kusari.NamespaceScan{}); err != nil {
 		return err
 	}
-	// Most writes to a scan are the aggregator's counts, which change no message.
-	relevant := predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
-		before, after := e.ObjectOld.(*kusari.NamespaceScan), e.ObjectNew.(*kusari.NamespaceScan)
-		if before.UID != after.UID || after.DeletionTimestamp != nil || !reflect.DeepEqual(describe(before), describe(after)) {
-			return true
-		}
-		sent := a.Bus.Scan(after.UID)
-		return sent == nil || sent.Revision < after.Status.Revision
-	}}
-	grants := permit.NewReader(a, tenancy)
-	controller := app.Controller[types.UID](a.App, "watch", 2).
-		Watches(&kusari.NamespaceScan{}, scanindex.Enqueue(), builder.WithPredicates(relevant)).
-		WatchesRawSource(a.Bus.Source()).
-		WatchesRawSource(feeds)
-	r := &reconciler{
-		cache: a.Manager.GetClient(), bus: a.Bus, feeds: feeds, grants: grants, settings: settings, clock: clock.RealClock{},
-		clusterWide: a.ClusterWide(),
+
+	relevantUpdates := builder.WithPredicates(predicate.Funcs{UpdateFunc: r.isRelevantUpdate})
+	controller := app.Controller[types.UID](svc.App, "watch", workers).
+		Watches(&kusari.NamespaceScan{}, scanindex.Enqueue(), relevantUpdates).
+		WatchesRawSource(svc.Bus.Source()).
+		WatchesRawSource(r.informers)
+	if err := r.authorizer.Setup(svc, controller); err != nil {
+		return err
 	}
-	return errors.Join(grants.Setup(a, controller), controller.Complete(r), a.Manager.Add(manager.RunnableFunc(r.sendHeartbeats)))
+	return errors.Join(controller.Complete(r), svc.Manager.Add(manager.RunnableFunc(r.sendHeartbeats)))
+}
+
+func newReconciler(svc *service.Service, settings Settings) (*reconciler, error) {
+	if platform := settings.Scope.DefaultPlatform; !platformPattern.MatchString(platform) {
+		return nil, fmt.Errorf("--default-platform is %q: write os/architecture, as in linux/arm64", platform)
+	}
+	kinds, err := podspec.Compile(settings.WorkloadMappings)
+	if err != nil {
+		return nil, fmt.Errorf("--workload-mappings: %w", err)
+	}
+	pool, err := informers.NewPool(svc.Manager.GetConfig())
+	if err != nil {
+		return nil, err
+	}
+
+	settings.Scope.ReleaseNamespace = svc.Namespace
+	return &reconciler{
+		cache:         svc.Manager.GetClient(),
+		bus:           svc.Bus,
+		informers:     pool,
+		authorizer:    authz.NewAuthorizer(svc, settings.Tenancy),
+		clock:         clock.RealClock{},
+		scopeSettings: settings.Scope,
+		workloadKinds: kinds,
+		clusterWide:   svc.ClusterWide(),
+	}, nil
+}
+
+// isRelevantUpdate filters out the aggregator's frequent writes of image counts, which change no message.
+func (r *reconciler) isRelevantUpdate(e event.UpdateEvent) bool {
+	before := e.ObjectOld.(*kusari.NamespaceScan)
+	after := e.ObjectNew.(*kusari.NamespaceScan)
+	if before.UID != after.UID || after.DeletionTimestamp != nil {
+		return true
+	}
+	if !reflect.DeepEqual(newScanMessage(before), newScanMessage(after)) {
+		return true
+	}
+
+	// The aggregator ignores a Scan message that is older than status.revision, so it has to be sent again.
+	published := r.bus.Scan(after.UID)
+	return published == nil || published.Revision < after.Status.Revision
 }

@@ -1,0 +1,130 @@
+package informers
+
+import (
+	"hash/maphash"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+var seed = maphash.MakeSeed()
+
+// pullFailureReasons are the kubelet's reasons for a container that waits because its image cannot be pulled.
+var pullFailureReasons = []string{
+	"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "RegistryUnavailable",
+}
+
+// fromPod reduces a pod to its images. previous is the pod's last Object, or nil.
+func fromPod(pod *corev1.Pod, previous *Object) *Object {
+	spec := &pod.Spec
+	statuses := slices.Concat(
+		pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses, pod.Status.EphemeralContainerStatuses)
+
+	object := fromMeta(pod)
+	object.Kind = "Pod"
+	object.Node = intern(spec.NodeName)
+	object.EndedAt = podEndTime(pod, statuses)
+	object.Started = slices.ContainsFunc(statuses, func(s corev1.ContainerStatus) bool { return s.ImageID != "" })
+	object.addCredentials(spec)
+
+	add := func(container *corev1.Container, addedAt time.Time) {
+		status := findStatus(statuses, container.Name)
+		object.addPodContainer(newContainer(spec, container), status, previous, addedAt)
+	}
+	for _, container := range slices.Concat(spec.InitContainers, spec.Containers) {
+		add(&container, pod.CreationTimestamp.Time)
+	}
+	for _, ephemeral := range spec.EphemeralContainers {
+		container := corev1.Container(ephemeral.EphemeralContainerCommon)
+		add(&container, time.Now()) // A pod does not say when an ephemeral container was added.
+	}
+	object.addImageVolumes(spec, statuses)
+	return object
+}
+
+// podEndTime returns when the last container of a finished pod terminated. It returns zero for any other pod.
+func podEndTime(pod *corev1.Pod, statuses []corev1.ContainerStatus) time.Time {
+	if pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed {
+		return time.Time{}
+	}
+	end := pod.CreationTimestamp.UTC()
+	for i := range statuses {
+		if terminated := statuses[i].State.Terminated; terminated != nil && terminated.FinishedAt.After(end) {
+			end = terminated.FinishedAt.UTC()
+		}
+	}
+	return end
+}
+
+func findStatus(statuses []corev1.ContainerStatus, name string) *corev1.ContainerStatus {
+	for i := range statuses {
+		if statuses[i].Name == name {
+			return &statuses[i]
+		}
+	}
+	return nil
+}
+
+// addPodContainer adds a container with the ImageID from its status, which may be nil.
+//
+// After a pod's image is edited, the status describes the old container until the new one starts. The new
+// ref must not get the old ImageID, so it is added without one. The old ref is added too, while it still runs.
+func (o *Object) addPodContainer(c Container, status *corev1.ContainerStatus, previous *Object, addedAt time.Time) {
+	if status == nil || status.ImageID == "" {
+		c.WaitingSince = addedAt
+		o.Containers = append(o.Containers, c)
+		return
+	}
+
+	if status.ContainerID != "" {
+		c.idHash = maphash.String(seed, status.ContainerID)
+	}
+	earlier, seenBefore := previous.findContainer(c.idHash)
+	switch {
+	case seenBefore:
+		c.startedImage = earlier.startedImage
+	case !isPullFailing(status):
+		c.startedImage = c.Image
+	}
+
+	if c.startedImage == c.Image {
+		c.ImageID = intern(status.ImageID)
+		o.Containers = append(o.Containers, c)
+		return
+	}
+
+	c.WaitingSince = earlier.WaitingSince
+	if justEdited := earlier.Image != c.Image; justEdited {
+		c.WaitingSince = time.Now()
+	}
+	o.Containers = append(o.Containers, c)
+
+	if oldStillRuns := c.startedImage != "" && status.State.Waiting == nil; oldStillRuns {
+		o.Containers = append(o.Containers, Container{
+			Name:      c.Name,
+			Image:     c.startedImage,
+			ImageID:   intern(status.ImageID),
+			Platform:  c.Platform,
+			NeverPull: c.NeverPull,
+		})
+	}
+}
+
+func isPullFailing(status *corev1.ContainerStatus) bool {
+	waiting := status.State.Waiting
+	return waiting != nil && slices.Contains(pullFailureReasons, waiting.Reason)
+}
+
+// findContainer may be called on a nil Object.
+func (o *Object) findContainer(idHash uint64) (Container, bool) {
+	if o == nil || idHash == 0 {
+		return Container{}, false
+	}
+	for i := range o.Containers {
+		if o.Containers[i].idHash == idHash {
+			return o.Containers[i], true
+		}
+	}
+	return Container{}, false
+}
