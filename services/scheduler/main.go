@@ -1,4 +1,5 @@
-// Command scheduler says which run of each scan should be current.
+// Command scheduler decides when each NamespaceScan starts a new run. It reads the watcher's Scan messages, and
+// publishes a RunRequest for the aggregator.
 package main
 
 import (
@@ -10,19 +11,25 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/service"
-	"github.com/stocktake-k8s/stocktake/services/scheduler/internal/fire"
+	"github.com/stocktake-k8s/stocktake/services/scheduler/internal/trigger"
+)
+
+const (
+	// controllerName stays "fire", because it is the value of a metric label.
+	controllerName = "fire"
+	workers        = 2
 )
 
 func main() {
 	service.Program{
 		Name:       "scheduler",
-		Summary:    "The scheduler says when each NamespaceScan starts a new run.",
+		Summary:    "The scheduler decides when each NamespaceScan starts a new run.",
 		Subscribes: []statemsg.Kind{statemsg.KindScan, statemsg.KindRunRequest},
 		Sharded:    true,
-		Setup: func(_ context.Context, a *service.Service) error {
-			return app.Controller[types.UID](a.App, "fire", 2).
-				WatchesRawSource(a.Bus.Source()).
-				Complete(&fire.Reconciler{Bus: a.Bus, Clock: clock.RealClock{}})
+		Setup: func(_ context.Context, svc *service.Service) error {
+			return app.Controller[types.UID](svc.App, controllerName, workers).
+				WatchesRawSource(svc.Bus.Source()).
+				Complete(&trigger.Reconciler{Bus: svc.Bus, Clock: clock.RealClock{}})
 		},
 	}.Main()
 }
