@@ -1,17 +1,21 @@
-// Package aggregate writes what the stream says of each scan into Kubernetes, which is the record.
+// Package aggregate holds the aggregator's controller, which is the last step from a pod to an ImageScan.
+//
+// A reconcile takes a snapshot of one scan's messages: the watcher's images, the scheduler's run request and the
+// dispatcher's Job results. It writes them to the scan's ImageScans, WorkloadSlices and status, and publishes
+// the public events for those writes. The Kubernetes objects are the source of truth, because NATS may lose its
+// data at any time. The dispatcher, the catalog and kubectl sbom read them.
 package aggregate
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/tools/events"
+	k8sevents "k8s.io/client-go/tools/events"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -24,128 +28,152 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/scan/scanindex"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
-	"github.com/stocktake-k8s/stocktake/services/aggregator/internal/announce"
-	"github.com/stocktake-k8s/stocktake/services/aggregator/internal/record"
+	"github.com/stocktake-k8s/stocktake/services/aggregator/internal/events"
+	"github.com/stocktake-k8s/stocktake/services/aggregator/internal/imagescan"
 	"github.com/stocktake-k8s/stocktake/services/aggregator/internal/status"
 )
 
-// batch bounds the ImageScans written in one pass, so that a large scan's status keeps moving.
-const batch = 100
+// maxWritesPerReconcile bounds the ImageScans that one reconcile writes, so that the status of a large scan is
+// still updated regularly.
+const maxWritesPerReconcile = 100
 
 type reconciler struct {
 	Settings
 	client client.Client
-	// leases does not use the cache, which holds none.
-	leases   client.Writer
-	bus      *bus.Bus
-	recorder events.EventRecorder
-	clock    clock.PassiveClock
-	cluster  string
-	shard    statemsg.Shard
-	lease    client.ObjectKey
-	// freshness holds that of each scan, by UID.
-	freshness sync.Map
+	// leaseWriter is an uncached client, because the cache holds no Leases.
+	leaseWriter client.Writer
+	leaseKey    client.ObjectKey
+	bus         *bus.Bus
+	recorder    k8sevents.EventRecorder
+	clock       clock.PassiveClock
+	clusterName string
+	shard       statemsg.Shard
+	// freshnessByScan maps each scan's UID to its freshness.
+	freshnessByScan sync.Map
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, uid types.UID) (reconcile.Result, error) {
 	scan, err := scanindex.GetScan(ctx, r.client, uid)
 	if scan == nil || !r.shard.Contains(string(uid)) {
-		r.freshness.Delete(uid)
+		r.freshnessByScan.Delete(uid)
 		return service.Result(0, err)
 	}
-	view := r.bus.Snapshot(uid)
-	records, err := scanindex.ImageScans(ctx, r.client, uid)
+
+	snapshot := r.bus.Snapshot(uid)
+	imageScans, err := scanindex.ImageScans(ctx, r.client, uid)
 	if err != nil {
 		return service.Result(0, err)
 	}
-	p := pass{reconciler: r, scan: scan, view: view, records: records, now: r.clock.Now()}
-	p.fresh = r.freshnessOf(uid, p.now)
-	err = errors.Join(p.writeRecords(ctx), p.writeSlices(ctx), p.writeStatus(ctx))
+
+	w := scanWriter{reconciler: r, scan: scan, snapshot: snapshot, imageScans: imageScans, now: r.clock.Now()}
+	w.freshness = r.loadFreshness(uid, w.now)
+	// ImageScans go first, so that a workload that starts is in an ImageScan before it leaves its WorkloadSlice.
+	err = errors.Join(w.writeImageScans(ctx), w.writeSlices(ctx), w.writeStatus(ctx))
 	if err == nil {
-		p.fresh.written = p.fresh.viewed
+		w.freshness.written = w.freshness.confirmed
 	}
-	r.freshness.Store(uid, p.fresh)
-	// Heartbeats queue nothing, so look for the next well before this one is too old.
-	p.wake.At(p.now.Add(max(p.fresh.viewed.Add(r.StaleAfter/2).Sub(p.now), time.Second)))
-	if errors.Is(err, bus.ErrNotSynced) { // the timers go on without NATS
+	r.freshnessByScan.Store(uid, w.freshness)
+
+	w.wakeup.At(w.freshness.nextCheck(w.now, r.StaleAfter))
+	// service.Result would drop the requeue for ErrNotSynced, but a scan must still become Stale without NATS.
+	if errors.Is(err, bus.ErrNotSynced) {
 		err = nil
 	}
-	return service.Result(p.wake.After(p.now), err)
+	return service.Result(w.wakeup.After(w.now), err)
 }
 
-// pass is one reconcile of one scan. Each of its writes follows the events that report it, so a
-// crash between the two repeats an event and never loses one.
-type pass struct {
+// scanWriter makes the writes of one reconcile. It publishes the events for a write before it makes the write,
+// so a crash between the two repeats an event and never loses one.
+type scanWriter struct {
 	*reconciler
-	scan *kusari.NamespaceScan
-	view bus.Snapshot
-	// records is kept level with what has been written, so that status claims nothing more.
-	records progress.ImageScans
-	// behind is set when records are left for the next pass, which this one's writes will queue.
-	behind bool
-	fresh  freshness
-	now    time.Time
-	wake   app.Wakeup
+	scan     *kusari.NamespaceScan
+	snapshot bus.Snapshot
+	// imageScans is updated after each successful write, so that status counts only stored results.
+	imageScans progress.ImageScans
+	// hasBacklog is true if some ImageScans are left for the next reconcile, which this one's writes will queue.
+	hasBacklog bool
+	freshness  freshness
+	now        time.Time
+	wakeup     app.Wakeup
 }
 
-func (p *pass) announcer() announce.Announcer {
-	return announce.Announcer{Cluster: p.cluster, Scan: p.scan, Now: p.now}
+func (w *scanWriter) eventBuilder() events.Builder {
+	return events.Builder{Cluster: w.clusterName, Scan: w.scan, Now: w.now}
 }
 
-func (p *pass) writeRecords(ctx context.Context) error {
-	if p.scan.Status.Run == nil {
+func (w *scanWriter) writeImageScans(ctx context.Context) error {
+	if w.scan.Status.Run == nil {
 		return nil
 	}
-	changes, expiry := record.Plan(p.Policy, record.Input{
-		Scan: p.scan, Records: p.records, View: p.view, Trusted: status.Trusted(p.scan, p.view, p.records), Now: p.now,
-		Run: progress.Run{Run: progress.RunOf(&p.scan.Status), IfChanged: p.scan.Spec.RescanPolicy == kusari.RescanIfChanged},
+
+	changes, nextExpiry := imagescan.Plan(w.Policy, imagescan.Input{
+		Scan:          w.scan,
+		ImageScans:    w.imageScans,
+		Snapshot:      w.snapshot,
+		Authoritative: status.IsAuthoritative(w.scan, w.snapshot, w.imageScans),
+		Run: progress.Run{
+			Run:       progress.RunOf(&w.scan.Status),
+			IfChanged: w.scan.Spec.RescanPolicy == kusari.RescanIfChanged,
+		},
+		Now: w.now,
 	})
-	p.wake.At(expiry)
-	p.behind = len(changes) > batch
-	var failed error
-	for _, change := range changes[:min(len(changes), batch)] {
-		began := p.clock.Now()
-		if err := p.bus.PublishEvents(ctx, p.announcer().Image(change)...); err != nil {
+	w.wakeup.At(nextExpiry)
+	if len(changes) > maxWritesPerReconcile {
+		w.hasBacklog = true
+		changes = changes[:maxWritesPerReconcile]
+	}
+
+	var lastErr error
+	for _, change := range changes {
+		start := w.clock.Now()
+		if err := w.bus.PublishEvents(ctx, w.eventBuilder().ForImageScan(change)...); err != nil {
 			return err
 		}
-		if err := p.write(ctx, change); err != nil { // one record's trouble does not hold up the others
-			failed = fmt.Errorf("writing an ImageScan: %w", err)
-		} else if change.After != nil {
-			p.records[change.After.Spec.Key] = change.After
-			p.noteImage(p.scan, change, began)
+		if err := w.writeImageScan(ctx, change); err != nil {
+			// One failed write does not block the other ImageScans.
+			lastErr = fmt.Errorf("writing an ImageScan: %w", err)
+			continue
+		}
+		if change.After != nil {
+			w.imageScans[change.After.Spec.Key] = change.After
+			w.reportImageResult(w.scan, change, start)
 		}
 	}
-	return failed
+	return lastErr
 }
 
-func (p *pass) write(ctx context.Context, change record.Change) error {
-	switch before := change.Before; {
+func (w *scanWriter) writeImageScan(ctx context.Context, change imagescan.Change) error {
+	switch {
 	case change.After == nil:
-		return client.IgnoreNotFound(p.client.Delete(ctx, before, client.Preconditions{UID: &before.UID, ResourceVersion: &before.ResourceVersion}))
-	case before == nil:
-		return p.client.Create(ctx, change.After.DeepCopy())
+		unchanged := client.Preconditions{UID: &change.Before.UID, ResourceVersion: &change.Before.ResourceVersion}
+		return client.IgnoreNotFound(w.client.Delete(ctx, change.Before, unchanged))
+	case change.Before == nil:
+		return w.client.Create(ctx, change.After.DeepCopy())
 	default:
-		return p.client.Update(ctx, change.After.DeepCopy())
+		return w.client.Update(ctx, change.After.DeepCopy())
 	}
 }
 
-// writeSlices follows writeRecords, so that a workload which starts is always in one or the other.
-func (p *pass) writeSlices(ctx context.Context) error {
+func (w *scanWriter) writeSlices(ctx context.Context) error {
 	var existing stocktake.WorkloadSliceList
-	if err := scanindex.List(ctx, p.client, p.scan.UID, &existing); err != nil || !status.Trusted(p.scan, p.view, p.records) {
+	if err := scanindex.List(ctx, w.client, w.scan.UID, &existing); err != nil {
 		return err
 	}
+	if !status.IsAuthoritative(w.scan, w.snapshot, w.imageScans) {
+		return nil
+	}
+
 	var err error
-	put, remove := record.PlanSlices(p.scan, p.view.Slices, existing.Items)
-	for _, slice := range put {
+	toWrite, toDelete := imagescan.PlanSlices(w.scan, w.snapshot.Slices, existing.Items)
+	for _, slice := range toWrite {
 		if slice.ResourceVersion == "" {
-			err = errors.Join(err, p.client.Create(ctx, slice))
+			err = errors.Join(err, w.client.Create(ctx, slice))
 		} else {
-			err = errors.Join(err, p.client.Update(ctx, slice))
+			err = errors.Join(err, w.client.Update(ctx, slice))
 		}
 	}
-	for _, slice := range remove {
-		err = errors.Join(err, client.IgnoreNotFound(p.client.Delete(ctx, slice)))
+	for _, slice := range toDelete {
+		err = errors.Join(err, client.IgnoreNotFound(w.client.Delete(ctx, slice)))
 	}
 	if err != nil {
 		return fmt.Errorf("writing a WorkloadSlice: %w", err)
@@ -153,35 +181,45 @@ func (p *pass) writeSlices(ctx context.Context) error {
 	return nil
 }
 
-func (p *pass) writeStatus(ctx context.Context) error {
+func (w *scanWriter) writeStatus(ctx context.Context) error {
 	next, confirmed := status.Next(status.Input{
-		Scan: p.scan, View: p.view, Records: p.records, ScannerImage: p.ScannerImage, Now: p.now,
-		StaleAfter: p.StaleAfter, LastConfirmed: slices.MaxFunc([]time.Time{p.fresh.firstSeen, p.fresh.viewed}, time.Time.Compare),
+		Scan:          w.scan,
+		Snapshot:      w.snapshot,
+		ImageScans:    w.imageScans,
+		ScannerImage:  w.ScannerImage,
+		LastConfirmed: w.freshness.lastConfirmed(),
+		StaleAfter:    w.StaleAfter,
+		Now:           w.now,
 	})
 	if confirmed {
-		p.fresh.viewed = p.view.ConfirmedAt
-	} else if equality.Semantic.DeepEqual(next.Conditions, p.scan.Status.Conditions) {
+		w.freshness.confirmed = w.snapshot.ConfirmedAt
+	}
+	if !confirmed && equality.Semantic.DeepEqual(next.Conditions, w.scan.Status.Conditions) {
 		return nil
 	}
-	next.HeartbeatLease = p.lease.String()
-	if at, due := status.Due(&p.scan.Status, &next, p.now); !due {
-		p.wake.At(at)
+
+	next.HeartbeatLease = w.leaseKey.String()
+	if at, due := status.WriteDue(&w.scan.Status, &next, w.now); !due {
+		w.wakeup.At(at)
 		return nil
 	}
-	events := p.announcer().Run(&next)
-	if p.behind && len(events) > 0 { // a run's images are announced before its end
-		return nil
+
+	runEvents := w.eventBuilder().ForStatus(&next)
+	if w.hasBacklog && len(runEvents) > 0 {
+		return nil // Subscribers must get the events of a run's images before the event for its end.
 	}
-	if err := p.bus.PublishEvents(ctx, events...); err != nil {
+	if err := w.bus.PublishEvents(ctx, runEvents...); err != nil {
 		return err
 	}
-	updated := *p.scan
-	if updated.Status = next; confirmed || next.LastReconciledAt == nil {
-		updated.Status.LastReconciledAt = new(progress.APITime(p.now))
+
+	updated := *w.scan
+	updated.Status = next
+	if confirmed || next.LastReconciledAt == nil {
+		updated.Status.LastReconciledAt = new(progress.APITime(w.now))
 	}
-	if err := p.client.Status().Update(ctx, updated.DeepCopy()); err != nil {
+	if err := w.client.Status().Update(ctx, updated.DeepCopy()); err != nil {
 		return client.IgnoreNotFound(fmt.Errorf("writing status: %w", err))
 	}
-	p.noteScan(ctx, p.scan, &next)
+	w.reportReadyChange(ctx, w.scan, &next)
 	return nil
 }

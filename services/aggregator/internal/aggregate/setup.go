@@ -2,7 +2,6 @@ package aggregate
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -15,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/stocktake-k8s/stocktake/internal/bus"
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/service"
 	"github.com/stocktake-k8s/stocktake/internal/scan/heartbeat"
@@ -22,57 +22,92 @@ import (
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/services/aggregator/internal/coverage"
-	"github.com/stocktake-k8s/stocktake/services/aggregator/internal/record"
+	"github.com/stocktake-k8s/stocktake/services/aggregator/internal/imagescan"
 )
 
-// Cache keeps little more than the names of what belongs to other shards.
-func Cache(config service.Config) map[client.Object]cache.ByObject {
-	trim := func(item any) (any, error) {
-		switch object := item.(type) {
-		case *kusari.NamespaceScan:
-			if object.ManagedFields = nil; !config.Shard.Contains(string(object.UID)) {
-				object.Status = kusari.NamespaceScanStatus{}
-			}
-		case *stocktake.ImageScan:
-			if object.ManagedFields = nil; !config.Shard.Contains(string(scanindex.UID(object))) {
-				*object = stocktake.ImageScan{ObjectMeta: metav1.ObjectMeta{Namespace: object.Namespace, Name: object.Name, ResourceVersion: object.ResourceVersion}}
-			}
-		}
-		return item, nil
-	}
-	return map[client.Object]cache.ByObject{&kusari.NamespaceScan{}: {Transform: trim}, &stocktake.ImageScan{}: {Transform: trim}}
-}
+const (
+	workers = 4
+	// minStaleAfter keeps one late heartbeat from making every scan Stale.
+	minStaleAfter = 4 * bus.HeartbeatEvery
+)
 
-// Settings are the installation's.
+// Settings holds the values of the aggregator's flags.
 type Settings struct {
-	record.Policy
-	StaleAfter   time.Duration
+	imagescan.Policy
+	// StaleAfter is how long a scan's status stays valid without a heartbeat from the watcher.
+	StaleAfter time.Duration
+	// ScannerImage is the image of the built-in scanner.
 	ScannerImage string
 }
 
-// Setup adds the aggregator's controller, its heartbeat and its metrics.
-func Setup(ctx context.Context, a *service.Service, settings Settings) error {
-	if least := 4 * bus.HeartbeatEvery; settings.StaleAfter < least {
-		return fmt.Errorf("--stale-after is %s: use %s or more", settings.StaleAfter, least)
+// Cache makes the manager's cache drop managed fields, and the bulk of the objects of other shards.
+func Cache(config service.Config) map[client.Object]cache.ByObject {
+	transform := func(item any) (any, error) {
+		trim(item, config.Shard)
+		return item, nil
 	}
-	if err := scanindex.Setup(ctx, a.Manager.GetFieldIndexer(), &kusari.NamespaceScan{}, &stocktake.ImageScan{}, &stocktake.WorkloadSlice{}); err != nil {
+	return map[client.Object]cache.ByObject{
+		&kusari.NamespaceScan{}: {Transform: transform},
+		&stocktake.ImageScan{}:  {Transform: transform},
+	}
+}
+
+func trim(item any, shard statemsg.Shard) {
+	switch object := item.(type) {
+	case *kusari.NamespaceScan:
+		object.ManagedFields = nil
+		if !shard.Contains(string(object.UID)) {
+			object.Status = kusari.NamespaceScanStatus{}
+		}
+	case *stocktake.ImageScan:
+		object.ManagedFields = nil
+		if !shard.Contains(string(scanindex.UID(object))) {
+			*object = stocktake.ImageScan{ObjectMeta: metav1.ObjectMeta{
+				Namespace:       object.Namespace,
+				Name:            object.Name,
+				ResourceVersion: object.ResourceVersion,
+			}}
+		}
+	}
+}
+
+// Setup adds the aggregator's controller, the renewal of its heartbeat Lease, and its metrics to the manager.
+func Setup(ctx context.Context, svc *service.Service, settings Settings) error {
+	if settings.StaleAfter < minStaleAfter {
+		return fmt.Errorf("--stale-after is %s: use %s or more", settings.StaleAfter, minStaleAfter)
+	}
+
+	kinds := []client.Object{&kusari.NamespaceScan{}, &stocktake.ImageScan{}, &stocktake.WorkloadSlice{}}
+	if err := scanindex.Setup(ctx, svc.Manager.GetFieldIndexer(), kinds...); err != nil {
 		return err
 	}
-	if err := metrics.Registry.Register(coverage.Collector{Cache: a.Manager.GetCache(), Shard: a.Shard, Elected: a.Manager.Elected()}); err != nil {
+	collector := coverage.Collector{Cache: svc.Manager.GetCache(), Shard: svc.Shard, Elected: svc.Manager.Elected()}
+	if err := metrics.Registry.Register(collector); err != nil {
 		return err
 	}
-	direct, err := a.UncachedClient()
+	uncached, err := svc.UncachedClient()
 	if err != nil {
 		return err
 	}
+
 	r := &reconciler{
-		Settings: settings, client: a.Manager.GetClient(), leases: direct, bus: a.Bus, recorder: a.Manager.GetEventRecorder("stocktake-aggregator"),
-		clock: clock.RealClock{}, cluster: a.ClusterName, shard: a.Shard, lease: heartbeat.Key(a.Namespace, a.Shard.Index),
+		Settings:    settings,
+		client:      svc.Manager.GetClient(),
+		leaseWriter: uncached,
+		leaseKey:    heartbeat.Key(svc.Namespace, svc.Shard.Index),
+		bus:         svc.Bus,
+		recorder:    svc.Manager.GetEventRecorder("stocktake-aggregator"),
+		clock:       clock.RealClock{},
+		clusterName: svc.ClusterName,
+		shard:       svc.Shard,
 	}
-	return errors.Join(a.Manager.Add(manager.RunnableFunc(r.renewLease)), app.Controller[types.UID](a.App, "aggregate", 4).
+	if err := svc.Manager.Add(manager.RunnableFunc(r.renewLease)); err != nil {
+		return err
+	}
+	return app.Controller[types.UID](svc.App, "aggregate", workers).
 		Watches(&kusari.NamespaceScan{}, scanindex.Enqueue()).
 		Watches(&stocktake.ImageScan{}, scanindex.Enqueue()).
 		Watches(&stocktake.WorkloadSlice{}, scanindex.Enqueue()).
-		WatchesRawSource(a.Bus.Source()).
-		Complete(r))
+		WatchesRawSource(svc.Bus.Source()).
+		Complete(r)
 }

@@ -1,5 +1,6 @@
-// Package coverage shows what status and the ImageScans say, as metrics. No label names an image, so
-// the series grow only with the scans.
+// Package coverage exports Prometheus metrics on how much of each scan's scope has an SBOM. It reads the
+// NamespaceScans and ImageScans in the manager's cache. No label names an image, so the number of series grows
+// only with the number of scans.
 package coverage
 
 import (
@@ -20,16 +21,18 @@ import (
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
+const collectTimeout = 5 * time.Second
+
 var (
-	ready   = describe("scan_ready", "1 when the scan is Ready, and otherwise 0.", "reason")
-	images  = describe("scan_images", "Images in scope, by their state in the current run.", "state")
-	covered = describe("scan_coverage_ratio", "The share of the images in scope that have an SBOM, from any run.")
-	failing = describe("scan_failing_images", "Images in scope whose latest attempt failed, by reason.", "reason")
-	oldest  = describe("scan_oldest_sbom_timestamp_seconds", "When the oldest SBOM of an image in scope was stored.")
+	readyDesc    = newDesc("scan_ready", "1 when the scan is Ready, and otherwise 0.", "reason")
+	imagesDesc   = newDesc("scan_images", "Images in scope, by their state in the current run.", "state")
+	coverageDesc = newDesc("scan_coverage_ratio", "The share of the images in scope that have an SBOM, from any run.")
+	failingDesc  = newDesc("scan_failing_images", "Images in scope whose latest attempt failed, by reason.", "reason")
+	oldestDesc   = newDesc("scan_oldest_sbom_timestamp_seconds", "When the oldest SBOM of an image in scope was stored.")
 )
 
-// describe does not use the label namespace, which Prometheus gives to the pod's.
-func describe(name, help string, labels ...string) *prometheus.Desc {
+// newDesc uses the label scan_namespace, because Prometheus sets the label namespace to the pod's namespace.
+func newDesc(name, help string, labels ...string) *prometheus.Desc {
 	return prometheus.NewDesc("stocktake_"+name, help, append([]string{"scan_namespace", "scan"}, labels...), nil)
 }
 
@@ -37,75 +40,103 @@ func describe(name, help string, labels ...string) *prometheus.Desc {
 type Collector struct {
 	Cache client.Reader
 	Shard statemsg.Shard
-	// Elected is closed in the leader. A standby reports nothing, so that sums are right.
+	// Elected is closed in the leader. A standby reports nothing, so that a sum counts each scan once.
 	Elected <-chan struct{}
 }
 
 // Describe implements prometheus.Collector.
 func (Collector) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{ready, images, covered, failing, oldest} {
+	for _, desc := range []*prometheus.Desc{readyDesc, imagesDesc, coverageDesc, failingDesc, oldestDesc} {
 		out <- desc
 	}
 }
 
 // Collect implements prometheus.Collector.
 func (c Collector) Collect(out chan<- prometheus.Metric) {
-	select {
-	case <-c.Elected:
-	default:
+	if !c.isLeader() {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	ctx, cancel := context.WithTimeout(context.Background(), collectTimeout)
 	defer cancel()
+
 	var scans kusari.NamespaceScanList
-	failure := c.Cache.List(ctx, &scans, client.UnsafeDisableDeepCopy)
+	errs := c.Cache.List(ctx, &scans, client.UnsafeDisableDeepCopy)
 	for i := range scans.Items {
-		if scan := &scans.Items[i]; c.Shard.Contains(string(scan.UID)) {
-			records, err := scanindex.ImageScans(ctx, c.Cache, scan.UID)
-			failure = errors.Join(failure, err)
-			measure(scan, records, out)
+		scan := &scans.Items[i]
+		if !c.Shard.Contains(string(scan.UID)) {
+			continue
 		}
+		imageScans, err := scanindex.ImageScans(ctx, c.Cache, scan.UID)
+		errs = errors.Join(errs, err)
+
+		metrics := scanMetrics{scan: scan, out: out}
+		metrics.collectStatus()
+		metrics.collectImageScans(imageScans)
 	}
-	if failure != nil {
-		out <- prometheus.NewInvalidMetric(ready, failure)
+	if errs != nil {
+		out <- prometheus.NewInvalidMetric(readyDesc, errs)
 	}
 }
 
-func measure(scan *kusari.NamespaceScan, records progress.ImageScans, out chan<- prometheus.Metric) {
-	gauge := func(desc *prometheus.Desc, value float64, labels ...string) {
-		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, append([]string{scan.Namespace, scan.Name}, labels...)...)
+func (c Collector) isLeader() bool {
+	select {
+	case <-c.Elected:
+		return true
+	default:
+		return false
 	}
-	var isReady, inScope, withSBOM float64
-	if scan.Status.Ready().Status == metav1.ConditionTrue {
+}
+
+// scanMetrics sends the metrics of one scan.
+type scanMetrics struct {
+	scan *kusari.NamespaceScan
+	out  chan<- prometheus.Metric
+}
+
+func (m scanMetrics) gauge(desc *prometheus.Desc, value float64, labels ...string) {
+	labels = append([]string{m.scan.Namespace, m.scan.Name}, labels...)
+	m.out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
+}
+
+func (m scanMetrics) collectStatus() {
+	ready := m.scan.Status.Ready()
+	var isReady float64
+	if ready.Status == metav1.ConditionTrue {
 		isReady = 1
 	}
-	gauge(ready, isReady, scan.Status.Ready().Reason)
-	counts := ptr.Deref(scan.Status.Images, kusari.ImageCounts{})
-	gauge(images, float64(counts.Scanned), "scanned")
-	gauge(images, float64(counts.Failed), "failed")
-	gauge(images, float64(counts.Pending), "pending")
+	m.gauge(readyDesc, isReady, ready.Reason)
 
-	var first time.Time
-	reasons := map[stocktake.Reason]float64{}
-	for _, record := range records {
-		if record.Spec.OutOfScopeSince != nil {
+	counts := ptr.Deref(m.scan.Status.Images, kusari.ImageCounts{})
+	m.gauge(imagesDesc, float64(counts.Scanned), "scanned")
+	m.gauge(imagesDesc, float64(counts.Failed), "failed")
+	m.gauge(imagesDesc, float64(counts.Pending), "pending")
+}
+
+func (m scanMetrics) collectImageScans(imageScans progress.ImageScans) {
+	var inScope, withSBOM float64
+	var oldestSBOM time.Time
+	failingByReason := map[stocktake.Reason]float64{}
+	for _, imageScan := range imageScans {
+		if imageScan.Spec.OutOfScopeSince != nil {
 			continue
 		}
 		inScope++
-		if sbom := record.Status.SBOM; sbom != nil {
-			withSBOM, first = withSBOM+1, schedule.Earliest(first, sbom.CompletedAt.Time)
+		if sbom := imageScan.Status.SBOM; sbom != nil {
+			withSBOM++
+			oldestSBOM = schedule.Earliest(oldestSBOM, sbom.CompletedAt.Time)
 		}
-		if record.Status.Reason != "" {
-			reasons[record.Status.Reason]++
+		if reason := imageScan.Status.Reason; reason != "" {
+			failingByReason[reason]++
 		}
 	}
-	for reason, count := range reasons {
-		gauge(failing, count, string(reason))
+
+	for reason, count := range failingByReason {
+		m.gauge(failingDesc, count, string(reason))
 	}
 	if inScope > 0 {
-		gauge(covered, withSBOM/inScope)
+		m.gauge(coverageDesc, withSBOM/inScope)
 	}
 	if withSBOM > 0 {
-		gauge(oldest, float64(first.Unix()))
+		m.gauge(oldestDesc, float64(oldestSBOM.Unix()))
 	}
 }

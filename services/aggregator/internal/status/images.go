@@ -10,36 +10,66 @@ import (
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
-// maxListBytes keeps a scan with very long refs and prefixes well within etcd's limit.
-const maxListBytes = 700 << 10
+const (
+	// maxListBytes keeps a scan with very long refs and locations well within etcd's limit for one object.
+	maxListBytes = 700 << 10
+	// entryOverheadBytes estimates the size of an entry without its ref and its location.
+	entryOverheadBytes = 220
+)
 
-func scannedImages(images map[string]*statemsg.Image, records progress.ImageScans) []kusari.ScannedImage {
+// scannedImages returns status.scannedImages, which has an entry for each ref of each in-scope image that has
+// an SBOM.
+func scannedImages(images map[string]*statemsg.Image, imageScans progress.ImageScans) []kusari.ScannedImage {
 	var list []kusari.ScannedImage
 	for key, image := range images {
-		sbom := records.Status(key).SBOM
+		sbom := imageScans.Status(key).SBOM
 		if sbom == nil || !image.InScope() {
 			continue
 		}
-		entry := kusari.ScannedImage{ResolvedSha: progress.DigestOf(image, sbom), Platform: sbom.Platform, SBOMLocation: sbom.Location, CompletedAt: &sbom.CompletedAt}
+		entry := kusari.ScannedImage{
+			ResolvedSha:  progress.DigestOf(image, sbom),
+			Platform:     sbom.Platform,
+			SBOMLocation: sbom.Location,
+			CompletedAt:  &sbom.CompletedAt,
+		}
 		if image.Digest == "" {
 			entry.ResolvedFrom = stocktake.ResolvedFromTag
 		}
-		for _, entry.ImageRef = range image.Refs {
+		for _, ref := range image.Refs {
+			entry.ImageRef = ref
 			list = append(list, entry)
 		}
 	}
-	identity := func(a, b kusari.ScannedImage) int {
-		return cmp.Or(cmp.Compare(a.ImageRef, b.ImageRef), cmp.Compare(a.ResolvedSha, b.ResolvedSha), cmp.Compare(a.Platform, b.Platform))
-	}
-	// Where a tag and a reported digest agree, the digest's entry stays.
-	slices.SortFunc(list, func(a, b kusari.ScannedImage) int {
-		return cmp.Or(identity(a, b), cmp.Compare(a.ResolvedFrom, b.ResolvedFrom), b.CompletedAt.Compare(a.CompletedAt.Time), cmp.Compare(a.SBOMLocation, b.SBOMLocation))
-	})
-	list = slices.CompactFunc(list, func(a, b kusari.ScannedImage) bool { return identity(a, b) == 0 })
+
+	slices.SortFunc(list, comparePreferredFirst)
+	list = slices.CompactFunc(list, func(a, b kusari.ScannedImage) bool { return compareIdentity(a, b) == 0 })
+	return truncate(list)
+}
+
+func compareIdentity(a, b kusari.ScannedImage) int {
+	return cmp.Or(
+		cmp.Compare(a.ImageRef, b.ImageRef),
+		cmp.Compare(a.ResolvedSha, b.ResolvedSha),
+		cmp.Compare(a.Platform, b.Platform),
+	)
+}
+
+// comparePreferredFirst orders duplicate entries so that the one to keep comes first. A digest that a pod
+// reported, whose ResolvedFrom is empty, wins over a tag. After that, the newest SBOM wins.
+func comparePreferredFirst(a, b kusari.ScannedImage) int {
+	return cmp.Or(
+		compareIdentity(a, b),
+		cmp.Compare(a.ResolvedFrom, b.ResolvedFrom),
+		b.CompletedAt.Compare(a.CompletedAt.Time),
+		cmp.Compare(a.SBOMLocation, b.SBOMLocation),
+	)
+}
+
+func truncate(list []kusari.ScannedImage) []kusari.ScannedImage {
 	size := 0
 	for i, entry := range list {
-		const otherFields = 220
-		if size += len(entry.ImageRef) + len(entry.SBOMLocation) + otherFields; i == kusari.MaxScannedImages || size > maxListBytes {
+		size += len(entry.ImageRef) + len(entry.SBOMLocation) + entryOverheadBytes
+		if i == kusari.MaxScannedImages || size > maxListBytes {
 			return list[:i]
 		}
 	}

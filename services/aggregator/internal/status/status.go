@@ -1,168 +1,114 @@
-// Package status decides what a NamespaceScan's status should say. It does no I/O and reads no clock.
+// Package status computes a NamespaceScan's status. It does no I/O and reads no clock.
+//
+// Its inputs are a snapshot of the scan's messages and the scan's ImageScans. Package aggregate writes the
+// result. That write is also what starts a run: the watcher publishes the new status.run, and only then does the
+// dispatcher create Jobs for it.
 package status
 
 import (
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/stocktake-k8s/stocktake/internal/bus"
-	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
 	"github.com/stocktake-k8s/stocktake/internal/scan/progress"
 	"github.com/stocktake-k8s/stocktake/internal/scan/scanspec"
-	"github.com/stocktake-k8s/stocktake/internal/scan/schedule"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 )
 
-const suspended = "Suspended: nothing new starts until spec.suspend is false."
+const suspendedMessage = "Suspended: nothing new starts until spec.suspend is false."
 
-// current reports whether the watcher's message is of this spec and of the run that status records,
-// and is no older than the one that status was written from.
-func current(scan *kusari.NamespaceScan, view bus.Snapshot) bool {
-	return view.Synced && view.Scan != nil && view.Scan.Generation == scan.Generation && view.Scan.Revision >= scan.Status.Revision &&
-		view.Scan.Run.Number == progress.RunOf(&scan.Status).Number
+// These complete the message "Waiting for ...".
+const (
+	waitingForNATS      = "NATS"
+	waitingForWatcher   = "the watcher to read this scan"
+	waitingForScheduler = "the scheduler to start a run"
+)
+
+// Input is everything that a status depends on.
+type Input struct {
+	Scan       *kusari.NamespaceScan
+	Snapshot   bus.Snapshot
+	ImageScans progress.ImageScans
+	// ScannerImage is the image of the built-in scanner.
+	ScannerImage string
+	// LastConfirmed is when the stored status was last known to match the cluster. The scan becomes Stale once
+	// that is more than StaleAfter ago.
+	LastConfirmed time.Time
+	StaleAfter    time.Duration
+	Now           time.Time
 }
 
-// Trusted reports whether anything may be concluded from what the view lacks.
-func Trusted(scan *kusari.NamespaceScan, view bus.Snapshot, records progress.ImageScans) bool {
-	if !current(scan, view) {
+// Next returns the scan's next status, with lastReconciledAt unchanged. confirmed is false if the snapshot is
+// stale or incomplete, or a run has yet to be requested. Only the Ready condition can then change.
+func Next(in Input) (status kusari.NamespaceScanStatus, confirmed bool) {
+	b := builder{Input: in, status: in.Scan.Status, apiNow: progress.APITime(in.Now)}
+	if waitingFor := b.update(); waitingFor != "" {
+		b.setWaiting(waitingFor)
+		return b.status, false
+	}
+	b.status.Revision = in.Snapshot.Scan.Revision
+	return b.status, true
+}
+
+// update applies the snapshot to the status. If it cannot, it changes nothing and returns what it waits for.
+func (b *builder) update() (waitingFor string) {
+	snapshot := b.Snapshot
+	if !snapshot.Synced {
+		return waitingForNATS
+	}
+	heartbeatIsStale := b.Now.Sub(snapshot.ConfirmedAt) > b.StaleAfter
+	if !isCurrent(b.Scan, snapshot) || heartbeatIsStale {
+		return waitingForWatcher
+	}
+	if problem := snapshot.Scan.Problem; problem != nil {
+		b.setProblem(problem)
+		return ""
+	}
+
+	plan := scanspec.FromMessage(snapshot.Scan)
+	if plan == nil || !IsAuthoritative(b.Scan, snapshot, b.ImageScans) {
+		return waitingForWatcher
+	}
+
+	run := b.status.Run
+	switch {
+	case b.nextRunIsRequested():
+		b.startRun(plan)
+		// The run cannot finish until the watcher has published it. Only then is it certain that the snapshot
+		// has every image that was in scope at the run's start.
+		b.setProgress(plan, false)
+	case plan.Suspend && run == nil:
+		b.setReady(kusari.ReasonNotYetReconciled, suspendedMessage)
+	case !plan.Suspend && (run == nil || run.ConfigHash != plan.ConfigHash()):
+		return waitingForScheduler
+	default:
+		b.setProgress(plan, true)
+	}
+	return ""
+}
+
+// isCurrent reports whether the snapshot's Scan message has the scan's generation and run, and is no older than
+// the message that the status was written from.
+func isCurrent(scan *kusari.NamespaceScan, snapshot bus.Snapshot) bool {
+	message := snapshot.Scan
+	if !snapshot.Synced || message == nil {
 		return false
 	}
-	for _, record := range records { // they are written before status
-		if record.Spec.Revision > view.Scan.Revision {
+	return message.Generation == scan.Generation &&
+		message.Revision >= scan.Status.Revision &&
+		message.Run.Number == progress.RunOf(&scan.Status).Number
+}
+
+// IsAuthoritative reports whether a snapshot is current and complete. Only then does an image's absence from
+// the snapshot mean that the image has left the scope.
+func IsAuthoritative(scan *kusari.NamespaceScan, snapshot bus.Snapshot, imageScans progress.ImageScans) bool {
+	if !isCurrent(scan, snapshot) {
+		return false
+	}
+	// ImageScans are written before status, so they can have a newer revision than status has.
+	for _, imageScan := range imageScans {
+		if imageScan.Spec.Revision > snapshot.Scan.Revision {
 			return false
 		}
 	}
-	return view.Complete() && view.SlicesComplete()
-}
-
-// Input is all that decides a status.
-type Input struct {
-	Scan    *kusari.NamespaceScan
-	View    bus.Snapshot
-	Records progress.ImageScans
-	// ScannerImage is the built-in scanner's.
-	ScannerImage string
-	// LastConfirmed is when the status last followed the cluster. It is believed for StaleAfter from then.
-	LastConfirmed, Now time.Time
-	StaleAfter         time.Duration
-}
-
-// Next returns the status that the view calls for, leaving lastReconciledAt as it is. confirmed is
-// false when the view is too old or too partial, and then only the Ready condition may change.
-func Next(in Input) (status kusari.NamespaceScanStatus, confirmed bool) {
-	scan, view, records := in.Scan, in.View, in.Records
-	b := builder{NamespaceScanStatus: scan.Status, scan: scan, now: progress.APITime(in.Now), expired: in.Now.Sub(in.LastConfirmed) > in.StaleAfter}
-	plan := scanspec.FromMessage(view.Scan)
-	switch {
-	case !view.Synced:
-		return b.await("NATS")
-	case !current(scan, view) || in.Now.Sub(view.ConfirmedAt) > in.StaleAfter:
-		return b.await(theWatcher)
-	case view.Scan.Problem != nil:
-		if b.Run == nil { // another implementation listed them, at locations that may not exist
-			b.ScannedImages = nil
-		}
-		b.NextScheduledScanAt, b.Warnings = nil, nil
-		b.setReady(view.Scan.Problem.Reason, view.Scan.Problem.Message)
-	case !Trusted(scan, view, records) || plan == nil:
-		return b.await(theWatcher)
-	case b.startRun(view.RunRequest, plan.Scanner(in.ScannerImage), records):
-		b.tally(view, plan, records, false)
-	case plan.Suspend && b.Run == nil:
-		b.setReady(kusari.ReasonNotYetReconciled, suspended)
-	case !plan.Suspend && (b.Run == nil || b.Run.ConfigHash != plan.ConfigHash()):
-		return b.await("the scheduler to start a run")
-	default:
-		b.tally(view, plan, records, true)
-	}
-	b.Revision = view.Scan.Revision
-	return b.NamespaceScanStatus, true
-}
-
-const theWatcher = "the watcher to read this scan"
-
-// builder shares memory with the cache, so it replaces fields and never changes one in place.
-type builder struct {
-	kusari.NamespaceScanStatus
-	scan *kusari.NamespaceScan
-	now  metav1.Time
-	// expired is set when the stored status is too old to be believed.
-	expired bool
-}
-
-// await says what a scan that has yet to get going waits for. Any other keeps its status until that expires.
-func (b *builder) await(what string) (kusari.NamespaceScanStatus, bool) {
-	switch reason := b.Ready().Reason; {
-	case b.Run == nil && (reason == "" || reason == kusari.ReasonNotYetReconciled):
-		b.setReady(kusari.ReasonNotYetReconciled, "Waiting for "+what+".")
-	case b.expired:
-		b.setReady(kusari.ReasonStale, "Waiting for "+what+", so images that have started since lastReconciledAt may be missing. Run kubectl sbom doctor.")
-	}
-	return b.NamespaceScanStatus, false
-}
-
-// startRun records the run that the scheduler asks for, if it is the next one.
-func (b *builder) startRun(fire *statemsg.RunRequest, scanner string, records progress.ImageScans) bool {
-	if fire == nil || fire.Generation != b.scan.Generation || fire.Run.Number != progress.RunOf(&b.NamespaceScanStatus).Number+1 {
-		return false
-	}
-	// If status was wiped, its records still hold the numbers that have been used.
-	number := fire.Run.Number
-	for _, record := range records {
-		number = max(number, record.Status.Run+1)
-	}
-	b.Run = &kusari.Run{Number: number, Cause: fire.Run.Cause, ConfigHash: fire.Run.ConfigHash, Scanner: scanner, RequestedAt: fire.Run.RequestedAt, StartedAt: &b.now}
-	return true
-}
-
-// tally counts the run's images. The run may end only once the watcher has seen it begin, which
-// proves that the images are those of its start or later.
-func (b *builder) tally(view bus.Snapshot, plan *scanspec.Plan, records progress.ImageScans, mayEnd bool) {
-	tally := progress.Summarize(progress.Run{Run: progress.RunOf(&b.NamespaceScanStatus), IfChanged: plan.IfChanged}, view.Scan, view.Images, records)
-	var blocked *statemsg.Problem
-	if view.DispatchStatus != nil && view.DispatchStatus.Generation == b.scan.Generation {
-		blocked = &view.DispatchStatus.Problem
-	}
-	reason, message := tally.Ready(blocked, view.Jobs, plan.Target)
-	if reason == kusari.ReasonScanCompleted && !mayEnd {
-		reason = kusari.ReasonScanning
-	}
-
-	run := *b.Run
-	if tally.Finished && mayEnd && run.FinishedAt == nil {
-		run.FinishedAt = &b.now
-	}
-	if reason == kusari.ReasonScanCompleted && !run.Succeeded {
-		run.Succeeded, b.LastScanCompletedAt = true, &b.now
-	}
-	b.Run, b.Images, b.ScannedImages = &run, &tally.Counts, scannedImages(view.Images, records)
-	b.UnlistedImages, b.WorkloadSlices, b.Warnings, b.NextScheduledScanAt = tally.Unlisted, int32(len(view.Slices)), nil, nil
-	for _, warning := range view.Scan.Warnings {
-		b.Warnings, message = append(b.Warnings, kusari.Warning(warning)), message+" "+warning.Message
-	}
-	if blockage := progress.BlockedMessage(blocked, view.Jobs); blockage != "" && (reason == kusari.ReasonScanning || reason == kusari.ReasonScanFailed) {
-		b.Warnings = append(b.Warnings, kusari.Warning{Reason: kusari.WarningJobsBlocked, Message: blockage})
-	}
-	if next := schedule.NextRun(progress.RunOf(&b.NamespaceScanStatus), plan.Schedule, string(b.scan.UID)); !next.IsZero() && !plan.Suspend {
-		b.NextScheduledScanAt = new(progress.APITime(next))
-	}
-	if plan.Suspend {
-		message = suspended + " " + message
-	}
-	b.setReady(reason, message)
-}
-
-func (b *builder) setReady(reason, message string) {
-	ready := kusari.Condition{
-		Type: kusari.ConditionReady, Status: metav1.ConditionFalse, Reason: reason, Message: message,
-		ObservedGeneration: b.scan.Generation, LastTransitionTime: &b.now,
-	}
-	if reason == kusari.ReasonScanCompleted {
-		ready.Status = metav1.ConditionTrue
-	}
-	if before := b.Ready(); before.Status == ready.Status && before.LastTransitionTime != nil {
-		ready.LastTransitionTime = before.LastTransitionTime
-	}
-	b.Conditions, b.ObservedGeneration = []kusari.Condition{ready}, b.scan.Generation
+	return snapshot.Complete() && snapshot.SlicesComplete()
 }

@@ -1,148 +1,212 @@
 package status
 
 import (
-	"encoding/json"
-	"fmt"
-	"maps"
-	"strings"
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/stocktake-k8s/stocktake/internal/bus"
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
-	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
-	"github.com/stocktake-k8s/stocktake/internal/scan/progress"
 	"github.com/stocktake-k8s/stocktake/internal/scan/scanspec"
-	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
-	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
-var now = time.Date(2026, time.January, 2, 12, 0, 0, 0, time.UTC)
-
-// scanned returns a scan in its second run, all of whose images have just been recorded.
-func scanned(count int) (*kusari.NamespaceScan, bus.Snapshot, progress.ImageScans) {
-	view := bus.Snapshot{Synced: true, ConfirmedAt: now, Images: map[string]*statemsg.Image{}, Scan: &statemsg.Scan{
-		Generation: 4, Run: statemsg.Run{Number: 2},
-		Spec: []byte(`{"target":{"namespaces":["a"]},"schedule":{"interval":"1h"},"scanFormat":"cyclonedx-json","output":{"type":"pvc","pvc":{"claimName":"c"}}}`),
-	}}
-	records := progress.ImageScans{}
-	for i := range count {
-		key := fmt.Sprintf("app:%04d", i)
-		view.Images[key] = &statemsg.Image{Key: key, Source: imageref.Source{Refs: []string{key}}}
-		records[key] = &stocktake.ImageScan{Status: stocktake.ImageScanStatus{Run: 2, SBOM: &stocktake.SBOM{Run: 2, Refs: []string{key}}}}
-	}
-	view.Scan.Images = statemsg.ChecksumImages(maps.Values(view.Images))
-	return &kusari.NamespaceScan{
-		ObjectMeta: metav1.ObjectMeta{Generation: 4, UID: "00000000-0000-0000-0000-000000000007"},
-		Status:     kusari.NamespaceScanStatus{Run: &kusari.Run{Number: 2, ConfigHash: scanspec.FromMessage(view.Scan).ConfigHash()}},
-	}, view, records
-}
-
-func next(scan *kusari.NamespaceScan, view bus.Snapshot, records progress.ImageScans, at time.Time) (kusari.NamespaceScanStatus, bool) {
-	return Next(Input{Scan: scan, View: view, Records: records, Now: at, LastConfirmed: now, StaleAfter: time.Minute})
-}
-
-func TestReadyDoesNotOutlastTheWatchersHeartbeat(t *testing.T) {
-	for name, spoil := range map[string]func(*bus.Snapshot){
-		"the watcher is silent": func(*bus.Snapshot) {},
-		"NATS is away":          func(view *bus.Snapshot) { view.Synced = false },
-		"the view stays partial": func(view *bus.Snapshot) {
-			view.ConfirmedAt, view.Scan.Slices = now.Add(time.Minute), map[string]string{"0": "lost"}
+func TestAReadyScanBecomesStaleWithoutConfirmation(t *testing.T) {
+	tests := []struct {
+		name   string
+		change func(*bus.Snapshot)
+	}{
+		{name: "the watcher sends no heartbeat", change: func(*bus.Snapshot) {}},
+		{name: "NATS is unreachable", change: func(snapshot *bus.Snapshot) { snapshot.Synced = false }},
+		{
+			name: "the snapshot stays incomplete",
+			change: func(snapshot *bus.Snapshot) {
+				snapshot.ConfirmedAt = now.Add(staleAfter)
+				snapshot.Scan.Slices = map[string]string{"0": "missing"}
+			},
 		},
-	} {
-		scan, view, records := scanned(2)
-		scan.Status, _ = next(scan, view, records, now)
-		spoil(&view)
-		if status, _ := next(scan, view, records, now.Add(time.Minute)); status.Ready().Status != metav1.ConditionTrue {
-			t.Errorf("%s: a restart made it %+v", name, status.Ready())
-		}
-		if status, confirmed := next(scan, view, records, now.Add(61*time.Second)); confirmed || status.Ready().Reason != kusari.ReasonStale || status.Ready().Status != metav1.ConditionFalse {
-			t.Errorf("%s: it is %+v", name, status.Ready())
-		}
+	}
+	for _, tt := range tests {
+		t.Run(tt.name, func(t *testing.T) {
+			in := allScanned(2)
+			in.Scan.Status, _ = Next(in)
+			tt.change(&in.Snapshot)
+
+			in.Now = now.Add(staleAfter)
+			if status, _ := Next(in); status.Ready().Status != metav1.ConditionTrue {
+				t.Errorf("a short outage changed Ready to %+v", status.Ready())
+			}
+
+			in.Now = now.Add(staleAfter + time.Second)
+			status, confirmed := Next(in)
+			ready := status.Ready()
+			if confirmed || ready.Reason != kusari.ReasonStale || ready.Status != metav1.ConditionFalse {
+				t.Errorf("confirmed is %t and Ready is %+v, want an unconfirmed Stale", confirmed, ready)
+			}
+		})
 	}
 }
 
-func TestANewLeaderThatHasHeardNothingLeavesAScanStale(t *testing.T) {
-	scan, view, records := scanned(1)
-	scan.Status.Conditions, view.ConfirmedAt = []kusari.Condition{{Type: kusari.ConditionReady, Reason: kusari.ReasonStale}}, time.Time{}
-	if status, confirmed := next(scan, view, records, now); confirmed || status.Ready().Reason != kusari.ReasonStale {
-		t.Errorf("it is %+v", status.Ready())
+func TestAScanStaysStaleUntilANewLeaderGetsAHeartbeat(t *testing.T) {
+	in := allScanned(1)
+	in.Scan.Status.Conditions = []kusari.Condition{{Type: kusari.ConditionReady, Reason: kusari.ReasonStale}}
+	in.Snapshot.ConfirmedAt = time.Time{}
+
+	if status, confirmed := Next(in); confirmed || status.Ready().Reason != kusari.ReasonStale {
+		t.Errorf("confirmed is %t and Ready is %+v, want an unconfirmed Stale", confirmed, status.Ready())
 	}
 }
 
 func TestARunCompletesOnce(t *testing.T) {
-	scan, view, records := scanned(2)
-	scan.Status, _ = next(scan, view, records, now)
-	later, _ := next(scan, view, records, now.Add(time.Minute))
-	if later.Ready().Status != metav1.ConditionTrue || !later.LastScanCompletedAt.Time.Equal(now) || !later.NextScheduledScanAt.Time.Equal(now.Add(time.Hour+5*time.Second)) {
-		t.Errorf("got %+v", later)
+	in := allScanned(2)
+	in.Scan.Status, _ = Next(in)
+	in.Scan.Status.LastReconciledAt = &metav1.Time{Time: now}
+
+	in.Now = now.Add(time.Minute)
+	later, _ := Next(in)
+	if later.Ready().Status != metav1.ConditionTrue || !later.LastScanCompletedAt.Time.Equal(now) {
+		t.Errorf("Ready is %+v since %s, want True since %s", later.Ready(), later.LastScanCompletedAt, now)
 	}
-	scan.Status.LastReconciledAt, later.LastReconciledAt = &metav1.Time{Time: now}, &metav1.Time{Time: now}
-	if at, due := Due(&scan.Status, &later, now.Add(time.Minute)); due || !at.Equal(now.Add(5*time.Minute)) {
-		t.Errorf("an unchanged status is due at %s", at)
+	if want := now.Add(time.Hour + jitter); !later.NextScheduledScanAt.Time.Equal(want) {
+		t.Errorf("the next run is at %s, want %s", later.NextScheduledScanAt, want)
+	}
+	if at, due := WriteDue(&in.Scan.Status, &later, in.Now); due || !at.Equal(now.Add(5*time.Minute)) {
+		t.Errorf("an unchanged status is due at %s, want five minutes after %s", at, now)
 	}
 }
 
-func TestReadyIsNeverConcludedFromADoubtfulView(t *testing.T) {
-	for name, spoil := range map[string]func(*bus.Snapshot){
-		"an image is missing":  func(view *bus.Snapshot) { delete(view.Images, "app:0001") },
-		"the scan is missing":  func(view *bus.Snapshot) { view.Scan = nil },
-		"NATS is away":         func(view *bus.Snapshot) { view.Synced = false },
-		"an older generation":  func(view *bus.Snapshot) { view.Scan.Generation-- },
-		"a rolled-back stream": func(view *bus.Snapshot) { view.Scan.Revision-- },
-		"an older run":         func(view *bus.Snapshot) { view.Scan.Run.Number-- },
-	} {
-		scan, view, records := scanned(2)
-		spoil(&view)
-		if status, known := next(scan, view, records, now); known || status.Ready().Status == metav1.ConditionTrue {
-			t.Errorf("%s: got %+v", name, status)
-		}
+func TestAScanNeverBecomesReadyFromAStaleOrIncompleteSnapshot(t *testing.T) {
+	tests := []struct {
+		name   string
+		change func(*bus.Snapshot)
+	}{
+		{name: "an image is missing", change: func(s *bus.Snapshot) { delete(s.Images, "app:0001") }},
+		{name: "the scan is missing", change: func(s *bus.Snapshot) { s.Scan = nil }},
+		{name: "NATS is unreachable", change: func(s *bus.Snapshot) { s.Synced = false }},
+		{name: "the generation is older", change: func(s *bus.Snapshot) { s.Scan.Generation-- }},
+		{name: "the stream was rolled back", change: func(s *bus.Snapshot) { s.Scan.Revision-- }},
+		{name: "the run is older", change: func(s *bus.Snapshot) { s.Scan.Run.Number-- }},
+	}
+	for _, tt := range tests {
+		t.Run(tt.name, func(t *testing.T) {
+			in := allScanned(2)
+			tt.change(&in.Snapshot)
+
+			if status, confirmed := Next(in); confirmed || status.Ready().Status == metav1.ConditionTrue {
+				t.Errorf("confirmed is %t and Ready is %+v", confirmed, status.Ready())
+			}
+		})
 	}
 }
 
 func TestOnlyTheNextRunOfThisGenerationStarts(t *testing.T) {
-	for fire, want := range map[[2]int64]int64{{4, 3}: 3, {3, 3}: 2, {4, 2}: 2, {4, 4}: 2} {
-		scan, view, records := scanned(1)
-		view.RunRequest = &statemsg.RunRequest{Generation: fire[0], Run: statemsg.Run{Number: fire[1]}}
-		if status, _ := next(scan, view, records, now); status.Run.Number != want {
-			t.Errorf("generation and run %v gave run %d, want %d", fire, status.Run.Number, want)
+	tests := []struct {
+		name                     string
+		generation, run, wantRun int64
+	}{
+		{name: "the next run", generation: generation, run: 3, wantRun: 3},
+		{name: "an older generation", generation: generation - 1, run: 3, wantRun: 2},
+		{name: "the current run", generation: generation, run: 2, wantRun: 2},
+		{name: "a run after the next", generation: generation, run: 4, wantRun: 2},
+	}
+	for _, tt := range tests {
+		t.Run(tt.name, func(t *testing.T) {
+			in := allScanned(1)
+			in.Snapshot.RunRequest = &statemsg.RunRequest{Generation: tt.generation, Run: statemsg.Run{Number: tt.run}}
+
+			if status, _ := Next(in); status.Run.Number != tt.wantRun {
+				t.Errorf("the run is %d, want %d", status.Run.Number, tt.wantRun)
+			}
+		})
+	}
+}
+
+func TestStatusSaysWhyAScanIsNotProgressing(t *testing.T) {
+	suspend := func(in *Input) {
+		spec := hourlySpec()
+		spec.Suspend = true
+		spec.ScanFormat = kusari.FormatSPDX3 // This would start a run if the scan were not suspended.
+		in.Snapshot.Scan.Spec = scanspec.Encode(spec)
+	}
+	block := func(generation int64, reason string) func(*Input) {
+		return func(in *Input) {
+			problem := statemsg.Problem{Reason: reason, Message: "No Job can start."}
+			in.Snapshot.DispatchStatus = &statemsg.DispatchStatus{Generation: generation, Problem: problem}
 		}
 	}
-}
 
-func TestTheListIsBoundedAndTheCountIsNot(t *testing.T) {
-	scan, view, records := scanned(5000)
-	status, _ := next(scan, view, records, now)
-	if list := status.ScannedImages; len(list) != 1000 || list[999].ImageRef != "app:0999" || status.Images.Scanned != 5000 {
-		t.Errorf("listed %d of %+v", len(list), status.Images)
+	type summary struct {
+		Reason, Message string
+		Warnings        []kusari.Warning
+		Scheduled       bool
 	}
-}
+	tests := []struct {
+		name string
+		// change edits a scan whose run has finished, and one of whose two images is still pending.
+		change func(*Input)
+		want   summary
+	}{
+		{
+			name: "it is suspended before its first run",
+			change: func(in *Input) {
+				suspend(in)
+				in.Scan.Status.Run = nil
+				in.Snapshot.Scan.Run = statemsg.Run{}
+			},
+			want: summary{Reason: kusari.ReasonNotYetReconciled, Message: suspendedMessage},
+		},
+		{
+			name:   "it is suspended after a run",
+			change: suspend,
+			want:   summary{Reason: kusari.ReasonScanning, Message: suspendedMessage + " 1 of 2 images scanned."},
+		},
+		{
+			name: "it is denied",
+			change: func(in *Input) {
+				in.Snapshot.Scan.Problem = &statemsg.Problem{Reason: kusari.ReasonRBACInsufficient, Message: "No grant."}
+			},
+			want: summary{Reason: kusari.ReasonRBACInsufficient, Message: "No grant."},
+		},
+		{
+			name:   "its output is missing",
+			change: block(generation, kusari.ReasonBuildFailed),
+			want:   summary{Reason: kusari.ReasonBuildFailed, Message: "No Job can start.", Scheduled: true},
+		},
+		{
+			name:   "its registry is paused",
+			change: block(generation, kusari.ReasonScanning),
+			want: summary{
+				Reason:    kusari.ReasonScanning,
+				Message:   "1 of 2 images scanned. No Job can start.",
+				Warnings:  []kusari.Warning{{Reason: kusari.WarningJobsBlocked, Message: "No Job can start."}},
+				Scheduled: true,
+			},
+		},
+		{
+			name:   "only an older generation was blocked",
+			change: block(generation-1, kusari.ReasonBuildFailed),
+			want:   summary{Reason: kusari.ReasonScanning, Message: "1 of 2 images scanned.", Scheduled: true},
+		},
+	}
+	for _, tt := range tests {
+		t.Run(tt.name, func(t *testing.T) {
+			in := allScanned(2)
+			in.Scan.Status.Run.FinishedAt = &metav1.Time{Time: now}
+			delete(in.ImageScans, "app:0001")
+			tt.change(&in)
 
-func TestLongLocationsAndManyFailuresLeaveTheStatusSmall(t *testing.T) {
-	scan, view, records := scanned(5000)
-	for key, record := range records {
-		if record.Status.SBOM.Location = strings.Repeat("a", 1500); key >= "app:2000" {
-			record.Status = stocktake.ImageScanStatus{Run: 2, Reason: stocktake.ReasonNotFound, Message: "404"}
-		}
-	}
-	status, _ := next(scan, view, records, now)
-	if size := len(testenv.Must(json.Marshal(status))(t)); size > 1<<20 || len(status.ScannedImages) == 0 {
-		t.Errorf("it lists %d images in %d bytes", len(status.ScannedImages), size)
-	}
-	if got, want := status.Ready().Message, "2000 of 5000 images scanned. 3000 failed, such as app:2000: NotFound: 404"; got != want {
-		t.Errorf("got %.200q, want %q", got, want)
-	}
-}
-
-func TestAConfigDigestIsListedAsTheRegistryKnowsIt(t *testing.T) {
-	scan, view, records := scanned(1)
-	image := view.Images["app:0000"]
-	image.Digest, image.Pull.ConfigDigest, records[image.Key].Status.SBOM.ResolvedDigest = "config", true, "manifest"
-	view.Scan.Images = statemsg.ChecksumImages(maps.Values(view.Images))
-	if status, _ := next(scan, view, records, now); len(status.ScannedImages) != 1 || status.ScannedImages[0].ResolvedSha != "manifest" {
-		t.Errorf("got %+v", status.ScannedImages)
+			status, _ := Next(in)
+			got := summary{
+				Reason:    status.Ready().Reason,
+				Message:   status.Ready().Message,
+				Warnings:  status.Warnings,
+				Scheduled: status.NextScheduledScanAt != nil,
+			}
+			if diff := cmp.Diff(tt.want, got); diff != "" {
+				t.Errorf("(-want +got):\n%s", diff)
+			}
+		})
 	}
 }

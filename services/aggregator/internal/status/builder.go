@@ -1,0 +1,163 @@
+package status
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/scan/progress"
+	"github.com/stocktake-k8s/stocktake/internal/scan/scanspec"
+	"github.com/stocktake-k8s/stocktake/internal/scan/schedule"
+	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+)
+
+// builder holds the state of one call of Next.
+type builder struct {
+	Input
+	// status is a shallow copy of the cached status, so its fields must be replaced instead of changed in place.
+	status kusari.NamespaceScanStatus
+	apiNow metav1.Time
+}
+
+// setWaiting says what a new scan is waiting for. Any other scan keeps its status until that becomes stale.
+func (b *builder) setWaiting(waitingFor string) {
+	reason := b.status.Ready().Reason
+	isNew := b.status.Run == nil && (reason == "" || reason == kusari.ReasonNotYetReconciled)
+	isStale := b.Now.Sub(b.LastConfirmed) > b.StaleAfter
+	switch {
+	case isNew:
+		b.setReady(kusari.ReasonNotYetReconciled, "Waiting for "+waitingFor+".")
+	case isStale:
+		b.setReady(kusari.ReasonStale, "Waiting for "+waitingFor+
+			", so images that have started since lastReconciledAt may be missing. Run kubectl sbom doctor.")
+	}
+}
+
+// setProblem reports a scan that is invalid, is not authorized, or has a target that cannot be read.
+func (b *builder) setProblem(problem *statemsg.Problem) {
+	// Without a run, any listed images were written by another operator, and their locations may not exist.
+	if b.status.Run == nil {
+		b.status.ScannedImages = nil
+	}
+	b.status.NextScheduledScanAt = nil
+	b.status.Warnings = nil
+	b.setReady(problem.Reason, problem.Message)
+}
+
+// nextRunIsRequested reports whether the scheduler, having seen this generation, asks for the next run.
+func (b *builder) nextRunIsRequested() bool {
+	request := b.Snapshot.RunRequest
+	if request == nil || request.Generation != b.Scan.Generation {
+		return false
+	}
+	return request.Run.Number == progress.RunOf(&b.status).Number+1
+}
+
+func (b *builder) startRun(plan *scanspec.Plan) {
+	requested := b.Snapshot.RunRequest.Run
+	// If the status was wiped, the ImageScans still show which run numbers have been used.
+	number := requested.Number
+	for _, imageScan := range b.ImageScans {
+		number = max(number, imageScan.Status.Run+1)
+	}
+
+	b.status.Run = &kusari.Run{
+		Number:      number,
+		Cause:       requested.Cause,
+		ConfigHash:  requested.ConfigHash,
+		Scanner:     plan.Scanner(b.ScannerImage),
+		RequestedAt: requested.RequestedAt,
+		StartedAt:   &b.apiNow,
+	}
+}
+
+// setProgress updates the status from the images of the current run. The run can end only if mayFinish is true.
+func (b *builder) setProgress(plan *scanspec.Plan, mayFinish bool) {
+	snapshot := b.Snapshot
+	run := progress.Run{Run: progress.RunOf(&b.status), IfChanged: plan.IfChanged}
+	summary := progress.Summarize(run, snapshot.Scan, snapshot.Images, b.ImageScans)
+	b.status.Images = &summary.Counts
+	b.status.UnlistedImages = summary.Unlisted
+	b.status.ScannedImages = scannedImages(snapshot.Images, b.ImageScans)
+	b.status.WorkloadSlices = int32(len(snapshot.Slices))
+
+	reason, message := summary.Ready(b.blockedReason(), snapshot.Jobs, plan.Target)
+	if mayFinish {
+		b.setRunResult(summary.Finished, reason == kusari.ReasonScanCompleted)
+	} else if reason == kusari.ReasonScanCompleted {
+		reason = kusari.ReasonScanning
+	}
+	b.setNextScheduledScan(plan)
+	b.setWarnings(reason)
+
+	for _, warning := range snapshot.Scan.Warnings {
+		message += " " + warning.Message
+	}
+	if plan.Suspend {
+		message = suspendedMessage + " " + message
+	}
+	b.setReady(reason, message)
+}
+
+// blockedReason returns why the dispatcher cannot start Jobs for this generation of the scan, or nil.
+func (b *builder) blockedReason() *statemsg.Problem {
+	dispatch := b.Snapshot.DispatchStatus
+	if dispatch == nil || dispatch.Generation != b.Scan.Generation {
+		return nil
+	}
+	return &dispatch.Problem
+}
+
+// setRunResult sets the time at which the run finished, and the time at which it succeeded, once each.
+func (b *builder) setRunResult(finished, succeeded bool) {
+	run := *b.status.Run
+	if finished && run.FinishedAt == nil {
+		run.FinishedAt = &b.apiNow
+	}
+	if succeeded && !run.Succeeded {
+		run.Succeeded = true
+		b.status.LastScanCompletedAt = &b.apiNow
+	}
+	b.status.Run = &run
+}
+
+func (b *builder) setNextScheduledScan(plan *scanspec.Plan) {
+	b.status.NextScheduledScanAt = nil
+	next := schedule.NextRun(progress.RunOf(&b.status), plan.Schedule, string(b.Scan.UID))
+	if !next.IsZero() && !plan.Suspend {
+		b.status.NextScheduledScanAt = new(progress.APITime(next))
+	}
+}
+
+// setWarnings lists the watcher's warnings, and adds one if the Jobs of an unfinished scan are blocked.
+func (b *builder) setWarnings(readyReason string) {
+	var warnings []kusari.Warning
+	for _, warning := range b.Snapshot.Scan.Warnings {
+		warnings = append(warnings, kusari.Warning(warning))
+	}
+
+	needsJobs := readyReason == kusari.ReasonScanning || readyReason == kusari.ReasonScanFailed
+	if message := progress.BlockedMessage(b.blockedReason(), b.Snapshot.Jobs); needsJobs && message != "" {
+		warnings = append(warnings, kusari.Warning{Reason: kusari.WarningJobsBlocked, Message: message})
+	}
+	b.status.Warnings = warnings
+}
+
+func (b *builder) setReady(reason, message string) {
+	ready := kusari.Condition{
+		Type:               kusari.ConditionReady,
+		Status:             metav1.ConditionFalse,
+		Reason:             reason,
+		Message:            message,
+		ObservedGeneration: b.Scan.Generation,
+		LastTransitionTime: &b.apiNow,
+	}
+	if reason == kusari.ReasonScanCompleted {
+		ready.Status = metav1.ConditionTrue
+	}
+	if previous := b.status.Ready(); previous.Status == ready.Status && previous.LastTransitionTime != nil {
+		ready.LastTransitionTime = previous.LastTransitionTime
+	}
+
+	b.status.Conditions = []kusari.Condition{ready}
+	b.status.ObservedGeneration = b.Scan.Generation
+}
