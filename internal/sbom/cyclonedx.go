@@ -5,12 +5,12 @@ import (
 	"errors"
 )
 
-type property struct {
+type cycloneDXProperty struct {
 	Name  string `json:"name"`
 	Value string `json:"value"`
 }
 
-type component struct {
+type cycloneDXComponent struct {
 	Type     string `json:"type"`
 	Group    string `json:"group"`
 	Name     string `json:"name"`
@@ -23,13 +23,13 @@ type component struct {
 			Name string `json:"name"`
 		} `json:"license"`
 	} `json:"licenses"`
-	Properties []property `json:"properties"`
+	Properties []cycloneDXProperty `json:"properties"`
 	Evidence   struct {
 		Occurrences []struct {
 			Location string `json:"location"`
 		} `json:"occurrences"`
 	} `json:"evidence"`
-	Components []component `json:"components"`
+	Components []cycloneDXComponent `json:"components"`
 }
 
 func readCycloneDX(s stream) (*Document, error) {
@@ -37,10 +37,10 @@ func readCycloneDX(s stream) (*Document, error) {
 		document        Document
 		format, version string
 		metadata        struct {
-			Properties []property `json:"properties"`
+			Properties []cycloneDXProperty `json:"properties"`
 		}
 	)
-	err := s.fields(func(key string) error {
+	err := s.forEachField(func(key string) error {
 		switch key {
 		case "bomFormat":
 			return s.decode(&format)
@@ -49,45 +49,59 @@ func readCycloneDX(s stream) (*Document, error) {
 		case "metadata":
 			return s.decode(&metadata)
 		case "components":
-			return each(s, document.addComponent)
+			return forEachElement(s, document.addComponent)
 		}
-		return s.skip()
+		return s.skipValue()
 	})
 	if err == nil && (format != "CycloneDX" || version == "") {
 		err = errors.New(`it lacks "bomFormat": "CycloneDX" or "specVersion"`)
 	}
-	for _, p := range metadata.Properties {
-		if p.Name == UnreadableKey {
-			document.addUnreadable(p.Value)
+
+	for _, property := range metadata.Properties {
+		if property.Name == UnreadableKey {
+			document.addUnreadable(property.Value)
 		}
 	}
 	return &document, err
 }
 
-func (d *Document) addComponent(c *component) {
-	var expressions []string
-	for _, choice := range c.Licenses {
-		expressions = append(expressions, cmp.Or(choice.License.ID, choice.License.Name), choice.Expression)
-	}
+// addComponent adds a component and the components nested in it.
+func (d *Document) addComponent(c *cycloneDXComponent) {
 	if isPackage(c.Type) {
-		d.Packages = append(d.Packages, Package{Name: c.Name, Version: c.Version, PURL: c.PURL, Group: c.Group, Path: c.path(), Licenses: licensesOf(expressions...)})
+		d.Packages = append(d.Packages, Package{
+			Name:     c.Name,
+			Version:  c.Version,
+			PURL:     c.PURL,
+			Group:    c.Group,
+			Path:     c.path(),
+			Licenses: c.licenses(),
+		})
 	}
 	for i := range c.Components {
 		d.addComponent(&c.Components[i])
 	}
 }
 
-// path prefers one that leads into nested archives.
-func (c *component) path() (path string) {
-	if found := c.Evidence.Occurrences; len(found) > 0 {
-		path = found[0].Location
+func (c *cycloneDXComponent) licenses() []string {
+	var expressions []string
+	for _, choice := range c.Licenses {
+		expressions = append(expressions, cmp.Or(choice.License.ID, choice.License.Name), choice.Expression)
 	}
-	for _, p := range c.Properties {
-		switch p.Name {
+	return normalizeLicenses(expressions...)
+}
+
+// path returns where the package was found. It prefers Syft's virtual path, which leads into nested archives.
+func (c *cycloneDXComponent) path() string {
+	var path string
+	if occurrences := c.Evidence.Occurrences; len(occurrences) > 0 {
+		path = occurrences[0].Location
+	}
+	for _, property := range c.Properties {
+		switch property.Name {
 		case "syft:metadata:virtualPath":
-			return p.Value
+			return property.Value
 		case "syft:location:0:path", "aquasecurity:trivy:FilePath":
-			path = p.Value
+			path = property.Value
 		}
 	}
 	return path

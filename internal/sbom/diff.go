@@ -6,60 +6,91 @@ import (
 	"path"
 	"slices"
 
-	"github.com/anchore/packageurl-go"
-
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
-// ParsePURL returns the package's URL, which is zero if it has none that can be read.
-func ParsePURL(p Package) packageurl.PackageURL {
-	parsed, err := packageurl.FromString(p.PURL)
-	if err != nil {
-		return packageurl.PackageURL{}
-	}
-	return parsed
+// distributionTypes are the package URL types whose namespace is only the distribution's name. Diff ignores that
+// namespace, so a move from Debian to Ubuntu does not replace every package.
+var distributionTypes = []string{"deb", "rpm", "apk", "alpm"}
+
+// diffKey identifies a package regardless of its version.
+type diffKey struct{ qualifiedName, purlType string }
+
+// diffEntry collects the versions of one package in the two lists.
+type diffEntry struct {
+	diffKey
+	displayName              string
+	fromVersions, toVersions []string
 }
 
-// Diff returns the changes from one list to another, by name.
+// Diff returns the changes from one list of packages to another, sorted by name. The result is never nil.
 func Diff(from, to []Package) []catalogapi.Change {
-	type identity struct{ name, kind string }
-	var (
-		all   = map[identity]*[2][]string{}
-		names = map[identity]string{}
-	)
-	for side, packages := range [][]Package{from, to} {
-		for _, p := range packages {
-			url := ParsePURL(p)
-			id := identity{cmp.Or(path.Join(url.Namespace, url.Name, url.Subpath), p.Name), url.Type}
-			if slices.Contains([]string{"deb", "rpm", "apk", "alpm"}, url.Type) { // their namespace is only the distribution
-				id.name = url.Name
-			}
-			if all[id] == nil {
-				all[id], names[id] = &[2][]string{}, p.Name
-			}
-			all[id][side] = append(all[id][side], p.Version)
+	entries := map[diffKey]*diffEntry{}
+	entryFor := func(p Package) *diffEntry {
+		key := diffKeyOf(p)
+		if entries[key] == nil {
+			entries[key] = &diffEntry{diffKey: key, displayName: p.Name}
 		}
+		return entries[key]
 	}
+	for _, p := range from {
+		entry := entryFor(p)
+		entry.fromVersions = append(entry.fromVersions, p.Version)
+	}
+	for _, p := range to {
+		entry := entryFor(p)
+		entry.toVersions = append(entry.toVersions, p.Version)
+	}
+
 	changes := []catalogapi.Change{}
-	for _, id := range slices.SortedFunc(maps.Keys(all), func(a, b identity) int {
-		return cmp.Or(cmp.Compare(names[a], names[b]), cmp.Compare(a.kind, b.kind), cmp.Compare(a.name, b.name))
-	}) {
-		before, after := all[id][0], all[id][1]
-		change := catalogapi.Change{Change: catalogapi.Changed, Name: names[id], Type: id.kind, From: without(before, after), To: without(after, before)}
-		switch {
-		case len(change.From)+len(change.To) == 0:
-			continue
-		case len(change.From) == 0:
-			change.Change = catalogapi.Added
-		case len(change.To) == 0:
-			change.Change = catalogapi.Removed
+	for _, entry := range slices.SortedFunc(maps.Values(entries), compareDiffEntries) {
+		if change, changed := entry.change(); changed {
+			changes = append(changes, change)
 		}
-		changes = append(changes, change)
 	}
 	return changes
 }
 
-func without(versions, others []string) []string {
+func diffKeyOf(p Package) diffKey {
+	purl := ParsePURL(p)
+	if slices.Contains(distributionTypes, purl.Type) {
+		return diffKey{qualifiedName: purl.Name, purlType: purl.Type}
+	}
+	name := path.Join(purl.Namespace, purl.Name, purl.Subpath)
+	return diffKey{qualifiedName: cmp.Or(name, p.Name), purlType: purl.Type}
+}
+
+func compareDiffEntries(a, b *diffEntry) int {
+	return cmp.Or(
+		cmp.Compare(a.displayName, b.displayName),
+		cmp.Compare(a.purlType, b.purlType),
+		cmp.Compare(a.qualifiedName, b.qualifiedName),
+	)
+}
+
+// change returns false if both lists have the same versions of the package.
+func (e *diffEntry) change() (catalogapi.Change, bool) {
+	change := catalogapi.Change{
+		Name: e.displayName,
+		Type: e.purlType,
+		From: difference(e.fromVersions, e.toVersions),
+		To:   difference(e.toVersions, e.fromVersions),
+	}
+	switch {
+	case len(change.From) == 0 && len(change.To) == 0:
+		return catalogapi.Change{}, false
+	case len(change.From) == 0:
+		change.Change = catalogapi.Added
+	case len(change.To) == 0:
+		change.Change = catalogapi.Removed
+	default:
+		change.Change = catalogapi.Changed
+	}
+	return change, true
+}
+
+// difference returns the distinct versions that are not in others, sorted. It sorts others in place.
+func difference(versions, others []string) []string {
 	slices.Sort(others)
 	kept := slices.DeleteFunc(slices.Sorted(slices.Values(versions)), func(version string) bool {
 		_, found := slices.BinarySearch(others, version)

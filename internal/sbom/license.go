@@ -6,52 +6,81 @@ import (
 	"strings"
 )
 
-// unrecognized is how Syft names a licence text that it does not know.
-var unrecognized = regexp.MustCompile(`(?:LicenseRef-)?(?:sha256[:-])?[0-9a-f]{64}`)
+const (
+	// maxExpressionBytes limits the work that one licence expression in an untrusted SBOM can cause.
+	maxExpressionBytes = 8 << 10
+	sha256HexLength    = 64
+)
 
-// maxExpression bounds the work for one of a foreign SBOM's expressions.
-const maxExpression = 8 << 10
+// licenseTextHash matches the name that Syft gives to a licence text that it does not recognize.
+// Example: "LicenseRef-" followed by 64 hexadecimal digits.
+var licenseTextHash = regexp.MustCompile(`(?:LicenseRef-)?(?:sha256[:-])?[0-9a-f]{64}`)
 
-// licensesOf splits expressions at each AND that is outside an OR, so that all formats give one list.
-func licensesOf(expressions ...string) (licenses []string) {
+// licensePlaceholders are the upper-case values that name no licence.
+var licensePlaceholders = []string{"", "NOASSERTION", "NONE", "UNKNOWN"}
+
+// normalizeLicenses returns the same sorted list whichever SBOM format the expressions came from. It splits them at
+// each AND that is not inside an OR, and drops placeholders.
+func normalizeLicenses(expressions ...string) []string {
+	var licenses []string
 	for len(expressions) > 0 {
-		text := strings.TrimSpace(expressions[0])
-		text, expressions = text[:min(len(text), maxExpression)], expressions[1:]
-		if parts := conjuncts(text); parts != nil {
-			expressions = append(expressions, parts...)
+		expression := strings.TrimSpace(expressions[0])
+		expression = expression[:min(len(expression), maxExpressionBytes)]
+		expressions = expressions[1:]
+
+		if operands := splitAtAND(expression); operands != nil {
+			expressions = append(expressions, operands...)
 			continue
 		}
-		if len(text) >= 64 {
-			text = unrecognized.ReplaceAllString(text, "UNKNOWN")
-		}
-		if text = strings.ReplaceAll(text, "LicenseRef-", ""); !slices.Contains([]string{"", "NOASSERTION", "NONE", "UNKNOWN"}, strings.ToUpper(text)) {
-			licenses = append(licenses, text)
+
+		license := displayLicense(expression)
+		if !slices.Contains(licensePlaceholders, strings.ToUpper(license)) {
+			licenses = append(licenses, license)
 		}
 	}
 	slices.Sort(licenses)
 	return slices.Compact(licenses)
 }
 
-// conjuncts returns the operands of an AND, or what is inside enclosing brackets, or nil.
-func conjuncts(text string) (parts []string) {
-	depth, start, enclosed := 0, 0, strings.HasPrefix(text, "(") && strings.HasSuffix(text, ")")
-	for i := range len(text) {
-		switch rest := text[i:]; {
+// displayLicense replaces hashes with UNKNOWN, and removes the prefix that SPDX requires for an unlisted licence.
+func displayLicense(expression string) string {
+	if len(expression) >= sha256HexLength {
+		expression = licenseTextHash.ReplaceAllString(expression, "UNKNOWN")
+	}
+	return strings.ReplaceAll(expression, "LicenseRef-", "")
+}
+
+// splitAtAND returns the operands of a top-level AND. For an expression in parentheses it returns the text inside
+// them. It returns nil if the expression cannot be split.
+func splitAtAND(expression string) []string {
+	var operands []string
+	var depth, operandStart int
+	parenthesized := strings.HasPrefix(expression, "(") && strings.HasSuffix(expression, ")")
+
+	for i := range len(expression) {
+		rest := expression[i:]
+		switch {
 		case rest[0] == '(':
 			depth++
 		case rest[0] == ')':
 			depth--
-			enclosed = enclosed && (depth > 0 || len(rest) == 1)
+			// In "(A) OR (B)", the first parenthesis closes before the end.
+			if depth <= 0 && len(rest) > 1 {
+				parenthesized = false
+			}
 		case depth == 0 && strings.HasPrefix(rest, " OR "):
 			return nil
-		case depth == 0 && i >= start && strings.HasPrefix(rest, " AND "):
-			parts, start = append(parts, text[start:i]), i+len(" AND ")
+		case depth == 0 && i >= operandStart && strings.HasPrefix(rest, " AND "):
+			operands = append(operands, expression[operandStart:i])
+			operandStart = i + len(" AND ")
 		}
 	}
-	if enclosed {
-		return []string{text[1 : len(text)-1]}
-	} else if parts == nil {
+
+	if parenthesized {
+		return []string{expression[1 : len(expression)-1]}
+	}
+	if operands == nil {
 		return nil
 	}
-	return append(parts, text[start:])
+	return append(operands, expression[operandStart:])
 }

@@ -1,4 +1,4 @@
-// Package sbom recognises SBOM documents, and reads their packages.
+// Package sbom reads the packages of CycloneDX and SPDX documents, and compares lists of packages.
 package sbom
 
 import (
@@ -9,11 +9,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/anchore/packageurl-go"
+
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
-// Formats lists the formats for an error message.
+// Formats lists the supported formats, for use in error messages.
 const Formats = "cyclonedx-json, spdx-2.3-json or spdx-3-json"
 
 // Extension returns a format's file extension, or "" for an unknown format.
@@ -32,20 +34,38 @@ func Extension(format kusari.ScanFormat) string {
 // Package is one package of an SBOM, in the form that the catalog's API returns.
 type Package = catalogapi.Package
 
-// Document is what is read of an SBOM. The image itself, its operating system and plain files are not packages.
+// Document holds the parts of an SBOM that Stocktake uses.
 type Document struct {
+	// Packages leaves out the entries for the image itself, its operating system and plain files.
 	Packages   []Package
 	Unreadable []Unreadable
 }
 
-// Compare orders by name, version, URL and path.
+// Compare orders packages by name, version, package URL, path and licences.
 func Compare(a, b Package) int {
-	return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Version, b.Version), cmp.Compare(a.PURL, b.PURL), cmp.Compare(a.Path, b.Path), slices.Compare(a.Licenses, b.Licenses))
+	return cmp.Or(
+		cmp.Compare(a.Name, b.Name),
+		cmp.Compare(a.Version, b.Version),
+		cmp.Compare(a.PURL, b.PURL),
+		cmp.Compare(a.Path, b.Path),
+		slices.Compare(a.Licenses, b.Licenses),
+	)
 }
 
-// Read checks that r holds one document of the format. It keeps one element in memory at a time.
-func Read(r io.Reader, format kusari.ScanFormat) (document *Document, err error) {
-	switch s := newStream(r); format {
+// ParsePURL returns a package's URL, or the zero value if the URL is missing or invalid.
+func ParsePURL(p Package) packageurl.PackageURL {
+	parsed, err := packageurl.FromString(p.PURL)
+	if err != nil {
+		return packageurl.PackageURL{}
+	}
+	return parsed
+}
+
+// Read parses an SBOM, and returns an error unless r contains exactly one document of the given format.
+// It decodes one JSON array element at a time, so the document never has to fit in memory.
+func Read(r io.Reader, format kusari.ScanFormat) (*Document, error) {
+	s := newStream(r)
+	switch format {
 	case kusari.FormatCycloneDX:
 		return readCycloneDX(s)
 	case kusari.FormatSPDX23:
@@ -56,7 +76,7 @@ func Read(r io.Reader, format kusari.ScanFormat) (document *Document, err error)
 	return nil, fmt.Errorf("the format %q is not %s", format, Formats)
 }
 
-// Packages is Read for an SBOM that is in memory.
+// Packages returns the packages of an SBOM that is already in memory.
 func Packages(data []byte, format kusari.ScanFormat) ([]Package, error) {
 	document, err := Read(bytes.NewReader(data), format)
 	if err != nil {
@@ -65,13 +85,13 @@ func Packages(data []byte, format kusari.ScanFormat) ([]Package, error) {
 	return document.Packages, nil
 }
 
-// CountPackages counts what Packages returns.
+// CountPackages returns the number of packages that Packages finds.
 func CountPackages(data []byte, format kusari.ScanFormat) (int32, error) {
 	packages, err := Packages(data, format)
 	return int32(len(packages)), err
 }
 
-// isPackage takes a CycloneDX component type or an SPDX purpose.
+// isPackage reports whether a CycloneDX component type or an SPDX purpose describes a package.
 func isPackage(purpose string) bool {
 	switch strings.ToLower(purpose) {
 	case "container", "file", "operating-system", "operating_system", "operatingsystem":

@@ -6,14 +6,14 @@ import (
 )
 
 type spdx2Package struct {
-	Purpose    string `json:"primaryPackagePurpose"`
-	Name       string `json:"name"`
-	Version    string `json:"versionInfo"`
-	Declared   string `json:"licenseDeclared"`
-	Concluded  string `json:"licenseConcluded"`
-	SourceInfo string `json:"sourceInfo"`
-	Comment    string `json:"comment"`
-	References []struct {
+	Purpose          string `json:"primaryPackagePurpose"`
+	Name             string `json:"name"`
+	Version          string `json:"versionInfo"`
+	LicenseDeclared  string `json:"licenseDeclared"`
+	LicenseConcluded string `json:"licenseConcluded"`
+	SourceInfo       string `json:"sourceInfo"`
+	Comment          string `json:"comment"`
+	References       []struct {
 		Type    string `json:"referenceType"`
 		Locator string `json:"referenceLocator"`
 	} `json:"externalRefs"`
@@ -24,16 +24,16 @@ func readSPDX2(s stream) (*Document, error) {
 		document    Document
 		version, id string
 	)
-	err := s.fields(func(key string) error {
+	err := s.forEachField(func(key string) error {
 		switch key {
 		case "spdxVersion":
 			return s.decode(&version)
 		case "SPDXID":
 			return s.decode(&id)
 		case "packages":
-			return each(s, document.addSPDX2Package)
+			return forEachElement(s, document.addSPDX2Package)
 		}
-		return s.skip()
+		return s.skipValue()
 	})
 	if err == nil && (version != "SPDX-2.3" || id == "") {
 		err = errors.New(`it lacks "spdxVersion": "SPDX-2.3" or "SPDXID"`)
@@ -41,13 +41,19 @@ func readSPDX2(s stream) (*Document, error) {
 	return &document, err
 }
 
-func (d *Document) addSPDX2Package(listed *spdx2Package) {
-	if !isPackage(listed.Purpose) {
-		d.readComment(listed.Comment)
+func (d *Document) addSPDX2Package(entry *spdx2Package) {
+	if !isPackage(entry.Purpose) {
+		d.addUnreadableFromComment(entry.Comment)
 		return
 	}
-	p := Package{Name: listed.Name, Version: listed.Version, Path: pathIn(listed.SourceInfo), Licenses: licensesOf(listed.Declared, listed.Concluded)}
-	for _, reference := range listed.References {
+
+	p := Package{
+		Name:     entry.Name,
+		Version:  entry.Version,
+		Path:     pathFromSourceInfo(entry.SourceInfo),
+		Licenses: normalizeLicenses(entry.LicenseDeclared, entry.LicenseConcluded),
+	}
+	for _, reference := range entry.References {
 		if reference.Type == "purl" && p.PURL == "" {
 			p.PURL = reference.Locator
 		}
@@ -55,12 +61,14 @@ func (d *Document) addSPDX2Package(listed *spdx2Package) {
 	d.Packages = append(d.Packages, p)
 }
 
-// pathIn reads the first path of Syft's sourceInfo.
-func pathIn(sourceInfo string) string {
+// pathFromSourceInfo returns the first path in a sourceInfo field that Syft wrote, such as
+// "acquired package info from DPKG DB: /var/lib/dpkg/status, /usr/share/doc/bash/copyright".
+func pathFromSourceInfo(sourceInfo string) string {
 	if !strings.HasPrefix(sourceInfo, "acquired package info from") {
 		return ""
 	}
 	_, paths, _ := strings.Cut(sourceInfo, ": ")
 	first, _, _ := strings.Cut(paths, ", ")
+	// The copy lets the garbage collector free the rest of the field.
 	return strings.Clone(first)
 }

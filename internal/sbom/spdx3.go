@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"slices"
 	"strings"
 )
 
-// element is a package, a relationship, or a licence or a combination of them.
-type element struct {
+// maxLicenseElements limits the work for one package, because licence sets can refer to each other in a cycle.
+const maxLicenseElements = 256
+
+// spdx3Element is a node of the graph: a package, a relationship, a licence or a set of licences.
+type spdx3Element struct {
 	ID     string `json:"spdxId"`
 	NodeID string `json:"@id"`
 	Type   string `json:"type"`
@@ -25,111 +27,142 @@ type element struct {
 		Identifier string `json:"identifier"`
 	} `json:"externalIdentifier"`
 
-	Relation string   `json:"relationshipType"`
-	From     string   `json:"from"`
-	To       []string `json:"to"`
+	RelationshipType string   `json:"relationshipType"`
+	From             string   `json:"from"`
+	To               []string `json:"to"`
 
 	Expression string   `json:"simplelicensing_licenseExpression"`
 	Members    []string `json:"expandedlicensing_member"`
-	Subject    string   `json:"expandedlicensing_subjectLicense"`
-	Extended   string   `json:"expandedlicensing_subjectExtendableLicense"`
-	Addition   string   `json:"expandedlicensing_subjectAddition"`
-	// Exception is its identifier in Syft's documents, and its whole text in others.
-	Exception string `json:"expandedlicensing_additionText"`
+	// OrLaterLicense is the operand of a "+" operator.
+	OrLaterLicense string `json:"expandedlicensing_subjectLicense"`
+	// ExtendedLicense and Addition are the operands of a WITH operator.
+	ExtendedLicense string `json:"expandedlicensing_subjectExtendableLicense"`
+	Addition        string `json:"expandedlicensing_subjectAddition"`
+	// AdditionText is a licence exception's identifier in Syft's documents, and its full text in other documents.
+	AdditionText string `json:"expandedlicensing_additionText"`
 }
 
-// graph keeps the packages and the licences of an SPDX 3 document, which may come in any order.
-type graph struct {
+// spdx3Graph collects packages and licences. Elements can come in any order, so licences are resolved at the end.
+type spdx3Graph struct {
 	Document
-	elements int
-	// ids are those of Packages.
-	ids      []string
-	licenses map[string]*element
-	licensed map[string][]string
+	elementCount int
+	// packageIDs holds the ID of each entry in Packages.
+	packageIDs          []string
+	licensesByID        map[string]*spdx3Element
+	licenseIDsByPackage map[string][]string
 }
 
 func readSPDX3(s stream) (*Document, error) {
 	var context json.RawMessage
-	g := graph{licenses: map[string]*element{}, licensed: map[string][]string{}}
-	err := s.fields(func(key string) error {
+	graph := spdx3Graph{licensesByID: map[string]*spdx3Element{}, licenseIDsByPackage: map[string][]string{}}
+	err := s.forEachField(func(key string) error {
 		switch key {
 		case "@context":
 			return s.decode(&context)
 		case "@graph":
-			return each(s, g.add)
+			return forEachElement(s, graph.add)
 		}
-		return s.skip()
+		return s.skipValue()
 	})
-	if err == nil && (!strings.Contains(strings.ReplaceAll(string(context), `\/`, "/"), "spdx.org/rdf/3.") || g.elements == 0) {
+	if err == nil && (!isSPDX3Context(context) || graph.elementCount == 0) {
 		err = errors.New(`it lacks the "@context" of SPDX 3 or a "@graph"`)
 	}
-	for i, id := range g.ids {
-		budget := maxLicenseElements
-		g.Packages[i].Licenses = licensesOf(g.expressions(g.licensed[id], &budget)...)
+
+	for i, id := range graph.packageIDs {
+		resolver := licenseResolver{licensesByID: graph.licensesByID, remaining: maxLicenseElements}
+		graph.Packages[i].Licenses = normalizeLicenses(resolver.expressions(graph.licenseIDsByPackage[id])...)
 	}
-	return &g.Document, err
+	return &graph.Document, err
 }
 
-func (g *graph) add(e *element) {
-	switch g.elements++; {
-	case e.Relation == "hasDeclaredLicense" || e.Relation == "hasConcludedLicense":
-		g.licensed[e.From] = append(g.licensed[e.From], e.To...)
+// isSPDX3Context searches the raw JSON, because a JSON-LD context can be a string, an array or an object.
+func isSPDX3Context(context json.RawMessage) bool {
+	unescaped := strings.ReplaceAll(string(context), `\/`, "/")
+	return strings.Contains(unescaped, "spdx.org/rdf/3.")
+}
+
+func (g *spdx3Graph) add(e *spdx3Element) {
+	g.elementCount++
+	switch {
+	case e.RelationshipType == "hasDeclaredLicense" || e.RelationshipType == "hasConcludedLicense":
+		g.licenseIDsByPackage[e.From] = append(g.licenseIDsByPackage[e.From], e.To...)
 	case strings.Contains(e.Type, "licensing_"):
-		g.licenses[e.ID+e.NodeID] = e
-	case e.Type != "software_Package":
-	case !isPackage(e.Purpose):
-		g.readComment(e.Comment)
-	default:
-		p := Package{Name: e.Name, Version: e.Version, PURL: e.PURL, Path: pathIn(e.SourceInfo)}
-		for _, other := range e.Identifiers {
-			if other.Type == "packageUrl" && p.PURL == "" {
-				p.PURL = other.Identifier
-			}
-		}
-		g.Packages, g.ids = append(g.Packages, p), append(g.ids, e.ID)
+		// An element has only one of the two IDs.
+		g.licensesByID[e.ID+e.NodeID] = e
+	case e.Type == "software_Package":
+		g.addPackage(e)
 	}
 }
 
-// maxLicenseElements bounds the work for one package, since combinations can hold each other.
-const maxLicenseElements = 256
+func (g *spdx3Graph) addPackage(e *spdx3Element) {
+	if !isPackage(e.Purpose) {
+		g.addUnreadableFromComment(e.Comment)
+		return
+	}
 
-func (g *graph) expressions(ids []string, budget *int) (texts []string) {
+	p := Package{Name: e.Name, Version: e.Version, PURL: e.PURL, Path: pathFromSourceInfo(e.SourceInfo)}
+	for _, identifier := range e.Identifiers {
+		if identifier.Type == "packageUrl" && p.PURL == "" {
+			p.PURL = identifier.Identifier
+		}
+	}
+	g.Packages = append(g.Packages, p)
+	g.packageIDs = append(g.packageIDs, e.ID)
+}
+
+// licenseResolver turns the licence elements of one package into SPDX expressions.
+type licenseResolver struct {
+	licensesByID map[string]*spdx3Element
+	// remaining is the number of elements that may still be visited.
+	remaining int
+}
+
+func (r *licenseResolver) expressions(ids []string) []string {
+	var expressions []string
 	for _, id := range ids {
-		if *budget--; *budget < 0 {
+		if r.remaining == 0 {
 			break
 		}
-		texts = append(texts, g.expression(id, budget))
+		r.remaining--
+
+		if expression := r.expression(id); expression != "" {
+			expressions = append(expressions, expression)
+		}
 	}
-	return slices.DeleteFunc(texts, func(text string) bool { return text == "" })
+	return expressions
 }
 
-func (g *graph) expression(id string, budget *int) string {
-	join := func(operator string, ids ...string) string {
-		operands := g.expressions(ids, budget)
-		for i, operand := range operands {
-			if strings.Contains(operand, " OR ") || strings.Contains(operand, " AND ") {
-				operands[i] = "(" + operand + ")"
-			}
-		}
-		return strings.Join(operands, operator)
-	}
-	switch e := cmp.Or(g.licenses[id], &element{}); {
+func (r *licenseResolver) expression(id string) string {
+	e := cmp.Or(r.licensesByID[id], &spdx3Element{})
+	switch {
 	case strings.HasSuffix(id, "NoAssertionLicense") || strings.HasSuffix(id, "NoneLicense"):
 		return ""
 	case e.Expression != "":
 		return e.Expression
-	case e.Exception != "" && !strings.Contains(e.Exception, " "):
-		return e.Exception
+	case e.AdditionText != "" && !strings.Contains(e.AdditionText, " "):
+		return e.AdditionText
 	case strings.HasSuffix(e.Type, "DisjunctiveLicenseSet"):
-		return join(" OR ", e.Members...)
+		return r.join(" OR ", e.Members...)
 	case len(e.Members) > 0:
-		return join(" AND ", e.Members...)
-	case e.Extended != "":
-		return join(" WITH ", e.Extended, e.Addition)
-	case e.Subject != "":
-		return join("", e.Subject) + "+"
+		return r.join(" AND ", e.Members...)
+	case e.ExtendedLicense != "":
+		return r.join(" WITH ", e.ExtendedLicense, e.Addition)
+	case e.OrLaterLicense != "":
+		return r.join("", e.OrLaterLicense) + "+"
 	case e.Name != "" && !strings.Contains(id, "spdx.org/licenses/"):
 		return e.Name
 	}
-	return id[strings.LastIndexAny(id, "/#")+1:] // a listed licence is known by its address
+	// The ID of a licence on the SPDX list is a URL that ends with the licence's identifier.
+	return id[strings.LastIndexAny(id, "/#")+1:]
+}
+
+// join combines licences with an operator, and puts compound operands in parentheses.
+func (r *licenseResolver) join(operator string, ids ...string) string {
+	operands := r.expressions(ids)
+	for i, operand := range operands {
+		if strings.Contains(operand, " OR ") || strings.Contains(operand, " AND ") {
+			operands[i] = "(" + operand + ")"
+		}
+	}
+	return strings.Join(operands, operator)
 }

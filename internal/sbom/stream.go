@@ -7,70 +7,86 @@ import (
 	"io"
 )
 
-// maxElement bounds the memory that one package, file or relationship can take.
-const maxElement = 64 << 20
+// maxElementBytes limits the memory that one package, file or relationship can use.
+const maxElementBytes = 64 << 20
 
-// stream reads a JSON object whose bulk is in lists.
+// stream reads a large JSON object one value at a time.
 type stream struct {
 	*json.Decoder
+	// source enforces maxElementBytes. decode resets its limit for each value.
 	source *io.LimitedReader
 }
 
 func newStream(r io.Reader) stream {
-	source := &io.LimitedReader{R: r, N: maxElement}
-	return stream{json.NewDecoder(source), source}
+	source := &io.LimitedReader{R: r, N: maxElementBytes}
+	return stream{Decoder: json.NewDecoder(source), source: source}
 }
 
-// fields calls read for each top-level field, which read must consume.
-func (s stream) fields(read func(key string) error) error {
-	if token, err := s.Token(); err != nil {
-		return cutShort(err)
-	} else if token != json.Delim('{') {
+// forEachField calls readValue with the key of each top-level field. readValue must consume the field's value.
+func (s stream) forEachField(readValue func(key string) error) error {
+	opening, err := s.Token()
+	if err != nil {
+		return unexpectedEOF(err)
+	}
+	if opening != json.Delim('{') {
 		return errors.New("it is not a JSON object")
 	}
+
 	for s.More() {
 		key, err := s.Token()
 		if err == nil {
-			err = read(key.(string))
+			err = readValue(key.(string))
 		}
+		// Reaching the limit looks like the end of the input, so check the limit before the error.
 		if s.source.N <= 0 {
-			return fmt.Errorf("an element of %.50q is over the limit of %d bytes", key, maxElement)
-		} else if err != nil {
-			return cutShort(err)
+			return fmt.Errorf("an element of %.50q is over the limit of %d bytes", key, maxElementBytes)
+		}
+		if err != nil {
+			return unexpectedEOF(err)
 		}
 	}
+	return s.expectEnd()
+}
+
+// expectEnd consumes the closing brace, and checks that nothing follows it.
+func (s stream) expectEnd() error {
 	if _, err := s.Token(); err != nil {
-		return cutShort(err)
-	} else if _, err := s.Token(); !errors.Is(err, io.EOF) {
+		return unexpectedEOF(err)
+	}
+	if _, err := s.Token(); !errors.Is(err, io.EOF) {
 		return errors.Join(errors.New("something follows the document"), err)
 	}
 	return nil
 }
 
-func cutShort(err error) error {
+// unexpectedEOF replaces io.EOF with io.ErrUnexpectedEOF, and returns other errors unchanged.
+func unexpectedEOF(err error) error {
 	if errors.Is(err, io.EOF) {
 		return io.ErrUnexpectedEOF
 	}
 	return err
 }
 
-// decode reads one value. A field of an unexpected shape is left empty, and the rest is still read.
+// decode reads one value. A field with an unexpected JSON type is left empty, and the other fields are still read.
 func (s stream) decode(value any) error {
-	s.source.N = maxElement
+	s.source.N = maxElementBytes
 	err := s.Decode(value)
-	if shape, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && shape.Field != "" {
+	if typeErr, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && typeErr.Field != "" {
 		return nil
 	}
 	return err
 }
 
-// each reads a list, or null.
-func each[T any](s stream, visit func(*T)) error {
-	if token, err := s.Token(); err != nil || token == nil {
+// forEachElement decodes the elements of an array one at a time. It treats null as an empty array.
+func forEachElement[T any](s stream, visit func(*T)) error {
+	opening, err := s.Token()
+	if err != nil || opening == nil {
 		return err
-	} else if token != json.Delim('[') {
-		return fmt.Errorf("it has %.50q in place of a list", fmt.Sprint(token))
 	}
+	if opening != json.Delim('[') {
+		return fmt.Errorf("it has %.50q in place of a list", fmt.Sprint(opening))
+	}
+
 	for s.More() {
 		var element T
 		if err := s.decode(&element); err != nil {
@@ -78,30 +94,33 @@ func each[T any](s stream, visit func(*T)) error {
 		}
 		visit(&element)
 	}
-	_, err := s.Token()
+	_, err = s.Token()
 	return err
 }
 
-type ignored struct{}
-
-func (*ignored) UnmarshalJSON([]byte) error { return nil }
-
-// skip passes over a value, one of its members at a time.
-func (s stream) skip() error {
-	token, err := s.Token()
-	if _, nested := token.(json.Delim); !nested {
+// skipValue discards a value. It reads an array or an object one member at a time, to limit memory use.
+func (s stream) skipValue() error {
+	opening, err := s.Token()
+	if _, isContainer := opening.(json.Delim); !isContainer {
 		return err
 	}
-	for err == nil && s.More() {
-		if token == json.Delim('{') {
-			_, err = s.Token()
+
+	hasKeys := opening == json.Delim('{')
+	for s.More() {
+		if hasKeys {
+			if _, err := s.Token(); err != nil {
+				return err
+			}
 		}
-		if err == nil {
-			err = s.decode(&ignored{})
+		if err := s.decode(&discard{}); err != nil {
+			return err
 		}
 	}
-	if err == nil {
-		_, err = s.Token()
-	}
+	_, err = s.Token()
 	return err
 }
+
+// discard accepts any JSON value, and stores nothing.
+type discard struct{}
+
+func (*discard) UnmarshalJSON([]byte) error { return nil }

@@ -6,83 +6,117 @@ import (
 	"strings"
 )
 
-// ecosystem holds the rules for the names of one type of package URL. Letter case never counts.
+// ecosystem holds the naming rules of one package URL type. Names are always compared in lower case.
 type ecosystem struct {
-	// language is set for a registry of libraries, whose names mean nothing in another.
-	language bool
-	// untyped is set where the type does not say where a package is from, so it may be any other's.
-	untyped bool
-	// owned is set where the namespace tells two packages of one name apart.
-	owned bool
-	// families is set where a project's packages share the start of their names.
-	families bool
-	// canonical makes the spellings of one name alike. It is nil where each name has one.
-	canonical func(string) string
-	// marks are the words by which distributions name their builds of these packages.
-	marks []string
+	// isLanguage is true for a registry of libraries. The same name in another registry is an unrelated package.
+	isLanguage bool
+	// isGeneric is true if the type does not say where a package came from, so it may belong to any ecosystem.
+	isGeneric bool
+	// namespaceIdentifies is true if packages with the same name and different namespaces are unrelated.
+	namespaceIdentifies bool
+	// sharesPrefixes is true if a project's packages start with its name, as log4j-core and log4j-api do.
+	sharesPrefixes bool
+	// normalize maps equivalent forms of a name to one form. It is nil if a name has only one form.
+	normalize func(string) string
+	// distroWords are the words that distributions add when they package these libraries, as in python3-requests.
+	distroWords []string
 }
 
-var punctuation = regexp.MustCompile(`(?:[-_. ]|::)+`)
-
-func ignorePunctuation(name string) string { return punctuation.ReplaceAllString(name, "-") }
-
+// ecosystems is keyed by package URL type.
 var ecosystems = map[string]ecosystem{
-	"deb": {}, "rpm": {}, "apk": {}, "alpm": {}, "ebuild": {}, "nix": {}, "brew": {},
+	"alpm":   {},
+	"apk":    {},
+	"brew":   {},
+	"deb":    {},
+	"ebuild": {},
+	"nix":    {},
+	"rpm":    {},
 
-	"":        {untyped: true, canonical: ignorePunctuation},
-	"generic": {untyped: true, canonical: ignorePunctuation},
-	"conda":   {untyped: true, canonical: ignorePunctuation},
-	"bitnami": {untyped: true},
-	"github":  {untyped: true},
-	"conan":   {untyped: true},
-	"vcpkg":   {untyped: true},
+	"":        {isGeneric: true, normalize: normalizeSeparators},
+	"bitnami": {isGeneric: true},
+	"conan":   {isGeneric: true},
+	"conda":   {isGeneric: true, normalize: normalizeSeparators},
+	"generic": {isGeneric: true, normalize: normalizeSeparators},
+	"github":  {isGeneric: true},
+	"vcpkg":   {isGeneric: true},
 
-	"pypi":     {language: true, canonical: ignorePunctuation, marks: []string{"python", "py"}},
-	"cargo":    {language: true, canonical: strings.NewReplacer("_", "-").Replace, marks: []string{"rust"}},
-	"cpan":     {language: true, canonical: strings.NewReplacer("::", "-").Replace, marks: []string{"perl"}},
-	"maven":    {language: true, owned: true, families: true, marks: []string{"java"}},
-	"nuget":    {language: true, families: true},
-	"npm":      {language: true, marks: []string{"node", "nodejs", "libjs"}},
-	"golang":   {language: true, owned: true},
-	"composer": {language: true, owned: true, marks: []string{"php"}},
-	"pear":     {language: true, marks: []string{"php"}},
-	"gem":      {language: true, marks: []string{"ruby", "rubygem"}},
-	"cran":     {language: true, marks: []string{"cran"}},
-	"luarocks": {language: true, marks: []string{"lua"}},
-	"swift":    {language: true, owned: true},
+	"cargo":       {isLanguage: true, normalize: replaceWithDash("_"), distroWords: []string{"rust"}},
+	"composer":    {isLanguage: true, namespaceIdentifies: true, distroWords: []string{"php"}},
+	"cpan":        {isLanguage: true, normalize: replaceWithDash("::"), distroWords: []string{"perl"}},
+	"cran":        {isLanguage: true, distroWords: []string{"cran"}},
+	"gem":         {isLanguage: true, distroWords: []string{"ruby", "rubygem"}},
+	"golang":      {isLanguage: true, namespaceIdentifies: true},
+	"huggingface": {isLanguage: true, namespaceIdentifies: true},
+	"luarocks":    {isLanguage: true, distroWords: []string{"lua"}},
+	"maven":       {isLanguage: true, namespaceIdentifies: true, sharesPrefixes: true, distroWords: []string{"java"}},
+	"npm":         {isLanguage: true, distroWords: []string{"node", "nodejs", "libjs"}},
+	"nuget":       {isLanguage: true, sharesPrefixes: true},
+	"pear":        {isLanguage: true, distroWords: []string{"php"}},
+	"pypi":        {isLanguage: true, normalize: normalizeSeparators, distroWords: []string{"python", "py"}},
+	"swift":       {isLanguage: true, namespaceIdentifies: true},
 
-	"cocoapods": {language: true}, "hackage": {language: true}, "hex": {language: true}, "opam": {language: true},
-	"otp": {language: true}, "pub": {language: true}, "swiplpack": {language: true}, "terraform": {language: true},
-	"wordpress-plugin": {language: true}, "huggingface": {language: true, owned: true},
+	"cocoapods":        {isLanguage: true},
+	"hackage":          {isLanguage: true},
+	"hex":              {isLanguage: true},
+	"opam":             {isLanguage: true},
+	"otp":              {isLanguage: true},
+	"pub":              {isLanguage: true},
+	"swiplpack":        {isLanguage: true},
+	"terraform":        {isLanguage: true},
+	"wordpress-plugin": {isLanguage: true},
 }
 
-// otherKindNames are what scanners and people write for a type.
-var otherKindNames = map[string]string{
-	"alpine": "apk", "portage": "ebuild", "homebrew": "brew", "go": "golang", "pip": "pypi", "python": "pypi", "rubygems": "gem", "dotnet": "nuget",
+// typeAliases maps the other names that scanners and people use for a package URL type to the standard name.
+var typeAliases = map[string]string{
+	"alpine":   "apk",
+	"dotnet":   "nuget",
+	"go":       "golang",
+	"homebrew": "brew",
+	"pip":      "pypi",
+	"portage":  "ebuild",
+	"python":   "pypi",
+	"rubygems": "gem",
 }
 
-func kindNamed(name string) string { return cmp.Or(otherKindNames[name], name) }
+func canonicalType(purlType string) string { return cmp.Or(typeAliases[purlType], purlType) }
 
-// same reports whether a name, which may hold *, spells another.
-func (e ecosystem) same(pattern, name string) bool {
-	if strings.Contains(pattern, "*") { // as loosely as the index finds it
-		return glob(fold(pattern), fold(name))
-	} else if e.canonical != nil {
-		return e.canonical(pattern) == e.canonical(name)
+// nameSeparators matches a run of the characters that separate words in a name. Examples: "_", ".", "::".
+var nameSeparators = regexp.MustCompile(`(?:[-_. ]|::)+`)
+
+func normalizeSeparators(name string) string { return nameSeparators.ReplaceAllString(name, "-") }
+
+func replaceWithDash(separator string) func(string) string {
+	return strings.NewReplacer(separator, "-").Replace
+}
+
+// nameMatches reports whether a name matches a pattern, which may contain the wildcard *.
+func (e ecosystem) nameMatches(pattern, name string) bool {
+	switch {
+	case strings.Contains(pattern, "*"):
+		// A wildcard matches every package that its index lookup finds.
+		return matchWildcard(indexKey(pattern), indexKey(name))
+	case e.normalize != nil:
+		return e.normalize(pattern) == e.normalize(name)
+	default:
+		return pattern == name
 	}
-	return pattern == name
 }
 
-// glob matches a whole text against a pattern in which * is any text.
-func glob(pattern, text string) bool {
-	start, rest, wild := strings.Cut(pattern, "*")
-	text, ok := strings.CutPrefix(text, start)
-	for ok && wild {
-		var part string
-		if part, rest, wild = strings.Cut(rest, "*"); !wild {
-			return strings.HasSuffix(text, part)
+// matchWildcard matches the whole text against a pattern in which * stands for any characters.
+func matchWildcard(pattern, text string) bool {
+	prefix, pattern, hasWildcard := strings.Cut(pattern, "*")
+	if !hasWildcard {
+		return text == prefix
+	}
+
+	text, matched := strings.CutPrefix(text, prefix)
+	for matched {
+		var literal string
+		literal, pattern, hasWildcard = strings.Cut(pattern, "*")
+		if !hasWildcard {
+			return strings.HasSuffix(text, literal)
 		}
-		_, text, ok = strings.Cut(text, part)
+		_, text, matched = strings.Cut(text, literal)
 	}
-	return ok && text == ""
+	return false
 }

@@ -11,86 +11,135 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/sbom/versions"
 )
 
-// identity is all that a package can be asked for by. Its names are in lower case.
+// identity holds everything that a search can find a package by. All names are in lower case.
 type identity struct {
-	// kind and namespace are those of its URL. An npm scope is a part of the name, and no namespace.
-	kind, namespace string
-	// names are its spellings, with and without the namespace.
-	names []string
-	// knownGroup is set when a Maven group was read from a POM.
-	knownGroup            bool
-	version               string
-	source, sourceVersion string
-	jvm                   bool
+	// purlType and namespace come from the package URL. An npm scope counts as part of the name, not as a namespace.
+	purlType, namespace string
+	// names lists the package's name with and without its namespace. It is never empty.
+	names   []string
+	version string
+	// groupIsFromPOM is true if a Maven group was read from a POM. Otherwise the scanner guessed the group.
+	groupIsFromPOM bool
+	// sourceName and sourceVersion describe the source package that a distribution built this package from.
+	sourceName, sourceVersion string
+	// isJVM is true for a Java runtime.
+	isJVM bool
 }
 
 var (
-	sourceRPM = regexp.MustCompile(`^(.+)-([^-]+-[^-]+)\.(?:no)?src\.rpm$`)
-	// javaRuntime matches the names of Java runtimes, as their makers and the distributions give them.
-	javaRuntime = regexp.MustCompile(`^(?:java|jdk|jre|java_sdk|zulu|graalvm)$|^(?:java-[0-9.]+-|(?:jdk|jre)[0-9]*-|zulu[0-9]|(?:ms)?openjdk|temurin)`)
+	// sourceRPMFile captures the name and the version of a source RPM. Example: "glibc-2.34-60.el9.src.rpm".
+	sourceRPMFile = regexp.MustCompile(`^(.+)-([^-]+-[^-]+)\.(?:no)?src\.rpm$`)
+	// javaRuntimeName matches the names that vendors and distributions give to Java runtimes.
+	// Examples: "jre", "java-17-openjdk", "openjdk-17-jre", "temurin-21-jdk".
+	javaRuntimeName = regexp.MustCompile(`^(?:java|jdk|jre|java_sdk|zulu|graalvm)$` +
+		`|^(?:java-[0-9.]+-|(?:jdk|jre)[0-9]*-|zulu[0-9]|(?:ms)?openjdk|temurin)`)
+	// goMajorVersion matches the major version at the end of a Go module path.
+	// Examples: the "/v5" of "github.com/team/jwt/v5", the ".v3" of "gopkg.in/yaml.v3".
+	goMajorVersion = regexp.MustCompile(`[/.]v[0-9]+$`)
+	// numberedName captures the part of a name before its last number.
+	// Examples: "openjdk" in "openjdk-17", "libssl" in "libssl3t64".
+	numberedName = regexp.MustCompile(`^(.{3,}?)[-.]?[0-9]+(?:t64)?$`)
 )
 
-func identify(p sbom.Package) identity {
-	url := sbom.ParsePURL(p)
-	id := identity{kind: kindNamed(url.Type), namespace: strings.ToLower(url.Namespace), knownGroup: p.Group != "", version: cmp.Or(p.Version, url.Version)}
-	name := strings.ToLower(url.Name)
-	switch id.names = []string{strings.ToLower(p.Name)}; {
-	case name == "":
-	case id.kind == "npm":
-		id.names, id.namespace = []string{path.Join(id.namespace, name)}, ""
-	case id.kind == "golang": // advisories often leave out a module's major version
-		id.names = append(id.names, path.Join(id.namespace, name), majorVersion.ReplaceAllString(id.names[0], ""))
-	default:
-		id.names = append(id.names, name, path.Join(id.namespace, name))
-	}
-	id.names = slices.Compact(id.names)
+// synonyms lists groups of names that mean the same program.
+var synonyms = [][]string{
+	{"node", "nodejs", "node.js"},
+	{"httpd", "apache2", "apache"},
+	{"python", "cpython"},
+	{"go", "golang", goStandardLibrary},
+	{"postgres", "postgresql"},
+	{"mongo", "mongod", "mongodb"},
+}
 
-	upstream := url.Qualifiers.Map()["upstream"]
-	source, version, _ := strings.Cut(upstream, "@")
-	if found := sourceRPM.FindStringSubmatch(upstream); found != nil {
-		source, version = found[1], found[2]
-		if epoch, _, has := strings.Cut(id.version, ":"); has {
-			version = epoch + ":" + version
-		}
+func identify(p sbom.Package) identity {
+	purl := sbom.ParsePURL(p)
+	id := identity{
+		purlType:       canonicalType(purl.Type),
+		namespace:      strings.ToLower(purl.Namespace),
+		version:        cmp.Or(p.Version, purl.Version),
+		groupIsFromPOM: p.Group != "",
 	}
-	id.source, id.sourceVersion = strings.ToLower(source), cmp.Or(version, id.version)
-	id.jvm = !ecosystems[id.kind].language && javaRuntime.MatchString(id.names[0])
+	id.setNames(strings.ToLower(p.Name), strings.ToLower(purl.Name))
+	id.setSource(purl.Qualifiers.Map()["upstream"])
+	id.isJVM = !ecosystems[id.purlType].isLanguage && javaRuntimeName.MatchString(id.primaryName())
 	return id
 }
 
-func (id identity) scheme() versions.Scheme { return versions.SchemeOf(id.kind, id.jvm) }
-
-var (
-	majorVersion = regexp.MustCompile(`[/.]v[0-9]+$`)
-	lastNumber   = regexp.MustCompile(`^(.{3,}?)[-.]?[0-9]+(?:t64)?$`)
-)
-
-// synonyms are the names that one program goes by.
-var synonyms = [][]string{
-	{"node", "nodejs", "node.js"}, {"httpd", "apache2", "apache"}, {"python", "cpython"}, {"go", "golang", "stdlib"},
-	{"postgres", "postgresql"}, {"mongo", "mongod", "mongodb"},
+// setNames combines the name that the SBOM lists with the name in the package URL.
+func (id *identity) setNames(listedName, purlName string) {
+	qualifiedName := path.Join(id.namespace, purlName)
+	switch {
+	case purlName == "":
+		id.names = []string{listedName}
+	case id.purlType == "npm":
+		id.names = []string{qualifiedName}
+		id.namespace = ""
+	case id.purlType == "golang":
+		// Advisories often leave out a module's major version.
+		id.names = []string{listedName, qualifiedName, goMajorVersion.ReplaceAllString(listedName, "")}
+	default:
+		id.names = []string{listedName, purlName, qualifiedName}
+	}
+	id.names = slices.Compact(id.names)
 }
 
-// aliases are names that may mean the package: openjdk for openjdk-17, go for its standard library, and the end of a module's path.
-func (id identity) aliases() (aliases []string) {
-	switch {
-	case id.kind == "golang" && id.names[0] != "stdlib":
-		return []string{path.Base(majorVersion.ReplaceAllString(id.names[0], "")), path.Base(id.names[0])}
-	case id.kind != "golang" && ecosystems[id.kind].language:
+// setSource reads the package URL's "upstream" qualifier: a name, name@version, or the file name of a source RPM.
+func (id *identity) setSource(upstream string) {
+	name, version, _ := strings.Cut(upstream, "@")
+	if groups := sourceRPMFile.FindStringSubmatch(upstream); groups != nil {
+		name = groups[1]
+		version = groups[2]
+		// The file name leaves out the epoch.
+		if epoch, _, hasEpoch := strings.Cut(id.version, ":"); hasEpoch {
+			version = epoch + ":" + version
+		}
+	}
+
+	id.sourceName = strings.ToLower(name)
+	id.sourceVersion = cmp.Or(version, id.version)
+}
+
+func (id *identity) primaryName() string { return id.names[0] }
+
+func (id *identity) versionScheme() versions.Scheme { return versions.SchemeOf(id.purlType, id.isJVM) }
+
+// aliases returns other names that may mean the package. Examples are "openjdk" for openjdk-17, "go" for Go's
+// standard library, and the last element of a Go module path.
+func (id *identity) aliases() []string {
+	name := id.primaryName()
+	isGo := id.purlType == "golang"
+	if isGo && name != goStandardLibrary {
+		return []string{path.Base(goMajorVersion.ReplaceAllString(name, "")), path.Base(name)}
+	}
+	if !isGo && ecosystems[id.purlType].isLanguage {
 		return nil
 	}
-	for _, name := range []string{id.names[0], id.source} {
-		for found := lastNumber.FindStringSubmatch(name); found != nil; found = lastNumber.FindStringSubmatch(found[1]) {
-			aliases = append(aliases, found[1])
+
+	aliases := append(withoutTrailingNumbers(name), withoutTrailingNumbers(id.sourceName)...)
+	isKnownName := func(synonym string) bool {
+		return synonym == name || synonym == id.sourceName || slices.Contains(aliases, synonym)
+	}
+	for _, group := range synonyms {
+		if slices.ContainsFunc(group, isKnownName) {
+			aliases = append(aliases, group...)
 		}
 	}
-	for _, names := range synonyms {
-		if slices.ContainsFunc(append([]string{id.names[0], id.source}, aliases...), func(name string) bool { return slices.Contains(names, name) }) {
-			aliases = append(aliases, names...)
-		}
-	}
-	if id.jvm {
+
+	if id.isJVM {
 		aliases = append(aliases, "java", "jdk", "jre", "openjdk")
 	}
 	return aliases
+}
+
+// withoutTrailingNumbers removes one number at a time: "python3.11" gives "python3" and "python".
+func withoutTrailingNumbers(name string) []string {
+	var shorter []string
+	for {
+		groups := numberedName.FindStringSubmatch(name)
+		if groups == nil {
+			return shorter
+		}
+		name = groups[1]
+		shorter = append(shorter, name)
+	}
 }

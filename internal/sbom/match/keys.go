@@ -7,46 +7,57 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
 )
 
-// fold makes alike every two names that some ecosystem holds to be the same, and more.
-func fold(name string) string {
-	return strings.ReplaceAll(ignorePunctuation(strings.ToLower(name)), ":", "/")
+// indexKey normalizes a name at least as much as any ecosystem does, so that equivalent names share a key.
+func indexKey(name string) string {
+	return strings.ReplaceAll(normalizeSeparators(strings.ToLower(name)), ":", "/")
 }
 
-// Keys returns what an index must file a package under, so that a query's keys lead to all that it matches.
+// Keys returns the keys under which an index must store a package. Every query that matches the package looks up
+// at least one of them.
 func Keys(p sbom.Package) []string {
 	id := identify(p)
 	keys := slices.Concat(id.names, id.aliases())
-	if id.source != "" {
-		keys = append(keys, id.source)
+	if id.sourceName != "" {
+		keys = append(keys, id.sourceName)
 	}
-	if id.kind == "maven" && id.namespace != "" { // for similar names
+	// A search for a Maven group lists the group's artifacts as similar packages.
+	if id.purlType == "maven" && id.namespace != "" {
 		keys = append(keys, id.namespace)
 	}
+
 	for i, key := range keys {
-		keys[i] = fold(key)
+		keys[i] = indexKey(key)
 	}
 	slices.Sort(keys)
 	return slices.Compact(keys)
 }
 
-// HasNames is false for a search by licence alone.
+// HasNames reports whether the search names any package. It is false for a search by licence alone.
 func (q *Query) HasNames() bool { return len(q.targets) > 0 }
 
-// Keys returns the keys to look under. all holds those of the index, and is read only for a *.
-func (q *Query) Keys(all []string) (keys []string) {
+// Keys returns the index keys to look up. allKeys lists every key in the index, and is read only to expand wildcards.
+func (q *Query) Keys(allKeys []string) []string {
+	var keys []string
 	for _, t := range q.targets {
-		pattern := fold(t.name)
-		if !strings.Contains(pattern, "*") {
-			keys = append(keys, pattern)
-			for _, module := range t.modules() {
-				keys = append(keys, fold(module))
-			}
-			continue
+		keys = append(keys, t.keys(allKeys)...)
+	}
+	return keys
+}
+
+func (t target) keys(allKeys []string) []string {
+	pattern := indexKey(t.name)
+	if !strings.Contains(pattern, "*") {
+		keys := []string{pattern}
+		for _, module := range t.enclosingGoModules() {
+			keys = append(keys, indexKey(module))
 		}
-		for _, key := range all {
-			if glob(pattern, key) {
-				keys = append(keys, key)
-			}
+		return keys
+	}
+
+	var keys []string
+	for _, key := range allKeys {
+		if matchWildcard(pattern, key) {
+			keys = append(keys, key)
 		}
 	}
 	return keys

@@ -9,100 +9,151 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
 )
 
-// license is one that was asked for: its text in lower case, which may hold *, and its tokens.
-type license struct {
-	pattern string
-	tokens  []string
+// licensePattern is one licence in a search.
+type licensePattern struct {
+	// text is in lower case, and may contain the wildcard *.
+	text string
+	// tokens is the result of licenseTokens for the text.
+	tokens []string
 }
 
 var (
-	licenseList = regexp.MustCompile(`(?i)[,;|\n]|\s+or\s+`)
-	// notAName matches the parts of "Apache License, Version 2.0" and "GPL 3 or later" that a list would split off.
-	notAName  = regexp.MustCompile(`(?i),(\s*(?:version|v?[0-9.]+\b))|\s+or\s+(later)`)
-	operators = regexp.MustCompile(` (?:and|or|with) |[()]`)
+	// licenseSeparator matches the text between the licences of a list. Examples: ",", " OR ".
+	licenseSeparator = regexp.MustCompile(`(?i)[,;|\n]|\s+or\s+`)
+	// separatorInLicenseName matches a comma or an "or" that is part of one name, and captures the word after it.
+	// Examples: "Apache License, Version 2.0", "GPL 3 or later".
+	separatorInLicenseName = regexp.MustCompile(`(?i),(\s*(?:version|v?[0-9.]+\b))|\s+or\s+(later)`)
+	// spdxOperator matches an operator or a parenthesis in a lower-case SPDX expression. Example: " with ".
+	spdxOperator = regexp.MustCompile(` (?:and|or|with) |[()]`)
+	// wordOrVersion matches one token of a licence name. Examples: "gpl", "2.1".
+	wordOrVersion = regexp.MustCompile(`[a-z]+|[0-9]+(?:\.[0-9]+)*`)
+	// vBeforeDigit matches the "v" that starts a version, and captures the digit. Example: the "v3" of "gplv3".
+	vBeforeDigit = regexp.MustCompile(`v([0-9])`)
 )
 
-func parseLicenses(texts []string) (licenses []license, err error) {
-	for _, text := range texts {
-		if strings.Contains(text, " AND ") {
-			return nil, fmt.Errorf("%.200q is an expression: list licences with commas, and a package that has any of them matches", text)
+var (
+	// licenseAbbreviations replaces full licence names. A longer phrase must come before any phrase that starts it.
+	licenseAbbreviations = strings.NewReplacer(
+		"affero general public", "agpl",
+		"affero gpl", "agpl",
+		"affero", "agpl",
+		"lesser general public", "lgpl",
+		"library general public", "lgpl",
+		"lesser gpl", "lgpl",
+		"general public", "gpl",
+		"mozilla public", "mpl",
+		"eclipse public", "epl",
+		"server side public", "sspl",
+		"business source", "busl",
+		"common development and distribution", "cddl",
+		"expat", "mit",
+		"apache software", "apache",
+	)
+	dashesToSpaces      = strings.NewReplacer("-", " ", "_", " ")
+	ignoredLicenseWords = []string{"the", "gnu", "license", "licence", "version", "only", "or", "later"}
+)
+
+// parseLicenses reads lists of licence names.
+func parseLicenses(lists []string) ([]licensePattern, error) {
+	var patterns []licensePattern
+	for _, list := range lists {
+		if strings.Contains(list, " AND ") {
+			return nil, fmt.Errorf("%.200q is an expression: "+
+				"list licences with commas, and a package that has any of them matches", list)
 		}
-		before := len(licenses)
-		for _, name := range licenseList.Split(notAName.ReplaceAllString(clean(text), " $1$2"), -1) {
-			if name = strings.ToLower(strings.Trim(name, " ()")); name != "" {
-				licenses = append(licenses, license{pattern: name, tokens: tokensOf(name)})
-			}
+
+		listed := splitLicenses(list)
+		if len(listed) == 0 && list != "" {
+			return nil, fmt.Errorf("%.200q names no licence: write one such as MIT or AGPL", list)
 		}
-		if len(licenses) == before && text != "" {
-			return nil, fmt.Errorf("%.200q names no licence: write one such as MIT or AGPL", text)
+		patterns = append(patterns, listed...)
+	}
+	return patterns, nil
+}
+
+func splitLicenses(list string) []licensePattern {
+	list = separatorInLicenseName.ReplaceAllString(cleanPastedText(list), " $1$2")
+
+	var patterns []licensePattern
+	for _, name := range licenseSeparator.Split(list, -1) {
+		name = strings.ToLower(strings.Trim(name, " ()"))
+		if name != "" {
+			patterns = append(patterns, licensePattern{text: name, tokens: licenseTokens(name)})
 		}
 	}
-	return licenses, nil
+	return patterns
 }
 
-var (
-	longNames = strings.NewReplacer(
-		"affero general public", "agpl", "affero gpl", "agpl", "affero", "agpl", "lesser general public", "lgpl", "library general public", "lgpl", "lesser gpl", "lgpl",
-		"general public", "gpl", "mozilla public", "mpl", "eclipse public", "epl", "server side public", "sspl", "business source", "busl",
-		"common development and distribution", "cddl", "expat", "mit", "apache software", "apache",
-	)
-	spaces = strings.NewReplacer("-", " ", "_", " ")
-	token  = regexp.MustCompile(`[a-z]+|[0-9]+(?:\.[0-9]+)*`)
-	glued  = regexp.MustCompile(`v([0-9])`)
-	filler = []string{"the", "gnu", "license", "licence", "version", "only", "or", "later"}
-)
+// licenseTokens normalizes a lower-case licence name. "gpl-3.0-only", "gplv3", "gpl-3+" and
+// "gnu general public license, version 3" all give "gpl" and "3".
+func licenseTokens(name string) []string {
+	name = dashesToSpaces.Replace(name)
+	name = licenseAbbreviations.Replace(name)
+	name = vBeforeDigit.ReplaceAllString(name, " $1")
 
-// tokensOf makes alike GPL-3.0-only, GPLv3, GPL-3+ and GNU General Public License, version 3.
-func tokensOf(name string) (tokens []string) {
-	name = longNames.Replace(spaces.Replace(name))
-	for _, word := range token.FindAllString(glued.ReplaceAllString(name, " $1"), -1) {
-		if !slices.Contains(filler, word) {
-			tokens = append(tokens, strings.TrimSuffix(word, ".0"))
+	var tokens []string
+	for _, token := range wordOrVersion.FindAllString(name, -1) {
+		if !slices.Contains(ignoredLicenseWords, token) {
+			tokens = append(tokens, strings.TrimSuffix(token, ".0"))
 		}
 	}
 	return tokens
 }
 
-// test takes one of a package's licences. A name with no version means all of its versions.
-func (l license) test(expression string) Kind {
+// match compares the pattern with one of a package's licence expressions. A pattern with no version matches every
+// version of the licence.
+func (l licensePattern) match(expression string) Kind {
 	expression = strings.ToLower(expression)
-	for _, name := range append(operators.Split(expression, -1), expression) {
-		if name = strings.TrimSpace(name); glob(l.pattern, name) || strings.HasPrefix(name, l.pattern+"-") {
+	for _, name := range append(spdxOperator.Split(expression, -1), expression) {
+		name = strings.TrimSpace(name)
+		if matchWildcard(l.text, name) || strings.HasPrefix(name, l.text+"-") {
 			return Exact
 		}
 	}
-	if indexOf(l.tokens, tokensOf(expression), func(asked, has string) bool { return asked == has || strings.HasPrefix(has, asked+".") }) >= 0 {
+
+	if indexOfSequence(l.tokens, licenseTokens(expression), licenseTokenMatches) >= 0 {
 		return Possible
 	}
 	return None
 }
 
-func (q *Query) testLicense(expression string) Kind {
-	best, known := q.tested[expression]
-	if !known {
-		for _, l := range q.licenses {
-			best = surest(best, l.test(expression))
-		}
-		q.tested[expression] = best
-	}
-	return best
+// licenseTokenMatches lets a major version match its minor versions, so that "LGPL-2" finds LGPL-2.1.
+func licenseTokenMatches(searched, token string) bool {
+	return searched == token || strings.HasPrefix(token, searched+".")
 }
 
-func (q *Query) testLicenses(p sbom.Package) Kind {
+// matchLicenses returns Exact if the search names no licence.
+func (q *Query) matchLicenses(p sbom.Package) Kind {
 	if !q.HasLicenses() {
 		return Exact
 	}
+
 	best := None
 	for _, expression := range p.Licenses {
-		best = surest(best, q.testLicense(expression))
+		best = strongest(best, q.matchLicense(expression))
 	}
 	return best
 }
 
-// HasLicenses reports whether any was asked for.
+func (q *Query) matchLicense(expression string) Kind {
+	if cached, ok := q.licenseCache[expression]; ok {
+		return cached
+	}
+
+	best := None
+	for _, pattern := range q.licenses {
+		best = strongest(best, pattern.match(expression))
+	}
+	q.licenseCache[expression] = best
+	return best
+}
+
+// HasLicenses reports whether the search names any licence.
 func (q *Query) HasLicenses() bool { return len(q.licenses) > 0 }
 
-// Licenses returns those of an index's licences that match.
-func (q *Query) Licenses(all []string) []string {
-	return slices.DeleteFunc(slices.Clone(all), func(expression string) bool { return q.testLicense(expression) == None })
+// Licenses returns the licence expressions that match the search, out of all expressions in an index.
+func (q *Query) Licenses(expressions []string) []string {
+	return slices.DeleteFunc(slices.Clone(expressions), func(expression string) bool {
+		return q.matchLicense(expression) == None
+	})
 }

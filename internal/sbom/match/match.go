@@ -1,5 +1,5 @@
-// Package match decides whether a package is what a search means. It matches generously and says
-// how, because a package that is missed becomes a wrong all-clear. It does no I/O.
+// Package match decides whether a package matches a search. A missed package becomes a wrong "not found", so the
+// rules prefer an uncertain match to no match, and the result says how certain the match is. The package does no I/O.
 package match
 
 import (
@@ -10,10 +10,10 @@ import (
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
-// Kind says how a package matches. The catalog's API documents each.
+// Kind says how a package matches. Package catalogapi documents each value.
 type Kind = catalogapi.MatchKind
 
-// The kinds of match.
+// The kinds of match, from the least certain to the most certain.
 const (
 	None     = catalogapi.MatchNone
 	Possible = catalogapi.MatchPossible
@@ -22,95 +22,98 @@ const (
 	Exact    = catalogapi.MatchExact
 )
 
-var bySureness = []Kind{None, Possible, Source, Upstream, Exact}
+var kindsByCertainty = []Kind{None, Possible, Source, Upstream, Exact}
 
-// Compare orders kinds by how sure they are.
-func Compare(a, b Kind) int { return slices.Index(bySureness, a) - slices.Index(bySureness, b) }
+var kindOfFit = [...]Kind{
+	versions.Outside:  None,
+	versions.Possible: Possible,
+	versions.Upstream: Upstream,
+	versions.Exact:    Exact,
+}
+
+// Compare orders kinds from the least certain to the most certain.
+func Compare(a, b Kind) int {
+	return slices.Index(kindsByCertainty, a) - slices.Index(kindsByCertainty, b)
+}
 
 func weakest(kinds ...Kind) Kind { return slices.MinFunc(kinds, Compare) }
 
-func surest(kinds ...Kind) Kind { return slices.MaxFunc(kinds, Compare) }
+func strongest(kinds ...Kind) Kind { return slices.MaxFunc(kinds, Compare) }
 
-func kindOf(fit versions.Fit) Kind {
-	return [...]Kind{versions.Outside: None, versions.Possible: Possible, versions.Upstream: Upstream, versions.Exact: Exact}[fit]
-}
-
-// Query is a search. A package matches if it fits any of the targets and any of the licences.
+// Query is a parsed search. A package must match one of the targets and one of the licences.
+// A Query is not safe for concurrent use.
 type Query struct {
-	// targets is empty in a search by licence alone, whose range is then within.
-	targets  []target
-	within   versions.Range
-	licenses []license
-	doubts   []doubt
-	// tested remembers each licence that has been seen, so a Query is for one goroutine.
-	tested map[string]Kind
+	// targets is empty in a search by licence alone.
+	targets []target
+	// versions is the range that applies to the whole search. Each target's range already includes it.
+	versions versions.Range
+	licenses []licensePattern
+	// suspectedMistakes are checked by Check.
+	suspectedMistakes []suspectedMistake
+	// licenseCache holds the result for each licence expression that has been matched so far.
+	licenseCache map[string]Kind
 }
 
-// target is one reading of one of the packages that were asked for.
+// target is one interpretation of a package in the search. For example, "log4j-core-2.14.1" has two: a package
+// with that whole name, and log4j-core at version 2.14.1.
 type target struct {
-	// kind and namespace are those of a package URL. Either may be empty.
-	kind, namespace string
-	// name is in lower case, and may hold *.
-	name   string
-	within versions.Range
-	// guess is set for a reading that can give no more than a possible match.
-	guess bool
-	// hint is set for one that can give only a similar name.
-	hint bool
+	// purlType and namespace are the parts of a package URL. An empty value matches anything.
+	purlType, namespace string
+	// name is in lower case, and may contain the wildcard *.
+	name     string
+	versions versions.Range
+	// isGuess limits the target to a Possible match.
+	isGuess bool
+	// similarOnly means that the target never matches, and is only used to list similar packages.
+	similarOnly bool
 }
 
-// doubt is an error that stands unless one of the targets finds a package after all.
-type doubt struct {
+// suspectedMistake is a part of the search that looks like a mistake, but could be a real package's name or version.
+type suspectedMistake struct {
+	// err is reported unless some package matches one of the targets at least as certainly as minKind.
 	err     error
 	targets []target
-	least   Kind
+	minKind Kind
 }
 
-// Match returns how a package matches.
+// Match returns how a package matches the search.
 func (q *Query) Match(p sbom.Package) Kind {
-	return weakest(q.MatchIgnoringLicense(p), q.testLicenses(p))
+	return weakest(q.MatchIgnoringLicense(p), q.matchLicenses(p))
 }
 
-// MatchIgnoringLicense is Test for the names and the versions alone.
+// MatchIgnoringLicense returns how a package's name and version match the search.
 func (q *Query) MatchIgnoringLicense(p sbom.Package) Kind {
-	if len(q.targets) == 0 && q.within == nil {
+	if len(q.targets) == 0 && q.versions == nil {
 		return Exact
 	}
+
 	id := identify(p)
 	if len(q.targets) == 0 {
-		return kindOf(q.within.Match(id.scheme(), p.Version))
+		return kindOfFit[q.versions.Match(id.versionScheme(), p.Version)]
 	}
-	return id.test(q.targets)
+	return bestMatch(q.targets, id)
 }
 
-func (id identity) test(targets []target) Kind {
+func bestMatch(targets []target, id identity) Kind {
 	best := None
 	for _, t := range targets {
-		if t.hint {
-			continue
-		}
-		kind := None
-		if named := t.testName(id); named != None {
-			kind = weakest(named, kindOf(t.within.Match(id.scheme(), id.version)))
-		}
-		if built := t.testSource(id); built != None && kind != Exact {
-			kind = surest(kind, weakest(built, kindOf(t.within.Match(id.scheme(), id.sourceVersion))))
-		}
-		if t.guess {
-			kind = weakest(kind, Possible)
-		}
-		best = surest(best, kind)
+		best = strongest(best, t.match(id))
 	}
 	return best
 }
 
-// Check returns an error if a part of the query seems mistaken, and no package in the searched images
-// shows that it was meant. Such a query must not be answered with "no". candidates may be slow.
+// Check returns an error if a part of the search looks like a mistake, and no package in the searched images shows
+// that it was intended. The caller must report that error instead of "not found". Check calls candidates only when
+// it needs to, so candidates may be slow.
 func (q *Query) Check(candidates func() []sbom.Package) error {
-	for _, d := range q.doubts {
-		if !slices.ContainsFunc(candidates(), func(p sbom.Package) bool { return Compare(identify(p).test(d.targets), d.least) >= 0 }) {
-			return d.err
+	for _, mistake := range q.suspectedMistakes {
+		if !slices.ContainsFunc(candidates(), mistake.isDisprovedBy) {
+			return mistake.err
 		}
 	}
 	return nil
+}
+
+func (m suspectedMistake) isDisprovedBy(p sbom.Package) bool {
+	return Compare(bestMatch(m.targets, identify(p)), m.minKind) >= 0
 }

@@ -13,86 +13,142 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/sbom/versions"
 )
 
-// maxQuery bounds the work of a search.
-const maxQuery = 2000
+// maxQueryBytes limits the work that one search can cause.
+const maxQueryBytes = 2000
 
-// Parse reads a search as people paste it. packages is a list of names, package URLs, coordinates or
-// file names, each with any versions. version applies to them all.
-func Parse(packages, version string, licenses []string) (q *Query, err error) {
-	if size := len(packages) + len(version) + len(strings.Join(licenses, ",")); size > maxQuery {
-		return nil, fmt.Errorf("the search has %d bytes, over the limit of %d: split it", size, maxQuery)
+var (
+	// advisoryID captures the ID of an advisory, alone or in a URL.
+	// Examples: "CVE-2021-44228", "RHSA-2024:1234", "GHSA-35jh-r3h4-6jhm", "DSA-5020".
+	advisoryID = regexp.MustCompile(`(?i)(?:^|[\s/=(])(` +
+		`(?:CVE|GO|RUSTSEC|PYSEC|OSV|MAL|ALAS[0-9]*|ELSA|[AR]L?H?SA|SUSE-SU|TEMP)[- ][0-9]{4}[-:][0-9]+` +
+		`|GHSA(?:-[0-9a-z]{4}){3}` +
+		`|(?:DSA|DLA|USN|CWE)-[0-9]+` +
+		`|SNYK-[A-Z]+-.*-[0-9]+` +
+		`)`)
+	// advisoryNickname matches vulnerabilities that are better known than their packages. Example: "Log4Shell".
+	advisoryNickname = regexp.MustCompile(
+		`(?i)^(log4shell|spring4shell|text4shell|heartbleed|shellshock|regresshion|react2shell)$`)
+	// cpeOrImageDigest matches identifiers that are not packages. Examples: "cpe:2.3:a:lodash", "nginx@sha256:4c0f".
+	cpeOrImageDigest = regexp.MustCompile(`(?i)^(?:cpe:|sha256:)|@sha256:`)
+	// listSeparator matches the character between the packages of a list. Example: the "," of "lodash,minimist".
+	listSeparator = regexp.MustCompile(`[,;\n]`)
+	// rangeContinuation matches text after a comma that continues a version range and does not start a new package.
+	// Example: the " <2.15" of "log4j-core >=2.0, <2.15".
+	rangeContinuation = regexp.MustCompile(`^\s*(?:[<>=!\[\]()]|v?[0-9]+(?:$|[.\s\])]))`)
+)
+
+// Parse reads a search in the forms that people paste. packages is a list of names, package URLs, Maven coordinates
+// or file names, each with an optional version range. version is a range that applies to all of them.
+func Parse(packages, version string, licenses []string) (*Query, error) {
+	size := len(packages) + len(version) + len(strings.Join(licenses, ","))
+	if size > maxQueryBytes {
+		return nil, fmt.Errorf("the search has %d bytes, over the limit of %d: split it", size, maxQueryBytes)
 	}
-	q = &Query{tested: map[string]Kind{}}
-	if q.within, err = versions.Parse(clean(version)); err != nil {
+
+	versionRange, err := versions.Parse(cleanPastedText(version))
+	if err != nil {
 		return nil, err
-	} else if q.licenses, err = parseLicenses(licenses); err != nil {
+	}
+	licensePatterns, err := parseLicenses(licenses)
+	if err != nil {
 		return nil, err
 	}
-	if packages = strings.TrimSpace(packages); packages == "" && !q.HasLicenses() {
-		return nil, errors.New("give a package's name or URL, or a licence")
-	} else if packages == "" {
-		return q, q.within.Ambiguous()
-	}
-	// A package may be named anything, so the text is also looked for as it stands.
-	literal := target{name: strings.ToLower(packages), within: q.within}
-	items := splitList(clean(packages))
-	if len(items) == 0 {
-		items = []string{packages}
-	}
-	for _, item := range items {
-		if err := q.add(item, literal); err != nil {
-			return nil, err
+	q := &Query{versions: versionRange, licenses: licensePatterns, licenseCache: map[string]Kind{}}
+
+	packages = strings.TrimSpace(packages)
+	if packages == "" {
+		if !q.HasLicenses() {
+			return nil, errors.New("give a package's name or URL, or a licence")
 		}
+		return q, q.versions.Ambiguous()
 	}
-	if !slices.ContainsFunc(q.targets, func(t target) bool { return t.name == literal.name }) {
-		q.targets = append(q.targets, literal)
+
+	if err := q.addPackages(packages); err != nil {
+		return nil, err
 	}
 	return q, nil
 }
 
-var (
-	advisory = regexp.MustCompile(`(?i)(?:^|[\s/=(])((?:CVE|GO|RUSTSEC|PYSEC|OSV|MAL|ALAS[0-9]*|ELSA|[AR]L?H?SA|SUSE-SU|TEMP)[- ][0-9]{4}[-:][0-9]+|GHSA(?:-[0-9a-z]{4}){3}|(?:DSA|DLA|USN|CWE)-[0-9]+|SNYK-[A-Z]+-.*-[0-9]+)`)
-	// nicknames are those of advisories that are better known than their packages.
-	nicknames  = regexp.MustCompile(`(?i)^(log4shell|spring4shell|text4shell|heartbleed|shellshock|regresshion|react2shell)$`)
-	notPackage = regexp.MustCompile(`(?i)^(?:cpe:|sha256:)|@sha256:`)
-)
+// addPackages adds the targets for a list of packages.
+func (q *Query) addPackages(list string) error {
+	// A package can have any name, so the whole text is also searched for as one literal name.
+	literalName := strings.ToLower(list)
 
-// add reads one item of the list.
-func (q *Query) add(item string, literal target) error {
-	if found := advisory.FindStringSubmatch(item); found != nil {
-		return fmt.Errorf("%.100q is an advisory: give the package and the versions that it names, as in 'lodash <4.17.21'", found[1])
-	} else if notPackage.MatchString(item) {
-		return fmt.Errorf("%.100q is a CPE or an image: give a package's name or URL, as in 'lodash <4.17.21'", item)
+	items := splitList(cleanPastedText(list))
+	if len(items) == 0 {
+		items = []string{list}
 	}
-	targets, doubted := readItem(item)
-	if nicknames.MatchString(item) {
-		doubted = fmt.Errorf("%.100q is an advisory: give the package and the versions that it names, as in 'log4j-core <2.17.1'", item)
-	}
-	// A name that is really in use settles the doubt, whatever its version.
-	evidence := []target{{name: literal.name}}
-	if len(targets) > 0 {
-		evidence = append(evidence, target{kind: targets[0].kind, name: targets[0].name})
-	}
-	targets, err := restrict(targets, q.within)
-	if err != nil {
-		doubted, evidence = err, evidence[:1]
-	}
-	if doubted != nil {
-		q.doubts = append(q.doubts, doubt{err: doubted, targets: append(evidence, targets...), least: Possible})
-	}
-	for _, t := range targets {
-		if err := t.within.Ambiguous(); err != nil {
-			q.doubts = append(q.doubts, doubt{err: err, targets: targets, least: Source})
+	for _, item := range items {
+		if err := checkIsPackage(item); err != nil {
+			return err
 		}
+		q.addItem(item, literalName)
 	}
-	q.targets = append(q.targets, targets...)
+
+	if !slices.ContainsFunc(q.targets, func(t target) bool { return t.name == literalName }) {
+		q.targets = append(q.targets, target{name: literalName, versions: q.versions})
+	}
 	return nil
 }
 
-// restrict adds a range to each reading, and drops those that it contradicts. It fails if that is all of them.
-func restrict(targets []target, within versions.Range) (kept []target, err error) {
+// checkIsPackage rejects an item that identifies something other than a package.
+func checkIsPackage(item string) error {
+	if groups := advisoryID.FindStringSubmatch(item); groups != nil {
+		return advisoryError(groups[1], "lodash <4.17.21")
+	}
+	if cpeOrImageDigest.MatchString(item) {
+		return fmt.Errorf("%.100q is a CPE or an image: give a package's name or URL, as in 'lodash <4.17.21'", item)
+	}
+	return nil
+}
+
+func advisoryError(advisory, example string) error {
+	return fmt.Errorf("%.100q is an advisory: give the package and the versions that it names, as in '%s'",
+		advisory, example)
+}
+
+// addItem adds the targets for one item of the list. It leaves errors for Check to report, because text that does
+// not parse may still be the name of a real package.
+func (q *Query) addItem(item, literalName string) {
+	targets, mistake := parseItem(item)
+	if advisoryNickname.MatchString(item) {
+		mistake = advisoryError(item, "log4j-core <2.17.1")
+	}
+
+	// A package with one of these names, in any version, shows that the item was not a mistake.
+	evidence := []target{{name: literalName}}
+	restricted, err := restrictVersions(targets, q.versions)
+	switch {
+	case err != nil:
+		// The two ranges contradict each other, which is a mistake even if the item's package exists.
+		mistake = err
+	case len(targets) > 0:
+		evidence = append(evidence, target{purlType: targets[0].purlType, name: targets[0].name})
+	}
+
+	if mistake != nil {
+		q.suspect(mistake, append(evidence, restricted...), Possible)
+	}
+	for _, t := range restricted {
+		if err := t.versions.Ambiguous(); err != nil {
+			q.suspect(err, restricted, Source)
+		}
+	}
+	q.targets = append(q.targets, restricted...)
+}
+
+func (q *Query) suspect(err error, evidence []target, minKind Kind) {
+	q.suspectedMistakes = append(q.suspectedMistakes, suspectedMistake{err: err, targets: evidence, minKind: minKind})
+}
+
+// restrictVersions intersects each target's range with another range, and drops the targets that have no version
+// left. It returns an error if it drops them all.
+func restrictVersions(targets []target, versionRange versions.Range) ([]target, error) {
+	var kept []target
+	var err error
 	for _, t := range targets {
-		if t.within, err = t.within.And(within); err == nil {
+		t.versions, err = t.versions.And(versionRange)
+		if err == nil {
 			kept = append(kept, t)
 		}
 	}
@@ -102,31 +158,43 @@ func restrict(targets []target, within versions.Range) (kept []target, err error
 	return kept, nil
 }
 
-var typography = strings.NewReplacer("≤", "<=", "≥", ">=", "‐", "-", "−", "-", "&lt;", "<", "&gt;", ">", "\t", " ", "\r", "")
+// splitList splits a list of packages, but keeps the comma-separated bounds of a version range together.
+func splitList(list string) []string {
+	list = strings.ReplaceAll(list, " pkg:", ",pkg:")
 
-// clean undoes what web pages, chat and word processors do to a text.
-func clean(text string) string {
-	return strings.Trim(strings.Map(func(r rune) rune {
+	var items []string
+	for _, piece := range listSeparator.Split(list, -1) {
+		if len(items) > 0 && rangeContinuation.MatchString(piece) {
+			items[len(items)-1] += "," + piece
+			continue
+		}
+		if item := strings.TrimRight(strings.TrimSpace(piece), "."); item != "" {
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
+var typographyToASCII = strings.NewReplacer(
+	"≤", "<=",
+	"≥", ">=",
+	"\u2010", "-", // hyphen
+	"\u2212", "-", // minus sign
+	"&lt;", "<",
+	"&gt;", ">",
+	"\t", " ",
+	"\r", "",
+)
+
+// cleanPastedText removes the quotes, invisible characters and typography that web pages, chat tools and word
+// processors add.
+func cleanPastedText(text string) string {
+	text = typographyToASCII.Replace(norm.NFKC.String(text))
+	text = strings.Map(func(r rune) rune {
 		if unicode.Is(unicode.Cf, r) || strings.ContainsRune("\"'`“”‘’", r) {
 			return -1
 		}
 		return r
-	}, typography.Replace(norm.NFKC.String(text))), " \n,;")
-}
-
-var (
-	listSeparator = regexp.MustCompile(`[,;\n]`)
-	// moreBounds matches what follows a comma inside a range.
-	moreBounds = regexp.MustCompile(`^\s*(?:[<>=!\[\]()]|v?[0-9]+(?:$|[.\s\])]))`)
-)
-
-func splitList(text string) (items []string) {
-	for _, piece := range listSeparator.Split(strings.ReplaceAll(text, " pkg:", ",pkg:"), -1) {
-		if last := len(items) - 1; last >= 0 && moreBounds.MatchString(piece) {
-			items[last] += "," + piece
-		} else if piece = strings.TrimRight(strings.TrimSpace(piece), "."); piece != "" {
-			items = append(items, piece)
-		}
-	}
-	return items
+	}, text)
+	return strings.Trim(text, " \n,;")
 }

@@ -3,63 +3,36 @@ package match
 import (
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
-	"github.com/stocktake-k8s/stocktake/internal/sbom/versions"
 )
 
-func wordsOf(name string) []string {
-	return strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+// Candidate is a package that may be similar to a searched package.
+type Candidate struct {
+	sbom.Package
+	// Images identifies the images that contain the package. The caller chooses the numbering.
+	Images []int
 }
 
-func withoutNumber(word string) string { return strings.TrimRight(word, "0123456789") }
-
-// decorations are words that distributions and articles put around a project's own name.
-var decorations = []string{"apache", "python", "py", "node", "ruby", "rubygem", "perl", "php", "java", "js", "go", "golang", "framework"}
-
-// words returns what a similar name must hold. It is empty for a pattern, which has said how far it reaches.
-func (t target) words() []string {
-	if strings.Contains(t.name, "*") {
-		return nil
-	}
-	words := wordsOf(t.name)
-	decoration := func(word string) bool { return slices.Contains(decorations, withoutNumber(word)) }
-	for len(words) > 1 && decoration(words[0]) {
-		words = words[1:]
-	}
-	for len(words) > 1 && decoration(words[len(words)-1]) {
-		words = words[:len(words)-1]
-	}
-	return words
+// imageEcosystem stands for the packages of one type in one image.
+type imageEcosystem struct {
+	image    int
+	purlType string
 }
 
-// alike allows for a lib before a word, and a number after it: webp and libwebp7, log4j2 and log4j.
-func alike(asked, word string) bool {
-	asked, word = strings.TrimPrefix(asked, "lib"), strings.TrimPrefix(word, "lib")
-	return asked == word || asked != "" && word != "" && (asked == withoutNumber(word) || withoutNumber(asked) == word)
-}
-
-// indexOf returns where the words that were asked for follow each other, or -1.
-func indexOf(asked, words []string, same func(a, b string) bool) int {
-	for i := 0; len(asked) > 0 && i+len(asked) <= len(words); i++ {
-		if slices.EqualFunc(asked, words[i:i+len(asked)], same) {
-			return i
-		}
-	}
-	return -1
-}
-
-// SimilarKeys returns those of an index's keys that may lead to a similar package.
-func (q *Query) SimilarKeys(all []string) (keys []string) {
+// SimilarKeys returns the index keys under which a similar package may be stored, out of all keys in the index.
+func (q *Query) SimilarKeys(allKeys []string) []string {
+	var keys []string
 	for _, t := range q.targets {
-		asked := t.words()
-		if len(asked) == 0 {
+		searched := t.significantWords()
+		if len(searched) == 0 {
 			continue
 		}
-		stem := withoutNumber(strings.TrimPrefix(asked[0], "lib"))
-		for _, key := range all {
-			if strings.Contains(key, stem) && indexOf(asked, wordsOf(key), alike) >= 0 {
+
+		// Checking for the stem first avoids splitting most keys into words.
+		stem := trimNumber(strings.TrimPrefix(searched[0], "lib"))
+		for _, key := range allKeys {
+			if strings.Contains(key, stem) && containsWords(key, searched) {
 				keys = append(keys, key)
 			}
 		}
@@ -67,76 +40,117 @@ func (q *Query) SimilarKeys(all []string) (keys []string) {
 	return keys
 }
 
-// Candidate is a package, and the images that hold it, by any numbering.
-type Candidate struct {
-	sbom.Package
-	Images []int
-}
-
-// Similar returns the candidates that do not match but may be what was meant, as log4j-core is for
-// log4j. One whose version is outside the range is not affected either way, and is left out.
-func (q *Query) Similar(candidates []Candidate) (similar []sbom.Package) {
+// Similar returns the candidates that do not match but may be what the user meant, such as log4j-core in a search
+// for log4j. It leaves out a candidate whose version or licence would not match anyway.
+func (q *Query) Similar(candidates []Candidate) []sbom.Package {
 	ids := make([]identity, len(candidates))
-	for i, c := range candidates {
-		ids[i] = identify(c.Package)
+	for i, candidate := range candidates {
+		ids[i] = identify(candidate.Package)
 	}
-	type place struct {
-		image int
-		kind  string
-	}
+
+	var similar []sbom.Package
 	for _, t := range q.targets {
-		// Beside the very name, in its own ecosystem, a longer one is another package: bash-completion is not bash.
-		named := map[place]bool{}
-		for i, id := range ids {
-			if !t.hint && (t.testName(id) != None || t.testSource(id) != None) {
-				for _, image := range candidates[i].Images {
-					named[place{image, id.kind}] = true
-				}
+		hasSearchedName := t.locateName(candidates, ids)
+		for i, candidate := range candidates {
+			id := ids[i]
+			standsAlone := slices.ContainsFunc(candidate.Images, func(image int) bool {
+				return !hasSearchedName[imageEcosystem{image: image, purlType: id.purlType}]
+			})
+			if !t.resembles(id, standsAlone) {
+				continue
 			}
-		}
-		for i, id := range ids {
-			alone := slices.ContainsFunc(candidates[i].Images, func(image int) bool { return !named[place{image, id.kind}] })
-			if t.resembles(id, alone) && t.within.Match(id.scheme(), id.version) != versions.Outside && q.testLicenses(candidates[i].Package) != None {
-				similar = append(similar, candidates[i].Package)
+			if t.matchVersion(id, id.version) != None && q.matchLicenses(candidate.Package) != None {
+				similar = append(similar, candidate.Package)
 			}
 		}
 	}
 	return similar
 }
 
-// resembles is told whether some image holds the package without the target's own name.
-func (t target) resembles(id identity, alone bool) bool {
-	if named := t.testName(id) != None; named || t.hint {
-		return named && t.hint
+// locateName returns where a package with the target's name is installed, in any version.
+// ids holds the identity of each candidate.
+func (t target) locateName(candidates []Candidate, ids []identity) map[imageEcosystem]bool {
+	if t.similarOnly {
+		return nil
 	}
-	asked, words, its := t.words(), wordsOf(id.names[0]), ecosystems[id.kind]
-	at, inGroup := indexOf(asked, words, alike), id.kind == "maven" && t.namespace == "" && indexOf(asked, wordsOf(id.namespace), alike) >= 0
-	sibling := its.families && at == 0 && (t.namespace == "" || !id.knownGroup || t.namespace == id.namespace)
-	switch {
-	case at < 0 && !inGroup && indexOf(asked, wordsOf(id.source), alike) < 0:
-		return false
-	case ecosystems[t.kind].language && t.kind == id.kind:
-		return sibling || inGroup && alone
-	case ecosystems[t.kind].language: // a distribution's build has a name of its own, as libspring-beans-java does
-		return !its.language && slices.ContainsFunc(words, func(word string) bool { return slices.Contains(ecosystems[t.kind].marks, withoutNumber(word)) })
+
+	located := map[imageEcosystem]bool{}
+	for i, id := range ids {
+		if t.matchName(id) == None && t.matchSource(id) == None {
+			continue
+		}
+		for _, image := range candidates[i].Images {
+			located[imageEcosystem{image: image, purlType: id.purlType}] = true
+		}
 	}
-	return (alone || sibling) && t.testKind(id) != None
+	return located
 }
 
-// ResemblesFile reports whether a file's path is like a name that was asked for.
-func (q *Query) ResemblesFile(file string) bool {
-	// A package.json or a METADATA is named by the one or two directories above it.
-	parts := strings.Split(file, "/")
-	if parts = parts[max(len(parts)-3, 0):]; archiveName.MatchString(file) {
-		parts = parts[len(parts)-1:]
-	} else if len(parts) > 1 && !strings.Contains(parts[len(parts)-1], "-") {
-		parts = parts[:len(parts)-1]
+// resembles reports whether a package's name is similar to the target's name.
+//
+// standsAlone is true if some image contains the package but no package of the same type with the target's name.
+// Where both are installed, the longer name is usually a different package: bash-completion is not bash.
+func (t target) resembles(id identity, standsAlone bool) bool {
+	nameMatches := t.matchName(id) != None
+	if t.similarOnly {
+		return nameMatches
 	}
+	if nameMatches {
+		return false
+	}
+
+	searched := t.significantWords()
+	nameWords := splitWords(id.primaryName())
+	positionInName := indexOfSequence(searched, nameWords, wordsAreSimilar)
+	inMavenGroup := id.purlType == "maven" && t.namespace == "" && containsWords(id.namespace, searched)
+	if positionInName < 0 && !inMavenGroup && !containsWords(id.sourceName, searched) {
+		return false
+	}
+
+	searchedEcosystem := ecosystems[t.purlType]
+	packageEcosystem := ecosystems[id.purlType]
+	groupMayMatch := t.namespace == "" || !id.groupIsFromPOM || t.namespace == id.namespace
+	inSameProject := packageEcosystem.sharesPrefixes && positionInName == 0 && groupMayMatch
+
+	switch {
+	case !searchedEcosystem.isLanguage:
+		return (standsAlone || inSameProject) && t.matchType(id) != None
+	case t.purlType == id.purlType:
+		return inSameProject || (inMavenGroup && standsAlone)
+	default:
+		// A distribution renames the libraries that it packages, as in libspring-beans-java.
+		return !packageEcosystem.isLanguage && slices.ContainsFunc(nameWords, searchedEcosystem.isDistroWord)
+	}
+}
+
+func (e ecosystem) isDistroWord(word string) bool {
+	return slices.Contains(e.distroWords, trimNumber(word))
+}
+
+// ResemblesFile reports whether a file's path suggests that the file belongs to a searched package.
+func (q *Query) ResemblesFile(file string) bool {
+	packagePath := packagePartOfPath(file)
 	return slices.ContainsFunc(q.targets, func(t target) bool {
-		asked := t.words()
 		if strings.Contains(t.name, "*") {
-			asked = wordsOf(t.name)
+			return containsWords(packagePath, splitWords(t.name))
 		}
-		return indexOf(asked, wordsOf(strings.Join(parts, "/")), alike) >= 0
+		return containsWords(packagePath, t.significantWords())
 	})
+}
+
+// packagePartOfPath returns the elements of a path that may name the file's package.
+func packagePartOfPath(file string) string {
+	elements := strings.Split(file, "/")
+	fileName := elements[len(elements)-1]
+	if packageFileExtension.MatchString(file) {
+		return fileName
+	}
+
+	// For a file such as package.json or METADATA, the one or two directories above it name the package.
+	elements = elements[max(len(elements)-3, 0):]
+	hasGenericName := !strings.Contains(fileName, "-")
+	if hasGenericName && len(elements) > 1 {
+		elements = elements[:len(elements)-1]
+	}
+	return strings.Join(elements, "/")
 }

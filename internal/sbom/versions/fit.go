@@ -2,119 +2,139 @@ package versions
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 )
 
-// Fit is how surely a version is in a range. A higher one is surer.
+// Fit says how certain it is that a version is in a range. A higher value is more certain.
 type Fit int
 
-// The fits.
 const (
+	// Outside means that the version is not in the range.
 	Outside Fit = iota
-	// Possible is for a version that cannot be compared, or that only adds detail to a bound.
+	// Possible means that the version cannot be compared, or only adds detail to a bound, as 4.17.20 does to 4.17.
 	Possible
-	// Upstream is for one that is in the range without its epoch, revision or build number.
+	// Upstream means that the version is in the range once its epoch, revision or build number is removed.
 	Upstream
+	// Exact means that the full version is in the range.
 	Exact
 )
 
-// Match places a version.
+var (
+	// placeholderVersion matches branch names, commit hashes and the versions that build tools write by default.
+	// Examples: "dev-main", "2.x-dev", "abcdef123456", "0.0.0-development", "1.0.0+no-version-set".
+	placeholderVersion = regexp.MustCompile(`^(?:[^0-9]|$|0(?:\.0)*(?:$|[-+])|[0-9a-f]{12,}$)|no-version-set|x-dev$`)
+	// untaggedPseudoVersion matches a Go pseudo-version that is not based on a release tag, and so cannot be
+	// ordered against releases. Example: "0.0.0-20250101000000-abcdefabcdef".
+	untaggedPseudoVersion = regexp.MustCompile(`^[0-9]+\.0\.0-[0-9]{14}-[0-9a-f]{12}`)
+	// commitHash matches a full or abbreviated Git commit hash. Example: "5d4384ee4fb2".
+	commitHash = regexp.MustCompile(`^[0-9a-f]{7,40}$`)
+	// versionPrefix matches the "v" or "go" before a version, and captures the first digit. Example: "go1.22".
+	versionPrefix = regexp.MustCompile(`^(?:[vV]|go)([0-9])`)
+)
+
+// pseudoVersionHashLength is how many characters of a commit hash a Go pseudo-version contains.
+const pseudoVersionHashLength = 12
+
+// Match returns how well a version fits the range, by the rules of the version's scheme.
 func (r Range) Match(scheme Scheme, version string) Fit {
 	if r == nil {
 		return Exact
 	}
+
 	best := Outside
 	for _, bounds := range r {
 		fit := Exact
 		for _, b := range bounds {
-			fit = min(fit, b.test(scheme, version))
+			fit = min(fit, b.match(scheme, version))
 		}
 		best = max(best, fit)
 	}
 	return best
 }
 
-var (
-	// placeholder matches what builds write when nobody gave them a version, and branch names.
-	placeholder = regexp.MustCompile(`^(?:[^0-9]|$|0(?:\.0)*(?:$|[-+])|[0-9a-f]{12,}$)|no-version-set|x-dev$`)
-	// untagged matches a Go pseudo-version that follows no release. It says nothing of where the commit is.
-	untagged = regexp.MustCompile(`^[0-9]+\.0\.0-[0-9]{14}-[0-9a-f]{12}`)
-	commit   = regexp.MustCompile(`^[0-9a-f]{7,40}$`)
-	prefix   = regexp.MustCompile(`^(?:[vV]|go)([0-9])`)
-)
+func (b bound) match(scheme Scheme, version string) Fit {
+	version = trimPrefix(version)
+	b.version = trimPrefix(b.version)
 
-func bare(version string) string { return prefix.ReplaceAllString(strings.TrimSpace(version), "$1") }
-
-func (b bound) test(scheme Scheme, version string) Fit {
-	version, b.version = bare(version), bare(b.version)
-	twoCommits := untagged.MatchString(version) && untagged.MatchString(b.version) && !strings.HasSuffix(version, "+dirty")
-	dated := strings.Trim(version, "0123456789") == "" && len(version) > 1
 	switch {
 	case strings.EqualFold(version, b.version):
-		return fitIf(b.accepts(0), Exact)
-	case commit.MatchString(b.version) && strings.ContainsAny(b.version, "abcdef"):
-		return max(Possible, fitIf(b.accepts(0) && strings.Contains(version, b.version[:min(len(b.version), 12)]), Exact))
+		return fitIf(b.accepts(equal), Exact)
+	case isCommitHash(b.version):
+		return b.matchCommit(version)
 	case b.operator == inSeries:
-		rest, ok := strings.CutPrefix(epoch.ReplaceAllString(version, ""), b.version)
-		return fitIf(ok && !startsWithDigit(rest), Upstream)
-	case !twoCommits && !dated && (placeholder.MatchString(version) || untagged.MatchString(version)), !startsWithDigit(b.version):
+		return b.matchSeries(version)
+	case !canBeOrdered(version, b.version):
 		return Possible
 	}
-	order, err := scheme.compareAsWritten(version, b.version)
+	return b.matchByOrder(scheme, version)
+}
+
+// matchCommit never returns Outside, because a commit hash cannot be ordered against a version.
+func (b bound) matchCommit(version string) Fit {
+	shortHash := b.version[:min(len(b.version), pseudoVersionHashLength)]
+	if b.accepts(equal) && strings.Contains(version, shortHash) {
+		return Exact
+	}
+	return Possible
+}
+
+func (b bound) matchSeries(version string) Fit {
+	rest, hasPrefix := strings.CutPrefix(trimEpoch(version), b.version)
+	return fitIf(hasPrefix && !startsWithDigit(rest), Upstream)
+}
+
+func (b bound) matchByOrder(scheme Scheme, version string) Fit {
+	order, err := scheme.compareToBound(version, b.version)
 	if err != nil {
 		return Possible
-	} else if !b.accepts(order) {
-		return fitIf((b.isEqual() || b.operator == "<=") && scheme.refines(version, b.version), Possible)
-	} else if whole, err := scheme.whole(version, b.version); err != nil || !b.accepts(whole) {
+	}
+	if !b.accepts(order) {
+		// "=4.17" and "<=4.17" may be meant to include 4.17.20.
+		endsAtBound := b.isEquality() || b.operator == "<="
+		return fitIf(endsAtBound && scheme.addsDetail(version, b.version), Possible)
+	}
+
+	fullOrder, err := scheme.compareFull(version, b.version)
+	if err != nil || !b.accepts(fullOrder) {
 		return Upstream
 	}
 	return Exact
 }
 
-func fitIf(holds bool, fit Fit) Fit {
-	if holds {
+// canBeOrdered reports whether comparing a version with a bound gives a meaningful answer.
+func canBeOrdered(version, bound string) bool {
+	if !startsWithDigit(bound) {
+		return false
+	}
+
+	// Two pseudo-versions are ordered by their timestamps, unless the build had uncommitted changes.
+	isUntagged := untaggedPseudoVersion.MatchString(version)
+	if isUntagged && untaggedPseudoVersion.MatchString(bound) && !strings.HasSuffix(version, "+dirty") {
+		return true
+	}
+	// A timestamp such as 202303111200 would otherwise be mistaken for a commit hash.
+	if len(version) > 1 && strings.Trim(version, "0123456789") == "" {
+		return true
+	}
+	return !isUntagged && !placeholderVersion.MatchString(version)
+}
+
+// isCommitHash requires a letter, so that a date such as 20230311 is treated as a version.
+func isCommitHash(text string) bool {
+	return commitHash.MatchString(text) && strings.ContainsAny(text, "abcdef")
+}
+
+// fitIf returns fit if the condition is true, and Outside otherwise.
+func fitIf(condition bool, fit Fit) Fit {
+	if condition {
 		return fit
 	}
 	return Outside
 }
 
-func startsWithDigit(text string) bool { return text != "" && text[0]-'0' < 10 }
-
-// compareAsWritten leaves out of a version whatever kind of part the bound lacks.
-func (s Scheme) compareAsWritten(version, bound string) (int, error) {
-	if !epoch.MatchString(bound) {
-		version = epoch.ReplaceAllString(version, "")
-	}
-	if s.revision == nil || s.revision.MatchString(bound) {
-		return s.whole(version, bound)
-	}
-	version = s.revision.ReplaceAllString(version, "")
-	if s.distribution && !repacked.MatchString(bound) {
-		version = repacked.ReplaceAllString(really.ReplaceAllString(version, "$1"), "")
-	}
-	if epoch.MatchString(bound) {
-		return s.whole(version, bound)
-	}
-	return s.upstream(version, bound)
+// trimPrefix removes surrounding spaces and a leading "v" or "go".
+func trimPrefix(version string) string {
+	return versionPrefix.ReplaceAllString(strings.TrimSpace(version), "$1")
 }
 
-var (
-	epoch = regexp.MustCompile(`^[0-9]+:`)
-	// really is Debian's way to go back to an older release, and repacked what it adds to a changed tarball.
-	really   = regexp.MustCompile(`^([0-9]+:)?.*[+~.]really[+~.-]?`)
-	repacked = regexp.MustCompile(`(?:\+|[~.-]?(?:dfsg|repack)|[~.]ds|~(?:deb|bpo)[0-9]).*$`)
-)
-
-// refines reports whether a version is the bound with more detail, as 4.17.20 is of 4.17, and 31.1-jre of 31.1.
-func (s Scheme) refines(version, bound string) bool {
-	return slices.ContainsFunc([]string{version, epoch.ReplaceAllString(version, ""), s.canonical(version)}, func(text string) bool {
-		rest, ok := strings.CutPrefix(text, bound)
-		if !ok || rest == "" || startsWithDigit(rest) {
-			return false
-		} else if rest[0] == '.' && startsWithDigit(rest[1:]) {
-			return true
-		}
-		return !s.strict
-	})
-}
+func startsWithDigit(text string) bool { return text != "" && '0' <= text[0] && text[0] <= '9' }

@@ -1,81 +1,153 @@
 package versions
 
-import "regexp"
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
 
-// Scheme is how one ecosystem writes and orders versions.
+// Scheme describes how one ecosystem writes and orders versions.
 type Scheme struct {
-	// whole is the ecosystem's own order, and upstream that for a bound with no revision.
-	whole, upstream order
-	// revision matches what a packager or a build appends. It may be nil.
+	// compareFull orders complete versions by the ecosystem's rules.
+	compareFull compareFunc
+	// compareUpstream orders versions that have no epoch or revision.
+	compareUpstream compareFunc
+	// revision matches the suffix that a packager or a build appends. It may be nil.
 	revision *regexp.Regexp
-	// strict is set where a suffix always makes another release.
-	strict bool
-	// distribution is set where the upstream part is anybody's, and may be repacked.
-	distribution bool
-	jvm          bool
+	// suffixIsNewRelease is true if a version with a suffix, such as 1.0.0-rc1, is never a variant of 1.0.0.
+	suffixIsNewRelease bool
+	// isDistribution is true if the ecosystem packages other projects' releases, and may repack them.
+	isDistribution bool
+	// isJVM is true for a Java runtime.
+	isJVM bool
 }
 
 var (
+	// epochPrefix matches the epoch of a distribution's version. Example: the "1:" of "1:9.2p1-2".
+	epochPrefix = regexp.MustCompile(`^[0-9]+:`)
+	// dashRevision matches a Debian revision or an RPM release. Example: the "-24.el9" of "3.0.7-24.el9".
 	dashRevision = regexp.MustCompile(`-[0-9][^-]*$`)
-	rRevision    = regexp.MustCompile(`-r[0-9]+$`)
-	build        = regexp.MustCompile(`\+.*$`)
+	// apkRevision matches an Alpine or Gentoo revision. Example: the "-r1" of "8.4.0-r1".
+	apkRevision = regexp.MustCompile(`-r[0-9]+$`)
+	// brewRevision matches a Homebrew revision. Example: the "_1" of "1.2_1".
+	brewRevision = regexp.MustCompile(`_[0-9]+$`)
+	// gemPlatform matches the platform of a native gem. Example: the "-x86_64-linux" of "1.13.0-x86_64-linux".
+	gemPlatform = regexp.MustCompile(`-(?:x86|x64|aarch64|arm|universal|java).*$`)
+	// buildMetadata matches everything from a plus sign on. Example: the "+k3s1" of "1.28.3+k3s1".
+	buildMetadata = regexp.MustCompile(`\+.*$`)
+	// debianRollback matches the prefix that Debian adds to go back to an older release, and captures any epoch.
+	// Example: the "5.6.1+really" of "5.6.1+really5.4.5".
+	debianRollback = regexp.MustCompile(`^([0-9]+:)?.*[+~.]really[+~.-]?`)
+	// repackSuffix matches the suffix of a modified or backported upstream tarball.
+	// Example: the ".dfsg" of "1.2.13.dfsg".
+	repackSuffix = regexp.MustCompile(`(?:\+|[~.-]?(?:dfsg|repack)|[~.]ds|~(?:deb|bpo)[0-9]).*$`)
 )
-
-func distribution(whole order, revision *regexp.Regexp) Scheme {
-	return Scheme{whole: whole, upstream: compareLoosely, revision: revision, distribution: true}
-}
-
-func language(whole order, revision *regexp.Regexp) Scheme {
-	return Scheme{whole: whole, upstream: whole, revision: revision, strict: true}
-}
 
 var (
-	semver = language(compareSemver, nil)
-	// loose is for programs, and for ecosystems that take their versions as they come.
-	loose = Scheme{whole: compareLoosely, upstream: compareLoosely, revision: build}
+	semverScheme = languageScheme(compareSemver, nil)
+	// defaultScheme is for standalone programs, and for ecosystems that have no version rules.
+	defaultScheme = Scheme{compareFull: compareLoosely, compareUpstream: compareLoosely, revision: buildMetadata}
 )
 
-// schemes are by the type of a package URL.
+// schemes is keyed by package URL type.
 var schemes = map[string]Scheme{
-	"deb":      distribution(compareDeb, dashRevision),
-	"rpm":      distribution(compareRPM, dashRevision),
-	"alpm":     distribution(comparePacman, dashRevision),
-	"apk":      distribution(compareAPK, rRevision),
-	"ebuild":   distribution(compareAPK, rRevision), // apk took its rules from Gentoo
-	"bitnami":  distribution(compareRPM, dashRevision),
-	"luarocks": distribution(compareRPM, dashRevision),
-	"brew":     distribution(compareLoosely, regexp.MustCompile(`_[0-9]+$`)),
+	"alpm":     distributionScheme(comparePacman, dashRevision),
+	"apk":      distributionScheme(compareAPK, apkRevision),
+	"bitnami":  distributionScheme(compareRPM, dashRevision),
+	"brew":     distributionScheme(compareLoosely, brewRevision),
+	"deb":      distributionScheme(compareDeb, dashRevision),
+	"ebuild":   distributionScheme(compareAPK, apkRevision), // apk uses Gentoo's rules.
+	"luarocks": distributionScheme(compareRPM, dashRevision),
+	"rpm":      distributionScheme(compareRPM, dashRevision),
 
-	"cargo": semver, "cocoapods": semver, "hex": semver, "npm": semver, "nuget": semver, "pub": semver, "swift": semver, "terraform": semver,
-	"golang":   language(compareGo, nil),
-	"pypi":     language(comparePEP440, build),
-	"gem":      language(compareGem, regexp.MustCompile(`-(?:x86|x64|aarch64|arm|universal|java).*$`)),
-	"composer": language(compareComposer, build),
-	"pear":     language(compareComposer, build),
-	"cpan":     language(comparePerl, nil),
-	"opam":     language(compareDeb, nil),
-	"maven":    {whole: compareMaven, upstream: compareMaven, revision: build},
+	"cargo":     semverScheme,
+	"cocoapods": semverScheme,
+	"hex":       semverScheme,
+	"npm":       semverScheme,
+	"nuget":     semverScheme,
+	"pub":       semverScheme,
+	"swift":     semverScheme,
+	"terraform": semverScheme,
+
+	"composer": languageScheme(compareComposer, buildMetadata),
+	"cpan":     languageScheme(comparePerl, nil),
+	"gem":      languageScheme(compareGem, gemPlatform),
+	"golang":   languageScheme(compareGo, nil),
+	"opam":     languageScheme(compareDeb, nil),
+	"pear":     languageScheme(compareComposer, buildMetadata),
+	"pypi":     languageScheme(comparePEP440, buildMetadata),
+
+	// In Maven a suffix can mark a variant of the same release, as in 31.1-jre.
+	"maven": {compareFull: compareMaven, compareUpstream: compareMaven, revision: buildMetadata},
 }
 
-// SchemeOf takes the type of a package URL. jvm is set for a Java runtime, which keeps Java's versions however it is packaged.
-func SchemeOf(kind string, jvm bool) Scheme {
-	scheme, known := schemes[kind]
+func distributionScheme(compare compareFunc, revision *regexp.Regexp) Scheme {
+	return Scheme{compareFull: compare, compareUpstream: compareLoosely, revision: revision, isDistribution: true}
+}
+
+func languageScheme(compare compareFunc, revision *regexp.Regexp) Scheme {
+	return Scheme{compareFull: compare, compareUpstream: compare, revision: revision, suffixIsNewRelease: true}
+}
+
+// SchemeOf returns the scheme for a package URL type. Set isJVM for a Java runtime, whose upstream version
+// follows Java's rules however it is packaged.
+func SchemeOf(purlType string, isJVM bool) Scheme {
+	scheme, known := schemes[purlType]
 	if !known {
-		scheme = loose
+		scheme = defaultScheme
 	}
-	if scheme.jvm = jvm; jvm && scheme.distribution {
-		scheme.upstream = compareJVM
-	} else if jvm {
-		scheme.whole, scheme.upstream, scheme.revision = compareJVM, compareJVM, javaBuild
+	if !isJVM {
+		return scheme
+	}
+
+	scheme.isJVM = true
+	scheme.compareUpstream = compareJVM
+	if !scheme.isDistribution {
+		scheme.compareFull = compareJVM
+		scheme.revision = javaBuildNumber
 	}
 	return scheme
 }
 
-// canonical spells a Java version as it is spelled today, and leaves any other.
-func (s Scheme) canonical(version string) string {
-	if !s.jvm {
-		return version
+// compareToBound compares only the parts that the bound has. Against the bound 1.2.13, for example, the version
+// 1:1.2.13.dfsg-1 loses its epoch, its repack suffix and its revision.
+func (s Scheme) compareToBound(version, bound string) (int, error) {
+	boundHasEpoch := epochPrefix.MatchString(bound)
+	if !boundHasEpoch {
+		version = trimEpoch(version)
 	}
-	release, _ := splitJVM(epoch.ReplaceAllString(version, ""))
-	return release
+	if s.revision == nil || s.revision.MatchString(bound) {
+		return s.compareFull(version, bound)
+	}
+
+	version = s.revision.ReplaceAllString(version, "")
+	if s.isDistribution && !repackSuffix.MatchString(bound) {
+		version = debianRollback.ReplaceAllString(version, "$1")
+		version = repackSuffix.ReplaceAllString(version, "")
+	}
+
+	if boundHasEpoch {
+		return s.compareFull(version, bound)
+	}
+	return s.compareUpstream(version, bound)
 }
+
+// addsDetail reports whether a version is the bound with more detail, as 4.17.20 is of 4.17, and 31.1-jre of 31.1.
+func (s Scheme) addsDetail(version, bound string) bool {
+	forms := []string{version, trimEpoch(version)}
+	if s.isJVM {
+		release, _ := splitJVM(trimEpoch(version))
+		forms = append(forms, release)
+	}
+
+	return slices.ContainsFunc(forms, func(form string) bool {
+		suffix, hasPrefix := strings.CutPrefix(form, bound)
+		if !hasPrefix || suffix == "" || startsWithDigit(suffix) {
+			return false
+		}
+		addsNumber := suffix[0] == '.' && startsWithDigit(suffix[1:])
+		return addsNumber || !s.suffixIsNewRelease
+	})
+}
+
+func trimEpoch(version string) string { return epochPrefix.ReplaceAllString(version, "") }
