@@ -1,4 +1,4 @@
-// Command scanner writes the SBOM of an image or a directory. It takes mikebom's command line.
+// Command scanner writes the SBOM of an image or a directory. It accepts the same command line as the mikebom scanner.
 package main
 
 import (
@@ -9,7 +9,9 @@ import (
 )
 
 func main() {
-	if os.Getenv("GOGC") == "" { // the heap is small and the process short-lived; in a Job, GOMEMLIMIT bounds it
+	// The heap is small and the process is short-lived, so collect garbage less often.
+	// In a Job, GOMEMLIMIT caps the heap.
+	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(200)
 	}
 	cli.Command().Main()

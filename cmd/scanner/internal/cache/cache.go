@@ -1,5 +1,5 @@
-// Package cache keeps files in a directory that concurrent processes share, with no locks: an entry
-// appears by a rename, and one that is open outlives its removal.
+// Package cache stores files in a directory that concurrent processes share. It needs no locks: an entry is created
+// by an atomic rename, and an open entry stays readable after another process evicts it.
 package cache
 
 import (
@@ -17,61 +17,76 @@ import (
 )
 
 const (
-	suffix = ".layer"
-	// abandoned is the age at which a partial file is taken to have lost its writer.
-	abandoned = time.Hour
+	entrySuffix = ".layer"
+	// abandonedAfter is the age at which a partially written file is assumed to have lost its writer.
+	abandonedAfter = time.Hour
 )
 
-// Cache is a directory, of which only its own files are ever removed.
+// Cache is a directory of entries. It never removes files that it did not create.
 type Cache struct {
 	Dir string
-	// Size bounds the sum of the entries.
+	// Size limits the total size of the entries, in bytes.
 	Size int64
 }
 
 func (c Cache) path(key string) string {
 	sum := sha256.Sum256([]byte(key))
-	return filepath.Join(c.Dir, hex.EncodeToString(sum[:])+suffix)
+	return filepath.Join(c.Dir, hex.EncodeToString(sum[:])+entrySuffix)
+}
+
+func isEntryName(name string) bool {
+	return len(name) == hex.EncodedLen(sha256.Size)+len(entrySuffix) && strings.HasSuffix(name, entrySuffix)
 }
 
 // Open returns an entry, and marks it as recently used.
 func (c Cache) Open(key string) (*os.File, error) {
-	_ = os.Chtimes(c.path(key), time.Time{}, time.Now()) // another user's entry is only evicted sooner
-	return os.Open(c.path(key))
+	path := c.path(key)
+	// This fails if another user owns the entry, which only means that the entry is evicted sooner.
+	_ = os.Chtimes(path, time.Time{}, time.Now())
+	return os.Open(path)
 }
 
-// Put replaces an entry of about size bytes. It passes over one that would push out most others.
-// Call Trim after the last.
-func (c Cache) Put(key string, size int64, fill func(io.Writer) error) error {
+// Put creates or replaces an entry of about size bytes. It skips an entry that would fill more than half of the
+// cache. The size is an estimate, so call Trim after the last Put.
+func (c Cache) Put(key string, size int64, write func(io.Writer) error) error {
 	if size > c.Size/2 {
 		return nil
 	}
 	if err := os.MkdirAll(c.Dir, 0o775); err != nil {
 		return err
 	}
-	c.trim(c.Size - size)
-	return atomicfile.Write(c.path(key), fill)
+	c.trimTo(c.Size - size)
+	return atomicfile.Write(c.path(key), write)
 }
 
-// Trim brings the entries within Size, which may have been lowered.
-func (c Cache) Trim() { c.trim(c.Size) }
+// Trim evicts entries until they fit in Size, which may be lower than it was for an earlier process.
+func (c Cache) Trim() { c.trimTo(c.Size) }
 
-// trim removes the least recently used entries beyond limit. Another process may be doing the same.
-func (c Cache) trim(limit int64) {
-	listed, _ := os.ReadDir(c.Dir)
+// trimTo removes abandoned files, and the least recently used entries beyond the limit. It ignores errors, because
+// another process may be removing the same files.
+func (c Cache) trimTo(limit int64) {
+	files, _ := os.ReadDir(c.Dir)
 	var entries []fs.FileInfo
-	for _, entry := range listed {
-		switch info, err := entry.Info(); {
-		case err != nil:
-		case len(entry.Name()) == 2*sha256.Size+len(suffix) && strings.HasSuffix(entry.Name(), suffix):
+	for _, file := range files {
+		info, err := file.Info()
+		if err != nil {
+			continue
+		}
+		switch {
+		case isEntryName(info.Name()):
 			entries = append(entries, info)
-		case strings.HasPrefix(entry.Name(), atomicfile.Partial) && time.Since(info.ModTime()) > abandoned:
-			_ = os.Remove(filepath.Join(c.Dir, entry.Name()))
+		case strings.HasPrefix(info.Name(), atomicfile.Partial) && time.Since(info.ModTime()) > abandonedAfter:
+			_ = os.Remove(filepath.Join(c.Dir, info.Name()))
 		}
 	}
-	slices.SortFunc(entries, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
+
+	newestFirst := func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) }
+	slices.SortFunc(entries, newestFirst)
+
+	var total int64
 	for _, entry := range entries {
-		if limit -= entry.Size(); limit < 0 {
+		total += entry.Size()
+		if total > limit {
 			_ = os.Remove(filepath.Join(c.Dir, entry.Name()))
 		}
 	}

@@ -1,9 +1,10 @@
-// Package cli is the scanner's command line.
+// Package cli implements the scanner's command line.
 package cli
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"os"
@@ -17,6 +18,7 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/cache"
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/layer"
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/scan"
 	"github.com/stocktake-k8s/stocktake/internal/job/report"
@@ -35,66 +37,82 @@ Usage:
   scanner sbom scan --path DIR       --format F --output F=PATH
 `
 
+const (
+	// remoteSource is the only supported value of --image-src.
+	remoteSource    = "remote"
+	defaultPlatform = "linux/" + runtime.GOARCH
+)
+
 type options struct {
-	image, source, platform, path string
-	formats, outputs              []string
-	cacheSize, maxSize            resource.QuantityValue
-	profile                       string
-	scanner                       scan.Scanner
+	image, imageSource, platform string
+	path                         string
+	formats, outputs             []string
+	cacheDir                     string
+	cacheSize, maxSize           resource.QuantityValue
+	maxFiles                     int64
+	maxNesting                   int
+	cpuProfile                   string
 }
 
-// Command returns the scanner.
+// Command returns the scanner command.
 func Command() report.Command {
 	var o options
-	o.scanner.Limits, o.scanner.Log = layer.DefaultLimits, log.New(os.Stderr, "", 0)
-	o.cacheSize.Quantity, o.maxSize.Quantity = resource.MustParse("2Gi"), *resource.NewQuantity(layer.DefaultLimits.Bytes, resource.BinarySI)
 	return report.Command{
 		Usage:         usage,
 		DefaultReason: stocktake.ReasonScannerFailed,
-		Flags: func(flags *pflag.FlagSet) {
-			flags.StringVar(&o.image, "image", "", "an image `reference`, or a docker-save tarball")
-			flags.StringVar(&o.source, "image-src", "", "remote, to take --image as a reference even if a file has that name")
-			flags.StringVar(&o.platform, "image-platform", "", "the `os/arch` to take from a registry (default linux/"+runtime.GOARCH+")")
-			flags.StringVar(&o.path, "path", "", "a `directory` to scan")
-			flags.StringSliceVar(&o.formats, "format", nil, "cyclonedx-json (the default), spdx-2.3-json or spdx-3-json; repeatable")
-			flags.StringArrayVar(&o.outputs, "output", nil, "`FORMAT=PATH` for each format, or PATH alone for one; the default is standard output")
-			flags.StringVar(&o.scanner.Cache.Dir, "cache-dir", "", "a `directory` in which to keep what is read of layers; scans may share it")
-			flags.Var(&o.cacheSize, "cache-size", "how much the cache may hold")
-			flags.Var(&o.maxSize, "max-size", "how much an image may unpack to")
-			flags.Int64Var(&o.scanner.Limits.Files, "max-files", layer.DefaultLimits.Files, "how many files an image may have")
-			flags.IntVar(&o.scanner.Limits.Nesting, "max-nesting", layer.DefaultLimits.Nesting, "how deep archives may be within archives")
-			flags.StringVar(&o.profile, "cpu-profile", "", "write a CPU profile to this `file`")
-			flags.Bool("offline", false, "accepted for compatibility: nothing is ever looked up online")
-		},
-		Run: o.run,
+		Flags:         o.register,
+		Run:           o.run,
 	}
+}
+
+func (o *options) register(flags *pflag.FlagSet) {
+	flags.StringVar(&o.image, "image", "", "an image `reference`, or a tarball from docker save")
+	flags.StringVar(&o.imageSource, "image-src", "",
+		"set to remote to treat --image as a reference even if a file has that name")
+	flags.StringVar(&o.platform, "image-platform", "",
+		"the `os/arch` to pull from a registry (default "+defaultPlatform+")")
+	flags.StringVar(&o.path, "path", "", "a `directory` to scan")
+
+	flags.StringSliceVar(&o.formats, "format", nil,
+		"cyclonedx-json (the default), spdx-2.3-json or spdx-3-json; repeatable")
+	flags.StringArrayVar(&o.outputs, "output", nil,
+		"`FORMAT=PATH` for each format, or just PATH for a single format; the default is standard output")
+
+	o.cacheSize.Quantity = resource.MustParse("2Gi")
+	flags.StringVar(&o.cacheDir, "cache-dir", "", "a `directory` for the layer cache; concurrent scans may share it")
+	flags.Var(&o.cacheSize, "cache-size", "the maximum size of the layer cache")
+
+	defaults := layer.DefaultLimits
+	o.maxSize.Quantity = *resource.NewQuantity(defaults.Bytes, resource.BinarySI)
+	flags.Var(&o.maxSize, "max-size", "the maximum unpacked size of an image")
+	flags.Int64Var(&o.maxFiles, "max-files", defaults.Files, "the maximum number of files in an image")
+	flags.IntVar(&o.maxNesting, "max-nesting", defaults.Nesting, "the maximum depth of archives within archives")
+
+	flags.StringVar(&o.cpuProfile, "cpu-profile", "", "write a CPU profile to this `file`")
+	flags.Bool("offline", false, "accepted for compatibility; the scanner never looks anything up online")
 }
 
 func (o *options) run(ctx context.Context, args []string) (report.Report, error) {
 	if !slices.Equal(args, []string{"sbom", "scan"}) {
-		return report.Report{}, report.UsageError(fmt.Sprintf(`the only command is "sbom scan", not %q`, strings.Join(args, " ")))
+		return report.Report{}, usageErrorf(`the only command is "sbom scan", not %q`, strings.Join(args, " "))
 	}
 	outputs, err := parseOutputs(o.formats, o.outputs)
 	if err != nil {
 		return report.Report{}, err
 	}
-	o.scanner.OwnedFiles = slices.ContainsFunc(outputs, func(o output) bool { return o.format != kusari.FormatCycloneDX })
-	o.scanner.Cache.Size, o.scanner.Limits.Bytes = o.cacheSize.Value(), o.maxSize.Value()
-	if limits := o.scanner.Limits; min(o.scanner.Cache.Size, limits.Bytes, limits.Files, int64(limits.Nesting)) <= 0 {
-		return report.Report{}, report.UsageError("--cache-size, --max-size, --max-files and --max-nesting must be above zero")
+	if err := o.validate(); err != nil {
+		return report.Report{}, err
 	}
-	if o.profile != "" {
-		file, err := os.Create(o.profile)
+
+	if o.cpuProfile != "" {
+		stop, err := startCPUProfile(o.cpuProfile)
 		if err != nil {
 			return report.Report{}, err
 		}
-		defer file.Close()
-		if err := pprof.StartCPUProfile(file); err != nil {
-			return report.Report{}, err
-		}
-		defer pprof.StopCPUProfile()
+		defer stop()
 	}
-	document, identity, err := o.scan(ctx)
+
+	document, pulled, err := o.scan(ctx, o.newScanner(outputs))
 	if err != nil {
 		return report.Report{}, err
 	}
@@ -103,53 +121,102 @@ func (o *options) run(ctx context.Context, args []string) (report.Report, error)
 			return report.Report{}, fmt.Errorf("writing the SBOM: %w", err)
 		}
 	}
-	return report.Report{Image: identity}, nil
+	return report.Report{Image: pulled}, nil
 }
 
-// scan returns an identity only for an image that it pulled.
-func (o *options) scan(ctx context.Context) (document *sbom.SBOM, identity *report.Image, err error) {
+func (o *options) validate() error {
 	switch {
+	case o.cacheSize.Value() <= 0 || o.maxSize.Value() <= 0 || o.maxFiles <= 0 || o.maxNesting <= 0:
+		return report.UsageError("--cache-size, --max-size, --max-files and --max-nesting must be above zero")
 	case (o.image == "") == (o.path == ""):
-		err = report.UsageError("give one of --image and --path")
-	case o.source != "" && o.source != "remote":
-		err = report.UsageError(fmt.Sprintf("--image-src is %q: only remote is supported", o.source))
-	case o.path == "" && (o.source == "remote" || !isTarball(o.image)):
-		return o.scanRemote(ctx)
-	case o.platform != "":
-		err = report.UsageError("--image-platform is only for an image in a registry")
-	case o.path != "":
-		document, err = o.scanner.Directory(ctx, o.path)
-	default:
-		document, err = o.scanner.Tarball(ctx, o.image)
+		return report.UsageError("give one of --image and --path")
+	case o.imageSource != "" && o.imageSource != remoteSource:
+		return usageErrorf("--image-src is %q: only remote is supported", o.imageSource)
+	case o.platform != "" && !o.isRegistryImage():
+		return report.UsageError("--image-platform is only for an image in a registry")
 	}
+	return nil
+}
+
+func usageErrorf(format string, args ...any) error {
+	return report.UsageError(fmt.Sprintf(format, args...))
+}
+
+func (o *options) newScanner(outputs []output) *scan.Scanner {
+	isSPDX := func(o output) bool { return o.format != kusari.FormatCycloneDX }
+	return &scan.Scanner{
+		Limits:        layer.Limits{Bytes: o.maxSize.Value(), Files: o.maxFiles, Nesting: o.maxNesting},
+		Cache:         cache.Cache{Dir: o.cacheDir, Size: o.cacheSize.Value()},
+		FileOwnership: slices.ContainsFunc(outputs, isSPDX),
+		Log:           log.New(os.Stderr, "", 0),
+	}
+}
+
+func startCPUProfile(path string) (stop func(), err error) {
+	file, err := os.Create(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := pprof.StartCPUProfile(file); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return func() {
+		pprof.StopCPUProfile()
+		_ = file.Close()
+	}, nil
+}
+
+// scan returns a report.Image only for an image that it pulled from a registry.
+func (o *options) scan(ctx context.Context, scanner *scan.Scanner) (*sbom.SBOM, *report.Image, error) {
+	if o.isRegistryImage() {
+		return o.scanRegistryImage(ctx, scanner)
+	}
+	if o.path != "" {
+		document, err := scanner.Directory(ctx, o.path)
+		return document, nil, err
+	}
+	document, err := scanner.Tarball(ctx, o.image)
 	return document, nil, err
 }
 
-func (o *options) scanRemote(ctx context.Context) (document *sbom.SBOM, identity *report.Image, err error) {
-	// In a Job, the task adds the digest and the platform that run, and the way to the registry.
-	t, err := task.FromEnv()
+func (o *options) scanRegistryImage(ctx context.Context, scanner *scan.Scanner) (*sbom.SBOM, *report.Image, error) {
+	client := pull.Client{Keychain: authn.DefaultKeychain}
+	source := imageref.Source{Refs: []string{o.image}, Platform: cmp.Or(o.platform, defaultPlatform)}
+
+	// In a Job, the task gives the digest and the platform that are running, and the registry settings.
+	jobTask, err := task.FromEnv()
 	if err != nil {
 		return nil, nil, err
 	}
-	client, wanted := pull.Client{Keychain: authn.DefaultKeychain}, imageref.Source{Refs: []string{o.image}, Platform: cmp.Or(o.platform, "linux/"+runtime.GOARCH)}
-	if t != nil {
-		wanted = t.Image
-		if client, err = pull.ForTask(t); err != nil {
+	if jobTask != nil {
+		client, err = pull.ForTask(jobTask)
+		if err != nil {
 			return nil, nil, err
 		}
-		// The image is streamed, so only what is kept of it has to fit.
-		client.MaxBytes, o.scanner.Limits.Disk = 0, t.ScratchBytes
+		source = jobTask.Image
+		// The image is streamed, so the Job's disk limits only the kept files, and not the download.
+		client.MaxBytes = 0
+		scanner.Limits.Disk = jobTask.ScratchBytes
 	}
-	err = client.WithImage(ctx, wanted, func(image *pull.Image) (err error) {
-		identity = &image.Resolved
-		document, err = o.scanner.Pulled(ctx, image)
+
+	var document *sbom.SBOM
+	var pulled *report.Image
+	err = client.WithImage(ctx, source, func(image *pull.Image) (err error) {
+		pulled = &image.Resolved
+		document, err = scanner.RegistryImage(ctx, image)
 		return err
 	})
-	return document, identity, err
+	return document, pulled, err
 }
 
-// isTarball also takes a missing file for one, so that a mistyped path is not sent to a registry.
+func (o *options) isRegistryImage() bool {
+	return o.path == "" && (o.imageSource == remoteSource || !isTarball(o.image))
+}
+
+// isTarball is also true for a missing file that looks like a path, so that a typo is not sent to a registry.
 func isTarball(image string) bool {
-	info, err := os.Stat(image)
-	return err == nil && !info.IsDir() || strings.HasPrefix(image, "/") || strings.HasPrefix(image, ".") || strings.HasSuffix(image, ".tar")
+	if info, err := os.Stat(image); err == nil && !info.IsDir() {
+		return true
+	}
+	return strings.HasPrefix(image, "/") || strings.HasPrefix(image, ".") || strings.HasSuffix(image, ".tar")
 }

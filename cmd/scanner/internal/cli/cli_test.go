@@ -1,7 +1,7 @@
 package cli
 
 import (
-	"bytes"
+	"encoding/json"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -12,96 +12,105 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
 	"github.com/stocktake-k8s/stocktake/internal/job/report"
-	"github.com/stocktake-k8s/stocktake/internal/sbom"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/registry"
-	"github.com/stocktake-k8s/stocktake/internal/testenv/schema"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 )
 
-func execute(t *testing.T, args ...string) (code int, stderr string) {
-	t.Setenv("DOCKER_CONFIG", t.TempDir())
-	var out bytes.Buffer
-	code = Command().Execute(t.Context(), append([]string{"sbom", "scan"}, args...), &out)
-	return code, out.String()
-}
+func TestOneScanOfARegistryImageWritesEveryFormat(t *testing.T) {
+	reg := registry.Start(t)
+	armImage := registry.Image(t, "arm64", "left", "right")
+	indexDigest := reg.Push(t, "app:1", registry.Index(t, registry.Image(t, "amd64", "other"), armImage))
+	manifestDigest := testenv.Must(armImage.Digest())(t)
 
-func expectSBOM(t *testing.T, file string, format kusari.ScanFormat, packages int32, parts ...string) {
-	t.Helper()
-	data := testenv.Must(os.ReadFile(file))(t)
-	if got := testenv.Must(sbom.CountPackages(data, format))(t); got != packages {
-		t.Errorf("%s lists %d packages, want %d", format, got, packages)
+	dir := t.TempDir()
+	outputPath := func(format kusari.ScanFormat) string { return filepath.Join(dir, "out", string(format)) }
+	args := []string{
+		"--image", reg.Host + "/app:1",
+		"--image-src", "remote",
+		"--image-platform", "linux/arm64",
+		"--offline",
+		"--report", dir + "/report",
 	}
-	schema.ExpectSBOM(t, format, data)
-	for _, part := range parts {
-		if !bytes.Contains(data, []byte(part)) {
-			t.Errorf("%s lacks %s", format, part)
+	for _, format := range allFormats {
+		args = append(args, "--format", string(format), "--output", string(format)+"="+outputPath(format))
+	}
+	mustScan(t, args...)
+
+	for _, format := range allFormats {
+		got := readSBOM(t, outputPath(format), format)
+		got.expectPackages(t, "pkg:deb/debian/left@1.0", "pkg:deb/debian/right@1.0")
+
+		values := got.stringValues(t)
+		for _, identifier := range []string{reg.Host + "/app", indexDigest, manifestDigest.Hex} {
+			if !anyContains(values, identifier) {
+				t.Errorf("%s does not identify the image by %s", format, identifier)
+			}
 		}
 	}
-}
-
-func TestAnImageInARegistryInEveryFormat(t *testing.T) {
-	reg, dir := registry.Start(t), t.TempDir()
-	arm := registry.Image(t, "arm64", "left", "right")
-	index := reg.Push(t, "app:1", registry.Index(t, registry.Image(t, "amd64", "other"), arm))
-	manifest := testenv.Must(arm.Digest())(t)
-
-	formats := []kusari.ScanFormat{kusari.FormatCycloneDX, kusari.FormatSPDX23, kusari.FormatSPDX3}
-	args := []string{"--image", reg.Host + "/app:1", "--image-src", "remote", "--image-platform", "linux/arm64", "--offline", "--report", dir + "/report"}
-	for _, format := range formats {
-		args = append(args, "--format", string(format), "--output", string(format)+"="+filepath.Join(dir, "out", string(format)))
-	}
-	if code, stderr := execute(t, args...); code != 0 {
-		t.Fatal(stderr)
-	}
-	for _, format := range formats {
-		expectSBOM(t, filepath.Join(dir, "out", string(format)), format, 2, "pkg:deb/debian/left@1.0", reg.Host+"/app", index, manifest.Hex)
-	}
-	if said := testenv.Must(report.Decode(testenv.Must(os.ReadFile(dir + "/report"))(t)))(t); said.Image.ManifestDigest != manifest.String() {
-		t.Errorf("reported %+v", said.Image)
+	if got := readReport(t, dir+"/report").Image.ManifestDigest; got != manifestDigest.String() {
+		t.Errorf("the report has the manifest %s, want %s", got, manifestDigest)
 	}
 }
 
-func TestATarballAndADirectory(t *testing.T) {
+func TestTarballIsScannedAndNamedByItsTag(t *testing.T) {
 	dir := t.TempDir()
 	tag := testenv.Must(name.NewTag("reg.test/saved:7"))(t)
 	testenv.Check(t, tarball.WriteToFile(dir+"/image.tar", tag, registry.Image(t, "amd64", "saved")))
-	if code, stderr := execute(t, "--image", dir+"/image.tar", "--output", dir+"/tar.json"); code != 0 {
-		t.Fatal(stderr)
-	}
-	expectSBOM(t, dir+"/tar.json", kusari.FormatCycloneDX, 1, "pkg:deb/debian/saved@1.0", `"name":"reg.test/saved","version":"7"`)
 
-	tree := t.TempDir()
-	testenv.Check(t, os.WriteFile(tree+"/requirements.txt", []byte("flask==3.0.0\n"), 0o644))
-	if code, stderr := execute(t, "--path", tree, "--format", "spdx-2.3-json", "--output", dir+"/dir.json"); code != 0 {
-		t.Fatal(stderr)
+	// With no --format, the SBOM is CycloneDX.
+	mustScan(t, "--image", dir+"/image.tar", "--output", dir+"/sbom.json")
+	got := readSBOM(t, dir+"/sbom.json", kusari.FormatCycloneDX)
+	got.expectPackages(t, "pkg:deb/debian/saved@1.0")
+
+	type component struct{ Name, Version string }
+	var bom struct{ Metadata struct{ Component component } }
+	testenv.Check(t, json.Unmarshal(got.data, &bom))
+	if want := (component{Name: "reg.test/saved", Version: "7"}); bom.Metadata.Component != want {
+		t.Errorf("the SBOM describes %+v, want %+v", bom.Metadata.Component, want)
 	}
-	expectSBOM(t, dir+"/dir.json", kusari.FormatSPDX23, 1, "pkg:pypi/flask@3.0.0")
 }
 
-func TestBadInputGivesItsCauseAndNoFile(t *testing.T) {
+func TestDirectoryIsScanned(t *testing.T) {
+	dir := t.TempDir()
+	testenv.Check(t, os.WriteFile(dir+"/requirements.txt", []byte("flask==3.0.0\n"), 0o644))
+
+	scanToSBOM(t, kusari.FormatSPDX23, "--path", dir).expectPackages(t, "pkg:pypi/flask@3.0.0")
+}
+
+func TestBadInputReportsItsCauseAndWritesNoFile(t *testing.T) {
 	image := registry.Image(t, "amd64", "a")
-	layer := testenv.Must(image.Manifest())(t).Layers[0].Digest.String()
-	reg := registry.Start(t, registry.RespondWith(layer, http.StatusForbidden))
+	layerDigest := testenv.Must(image.Manifest())(t).Layers[0].Digest.String()
+	reg := registry.Start(t, registry.RespondWith(layerDigest, http.StatusForbidden))
 	reg.Push(t, "app:1", image)
-	for args, want := range map[string]struct {
-		code  int
-		cause string
+
+	tests := []struct {
+		args      string
+		wantCode  int
+		wantCause string
 	}{
-		"":                                 {report.ExitUsage, "one of --image and --path"},
-		"--path . --format xml":            {report.ExitUsage, `--format is "xml"`},
-		"--image x.tar --image-platform a": {report.ExitUsage, "only for an image in a registry"},
-		"--image x --image-src docker":     {report.ExitUsage, "only remote"},
-		"--image ./absent.tar":             {report.ExitTransient, "no such file"},
-		"--image cli.go":                   {report.ExitTransient, "docker save"},
-		"--path absent":                    {report.ExitTransient, "no such file"},
-		"--image " + reg.Host + "/absent":  {report.ExitPermanent, "NAME_UNKNOWN"},
-		"--image " + reg.Host + "/app:1":   {report.ExitPermanent, "403"},
-	} {
-		dir := t.TempDir()
-		code, stderr := execute(t, append(strings.Fields(args), "--output", dir+"/sbom.json")...)
-		if left := testenv.Must(os.ReadDir(dir))(t); code != want.code || !strings.Contains(stderr, want.cause) || len(left) > 0 {
-			t.Errorf("%q: code %d, files %v, %s", args, code, left, stderr)
-		}
+		{args: "", wantCode: report.ExitUsage, wantCause: "one of --image and --path"},
+		{args: "--path . --format xml", wantCode: report.ExitUsage, wantCause: `--format is "xml"`},
+		{
+			args:      "--image x.tar --image-platform a",
+			wantCode:  report.ExitUsage,
+			wantCause: "only for an image in a registry",
+		},
+		{args: "--image x --image-src docker", wantCode: report.ExitUsage, wantCause: "only remote"},
+		{args: "--image ./absent.tar", wantCode: report.ExitTransient, wantCause: "no such file"},
+		{args: "--image cli.go", wantCode: report.ExitTransient, wantCause: "docker save"},
+		{args: "--path absent", wantCode: report.ExitTransient, wantCause: "no such file"},
+		{args: "--image " + reg.Host + "/absent", wantCode: report.ExitPermanent, wantCause: "NAME_UNKNOWN"},
+		{args: "--image " + reg.Host + "/app:1", wantCode: report.ExitPermanent, wantCause: "403"},
+	}
+	for _, tt := range tests {
+		t.Run(tt.wantCause, func(t *testing.T) {
+			dir := t.TempDir()
+			exitCode, stderr := runScan(t, append(strings.Fields(tt.args), "--output", dir+"/sbom.json")...)
+			if exitCode != tt.wantCode || !strings.Contains(stderr, tt.wantCause) {
+				t.Errorf("%q exited with %d, want %d: %s", tt.args, exitCode, tt.wantCode, stderr)
+			}
+			expectEmptyDir(t, dir)
+		})
 	}
 }

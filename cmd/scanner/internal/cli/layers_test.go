@@ -7,212 +7,235 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
-	"path/filepath"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 
-	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/empty"
-	"github.com/google/go-containerregistry/pkg/v1/mutate"
-	"github.com/google/go-containerregistry/pkg/v1/static"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 	"github.com/klauspost/compress/zip"
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/layer/layertest"
-	"github.com/stocktake-k8s/stocktake/internal/job/report"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/registry"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
-const npmPackage = `app/package.json={"name":"left","version":"1.0.0"}`
+const (
+	npmPackageFile = `app/package.json={"name":"left","version":"1.0.0"}`
+	npmPackageURL  = "pkg:npm/left@1.0.0"
+)
 
-// declared is a layer that is said to unpack to plain, whether or not it does.
-type declared struct {
-	v1.Layer
-	plain []byte
-}
-
-func (d declared) DiffID() (v1.Hash, error) {
-	id, _, err := v1.SHA256(bytes.NewReader(d.plain))
-	return id, err
-}
-
-func push(t *testing.T, reg *registry.Registry, stored, plain []byte, kind types.MediaType) string {
-	image := testenv.Must(mutate.AppendLayers(empty.Image, declared{static.NewLayer(stored, kind), plain}))(t)
-	return reg.Host + "/app@" + reg.Push(t, "app:1", image)
-}
-
-func gzipped(t *testing.T, plain []byte) []byte {
+func gzipped(t *testing.T, data []byte) []byte {
 	var out bytes.Buffer
 	writer := gzip.NewWriter(&out)
-	_, err := writer.Write(plain)
+	_, err := writer.Write(data)
 	testenv.Check(t, errors.Join(err, writer.Close()))
 	return out.Bytes()
 }
 
-func expectPackages(t *testing.T, ref string, count int32, flags ...string) {
-	t.Helper()
-	file := t.TempDir() + "/sbom.json"
-	if code, stderr := execute(t, append(flags, "--image", ref, "--output", file)...); code != 0 {
-		t.Fatal(stderr)
-	}
-	expectSBOM(t, file, kusari.FormatCycloneDX, count)
-}
+// nestedJAR returns archives within archives. They alternate between two compression methods.
+func nestedJAR(t *testing.T, depth int) string {
+	const bzip2 = 12 // Syft's archive library registers this method.
+	methods := []uint16{zip.Deflate, bzip2}
 
-func TestEachCompressionUnderEachMediaType(t *testing.T) {
-	reg, plain := registry.Start(t), layertest.Tar(t, npmPackage)
-	small := testenv.Must(zstd.NewWriter(nil))(t).EncodeAll(plain, nil)
-	for kind, stored := range map[types.MediaType][]byte{
-		types.OCILayer: gzipped(t, plain), types.DockerLayer: append(gzipped(t, plain[:700]), gzipped(t, plain[700:])...),
-		types.OCILayerZStd: small, "application/vnd.docker.image.rootfs.diff.tar.zstd": small,
-		types.OCIUncompressedLayer: plain, types.DockerUncompressedLayer: plain,
-	} {
-		t.Run(string(kind), func(t *testing.T) { expectPackages(t, push(t, reg, stored, plain, kind), 1) })
-	}
-}
-
-func TestAnImageWithNothingInItHasAnEmptySBOM(t *testing.T) {
-	reg, dir := registry.Start(t), t.TempDir()
-	expectPackages(t, push(t, reg, gzipped(t, nil), nil, types.OCILayer), 0)
-	reg.Push(t, "none:1", empty.Image)
-	for _, format := range []kusari.ScanFormat{kusari.FormatCycloneDX, kusari.FormatSPDX23, kusari.FormatSPDX3} {
-		if code, stderr := execute(t, "--image", reg.Host+"/none:1", "--format", string(format), "--output", dir+"/sbom.json"); code != 0 {
-			t.Fatal(stderr)
-		}
-		expectSBOM(t, dir+"/sbom.json", format, 0)
-	}
-}
-
-func nested(t *testing.T, depth int) string {
-	const bzip2 = 12 // which Syft's archive library adds
 	var out bytes.Buffer
 	archive := zip.NewWriter(&out)
 	if depth > 1 {
-		testenv.Must(testenv.Must(archive.CreateHeader(&zip.FileHeader{Name: "lib/inner.jar", Method: []uint16{zip.Deflate, bzip2}[depth%2]}))(t).Write([]byte(nested(t, depth-1))))(t)
+		header := &zip.FileHeader{Name: "lib/inner.jar", Method: methods[depth%2]}
+		inner := testenv.Must(archive.CreateHeader(header))(t)
+		testenv.Must(inner.Write([]byte(nestedJAR(t, depth-1))))(t)
 	}
 	testenv.Check(t, archive.Close())
 	return out.String()
 }
 
-func TestABadLayerGivesItsCauseAndNoFile(t *testing.T) {
-	plain := layertest.Tar(t, npmPackage, "a=1", "b=2")
-	whole := gzipped(t, plain)
-	var huge bytes.Buffer
-	testenv.Check(t, tar.NewWriter(&huge).WriteHeader(&tar.Header{Name: "zeros", Size: 1 << 40}))
-	deep := layertest.Tar(t, "app.jar="+nested(t, 9))
-	linked, hardLinked := layertest.Tar(t, "blob="+nested(t, 9), "app.jar -> blob"), layertest.Tar(t, "bin/blob="+nested(t, 9), "app.jar => bin/blob")
-	for name, c := range map[string]struct {
-		stored, plain, served []byte
-		flag, want            string
-	}{
-		"pushed truncated":        {whole[:len(whole)/2], plain, nil, "", "NotPullable: damaged"},
-		"cut between two files":   {plain[:1024], plain, nil, "", "NotPullable: has the digest"},
-		"not a tar":               {[]byte(strings.Repeat("x", 600)), []byte(strings.Repeat("x", 600)), nil, "", "NotPullable: damaged"},
-		"served truncated":        {whole, plain, whole[:len(whole)/2], "", "RegistryUnavailable"},
-		"served with other bytes": {plain, plain, bytes.ReplaceAll(plain, []byte("left"), []byte("evil")), "", "RegistryUnavailable: checksum"},
-		"a terabyte":              {huge.Bytes(), huge.Bytes(), nil, "", "ImageTooLarge: 128 GiB"},
-		"too many files":          {whole, plain, nil, "--max-files=3", "ImageTooLarge: 3 files"},
-		"archives nested":         {deep, deep, nil, "", "ImageTooLarge: 8 deep"},
-		"behind a link":           {linked, linked, nil, "", "ImageTooLarge: 8 deep"},
-		"behind a hard link":      {hardLinked, hardLinked, nil, "", "ImageTooLarge: 8 deep"},
-	} {
-		digest, _, _ := v1.SHA256(bytes.NewReader(c.stored))
-		reg := registry.Start(t, func(w http.ResponseWriter, r *http.Request) bool {
-			return c.served != nil && strings.HasSuffix(r.URL.Path, digest.Hex) && testenv.Must(w.Write(c.served))(t) > 0
-		})
-		dir, said := t.TempDir(), t.TempDir()+"/report"
-		execute(t, append(strings.Fields(c.flag), "--image", push(t, reg, c.stored, c.plain, types.OCILayer), "--output", dir+"/sbom.json", "--cache-dir", dir, "--report", said)...)
-		failure := testenv.Must(report.Decode(testenv.Must(os.ReadFile(said))(t)))(t).Failure
-		reason, cause, _ := strings.Cut(c.want, ": ")
-		if left := testenv.Must(os.ReadDir(dir))(t); failure == nil || string(failure.Reason) != reason || !strings.Contains(failure.Message, cause) || len(left) > 0 {
-			t.Errorf("%s: got %+v, and the files %v", name, failure, left)
-		}
-	}
-}
-
-// counting returns a registry that counts the downloads of one layer.
-func counting(t *testing.T, plain []byte) (*registry.Registry, *atomic.Int32) {
-	digest, _, _ := v1.SHA256(bytes.NewReader(plain))
+// startCountingRegistry returns a registry that counts the downloads of one blob.
+func startCountingRegistry(t *testing.T, blob []byte) (*registry.Registry, *atomic.Int32) {
+	digest := digestOf(blob)
 	var downloads atomic.Int32
-	return registry.Start(t, func(_ http.ResponseWriter, r *http.Request) bool {
-		return strings.HasSuffix(r.URL.Path, digest.Hex) && downloads.Add(1) < 0
-	}), &downloads
+	reg := registry.Start(t, func(_ http.ResponseWriter, r *http.Request) (answered bool) {
+		if strings.HasSuffix(r.URL.Path, digest.Hex) {
+			downloads.Add(1)
+		}
+		return false
+	})
+	return reg, &downloads
 }
 
-func TestTheCache(t *testing.T) {
-	// The link's target is nothing that a cataloger is known to read.
-	plain := layertest.Tar(t, `data={"name":"left","version":"1.0.0"}`, "app/package.json -> ../data")
-	reg, downloads := counting(t, plain)
-	ref, dir := push(t, reg, plain, plain, types.OCIUncompressedLayer), t.TempDir()
-	expectDownloads := func(when string, want int32) {
-		t.Helper()
-		if expectPackages(t, ref, 1, "--cache-dir", dir); downloads.Swap(0) != want {
-			t.Errorf("%s: want %d downloads", when, want)
+// replaceBlob makes a registry serve other bytes for a blob. It does nothing if served is nil.
+func replaceBlob(blob, served []byte) registry.Interceptor {
+	digest := digestOf(blob)
+	return func(w http.ResponseWriter, r *http.Request) (answered bool) {
+		if served == nil || !strings.HasSuffix(r.URL.Path, digest.Hex) {
+			return false
 		}
+		_, _ = w.Write(served)
+		return true
 	}
-	expectDownloads("at first", 2)
-	expectDownloads("once it is cached", 0)
+}
 
-	entry := testenv.Must(filepath.Glob(dir + "/*"))(t)[0]
-	good := testenv.Must(os.ReadFile(entry))(t)
-	for _, bad := range [][]byte{nil, good[:len(good)-1], bytes.Replace(good, []byte("left"), []byte("evil"), 1)} {
-		testenv.Check(t, os.WriteFile(entry, bad, 0o644))
-		expectDownloads("when it is damaged", 2)
-		expectDownloads("once it is mended", 0)
+func TestEveryLayerCompressionIsRead(t *testing.T) {
+	layer := layertest.Tar(t, npmPackageFile)
+	twoGzipMembers := append(gzipped(t, layer[:700]), gzipped(t, layer[700:])...)
+	zstdCompressed := testenv.Must(zstd.NewWriter(nil))(t).EncodeAll(layer, nil)
+	tests := []struct {
+		mediaType types.MediaType
+		blob      []byte
+	}{
+		{mediaType: types.OCILayer, blob: gzipped(t, layer)},
+		{mediaType: types.DockerLayer, blob: twoGzipMembers},
+		{mediaType: types.OCILayerZStd, blob: zstdCompressed},
+		{mediaType: "application/vnd.docker.image.rootfs.diff.tar.zstd", blob: zstdCompressed},
+		{mediaType: types.OCIUncompressedLayer, blob: layer},
+		{mediaType: types.DockerUncompressedLayer, blob: layer},
 	}
-	expectPackages(t, ref, 1, "--cache-dir", entry+"/not-a-directory")
 
-	const size = 50_000
-	testenv.Check(t, os.WriteFile(dir+"/theirs", nil, 0o644))
-	var scans sync.WaitGroup
-	for i := range 12 {
-		plain := layertest.Tar(t, npmPackage, fmt.Sprint("LICENSE=", i%6, strings.Repeat(" ", size/4)))
-		ref, file := push(t, reg, plain, plain, types.OCIUncompressedLayer), t.TempDir()+"/sbom.json"
-		scans.Go(func() {
-			args := []string{"sbom", "scan", "--image", ref, "--output", file, "--cache-dir", dir, fmt.Sprint("--cache-size=", size)}
-			if Command().Execute(t.Context(), args, t.Output()) != 0 {
-				t.Error("a scan that shares the cache failed")
-			}
+	reg := registry.Start(t)
+	for _, tt := range tests {
+		t.Run(string(tt.mediaType), func(t *testing.T) {
+			ref := pushLayer(t, reg, tt.blob, layer, tt.mediaType)
+			scanToSBOM(t, kusari.FormatCycloneDX, "--image", ref).expectPackages(t, npmPackageURL)
 		})
 	}
-	scans.Wait()
-	var held int64
-	for _, entry := range testenv.Must(os.ReadDir(dir))(t) {
-		held += testenv.Must(entry.Info())(t).Size()
-	}
-	if testenv.Must(os.Stat(dir + "/theirs"))(t); held > size || held < size/4 {
-		t.Errorf("it holds %d bytes, with a limit of %d", held, size)
+}
+
+func TestEmptyImageHasAnEmptySBOM(t *testing.T) {
+	reg := registry.Start(t)
+	withEmptyLayer := pushLayer(t, reg, gzipped(t, nil), nil, types.OCILayer)
+	scanToSBOM(t, kusari.FormatCycloneDX, "--image", withEmptyLayer).expectPackages(t)
+
+	reg.Push(t, "no-layers:1", empty.Image)
+	for _, format := range allFormats {
+		scanToSBOM(t, format, "--image", reg.Host+"/no-layers:1").expectPackages(t)
 	}
 }
 
-func TestTheCacheKeepsToLowerLimits(t *testing.T) {
-	plain, dir := layertest.Tar(t, npmPackage, "app.jar="+nested(t, 3)), t.TempDir()
-	ref := push(t, registry.Start(t), plain, plain, types.OCIUncompressedLayer)
-	scan := func(flag string) (int, string) {
-		return execute(t, "--image", ref, "--output", t.TempDir()+"/sbom.json", "--cache-dir", dir, flag)
+func TestBadLayerReportsItsCauseAndWritesNoFile(t *testing.T) {
+	layer := layertest.Tar(t, npmPackageFile, "a=1", "b=2")
+	compressed := gzipped(t, layer)
+	truncated := compressed[:len(compressed)/2]
+	tooDeep := nestedJAR(t, 9)
+	var terabyteHeader bytes.Buffer
+	testenv.Check(t, tar.NewWriter(&terabyteHeader).WriteHeader(&tar.Header{Name: "zeros", Size: 1 << 40}))
+
+	tests := []struct {
+		name string
+		// tar is what the image's config says that the layer unpacks to.
+		tar []byte
+		// pushed is the blob in the manifest, if it is not tar. served is what the registry sends, if it is not that.
+		pushed, served []byte
+		flags          []string
+		wantReason     stocktake.Reason
+		wantCause      string
+	}{
+		{
+			name:       "truncated before the push",
+			tar:        layer,
+			pushed:     truncated,
+			wantReason: stocktake.ReasonNotPullable,
+			wantCause:  "damaged",
+		},
+		{
+			name:       "truncated between two files",
+			tar:        layer,
+			pushed:     layer[:1024],
+			wantReason: stocktake.ReasonNotPullable,
+			wantCause:  "has the digest",
+		},
+		{
+			name:       "not a tar",
+			tar:        []byte(strings.Repeat("x", 600)),
+			wantReason: stocktake.ReasonNotPullable,
+			wantCause:  "damaged",
+		},
+		{
+			name:       "truncated in the download",
+			tar:        layer,
+			pushed:     compressed,
+			served:     truncated,
+			wantReason: stocktake.ReasonRegistryUnavailable,
+		},
+		{
+			name:       "altered in the download",
+			tar:        layer,
+			served:     bytes.ReplaceAll(layer, []byte("left"), []byte("evil")),
+			wantReason: stocktake.ReasonRegistryUnavailable,
+			wantCause:  "checksum",
+		},
+		{
+			name:       "too large",
+			tar:        terabyteHeader.Bytes(),
+			wantReason: stocktake.ReasonImageTooLarge,
+			wantCause:  "128 GiB",
+		},
+		{
+			name:       "too many files",
+			tar:        layer,
+			pushed:     compressed,
+			flags:      []string{"--max-files=3"},
+			wantReason: stocktake.ReasonImageTooLarge,
+			wantCause:  "3 files",
+		},
+		{
+			name:       "archives nested too deeply",
+			tar:        layertest.Tar(t, "app.jar="+tooDeep),
+			wantReason: stocktake.ReasonImageTooLarge,
+			wantCause:  "8 deep",
+		},
+		{
+			name:       "nested archives behind a symbolic link",
+			tar:        layertest.Tar(t, "blob="+tooDeep, "app.jar -> blob"),
+			wantReason: stocktake.ReasonImageTooLarge,
+			wantCause:  "8 deep",
+		},
+		{
+			name:       "nested archives behind a hard link",
+			tar:        layertest.Tar(t, "bin/blob="+tooDeep, "app.jar => bin/blob"),
+			wantReason: stocktake.ReasonImageTooLarge,
+			wantCause:  "8 deep",
+		},
 	}
-	scan("--max-nesting=3")
-	if _, said := scan("--max-nesting=2"); !strings.Contains(said, "more than 2 deep") {
-		t.Errorf("got %s", said)
-	}
-	if code, said := scan("--cache-size=10"); code != 0 || len(testenv.Must(os.ReadDir(dir))(t)) > 0 {
-		t.Errorf("the cache is not empty: %s", said)
+	for _, tt := range tests {
+		t.Run(tt.name, func(t *testing.T) {
+			blob := tt.pushed
+			if blob == nil {
+				blob = tt.tar
+			}
+			ref := pushLayer(t, registry.Start(t, replaceBlob(blob, tt.served)), blob, tt.tar, types.OCILayer)
+			dir := t.TempDir()
+			reportPath := t.TempDir() + "/report"
+
+			args := []string{"--image", ref, "--output", dir + "/sbom.json", "--cache-dir", dir, "--report", reportPath}
+			runScan(t, append(args, tt.flags...)...)
+
+			failure := readReport(t, reportPath).Failure
+			if failure == nil || failure.Reason != tt.wantReason || !strings.Contains(failure.Message, tt.wantCause) {
+				t.Errorf("got the failure %#v, want %s with %q", failure, tt.wantReason, tt.wantCause)
+			}
+			expectEmptyDir(t, dir)
+		})
 	}
 }
 
-func TestManyLinksToLargeFilesCostTwoMoreReadingsAtMost(t *testing.T) {
-	var entries []string
+func TestManyLinksToLargeFilesCauseAtMostTwoRefetches(t *testing.T) {
+	padding := strings.Repeat(" ", 1<<20)
+	var entries, wantPackages []string
 	for i := range 5 {
-		entries = append(entries, fmt.Sprintf(`store/%d={"name":"p%[1]d","version":"1.0.0"}%s`, i, strings.Repeat(" ", 1<<20)), fmt.Sprintf("p%d/package.json -> /store/%[1]d", i))
+		entries = append(entries,
+			fmt.Sprintf(`store/%d={"name":"p%d","version":"1.0.0"}%s`, i, i, padding),
+			fmt.Sprintf("p%d/package.json -> /store/%d", i, i),
+		)
+		wantPackages = append(wantPackages, fmt.Sprintf("pkg:npm/p%d@1.0.0", i))
 	}
-	plain := layertest.Tar(t, entries...)
-	reg, downloads := counting(t, plain)
-	if expectPackages(t, push(t, reg, plain, plain, types.OCIUncompressedLayer), 5); downloads.Load() != 3 {
-		t.Errorf("it was downloaded %d times", downloads.Load())
+	layer := layertest.Tar(t, entries...)
+	reg, downloads := startCountingRegistry(t, layer)
+
+	scanToSBOM(t, kusari.FormatCycloneDX, "--image", pushTar(t, reg, layer)).expectPackages(t, wantPackages...)
+
+	if got := downloads.Load(); got != 3 {
+		t.Errorf("the layer was downloaded %d times, want 3", got)
 	}
 }

@@ -6,35 +6,39 @@ import (
 	"strings"
 )
 
-// MaxLinks is how many symbolic links a path may lead through, as in Linux.
+// MaxLinks is how many symbolic links a path may pass through, as in Linux.
 const MaxLinks = 40
 
-// Dir is what one layer says of a directory. Files are most of an image, so each costs only its name.
+// Dir is one layer's view of a directory. An image has millions of files, so only their names are stored.
 type Dir struct {
-	Dirs  map[string]*Dir
+	Dirs map[string]*Dir
+	// Links maps the names of symbolic links to their targets.
 	Links map[string]string
-	// Files, and the names that whiteouts remove from lower layers, are sorted.
-	Files, Gone []string
-	// Opaque hides what lower layers have in it.
+	// Files holds the sorted names of all other entries.
+	Files []string
+	// Gone holds the sorted names that this layer's whiteouts remove from lower layers.
+	Gone []string
+	// Opaque hides everything that lower layers have in this directory.
 	Opaque bool
 }
 
-// HasFile reports whether name is neither a directory nor a symbolic link, and is there.
+// HasFile reports whether the directory has an entry of this name that is neither a directory nor a symbolic link.
 func (d *Dir) HasFile(name string) bool {
 	_, found := slices.BinarySearch(d.Files, name)
 	return found
 }
 
-// Hides reports whether what lower layers have under a name is out of sight. A directory adds to theirs.
+// Hides reports whether this layer removes or replaces a name in lower layers. A subdirectory hides nothing,
+// because it is merged with lower directories of the same name.
 func (d *Dir) Hides(name string) bool {
-	_, gone := slices.BinarySearch(d.Gone, name)
-	_, link := d.Links[name]
-	return gone || link || d.HasFile(name)
+	_, removed := slices.BinarySearch(d.Gone, name)
+	_, isLink := d.Links[name]
+	return removed || isLink || d.HasFile(name)
 }
 
-// Find returns the directory at a clean path, without following links, or nil.
-func (d *Dir) Find(dir string) *Dir {
-	for name := range strings.SplitSeq(dir, "/") {
+// Find returns the directory at a clean path, or nil. It does not follow links.
+func (d *Dir) Find(dirPath string) *Dir {
+	for name := range strings.SplitSeq(dirPath, "/") {
 		if name != "" && d != nil {
 			d = d.Dirs[name]
 		}
@@ -42,38 +46,49 @@ func (d *Dir) Find(dir string) *Dir {
 	return d
 }
 
-// enter returns a directory and its real path. It follows this layer's links, which cannot lead
-// above the root, and makes what is missing; made counts those.
-func (d *Dir) enter(dir string) (found *Dir, at string, made int64) {
-	found, at = d, "/"
-	for links, rest := 0, dir; rest != ""; {
+// mkdirAll returns the directory at a path below the root d, its real path, and the number of directories that it
+// had to create. It follows this layer's symbolic links, but never above the root.
+func (d *Dir) mkdirAll(dirPath string) (current *Dir, realPath string, created int64) {
+	current = d
+	realPath = "/"
+	linksFollowed := 0
+
+	for rest := dirPath; rest != ""; {
 		var name string
 		name, rest, _ = strings.Cut(rest, "/")
-		target, linked := found.Links[name]
+		target, isLink := current.Links[name]
+
 		switch {
 		case name == "" || name == ".":
+			continue
 		case name == "..":
-			at = path.Dir(at)
-			found = d.Find(at)
-		case linked && links < MaxLinks:
-			if links, rest = links+1, target+"/"+rest; path.IsAbs(target) {
-				found, at = d, "/"
+			realPath = path.Dir(realPath)
+			current = d.Find(realPath)
+		case isLink && linksFollowed < MaxLinks:
+			linksFollowed++
+			rest = target + "/" + rest
+			if path.IsAbs(target) {
+				current = d
+				realPath = "/"
 			}
 		default:
-			if found.Dirs[name] == nil {
-				found.addDir(name)
-				made++
+			if current.Dirs[name] == nil {
+				current.addDir(name)
+				created++
 			}
-			found, at = found.Dirs[name], path.Join(at, name)
+			current = current.Dirs[name]
+			realPath = path.Join(realPath, name)
 		}
 	}
-	return found, at, made
+	return current, realPath, created
 }
 
-// Each of these replaces what an earlier entry put under the name. They copy it, since it is a part of a longer string.
+// addDir, addLink and addFile replace any earlier entry of the same name. They clone the name, which would otherwise
+// keep the entry's whole path in memory.
 
 func (d *Dir) addDir(name string) {
-	if delete(d.Links, name); d.Dirs == nil {
+	delete(d.Links, name)
+	if d.Dirs == nil {
 		d.Dirs = map[string]*Dir{}
 	}
 	if d.Dirs[name] == nil {
@@ -82,7 +97,8 @@ func (d *Dir) addDir(name string) {
 }
 
 func (d *Dir) addLink(name, target string) {
-	if delete(d.Dirs, name); d.Links == nil {
+	delete(d.Dirs, name)
+	if d.Links == nil {
 		d.Links = map[string]string{}
 	}
 	d.Links[strings.Clone(name)] = target
@@ -94,15 +110,15 @@ func (d *Dir) addFile(name string) {
 	d.Files = append(d.Files, strings.Clone(name))
 }
 
-// seal sorts the names, and drops the files that were replaced.
-func (d *Dir) seal() {
+// finalize sorts the names in the whole tree, and drops the files that a later link or directory replaced.
+func (d *Dir) finalize() {
 	slices.Sort(d.Files)
 	slices.Sort(d.Gone)
 	d.Files = slices.DeleteFunc(slices.Compact(d.Files), func(name string) bool {
-		_, link := d.Links[name]
-		return link || d.Dirs[name] != nil
+		_, isLink := d.Links[name]
+		return isLink || d.Dirs[name] != nil
 	})
-	for _, sub := range d.Dirs {
-		sub.seal()
+	for _, subdir := range d.Dirs {
+		subdir.finalize()
 	}
 }

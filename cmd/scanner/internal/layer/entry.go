@@ -2,212 +2,177 @@ package layer
 
 import (
 	"archive/tar"
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path"
-	"slices"
 	"strings"
 )
 
 const (
-	bufferSize = 256 << 10
-	// maxSpare bounds what a layer keeps on a guess, and maxSpareAgain that once a guess has been wrong.
-	maxSpare, maxSpareAgain = 256 << 20, 2 << 30
+	// whiteoutPrefix and opaqueWhiteout are defined by the OCI image spec.
+	whiteoutPrefix = ".wh."
+	opaqueWhiteout = ".wh..wh..opq"
 
-	whiteout, opaque = ".wh.", ".wh..wh..opq"
+	// maxPathBytes is Linux's PATH_MAX. A container runtime cannot unpack a longer path.
+	maxPathBytes = 4096
+	// nameBytesPerFile makes a long name count as several files, because it takes as much memory.
+	nameBytesPerFile = 256
 )
 
-// chooser says whether a file has to be kept, and whether it is worth keeping if there is room.
-type chooser func(path string, size int64) (needed, spare bool)
+// refetchSelector says whether a file must be kept, and whether to keep it if there is room.
+type refetchSelector func(path string, size int64) (required, optional bool)
 
-// pass is one reading of a layer.
-type pass struct {
+// indexer builds a Layer from one read of its tar stream.
+type indexer struct {
 	*Reader
 	layer  *Layer
 	budget *budget
-	// only, if it is set, replaces the Filter.
-	only chooser
-	// linkedTo holds the keys of HardLinks by their targets.
-	linkedTo map[string][]string
-	buffer   []byte
-	spool    struct {
-		file        *os.File
-		size, spare int64
-	}
-	// last is the directory of the last entry, which the next one usually shares.
-	last struct {
-		written, at string
-		dir         *Dir
+	// refetch replaces the Filter when a layer is fetched again. It is nil for the first read.
+	refetch refetchSelector
+	// hardLinksByTarget is the reverse of layer.HardLinks.
+	hardLinksByTarget map[string][]string
+	spool             spool
+	// lastDir caches the directory of the previous entry, which the next entry usually shares.
+	lastDir struct {
+		dir               *Dir
+		tarPath, realPath string
 	}
 }
 
-func newPass(r *Reader, source Source, budget *budget, spool *os.File) *pass {
-	p := &pass{Reader: r, budget: budget, linkedTo: map[string][]string{}, buffer: make([]byte, bufferSize), layer: &Layer{
-		Index:  Index{Root: &Dir{}, Executables: map[string]string{}, HardLinks: map[string]string{}, Replaced: map[string]string{}},
-		Source: source, reader: r, kept: map[string]*content{}, files: []*os.File{spool},
-	}}
-	p.spool.file = spool
-	return p
-}
-
-func (p *pass) spend(more Usage) error {
-	p.layer.Usage.add(more)
-	return p.budget.spend(more)
-}
-
-// locate returns an entry's directory and real path. No name leads above the root.
-func (p *pass) locate(written string) (dir *Dir, at string, err error) {
-	parent, name := path.Split(path.Clean("/" + written))
-	if p.last.dir == nil || parent != p.last.written {
-		var made int64
-		p.last.written = parent
-		p.last.dir, p.last.at, made = p.layer.Root.enter(parent)
-		err = p.spend(Usage{Files: made})
+func newIndexer(r *Reader, source Source, budget *budget, spoolFile *os.File) *indexer {
+	layer := &Layer{
+		Index: Index{
+			Root:        &Dir{},
+			Executables: map[string]string{},
+			HardLinks:   map[string]string{},
+			Replaced:    map[string]string{},
+		},
+		Source:       source,
+		reader:       r,
+		contents:     map[string]*content{},
+		backingFiles: []*os.File{spoolFile},
 	}
-	return p.last.dir, path.Join(p.last.at, name), err
+	return &indexer{
+		Reader:            r,
+		layer:             layer,
+		budget:            budget,
+		hardLinksByTarget: map[string][]string{},
+		spool:             spool{file: spoolFile, copyBuffer: make([]byte, bufferSize)},
+	}
 }
 
-func (p *pass) add(ctx context.Context, header *tar.Header, body io.Reader) error {
-	if len(header.Name) > maxPath || len(header.Linkname) > maxPath {
-		return damaged(fmt.Errorf("the path %.100q is longer than %d bytes", header.Name, maxPath))
+// charge adds usage to both the layer and the image, and returns an error if the image exceeds a limit.
+func (x *indexer) charge(usage Usage) error {
+	x.layer.Usage.add(usage)
+	return x.budget.charge(usage)
+}
+
+// resolve returns the parent directory and the real path for a path in the tar. It creates missing parents.
+// No path leads above the root.
+func (x *indexer) resolve(tarPath string) (parent *Dir, realPath string, err error) {
+	parentPath, name := path.Split(path.Clean("/" + tarPath))
+	if x.lastDir.dir == nil || parentPath != x.lastDir.tarPath {
+		var created int64
+		x.lastDir.tarPath = parentPath
+		x.lastDir.dir, x.lastDir.realPath, created = x.layer.Root.mkdirAll(parentPath)
+		err = x.charge(Usage{Files: created})
 	}
-	// A long name takes the memory of several files.
+	return x.lastDir.dir, path.Join(x.lastDir.realPath, name), err
+}
+
+func (x *indexer) addEntry(ctx context.Context, header *tar.Header, body io.Reader) error {
+	if len(header.Name) > maxPathBytes || len(header.Linkname) > maxPathBytes {
+		return damaged(fmt.Errorf("the path %.100q is longer than %d bytes", header.Name, maxPathBytes))
+	}
+
 	size := max(header.Size, 0)
-	if err := p.spend(Usage{Bytes: size, Files: 1 + int64(len(path.Base(header.Name))+len(header.Linkname))/256}); err != nil {
+	nameBytes := int64(len(path.Base(header.Name)) + len(header.Linkname))
+	if err := x.charge(Usage{Bytes: size, Files: 1 + nameBytes/nameBytesPerFile}); err != nil {
 		return err
 	}
-	p.layer.Size += size
-	dir, at, err := p.locate(header.Name)
-	if err != nil || path.Clean("/"+header.Name) == "/" || header.Typeflag == tar.TypeXGlobalHeader {
-		return err
-	}
-	name := path.Base(at)
-	if _, linked := dir.Links[name]; linked || dir.Dirs[name] != nil {
-		p.last.dir = nil // the way to it may have led through what is replaced
-	}
-	delete(p.layer.kept, at)
-	delete(p.layer.Executables, at)
-	delete(p.layer.HardLinks, at)
-	for _, link := range p.linkedTo[at] {
-		if p.layer.HardLinks[link] == at {
-			delete(p.layer.HardLinks, link)
-			p.layer.Replaced[link] = at
-		}
-	}
-	delete(p.linkedTo, at)
+	x.layer.Size += size
 
-	switch {
-	case name == opaque:
-		dir.Opaque = true
-	case strings.HasPrefix(name, whiteout):
-		dir.Gone = append(dir.Gone, strings.Clone(name[len(whiteout):]))
-	case header.Typeflag == tar.TypeDir:
-		dir.addDir(name)
-	case header.Typeflag == tar.TypeSymlink:
-		dir.addLink(name, header.Linkname)
-	case header.Typeflag == tar.TypeLink:
-		return p.addHardLink(ctx, dir, at, header.Linkname)
-	default:
-		dir.addFile(name)
-		return p.addContent(ctx, at, size, body)
-	}
-	return nil
-}
-
-func (p *pass) addHardLink(ctx context.Context, dir *Dir, at, written string) error {
-	targetDir, target, err := p.locate(written)
-	p.last.dir = nil
-	if link, ok := targetDir.Links[path.Base(target)]; ok {
-		dir.addLink(path.Base(at), link)
-		return err
-	}
-	dir.addFile(path.Base(at))
-	if kept := p.layer.kept[target]; kept == nil {
-		p.layer.HardLinks[at], p.linkedTo[target] = target, append(p.linkedTo[target], at)
-	} else if p.layer.kept[at] = kept; err == nil && kept.spare && p.only == nil && p.Filter.Wants(at) {
-		kept.spare, err = false, p.measure(ctx, at, kept.reader(), 1)
-	}
-	if kind := p.layer.Executables[target]; kind != "" {
-		p.layer.Executables[at] = kind
-	}
-	return err
-}
-
-func (p *pass) addContent(ctx context.Context, at string, size int64, body io.Reader) error {
-	var magic [4]byte
-	n, err := io.ReadFull(body, magic[:min(size, int64(len(magic)))])
-	if errors.Is(err, ErrDamaged) {
-		return err
-	} else if err != nil {
-		return damaged(err)
-	}
-	var wanted, spare, executable bool
-	if p.only != nil {
-		needed, worth := p.only(at, size)
-		spare = needed || worth && p.hasRoom(size, maxSpareAgain)
-	} else {
-		wanted, executable = p.Filter.Wants(at), isExecutable(magic)
-		spare = likely(at, size) && p.hasRoom(size, maxSpare)
-	}
-	if !wanted && !spare && !executable {
-		return nil
-	}
-	kept, err := p.keep(io.MultiReader(bytes.NewReader(magic[:n]), body), size)
+	parent, realPath, err := x.resolve(header.Name)
 	if err != nil {
 		return err
 	}
-	if executable {
-		if kind := p.Filter.Examine(ctx, kept.reader()); kind != "" {
-			p.layer.Executables[at], wanted = kind, true
-		}
-	}
-	if !wanted && !spare {
-		p.rewind(kept.offset)
+	isRoot := path.Clean("/"+header.Name) == "/"
+	if isRoot || header.Typeflag == tar.TypeXGlobalHeader {
 		return nil
 	}
-	if p.layer.kept[at], kept.spare = kept, !wanted; kept.spare {
-		p.spool.spare += size
-	}
-	if wanted {
-		return p.measure(ctx, at, kept.reader(), 1)
+	name := path.Base(realPath)
+	x.forgetEarlierEntry(parent, name, realPath)
+
+	switch {
+	case name == opaqueWhiteout:
+		parent.Opaque = true
+	case strings.HasPrefix(name, whiteoutPrefix):
+		parent.Gone = append(parent.Gone, strings.Clone(name[len(whiteoutPrefix):]))
+	case header.Typeflag == tar.TypeDir:
+		parent.addDir(name)
+	case header.Typeflag == tar.TypeSymlink:
+		parent.addLink(name, header.Linkname)
+	case header.Typeflag == tar.TypeLink:
+		return x.addHardLink(ctx, parent, realPath, header.Linkname)
+	default:
+		parent.addFile(name)
+		return x.addContent(ctx, realPath, size, body)
 	}
 	return nil
 }
 
-// hasRoom leaves half of the disk for what is needed.
-func (p *pass) hasRoom(size, most int64) bool {
-	return p.spool.spare+size <= most && (p.Limits.Disk == 0 || p.disk.Load()+size <= p.Limits.Disk/2)
-}
-
-// isExecutable knows ELF, PE, and Mach-O in each byte order and width.
-func isExecutable(magic [4]byte) bool {
-	return magic[0] == 'M' && magic[1] == 'Z' || slices.Contains([]string{
-		"\x7fELF", "\xca\xfe\xba\xbe", "\xfe\xed\xfa\xce", "\xfe\xed\xfa\xcf", "\xce\xfa\xed\xfe", "\xcf\xfa\xed\xfe",
-	}, string(magic[:]))
-}
-
-// likely guesses at what a wanted link may lead to, which a stream does not tell in time.
-func likely(at string, size int64) bool {
-	return strings.HasSuffix(path.Dir(at), "bin") || strings.HasPrefix(at, "/etc/") && size <= 64<<10
-}
-
-// keep appends up to size bytes to the spool.
-func (p *pass) keep(body io.Reader, size int64) (*content, error) {
-	kept := &content{file: p.spool.file, offset: p.spool.size}
-	p.spool.size += size
-	err := p.occupy(size)
-	if err == nil {
-		kept.size, err = io.CopyBuffer(io.NewOffsetWriter(kept.file, kept.offset), struct{ io.Reader }{body}, p.buffer)
+// forgetEarlierEntry removes what the index knows about a path, because a tar can have several entries for one path.
+func (x *indexer) forgetEarlierEntry(parent *Dir, name, realPath string) {
+	// The cached directory may have been reached through the link or the directory that is being replaced.
+	if _, isLink := parent.Links[name]; isLink || parent.Dirs[name] != nil {
+		x.lastDir.dir = nil
 	}
-	return kept, err
+
+	delete(x.layer.contents, realPath)
+	delete(x.layer.Executables, realPath)
+	delete(x.layer.HardLinks, realPath)
+
+	// Hard links to the path keep the earlier content.
+	for _, link := range x.hardLinksByTarget[realPath] {
+		if x.layer.HardLinks[link] == realPath {
+			delete(x.layer.HardLinks, link)
+			x.layer.Replaced[link] = realPath
+		}
+	}
+	delete(x.hardLinksByTarget, realPath)
 }
 
-// rewind gives up the end of the spool.
-func (p *pass) rewind(size int64) {
-	p.disk.Add(size - p.spool.size)
-	p.spool.size = size
+func (x *indexer) addHardLink(ctx context.Context, parent *Dir, linkPath, linkname string) error {
+	targetParent, targetPath, err := x.resolve(linkname)
+	if err != nil {
+		return err
+	}
+	x.lastDir.dir = nil
+
+	// A hard link to a symbolic link is another symbolic link.
+	if symlinkTarget, ok := targetParent.Links[path.Base(targetPath)]; ok {
+		parent.addLink(path.Base(linkPath), symlinkTarget)
+		return nil
+	}
+
+	parent.addFile(path.Base(linkPath))
+	if mimeType := x.layer.Executables[targetPath]; mimeType != "" {
+		x.layer.Executables[linkPath] = mimeType
+	}
+
+	kept := x.layer.contents[targetPath]
+	if kept == nil {
+		x.layer.HardLinks[linkPath] = targetPath
+		x.hardLinksByTarget[targetPath] = append(x.hardLinksByTarget[targetPath], linkPath)
+		return nil
+	}
+
+	x.layer.contents[linkPath] = kept
+	if kept.speculative && x.refetch == nil && x.Filter.Wants(linkPath) {
+		kept.speculative = false
+		return x.checkArchive(ctx, linkPath, kept.reader(), 1)
+	}
+	return nil
 }

@@ -1,5 +1,6 @@
-// Package layer reads an image's layer as a stream. It keeps every name, and the content of only the
-// files that a cataloger is likely to read. Nothing is ever written under a name from a layer.
+// Package layer reads an image layer as a stream. It indexes every path, but keeps the content of only the files
+// that a Syft cataloger is likely to read. That content goes into one unnamed temporary file, the spool, so no path
+// from a layer is ever created on disk.
 package layer
 
 import (
@@ -16,39 +17,42 @@ import (
 
 // Source is where a layer comes from.
 type Source struct {
-	// DiffID is the digest of the uncompressed layer, which is verified.
+	// DiffID is the digest of the uncompressed layer. The Reader verifies it.
 	DiffID v1.Hash
-	// Open returns it as a plain, gzip or zstd tar. It may be called again.
+	// Open returns the layer as a plain, gzip or zstd tar. It may be called more than once.
 	Open func() (io.ReadCloser, error)
 }
 
-// Filter chooses the files to keep.
+// Filter chooses the files whose content is kept.
 type Filter interface {
+	// Wants reports whether a cataloger is expected to read the file at a path.
 	Wants(path string) bool
-	// Examine returns the MIME type of an executable that may name packages, and "" for any other.
-	Examine(ctx context.Context, content *io.SectionReader) string
+	// InspectExecutable returns the MIME type of an executable that may describe packages, and "" for any other.
+	InspectExecutable(ctx context.Context, content *io.SectionReader) string
 }
 
-// Index is all that is known of a layer but the content of its files. Paths are rooted and clean.
+// Index describes a layer, apart from the content of its files. Paths are absolute and clean.
+// It is stored in the layer cache, so renaming a field of it or of Dir needs a new Format.
 type Index struct {
 	Root *Dir
-	// Executables holds the MIME types that the Filter gave.
+	// Executables maps paths to the MIME types that the Filter returned.
 	Executables map[string]string
-	// HardLinks holds the targets of those whose content was not at hand, perhaps being in a lower layer.
+	// HardLinks maps each hard link whose content was not kept to its target, which may be in a lower layer.
 	HardLinks map[string]string
-	// Replaced holds such targets that a later entry of this layer took the place of.
+	// Replaced is like HardLinks, for links whose target was overwritten by a later entry of this layer.
 	Replaced map[string]string
-	// Size is the sum of its files' sizes, and Usage what it counts for against the Limits.
-	Size  int64
+	// Size is the total size of the layer's files.
+	Size int64
+	// Usage is how much the layer counts against the Limits.
 	Usage Usage
 }
 
-// content is a part of a spool, or of a cache's entry.
+// content locates one file's bytes in a spool or in a cache entry.
 type content struct {
 	file         *os.File
 	offset, size int64
-	// spare is set until it is read, for a file that was kept on a guess.
-	spare bool
+	// speculative is true for a file that was kept in case a cataloger asks for it, until one does.
+	speculative bool
 }
 
 func (c *content) reader() *io.SectionReader { return io.NewSectionReader(c.file, c.offset, c.size) }
@@ -59,63 +63,76 @@ type Layer struct {
 	Source
 	reader *Reader
 
-	mu   sync.Mutex
-	kept map[string]*content
-	// files hold the contents.
-	files []*os.File
-	// saved is set while a cache has everything that has been read from it.
-	saved bool
-	// missed is set once it has been read again.
-	missed bool
+	mu sync.Mutex
+	// contents holds the kept files by path.
+	contents map[string]*content
+	// backingFiles are the spools and the cache entry that contents point into.
+	backingFiles []*os.File
+	// cached is true while the cache entry has every file that has been read from the layer.
+	cached bool
+	// refetched is true once the layer has been fetched a second time.
+	refetched bool
 }
 
-// smallFile is the size up to which reading a layer again keeps every file, so that it seldom happens twice.
-// If it does, files of any size are kept.
-const smallFile = 1 << 20
+// maxRefetchFileSize makes a third fetch rare: the second fetch keeps every file up to this size.
+// A third fetch keeps files of any size.
+const maxRefetchFileSize = 1 << 20
 
-// Content returns a regular file's. If that was not kept, the layer is fetched again: a wrong guess
-// about what catalogers read costs time, and never a package.
+// Content returns the content of a regular file. If the file was not kept, Content fetches the layer again, so a
+// wrong prediction by the Filter costs time but never loses a package.
 func (l *Layer) Content(ctx context.Context, path string) (*io.SectionReader, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.kept[path] == nil {
-		if err := l.fetch(ctx, path); err != nil {
+
+	if l.contents[path] == nil {
+		if err := l.refetch(ctx, path); err != nil {
 			return nil, fmt.Errorf("fetching %.200q: %w", path, err)
 		}
 	}
-	kept := l.kept[path]
+	kept := l.contents[path]
 	if kept == nil {
 		return nil, fs.ErrNotExist
 	}
-	if kept.spare {
-		if err := l.measure(ctx, path, kept); err != nil {
+
+	if kept.speculative {
+		if err := l.checkSpeculativeArchive(ctx, path, kept); err != nil {
 			return nil, err
 		}
-		kept.spare, l.saved = false, false
+		kept.speculative = false
+		l.cached = false
 	}
 	return kept.reader(), nil
 }
 
-func (l *Layer) fetch(ctx context.Context, missed string) error {
-	l.reader.Log.Printf("Reading the layer %s again for %q", l.DiffID, missed)
-	again, err := l.reader.stream(ctx, l.Source, &budget{limits: l.reader.Limits}, func(path string, size int64) (needed, spare bool) {
-		return path == missed || path == l.Replaced[missed], (size <= smallFile || l.missed) && l.kept[path] == nil
-	})
-	if l.missed = true; err != nil {
+// refetch reads the layer again to get a missing file, and keeps other files too if there is room.
+func (l *Layer) refetch(ctx context.Context, missing string) error {
+	l.reader.Log.Printf("Reading the layer %s again for %q", l.DiffID, missing)
+	selectFiles := func(path string, size int64) (required, optional bool) {
+		required = path == missing || path == l.Replaced[missing]
+		optional = (size <= maxRefetchFileSize || l.refetched) && l.contents[path] == nil
+		return required, optional
+	}
+
+	// A separate budget avoids counting the layer against the image's limits twice.
+	fetched, err := l.reader.stream(ctx, l.Source, &budget{limits: l.reader.Limits}, selectFiles)
+	l.refetched = true
+	if err != nil {
 		return err
 	}
-	l.files = append(l.files, again.files...)
-	for path, kept := range again.kept {
-		if l.kept[path] == nil {
-			l.kept[path] = kept
+
+	l.backingFiles = append(l.backingFiles, fetched.backingFiles...)
+	for path, kept := range fetched.contents {
+		if l.contents[path] == nil {
+			l.contents[path] = kept
 		}
 	}
 	return nil
 }
 
 // Close frees the layer's disk space.
-func (l *Layer) Close() (err error) {
-	for _, file := range l.files {
+func (l *Layer) Close() error {
+	var err error
+	for _, file := range l.backingFiles {
 		err = errors.Join(err, file.Close())
 	}
 	return err

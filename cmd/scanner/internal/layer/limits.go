@@ -1,131 +1,84 @@
 package layer
 
 import (
-	"context"
-	"io"
-	"math"
-	"path"
-	"strings"
 	"sync/atomic"
 
 	"github.com/dustin/go-humanize"
-	"github.com/klauspost/compress/zip" // as the catalogers use, so it has their decompressors
-
+	// as the catalogers use, so it has their decompressors
 	"github.com/stocktake-k8s/stocktake/internal/job/report"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
-// Limits bound a whole image.
+// Limits apply to a whole image.
 type Limits struct {
-	// Bytes and Files count what is unpacked, from layers and from the archives in them.
+	// Bytes and Files limit what is unpacked from the layers and from the archives in them.
 	Bytes, Files int64
-	// Nesting is how deep archives may be within archives.
+	// Nesting limits the depth of archives within archives.
 	Nesting int
-	// Disk bounds the bytes that are kept, if it is set.
+	// Disk limits the total size of the kept files. Zero means no limit.
 	Disk int64
 }
 
-// DefaultLimits are above the largest images for machine learning, and far above any other.
+// DefaultLimits allow the largest machine learning images, and are far above what other images need.
 var DefaultLimits = Limits{Bytes: 128 << 30, Files: 4_000_000, Nesting: 8}
 
-// maxPath is Linux's. A runtime cannot unpack a longer one.
-const maxPath = 4096
-
-// Usage is a part of the Limits.
+// Usage is an amount that counts against the Limits.
 type Usage struct {
 	Bytes, Files int64
 	Nesting      int
 }
 
 func (u *Usage) add(more Usage) {
-	u.Bytes, u.Files, u.Nesting = u.Bytes+more.Bytes, u.Files+more.Files, max(u.Nesting, more.Nesting)
+	u.Bytes += more.Bytes
+	u.Files += more.Files
+	u.Nesting = max(u.Nesting, more.Nesting)
 }
 
-// budget is what the layers of an image have used.
+// budget tracks the usage of all layers of an image. It is safe for concurrent use.
 type budget struct {
 	limits       Limits
 	bytes, files atomic.Int64
 }
 
-func overLimit(format string, args ...any) error {
-	return report.Permanent(stocktake.ReasonImageTooLarge, format, args...).WithFix("Raise that flag in job.scannerArgs.")
-}
+// charge adds usage, and returns an error if the total exceeds a limit.
+func (b *budget) charge(usage Usage) error {
+	// Check the size before adding it, because a huge size in a header could overflow the total.
+	if usage.Bytes > b.limits.Bytes {
+		return b.sizeError()
+	}
+	totalBytes := b.bytes.Add(usage.Bytes)
+	if totalBytes > b.limits.Bytes {
+		return b.sizeError()
+	}
 
-func (b *budget) spend(more Usage) error {
-	switch {
-	case more.Bytes > b.limits.Bytes, b.bytes.Add(more.Bytes) > b.limits.Bytes:
-		return overLimit("it unpacks to more than %s, which is the scanner's --max-size", humanize.IBytes(uint64(b.limits.Bytes)))
-	case b.files.Add(more.Files) > b.limits.Files:
-		return overLimit("it has more than %d files, which is the scanner's --max-files", b.limits.Files)
-	case more.Nesting > b.limits.Nesting:
-		return overLimit("it nests archives more than %d deep, which is the scanner's --max-nesting", b.limits.Nesting)
+	totalFiles := b.files.Add(usage.Files)
+	if totalFiles > b.limits.Files {
+		return limitError("it has more than %d files, which is the scanner's --max-files", b.limits.Files)
+	}
+
+	if usage.Nesting > b.limits.Nesting {
+		return limitError("it nests archives more than %d deep, which is the scanner's --max-nesting",
+			b.limits.Nesting)
 	}
 	return nil
 }
 
-func (r *Reader) occupy(size int64) error {
-	if r.disk.Add(size) > r.Limits.Disk && r.Limits.Disk > 0 {
-		return report.Permanent(stocktake.ReasonImageTooLarge, "the files that have to be examined need more than the %s of disk that a Job has", humanize.IBytes(uint64(r.Limits.Disk)))
+func (b *budget) sizeError() error {
+	return limitError("it unpacks to more than %s, which is the scanner's --max-size",
+		humanize.IBytes(uint64(b.limits.Bytes)))
+}
+
+func limitError(format string, args ...any) error {
+	return report.Permanent(stocktake.ReasonImageTooLarge, format, args...).
+		WithFix("Raise that flag in job.scannerArgs.")
+}
+
+func (r *Reader) reserveDisk(size int64) error {
+	used := r.diskUsed.Add(size)
+	if r.Limits.Disk > 0 && used > r.Limits.Disk {
+		return report.Permanent(stocktake.ReasonImageTooLarge,
+			"the files that have to be examined need more than the %s of disk that a Job has",
+			humanize.IBytes(uint64(r.Limits.Disk)))
 	}
 	return nil
-}
-
-// measure counts what is in a zip archive, and in the wanted ones within it, since the catalogers
-// unpack those without a limit. Any other content passes.
-func (p *pass) measure(ctx context.Context, name string, content *io.SectionReader, depth int) error {
-	archive, _ := zip.NewReader(content, content.Size())
-	if archive == nil {
-		return ctx.Err()
-	} else if p.layer.Usage.add(Usage{Nesting: depth}); depth > p.Limits.Nesting {
-		return overLimit("%.200q nests archives more than %d deep, which is the scanner's --max-nesting", name, p.Limits.Nesting)
-	}
-	for _, entry := range archive.File {
-		size := int64(min(entry.UncompressedSize64, math.MaxInt64))
-		if err := p.spend(Usage{Bytes: size, Files: 1}); err != nil {
-			return err
-		}
-		// Only by its extension is an entry taken for an archive.
-		if size == 0 || !p.Filter.Wants("/a"+strings.ToLower(path.Ext(entry.Name))) {
-			continue
-		}
-		inner, err := entry.Open()
-		if err != nil { // the catalogers cannot open it either
-			continue
-		}
-		mark := p.spool.size
-		kept, err := p.keep(io.LimitReader(untilError{inner}, size), size)
-		if _ = inner.Close(); err == nil {
-			err = p.measure(ctx, name, kept.reader(), depth+1)
-		}
-		if p.rewind(mark); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// measure is for a file that was kept on a guess, and is now asked for.
-func (l *Layer) measure(ctx context.Context, name string, kept *content) error {
-	if archive, _ := zip.NewReader(kept.reader(), kept.size); archive == nil {
-		return ctx.Err()
-	}
-	spool, err := newSpool()
-	if err != nil {
-		return err
-	}
-	defer spool.Close()
-	p := newPass(l.reader, l.Source, l.reader.budget(), spool)
-	defer func() { l.Usage.add(p.layer.Usage) }()
-	return p.measure(ctx, name, kept.reader(), 1)
-}
-
-// untilError ends where a damaged archive does. That is no fault of the layer's.
-type untilError struct{ io.Reader }
-
-func (u untilError) Read(buffer []byte) (int, error) {
-	n, err := u.Reader.Read(buffer)
-	if err != nil {
-		err = io.EOF
-	}
-	return n, err
 }

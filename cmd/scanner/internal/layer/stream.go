@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"io"
 	"log"
-	"os"
 	"sync"
 	"sync/atomic"
 
@@ -19,155 +18,191 @@ import (
 	"github.com/klauspost/pgzip"
 )
 
+const (
+	bufferSize = 256 << 10
+	// gzipReadAheadBlocks is how many buffers the gzip decoder may fill ahead of the reader.
+	gzipReadAheadBlocks = 16
+	// paddingChunkBytes is how much padding is read between checks of the size limit.
+	paddingChunkBytes = 1 << 20
+)
+
 var (
-	// ErrFetch marks a layer whose bytes did not arrive as its manifest has them. Another try may succeed.
+	// ErrFetch marks a download that failed or did not match the manifest. A retry may succeed.
 	ErrFetch = errors.New("it did not arrive whole")
-	// ErrDamaged marks a layer that no runtime could unpack.
+	// ErrDamaged marks a layer that no container runtime could unpack.
 	ErrDamaged = errors.New("it is damaged")
 )
 
-// Reader reads the layers of one image, several at a time.
+func damaged(err error) error { return fmt.Errorf("%w: %w", ErrDamaged, err) }
+
+// Reader reads the layers of one image. It is safe for concurrent use.
 type Reader struct {
 	Filter Filter
 	Limits Limits
 	Log    *log.Logger
 
-	once   sync.Once
-	shared budget
-	// disk counts the bytes that are kept.
-	disk atomic.Int64
+	initBudget   sync.Once
+	sharedBudget budget
+	// diskUsed is the total size of all spools.
+	diskUsed atomic.Int64
 }
 
-func (r *Reader) budget() *budget {
-	r.once.Do(func() { r.shared.limits = r.Limits })
-	return &r.shared
+func (r *Reader) imageBudget() *budget {
+	r.initBudget.Do(func() { r.sharedBudget.limits = r.Limits })
+	return &r.sharedBudget
 }
 
-// Read returns a layer only once all of it has been verified.
+// Read downloads and indexes a layer. It returns the layer only after verifying its digest.
 func (r *Reader) Read(ctx context.Context, source Source) (*Layer, error) {
-	return r.stream(ctx, source, r.budget(), nil)
+	return r.stream(ctx, source, r.imageBudget(), nil)
 }
 
-func (r *Reader) stream(ctx context.Context, source Source, budget *budget, only chooser) (*Layer, error) {
-	raw, err := source.Open()
+func (r *Reader) stream(ctx context.Context, source Source, budget *budget, refetch refetchSelector) (*Layer, error) {
+	blob, err := source.Open()
 	if err != nil {
 		return nil, err
 	}
-	defer raw.Close()
-	file, err := newSpool()
+	defer blob.Close()
+
+	spoolFile, err := newSpoolFile()
 	if err != nil {
 		return nil, err
 	}
-	p := newPass(r, source, budget, file)
-	p.only = only
-	fetched := &watched{ctx: ctx, Reader: raw}
-	if err = p.run(ctx, bufio.NewReaderSize(fetched, bufferSize)); errors.Is(err, ErrDamaged) {
-		// A fault on the way looks the same until the source has checked its digest, at its end.
-		if _, _ = io.Copy(io.Discard, fetched); fetched.err != nil {
-			err = fmt.Errorf("%w: %w", ErrFetch, fetched.err)
+	x := newIndexer(r, source, budget, spoolFile)
+	x.refetch = refetch
+
+	download := &downloadReader{ctx: ctx, Reader: blob}
+	err = x.readLayer(ctx, bufio.NewReaderSize(download, bufferSize))
+	if errors.Is(err, ErrDamaged) {
+		// A corrupted download looks like a damaged layer until the source verifies the blob's digest, at the end.
+		_, _ = io.Copy(io.Discard, download)
+		if download.err != nil {
+			err = fmt.Errorf("%w: %w", ErrFetch, download.err)
 		}
 	}
 	if err != nil {
-		return nil, errors.Join(err, file.Close())
+		return nil, errors.Join(err, spoolFile.Close())
 	}
-	return p.layer, nil
+	return x.layer, nil
 }
 
-func newSpool() (*os.File, error) {
-	file, err := os.CreateTemp("", "stocktake-")
-	if err == nil {
-		_ = os.Remove(file.Name()) // it now goes with the process, however that ends
-	}
-	return file, err
-}
-
-func damaged(err error) error { return fmt.Errorf("%w: %w", ErrDamaged, err) }
-
-func (p *pass) run(ctx context.Context, raw *bufio.Reader) error {
-	sum, err := v1.Hasher(p.layer.DiffID.Algorithm)
+// readLayer decompresses and indexes a blob, and verifies the layer's DiffID.
+func (x *indexer) readLayer(ctx context.Context, blob *bufio.Reader) error {
+	diffID := x.layer.DiffID
+	hasher, err := v1.Hasher(diffID.Algorithm)
 	if err != nil {
 		return damaged(err)
 	}
-	plain, err := decompress(raw)
+	uncompressed, err := decompress(blob)
 	if err != nil {
 		return damaged(err)
 	}
-	defer plain.Close()
-	stream := io.TeeReader(plain, sum)
-	archive := tar.NewReader(stream)
-	for {
-		header, err := archive.Next()
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil && !errors.Is(err, tar.ErrInsecurePath) {
-			return damaged(err)
-		}
-		if err := p.add(ctx, header, marked{archive}); err != nil {
-			return err
-		}
+	defer uncompressed.Close()
+
+	hashed := io.TeeReader(uncompressed, hasher)
+	if err := x.readEntries(ctx, tar.NewReader(hashed)); err != nil {
+		return err
 	}
-	for { // the digest covers the padding too
-		n, err := io.CopyN(io.Discard, stream, 1<<20)
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return damaged(err)
-		} else if err := p.spend(Usage{Bytes: n}); err != nil {
-			return err
-		}
+	if err := x.readPadding(hashed); err != nil {
+		return err
 	}
-	if got := hex.EncodeToString(sum.Sum(nil)); got != p.layer.DiffID.Hex {
-		return damaged(fmt.Errorf("its content has the digest %s:%s", p.layer.DiffID.Algorithm, got))
+	if got := hex.EncodeToString(hasher.Sum(nil)); got != diffID.Hex {
+		return damaged(fmt.Errorf("its content has the digest %s:%s", diffID.Algorithm, got))
 	}
-	p.layer.Root.seal()
+
+	x.layer.Root.finalize()
 	return nil
 }
 
-// decompress goes by the first bytes, as runtimes do, since media types are often wrong. Both
-// decoders work ahead on another core.
-func decompress(raw *bufio.Reader) (io.ReadCloser, error) {
-	switch magic, _ := raw.Peek(4); {
-	case bytes.HasPrefix(magic, []byte{0x1f, 0x8b, 8}):
-		return pgzip.NewReaderN(raw, bufferSize, 16)
-	case string(magic) == "\x28\xb5\x2f\xfd", len(magic) == 4 && magic[0]&0xf0 == 0x50 && string(magic[1:]) == "\x2a\x4d\x18":
-		decoder, err := zstd.NewReader(raw)
+func (x *indexer) readEntries(ctx context.Context, archive *tar.Reader) error {
+	for {
+		header, err := archive.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		// A path such as ../a is harmless here, because no path from a layer is created on disk.
+		if err != nil && !errors.Is(err, tar.ErrInsecurePath) {
+			return damaged(err)
+		}
+		if err := x.addEntry(ctx, header, errorsAsDamage{archive}); err != nil {
+			return err
+		}
+	}
+}
+
+// readPadding consumes whatever follows the end of the tar archive, because the DiffID covers that too.
+func (x *indexer) readPadding(padding io.Reader) error {
+	for {
+		n, err := io.CopyN(io.Discard, padding, paddingChunkBytes)
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return damaged(err)
+		}
+		if err := x.charge(Usage{Bytes: n}); err != nil {
+			return err
+		}
+	}
+}
+
+// decompress detects the compression from the first bytes, as container runtimes do, because media types are often
+// wrong. Both decoders read ahead in another goroutine.
+func decompress(blob *bufio.Reader) (io.ReadCloser, error) {
+	magic, _ := blob.Peek(4)
+	switch {
+	case isGzip(magic):
+		return pgzip.NewReaderN(blob, bufferSize, gzipReadAheadBlocks)
+	case isZstd(magic):
+		decoder, err := zstd.NewReader(blob)
 		if err != nil {
 			return nil, err
 		}
 		return decoder.IOReadCloser(), nil
+	default:
+		return io.NopCloser(blob), nil
 	}
-	return io.NopCloser(raw), nil
 }
 
-// watched ends with its context, and remembers its first error. A decoder may still be reading it
-// when the layer is given up.
-type watched struct {
+func isGzip(magic []byte) bool { return bytes.HasPrefix(magic, []byte{0x1f, 0x8b, 8}) }
+
+func isZstd(magic []byte) bool {
+	isSkippableFrame := len(magic) == 4 && magic[0]&0xf0 == 0x50 && string(magic[1:]) == "\x2a\x4d\x18"
+	return isSkippableFrame || string(magic) == "\x28\xb5\x2f\xfd"
+}
+
+// downloadReader stops when its context ends, and remembers its first error.
+type downloadReader struct {
 	io.Reader
 	ctx context.Context
+	// mu is needed because a decoder may still be reading ahead after the layer has failed.
 	mu  sync.Mutex
 	err error
 }
 
-func (w *watched) Read(buffer []byte) (n int, err error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.err == nil {
-		w.err = w.ctx.Err()
+func (d *downloadReader) Read(buffer []byte) (int, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+
+	if d.err == nil {
+		d.err = d.ctx.Err()
 	}
-	if w.err != nil {
-		return 0, w.err
+	if d.err != nil {
+		return 0, d.err
 	}
-	if n, err = w.Reader.Read(buffer); err != nil && !errors.Is(err, io.EOF) {
-		w.err = err
+
+	n, err := d.Reader.Read(buffer)
+	if err != nil && !errors.Is(err, io.EOF) {
+		d.err = err
 	}
 	return n, err
 }
 
-// marked tells an error of the layer's from one of the disk that it is copied to.
-type marked struct{ io.Reader }
+// errorsAsDamage wraps read errors in ErrDamaged, to distinguish them from errors in writing to the spool.
+type errorsAsDamage struct{ io.Reader }
 
-func (m marked) Read(buffer []byte) (int, error) {
-	n, err := m.Reader.Read(buffer)
+func (r errorsAsDamage) Read(buffer []byte) (int, error) {
+	n, err := r.Reader.Read(buffer)
 	if err != nil && !errors.Is(err, io.EOF) {
 		err = damaged(err)
 	}

@@ -1,5 +1,5 @@
-// Package license matches licence texts as Syft does, without the second that it takes to compile
-// every known licence. For each text it compiles only the few that could be in it.
+// Package license identifies licence texts with the same results as Syft, but faster. Syft spends a second compiling
+// the patterns of every known licence. This package compiles only a shortlist of licences for each text.
 package license
 
 import (
@@ -10,73 +10,110 @@ import (
 	"github.com/google/licensecheck"
 )
 
-// maxCompiled is where compiling every licence once starts to cost less, in bytes of patterns.
-const maxCompiled = 2_000_000
+// maxCompiledBytes is the total size of patterns beyond which compiling every licence once is cheaper.
+const maxCompiledBytes = 2_000_000
 
 type (
 	textHash = [sha256.Size]byte
-	scan     = func([]byte) licensecheck.Coverage
+	scanFunc = func([]byte) licensecheck.Coverage
 )
 
-// Matcher remembers its answers. It is safe for concurrent use.
+// Matcher identifies licence texts, and caches the results. It is safe for concurrent use.
 type Matcher struct {
 	mu sync.Mutex
-	// recalled came from Load, and asked are the texts that were scanned since.
-	recalled map[textHash]licensecheck.Coverage
-	asked    map[textHash]func() licensecheck.Coverage
-	scanners []scanner
-	compiled int
+	// loaded holds the results that Load read.
+	loaded map[textHash]licensecheck.Coverage
+	// results has an entry for each text that was passed to Scan. Each function computes its result once.
+	results  map[textHash]func() licensecheck.Coverage
+	scanners []partialScanner
+	// compiledBytes is the total size of the patterns in scanners.
+	compiledBytes int
 }
 
-// scanner knows some of the built-in licences, by their index.
-type scanner struct {
+// partialScanner recognizes some of the built-in licences.
+type partialScanner struct {
+	// licenses holds sorted indexes into builtinLicenses.
 	licenses []int
-	get      func() scan
+	// compile does its work on the first call only.
+	compile func() scanFunc
 }
 
-// Scan is licensecheck.Scan.
+func (s partialScanner) recognizesAll(licenses []int) bool {
+	for _, license := range licenses {
+		if _, found := slices.BinarySearch(s.licenses, license); !found {
+			return false
+		}
+	}
+	return true
+}
+
+// Scan returns the same result as licensecheck.Scan.
 func (m *Matcher) Scan(text []byte) licensecheck.Coverage {
-	hash := sha256.Sum256(text)
-	m.mu.Lock()
-	if m.asked == nil {
-		m.asked = map[textHash]func() licensecheck.Coverage{}
-	}
-	if m.asked[hash] == nil {
-		answer, known := m.recalled[hash]
-		m.asked[hash] = sync.OnceValue(func() licensecheck.Coverage {
-			if known {
-				return answer
-			}
-			return m.scannerFor(untangle(shortlist(text), text))()(text)
-		})
-	}
-	answer := m.asked[hash]
-	m.mu.Unlock()
-	return answer()
+	result := m.lazyResult(sha256.Sum256(text), text)
+	return result()
 }
 
-// scannerFor takes one that knows all of the licences, if there is one.
-func (m *Matcher) scannerFor(wanted []int) func() scan {
+// lazyResult returns a function, so that the slow work runs outside the lock.
+func (m *Matcher) lazyResult(hash textHash, text []byte) func() licensecheck.Coverage {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for _, s := range m.scanners {
-		if !slices.ContainsFunc(wanted, func(i int) bool { _, has := slices.BinarySearch(s.licenses, i); return !has }) {
-			return s.get
-		}
+
+	if result, ok := m.results[hash]; ok {
+		return result
 	}
-	var licenses []licensecheck.License
-	for _, i := range wanted {
-		licenses, m.compiled = append(licenses, builtin()[i].License), m.compiled+len(builtin()[i].LRE)
+	if m.results == nil {
+		m.results = map[textHash]func() licensecheck.Coverage{}
 	}
-	affordable := m.compiled <= maxCompiled
-	get := sync.OnceValue(func() scan {
-		if affordable {
-			if few, err := licensecheck.NewScanner(licenses); err == nil {
-				return few.Scan
-			}
+
+	loaded, wasLoaded := m.loaded[hash]
+	m.results[hash] = sync.OnceValue(func() licensecheck.Coverage {
+		if wasLoaded {
+			return loaded
 		}
-		return licensecheck.Scan
+		licenses := dropUnmatchedBSD(shortlist(text), text)
+		scan := m.scannerFor(licenses).compile()
+		return scan(text)
 	})
-	m.scanners = append(m.scanners, scanner{wanted, get})
-	return get
+	return m.results[hash]
+}
+
+// scannerFor returns a scanner that recognizes all of the licences. It reuses an existing scanner if it can.
+func (m *Matcher) scannerFor(licenses []int) partialScanner {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+
+	for _, scanner := range m.scanners {
+		if scanner.recognizesAll(licenses) {
+			return scanner
+		}
+	}
+
+	var patterns []licensecheck.License
+	for _, i := range licenses {
+		pattern := builtinLicenses()[i].License
+		patterns = append(patterns, pattern)
+		m.compiledBytes += len(pattern.LRE)
+	}
+	withinBudget := m.compiledBytes <= maxCompiledBytes
+
+	scanner := partialScanner{
+		licenses: licenses,
+		compile: sync.OnceValue(func() scanFunc {
+			if !withinBudget {
+				return licensecheck.Scan
+			}
+			return compile(patterns)
+		}),
+	}
+	m.scanners = append(m.scanners, scanner)
+	return scanner
+}
+
+// compile falls back to the scanner for all licences if the patterns do not compile.
+func compile(patterns []licensecheck.License) scanFunc {
+	scanner, err := licensecheck.NewScanner(patterns)
+	if err != nil {
+		return licensecheck.Scan
+	}
+	return scanner.Scan
 }

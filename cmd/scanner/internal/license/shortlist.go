@@ -8,148 +8,140 @@ import (
 	"github.com/google/licensecheck"
 )
 
-// A licence is on a text's shortlist if the text has four fifths of the pairs of long words that the
-// licence demands, give or take three. The rest allows for the typos that licensecheck forgives.
+// A licence is on a text's shortlist if the text contains four fifths of the word pairs that the licence's pattern
+// requires, give or take three pairs. The tolerance covers the typos that licensecheck accepts.
 const (
-	absentCost, presentCost, slack = 4, -1, 12
-	// Shorter words are left out, which spares knowing the ones that licensecheck treats alike.
-	longWord = 6
-	pairBits = 20
+	missingPairCost = 4
+	presentPairCost = -1
+	maxCost         = 3 * missingPairCost
 )
 
-// demand is what a stretch of a licence's pattern needs: all of its pairs, and one of each choice.
-type demand struct {
-	pairs   []uint32
-	choices [][]demand
-}
-
-type pairSet [1 << pairBits / 64]uint64
-
-func (d demand) cost(text *pairSet) (cost int) {
-	for _, pair := range d.pairs {
-		if text[pair/64]&(1<<(pair%64)) == 0 {
-			cost += absentCost
-		} else {
-			cost += presentCost
-		}
-	}
-	for _, choice := range d.choices {
-		least := choice[0].cost(text)
-		for _, other := range choice[1:] {
-			least = min(least, other.cost(text))
-		}
-		cost += least
-	}
-	return cost
-}
-
-type known struct {
+// builtinLicense is one of licensecheck's licences.
+type builtinLicense struct {
 	licensecheck.License
-	demand
-	// alone is set for the BSD licences. Their wildcards interact, so that compiling them together
-	// takes as long as all other licences do.
-	alone func() (*licensecheck.Scanner, error)
+	required requirement
+	// soloScanner compiles this licence alone. It is set only for the BSD licences, whose wildcards interact so
+	// badly that compiling them together takes as long as compiling all other licences.
+	soloScanner func() (*licensecheck.Scanner, error)
 }
 
-var builtin = sync.OnceValue(func() (all []known) {
+var builtinLicenses = sync.OnceValue(func() []builtinLicense {
+	var all []builtinLicense
 	for _, license := range licensecheck.BuiltinLicenses() {
-		choice, _ := parse(license.LRE)
-		one := known{License: license, demand: demand{choices: [][]demand{choice}}}
-		if strings.HasPrefix(license.ID, "BSD-") && license.LRE != "" {
-			one.alone = sync.OnceValues(func() (*licensecheck.Scanner, error) { return licensecheck.NewScanner([]licensecheck.License{license}) })
-		}
-		all = append(all, one)
+		all = append(all, newBuiltinLicense(license))
 	}
 	return all
 })
 
-// Prepare does ahead what the first Scan would.
-func Prepare() { builtin() }
-
-// shortlist returns the indexes of the licences that a text may hold.
-func shortlist(text []byte) (licenses []int) {
-	var has pairSet
-	for _, pair := range appendPairs(nil, string(text)) {
-		has[pair/64] |= 1 << (pair % 64)
+func newBuiltinLicense(license licensecheck.License) builtinLicense {
+	alternatives, _ := parseGroup(license.LRE)
+	builtin := builtinLicense{License: license, required: requirement{groups: [][]requirement{alternatives}}}
+	if strings.HasPrefix(license.ID, "BSD-") && license.LRE != "" {
+		builtin.soloScanner = sync.OnceValues(func() (*licensecheck.Scanner, error) {
+			return licensecheck.NewScanner([]licensecheck.License{license})
+		})
 	}
-	for i, license := range builtin() {
-		// A scanner needs one pattern at least. The licences that are known by URL demand nothing.
-		if license.ID == "MIT" || license.cost(&has) <= slack {
+	return builtin
+}
+
+// Warm parses the built-in licences ahead of time, which the first Scan would otherwise do.
+func Warm() { builtinLicenses() }
+
+// shortlist returns the sorted indexes of the built-in licences that a text may contain.
+func shortlist(text []byte) []int {
+	var pairs pairSet
+	for _, pair := range appendWordPairs(nil, string(text)) {
+		pairs.add(pair)
+	}
+
+	var licenses []int
+	for i, license := range builtinLicenses() {
+		// MIT is always included, because a scanner needs at least one pattern.
+		// A licence that is recognized only by its URL requires no pairs, so it is always included too.
+		if license.ID == "MIT" || license.required.cost(&pairs) <= maxCost {
 			licenses = append(licenses, i)
 		}
 	}
 	return licenses
 }
 
-// untangle drops the BSD licences that do not match even by themselves.
-func untangle(licenses []int, text []byte) []int {
+// dropUnmatchedBSD removes the BSD licences that do not match the text when compiled alone.
+func dropUnmatchedBSD(licenses []int, text []byte) []int {
 	return slices.DeleteFunc(licenses, func(i int) bool {
-		if builtin()[i].alone == nil {
+		soloScanner := builtinLicenses()[i].soloScanner
+		if soloScanner == nil {
 			return false
 		}
-		scanner, err := builtin()[i].alone()
+		scanner, err := soloScanner()
 		return err == nil && len(scanner.Scan(text).Match) == 0
 	})
 }
 
-// parse reads licensecheck's pattern language up to the end of a group: "(( a || b ))" is a choice,
-// "??" makes one optional, "__5__" stands for any words, and "//** **//" is a comment.
-func parse(pattern string) (choice []demand, rest string) {
-	var current demand
-	for start, i := 0, 0; ; i++ {
-		if i < len(pattern) && (i+1 == len(pattern) || pattern[i] != pattern[i+1] || strings.IndexByte("()|_/", pattern[i]) < 0) {
-			continue
+// requirement is what a part of a licence's pattern needs in a text: all of the word pairs, and one alternative of
+// each group.
+type requirement struct {
+	pairs  []uint32
+	groups [][]requirement
+}
+
+// cost is lower for a text that has more of the required pairs.
+func (r requirement) cost(text *pairSet) int {
+	total := 0
+	for _, pair := range r.pairs {
+		if text.has(pair) {
+			total += presentPairCost
+		} else {
+			total += missingPairCost
 		}
-		current.pairs = appendPairs(current.pairs, pattern[start:i])
-		if i == len(pattern) {
-			return append(choice, current), ""
+	}
+
+	for _, alternatives := range r.groups {
+		lowest := alternatives[0].cost(text)
+		for _, alternative := range alternatives[1:] {
+			lowest = min(lowest, alternative.cost(text))
 		}
-		switch rest = pattern[i+2:]; pattern[i] {
-		case ')':
-			return append(choice, current), rest
-		case '|':
-			choice, current = append(choice, current), demand{}
-		case '(':
-			var inner []demand
-			if inner, rest = parse(rest); !strings.HasPrefix(strings.TrimLeft(rest, " \t"), "??") {
-				current.choices = append(current.choices, inner)
+		total += lowest
+	}
+	return total
+}
+
+// parseGroup reads a licensecheck pattern up to the end of the current group, and returns the group's alternatives.
+// In a pattern, "(( a || b ))" is a group, "??" makes a group optional, "__5__" stands for up to five words, and
+// "//** text **//" is a comment.
+func parseGroup(pattern string) (alternatives []requirement, rest string) {
+	var current requirement
+	for {
+		var text, operator string
+		text, operator, pattern = cutAtOperator(pattern)
+		current.pairs = appendWordPairs(current.pairs, text)
+
+		switch operator {
+		case "", "))":
+			return append(alternatives, current), pattern
+		case "||":
+			alternatives = append(alternatives, current)
+			current = requirement{}
+		case "((":
+			var group []requirement
+			group, pattern = parseGroup(pattern)
+			isOptional := strings.HasPrefix(strings.TrimLeft(pattern, " \t"), "??")
+			if !isOptional {
+				current.groups = append(current.groups, group)
 			}
-		case '/':
-			if strings.HasPrefix(rest, "**") {
-				_, rest, _ = strings.Cut(rest, "**//")
+		case "//":
+			if strings.HasPrefix(pattern, "**") {
+				_, pattern, _ = strings.Cut(pattern, "**//")
 			}
 		}
-		start = len(pattern) - len(rest)
-		i = start - 1
 	}
 }
 
-// alike are the long words that licensecheck takes for others, or drops.
-var alike = []uint32{hash("copies"), hash("copyright")}
-
-func hash(word string) (sum uint32) {
-	for i := range len(word) {
-		sum = (sum ^ uint32(word[i]|0x20)) * 16777619
-	}
-	return sum
-}
-
-// appendPairs adds a hash of each two long words that follow each other, whatever their case.
-func appendPairs(pairs []uint32, text string) []uint32 {
-	var previous uint32
-	for start, i := 0, 0; i <= len(text); i++ {
-		if i < len(text) && (text[i]|0x20)-'a' < 26 {
-			continue
+// cutAtOperator splits a pattern at its first "((", "))", "||", "__" or "//". operator is empty if there is none.
+func cutAtOperator(pattern string) (before, operator, after string) {
+	for i := 0; i+1 < len(pattern); i++ {
+		if pattern[i] == pattern[i+1] && strings.IndexByte("()|_/", pattern[i]) >= 0 {
+			return pattern[:i], pattern[i : i+2], pattern[i+2:]
 		}
-		if i-start >= longWord {
-			if word := hash(text[start:i]); !slices.Contains(alike, word) {
-				if previous != 0 {
-					pairs = append(pairs, (previous*31+word)*2654435761>>(32-pairBits))
-				}
-				previous = word
-			}
-		}
-		start = i + 1
 	}
-	return pairs
+	return pattern, "", ""
 }

@@ -7,11 +7,14 @@ import (
 	"github.com/google/licensecheck"
 )
 
-// Syft takes its matcher from the context, and has a constructor for one with another scan function,
-// but exports neither. If it renames them the link fails; if it changes them the tests do.
+// Syft reads its licence scanner from the context, and can build a scanner around any scan function, but both
+// functions are in an internal package. The declarations below link to them. If Syft renames them, linking fails.
+// If Syft changes their types, the tests fail.
 
+// syftScanner stands for Syft's licenses.Scanner interface. Its methods are never called here.
 type syftScanner interface{ opaque() }
 
+// syftConfig must have the same memory layout as Syft's licenses.ScannerConfig.
 type syftConfig struct {
 	coverageThreshold float64
 	scanner           func([]byte) licensecheck.Coverage
@@ -23,9 +26,9 @@ func newSyftScanner(*syftConfig) (syftScanner, error)
 //go:linkname withSyftScanner github.com/anchore/syft/internal/licenses.SetContextLicenseScanner
 func withSyftScanner(context.Context, syftScanner) context.Context
 
-// Install returns a context in which Syft uses the matcher. coverage is the percentage of a text
-// that must be known licences.
-func (m *Matcher) Install(ctx context.Context, coverage float64) (context.Context, error) {
+// IntoContext returns a context that makes Syft use this Matcher. coverage is the percentage of a text that must
+// consist of known licences.
+func (m *Matcher) IntoContext(ctx context.Context, coverage float64) (context.Context, error) {
 	scanner, err := newSyftScanner(&syftConfig{coverageThreshold: coverage, scanner: m.Scan})
 	if err != nil {
 		return nil, err

@@ -12,158 +12,201 @@ import (
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/glob"
 )
 
-// maxAliases bounds the other paths of a file that are tried, since links can give it any number.
-const maxAliases = 64
+// maxAccessPaths limits how many paths to one file are tried. Links to directories can give a file endless paths.
+const maxAccessPaths = 64
 
-// match is a file, and the path by which a pattern found it.
-type match struct {
-	entry
-	access string
+// FilesByGlob implements file.Resolver. If several matching paths lead to one file, it returns the real path if that
+// matches, and otherwise the path that sorts first.
+func (f *FS) FilesByGlob(patterns ...string) ([]file.Location, error) {
+	var all []match
+	for _, pattern := range patterns {
+		matches := f.glob(glob.Clean(pattern))
+		slices.SortFunc(matches, func(a, b match) int {
+			return cmp.Or(a.linkRank()-b.linkRank(), compareAccessPaths(a, b))
+		})
+		all = append(all, matches...)
+	}
+	return f.uniqueLocations(all), nil
 }
 
-func (m match) rank() int {
-	if m.access == m.path() {
+// linkRank sorts real paths before paths through links.
+func (m match) linkRank() int {
+	if m.accessPath == m.path() {
 		return 0
 	}
 	return 1
 }
 
-// FilesByGlob implements file.Resolver. Of the paths to one file it gives the real one, else the first.
-func (f *FS) FilesByGlob(patterns ...string) ([]file.Location, error) {
-	var all []match
-	for _, text := range patterns {
-		var (
-			found []match
-			whole bool
-		)
-		text = glob.Clean(text)
-		if named := f.globs.Named(text); named != nil && strings.HasPrefix(text, "**/") {
-			found, whole = f.byName(named)
+func (f *FS) glob(pattern string) []match {
+	if expanded := f.globs.NamePatterns(pattern); expanded != nil && strings.HasPrefix(pattern, "**/") {
+		if matches, complete := f.globByIndex(expanded); complete {
+			return matches
 		}
-		if !whole {
-			found = f.byWalking(strings.Split(strings.TrimPrefix(text, "/"), "/"))
-		}
-		slices.SortFunc(found, func(a, b match) int { return cmp.Or(a.rank()-b.rank(), cmp.Compare(a.access, b.access)) })
-		all = append(all, found...)
 	}
-	return f.locations(all), nil
+	return f.globByWalking(strings.Split(strings.TrimPrefix(pattern, "/"), "/"))
 }
 
-// byName looks only at the few files whose names some cataloger asks for. It gives up on one with too many paths.
-func (f *FS) byName(patterns []glob.Pattern) (found []match, whole bool) {
-	for _, e := range f.named {
+// globByIndex checks only the few files in globCandidates. complete is false if one has too many paths to try.
+func (f *FS) globByIndex(patterns []glob.Pattern) (matches []match, complete bool) {
+	for _, candidate := range f.globCandidates {
 		for _, pattern := range patterns {
-			if !pattern.MatchName(e.name) {
+			if !pattern.MatchName(candidate.name) {
 				continue
 			}
-			if target, ok := f.follow(e); ok && !target.isDir() {
-				if access, sure := f.alias(e, pattern); !sure {
-					return nil, false
-				} else if access != "" {
-					found = append(found, match{target, access})
-				}
+			matches, complete = f.appendIfMatching(matches, candidate, pattern)
+			if !complete {
+				return nil, false
 			}
 		}
 	}
-	return found, true
+	return matches, true
 }
 
-// alias returns a path to an entry that matches: its own, or one through links to its directories.
-func (f *FS) alias(e entry, pattern glob.Pattern) (access string, sure bool) {
-	type way struct {
-		dir  *dir
-		rest string
+// appendIfMatching appends the file that a candidate leads to, if some path to the candidate matches the pattern.
+func (f *FS) appendIfMatching(matches []match, candidate entry, pattern glob.Pattern) (_ []match, complete bool) {
+	target, ok := f.follow(candidate)
+	if !ok || target.isDir() {
+		return matches, true
 	}
-	queue := []way{{e.dir, e.name}}
-	for i := 0; i < min(len(queue), maxAliases); i++ {
-		whole := join(queue[i].dir.path, queue[i].rest)
-		if pattern.Match(whole) {
-			return whole, true
+
+	accessPath, complete := f.findAccessPath(candidate, pattern)
+	if accessPath != "" {
+		matches = append(matches, match{entry: target, accessPath: accessPath})
+	}
+	return matches, complete
+}
+
+// findAccessPath returns a path to an entry that matches the pattern, or "". It tries the real path first, and then
+// paths through links to the entry's ancestors. complete is false if it stopped at maxAccessPaths.
+func (f *FS) findAccessPath(e entry, pattern glob.Pattern) (accessPath string, complete bool) {
+	type route struct {
+		start        *dir
+		relativePath string
+	}
+
+	queue := []route{{start: e.dir, relativePath: e.name}}
+	for i := 0; i < min(len(queue), maxAccessPaths); i++ {
+		fullPath := join(queue[i].start.path, queue[i].relativePath)
+		if pattern.Match(fullPath) {
+			return fullPath, true
 		}
-		for d := queue[i].dir; d.parent != nil && len(queue) < maxAliases; d = d.parent {
-			for _, link := range f.linksTo[d] {
-				queue = append(queue, way{link.dir, link.name + whole[len(d.path):]})
+
+		for ancestor := queue[i].start; ancestor != f.root && len(queue) < maxAccessPaths; ancestor = ancestor.parent {
+			belowAncestor := fullPath[len(ancestor.path):]
+			for _, link := range f.dirLinksTo[ancestor] {
+				queue = append(queue, route{start: link.dir, relativePath: link.name + belowAncestor})
 			}
 		}
 	}
-	return "", len(queue) < maxAliases
+	return "", len(queue) < maxAccessPaths
 }
 
-// step is a directory that a search has reached, and how many of its segments that took.
-type step struct {
+// globWalk matches a pattern against the tree, one path segment at a time.
+type globWalk struct {
+	*FS
+	segments []string
+	// visited stops the walk at a cycle of links.
+	visited map[walkState]bool
+	// throughLinks holds the directories that links lead to. They are visited last, so that real paths win.
+	throughLinks []pendingVisit
+	matches      []match
+}
+
+// walkState is a directory, and the index of the pattern segment that its entries must match.
+type walkState struct {
 	dir     *dir
 	segment int
 }
 
-type search struct {
-	*FS
-	segments []string
-	seen     map[step]bool
-	// linked holds the steps through links, which are taken last so that real paths win.
-	linked []func()
-	found  []match
+type pendingVisit struct {
+	state      walkState
+	accessPath string
 }
 
-func (f *FS) byWalking(segments []string) []match {
+func (f *FS) globByWalking(segments []string) []match {
 	if segments[len(segments)-1] == "**" {
 		segments = append(segments, "*")
 	}
-	s := &search{FS: f, segments: segments, seen: map[step]bool{}}
-	s.enter(step{f.root, 0}, "/")
-	for i := 0; i < len(s.linked); i++ {
-		s.linked[i]()
+
+	w := &globWalk{FS: f, segments: segments, visited: map[walkState]bool{}}
+	w.visitDir(walkState{dir: f.root}, "/")
+	// A visit can add to the list.
+	for i := 0; i < len(w.throughLinks); i++ {
+		w.visitDir(w.throughLinks[i].state, w.throughLinks[i].accessPath)
 	}
-	return s.found
+	return w.matches
 }
 
-func (s *search) enter(at step, access string) {
-	if s.seen[at] {
+func (w *globWalk) visitDir(state walkState, accessPath string) {
+	if w.visited[state] {
 		return
 	}
-	s.seen[at] = true
-	segment, next := s.segments[at.segment], at.segment+1
-	if glob.Literal(segment) {
-		if e, ok := at.dir.lookup(segment); ok {
-			s.take(e, next, join(access, segment))
-		}
-		return
-	}
-	prefix := segment[:strings.IndexAny(segment, `*?[]{}\`)]
-	passes := func(name string) bool {
-		return strings.HasPrefix(name, prefix) && doublestar.MatchUnvalidated(segment, name)
-	}
-	if segment == "**" {
-		s.enter(step{at.dir, next}, access)
-		next, passes = at.segment, func(string) bool { return true }
-	}
-	if next == len(s.segments) {
-		for e := range at.dir.entries(passes) {
-			s.take(e, next, join(access, e.name))
-		}
-		return
-	}
-	for _, name := range slices.Sorted(maps.Keys(at.dir.dirs)) {
-		if passes(name) {
-			s.enter(step{at.dir.dirs[name], next}, join(access, name))
-		}
-	}
-	for _, link := range s.linksIn[at.dir] {
-		if passes(link.name) {
-			s.take(link, next, join(access, link.name))
-		}
-	}
-}
+	w.visited[state] = true
 
-// take goes on from an entry that has matched the segments before next.
-func (s *search) take(e entry, next int, access string) {
-	target, ok := s.follow(e)
-	switch last := next == len(s.segments); {
-	case !ok || last == target.isDir():
-	case last:
-		s.found = append(s.found, match{target, access})
-	case e.isDir():
-		s.enter(step{target.dir, next}, access)
+	segment := w.segments[state.segment]
+	next := state.segment + 1
+	switch {
+	case glob.IsLiteral(segment):
+		if e, ok := state.dir.lookup(segment); ok {
+			w.visitEntry(e, next, join(accessPath, segment))
+		}
+	case segment == "**":
+		// "**" matches either no directory, or one directory and then "**" again.
+		w.visitDir(walkState{dir: state.dir, segment: next}, accessPath)
+		w.visitSubdirs(state.dir, anyName, state.segment, accessPath)
 	default:
-		s.linked = append(s.linked, func() { s.enter(step{target.dir, next}, access) })
+		w.visitWildcard(state.dir, segment, next, accessPath)
+	}
+}
+
+func (w *globWalk) visitWildcard(d *dir, segment string, next int, accessPath string) {
+	literalPrefix := segment[:strings.IndexAny(segment, glob.Metacharacters)]
+	matchesSegment := func(name string) bool {
+		return strings.HasPrefix(name, literalPrefix) && doublestar.MatchUnvalidated(segment, name)
+	}
+
+	if next < len(w.segments) {
+		w.visitSubdirs(d, matchesSegment, next, accessPath)
+		return
+	}
+	for e := range d.entries(matchesSegment) {
+		w.visitEntry(e, next, join(accessPath, e.name))
+	}
+}
+
+// visitSubdirs continues the walk in the subdirectories, and the links to directories, whose names are accepted.
+func (w *globWalk) visitSubdirs(d *dir, accept func(name string) bool, next int, accessPath string) {
+	for _, name := range slices.Sorted(maps.Keys(d.subdirs)) {
+		if accept(name) {
+			w.visitDir(walkState{dir: d.subdirs[name], segment: next}, join(accessPath, name))
+		}
+	}
+	for _, link := range w.dirLinksIn[d] {
+		if accept(link.name) {
+			w.visitEntry(link, next, join(accessPath, link.name))
+		}
+	}
+}
+
+// visitEntry continues the walk from an entry that has matched the segments before next.
+func (w *globWalk) visitEntry(e entry, next int, accessPath string) {
+	target, ok := w.follow(e)
+	if !ok {
+		return
+	}
+
+	if next == len(w.segments) {
+		if !target.isDir() {
+			w.matches = append(w.matches, match{entry: target, accessPath: accessPath})
+		}
+		return
+	}
+
+	state := walkState{dir: target.dir, segment: next}
+	switch {
+	case e.isDir():
+		w.visitDir(state, accessPath)
+	case target.isDir():
+		w.throughLinks = append(w.throughLinks, pendingVisit{state: state, accessPath: accessPath})
 	}
 }

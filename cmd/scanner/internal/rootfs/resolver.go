@@ -3,10 +3,6 @@ package rootfs
 import (
 	"cmp"
 	"context"
-	"errors"
-	"io"
-	"io/fs"
-	"path"
 	"slices"
 	"sync/atomic"
 
@@ -17,224 +13,179 @@ import (
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/layer"
 )
 
-// FS is a file.Resolver. It is safe for concurrent use.
+// FS is the merged file system of an image. It implements file.Resolver, and is safe for concurrent use.
 type FS struct {
-	// ctx is the scan's, since a resolver's methods have none.
+	// ctx is the scan's context. It is stored because most methods of file.Resolver take none.
 	ctx    context.Context
 	layers []*layer.Layer
-	ids    []string
-	root   *dir
-	globs  *glob.Set
-	// named holds the entries whose names one of globs may match.
-	named []entry
-	// linksIn and linksTo hold the links to directories, by where they are and where they lead.
-	linksIn, linksTo map[*dir][]entry
-	failure          atomic.Pointer[error]
+	// layerIDs holds the DiffID of each layer.
+	layerIDs []string
+	root     *dir
+
+	globs *glob.Set
+	// globCandidates holds the entries whose file names could match one of the globs.
+	globCandidates []entry
+	// dirLinksIn and dirLinksTo index the symbolic links to directories, by parent and by target.
+	dirLinksIn, dirLinksTo map[*dir][]entry
+
+	firstError atomic.Pointer[error]
 }
 
-// New stacks layers, the lowest first. globs are the patterns to answer quickly.
+// New merges layers, given from the lowest to the highest. FilesByGlob answers the patterns in globs from an index,
+// and other patterns by walking the tree.
 func New(ctx context.Context, layers []*layer.Layer, globs *glob.Set) *FS {
-	f := &FS{ctx: ctx, layers: layers, globs: globs, linksIn: map[*dir][]entry{}, linksTo: map[*dir][]entry{}}
-	parts := []part{{Dir: &layer.Dir{}, layer: -1}}
+	f := &FS{ctx: ctx, layers: layers, globs: globs, dirLinksIn: map[*dir][]entry{}, dirLinksTo: map[*dir][]entry{}}
+
+	// The empty bottom layer gives a root directory to an image that has no layers.
+	roots := []layerDir{{Dir: &layer.Dir{}, layerIndex: -1}}
 	for i, l := range layers {
-		f.ids, parts = append(f.ids, l.DiffID.String()), append(parts, part{l.Root, i})
+		f.layerIDs = append(f.layerIDs, l.DiffID.String())
+		roots = append(roots, layerDir{Dir: l.Root, layerIndex: i})
 	}
-	slices.Reverse(parts)
-	f.root = stack("/", nil, parts)
+	slices.Reverse(roots)
+	f.root = merge("/", nil, roots)
 
 	var links []entry
 	f.root.walk(func(d *dir) bool {
-		f.named = slices.AppendSeq(f.named, d.entries(globs.MatchName))
-		for _, p := range d.parts {
-			for name := range p.Links {
-				if e, _ := d.lookup(name); e == (entry{d, name, p.layer}) {
-					links = append(links, e)
-				}
-			}
-		}
+		f.globCandidates = slices.AppendSeq(f.globCandidates, d.entries(globs.MatchName))
+		links = d.appendLinks(links)
 		return true
 	})
-	slices.SortFunc(links, func(a, b entry) int { return cmp.Or(cmp.Compare(a.dir.path, b.dir.path), cmp.Compare(a.name, b.name)) })
-	for _, link := range links {
-		if target, ok := f.follow(link); ok && target.isDir() {
-			f.linksIn[link.dir], f.linksTo[target.dir] = append(f.linksIn[link.dir], link), append(f.linksTo[target.dir], link)
-		}
-	}
+	f.indexDirLinks(links)
 	return f
 }
 
-// Err returns the first failure to read a file. Catalogers pass over those, and would lose packages.
+// indexDirLinks sorts the links first, so that a search finds the same paths in every run.
+func (f *FS) indexDirLinks(links []entry) {
+	slices.SortFunc(links, func(a, b entry) int {
+		return cmp.Or(cmp.Compare(a.dir.path, b.dir.path), cmp.Compare(a.name, b.name))
+	})
+	for _, link := range links {
+		if target, ok := f.follow(link); ok && target.isDir() {
+			f.dirLinksIn[link.dir] = append(f.dirLinksIn[link.dir], link)
+			f.dirLinksTo[target.dir] = append(f.dirLinksTo[target.dir], link)
+		}
+	}
+}
+
+// Err returns the first error in reading a file. Check it after cataloging: catalogers ignore such errors, and the
+// SBOM would silently lack packages.
 func (f *FS) Err() error {
-	if failure := f.failure.Load(); failure != nil {
-		return *failure
+	if err := f.firstError.Load(); err != nil {
+		return *err
 	}
 	return nil
 }
 
-func (f *FS) note(err error) error {
-	if _, disk := errors.AsType[*fs.PathError](err); disk {
-		f.fail(err)
-	}
-	return err
+func (f *FS) recordError(err error) { f.firstError.CompareAndSwap(nil, &err) }
+
+// match is a file, and the path by which a search reached it. That path may pass through symbolic links.
+type match struct {
+	entry
+	accessPath string
 }
 
-func (f *FS) fail(err error) { f.failure.CompareAndSwap(nil, &err) }
-
-func (f *FS) find(name string) (entry, bool) { return f.resolve(f.root, path.Clean("/"+name)) }
+func compareAccessPaths(a, b match) int { return cmp.Compare(a.accessPath, b.accessPath) }
 
 func (f *FS) location(m match) file.Location {
-	at := m.path()
-	location := file.NewLocationFromDirectory(at, f.ids[m.layer], stereoscope.Reference{RealPath: stereoscope.Path(at)})
-	location.AccessPath = m.access
+	realPath := m.path()
+	reference := stereoscope.Reference{RealPath: stereoscope.Path(realPath)}
+	location := file.NewLocationFromDirectory(realPath, f.layerIDs[m.layerIndex], reference)
+	location.AccessPath = m.accessPath
 	return location
 }
 
-// locations keeps the first match of each file.
-func (f *FS) locations(matches []match) []file.Location {
-	locations, seen := make([]file.Location, 0, len(matches)), map[entry]bool{}
+// uniqueLocations keeps the first match of each file.
+func (f *FS) uniqueLocations(matches []match) []file.Location {
+	locations := make([]file.Location, 0, len(matches))
+	seen := map[entry]bool{}
 	for _, m := range matches {
 		if !seen[m.entry] {
-			locations, seen[m.entry] = append(locations, f.location(m)), true
+			seen[m.entry] = true
+			locations = append(locations, f.location(m))
 		}
 	}
 	return locations
 }
 
 // HasPath implements file.Resolver.
-func (f *FS) HasPath(name string) bool {
-	_, found := f.find(name)
+func (f *FS) HasPath(filePath string) bool {
+	_, found := f.find(filePath)
 	return found
 }
 
 // FilesByPath implements file.Resolver.
-func (f *FS) FilesByPath(names ...string) ([]file.Location, error) {
-	var found []match
-	for _, name := range names {
-		if e, ok := f.find(name); ok && !e.isDir() {
-			found = append(found, match{e, name})
+func (f *FS) FilesByPath(paths ...string) ([]file.Location, error) {
+	var matches []match
+	for _, filePath := range paths {
+		if e, ok := f.find(filePath); ok && !e.isDir() {
+			matches = append(matches, match{entry: e, accessPath: filePath})
 		}
 	}
-	return f.locations(found), nil
+	return f.uniqueLocations(matches), nil
 }
 
 // RelativeFileByPath implements file.Resolver.
-func (f *FS) RelativeFileByPath(_ file.Location, name string) *file.Location {
-	if found, _ := f.FilesByPath(name); len(found) > 0 {
-		return &found[0]
+func (f *FS) RelativeFileByPath(_ file.Location, filePath string) *file.Location {
+	if locations, _ := f.FilesByPath(filePath); len(locations) > 0 {
+		return &locations[0]
 	}
 	return nil
 }
 
-// FilesByMIMEType implements file.Resolver, for the executables that may name packages.
-func (f *FS) FilesByMIMEType(types ...string) ([]file.Location, error) {
-	var found []match
+// FilesByMIMEType implements file.Resolver. It finds only the executables that the layer filter kept.
+func (f *FS) FilesByMIMEType(mimeTypes ...string) ([]file.Location, error) {
+	var matches []match
 	for i, l := range f.layers {
-		for _, names := range []map[string]string{l.Executables, l.HardLinks} {
-			for name := range names {
-				origin, at := f.origin(i, name)
-				if origin == nil || !slices.Contains(types, origin.Executables[at]) {
-					continue
-				}
-				if e, ok := f.find(name); ok && !e.isDir() && e.layer == i && e.path() == name {
-					found = append(found, match{e, name})
+		// A hard link may point to an executable in a lower layer.
+		for _, paths := range []map[string]string{l.Executables, l.HardLinks} {
+			for filePath := range paths {
+				if e, ok := f.visibleExecutable(i, filePath, mimeTypes); ok {
+					matches = append(matches, match{entry: e, accessPath: filePath})
 				}
 			}
 		}
 	}
-	slices.SortFunc(found, func(a, b match) int { return cmp.Compare(a.access, b.access) })
-	return f.locations(found), nil
+	slices.SortFunc(matches, compareAccessPaths)
+	return f.uniqueLocations(matches), nil
+}
+
+// visibleExecutable returns a layer's file if it has one of the MIME types, and no higher layer hides it.
+func (f *FS) visibleExecutable(layerIndex int, filePath string, mimeTypes []string) (entry, bool) {
+	owner, ownerPath := f.followHardLinks(layerIndex, filePath)
+	if owner == nil || !slices.Contains(mimeTypes, owner.Executables[ownerPath]) {
+		return entry{}, false
+	}
+	e, found := f.find(filePath)
+	return e, found && !e.isDir() && e.layerIndex == layerIndex && e.path() == filePath
 }
 
 // AllLocations implements file.Resolver.
 func (f *FS) AllLocations(ctx context.Context) <-chan file.Location {
-	all := make(chan file.Location, 256)
+	locations := make(chan file.Location, 256)
 	send := func(e entry) bool {
 		select {
-		case all <- f.location(match{e, e.path()}):
+		case locations <- f.location(match{entry: e, accessPath: e.path()}):
 			return true
 		case <-ctx.Done():
 			return false
 		}
 	}
-	go func() {
-		defer close(all)
-		f.root.walk(func(d *dir) bool {
-			if d.parent != nil && !send(d.entry()) {
+	sendDir := func(d *dir) bool {
+		if d != f.root && !send(d.entry()) {
+			return false
+		}
+		for e := range d.entries(anyName) {
+			if !send(e) {
 				return false
 			}
-			for e := range d.entries(func(string) bool { return true }) {
-				if !send(e) {
-					return false
-				}
-			}
-			return true
-		})
+		}
+		return true
+	}
+
+	go func() {
+		defer close(locations)
+		f.root.walk(sendDir)
 	}()
-	return all
-}
-
-// origin follows hard links to the layer and path that have the content. It returns nil if none does.
-func (f *FS) origin(i int, name string) (*layer.Layer, string) {
-	for range layer.MaxLinks {
-		target, linked := f.layers[i].HardLinks[name]
-		if !linked {
-			return f.layers[i], name
-		}
-		for name = target; i >= 0; i-- {
-			if d := f.layers[i].Root.Find(path.Dir(name)); d != nil && d.HasFile(path.Base(name)) {
-				break
-			}
-		}
-		if i < 0 {
-			break
-		}
-	}
-	return nil, ""
-}
-
-func (f *FS) open(e entry) (*io.SectionReader, error) {
-	origin, at := f.origin(e.layer, e.path())
-	if origin == nil {
-		return nil, fs.ErrNotExist
-	}
-	content, err := origin.Content(f.ctx, at)
-	if err != nil {
-		f.fail(err)
-	}
-	return content, err
-}
-
-// FileContentsByLocation implements file.Resolver. The result also has ReadAt and Seek.
-func (f *FS) FileContentsByLocation(location file.Location) (io.ReadCloser, error) {
-	e, ok := f.find(location.RealPath)
-	if !ok || e.isDir() {
-		return nil, fs.ErrNotExist
-	}
-	content, err := f.open(e)
-	if err != nil {
-		return nil, err
-	}
-	return File{io.NewSectionReader(noted{content, f}, 0, content.Size())}, nil
-}
-
-// FileMetadataByLocation implements file.Resolver. It has a file's type and size, and no more.
-func (f *FS) FileMetadataByLocation(location file.Location) (file.Metadata, error) {
-	parent, ok := f.find(path.Dir(location.RealPath))
-	var e entry
-	if ok {
-		e, ok = parent.dir.lookup(path.Base(location.RealPath))
-	}
-	if !ok {
-		return file.Metadata{}, fs.ErrNotExist
-	}
-	about := info{ManualInfo: stereoscope.ManualInfo{NameValue: path.Base(location.RealPath)}}
-	metadata := file.Metadata{FileInfo: &about, Path: location.RealPath, Type: stereoscope.TypeRegular}
-	if target, linked := e.link(); linked {
-		metadata.Type, metadata.LinkDestination, about.ModeValue = stereoscope.TypeSymLink, target, fs.ModeSymlink
-	} else if e.isDir() {
-		metadata.Type, about.ModeValue = stereoscope.TypeDirectory, fs.ModeDir
-	} else {
-		about.open = func() (*io.SectionReader, error) { return f.open(e) }
-	}
-	return metadata, nil
+	return locations
 }

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/anchore/syft/syft/file"
+	"github.com/google/go-cmp/cmp"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/glob"
@@ -22,126 +23,299 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 )
 
-var globs = glob.NewSet("**/lib/db/{status,other}", "**/*.zip")
+const elfMIMEType = "elf"
 
-// filter wants few files, so that most are read by fetching their layer again.
-type filter struct{}
+var indexedGlobs = glob.NewSet("**/lib/db/{status,other}", "**/*.zip")
 
-func (filter) Wants(name string) bool { return globs.Match(name) }
+// testFilter wants few files, so that the tests read most files by fetching their layer again.
+type testFilter struct{}
 
-func (filter) Examine(context.Context, *io.SectionReader) string { return "elf" }
+func (testFilter) Wants(filePath string) bool { return indexedGlobs.Match(filePath) }
 
-func open(t *testing.T, tars ...[]byte) (*FS, error) {
-	reader := &layer.Reader{Filter: filter{}, Limits: layer.Limits{Bytes: 1 << 24, Files: 10_000, Nesting: 3}, Log: log.New(io.Discard, "", 0)}
+func (testFilter) InspectExecutable(context.Context, *io.SectionReader) string { return elfMIMEType }
+
+// fromTars merges layers, given from the lowest to the highest.
+func fromTars(t *testing.T, tars ...[]byte) (*FS, error) {
+	reader := &layer.Reader{
+		Filter: testFilter{},
+		Limits: layer.Limits{Bytes: 1 << 24, Files: 10_000, Nesting: 3},
+		Log:    log.New(io.Discard, "", 0),
+	}
+
 	var layers []*layer.Layer
 	for _, data := range tars {
-		id, _, _ := v1.SHA256(bytes.NewReader(data))
-		l, err := reader.Read(t.Context(), layer.Source{DiffID: id, Open: func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(data)), nil }})
+		diffID, _, _ := v1.SHA256(bytes.NewReader(data))
+		l, err := reader.Read(t.Context(), layer.Source{
+			DiffID: diffID,
+			Open:   func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(data)), nil },
+		})
 		if err != nil {
 			return nil, err
 		}
 		t.Cleanup(func() { testenv.Check(t, l.Close()) })
 		layers = append(layers, l)
 	}
-	return New(t.Context(), layers, globs), nil
+	return New(t.Context(), layers, indexedGlobs), nil
 }
 
-// stacked takes layers separated by " | ", and their entries by ", ".
-func stacked(t *testing.T, layers string) *FS {
+// fromEntries is like fromTars for layers in the notation of layertest.Tar.
+func fromEntries(t *testing.T, layers ...[]string) *FS {
 	var tars [][]byte
-	for entries := range strings.SplitSeq(layers, " | ") {
-		tars = append(tars, layertest.Tar(t, strings.Split(entries, ", ")...))
+	for _, entries := range layers {
+		tars = append(tars, layertest.Tar(t, entries...))
 	}
-	return testenv.Must(open(t, tars...))(t)
+	return testenv.Must(fromTars(t, tars...))(t)
 }
 
-func describe(t *testing.T, files *FS, locations []file.Location) string {
-	var lines []string
+type foundFile struct{ Path, Content string }
+
+func readAll(t *testing.T, root *FS, locations []file.Location) []foundFile {
+	var found []foundFile
 	for _, location := range locations {
-		lines = append(lines, location.AccessPath+"="+string(testenv.Must(io.ReadAll(testenv.Must(files.FileContentsByLocation(location))(t)))(t)))
+		reader := testenv.Must(root.FileContentsByLocation(location))(t)
+		content := testenv.Must(io.ReadAll(reader))(t)
+		found = append(found, foundFile{Path: location.AccessPath, Content: string(content)})
 	}
-	return strings.Join(lines, " ")
+	return found
 }
 
-func TestLayersStackAsInAContainer(t *testing.T) {
-	var manyLinks string
-	for i := range 2 * maxAliases {
-		manyLinks += fmt.Sprintf(", l%d -> data", i)
+func TestLayersMergeAsInAContainer(t *testing.T) {
+	var manyLinks []string
+	for i := range 2 * maxAccessPaths {
+		manyLinks = append(manyLinks, fmt.Sprintf("l%d -> data", i))
 	}
-	for name, c := range map[string]struct{ layers, pattern, want string }{
-		"a higher file wins":                      {"d/a=1, d/b=2 | d/a=3", "/**", "/d/a=3 /d/b=2"},
-		"so does a later one":                     {"a=1, a=2, b=1, b -> a, c -> a, c=3", "/**", "/a=2 /c=3"},
-		"a whiteout removes a file or a tree":     {"a=1, d/b=2, e=3 | .wh.a=, .wh.d=", "/**", "/e=3"},
-		"but not one of its own layer":            {"a=1, d/b=2 | a=4, .wh.a=, .wh.d=, d/c=5", "/**", "/a=4 /d/c=5"},
-		"a removed directory comes back empty":    {"d/a=1 | .wh.d= | d/b=2", "/**", "/d/b=2"},
-		"an opaque directory hides what is lower": {"d/a=1, d/e/b=2, f=3 | d/e/c=4, d/.wh..wh..opq=", "/**", "/d/e/c=4 /f=3"},
-		"so does an opaque root":                  {"a=1 | .wh..wh..opq=, b=2", "/**", "/b=2"},
-		"a file replaces a directory":             {"d/a=1, e=2 | d=3, e/b=4", "/**", "/d=3 /e/b=4"},
-		"a link leads into a higher layer":        {"l -> d/a, d/a=1 | d/a=2", "/l", "/l=2"},
-		"an entry goes through its layer's link":  {"usr/lib/, lib -> usr/lib, lib/a=1", "/**", "/usr/lib/a=1"},
-		"dots follow the real directory":          {"usr/lib/l -> ../a, usr/a=1, a=2, lib -> usr/lib", "/lib/l", "/lib/l=1"},
-		"a hard link outlives its target":         {"a=1, b => a | .wh.a=", "/**", "/b=1"},
-		"and may lead to a lower layer":           {"a=1 | b => a | a=2", "/**", "/a=2 /b=1"},
-		"or be replaced in its own":               {"a=1, b => a, a=2, c=3, d => c, c -> b", "/[abd]", "/a=2 /b=1 /d=3"},
-		"a directory may have many links":         {"data/status=1, z/lib/db -> /data" + manyLinks, "**/lib/db/{status,other}", "/z/lib/db/status=1"},
-		"a name cannot climb out":                 {"../../a=1, /b=2, l -> ../../.., l/c=3", "/*", "/a=1 /b=2 /c=3"},
-		"nor can a link":                          {"l -> /etc/passwd, m -> ../../../etc/passwd", "/**", ""},
-		"a loop of links leads nowhere":           {"a -> b, b -> a, d/up -> .., d/f=1", "/**", "/d/f=1"},
-		"a known pattern":                         {"x/lib/db/status=1, status=2, x/lib/db/other=3", "**/lib/db/{status,other}", "/x/lib/db/other=3 /x/lib/db/status=1"},
-		"one that matches only through a link":    {"data/status=1, lib/db -> ../data", "**/lib/db/{status,other}", "/lib/db/status=1"},
-		"an unknown one that does":                {"data/status=1, lib/db -> ../data", "**/db/stat*", "/lib/db/status=1"},
-		"a file is found once, by its own name":   {"b.zip=1, a.zip -> b.zip, c=2, d.zip -> c, e.zip/", "**/*.zip", "/b.zip=1 /d.zip=2"},
-	} {
-		files := stacked(t, c.layers)
-		if got := describe(t, files, testenv.Must(files.FilesByGlob(c.pattern))(t)); got != c.want {
-			t.Errorf("%s: got %q, want %q", name, got, c.want)
+	tests := []struct {
+		name    string
+		layers  [][]string
+		pattern string
+		want    []foundFile
+	}{
+		{
+			name:    "a higher file wins",
+			layers:  [][]string{{"d/a=1", "d/b=2"}, {"d/a=3"}},
+			pattern: "/**",
+			want:    []foundFile{{Path: "/d/a", Content: "3"}, {Path: "/d/b", Content: "2"}},
+		},
+		{
+			name:    "a later entry of one layer wins",
+			layers:  [][]string{{"a=1", "a=2", "b=1", "b -> a", "c -> a", "c=3"}},
+			pattern: "/**",
+			want:    []foundFile{{Path: "/a", Content: "2"}, {Path: "/c", Content: "3"}},
+		},
+		{
+			name:    "a whiteout removes a file or a tree",
+			layers:  [][]string{{"a=1", "d/b=2", "e=3"}, {".wh.a=", ".wh.d="}},
+			pattern: "/**",
+			want:    []foundFile{{Path: "/e", Content: "3"}},
+		},
+		{
+			name:    "a whiteout leaves its own layer alone",
+			layers:  [][]string{{"a=1", "d/b=2"}, {"a=4", ".wh.a=", ".wh.d=", "d/c=5"}},
+			pattern: "/**",
+			want:    []foundFile{{Path: "/a", Content: "4"}, {Path: "/d/c", Content: "5"}},
+		},
+		{
+			name:    "a recreated directory starts empty",
+			layers:  [][]string{{"d/a=1"}, {".wh.d="}, {"d/b=2"}},
+			pattern: "/**",
+			want:    []foundFile{{Path: "/d/b", Content: "2"}},
+		},
+		{
+			name:    "an opaque directory hides lower layers",
+			layers:  [][]string{{"d/a=1", "d/e/b=2", "f=3"}, {"d/e/c=4", "d/.wh..wh..opq="}},
+			pattern: "/**",
+			want:    []foundFile{{Path: "/d/e/c", Content: "4"}, {Path: "/f", Content: "3"}},
+		},
+		{
+			name:    "an opaque root hides lower layers",
+			layers:  [][]string{{"a=1"}, {".wh..wh..opq=", "b=2"}},
+			pattern: "/**",
+			want:    []foundFile{{Path: "/b", Content: "2"}},
+		},
+		{
+			name:    "a file replaces a directory",
+			layers:  [][]string{{"d/a=1", "e=2"}, {"d=3", "e/b=4"}},
+			pattern: "/**",
+			want:    []foundFile{{Path: "/d", Content: "3"}, {Path: "/e/b", Content: "4"}},
+		},
+		{
+			name:    "a link leads into a higher layer",
+			layers:  [][]string{{"l -> d/a", "d/a=1"}, {"d/a=2"}},
+			pattern: "/l",
+			want:    []foundFile{{Path: "/l", Content: "2"}},
+		},
+		{
+			name:    "an entry's path follows a link in its layer",
+			layers:  [][]string{{"usr/lib/", "lib -> usr/lib", "lib/a=1"}},
+			pattern: "/**",
+			want:    []foundFile{{Path: "/usr/lib/a", Content: "1"}},
+		},
+		{
+			name:    "a relative link starts from its real directory",
+			layers:  [][]string{{"usr/lib/l -> ../a", "usr/a=1", "a=2", "lib -> usr/lib"}},
+			pattern: "/lib/l",
+			want:    []foundFile{{Path: "/lib/l", Content: "1"}},
+		},
+		{
+			name:    "a hard link outlives its target",
+			layers:  [][]string{{"a=1", "b => a"}, {".wh.a="}},
+			pattern: "/**",
+			want:    []foundFile{{Path: "/b", Content: "1"}},
+		},
+		{
+			name:    "a hard link can point into a lower layer",
+			layers:  [][]string{{"a=1"}, {"b => a"}, {"a=2"}},
+			pattern: "/**",
+			want:    []foundFile{{Path: "/a", Content: "2"}, {Path: "/b", Content: "1"}},
+		},
+		{
+			name:    "a hard link keeps its content when its target is replaced",
+			layers:  [][]string{{"a=1", "b => a", "a=2", "c=3", "d => c", "c -> b"}},
+			pattern: "/[abd]",
+			want:    []foundFile{{Path: "/a", Content: "2"}, {Path: "/b", Content: "1"}, {Path: "/d", Content: "3"}},
+		},
+		{
+			name:    "a directory may have many links",
+			layers:  [][]string{append([]string{"data/status=1", "z/lib/db -> /data"}, manyLinks...)},
+			pattern: "**/lib/db/{status,other}",
+			want:    []foundFile{{Path: "/z/lib/db/status", Content: "1"}},
+		},
+		{
+			name:    "an entry cannot escape the root",
+			layers:  [][]string{{"../../a=1", "/b=2", "l -> ../../..", "l/c=3"}},
+			pattern: "/*",
+			want:    []foundFile{{Path: "/a", Content: "1"}, {Path: "/b", Content: "2"}, {Path: "/c", Content: "3"}},
+		},
+		{
+			name:    "a link cannot escape the root",
+			layers:  [][]string{{"l -> /etc/passwd", "m -> ../../../etc/passwd"}},
+			pattern: "/**",
+			want:    nil,
+		},
+		{
+			name:    "a loop of links leads nowhere",
+			layers:  [][]string{{"a -> b", "b -> a", "d/up -> ..", "d/f=1"}},
+			pattern: "/**",
+			want:    []foundFile{{Path: "/d/f", Content: "1"}},
+		},
+		{
+			name:    "an indexed pattern matches",
+			layers:  [][]string{{"x/lib/db/status=1", "status=2", "x/lib/db/other=3"}},
+			pattern: "**/lib/db/{status,other}",
+			want:    []foundFile{{Path: "/x/lib/db/other", Content: "3"}, {Path: "/x/lib/db/status", Content: "1"}},
+		},
+		{
+			name:    "an indexed pattern matches through a link",
+			layers:  [][]string{{"data/status=1", "lib/db -> ../data"}},
+			pattern: "**/lib/db/{status,other}",
+			want:    []foundFile{{Path: "/lib/db/status", Content: "1"}},
+		},
+		{
+			name:    "a pattern that is not indexed matches through a link",
+			layers:  [][]string{{"data/status=1", "lib/db -> ../data"}},
+			pattern: "**/db/stat*",
+			want:    []foundFile{{Path: "/lib/db/status", Content: "1"}},
+		},
+		{
+			name:    "a file is found once, by its real path",
+			layers:  [][]string{{"b.zip=1", "a.zip -> b.zip", "c=2", "d.zip -> c", "e.zip/"}},
+			pattern: "**/*.zip",
+			want:    []foundFile{{Path: "/b.zip", Content: "1"}, {Path: "/d.zip", Content: "2"}},
+		},
+	}
+	for _, tt := range tests {
+		t.Run(tt.name, func(t *testing.T) {
+			root := fromEntries(t, tt.layers...)
+			locations := testenv.Must(root.FilesByGlob(tt.pattern))(t)
+			if diff := cmp.Diff(tt.want, readAll(t, root, locations)); diff != "" {
+				t.Errorf("FilesByGlob(%q) (-want +got):\n%s", tt.pattern, diff)
+			}
+		})
+	}
+}
+
+func TestOnlyVisibleExecutablesAreListedWithTheirLayers(t *testing.T) {
+	root := fromEntries(t,
+		[]string{"a=\x7fELF1", "b=\x7fELF2", "c=\x7fELF3", "d => a"},
+		[]string{".wh.b=", "c=text", "e => a"},
+	)
+	locations := testenv.Must(root.FilesByMIMEType(elfMIMEType))(t)
+
+	want := []foundFile{
+		{Path: "/a", Content: "\x7fELF1"},
+		{Path: "/d", Content: "\x7fELF1"},
+		{Path: "/e", Content: "\x7fELF1"},
+	}
+	if diff := cmp.Diff(want, readAll(t, root, locations)); diff != "" {
+		t.Fatalf("files (-want +got):\n%s", diff)
+	}
+	for i, layerIndex := range []int{0, 0, 1} {
+		if got := locations[i].FileSystemID; got != root.layerIDs[layerIndex] {
+			t.Errorf("%s is in the layer %s, want layer %d", locations[i].AccessPath, got, layerIndex)
 		}
 	}
 }
 
-func TestOnlyExecutablesThatShowAreListedWithTheirLayers(t *testing.T) {
-	files := stacked(t, "a=\x7fELF1, b=\x7fELF2, c=\x7fELF3, d => a | .wh.b=, c=text, e => a")
-	found := testenv.Must(files.FilesByMIMEType("elf"))(t)
-	if got := describe(t, files, found); got != "/a=\x7fELF1 /d=\x7fELF1 /e=\x7fELF1" || found[0].FileSystemID != files.ids[0] || found[2].FileSystemID != files.ids[1] {
-		t.Errorf("got %q in %v", got, found)
+func TestFailedRefetchFailsTheScan(t *testing.T) {
+	root := fromEntries(t, []string{"a=1"})
+	root.layers[0].Open = func() (io.ReadCloser, error) { return nil, os.ErrPermission }
+
+	// A cataloger may ignore this error.
+	_, _ = root.FileContentsByLocation(file.NewLocation("/a"))
+
+	if err := root.Err(); !errors.Is(err, os.ErrPermission) {
+		t.Errorf("Err() = %v, want %v", err, os.ErrPermission)
 	}
 }
 
-func TestAFileThatCannotBeFetchedAgainFailsTheScan(t *testing.T) {
-	files := stacked(t, "a=1")
-	files.layers[0].Open = func() (io.ReadCloser, error) { return nil, os.ErrPermission }
-	if _, _ = files.FileContentsByLocation(file.NewLocation("/a")); !errors.Is(files.Err(), os.ErrPermission) {
-		t.Errorf("got %v", files.Err())
-	}
-}
-
-// FuzzLayers holds that whatever is accepted as a layer lists only clean paths that can be read, and
-// leaves nothing on disk.
+// FuzzLayers checks that reading a layer leaves nothing on disk, and that an accepted layer lists only clean paths
+// that can be read.
 func FuzzLayers(f *testing.F) {
-	f.Add(layertest.Tar(f, "usr/lib/", "lib -> usr/lib", "lib/db/status=1", "a=\x7fELF", "b => a"), layertest.Tar(f, "usr/.wh..wh..opq=", ".wh.a=", "c => b"))
-	f.Add(layertest.Tar(f, "../a=1", "l -> ../..", "l/x.zip=PK\x05\x06"+strings.Repeat("\x00", 18)), layertest.Tar(f, "l/", "a -> a", "a/b=2", "h => h"))
-	f.Add([]byte("\x1f\x8b\x08"), []byte("\x28\xb5\x2f\xfd"))
-	dir := f.TempDir()
-	f.Setenv("TMPDIR", dir)
+	emptyZip := "PK\x05\x06" + strings.Repeat("\x00", 18)
+	f.Add(
+		layertest.Tar(f, "usr/lib/", "lib -> usr/lib", "lib/db/status=1", "a=\x7fELF", "b => a"),
+		layertest.Tar(f, "usr/.wh..wh..opq=", ".wh.a=", "c => b"),
+	)
+	f.Add(
+		layertest.Tar(f, "../a=1", "l -> ../..", "l/x.zip="+emptyZip),
+		layertest.Tar(f, "l/", "a -> a", "a/b=2", "h => h"),
+	)
+	f.Add([]byte("\x1f\x8b\x08"), []byte("\x28\xb5\x2f\xfd")) // The magic numbers of gzip and zstd.
+
+	tempDir := f.TempDir()
+	f.Setenv("TMPDIR", tempDir)
 	f.Fuzz(func(t *testing.T, lower, upper []byte) {
-		files, err := open(t, lower, upper)
-		if left := testenv.Must(os.ReadDir(dir))(t); len(left) > 0 {
-			t.Fatalf("it left %v", left)
-		} else if err != nil {
-			return
+		root, err := fromTars(t, lower, upper)
+		if leftovers := testenv.Must(os.ReadDir(tempDir))(t); len(leftovers) > 0 {
+			t.Fatalf("reading the layers left %v", leftovers)
 		}
-		for location := range files.AllLocations(t.Context()) {
-			if at := location.RealPath; at != path.Clean("/"+at) {
-				t.Errorf("it lists %q", at)
-			}
-			testenv.Must(files.FileMetadataByLocation(location))(t)
-		}
-		for _, location := range append(testenv.Must(files.FilesByGlob("/**", "**/*.zip"))(t), testenv.Must(files.FilesByMIMEType("elf"))(t)...) {
-			if content, err := files.FileContentsByLocation(location); err == nil {
-				testenv.Must(io.Copy(io.Discard, content))(t)
-			} else if !errors.Is(err, fs.ErrNotExist) {
-				t.Errorf("%s: %v", location, err)
-			}
+		if err == nil {
+			expectCleanPaths(t, root)
+			expectReadableFiles(t, root)
 		}
 	})
+}
+
+func expectCleanPaths(t *testing.T, root *FS) {
+	for location := range root.AllLocations(t.Context()) {
+		if location.RealPath != path.Clean("/"+location.RealPath) {
+			t.Errorf("the path %q is not clean", location.RealPath)
+		}
+		testenv.Must(root.FileMetadataByLocation(location))(t)
+	}
+}
+
+func expectReadableFiles(t *testing.T, root *FS) {
+	byGlob := testenv.Must(root.FilesByGlob("/**", "**/*.zip"))(t)
+	executables := testenv.Must(root.FilesByMIMEType(elfMIMEType))(t)
+	for _, location := range append(byGlob, executables...) {
+		content, err := root.FileContentsByLocation(location)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue // A hard link's target may be missing.
+		}
+		if err != nil {
+			t.Fatalf("%s: %v", location, err)
+		}
+		testenv.Must(io.Copy(io.Discard, content))(t)
+	}
 }

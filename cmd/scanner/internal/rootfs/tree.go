@@ -1,5 +1,5 @@
-// Package rootfs shows an image's layers to Syft's catalogers as the one file system that a
-// container would see. It stacks them as overlayfs does, and copies nothing.
+// Package rootfs presents an image's layers to Syft's catalogers as the single file system that a container would
+// see. It merges the layers as overlayfs does, without copying them.
 package rootfs
 
 import (
@@ -11,161 +11,220 @@ import (
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/layer"
 )
 
-// dir is a directory, and the layers that show through in it, the highest first.
+// dir is a directory of the merged file system.
 type dir struct {
-	path   string
-	parent *dir
-	dirs   map[string]*dir
-	parts  []part
+	path    string
+	parent  *dir
+	subdirs map[string]*dir
+	// layers holds each layer's version of the directory, from the highest layer to the lowest visible one.
+	layers []layerDir
 }
 
-type part struct {
+// layerDir is one layer's version of a directory.
+type layerDir struct {
 	*layer.Dir
-	layer int
+	layerIndex int
 }
 
-// entry is a file or a link in dir or, with no name, dir itself.
+// entry is a file or a symbolic link in dir. If name is empty, the entry is dir itself.
 type entry struct {
-	dir   *dir
-	name  string
-	layer int
+	dir        *dir
+	name       string
+	layerIndex int
 }
 
-func (d *dir) entry() entry { return entry{dir: d, layer: d.parts[0].layer} }
+func (d *dir) entry() entry { return entry{dir: d, layerIndex: d.layers[0].layerIndex} }
 
 func (e entry) isDir() bool { return e.name == "" }
 
 func (e entry) path() string { return join(e.dir.path, e.name) }
 
-func join(dir, name string) string {
-	if name == "" {
-		return dir
-	}
-	return strings.TrimSuffix(dir, "/") + "/" + name
-}
-
-func (e entry) link() (target string, linked bool) {
-	for _, p := range e.dir.parts {
-		if p.layer == e.layer {
-			target, linked = p.Links[e.name]
+func (e entry) linkTarget() (target string, isLink bool) {
+	for _, l := range e.dir.layers {
+		if l.layerIndex == e.layerIndex {
+			target, isLink = l.Links[e.name]
 		}
 	}
-	return target, linked
+	return target, isLink
 }
 
-func stack(at string, parent *dir, parts []part) *dir {
-	if i := slices.IndexFunc(parts, func(p part) bool { return p.Opaque }); i >= 0 {
-		parts = parts[:i+1]
+// join is a faster path.Join for a directory that is already clean.
+func join(dirPath, name string) string {
+	if name == "" {
+		return dirPath
 	}
-	d := &dir{path: at, parent: parent, parts: parts}
-	for _, p := range parts {
-		for name := range p.Dirs {
-			if d.dirs[name] != nil {
-				continue
-			}
-			if shown := partsOf(parts, name); len(shown) > 0 {
-				if d.dirs == nil {
-					d.dirs = map[string]*dir{}
-				}
-				d.dirs[name] = stack(join(at, name), d, shown)
+	return strings.TrimSuffix(dirPath, "/") + "/" + name
+}
+
+// merge builds the merged tree from each layer's version of a directory, given from the highest layer down.
+func merge(dirPath string, parent *dir, layers []layerDir) *dir {
+	if i := slices.IndexFunc(layers, func(l layerDir) bool { return l.Opaque }); i >= 0 {
+		layers = layers[:i+1]
+	}
+
+	d := &dir{path: dirPath, parent: parent, layers: layers}
+	for _, l := range layers {
+		for name := range l.Dirs {
+			if d.subdirs[name] == nil {
+				d.mergeSubdir(name)
 			}
 		}
 	}
 	return d
 }
 
-func partsOf(parts []part, name string) (shown []part) {
-	for _, p := range parts {
-		if sub := p.Dirs[name]; sub != nil {
-			shown = append(shown, part{sub, p.layer})
+// mergeSubdir adds a subdirectory, unless a higher layer hides every version of it.
+func (d *dir) mergeSubdir(name string) {
+	var visible []layerDir
+	for _, l := range d.layers {
+		if subdir := l.Dirs[name]; subdir != nil {
+			visible = append(visible, layerDir{Dir: subdir, layerIndex: l.layerIndex})
 		}
-		if p.Hides(name) {
+		if l.Hides(name) {
 			break
 		}
 	}
-	return shown
+	if len(visible) == 0 {
+		return
+	}
+
+	if d.subdirs == nil {
+		d.subdirs = map[string]*dir{}
+	}
+	d.subdirs[name] = merge(join(d.path, name), d, visible)
 }
 
+// lookup returns the visible entry with a name. It does not follow links.
 func (d *dir) lookup(name string) (entry, bool) {
-	if sub := d.dirs[name]; sub != nil {
-		return sub.entry(), true
+	if subdir := d.subdirs[name]; subdir != nil {
+		return subdir.entry(), true
 	}
-	for _, p := range d.parts {
-		if _, linked := p.Links[name]; linked || p.HasFile(name) {
-			return entry{d, name, p.layer}, true
-		} else if p.Hides(name) {
+	for _, l := range d.layers {
+		if _, isLink := l.Links[name]; isLink || l.HasFile(name) {
+			return entry{dir: d, name: name, layerIndex: l.layerIndex}, true
+		}
+		if l.Hides(name) {
 			break
 		}
 	}
 	return entry{}, false
 }
 
-// entries gives the files and links whose names pass.
-func (d *dir) entries(passes func(name string) bool) iter.Seq[entry] {
+func anyName(string) bool { return true }
+
+// entries iterates over the visible files and symbolic links whose names are accepted.
+func (d *dir) entries(accept func(name string) bool) iter.Seq[entry] {
 	return func(yield func(entry) bool) {
-		for i, p := range d.parts {
-			offer := func(name string) bool {
-				hidden := func(above part) bool { return above.Hides(name) || above.Dirs[name] != nil }
-				return !passes(name) || slices.ContainsFunc(d.parts[:i], hidden) || yield(entry{d, name, p.layer})
-			}
-			for _, name := range p.Files {
-				if !offer(name) {
-					return
-				}
-			}
-			for name := range p.Links {
-				if !offer(name) {
-					return
-				}
+		for position := range d.layers {
+			if !d.yieldLayerEntries(position, accept, yield) {
+				return
 			}
 		}
 	}
 }
 
-// walk visits d and the directories below it until visit returns false. It follows no link.
-func (d *dir) walk(visit func(*dir) bool) bool {
-	if !visit(d) {
-		return false
+// yieldLayerEntries yields the entries of d.layers[position]. It returns false if yield stopped the iteration.
+func (d *dir) yieldLayerEntries(position int, accept func(name string) bool, yield func(entry) bool) bool {
+	current := d.layers[position]
+	higher := d.layers[:position]
+	yieldIfVisible := func(name string) bool {
+		if !accept(name) || anyReplaces(higher, name) {
+			return true
+		}
+		return yield(entry{dir: d, name: name, layerIndex: current.layerIndex})
 	}
-	for _, sub := range d.dirs {
-		if !sub.walk(visit) {
+
+	for _, name := range current.Files {
+		if !yieldIfVisible(name) {
+			return false
+		}
+	}
+	for name := range current.Links {
+		if !yieldIfVisible(name) {
 			return false
 		}
 	}
 	return true
 }
 
-// resolve follows a path from a directory, through every link. None leads above the root.
-func (f *FS) resolve(from *dir, rest string) (entry, bool) {
-	at := from.entry()
-	for links := 0; rest != ""; {
-		var name string
-		name, rest, _ = strings.Cut(rest, "/")
-		switch {
-		case !at.isDir():
-			return entry{}, false
-		case name == ".." && at.dir.parent != nil:
-			at = at.dir.parent.entry()
-		case name != "" && name != "." && name != "..":
-			next, found := at.dir.lookup(name)
-			if !found {
-				return entry{}, false
-			}
-			target, linked := next.link()
-			if !linked {
-				at = next
-				continue
-			}
-			if links++; links > layer.MaxLinks || target == "" {
-				return entry{}, false
-			}
-			if rest = target + "/" + rest; path.IsAbs(target) {
-				at = f.root.entry()
+// anyReplaces reports whether one of the layers removes or replaces a lower layer's file or link.
+func anyReplaces(layers []layerDir, name string) bool {
+	return slices.ContainsFunc(layers, func(l layerDir) bool { return l.Hides(name) || l.Dirs[name] != nil })
+}
+
+// appendLinks appends the directory's visible symbolic links.
+func (d *dir) appendLinks(links []entry) []entry {
+	for _, l := range d.layers {
+		for name := range l.Links {
+			link := entry{dir: d, name: name, layerIndex: l.layerIndex}
+			if visible, _ := d.lookup(name); visible == link {
+				links = append(links, link)
 			}
 		}
 	}
-	return at, true
+	return links
 }
 
-// follow returns what an entry leads to.
+// walk visits d and the directories below it, until visit returns false. It does not follow links.
+func (d *dir) walk(visit func(*dir) bool) bool {
+	if !visit(d) {
+		return false
+	}
+	for _, subdir := range d.subdirs {
+		if !subdir.walk(visit) {
+			return false
+		}
+	}
+	return true
+}
+
+// find returns the file or directory at a path, following symbolic links.
+func (f *FS) find(filePath string) (entry, bool) { return f.resolve(f.root, path.Clean("/"+filePath)) }
+
+// follow returns the file or directory that an entry leads to.
 func (f *FS) follow(e entry) (entry, bool) { return f.resolve(e.dir, e.name) }
+
+// resolve follows a path from a directory, through every symbolic link. No path leads above the root.
+func (f *FS) resolve(start *dir, rest string) (entry, bool) {
+	current := start.entry()
+	linksFollowed := 0
+
+	for rest != "" {
+		var name string
+		name, rest, _ = strings.Cut(rest, "/")
+		next, found := current.step(name)
+		if !found {
+			return entry{}, false
+		}
+
+		target, isLink := next.linkTarget()
+		if !isLink {
+			current = next
+			continue
+		}
+
+		linksFollowed++
+		if linksFollowed > layer.MaxLinks || target == "" {
+			return entry{}, false
+		}
+		rest = target + "/" + rest
+		if path.IsAbs(target) {
+			current = f.root.entry()
+		}
+	}
+	return current, true
+}
+
+// step moves from a directory along one path element. The parent of the root is the root.
+func (e entry) step(name string) (entry, bool) {
+	switch {
+	case !e.isDir():
+		return entry{}, false
+	case name == ".." && e.dir.parent != nil:
+		return e.dir.parent.entry(), true
+	case name == "" || name == "." || name == "..":
+		return e, true
+	default:
+		return e.dir.lookup(name)
+	}
+}

@@ -2,7 +2,6 @@ package scan
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 
@@ -15,100 +14,142 @@ import (
 	"github.com/anchore/syft/syft/source/stereoscopesource"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
+	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/filefilter"
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/layer"
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/license"
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/rootfs"
-	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/wanted"
 	"github.com/stocktake-k8s/stocktake/internal/registry/pull"
 )
 
-// subject is an image, and what its SBOM calls it.
+// subject is the image that an SBOM describes.
 type subject struct {
+	// ImageConfig holds the names that the SBOM gives to the image.
 	stereoscopesource.ImageConfig
 	image.Metadata
 	blobs []blob
 }
 
-// Pulled scans an image in a registry. The SBOM's subject is its repository and digest.
-func (s *Scanner) Pulled(ctx context.Context, pulled *pull.Image) (*sbom.SBOM, error) {
-	id := pulled.Resolved
+// RegistryImage scans an image in a registry. The SBOM names the image by its repository and digest.
+func (s *Scanner) RegistryImage(ctx context.Context, pulled *pull.Image) (*sbom.SBOM, error) {
 	manifest, err := pulled.Manifest()
 	if err != nil {
 		return nil, err
 	}
-	sub, err := describe(pulled, len(manifest.Layers))
+	img, err := subjectFromConfig(pulled, len(manifest.Layers))
 	if err != nil {
 		return nil, err
 	}
-	sub.Reference, sub.Alias = pulled.Name.String(), source.Alias{Name: pulled.Name.Repository, Version: id.ResolvedDigest}
-	sub.ManifestDigest, sub.RepoDigests, sub.MediaType = id.ManifestDigest, []string{pulled.Name.At(id.ResolvedDigest).String()}, manifest.MediaType
-	if platform, err := v1.ParsePlatform(id.Platform); err == nil {
-		sub.OS, sub.Architecture, sub.Variant = platform.OS, platform.Architecture, platform.Variant
+
+	resolved := pulled.Resolved
+	img.Reference = pulled.Name.String()
+	img.Alias = source.Alias{Name: pulled.Name.Repository, Version: resolved.ResolvedDigest}
+	img.ManifestDigest = resolved.ManifestDigest
+	img.RepoDigests = []string{pulled.Name.At(resolved.ResolvedDigest).String()}
+	img.MediaType = manifest.MediaType
+	if platform, err := v1.ParsePlatform(resolved.Platform); err == nil {
+		img.OS = platform.OS
+		img.Architecture = platform.Architecture
+		img.Variant = platform.Variant
 	}
-	for i, described := range manifest.Layers {
-		sub.blobs[i].Descriptor, sub.blobs[i].Open = described, func() (io.ReadCloser, error) { return pulled.Blob(described.Digest) }
+
+	for i, descriptor := range manifest.Layers {
+		img.blobs[i].Descriptor = descriptor
+		img.blobs[i].Open = func() (io.ReadCloser, error) { return pulled.Blob(descriptor.Digest) }
 	}
-	return s.image(ctx, sub)
+	return s.scanImage(ctx, img)
 }
 
-// describe reads an image's config. The blobs have only their DiffID.
-func describe(img v1.Image, layers int) (sub subject, err error) {
+// subjectFromConfig reads an image's config. It sets only the DiffID of each blob, and the caller sets the rest.
+func subjectFromConfig(img v1.Image, layerCount int) (subject, error) {
 	config, err := img.ConfigFile()
 	if err != nil {
-		return sub, err
+		return subject{}, err
 	}
-	if len(config.RootFS.DiffIDs) != layers {
-		return sub, damaged("it has %d layers, and its config lists %d", layers, len(config.RootFS.DiffIDs))
+	diffIDs := config.RootFS.DiffIDs
+	if len(diffIDs) != layerCount {
+		return subject{}, damagedImageError("it has %d layers, and its config lists %d", layerCount, len(diffIDs))
 	}
-	for _, id := range config.RootFS.DiffIDs {
-		sub.blobs = append(sub.blobs, blob{Source: layer.Source{DiffID: id}})
+	configDigest, err := img.ConfigName()
+	if err != nil {
+		return subject{}, err
 	}
-	name, err := img.ConfigName()
-	raw, rawErr := img.RawConfigFile()
-	sub.Metadata = image.Metadata{ID: name.String(), Config: *config, RawConfig: raw, OS: config.OS, Architecture: config.Architecture, Variant: config.Variant}
-	return sub, errors.Join(err, rawErr)
+	rawConfig, err := img.RawConfigFile()
+	if err != nil {
+		return subject{}, err
+	}
+
+	blobs := make([]blob, len(diffIDs))
+	for i, diffID := range diffIDs {
+		blobs[i].DiffID = diffID
+	}
+	metadata := image.Metadata{
+		ID:           configDigest.String(),
+		Config:       *config,
+		RawConfig:    rawConfig,
+		OS:           config.OS,
+		Architecture: config.Architecture,
+		Variant:      config.Variant,
+	}
+	return subject{Metadata: metadata, blobs: blobs}, nil
 }
 
-func (s *Scanner) image(ctx context.Context, sub subject) (*sbom.SBOM, error) {
-	go cpe.DictionaryFind(pkg.Package{}) // it builds its table while the first bytes arrive
-	if !s.recall() {
-		go license.Prepare()
-	}
-	files, err := s.ask(ctx, sub)
+func (s *Scanner) scanImage(ctx context.Context, img subject) (*sbom.SBOM, error) {
+	s.warmUp()
+
+	filter, err := s.discoverFilter(ctx, img)
 	if err != nil {
-		return nil, fmt.Errorf("asking the catalogers what they read: %w", err)
+		return nil, fmt.Errorf("finding which files the catalogers read: %w", err)
 	}
-	layers, err := s.read(ctx, files, sub.blobs)
+	layers, err := s.readLayers(ctx, filter, img.blobs)
 	if err != nil {
 		return nil, err
 	}
-	defer closeAll(layers)
-	root := rootfs.New(ctx, layers, files.Globs)
-	document, err := s.catalog(ctx, withFiles{sub.source(layers), root})
-	if failure := root.Err(); failure != nil {
-		return nil, classify(failure)
-	} else if err != nil {
+	defer closeLayers(layers)
+
+	root := rootfs.New(ctx, layers, filter.Globs)
+	document, err := s.catalog(ctx, img.syftSource(layers, root))
+	if readErr := root.Err(); readErr != nil {
+		return nil, classifyLayerError(readErr)
+	}
+	if err != nil {
 		return nil, err
 	}
-	s.save(files, sub.blobs, layers)
+
+	// Saving after cataloging also caches the files that the filter did not predict.
+	s.saveToCache(filter, img.blobs, layers)
 	return document, nil
 }
 
-func (s *Scanner) ask(ctx context.Context, sub subject) (*wanted.Files, error) {
-	return wanted.Ask(ctx, config().Packages, func(nothing file.Resolver) error {
-		_, err := s.catalog(ctx, withFiles{sub.source(nil), nothing})
+// warmUp builds slow lookup tables in the background, while the layers download.
+func (s *Scanner) warmUp() {
+	// The first lookup builds Syft's CPE dictionary.
+	go cpe.DictionaryFind(pkg.Package{})
+
+	// With cached results, the licence patterns are often not needed at all.
+	loaded := s.loadCachedLicenses()
+	if !loaded {
+		go license.Warm()
+	}
+}
+
+func (s *Scanner) discoverFilter(ctx context.Context, img subject) (*filefilter.Filter, error) {
+	return filefilter.Discover(ctx, syftConfig().Packages, func(files file.Resolver) error {
+		_, err := s.catalog(ctx, img.syftSource(nil, files))
 		return err
 	})
 }
 
-// source describes the image in Syft's own words. It has no files.
-func (sub subject) source(layers []*layer.Layer) source.Source {
-	described := &image.Image{Metadata: sub.Metadata}
+// syftSource describes the image as Syft's image source would, but reads its files from the given resolver.
+func (img subject) syftSource(layers []*layer.Layer, files file.Resolver) source.Source {
+	described := &image.Image{Metadata: img.Metadata}
 	for i, l := range layers {
 		described.Metadata.Size += l.Size
 		described.Layers = append(described.Layers, &image.Layer{Metadata: image.LayerMetadata{
-			Index: uint(i), Digest: l.DiffID.String(), MediaType: sub.blobs[i].MediaType, Size: l.Size,
+			Index:     uint(i),
+			Digest:    l.DiffID.String(),
+			MediaType: img.blobs[i].MediaType,
+			Size:      l.Size,
 		}})
 	}
-	return stereoscopesource.New(described, sub.ImageConfig)
+	return sourceWithFiles{Source: stereoscopesource.New(described, img.ImageConfig), files: files}
 }

@@ -27,42 +27,60 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/layer"
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/layer/layertest"
-	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/wanted"
 	"github.com/stocktake-k8s/stocktake/internal/registry/ociimage"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/registry"
 )
 
-// fixtures returns a layer for each of Syft's catalogers, with the files that its own tests read.
-func fixtures(t *testing.T) (layers [][]ociimage.File) {
-	add := func(at, from string) ociimage.File {
-		return ociimage.File{Name: at, Mode: 0o644, Data: testenv.Must(os.ReadFile(from))(t)}
+// fixtureLayers returns a layer with the test data of each Syft cataloger, and a last layer with the kinds of file
+// that the test data lacks.
+func fixtureLayers(t *testing.T) [][]ociimage.File {
+	catalogers := layertest.ModuleDir(t, "github.com/anchore/syft") + "/syft/pkg/cataloger/"
+	var layers [][]ociimage.File
+	for _, dir := range testenv.Must(filepath.Glob(catalogers + "*/testdata"))(t) {
+		layers = append(layers, copyTree(t, dir, catalogers))
 	}
-	root := layertest.Module(t, "github.com/anchore/syft") + "/syft/pkg/cataloger/"
-	for _, dir := range testenv.Must(filepath.Glob(root + "*/testdata"))(t) {
-		var files []ociimage.File
-		testenv.Check(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-			if at := strings.TrimPrefix(path, root); err == nil && entry.IsDir() {
-				files = append(files, ociimage.File{Name: at + "/", Mode: 0o755})
-			} else if err == nil {
-				files = append(files, add(at, path))
-			}
-			return err
-		}))
-		layers = append(layers, files)
-	}
-	node := strings.Repeat("1.2 ", 1<<19) + "\x00node.js/v20.1.2\x00" + strings.Repeat("x", 1<<20)
+
+	rpmDatabase := layertest.ModuleDir(t, "github.com/anchore/go-rpmdb") + "/pkg/testdata/libuuid/Packages"
+	goRoot := strings.TrimSpace(string(testenv.Must(exec.Command("go", "env", "GOROOT").Output())(t)))
+	// This file is large enough for package binaryscan to take an excerpt.
+	nodeBinary := strings.Repeat("1.2 ", 1<<19) + "\x00node.js/v20.1.2\x00" + strings.Repeat("x", 1<<20)
 	return append(layers, append(registry.Debian("a"),
-		add("var/lib/rpm/Packages", layertest.Module(t, "github.com/anchore/go-rpmdb")+"/pkg/testdata/libuuid/Packages"),
-		add("opt/tool", filepath.Join(strings.TrimSpace(string(testenv.Must(exec.Command("go", "env", "GOROOT").Output())(t))), "bin", "gofmt")),
-		ociimage.File{Name: "opt/node", Data: []byte(node)},
+		copyFile(t, rpmDatabase, "var/lib/rpm/Packages"),
+		copyFile(t, filepath.Join(goRoot, "bin", "gofmt"), "opt/tool"),
+		ociimage.File{Name: "opt/node", Data: []byte(nodeBinary)},
 	))
 }
 
-// facts lists packages by ID, which covers their locations, layers, licences and metadata.
-func facts(document *sbom.SBOM) (lines []string) {
+func copyFile(t *testing.T, hostPath, imagePath string) ociimage.File {
+	return ociimage.File{Name: imagePath, Mode: 0o644, Data: testenv.Must(os.ReadFile(hostPath))(t)}
+}
+
+// copyTree returns the files below dir, named without a prefix.
+func copyTree(t *testing.T, dir, prefix string) []ociimage.File {
+	var files []ociimage.File
+	testenv.Check(t, filepath.WalkDir(dir, func(hostPath string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		imagePath := strings.TrimPrefix(hostPath, prefix)
+		if entry.IsDir() {
+			files = append(files, ociimage.File{Name: imagePath + "/", Mode: 0o755})
+		} else {
+			files = append(files, copyFile(t, hostPath, imagePath))
+		}
+		return nil
+	}))
+	return files
+}
+
+// summarize returns a sorted line for each package and relationship. A package's ID is a hash that covers its
+// locations, layers, licences and metadata.
+func summarize(document *sbom.SBOM) []string {
+	var lines []string
 	for p := range document.Artifacts.Packages.Enumerate() {
-		if p.Type == pkg.AlpmPkg { // Syft gives it no URL on Debian, which is one of the differences
+		// On Debian, Syft gives pacman packages no URL. Adding one is a deliberate difference.
+		if p.Type == pkg.AlpmPkg {
 			p.PURL = ""
 		}
 		lines = append(lines, fmt.Sprintln(p.FoundBy, p.Name, p.Version, p.PURL, p.ID(), p.CPEs))
@@ -76,50 +94,80 @@ func facts(document *sbom.SBOM) (lines []string) {
 	return slices.Compact(lines)
 }
 
-func stockSyft(t *testing.T, img v1.Image) *sbom.SBOM {
+func scanWithUnmodifiedSyft(t *testing.T, img v1.Image) *sbom.SBOM {
 	unpacked := image.New(img, file.NewTempDirGenerator("syft"), t.TempDir())
 	testenv.Check(t, unpacked.Read(t.Context()))
-	stock := syft.DefaultCreateSBOMConfig().WithoutFiles().WithCatalogerSelection(cataloging.NewSelectionRequest().WithRemovals("file"))
-	return testenv.Must(syft.CreateSBOM(t.Context(), stereoscopesource.New(unpacked, stereoscopesource.ImageConfig{}), stock))(t)
+
+	selection := cataloging.NewSelectionRequest().WithRemovals("file")
+	config := syft.DefaultCreateSBOMConfig().WithoutFiles().WithCatalogerSelection(selection)
+	src := stereoscopesource.New(unpacked, stereoscopesource.ImageConfig{})
+	return testenv.Must(syft.CreateSBOM(t.Context(), src, config))(t)
 }
 
-func save(t *testing.T, layers ...[]ociimage.File) (img v1.Image, saved string) {
-	img, saved = testenv.Must(ociimage.New("amd64", v1.Config{}, layers...))(t), t.TempDir()+"/image.tar"
-	testenv.Check(t, tarball.WriteToFile(saved, testenv.Must(name.NewTag("reg.test/all:1"))(t), img))
-	return img, saved
+func saveImage(t *testing.T, layers ...[]ociimage.File) (img v1.Image, tarballPath string) {
+	img = testenv.Must(ociimage.New("amd64", v1.Config{}, layers...))(t)
+	tarballPath = t.TempDir() + "/image.tar"
+	tag := testenv.Must(name.NewTag("reg.test/all:1"))(t)
+	testenv.Check(t, tarball.WriteToFile(tarballPath, tag, img))
+	return img, tarballPath
 }
 
 func newScanner(t *testing.T) *Scanner {
-	return &Scanner{Limits: layer.DefaultLimits, OwnedFiles: true, Log: log.New(t.Output(), "", 0)}
+	return &Scanner{Limits: layer.DefaultLimits, FileOwnership: true, Log: log.New(t.Output(), "", 0)}
 }
 
-func TestEveryEcosystemGivesWhatSyftGives(t *testing.T) {
-	img, saved := save(t, fixtures(t)...)
-	want := facts(stockSyft(t, img))
-	for _, part := range []string{"pkg:apk/", "pkg:rpm/", "pkg:deb/", "pkg:pypi/", "pkg:npm/", "pkg:golang/", "alpm-db", "node@20.1.2"} {
-		if !strings.Contains(strings.Join(want, ""), part) {
-			t.Errorf("the fixtures have no %s", part)
+// removeCondaPackages removes a deliberate difference: Syft does not list conda packages in an image.
+func removeCondaPackages(document *sbom.SBOM) {
+	for _, conda := range document.Artifacts.Packages.Sorted(pkg.CondaPkg) {
+		document.Artifacts.Packages.Delete(conda.ID())
+		document.Relationships = slices.DeleteFunc(document.Relationships, func(r artifact.Relationship) bool {
+			return r.From.ID() == conda.ID()
+		})
+	}
+}
+
+func expectMainEcosystems(t *testing.T, document *sbom.SBOM) {
+	packages := document.Artifacts.Packages.Sorted()
+	for _, purlType := range []string{"apk", "rpm", "deb", "pypi", "npm", "golang"} {
+		hasType := func(p pkg.Package) bool { return strings.HasPrefix(p.PURL, "pkg:"+purlType+"/") }
+		if !slices.ContainsFunc(packages, hasType) {
+			t.Errorf("the fixtures have no %s package", purlType)
 		}
 	}
+	if !slices.ContainsFunc(packages, func(p pkg.Package) bool { return p.FoundBy == "alpm-db-cataloger" }) {
+		t.Error("the fixtures have no pacman package")
+	}
+	if !slices.ContainsFunc(packages, func(p pkg.Package) bool { return p.Name == "node" && p.Version == "20.1.2" }) {
+		t.Error("the fixtures have no Node binary")
+	}
+}
+
+func TestScannerFindsTheSamePackagesAsSyftInEveryEcosystem(t *testing.T) {
+	img, tarballPath := saveImage(t, fixtureLayers(t)...)
+	syftDocument := scanWithUnmodifiedSyft(t, img)
+	expectMainEcosystems(t, syftDocument)
+	want := summarize(syftDocument)
+
 	scanner := newScanner(t)
-	scanner.Cache.Dir, scanner.Cache.Size = t.TempDir(), 1<<30
-	for _, cache := range []string{"empty", "full"} {
-		document := testenv.Must(scanner.Tarball(t.Context(), saved))(t)
-		for _, conda := range document.Artifacts.Packages.Sorted(pkg.CondaPkg) { // one of the differences
-			document.Artifacts.Packages.Delete(conda.ID())
-			document.Relationships = slices.DeleteFunc(document.Relationships, func(r artifact.Relationship) bool { return r.From.ID() == conda.ID() })
-		}
-		if diff := cmp.Diff(want, facts(document)); diff != "" {
-			t.Errorf("with the cache %s: %s", cache, diff)
+	scanner.Cache.Dir = t.TempDir()
+	scanner.Cache.Size = 1 << 30
+	for _, cacheState := range []string{"cold", "warm"} {
+		document := testenv.Must(scanner.Tarball(t.Context(), tarballPath))(t)
+		removeCondaPackages(document)
+		if diff := cmp.Diff(want, summarize(document)); diff != "" {
+			t.Errorf("with a %s cache (-Syft +scanner):\n%s", cacheState, diff)
 		}
 	}
 }
 
-func TestAnExecutableThatNamesNoPackageIsDropped(t *testing.T) {
-	files := testenv.Must(new(Scanner).ask(t.Context(), subject{}))(t)
-	// The header of a 64-bit ELF executable, with no section.
-	header := "\x7fELF\x02\x01\x01" + strings.Repeat("\x00", 9) + "\x02\x00\x3e\x00\x01" + strings.Repeat("\x00", 200)
-	if kind := files.Examine(t.Context(), io.NewSectionReader(strings.NewReader(header), 0, int64(len(header)))); kind != "" {
-		t.Errorf("it is kept as %s: has Syft a new cataloger of executables, which %T should ask too?", kind, wanted.Files{})
+func TestExecutableWithNoPackagesIsNotKept(t *testing.T) {
+	filter := testenv.Must(new(Scanner).discoverFilter(t.Context(), subject{}))(t)
+	// This is the header of a 64-bit ELF executable with no sections.
+	elf := "\x7fELF\x02\x01\x01" + strings.Repeat("\x00", 9) + "\x02\x00\x3e\x00\x01" + strings.Repeat("\x00", 200)
+
+	content := io.NewSectionReader(strings.NewReader(elf), 0, int64(len(elf)))
+	if mimeType := filter.InspectExecutable(t.Context(), content); mimeType != "" {
+		t.Errorf("the file is kept as %s. If Syft has a new cataloger of executables, add it to package filefilter",
+			mimeType)
 	}
 }

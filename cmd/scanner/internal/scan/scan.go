@@ -1,4 +1,4 @@
-// Package scan runs Syft's catalogers over an image or a directory.
+// Package scan runs Syft's catalogers on an image or a directory, and encodes the resulting SBOM.
 package scan
 
 import (
@@ -18,36 +18,41 @@ import (
 	"github.com/anchore/syft/syft/source/directorysource"
 	_ "modernc.org/sqlite" // the RPM cataloger opens its database through database/sql
 
+	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/binaryscan"
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/cache"
-	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/correct"
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/layer"
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/license"
-	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/narrow"
+	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/syftfix"
 )
 
-// Scanner makes SBOMs.
+// Scanner creates SBOMs.
 type Scanner struct {
 	Limits layer.Limits
-	// Cache is used if it has a directory.
+	// Cache is disabled if its Dir is empty.
 	Cache cache.Cache
-	// OwnedFiles relates each package to its files, which SPDX shows and CycloneDX does not.
-	OwnedFiles bool
-	// Log is told what makes a scan slower than it could be.
+	// FileOwnership relates each package to its files. SPDX shows these relationships, and CycloneDX does not.
+	FileOwnership bool
+	// Log receives notes about problems that slow a scan down but do not fail it.
 	Log *log.Logger
 
 	licenses license.Matcher
 }
 
-var config = sync.OnceValue(func() *syft.CreateSBOMConfig {
+var syftConfig = sync.OnceValue(func() *syft.CreateSBOMConfig {
 	config := syft.DefaultCreateSBOMConfig().WithoutFiles()
-	// It would run the go command, which downloads modules.
+	// This option would run the go command, which downloads modules.
 	config.Packages.Golang.UsePackagesLib = false
-	classifier := narrow.Cataloger{Cataloger: binary.NewClassifierCataloger(config.Packages.Binary)}
-	// A database that was read in part has packages, and is still reported.
+	// Report a partly readable database even though some of its packages were found.
 	config.Unknowns.RemoveWhenPackagesDefined = false
-	conda := correct.Conda()
-	return config.WithCatalogerSelection(cataloging.NewSelectionRequest().WithRemovals("file", classifier.Name(), conda.Name())).
-		WithCatalogers(pkgcataloging.NewAlwaysEnabledCatalogerReference(classifier), pkgcataloging.NewAlwaysEnabledCatalogerReference(conda))
+
+	// These two catalogers replace Syft's catalogers of the same names.
+	classifier := binaryscan.Cataloger{Cataloger: binary.NewClassifierCataloger(config.Packages.Binary)}
+	conda := syftfix.CondaCataloger()
+	selection := cataloging.NewSelectionRequest().WithRemovals("file", classifier.Name(), conda.Name())
+	return config.WithCatalogerSelection(selection).WithCatalogers(
+		pkgcataloging.NewAlwaysEnabledCatalogerReference(classifier),
+		pkgcataloging.NewAlwaysEnabledCatalogerReference(conda),
+	)
 })
 
 // Directory scans the files below dir.
@@ -63,8 +68,11 @@ func (s *Scanner) Directory(ctx context.Context, dir string) (*sbom.SBOM, error)
 	return s.catalog(ctx, src)
 }
 
+// catalog runs Syft on a source, and applies the corrections of package syftfix.
 func (s *Scanner) catalog(ctx context.Context, src source.Source) (*sbom.SBOM, error) {
-	ctx, err := s.licenses.Install(ctx, config().Licenses.Coverage)
+	config := *syftConfig()
+	config.Relationships.PackageFileOwnership = s.FileOwnership
+	ctx, err := s.licenses.IntoContext(ctx, config.Licenses.Coverage)
 	if err != nil {
 		return nil, err
 	}
@@ -72,21 +80,23 @@ func (s *Scanner) catalog(ctx context.Context, src source.Source) (*sbom.SBOM, e
 	if err != nil {
 		return nil, err
 	}
-	settings := *config()
-	settings.Relationships.PackageFileOwnership = s.OwnedFiles
-	document, err := syft.CreateSBOM(ctx, withFiles{src, correct.Resolver{Resolver: files}}, &settings)
-	// Catalogers that are interrupted return what they have.
-	if err = errors.Join(err, ctx.Err()); err != nil {
+
+	fixedSource := sourceWithFiles{Source: src, files: syftfix.Resolver{Resolver: files}}
+	document, err := syft.CreateSBOM(ctx, fixedSource, &config)
+	// An interrupted cataloger returns a partial result with no error, so check the context too.
+	if err := errors.Join(err, ctx.Err()); err != nil {
 		return nil, err
 	}
-	correct.AddPackageURLs(document)
-	return document, keepUnreadable(document, files)
+
+	syftfix.AddPackageURLs(document)
+	dropHarmlessUnknowns(document, files)
+	return document, addDamagedFiles(document, files)
 }
 
-// withFiles is a source whose files come from elsewhere.
-type withFiles struct {
+// sourceWithFiles replaces the file resolver of a source.
+type sourceWithFiles struct {
 	source.Source
 	files file.Resolver
 }
 
-func (w withFiles) FileResolver(source.Scope) (file.Resolver, error) { return w.files, nil }
+func (s sourceWithFiles) FileResolver(source.Scope) (file.Resolver, error) { return s.files, nil }

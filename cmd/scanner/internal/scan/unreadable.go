@@ -12,63 +12,88 @@ import (
 	"github.com/anchore/syft/syft/file"
 	syftsbom "github.com/anchore/syft/syft/sbom"
 
-	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/correct"
+	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/syftfix"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/redact"
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
 )
 
-// databases are the catalogers whose one file lists all that a package manager has installed.
-var databases = []string{
-	ownCheck, "dpkg-db-cataloger", "apk-db-cataloger", "rpm-db-cataloger", "alpm-db-cataloger", "portage-cataloger", "nix-cataloger", "php-composer-installed-cataloger",
+// Syft records each file that it could not fully read as an "unknown", with reasons of the form "cataloger: cause".
+// This file reduces the unknowns to the files that may contain unlisted packages.
+
+const (
+	// databaseCheck and fileCheck take the place of a cataloger's name for the damage that syftfix finds.
+	databaseCheck = "database check"
+	fileCheck     = "file check"
+
+	// noPackagesReason is Syft's reason for a file that parsed without an error but listed no packages.
+	noPackagesReason = "unable to determine packages"
+
+	// maxReasonBytes limits the reason that the SBOM gives for one file.
+	maxReasonBytes = 200
+	// databaseHeaderBytes is how much of a file is read to recognize its format.
+	databaseHeaderBytes = 64
+)
+
+// databaseCatalogers read the files in which a package manager lists everything that it has installed.
+var databaseCatalogers = []string{
+	databaseCheck,
+	"alpm-db-cataloger",
+	"apk-db-cataloger",
+	"dpkg-db-cataloger",
+	"nix-cataloger",
+	"php-composer-installed-cataloger",
+	"portage-cataloger",
+	"rpm-db-cataloger",
 }
 
-// ownCheck stands for a cataloger in the unknowns that are not Syft's.
-const ownCheck = "database check"
-
-// noPackages is how Syft reports a file that it read without an error, and that named nothing.
-const noPackages = "unable to determine packages"
-
-// harmless are Syft's other reports of that, and of details that no search needs.
-var harmless = []string{
-	"no package identified", "archive not cataloged", "unable to read golang version info", "unable to read golang arch info", "unable to read golang symbol info",
-	"mtree", "python record file", "installed-files.txt",
+// harmlessReasons appear in reports that a file has no packages, or lacks a detail that no search uses.
+var harmlessReasons = []string{
+	"no package identified",
+	"archive not cataloged",
+	"unable to read golang version info",
+	"unable to read golang arch info",
+	"unable to read golang symbol info",
+	"mtree",
+	"python record file",
+	"installed-files.txt",
 }
 
-// keepUnreadable leaves, of Syft's unknowns, the files that may hold packages which are not listed.
-func keepUnreadable(document *syftsbom.SBOM, files file.Resolver) error {
-	for at, reasons := range document.Artifacts.Unknowns {
-		reasons = slices.DeleteFunc(reasons, func(reason string) bool {
-			if strings.HasSuffix(reason, noPackages) {
-				return !isDatabase(reason) || !isGarbled(at, files)
-			}
-			return slices.ContainsFunc(harmless, func(text string) bool { return strings.Contains(reason, text) })
+// dropHarmlessUnknowns removes the unknowns that cannot hide a package.
+func dropHarmlessUnknowns(document *syftsbom.SBOM, files file.Resolver) {
+	unknowns := document.Artifacts.Unknowns
+	for coordinates, reasons := range unknowns {
+		unknowns[coordinates] = slices.DeleteFunc(reasons, func(reason string) bool {
+			return isHarmless(reason, coordinates.RealPath, files)
 		})
-		if document.Artifacts.Unknowns[at] = reasons; len(reasons) == 0 {
-			delete(document.Artifacts.Unknowns, at)
+		if len(unknowns[coordinates]) == 0 {
+			delete(unknowns, coordinates)
 		}
 	}
-	damaged, err := correct.DamagedFiles(files)
-	for at, damage := range damaged {
-		finder := "file check"
-		if damage.Database {
-			finder = ownCheck
-		}
-		document.Artifacts.Unknowns[at] = []string{finder + ": " + damage.Cause.Error()}
-	}
-	return err
 }
 
-func isDatabase(reason string) bool {
+func isHarmless(reason, filePath string, files file.Resolver) bool {
+	if strings.HasSuffix(reason, noPackagesReason) {
+		return !isDatabaseReason(reason) || !isCorruptDatabase(filePath, files)
+	}
+	return slices.ContainsFunc(harmlessReasons, func(harmless string) bool {
+		return strings.Contains(reason, harmless)
+	})
+}
+
+func isDatabaseReason(reason string) bool {
 	cataloger, _, _ := strings.Cut(reason, ":")
-	return slices.Contains(databases, cataloger)
+	return slices.Contains(databaseCatalogers, cataloger)
 }
 
-// isGarbled tells a damaged database that gave no package from one that has none, since parsers skip what they do not know.
-func isGarbled(at file.Coordinates, files file.Resolver) bool {
-	if path.Ext(at.RealPath) == ".md5sums" { // distroless keeps these among its status files
+// isCorruptDatabase distinguishes a corrupt database from a valid one with no packages. Syft reports both in the
+// same way, because its parsers skip what they do not understand.
+func isCorruptDatabase(filePath string, files file.Resolver) bool {
+	// Distroless images keep checksum files next to their status files.
+	if path.Ext(filePath) == ".md5sums" {
 		return false
 	}
-	locations, _ := files.FilesByPath(at.RealPath)
+
+	locations, _ := files.FilesByPath(filePath)
 	if len(locations) == 0 {
 		return true
 	}
@@ -77,27 +102,61 @@ func isGarbled(at file.Coordinates, files file.Resolver) bool {
 		return true
 	}
 	defer content.Close()
-	start, _ := io.ReadAll(io.LimitReader(content, 64)) // what is read is enough to tell
-	start = bytes.TrimSpace(start)
-	return len(start) > 0 && !bytes.HasPrefix(start, []byte("Package:")) && start[0] != '{' && start[0] != '['
+
+	header, _ := io.ReadAll(io.LimitReader(content, databaseHeaderBytes)) // A partial read is enough to decide.
+	header = bytes.TrimSpace(header)
+	if len(header) == 0 {
+		return false
+	}
+	isDpkgStatus := bytes.HasPrefix(header, []byte("Package:"))
+	isJSON := header[0] == '{' || header[0] == '['
+	return !isDpkgStatus && !isJSON
 }
 
-// unreadable lists what keepUnreadable left, databases first.
-func unreadable(document *syftsbom.SBOM) (files []sbom.Unreadable) {
-	for at, reasons := range document.Artifacts.Unknowns {
-		_, cause, _ := strings.Cut(reasons[0], ": ")
-		files = append(files, sbom.Unreadable{Path: at.RealPath, Reason: redact.Text(cause, 200), Database: slices.ContainsFunc(reasons, isDatabase)})
+// addDamagedFiles adds an unknown for each damaged file that Syft's parsers accepted.
+func addDamagedFiles(document *syftsbom.SBOM, files file.Resolver) error {
+	damaged, err := syftfix.DamagedFiles(files)
+	if err != nil {
+		return err
 	}
-	slices.SortFunc(files, func(a, b sbom.Unreadable) int {
-		if a.Database && !b.Database {
-			return -1
-		} else if b.Database && !a.Database {
-			return 1
+	for coordinates, damage := range damaged {
+		check := fileCheck
+		if damage.IsDatabase {
+			check = databaseCheck
 		}
-		return cmp.Compare(a.Path, b.Path)
-	})
-	if listed := sbom.MaxUnreadable - 1; len(files) > sbom.MaxUnreadable {
-		return append(files[:listed], sbom.Unreadable{Reason: fmt.Sprintf("%d more files could not be read", len(files)-listed)})
+		document.Artifacts.Unknowns[coordinates] = []string{check + ": " + damage.Cause.Error()}
 	}
-	return files
+	return nil
+}
+
+// unreadableFiles returns the unknowns as the SBOM lists them: databases first, and at most sbom.MaxUnreadable.
+func unreadableFiles(document *syftsbom.SBOM) []sbom.Unreadable {
+	var files []sbom.Unreadable
+	for coordinates, reasons := range document.Artifacts.Unknowns {
+		_, cause, _ := strings.Cut(reasons[0], ": ")
+		files = append(files, sbom.Unreadable{
+			Path:     coordinates.RealPath,
+			Reason:   redact.Text(cause, maxReasonBytes),
+			Database: slices.ContainsFunc(reasons, isDatabaseReason),
+		})
+	}
+	slices.SortFunc(files, databasesFirst)
+	if len(files) <= sbom.MaxUnreadable {
+		return files
+	}
+
+	const listed = sbom.MaxUnreadable - 1
+	summary := sbom.Unreadable{Reason: fmt.Sprintf("%d more files could not be read", len(files)-listed)}
+	return append(files[:listed], summary)
+}
+
+func databasesFirst(a, b sbom.Unreadable) int {
+	switch {
+	case a.Database == b.Database:
+		return cmp.Compare(a.Path, b.Path)
+	case a.Database:
+		return -1
+	default:
+		return 1
+	}
 }

@@ -1,4 +1,4 @@
-package correct
+package syftfix
 
 import (
 	"cmp"
@@ -9,30 +9,33 @@ import (
 	"github.com/anchore/syft/syft/sbom"
 )
 
-// AddPackageURLs gives one to each distribution package that has none, as in an image with no
-// os-release. Only the URL carries the source package, which is what advisories name.
+// AddPackageURLs gives a package URL to each distribution package that lacks one, as all do in an image with no
+// os-release file. Advisories name source packages, and only the package URL carries that name into the SBOM.
 func AddPackageURLs(document *sbom.SBOM) {
 	namespace := "unknown"
 	if release := document.Artifacts.LinuxDistribution; release != nil {
 		namespace = cmp.Or(release.ID, namespace)
 	}
-	for _, p := range document.Artifacts.Packages.Sorted(pkg.DebPkg, pkg.ApkPkg, pkg.AlpmPkg, pkg.RpmPkg) {
+
+	packages := document.Artifacts.Packages
+	for _, p := range packages.Sorted(pkg.DebPkg, pkg.ApkPkg, pkg.AlpmPkg, pkg.RpmPkg) {
 		if p.PURL != "" {
 			continue
 		}
-		qualifiers := qualifiersOf(map[string]string{pkg.PURLQualifierUpstream: sourceOf(p)})
+		qualifiers := nonEmptyQualifiers(map[string]string{pkg.PURLQualifierUpstream: sourcePackage(p)})
 		p.PURL = packageurl.NewPackageURL(string(p.Type), namespace, p.Name, p.Version, qualifiers, "").ToString()
-		document.Artifacts.Packages.Delete(p.ID())
-		document.Artifacts.Packages.Add(p)
+		packages.Delete(p.ID())
+		packages.Add(p)
 	}
 }
 
-func qualifiersOf(values map[string]string) packageurl.Qualifiers {
+func nonEmptyQualifiers(values map[string]string) packageurl.Qualifiers {
 	maps.DeleteFunc(values, func(_, value string) bool { return value == "" })
 	return packageurl.QualifiersFromMap(values)
 }
 
-func sourceOf(p pkg.Package) string {
+// sourcePackage returns the value of the "upstream" qualifier, in the form that Syft uses.
+func sourcePackage(p pkg.Package) string {
 	switch entry := p.Metadata.(type) {
 	case pkg.DpkgDBEntry:
 		if entry.Source != "" && entry.SourceVersion != "" {
