@@ -1,7 +1,6 @@
-package keys
+package bootstrap
 
 import (
-	"crypto"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -15,66 +14,105 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/stocktake-k8s/stocktake/internal/kube/secretgen"
 )
 
-// lifetime is that of an authority made here. Nothing renews one, so it outlasts the cluster.
-const lifetime = 30 * 365 * 24 * time.Hour
+const (
+	// caLifetime outlasts the cluster, because nothing renews a generated certificate authority.
+	caLifetime = 30 * 365 * 24 * time.Hour
+	// maxClockSkew backdates certificates, so that they are valid on a node whose clock is behind.
+	maxClockSkew = 24 * time.Hour
+)
 
-func newAuthority() (map[string][]byte, error) {
-	return issue(&x509.Certificate{
-		Subject: pkix.Name{CommonName: "Stocktake NATS"}, NotAfter: time.Now().Add(lifetime),
-		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
-	}, nil)
+// keyPair is a PEM-encoded certificate and its private key.
+type keyPair struct{ certificate, privateKey []byte }
+
+// servingCertificate is what a server needs for TLS.
+type servingCertificate struct {
+	keyPair
+	// caBundle holds the PEM-encoded roots that verify the certificate.
+	caBundle []byte
 }
 
-// serving returns a server's certificate, its key and the roots, by their keys in a Secret. A Secret
-// that holds an authority gives a new certificate for the hosts; any other is served as it is.
-func serving(secret *corev1.Secret, hosts []string) (files map[string][]byte, err error) {
-	pair, err := tls.X509KeyPair(secret.Data[corev1.TLSCertKey], secret.Data[corev1.TLSPrivateKeyKey])
+// newCASecretData generates a self-signed certificate authority.
+func newCASecretData() (secretgen.Data, error) {
+	ca, err := issue(&x509.Certificate{
+		Subject:               pkix.Name{CommonName: "Stocktake NATS"},
+		NotAfter:              time.Now().Add(caLifetime),
+		IsCA:                  true,
+		BasicConstraintsValid: true,
+		KeyUsage:              x509.KeyUsageCertSign,
+	}, nil)
 	if err != nil {
 		return nil, err
 	}
-	if !pair.Leaf.IsCA {
-		if len(secret.Data[caKey]) == 0 {
-			return nil, errors.New("it needs the key ca.crt, with the roots that its certificate leads to")
-		} else if err := pair.Leaf.VerifyHostname(hosts[0]); err != nil {
-			return nil, fmt.Errorf("the services could not connect: %w", err)
-		}
-		return map[string][]byte{corev1.TLSCertKey: secret.Data[corev1.TLSCertKey], corev1.TLSPrivateKeyKey: secret.Data[corev1.TLSPrivateKeyKey], caKey: secret.Data[caKey]}, nil
+	return secretgen.Data{corev1.TLSCertKey: ca.certificate, corev1.TLSPrivateKeyKey: ca.privateKey}, nil
+}
+
+// servingCertificateFrom issues a certificate for the hosts if the Secret holds a certificate authority.
+// Otherwise it returns the Secret's certificate, which must be valid for the first host.
+func servingCertificateFrom(secret *corev1.Secret, hosts []string) (servingCertificate, error) {
+	stored := keyPair{certificate: secret.Data[corev1.TLSCertKey], privateKey: secret.Data[corev1.TLSPrivateKeyKey]}
+	parsed, err := tls.X509KeyPair(stored.certificate, stored.privateKey)
+	if err != nil {
+		return servingCertificate{}, err
 	}
-	// Servers are each other's clients too.
-	template := &x509.Certificate{NotAfter: pair.Leaf.NotAfter, KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth}}
+
+	if parsed.Leaf.IsCA {
+		issued, err := issue(serverTemplate(hosts, parsed.Leaf.NotAfter), &parsed)
+		return servingCertificate{keyPair: issued, caBundle: stored.certificate}, err
+	}
+
+	caBundle := secret.Data[caBundleKey]
+	if len(caBundle) == 0 {
+		return servingCertificate{}, errors.New("it needs the key ca.crt, with the CA that signed its certificate")
+	}
+	if err := parsed.Leaf.VerifyHostname(hosts[0]); err != nil {
+		return servingCertificate{}, fmt.Errorf("the services could not connect: %w", err)
+	}
+	return servingCertificate{keyPair: stored, caBundle: caBundle}, nil
+}
+
+func serverTemplate(hosts []string, notAfter time.Time) *x509.Certificate {
+	template := &x509.Certificate{
+		NotAfter: notAfter,
+		KeyUsage: x509.KeyUsageDigitalSignature,
+		// The servers of a NATS cluster also connect to each other as clients.
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
+	}
 	for _, host := range hosts {
-		if address := net.ParseIP(host); address != nil {
-			template.IPAddresses = append(template.IPAddresses, address)
+		if ip := net.ParseIP(host); ip != nil {
+			template.IPAddresses = append(template.IPAddresses, ip)
 		} else {
 			template.DNSNames = append(template.DNSNames, host)
 		}
 	}
-	if files, err = issue(template, &pair); err == nil {
-		files[caKey] = secret.Data[corev1.TLSCertKey]
-	}
-	return files, err
+	return template
 }
 
-// issue signs with the parent, or without one with the new key itself.
-func issue(template *x509.Certificate, parent *tls.Certificate) (map[string][]byte, error) {
+// issue generates a private key and a certificate for it. The certificate is self-signed if ca is nil.
+func issue(template *x509.Certificate, ca *tls.Certificate) (keyPair, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
-		return nil, err
+		return keyPair{}, err
 	}
-	template.NotBefore = time.Now().Add(-24 * time.Hour) // nodes' clocks differ
-	issuer, signer := template, crypto.PrivateKey(key)
-	if parent != nil {
-		issuer, signer = parent.Leaf, parent.PrivateKey
+	if ca == nil {
+		ca = &tls.Certificate{Leaf: template, PrivateKey: key}
 	}
-	certificate, err := x509.CreateCertificate(rand.Reader, template, issuer, key.Public(), signer)
+
+	template.NotBefore = time.Now().Add(-maxClockSkew)
+	certificateDER, err := x509.CreateCertificate(rand.Reader, template, ca.Leaf, key.Public(), ca.PrivateKey)
 	if err != nil {
-		return nil, err
+		return keyPair{}, err
 	}
-	private, err := x509.MarshalPKCS8PrivateKey(key)
-	return map[string][]byte{
-		corev1.TLSCertKey:       pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}),
-		corev1.TLSPrivateKeyKey: pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}),
-	}, err
+	keyDER, err := x509.MarshalPKCS8PrivateKey(key)
+	if err != nil {
+		return keyPair{}, err
+	}
+
+	return keyPair{
+		certificate: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificateDER}),
+		privateKey:  pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER}),
+	}, nil
 }

@@ -1,4 +1,4 @@
-package keys
+package bootstrap
 
 import (
 	"bytes"
@@ -15,45 +15,69 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/kube/secretgen"
 )
 
-const caKey = "ca.crt"
+const (
+	caBundleKey = "ca.crt"
+	// maxPasswordBytes is the longest password that bcrypt supports.
+	maxPasswordBytes = 72
+)
 
-type secrets struct {
+// secretClient manages the Secrets of a NATS StatefulSet. Each is named after the owner, with a suffix.
+type secretClient struct {
 	client corev1client.SecretInterface
-	// owner goes when the chart is uninstalled, and takes with it the Secrets that were made here.
+	// owner is part of the Helm release, so uninstalling the release garbage-collects the generated Secrets.
 	owner *corev1.ServiceAccount
 }
 
-// ensure returns a Secret as it is, or creates it.
-func (s secrets) ensure(ctx context.Context, suffix string, fresh func() (secretgen.Data, error)) (*corev1.Secret, error) {
-	return secretgen.GetOrCreate(ctx, s.client, metav1.ObjectMeta{
-		Name: s.owner.Name + "-" + suffix, Labels: map[string]string{names.PartOfLabel: names.PartOf},
-		OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "ServiceAccount", Name: s.owner.Name, UID: s.owner.UID}},
-	}, fresh)
+// getOrCreate never changes an existing Secret, so users can supply their own.
+func (c secretClient) getOrCreate(
+	ctx context.Context, suffix string, generate func() (secretgen.Data, error),
+) (*corev1.Secret, error) {
+	meta := metav1.ObjectMeta{
+		Name:   c.owner.Name + "-" + suffix,
+		Labels: map[string]string{names.PartOfLabel: names.PartOf},
+		OwnerReferences: []metav1.OwnerReference{{
+			APIVersion: "v1",
+			Kind:       "ServiceAccount",
+			Name:       c.owner.Name,
+			UID:        c.owner.UID,
+		}},
+	}
+	return secretgen.GetOrCreate(ctx, c.client, meta, generate)
 }
 
-func (s secrets) password(ctx context.Context, user string) (string, error) {
-	secret, err := s.ensure(ctx, user, func() (secretgen.Data, error) {
-		return secretgen.Data{corev1.BasicAuthUsernameKey: []byte(user), corev1.BasicAuthPasswordKey: []byte(rand.Text())}, nil
+// password returns a user's password. It generates one if the user has no Secret.
+func (c secretClient) password(ctx context.Context, username string) (string, error) {
+	secret, err := c.getOrCreate(ctx, username, func() (secretgen.Data, error) {
+		return secretgen.Data{
+			corev1.BasicAuthUsernameKey: []byte(username),
+			corev1.BasicAuthPasswordKey: []byte(rand.Text()),
+		}, nil
 	})
 	if err != nil {
 		return "", err
 	}
-	// 72 bytes is all that bcrypt reads.
+
 	password := strings.TrimSpace(string(secret.Data[corev1.BasicAuthPasswordKey]))
-	if password == "" || len(password) > 72 {
-		return "", fmt.Errorf("the Secret %s needs the key password, with 1 to 72 bytes", secret.Name)
+	if password == "" || len(password) > maxPasswordBytes {
+		return "", fmt.Errorf("the Secret %s needs the key password, with 1 to %d bytes", secret.Name, maxPasswordBytes)
 	}
 	return password, nil
 }
 
-// publish keeps the roots in a Secret that holds no key, for every client to mount.
-func (s secrets) publish(ctx context.Context, roots []byte) error {
-	data := secretgen.Data{caKey: roots}
-	secret, err := s.ensure(ctx, "ca", func() (secretgen.Data, error) { return data, nil })
-	if err != nil || bytes.Equal(secret.Data[caKey], roots) {
+// publishCABundle copies the CA bundle into a Secret that has no private key, so that every client can mount it.
+func (c secretClient) publishCABundle(ctx context.Context, caBundle []byte) error {
+	data := secretgen.Data{caBundleKey: caBundle}
+	secret, err := c.getOrCreate(ctx, "ca", func() (secretgen.Data, error) { return data, nil })
+	if err != nil {
 		return err
 	}
-	secret.Data, secret.ResourceVersion = data, ""
-	_, err = s.client.Update(ctx, secret, metav1.UpdateOptions{})
+	if bytes.Equal(secret.Data[caBundleKey], caBundle) {
+		return nil
+	}
+
+	// Several servers may write the same bundle at once, so the update is unconditional.
+	secret.ResourceVersion = ""
+	secret.Data = data
+	_, err = c.client.Update(ctx, secret, metav1.UpdateOptions{})
 	return err
 }
