@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -18,11 +17,15 @@ import (
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
 )
 
-// save stores the SBOM under its checksum, and says where.
-func save(ctx context.Context, image messages.ImageData) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, 25*time.Second)
+// downloadTimeout is shorter than ackWait, so that NATS does not redeliver an event that is still being handled.
+const downloadTimeout = 25 * time.Second
+
+// saveSBOM downloads an SBOM into a file that is named by its checksum. It returns the text to print.
+func saveSBOM(ctx context.Context, image messages.ImageData) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, downloadTimeout)
 	defer cancel()
-	body, err := open(ctx, image.Location)
+
+	body, err := openLocation(ctx, image.Location)
 	if err != nil {
 		return "", err
 	}
@@ -31,50 +34,77 @@ func save(ctx context.Context, image messages.ImageData) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	sum := fmt.Sprintf("%x", sha256.Sum256(data))
-	file := filepath.Join(*out, sum+".json")
-	if err := errors.Join(os.MkdirAll(*out, 0o755), os.WriteFile(file, data, 0o644)); err != nil {
+
+	checksum := fmt.Sprintf("%x", sha256.Sum256(data))
+	file := filepath.Join(*outDir, checksum+".json")
+	if err := os.MkdirAll(*outDir, 0o755); err != nil {
 		return "", err
 	}
-	if "sha256:"+sum != image.Checksum {
+	if err := os.WriteFile(file, data, 0o644); err != nil {
+		return "", err
+	}
+
+	if "sha256:"+checksum != image.Checksum {
 		return file + " (the checksum differs: a rescan may have replaced it)", nil
 	}
 	return file, nil
 }
 
-// open uses the usual credentials: the AWS_* variables for S3, and Docker's config for a registry.
-func open(ctx context.Context, location string) (io.ReadCloser, error) {
-	scheme, rest, _ := strings.Cut(location, "://")
-	place, name, _ := strings.Cut(rest, "/")
+// openLocation opens pvc://NAME/PATH, s3://BUCKET/KEY or oci://REFERENCE.
+func openLocation(ctx context.Context, location string) (io.ReadCloser, error) {
+	scheme, address, _ := strings.Cut(location, "://")
 	switch scheme {
 	case "pvc":
-		if *volume == "" {
-			return nil, fmt.Errorf("mount the claim %s, and name its directory with -volume", place)
-		}
-		return os.OpenInRoot(*volume, name)
+		return openFromPVC(address)
 	case "s3":
-		settings, err := config.LoadDefaultConfig(ctx)
-		if err != nil {
-			return nil, err
-		}
-		client := s3.NewFromConfig(settings, func(o *s3.Options) {
-			o.UsePathStyle, o.DisableLogOutputChecksumValidationSkipped = o.BaseEndpoint != nil, true
-		})
-		object, err := client.GetObject(ctx, &s3.GetObjectInput{Bucket: &place, Key: &name})
-		if err != nil {
-			return nil, err
-		}
-		return object.Body, nil
+		return openFromS3(ctx, address)
 	case "oci":
-		artifact, err := crane.Pull(rest, crane.WithContext(ctx))
-		if err != nil {
-			return nil, err
-		}
-		layers, err := artifact.Layers()
-		if err != nil || len(layers) != 1 {
-			return nil, errors.Join(errors.New("it is not an artifact of one layer"), err)
-		}
-		return layers[0].Compressed()
+		return openFromRegistry(ctx, address)
 	}
-	return nil, fmt.Errorf("the store %q is not known", scheme)
+	return nil, fmt.Errorf("unknown output type %q", scheme)
+}
+
+func openFromPVC(address string) (io.ReadCloser, error) {
+	pvc, path, _ := strings.Cut(address, "/")
+	if *volumeDir == "" {
+		return nil, fmt.Errorf("mount the PVC %s, and pass its directory to -volume", pvc)
+	}
+	return os.OpenInRoot(*volumeDir, path)
+}
+
+// openFromS3 uses the AWS SDK's default credentials, such as the AWS_* environment variables.
+func openFromS3(ctx context.Context, address string) (io.ReadCloser, error) {
+	awsConfig, err := config.LoadDefaultConfig(ctx)
+	if err != nil {
+		return nil, err
+	}
+	client := s3.NewFromConfig(awsConfig, func(o *s3.Options) {
+		// An S3-compatible server usually has no DNS name for each bucket.
+		o.UsePathStyle = o.BaseEndpoint != nil
+		o.DisableLogOutputChecksumValidationSkipped = true
+	})
+
+	bucket, key, _ := strings.Cut(address, "/")
+	object, err := client.GetObject(ctx, &s3.GetObjectInput{Bucket: &bucket, Key: &key})
+	if err != nil {
+		return nil, err
+	}
+	return object.Body, nil
+}
+
+// openFromRegistry uses the credentials in Docker's configuration.
+func openFromRegistry(ctx context.Context, reference string) (io.ReadCloser, error) {
+	artifact, err := crane.Pull(reference, crane.WithContext(ctx))
+	if err != nil {
+		return nil, err
+	}
+	layers, err := artifact.Layers()
+	if err != nil {
+		return nil, err
+	}
+	if len(layers) != 1 {
+		return nil, fmt.Errorf("the artifact has %d layers, but an SBOM has one", len(layers))
+	}
+	// The layer is plain JSON. Compressed returns it as it is stored.
+	return layers[0].Compressed()
 }

@@ -1,5 +1,5 @@
-// Command images pushes each program as a minimal non-root image, with no Docker daemon. The same
-// programs give the same digests.
+// Command images pushes each Go binary as a minimal non-root image, without a Docker daemon. Binaries with the same
+// file name become one multi-platform image. The same binaries always give the same digests.
 package main
 
 import (
@@ -9,8 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"runtime/debug"
-	"slices"
 	"strings"
 
 	"github.com/google/go-containerregistry/pkg/authn"
@@ -26,64 +24,84 @@ import (
 )
 
 func main() {
-	registry := pflag.String("registry", "", "where to push, as host[:port][/path]")
-	tag := pflag.String("tag", "", "the images' tag")
+	registry := pflag.String("registry", "", "the registry to push to, as host[:port][/path]")
+	tag := pflag.String("tag", "", "the tag of every image")
 	pflag.Parse()
 	if *registry == "" || *tag == "" || pflag.NArg() == 0 {
 		fmt.Fprintln(os.Stderr, "usage: images --registry REGISTRY --tag TAG PROGRAM...")
 		os.Exit(2)
 	}
-	group, ctx := errgroup.WithContext(context.Background())
-	group.SetLimit(runtime.NumCPU())
-	builds := map[string][]string{}
-	for _, program := range pflag.Args() {
-		builds[filepath.Base(program)] = append(builds[filepath.Base(program)], program)
-	}
-	for name, programs := range builds {
-		target := fmt.Sprintf("%s/stocktake-%s:%s", strings.TrimSuffix(*registry, "/"), name, *tag)
-		group.Go(func() error {
-			if err := push(ctx, programs, target); err != nil {
-				return fmt.Errorf("%s: %w", target, err)
-			}
-			return nil
-		})
-	}
-	if err := group.Wait(); err != nil {
+
+	if err := pushAll(strings.TrimSuffix(*registry, "/"), *tag, pflag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "error:", err)
 		os.Exit(1)
 	}
 }
 
-// assemble returns the image of one build, or an index of several architectures'.
-func assemble(programs []string) (remote.Taggable, error) {
-	var entries []mutate.IndexAddendum
-	for _, program := range programs {
-		build, err := buildinfo.ReadFile(program)
+func pushAll(registry, tag string, binaries []string) error {
+	binariesByImage := map[string][]string{}
+	for _, binary := range binaries {
+		ref := fmt.Sprintf("%s/stocktake-%s:%s", registry, filepath.Base(binary), tag)
+		binariesByImage[ref] = append(binariesByImage[ref], binary)
+	}
+
+	group, ctx := errgroup.WithContext(context.Background())
+	group.SetLimit(runtime.NumCPU())
+	for ref, binaries := range binariesByImage {
+		group.Go(func() error {
+			if err := push(ctx, ref, binaries); err != nil {
+				return fmt.Errorf("%s: %w", ref, err)
+			}
+			fmt.Println(ref)
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+func push(ctx context.Context, ref string, binaries []string) error {
+	tag, err := name.NewTag(ref, name.StrictValidation)
+	if err != nil {
+		return err
+	}
+	artifact, err := build(binaries)
+	if err != nil {
+		return err
+	}
+	return remote.Push(tag, artifact, remote.WithContext(ctx), remote.WithAuthFromKeychain(authn.DefaultKeychain))
+}
+
+// build returns an image for one binary, or an image index for binaries of several architectures.
+func build(binaries []string) (remote.Taggable, error) {
+	var manifests []mutate.IndexAddendum
+	for _, binary := range binaries {
+		arch, err := architectureOf(binary)
 		if err != nil {
 			return nil, err
 		}
-		arch := build.Settings[slices.IndexFunc(build.Settings, func(s debug.BuildSetting) bool { return s.Key == "GOARCH" })].Value
-		image, err := ociimage.FromProgram(program, arch)
-		if err != nil || len(programs) == 1 {
-			return image, err
+		image, err := ociimage.FromProgram(binary, arch)
+		if err != nil {
+			return nil, err
 		}
-		entries = append(entries, mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: "linux", Architecture: arch}}})
+		if len(binaries) == 1 {
+			return image, nil
+		}
+
+		platform := &v1.Platform{OS: "linux", Architecture: arch}
+		manifests = append(manifests, mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Platform: platform}})
 	}
-	return mutate.AppendManifests(empty.Index, entries...), nil
+	return mutate.AppendManifests(empty.Index, manifests...), nil
 }
 
-func push(ctx context.Context, programs []string, target string) error {
-	tag, err := name.NewTag(target, name.StrictValidation)
+func architectureOf(binary string) (string, error) {
+	info, err := buildinfo.ReadFile(binary)
 	if err != nil {
-		return err
+		return "", err
 	}
-	image, err := assemble(programs)
-	if err != nil {
-		return err
+	for _, setting := range info.Settings {
+		if setting.Key == "GOARCH" {
+			return setting.Value, nil
+		}
 	}
-	if err := remote.Push(tag, image, remote.WithContext(ctx), remote.WithAuthFromKeychain(authn.DefaultKeychain)); err != nil {
-		return err
-	}
-	fmt.Println(target)
-	return nil
+	return "", fmt.Errorf("%s does not record its GOARCH", binary)
 }

@@ -1,5 +1,5 @@
-// Package app runs a controller-runtime manager as a program, with the flags that all of them share.
-// The catalog and the add-ons use it directly. Package service adds the bus to it.
+// Package app runs a controller-runtime manager as a program, with the flags that every manager shares.
+// The catalog and the add-ons use it directly. Package service adds a connection to the bus.
 package app
 
 import (
@@ -33,38 +33,45 @@ import (
 type Program struct {
 	Name    string
 	Summary string
-	// API is set by an add-on, which has its own CRDs in place of the core's.
+	// API is set by an add-on, which uses different CRDs. It defaults to the CRDs of the core services.
 	API *API
-	// LeaderElection is set for a program of which only one replica may work at a time.
+	// LeaderElection is true if only one replica of the program may work at a time.
 	LeaderElection bool
-	// Shard points at the number of the shard that the flags choose. Each shard has its own leader.
+	// Shard points to the shard index, which is read after the flags are parsed. Each shard elects a separate leader.
 	Shard *int
 	Flags func(*pflag.FlagSet)
-	// Validate checks the program's own flags.
+	// Validate checks the flags that Flags added.
 	Validate func() error
-	// Cache narrows what is watched, and what is kept of it.
+	// Cache restricts which objects the manager's cache watches, and which of their fields it keeps.
 	Cache func(Config) map[client.Object]cache.ByObject
 	// Setup adds the controllers.
 	Setup func(context.Context, *App) error
 }
 
-// API is what a service needs of the API server.
+// API describes the Kubernetes APIs that a program uses.
 type API struct {
-	// Groups are the CRDs' groups, which it waits for.
+	// Groups lists the CRDs' API groups. The program waits at startup until the API server serves them.
 	Groups []schema.GroupVersion
 	Types  runtime.SchemeBuilder
 }
 
 var coreAPI = API{
 	Groups: []schema.GroupVersion{kusari.GroupVersion, stocktake.GroupVersion},
-	Types:  runtime.NewSchemeBuilder(api.AddToScheme, corev1.AddToScheme, batchv1.AddToScheme, coordinationv1.AddToScheme, authenticationv1.AddToScheme, authorizationv1.AddToScheme),
+	Types: runtime.NewSchemeBuilder(
+		api.AddToScheme,
+		corev1.AddToScheme,
+		batchv1.AddToScheme,
+		coordinationv1.AddToScheme,
+		authenticationv1.AddToScheme,
+		authorizationv1.AddToScheme,
+	),
 }
 
-// App is a service that is about to start.
+// App is passed to Program.Setup, before the manager starts.
 type App struct {
 	Config
 	Manager manager.Manager
-	// Checks are those of /readyz. Setup may add to them.
+	// Checks holds the readiness checks of /readyz. Setup may add more.
 	Checks map[string]healthz.Checker
 
 	cleanups []func()
@@ -81,10 +88,14 @@ func (a *App) cleanUp() {
 
 // UncachedClient returns a client that reads from the API server, and so works before the manager has started.
 func (a *App) UncachedClient() (client.Client, error) {
-	return client.New(a.Manager.GetConfig(), client.Options{Scheme: a.Manager.GetScheme(), Mapper: a.Manager.GetRESTMapper(), HTTPClient: a.Manager.GetHTTPClient()})
+	return client.New(a.Manager.GetConfig(), client.Options{
+		Scheme:     a.Manager.GetScheme(),
+		Mapper:     a.Manager.GetRESTMapper(),
+		HTTPClient: a.Manager.GetHTTPClient(),
+	})
 }
 
-// SecretsClient returns a client for the installation's, which works before the manager has started.
+// SecretsClient returns a client for the Secrets in the release namespace. It works before the manager has started.
 func (a *App) SecretsClient() (corev1client.SecretInterface, error) {
 	core, err := corev1client.NewForConfigAndClient(a.Manager.GetConfig(), a.Manager.GetHTTPClient())
 	if err != nil {
@@ -93,12 +104,12 @@ func (a *App) SecretsClient() (corev1client.SecretInterface, error) {
 	return core.Secrets(a.Namespace), nil
 }
 
-// Main runs the program until SIGTERM or SIGINT, and exits.
-func (p Program) Main() { p.process(new(defaults())).Main() }
+// Main runs the program until SIGTERM or SIGINT.
+func (p Program) Main() { p.process(new(defaultConfig())).Main() }
 
 // Configure parses and validates the flags, without running the program.
 func (p Program) Configure(args []string) (Config, error) {
-	config := defaults()
+	config := defaultConfig()
 	_, err := p.process(&config).Configure(args)
 	return config, err
 }
@@ -134,9 +145,11 @@ func (p Program) run(ctx context.Context, proc *process.Process, config Config) 
 	if p.API == nil {
 		p.API = &coreAPI
 	}
-	if err := awaitAPI(ctx, proc.Cluster, p.API.Groups, proc.Log); err != nil || ctx.Err() != nil {
+	// A signal during the wait is a clean shutdown.
+	if err := waitForAPIGroups(ctx, proc.Cluster, p.API.Groups, proc.Log); err != nil || ctx.Err() != nil {
 		return err
 	}
+
 	mgr, err := p.newManager(proc, config)
 	if err != nil {
 		return err
@@ -146,6 +159,7 @@ func (p Program) run(ctx context.Context, proc *process.Process, config Config) 
 	if err := p.Setup(ctx, a); err != nil {
 		return err
 	}
+
 	proc.Health.Serve(a.Checks)
 	return mgr.Start(ctx)
 }
@@ -155,24 +169,32 @@ func (p Program) newManager(proc *process.Process, config Config) (manager.Manag
 	if err := p.API.Types.AddToScheme(scheme); err != nil {
 		return nil, err
 	}
+
 	options := manager.Options{
 		Scheme: scheme,
-		Cache:  cache.Options{DefaultNamespaces: config.CacheNamespaces(), DefaultTransform: cache.TransformStripManagedFields()},
-		// A reconciler that missed its own last write would make it again, or pass the Job cap.
-		Client:                        client.Options{Cache: &client.CacheOptions{EnableReadYourWritesConsistency: new(true)}},
-		Metrics:                       metricsserver.Options{BindAddress: proc.MetricsAddress},
-		PprofBindAddress:              config.pprofAddress,
+		Cache: cache.Options{
+			DefaultNamespaces: config.CacheNamespaces(),
+			DefaultTransform:  cache.TransformStripManagedFields(),
+		},
+		// A reconciler that did not see its last write would repeat it, or exceed the limit on concurrent Jobs.
+		Client: client.Options{
+			Cache: &client.CacheOptions{EnableReadYourWritesConsistency: new(true)},
+		},
+		Metrics:                 metricsserver.Options{BindAddress: proc.MetricsAddress},
+		PprofBindAddress:        config.pprofAddress,
+		GracefulShutdownTimeout: new(20 * time.Second),
+
 		LeaderElection:                config.leaderElect,
 		LeaderElectionID:              "stocktake-" + p.Name,
 		LeaderElectionNamespace:       config.Namespace,
 		LeaderElectionReleaseOnCancel: true,
-		LeaseDuration:                 &config.leaseDuration,
-		RenewDeadline:                 new(config.leaseDuration * 2 / 3),
-		RetryPeriod:                   new(config.leaseDuration * 2 / 15),
-		GracefulShutdownTimeout:       new(20 * time.Second),
+		// These keep the proportions of client-go's defaults: 15s, 10s and 2s.
+		LeaseDuration: &config.leaseDuration,
+		RenewDeadline: new(config.leaseDuration * 2 / 3),
+		RetryPeriod:   new(config.leaseDuration * 2 / 15),
 	}
 	if p.Shard != nil && *p.Shard > 0 {
-		options.LeaderElectionID += fmt.Sprint("-", *p.Shard)
+		options.LeaderElectionID += fmt.Sprintf("-%d", *p.Shard)
 	}
 	if p.Cache != nil {
 		options.Cache.ByObject = p.Cache(config)

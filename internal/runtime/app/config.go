@@ -7,15 +7,14 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
-
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 )
 
 // Config holds the flags that every controller manager has.
 type Config struct {
-	// Namespace is the release's, where the Jobs and Leases are.
+	// Namespace is the release namespace, which holds the Jobs and the Leases.
 	Namespace string
-	// WatchNamespaces lists the only other namespaces that may be read. When it is empty, all may.
+	// WatchNamespaces lists the other namespaces that the program may read. If it is empty, all may be read.
 	WatchNamespaces []string
 
 	pprofAddress  string
@@ -23,27 +22,30 @@ type Config struct {
 	leaseDuration time.Duration
 }
 
-// ClusterWide reports whether the service may read every namespace, and what is in none.
+// ClusterWide reports whether the service may read every namespace, and cluster-scoped objects.
 func (c Config) ClusterWide() bool { return len(c.WatchNamespaces) == 0 }
 
-func defaults() Config { return Config{leaseDuration: 15 * time.Second} }
+func defaultConfig() Config { return Config{leaseDuration: 15 * time.Second} }
 
 func (c *Config) register(flags *pflag.FlagSet) {
-	flags.StringVar(&c.Namespace, "namespace", "stocktake", "the installation's namespace")
-	flags.StringSliceVar(&c.WatchNamespaces, "watch-namespaces", nil, "read only these namespaces and its own, with no cluster-wide right")
-	flags.StringVar(&c.pprofAddress, "pprof-address", "", "where /debug/pprof listens, if anywhere")
+	flags.StringVar(&c.Namespace, "namespace", "stocktake", "the release namespace")
+	flags.StringSliceVar(&c.WatchNamespaces, "watch-namespaces", nil,
+		"watch only these namespaces and the release namespace, which needs no cluster-wide permissions")
+	flags.StringVar(&c.pprofAddress, "pprof-address", "", "the address of /debug/pprof; it is disabled by default")
 }
 
 func (c *Config) registerElection(flags *pflag.FlagSet) {
 	flags.BoolVar(&c.leaderElect, "leader-elect", true, "work only while holding the service's Lease")
-	flags.DurationVar(&c.leaseDuration, "lease-duration", c.leaseDuration, "how long a standby waits for a silent leader")
+	flags.DurationVar(&c.leaseDuration, "lease-duration", c.leaseDuration,
+		"how long a standby waits for the leader to renew the Lease before it takes over")
 }
 
-var dnsLabel = regexp.MustCompile(`^[a-z0-9]([a-z0-9_-]{0,61}[a-z0-9])?$`)
+// validName matches a DNS label that may also contain underscores. Example: "prod-eu_1".
+var validName = regexp.MustCompile(`^[a-z0-9]([a-z0-9_-]{0,61}[a-z0-9])?$`)
 
 // ValidateName checks a flag whose value becomes part of object names, paths and NATS subjects.
 func ValidateName(flag, value string) error {
-	if !dnsLabel.MatchString(value) {
+	if !validName.MatchString(value) {
 		return fmt.Errorf("--%s is %q: use up to 63 lower-case letters, digits and dashes", flag, value)
 	}
 	return nil
@@ -57,7 +59,7 @@ func (c *Config) validate() error {
 	return err
 }
 
-// CacheNamespaces returns the namespaces that a cache may hold, or nil for all.
+// CacheNamespaces returns the namespaces that a cache may watch, or nil for all namespaces.
 func (c Config) CacheNamespaces() map[string]cache.Config {
 	if c.ClusterWide() {
 		return nil

@@ -14,14 +14,15 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/scan/schedule"
 )
 
-// Controller starts building a controller. Its retries are never more than ten seconds apart, so
-// that it recovers soon after whatever failed does.
+// Controller starts building a controller. Its retry backoff is capped at ten seconds, so that the controller
+// recovers soon after a failed dependency does.
 func Controller[R comparable](a *App, name string, workers int) *builder.TypedBuilder[R] {
 	log := a.Manager.GetLogger().WithValues("controller", name)
+	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[R](50*time.Millisecond, 10*time.Second)
 	return builder.TypedControllerManagedBy[R](a.Manager).Named(name).WithOptions(controller.TypedOptions[R]{
 		MaxConcurrentReconciles: workers,
 		ReconciliationTimeout:   2 * time.Minute,
-		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[R](50*time.Millisecond, 10*time.Second),
+		RateLimiter:             backoff,
 		LogConstructor: func(request *R) logr.Logger {
 			if uid, ok := any(request).(*types.UID); ok && uid != nil {
 				return log.WithValues("scanUID", *uid)
@@ -34,27 +35,29 @@ func Controller[R comparable](a *App, name string, workers int) *builder.TypedBu
 	})
 }
 
-// Result ends a reconcile. It is run again after wait, if that is above zero.
-func Result(wait time.Duration, err error) (reconcile.Result, error) {
+// Result builds the return values of Reconcile. It requeues after requeueAfter if that is above zero.
+// A conflict is not reported as an error: the cache is about to catch up, so the request is retried shortly.
+func Result(requeueAfter time.Duration, err error) (reconcile.Result, error) {
 	switch {
-	case apierrors.IsConflict(err): // the cache was behind, and is about to catch up
+	case apierrors.IsConflict(err):
 		return reconcile.Result{RequeueAfter: 100 * time.Millisecond}, nil
 	case err != nil:
 		return reconcile.Result{}, err
 	}
-	return reconcile.Result{RequeueAfter: max(wait, 0)}, nil
+	return reconcile.Result{RequeueAfter: max(requeueAfter, 0)}, nil
 }
 
-// Wakeup collects the times at which a reconciler's decision could change by itself.
+// Wakeup tracks the earliest time at which a reconciler must run again even if no object changes.
 type Wakeup struct{ at time.Time }
 
-// At adds a time. It ignores the zero time.
+// At asks for a reconcile at t. It ignores the zero time.
 func (w *Wakeup) At(t time.Time) { w.at = schedule.Earliest(w.at, t) }
 
 // Next returns the earliest time, which is zero if there is none.
 func (w *Wakeup) Next() time.Time { return w.at }
 
-// After returns the wait until the earliest time, or zero if there is none.
+// After returns the delay until the earliest time, or zero if there is none. A time in the past gives a minimal
+// delay, because a zero RequeueAfter would not requeue.
 func (w *Wakeup) After(now time.Time) time.Duration {
 	if w.at.IsZero() {
 		return 0

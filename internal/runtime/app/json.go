@@ -8,8 +8,8 @@ import (
 	strictjson "sigs.k8s.io/json"
 )
 
-// JSON is a flag for a setting with structure. The value given replaces the default whole, and an
-// unknown key is an error.
+// JSON returns a flag value for a structured setting. A given value replaces the whole default, and an unknown key
+// is an error.
 func JSON[T any](target *T) pflag.Value { return jsonValue[T]{target} }
 
 type jsonValue[T any] struct{ target *T }
@@ -17,15 +17,16 @@ type jsonValue[T any] struct{ target *T }
 func (jsonValue[T]) Type() string { return "json" }
 
 func (v jsonValue[T]) String() string {
-	data, _ := json.Marshal(v.target) // it was decoded from JSON, or written to be
+	data, _ := json.Marshal(v.target) // The type is designed for JSON, so it always encodes.
 	return string(data)
 }
 
 func (v jsonValue[T]) Set(text string) error {
 	var value T
-	unknown, err := strictjson.UnmarshalStrict([]byte(text), &value)
-	if err = errors.Join(append(unknown, err)...); err == nil {
-		*v.target = value
+	strictErrs, err := strictjson.UnmarshalStrict([]byte(text), &value)
+	if err := errors.Join(append(strictErrs, err)...); err != nil {
+		return err
 	}
-	return err
+	*v.target = value
+	return nil
 }

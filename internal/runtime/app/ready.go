@@ -15,28 +15,34 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 )
 
-// awaitAPI returns once the API server serves the groups, or ctx has ended.
-func awaitAPI(ctx context.Context, cluster *rest.Config, groups []schema.GroupVersion, log logr.Logger) error {
-	cluster = rest.CopyConfig(cluster)
-	cluster.Timeout = 5 * time.Second
-	server, err := discovery.NewDiscoveryClientForConfig(cluster)
+// waitForAPIGroups returns when the API server serves all of the groups, or when ctx ends.
+func waitForAPIGroups(ctx context.Context, config *rest.Config, groups []schema.GroupVersion, log logr.Logger) error {
+	config = rest.CopyConfig(config)
+	config.Timeout = 5 * time.Second
+	client, err := discovery.NewDiscoveryClientForConfig(config)
 	if err != nil {
 		return err
 	}
-	var reported string
+
+	// The poll fails only when ctx ends, which the caller checks.
+	var lastLogged string
 	_ = wait.PollUntilContextCancel(ctx, time.Second, true, func(context.Context) (bool, error) {
-		var err error
-		for _, group := range groups {
-			if _, err = server.ServerResourcesForGroupVersion(group.String()); err != nil {
-				break
-			}
-		}
-		if err != nil && err.Error() != reported {
-			reported = err.Error()
-			log.Info("Waiting for the API server and the CRDs", "cause", reported)
+		err := checkAPIGroups(client, groups)
+		if err != nil && err.Error() != lastLogged {
+			lastLogged = err.Error()
+			log.Info("Waiting for the API server and the CRDs", "cause", lastLogged)
 		}
 		return err == nil, nil
 	})
+	return nil
+}
+
+func checkAPIGroups(client *discovery.DiscoveryClient, groups []schema.GroupVersion) error {
+	for _, group := range groups {
+		if _, err := client.ServerResourcesForGroupVersion(group.String()); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 

@@ -1,4 +1,4 @@
-// Package buildinfo says which build this is.
+// Package buildinfo reports the version of the running binary.
 package buildinfo
 
 import "runtime/debug"
@@ -6,7 +6,7 @@ import "runtime/debug"
 // release is set by the linker, for the archives of `make dist`.
 var release string
 
-// Get returns the release or the module's version, or "devel" for a build from a checkout that has none.
+// Get returns the release version if it is set, or else the Go module's version. It returns "devel" if neither is.
 func Get() string {
 	if release != "" {
 		return release

@@ -8,24 +8,33 @@ import (
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
 )
 
-// BinderUser is the user of the add-on that judges every login that is none of the Users'.
+// BinderUser is the NATS user of the binder add-on. The binder authenticates every client that is not one of the
+// users in the server's configuration.
 const BinderUser = "binder"
 
-// AuthCalloutSubject is the subject on which NATS asks it.
+// AuthCalloutSubject is the subject on which NATS sends authentication requests to the binder.
 const AuthCalloutSubject = "$SYS.REQ.USER.AUTH"
 
-// Issuer returns the key that signs the binder's verdicts. It comes from its password, so that it needs no Secret of its own.
+// Issuer returns the key that signs the binder's auth callout responses. The key is derived from the binder's
+// password, so it needs no separate Secret.
 func Issuer(password string) (nkeys.KeyPair, error) {
 	seed := sha256.Sum256([]byte("issuer " + password))
 	return nkeys.FromRawSeed(nkeys.PrefixByteAccount, seed[:])
 }
 
-// ConsumerPermissions let a client read the events of one subject, through one consumer and its own inbox.
+// ConsumerPermissions returns the permissions to read the events of one subject, through one named consumer.
 func ConsumerPermissions(prefix, consumer, subject string) Permissions {
-	own := messages.EventStream(prefix) + "." + consumer
-	publish := []string{"$JS.API.CONSUMER.CREATE." + own + "." + subject, "$JS.ACK." + own + ".>", "$JS.ACK.*.*." + own + ".>"}
-	for _, verb := range []string{"INFO", "DELETE", "MSG.NEXT"} {
-		publish = append(publish, "$JS.API.CONSUMER."+verb+"."+own)
+	streamAndConsumer := messages.EventStream(prefix) + "." + consumer
+	return Permissions{
+		Publish: []string{
+			"$JS.API.CONSUMER.CREATE." + streamAndConsumer + "." + subject,
+			"$JS.ACK." + streamAndConsumer + ".>",
+			// The newer form of an acknowledgement's subject also has a domain and an account hash.
+			"$JS.ACK.*.*." + streamAndConsumer + ".>",
+			"$JS.API.CONSUMER.INFO." + streamAndConsumer,
+			"$JS.API.CONSUMER.DELETE." + streamAndConsumer,
+			"$JS.API.CONSUMER.MSG.NEXT." + streamAndConsumer,
+		},
+		Subscribe: []string{Inbox(prefix, consumer) + ".>"},
 	}
-	return Permissions{Publish: publish, Subscribe: []string{Inbox(prefix, consumer) + ".>"}}
 }

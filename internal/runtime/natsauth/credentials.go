@@ -1,5 +1,5 @@
-// Package natsauth is how programs connect and authenticate to NATS, and what a consumer of the
-// public events may do there. It knows nothing of the state stream.
+// Package natsauth holds the settings with which programs connect and authenticate to NATS, and the permissions of
+// event consumers. It does not depend on the internal state stream.
 package natsauth
 
 import (
@@ -10,8 +10,8 @@ import (
 	"github.com/nats-io/nats.go"
 )
 
-// Credentials is how a service proves who it is. Its files are read for each connection, so a Secret that
-// is rotated needs no restart.
+// Credentials authenticate a service to NATS. The files are read for each connection, so rotating a Secret needs no
+// restart.
 type Credentials struct {
 	User, PasswordFile string
 	CredentialsFile    string
@@ -19,20 +19,24 @@ type Credentials struct {
 }
 
 // Apply is a nats.Option.
-func (l Credentials) Apply(options *nats.Options) error {
+func (c Credentials) Apply(options *nats.Options) error {
 	var errs []error
-	if l.PasswordFile != "" {
-		_, err := os.ReadFile(l.PasswordFile)
-		errs = append(errs, err, nats.UserInfoHandler(func() (string, string) {
-			password, _ := os.ReadFile(l.PasswordFile) // if it has gone, the server's refusal is reported
-			return l.User, strings.TrimSpace(string(password))
-		})(options))
+	if c.PasswordFile != "" {
+		// Report an unreadable file now, because the handler cannot return an error.
+		_, err := os.ReadFile(c.PasswordFile)
+		errs = append(errs, err, nats.UserInfoHandler(c.userInfo)(options))
 	}
-	if l.CredentialsFile != "" {
-		errs = append(errs, nats.UserCredentials(l.CredentialsFile)(options))
+	if c.CredentialsFile != "" {
+		errs = append(errs, nats.UserCredentials(c.CredentialsFile)(options))
 	}
-	if l.CAFile != "" {
-		errs = append(errs, nats.RootCAs(l.CAFile)(options))
+	if c.CAFile != "" {
+		errs = append(errs, nats.RootCAs(c.CAFile)(options))
 	}
 	return errors.Join(errs...)
+}
+
+func (c Credentials) userInfo() (user, password string) {
+	// If the file has disappeared, the server rejects the empty password, and that error is reported.
+	data, _ := os.ReadFile(c.PasswordFile)
+	return c.User, strings.TrimSpace(string(data))
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
 )
 
-// Options say where NATS is, and how to authenticate to it.
+// Options hold the address of NATS, and the credentials for it.
 type Options struct {
 	URL string
 	// Prefix starts every subject and stream name.
@@ -14,12 +14,14 @@ type Options struct {
 	Credentials Credentials
 }
 
-// Register adds the flags.
+// Register adds the --nats-* flags.
 func (o *Options) Register(flags *pflag.FlagSet) {
 	flags.StringVar(&o.URL, "nats-url", "nats://127.0.0.1:4222", "NATS servers, separated by commas")
 	flags.StringVar(&o.Credentials.User, "nats-user", "", "the NATS user")
-	flags.StringVar(&o.Credentials.PasswordFile, "nats-password-file", "", "a `file` with that user's password")
-	flags.StringVar(&o.Credentials.CredentialsFile, "nats-credentials-file", "", "a NATS .creds `file`, in place of a user and password")
-	flags.StringVar(&o.Credentials.CAFile, "nats-ca-file", "", "a `file` with the only roots to trust for NATS; it turns TLS on")
-	flags.StringVar(&o.Prefix, "nats-prefix", messages.DefaultPrefix, "starts every subject and stream name")
+	flags.StringVar(&o.Credentials.PasswordFile, "nats-password-file", "", "a `file` with the NATS user's password")
+	flags.StringVar(&o.Credentials.CredentialsFile, "nats-credentials-file", "",
+		"a NATS .creds `file`, instead of a user and password")
+	flags.StringVar(&o.Credentials.CAFile, "nats-ca-file", "",
+		"a `file` with the only CA certificates to trust for NATS; setting it enables TLS")
+	flags.StringVar(&o.Prefix, "nats-prefix", messages.DefaultPrefix, "the prefix of every subject and stream name")
 }

@@ -3,11 +3,11 @@ package natsauth
 // SubscriberUser is the user that reads the public events.
 const SubscriberUser = "subscriber"
 
-// Permissions are the only subjects that a user may use.
+// Permissions list the subjects that a user may use. All other subjects are denied.
 type Permissions struct {
 	Publish   []string `json:"publish"`
 	Subscribe []string `json:"subscribe"`
 }
 
-// Inbox starts the subjects of a service's replies. On a shared one, a user would see another's.
+// Inbox returns the prefix of a service's reply subjects. With a shared prefix, users could read each other's replies.
 func Inbox(prefix, service string) string { return "_INBOX_" + prefix + "_" + service }

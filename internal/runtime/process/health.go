@@ -10,41 +10,45 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 )
 
-// Health answers from the very start. A service that exited while the API server was away would be
-// in kubelet's backoff, for up to five minutes, when it came back.
+// Health serves /healthz and /readyz from the moment the process starts, so that a service stays alive while it
+// waits for the API server. If it exited instead, CrashLoopBackOff could delay its recovery by five minutes.
 type Health struct {
-	checks atomic.Pointer[healthz.Handler]
+	readyChecks atomic.Pointer[healthz.Handler]
 }
 
 func serveHealth(address string) (*Health, error) {
-	h, mux := &Health{}, http.NewServeMux()
+	health := &Health{}
+	mux := http.NewServeMux()
 	mux.Handle("/healthz", healthz.CheckHandler{Checker: healthz.Ping})
-	mux.Handle("/readyz", http.StripPrefix("/readyz", http.HandlerFunc(h.ready)))
-	return h, Listen("health-address", address, mux)
+	mux.Handle("/readyz", http.StripPrefix("/readyz", http.HandlerFunc(health.serveReady)))
+	return health, Listen("health-address", address, mux)
 }
 
-// Serve makes the checks those of /readyz.
+// Serve sets the checks of /readyz. Until it is called, /readyz fails.
 func (h *Health) Serve(checks map[string]healthz.Checker) {
-	h.checks.Store(&healthz.Handler{Checks: checks})
+	h.readyChecks.Store(&healthz.Handler{Checks: checks})
 }
 
-func (h *Health) ready(w http.ResponseWriter, r *http.Request) {
-	if checks := h.checks.Load(); checks != nil {
-		checks.ServeHTTP(w, r)
-	} else {
+func (h *Health) serveReady(w http.ResponseWriter, r *http.Request) {
+	checks := h.readyChecks.Load()
+	if checks == nil {
 		http.Error(w, "waiting for the API server and the CRDs", http.StatusServiceUnavailable)
+		return
 	}
+	checks.ServeHTTP(w, r)
 }
 
-// Listen serves at a flag's address until the process ends, unless that is "0".
-func Listen(flag, address string, handler http.Handler) error {
+// Listen serves HTTP in the background until the process ends. The address "0" disables the server.
+// flagName is the flag that set the address, for use in errors.
+func Listen(flagName, address string, handler http.Handler) error {
 	if address == "0" {
 		return nil
 	}
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
-		return fmt.Errorf("--%s: %w", flag, err)
+		return fmt.Errorf("--%s: %w", flagName, err)
 	}
+
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second}
 	go func() { _ = server.Serve(listener) }()
 	return nil

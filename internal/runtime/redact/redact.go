@@ -1,4 +1,4 @@
-// Package redact makes other programs' error texts fit to show.
+// Package redact removes secrets from other programs' error messages, so that they are safe to show to users.
 package redact
 
 import (
@@ -8,30 +8,40 @@ import (
 )
 
 var (
-	userinfo = regexp.MustCompile(`(://)[^/\s"]*@`)
-	query    = regexp.MustCompile(`(://[^\s"?]*)\?[^\s"]*`)
+	// urlUserinfo matches the credentials in a URL. Example: the "://user:password@" of "http://user:password@host".
+	urlUserinfo = regexp.MustCompile(`(://)[^/\s"]*@`)
+	// urlWithQuery matches a URL that has a query, and captures the part before it. Example: "://host/a?token=b".
+	urlWithQuery = regexp.MustCompile(`(://[^\s"?]*)\?[^\s"]*`)
 )
 
-// Text removes the passwords and queries of URLs, where signatures travel. It returns one line of
-// valid UTF-8 and at most limit bytes.
+const (
+	ellipsis = "..."
+	// minSecretLength stops a password such as "a" from hiding half of a message.
+	minSecretLength = 4
+)
+
+// Text removes credentials and queries from URLs, because the query of a presigned URL holds its signature.
+// It returns one line of valid UTF-8, of at most limit bytes.
 func Text(text string, limit int) string {
-	text = query.ReplaceAllString(userinfo.ReplaceAllString(text, "$1"), "$1")
-	text = strings.Join(strings.FieldsFunc(strings.ToValidUTF8(text, "?"), func(r rune) bool {
+	text = urlUserinfo.ReplaceAllString(text, "$1")
+	text = urlWithQuery.ReplaceAllString(text, "$1")
+
+	words := strings.FieldsFunc(strings.ToValidUTF8(text, "?"), func(r rune) bool {
 		return unicode.IsSpace(r) || unicode.IsControl(r)
-	}), " ")
-	if len(text) > limit {
-		text = strings.ToValidUTF8(text[:max(limit-3, 0)], "") + "..."
+	})
+	line := strings.Join(words, " ")
+	if len(line) <= limit {
+		return line
 	}
-	return text
+
+	// The cut may fall inside a character.
+	return strings.ToValidUTF8(line[:max(limit-len(ellipsis), 0)], "") + ellipsis
 }
 
-// minSecret keeps a password such as "a" from blanking half of a message.
-const minSecret = 4
-
-// Secrets hides values that a server may have repeated in its answer.
+// Secrets hides values that a server may have echoed in its response.
 func Secrets(text string, secrets ...string) string {
 	for _, secret := range secrets {
-		if len(secret) >= minSecret {
+		if len(secret) >= minSecretLength {
 			text = strings.ReplaceAll(text, secret, "[hidden]")
 		}
 	}

@@ -31,21 +31,21 @@ func (o *options) register(flags *pflag.FlagSet) {
 	o.stateMaxBytes.Quantity = resource.MustParse("256Mi")
 	o.eventsMaxBytes.Quantity = resource.MustParse("512Mi")
 
-	flags.StringVar(&o.clusterName, "cluster-name", "default", "names this cluster in SBOM locations and events")
+	flags.StringVar(&o.clusterName, "cluster-name", "default", "the name of this cluster in SBOM locations and events")
 	o.nats.Register(flags)
-	flags.IntVar(&o.natsReplicas, "nats-replicas", 1, "replicas of a stream that has to be created")
-	flags.Var(&o.stateMaxBytes, "nats-state-max-bytes", "the size limit of the state stream, if it has to be created")
-	flags.Var(&o.eventsMaxBytes, "nats-events-max-bytes", "the size limit of the events stream, if it has to be created")
-	flags.DurationVar(&o.resync, "resync", 10*time.Minute, "how often the whole stream is read and compared again")
+	flags.IntVar(&o.natsReplicas, "nats-replicas", 1, "the number of replicas for a new stream")
+	flags.Var(&o.stateMaxBytes, "nats-state-max-bytes", "the size limit for a new state stream")
+	flags.Var(&o.eventsMaxBytes, "nats-events-max-bytes", "the size limit for a new events stream")
+	flags.DurationVar(&o.resync, "resync", 10*time.Minute, "how often to resync with the whole state stream")
 	flags.StringVar(&o.tracing.Endpoint, "otlp-endpoint", "", "the `URL` of an OTLP/HTTP collector to send traces to")
 	flags.Float64Var(&o.tracing.Ratio, "trace-ratio", 1,
-		"the share of images that are traced, which must be the same in every service")
+		"the fraction of images to trace; it must be the same in every service")
 }
 
 func (o *options) registerShard(flags *pflag.FlagSet) {
-	flags.IntVar(&o.shard.Count, "shards", 1, "how many parts the scans are split into")
-	// An int flag must be above zero, and shards are numbered from zero.
-	flags.Func("shard", "which of those parts this is, as a `number` from 0", func(text string) (err error) {
+	flags.IntVar(&o.shard.Count, "shards", 1, "the number of shards that the scans are split into")
+	// This is not an int flag, because package process requires int flags to be above zero.
+	flags.Func("shard", "the `number` of this replica's shard, from 0", func(text string) (err error) {
 		o.shard.Index, err = strconv.Atoi(text)
 		return err
 	})

@@ -22,26 +22,26 @@ import (
 type Program struct {
 	Name    string
 	Summary string
-	// Subscribes lists the kinds of state message that it reads or publishes.
+	// Subscribes lists the kinds of state message that the service reads or publishes.
 	Subscribes []statemsg.Kind
 	// PublishesEvents is set for the service that publishes the public events.
 	PublishesEvents bool
 	// Sharded is set for a service that can split the scans among several leaders.
 	Sharded bool
 	Flags   func(*pflag.FlagSet)
-	// Cache narrows what is watched, and what is kept of it.
+	// Cache restricts which objects the manager's cache watches, and which of their fields it keeps.
 	Cache func(Config) map[client.Object]cache.ByObject
 	// Setup adds the controllers.
 	Setup func(context.Context, *Service) error
 }
 
-// Config is what decides the contents of a service's cache.
+// Config holds the settings that Program.Cache can depend on.
 type Config struct {
 	app.Config
 	Shard statemsg.Shard
 }
 
-// Service is a service that is about to start.
+// Service is passed to Program.Setup, before the manager starts.
 type Service struct {
 	*app.App
 	Bus         *bus.Bus
@@ -49,7 +49,7 @@ type Service struct {
 	Shard       statemsg.Shard
 }
 
-// Main runs the service until SIGTERM or SIGINT, and exits.
+// Main runs the service until SIGTERM or SIGINT.
 func (p Program) Main() { p.app(&options{}).Main() }
 
 func (p Program) app(opts *options) app.Program {
@@ -114,11 +114,11 @@ func (p Program) setup(ctx context.Context, a *app.App, opts *options) error {
 	return p.Setup(ctx, &Service{App: a, Bus: stateBus, ClusterName: opts.clusterName, Shard: opts.shard})
 }
 
-// Result is app.Result for a reconciler that uses the bus. A NATS outage is not an error of each
-// scan: the bus logs it once, and requeues every scan when NATS is back.
-func Result(wait time.Duration, err error) (reconcile.Result, error) {
+// Result is app.Result for a reconciler that uses the bus. A NATS outage is not reported for each
+// scan. The bus logs it once, and requeues every scan when NATS is back.
+func Result(requeueAfter time.Duration, err error) (reconcile.Result, error) {
 	if errors.Is(err, bus.ErrNotSynced) {
 		return reconcile.Result{}, nil
 	}
-	return app.Result(wait, err)
+	return app.Result(requeueAfter, err)
 }

@@ -1,5 +1,6 @@
-// Package tracing follows one image through one run. Messages carry state and are published again at
-// will, so no context travels with them: each service derives the same trace from what it works on.
+// Package tracing records an OpenTelemetry trace for each image in each run. Bus messages hold state and may be
+// republished at any time, so they carry no trace context. Instead, every service derives the same trace ID from the
+// scan, the run and the image.
 package tracing
 
 import (
@@ -23,30 +24,39 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// Options leave tracing off while Endpoint is empty.
+const flushTimeout = 3 * time.Second
+
+// Options configure tracing.
 type Options struct {
+	// Endpoint is the URL of an OTLP/HTTP collector. Tracing is disabled if it is empty.
 	Endpoint string
-	Ratio    float64
+	// Ratio is the fraction of traces that are sampled.
+	Ratio float64
 }
 
 // tracer is set once, before any controller starts.
 var tracer trace.Tracer
 
-// Enabled reports whether spans go anywhere.
+// Enabled reports whether spans are exported.
 func Enabled() bool { return tracer != nil }
 
-// CollectorURL returns where a collector takes a signal, such as traces.
-func CollectorURL(text, signal string) (string, error) {
-	endpoint, err := url.Parse(strings.TrimRight(text, "/"))
-	if err != nil || endpoint.Host == "" || endpoint.User != nil || !strings.HasPrefix(endpoint.Scheme, "http") {
-		return "", errors.New("--otlp-endpoint is not a URL without a login: write one such as http://collector.monitoring:4318")
-	} else if base, standard := strings.CutSuffix(endpoint.Path, "/v1/traces"); standard || base == "" {
-		endpoint.Path = base + "/v1/" + signal
+// CollectorURL returns the URL to which a signal, such as "traces" or "metrics", is sent. It uses the standard OTLP
+// path if the endpoint has no path or ends with /v1/traces, and leaves any other path unchanged.
+func CollectorURL(endpoint, signal string) (string, error) {
+	parsed, err := url.Parse(strings.TrimRight(endpoint, "/"))
+	if err != nil || parsed.Host == "" || parsed.User != nil || !strings.HasPrefix(parsed.Scheme, "http") {
+		return "", errors.New("--otlp-endpoint must be an HTTP or HTTPS URL without credentials, " +
+			"such as http://collector.monitoring:4318")
 	}
-	return endpoint.String(), nil
+
+	basePath, hasStandardPath := strings.CutSuffix(parsed.Path, "/v1/traces")
+	if hasStandardPath || basePath == "" {
+		parsed.Path = basePath + "/v1/" + signal
+	}
+	return parsed.String(), nil
 }
 
-// Start returns a function that sends what is left.
+// Start begins exporting spans. Call flush before the process exits, to send the spans that are still buffered.
 func Start(ctx context.Context, options Options, service string, log logr.Logger) (flush func(), err error) {
 	if options.Endpoint == "" {
 		return func() {}, nil
@@ -59,64 +69,88 @@ func Start(ctx context.Context, options Options, service string, log logr.Logger
 	if err != nil {
 		return nil, err
 	}
+
 	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { log.Error(err, "Could not send traces") }))
-	// The sampler reads only the trace ID, so every service keeps the same traces.
-	provider := sdk.NewTracerProvider(sdk.WithBatcher(exporter), sdk.WithSampler(sdk.TraceIDRatioBased(options.Ratio)), sdk.WithIDGenerator(derived{}),
-		sdk.WithResource(resource.NewSchemaless(attribute.String("service.name", service))))
+	provider := sdk.NewTracerProvider(
+		sdk.WithBatcher(exporter),
+		// This sampler decides by the trace ID alone, so every service samples the same traces.
+		sdk.WithSampler(sdk.TraceIDRatioBased(options.Ratio)),
+		sdk.WithIDGenerator(idGenerator{}),
+		sdk.WithResource(resource.NewSchemaless(attribute.String("service.name", service))),
+	)
 	tracer = provider.Tracer("stocktake")
+
 	return func() {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), flushTimeout)
 		defer cancel()
-		_ = provider.Shutdown(ctx) // the handler above has logged any cause
+		_ = provider.Shutdown(ctx) // The error handler has already logged any export failure.
 	}, nil
 }
 
-// Trace is that of one image in one run or, with no Key, of the run itself.
+// Trace identifies the trace of one image in one run.
 type Trace struct {
 	Scan types.UID
 	Run  int64
-	Key  string
+	// Key is the image's key. It is empty for the trace of the run itself.
+	Key string
 }
 
-func (t Trace) root() trace.SpanContext {
+// rootSpanContext derives the IDs of the trace and of its root span.
+func (t Trace) rootSpanContext() trace.SpanContext {
 	sum := sha256.Sum256(fmt.Appendln(nil, t.Scan, t.Run, t.Key))
-	return trace.NewSpanContext(trace.SpanContextConfig{TraceID: trace.TraceID(sum[:16]), SpanID: trace.SpanID(sum[16:24]), Remote: true})
+	return trace.NewSpanContext(trace.SpanContextConfig{
+		TraceID: trace.TraceID(sum[:16]),
+		SpanID:  trace.SpanID(sum[16:24]),
+		Remote:  true,
+	})
 }
 
-// Root records the trace's first span, from start until now. An image's links to its run's.
+// Root records the trace's root span, from start until now. An image's root span links to the root span of its run.
 func (t Trace) Root(name string, start time.Time, attributes ...attribute.KeyValue) {
 	if !Enabled() {
 		return
 	}
-	options := []trace.SpanStartOption{trace.WithTimestamp(start), trace.WithAttributes(append(attributes, attribute.Int64("stocktake.run", t.Run))...)}
+
+	attributes = append(attributes, attribute.Int64("stocktake.run", t.Run))
+	options := []trace.SpanStartOption{trace.WithTimestamp(start), trace.WithAttributes(attributes...)}
 	if t.Key != "" {
-		options = append(options, trace.WithLinks(trace.Link{SpanContext: Trace{Scan: t.Scan, Run: t.Run}.root()}))
+		run := Trace{Scan: t.Scan, Run: t.Run}
+		options = append(options, trace.WithLinks(trace.Link{SpanContext: run.rootSpanContext()}))
 	}
-	_, span := tracer.Start(context.WithValue(context.Background(), derived{}, t.root()), name, options...)
+
+	ctx := context.WithValue(context.Background(), rootIDsKey{}, t.rootSpanContext())
+	_, span := tracer.Start(ctx, name, options...)
 	span.End()
 }
 
-// Span records a step below the root. failure is empty for one that succeeded.
+// Span records a child of the root span. failure is empty if the step succeeded.
 func (t Trace) Span(name string, start, end time.Time, failure string, attributes ...attribute.KeyValue) {
 	if !Enabled() {
 		return
 	}
-	_, span := tracer.Start(trace.ContextWithSpanContext(context.Background(), t.root()), name, trace.WithTimestamp(start), trace.WithAttributes(attributes...))
+
+	ctx := trace.ContextWithSpanContext(context.Background(), t.rootSpanContext())
+	_, span := tracer.Start(ctx, name, trace.WithTimestamp(start), trace.WithAttributes(attributes...))
 	if failure != "" {
 		span.SetStatus(codes.Error, failure)
 	}
 	span.End(trace.WithTimestamp(end))
 }
 
-// derived gives a root span the IDs that other services expect of it.
-type derived struct{}
+// rootIDsKey is the context key under which Root passes the derived IDs to idGenerator.
+type rootIDsKey struct{}
 
-func (derived) NewIDs(ctx context.Context) (trace.TraceID, trace.SpanID) {
-	root, _ := ctx.Value(derived{}).(trace.SpanContext)
+// idGenerator gives a root span its derived IDs, which other services use as their spans' parent.
+// Other spans get random IDs.
+type idGenerator struct{}
+
+func (idGenerator) NewIDs(ctx context.Context) (trace.TraceID, trace.SpanID) {
+	root, _ := ctx.Value(rootIDsKey{}).(trace.SpanContext)
 	return root.TraceID(), root.SpanID()
 }
 
-func (derived) NewSpanID(context.Context, trace.TraceID) (id trace.SpanID) {
-	_, _ = rand.Read(id[:]) // it never fails
+func (idGenerator) NewSpanID(context.Context, trace.TraceID) trace.SpanID {
+	var id trace.SpanID
+	_, _ = rand.Read(id[:]) // crypto/rand never returns an error.
 	return id
 }
