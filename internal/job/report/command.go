@@ -23,7 +23,7 @@ func (e UsageError) Error() string { return string(e) }
 type Command struct {
 	// Usage precedes the flags in the help text.
 	Usage string
-	// DefaultReason is the reason given to errors that carry none.
+	// DefaultReason is the reason for an error that wraps no Failure.
 	DefaultReason stocktake.Reason
 	Flags         func(*pflag.FlagSet)
 	// Run receives the arguments that are not flags.
@@ -62,17 +62,25 @@ func (c Command) Execute(ctx context.Context, args []string, stderr io.Writer) i
 	if err != nil {
 		result = Report{Failure: Classify(err, c.DefaultReason)}
 		_, _ = fmt.Fprintln(stderr, "error:", result.Failure.Message)
-		code = ExitTransient
-		if errors.As(err, new(UsageError)) {
-			_, _ = fmt.Fprintln(stderr, "Run with --help for usage.")
-			code = ExitUsage
-		} else if result.Failure.Permanent {
-			code = ExitPermanent
-		}
+		code = exitCode(err, result.Failure)
 	}
+	if code == ExitUsage {
+		_, _ = fmt.Fprintln(stderr, "Run with --help for usage.")
+	}
+
 	if err := result.Write(*files...); err != nil {
 		_, _ = fmt.Fprintln(stderr, "error: writing the report:", err)
 		return max(code, ExitTransient)
 	}
 	return code
+}
+
+func exitCode(err error, failure *Failure) int {
+	if _, ok := errors.AsType[UsageError](err); ok {
+		return ExitUsage
+	}
+	if failure.Permanent {
+		return ExitPermanent
+	}
+	return ExitTransient
 }

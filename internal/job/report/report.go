@@ -1,5 +1,6 @@
-// Package report is how a Job's containers tell the dispatcher what happened: a small JSON
-// document in their termination message, and an exit code.
+// Package report defines how a Job's containers return their result: an exit code, and a small JSON document
+// in the termination message. cmd/scanner and cmd/transfer write the report, and the dispatcher's package
+// outcome reads it from the pod's status.
 package report
 
 import (
@@ -13,7 +14,8 @@ import (
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
-// MaxSize is well below what kubelet keeps of a termination message, which it cuts silently.
+// MaxSize is the size limit of an encoded report in bytes. It is well below the size at which kubelet silently
+// truncates a termination message.
 const MaxSize = 1024
 
 // Exit codes. The Job retries after ExitTransient, and fails at once after the others.
@@ -23,7 +25,7 @@ const (
 	ExitPermanent = 3
 )
 
-// Report is a container's last word.
+// Report is a container's result. It has either a Failure, or the fields for the steps that succeeded.
 type Report struct {
 	Image   *Image   `json:"image,omitempty"`
 	Stored  *Stored  `json:"stored,omitempty"`
@@ -37,7 +39,7 @@ type Image struct {
 	Platform       string `json:"platform"`
 }
 
-// Stored describes the SBOM under its own name.
+// Stored describes the SBOM that the output holds at the digest path.
 type Stored struct {
 	Checksum     string `json:"checksum"`
 	PackageCount int32  `json:"packageCount"`
@@ -47,20 +49,21 @@ type Stored struct {
 type Failure struct {
 	Reason  stocktake.Reason `json:"reason"`
 	Message string           `json:"message"`
-	// Fix is advice for a scan's owner, where that which goes with the reason would not help.
+	// Fix is advice for the scan's owner. If set, it replaces the default advice for Reason.
 	Fix string `json:"cure,omitempty"`
 	// Permanent is set when trying again within the same Job would not help.
 	Permanent bool `json:"permanent,omitempty"`
-	// RetryAfter is the seconds that a rate limit asks for, and Registry the host that pods know it by.
-	RetryAfter int64  `json:"retryAfter,omitempty"`
-	Registry   string `json:"registry,omitempty"`
+	// RetryAfter is how many seconds a rate-limited registry asked to wait.
+	RetryAfter int64 `json:"retryAfter,omitempty"`
+	// Registry is the rate-limited registry as pod specs name it, even if one of its mirrors answered.
+	Registry string `json:"registry,omitempty"`
 }
 
 func (f *Failure) Error() string { return f.Message }
 
-// WithFix sets Cure.
-func (f *Failure) WithFix(cure string) *Failure {
-	f.Fix = cure
+// WithFix sets f.Fix and returns f.
+func (f *Failure) WithFix(fix string) *Failure {
+	f.Fix = fix
 	return f
 }
 
@@ -76,8 +79,8 @@ func Permanent(reason stocktake.Reason, format string, args ...any) *Failure {
 	return failure
 }
 
-// Classify returns err's Failure with err's whole, redacted text. An error that has none is
-// transient, for the fallback reason.
+// Classify returns a copy of the Failure that err wraps, with the full, redacted text of err as its message.
+// If err wraps no Failure, the result is transient and has the fallback reason.
 func Classify(err error, fallback stocktake.Reason) *Failure {
 	failure := Failure{Reason: fallback}
 	if known, ok := errors.AsType[*Failure](err); ok {
@@ -87,10 +90,12 @@ func Classify(err error, fallback stocktake.Reason) *Failure {
 	return &failure
 }
 
-// Encode returns at most MaxSize bytes, shortening the message if it must.
+// Encode returns the report as JSON. It shortens a failure's message until the report fits in MaxSize bytes.
 func (r Report) Encode() []byte {
-	data, _ := json.Marshal(r) // strings and numbers always encode
-	for len(data) > MaxSize && r.Failure != nil && len(r.Failure.Message) > 16 {
+	const minMessageLength = 16
+
+	data, _ := json.Marshal(r) // Encoding strings and numbers cannot fail.
+	for len(data) > MaxSize && r.Failure != nil && len(r.Failure.Message) > minMessageLength {
 		failure := *r.Failure
 		failure.Message = redact.Text(failure.Message, len(failure.Message)*9/10)
 		r.Failure = &failure
@@ -99,7 +104,8 @@ func (r Report) Encode() []byte {
 	return data
 }
 
-// Write saves the report to each file. It writes in place, since kubelet's file is a mount point.
+// Write saves the report to each file. It cannot rename a temporary file, because the termination
+// message file is a mount point.
 func (r Report) Write(files ...string) error {
 	var errs []error
 	for _, file := range files {
@@ -108,15 +114,18 @@ func (r Report) Write(files ...string) error {
 	return errors.Join(errs...)
 }
 
-var digest = regexp.MustCompile(`^sha(256:[0-9a-f]{64}|512:[0-9a-f]{128})$`)
+var validDigest = regexp.MustCompile(`^sha(256:[0-9a-f]{64}|512:[0-9a-f]{128})$`)
 
-// Decode reads a report, and refuses one whose digests could not be part of a file name.
+// Decode parses a report. It rejects malformed digests, because a digest becomes part of a file name.
 func Decode(data []byte) (Report, error) {
 	var r Report
 	if err := json.Unmarshal(data, &r); err != nil {
 		return Report{}, fmt.Errorf("reading a report: %w", err)
 	}
-	if r.Image != nil && (!digest.MatchString(r.Image.ManifestDigest) || !digest.MatchString(r.Image.ResolvedDigest)) {
+	if r.Image == nil {
+		return r, nil
+	}
+	if !validDigest.MatchString(r.Image.ManifestDigest) || !validDigest.MatchString(r.Image.ResolvedDigest) {
 		return Report{}, errors.New("a report holds a malformed digest")
 	}
 	return r, nil

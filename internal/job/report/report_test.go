@@ -17,32 +17,51 @@ import (
 )
 
 func TestAnErrorBecomesAnExitCodeAndABoundedReport(t *testing.T) {
-	for _, c := range []struct {
-		err    error
-		code   int
-		reason stocktake.Reason
-	}{
-		{errors.New("https://user:secret@reg.test " + strings.Repeat("<\"", 3000)), ExitTransient, stocktake.ReasonScannerFailed},
-		{fmt.Errorf("pulling: %w", Permanent(stocktake.ReasonNotFound, "404")), ExitPermanent, stocktake.ReasonNotFound},
-		{UsageError("no"), ExitUsage, stocktake.ReasonScannerFailed},
-	} {
-		file := filepath.Join(t.TempDir(), "report")
-		code := Command{
-			DefaultReason: stocktake.ReasonScannerFailed,
-			Flags:         func(*pflag.FlagSet) {},
-			Run:           func(context.Context, []string) (Report, error) { return Report{}, c.err },
-		}.Execute(t.Context(), []string{"--report", file}, io.Discard)
+	tests := []struct {
+		name       string
+		err        error
+		wantCode   int
+		wantReason stocktake.Reason
+	}{{
+		name:       "a long, unclassified error with a password",
+		err:        errors.New("https://user:secret@reg.test " + strings.Repeat("<\"", 3000)),
+		wantCode:   ExitTransient,
+		wantReason: stocktake.ReasonScannerFailed,
+	}, {
+		name:       "a wrapped permanent failure",
+		err:        fmt.Errorf("pulling: %w", Permanent(stocktake.ReasonNotFound, "404")),
+		wantCode:   ExitPermanent,
+		wantReason: stocktake.ReasonNotFound,
+	}, {
+		name:       "a usage error",
+		err:        UsageError("unknown command"),
+		wantCode:   ExitUsage,
+		wantReason: stocktake.ReasonScannerFailed,
+	}}
+	for _, tt := range tests {
+		t.Run(tt.name, func(t *testing.T) {
+			file := filepath.Join(t.TempDir(), "report")
+			command := Command{
+				DefaultReason: stocktake.ReasonScannerFailed,
+				Flags:         func(*pflag.FlagSet) {},
+				Run:           func(context.Context, []string) (Report, error) { return Report{}, tt.err },
+			}
+			code := command.Execute(t.Context(), []string{"--report", file}, io.Discard)
 
-		data := testenv.Must(os.ReadFile(file))(t)
-		said := testenv.Must(Decode(data))(t)
-		if code != c.code || said.Failure.Reason != c.reason || len(data) > MaxSize || strings.Contains(string(data), "secret") {
-			t.Errorf("%.40q gave code %d and %d bytes: %.200s", c.err, code, len(data), data)
-		}
+			data := testenv.Must(os.ReadFile(file))(t)
+			reason := testenv.Must(Decode(data))(t).Failure.Reason
+			if code != tt.wantCode || reason != tt.wantReason {
+				t.Errorf("got exit code %d and %s, want %d and %s", code, reason, tt.wantCode, tt.wantReason)
+			}
+			if len(data) > MaxSize || strings.Contains(string(data), "secret") {
+				t.Errorf("the report is too long or contains the password: %d bytes: %.200s", len(data), data)
+			}
+		})
 	}
 }
 
-func TestADigestCannotBeAPath(t *testing.T) {
+func TestDecodeRejectsAPathAsADigest(t *testing.T) {
 	if _, err := Decode([]byte(`{"image":{"manifestDigest":"../../x","resolvedDigest":"../../x"}}`)); err == nil {
-		t.Error("it was accepted")
+		t.Error("the report was accepted")
 	}
 }

@@ -1,5 +1,8 @@
-// Package task is what the dispatcher tells a Job's containers. It travels as an annotation of the
-// pod, and reaches them through the downward API, which expands no $(VARIABLE) in users' text.
+// Package task defines the instructions that the dispatcher gives to a Job's containers, cmd/scanner and
+// cmd/transfer. The containers answer through package report.
+//
+// The dispatcher stores the Task in an annotation of the pod, and the downward API exposes the annotation as an
+// environment variable. Unlike a literal value, that does not expand $(VARIABLE) in text that a user wrote.
 package task
 
 import (
@@ -15,55 +18,55 @@ import (
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 )
 
-// Where a task is found.
+// The pod annotation and the environment variable that hold the encoded Task.
 const (
 	Annotation = "stocktake.dev/task"
 	EnvVar     = "STOCKTAKE_TASK"
 )
 
-// VaultEnvVar holds, as a JSON object, what the injector has read in Vault for the output.
+// VaultEnvVar holds the output's Vault secret as a JSON object. The injector add-on sets it.
 const VaultEnvVar = "STOCKTAKE_VAULT_SECRET"
 
-// The layout of a Job's pod.
+// Paths in a Job's pod.
 const (
 	// OutDir is where the scanner leaves its SBOM.
 	OutDir = "/workdir/out"
-	// TarballFile is the image, as a user's scanner reads it.
+	// TarballFile is where the image is saved for a custom scanner.
 	TarballFile = "/workdir/image.tar"
-	// PullReportFile holds the report of the container that pulled. A user's scanner cannot reach it.
+	// PullReportFile holds the report of the container that pulled the image. A custom scanner cannot access it.
 	PullReportFile = "/pulled/report.json"
-	// VolumeDir is where a claim is mounted.
+	// VolumeDir is where the output's PVC is mounted.
 	VolumeDir = "/pvc-output"
 	// DockerConfigDir holds the config.json of an OCI output.
 	DockerConfigDir = "/docker-config"
-	// CredentialsFile holds a keyring of the logins that apply to the image, if any do.
+	// CredentialsFile holds the image's pull credentials as a keyring.Keyring. It is absent if there are none.
 	CredentialsFile = "/pull-logins/logins.json"
 )
 
-// Task is one attempt at one image. It holds no credential.
+// Task describes one attempt to scan one image. It contains no credentials.
 type Task struct {
 	Owner      output.Owner `json:"owner"`
 	Run        int64        `json:"run"`
 	Attempt    int32        `json:"attempt"`
 	ConfigHash string       `json:"configHash"`
-	// Scanner identifies the built-in scanner, if that runs.
+	// Scanner identifies the built-in scanner. It is empty for a custom scanner.
 	Scanner    string             `json:"scanner,omitempty"`
 	Key        string             `json:"key"`
 	Image      imageref.Source    `json:"image"`
 	Format     kusari.ScanFormat  `json:"format"`
 	Output     output.Destination `json:"output"`
 	Registries registries.Config  `json:"registries,omitzero"`
-	// Clouds are those whose registries are shown the pod's identity.
+	// Clouds lists the clouds whose registries are accessed with the pod's workload identity.
 	Clouds []registries.Cloud `json:"clouds,omitempty"`
-	// CredentialWarnings say which credentials could not be had, in case the pull is refused.
+	// CredentialWarnings say which credentials were unavailable. They are shown if the pull is denied.
 	CredentialWarnings []string `json:"hints,omitempty"`
-	// ScratchBytes is the bytes of disk that a container may fill.
+	// ScratchBytes is how much disk space a container may fill.
 	ScratchBytes int64 `json:"scratch,omitempty"`
-	// NextMemoryLimit is the limit to try if this Job runs out of memory. It is zero when there is no more.
+	// NextMemoryLimit is the limit to try if this Job runs out of memory. It is zero at the maximum.
 	NextMemoryLimit int64 `json:"nextMemory,omitempty"`
 }
 
-// Repositories lists every place that the image may be asked for, mirrors included.
+// Repositories lists every repository that the image may be pulled from, including mirrors.
 func (t *Task) Repositories() (repositories []string) {
 	for _, text := range slices.Concat(t.Image.Refs, t.Image.Aliases) {
 		if ref, err := imageref.Parse(text); err == nil {
@@ -76,11 +79,11 @@ func (t *Task) Repositories() (repositories []string) {
 
 // Encode returns the annotation's value.
 func (t *Task) Encode() string {
-	data, _ := json.Marshal(t) // strings and numbers always encode
+	data, _ := json.Marshal(t) // Encoding strings and numbers cannot fail.
 	return string(data)
 }
 
-// Decode reverses Encode.
+// Decode is the inverse of Encode.
 func Decode(text string) (*Task, error) {
 	var t Task
 	if err := json.Unmarshal([]byte(text), &t); err != nil {
@@ -101,10 +104,10 @@ func FromEnv() (*Task, error) {
 	return Decode(text)
 }
 
-// DigestPath is where the SBOM of the pulled manifest belongs.
+// DigestPath returns the name under which the output stores the SBOM of the pulled manifest.
 func (t *Task) DigestPath(manifestDigest string) string {
 	return t.Output.DigestPath(t.Owner, manifestDigest, t.Format)
 }
 
-// OutFile is the name in OutDir that the scanner is told to write.
+// OutFile returns the name of the file in OutDir that the scanner is told to write.
 func (t *Task) OutFile() string { return output.FileName(t.Image.Refs[0], t.Format) }

@@ -1,5 +1,6 @@
-// Package cloudauth trades the identity that a cloud gives a pod for a login to that cloud's registries.
-// Each SDK finds the identity as the cloud's documentation says.
+// Package cloudauth exchanges a pod's workload identity for credentials to the registries of AWS, Google Cloud
+// or Azure. Each cloud's SDK finds the identity in its standard way. Package pull uses the credentials to pull
+// images, and package storefactory uses them for an OCI output.
 package cloudauth
 
 import (
@@ -26,62 +27,74 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/registry/registries"
 )
 
-// Identity is the pod's.
+// The fixed user names that go with an access token.
+const (
+	googleUsername = "oauth2accesstoken"
+	azureUsername  = "00000000-0000-0000-0000-000000000000"
+)
+
+// Identity is the workload identity of the current pod.
 type Identity struct {
-	// Client replaces the SDKs' own.
+	// Client, if set, replaces the SDKs' default HTTP clients.
 	Client *http.Client
 }
 
-// Credential returns a login that applies only to the repository's registry.
-func (i Identity) Credential(ctx context.Context, repository string) (login keyring.Credential, err error) {
+// Credential returns a credential whose scope is the repository's registry.
+func (i Identity) Credential(ctx context.Context, repository string) (keyring.Credential, error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	login.Scope = registries.Host(repository)
-	switch registries.CloudOf(login.Scope) {
+
+	host := registries.Host(repository)
+	credential := keyring.Credential{Scope: host}
+	var err error
+	switch registries.CloudOf(host) {
 	case registries.AWS:
-		login.Username, login.Password, err = i.aws(ctx, login.Scope)
+		credential.Username, credential.Password, err = i.awsToken(ctx, host)
 	case registries.Google:
-		login.Username = "oauth2accesstoken"
-		login.Password, err = i.google(ctx)
+		credential.Username = googleUsername
+		credential.Password, err = i.googleToken(ctx)
 	case registries.Azure:
-		login.Username = "00000000-0000-0000-0000-000000000000"
-		login.Password, err = i.azure(ctx, login.Scope)
+		credential.Username = azureUsername
+		credential.Password, err = i.azureToken(ctx, host)
 	default:
-		err = errors.New("it is not a cloud's registry")
+		err = errors.New("the registry does not belong to a supported cloud")
 	}
 	if err != nil {
-		return keyring.Credential{}, fmt.Errorf("workload identity gave no login: %w", err)
+		return keyring.Credential{}, fmt.Errorf("workload identity gave no credentials: %w", err)
 	}
-	return login, nil
+	return credential, nil
 }
 
-func (i Identity) aws(ctx context.Context, host string) (user, password string, err error) {
+func (i Identity) awsToken(ctx context.Context, host string) (user, password string, err error) {
 	options := []func(*config.LoadOptions) error{config.WithRegion(registries.RegionOf(host))}
 	if strings.Contains(host, "ecr-fips.") {
 		options = append(options, config.WithUseFIPSEndpoint(aws.FIPSEndpointStateEnabled))
 	}
-	if strings.Contains(host, ".dkr-ecr") { // a dual-stack name, for pods that may have only IPv6
+	if strings.Contains(host, ".dkr-ecr") { // The host is dual-stack, so the pod may have only IPv6.
 		options = append(options, config.WithUseDualStackEndpoint(aws.DualStackEndpointStateEnabled))
 	}
 	if i.Client != nil {
 		options = append(options, config.WithHTTPClient(i.Client))
 	}
-	settings, err := config.LoadDefaultConfig(ctx, options...)
+	awsConfig, err := config.LoadDefaultConfig(ctx, options...)
 	if err != nil {
 		return "", "", err
 	}
-	answer, err := ecr.NewFromConfig(settings).GetAuthorizationToken(ctx, &ecr.GetAuthorizationTokenInput{})
+
+	response, err := ecr.NewFromConfig(awsConfig).GetAuthorizationToken(ctx, &ecr.GetAuthorizationTokenInput{})
 	if err != nil {
 		return "", "", err
-	} else if len(answer.AuthorizationData) == 0 {
+	}
+	if len(response.AuthorizationData) == 0 {
 		return "", "", errors.New("ECR sent no token")
 	}
-	pair, err := base64.StdEncoding.DecodeString(aws.ToString(answer.AuthorizationData[0].AuthorizationToken))
-	user, password, _ = strings.Cut(string(pair), ":")
+
+	decoded, err := base64.StdEncoding.DecodeString(aws.ToString(response.AuthorizationData[0].AuthorizationToken))
+	user, password, _ = strings.Cut(string(decoded), ":")
 	return user, password, err
 }
 
-func (i Identity) google(ctx context.Context) (string, error) {
+func (i Identity) googleToken(ctx context.Context) (string, error) {
 	ctx = context.WithValue(ctx, oauth2.HTTPClient, cmp.Or(i.Client, http.DefaultClient))
 	source, err := google.DefaultTokenSource(ctx, "https://www.googleapis.com/auth/cloud-platform")
 	if err != nil {
@@ -94,28 +107,40 @@ func (i Identity) google(ctx context.Context) (string, error) {
 	return token.AccessToken, nil
 }
 
-func (i Identity) azure(ctx context.Context, host string) (string, error) {
+// azureToken gets an Entra ID access token, and exchanges it for an ACR refresh token.
+func (i Identity) azureToken(ctx context.Context, host string) (string, error) {
 	options := azcore.ClientOptions{Transport: cmp.Or(i.Client, http.DefaultClient)}
-	// The authority is the one that the cluster's webhook names, so it needs no discovery.
-	credential, err := azidentity.NewWorkloadIdentityCredential(&azidentity.WorkloadIdentityCredentialOptions{ClientOptions: options, DisableInstanceDiscovery: true})
+	identity, err := azidentity.NewWorkloadIdentityCredential(&azidentity.WorkloadIdentityCredentialOptions{
+		ClientOptions: options,
+		// The cluster's workload identity webhook supplies the authority, so there is nothing to discover.
+		DisableInstanceDiscovery: true,
+	})
 	if err != nil {
 		return "", err
 	}
-	// This audience is good for registries and nothing else.
-	token, err := credential.GetToken(ctx, policy.TokenRequestOptions{Scopes: []string{"https://containerregistry.azure.net/.default"}})
+	// A token with this scope is valid only for container registries.
+	scopes := []string{"https://containerregistry.azure.net/.default"}
+	token, err := identity.GetToken(ctx, policy.TokenRequestOptions{Scopes: scopes})
 	if err != nil {
 		return "", err
 	}
-	registry, err := azcontainerregistry.NewAuthenticationClient("https://"+host, &azcontainerregistry.AuthenticationClientOptions{ClientOptions: options})
+
+	registry, err := azcontainerregistry.NewAuthenticationClient("https://"+host,
+		&azcontainerregistry.AuthenticationClientOptions{ClientOptions: options})
 	if err != nil {
 		return "", err
 	}
-	answer, err := registry.ExchangeAADAccessTokenForACRRefreshToken(ctx, azcontainerregistry.PostContentSchemaGrantTypeAccessToken, host,
-		&azcontainerregistry.AuthenticationClientExchangeAADAccessTokenForACRRefreshTokenOptions{AccessToken: &token.Token})
+	response, err := registry.ExchangeAADAccessTokenForACRRefreshToken(ctx,
+		azcontainerregistry.PostContentSchemaGrantTypeAccessToken,
+		host,
+		&azcontainerregistry.AuthenticationClientExchangeAADAccessTokenForACRRefreshTokenOptions{
+			AccessToken: &token.Token,
+		})
 	if err != nil {
 		return "", err
-	} else if answer.RefreshToken == nil {
+	}
+	if response.RefreshToken == nil {
 		return "", errors.New("ACR sent no token")
 	}
-	return *answer.RefreshToken, nil
+	return *response.RefreshToken, nil
 }

@@ -1,9 +1,10 @@
-// Package imageref reads image references as kubelet does.
+// Package imageref parses and normalises image references as kubelet does, and matches them against patterns.
+// It also defines Source, which describes an image on its way from the watcher to package pull.
 package imageref
 
 import (
 	"crypto/sha256"
-	_ "crypto/sha512" // digests may use it
+	_ "crypto/sha512" // A digest may use SHA-512.
 	"encoding/hex"
 	"fmt"
 	"strings"
@@ -35,31 +36,35 @@ func Parse(text string) (Ref, error) {
 	return ref, nil
 }
 
-// ParseImageID reads the imageID of a container status. The result has no Digest when the ID holds
-// none, and no Repository when it is a bare digest, which is that of the image's config.
+// ParseImageID reads the imageID of a container status. It returns the zero Ref if the ID contains no digest.
+// If the ID is only a digest, that is the digest of the image's config, and the result has no Repository.
 func ParseImageID(id string) Ref {
 	if _, rest, ok := strings.Cut(id, "://"); ok {
 		id = rest
 	}
-	if parsed, err := reference.ParseAnyReference(id); err == nil {
-		if digested, ok := parsed.(reference.Digested); ok {
-			ref := Ref{Digest: digested.Digest().String()}
-			if named, ok := parsed.(reference.Named); ok {
-				ref.Repository = named.Name()
-			}
-			return ref
-		}
+	parsed, err := reference.ParseAnyReference(id)
+	if err != nil {
+		return Ref{}
 	}
-	return Ref{}
+	digested, ok := parsed.(reference.Digested)
+	if !ok {
+		return Ref{}
+	}
+
+	ref := Ref{Digest: digested.Digest().String()}
+	if named, ok := parsed.(reference.Named); ok {
+		ref.Repository = named.Name()
+	}
+	return ref
 }
 
-// Registry is the host, with its port if it has one.
+// Registry returns the host, including any port.
 func (r Ref) Registry() string {
 	host, _, _ := strings.Cut(r.Repository, "/")
 	return host
 }
 
-// Registries returns the registry of each ref that can be read.
+// Registries returns the registry of each ref. It skips refs that cannot be parsed.
 func Registries(refs []string) (hosts []string) {
 	for _, text := range refs {
 		if ref, err := Parse(text); err == nil {
@@ -83,16 +88,17 @@ func (r Ref) String() string {
 	return text
 }
 
-// Hash is the specification's <image-hash> of a ref, as the pod spec spells it.
+// Hash returns the first seven hex digits of the SHA-256 of a ref as written in the pod spec, without
+// normalising it. The names of stored SBOMs contain this hash, so it must not change.
 func Hash(text string) string {
 	sum := sha256.Sum256([]byte(strings.TrimSpace(text)))
 	return hex.EncodeToString(sum[:])[:7]
 }
 
-// DigestTag spells a digest as a tag, for a docker-save file, which can name an image no other way.
+// DigestTag formats a digest as a tag, because a `docker save` tarball can name an image only by tag.
 func DigestTag(digest string) string { return strings.Replace(digest, ":", "-", 1) }
 
-// TagDigest reverses DigestTag, and returns any other tag as it is.
+// TagDigest is the inverse of DigestTag for SHA-256 digests. It returns any other tag unchanged.
 func TagDigest(tag string) string {
 	if digits, ok := strings.CutPrefix(tag, "sha256-"); ok && len(digits) == 2*sha256.Size {
 		return "sha256:" + digits

@@ -9,32 +9,43 @@ import (
 
 var digest = "sha256:" + strings.Repeat("a", 64)
 
-func TestParse(t *testing.T) {
-	for text, want := range map[string]Ref{
-		"nginx":                         {Repository: "docker.io/library/nginx", Tag: "latest"},
-		" index.docker.io/team/app:1 ":  {Repository: "docker.io/team/app", Tag: "1"},
-		"reg.test:5000/a@" + digest:     {Repository: "reg.test:5000/a", Digest: digest},
-		"reg.test:5000/a:1.2@" + digest: {Repository: "reg.test:5000/a", Tag: "1.2", Digest: digest},
-		"Not An Image":                  {},
-		"":                              {},
-	} {
-		if got, err := Parse(text); got != want || (err != nil) != (want == Ref{}) {
-			t.Errorf("%q: got %+v, %v", text, got, err)
+func TestParseNormalisesLikeKubelet(t *testing.T) {
+	tests := []struct {
+		text string
+		// want is the zero Ref if the text is invalid.
+		want Ref
+	}{
+		{text: "nginx", want: Ref{Repository: "docker.io/library/nginx", Tag: "latest"}},
+		{text: " index.docker.io/team/app:1 ", want: Ref{Repository: "docker.io/team/app", Tag: "1"}},
+		{text: "reg.test:5000/a@" + digest, want: Ref{Repository: "reg.test:5000/a", Digest: digest}},
+		{text: "reg.test:5000/a:1.2@" + digest, want: Ref{Repository: "reg.test:5000/a", Tag: "1.2", Digest: digest}},
+		{text: "Not An Image"},
+		{text: ""},
+	}
+	for _, tt := range tests {
+		got, err := Parse(tt.text)
+		wantErr := tt.want == Ref{}
+		if got != tt.want || (err != nil) != wantErr {
+			t.Errorf("%q: got %+v and %v, want %+v", tt.text, got, err, tt.want)
 		}
 	}
 }
 
-func TestParseImageID(t *testing.T) {
-	for id, want := range map[string]Ref{
-		"reg.test/a@" + digest:              {Repository: "reg.test/a", Digest: digest},
-		"docker-pullable://nginx@" + digest: {Repository: "docker.io/library/nginx", Digest: digest},
-		"docker://" + digest:                {Digest: digest},
-		digest:                              {Digest: digest},
-		"nginx:1":                           {},
-		"":                                  {},
-	} {
-		if got := ParseImageID(id); got != want {
-			t.Errorf("%q: got %+v, want %+v", id, got, want)
+func TestParseImageIDReadsEachRuntimesFormat(t *testing.T) {
+	tests := []struct {
+		id   string
+		want Ref
+	}{
+		{id: "reg.test/a@" + digest, want: Ref{Repository: "reg.test/a", Digest: digest}},
+		{id: "docker-pullable://nginx@" + digest, want: Ref{Repository: "docker.io/library/nginx", Digest: digest}},
+		{id: "docker://" + digest, want: Ref{Digest: digest}},
+		{id: digest, want: Ref{Digest: digest}},
+		{id: "nginx:1"},
+		{id: ""},
+	}
+	for _, tt := range tests {
+		if got := ParseImageID(tt.id); got != tt.want {
+			t.Errorf("%q: got %+v, want %+v", tt.id, got, tt.want)
 		}
 	}
 }
@@ -46,7 +57,12 @@ func TestHashMatchesTheOriginalOperator(t *testing.T) {
 }
 
 func TestNormalisingTwiceChangesNothing(t *testing.T) {
-	refs := rapid.StringMatching(`((localhost|reg\.test|docker\.io)(:5000)?/)?([a-z]{1,3}/){0,2}[a-z]{1,3}(:[A-Za-z0-9][a-z.-]{0,3})?(@sha256:[0-9a-f]{64})?`)
+	const (
+		registry     = `((localhost|reg\.test|docker\.io)(:5000)?/)?`
+		repository   = `([a-z]{1,3}/){0,2}[a-z]{1,3}`
+		tagAndDigest = `(:[A-Za-z0-9][a-z.-]{0,3})?(@sha256:[0-9a-f]{64})?`
+	)
+	refs := rapid.StringMatching(registry + repository + tagAndDigest)
 	rapid.Check(t, func(t *rapid.T) {
 		first, err := Parse(refs.Draw(t, "ref"))
 		if err != nil {
@@ -58,28 +74,34 @@ func TestNormalisingTwiceChangesNothing(t *testing.T) {
 	})
 }
 
-func TestPatterns(t *testing.T) {
-	for _, c := range []struct {
-		pattern, ref string
-		want         bool
+func TestAPatternMatchesAnyEquivalentFormOfARef(t *testing.T) {
+	tests := []struct {
+		pattern string
+		ref     string
+		want    bool
 	}{
-		{"registry.k8s.io/*", "registry.k8s.io/sig/pause:3", true},
-		{"https://registry.k8s.io/", "registry.k8s.io/pause", true},
-		{"registry.k8s.io", "registry.k8s.io/pause", true},
-		{"registry.k8s.io/*", "registry.k8s.io.test/pause", false},
-		{"docker.io/*", "nginx", true},
-		{"docker.io/nginx", "nginx:1", true},
-		{"nginx", "docker.io/library/nginx:1", true},
-		{"nginx", "reg.test/nginx:1", false},
-		{"nginx", "nginx-exporter", false},
-		{"*:latest", "reg.test/app", true},
-		{"*/app:1.*", "reg.test/app:1.2@" + digest, true},
-		{"*@" + digest, "reg.test/app@" + digest, true},
-		{"ab*ba", "aba", false},
-		{"Not*", "Not An Image", true},
-	} {
-		if pattern, err := ParsePattern(c.pattern); err != nil || (Patterns{pattern}).Match(c.ref) != c.want {
-			t.Errorf("%+v: %v", c, err)
+		{pattern: "registry.k8s.io/*", ref: "registry.k8s.io/sig/pause:3", want: true},
+		{pattern: "https://registry.k8s.io/", ref: "registry.k8s.io/pause", want: true},
+		{pattern: "registry.k8s.io", ref: "registry.k8s.io/pause", want: true},
+		{pattern: "registry.k8s.io/*", ref: "registry.k8s.io.test/pause", want: false},
+		{pattern: "docker.io/*", ref: "nginx", want: true},
+		{pattern: "docker.io/nginx", ref: "nginx:1", want: true},
+		{pattern: "nginx", ref: "docker.io/library/nginx:1", want: true},
+		{pattern: "nginx", ref: "reg.test/nginx:1", want: false},
+		{pattern: "nginx", ref: "nginx-exporter", want: false},
+		{pattern: "*:latest", ref: "reg.test/app", want: true},
+		{pattern: "*/app:1.*", ref: "reg.test/app:1.2@" + digest, want: true},
+		{pattern: "*@" + digest, ref: "reg.test/app@" + digest, want: true},
+		{pattern: "ab*ba", ref: "aba", want: false},
+		{pattern: "Not*", ref: "Not An Image", want: true},
+	}
+	for _, tt := range tests {
+		pattern, err := ParsePattern(tt.pattern)
+		if err != nil {
+			t.Fatalf("%q: %v", tt.pattern, err)
+		}
+		if got := (Patterns{pattern}).Match(tt.ref); got != tt.want {
+			t.Errorf("%q matches %q: got %t, want %t", tt.pattern, tt.ref, got, tt.want)
 		}
 	}
 }

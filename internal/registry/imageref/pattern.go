@@ -7,49 +7,69 @@ import (
 	"strings"
 )
 
-// Pattern is text in which * stands for any characters. It is held as the parts between them.
+// Pattern is a glob in which * matches any characters. It is stored as the literal parts between the stars.
 type Pattern []string
 
-// Patterns match an image if any one does.
+// Patterns match an image if any one of them does.
 type Patterns []Pattern
 
-var patternText = regexp.MustCompile(`^[A-Za-z0-9*._:/@-]+$`)
+const maxPatternLength = 512
 
-// ParsePattern drops a scheme, and takes a last slash to mean everything below it.
+var patternSyntax = regexp.MustCompile(`^[A-Za-z0-9*._:/@-]+$`)
+
+// ParsePattern parses a glob. It ignores a URL scheme, and treats a trailing slash as "/*".
 func ParsePattern(text string) (Pattern, error) {
-	text = strings.TrimPrefix(strings.TrimPrefix(strings.TrimSpace(text), "https://"), "http://")
+	text = strings.TrimSpace(text)
+	text = strings.TrimPrefix(text, "https://")
+	text = strings.TrimPrefix(text, "http://")
 	if strings.HasSuffix(text, "/") {
 		text += "*"
 	}
-	if len(text) > 512 || !patternText.MatchString(text) || strings.HasPrefix(text, "/") {
-		return nil, errors.New("no image could match that; write a name with * for any characters, as in registry.k8s.io/*")
+
+	if len(text) > maxPatternLength || !patternSyntax.MatchString(text) || strings.HasPrefix(text, "/") {
+		return nil, errors.New(
+			"no image could match that; write a name with * for any characters, as in registry.k8s.io/*")
 	}
 	return strings.Split(text, "*"), nil
 }
 
-// Match compares a ref as it is spelled and in full, with and without its tag, and its registry alone.
+// Match reports whether a pattern matches the ref in any form: as written, fully qualified, or shortened as
+// Docker Hub allows, each with or without its tag. A pattern may also match just the ref's registry.
 func (p Patterns) Match(text string) bool {
 	if len(p) == 0 {
 		return false
 	}
-	spellings := []string{text}
-	if ref, err := Parse(text); err == nil {
-		spellings = append(spellings, ref.Registry())
-		for _, full := range []string{ref.String(), ref.Repository, ref.Repository + ":" + ref.Tag} {
-			onHub := strings.TrimPrefix(full, "docker.io/")
-			spellings = append(spellings, full, onHub, strings.TrimPrefix(onHub, "library/"), strings.Replace(full, "docker.io/library/", "docker.io/", 1))
-		}
+	forms := equivalentForms(text)
+	return slices.ContainsFunc(p, func(pattern Pattern) bool { return slices.ContainsFunc(forms, pattern.matches) })
+}
+
+func equivalentForms(text string) []string {
+	ref, err := Parse(text)
+	if err != nil {
+		return []string{text}
 	}
-	return slices.ContainsFunc(p, func(pattern Pattern) bool { return slices.ContainsFunc(spellings, pattern.matches) })
+
+	forms := []string{text, ref.Registry()}
+	for _, full := range []string{ref.String(), ref.Repository, ref.Repository + ":" + ref.Tag} {
+		withoutHub := strings.TrimPrefix(full, "docker.io/")
+		withoutLibrary := strings.Replace(full, "docker.io/library/", "docker.io/", 1)
+		withoutBoth := strings.TrimPrefix(withoutHub, "library/")
+		forms = append(forms, full, withoutHub, withoutLibrary, withoutBoth)
+	}
+	return forms
 }
 
 func (p Pattern) matches(text string) bool {
+	if len(p) == 1 {
+		return text == p[0]
+	}
 	rest, ok := strings.CutPrefix(text, p[0])
-	if len(p) == 1 || !ok {
-		return ok && rest == ""
+	if !ok {
+		return false
 	}
 	for _, part := range p[1 : len(p)-1] {
-		if _, rest, ok = strings.Cut(rest, part); !ok {
+		_, rest, ok = strings.Cut(rest, part)
+		if !ok {
 			return false
 		}
 	}

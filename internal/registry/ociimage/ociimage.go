@@ -1,4 +1,5 @@
-// Package ociimage assembles images in memory. The same files give the same digest.
+// Package ociimage builds OCI images in memory, for Stocktake's release images and for tests.
+// Builds are reproducible: the same files give the same digest.
 package ociimage
 
 import (
@@ -30,48 +31,65 @@ type File struct {
 // New returns a Linux image with one layer for each list of files.
 func New(arch string, config v1.Config, layers ...[]File) (v1.Image, error) {
 	image := mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON)
-	image, err := mutate.ConfigFile(image, &v1.ConfigFile{OS: "linux", Architecture: arch, Config: config, RootFS: v1.RootFS{Type: "layers"}})
+	image, err := mutate.ConfigFile(image, &v1.ConfigFile{
+		OS:           "linux",
+		Architecture: arch,
+		Config:       config,
+		RootFS:       v1.RootFS{Type: "layers"},
+	})
 	if err != nil {
 		return nil, err
 	}
+
 	for _, files := range layers {
 		layer, err := newLayer(files)
 		if err != nil {
 			return nil, err
 		}
-		if image, err = mutate.AppendLayers(image, layer); err != nil {
+		image, err = mutate.AppendLayers(image, layer)
+		if err != nil {
 			return nil, err
 		}
 	}
 	return image, nil
 }
 
-// FromProgram returns an image that runs a static program as user 65532. Beside it there are only
-// Mozilla's root certificates and /tmp.
+// FromProgram returns an image that runs a static program as user 65532. Apart from the program, the image
+// has only Mozilla's root certificates and /tmp.
 func FromProgram(path, arch string) (v1.Image, error) {
 	program, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
+
+	name := filepath.Base(path)
+	config := v1.Config{User: "65532:65532", Entrypoint: []string{"/" + name}, Env: []string{"HOME=/tmp"}}
+	baseLayer := []File{
+		{Name: "etc/", Mode: 0o755},
+		{Name: "etc/ssl/", Mode: 0o755},
+		{Name: "etc/ssl/certs/", Mode: 0o755},
+		{Name: "etc/ssl/certs/ca-certificates.crt", Mode: 0o644, Data: rootCertificates()},
+		{Name: "tmp/", Mode: 0o1777},
+	}
+	programLayer := []File{{Name: name, Mode: 0o755, Data: program}}
+	return New(arch, config, baseLayer, programLayer)
+}
+
+// rootCertificates leaves out the roots that are trusted only under a constraint, which PEM cannot express.
+func rootCertificates() []byte {
 	var roots []byte
 	for root := range bundle.Roots() {
-		if root.Constraint == nil { // a PEM file cannot say that a root is trusted only in part
+		if root.Constraint == nil {
 			roots = append(roots, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: root.Certificate})...)
 		}
 	}
-	name := filepath.Base(path)
-	config := v1.Config{User: "65532:65532", Entrypoint: []string{"/" + name}, Env: []string{"HOME=/tmp"}}
-	return New(arch, config, []File{
-		{Name: "etc/", Mode: 0o755}, {Name: "etc/ssl/", Mode: 0o755}, {Name: "etc/ssl/certs/", Mode: 0o755},
-		{Name: "etc/ssl/certs/ca-certificates.crt", Mode: 0o644, Data: roots},
-		{Name: "tmp/", Mode: 0o1777},
-	}, []File{{Name: name, Mode: 0o755, Data: program}})
+	return roots
 }
 
 func newLayer(files []File) (v1.Layer, error) {
 	var compressed bytes.Buffer
-	zipper, _ := gzip.NewWriterLevel(&compressed, gzip.BestSpeed) // a valid level
-	archive := tar.NewWriter(zipper)
+	compressor, _ := gzip.NewWriterLevel(&compressed, gzip.BestSpeed) // The level is valid.
+	archive := tar.NewWriter(compressor)
 	for _, file := range files {
 		header := &tar.Header{Name: file.Name, Mode: file.Mode, Size: int64(len(file.Data)), Typeflag: tar.TypeReg}
 		if strings.HasSuffix(file.Name, "/") {
@@ -84,9 +102,10 @@ func newLayer(files []File) (v1.Layer, error) {
 			return nil, err
 		}
 	}
-	if err := errors.Join(archive.Close(), zipper.Close()); err != nil {
+	if err := errors.Join(archive.Close(), compressor.Close()); err != nil {
 		return nil, err
 	}
+
 	open := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(compressed.Bytes())), nil }
 	return tarball.LayerFromOpener(open, tarball.WithMediaType(types.OCILayer))
 }

@@ -19,89 +19,130 @@ import (
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
-// classify returns nil for an error that did not come from a registry, or from the way to it.
+// maxSourceMessageLength limits what one source contributes to a failure's message, in bytes.
+const maxSourceMessageLength = 400
+
+// classify turns an error from a registry or from the network into a failure. It returns nil for any other error.
 func classify(err error) *report.Failure {
-	// First, because the error may also hold the refusal to try again without TLS.
+	// Check this first, because err may also wrap the failure of the library's second try over plain HTTP.
 	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return report.Permanent(stocktake.ReasonRegistryUnavailable, "%v; add its root certificate to the chart's caBundle", untrusted)
+		return report.Permanent(stocktake.ReasonRegistryUnavailable,
+			"%v; add its root certificate to the chart's caBundle", untrusted)
 	}
-	if known, ok := errors.AsType[*report.Failure](err); ok {
-		return known
-	}
-	if errors.Is(err, errPlain) {
-		return report.Permanent(stocktake.ReasonRegistryUnavailable, "it does not speak TLS; if that is meant, list it in the chart's registries.plainHTTP")
-	}
-	if answer, ok := errors.AsType[*transport.Error](err); ok {
-		switch answer.StatusCode {
-		case http.StatusUnauthorized, http.StatusForbidden:
-			return report.Permanent(stocktake.ReasonUnauthorized, "%s", describe(answer))
-		case http.StatusNotFound:
-			return report.Permanent(stocktake.ReasonNotFound, "%s", describe(answer))
-		}
-		failure := report.Transient(stocktake.ReasonRegistryUnavailable, "%s", describe(answer))
-		failure.Permanent = answer.StatusCode < http.StatusInternalServerError && answer.StatusCode != http.StatusRequestTimeout
+	if failure, ok := errors.AsType[*report.Failure](err); ok {
 		return failure
 	}
-	request, requested := errors.AsType[*url.Error](err)
-	failed, network := errors.AsType[*net.OpError](err)
-	if requested && unreachable(err) { // the library's text lists each scheme that it asked for, even one that guard replaced
-		if to, err := url.Parse(request.URL); err == nil {
-			return report.Transient(stocktake.ReasonRegistryUnavailable, "cannot reach %s (%v)", to.Host, failed)
+	if errors.Is(err, errNoTLS) {
+		return report.Permanent(stocktake.ReasonRegistryUnavailable,
+			"it does not use TLS; if that is intended, list it in the chart's registries.plainHTTP")
+	}
+	if response, ok := errors.AsType[*transport.Error](err); ok {
+		return classifyResponse(response)
+	}
+	return classifyNetworkError(err)
+}
+
+func classifyResponse(response *transport.Error) *report.Failure {
+	// The URL and the error details are left out, because they would push the cause out of a size-limited report.
+	text := fmt.Sprint(response.StatusCode, " ", http.StatusText(response.StatusCode))
+	if len(response.Errors) > 0 {
+		text += fmt.Sprintf(" (%s: %s)", response.Errors[0].Code, response.Errors[0].Message)
+	}
+
+	code := response.StatusCode
+	switch {
+	case code == http.StatusUnauthorized, code == http.StatusForbidden:
+		return report.Permanent(stocktake.ReasonUnauthorized, "%s", text)
+	case code == http.StatusNotFound:
+		return report.Permanent(stocktake.ReasonNotFound, "%s", text)
+	case code == http.StatusRequestTimeout, code >= http.StatusInternalServerError:
+		return report.Transient(stocktake.ReasonRegistryUnavailable, "%s", text)
+	}
+	return report.Permanent(stocktake.ReasonRegistryUnavailable, "%s", text)
+}
+
+func classifyNetworkError(err error) *report.Failure {
+	urlErr, isURLError := errors.AsType[*url.Error](err)
+	opErr, isOpError := errors.AsType[*net.OpError](err)
+
+	// The library's message would list an http:// URL, even though strictTransport never sent that request.
+	if isURLError && isUnreachable(err) {
+		if target, err := url.Parse(urlErr.URL); err == nil {
+			return report.Transient(stocktake.ReasonRegistryUnavailable, "cannot reach %s (%v)", target.Host, opErr)
 		}
 	}
-	if requested || network || errors.Is(err, io.ErrUnexpectedEOF) {
+	if isURLError || isOpError || errors.Is(err, io.ErrUnexpectedEOF) {
 		return report.Transient(stocktake.ReasonRegistryUnavailable, "%v", err)
 	}
 	return nil
 }
 
-func unknownManifest(err error) bool {
-	answer, ok := errors.AsType[*transport.Error](err)
-	return ok && len(answer.Errors) > 0 && answer.Errors[0].Code == transport.ManifestUnknownErrorCode
-}
-
-// describe leaves out the URL and the details, which would crowd the cause out of a report.
-func describe(answer *transport.Error) string {
-	text := fmt.Sprint(answer.StatusCode, " ", http.StatusText(answer.StatusCode))
-	if len(answer.Errors) > 0 {
-		text += fmt.Sprintf(" (%s: %s)", answer.Errors[0].Code, answer.Errors[0].Message)
+// reasonOf returns "" for an error that classify does not recognise.
+func reasonOf(err error) stocktake.Reason {
+	if failure := classify(err); failure != nil {
+		return failure.Reason
 	}
-	return text
+	return ""
 }
 
-// refusals are what each place answered.
-type refusals []report.Failure
+func isManifestUnknown(err error) bool {
+	response, ok := errors.AsType[*transport.Error](err)
+	return ok && len(response.Errors) > 0 && response.Errors[0].Code == transport.ManifestUnknownErrorCode
+}
 
-// add notes an answer without the secrets, which some servers repeat.
-func (r *refusals) add(from source, err error, secrets []string) {
+// isUnreachable reports whether a request could not be sent, as opposed to a response that broke off.
+func isUnreachable(err error) bool {
+	opErr, ok := errors.AsType[*net.OpError](err)
+	return ok && opErr.Op != "read"
+}
+
+// sourceFailures collects the distinct failures of all sources.
+type sourceFailures []report.Failure
+
+// add records a failure. It redacts the secrets, which some registries echo in their errors.
+func (s *sourceFailures) add(from source, err error, secrets []string) {
 	failure := *cmp.Or(classify(err), report.Transient(stocktake.ReasonRegistryUnavailable, "%v", err))
-	failure.Message = from.Repository + ": " + redact.Text(redact.Secrets(failure.Message, secrets...), 400)
 	if from.alias {
 		failure.Message = "another repository, under whose name the node holds it: " + string(failure.Reason)
-	} else if failure.Reason == stocktake.ReasonRateLimited {
-		failure.Registry = from.name.Registry()
+	} else {
+		cause := redact.Text(redact.Secrets(failure.Message, secrets...), maxSourceMessageLength)
+		failure.Message = from.Repository + ": " + cause
+		if failure.Reason == stocktake.ReasonRateLimited {
+			failure.Registry = from.name.Registry()
+		}
 	}
-	if !slices.Contains(*r, failure) {
-		*r = append(*r, failure)
+
+	if !slices.Contains(*s, failure) {
+		*s = append(*s, failure)
 	}
 }
 
-// byPromise orders reasons by how likely it is that waiting, or acting on one, gets the image.
-var byPromise = []stocktake.Reason{
-	stocktake.ReasonImageTooLarge, stocktake.ReasonUnsupportedPlatform, stocktake.ReasonNotPullable, stocktake.ReasonRateLimited,
-	stocktake.ReasonRegistryUnavailable, stocktake.ReasonUnauthorized, stocktake.ReasonNotFound,
+// reasonPriority orders the reasons by how likely it is that waiting, or fixing the cause, gets the image.
+var reasonPriority = []stocktake.Reason{
+	stocktake.ReasonImageTooLarge,
+	stocktake.ReasonUnsupportedPlatform,
+	stocktake.ReasonNotPullable,
+	stocktake.ReasonRateLimited,
+	stocktake.ReasonRegistryUnavailable,
+	stocktake.ReasonUnauthorized,
+	stocktake.ReasonNotFound,
 }
 
-// sum has the most promising reason, and every answer, that one first.
-func (r refusals) sum() *report.Failure {
-	slices.SortStableFunc(r, func(a, b report.Failure) int {
-		return slices.Index(byPromise, a.Reason) - slices.Index(byPromise, b.Reason)
+// combine returns one failure that has the reason with the highest priority, and all messages in order of
+// priority. It is permanent only if every failure with that reason is permanent.
+func (s sourceFailures) combine() *report.Failure {
+	slices.SortStableFunc(s, func(a, b report.Failure) int {
+		return slices.Index(reasonPriority, a.Reason) - slices.Index(reasonPriority, b.Reason)
 	})
-	sum, answers := r[0], make([]string, len(r))
-	for i, failure := range r {
-		answers[i] = failure.Message
-		sum.Permanent = sum.Permanent && (failure.Permanent || failure.Reason != sum.Reason)
+
+	combined := s[0]
+	var messages []string
+	for _, failure := range s {
+		messages = append(messages, failure.Message)
+		if failure.Reason == combined.Reason && !failure.Permanent {
+			combined.Permanent = false
+		}
 	}
-	sum.Message = strings.Join(answers, "; ")
-	return &sum
+	combined.Message = strings.Join(messages, "; ")
+	return &combined
 }

@@ -14,107 +14,156 @@ import (
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
-// maxNesting bounds indexes that hold indexes.
-const maxNesting = 3
+const (
+	// maxIndexDepth limits how deeply indexes may be nested.
+	maxIndexDepth = 3
+	// maxPlatformLength limits the platform in a report, which comes from the untrusted image config.
+	maxPlatformLength = 64
+)
 
-// choose returns the manifest that a node of the wanted platform would run, and that manifest's platform.
-func choose(found *remote.Descriptor, wanted string) (image v1.Image, platform string, err error) {
+// selectImage returns the image that a node of the wanted platform would run, and that image's platform.
+func selectImage(descriptor *remote.Descriptor, wanted string) (image v1.Image, platform string, err error) {
+	mediaType := descriptor.MediaType
 	switch {
-	case found.MediaType.IsIndex():
-		image, err = fromIndex(found, wanted)
-	case found.MediaType == types.DockerManifestSchema1 || found.MediaType == types.DockerManifestSchema1Signed:
-		err = report.Permanent(stocktake.ReasonNotPullable, "its manifest is of Docker's retired schema 1; push it again with a current tool")
+	case mediaType.IsIndex():
+		image, err = selectFromIndex(descriptor, wanted)
+	case mediaType == types.DockerManifestSchema1, mediaType == types.DockerManifestSchema1Signed:
+		err = report.Permanent(stocktake.ReasonNotPullable,
+			"its manifest uses Docker's retired schema 1; push it again with a current tool")
 	default:
-		image, err = found.Image()
+		image, err = descriptor.Image()
 	}
 	if err != nil {
 		return nil, "", err
 	}
-	if manifest, err := image.Manifest(); err != nil {
+	if err := checkIsContainerImage(image); err != nil {
 		return nil, "", err
-	} else if kind := manifest.Config.MediaType; !kind.IsConfig() && kind != "application/octet-stream" {
-		return nil, "", report.Permanent(stocktake.ReasonNotPullable, "it is an artifact of type %.100q, not a container image", kind)
 	}
+
 	config, err := image.ConfigFile()
 	if err != nil {
 		return nil, "", err
 	}
-	if config.OS == "" || config.Architecture == "" { // a runtime takes such an image as its own
+	if config.OS == "" || config.Architecture == "" {
+		// A container runtime assumes that such an image is for the node's platform.
 		return image, wanted, nil
 	}
-	return image, redact.Text(platforms.Format(normal(config.Platform())), 64), nil
+	return image, redact.Text(platforms.Format(normalize(config.Platform())), maxPlatformLength), nil
 }
 
-// candidate is a manifest, and the index that lists it.
-type candidate struct {
+func checkIsContainerImage(image v1.Image) error {
+	manifest, err := image.Manifest()
+	if err != nil {
+		return err
+	}
+	if configType := manifest.Config.MediaType; !configType.IsConfig() && configType != "application/octet-stream" {
+		return report.Permanent(stocktake.ReasonNotPullable,
+			"it is an artifact of type %.100q, not a container image", configType)
+	}
+	return nil
+}
+
+// indexEntry is a manifest's descriptor, with the index that lists it.
+type indexEntry struct {
 	index v1.ImageIndex
 	v1.Descriptor
 }
 
-func fromIndex(found *remote.Descriptor, wanted string) (v1.Image, error) {
+func selectFromIndex(descriptor *remote.Descriptor, wanted string) (v1.Image, error) {
 	target, err := platforms.Parse(wanted)
 	if err != nil {
-		return nil, report.Permanent(stocktake.ReasonUnsupportedPlatform, "%v; write os/architecture, as in linux/arm64", err)
+		return nil, report.Permanent(stocktake.ReasonUnsupportedPlatform,
+			"%v; write os/architecture, as in linux/arm64", err)
 	}
-	index, err := found.ImageIndex()
+	index, err := descriptor.ImageIndex()
 	if err != nil {
 		return nil, err
 	}
-	all, err := runnable(index, maxNesting)
+	entries, err := imageEntries(index, maxIndexDepth)
 	if err != nil {
 		return nil, err
 	}
-	// This is containerd's order: the exact platform, then those that it can also run, then unlabelled.
-	matcher := platforms.Only(target)
-	var best *candidate
-	for i, c := range all {
-		switch {
-		case c.Platform != nil && !matcher.Match(normal(c.Platform)):
-		case best == nil, c.Platform != nil && (best.Platform == nil || matcher.Less(normal(c.Platform), normal(best.Platform))):
-			best = &all[i]
-		}
+
+	best := bestEntry(entries, platforms.Only(target))
+	if best == nil && len(entries) == 1 {
+		// Any node that runs this image must be running its only manifest.
+		best = &entries[0]
 	}
-	if best == nil && len(all) == 1 { // whatever runs this image runs that one
-		best = &all[0]
+	if best == nil {
+		return nil, report.Permanent(stocktake.ReasonUnsupportedPlatform,
+			"it has no %s manifest, only [%s]", wanted, listPlatforms(entries))
 	}
-	if best != nil {
-		return best.index.Image(best.Digest)
-	}
-	var offered []string
-	for _, c := range all {
-		offered = append(offered, platforms.Format(normal(c.Platform)))
-	}
-	slices.Sort(offered)
-	return nil, report.Permanent(stocktake.ReasonUnsupportedPlatform, "it has no %s manifest, only [%s]", wanted, strings.Join(slices.Compact(offered), ", "))
+	return best.index.Image(best.Digest)
 }
 
-// runnable lists an index's images, without attestations and other artifacts.
-func runnable(index v1.ImageIndex, depth int) ([]candidate, error) {
+// bestEntry follows containerd's order of preference: the exact platform, then compatible platforms, then an entry
+// without a platform. It returns nil if no entry fits.
+func bestEntry(entries []indexEntry, matcher platforms.MatchComparer) *indexEntry {
+	var best *indexEntry
+	for i := range entries {
+		entry := &entries[i]
+		if entry.Platform != nil && !matcher.Match(normalize(entry.Platform)) {
+			continue
+		}
+		if best == nil || isPreferred(entry.Platform, best.Platform, matcher) {
+			best = entry
+		}
+	}
+	return best
+}
+
+func isPreferred(platform, other *v1.Platform, matcher platforms.MatchComparer) bool {
+	if platform == nil {
+		return false
+	}
+	return other == nil || matcher.Less(normalize(platform), normalize(other))
+}
+
+func listPlatforms(entries []indexEntry) string {
+	var names []string
+	for _, entry := range entries {
+		names = append(names, platforms.Format(normalize(entry.Platform)))
+	}
+	slices.Sort(names)
+	return strings.Join(slices.Compact(names), ", ")
+}
+
+// imageEntries lists the container images in an index and in its nested indexes. It skips attestations and
+// other artifacts.
+func imageEntries(index v1.ImageIndex, depth int) ([]indexEntry, error) {
 	manifest, err := index.IndexManifest()
 	if err != nil {
 		return nil, err
 	}
-	var all []candidate
-	for _, entry := range manifest.Manifests {
+
+	var entries []indexEntry
+	for _, descriptor := range manifest.Manifests {
+		isAttestation := descriptor.Platform != nil && descriptor.Platform.OS == "unknown"
+		isArtifact := descriptor.ArtifactType != "" && !types.MediaType(descriptor.ArtifactType).IsConfig()
 		switch {
-		case entry.Platform != nil && entry.Platform.OS == "unknown":
-		case entry.MediaType.IsImage() && (entry.ArtifactType == "" || types.MediaType(entry.ArtifactType).IsConfig()):
-			all = append(all, candidate{index, entry})
-		case entry.MediaType.IsIndex() && depth > 0:
-			inner, err := index.ImageIndex(entry.Digest)
+		case isAttestation:
+			continue
+		case descriptor.MediaType.IsImage() && !isArtifact:
+			entries = append(entries, indexEntry{index: index, Descriptor: descriptor})
+		case descriptor.MediaType.IsIndex() && depth > 0:
+			nested, err := nestedImageEntries(index, descriptor.Digest, depth-1)
 			if err != nil {
 				return nil, err
 			}
-			nested, err := runnable(inner, depth-1)
-			if err != nil {
-				return nil, err
-			}
-			all = append(all, nested...)
+			entries = append(entries, nested...)
 		}
 	}
-	return all, nil
+	return entries, nil
 }
 
-func normal(p *v1.Platform) platforms.Platform {
+func nestedImageEntries(parent v1.ImageIndex, digest v1.Hash, depth int) ([]indexEntry, error) {
+	index, err := parent.ImageIndex(digest)
+	if err != nil {
+		return nil, err
+	}
+	return imageEntries(index, depth)
+}
+
+func normalize(p *v1.Platform) platforms.Platform {
 	return platforms.Normalize(platforms.Platform{OS: p.OS, Architecture: p.Architecture, Variant: p.Variant})
 }

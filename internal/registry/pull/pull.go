@@ -1,8 +1,11 @@
-// Package pull finds in a registry the manifest that a pod runs.
+// Package pull fetches from a registry the image that a pod runs.
+//
+// Its input is the imageref.Source in a Job's task. It tries each repository that may have the image, including
+// mirrors, with each matching credential, and picks the manifest for the node's platform. The Image then goes to
+// the built-in scanner (cmd/scanner), or into a tarball for a custom scanner (cmd/transfer).
 package pull
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,141 +15,149 @@ import (
 	"syscall"
 
 	"github.com/google/go-containerregistry/pkg/authn"
-	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
-	"github.com/google/go-containerregistry/pkg/v1/remote"
 
 	"github.com/stocktake-k8s/stocktake/internal/job/report"
 	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
 	"github.com/stocktake-k8s/stocktake/internal/registry/keyring"
 	"github.com/stocktake-k8s/stocktake/internal/registry/registries"
-	"github.com/stocktake-k8s/stocktake/internal/runtime/buildinfo"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
 // Image is one platform's manifest. Its layers are fetched as they are read.
 type Image struct {
 	v1.Image
-	// Name is the image as a pod spells it, wherever it was found.
+	// Name is the image's name in the pod spec, even if the image came from a mirror or an alias.
 	Name     imageref.Ref
 	Resolved report.Image
 }
 
-// Blob returns a layer as it is stored. Reading it to its end checks its digest.
+// Blob returns a layer's compressed content. Reading it to the end verifies its digest.
 func (i *Image) Blob(digest v1.Hash) (io.ReadCloser, error) {
 	layer, err := i.LayerByDigest(digest)
 	if err != nil {
 		return nil, err
 	}
 	blob, err := layer.Compressed()
-	if err != nil && classify(err) == nil { // such as a length that is not the manifest's
+	if err != nil && classify(err) == nil {
+		// The registry is still at fault, as when the blob's length differs from the length in the manifest.
 		err = report.Transient(stocktake.ReasonRegistryUnavailable, "%v", err)
 	}
 	return blob, err
 }
 
-// Client pulls as an installation is set up to. Its zero value pulls anonymously.
+// Client pulls images. Its zero value pulls anonymously.
 type Client struct {
 	Registries  registries.Config
 	Credentials keyring.Keyring
-	// Keychain holds a person's logins, outside a Job.
+	// Keychain holds the user's local Docker credentials, when the scanner runs outside a Job.
 	Keychain authn.Keychain
-	// Clouds are those whose registries get a login from Identity.
+	// Clouds lists the clouds whose registries are accessed with CloudCredential.
 	Clouds          []registries.Cloud
 	CloudCredential func(ctx context.Context, repository string) (keyring.Credential, error)
-	// MaxBytes, if set, bounds the sum of an image's compressed layers.
+	// MaxBytes, if set, limits the total size of an image's compressed layers.
 	MaxBytes int64
-	// Transport replaces the default one, which reads the proxy and the roots from the environment.
+	// Transport replaces the default transport, which reads the proxy and the root CAs from the environment.
 	Transport http.RoundTripper
 }
 
-// verdicts are the reasons that are about the image itself, and hold under any login.
-var verdicts = []stocktake.Reason{stocktake.ReasonImageTooLarge, stocktake.ReasonUnsupportedPlatform, stocktake.ReasonNotPullable}
-
-// WithImage calls use with the image from each place that may have it, until one serves it whole. An
-// error of a registry's carries a report.Failure; any other of use's is returned at once.
+// WithImage fetches the image and calls use with it. If use fails with a registry error, WithImage calls it again
+// with the image from the next source. Any other error from use is returned at once.
+// If no source serves the whole image, the error wraps a *report.Failure.
 func (c Client) WithImage(ctx context.Context, wanted imageref.Source, use func(*Image) error) error {
 	sources, err := sourcesOf(wanted, c.Registries)
 	if err != nil {
 		return report.Permanent(stocktake.ReasonNotPullable, "%v", err)
 	}
-	var refusals refusals
-	// A registry that is down, or asks us to wait, is asked nothing more.
-	closed := map[string]bool{}
+
+	s := search{client: c, wanted: wanted, use: use, unavailable: map[string]bool{}}
 	for _, from := range sources {
-		if closed[from.Registry()] {
+		if s.unavailable[from.Registry()] {
 			continue
 		}
-		absent := false
-		for login, err := range c.logins(ctx, from.Repository) {
-			var image *Image
-			if err == nil {
-				image, err = c.fetch(ctx, from, login, wanted)
-			}
-			if err == nil {
-				if err = use(image); errors.Is(err, syscall.ENOSPC) {
-					return report.Permanent(stocktake.ReasonImageTooLarge, "the node's disk filled up as the image was unpacked")
-				} else if err == nil || classify(err) == nil {
-					return err
-				}
-			}
-			reason := cmp.Or(classify(err), &report.Failure{}).Reason
-			// Once a login has been told that there is no such manifest, the need for one is no news.
-			if absent = absent || unknownManifest(err); !absent || reason != stocktake.ReasonUnauthorized || login != (keyring.Credential{}) {
-				refusals.add(from, err, append(c.Credentials.Secrets(), keyring.Keyring{login}.Secrets()...))
-			}
-			closed[from.Registry()] = reason == stocktake.ReasonRateLimited || unreachable(err)
-			// Registries answer a bad login with 400, 404 and 500 too, so little else stops the next.
-			if closed[from.Registry()] || slices.Contains(verdicts, reason) {
-				break
-			}
+		done, err := s.trySource(ctx, from)
+		if done {
+			return err
 		}
 	}
-	return fmt.Errorf("pulling %s: %w", wanted.Refs[0], explain(wanted, refusals.sum()))
+	return fmt.Errorf("pulling %s: %w", wanted.Refs[0], explainNodeLocal(wanted, s.failures.combine()))
 }
 
-// explain names the likelier cause when no registry has an image that may never have been in one.
-func explain(wanted imageref.Source, failure *report.Failure) *report.Failure {
-	switch absent := failure.Reason == stocktake.ReasonNotFound || failure.Reason == stocktake.ReasonUnauthorized; {
-	case wanted.Pull.SideLoaded && (absent || failure.Reason == stocktake.ReasonRegistryUnavailable), wanted.Pull.ConfigDigest && failure.Reason == stocktake.ReasonNotFound:
-		return report.Permanent(stocktake.ReasonNotPullable, "the node's copy seems to be in no registry (%s)", failure.Message)
-	}
-	return failure
+// search is the state of one call to WithImage.
+type search struct {
+	client Client
+	wanted imageref.Source
+	use    func(*Image) error
+
+	failures sourceFailures
+	// unavailable holds the registries that are unreachable or rate-limited. They get no further requests.
+	unavailable map[string]bool
 }
 
-func (c Client) fetch(ctx context.Context, from source, login keyring.Credential, wanted imageref.Source) (*Image, error) {
-	plain := c.Registries.IsPlainHTTP(from.Registry()) || registries.IsLoopback(from.Registry())
-	var options []name.Option
-	if plain {
-		options = append(options, name.Insecure)
+// imageReasons are the failures that are caused by the image itself, so other credentials cannot help.
+var imageReasons = []stocktake.Reason{
+	stocktake.ReasonImageTooLarge,
+	stocktake.ReasonUnsupportedPlatform,
+	stocktake.ReasonNotPullable,
+}
+
+// trySource tries one source with each credential. If done is true, err is the result of the whole search.
+func (s *search) trySource(ctx context.Context, from source) (done bool, err error) {
+	knownMissing := false
+	for credential, err := range s.client.credentialsFor(ctx, from.Repository) {
+		if err == nil {
+			done, err = s.fetchAndUse(ctx, from, credential)
+		}
+		if done {
+			return true, err
+		}
+
+		reason := reasonOf(err)
+		knownMissing = knownMissing || isManifestUnknown(err)
+		// Once the registry has said that the manifest does not exist, a 401 for the anonymous try would mislead.
+		misleading := knownMissing && reason == stocktake.ReasonUnauthorized && credential == noCredential
+		if !misleading {
+			secrets := slices.Concat(s.client.Credentials, keyring.Keyring{credential}).Secrets()
+			s.failures.add(from, err, secrets)
+		}
+
+		// Registries also answer bad credentials with 400, 404 and 500, so most failures go on to the next credential.
+		unavailable := reason == stocktake.ReasonRateLimited || isUnreachable(err)
+		s.unavailable[from.Registry()] = unavailable
+		if unavailable || slices.Contains(imageReasons, reason) {
+			break
+		}
 	}
-	ref, err := name.ParseReference(from.String(), options...)
+	return false, nil
+}
+
+// fetchAndUse makes one try. done is false if another credential or source may succeed.
+func (s *search) fetchAndUse(ctx context.Context, from source, credential keyring.Credential) (done bool, err error) {
+	image, err := s.client.fetch(ctx, from, credential, s.wanted)
 	if err != nil {
-		return nil, report.Permanent(stocktake.ReasonNotPullable, "%v", err)
+		return false, err
 	}
-	found, err := remote.Get(ref, remote.WithContext(ctx), remote.WithAuth(authenticator(login)), remote.WithUserAgent("stocktake/"+buildinfo.Get()),
-		remote.WithTransport(guard{inner: c.Transport, host: ref.Context().RegistryStr(), plain: plain}))
-	if err != nil {
-		return nil, err
+
+	err = s.use(image)
+	if errors.Is(err, syscall.ENOSPC) {
+		return true, report.Permanent(stocktake.ReasonImageTooLarge, "the node's disk filled up as the image was unpacked")
 	}
-	image, described, err := choose(found, wanted.Platform)
-	if err != nil {
-		return nil, err
+	registryFailed := err != nil && classify(err) != nil
+	return !registryFailed, err
+}
+
+// explainNodeLocal replaces the failure of an image that probably exists only on its nodes.
+func explainNodeLocal(wanted imageref.Source, failure *report.Failure) *report.Failure {
+	var nodeLocal bool
+	switch failure.Reason {
+	case stocktake.ReasonNotFound:
+		nodeLocal = wanted.Pull.SideLoaded || wanted.Pull.ConfigDigest
+	case stocktake.ReasonUnauthorized, stocktake.ReasonRegistryUnavailable:
+		nodeLocal = wanted.Pull.SideLoaded
 	}
-	manifest, err := image.Manifest()
-	digest, digestErr := image.Digest()
-	if err = errors.Join(err, digestErr); err != nil {
-		return nil, err
+	if !nodeLocal {
+		return failure
 	}
-	if from.Tag != "" && wanted.Digest != "" && !slices.Contains([]string{found.Digest.String(), digest.String(), manifest.Config.Digest.String()}, wanted.Digest) {
-		return nil, report.Permanent(stocktake.ReasonNotFound, "the tag %s now names another image than the one that runs", from.Tag)
-	}
-	var size int64
-	for _, layer := range manifest.Layers {
-		size += layer.Size
-	}
-	if c.MaxBytes > 0 && size > c.MaxBytes {
-		return nil, report.Permanent(stocktake.ReasonImageTooLarge, "its layers have %d MiB, and a Job has room for %d", size>>20, c.MaxBytes>>20)
-	}
-	return &Image{Image: image, Name: from.name, Resolved: report.Image{ResolvedDigest: found.Digest.String(), ManifestDigest: digest.String(), Platform: described}}, nil
+	return report.Permanent(stocktake.ReasonNotPullable,
+		"the node's copy seems to be in no registry (%s)", failure.Message)
 }

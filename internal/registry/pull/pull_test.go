@@ -17,21 +17,24 @@ import (
 
 var anonymous Client
 
-func get(t *testing.T, wanted imageref.Source, client Client) (found *Image, err error) {
+// pullImage pulls an image and validates all of its layers.
+func pullImage(t *testing.T, wanted imageref.Source, client Client) (pulled *Image, err error) {
 	err = client.WithImage(t.Context(), wanted, func(image *Image) error {
-		found = image
+		pulled = image
 		return validate.Image(image)
 	})
-	return found, err
+	return pulled, err
 }
 
-// expectFailure checks a pull's reason and a part of its message.
-func expectFailure(t *testing.T, wanted imageref.Source, client Client, reason stocktake.Reason, part string) report.Failure {
+// expectFailure checks that a pull fails with the reason, and that the message contains the cause.
+func expectFailure(
+	t *testing.T, wanted imageref.Source, client Client, reason stocktake.Reason, cause string,
+) report.Failure {
 	t.Helper()
-	_, err := get(t, wanted, client)
+	_, err := pullImage(t, wanted, client)
 	failure, ok := errors.AsType[*report.Failure](err)
-	if !ok || failure.Reason != reason || !strings.Contains(failure.Message, part) {
-		t.Fatalf("%v: got %#v, want %s with %q", wanted.Refs, failure, reason, part)
+	if !ok || failure.Reason != reason || !strings.Contains(failure.Message, cause) {
+		t.Fatalf("%v: got %#v, want %s with %q", wanted.Refs, failure, reason, cause)
 	}
 	return *failure
 }
@@ -42,45 +45,80 @@ func byTag(ref string) imageref.Source {
 
 func TestTheReportedDigestIsPulledAfterItsTagMoves(t *testing.T) {
 	reg := registry.Start(t)
-	running := reg.Push(t, "app:latest", registry.Image(t, "amd64", "old"))
+	wanted := byTag(reg.Host + "/app")
+	wanted.Digest = reg.Push(t, "app:latest", registry.Image(t, "amd64", "old"))
 	reg.Push(t, "app:latest", registry.Image(t, "amd64", "new"))
-	image := testenv.Must(get(t, imageref.Source{Refs: []string{reg.Host + "/app"}, Digest: running, Platform: "linux/amd64"}, anonymous))(t)
-	if image.Resolved.ManifestDigest != running {
-		t.Errorf("pulled %s, want %s", image.Resolved.ManifestDigest, running)
+
+	image := testenv.Must(pullImage(t, wanted, anonymous))(t)
+	if image.Resolved.ManifestDigest != wanted.Digest {
+		t.Errorf("pulled %s, want %s", image.Resolved.ManifestDigest, wanted.Digest)
 	}
 }
 
 func TestThePlatformIsChosenAsOnANode(t *testing.T) {
 	reg := registry.Start(t)
-	amd, arm := registry.Image(t, "amd64", "a"), registry.Image(t, "arm64", "b")
-	digests := map[string]string{
-		"both": reg.Push(t, "both:1", registry.Index(t, registry.Image(t, "386", "c"), amd, arm)),
-		"arm":  reg.Push(t, "arm:1", registry.Index(t, arm)),
-	}
-	manifests := map[string]string{"linux/amd64": testenv.Must(amd.Digest())(t).String(), "linux/arm64": testenv.Must(arm.Digest())(t).String()}
-	for _, c := range [][3]string{{"both", "linux/amd64", "linux/amd64"}, {"both", "linux/arm64", "linux/arm64"}, {"arm", "linux/amd64", "linux/arm64"}} {
-		image := testenv.Must(get(t, imageref.Source{Refs: []string{reg.Host + "/" + c[0] + ":1"}, Platform: c[1]}, anonymous))(t)
-		if want := (report.Image{ResolvedDigest: digests[c[0]], ManifestDigest: manifests[c[2]], Platform: c[2]}); image.Resolved != want {
-			t.Errorf("%v: got %+v, want %+v", c, image.Resolved, want)
-		}
+	amd := registry.Image(t, "amd64", "a")
+	arm := registry.Image(t, "arm64", "b")
+	amdDigest := testenv.Must(amd.Digest())(t).String()
+	armDigest := testenv.Must(arm.Digest())(t).String()
+	multiIndex := reg.Push(t, "multi:1", registry.Index(t, registry.Image(t, "386", "c"), amd, arm))
+	armIndex := reg.Push(t, "arm:1", registry.Index(t, arm))
+
+	tests := []struct {
+		name     string
+		ref      string
+		platform string
+		want     report.Image
+	}{{
+		name:     "the exact platform is preferred to a compatible one",
+		ref:      "multi:1",
+		platform: "linux/amd64",
+		want:     report.Image{ResolvedDigest: multiIndex, ManifestDigest: amdDigest, Platform: "linux/amd64"},
+	}, {
+		name:     "another platform gets another manifest",
+		ref:      "multi:1",
+		platform: "linux/arm64",
+		want:     report.Image{ResolvedDigest: multiIndex, ManifestDigest: armDigest, Platform: "linux/arm64"},
+	}, {
+		name:     "the only manifest is used for any platform",
+		ref:      "arm:1",
+		platform: "linux/amd64",
+		want:     report.Image{ResolvedDigest: armIndex, ManifestDigest: armDigest, Platform: "linux/arm64"},
+	}}
+	for _, tt := range tests {
+		t.Run(tt.name, func(t *testing.T) {
+			wanted := imageref.Source{Refs: []string{reg.Host + "/" + tt.ref}, Platform: tt.platform}
+			if got := testenv.Must(pullImage(t, wanted, anonymous))(t).Resolved; got != tt.want {
+				t.Errorf("got %+v, want %+v", got, tt.want)
+			}
+		})
 	}
 }
 
-func TestEachRefusalHasItsReason(t *testing.T) {
-	reg := registry.Start(t, registry.RespondWith("/private/", http.StatusForbidden), registry.RespondWith("/broken/", http.StatusNotImplemented), registry.RespondWith("/odd/", http.StatusBadRequest))
-	reg.Push(t, "elsewhere:1", registry.Index(t, registry.Image(t, "s390x"), registry.Image(t, "ppc64le")))
-	for ref, want := range map[string]report.Failure{
-		reg.Host + "/private:1":                           {Reason: stocktake.ReasonUnauthorized, Permanent: true},
-		reg.Host + "/absent:1":                            {Reason: stocktake.ReasonNotFound, Permanent: true},
-		reg.Host + "/elsewhere:1":                         {Reason: stocktake.ReasonUnsupportedPlatform, Permanent: true},
-		reg.Host + "/odd:1":                               {Reason: stocktake.ReasonRegistryUnavailable, Permanent: true},
-		reg.Host + "/broken:1":                            {Reason: stocktake.ReasonRegistryUnavailable},
-		testenv.Must(testenv.FreeAddress())(t) + "/app:1": {Reason: stocktake.ReasonRegistryUnavailable},
-		"Not An Image":                                    {Reason: stocktake.ReasonNotPullable, Permanent: true},
-	} {
-		_, err := get(t, imageref.Source{Refs: []string{ref}, Platform: "linux/amd64"}, anonymous)
-		if got, ok := errors.AsType[*report.Failure](err); !ok || got.Reason != want.Reason || got.Permanent != want.Permanent {
-			t.Errorf("%s: got %#v, want %+v", ref, err, want)
+func TestEachFailedPullIsClassified(t *testing.T) {
+	reg := registry.Start(t,
+		registry.RespondWith("/403/", http.StatusForbidden),
+		registry.RespondWith("/400/", http.StatusBadRequest),
+		registry.RespondWith("/501/", http.StatusNotImplemented))
+	reg.Push(t, "other-platforms:1", registry.Index(t, registry.Image(t, "s390x"), registry.Image(t, "ppc64le")))
+	closedPort := testenv.Must(testenv.FreeAddress())(t)
+
+	tests := []struct {
+		ref           string
+		wantReason    stocktake.Reason
+		wantPermanent bool
+	}{
+		{ref: reg.Host + "/403:1", wantReason: stocktake.ReasonUnauthorized, wantPermanent: true},
+		{ref: reg.Host + "/missing:1", wantReason: stocktake.ReasonNotFound, wantPermanent: true},
+		{ref: reg.Host + "/other-platforms:1", wantReason: stocktake.ReasonUnsupportedPlatform, wantPermanent: true},
+		{ref: reg.Host + "/400:1", wantReason: stocktake.ReasonRegistryUnavailable, wantPermanent: true},
+		{ref: reg.Host + "/501:1", wantReason: stocktake.ReasonRegistryUnavailable},
+		{ref: closedPort + "/app:1", wantReason: stocktake.ReasonRegistryUnavailable},
+		{ref: "Not An Image", wantReason: stocktake.ReasonNotPullable, wantPermanent: true},
+	}
+	for _, tt := range tests {
+		if got := expectFailure(t, byTag(tt.ref), anonymous, tt.wantReason, ""); got.Permanent != tt.wantPermanent {
+			t.Errorf("%s: got permanent %t, want %t", tt.ref, got.Permanent, tt.wantPermanent)
 		}
 	}
 }

@@ -2,20 +2,22 @@ package registries
 
 import "regexp"
 
-// Cloud is a provider whose registries accept a pod's identity.
+// Cloud is a provider whose registries accept a pod's workload identity.
 type Cloud string
 
-// The clouds.
+// The supported clouds.
 const (
 	AWS    Cloud = "aws"
 	Google Cloud = "google"
 	Azure  Cloud = "azure"
 )
 
-// ecrDomains are AWS's commercial, Chinese, European sovereign, dual-stack and isolated ones.
-const ecrDomains = `amazonaws\.(?:com|com\.cn|eu)|on\.aws|on\.amazonwebservices\.com\.cn|c2s\.ic\.gov|sc2s\.sgov\.gov|cloud\.adc-e\.uk|csp\.hci\.ic\.gov`
+// ecrDomains matches the domains of all AWS partitions.
+const ecrDomains = `amazonaws\.(?:com|com\.cn|eu)` + // commercial, China and European sovereign
+	`|on\.aws|on\.amazonwebservices\.com\.cn` + // dual-stack
+	`|c2s\.ic\.gov|sc2s\.sgov\.gov|cloud\.adc-e\.uk|csp\.hci\.ic\.gov` // isolated
 
-// These decide who is shown a cloud's token, so each is anchored to a domain that only the cloud holds.
+// These patterns decide which hosts are sent a cloud's token, so each is anchored to a domain that the cloud owns.
 var (
 	ecr = regexp.MustCompile(`^\d{12}\.dkr[.-]ecr(?:-fips)?\.([a-z0-9-]+)\.(?:` + ecrDomains + `)$`)
 	gcr = regexp.MustCompile(`^(?:(?:[a-z]+\.)?gcr\.io|(?:[a-z0-9-]+-)?docker\.pkg\.dev)$`)
@@ -24,7 +26,8 @@ var (
 
 // CloudOf returns the cloud that runs an address's registry, or "" if none does.
 func CloudOf(address string) Cloud {
-	switch host := Host(address); {
+	host := Host(address)
+	switch {
 	case ecr.MatchString(host):
 		return AWS
 	case gcr.MatchString(host):
@@ -35,7 +38,7 @@ func CloudOf(address string) Cloud {
 	return ""
 }
 
-// RegionOf returns the region of an address in ECR, or "" for any other.
+// RegionOf returns the region of an ECR address, or "" for any other address.
 func RegionOf(address string) string {
 	if match := ecr.FindStringSubmatch(Host(address)); match != nil {
 		return match[1]

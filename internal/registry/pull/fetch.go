@@ -1,0 +1,91 @@
+package pull
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+
+	"github.com/stocktake-k8s/stocktake/internal/job/report"
+	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
+	"github.com/stocktake-k8s/stocktake/internal/registry/keyring"
+	"github.com/stocktake-k8s/stocktake/internal/registry/registries"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/buildinfo"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+)
+
+// fetch gets the image's manifest from one source, and checks that it is the wanted image and is not too large.
+func (c Client) fetch(
+	ctx context.Context, from source, credential keyring.Credential, wanted imageref.Source,
+) (*Image, error) {
+	descriptor, err := c.getDescriptor(ctx, from, credential)
+	if err != nil {
+		return nil, err
+	}
+	image, platform, err := selectImage(descriptor, wanted.Platform)
+	if err != nil {
+		return nil, err
+	}
+	manifest, manifestErr := image.Manifest()
+	digest, digestErr := image.Digest()
+	if err := errors.Join(manifestErr, digestErr); err != nil {
+		return nil, err
+	}
+
+	// A pod may report the digest of the index, the manifest or the config.
+	digests := []string{descriptor.Digest.String(), digest.String(), manifest.Config.Digest.String()}
+	tagMoved := from.Tag != "" && wanted.Digest != "" && !slices.Contains(digests, wanted.Digest)
+	if tagMoved {
+		return nil, report.Permanent(stocktake.ReasonNotFound,
+			"the tag %s now names another image than the one that runs", from.Tag)
+	}
+	if err := c.checkSize(manifest); err != nil {
+		return nil, err
+	}
+
+	return &Image{
+		Image: image,
+		Name:  from.name,
+		Resolved: report.Image{
+			ResolvedDigest: descriptor.Digest.String(),
+			ManifestDigest: digest.String(),
+			Platform:       platform,
+		},
+	}, nil
+}
+
+func (c Client) getDescriptor(
+	ctx context.Context, from source, credential keyring.Credential,
+) (*remote.Descriptor, error) {
+	plainHTTP := c.Registries.IsPlainHTTP(from.Registry()) || registries.IsLoopback(from.Registry())
+	var options []name.Option
+	if plainHTTP {
+		options = append(options, name.Insecure)
+	}
+	ref, err := name.ParseReference(from.String(), options...)
+	if err != nil {
+		return nil, report.Permanent(stocktake.ReasonNotPullable, "%v", err)
+	}
+
+	transport := strictTransport{inner: c.Transport, host: ref.Context().RegistryStr(), plainHTTP: plainHTTP}
+	return remote.Get(ref,
+		remote.WithContext(ctx),
+		remote.WithAuth(authenticator(credential)),
+		remote.WithUserAgent("stocktake/"+buildinfo.Get()),
+		remote.WithTransport(transport))
+}
+
+func (c Client) checkSize(manifest *v1.Manifest) error {
+	var size int64
+	for _, layer := range manifest.Layers {
+		size += layer.Size
+	}
+	if c.MaxBytes > 0 && size > c.MaxBytes {
+		return report.Permanent(stocktake.ReasonImageTooLarge,
+			"its layers have %d MiB, and a Job has room for %d", size>>20, c.MaxBytes>>20)
+	}
+	return nil
+}
