@@ -1,4 +1,9 @@
-// Command transfer does a Job's fetching and storing, on either side of its scanner.
+// Command transfer runs in a scan Job, before and after the scanner.
+//
+// It reads its instructions from the task that the dispatcher puts in the pod. "transfer pull" saves the image
+// as a tarball for a custom scanner; the built-in scanner pulls by itself. "transfer upload" validates the SBOM
+// that the scanner wrote, and stores it in the scan's output. Both write a report to the container's
+// termination message, where the dispatcher reads it.
 package main
 
 import (
@@ -25,47 +30,68 @@ Usage:
   transfer upload    check the scanner's SBOM, and store it
 `
 
+type options struct {
+	tarball string
+	paths   upload.Paths
+}
+
 func main() {
-	paths := upload.Paths{OutDir: task.OutDir, PulledFile: task.PullReportFile, VolumeDir: task.VolumeDir}
-	tarball := task.TarballFile
+	var o options
 	report.Command{
 		Usage:         usage,
 		DefaultReason: stocktake.ReasonUploadFailed,
-		Flags: func(flags *pflag.FlagSet) {
-			flags.StringVar(&tarball, "tarball", tarball, "the `file` that pull writes")
-			flags.StringVar(&paths.OutDir, "out-dir", paths.OutDir, "the `directory` where the scanner leaves its SBOM")
-			flags.StringVar(&paths.PulledFile, "pulled", paths.PulledFile, "the `file` with the report of the container that pulled")
-			flags.StringVar(&paths.VolumeDir, "volume", paths.VolumeDir, "the `directory` where a claim is mounted")
-		},
-		Run: func(ctx context.Context, args []string) (report.Report, error) {
-			t, err := task.FromEnv()
-			switch command := strings.Join(args, " "); {
-			case command != "pull" && command != "upload":
-				return report.Report{}, report.UsageError(fmt.Sprintf("the commands are pull and upload, not %q", command))
-			case err != nil:
-				return report.Report{}, report.UsageError(err.Error())
-			case t == nil:
-				return report.Report{}, report.UsageError("$" + task.EnvVar + " is not set; the dispatcher sets it in each Job")
-			case command == "pull":
-				return save(ctx, t, tarball, paths.OutDir)
-			}
-			return upload.Run(ctx, t, paths)
-		},
+		Flags:         o.register,
+		Run:           o.run,
 	}.Main()
 }
 
-func save(ctx context.Context, t *task.Task, tarball, outDir string) (said report.Report, err error) {
+func (o *options) register(flags *pflag.FlagSet) {
+	flags.StringVar(&o.tarball, "tarball", task.TarballFile, "the `file` that pull writes")
+	flags.StringVar(&o.paths.OutDir, "out-dir", task.OutDir, "the `directory` where the scanner leaves its SBOM")
+	flags.StringVar(&o.paths.PullReportFile, "pulled", task.PullReportFile,
+		"the `file` with the report of the container that pulled the image")
+	flags.StringVar(&o.paths.VolumeDir, "volume", task.VolumeDir, "the `directory` where the output's PVC is mounted")
+}
+
+func (o *options) run(ctx context.Context, args []string) (report.Report, error) {
+	command := strings.Join(args, " ")
+	if command != "pull" && command != "upload" {
+		return report.Report{}, report.UsageError(fmt.Sprintf("the commands are pull and upload, not %q", command))
+	}
+
+	t, err := task.FromEnv()
+	if err != nil {
+		return report.Report{}, report.UsageError(err.Error())
+	}
+	if t == nil {
+		return report.Report{}, report.UsageError("$" + task.EnvVar + " is not set; the dispatcher sets it in each Job")
+	}
+
+	if command == "pull" {
+		return o.pull(ctx, t)
+	}
+	return upload.Run(ctx, t, o.paths)
+}
+
+// pull saves the image as a tarball, and creates the directory for the scanner's SBOM.
+func (o *options) pull(ctx context.Context, t *task.Task) (report.Report, error) {
 	client, err := pull.ForTask(t)
 	if err != nil {
 		return report.Report{}, err
 	}
-	err = client.WithImage(ctx, t.Image, func(image *pull.Image) error {
-		said.Image = &image.Resolved
-		return archive.Write(tarball, image)
+
+	var result report.Report
+	pullErr := client.WithImage(ctx, t.Image, func(image *pull.Image) error {
+		result.Image = &image.Resolved
+		return archive.Write(o.tarball, image)
 	})
-	// The scanner that writes to outDir may run as another user.
-	if err = errors.Join(err, os.MkdirAll(outDir, 0o777), os.Chmod(outDir, 0o777)); err != nil {
+
+	// A custom scanner may run as any user, so the directory must be world-writable despite the umask.
+	mkdirErr := os.MkdirAll(o.paths.OutDir, 0o777)
+	chmodErr := os.Chmod(o.paths.OutDir, 0o777)
+
+	if err := errors.Join(pullErr, mkdirErr, chmodErr); err != nil {
 		return report.Report{}, report.Classify(err, stocktake.ReasonScannerFailed)
 	}
-	return said, nil
+	return result, nil
 }

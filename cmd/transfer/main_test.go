@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -25,7 +26,7 @@ import (
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 )
 
-// Go reads the roots and the proxy once in a process, so each command runs in its own.
+// Go reads the root CAs and the proxy settings once per process, so the test runs each command in a subprocess.
 func TestMain(m *testing.M) {
 	if os.Getenv(task.EnvVar) != "" {
 		main()
@@ -33,11 +34,14 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// tunnel is a proxy with a login. It knows the hosts under example.com, which is all that the
-// certificate of httptest is for.
-func tunnel(t *testing.T, login string, hosts map[string]*httptest.Server) string {
+const proxyPassword = "proxy-password"
+
+// startProxy starts an HTTPS proxy that requires proxyPassword, and returns its address. The hosts must be under
+// example.com, because httptest's certificate is valid only for that domain.
+func startProxy(t *testing.T, hosts map[string]*httptest.Server) string {
+	wantAuth := "Basic " + base64.StdEncoding.EncodeToString([]byte("me:"+proxyPassword))
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Proxy-Authorization") != "Basic "+base64.StdEncoding.EncodeToString([]byte(login)) || hosts[r.Host] == nil {
+		if r.Header.Get("Proxy-Authorization") != wantAuth || hosts[r.Host] == nil {
 			w.WriteHeader(http.StatusProxyAuthRequired)
 			return
 		}
@@ -45,6 +49,7 @@ func tunnel(t *testing.T, login string, hosts map[string]*httptest.Server) strin
 		defer server.Close()
 		client, _, _ := http.NewResponseController(w).Hijack()
 		defer client.Close()
+
 		_, _ = io.WriteString(client, "HTTP/1.1 200 OK\r\n\r\n")
 		go func() { _, _ = io.Copy(client, server) }()
 		_, _ = io.Copy(server, client)
@@ -53,52 +58,100 @@ func tunnel(t *testing.T, login string, hosts map[string]*httptest.Server) strin
 	return proxy.Listener.Addr().String()
 }
 
-func TestAPrivateCAAndAProxyReachThePullAndBothUploads(t *testing.T) {
-	if runtime.GOOS != "linux" {
-		t.Skip("only on Linux does Go take roots from SSL_CERT_DIR")
-	}
-	dir, reg := t.TempDir(), registry.Start(t)
-	reg.Push(t, "app:1", registry.Image(t, "amd64", "a"))
-	images := httptest.NewTLSServer(reg.Handler)
-	defer images.Close()
-	bucket := httptest.NewTLSServer(httputil.NewSingleHostReverseProxy(testenv.Must(url.Parse(garage.Start(t, "127.0.0.1")))(t)))
-	defer bucket.Close()
-	proxy := tunnel(t, "me:proxy-password", map[string]*httptest.Server{"reg.example.com:443": images, "s3.example.com:443": bucket})
+// container holds the environment in which the transfer command runs.
+type container struct {
+	task  task.Task
+	dir   string
+	proxy string
+}
 
-	job := task.Task{Image: imageref.Source{Refs: []string{"reg.example.com/app:1"}, Platform: "linux/amd64"}, Format: kusari.FormatCycloneDX}
-	for name, data := range map[string][]byte{
-		"ca.crt":      pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: images.Certificate().Raw}),
-		"config.json": []byte("{}"),
-		job.OutFile(): []byte(`{"bomFormat":"CycloneDX","specVersion":"1.6"}`),
-	} {
-		testenv.Check(t, os.WriteFile(filepath.Join(dir, name), data, 0o600))
+// run runs the transfer command, and returns what it printed.
+func (c container) run(args []string, password, certDir string) (string, error) {
+	paths := []string{"--out-dir", c.dir, "--tarball", c.dir + "/image.tar", "--pulled", c.dir + "/pulled"}
+	command := exec.Command(os.Args[0], slices.Concat(args, paths)...)
+	command.Env = []string{
+		task.EnvVar + "=" + c.task.Encode(),
+		"HTTPS_PROXY=http://me:" + password + "@" + c.proxy,
+		"SSL_CERT_DIR=" + certDir,
+		"DOCKER_CONFIG=" + c.dir,
+		"AWS_ACCESS_KEY_ID=" + garage.KeyID,
+		"AWS_SECRET_ACCESS_KEY=" + garage.KeySecret,
+		"AWS_MAX_ATTEMPTS=1",
+		"AWS_EC2_METADATA_DISABLED=true",
 	}
-	transfer := func(args []string, password, roots string) (string, error) {
-		command := exec.Command(os.Args[0], append(args, "--out-dir", dir, "--tarball", dir+"/image.tar", "--pulled", dir+"/pulled")...)
-		command.Env = []string{
-			task.EnvVar + "=" + job.Encode(), "HTTPS_PROXY=http://me:" + password + "@" + proxy, "SSL_CERT_DIR=" + roots, "DOCKER_CONFIG=" + dir,
-			"AWS_ACCESS_KEY_ID=" + garage.KeyID, "AWS_SECRET_ACCESS_KEY=" + garage.KeySecret, "AWS_MAX_ATTEMPTS=1", "AWS_EC2_METADATA_DISABLED=true",
-		}
-		said, err := command.CombinedOutput()
-		return string(said), err
+	printed, err := command.CombinedOutput()
+	return string(printed), err
+}
+
+func TestThePullAndBothUploadsUseAPrivateCAAndAProxy(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("Go reads root CAs from SSL_CERT_DIR only on Linux")
 	}
-	for _, job.Output = range []output.Destination{
-		{},
-		{Type: kusari.OutputS3, Root: garage.Bucket, Region: garage.Region, Endpoint: "https://s3.example.com"},
-		{Type: kusari.OutputOCI, Root: "reg.example.com/sboms"},
-	} {
-		args := []string{"upload"}
-		if job.Output.Type == "" {
-			args = []string{"pull", "--report", dir + "/pulled"}
+	reg := registry.Start(t)
+	reg.Push(t, "app:1", registry.Image(t, "amd64", "a"))
+	registryServer := httptest.NewTLSServer(reg.Handler)
+	defer registryServer.Close()
+	garageURL := testenv.Must(url.Parse(garage.Start(t, "127.0.0.1")))(t)
+	s3Server := httptest.NewTLSServer(httputil.NewSingleHostReverseProxy(garageURL))
+	defer s3Server.Close()
+
+	c := container{
+		task: task.Task{
+			Image:  imageref.Source{Refs: []string{"reg.example.com/app:1"}, Platform: "linux/amd64"},
+			Format: kusari.FormatCycloneDX,
+		},
+		dir: t.TempDir(),
+		proxy: startProxy(t, map[string]*httptest.Server{
+			"reg.example.com:443": registryServer,
+			"s3.example.com:443":  s3Server,
+		}),
+	}
+	files := map[string][]byte{
+		"ca.crt":         pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: registryServer.Certificate().Raw}),
+		"config.json":    []byte("{}"),
+		c.task.OutFile(): []byte(`{"bomFormat":"CycloneDX","specVersion":"1.6"}`),
+	}
+	for name, data := range files {
+		testenv.Check(t, os.WriteFile(filepath.Join(c.dir, name), data, 0o600))
+	}
+
+	// The uploads read the report that the pull writes, so the steps run in order.
+	steps := []struct {
+		name   string
+		args   []string
+		output output.Destination
+	}{{
+		name: "pull",
+		args: []string{"pull", "--report", c.dir + "/pulled"},
+	}, {
+		name: "upload to S3",
+		args: []string{"upload"},
+		output: output.Destination{
+			Type:     kusari.OutputS3,
+			Root:     garage.Bucket,
+			Region:   garage.Region,
+			Endpoint: "https://s3.example.com",
+		},
+	}, {
+		name:   "upload to a registry",
+		args:   []string{"upload"},
+		output: output.Destination{Type: kusari.OutputOCI, Root: "reg.example.com/sboms"},
+	}}
+	for _, step := range steps {
+		c.task.Output = step.output
+
+		printed, _ := c.run(step.args, proxyPassword, t.TempDir())
+		if !strings.Contains(printed, "caBundle") {
+			t.Errorf("%s without the CA: %s", step.name, printed)
 		}
-		if said, _ := transfer(args, "proxy-password", t.TempDir()); !strings.Contains(said, "caBundle") {
-			t.Errorf("%v %s without the CA: %s", args, job.Output.Type, said)
+
+		printed, _ = c.run(step.args, "wrong-password", c.dir)
+		if !strings.Contains(printed, "Proxy Authentication Required") || strings.Contains(printed, "wrong-password") {
+			t.Errorf("%s with a wrong proxy password: %s", step.name, printed)
 		}
-		if said, _ := transfer(args, "wrong-password", dir); !strings.Contains(said, "Proxy Authentication Required") || strings.Contains(said, "wrong-password") {
-			t.Errorf("%v %s with a wrong login: %s", args, job.Output.Type, said)
-		}
-		if said, err := transfer(args, "proxy-password", dir); err != nil {
-			t.Fatalf("%v %s: %s", args, job.Output.Type, said)
+
+		if printed, err := c.run(step.args, proxyPassword, c.dir); err != nil {
+			t.Fatalf("%s: %s", step.name, printed)
 		}
 	}
 }

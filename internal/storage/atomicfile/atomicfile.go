@@ -1,4 +1,4 @@
-// Package atomicfile writes files that appear whole or not at all.
+// Package atomicfile writes files atomically, by renaming a temporary file.
 package atomicfile
 
 import (
@@ -9,10 +9,10 @@ import (
 	"path/filepath"
 )
 
-// Partial starts the name of a file that is still being written, or whose writer was killed.
+// Partial is the name prefix of the temporary files. One stays behind if its writer is killed.
 const Partial = ".partial-"
 
-// WriteIn replaces the file name below root with what fill writes, and syncs it to disk.
+// WriteIn replaces the named file below root with what fill writes, and syncs it to disk.
 func WriteIn(root *os.Root, name string, fill func(io.Writer) error) error {
 	return writeIn(root, name, 0o644, fill)
 }
@@ -24,13 +24,16 @@ func writeIn(root *os.Root, name string, mode os.FileMode, fill func(io.Writer) 
 	if err != nil {
 		return err
 	}
-	if err = errors.Join(fill(file), file.Sync(), file.Close()); err == nil {
+
+	err = errors.Join(fill(file), file.Sync(), file.Close())
+	if err == nil {
 		err = root.Rename(temporary, name)
 	}
 	if err != nil {
 		return errors.Join(err, root.Remove(temporary))
 	}
-	// Some network file systems cannot sync a directory; the rename has happened all the same.
+
+	// Some network file systems cannot sync a directory. The rename has succeeded, so errors are ignored.
 	if parent, err := root.Open(dir); err == nil {
 		_ = parent.Sync()
 		_ = parent.Close()
@@ -38,10 +41,10 @@ func writeIn(root *os.Root, name string, mode os.FileMode, fill func(io.Writer) 
 	return nil
 }
 
-// Write is WriteIn for a path whose directory exists.
+// Write replaces the file at path with what fill writes. The directory must exist.
 func Write(path string, fill func(io.Writer) error) error { return write(path, 0o644, fill) }
 
-// WritePrivate is Write for a file that only its owner may ever read.
+// WritePrivate is like Write, but only the owner can read the file, even while it is being written.
 func WritePrivate(path string, fill func(io.Writer) error) error { return write(path, 0o600, fill) }
 
 func write(path string, mode os.FileMode, fill func(io.Writer) error) error {

@@ -1,4 +1,5 @@
-// Package oci stores SBOMs as tagged artifacts, each with one layer that `oras pull` saves as a file.
+// Package oci implements output.Store with an OCI registry. Each SBOM is a tagged artifact with one layer,
+// which `oras pull` saves as a file. Package storefactory constructs the store.
 package oci
 
 import (
@@ -33,33 +34,42 @@ const mediaType = "application/json"
 // Store is one repository.
 type Store struct {
 	repository *remote.Repository
-	login      keyring.Keyring
+	// credentials are the entries that match the repository.
+	credentials keyring.Keyring
 }
 
-// New returns the destination's store, which uses the first of the logins that applies to it.
-func New(destination output.Destination, logins keyring.Keyring, config registries.Config) (*Store, error) {
+// New returns the store for a destination. It uses the first of the credentials that matches the repository.
+func New(destination output.Destination, credentials keyring.Keyring, config registries.Config) (*Store, error) {
 	repository, err := remote.NewRepository(destination.Root)
 	if err != nil {
 		return nil, report.Permanent(stocktake.ReasonUploadFailed, "%v", err)
 	}
-	s := &Store{repository: repository, login: logins.For(destination.Root)}
+	host := repository.Reference.Registry
+
 	client := &auth.Client{Client: retry.DefaultClient, Cache: auth.NewCache()}
-	if len(s.login) > 0 {
-		login := s.login[0]
-		client.Credential = auth.StaticCredential(repository.Reference.Registry, auth.Credential{
-			Username: login.Username, Password: login.Password, RefreshToken: login.IdentityToken, AccessToken: login.RegistryToken,
+	matching := credentials.For(destination.Root)
+	if len(matching) > 0 {
+		client.Credential = auth.StaticCredential(host, auth.Credential{
+			Username:     matching[0].Username,
+			Password:     matching[0].Password,
+			RefreshToken: matching[0].IdentityToken,
+			AccessToken:  matching[0].RegistryToken,
 		})
 	}
-	repository.Client, repository.PlainHTTP = client, config.IsPlainHTTP(repository.Reference.Registry)
-	return s, nil
+
+	repository.Client = client
+	repository.PlainHTTP = config.IsPlainHTTP(host)
+	return &Store{repository: repository, credentials: matching}, nil
 }
 
-// Put implements output.Store. The tag is set last, so it never leads to a missing part.
+// Put implements output.Store. It sets the tag last, so the tag never points to a missing blob.
 func (s *Store) Put(ctx context.Context, object output.Object) error {
 	layer := content.NewDescriptorFromBytes(mediaType, object.Data)
 	layer.Annotations = map[string]string{ocispec.AnnotationTitle: object.File}
+
 	local := memory.New()
-	manifest, err := oras.PackManifest(ctx, local, oras.PackManifestVersion1_1, mediaType, oras.PackManifestOptions{Layers: []ocispec.Descriptor{layer}})
+	options := oras.PackManifestOptions{Layers: []ocispec.Descriptor{layer}}
+	manifest, err := oras.PackManifest(ctx, local, oras.PackManifestVersion1_1, mediaType, options)
 	if err != nil {
 		return err
 	}
@@ -67,21 +77,23 @@ func (s *Store) Put(ctx context.Context, object output.Object) error {
 	if err != nil {
 		return err
 	}
+
 	if err := s.pushBlob(ctx, layer, object.Data); err != nil {
 		return s.classify(err)
 	}
 	if err := s.pushBlob(ctx, ocispec.DescriptorEmptyJSON, ocispec.DescriptorEmptyJSON.Data); err != nil {
 		return s.classify(err)
 	}
-	// The blobs went in, so the login may write, and a refusal now may be of the tag alone.
+
+	// The blobs were accepted, so the credentials allow writes. A rejection now may mean that the tag is immutable.
 	if err := s.repository.PushReference(ctx, manifest, bytes.NewReader(encoded), object.Name); err != nil {
-		return output.WrapRefused(s.classify(err), status(err))
+		return output.WrapRefused(s.classify(err), statusCode(err))
 	}
 	return nil
 }
 
 func (s *Store) pushBlob(ctx context.Context, blob ocispec.Descriptor, data []byte) error {
-	// If asking fails, the push says why, and with a body that a HEAD lacks.
+	// An error of this HEAD request is ignored. The push then fails too, with a response body that says why.
 	if exists, _ := s.repository.Exists(ctx, blob); exists {
 		return nil
 	}
@@ -92,15 +104,17 @@ func (s *Store) pushBlob(ctx context.Context, blob ocispec.Descriptor, data []by
 func (s *Store) Open(ctx context.Context, name string) (io.ReadCloser, error) {
 	_, encoded, err := oras.FetchBytes(ctx, s.repository, name, oras.DefaultFetchBytesOptions)
 	if err != nil {
-		return nil, output.WrapNotFound(s.classify(err), status(err))
+		return nil, output.WrapNotFound(s.classify(err), statusCode(err))
 	}
+
 	var manifest ocispec.Manifest
-	if json.Unmarshal(encoded, &manifest) != nil || len(manifest.Layers) != 1 {
-		return nil, fmt.Errorf("the tag %s is not an artifact of one SBOM: %w", name, fs.ErrNotExist)
+	if err := json.Unmarshal(encoded, &manifest); err != nil || len(manifest.Layers) != 1 {
+		return nil, fmt.Errorf("the tag %s is not an artifact with one SBOM: %w", name, fs.ErrNotExist)
 	}
+
 	body, err := s.repository.Fetch(ctx, manifest.Layers[0])
 	if err != nil {
-		return nil, output.WrapNotFound(s.classify(err), status(err))
+		return nil, output.WrapNotFound(s.classify(err), statusCode(err))
 	}
 	return body, nil
 }
@@ -109,27 +123,30 @@ func (s *Store) Open(ctx context.Context, name string) (io.ReadCloser, error) {
 func (s *Store) Version(ctx context.Context, name string) (string, error) {
 	manifest, err := s.repository.Resolve(ctx, name)
 	if err != nil {
-		return "", output.WrapNotFound(s.classify(err), status(err))
+		return "", output.WrapNotFound(s.classify(err), statusCode(err))
 	}
 	return manifest.Digest.String(), nil
 }
 
 func (s *Store) classify(err error) error {
-	code := status(err)
-	if len(s.login) == 0 && (code == http.StatusUnauthorized || code == http.StatusForbidden) {
-		err = fmt.Errorf("%w; the Secret has no login for %s", err, s.repository.Reference.Registry)
+	code := statusCode(err)
+	if len(s.credentials) == 0 && (code == http.StatusUnauthorized || code == http.StatusForbidden) {
+		err = fmt.Errorf("%w; the Secret has no credentials for %s", err, s.repository.Reference.Registry)
 	}
-	return output.Classify(err, code, s.login.Secrets())
+	return output.Classify(err, code, s.credentials.Secrets())
 }
 
-func status(err error) int {
-	if answer, ok := errors.AsType[*errcode.ErrorResponse](err); ok {
-		return answer.StatusCode
-	} else if errors.Is(err, auth.ErrBasicCredentialNotFound) {
+// statusCode returns the HTTP status code that corresponds to an ORAS error, or zero if there is none.
+func statusCode(err error) int {
+	if response, ok := errors.AsType[*errcode.ErrorResponse](err); ok {
+		return response.StatusCode
+	}
+	switch {
+	case errors.Is(err, auth.ErrBasicCredentialNotFound):
 		return http.StatusUnauthorized
-	} else if errors.Is(err, errdef.ErrNotFound) {
+	case errors.Is(err, errdef.ErrNotFound):
 		return http.StatusNotFound
-	} else if errors.Is(err, content.ErrMismatchedDigest) {
+	case errors.Is(err, content.ErrMismatchedDigest):
 		return http.StatusUnprocessableEntity
 	}
 	return 0

@@ -12,23 +12,32 @@ import (
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
-// Classify turns a remote store's error into a failure that keeps its cause and none of the secrets.
-// status is that of the store's answer, or zero if there was none.
+// Classify turns an error from a remote store into a *report.Failure whose message has the secrets removed.
+// status is the HTTP status code of the response, or zero if there was no response.
 func Classify(err error, status int, secrets []string) error {
 	cause := redact.Secrets(err.Error(), secrets...)
-	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
-		return report.Permanent(stocktake.ReasonUploadFailed, "%s; add the store's root certificate to the chart's caBundle", cause)
-	}
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {
+	case untrusted:
+		return report.Permanent(stocktake.ReasonUploadFailed,
+			"%s; add the server's root certificate to the chart's caBundle", cause)
 	case errors.Is(err, http.ErrSchemeMismatch):
-		return report.Permanent(stocktake.ReasonUploadFailed, "%s; write an S3 endpoint with http://, or list a registry in the chart's registries.plainHTTP", cause)
-	case status == 0, status == http.StatusRequestTimeout, status == http.StatusTooManyRequests, status >= http.StatusInternalServerError:
+		return report.Permanent(stocktake.ReasonUploadFailed,
+			"%s; write an S3 endpoint with http://, or list a registry in the chart's registries.plainHTTP", cause)
+	case retryable(status):
 		return report.Transient(stocktake.ReasonUploadFailed, "%s", cause)
 	}
 	return report.Permanent(stocktake.ReasonUploadFailed, "%s", cause)
 }
 
-// WrapNotFound adds fs.ErrNotExist to the failure of a read that was answered with 404.
+func retryable(status int) bool {
+	return status == 0 ||
+		status == http.StatusRequestTimeout ||
+		status == http.StatusTooManyRequests ||
+		status >= http.StatusInternalServerError
+}
+
+// WrapNotFound adds fs.ErrNotExist to the failure of a read if its HTTP status code is 404.
 func WrapNotFound(failure error, status int) error {
 	if status == http.StatusNotFound {
 		return fmt.Errorf("%w: %w", fs.ErrNotExist, failure)
@@ -36,10 +45,11 @@ func WrapNotFound(failure error, status int) error {
 	return failure
 }
 
-// WrapRefused adds ErrRefused to a failure whose status is one that stores give to an overwrite.
+// WrapRefused adds ErrRefused to the failure of a write if stores use its HTTP status code to reject an overwrite.
 func WrapRefused(failure error, status int) error {
 	switch status {
-	case http.StatusBadRequest, http.StatusForbidden, http.StatusMethodNotAllowed, http.StatusConflict, http.StatusPreconditionFailed:
+	case http.StatusBadRequest, http.StatusForbidden, http.StatusMethodNotAllowed,
+		http.StatusConflict, http.StatusPreconditionFailed:
 		return fmt.Errorf("%w: %w", ErrRefused, failure)
 	}
 	return failure

@@ -1,5 +1,8 @@
-// Package output names SBOMs and puts them in a store. The stores are in packages of their own,
-// so that a program that only needs the names links no client.
+// Package output defines where an SBOM is stored and under which names, and the Store interface.
+//
+// Package scanspec turns a scan's spec.output into a Destination, which reaches cmd/transfer in the Job's task.
+// The implementations of Store are in the packages pvc, s3 and oci, so a program that needs only the names
+// links no client library. Package storefactory constructs them, and lists the steps to add an output type.
 package output
 
 import (
@@ -15,43 +18,50 @@ import (
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 )
 
-// Destination is a checked and defaulted output. Its JSON is hashed into a run's configHash, so a
-// new field must be omitted when unset, or an upgrade would start a run of every scan.
+// Destination is a validated spec.output with its defaults applied. Its JSON is part of a run's configHash.
+// A new field must therefore be omitted when unset, or an upgrade would start a new run of every scan.
 type Destination struct {
 	Type kusari.OutputType `json:"type"`
-	// Root is the claim, the bucket, or the registry and repository.
+	// Root is the name of the PVC, the name of the bucket, or registry/repository.
 	Root string `json:"place"`
 	// Prefix is a clean relative path, or empty.
 	Prefix string `json:"prefix,omitempty"`
-	// Secret names the credentials, unless Identity says to use the pod's cloud identity, or Vault has them.
+
+	// At most one of the next three fields is set. They select the credentials: a Secret by name,
+	// the pod's workload identity, or Vault.
 	Secret        string                   `json:"secret,omitempty"`
 	CloudIdentity bool                     `json:"identity,omitempty"`
 	Vault         *kusari.VaultCredentials `json:"vault,omitempty"`
 
+	// The remaining fields apply only to S3.
 	Region    string `json:"region,omitempty"`
 	Endpoint  string `json:"endpoint,omitempty"`
 	PathStyle *bool  `json:"pathStyle,omitempty"`
 	KMSKeyID  string `json:"kmsKeyId,omitempty"`
 }
 
-// Owner is the scan that an SBOM belongs to.
+// Owner identifies the scan that an SBOM belongs to.
 type Owner struct {
 	Cluster   string `json:"cluster"`
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
 }
 
-// DigestPath is the name that only a rescan of the same manifest, by the same scan, writes again.
+// DigestPath returns the name of the SBOM of one manifest in one scan. Only a rescan of that manifest by
+// that scan overwrites it.
 func (d Destination) DigestPath(owner Owner, manifestDigest string, format kusari.ScanFormat) string {
-	if d.Type == kusari.OutputOCI { // a tag has at most 128 characters
+	if d.Type == kusari.OutputOCI {
+		// A tag has at most 128 characters, so the owner is hashed and the digest is cut to 64 digits.
+		ownerHash := names.Hash(owner.Cluster, owner.Namespace, owner.Name)
 		_, digits, _ := strings.Cut(manifestDigest, ":")
-		return fmt.Sprintf("sbom-%s-%.64s.%s", names.Hash(owner.Cluster, owner.Namespace, owner.Name), digits, strings.TrimSuffix(sbom.Extension(format), ".json"))
+		suffix := strings.TrimSuffix(sbom.Extension(format), ".json")
+		return fmt.Sprintf("sbom-%s-%.64s.%s", ownerHash, digits, suffix)
 	}
 	file := imageref.DigestTag(manifestDigest) + "." + sbom.Extension(format)
 	return path.Join(d.Prefix, "by-digest", owner.Cluster, owner.Namespace, owner.Name, file)
 }
 
-// RefPath is the specification's name. It holds whatever was scanned last under the ref.
+// RefPath returns the name of the SBOM of an image ref. It holds whichever image was last scanned under that ref.
 func (d Destination) RefPath(ref string, format kusari.ScanFormat) string {
 	if d.Type == kusari.OutputOCI {
 		return imageref.Hash(ref)
@@ -59,12 +69,12 @@ func (d Destination) RefPath(ref string, format kusari.ScanFormat) string {
 	return path.Join(d.Prefix, FileName(ref, format))
 }
 
-// FileName is the specification's <image-hash>.<ext>.
+// FileName returns the hash of the ref with the format's extension, such as 00baaee.cdx.json.
 func FileName(ref string, format kusari.ScanFormat) string {
 	return imageref.Hash(ref) + "." + sbom.Extension(format)
 }
 
-// Location is how status spells a name.
+// Location returns the URL of a named SBOM as it appears in status, such as s3://bucket/name.
 func (d Destination) Location(name string) string {
 	if d.Type == kusari.OutputOCI {
 		return fmt.Sprintf("oci://%s:%s", d.Root, name)
@@ -72,21 +82,21 @@ func (d Destination) Location(name string) string {
 	return fmt.Sprintf("%s://%s/%s", d.Type, d.Root, name)
 }
 
-// SplitLocation reverses Location.
-func SplitLocation(location string) (kind kusari.OutputType, place, name string) {
+// SplitLocation is the inverse of Location.
+func SplitLocation(location string) (outputType kusari.OutputType, root, name string) {
 	scheme, rest, _ := strings.Cut(location, "://")
-	if tag := strings.LastIndex(rest, ":"); scheme == string(kusari.OutputOCI) && tag >= 0 {
-		return kusari.OutputOCI, rest[:tag], rest[tag+1:]
+	if colon := strings.LastIndex(rest, ":"); scheme == string(kusari.OutputOCI) && colon >= 0 {
+		return kusari.OutputOCI, rest[:colon], rest[colon+1:]
 	}
-	place, name, _ = strings.Cut(rest, "/")
-	return kusari.OutputType(scheme), place, name
+	root, name, _ = strings.Cut(rest, "/")
+	return kusari.OutputType(scheme), root, name
 }
 
-// Checksum is how status spells an SBOM's checksum.
+// Checksum returns an SBOM's checksum as it appears in status.
 func Checksum(data []byte) string {
 	sum := sha256.Sum256(data)
 	return FormatChecksum(sum[:])
 }
 
-// FormatChecksum is Checksum for a SHA-256 that has been computed.
+// FormatChecksum formats a SHA-256 sum as Checksum does.
 func FormatChecksum(sum []byte) string { return "sha256:" + hex.EncodeToString(sum) }

@@ -7,34 +7,34 @@ import (
 	"io"
 )
 
-// MaxSize keeps an SBOM, which is read whole, within a Job's memory.
+// MaxSize is the size limit of an SBOM in bytes. A Job reads the whole SBOM into memory.
 const MaxSize = 256 << 20
 
-// S3Keys are the keys of an S3 Secret that are read.
+// S3Keys lists the keys that Stocktake reads from the Secret of an S3 output.
 var S3Keys = []string{
 	"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL",
 	"access-key-id", "secret-access-key", "session-token", "endpoint",
 }
 
-// ErrRefused marks an answer that a store which allows no overwrite gives for a name that exists.
-// Other causes give the same answers, so only reading the name tells them apart.
+// ErrRefused marks a failed write that may mean that the name exists and the store forbids overwriting it.
+// Other failures have the same HTTP status codes, so the caller must read the name to find out.
 var ErrRefused = errors.New("the store refused it")
 
 // Object is an SBOM under one name.
 type Object struct {
 	Name string
-	// File is what a client saves it as, in a store whose names are not those of files.
+	// File is the file name for a download. It is used by stores whose names are not file names, such as OCI tags.
 	File string
 	Data []byte
 }
 
-// Store holds SBOMs. It has no way to delete one.
+// Store reads and writes the SBOMs of one destination. Stocktake never deletes an SBOM.
 type Store interface {
-	// Put is atomic: a reader sees the earlier content or all of the new.
+	// Put is atomic: a reader sees either the old content or all of the new content.
 	Put(ctx context.Context, object Object) error
 	// Open fails with fs.ErrNotExist only if the store says that it has no such SBOM.
 	Open(ctx context.Context, name string) (io.ReadCloser, error)
-	// Version changes when the SBOM does, and costs less than reading it. It fails as Open does.
+	// Version returns a value that changes whenever the SBOM does. It is cheaper than Open, and has the same errors.
 	Version(ctx context.Context, name string) (string, error)
 }
 
@@ -50,7 +50,7 @@ func Get(ctx context.Context, store Store, name string) ([]byte, error) {
 // ErrTooLarge marks an SBOM that was not read because of its size.
 var ErrTooLarge = errors.New("it is too large")
 
-// TooLarge returns ErrTooLarge, with the limit.
+// TooLarge returns an error that wraps ErrTooLarge and names the limit.
 func TooLarge(limit int64) error { return fmt.Errorf("%w: the limit is %d bytes", ErrTooLarge, limit) }
 
 // ReadAll reads an SBOM of up to limit bytes, and closes it.

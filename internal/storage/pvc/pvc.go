@@ -1,4 +1,4 @@
-// Package pvc stores SBOMs as files on a mounted volume.
+// Package pvc implements output.Store with files on a mounted PVC. Package storefactory constructs it.
 package pvc
 
 import (
@@ -17,7 +17,7 @@ import (
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
-// Store is the directory where the volume is mounted. No name or link leads out of it.
+// Store is the directory where the volume is mounted. Neither a name nor a symlink can escape that directory.
 type Store string
 
 // Put implements output.Store.
@@ -27,7 +27,8 @@ func (s Store) Put(_ context.Context, object output.Object) error {
 	case errors.Is(err, fs.ErrPermission):
 		return report.Permanent(stocktake.ReasonUploadFailed,
 			"%v; make the volume writable by user %d or group %d", err, os.Getuid(), os.Getgid())
-	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT), errors.Is(err, syscall.EROFS), errors.Is(err, syscall.ENOTDIR):
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT),
+		errors.Is(err, syscall.EROFS), errors.Is(err, syscall.ENOTDIR):
 		return report.Permanent(stocktake.ReasonUploadFailed, "%v", err)
 	}
 	return err

@@ -13,51 +13,60 @@ import (
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
-// These mark an SBOM that is lost: its store answers, and does not have what the ImageScan describes.
+// These errors mean that an SBOM is lost: the store is reachable, but does not have the SBOM that the
+// ImageScan describes.
 var (
 	ErrRemoved = errors.New("has been removed")
 	ErrChanged = errors.New("it is truncated, or has been replaced")
 )
 
-// IsLost reports whether an error is one of those.
+// IsLost reports whether err is ErrRemoved or ErrChanged.
 func IsLost(err error) bool { return errors.Is(err, ErrRemoved) || errors.Is(err, ErrChanged) }
 
-// Stream passes an SBOM of up to limit bytes to consume. What consume made of it counts only if Stream
-// succeeds, since the checksum is known last.
-func Stream(ctx context.Context, store output.Store, stored *stocktake.SBOM, limit int64, consume func(io.Reader) error) error {
+// Stream passes an SBOM of up to limit bytes to consume. The checksum is verified only at the end, so the
+// caller must discard what consume produced if Stream fails.
+func Stream(
+	ctx context.Context, store output.Store, stored *stocktake.SBOM, limit int64, consume func(io.Reader) error,
+) error {
 	_, _, name := output.SplitLocation(stored.Location)
 	body, err := store.Open(ctx, name)
 	if err != nil {
-		return explain(err, stored)
+		return readError(err, stored)
 	}
 	defer body.Close()
-	sum, source := sha256.New(), &io.LimitedReader{R: body, N: limit + 1}
-	read := &firstError{Reader: io.TeeReader(source, sum)}
-	consumed := consume(read)
-	if _, err := io.Copy(io.Discard, read); err != nil { // a broken connection is not a truncated SBOM
-		return explain(err, stored)
-	} else if source.N == 0 {
-		return explain(output.TooLarge(limit), stored)
-	} else if err := check(output.FormatChecksum(sum.Sum(nil)), stored); err != nil {
+
+	hash := sha256.New()
+	limited := &io.LimitedReader{R: body, N: limit + 1}
+	reader := &stickyErrorReader{Reader: io.TeeReader(limited, hash)}
+	consumeErr := consume(reader)
+
+	// Check for a read error before the checksum, so that a broken connection is not taken for a truncated SBOM.
+	if _, err := io.Copy(io.Discard, reader); err != nil {
+		return readError(err, stored)
+	}
+	if limited.N == 0 {
+		return readError(output.TooLarge(limit), stored)
+	}
+	if err := compareChecksum(output.FormatChecksum(hash.Sum(nil)), stored); err != nil {
 		return err
 	}
-	return consumed
+	return consumeErr
 }
 
-// firstError repeats a failure, where its reader might go on to report a clean end.
-type firstError struct {
+// stickyErrorReader keeps returning its first error. The underlying reader might return io.EOF after an error.
+type stickyErrorReader struct {
 	io.Reader
 	err error
 }
 
-func (f *firstError) Read(buffer []byte) (count int, err error) {
-	if f.err == nil {
-		count, f.err = f.Reader.Read(buffer)
+func (s *stickyErrorReader) Read(buffer []byte) (count int, err error) {
+	if s.err == nil {
+		count, s.err = s.Reader.Read(buffer)
 	}
-	return count, f.err
+	return count, s.err
 }
 
-// Read returns an SBOM, if it is the one that was stored.
+// Read returns a whole SBOM, and fails if its checksum does not match.
 func Read(ctx context.Context, store output.Store, stored *stocktake.SBOM) (data []byte, err error) {
 	err = Stream(ctx, store, stored, output.MaxSize, func(r io.Reader) (err error) {
 		data, err = io.ReadAll(r)
@@ -66,29 +75,32 @@ func Read(ctx context.Context, store output.Store, stored *stocktake.SBOM) (data
 	return data, err
 }
 
-// Version is output.Store's.
+// Version returns the store's version of an SBOM, which changes whenever the SBOM does.
 func Version(ctx context.Context, store output.Store, stored *stocktake.SBOM) (string, error) {
 	_, _, name := output.SplitLocation(stored.Location)
 	version, err := store.Version(ctx, name)
 	if err != nil {
-		return "", explain(err, stored)
+		return "", readError(err, stored)
 	}
 	return version, nil
 }
 
-func explain(err error, stored *stocktake.SBOM) error {
+func readError(err error, stored *stocktake.SBOM) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%s %w; a rescan stores it again", stored.Location, ErrRemoved)
 	}
 	return fmt.Errorf("reading %s: %w", stored.Location, err)
 }
 
-// Verify checks an SBOM's checksum.
-func Verify(data []byte, stored *stocktake.SBOM) error { return check(output.Checksum(data), stored) }
+// Verify returns an error that wraps ErrChanged unless data has the stored SBOM's checksum.
+func Verify(data []byte, stored *stocktake.SBOM) error {
+	return compareChecksum(output.Checksum(data), stored)
+}
 
-func check(checksum string, stored *stocktake.SBOM) error {
+func compareChecksum(checksum string, stored *stocktake.SBOM) error {
 	if !strings.EqualFold(checksum, stored.Checksum) {
-		return fmt.Errorf("%s has the checksum %.19s, not %.19s: %w; a rescan stores it again", stored.Location, checksum, stored.Checksum, ErrChanged)
+		return fmt.Errorf("%s has the checksum %.19s, not %.19s: %w; a rescan stores it again",
+			stored.Location, checksum, stored.Checksum, ErrChanged)
 	}
 	return nil
 }

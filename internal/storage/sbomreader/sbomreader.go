@@ -1,4 +1,7 @@
-// Package sbomreader reads a stored SBOM back, with its scan's credentials, and verifies it.
+// Package sbomreader reads back the SBOMs that Jobs have stored, and verifies their checksums.
+//
+// The catalog and kubectl-sbom take an SBOM's location from an ImageScan. Opener finds the scan's credentials
+// and gets the output.Store from package storefactory. Read and Stream then fetch the SBOM from that store.
 package sbomreader
 
 import (
@@ -12,75 +15,94 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
-	"github.com/stocktake-k8s/stocktake/internal/registry/cloudauth"
-	"github.com/stocktake-k8s/stocktake/internal/registry/keyring"
 	"github.com/stocktake-k8s/stocktake/internal/registry/registries"
 	"github.com/stocktake-k8s/stocktake/internal/scan/scanspec"
-	"github.com/stocktake-k8s/stocktake/internal/storage/oci"
 	"github.com/stocktake-k8s/stocktake/internal/storage/output"
-	"github.com/stocktake-k8s/stocktake/internal/storage/pvc"
-	"github.com/stocktake-k8s/stocktake/internal/storage/s3"
+	"github.com/stocktake-k8s/stocktake/internal/storage/storefactory"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 )
 
-// Opener finds the store that a location is in.
+// Opener opens the store that holds an SBOM.
 type Opener struct {
 	Secrets client.Reader
-	// Namespace is the namespace of the Secrets that are not beside their scans.
+	// Namespace is the release namespace. It holds an output's Secret unless the scan sets output.secretsFrom.
 	Namespace  string
 	Registries registries.Config
-	// PVCDir holds a directory for each claim that is mounted.
+	// PVCDir has a subdirectory for each mounted PVC, named after the PVC.
 	PVCDir string
 }
 
-// Open returns the store of one of the scan's locations.
+// Open returns the store for the location of one of the scan's SBOMs.
 func (o Opener) Open(ctx context.Context, scan *kusari.NamespaceScan, location string) (output.Store, error) {
-	kind, place, _ := output.SplitLocation(location)
-	if kind == kusari.OutputPVC {
-		dir := filepath.Join(o.PVCDir, filepath.Base(place))
-		if _, err := os.Stat(dir); err != nil || o.PVCDir == "" {
-			return nil, fmt.Errorf("the claim %s is not mounted in the catalog: add it to the chart's catalog.claims", place)
-		}
-		return pvc.Store(dir), nil
+	outputType, root, _ := output.SplitLocation(location)
+	if outputType == kusari.OutputPVC {
+		return o.openPVC(ctx, root)
 	}
-	plan, problem := scanspec.Parse(&scan.Spec)
-	// A grant may have moved the repository, within its registry.
-	if problem == nil && kind == kusari.OutputOCI && plan.Output.Type == kind && registries.Host(plan.Output.Root) == registries.Host(place) {
-		plan.Output.Root = place
+
+	plan, err := planFor(scan, outputType, root)
+	if err != nil {
+		return nil, err
 	}
-	switch {
-	case problem != nil:
-		return nil, fmt.Errorf("its scan is invalid: %s", problem.Message)
-	case plan.Output.Type != kind || plan.Output.Root != place:
-		return nil, errors.New("its scan now stores elsewhere, and has no credentials for it")
-	// Until the watcher has passed it, a tenant's spec could pair any Secret with a server of their own.
-	case scan.Namespace != o.Namespace && (inventory.Blocked(scan) || scan.Status.ObservedGeneration != scan.Generation):
+	// Until the watcher has authorized it, a tenant's spec could send any Secret to a server that the tenant runs.
+	authorized := !inventory.Blocked(scan) && scan.Status.ObservedGeneration == scan.Generation
+	if scan.Namespace != o.Namespace && !authorized {
 		return nil, errors.New("its scan is blocked or has just been edited, so its credentials are not used")
 	}
+
+	destination := plan.Output
+	key := plan.ConsumerSecret(scan, o.Namespace)
+	if key.Name == "" && destination.Vault != nil {
+		return nil, errors.New(
+			"its scan's credentials are in Vault: name a read-only Secret in the scan's output.consumerSecretName")
+	}
+
 	var secret corev1.Secret
-	if key := plan.ConsumerSecret(scan, o.Namespace); key.Name != "" {
+	if key.Name != "" {
 		if err := o.Secrets.Get(ctx, key, &secret); err != nil {
 			return nil, fmt.Errorf("reading the Secret %s: %w", key, err)
 		}
-		plan.Output.Vault, plan.Output.Secret = nil, key.Name // so that an error names what was read
-	} else if plan.Output.Vault != nil {
-		return nil, errors.New("its scan's credentials are in Vault: name a read-only Secret in the scan's output.consumerSecretName")
+		// Errors must name the Secret that was read, and not the Vault path that Jobs use.
+		destination.Vault = nil
+		destination.Secret = key.Name
 	}
-	return o.Remote(ctx, plan.Output, &secret)
+	return o.Remote(ctx, destination, &secret)
 }
 
-// Remote returns a bucket or a repository. With a Secret, it sends no request.
-func (o Opener) Remote(ctx context.Context, destination output.Destination, secret *corev1.Secret) (output.Store, error) {
-	if destination.Type == kusari.OutputS3 {
-		return s3.New(ctx, destination, func(key string) string { return string(secret.Data[key]) })
+func (o Opener) openPVC(ctx context.Context, name string) (output.Store, error) {
+	dir := filepath.Join(o.PVCDir, filepath.Base(name))
+	if _, err := os.Stat(dir); err != nil || o.PVCDir == "" {
+		return nil, fmt.Errorf("the PVC %s is not mounted in the catalog: add it to the chart's catalog.claims", name)
 	}
-	logins, err := keyring.FromSecret(secret.Data)
-	if destination.CloudIdentity {
-		logins = make(keyring.Keyring, 1)
-		logins[0], err = cloudauth.Identity{}.Credential(ctx, destination.Root)
+	destination := output.Destination{Type: kusari.OutputPVC, Root: name}
+	return storefactory.New(ctx, destination, nil, storefactory.Options{PVCDir: dir})
+}
+
+// planFor returns the scan's plan, provided that its output is still the given bucket or repository.
+func planFor(scan *kusari.NamespaceScan, outputType kusari.OutputType, root string) (*scanspec.Plan, error) {
+	plan, problem := scanspec.Parse(&scan.Spec)
+	if problem != nil {
+		return nil, fmt.Errorf("its scan is invalid: %s", problem.Message)
 	}
-	if err != nil {
+
+	// A ScanGrant may have moved the output to another repository in the same registry.
+	if outputType == kusari.OutputOCI && registries.Host(plan.Output.Root) == registries.Host(root) {
+		plan.Output.Root = root
+	}
+	if plan.Output.Type != outputType || plan.Output.Root != root {
+		return nil, errors.New("its scan now stores elsewhere, and has no credentials for it")
+	}
+	return plan, nil
+}
+
+// Remote returns the store for a bucket or a repository, with the credentials in secret. It makes network
+// requests only for a destination that uses workload identity.
+func (o Opener) Remote(
+	ctx context.Context, destination output.Destination, secret *corev1.Secret,
+) (output.Store, error) {
+	options := storefactory.Options{Registries: o.Registries}
+	store, err := storefactory.New(ctx, destination, storefactory.SecretData(secret.Data), options)
+	if _, ok := errors.AsType[*storefactory.CredentialsError](err); ok {
 		return nil, fmt.Errorf("logging in to %s: %w", destination.Root, err)
 	}
-	return oci.New(destination, logins, o.Registries)
+	return store, err
 }

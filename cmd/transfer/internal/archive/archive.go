@@ -1,4 +1,4 @@
-// Package archive writes an image as `docker save` does, for scanners that read nothing else.
+// Package archive writes an image from package pull as a `docker save` tarball, which a custom scanner then reads.
 package archive
 
 import (
@@ -18,76 +18,87 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/storage/atomicfile"
 )
 
-// Write saves the image under its repository and digest. Its layers are gzip or plain, never zstd.
+const dockerLayerZstd types.MediaType = "application/vnd.docker.image.rootfs.diff.tar.zstd"
+
+// Write saves the image, tagged with its repository and digest. It converts zstd layers to gzip, so every layer
+// in the tarball is gzipped or uncompressed.
 func Write(path string, image *pull.Image) error {
 	tag, err := name.NewTag(image.Name.Repository + ":" + imageref.DigestTag(image.Resolved.ResolvedDigest))
 	if err != nil {
 		return err
 	}
-	spool, err := os.MkdirTemp("", "layers")
+
+	tempDir, err := os.MkdirTemp("", "layers")
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(spool)
-	converted, err := withoutZstd(image.Image, spool)
+	defer os.RemoveAll(tempDir)
+
+	converted, err := withoutZstd(image.Image, tempDir)
 	if err != nil {
 		return err
 	}
 	return atomicfile.Write(path, func(w io.Writer) error { return tarball.Write(tag, converted, w) })
 }
 
-// relayered has its image's config, so the diff IDs hold, and layers of its own.
-type relayered struct {
+// recompressedImage replaces an image's layers and keeps its config. The config's diff IDs stay valid,
+// because they are digests of the uncompressed layers.
+type recompressedImage struct {
 	v1.Image
 	layers []v1.Layer
 }
 
-// Manifest is only where the tarball's writer looks up each layer's size and type.
-func (r relayered) Manifest() (*v1.Manifest, error) {
+// Manifest fills in only the layers. The tarball writer uses it just to look up their sizes and media types.
+func (r recompressedImage) Manifest() (*v1.Manifest, error) {
 	var manifest v1.Manifest
 	for _, layer := range r.layers {
-		described, err := partial.Descriptor(layer)
+		descriptor, err := partial.Descriptor(layer)
 		if err != nil {
 			return nil, err
 		}
-		manifest.Layers = append(manifest.Layers, *described)
+		manifest.Layers = append(manifest.Layers, *descriptor)
 	}
 	return &manifest, nil
 }
 
-func (r relayered) Layers() ([]v1.Layer, error) { return r.layers, nil }
+func (r recompressedImage) Layers() ([]v1.Layer, error) { return r.layers, nil }
 
-func withoutZstd(image v1.Image, spool string) (v1.Image, error) {
+func withoutZstd(image v1.Image, tempDir string) (v1.Image, error) {
 	layers, err := image.Layers()
 	if err != nil {
 		return nil, err
 	}
 	for i, layer := range layers {
-		kind, err := layer.MediaType()
-		if err == nil && (kind == types.OCILayerZStd || kind == "application/vnd.docker.image.rootfs.diff.tar.zstd") {
-			layers[i], err = regzip(layer, spool)
+		mediaType, err := layer.MediaType()
+		if err != nil {
+			return nil, err
 		}
+		if mediaType != types.OCILayerZStd && mediaType != dockerLayerZstd {
+			continue
+		}
+		layers[i], err = toGzip(layer, tempDir)
 		if err != nil {
 			return nil, err
 		}
 	}
-	return &relayered{image, layers}, nil
+	return &recompressedImage{Image: image, layers: layers}, nil
 }
 
-// regzip goes through a file, since a tar entry's size has to be known before its content.
-func regzip(layer v1.Layer, spool string) (v1.Layer, error) {
+// toGzip writes the layer to a temporary file, because a tar entry's size must be known before its content.
+func toGzip(layer v1.Layer, tempDir string) (v1.Layer, error) {
 	content, err := layer.Uncompressed()
 	if err != nil {
 		return nil, err
 	}
 	defer content.Close()
-	file, err := os.CreateTemp(spool, "")
+
+	file, err := os.CreateTemp(tempDir, "")
 	if err != nil {
 		return nil, err
 	}
-	zipper, _ := gzip.NewWriterLevel(file, gzip.BestSpeed) // a valid level
-	_, err = io.Copy(zipper, content)
-	if err = errors.Join(err, zipper.Close(), file.Close()); err != nil {
+	compressor, _ := gzip.NewWriterLevel(file, gzip.BestSpeed) // The level is valid.
+	_, copyErr := io.Copy(compressor, content)
+	if err := errors.Join(copyErr, compressor.Close(), file.Close()); err != nil {
 		return nil, err
 	}
 	return tarball.LayerFromFile(file.Name())

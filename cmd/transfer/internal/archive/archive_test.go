@@ -22,22 +22,28 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/testenv/registry"
 )
 
-func TestTheTarballNamesItsDigestAndHoldsNoZstd(t *testing.T) {
+func TestTheTarballIsTaggedWithItsDigestAndHasNoZstdLayer(t *testing.T) {
 	content := testenv.Must(random.Layer(100, types.OCILayer))(t)
-	zstd := testenv.Must(tarball.LayerFromOpener(content.Uncompressed, tarball.WithCompression(compression.ZStd), tarball.WithMediaType(types.OCILayerZStd)))(t)
-	file, digits := filepath.Join(t.TempDir(), "image.tar"), strings.Repeat("a", 64)
+	zstdLayer := testenv.Must(tarball.LayerFromOpener(content.Uncompressed,
+		tarball.WithCompression(compression.ZStd), tarball.WithMediaType(types.OCILayerZStd)))(t)
+	digits := strings.Repeat("a", 64)
+
+	file := filepath.Join(t.TempDir(), "image.tar")
 	testenv.Check(t, Write(file, &pull.Image{
-		Image:    testenv.Must(mutate.AppendLayers(registry.Image(t, "amd64", "a"), zstd))(t),
+		Image:    testenv.Must(mutate.AppendLayers(registry.Image(t, "amd64", "a"), zstdLayer))(t),
 		Name:     imageref.Ref{Repository: "reg.test/app"},
 		Resolved: report.Image{ResolvedDigest: "sha256:" + digits},
 	}))
 
 	manifest := testenv.Must(tarball.LoadManifest(func() (io.ReadCloser, error) { return os.Open(file) }))(t)
-	if tag := manifest[0].RepoTags[0]; tag != "reg.test/app:sha256-"+digits {
-		t.Errorf("it is tagged %s", tag)
+	want := "reg.test/app:sha256-" + digits
+	if got := manifest[0].RepoTags[0]; got != want {
+		t.Errorf("got the tag %s, want %s", got, want)
 	}
-	if bytes.Contains(testenv.Must(os.ReadFile(file))(t), testenv.Must(io.ReadAll(testenv.Must(zstd.Compressed())(t)))(t)) {
-		t.Error("the zstd layer was copied as it is")
+
+	zstdBytes := testenv.Must(io.ReadAll(testenv.Must(zstdLayer.Compressed())(t)))(t)
+	if bytes.Contains(testenv.Must(os.ReadFile(file))(t), zstdBytes) {
+		t.Error("the zstd layer was copied without conversion")
 	}
 	testenv.Check(t, validate.Image(testenv.Must(tarball.ImageFromPath(file, nil))(t)))
 }

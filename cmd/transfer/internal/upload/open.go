@@ -1,56 +1,50 @@
 package upload
 
 import (
-	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
 	"os"
-	"path/filepath"
 
 	"github.com/stocktake-k8s/stocktake/internal/job/report"
 	"github.com/stocktake-k8s/stocktake/internal/job/task"
-	"github.com/stocktake-k8s/stocktake/internal/registry/cloudauth"
-	"github.com/stocktake-k8s/stocktake/internal/registry/keyring"
-	"github.com/stocktake-k8s/stocktake/internal/storage/oci"
+	"github.com/stocktake-k8s/stocktake/internal/kube/vaultref"
 	"github.com/stocktake-k8s/stocktake/internal/storage/output"
-	"github.com/stocktake-k8s/stocktake/internal/storage/pvc"
-	"github.com/stocktake-k8s/stocktake/internal/storage/s3"
-	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/internal/storage/storefactory"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
-// open finds the store's credentials where the Job's spec puts them.
-func open(ctx context.Context, t *task.Task, paths Paths) (output.Store, error) {
-	if t.Output.Vault != nil {
-		return openWithVault(ctx, t, os.Getenv(task.VaultEnvVar))
+// openStore opens the task's output with the credentials that the pod was given.
+func openStore(ctx context.Context, t *task.Task, paths Paths) (output.Store, error) {
+	credentials, err := podCredentials(t.Output)
+	if err != nil {
+		return nil, err
 	}
-	switch t.Output.Type {
-	case kusari.OutputS3:
-		return s3.New(ctx, t.Output, os.Getenv)
-	case kusari.OutputOCI:
-		logins, err := registryLogins(ctx, t.Output)
-		if err != nil {
-			return nil, err
-		}
-		return oci.New(t.Output, logins, t.Registries)
-	default:
-		return pvc.Store(paths.VolumeDir), nil
+
+	options := storefactory.Options{PVCDir: paths.VolumeDir, Registries: t.Registries}
+	store, err := storefactory.New(ctx, t.Output, credentials, options)
+	if _, ok := errors.AsType[*storefactory.CredentialsError](err); ok {
+		return nil, report.Permanent(stocktake.ReasonUploadFailed, "%v", err)
 	}
+	return store, err
 }
 
-func registryLogins(ctx context.Context, destination output.Destination) (logins keyring.Keyring, err error) {
-	if destination.CloudIdentity {
-		login, err := cloudauth.Identity{}.Credential(ctx, destination.Root)
-		if err != nil {
-			return nil, report.Permanent(stocktake.ReasonUploadFailed, "%v", err)
-		}
-		return keyring.Keyring{login}, nil
+func podCredentials(destination output.Destination) (storefactory.Credentials, error) {
+	if destination.Vault == nil {
+		return storefactory.JobEnvironment{}, nil
 	}
-	data, err := os.ReadFile(filepath.Join(cmp.Or(os.Getenv("DOCKER_CONFIG"), task.DockerConfigDir), "config.json"))
-	if err == nil {
-		logins, err = keyring.Parse(data, false)
+
+	// The injector's webhook sets the variable to a placeholder, and its NRI plugin replaces that with the secret.
+	injected := os.Getenv(task.VaultEnvVar)
+	secret := storefactory.VaultSecret{Path: destination.Vault.Path}
+	if vaultref.Placeholder.MatchString(injected) {
+		return nil, report.Permanent(stocktake.ReasonUploadFailed,
+			"output.vault.path is %s: the injector's plugin did not run on this node; check its DaemonSet", secret.Path)
 	}
-	if err != nil {
-		return nil, report.Permanent(stocktake.ReasonUploadFailed, "reading the Secret %s: %v", destination.Secret, err)
+	if err := json.Unmarshal([]byte(injected), &secret.Fields); err != nil {
+		return nil, report.Permanent(stocktake.ReasonUploadFailed,
+			"output.vault.path is %s: the injector's webhook did not see this pod; check that the add-on is installed",
+			secret.Path)
 	}
-	return logins, nil
+	return secret, nil
 }

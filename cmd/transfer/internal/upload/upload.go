@@ -1,14 +1,12 @@
-// Package upload checks what a scanner wrote, and stores it under all of its names.
+// Package upload is the last step of a scan Job. It reads the SBOM that the scanner wrote, validates it, and
+// writes it to the output.Store that package storefactory constructs: once for each of the image's refs, and
+// once under the image's digest. The report that it returns goes to the dispatcher.
 package upload
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path"
-	"slices"
 
 	"github.com/stocktake-k8s/stocktake/internal/job/report"
 	"github.com/stocktake-k8s/stocktake/internal/job/task"
@@ -17,105 +15,90 @@ import (
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
-// Paths are where the pod's volumes are.
+// Paths locate the upload's inputs and the output's volume in the pod.
 type Paths struct {
-	OutDir, PulledFile, VolumeDir string
+	// OutDir is where the scanner wrote the SBOM.
+	OutDir string
+	// PullReportFile is the report of the container that pulled the image.
+	PullReportFile string
+	// VolumeDir is where the output's PVC is mounted.
+	VolumeDir string
 }
 
 // Run stores the SBOM, and returns the Job's report.
 func Run(ctx context.Context, t *task.Task, paths Paths) (report.Report, error) {
-	image, err := pulled(paths.PulledFile)
+	image, err := readPullReport(paths.PullReportFile)
 	if err != nil {
-		return report.Report{}, report.Permanent(stocktake.ReasonScannerFailed, "the container that pulled left no report: %v", err)
+		return report.Report{}, report.Permanent(stocktake.ReasonScannerFailed,
+			"the container that pulled left no report: %v", err)
 	}
-	data, err := read(paths.OutDir, t.OutFile())
+	data, err := readSBOM(paths.OutDir, t.OutFile())
 	if err != nil {
 		return report.Report{}, report.Permanent(stocktake.ReasonScannerFailed, "the scanner exited 0, but %v", err)
 	}
 	packages, err := sbom.CountPackages(data, t.Format)
 	if err != nil {
-		return report.Report{}, report.Permanent(stocktake.ReasonScannerFailed, "the scanner exited 0, but what it wrote is not %s: %v", t.Format, err)
+		return report.Report{}, report.Permanent(stocktake.ReasonScannerFailed,
+			"the scanner exited 0, but what it wrote is not %s: %v", t.Format, err)
 	}
 
-	store, err := open(ctx, t, paths)
+	store, err := openStore(ctx, t, paths)
 	if err != nil {
 		return report.Report{}, err
 	}
-	// The own name goes last: status may hold a checksum for it, which a failed Job must leave true.
+	digestPath := t.DigestPath(image.ManifestDigest)
+	existing, err := putAll(ctx, store, t, digestPath, data)
+	if err != nil {
+		return report.Report{}, err
+	}
+
+	// The report must describe the SBOM that the output holds, which may be an earlier one.
+	location := t.Output.Location(digestPath)
+	if existing != nil {
+		data = existing
+		packages, err = sbom.CountPackages(existing, t.Format)
+		if err != nil {
+			return report.Report{}, report.Permanent(stocktake.ReasonUploadFailed,
+				"%s cannot be replaced, and is not %s: %v", location, t.Format, err)
+		}
+	}
+
+	fmt.Printf("%s lists %d packages\n", location, packages)
+	stored := &report.Stored{Checksum: output.Checksum(data), PackageCount: packages}
+	return report.Report{Image: image, Stored: stored}, nil
+}
+
+// putAll writes the SBOM under each ref's path and under the digest path. It returns the result of put for
+// the digest path. That write comes last, because an ImageScan may hold a checksum for the digest path,
+// and the checksum must stay valid if the Job fails.
+func putAll(
+	ctx context.Context, store output.Store, t *task.Task, digestPath string, data []byte,
+) (existing []byte, err error) {
 	for _, ref := range t.Image.Refs {
-		if _, err := put(ctx, store, t, output.Object{Name: t.Output.RefPath(ref, t.Format), File: output.FileName(ref, t.Format), Data: data}); err != nil {
-			return report.Report{}, err
+		object := output.Object{Name: t.Output.RefPath(ref, t.Format), File: output.FileName(ref, t.Format), Data: data}
+		if _, err := put(ctx, store, t.Output, object); err != nil {
+			return nil, err
 		}
 	}
-	own := t.DigestPath(image.ManifestDigest)
-	kept, err := put(ctx, store, t, output.Object{Name: own, File: t.OutFile(), Data: data})
-	if err != nil {
-		return report.Report{}, err
-	}
-	if kept != nil {
-		if packages, err = sbom.CountPackages(kept, t.Format); err != nil {
-			return report.Report{}, report.Permanent(stocktake.ReasonUploadFailed, "%s cannot be replaced, and is not %s: %v", t.Output.Location(own), t.Format, err)
-		}
-		data = kept
-	}
-	fmt.Printf("%s lists %d packages\n", t.Output.Location(own), packages)
-	return report.Report{Image: image, Stored: &report.Stored{Checksum: output.Checksum(data), PackageCount: packages}}, nil
+	return put(ctx, store, t.Output, output.Object{Name: digestPath, File: t.OutFile(), Data: data})
 }
 
-// put returns what the store kept instead, if it refuses to overwrite the name.
-func put(ctx context.Context, store output.Store, t *task.Task, object output.Object) (kept []byte, err error) {
+// put writes one object. If the name exists and the store forbids overwriting it, put succeeds and returns
+// the existing content.
+func put(
+	ctx context.Context, store output.Store, destination output.Destination, object output.Object,
+) (existing []byte, err error) {
 	err = store.Put(ctx, object)
+	if err == nil {
+		return nil, nil
+	}
+
+	location := destination.Location(object.Name)
 	if errors.Is(err, output.ErrRefused) {
-		if kept, unreadable := output.Get(ctx, store, object.Name); unreadable == nil {
-			fmt.Printf("Kept %s, which the store refused to overwrite: %v\n", t.Output.Location(object.Name), err)
-			return kept, nil
+		if existing, readErr := output.Get(ctx, store, object.Name); readErr == nil {
+			fmt.Printf("Kept %s, which the output refused to overwrite: %v\n", location, err)
+			return existing, nil
 		}
 	}
-	if err != nil {
-		return nil, fmt.Errorf("storing %s: %w", t.Output.Location(object.Name), err)
-	}
-	return nil, nil
-}
-
-func pulled(file string) (*report.Image, error) {
-	data, err := os.ReadFile(file)
-	if err != nil {
-		return nil, err
-	}
-	said, err := report.Decode(data)
-	if err == nil && said.Image == nil {
-		err = fmt.Errorf("%s names no image", file)
-	}
-	return said.Image, err
-}
-
-// read returns the file that the scanner was asked for or, failing that, its only JSON file. It
-// follows no link, since this container can read credentials that the scanner must not.
-func read(dir, wanted string) ([]byte, error) {
-	info, err := os.Lstat(dir)
-	if err != nil || !info.IsDir() {
-		return nil, fmt.Errorf("left no directory %s", dir)
-	}
-	files := os.DirFS(dir)
-	found, _ := fs.Glob(files, "*.json") // the pattern is valid
-	switch {
-	case slices.Contains(found, wanted):
-	case len(found) == 1:
-		wanted = found[0]
-	default:
-		return nil, fmt.Errorf("wrote no SBOM to %s", path.Join(dir, wanted))
-	}
-	switch info, err := fs.Lstat(files, wanted); {
-	case err != nil:
-		return nil, fmt.Errorf("its SBOM cannot be read: %w", err)
-	case !info.Mode().IsRegular():
-		return nil, fmt.Errorf("%.100q is not a regular file", wanted)
-	case info.Size() > output.MaxSize:
-		return nil, fmt.Errorf("its SBOM has %d bytes, over the limit of %d", info.Size(), output.MaxSize)
-	}
-	data, err := fs.ReadFile(files, wanted)
-	if err != nil {
-		return nil, fmt.Errorf("its SBOM cannot be read: %w", err)
-	}
-	return data, nil
+	return nil, fmt.Errorf("storing %s: %w", location, err)
 }

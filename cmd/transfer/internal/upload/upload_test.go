@@ -19,14 +19,17 @@ import (
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
-const document = `{"bomFormat":"CycloneDX","specVersion":"1.6","components":[{"type":"library"},{"type":"operating-system"}]}`
+const document = `{"bomFormat":"CycloneDX","specVersion":"1.6",` +
+	`"components":[{"type":"library"},{"type":"operating-system"}]}`
 
-var digits = strings.Repeat("a", 64)
+var digestHex = strings.Repeat("a", 64)
 
-// newPod returns a task, and the directories of a pod whose scanner has yet to run.
+// newPod returns a task, and the directories of a pod that has pulled its image and not yet scanned it.
 func newPod(t *testing.T) (*task.Task, Paths) {
-	paths := Paths{OutDir: t.TempDir(), VolumeDir: t.TempDir(), PulledFile: filepath.Join(t.TempDir(), "report")}
-	testenv.Check(t, report.Report{Image: &report.Image{ResolvedDigest: "sha256:" + digits, ManifestDigest: "sha256:" + digits}}.Write(paths.PulledFile))
+	paths := Paths{OutDir: t.TempDir(), VolumeDir: t.TempDir(), PullReportFile: filepath.Join(t.TempDir(), "report")}
+	image := &report.Image{ResolvedDigest: "sha256:" + digestHex, ManifestDigest: "sha256:" + digestHex}
+	testenv.Check(t, report.Report{Image: image}.Write(paths.PullReportFile))
+
 	return &task.Task{
 		Owner:  output.Owner{Cluster: "east", Namespace: "team", Name: "nightly"},
 		Image:  imageref.Source{Refs: []string{"nginx:1.27.0", "nginx:stable"}},
@@ -35,7 +38,8 @@ func newPod(t *testing.T) (*task.Task, Paths) {
 	}, paths
 }
 
-func files(t *testing.T, dir string) map[string]string {
+// readTree returns the content of each regular file below dir, by relative path.
+func readTree(t *testing.T, dir string) map[string]string {
 	found := map[string]string{}
 	testenv.Check(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() {
@@ -46,51 +50,67 @@ func files(t *testing.T, dir string) map[string]string {
 	return found
 }
 
-func TestAnSBOMIsStoredUnderItsOwnNameAndEachRefs(t *testing.T) {
+func TestAnSBOMIsStoredUnderItsDigestPathAndEachRefPath(t *testing.T) {
 	job, paths := newPod(t)
 	testenv.Check(t, os.WriteFile(filepath.Join(paths.OutDir, job.OutFile()), []byte(document), 0o644))
-	said := testenv.Must(Run(t.Context(), job, paths))(t)
-	if diff := cmp.Diff(map[string]string{
+	result := testenv.Must(Run(t.Context(), job, paths))(t)
+
+	digestPath := "a b/$(c)/by-digest/east/team/nightly/sha256-" + digestHex + ".cdx.json"
+	wantFiles := map[string]string{
 		"a b/$(c)/00baaee.cdx.json": document,
 		"a b/$(c)/3207a00.cdx.json": document,
-		"a b/$(c)/by-digest/east/team/nightly/sha256-" + digits + ".cdx.json": document,
-	}, files(t, paths.VolumeDir)); diff != "" {
-		t.Error(diff)
+		digestPath:                  document,
 	}
-	if want := (report.Stored{Checksum: output.Checksum([]byte(document)), PackageCount: 1}); *said.Stored != want {
-		t.Errorf("reported %+v, want %+v", said.Stored, want)
+	if diff := cmp.Diff(wantFiles, readTree(t, paths.VolumeDir)); diff != "" {
+		t.Errorf("files (-want +got):\n%s", diff)
+	}
+	if want := (report.Stored{Checksum: output.Checksum([]byte(document)), PackageCount: 1}); *result.Stored != want {
+		t.Errorf("reported %+v, want %+v", result.Stored, want)
 	}
 }
 
-func TestAScannerThatLeftNoSBOMHasFailed(t *testing.T) {
+func TestAScannerThatLeftNoValidSBOMHasFailed(t *testing.T) {
 	write := func(text string) func(string) error {
 		return func(file string) error { return os.WriteFile(file, []byte(text), 0o644) }
 	}
-	elsewhere := filepath.Join(t.TempDir(), "credentials.json")
-	testenv.Check(t, write(document)(elsewhere))
-	for name, scanner := range map[string]func(file string) error{
-		"nothing":        func(string) error { return nil },
-		"an empty file":  write(""),
-		"half a file":    write(document[:60]),
-		"other JSON":     write(`{"error":"no"}`),
-		"another format": write(`{"spdxVersion":"SPDX-2.3","SPDXID":"SPDXRef-DOCUMENT"}`),
-		"a link":         func(file string) error { return os.Symlink(elsewhere, file) },
-	} {
-		job, paths := newPod(t)
-		testenv.Check(t, scanner(filepath.Join(paths.OutDir, job.OutFile())))
-		_, err := Run(t.Context(), job, paths)
-		if failure, ok := errors.AsType[*report.Failure](err); !ok || failure.Reason != stocktake.ReasonScannerFailed || len(files(t, paths.VolumeDir)) > 0 {
-			t.Errorf("%s: got %v, and stored %v", name, err, files(t, paths.VolumeDir))
-		}
+	outside := filepath.Join(t.TempDir(), "credentials.json")
+	testenv.Check(t, write(document)(outside))
+
+	tests := []struct {
+		name    string
+		scanner func(file string) error
+	}{
+		{name: "nothing", scanner: func(string) error { return nil }},
+		{name: "an empty file", scanner: write("")},
+		{name: "half a file", scanner: write(document[:60])},
+		{name: "other JSON", scanner: write(`{"error":"no"}`)},
+		{name: "another format", scanner: write(`{"spdxVersion":"SPDX-2.3","SPDXID":"SPDXRef-DOCUMENT"}`)},
+		{name: "a symlink", scanner: func(file string) error { return os.Symlink(outside, file) }},
+	}
+	for _, tt := range tests {
+		t.Run(tt.name, func(t *testing.T) {
+			job, paths := newPod(t)
+			testenv.Check(t, tt.scanner(filepath.Join(paths.OutDir, job.OutFile())))
+
+			_, err := Run(t.Context(), job, paths)
+			if failure, ok := errors.AsType[*report.Failure](err); !ok || failure.Reason != stocktake.ReasonScannerFailed {
+				t.Errorf("got %v, want ScannerFailed", err)
+			}
+			if stored := readTree(t, paths.VolumeDir); len(stored) > 0 {
+				t.Errorf("stored %v, want nothing", stored)
+			}
+		})
 	}
 }
 
-func TestALinkOnTheVolumeLeadsNowhere(t *testing.T) {
+func TestASymlinkCannotLeadOutOfTheVolume(t *testing.T) {
 	job, paths := newPod(t)
 	outside := t.TempDir()
 	testenv.Check(t, os.Symlink(outside, filepath.Join(paths.VolumeDir, "a b")))
 	testenv.Check(t, os.WriteFile(filepath.Join(paths.OutDir, job.OutFile()), []byte(document), 0o644))
-	if _, err := Run(t.Context(), job, paths); err == nil || len(files(t, outside)) > 0 {
-		t.Errorf("got %v, and wrote %v", err, files(t, outside))
+
+	_, err := Run(t.Context(), job, paths)
+	if written := readTree(t, outside); err == nil || len(written) > 0 {
+		t.Errorf("got %v and the files %v, want an error and no files", err, written)
 	}
 }
