@@ -1,4 +1,15 @@
-// Command dispatcher runs a Job for each image that is due, and publishes what became of it.
+// Command dispatcher runs a Job for each image that is due, and publishes the Job's result.
+//
+// Scans and their images arrive on the state stream, from the watcher. An image then passes through these
+// packages:
+//
+//   - admit is the controller that starts Jobs. It joins the next two packages.
+//   - queue decides which image goes next.
+//   - jobcreator creates the Job, with pull secrets from credential and a manifest from jobspec.
+//   - track watches the Job, reads its result with outcome, and publishes the result on the state stream.
+//
+// The aggregator then records the result in the image's ImageScan. Two packages clean up: secretgc deletes
+// the Secrets of finished Jobs, and migrate deletes the Jobs of the operator that Stocktake replaces.
 package main
 
 import (
@@ -18,43 +29,60 @@ import (
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/admit"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/credential"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/jobspec"
-	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/sweep"
-	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/takeover"
+	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/migrate"
+	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/secretgc"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/track"
 )
 
+type options struct {
+	admit admit.Options
+	track track.Options
+}
+
 func main() {
-	var (
-		jobs    = jobspec.Defaults()
-		access  credential.Settings
-		limits  track.Limits
-		maxJobs int
-	)
+	o := &options{admit: admit.Options{Jobs: jobspec.Defaults()}}
 	service.Program{
-		Name:       "dispatcher",
-		Summary:    "The dispatcher runs a Job for each image that is due.",
-		Subscribes: []statemsg.Kind{statemsg.KindScan, statemsg.KindImage, statemsg.KindJob, statemsg.KindDispatchStatus},
-		Flags: func(flags *pflag.FlagSet) {
-			jobs.Register(flags)
-			flags.StringSliceVar(&access.Namespaces, "secret-namespaces", []string{credential.AnyNamespace}, "the namespaces, beside its own, whose Secrets may be read")
-			flags.StringSliceVar(&access.Fallback, "fallback-pull-secrets", nil, "pull secrets in its own namespace to try for any image")
-			flags.IntVar(&maxJobs, "max-jobs", 10, "how many Jobs may be active at once, over all scans")
-			flags.IntVar(&limits.History, "job-history", 20, "how many finished Jobs are kept for each scan")
-			flags.DurationVar(&limits.StartTimeout, "job-start-timeout", 5*time.Minute, "how long a Job may wait for a container to start")
+		Name:    "dispatcher",
+		Summary: "The dispatcher runs a Job for each image that is due.",
+		Subscribes: []statemsg.Kind{
+			statemsg.KindScan,
+			statemsg.KindImage,
+			statemsg.KindJob,
+			statemsg.KindDispatchStatus,
 		},
-		Cache: track.Cache,
-		Setup: func(ctx context.Context, a *service.Service) error {
-			jobs.Namespace, jobs.Cluster = a.Namespace, a.ClusterName
-			var crowded atomic.Bool
-			limits.Crowded = crowded.Load
-			return errors.Join(
-				jobs.Validate(),
-				scanindex.Setup(ctx, a.Manager.GetFieldIndexer(), &batchv1.Job{}, &corev1.Pod{}, &stocktake.ImageScan{}),
-				track.Setup(a, limits),
-				takeover.Setup(a),
-				sweep.Setup(a),
-				admit.Setup(a, jobs, access, maxJobs, crowded.Store),
-			)
-		},
+		Flags: o.register,
+		Cache: track.CacheOptions,
+		Setup: o.setup,
 	}.Main()
+}
+
+func (o *options) register(flags *pflag.FlagSet) {
+	o.admit.Jobs.Register(flags)
+	flags.StringSliceVar(&o.admit.Credentials.Namespaces, "secret-namespaces", []string{credential.AnyNamespace},
+		"the namespaces whose Secrets may be read, in addition to the release namespace")
+	flags.StringSliceVar(&o.admit.Credentials.FallbackPullSecrets, "fallback-pull-secrets", nil,
+		"pull secrets in the release namespace to try for any image")
+	flags.IntVar(&o.admit.MaxJobs, "max-jobs", 10, "how many Jobs may be active at once, over all scans")
+	flags.IntVar(&o.track.History, "job-history", 20, "how many finished Jobs are kept for each scan")
+	flags.DurationVar(&o.track.StartTimeout, "job-start-timeout", 5*time.Minute,
+		"how long a Job may wait for a container to start")
+}
+
+func (o *options) setup(ctx context.Context, svc *service.Service) error {
+	o.admit.Jobs.Namespace = svc.Namespace
+	o.admit.Jobs.Cluster = svc.ClusterName
+
+	// The track controller stops a Job that keeps failing only when admit has an image waiting for its slot.
+	var imagesWaiting atomic.Bool
+	o.admit.SetImagesWaiting = imagesWaiting.Store
+	o.track.ImagesWaiting = imagesWaiting.Load
+
+	return errors.Join(
+		o.admit.Jobs.Validate(),
+		scanindex.Setup(ctx, svc.Manager.GetFieldIndexer(), &batchv1.Job{}, &corev1.Pod{}, &stocktake.ImageScan{}),
+		track.Setup(svc, o.track),
+		migrate.Setup(svc),
+		secretgc.Setup(svc),
+		admit.Setup(svc, o.admit),
+	)
 }

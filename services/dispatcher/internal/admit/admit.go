@@ -1,4 +1,9 @@
-// Package admit starts Jobs. It is one controller with one request, so nothing races it for the cap.
+// Package admit is the controller that starts scan Jobs.
+//
+// It reads each scan and its images from the state stream, where the watcher publishes them, and the
+// scan's Jobs and ImageScans from the informer cache. Package queue picks the images that get a Job, and
+// package jobcreator creates the Jobs. From there, package track follows each Job to its result.
+// If a scan cannot start Jobs, admit publishes the reason, and the aggregator shows it in the scan's status.
 package admit
 
 import (
@@ -7,11 +12,15 @@ import (
 	"sync"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 	batchv1 "k8s.io/api/batch/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/stocktake-k8s/stocktake/internal/bus"
@@ -21,135 +30,152 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/scan/scanindex"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/credential"
+	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/jobcreator"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/jobspec"
+	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/queue"
 )
 
-type everything struct{}
+var (
+	activeJobs = promauto.With(metrics.Registry).NewGauge(prometheus.GaugeOpts{
+		Name: "stocktake_jobs_active",
+		Help: "Scan Jobs that have not finished.",
+	})
+	queuedImages = promauto.With(metrics.Registry).NewGauge(prometheus.GaugeOpts{
+		Name: "stocktake_images_queued",
+		Help: "Images that are due and have no Job yet.",
+	})
+)
 
-type reconciler struct {
-	// client reads its own writes, so it counts a Job that was created a moment ago.
-	client client.Client
-	// live reads past the cache.
-	live     client.Reader
-	bus      *bus.Bus
-	clock    clock.PassiveClock
-	settings jobspec.Settings
-	access   credential.Settings
-	maxJobs  int
-	crowded  func(bool)
-
-	// changed holds the UIDs of the scans to read again. A pass costs little for any other.
-	changed  sync.Map
-	scans    map[types.UID]*standing
-	caughtUp bool
-	admitted uint64
+// Options configure the controller.
+type Options struct {
+	Jobs        jobspec.Settings
+	Credentials credential.Settings
+	// MaxJobs limits the active Jobs of all scans together.
+	MaxJobs int
+	// SetImagesWaiting is told after each reconcile whether an image is waiting for a free slot.
+	SetImagesWaiting func(bool)
 }
 
-// Setup adds the controller. After each pass it tells crowded whether an image waits for a slot.
-func Setup(a *service.Service, settings jobspec.Settings, access credential.Settings, maxJobs int, crowded func(bool)) error {
+// request is the controller's only workqueue key. One reconcile handles all scans, so no two reconciles
+// race for the last slot.
+type request struct{}
+
+type reconciler struct {
+	// client has read-your-writes consistency, so a Job that was just created counts against the limits.
+	client           client.Client
+	apiReader        client.Reader
+	bus              *bus.Bus
+	clock            clock.PassiveClock
+	namespace        string
+	setImagesWaiting func(bool)
+
+	queue   *queue.Queue
+	creator *jobcreator.Creator
+
+	// changed is the set of scan UIDs that the next reconcile reads again. Other scans cost it little.
+	changed sync.Map
+	// jobCacheCurrent is true once the informer cache is known to have every Job.
+	jobCacheCurrent bool
+	// published holds the blocked reason that the stream is known to have for each scan.
+	// The zero value means that the scan is not blocked.
+	published map[types.UID]statemsg.DispatchStatus
+}
+
+// Setup adds the controller to the manager.
+func Setup(svc *service.Service, options Options) error {
 	r := &reconciler{
-		client: a.Manager.GetClient(), live: a.Manager.GetAPIReader(), bus: a.Bus, clock: clock.RealClock{},
-		settings: settings, access: access, maxJobs: maxJobs, crowded: crowded, scans: map[types.UID]*standing{},
+		client:           svc.Manager.GetClient(),
+		apiReader:        svc.Manager.GetAPIReader(),
+		bus:              svc.Bus,
+		clock:            clock.RealClock{},
+		namespace:        options.Jobs.Namespace,
+		setImagesWaiting: options.SetImagesWaiting,
+		queue:            queue.New(options.MaxJobs),
+		published:        map[types.UID]statemsg.DispatchStatus{},
 	}
-	ofItsScan := handler.TypedEnqueueRequestsFromMapFunc(func(_ context.Context, object client.Object) []everything {
-		return []everything{r.touch(scanindex.UID(object))}
+	r.creator = &jobcreator.Creator{
+		Client:      r.client,
+		APIReader:   r.apiReader,
+		Clock:       r.clock,
+		Jobs:        options.Jobs,
+		Credentials: options.Credentials,
+	}
+
+	enqueueScan := handler.TypedEnqueueRequestsFromMapFunc(func(_ context.Context, object client.Object) []request {
+		return []request{r.markChanged(scanindex.UID(object))}
 	})
-	return app.Controller[everything](a.App, "admit", 1).
-		Watches(&batchv1.Job{}, ofItsScan).
-		Watches(&stocktake.ImageScan{}, ofItsScan).
-		WatchesRawSource(bus.SourceFor(a.Bus, r.touch)).
+	return app.Controller[request](svc.App, "admit", 1).
+		Watches(&batchv1.Job{}, enqueueScan).
+		Watches(&stocktake.ImageScan{}, enqueueScan).
+		WatchesRawSource(bus.SourceFor(svc.Bus, r.markChanged)).
 		Complete(r)
 }
 
-func (r *reconciler) touch(uid types.UID) everything {
-	if uid != "" {
-		r.changed.Store(uid, nil)
-	}
-	return everything{}
-}
-
-func (r *reconciler) Reconcile(ctx context.Context, _ everything) (reconcile.Result, error) {
+func (r *reconciler) Reconcile(ctx context.Context, _ request) (reconcile.Result, error) {
 	now := r.clock.Now()
-	if err := r.refresh(ctx, now); err != nil {
+
+	if err := r.checkJobCache(ctx); err != nil {
 		return service.Result(0, err)
 	}
-	active, paused, queues := r.survey(now)
-	secrets := credential.NewReader(r.live, r.settings.Namespace, r.access)
-	for q := next(queues); q != nil && active < r.maxJobs; q = next(queues) {
-		if r.admit(ctx, secrets, q, now) {
-			active++
-		}
-		r.scans[q.uid].wake.At(q.skipPaused(paused))
+	if err := r.updateQueue(ctx, now); err != nil {
+		return service.Result(0, err)
 	}
-	activeJobs.Set(float64(active))
-	r.crowded(next(queues) != nil)
 
-	var (
-		wake app.Wakeup
-		err  error
-	)
-	for uid, s := range r.scans {
-		wake.At(s.wake.Next())
-		if err == nil {
-			err = r.report(ctx, uid, s)
-		}
-	}
-	if errors.Is(err, bus.ErrNotSynced) { // the timers go on without NATS
+	r.createJobs(ctx, now)
+
+	var wake app.Wakeup
+	wake.At(r.queue.NextExpiry())
+
+	err := r.publishBlockedReasons(ctx)
+	if errors.Is(err, bus.ErrNotSynced) {
+		// Backoffs and pauses must still end on time while NATS is unreachable.
 		err = nil
 	}
 	return service.Result(wake.After(now), err)
 }
 
-// survey returns how many Jobs are active, the registries that are paused, and the queues that may go.
-func (r *reconciler) survey(now time.Time) (active int, paused pauses, queues []*queue) {
-	paused = pauses{}
-	for _, s := range r.scans {
-		active += s.active
-		for registry, one := range s.pauses {
-			paused.add(registry, one, now)
+// createJobs fills the free slots with the images that the queue picks.
+func (r *reconciler) createJobs(ctx context.Context, now time.Time) {
+	round := r.queue.NewRound(now)
+	queuedImages.Set(float64(round.QueuedImages()))
+
+	batch := r.creator.NewBatch()
+	for {
+		candidate, ok := round.Next()
+		if !ok {
+			break
+		}
+		result := batch.Create(ctx, candidate)
+		round.Record(candidate, result)
+
+		r.markChanged(candidate.ScanUID)
+		if result.JobMayExist {
+			// Read-your-writes does not cover a create request that got no answer.
+			r.jobCacheCurrent = false
 		}
 	}
-	queued := 0
-	for _, s := range r.scans {
-		q := s.queue
-		if q == nil {
-			continue
-		}
-		queued += len(q.images) + len(q.waiting)
-		q.images, q.waiting, q.paused, q.store, q.turn = append(q.waiting, q.images...), nil, "", nil, s.turn
-		if s.wake.At(q.skipPaused(paused)); s.refused == nil || !now.Before(s.retryAt) {
-			queues = append(queues, q)
-		}
-	}
-	queuedImages.Set(float64(queued))
-	return active, paused, queues
+
+	activeJobs.Set(float64(round.ActiveJobs()))
+	r.setImagesWaiting(round.ImagesWaiting())
 }
 
-// admit tries the head of a queue, and reports whether that has taken a slot.
-func (r *reconciler) admit(ctx context.Context, secrets *credential.Reader, q *queue, now time.Time) (took bool) {
-	image, s := q.images[0], r.scans[q.uid]
-	q.images = q.images[1:]
-	r.touch(q.uid)
-	started, err := r.start(ctx, secrets, q, image)
-	switch {
-	case errors.Is(err, errStale): // the news is on its way, and will queue us
-		q.images = nil
-	case err != nil:
-		q.images = nil
-		if s.refused == nil {
-			s.refusedSince = now
+// publishBlockedReasons publishes each blocked reason that has changed. A deleted scan is forgotten only
+// after its blocked reason has been removed from the stream.
+func (r *reconciler) publishBlockedReasons(ctx context.Context) error {
+	for _, uid := range r.queue.Scans() {
+		reason := r.queue.BlockedReason(uid)
+		current := ptr.Deref(reason, statemsg.DispatchStatus{})
+		if last, known := r.published[uid]; !known || last != current {
+			if err := r.bus.PublishDispatchStatus(ctx, uid, reason); err != nil {
+				return err
+			}
+			r.published[uid] = current
 		}
-		s.refused = &statemsg.DispatchStatus{Generation: q.scan.Generation, Problem: r.explain(ctx, image, err)}
-		s.retryAt = now.Add(retryAfter(err, now.Sub(s.refusedSince)))
-		s.wake.At(s.retryAt)
-		if mayHaveHappened(err) { // the cache will not wait to see a Job whose creation went unanswered
-			r.caughtUp = false
-			return true
+
+		forgotten := r.queue.ForgetIfDeleted(uid)
+		if forgotten {
+			delete(r.published, uid)
 		}
-	case started:
-		r.admitted++
-		s.refused, s.turn, q.turn = nil, r.admitted, r.admitted
-		q.active++
 	}
-	return started
+	return nil
 }

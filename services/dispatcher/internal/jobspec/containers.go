@@ -11,7 +11,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/job/task"
 )
 
-// The containers, in the order that they run.
+// The names of the containers, in the order in which they run.
 const (
 	PullContainer   = "init-pull"
 	ScanContainer   = "mikebom-scan"
@@ -19,43 +19,69 @@ const (
 )
 
 const (
-	caDir      = "/etc/stocktake/ca"
-	cacheDir   = "/layer-cache"
-	reportFlag = "--report=" + corev1.TerminationMessagePathDefault
-	pulledFlag = "--report=" + task.PullReportFile
+	caDir    = "/etc/stocktake/ca"
+	cacheDir = "/layer-cache"
+
+	// reportToDispatcher makes a container write its report to its termination message.
+	reportToDispatcher = "--report=" + corev1.TerminationMessagePathDefault
+	// reportToUpload makes the container that pulls also leave its report for the upload container.
+	reportToUpload = "--report=" + task.PullReportFile
 )
 
-// pod adds containers and their volumes to a spec.
-type pod struct {
-	*corev1.PodSpec
+// podBuilder adds containers and their volumes to a pod spec.
+type podBuilder struct {
+	spec     *corev1.PodSpec
 	settings Settings
+	request  Request
 }
 
-func addContainers(spec *corev1.PodSpec, settings Settings, request Request) {
-	p, t := pod{spec, settings}, request.Task
-	file := path.Join(task.OutDir, t.OutFile())
-	scan := []string{"sbom", "scan", "--format", string(t.Format), "--output", string(t.Format) + "=" + file}
-	if args := request.Plan.Job.ScannerArgs; request.Plan.ScannerImage == "" {
-		scan = append(scan, "--image", t.Image.Refs[0], "--image-src", "remote", reportFlag, pulledFlag)
-		spec.InitContainers = []corev1.Container{p.ours(ScanContainer, settings.ScannerImage, append(scan, args...)...)}
-		if request.Cache {
-			p.connectCache(&spec.InitContainers[0])
-		}
+func (p podBuilder) addContainers() {
+	if p.request.hasCustomScanner() {
+		scanner := p.customScanner()
+		puller := p.stocktakeContainer(PullContainer, p.settings.TransferImage, "pull", reportToDispatcher, reportToUpload)
+		p.addPullCredentials(&puller)
+		p.spec.InitContainers = []corev1.Container{puller, scanner}
 	} else {
-		scanner := p.container(ScanContainer, request.Plan.ScannerImage, append(append(scan, "--image", task.TarballFile), args...)...)
-		if settings.Proxy.Open {
-			p.connectProxy(&scanner)
-		}
-		spec.InitContainers = []corev1.Container{p.ours(PullContainer, settings.TransferImage, "pull", reportFlag, pulledFlag), scanner}
+		scanner := p.builtInScanner()
+		p.addPullCredentials(&scanner)
+		p.spec.InitContainers = []corev1.Container{scanner}
 	}
-	p.connectRegistry(&spec.InitContainers[0], request)
-	upload := p.ours(UploadContainer, settings.TransferImage, "upload", reportFlag)
-	p.connectStore(&upload, request)
-	spec.Containers = []corev1.Container{upload}
+
+	upload := p.stocktakeContainer(UploadContainer, p.settings.TransferImage, "upload", reportToDispatcher)
+	p.addOutput(&upload)
+	p.spec.Containers = []corev1.Container{upload}
 }
 
-// container has what a scanner needs, and is all that a user's scanner gets.
-func (p pod) container(name, image string, args ...string) corev1.Container {
+func (p podBuilder) builtInScanner() corev1.Container {
+	ref := p.request.Task.Image.Refs[0]
+	args := p.scannerArgs("--image", ref, "--image-src", "remote", reportToDispatcher, reportToUpload)
+	scanner := p.stocktakeContainer(ScanContainer, p.settings.ScannerImage, args...)
+	if p.request.UseCache {
+		p.addLayerCache(&scanner)
+	}
+	return scanner
+}
+
+// customScanner reads the tarball that the pull container saved. It gets neither the task nor any credentials.
+func (p podBuilder) customScanner() corev1.Container {
+	args := p.scannerArgs("--image", task.TarballFile)
+	scanner := p.baseContainer(ScanContainer, p.request.Plan.ScannerImage, args...)
+	if p.settings.Proxy.NoCredentials {
+		p.addProxy(&scanner)
+	}
+	return scanner
+}
+
+// scannerArgs returns a scanner's command line, which ends with the scan's job.scannerArgs.
+func (p podBuilder) scannerArgs(imageArgs ...string) []string {
+	format := string(p.request.Task.Format)
+	file := path.Join(task.OutDir, p.request.Task.OutFile())
+	command := []string{"sbom", "scan", "--format", format, "--output", format + "=" + file}
+	return slices.Concat(command, imageArgs, p.request.Plan.Job.ScannerArgs)
+}
+
+// baseContainer returns a container with writable scratch directories and the CA bundle.
+func (p podBuilder) baseContainer(name, image string, args ...string) corev1.Container {
 	c := corev1.Container{
 		Name:                     name,
 		Image:                    image,
@@ -68,10 +94,12 @@ func (p pod) container(name, image string, args ...string) corev1.Container {
 		},
 	}
 	for _, arg := range args {
-		c.Args = append(c.Args, literal(arg))
+		c.Args = append(c.Args, escapeVariables(arg))
 	}
-	p.scratch(&c, "workdir", path.Dir(task.OutDir))
-	p.scratch(&c, "tmp-"+name, "/tmp")
+
+	p.addEmptyDir(&c, "workdir", path.Dir(task.OutDir))
+	p.addEmptyDir(&c, "tmp-"+name, "/tmp")
+
 	if bundle := p.settings.CABundle; bundle != "" {
 		setEnv(&c, "SSL_CERT_DIR", caDir+":/etc/ssl/certs")
 		p.mount(&c, corev1.VolumeMount{Name: "ca", MountPath: caDir, ReadOnly: true}, corev1.VolumeSource{
@@ -81,22 +109,42 @@ func (p pod) container(name, image string, args ...string) corev1.Container {
 	return c
 }
 
-// ours is a container of Stocktake's, which reads the task.
-func (p pod) ours(name, image string, args ...string) corev1.Container {
-	c := p.container(name, image, args...)
+// stocktakeContainer returns a container for one of Stocktake's programs. In addition to what baseContainer
+// provides, it gets the task, the volume for the pull report, and the proxy.
+func (p podBuilder) stocktakeContainer(name, image string, args ...string) corev1.Container {
+	c := p.baseContainer(name, image, args...)
 	c.ImagePullPolicy = p.settings.Pod.ImagePullPolicy
 	c.Env = append(c.Env, corev1.EnvVar{Name: task.EnvVar, ValueFrom: &corev1.EnvVarSource{
 		FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.annotations['" + task.Annotation + "']"},
 	}})
-	p.scratch(&c, "pulled", path.Dir(task.PullReportFile))
-	p.connectProxy(&c)
-	if limit := c.Resources.Limits.Memory().Value(); limit > 0 { // Go then collects garbage before it is killed for it
+	p.addEmptyDir(&c, "pulled", path.Dir(task.PullReportFile))
+	p.addProxy(&c)
+
+	// A soft limit of 90% makes Go collect garbage before the container is OOM-killed.
+	if limit := c.Resources.Limits.Memory().Value(); limit > 0 {
 		setEnv(&c, "GOMEMLIMIT", strconv.FormatInt(limit/10*9, 10))
 	}
 	return c
 }
 
-func (p pod) scratch(c *corev1.Container, name, dir string) {
+func (p podBuilder) addLayerCache(scanner *corev1.Container) {
+	cache := p.settings.Cache
+	scanner.Args = append(scanner.Args, "--cache-dir="+cacheDir)
+	if !cache.Size.IsZero() {
+		scanner.Args = append(scanner.Args, "--cache-size="+cache.Size.String())
+	}
+	p.mount(scanner, corev1.VolumeMount{Name: "layer-cache", MountPath: cacheDir}, corev1.VolumeSource{
+		PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: cache.ClaimName},
+	})
+}
+
+func (p podBuilder) addProxy(c *corev1.Container) {
+	if secret := p.settings.Proxy.Secret; secret != "" {
+		addEnvFromSecret(c, secret)
+	}
+}
+
+func (p podBuilder) addEmptyDir(c *corev1.Container, name, dir string) {
 	volume := &corev1.EmptyDirVolumeSource{}
 	if !p.settings.Scratch.IsZero() {
 		volume.SizeLimit = &p.settings.Scratch.Quantity
@@ -104,16 +152,23 @@ func (p pod) scratch(c *corev1.Container, name, dir string) {
 	p.mount(c, corev1.VolumeMount{Name: name, MountPath: dir}, corev1.VolumeSource{EmptyDir: volume})
 }
 
-func (p pod) mount(c *corev1.Container, mount corev1.VolumeMount, source corev1.VolumeSource) {
+// mount also adds the volume to the pod, unless another container has already added it.
+func (p podBuilder) mount(c *corev1.Container, mount corev1.VolumeMount, source corev1.VolumeSource) {
 	c.VolumeMounts = append(c.VolumeMounts, mount)
-	if !slices.ContainsFunc(p.Volumes, func(v corev1.Volume) bool { return v.Name == mount.Name }) {
-		p.Volumes = append(p.Volumes, corev1.Volume{Name: mount.Name, VolumeSource: source})
+	if !slices.ContainsFunc(p.spec.Volumes, func(v corev1.Volume) bool { return v.Name == mount.Name }) {
+		p.spec.Volumes = append(p.spec.Volumes, corev1.Volume{Name: mount.Name, VolumeSource: source})
 	}
 }
 
 func setEnv(c *corev1.Container, name, value string) {
-	c.Env = append(c.Env, corev1.EnvVar{Name: name, Value: literal(value)})
+	c.Env = append(c.Env, corev1.EnvVar{Name: name, Value: escapeVariables(value)})
 }
 
-// literal keeps kubelet from expanding $(VARIABLE) in a user's text.
-func literal(text string) string { return strings.ReplaceAll(text, "$", "$$") }
+func addEnvFromSecret(c *corev1.Container, secret string) {
+	c.EnvFrom = append(c.EnvFrom, corev1.EnvFromSource{
+		SecretRef: &corev1.SecretEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: secret}},
+	})
+}
+
+// escapeVariables keeps kubelet from expanding $(VARIABLE) in text that a user wrote.
+func escapeVariables(text string) string { return strings.ReplaceAll(text, "$", "$$") }

@@ -9,50 +9,70 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/registry/registries"
 )
 
-// Identity is how Jobs come by a cloud's identity.
+// Identity configures workload identity for Jobs.
 type Identity struct {
-	// Clouds are those whose registries are logged in to with it.
+	// Clouds lists the clouds whose registries are accessed with workload identity.
 	Clouds []registries.Cloud `json:"clouds,omitempty"`
-	// ServiceAccountName has it. Jobs that need none run as another.
+	// ServiceAccountName is the ServiceAccount that has the identity. Only Jobs that need the identity use it.
 	ServiceAccountName string `json:"serviceAccountName,omitempty"`
 }
 
-// Google's metadata server answers every container of a pod, where the other clouds mount a token
-// in each and can leave one out.
-const wholePod = "Google Cloud would give the pod's identity to mikebomImage too"
+// Google's metadata server answers every container of a pod. The other clouds mount a token in each
+// container, and can skip one.
+const googleSharesIdentity = "Google Cloud would give the pod's identity to mikebomImage too"
 
-// grant gives a pod the identity that its image or its output needs, and keeps it from a user's scanner.
-func (i Identity) grant(pod *Pod, request Request) error {
-	t, own, usersScanner := request.Task, request.Plan.Job.ServiceAccountName, request.Plan.ScannerImage != ""
-	storeCloud := registries.CloudOf(t.Output.Root)
-	exposed := usersScanner && (slices.Contains(i.Clouds, registries.Google) || t.Output.CloudIdentity && storeCloud == registries.Google)
-	if exposed && (own != "" || t.Output.CloudIdentity) {
-		return errors.New("spec.mikebomImage is set beside useWorkloadIdentity or job.serviceAccountName: " + wholePod + "; use the built-in scanner, or Secrets")
+// apply gives the pod the identity that its image or its output needs, and keeps it from a custom scanner.
+func (i Identity) apply(pod *Pod, request Request) error {
+	jobTask := request.Task
+	serviceAccount := request.Plan.Job.ServiceAccountName
+	outputUses := func(cloud registries.Cloud) bool {
+		return jobTask.Output.CloudIdentity && registries.CloudOf(jobTask.Output.Root) == cloud
 	}
-	for _, repository := range t.Repositories() {
-		switch cloud := registries.CloudOf(repository); {
-		case cloud == "" || slices.Contains(t.Clouds, cloud):
-		case !slices.Contains(i.Clouds, cloud):
-			t.CredentialWarnings = append(t.CredentialWarnings, fmt.Sprintf("the chart's workloadIdentity.clouds does not list %s", cloud))
-		case request.Permit != nil && !request.Permit.CloudIdentity:
-			t.CredentialWarnings = append(t.CredentialWarnings, "workload identity was not used, since no ScanGrant gives the ServiceAccount "+i.ServiceAccountName)
-		case exposed:
-			t.CredentialWarnings = append(t.CredentialWarnings, "workload identity was not used, since "+wholePod)
-		default:
-			t.Clouds = append(t.Clouds, cloud)
-		}
+
+	onGoogle := slices.Contains(i.Clouds, registries.Google) || outputUses(registries.Google)
+	scannerWouldGetIdentity := onGoogle && request.hasCustomScanner()
+	if scannerWouldGetIdentity && (serviceAccount != "" || jobTask.Output.CloudIdentity) {
+		return errors.New("spec.mikebomImage is set together with useWorkloadIdentity or job.serviceAccountName: " +
+			googleSharesIdentity + "; use the built-in scanner, or Secrets")
 	}
-	t.CredentialWarnings = slices.Compact(t.CredentialWarnings)
-	if len(t.Clouds) > 0 || t.Output.CloudIdentity {
-		own = cmp.Or(own, i.ServiceAccountName)
+
+	i.selectClouds(request, scannerWouldGetIdentity)
+	if len(jobTask.Clouds) > 0 || jobTask.Output.CloudIdentity {
+		serviceAccount = cmp.Or(serviceAccount, i.ServiceAccountName)
 	}
-	pod.ServiceAccountName = cmp.Or(own, pod.ServiceAccountName)
-	if slices.Contains(t.Clouds, registries.Azure) || t.Output.CloudIdentity && storeCloud == registries.Azure {
+	pod.ServiceAccountName = cmp.Or(serviceAccount, pod.ServiceAccountName)
+
+	if slices.Contains(jobTask.Clouds, registries.Azure) || outputUses(registries.Azure) {
 		pod.Labels["azure.workload.identity/use"] = "true"
 	}
-	if usersScanner {
+	if request.hasCustomScanner() {
 		pod.Annotations["eks.amazonaws.com/skip-containers"] = ScanContainer
 		pod.Annotations["azure.workload.identity/skip-containers"] = ScanContainer
 	}
 	return nil
+}
+
+// selectClouds adds to the task each cloud that hosts the image, or a warning if the Job may not use that
+// cloud's identity.
+func (i Identity) selectClouds(request Request, scannerWouldGetIdentity bool) {
+	jobTask := request.Task
+	warnings := jobTask.CredentialWarnings
+	for _, repository := range jobTask.Repositories() {
+		cloud := registries.CloudOf(repository)
+		if cloud == "" || slices.Contains(jobTask.Clouds, cloud) {
+			continue
+		}
+		switch {
+		case !slices.Contains(i.Clouds, cloud):
+			warnings = append(warnings, fmt.Sprintf("the chart's workloadIdentity.clouds does not list %s", cloud))
+		case request.Grants != nil && !request.Grants.CloudIdentity:
+			warnings = append(warnings,
+				"workload identity was not used, since no ScanGrant gives the ServiceAccount "+i.ServiceAccountName)
+		case scannerWouldGetIdentity:
+			warnings = append(warnings, "workload identity was not used, since "+googleSharesIdentity)
+		default:
+			jobTask.Clouds = append(jobTask.Clouds, cloud)
+		}
+	}
+	jobTask.CredentialWarnings = slices.Compact(warnings)
 }

@@ -1,4 +1,13 @@
-// Package jobspec builds the Job for one attempt at one image. It does no I/O.
+// Package jobspec builds the Job for one attempt to scan one image. It does no I/O.
+//
+// Package jobcreator supplies the Request and creates the result. The Job's pod runs these containers in order:
+//
+//   - PullContainer (cmd/transfer) saves the image as a tarball. It runs only for a custom scanner,
+//     which is the image in spec.mikebomImage.
+//   - ScanContainer writes the SBOM. The built-in scanner (cmd/scanner) pulls the image itself.
+//   - UploadContainer (cmd/transfer) stores the SBOM in the scan's output.
+//
+// The containers get their instructions as a task.Task, and answer with a report.Report.
 package jobspec
 
 import (
@@ -21,131 +30,106 @@ import (
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
-// RefHashLabel holds the <image-hash> of a Job's first ref.
+// RefHashLabel holds the imageref.Hash of the first ref of a Job's image.
 const RefHashLabel = "kusari.dev/image-ref-hash"
 
-const (
-	// claimLabel, with a claim's hash, marks the pods that have to share a node because they share it.
-	// The chart gives it to the catalog too.
-	claimLabel = "claim.stocktake.dev/"
-	// exitKilled is the exit code after SIGKILL. The same memory limit would give it again.
-	exitKilled = 137
-)
+// exitKilled is the exit code after SIGKILL. A retry with the same memory limit would be killed again.
+const exitKilled = 137
 
-// Request is what differs from Job to Job.
+// Request holds the inputs that differ from Job to Job.
 type Request struct {
 	ScanUID types.UID
 	Plan    *scanspec.Plan
 	Task    *task.Task
-	// Permit is nil unless the scan is a tenant's.
-	Permit *statemsg.Grants
-	// Owners hold the Job and its Secrets, so that they go when Stocktake is uninstalled.
+	// Grants is nil unless the scan belongs to a tenant.
+	Grants *statemsg.Grants
+	// Owners own the Job and its Secrets, so that uninstalling Stocktake deletes them.
 	Owners []metav1.OwnerReference
-	// OneNode is set when the output is a claim that only one node can mount at a time.
-	OneNode bool
-	// Cache is set when the Job mounts the layer cache, and CacheOneNode when that is such a claim too.
-	Cache, CacheOneNode bool
-	// Memory is the limit in bytes that earlier Jobs showed the image to need, if they did.
-	Memory int64
-	// Logins apply to the image. StoreKeys are the output's, when its Secret is in another namespace.
-	Logins    keyring.Keyring
-	StoreKeys map[string][]byte
+
+	// OutputSingleNode is true if the output is a PVC that only one node can mount at a time.
+	OutputSingleNode bool
+	// UseCache is true if the Job mounts the layer cache.
+	UseCache bool
+	// CacheSingleNode is true if only one node at a time can mount the layer cache.
+	CacheSingleNode bool
+	// MemoryLimit is how many bytes the image needs, if an earlier Job ran out of memory. Otherwise it is zero.
+	MemoryLimit int64
+
+	// PullCredentials are the registry credentials that apply to the image.
+	PullCredentials keyring.Keyring
+	// OutputSecretData is a copy of the output's credentials. It is nil unless their Secret is outside
+	// the release namespace.
+	OutputSecretData map[string][]byte
 }
 
-func (r Request) name() string {
+func (r Request) jobName() string {
 	return names.Job(r.Task.Owner.Name, string(r.ScanUID), r.Task.Run, r.Task.Key, r.Task.Attempt)
 }
 
-// Build returns the Job, and the Secrets to create before it. Its pod passes Pod Security
-// "restricted" and has no API token. An error is a mistake in the scan's spec.
+func (r Request) hasCustomScanner() bool { return r.Plan.ScannerImage != "" }
+
+// Build returns the Job, and the Secrets to create before it. The Job's pod meets the "restricted" Pod Security
+// Standard and has no API token. An error means a mistake in the scan's spec.
 func Build(settings Settings, request Request) (*batchv1.Job, []*corev1.Secret, error) {
-	t := new(*request.Task)
-	request.Task, settings = t, settings.with(request.Plan.Job)
-	t.ScratchBytes = settings.Scratch.Value()
-	t.NextMemoryLimit = raiseMemory(&settings.Pod.Resources, request.Memory, settings.MaxMemory.Value())
-	if err := errors.Join(settings.Identity.grant(&settings.Pod, request), askInjector(&settings, t.Output.Vault)); err != nil {
+	// The steps below modify the settings and the task, so they work on copies.
+	settings = settings.withOverrides(request.Plan.Job)
+	jobTask := new(*request.Task)
+	request.Task = jobTask
+
+	jobTask.ScratchBytes = settings.Scratch.Value()
+	maxMemory := settings.MaxMemory.Value()
+	raiseMemoryLimit(&settings.Pod.Resources, min(request.MemoryLimit, maxMemory))
+	jobTask.NextMemoryLimit = nextMemoryLimit(settings.Pod.Resources, maxMemory)
+
+	identityErr := settings.Identity.apply(&settings.Pod, request)
+	vaultErr := requestVaultInjection(&settings, jobTask.Output.Vault)
+	if err := errors.Join(identityErr, vaultErr); err != nil {
 		return nil, nil, err
 	}
+
 	labels := map[string]string{
 		names.PartOfLabel:             names.PartOf,
 		"app.kubernetes.io/component": "scan-job",
 		stocktake.ScanUIDLabel:        string(request.ScanUID),
-		stocktake.ScanNameLabel:       names.Label(t.Owner.Name),
-		RefHashLabel:                  imageref.Hash(t.Image.Refs[0]),
+		stocktake.ScanNameLabel:       names.Label(jobTask.Owner.Name),
+		RefHashLabel:                  imageref.Hash(jobTask.Image.Refs[0]),
 	}
-	return &batchv1.Job{
-		ObjectMeta: metav1.ObjectMeta{Namespace: settings.Namespace, Name: request.name(), Labels: labels, OwnerReferences: request.Owners},
+	job := &batchv1.Job{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace:       settings.Namespace,
+			Name:            request.jobName(),
+			Labels:          labels,
+			OwnerReferences: request.Owners,
+		},
 		Spec: batchv1.JobSpec{
 			BackoffLimit:          settings.Pod.BackoffLimit,
 			ActiveDeadlineSeconds: new(int64(math.Ceil(settings.Timeout.Seconds()))),
-			PodFailurePolicy:      failurePolicy(),
-			Template:              template(settings, request, labels),
+			PodFailurePolicy:      podFailurePolicy(),
+			Template:              podTemplate(settings, request, labels),
 		},
-	}, secrets(settings.Namespace, request, labels), nil
+	}
+	return job, jobSecrets(settings.Namespace, request, labels), nil
 }
 
-func failurePolicy() *batchv1.PodFailurePolicy {
-	return &batchv1.PodFailurePolicy{Rules: []batchv1.PodFailurePolicyRule{{
-		// First, because a drained or preempted pod also exits with exitKilled.
-		Action:          batchv1.PodFailurePolicyActionIgnore,
-		OnPodConditions: []batchv1.PodFailurePolicyOnPodConditionsPattern{{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue}},
-	}, {
+func podFailurePolicy() *batchv1.PodFailurePolicy {
+	ignoreDisruptions := batchv1.PodFailurePolicyRule{
+		Action: batchv1.PodFailurePolicyActionIgnore,
+		OnPodConditions: []batchv1.PodFailurePolicyOnPodConditionsPattern{
+			{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue},
+		},
+	}
+	failWithoutRetry := batchv1.PodFailurePolicyRule{
 		Action: batchv1.PodFailurePolicyActionFailJob,
 		OnExitCodes: &batchv1.PodFailurePolicyOnExitCodesRequirement{
 			Operator: batchv1.PodFailurePolicyOnExitCodesOpIn,
 			Values:   []int32{report.ExitUsage, report.ExitPermanent, exitKilled},
 		},
-	}}}
+	}
+	// The order matters, because a drained or preempted pod also exits with exitKilled.
+	return &batchv1.PodFailurePolicy{Rules: []batchv1.PodFailurePolicyRule{ignoreDisruptions, failWithoutRetry}}
 }
 
-func template(settings Settings, request Request, ours map[string]string) corev1.PodTemplateSpec {
-	pod := settings.Pod
-	// A mesh's sidecar starts after the init containers that need the network, and never exits.
-	labels := merge(map[string]string{"sidecar.istio.io/inject": "false", "kuma.io/sidecar-injection": "disabled"}, pod.Labels, ours)
-	annotations := merge(map[string]string{"linkerd.io/inject": "disabled", "consul.hashicorp.com/connect-inject": "false"},
-		pod.Annotations, map[string]string{task.Annotation: request.Task.Encode()})
-	spec := corev1.PodSpec{
-		RestartPolicy:                 corev1.RestartPolicyNever,
-		ServiceAccountName:            pod.ServiceAccountName,
-		AutomountServiceAccountToken:  new(false),
-		EnableServiceLinks:            new(false),
-		ImagePullSecrets:              pod.ImagePullSecrets,
-		NodeSelector:                  merge(map[string]string{corev1.LabelOSStable: "linux"}, pod.NodeSelector),
-		Tolerations:                   pod.Tolerations,
-		PriorityClassName:             pod.PriorityClassName,
-		TerminationGracePeriodSeconds: new(int64(10)),
-		SecurityContext: &corev1.PodSecurityContext{
-			RunAsNonRoot: new(true),
-			RunAsUser:    pod.RunAsUser,
-			FSGroup:      pod.FSGroup,
-			// The default would walk every stored SBOM before each Job.
-			FSGroupChangePolicy: new(corev1.FSGroupChangeOnRootMismatch),
-			SeccompProfile:      &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
-		},
-	}
-	addContainers(&spec, settings, request)
-	var shared string
-	if request.OneNode {
-		shared = claimLabel + names.Hash(request.Task.Output.Root)
-		labels[shared] = ""
-	}
-	if request.CacheOneNode { // more Jobs share it than any output
-		shared = claimLabel + names.Hash(settings.Cache.ClaimName)
-		labels[shared] = ""
-	}
-	if shared != "" {
-		// The first such pod matches its own term, so it may go anywhere.
-		spec.Affinity = &corev1.Affinity{PodAffinity: &corev1.PodAffinity{
-			RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{{
-				LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{shared: ""}},
-				TopologyKey:   corev1.LabelHostname,
-			}},
-		}}
-	}
-	return corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels, Annotations: annotations}, Spec: spec}
-}
-
-// merge lets later maps win.
+// merge returns a new map with the entries of all layers. Later layers take precedence.
 func merge[M ~map[K]V, K comparable, V any](layers ...M) M {
 	merged := M{}
 	for _, layer := range layers {

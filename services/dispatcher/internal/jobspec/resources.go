@@ -7,36 +7,49 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/scan/scanspec"
 )
 
-// mergeResources lets a scan's amounts win. Where that would put a request above its limit, the
-// installation's amount gives way.
+// mergeResources overrides the chart's resources with a scan's. If that puts a request above its limit,
+// the value from the chart is adjusted.
 func mergeResources(base corev1.ResourceRequirements, job scanspec.Job) corev1.ResourceRequirements {
-	requests, limits := merge(base.Requests, job.Resources.Requests), merge(base.Limits)
-	if most := job.MaxMemory; !most.IsZero() && (limits.Memory().IsZero() || limits.Memory().Cmp(most) > 0) {
-		limits[corev1.ResourceMemory] = most
+	requests := merge(base.Requests, job.Resources.Requests)
+
+	limits := merge(base.Limits)
+	aboveMaxMemory := limits.Memory().IsZero() || limits.Memory().Cmp(job.MaxMemory) > 0
+	if !job.MaxMemory.IsZero() && aboveMaxMemory {
+		limits[corev1.ResourceMemory] = job.MaxMemory
 	}
 	limits = merge(limits, job.Resources.Limits)
+
 	for name, limit := range limits {
 		request := requests[name]
-		if _, chosen := job.Resources.Requests[name]; request.Cmp(limit) > 0 && chosen {
+		if request.Cmp(limit) <= 0 {
+			continue
+		}
+		if _, setByScan := job.Resources.Requests[name]; setByScan {
 			limits[name] = request
-		} else if request.Cmp(limit) > 0 {
+		} else {
 			requests[name] = limit
 		}
 	}
 	return corev1.ResourceRequirements{Requests: requests, Limits: limits}
 }
 
-// raiseMemory lifts the limit to what an image has needed, within most. It returns the limit to try
-// after this one, or zero if there is none.
-func raiseMemory(resources *corev1.ResourceRequirements, needed, most int64) (next int64) {
+// raiseMemoryLimit raises the memory limit to the given bytes, unless it is already higher or unlimited.
+func raiseMemoryLimit(resources *corev1.ResourceRequirements, bytes int64) {
 	limit := resources.Limits.Memory().Value()
-	if raised := min(needed, most); limit > 0 && raised > limit {
-		// It is known to use more than half, so the scheduler should find that much room.
-		resources.Requests[corev1.ResourceMemory] = *resource.NewQuantity(max(resources.Requests.Memory().Value(), raised/2), resource.BinarySI)
-		resources.Limits[corev1.ResourceMemory], limit = *resource.NewQuantity(raised, resource.BinarySI), raised
+	if limit <= 0 || bytes <= limit {
+		return
 	}
-	if limit == 0 || limit >= most {
+	// The image is known to need more than half of the new limit, so the scheduler should reserve that much.
+	request := max(resources.Requests.Memory().Value(), bytes/2)
+	resources.Requests[corev1.ResourceMemory] = *resource.NewQuantity(request, resource.BinarySI)
+	resources.Limits[corev1.ResourceMemory] = *resource.NewQuantity(bytes, resource.BinarySI)
+}
+
+// nextMemoryLimit returns the limit to try after an OOM kill, or zero if the limit cannot be raised.
+func nextMemoryLimit(resources corev1.ResourceRequirements, maxMemory int64) int64 {
+	limit := resources.Limits.Memory().Value()
+	if limit == 0 || limit >= maxMemory {
 		return 0
 	}
-	return min(2*limit, most)
+	return min(2*limit, maxMemory)
 }

@@ -16,50 +16,76 @@ import (
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
-// A registry that names no wait gets the default, and none is left alone for longer than the maximum.
 const (
+	// defaultPause applies when a rate-limited registry sends no Retry-After.
 	defaultPause = time.Minute
 	maxPause     = 6 * time.Hour
+	// maxPauseDoublings caps the shortest pause, which starts at one second and doubles with each attempt.
+	maxPauseDoublings = 9
 )
 
-// cures follow a cause. The reasons that are absent have causes that say what to do.
-var cures = map[stocktake.Reason]string{
-	stocktake.ReasonUnauthorized:        "Give the pod, its ServiceAccount or the chart's pullSecrets.fallback a login that may pull it.",
+// These limit the parts of a failure's message, in bytes.
+const (
+	maxCauseLength    = 620
+	maxWarningsLength = 260
+	maxFixLength      = 120
+)
+
+// fixes holds the advice that follows the cause in a failure's message. For the reasons that are not listed,
+// the cause already says what to do.
+var fixes = map[stocktake.Reason]string{
+	stocktake.ReasonUnauthorized: "Give the pod, its ServiceAccount or the chart's pullSecrets.fallback " +
+		"credentials that may pull it.",
+	stocktake.ReasonUnsupportedPlatform: "Check the chart's defaultPlatform, " +
+		"or give the workload a node selector for its architecture.",
 	stocktake.ReasonNotFound:            "Correct the name, push the image again, or restart the pods on one that exists.",
 	stocktake.ReasonNotPullable:         "Push it to a registry as a container image, or list it in excludeImages.",
-	stocktake.ReasonRateLimited:         "The registry is paused. A login or a mirror raises its limit.",
-	stocktake.ReasonRegistryUnavailable: "Check that pods in Stocktake's namespace can reach it.",
-	stocktake.ReasonUnsupportedPlatform: "Check the chart's defaultPlatform, or give the workload a node selector for its architecture.",
+	stocktake.ReasonRateLimited:         "The registry is paused. Credentials or a mirror raise its limit.",
+	stocktake.ReasonRegistryUnavailable: "Check that pods in the release namespace can reach it.",
 	stocktake.ReasonImageTooLarge:       "Raise job.resources.limits.ephemeral-storage, or the chart's jobs.scratch.",
 	stocktake.ReasonOOMKilled:           "Raise job.maxMemory.",
 	stocktake.ReasonEvicted:             "Raise job.resources.requests, or set job.priorityClassName.",
 	stocktake.ReasonTimedOut:            "Raise job.timeout if the image is large or the registry slow.",
 }
 
-// fail puts a failure in a finished Job's message, with what follows from it and what would cure it.
-func fail(message *statemsg.Job, t *task.Task, failure *report.Failure) {
-	parts, cure := []string{strings.TrimRight(redact.Text(failure.Message, 620), ".")}, cmp.Or(redact.Text(failure.Fix, 120), cures[failure.Reason])
+// setFailure marks a finished Job's message as failed. It adds the cause and its fix, and any registry pause
+// or higher memory limit that the next attempt needs. message.FinishedAt must be set.
+func setFailure(message *statemsg.Job, t *task.Task, failure *report.Failure) {
+	cause := strings.TrimRight(redact.Text(failure.Message, maxCauseLength), ".")
+	fix := cmp.Or(redact.Text(failure.Fix, maxFixLength), fixes[failure.Reason])
+
 	switch failure.Reason {
 	case stocktake.ReasonUnauthorized, stocktake.ReasonNotFound:
 		if len(t.CredentialWarnings) > 0 {
-			parts = append(parts, redact.Text(strings.Join(t.CredentialWarnings, "; "), 260))
+			cause += "; " + redact.Text(strings.Join(t.CredentialWarnings, "; "), maxWarningsLength)
 		}
 	case stocktake.ReasonRegistryUnavailable:
-		if failure.Permanent { // it was reached, and the cause says what is wrong
-			cure = ""
+		if failure.Permanent { // The registry was reached, and the cause says what is wrong.
+			fix = ""
 		}
 	case stocktake.ReasonRateLimited:
-		wait := cmp.Or(time.Duration(min(max(failure.RetryAfter, 0), int64(maxPause.Seconds())))*time.Second, defaultPause)
-		wait = max(wait, time.Second<<min(max(t.Attempt, 0), 9)) // or a short Retry-After would mean Jobs without end
-		message.RateLimit = &statemsg.RateLimit{Until: message.FinishedAt.Add(wait)}
-		if slices.Contains(imageref.Registries(t.Image.Refs), failure.Registry) {
-			message.RateLimit.Registry = failure.Registry
-		}
+		message.RateLimit = rateLimit(t, failure, message.FinishedAt)
 	case stocktake.ReasonOOMKilled:
-		if message.NextMemoryLimit = t.NextMemoryLimit; t.NextMemoryLimit > 0 {
-			cure = "It is tried again with " + resource.NewQuantity(t.NextMemoryLimit, resource.BinarySI).String() + "."
+		message.NextMemoryLimit = t.NextMemoryLimit
+		if t.NextMemoryLimit > 0 {
+			fix = "It is tried again with " + resource.NewQuantity(t.NextMemoryLimit, resource.BinarySI).String() + "."
 		}
 	}
+
 	message.Phase = statemsg.JobFailed
-	message.Problem = &statemsg.Problem{Reason: string(failure.Reason), Message: strings.TrimSpace(strings.Join(parts, "; ") + ". " + cure)}
+	message.Problem = &statemsg.Problem{Reason: string(failure.Reason), Message: strings.TrimSpace(cause + ". " + fix)}
+}
+
+// rateLimit returns the pause after a 429. A Job can only pause a registry that its image's refs name.
+func rateLimit(t *task.Task, failure *report.Failure, finishedAt time.Time) *statemsg.RateLimit {
+	seconds := min(max(failure.RetryAfter, 0), int64(maxPause.Seconds()))
+	requested := cmp.Or(time.Duration(seconds)*time.Second, defaultPause)
+	// Without a growing minimum, a short Retry-After would cause an endless series of Jobs.
+	shortest := time.Second << min(max(t.Attempt, 0), maxPauseDoublings)
+
+	limit := &statemsg.RateLimit{Until: finishedAt.Add(max(requested, shortest))}
+	if slices.Contains(imageref.Registries(t.Image.Refs), failure.Registry) {
+		limit.Registry = failure.Registry
+	}
+	return limit
 }

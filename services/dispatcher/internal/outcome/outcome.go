@@ -1,4 +1,7 @@
-// Package outcome reads what became of a Job from it and its pods. It does no I/O and reads no clock.
+// Package outcome derives a Job's result from the Job and its pods. It does no I/O and reads no clock.
+//
+// The result comes from the report.Report in a container's termination message or, without a report, from
+// the status of the pod or the Job. Package track publishes the result on the state stream.
 package outcome
 
 import (
@@ -18,73 +21,83 @@ import (
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
-// VerdictAnnotation holds a Verdict. Stopping a Job deletes its pod, and the cause with it.
-const VerdictAnnotation = "stocktake.dev/verdict"
+// StopReasonAnnotation holds a Job's StopReason. Stopping a Job deletes its pod, whose status had the cause.
+const StopReasonAnnotation = "stocktake.dev/verdict"
 
-// Verdict is why the dispatcher stopped a Job.
-type Verdict struct {
+// StopReason says why and when the dispatcher stopped a Job.
+type StopReason struct {
 	report.Failure
 	At time.Time `json:"at"`
 }
 
-// Read returns the Job's message. pods are its own, in any order.
+// Read returns the message to publish for a Job. The Job's pods may be in any order.
 func Read(job *batchv1.Job, t *task.Task, pods []*corev1.Pod) *statemsg.Job {
 	message := &statemsg.Job{
-		UID: string(job.UID), Name: job.Name, Run: t.Run, Attempt: t.Attempt, ConfigHash: t.ConfigHash, Phase: statemsg.JobStarted,
-		Image: statemsg.Image{Key: t.Key, Source: t.Image, Since: job.CreationTimestamp.UTC()},
+		UID:        string(job.UID),
+		Name:       job.Name,
+		Run:        t.Run,
+		Attempt:    t.Attempt,
+		ConfigHash: t.ConfigHash,
+		Phase:      statemsg.JobStarted,
+		Image:      statemsg.Image{Key: t.Key, Source: t.Image, Since: job.CreationTimestamp.UTC()},
 	}
-	// The upload's word counts before the Job's, which an injected sidecar can hold back for ever.
+
+	// A successful upload counts even while the Job is active, since an injected sidecar may never exit.
 	for _, pod := range pods {
-		if sbom, at := stored(pod, t); sbom != nil {
-			message.Phase, message.SBOM, message.FinishedAt = statemsg.JobSucceeded, sbom, at.UTC()
+		if sbom, finishedAt := uploadedSBOM(pod, t); sbom != nil {
+			message.Phase = statemsg.JobSucceeded
+			message.SBOM = sbom
+			message.FinishedAt = finishedAt.UTC()
 			return message
 		}
 	}
-	var verdict Verdict
-	if json.Unmarshal([]byte(job.Annotations[VerdictAnnotation]), &verdict) == nil {
-		message.FinishedAt = verdict.At.UTC()
-		fail(message, t, &verdict.Failure)
+
+	var stopped StopReason
+	if err := json.Unmarshal([]byte(job.Annotations[StopReasonAnnotation]), &stopped); err == nil {
+		message.FinishedAt = stopped.At.UTC()
+		setFailure(message, t, &stopped.Failure)
 		return message
 	}
-	end := End(job)
-	if end == nil {
+
+	terminal := TerminalCondition(job)
+	if terminal == nil {
 		return message
 	}
-	message.Phase, message.FinishedAt = statemsg.JobLost, end.LastTransitionTime.UTC()
-	if failure := explain(job, end, LastFailure(pods)); failure != nil {
-		fail(message, t, failure)
+	message.FinishedAt = terminal.LastTransitionTime.UTC()
+
+	failure := LastFailure(pods)
+	if failure == nil && terminal.Reason == batchv1.JobReasonDeadlineExceeded {
+		failure = report.Permanent(stocktake.ReasonTimedOut, "the Job did not finish within %s", Timeout(job))
 	}
+	if failure == nil { // The pod that had the report has been deleted.
+		message.Phase = statemsg.JobLost
+		return message
+	}
+	setFailure(message, t, failure)
 	return message
 }
 
-// End returns the condition that finished the Job, or nil while it is active.
-func End(job *batchv1.Job) *batchv1.JobCondition {
-	for i, c := range job.Status.Conditions {
-		if (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed) && c.Status == corev1.ConditionTrue {
+// TerminalCondition returns the Job's Complete or Failed condition, or nil while the Job is active.
+func TerminalCondition(job *batchv1.Job) *batchv1.JobCondition {
+	for i, condition := range job.Status.Conditions {
+		terminal := condition.Type == batchv1.JobComplete || condition.Type == batchv1.JobFailed
+		if terminal && condition.Status == corev1.ConditionTrue {
 			return &job.Status.Conditions[i]
 		}
 	}
 	return nil
 }
 
-// explain returns nil when the pod that knew the cause is gone.
-func explain(job *batchv1.Job, end *batchv1.JobCondition, last *report.Failure) *report.Failure {
-	if last != nil || end.Reason != batchv1.JobReasonDeadlineExceeded {
-		return last
-	}
-	return report.Permanent(stocktake.ReasonTimedOut, "the Job did not finish within %s", Timeout(job))
-}
-
-// Timeout is how long the Job may take.
+// Timeout returns how long the Job may take.
 func Timeout(job *batchv1.Job) time.Duration {
 	return time.Duration(ptr.Deref(job.Spec.ActiveDeadlineSeconds, math.MaxInt32)) * time.Second
 }
 
-// LastFailure returns why the newest failed pod failed, or nil if none has.
+// LastFailure returns why the newest failed pod failed, or nil if no pod has failed.
 func LastFailure(pods []*corev1.Pod) *report.Failure {
 	for _, pod := range newestFirst(pods) {
-		if found := failure(pod); found != nil {
-			return found
+		if failure := podFailure(pod); failure != nil {
+			return failure
 		}
 	}
 	return nil

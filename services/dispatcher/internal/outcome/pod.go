@@ -16,21 +16,29 @@ import (
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/jobspec"
 )
 
-// exitTimedOut is how mikebom reports its own timeout.
-const exitTimedOut = 124
+const (
+	// exitTimedOut is the exit code with which mikebom reports that it timed out.
+	exitTimedOut = 124
+	// maxLogTail is how many bytes of a container's log go into a failure's message.
+	maxLogTail = 500
+)
 
-// overOwnLimit matches kubelet's words for an eviction that is the pod's doing, not the node's.
-var overOwnLimit = regexp.MustCompile(`(?i)usage of emptydir volume|ephemeral local storage usage exceeds|exceeded its local ephemeral storage limit`)
+// storageLimitEviction matches kubelet's messages for a pod that exceeded its ephemeral storage limit,
+// as opposed to a pod that was evicted under node pressure.
+var storageLimitEviction = regexp.MustCompile(
+	`(?i)usage of emptydir volume|ephemeral local storage usage exceeds|exceeded its local ephemeral storage limit`)
 
-// steps returns the statuses of our containers, in the order that they run, without injected ones.
-func steps(pod *corev1.Pod) []corev1.ContainerStatus {
-	return slices.DeleteFunc(slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses), func(s corev1.ContainerStatus) bool {
+// jobContainers returns the statuses of the containers that jobspec defines, in the order in which they run.
+// It leaves out injected containers.
+func jobContainers(pod *corev1.Pod) []corev1.ContainerStatus {
+	all := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
+	return slices.DeleteFunc(all, func(s corev1.ContainerStatus) bool {
 		return s.Name != jobspec.PullContainer && s.Name != jobspec.ScanContainer && s.Name != jobspec.UploadContainer
 	})
 }
 
-// uploadEnd returns nil until the upload container has ended.
-func uploadEnd(pod *corev1.Pod) *corev1.ContainerStateTerminated {
+// uploadTermination returns nil until the upload container has terminated.
+func uploadTermination(pod *corev1.Pod) *corev1.ContainerStateTerminated {
 	for _, status := range pod.Status.ContainerStatuses {
 		if status.Name == jobspec.UploadContainer {
 			return status.State.Terminated
@@ -39,92 +47,114 @@ func uploadEnd(pod *corev1.Pod) *corev1.ContainerStateTerminated {
 	return nil
 }
 
-// stored returns what the pod uploaded, and when. The location comes from the task, so that a
-// report cannot name another scan's.
-func stored(pod *corev1.Pod, t *task.Task) (*statemsg.SBOM, time.Time) {
-	end := uploadEnd(pod)
-	if end == nil || end.ExitCode != 0 {
+// uploadedSBOM returns the SBOM that the pod uploaded and the time of the upload, or nil. The location is
+// computed from the task, so a report cannot point to another scan's SBOM.
+func uploadedSBOM(pod *corev1.Pod, t *task.Task) (*statemsg.SBOM, time.Time) {
+	terminated := uploadTermination(pod)
+	if terminated == nil || terminated.ExitCode != 0 {
 		return nil, time.Time{}
 	}
-	said, err := report.Decode([]byte(end.Message))
-	if err != nil || said.Image == nil || said.Stored == nil {
+	result, err := report.Decode([]byte(terminated.Message))
+	if err != nil || result.Image == nil || result.Stored == nil {
 		return nil, time.Time{}
 	}
 	return &statemsg.SBOM{
-		Location:       t.Output.Location(t.DigestPath(said.Image.ManifestDigest)),
+		Location:       t.Output.Location(t.DigestPath(result.Image.ManifestDigest)),
 		Format:         string(t.Format),
-		Checksum:       said.Stored.Checksum,
-		PackageCount:   said.Stored.PackageCount,
-		ResolvedDigest: said.Image.ResolvedDigest,
-		ManifestDigest: said.Image.ManifestDigest,
-		Platform:       said.Image.Platform,
+		Checksum:       result.Stored.Checksum,
+		PackageCount:   result.Stored.PackageCount,
+		ResolvedDigest: result.Image.ResolvedDigest,
+		ManifestDigest: result.Image.ManifestDigest,
+		Platform:       result.Image.Platform,
 		Scanner:        t.Scanner,
-	}, end.FinishedAt.Time
+	}, terminated.FinishedAt.Time
 }
 
-// failure returns nil for a pod that has not failed, and for one that was stopped from outside.
-func failure(pod *corev1.Pod) *report.Failure {
+// podFailure returns why a pod that uploaded no SBOM failed. It returns nil if the pod has not failed,
+// or was stopped by being deleted.
+func podFailure(pod *corev1.Pod) *report.Failure {
+	evicted := pod.Status.Reason == "Evicted"
 	switch {
-	case pod.Status.Reason == "Evicted" && overOwnLimit.MatchString(pod.Status.Message):
+	case evicted && storageLimitEviction.MatchString(pod.Status.Message):
 		return report.Permanent(stocktake.ReasonImageTooLarge, "the pod outgrew its disk space: %s", pod.Status.Message)
-	case pod.Status.Reason == "Evicted":
+	case evicted:
 		return report.Permanent(stocktake.ReasonEvicted, "the node evicted the pod: %s", pod.Status.Message)
 	case pod.DeletionTimestamp != nil:
 		return nil
 	}
-	for _, step := range steps(pod) {
-		end := step.State.Terminated
-		switch {
-		case end == nil:
-		case end.ExitCode != 0:
-			return containerFailure(pod, step.Name, end)
-		case step.Name == jobspec.UploadContainer:
-			// Calling this a lost report would run the image again at once, and for ever.
-			return report.Permanent(stocktake.ReasonUploadFailed, "%s ended without a report; check that --transfer-image is of this release", step.Name)
+
+	for _, container := range jobContainers(pod) {
+		terminated := container.State.Terminated
+		if terminated == nil {
+			continue
+		}
+		if terminated.ExitCode != 0 {
+			return containerFailure(pod, container.Name, terminated)
+		}
+		if container.Name == jobspec.UploadContainer {
+			// Treating this as a lost report would rescan the image at once, in an endless loop.
+			return report.Permanent(stocktake.ReasonUploadFailed,
+				"%s ended without a report; check that --transfer-image is from this release", container.Name)
 		}
 	}
+
 	if pod.Status.Phase == corev1.PodFailed {
-		return report.Permanent(stocktake.ReasonPodNotStarted, "the pod failed before its work: %s", cmp.Or(pod.Status.Message, pod.Status.Reason, "no cause was given"))
+		cause := cmp.Or(pod.Status.Message, pod.Status.Reason, "no cause was given")
+		return report.Permanent(stocktake.ReasonPodNotStarted, "the pod failed before its containers ran: %s", cause)
 	}
 	return nil
 }
 
-func containerFailure(pod *corev1.Pod, name string, end *corev1.ContainerStateTerminated) *report.Failure {
-	// Under a very low limit, the runtime's own first process is what is killed.
-	if end.Reason == "OOMKilled" || end.Reason == "StartError" && strings.Contains(end.Message, "OOM-killed") {
-		return report.Permanent(stocktake.ReasonOOMKilled, "%s ran out of memory%s", name, memoryLimit(pod, name))
+func containerFailure(pod *corev1.Pod, name string, terminated *corev1.ContainerStateTerminated) *report.Failure {
+	startError := terminated.Reason == "StartError"
+	// Under a very low memory limit, the container runtime's init process is killed before the program starts.
+	killedAtStart := startError && strings.Contains(terminated.Message, "OOM-killed")
+	if terminated.Reason == "OOMKilled" || killedAtStart {
+		return outOfMemory(pod, name)
 	}
-	if said, err := report.Decode([]byte(end.Message)); err == nil && said.Failure != nil && !usersScanner(pod, name) {
-		return said.Failure
+
+	// The termination message of a custom scanner is not trusted as a report.
+	result, err := report.Decode([]byte(terminated.Message))
+	if err == nil && result.Failure != nil && !isCustomScanner(pod, name) {
+		return result.Failure
 	}
+
 	reason := stocktake.ReasonScannerFailed
 	switch {
-	case end.Reason == "StartError":
+	case startError:
 		reason = stocktake.ReasonPodNotStarted
-	case end.ExitCode == exitTimedOut:
+	case terminated.ExitCode == exitTimedOut:
 		reason = stocktake.ReasonTimedOut
 	case name == jobspec.UploadContainer:
 		reason = stocktake.ReasonUploadFailed
 	}
-	// The message is the end of the log, where the cause usually is.
-	const tail = 500
-	last := strings.TrimSpace(end.Message[max(len(end.Message)-tail, 0):])
-	if len(end.Message) > tail { // the cut may have fallen inside a URL, which could then not be redacted
-		_, last, _ = strings.Cut(strings.Join(strings.Fields(last), " "), " ")
+	cause := cmp.Or(logTail(terminated.Message), "it printed nothing")
+	return report.Permanent(reason, "%s exited with code %d: %s", name, terminated.ExitCode, cause)
+}
+
+// logTail returns the end of a container's log, where the cause of a failure usually is.
+func logTail(log string) string {
+	if len(log) <= maxLogTail {
+		return strings.TrimSpace(log)
 	}
-	return report.Permanent(reason, "%s exited with code %d: %s", name, end.ExitCode, cmp.Or(last, "it printed nothing"))
+	words := strings.Fields(log[len(log)-maxLogTail:])
+	if len(words) == 0 {
+		return ""
+	}
+	// Drop the first word. It may be the rest of a URL, whose password could then not be redacted.
+	return strings.Join(words[1:], " ")
 }
 
-// usersScanner reports whether the container runs mikebomImage, whose message is no report of ours.
-func usersScanner(pod *corev1.Pod, name string) bool {
-	return name == jobspec.ScanContainer && steps(pod)[0].Name == jobspec.PullContainer
+// isCustomScanner reports whether the container runs spec.mikebomImage. Only such a pod has a pull container.
+func isCustomScanner(pod *corev1.Pod, name string) bool {
+	return name == jobspec.ScanContainer && jobContainers(pod)[0].Name == jobspec.PullContainer
 }
 
-func memoryLimit(pod *corev1.Pod, name string) string {
-	for _, c := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
-		if limit := c.Resources.Limits.Memory(); c.Name == name && !limit.IsZero() {
-			return " at " + limit.String()
+func outOfMemory(pod *corev1.Pod, name string) *report.Failure {
+	for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
+		if limit := container.Resources.Limits.Memory(); container.Name == name && !limit.IsZero() {
+			return report.Permanent(stocktake.ReasonOOMKilled, "%s ran out of memory at %s", name, limit)
 		}
 	}
-	return ""
+	return report.Permanent(stocktake.ReasonOOMKilled, "%s ran out of memory", name)
 }

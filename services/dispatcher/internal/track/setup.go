@@ -14,22 +14,28 @@ import (
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
-// Limits bound how long Jobs wait, and how many stay.
-type Limits struct {
+// Options configure the controller.
+type Options struct {
+	// StartTimeout is how long a Job may wait for a container to start.
 	StartTimeout time.Duration
-	History      int
-	// Crowded reports whether an image is waiting for a slot.
-	Crowded func() bool
+	// History is how many finished Jobs are kept for each scan.
+	History int
+	// ImagesWaiting reports whether an image is waiting for a free slot.
+	ImagesWaiting func() bool
 }
 
-// Setup adds the controller.
-func Setup(a *service.Service, limits Limits) error {
-	return app.Controller[types.UID](a.App, "track", 2).
+// Setup adds the controller to the manager.
+func Setup(svc *service.Service, options Options) error {
+	return app.Controller[types.UID](svc.App, "track", 2).
 		Watches(&batchv1.Job{}, scanindex.Enqueue()).
 		Watches(&corev1.Pod{}, scanindex.Enqueue()).
 		Watches(&stocktake.ImageScan{}, scanindex.Enqueue()).
-		WatchesRawSource(a.Bus.Source()).
+		WatchesRawSource(svc.Bus.Source()).
 		Complete(&reconciler{
-			Limits: limits, client: a.Manager.GetClient(), live: a.Manager.GetAPIReader(), bus: a.Bus, clock: clock.RealClock{},
+			options:   options,
+			client:    svc.Manager.GetClient(),
+			apiReader: svc.Manager.GetAPIReader(),
+			bus:       svc.Bus,
+			clock:     clock.RealClock{},
 		})
 }
