@@ -73,8 +73,15 @@ func always(rejection s3Error) func(*http.Request) *s3Error {
 	return func(*http.Request) *s3Error { return &rejection }
 }
 
-func TestUploadToS3FindsItsCredentials(t *testing.T) {
+// The groups share one Garage, because it takes seconds to start.
+func TestUploadToS3(t *testing.T) {
 	bucket := startBucket(t)
+	t.Run("finds its credentials", func(t *testing.T) { testCredentials(t, bucket) })
+	t.Run("keeps the existing SBOM only if overwrites are forbidden", func(t *testing.T) { testOverwrites(t, bucket) })
+	t.Run("meets the server's requirements", func(t *testing.T) { testServerRequirements(t, bucket) })
+}
+
+func testCredentials(t *testing.T, bucket output.Destination) {
 	upload := remoteUpload{to: bucket}
 
 	t.Run("with the keys of a GarageKey's Secret, ending in newlines", func(t *testing.T) {
@@ -124,8 +131,7 @@ func TestUploadToS3FindsItsCredentials(t *testing.T) {
 	})
 }
 
-func TestUploadToS3KeepsTheExistingSBOMOnlyIfOverwritesAreForbidden(t *testing.T) {
-	bucket := startBucket(t)
+func testOverwrites(t *testing.T, bucket output.Destination) {
 	remoteUpload{to: bucket}.expectStored(t, document)
 	const newer = document + " "
 	accessDenied := s3Error{status: http.StatusForbidden, code: "AccessDenied"}
@@ -163,9 +169,7 @@ func hasChecksumHeader(r *http.Request) bool {
 	return false
 }
 
-func TestUploadToS3MeetsTheServersRequirements(t *testing.T) {
-	bucket := startBucket(t)
-
+func testServerRequirements(t *testing.T, bucket output.Destination) {
 	t.Run("the server rejects checksum trailers", func(t *testing.T) {
 		strict := rejectPuts(t, bucket, func(r *http.Request) *s3Error {
 			if hasChecksumHeader(r) {
