@@ -15,6 +15,10 @@ import (
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/jobspec"
 )
 
+var unschedulable = corev1.PodStatus{Conditions: []corev1.PodCondition{
+	{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Message: "no node fits"},
+}}
+
 // activeAttempt returns an attempt whose Job and pods were created some time ago.
 func activeAttempt(age, timeout time.Duration, statuses ...corev1.PodStatus) attempt {
 	created := metav1.ObjectMeta{CreationTimestamp: metav1.NewTime(now.Add(-age))}
@@ -49,9 +53,6 @@ func TestAJobIsStoppedOnlyWhenItIsStuck(t *testing.T) {
 		ExitCode: report.ExitTransient,
 		Message:  string(report.Report{Failure: refused}.Encode()),
 	}})
-	unschedulable := corev1.PodStatus{Conditions: []corev1.PodCondition{
-		{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Message: "no node fits"},
-	}}
 
 	tests := []struct {
 		name          string
