@@ -1,4 +1,4 @@
-// Command store is the store add-on: an operator for Garage.
+// Command store is the store add-on: a Kubernetes operator for Garage, an S3 server.
 package main
 
 import (
@@ -24,63 +24,106 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/bucket"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/cluster"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/controller"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/convert"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/grant"
-	"github.com/stocktake-k8s/stocktake/addons/store/internal/guard"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/key"
-	"github.com/stocktake-k8s/stocktake/addons/store/internal/member"
-	"github.com/stocktake-k8s/stocktake/addons/store/internal/settle"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/token"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/webhook"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/workload"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
 )
 
+const defaultGarageImage = "dxflrs/garage:v2.2.0"
+
+// options holds the values of the command's flags.
+type options struct {
+	intervals controller.Intervals
+	webhooks  webhookserver.Options
+	defaults  workload.Defaults
+}
+
 func main() {
-	var (
-		pace     settle.Pace
-		hooks    = webhookserver.Options{Validating: true, ConversionCRD: "garageclusters." + meta.Group}
-		defaults = member.Defaults{Image: "dxflrs/garage:v2.2.0"}
-	)
+	o := &options{
+		webhooks: webhookserver.Options{Validating: true, ConversionCRD: "garageclusters." + meta.Group},
+		defaults: workload.Defaults{Image: defaultGarageImage},
+	}
 	app.Program{
 		Name:           "store",
-		Summary:        "The store runs Garage clusters, and keeps their buckets and keys.",
+		Summary:        "The store add-on runs Garage clusters, and manages their buckets and keys.",
 		LeaderElection: true,
 		API: &app.API{
 			Groups: []schema.GroupVersion{v1beta1.GroupVersion, v1beta2.GroupVersion},
-			Types:  runtime.NewSchemeBuilder(v1beta1.AddToScheme, v1beta2.AddToScheme, corev1.AddToScheme, appsv1.AddToScheme, policyv1.AddToScheme),
+			Types: runtime.NewSchemeBuilder(
+				v1beta1.AddToScheme,
+				v1beta2.AddToScheme,
+				corev1.AddToScheme,
+				appsv1.AddToScheme,
+				policyv1.AddToScheme,
+			),
 		},
-		Flags: func(flags *pflag.FlagSet) {
-			hooks.Register(flags, member.Manager)
-			flags.Var(app.JSON(&defaults), "garage", "the nodes' pods, as in the chart's store.garage")
-			flags.DurationVar(&pace.Poll, "poll", 30*time.Second, "how often Garage is asked about an object that is ready")
-			flags.DurationVar(&pace.Retry, "retry", 2*time.Second, "how often it is asked about one that is not")
-		},
-		Cache: func(app.Config) map[client.Object]cache.ByObject {
-			own := owned.CacheFilter(member.Manager)
-			return map[client.Object]cache.ByObject{
-				&corev1.Secret{}: own, &corev1.ConfigMap{}: own, &corev1.Service{}: own, &corev1.Pod{}: own, &corev1.PersistentVolumeClaim{}: own,
-				&appsv1.StatefulSet{}: own, &appsv1.DaemonSet{}: own, &policyv1.PodDisruptionBudget{}: own,
-			}
-		},
-		Setup: func(ctx context.Context, a *app.App) error {
-			if a.ClusterWide() { // webhooks need cluster-wide rights; the chart's stocktake.hooked agrees
-				if err := serve(ctx, a, hooks); err != nil {
-					return err
-				}
-			}
-			keeper := owned.Writer{Client: a.Manager.GetClient(), APIReader: a.Manager.GetAPIReader(), ManagedBy: member.Manager}
-			grants, err := grant.Setup(a)
-			return errors.Join(err, cluster.Setup(a, keeper, defaults, pace), bucket.Setup(a, keeper, grants, pace),
-				key.Setup(a, keeper, grants, pace), token.Setup(a, keeper, pace))
-		},
+		Flags: o.registerFlags,
+		Cache: cacheFilters,
+		Setup: o.setup,
 	}.Main()
 }
 
-func serve(ctx context.Context, a *app.App, hooks webhookserver.Options) error {
-	server, err := hooks.Serve(ctx, a)
+func (o *options) registerFlags(flags *pflag.FlagSet) {
+	o.webhooks.Register(flags, workload.ManagedBy)
+	flags.Var(app.JSON(&o.defaults), "garage",
+		"settings for Garage pods, as JSON in the format of the chart's store.garage")
+	flags.DurationVar(&o.intervals.Poll, "poll", 30*time.Second,
+		"interval between reconciles of an object that is ready")
+	flags.DurationVar(&o.intervals.Retry, "retry", 2*time.Second,
+		"interval between reconciles of an object that is not ready")
+}
+
+// cacheFilters limits the cache to the operator's own objects, for each kind that it creates.
+func cacheFilters(app.Config) map[client.Object]cache.ByObject {
+	managed := owned.CacheFilter(workload.ManagedBy)
+	return map[client.Object]cache.ByObject{
+		&corev1.Secret{}:                managed,
+		&corev1.ConfigMap{}:             managed,
+		&corev1.Service{}:               managed,
+		&corev1.Pod{}:                   managed,
+		&corev1.PersistentVolumeClaim{}: managed,
+		&appsv1.StatefulSet{}:           managed,
+		&appsv1.DaemonSet{}:             managed,
+		&policyv1.PodDisruptionBudget{}: managed,
+	}
+}
+
+func (o *options) setup(ctx context.Context, a *app.App) error {
+	// Webhooks need cluster-wide permissions. The chart's stocktake.hooked template makes the same decision.
+	if a.ClusterWide() {
+		if err := o.serveWebhooks(ctx, a); err != nil {
+			return err
+		}
+	}
+
+	kube := owned.Writer{
+		Client:    a.Manager.GetClient(),
+		APIReader: a.Manager.GetAPIReader(),
+		ManagedBy: workload.ManagedBy,
+	}
+	grants := grant.NewReader(a)
+	return errors.Join(
+		grant.Setup(a, grants),
+		cluster.Setup(a, kube, o.defaults, o.intervals),
+		bucket.Setup(a, kube, grants, o.intervals),
+		key.Setup(a, kube, grants, o.intervals),
+		token.Setup(a, kube, o.intervals),
+	)
+}
+
+func (o *options) serveWebhooks(ctx context.Context, a *app.App) error {
+	server, err := o.webhooks.Serve(ctx, a)
 	if err != nil {
 		return err
 	}
+
+	validator := webhook.Validator{OperatorUser: "system:serviceaccount:" + a.Namespace + ":" + o.webhooks.Name}
 	server.Register("/convert", http.HandlerFunc(convert.Webhook))
-	server.Register("/guard", &admission.Webhook{Handler: guard.Webhook{Operator: "system:serviceaccount:" + a.Namespace + ":" + hooks.Name}})
+	server.Register("/guard", &admission.Webhook{Handler: validator})
 	return nil
 }

@@ -1,4 +1,4 @@
-// Package reasons gives an error the reason that a condition reports it with.
+// Package reasons lists the reasons of the add-ons' conditions, and maps errors to them.
 package reasons
 
 import (
@@ -10,10 +10,10 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/internal/owned"
 )
 
-// Reason is that of a condition.
+// Reason is the value of a condition's reason field.
 type Reason string
 
-// The reasons that every add-on has.
+// The reasons that all add-ons share.
 const (
 	InvalidSpec       Reason = "InvalidSpec"
 	NotPermitted      Reason = "NotPermitted"
@@ -23,7 +23,7 @@ const (
 	Retrying          Reason = "Retrying"
 )
 
-// The binder's.
+// The binder's reasons.
 const (
 	AuthorUnknown       Reason = "AuthorUnknown"
 	UnknownInjector     Reason = "UnknownInjector"
@@ -34,7 +34,7 @@ const (
 	Conflict            Reason = "Conflict"
 )
 
-// The composer's.
+// The composer's reasons.
 const (
 	ChartUnavailable Reason = "ChartUnavailable"
 	InvalidChart     Reason = "InvalidChart"
@@ -44,26 +44,73 @@ const (
 	ReleaseFailed    Reason = "ReleaseFailed"
 )
 
-// ConditionError is an error with a reason.
+// The store add-on's reasons for any of its kinds.
+const (
+	AdminAPIRefused     Reason = "AdminAPIRefused"
+	AdminAPIUnreachable Reason = "AdminAPIUnreachable"
+	ClusterNotFound     Reason = "ClusterNotFound"
+	ReferenceNotGranted Reason = "ReferenceNotGranted"
+	SecretInvalid       Reason = "SecretInvalid"
+	SecretNotFound      Reason = "SecretNotFound"
+)
+
+// The store add-on's reasons for buckets, keys and admin tokens.
+const (
+	AliasTaken     Reason = "AliasTaken"
+	BucketNotEmpty Reason = "BucketNotEmpty"
+	BucketNotFound Reason = "BucketNotFound"
+	BucketNotReady Reason = "BucketNotReady"
+	BucketTaken    Reason = "BucketTaken"
+	KeyExpired     Reason = "KeyExpired"
+	KeyNotFound    Reason = "KeyNotFound"
+	KeyNotReady    Reason = "KeyNotReady"
+	KeyTaken       Reason = "KeyTaken"
+	TokenInUse     Reason = "TokenInUse"
+)
+
+// The store add-on's reasons for clusters and nodes.
+const (
+	Applying               Reason = "Applying"
+	BelowReplicationFactor Reason = "BelowReplicationFactor"
+	ConnectFailed          Reason = "ConnectFailed"
+	Draining               Reason = "Draining"
+	ForeignChangesStaged   Reason = "ForeignChangesStaged"
+	Growing                Reason = "Growing"
+	InUse                  Reason = "InUse"
+	NodeNotReady           Reason = "NodeNotReady"
+	NoNodes                Reason = "NoNodes"
+	NotEnoughNodes         Reason = "NotEnoughNodes"
+	SelectorConflict       Reason = "SelectorConflict"
+	SeparateLayouts        Reason = "SeparateLayouts"
+	Suspended              Reason = "Suspended"
+	Unhealthy              Reason = "Unhealthy"
+	Waiting                Reason = "Waiting"
+)
+
+// ConditionError is an error that a controller reports in a condition.
 type ConditionError struct {
 	Reason  Reason
 	Message string
+	// Phase is the status.phase that goes with the condition. It is empty for kinds that have no phase.
+	Phase string
 }
 
-func (f *ConditionError) Error() string { return f.Message }
+func (e *ConditionError) Error() string { return e.Message }
 
-// Errorf returns a finding with the reason.
+// Errorf returns a ConditionError with this reason.
 func (r Reason) Errorf(format string, args ...any) error {
 	return &ConditionError{Reason: r, Message: fmt.Sprintf(format, args...)}
 }
 
-// Of is the one table from error to reason.
+// Of returns the reason to report for an error. An error of an unknown type is reported as Retrying.
 func Of(err error) Reason {
-	if found, ok := errors.AsType[*ConditionError](err); ok {
-		return found.Reason
-	} else if _, ok := errors.AsType[owned.NameTakenError](err); ok {
+	if conditionErr, ok := errors.AsType[*ConditionError](err); ok {
+		return conditionErr.Reason
+	}
+	if _, ok := errors.AsType[owned.NameTakenError](err); ok {
 		return NameTaken
-	} else if apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err) {
+	}
+	if apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err) {
 		return KubernetesRefused
 	}
 	return Retrying

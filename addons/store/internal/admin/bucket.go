@@ -5,59 +5,61 @@ import (
 	"net/url"
 )
 
-// Bucket is what Garage knows of one.
+// Bucket is Garage's description of a bucket.
 type Bucket struct {
 	ID                         string
 	GlobalAliases              []string
-	Objects, Bytes             int64
+	Objects                    int64
+	Bytes                      int64
 	UnfinishedMultipartUploads int64
 	Quotas                     Quotas
 }
 
-// Quotas are nil where there is no limit.
+// Quotas are a bucket's limits. A nil field means no limit.
 type Quotas struct {
 	MaxSize    *int64 `json:"maxSize"`
 	MaxObjects *int64 `json:"maxObjects"`
 }
 
-type alias struct {
+type aliasRequest struct {
 	BucketID    string `json:"bucketId,omitempty"`
 	GlobalAlias string `json:"globalAlias"`
 }
 
-// Bucket finds one by its ID.
-func (c Client) Bucket(ctx context.Context, id string) (Bucket, error) {
+// BucketByID returns the bucket with the given ID, or fails with NoSuchBucket.
+func (c Client) BucketByID(ctx context.Context, id string) (Bucket, error) {
 	return get[Bucket](ctx, c, "GetBucketInfo", byID(id))
 }
 
-// BucketNamed finds one by an alias.
-func (c Client) BucketNamed(ctx context.Context, name string) (Bucket, error) {
-	return get[Bucket](ctx, c, "GetBucketInfo", url.Values{"globalAlias": {name}})
+// BucketByAlias returns the bucket with the given global alias, or fails with NoSuchBucket.
+func (c Client) BucketByAlias(ctx context.Context, alias string) (Bucket, error) {
+	return get[Bucket](ctx, c, "GetBucketInfo", url.Values{"globalAlias": {alias}})
 }
 
 // CreateBucket fails with BucketAlreadyExists if the alias is in use.
-func (c Client) CreateBucket(ctx context.Context, name string) (Bucket, error) {
-	return post[Bucket](ctx, c, "CreateBucket", nil, alias{GlobalAlias: name})
+func (c Client) CreateBucket(ctx context.Context, alias string) (Bucket, error) {
+	return post[Bucket](ctx, c, "CreateBucket", nil, aliasRequest{GlobalAlias: alias})
 }
 
-// AddAlias gives a bucket another name.
-func (c Client) AddAlias(ctx context.Context, id, name string) error {
-	return send(ctx, c, "AddBucketAlias", nil, alias{BucketID: id, GlobalAlias: name})
+// AddAlias gives a bucket an additional global alias.
+func (c Client) AddAlias(ctx context.Context, id, alias string) error {
+	return send(ctx, c, "AddBucketAlias", nil, aliasRequest{BucketID: id, GlobalAlias: alias})
 }
 
-// RemoveAlias takes a name away.
-func (c Client) RemoveAlias(ctx context.Context, id, name string) error {
-	return send(ctx, c, "RemoveBucketAlias", nil, alias{BucketID: id, GlobalAlias: name})
+// RemoveAlias removes one of a bucket's global aliases.
+func (c Client) RemoveAlias(ctx context.Context, id, alias string) error {
+	return send(ctx, c, "RemoveBucketAlias", nil, aliasRequest{BucketID: id, GlobalAlias: alias})
 }
 
-// SetQuotas replaces both.
+// SetQuotas replaces both of a bucket's limits.
 func (c Client) SetQuotas(ctx context.Context, id string, quotas Quotas) error {
-	return send(ctx, c, "UpdateBucket", byID(id), struct {
+	type request struct {
 		Quotas Quotas `json:"quotas"`
-	}{quotas})
+	}
+	return send(ctx, c, "UpdateBucket", byID(id), request{Quotas: quotas})
 }
 
-// DeleteBucket fails with BucketNotEmpty if it holds an object.
+// DeleteBucket fails with BucketNotEmpty if the bucket contains an object.
 func (c Client) DeleteBucket(ctx context.Context, id string) error {
 	return send(ctx, c, "DeleteBucket", byID(id), nil)
 }

@@ -10,37 +10,52 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 )
 
-func TestOnlyARoamingClientGivesUpItsConnection(t *testing.T) {
-	for roam, want := range map[bool]int{false: 1, true: 3} {
-		var (
-			mu      sync.Mutex
-			callers = map[string]bool{}
-		)
-		standIn := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			mu.Lock()
-			defer mu.Unlock()
-			callers[r.RemoteAddr] = true
-			_, _ = w.Write([]byte("{}"))
-		}))
-		for range 3 {
-			testenv.Must(Client{Endpoint: standIn.URL, Roam: roam}.Status(t.Context()))(t)
-		}
-		if standIn.Close(); len(callers) != want {
-			t.Errorf("with Roam %v, three calls took %d connections", roam, len(callers))
-		}
+func TestOnlyALoadBalancedClientOpensAConnectionPerCall(t *testing.T) {
+	tests := []struct {
+		name            string
+		loadBalanced    bool
+		wantConnections int
+	}{
+		{name: "default", wantConnections: 1},
+		{name: "load-balanced", loadBalanced: true, wantConnections: 3},
+	}
+	for _, test := range tests {
+		t.Run(test.name, func(t *testing.T) {
+			var mu sync.Mutex
+			connections := map[string]bool{}
+			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				mu.Lock()
+				defer mu.Unlock()
+				connections[r.RemoteAddr] = true
+				_, _ = w.Write([]byte("{}"))
+			}))
+
+			c := Client{Endpoint: server.URL, LoadBalanced: test.loadBalanced}
+			for range 3 {
+				testenv.Must(c.Status(t.Context()))(t)
+			}
+			server.Close()
+
+			if len(connections) != test.wantConnections {
+				t.Errorf("three calls used %d connections, want %d", len(connections), test.wantConnections)
+			}
+		})
 	}
 }
 
-func TestARoamingClientGetsPastANodeThatIsDown(t *testing.T) {
+func TestALoadBalancedClientRetriesWhenANodeIsDown(t *testing.T) {
 	var calls atomic.Int32
-	standIn := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		if calls.Add(1) <= 2 {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		attempt := calls.Add(1)
+		if attempt <= 2 {
 			panic(http.ErrAbortHandler)
 		}
 		_, _ = w.Write([]byte(`{"version": 7}`))
 	}))
-	defer standIn.Close()
-	if layout, err := (Client{Endpoint: standIn.URL, Roam: true}).Layout(t.Context()); layout.Version != 7 {
-		t.Errorf("got %+v, %v", layout, err)
+	defer server.Close()
+
+	layout, err := Client{Endpoint: server.URL, LoadBalanced: true}.Layout(t.Context())
+	if err != nil || layout.Version != 7 {
+		t.Errorf("got %+v, %v; want layout version 7", layout, err)
 	}
 }

@@ -6,51 +6,56 @@ import (
 	"time"
 )
 
-// Healthy is the status of a cluster whose storage nodes are all up.
+// Healthy is the Health.Status of a cluster whose storage nodes are all up.
 const Healthy = "healthy"
 
-// Health is one node's view of the cluster.
+const connectTimeout = 3 * time.Second
+
+// Health is the cluster's health, as one node sees it.
 type Health struct {
-	Status                       string
-	StorageNodes, StorageNodesUp int32
-	// StorageNodesOk is StorageNodesUp in Garage 2.0.
-	StorageNodesOk               int32
-	Partitions, PartitionsQuorum int32
+	Status         string
+	StorageNodes   int32
+	StorageNodesUp int32
+	// StorageNodesOk is Garage 2.0's name for StorageNodesUp.
+	StorageNodesOk   int32
+	Partitions       int32
+	PartitionsQuorum int32
 }
 
-// Status is one node's view of the others.
+// Status lists the cluster's nodes, as one node sees them.
 type Status struct {
 	LayoutVersion int64
 	Nodes         []Peer
 }
 
-// Peer is a node that another knows of.
+// Peer is one node in a Status.
 type Peer struct {
-	ID, Addr string
-	IsUp     bool
-	// Draining is set if it stores data only under an earlier layout.
+	ID   string
+	Addr string
+	IsUp bool
+	// Draining is true if the peer stores data only under an earlier layout.
 	Draining bool
-	// Hostname is empty until it has told of its state, which includes its layout.
+	// Hostname is empty until the peer has reported its state, which includes its layout version.
 	Hostname string
 }
 
-// Sees reports whether the node is connected to another.
-func (s Status) Sees(id string) bool {
+// ConnectedTo reports whether the node that returned this Status is connected to the node with the given ID.
+func (s Status) ConnectedTo(id string) bool {
 	return slices.ContainsFunc(s.Nodes, func(peer Peer) bool { return peer.ID == id && peer.IsUp })
 }
 
-// Role is a node's place in the layout, or a change to it.
+// Role is a node's entry in the layout, or a change to that entry.
 type Role struct {
 	ID     string `json:"id"`
 	Remove bool   `json:"remove,omitempty"`
 	Zone   string `json:"zone,omitempty"`
 	// Capacity is zero for a gateway.
 	Capacity int64 `json:"capacity,omitempty"`
-	// Tags may be empty in a change, and not nil.
+	// Tags must not be nil in a change that assigns a role, though it may be empty.
 	Tags []string `json:"tags,omitzero"`
 }
 
-// Layout says which nodes store what. Version 0 is no layout.
+// Layout assigns roles to nodes. Version 0 means that no layout has been applied yet.
 type Layout struct {
 	Version           int64
 	Roles             []Role
@@ -58,7 +63,7 @@ type Layout struct {
 	StagedParameters  *struct{}
 }
 
-// Role returns a node's role, or nil.
+// Role returns the role of the node with the given ID, or nil if it has none.
 func (l Layout) Role(id string) *Role {
 	if i := slices.IndexFunc(l.Roles, func(role Role) bool { return role.ID == id }); i >= 0 {
 		return &l.Roles[i]
@@ -66,54 +71,59 @@ func (l Layout) Role(id string) *Role {
 	return nil
 }
 
-// Health asks for the cluster's health.
+// Health returns the cluster's health.
 func (c Client) Health(ctx context.Context) (Health, error) {
 	return get[Health](ctx, c, "GetClusterHealth", nil)
 }
 
-// Status asks which nodes are up.
+// Status returns the nodes that the called node knows, and whether each is up.
 func (c Client) Status(ctx context.Context) (Status, error) {
 	return get[Status](ctx, c, "GetClusterStatus", nil)
 }
 
-// Layout asks for the current layout, and what is staged.
+// Layout returns the current layout and the staged changes.
 func (c Client) Layout(ctx context.Context) (Layout, error) {
 	return get[Layout](ctx, c, "GetClusterLayout", nil)
 }
 
-// Draining reports whether metadata is still moving out of an earlier layout. Blocks move later.
+// Draining reports whether Garage is still moving metadata out of an earlier layout. Data blocks move later.
 func (c Client) Draining(ctx context.Context) (bool, error) {
 	type version struct{ Status string }
 	history, err := get[struct{ Versions []version }](ctx, c, "GetClusterLayoutHistory", nil)
 	return slices.Contains(history.Versions, version{Status: "Draining"}), err
 }
 
-// Stage proposes changes, and returns the layout with everything that is now staged.
+// Stage stages role changes. It returns the layout with all changes that are now staged, including anyone else's.
 func (c Client) Stage(ctx context.Context, changes []Role) (Layout, error) {
-	return post[Layout](ctx, c, "UpdateClusterLayout", nil, struct {
+	type request struct {
 		Roles []Role `json:"roles"`
-	}{changes})
+	}
+	return post[Layout](ctx, c, "UpdateClusterLayout", nil, request{Roles: changes})
 }
 
-// Apply makes what is staged the given version, which must be the next.
+// Apply turns the staged changes into a new layout. The version must be the current version plus one.
 func (c Client) Apply(ctx context.Context, version int64) error {
-	return send(ctx, c, "ApplyClusterLayout", nil, struct {
+	type request struct {
 		Version int64 `json:"version"`
-	}{version})
+	}
+	return send(ctx, c, "ApplyClusterLayout", nil, request{Version: version})
 }
 
-// Connect has the node connect to another, given as id@host:port.
+// Connect tells the called node to connect to a peer, which is given as id@host:port.
 func (c Client) Connect(ctx context.Context, peer string) error {
-	const name = "ConnectClusterNodes"
-	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	const call = "ConnectClusterNodes"
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	results, err := post[[]struct {
+
+	// Garage reports a failed connection in the body of a successful response.
+	type result struct {
 		Success bool
 		Error   string
-	}](ctx, c, name, nil, []string{peer})
+	}
+	results, err := post[[]result](ctx, c, call, nil, []string{peer})
 	for _, result := range results {
-		if !result.Success { // the call itself succeeds
-			return &Error{Call: name, Message: result.Error}
+		if !result.Success {
+			return &Error{Call: call, Message: result.Error}
 		}
 	}
 	return err

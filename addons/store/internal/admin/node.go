@@ -6,100 +6,120 @@ import (
 	"strings"
 )
 
-// perNode is the answer to a call that is passed on to nodes.
-type perNode[T any] struct {
+// perNodeResponse is the response to a call that Garage forwards to nodes. Both maps are keyed by node ID.
+type perNodeResponse[T any] struct {
 	Success map[string]T
 	Error   map[string]string
 }
 
-func (p perNode[T]) only(name string) (answer T, err error) {
-	for _, answer = range p.Success {
-		return answer, nil
+// single returns the result of a call that was addressed to one node.
+func (r perNodeResponse[T]) single(call string) (T, error) {
+	for _, result := range r.Success {
+		return result, nil
 	}
-	for _, message := range p.Error {
-		return answer, &Error{Call: name, Message: message}
+
+	var zero T
+	for _, message := range r.Error {
+		return zero, &Error{Call: call, Message: message}
 	}
-	return answer, &Error{Call: name, Message: "no node answered"}
+	return zero, &Error{Call: call, Message: "no node answered"}
 }
 
-func onNode[T any](ctx context.Context, c Client, name, id string, body any) (answer T, err error) {
-	all, err := post[perNode[T]](ctx, c, name, url.Values{"node": {id}}, body)
+func postToNode[T any](ctx context.Context, c Client, call, nodeID string, body any) (result T, err error) {
+	response, err := post[perNodeResponse[T]](ctx, c, call, url.Values{"node": {nodeID}}, body)
 	if err != nil {
-		return answer, err
+		return result, err
 	}
-	return all.only(name)
+	return response.single(call)
 }
 
-// NodeID asks the node for its identity.
+// NodeID returns the ID of the called node.
 func (c Client) NodeID(ctx context.Context) (string, error) {
-	const name = "GetNodeInfo"
-	all, err := get[perNode[struct{ NodeID string }]](ctx, c, name, url.Values{"node": {"self"}})
+	const call = "GetNodeInfo"
+	response, err := get[perNodeResponse[struct{ NodeID string }]](ctx, c, call, url.Values{"node": {"self"}})
 	if err != nil {
 		return "", err
 	}
-	info, err := all.only(name)
+	info, err := response.single(call)
 	return info.NodeID, err
 }
 
-// Unanswered has the node call each of its peers, and reports whether it is still waiting when ctx ends.
-// It takes a peer that vanished to be up for 75 s, even once that has restarted, and a call made meanwhile hangs for five minutes.
-func (c Client) Unanswered(ctx context.Context) bool {
+// HasUnresponsivePeer makes the node call all of its peers, and reports whether it is still waiting when
+// ctx ends. Garage counts a peer that vanished as up for 75 seconds, even if the peer has restarted since.
+// A call to the peer during that time hangs for five minutes.
+func (c Client) HasUnresponsivePeer(ctx context.Context) bool {
 	_, err := get[struct{}](ctx, c, "GetNodeInfo", url.Values{"node": {"*"}})
 	return err != nil && ctx.Err() != nil
 }
 
-// Repair is work that a node can be told to do.
+// Repair is a type of repair operation that a node runs in the background.
 type Repair string
 
 const (
-	// SendMetadata has a node send its tables' entries to the nodes that should hold them.
+	// SendMetadata makes a node send its table entries to the nodes that should store them.
 	SendMetadata Repair = "tables"
-	// FetchBlocks has a node fetch each block that its metadata names, and that it lacks.
-	// Left alone, it would start ten minutes after a layout change.
+	// FetchBlocks makes a node fetch the data blocks that its metadata refers to and that it lacks.
+	// Without this repair, the node would start fetching ten minutes after a layout change.
 	FetchBlocks Repair = "blocks"
 )
 
-// Launch starts a repair on a node.
-func (c Client) Launch(ctx context.Context, id string, repair Repair) error {
-	_, err := onNode[struct{}](ctx, c, "LaunchRepairOperation", id, struct {
+// LaunchRepair starts a repair on the node with the given ID.
+func (c Client) LaunchRepair(ctx context.Context, nodeID string, repair Repair) error {
+	type request struct {
 		RepairType Repair `json:"repairType"`
-	}{repair})
+	}
+	_, err := postToNode[struct{}](ctx, c, "LaunchRepairOperation", nodeID, request{RepairType: repair})
 	return err
 }
 
-// Progress is how far a node has got with its repairs.
-type Progress struct {
-	ID string
-	// Started is false if it has restarted since FetchBlocks. SendMetadata leaves no such trace.
-	Started           bool
-	Sending, Fetching bool
-	// Failing counts the blocks that it could not get.
-	Failing int64
+// RepairProgress is the state of one node's repairs.
+type RepairProgress struct {
+	NodeID string
+	// Started is true if the node has run FetchBlocks since its last restart. SendMetadata leaves no such trace.
+	Started         bool
+	SendingMetadata bool
+	FetchingBlocks  bool
+	// FailedBlocks counts the blocks that the node could not fetch.
+	FailedBlocks int64
 }
 
-// Progress reads that from the node's workers. The length of the queue of blocks says nothing,
-// since each write adds a check for ten minutes later.
-func (c Client) Progress(ctx context.Context, id string) (progress Progress, err error) {
-	workers, err := onNode[[]struct {
-		Name             string
-		State            any // a word, or an object while it is throttled
-		PersistentErrors int64
-	}](ctx, c, "ListWorkers", id, struct{}{})
-	progress.ID = id
-	syncs, resyncs := 0, 0
-	for _, worker := range workers {
+// worker is one of a node's background workers.
+type worker struct {
+	Name string
+	// State is a string, or an object while the worker is throttled.
+	State            any
+	PersistentErrors int64
+}
+
+// RepairProgress derives a node's progress from its background workers. The length of the block resync
+// queue is no measure of progress, because every write queues a check for ten minutes later.
+func (c Client) RepairProgress(ctx context.Context, nodeID string) (RepairProgress, error) {
+	workers, err := postToNode[[]worker](ctx, c, "ListWorkers", nodeID, struct{}{})
+	progress := progressOf(workers)
+	progress.NodeID = nodeID
+	return progress, err
+}
+
+func progressOf(workers []worker) RepairProgress {
+	var progress RepairProgress
+	var hasTableSync, hasBlockResync bool
+	for _, w := range workers {
 		switch {
-		case strings.HasSuffix(worker.Name, " sync"):
-			syncs++
-			progress.Sending = progress.Sending || worker.State != "idle"
-		case worker.Name == "Block repair worker":
-			progress.Started, progress.Fetching = true, progress.Fetching || worker.State != "done"
-		case strings.HasPrefix(worker.Name, "Block resync worker"):
-			resyncs++
-			progress.Fetching, progress.Failing = progress.Fetching || worker.State != "idle", max(progress.Failing, worker.PersistentErrors)
+		case strings.HasSuffix(w.Name, " sync"):
+			hasTableSync = true
+			progress.SendingMetadata = progress.SendingMetadata || w.State != "idle"
+		case w.Name == "Block repair worker":
+			progress.Started = true
+			progress.FetchingBlocks = progress.FetchingBlocks || w.State != "done"
+		case strings.HasPrefix(w.Name, "Block resync worker"):
+			hasBlockResync = true
+			progress.FetchingBlocks = progress.FetchingBlocks || w.State != "idle"
+			progress.FailedBlocks = max(progress.FailedBlocks, w.PersistentErrors)
 		}
 	}
-	// A Garage that names its workers otherwise proves nothing.
-	progress.Sending, progress.Fetching = progress.Sending || syncs == 0, progress.Fetching || resyncs == 0
-	return progress, err
+
+	// Another Garage version may name its workers differently. Missing workers must not count as finished.
+	progress.SendingMetadata = progress.SendingMetadata || !hasTableSync
+	progress.FetchingBlocks = progress.FetchingBlocks || !hasBlockResync
+	return progress
 }

@@ -12,33 +12,61 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/plan"
 )
 
-// annotated returns the items of an annotation of the cluster's that is a list.
-func (p *pass) annotated(key string) []string {
-	return strings.Fields(strings.ReplaceAll(p.cluster.Annotations[key], ",", " "))
+// minIDPrefixLength is the number of hex digits with which Garage abbreviates a node ID.
+const minIDPrefixLength = 16
+
+// annotationItems returns the items of one of the cluster's comma-separated annotations.
+func (s *scope) annotationItems(key string) []string {
+	return strings.Fields(strings.ReplaceAll(s.cluster.Annotations[key], ",", " "))
 }
 
-// abbreviates reports whether an item of lost-nodes names a node.
-func abbreviates(item, id string) bool { return len(item) >= 16 && strings.HasPrefix(id, item) }
+func matchesNodeID(prefix, id string) bool {
+	return len(prefix) >= minIDPrefixLength && strings.HasPrefix(id, prefix)
+}
 
-// forgetRequests removes from the annotations what has been carried out, unless they have changed since.
-// A lost node goes once it is retired or answers: its claims would bring its ID back, and a later drain would not wait for it.
-func (p *pass) forgetRequests(ctx context.Context) error {
-	before := p.cluster.DeepCopy()
-	if p.connected {
-		delete(p.cluster.Annotations, v1beta2.ConnectNodesAnnotation)
+// isMarkedLost reports whether the lost-nodes annotation lists the node with the given ID.
+func (s *scope) isMarkedLost(id string) bool {
+	prefixes := s.annotationItems(v1beta2.LostNodesAnnotation)
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return matchesNodeID(prefix, id) })
+}
+
+// pruneAnnotations removes the requests that are complete from the cluster's annotations. The patch fails
+// with a conflict if the cluster has changed since it was read.
+func (s *scope) pruneAnnotations(ctx context.Context) error {
+	before := s.cluster.DeepCopy()
+	if s.connectNodesDone {
+		delete(s.cluster.Annotations, v1beta2.ConnectNodesAnnotation)
 	}
-	if items := p.annotated(v1beta2.LostNodesAnnotation); len(items) > 0 && p.world.Nodes != nil {
-		lost := slices.DeleteFunc(items, func(item string) bool {
-			return !slices.ContainsFunc(p.world.Nodes, func(node plan.Node) bool { return abbreviates(item, node.ID) && !p.world.Up(node) })
-		})
-		if len(lost) == 0 {
-			delete(p.cluster.Annotations, v1beta2.LostNodesAnnotation)
-		} else if len(lost) < len(items) {
-			p.cluster.Annotations[v1beta2.LostNodesAnnotation] = strings.Join(lost, ",")
-		}
-	}
-	if maps.Equal(before.Annotations, p.cluster.Annotations) {
+	s.pruneLostNodes()
+	if maps.Equal(before.Annotations, s.cluster.Annotations) {
 		return nil
 	}
-	return client.IgnoreNotFound(p.Patch(ctx, p.cluster, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})))
+
+	patch := client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})
+	return client.IgnoreNotFound(s.Patch(ctx, s.cluster, patch))
+}
+
+// pruneLostNodes removes a node from the lost-nodes annotation once it is retired or responds again. The
+// node's PVCs can bring the same ID back, and a later drain must then wait for that node.
+func (s *scope) pruneLostNodes() {
+	prefixes := s.annotationItems(v1beta2.LostNodesAnnotation)
+	wasObserved := s.state.Nodes != nil
+	if len(prefixes) == 0 || !wasObserved {
+		return
+	}
+
+	var stillDown []string
+	for _, prefix := range prefixes {
+		isDown := func(node plan.Node) bool { return matchesNodeID(prefix, node.ID) && !s.state.IsUp(node) }
+		if slices.ContainsFunc(s.state.Nodes, isDown) {
+			stillDown = append(stillDown, prefix)
+		}
+	}
+
+	switch {
+	case len(stillDown) == 0:
+		delete(s.cluster.Annotations, v1beta2.LostNodesAnnotation)
+	case len(stillDown) < len(prefixes):
+		s.cluster.Annotations[v1beta2.LostNodesAnnotation] = strings.Join(stillDown, ",")
+	}
 }

@@ -9,87 +9,122 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
-	"github.com/stocktake-k8s/stocktake/addons/store/internal/member"
-	"github.com/stocktake-k8s/stocktake/addons/store/internal/settle"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/plan"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/status"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/workload"
 )
 
-// connect introduces the nodes that do not see each other, which is safe at any time. A failure
-// shows in the next observation.
-func (p *pass) connect(ctx context.Context) error {
-	var all sync.WaitGroup
-	for i, m := range p.members {
-		peer, address := p.world.Nodes[i], m.External()
-		if service := p.services[member.Service(m.Name)]; service != nil && peer.View != nil {
-			address = peer.ID + "@" + member.Address(service.Spec.ClusterIP, p.cluster.Spec.Network.RPCBindPort)
-		} else if m.Pool() != "" && peer.View != nil {
-			address = peer.ID + "@" + member.Address(p.pods[m.Name].Status.PodIP, p.cluster.Spec.Network.RPCBindPort)
-		} else if peer.External && p.vet(ctx, address) != nil {
-			continue
-		}
-		if address != "" {
-			p.introduce(ctx, &all, peer.ID, address)
-		}
-	}
-	all.Wait()
-	return cmp.Or(p.connectNeighbours(ctx), p.connectRequested(ctx))
+// connect establishes the missing connections between nodes, which is safe at any time.
+func (s *scope) connect(ctx context.Context) error {
+	s.connectMembers(ctx)
+	otherClustersErr := s.connectOtherClusters(ctx)
+	requestedErr := s.connectRequestedPeers(ctx)
+	return cmp.Or(otherClustersErr, requestedErr)
 }
 
-// connectNeighbours dials the other GarageClusters' nodes that have a role in this layout. One that has
-// left and come back has a new address, and Garage would go on trying the old one.
-func (p *pass) connectNeighbours(ctx context.Context) error {
-	if p.world.Layout == nil {
+// connectMembers connects the cluster's members to each other.
+func (s *scope) connectMembers(ctx context.Context) {
+	var wg sync.WaitGroup
+	for i, m := range s.members {
+		node := s.state.Nodes[i]
+		if address := s.memberAddress(ctx, m, node); address != "" {
+			s.dialFromDisconnectedNodes(ctx, &wg, node.ID, address)
+		}
+	}
+	wg.Wait()
+}
+
+// memberAddress returns the id@host:port at which to dial a member. It returns "" if the member does not
+// respond, or is an external node that is not safe to connect to.
+func (s *scope) memberAddress(ctx context.Context, m workload.Member, node plan.Node) string {
+	port := s.cluster.Spec.Network.RPCBindPort
+	service := s.services[workload.RPCServiceName(m.Name)]
+	switch {
+	case node.External && s.checkPeers(ctx, m.ExternalPeer()) == nil:
+		return m.ExternalPeer()
+	case node.Status != nil && service != nil:
+		return workload.PeerAddress(node.ID, service.Spec.ClusterIP, port)
+	case node.Status != nil && m.InPool():
+		return workload.PeerAddress(node.ID, s.pods[m.Name].Status.PodIP, port)
+	default:
+		return ""
+	}
+}
+
+// connectOtherClusters dials the nodes of other GarageClusters that have a role in this cluster's layout.
+// A node that was recreated has a new address, and Garage would keep trying the old one.
+func (s *scope) connectOtherClusters(ctx context.Context) error {
+	if s.state.Layout == nil {
 		return nil
 	}
-	var clusters v1beta2.GarageClusterList
-	if err := p.List(ctx, &clusters); err != nil {
+	others, err := s.otherClusters(ctx)
+	if err != nil {
 		return err
 	}
-	var all sync.WaitGroup
-	defer all.Wait()
-	for _, other := range clusters.Items {
+
+	var wg sync.WaitGroup
+	for _, other := range others {
 		for _, peer := range other.Status.Nodes {
-			if other.UID == p.cluster.UID || !peer.Connected || p.world.Layout.Role(peer.NodeID) == nil {
+			if !peer.Connected || s.state.Layout.Role(peer.NodeID) == nil {
 				continue
 			}
 			var service corev1.Service
-			if p.Get(ctx, client.ObjectKey{Namespace: other.Namespace, Name: member.Service(peer.Name)}, &service) == nil { // a pool's node has none
-				p.introduce(ctx, &all, peer.NodeID, peer.NodeID+"@"+member.Address(service.Spec.ClusterIP, other.Spec.Network.RPCBindPort))
+			key := client.ObjectKey{Namespace: other.Namespace, Name: workload.RPCServiceName(peer.Name)}
+			if err := s.Get(ctx, key, &service); err != nil {
+				continue // A pool member has no Service.
 			}
+			address := workload.PeerAddress(peer.NodeID, service.Spec.ClusterIP, other.Spec.Network.RPCBindPort)
+			s.dialFromDisconnectedNodes(ctx, &wg, peer.NodeID, address)
 		}
 	}
+	wg.Wait()
 	return nil
 }
 
-// introduce has each node that does not see a peer dial it.
-func (p *pass) introduce(ctx context.Context, all *sync.WaitGroup, id, address string) {
-	for _, node := range p.world.Nodes {
-		if node.View != nil && !node.View.Sees(id) {
-			all.Go(func() { _ = p.clients[node.Name].Connect(ctx, address) })
-		}
+// dialFromDisconnectedNodes tells each node that is not connected to a peer to dial it. Errors are ignored,
+// because a missing connection shows in the next reconcile.
+func (s *scope) dialFromDisconnectedNodes(ctx context.Context, wg *sync.WaitGroup, peerID, address string) {
+	for _, name := range s.disconnectedFrom(peerID) {
+		wg.Go(func() { _ = s.nodeClients[name].Connect(ctx, address) })
 	}
 }
 
-// connectRequested carries out the annotation.
-func (p *pass) connectRequested(ctx context.Context) (err error) {
-	if _, requested := p.cluster.Annotations[v1beta2.ConnectNodesAnnotation]; !requested || p.world.Layout == nil {
-		return nil
-	}
-	peers := p.annotated(v1beta2.ConnectNodesAnnotation)
-	if err := p.vet(ctx, peers...); err != nil {
-		return err
-	}
-	var all sync.WaitGroup
-	for _, peer := range peers {
-		err = errors.Join(err, p.lead.Connect(ctx, peer))
-		for _, node := range p.clients { // one that knows an earlier address of the peer's would go on trying that
-			all.Go(func() { _ = node.Connect(ctx, peer) })
+// disconnectedFrom names the responding members that are not connected to a peer.
+func (s *scope) disconnectedFrom(peerID string) []string {
+	var members []string
+	for _, node := range s.state.Nodes {
+		if node.Status != nil && !node.Status.ConnectedTo(peerID) {
+			members = append(members, node.Name)
 		}
 	}
-	all.Wait()
-	if err != nil {
-		return settle.Refuse("ConnectFailed", "The annotation %s: %v", v1beta2.ConnectNodesAnnotation, err)
+	return members
+}
+
+// connectRequestedPeers connects to the peers in the connect-nodes annotation.
+func (s *scope) connectRequestedPeers(ctx context.Context) error {
+	if _, ok := s.cluster.Annotations[v1beta2.ConnectNodesAnnotation]; !ok || s.state.Layout == nil {
+		return nil
 	}
-	p.connected = true
+	peers := s.annotationItems(v1beta2.ConnectNodesAnnotation)
+	if err := s.checkPeers(ctx, peers...); err != nil {
+		return err
+	}
+
+	var wg sync.WaitGroup
+	var err error
+	for _, peer := range peers {
+		err = errors.Join(err, s.garage.Connect(ctx, peer))
+		// Every node dials, because a node that knows an earlier address of the peer would keep trying that one.
+		for _, node := range s.nodeClients {
+			wg.Go(func() { _ = node.Connect(ctx, peer) })
+		}
+	}
+	wg.Wait()
+	if err != nil {
+		return status.Failed(reasons.ConnectFailed, "The annotation %s: %v", v1beta2.ConnectNodesAnnotation, err)
+	}
+	s.connectNodesDone = true
 	return nil
 }

@@ -8,15 +8,15 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/admin"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/plan"
-	"github.com/stocktake-k8s/stocktake/addons/store/internal/settle"
 	"github.com/stocktake-k8s/stocktake/internal/kube/names"
 )
 
-// placement changes whenever blocks have to move.
-func placement(layout admin.Layout) string {
+// placementHash returns a hash of the storage roles. It changes whenever blocks have to move.
+func placementHash(layout admin.Layout) string {
 	var roles []string
 	for _, role := range layout.Roles {
 		if role.Capacity > 0 {
@@ -27,48 +27,67 @@ func placement(layout admin.Layout) string {
 	return names.Hash(roles...)
 }
 
-// awaitData returns a finding until each storage node that stays holds all that it should.
-func (p *pass) awaitData(ctx context.Context, drained []string) (*settle.Finding, error) {
-	var (
-		present plan.Stage
-		movers  []admin.Progress
-	)
-	if drain := p.cluster.Status.Drain; drain != nil && drain.LayoutVersion == p.world.Layout.Version {
-		if present = plan.MovingMetadata; drain.MetadataMoved {
-			present = plan.MovingBlocks
+// advanceDrain starts the next stage of moving data when the current one is complete. It returns what it is
+// waiting for, which is nil once every remaining storage node holds all of its data.
+func (s *scope) advanceDrain(ctx context.Context, drained []string) (*reasons.ConditionError, error) {
+	current := s.currentDrainStage()
+	var progress []admin.RepairProgress
+	if current != plan.NoStage {
+		// Repairs that have only just been launched would look finished.
+		if time.Since(s.cluster.Status.Drain.StartedAt.Time) < backgroundDelay {
+			return current.WaitError(), nil
 		}
-		if time.Since(drain.StartedAt.Time) < startUp {
-			return present.Wait(), nil
-		}
-		for _, id := range p.world.Movers(present, drained) {
-			progress, err := p.lead.Progress(ctx, id)
+		for _, id := range s.state.DrainParticipants(current, drained) {
+			nodeProgress, err := s.garage.RepairProgress(ctx, id)
 			if err != nil {
 				return nil, err
 			}
-			movers = append(movers, progress)
+			progress = append(progress, nodeProgress)
 		}
 	}
-	start, wait := p.world.NextStage(present, movers)
-	if start == plan.NoStage {
+
+	next, wait := s.state.NextDrainStage(current, progress)
+	if next == plan.NoStage {
 		return wait, nil
 	}
-	return wait, p.launch(ctx, start, p.world.Movers(start, drained))
+	return wait, s.startDrainStage(ctx, next, s.state.DrainParticipants(next, drained))
 }
 
-// launch starts a stage, and records it. Each asks for the blocks, which shows later whether a node has restarted.
-func (p *pass) launch(ctx context.Context, stage plan.Stage, ids []string) error {
+// currentDrainStage reads the stage from status.drain, which counts only for the current layout.
+func (s *scope) currentDrainStage() plan.DrainStage {
+	drain := s.cluster.Status.Drain
+	switch {
+	case drain == nil || drain.LayoutVersion != s.state.Layout.Version:
+		return plan.NoStage
+	case drain.MetadataMoved:
+		return plan.MovingBlocks
+	default:
+		return plan.MovingMetadata
+	}
+}
+
+// startDrainStage launches a stage's repairs on the given nodes, and records the stage in status.drain.
+func (s *scope) startDrainStage(ctx context.Context, stage plan.DrainStage, nodeIDs []string) error {
+	// Both stages launch FetchBlocks, because its worker later shows whether the node has restarted.
 	repairs := []admin.Repair{admin.FetchBlocks}
 	if stage == plan.MovingMetadata {
 		repairs = []admin.Repair{admin.SendMetadata, admin.FetchBlocks}
 	}
-	p.cluster.Status.Drain = nil // so that one that has started on only some nodes is begun again
-	for _, id := range ids {
+
+	// If only some nodes get their repairs, the next reconcile starts the drain over.
+	s.cluster.Status.Drain = nil
+	for _, id := range nodeIDs {
 		for _, repair := range repairs {
-			if err := p.lead.Launch(ctx, id, repair); err != nil {
+			if err := s.garage.LaunchRepair(ctx, id, repair); err != nil {
 				return err
 			}
 		}
 	}
-	p.cluster.Status.Drain = &v1beta2.Drain{LayoutVersion: p.world.Layout.Version, StartedAt: metav1.Now(), MetadataMoved: stage == plan.MovingBlocks}
+
+	s.cluster.Status.Drain = &v1beta2.Drain{
+		LayoutVersion: s.state.Layout.Version,
+		StartedAt:     metav1.Now(),
+		MetadataMoved: stage == plan.MovingBlocks,
+	}
 	return nil
 }

@@ -1,42 +1,75 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/stocktake-k8s/stocktake/addons/internal/lifecycle"
+	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta1"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
-	"github.com/stocktake-k8s/stocktake/addons/store/internal/member"
-	"github.com/stocktake-k8s/stocktake/addons/store/internal/reach"
-	"github.com/stocktake-k8s/stocktake/addons/store/internal/settle"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/connection"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/controller"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/status"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
 )
 
-// watchExternal only looks. user names an object that keeps the cluster from being deleted.
-func (p *pass) watchExternal(ctx context.Context, user string) error {
-	garage, err := reach.Open(ctx, p.Writer, client.ObjectKeyFromObject(p.cluster))
-	if p.cluster.Status.Endpoints = garage.Endpoints; err == nil {
-		p.lead = garage.Client
-		err = p.readCluster(ctx)
+// reconcileExternal reconciles a cluster with spec.connectTo. The operator runs none of its nodes and never
+// changes its layout.
+func (r reconciler) reconcileExternal(ctx context.Context, cluster *v1beta2.GarageCluster) (reconcile.Result, error) {
+	// That Garage outlives the object, so the finalizer keeps the object until its dependents are cleaned up.
+	var dependent string
+	if cluster.DeletionTimestamp != nil {
+		var err error
+		dependent, err = r.findDependent(ctx, client.ObjectKeyFromObject(cluster))
+		if err != nil {
+			return app.Result(0, err)
+		}
+		if dependent == "" {
+			return app.Result(0, lifecycle.RemoveFinalizer(ctx, r, cluster, controller.Finalizer))
+		}
 	}
-	if user != "" {
-		return settle.Wait("InUse", "Its Garage runs on, so it stays until its GarageBuckets, GarageKeys and GarageAdminTokens are deleted, such as the %s.", user)
-	} else if refused := cmp.Or(p.suspended(), member.Check(p.cluster)); refused != nil {
-		return refused
-	} else if err != nil {
-		return err
+	if err := lifecycle.AddFinalizer(ctx, r, cluster, controller.Finalizer); err != nil {
+		return app.Result(0, err)
 	}
-	return p.connectRequested(ctx)
+
+	s := r.newScope(cluster)
+	return s.finish(ctx, s.syncExternal(ctx, dependent))
 }
 
-// hold keeps a deleted cluster with connectTo for as long as something has to be revoked or deleted through it, and names one such object.
-func (r reconciler) hold(ctx context.Context, cluster *v1beta2.GarageCluster) (user string, err error) {
-	if cluster.DeletionTimestamp == nil {
-		return "", lifecycle.AddFinalizer(ctx, r, cluster, settle.Finalizer)
+// syncExternal reads an external Garage's health, and handles the connect-nodes annotation. dependent names
+// an object that blocks the cluster's deletion, if there is one.
+func (s *scope) syncExternal(ctx context.Context, dependent string) error {
+	observeErr := s.observeExternal(ctx)
+	if dependent != "" {
+		return status.Pending(reasons.InUse, "The external Garage keeps running, so this object stays until its "+
+			"GarageBuckets, GarageKeys and GarageAdminTokens are deleted. One of them is the %s.", dependent)
 	}
+	if err := s.checkSpec(); err != nil {
+		return err
+	}
+	if observeErr != nil {
+		return observeErr
+	}
+	return s.connectRequestedPeers(ctx)
+}
+
+func (s *scope) observeExternal(ctx context.Context) error {
+	garage, err := connection.Open(ctx, s.Writer, client.ObjectKeyFromObject(s.cluster))
+	s.cluster.Status.Endpoints = garage.Endpoints
+	if err != nil {
+		return err
+	}
+	s.garage = garage.Client
+	return s.observeLayoutAndHealth(ctx)
+}
+
+// findDependent returns the kind and name of a bucket, key or token that exists in the cluster's Garage.
+// It returns "" if there is none.
+func (r reconciler) findDependent(ctx context.Context, cluster client.ObjectKey) (string, error) {
 	var (
 		buckets v1beta1.GarageBucketList
 		keys    v1beta1.GarageKeyList
@@ -45,22 +78,22 @@ func (r reconciler) hold(ctx context.Context, cluster *v1beta2.GarageCluster) (u
 	if err := errors.Join(r.List(ctx, &buckets), r.List(ctx, &keys), r.List(ctx, &tokens)); err != nil {
 		return "", err
 	}
-	uses := func(kind string, object client.Object, ref v1beta1.Ref, id string) {
-		if id != "" && ref.From(object.GetNamespace()) == client.ObjectKeyFromObject(cluster) {
-			user = max(user, kind+" "+client.ObjectKeyFromObject(object).String()) // the same one, whatever the lists' order
+
+	var dependent string
+	consider := func(kind string, object client.Object, clusterRef v1beta1.Ref, idInGarage string) {
+		if idInGarage != "" && clusterRef.From(object.GetNamespace()) == cluster {
+			// Taking the maximum keeps the message stable, whatever the order of the lists.
+			dependent = max(dependent, kind+" "+client.ObjectKeyFromObject(object).String())
 		}
 	}
 	for _, b := range buckets.Items {
-		uses("GarageBucket", &b, b.Spec.ClusterRef, b.Status.BucketID)
+		consider("GarageBucket", &b, b.Spec.ClusterRef, b.Status.BucketID)
 	}
 	for _, k := range keys.Items {
-		uses("GarageKey", &k, k.Spec.ClusterRef, k.Status.AccessKeyID)
+		consider("GarageKey", &k, k.Spec.ClusterRef, k.Status.AccessKeyID)
 	}
 	for _, t := range tokens.Items {
-		uses("GarageAdminToken", &t, t.Spec.ClusterRef, t.Status.TokenID)
+		consider("GarageAdminToken", &t, t.Spec.ClusterRef, t.Status.TokenID)
 	}
-	if user != "" {
-		return user, lifecycle.AddFinalizer(ctx, r, cluster, settle.Finalizer)
-	}
-	return "", lifecycle.RemoveFinalizer(ctx, r, cluster, settle.Finalizer)
+	return dependent, nil
 }

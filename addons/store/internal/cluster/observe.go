@@ -1,179 +1,161 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	conditions "k8s.io/apimachinery/pkg/api/meta"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/admin"
-	"github.com/stocktake-k8s/stocktake/addons/store/internal/member"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/plan"
-	"github.com/stocktake-k8s/stocktake/addons/store/internal/reach"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/workload"
 )
 
-// patience is short, so that one silent node does not hide the others.
-const patience = 5 * time.Second
+// observeTimeout is short, so that one unresponsive node does not delay the status of the others.
+const observeTimeout = 5 * time.Second
 
-// observe asks each node at its pod's address, since the Service leads only to those with a quorum.
-func (p *pass) observe(ctx context.Context) {
-	spec := p.cluster.Spec
-	p.world = plan.World{
-		Nodes: make([]plan.Node, len(p.members)), Factor: int(spec.Replication.Factor), Joins: len(spec.Network.BootstrapPeers)+len(spec.RemoteClusters) > 0,
-		Federation: plan.Federation{Zone: member.Zone(p.cluster), Tag: member.RunTag},
-		WasRolling: conditions.IsStatusConditionFalse(p.cluster.Status.Conditions, v1beta2.ConditionStorageRolloutReady),
-	}
-	for _, remote := range spec.RemoteClusters {
-		p.world.Federation.Remote = append(p.world.Federation.Remote, remote.Zone)
-	}
-	clients := make([]admin.Client, len(p.members))
-	var all sync.WaitGroup
-	for i, m := range p.members {
-		all.Go(func() { p.world.Nodes[i], clients[i] = p.observeNode(ctx, m) })
-	}
-	all.Wait()
+// observe fills in s.state and the admin API clients.
+func (s *scope) observe(ctx context.Context) {
+	s.state = s.initialState()
+	s.observeNodes(ctx)
 
-	p.clients = map[string]admin.Client{}
-	var lead *plan.Node
-	for i := range p.world.Nodes {
-		if node := &p.world.Nodes[i]; node.View != nil {
-			if p.clients[node.Name] = clients[i]; lead == nil || knowsMore(node, lead) {
-				lead, p.lead = node, clients[i]
-			}
-		}
-	}
-	if lead == nil {
-		if !slices.ContainsFunc(p.world.Nodes, func(node plan.Node) bool { return node.ID != "" && !node.External }) {
-			p.cluster.Status.LayoutVersion = 0 // the last node that had it has been retired
+	newest := s.bestInformedNode()
+	if newest == nil {
+		hasStarted := func(node plan.Node) bool { return node.ID != "" && !node.External }
+		if !slices.ContainsFunc(s.state.Nodes, hasStarted) {
+			s.cluster.Status.LayoutVersion = 0 // The last node that had the layout has been retired.
 		}
 		return
-	} else if err := p.readCluster(ctx); err != nil {
-		lead.View, lead.Trouble = nil, err.Error()
+	}
+	s.garage = s.nodeClients[newest.Name]
+	if err := s.observeLayoutAndHealth(ctx); err != nil {
+		newest.Status = nil
+		newest.DownReason = err.Error()
 		return
 	}
-	layout := *p.world.Layout
-	// A lone node has nothing to move, and Garage ends a drain only on hearing from a peer.
-	if len(layout.Roles) == 1 && !slices.ContainsFunc(lead.View.Nodes, func(peer admin.Peer) bool { return peer.Draining }) {
-		p.world.Draining = false
+
+	// Garage ends a drain only when it hears from a peer. A single node has no peer and nothing to move.
+	layout := *s.state.Layout
+	anyPeerDraining := slices.ContainsFunc(newest.Status.Nodes, func(peer admin.Peer) bool { return peer.Draining })
+	if len(layout.Roles) == 1 && !anyPeerDraining {
+		s.state.Draining = false
 	}
-	p.world.Moved = layout.Version > 1 && placement(layout) != p.cluster.Status.Placement
-	for i := range p.world.Nodes { // two clusters that kept one role would undo each other's layouts for ever
-		node := &p.world.Nodes[i]
-		if role := layout.Role(node.ID); node.External && role != nil && slices.Contains(role.Tags, member.RunTag) {
-			node.ID, node.Role, node.Trouble = "", nil, "another GarageCluster runs that node and keeps its role, so remove this GarageNode"
+	s.state.PlacementChanged = layout.Version > 1 && placementHash(layout) != s.cluster.Status.Placement
+	s.ignoreNodesOfOtherClusters()
+}
+
+// initialState returns the part of the state that comes from the GarageCluster itself.
+func (s *scope) initialState() plan.State {
+	federation := plan.Federation{Zone: workload.Zone(s.cluster), ManagedTag: workload.ManagedTag}
+	for _, remote := range s.cluster.Spec.RemoteClusters {
+		federation.RemoteZones = append(federation.RemoteZones, remote.Zone)
+	}
+
+	conditions := s.cluster.Status.Conditions
+	return plan.State{
+		Nodes:             make([]plan.Node, len(s.members)),
+		ReplicationFactor: int(s.cluster.Spec.Replication.Factor),
+		JoinsOtherGarage:  workload.JoinsOtherGarage(s.cluster),
+		Federation:        federation,
+		RolloutInProgress: apimeta.IsStatusConditionFalse(conditions, v1beta2.ConditionStorageRolloutReady),
+	}
+}
+
+// observeNodes queries all members in parallel.
+func (s *scope) observeNodes(ctx context.Context) {
+	var wg sync.WaitGroup
+	clients := make([]admin.Client, len(s.members))
+	for i, m := range s.members {
+		wg.Go(func() { s.state.Nodes[i], clients[i] = s.observeNode(ctx, m) })
+	}
+	wg.Wait()
+
+	s.nodeClients = map[string]admin.Client{}
+	for i, node := range s.state.Nodes {
+		if node.Status != nil {
+			s.nodeClients[node.Name] = clients[i]
 		}
 	}
 }
 
-// knowsMore prefers the later layout, and then the node that has not just started.
-func knowsMore(a, b *plan.Node) bool {
-	peers := func(node *plan.Node) int {
-		return len(slices.DeleteFunc(slices.Clone(node.View.Nodes), func(peer admin.Peer) bool { return !peer.IsUp }))
+// bestInformedNode returns the responding node with the newest layout, or nil if no node responds. Among
+// equals it prefers the node with the most connections, which avoids a node that has just started.
+func (s *scope) bestInformedNode() *plan.Node {
+	var best *plan.Node
+	for i := range s.state.Nodes {
+		node := &s.state.Nodes[i]
+		if node.Status != nil && (best == nil || isBetterInformed(*node.Status, *best.Status)) {
+			best = node
+		}
 	}
-	return cmp.Or(cmp.Compare(a.View.LayoutVersion, b.View.LayoutVersion), cmp.Compare(peers(a), peers(b))) > 0
+	return best
 }
 
-func (p *pass) observeNode(ctx context.Context, m member.Member) (node plan.Node, garage admin.Client) {
-	node = plan.Node{Name: m.Name, ID: p.lastID(m), Gateway: m.Tier == member.Gateway, Leaving: m.Leaving, External: m.External() != ""}
-	node.Lost = slices.ContainsFunc(p.annotated(v1beta2.LostNodesAnnotation), func(item string) bool { return abbreviates(item, node.ID) })
-	if m.Spec != nil {
-		node.Role = &m.Spec.Role
+func isBetterInformed(a, b admin.Status) bool {
+	if a.LayoutVersion != b.LayoutVersion {
+		return a.LayoutVersion > b.LayoutVersion
 	}
-	if node.External {
-		node.ID, node.Trouble = m.Node.Spec.NodeID, "it is not connected"
-		return node, garage
-	}
-	pod := p.pods[m.Name]
-	if node.Trouble = trouble(pod); pod == nil {
-		return node, garage
-	}
-	if pool := p.daemons[m.Pool()]; pool != nil {
-		node.Restarting = !slices.Contains(member.Hosts(pool.Spec.Template.Spec), m.Node.Spec.KubernetesNodeName)
-	} else {
-		node.Restarting = revision(pod.ObjectMeta) != revision(p.sets[m.Name].Spec.Template.ObjectMeta)
-	}
-	node.Benched = pod.Labels[member.ServingLabel] == "false"
-	node.Ready = pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-	})
-	config := p.configs[member.ConfigOf(pod.Spec)]
-	if node.Trouble != "" {
-		return node, garage
-	} else if config == nil {
-		node.Trouble = "the Secret that it started with has been deleted; delete its pod"
-		return node, garage
-	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	garage = admin.Client{Endpoint: "http://" + member.Address(pod.Status.PodIP, p.cluster.Spec.Admin.BindPort), Token: string(config.Data[reach.AdminToken])}
-	id, err := garage.NodeID(ctx)
-	var view admin.Status
-	if err == nil {
-		view, err = garage.Status(ctx)
-	}
-	if err != nil {
-		node.Trouble = err.Error()
-	} else {
-		node.ID, node.View, node.Unanswered = id, &view, garage.Unanswered(ctx)
-	}
-	return node, garage
+	return countConnections(a) > countConnections(b)
 }
 
-// readCluster asks the lead for what concerns all nodes.
-func (p *pass) readCluster(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+func countConnections(view admin.Status) int {
+	count := 0
+	for _, peer := range view.Nodes {
+		if peer.IsUp {
+			count++
+		}
+	}
+	return count
+}
+
+// ignoreNodesOfOtherClusters disables each external GarageNode that names a node of another GarageCluster.
+// Two clusters that managed the same role would keep undoing each other's layouts.
+func (s *scope) ignoreNodesOfOtherClusters() {
+	for i := range s.state.Nodes {
+		node := &s.state.Nodes[i]
+		role := s.state.CurrentRole(*node)
+		if node.External && role != nil && slices.Contains(role.Tags, workload.ManagedTag) {
+			node.ID = ""
+			node.DesiredRole = nil
+			node.DownReason = "another GarageCluster runs that node and manages its role, so remove this GarageNode"
+		}
+	}
+}
+
+// observeLayoutAndHealth reads the cluster-wide state through s.garage.
+func (s *scope) observeLayoutAndHealth(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, observeTimeout)
 	defer cancel()
-	health, err := p.lead.Health(ctx)
+
+	health, err := s.garage.Health(ctx)
 	if err != nil {
 		return err
 	}
-	layout, err := p.lead.Layout(ctx)
+	layout, err := s.garage.Layout(ctx)
 	if err != nil {
 		return err
 	}
-	if p.world.Draining, err = p.lead.Draining(ctx); err != nil {
+	draining, err := s.garage.Draining(ctx)
+	if err != nil {
 		return err
 	}
-	p.world.Layout = &layout
-	if layout.Version > 0 || !slices.ContainsFunc(p.world.Nodes, func(node plan.Node) bool { return node.View == nil && !node.External }) {
-		p.cluster.Status.LayoutVersion = layout.Version // a new node does not speak for those that are down
+	s.state.Layout = &layout
+	s.state.Draining = draining
+
+	// A new node reports version 0 even if the nodes that are down have a layout.
+	isDown := func(node plan.Node) bool { return node.Status == nil && !node.External }
+	if layout.Version > 0 || !slices.ContainsFunc(s.state.Nodes, isDown) {
+		s.cluster.Status.LayoutVersion = layout.Version
 	}
-	p.cluster.Status.Health = &v1beta2.Health{
-		Status: health.Status, StorageNodes: health.StorageNodes, StorageNodesUp: max(health.StorageNodesUp, health.StorageNodesOk),
-		Partitions: health.Partitions, PartitionsQuorum: health.PartitionsQuorum,
+	s.cluster.Status.Health = &v1beta2.Health{
+		Status:           health.Status,
+		StorageNodes:     health.StorageNodes,
+		StorageNodesUp:   max(health.StorageNodesUp, health.StorageNodesOk),
+		Partitions:       health.Partitions,
+		PartitionsQuorum: health.PartitionsQuorum,
 	}
 	return nil
-}
-
-// trouble says why a pod cannot be asked, or nothing.
-func trouble(pod *corev1.Pod) string {
-	if pod == nil {
-		return "it has no pod yet; if that lasts, see the Events of its StatefulSet or DaemonSet, and the taints of a pool's node"
-	} else if pod.DeletionTimestamp != nil {
-		return "its pod is stopping"
-	}
-	for _, condition := range pod.Status.Conditions {
-		if condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse {
-			return "its pod is not scheduled: " + strings.TrimSuffix(condition.Message, ".")
-		}
-	}
-	for _, container := range pod.Status.ContainerStatuses {
-		if last := cmp.Or(container.State.Terminated, container.LastTerminationState.Terminated); container.State.Running == nil && last != nil {
-			lines := strings.Split(strings.TrimSpace(last.Message), "\n")
-			return fmt.Sprintf("%s ended with %s: %s", container.Name, last.Reason, strings.TrimSuffix(lines[len(lines)-1], "."))
-		} else if waiting := container.State.Waiting; waiting != nil {
-			return strings.TrimSuffix(waiting.Reason+": "+waiting.Message, ": ")
-		}
-	}
-	if pod.Status.PodIP == "" {
-		return "its pod is starting"
-	}
-	return ""
 }

@@ -5,77 +5,107 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
-	"github.com/stocktake-k8s/stocktake/addons/store/internal/member"
-	"github.com/stocktake-k8s/stocktake/addons/store/internal/plan"
-	"github.com/stocktake-k8s/stocktake/addons/store/internal/settle"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/status"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/workload"
 )
 
-const reasonSeparate = "SeparateLayouts"
+// specPeers returns the id@host:port of each node that the spec connects to and that the cluster does not run.
+func (s *scope) specPeers() []string {
+	peers := slices.Clone(s.cluster.Spec.Network.BootstrapPeers)
+	for _, m := range s.members {
+		if peer := m.ExternalPeer(); peer != "" && !m.Leaving {
+			peers = append(peers, peer)
+		}
+	}
+	return peers
+}
 
-// vet refuses a peer, given as id@host:port, that it is known to do harm to connect to. A peer
-// cannot be asked without connecting to it, so only those of other GarageClusters are known.
-func (p *pass) vet(ctx context.Context, peers ...string) error {
+// otherClusters lists all other GarageClusters that the operator can see.
+func (s *scope) otherClusters(ctx context.Context) ([]v1beta2.GarageCluster, error) {
+	var clusters v1beta2.GarageClusterList
+	if err := s.List(ctx, &clusters); err != nil {
+		return nil, err
+	}
+	isThisCluster := func(cluster v1beta2.GarageCluster) bool { return cluster.UID == s.cluster.UID }
+	return slices.DeleteFunc(clusters.Items, isThisCluster), nil
+}
+
+// checkPeers returns an error if connecting to one of the peers, each given as id@host:port, would do harm.
+// A peer cannot be queried without connecting to it, so only the nodes of other GarageClusters are checked.
+func (s *scope) checkPeers(ctx context.Context, peers ...string) error {
 	if len(peers) == 0 {
 		return nil
 	}
-	var clusters v1beta2.GarageClusterList
-	if err := p.List(ctx, &clusters); err != nil {
+	others, err := s.otherClusters(ctx)
+	if err != nil {
 		return err
 	}
-	for _, other := range clusters.Items {
-		for _, node := range other.Status.Nodes {
-			named := slices.ContainsFunc(peers, func(peer string) bool { return strings.HasPrefix(strings.ToLower(peer), node.NodeID+"@") })
-			if !named || other.UID == p.cluster.UID || p.knows(node.NodeID) {
+
+	for i := range others {
+		for _, node := range others[i].Status.Nodes {
+			if !containsNode(peers, node.NodeID) || s.inSameGarage(node.NodeID) {
 				continue
-			} else if ours, theirs := p.cluster.Spec.Replication.Factor, other.Spec.Replication.Factor; ours != theirs && p.cluster.Spec.ConnectTo == nil {
-				return settle.Refuse(settle.ReasonInvalidSpec, "The node %.16s has replication.factor %d, and this cluster %d. Garage would stop the nodes with the lower one. Make this cluster again with %[2]d.",
-					node.NodeID, theirs, ours)
-			} else if other.Status.LayoutVersion > 0 && p.layoutUnseen() && !p.configured(node.NodeID) {
-				return settle.Wait(plan.ReasonWaiting, "No node with this cluster's layout answers, so it is not known whether the node %.16s has another. "+
-					"If the nodes need a change to start, take that peer out meanwhile.", node.NodeID)
-			} else if p.separateFrom(other.Status) {
-				return settle.Refuse(reasonSeparate, "The node %.16s has another GarageCluster's layout. Garage would keep only one of the two, so it is not connected. "+
-					"Take it out of connect-nodes, bootstrapPeers or the GarageNodes. Only an empty cluster can join.", node.NodeID)
+			}
+			if err := s.checkCanConnect(&others[i], node.NodeID); err != nil {
+				return err
 			}
 		}
 	}
 	return nil
 }
 
-// knows reports whether a node is part of this cluster's Garage already.
-func (p *pass) knows(id string) bool {
-	return p.world.Seen(id) || p.world.Layout != nil && p.world.Layout.Role(id) != nil
+func containsNode(peers []string, nodeID string) bool {
+	return slices.ContainsFunc(peers, func(peer string) bool {
+		return strings.HasPrefix(strings.ToLower(peer), nodeID+"@")
+	})
 }
 
-// layoutUnseen reports whether the cluster has a layout that no node has told of in this pass.
-func (p *pass) layoutUnseen() bool {
-	return p.cluster.Status.LayoutVersion > 0 && (p.world.Layout == nil || p.world.Layout.Version == 0)
+// checkCanConnect returns an error if it is not safe to connect to a node of another cluster.
+func (s *scope) checkCanConnect(other *v1beta2.GarageCluster, nodeID string) error {
+	factor, otherFactor := s.cluster.Spec.Replication.Factor, other.Spec.Replication.Factor
+	switch {
+	case factor != otherFactor && s.cluster.Spec.ConnectTo == nil:
+		return status.InvalidSpec("The node %.16s has replication.factor %d, and this cluster %d. "+
+			"Garage would stop the nodes with the lower factor. Recreate this cluster with the factor %[2]d.",
+			nodeID, otherFactor, factor)
+	case other.Status.LayoutVersion > 0 && s.layoutUnavailable() && !s.isBootstrapPeer(nodeID):
+		return status.Waiting("No node with this cluster's layout responds, so it is not known whether the node %.16s "+
+			"has a different layout. If the nodes need a spec change to start, remove that peer until they run.", nodeID)
+	case s.hasSeparateLayout(other.Status):
+		return status.Failed(reasons.SeparateLayouts, "The node %.16s has another GarageCluster's layout. "+
+			"Garage would keep only one of the two layouts, so the operator does not connect to the node. "+
+			"Remove it from connect-nodes, bootstrapPeers or the GarageNodes. Only an empty cluster can join.", nodeID)
+	default:
+		return nil
+	}
 }
 
-// configured reports whether a node has been let into the nodes' bootstrap peers already.
-func (p *pass) configured(id string) bool {
-	for _, secret := range p.configs {
-		if member.Dials(secret.Data, id) {
+// inSameGarage reports whether a node is already connected to this cluster or has a role in its layout.
+func (s *scope) inSameGarage(nodeID string) bool {
+	return s.state.ConnectedTo(nodeID) || s.state.Layout != nil && s.state.Layout.Role(nodeID) != nil
+}
+
+// layoutUnavailable reports whether the cluster has a layout that no node returned in this reconcile.
+func (s *scope) layoutUnavailable() bool {
+	return s.cluster.Status.LayoutVersion > 0 && !s.state.HasLayout()
+}
+
+// isBootstrapPeer reports whether an earlier reconcile already wrote the node into a member's configuration.
+func (s *scope) isBootstrapPeer(nodeID string) bool {
+	for _, secret := range s.configSecrets {
+		if workload.HasBootstrapPeer(secret.Data, nodeID) {
 			return true
 		}
 	}
 	return false
 }
 
-// separateFrom reports whether this cluster and another each have a layout, and no node in common.
-func (p *pass) separateFrom(other v1beta2.GarageClusterStatus) bool {
-	return p.world.Layout != nil && p.world.Layout.Version > 0 && other.LayoutVersion > 0 &&
-		!slices.ContainsFunc(other.Nodes, func(node v1beta2.NodeStatus) bool { return (node.InLayout || node.Connected) && p.knows(node.NodeID) })
-}
-
-// wantedPeers are the nodes that the spec connects to, and that the cluster does not run.
-func (p *pass) wantedPeers() []string {
-	peers := slices.Clone(p.cluster.Spec.Network.BootstrapPeers)
-	for _, m := range p.members {
-		if m.External() != "" && !m.Leaving {
-			peers = append(peers, m.External())
-		}
+// hasSeparateLayout reports whether this cluster and another each have a layout, and have no node in common.
+func (s *scope) hasSeparateLayout(other v1beta2.GarageClusterStatus) bool {
+	isShared := func(node v1beta2.NodeStatus) bool {
+		return (node.InLayout || node.Connected) && s.inSameGarage(node.NodeID)
 	}
-	return peers
+	return s.state.HasLayout() && other.LayoutVersion > 0 && !slices.ContainsFunc(other.Nodes, isShared)
 }

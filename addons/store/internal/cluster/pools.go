@@ -7,114 +7,137 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	conditions "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/stocktake-k8s/stocktake/addons/store/api/meta"
+	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta1"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
-	"github.com/stocktake-k8s/stocktake/addons/store/internal/member"
-	"github.com/stocktake-k8s/stocktake/addons/store/internal/plan"
-	"github.com/stocktake-k8s/stocktake/addons/store/internal/settle"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/status"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/workload"
 )
 
-// hostKind is the Kubernetes nodes', of which only the labels are read.
-var hostKind = corev1.SchemeGroupVersion.WithKind("Node")
-
-// place is a pool's member that the spec asks for.
-type place struct {
+// poolSlot is a pool member that the spec asks for: a pool, and a host that matches the pool's selector.
+type poolSlot struct {
 	pool v1beta2.NodeLocalPool
 	host string
 }
 
-// choose sets which members the pools should have, and marks the others as leaving. It returns a finding if that is in doubt.
-func (p *pass) choose(ctx context.Context) (doubt error) {
-	pools, hosts := p.cluster.Spec.Pools(), &metav1.PartialObjectMetadataList{}
-	if len(pools) > 0 && p.confined {
-		return settle.Refuse(settle.ReasonInvalidSpec, "spec.storage.nodeLocalPools needs the right to read nodes, which the chart's watchNamespaces withholds.")
-	} else if hosts.SetGroupVersionKind(hostKind); len(pools) > 0 {
-		if err := p.List(ctx, hosts); err != nil {
-			return err
+// selectPoolHosts fills in s.poolSlots, and marks the pool members that have no slot as leaving. If it
+// returns an error, it has marked no member.
+func (s *scope) selectPoolHosts(ctx context.Context) error {
+	hosts, err := s.listHosts(ctx)
+	if err != nil {
+		return err
+	}
+
+	s.poolSlots = map[string]poolSlot{}
+	for _, host := range hosts {
+		pools := matchingPools(s.cluster.Spec.Pools(), host.Labels)
+		if len(pools) == 0 {
+			continue
+		}
+		member := workload.PoolMemberName(s.cluster.Name, pools[0].Name, host.Name)
+		s.poolSlots[member] = poolSlot{pool: pools[0], host: host.Name}
+		if len(pools) > 1 {
+			return status.Failed(reasons.SelectorConflict,
+				"The Kubernetes node %s matches the pools %s and %s. Change its labels so that it matches only one.",
+				host.Name, pools[0].Name, pools[1].Name)
 		}
 	}
-	slices.SortFunc(hosts.Items, func(a, b metav1.PartialObjectMetadata) int { return cmp.Compare(a.Name, b.Name) })
-	p.places = map[string]place{}
-	for _, host := range hosts.Items {
-		var taken string
-		for _, pool := range pools {
-			if selector, err := metav1.LabelSelectorAsSelector(&pool.Selector); err != nil || !selector.Matches(labels.Set(host.Labels)) {
-				continue
-			} else if taken != "" {
-				return settle.Refuse("SelectorConflict", "The Kubernetes node %s matches the pools %s and %s. Let it match one.", host.Name, taken, pool.Name)
-			}
-			taken, p.places[member.PoolNode(p.cluster.Name, pool.Name, host.Name)] = pool.Name, place{pool, host.Name}
-		}
-	}
-	for i, m := range p.members {
-		if _, wanted := p.places[m.Name]; m.Pool() != "" && !wanted {
-			p.members[i].Leaving = true
+
+	for i, m := range s.members {
+		if _, ok := s.poolSlots[m.Name]; m.InPool() && !ok {
+			s.members[i].Leaving = true
 		}
 	}
 	return nil
 }
 
-// enrol keeps a GarageNode for each place. That is the record of a member, until it has been drained.
-// queued tells of one that has to leave another pool first.
-// Having changed any, it returns a wait as its error, which ends the pass, so that no layout is planned without them.
-func (p *pass) enrol(ctx context.Context) (queued *settle.Finding, err error) {
-	for _, name := range slices.Sorted(maps.Keys(p.places)) {
-		at, node, was := p.places[name], &v1beta1.GarageNode{ObjectMeta: p.named(name)}, int64(0)
-		// One that is still leaving another pool may have the same directories.
-		if i := slices.IndexFunc(p.members, func(m member.Member) bool {
-			return m.Pool() != "" && m.Name != name && m.Node.Spec.KubernetesNodeName == at.host
-		}); i >= 0 {
-			queued = settle.Wait(plan.ReasonWaiting, "The Kubernetes node %s joins the pool %s once it has left %s.", at.host, at.pool.Name, p.members[i].Pool())
-			continue
-		}
-		if err := p.CreateOrUpdate(ctx, p.cluster, node, func() {
-			was, node.Labels = node.Generation, labels.Merge(node.Labels, member.PoolLabels(p.cluster.Name, at.pool.Name))
-			member.MarkHost(&node.ObjectMeta, at.host)
-			node.Spec = v1beta1.GarageNodeSpec{
-				ClusterRef: v1beta1.Ref{Name: p.cluster.Name}, Zone: member.Zone(p.cluster), Capacity: &at.pool.Capacity, Tags: []string{at.pool.Name, at.host},
-				Backing: v1beta1.BackingPool, NodeLocalPoolName: at.pool.Name, KubernetesNodeName: at.host,
-			}
-		}); err != nil {
-			return nil, err
-		}
-		if node.Generation != was {
-			err = settle.Wait(plan.ReasonWaiting, "Setting up the pool %s on %s.", at.pool.Name, at.host)
-		}
+// listHosts returns the metadata of the Kubernetes nodes, sorted by name. It lists nothing for a cluster without pools.
+func (s *scope) listHosts(ctx context.Context) ([]metav1.PartialObjectMetadata, error) {
+	if len(s.cluster.Spec.Pools()) == 0 {
+		return nil, nil
 	}
-	return queued, err
+	if !s.clusterWide {
+		return nil, status.InvalidSpec("spec.storage.nodeLocalPools needs permission to read Kubernetes nodes, " +
+			"which the operator does not have while the chart's watchNamespaces is set.")
+	}
+
+	var hosts metav1.PartialObjectMetadataList
+	hosts.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Node"))
+	if err := s.List(ctx, &hosts); err != nil {
+		return nil, err
+	}
+	slices.SortFunc(hosts.Items, func(a, b metav1.PartialObjectMetadata) int { return cmp.Compare(a.Name, b.Name) })
+	return hosts.Items, nil
 }
 
-// judgePools sets NodeLocalPoolsReady, for a cluster that has any. cause is why the cluster is not ready.
-func (p *pass) judgePools(cause *settle.Finding) {
-	pooled := func(m member.Member) bool { return m.Pool() != "" }
-	if len(p.cluster.Spec.Pools()) == 0 && !slices.ContainsFunc(p.members, pooled) {
-		conditions.RemoveStatusCondition(&p.cluster.Status.Conditions, v1beta2.ConditionNodeLocalPoolsReady)
-		return
-	}
-	var finding *settle.Finding
-	if cause != nil && cause.Phase == meta.PhaseFailed {
-		finding = cause
-	}
-	settled := 0
-	for i, m := range p.members {
-		if node := p.world.Nodes[i]; pooled(m) && (m.Leaving || !p.world.Placed(node) || !p.serves(node) || node.Outdated || node.Restarting) {
-			finding = cmp.Or(finding, cause, node.Wait())
-		} else if pooled(m) {
-			settled++
+// matchingPools returns the pools that select a host. It skips invalid selectors, which validation reports.
+func matchingPools(pools []v1beta2.NodeLocalPool, hostLabels labels.Set) []v1beta2.NodeLocalPool {
+	var matching []v1beta2.NodeLocalPool
+	for _, pool := range pools {
+		selector, err := metav1.LabelSelectorAsSelector(&pool.Selector)
+		if err == nil && selector.Matches(hostLabels) {
+			matching = append(matching, pool)
 		}
 	}
-	if settled < len(p.places) {
-		finding = cmp.Or(finding, cause)
-	}
-	for _, pool := range p.cluster.Spec.Pools() {
-		if !slices.ContainsFunc(slices.Collect(maps.Values(p.places)), func(at place) bool { return at.pool.Name == pool.Name }) {
-			finding = cmp.Or(finding, settle.Wait("NoNodes", "No Kubernetes node matches the selector of the pool %s.", pool.Name))
+	return matching
+}
+
+// syncPoolNodes maintains a GarageNode for each slot. The GarageNode records the member until it is drained.
+//
+// wait describes a host that has to leave another pool first. If any GarageNode was created or changed, err is
+// a Waiting error. That ends the reconcile, so that no layout is planned without the change.
+func (s *scope) syncPoolNodes(ctx context.Context) (wait *reasons.ConditionError, err error) {
+	var changedErr error
+	for _, name := range slices.Sorted(maps.Keys(s.poolSlots)) {
+		slot := s.poolSlots[name]
+		// The member that is leaving the other pool may use the same directories.
+		if other := s.otherPoolOnHost(name, slot.host); other != "" {
+			wait = status.Waiting(
+				"The Kubernetes node %s joins the pool %s once it has left %s.", slot.host, slot.pool.Name, other)
+			continue
+		}
+
+		changed, err := s.syncPoolNode(ctx, name, slot)
+		if err != nil {
+			return nil, err
+		}
+		if changed {
+			changedErr = status.Waiting("Setting up the pool %s on %s.", slot.pool.Name, slot.host)
 		}
 	}
-	settle.Hold(p.cluster, v1beta2.ConditionNodeLocalPoolsReady, "Reconciled", finding)
+	return wait, changedErr
+}
+
+// otherPoolOnHost returns the pool of a member on the host other than the named one, or "" if there is none.
+func (s *scope) otherPoolOnHost(member, host string) string {
+	for _, m := range s.members {
+		if m.InPool() && m.Name != member && m.Host() == host {
+			return m.Pool()
+		}
+	}
+	return ""
+}
+
+// syncPoolNode creates or updates a slot's GarageNode, and reports whether its spec changed.
+func (s *scope) syncPoolNode(ctx context.Context, name string, slot poolSlot) (bool, error) {
+	node := &v1beta1.GarageNode{ObjectMeta: s.objectMeta(name)}
+	var previousGeneration int64
+	err := s.CreateOrUpdate(ctx, s.cluster, node, func() {
+		previousGeneration = node.Generation
+		node.Labels = labels.Merge(node.Labels, workload.PoolLabels(s.cluster.Name, slot.pool.Name))
+		workload.SetHostLabel(&node.ObjectMeta, slot.host)
+		node.Spec = v1beta1.GarageNodeSpec{
+			ClusterRef:         v1beta1.Ref{Name: s.cluster.Name},
+			Zone:               workload.Zone(s.cluster),
+			Capacity:           &slot.pool.Capacity,
+			Tags:               []string{slot.pool.Name, slot.host},
+			Backing:            v1beta1.BackingPool,
+			NodeLocalPoolName:  slot.pool.Name,
+			KubernetesNodeName: slot.host,
+		}
+	})
+	return node.Generation != previousGeneration, err
 }

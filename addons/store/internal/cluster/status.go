@@ -4,92 +4,143 @@ import (
 	"cmp"
 	"slices"
 
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/meta"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/admin"
-	"github.com/stocktake-k8s/stocktake/addons/store/internal/member"
-	"github.com/stocktake-k8s/stocktake/addons/store/internal/plan"
-	"github.com/stocktake-k8s/stocktake/addons/store/internal/settle"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/status"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/workload"
 )
 
-func (p *pass) suspended() *settle.Finding {
-	if !p.cluster.Spec.Maintenance.Suspended {
-		return nil
+// setStatus fills in the cluster's status, given the outcome of the sync. It returns why the cluster is not ready.
+func (s *scope) setStatus(syncErr *reasons.ConditionError) *reasons.ConditionError {
+	degraded := s.setHealthCondition(syncErr)
+	// An external cluster has no inventory.
+	if s.statefulSets != nil {
+		s.setNodeStatuses()
+		s.setPoolsCondition(syncErr)
+		degraded = cmp.Or(s.checkNodesServing(), degraded)
 	}
-	return &settle.Finding{Phase: meta.PhaseSuspended, Reason: "Suspended", Message: "spec.maintenance.suspended is set, so nothing is changed, and connect-nodes waits."}
+
+	// A wait counts as an update once the cluster has a layout and responds.
+	isRunning := s.cluster.Status.Health != nil && s.cluster.Status.LayoutVersion > 0
+	if isRunning && status.HasPhase(syncErr, meta.PhasePending) {
+		syncErr = status.Errorf(meta.PhaseUpdating, syncErr.Reason, "%s", syncErr.Message)
+	}
+
+	notReady := cmp.Or(syncErr, degraded)
+	status.SetReady(s.cluster, notReady)
+	if notReady == nil {
+		s.cluster.Status.Phase = meta.PhaseRunning
+	}
+	return notReady
 }
 
-// spare keeps the nodes that the cluster cannot do without, as if they were still asked for.
-func (p *pass) spare() *settle.Finding {
-	names, why := p.world.Spared()
-	for i := range p.world.Nodes {
-		if node := &p.world.Nodes[i]; slices.Contains(names, node.Name) {
-			node.Leaving = false
+// setHealthCondition sets ClusterHealthy, and returns an error unless the condition is true.
+func (s *scope) setHealthCondition(syncErr *reasons.ConditionError) *reasons.ConditionError {
+	const condition = v1beta2.ConditionClusterHealthy
+	health := s.cluster.Status.Health
+	if health == nil {
+		unreachable := status.Pending(reasons.AdminAPIUnreachable, "No node's admin API responds.")
+		if s.cluster.Spec.ConnectTo != nil && syncErr != nil {
+			unreachable.Message = syncErr.Message
 		}
+		status.SetCondition(s.cluster, condition, metav1.ConditionUnknown, unreachable.Reason, unreachable.Message)
+		return unreachable
 	}
-	if why == nil {
-		settle.Set(p.cluster, v1beta2.ConditionStorageScaleDownBlocked, metav1.ConditionFalse, "NotBlocked", "")
-	} else {
-		settle.Set(p.cluster, v1beta2.ConditionStorageScaleDownBlocked, metav1.ConditionTrue, why.Reason, why.Message)
+
+	var unhealthy *reasons.ConditionError
+	if health.Status != admin.Healthy {
+		unhealthy = status.Errorf(meta.PhaseDegraded, reasons.Unhealthy,
+			"Garage is %s: %d of %d storage nodes are up.", health.Status, health.StorageNodesUp, health.StorageNodes)
 	}
-	return why
+	status.SetFromError(s.cluster, condition, "Healthy", unhealthy)
+	return unhealthy
 }
 
-// conclude fills in the status, and returns why the cluster is not ready.
-func (p *pass) conclude(finding *settle.Finding) *settle.Finding {
-	status := &p.cluster.Status
-	unwell := p.judgeHealth(finding)
-	if p.sets != nil {
-		unwell = cmp.Or(p.describeNodes(), unwell)
-		p.judgePools(finding)
-	}
-	if finding != nil && finding.Phase == meta.PhasePending && status.Health != nil && status.LayoutVersion > 0 {
-		finding = &settle.Finding{Phase: meta.PhaseUpdating, Reason: finding.Reason, Message: finding.Message}
-	}
-	finding = cmp.Or(finding, unwell)
-	if settle.Conclude(p.cluster, finding); finding == nil {
-		status.Phase = meta.PhaseRunning
-	}
-	return finding
-}
-
-func (p *pass) judgeHealth(finding *settle.Finding) (unwell *settle.Finding) {
-	switch health := p.cluster.Status.Health; {
-	case health == nil:
-		unwell = settle.Wait(settle.ReasonUnreachable, "No node's admin API answers.")
-		if p.cluster.Spec.ConnectTo != nil && finding != nil {
-			unwell.Message = finding.Message
-		}
-		settle.Set(p.cluster, v1beta2.ConditionClusterHealthy, metav1.ConditionUnknown, unwell.Reason, unwell.Message)
-		return unwell
-	case health.Status != admin.Healthy:
-		unwell = settle.Wait("Unhealthy", "Garage is %s: %d of %d storage nodes are up.", health.Status, health.StorageNodesUp, health.StorageNodes)
-		unwell.Phase = meta.PhaseDegraded
-	}
-	settle.Hold(p.cluster, v1beta2.ConditionClusterHealthy, "Healthy", unwell)
-	return unwell
-}
-
-// describeNodes returns a finding for the first that does not serve.
-func (p *pass) describeNodes() (unwell *settle.Finding) {
-	status := &p.cluster.Status
-	status.Nodes, status.Replicas, status.ReadyReplicas, status.Selector = nil, 0, 0, member.Selector(p.cluster.Name, member.Storage).String()
-	for _, node := range p.world.Nodes {
-		status.Nodes = append(status.Nodes, v1beta2.NodeStatus{
-			Name: node.Name, NodeID: node.ID, Gateway: node.Gateway, Connected: p.world.Up(node), InLayout: p.world.RoleOf(node) != nil, Leaving: node.Leaving,
+// setNodeStatuses sets status.nodes and the fields of the scale subresource.
+func (s *scope) setNodeStatuses() {
+	var nodes []v1beta2.NodeStatus
+	var replicas, readyReplicas int32
+	for _, node := range s.state.Nodes {
+		nodes = append(nodes, v1beta2.NodeStatus{
+			Name:      node.Name,
+			NodeID:    node.ID,
+			Gateway:   node.Gateway,
+			Connected: s.state.IsUp(node),
+			InLayout:  s.state.HasRole(node),
+			Leaving:   node.Leaving,
 		})
-		if !node.Gateway && p.sets[node.Name] != nil {
-			if status.Replicas++; node.Ready {
-				status.ReadyReplicas++
-			}
+		if node.Gateway || s.statefulSets[node.Name] == nil {
+			continue
 		}
-		if node.Role != nil && !p.serves(node) {
-			unwell = cmp.Or(unwell, &settle.Finding{Phase: meta.PhaseDegraded, Reason: "NodeNotReady", Message: node.Wait().Message})
+		replicas++
+		if node.Ready {
+			readyReplicas++
 		}
 	}
-	return unwell
+
+	s.cluster.Status.Nodes = nodes
+	s.cluster.Status.Replicas = replicas
+	s.cluster.Status.ReadyReplicas = readyReplicas
+	s.cluster.Status.Selector = workload.TierLabels(s.cluster.Name, workload.TierStorage).String()
 }
 
-func (p *pass) serves(node plan.Node) bool { return p.world.Up(node) && (node.Ready || node.External) }
+// checkNodesServing returns an error for the first node that should be serving and is not.
+func (s *scope) checkNodesServing() *reasons.ConditionError {
+	for _, node := range s.state.Nodes {
+		if node.DesiredRole != nil && !s.state.IsServing(node) {
+			return status.Errorf(meta.PhaseDegraded, reasons.NodeNotReady, "%s", node.WaitError().Message)
+		}
+	}
+	return nil
+}
+
+// setPoolsCondition sets NodeLocalPoolsReady, or removes it from a cluster that has no pools.
+func (s *scope) setPoolsCondition(syncErr *reasons.ConditionError) {
+	const condition = v1beta2.ConditionNodeLocalPoolsReady
+	if len(s.cluster.Spec.Pools()) == 0 && !slices.ContainsFunc(s.members, workload.Member.InPool) {
+		apimeta.RemoveStatusCondition(&s.cluster.Status.Conditions, condition)
+		return
+	}
+	status.SetFromError(s.cluster, condition, "Reconciled", cmp.Or(s.checkPoolMembers(syncErr), s.checkPoolsHaveHosts()))
+}
+
+// checkPoolMembers returns an error if the sync has failed, or if a pool member is missing or not up to date.
+// It prefers syncErr, which usually names the cause.
+func (s *scope) checkPoolMembers(syncErr *reasons.ConditionError) *reasons.ConditionError {
+	if status.HasPhase(syncErr, meta.PhaseFailed) {
+		return syncErr
+	}
+
+	upToDate := 0
+	for i, m := range s.members {
+		if !m.InPool() {
+			continue
+		}
+		if node := s.state.Nodes[i]; !s.isUpToDate(m, node) {
+			return cmp.Or(syncErr, node.WaitError())
+		}
+		upToDate++
+	}
+	if upToDate < len(s.poolSlots) {
+		return syncErr
+	}
+	return nil
+}
+
+func (s *scope) checkPoolsHaveHosts() *reasons.ConditionError {
+	hasHost := map[string]bool{}
+	for _, slot := range s.poolSlots {
+		hasHost[slot.pool.Name] = true
+	}
+	for _, pool := range s.cluster.Spec.Pools() {
+		if !hasHost[pool.Name] {
+			return status.Pending(reasons.NoNodes, "No Kubernetes node matches the selector of the pool %s.", pool.Name)
+		}
+	}
+	return nil
+}

@@ -1,115 +1,112 @@
-// Package convert turns a GarageCluster from one version into the other. It moves fields without
-// reading them, so those that it does not know arrive too, and no object can fail a list.
+// Package convert converts GarageClusters between v1beta1 and v1beta2. It moves fields without decoding
+// them, so unknown fields survive, and a malformed object cannot make a list request fail.
 package convert
 
 import (
 	"encoding/json"
 	"maps"
+	"strconv"
 	"strings"
 
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta1"
 )
 
-// Fields are those of a JSON object.
-type Fields map[string]json.RawMessage
-
-// take removes a field, and returns it or nil.
-func (f Fields) take(name string) json.RawMessage {
-	defer delete(f, name)
-	return f[name]
-}
-
-func (f Fields) put(name string, value json.RawMessage) {
-	if value != nil {
-		f[name] = value
-	}
-}
-
-// takeObject is take for a field that is an object. It leaves any other.
-func (f Fields) takeObject(name string) (object Fields) {
-	if json.Unmarshal(f[name], &object) != nil || object == nil {
-		return nil
-	}
-	delete(f, name)
-	return object
-}
-
-func (f Fields) encode() json.RawMessage {
-	if f == nil {
-		return nil
-	}
-	data, _ := json.Marshal(f) // they came from JSON
-	return data
-}
-
-// tierFields are at the top of a v1beta1 spec, and within a v1beta2 tier.
+// tierFields are at the top level of a v1beta1 spec, and inside a tier in v1beta2.
 var tierFields = []string{"replicas", "resources"}
 
-const pools = "nodeLocalPools"
+const poolsField = "nodeLocalPools"
 
-// ToV1beta1 changes a spec and its annotations in place.
-func ToV1beta1(spec Fields, annotations map[string]string) {
-	dropReserved(annotations)
-	storage, gateway, other := spec.takeObject("storage"), spec.takeObject("gateway"), Fields{}
-	for _, name := range append([]string{"storage", "gateway"}, tierFields...) {
-		other.put(name, spec.take(name))
+// toV1beta1 converts a v1beta2 spec in place. What v1beta1 cannot express goes into the annotations.
+func toV1beta1(spec fields, annotations map[string]string) {
+	removeConversionAnnotations(annotations)
+	storage := spec.takeObject("storage")
+	gateway := spec.takeObject("gateway")
+
+	// Any field that is left under these names is invalid in v1beta2, but would have a meaning in v1beta1.
+	conflicting := fields{}
+	spec.moveTo(conflicting, "storage", "gateway")
+	spec.moveTo(conflicting, tierFields...)
+	if len(conflicting) > 0 {
+		annotations[v1beta1.OtherAnnotation] = string(conflicting.encode())
 	}
-	var markers []string
+
+	// v1beta1 has one tier. That is the storage tier if there is one, and otherwise the gateway tier.
 	tier := gateway
 	if storage != nil {
-		if tier = storage; gateway != nil {
-			annotations[v1beta1.GatewayAnnotation], markers = string(gateway.encode()), append(markers, "gateway-tier-present")
-		}
-		if list := storage.take(pools); list != nil {
-			annotations[v1beta1.PoolsAnnotation], markers = string(list), append(markers, "node-local-pools-present")
-		}
+		tier = storage
+		annotateExtraNodes(annotations, gateway.encode(), storage.take(poolsField))
+	}
+	spec["gateway"] = json.RawMessage(strconv.FormatBool(storage == nil && gateway != nil))
+
+	// An empty storage tier stays as "storage: {}", because nothing else would show that it exists.
+	isEmptyStorageTier := storage != nil && len(storage) == 0
+	tier.moveTo(spec, tierFields...)
+	if len(tier) > 0 || isEmptyStorageTier {
+		spec["storage"] = tier.encode()
+	}
+}
+
+// annotateExtraNodes saves the gateway tier and the pools of a cluster that has a storage tier. Either may be nil.
+func annotateExtraNodes(annotations map[string]string, gateway, pools json.RawMessage) {
+	var markers []string
+	if gateway != nil {
+		annotations[v1beta1.GatewayAnnotation] = string(gateway)
+		markers = append(markers, "gateway-tier-present")
+	}
+	if pools != nil {
+		annotations[v1beta1.PoolsAnnotation] = string(pools)
+		markers = append(markers, "node-local-pools-present")
 	}
 	if len(markers) > 0 {
 		annotations[v1beta1.MarkerAnnotation] = strings.Join(markers, ",")
 	}
-	if len(other) > 0 {
-		annotations[v1beta1.OtherAnnotation] = string(other.encode())
-	}
-	spec["gateway"], _ = json.Marshal(storage == nil && gateway != nil)
-	had := len(tier)
-	for _, name := range tierFields {
-		spec.put(name, tier.take(name))
-	}
-	if len(tier) > 0 || storage != nil && had == 0 { // or nothing would show that there is a tier
-		spec["storage"] = tier.encode()
-	}
 }
 
-// ToV1beta2 reverses ToV1beta1.
-func ToV1beta2(spec Fields, annotations map[string]string) {
-	defer dropReserved(annotations)
-	carried := func(name string) json.RawMessage {
-		if text := annotations[name]; json.Valid([]byte(text)) {
-			return json.RawMessage(text)
+// toV1beta2 is the inverse of toV1beta1.
+func toV1beta2(spec fields, annotations map[string]string) {
+	isGateway := string(spec.take("gateway")) == "true"
+	volumes := spec.takeObject("storage")
+	tier := fields{}
+	maps.Copy(tier, volumes)
+	spec.moveTo(tier, tierFields...)
+
+	if isGateway {
+		spec["gateway"] = tier.encode()
+	} else {
+		tier.put(poolsField, jsonAnnotation(annotations, v1beta1.PoolsAnnotation))
+		if volumes != nil || len(tier) > 0 {
+			spec["storage"] = tier.encode()
 		}
+	}
+	spec.put("gateway", jsonAnnotation(annotations, v1beta1.GatewayAnnotation))
+
+	// An absent or malformed annotation restores no fields.
+	var conflicting fields
+	_ = json.Unmarshal(jsonAnnotation(annotations, v1beta1.OtherAnnotation), &conflicting)
+	maps.Copy(spec, conflicting)
+
+	removeConversionAnnotations(annotations)
+}
+
+// jsonAnnotation returns an annotation's value, or nil if it is absent or not valid JSON.
+func jsonAnnotation(annotations map[string]string, key string) json.RawMessage {
+	value := json.RawMessage(annotations[key])
+	if !json.Valid(value) {
 		return nil
 	}
-	gateway, volumes, tier := string(spec.take("gateway")) == "true", spec.takeObject("storage"), Fields{}
-	maps.Copy(tier, volumes)
-	for _, name := range tierFields {
-		tier.put(name, spec.take(name))
-	}
-	if gateway {
-		spec["gateway"] = tier.encode()
-	} else if tier.put(pools, carried(v1beta1.PoolsAnnotation)); volumes != nil || len(tier) > 0 {
-		spec["storage"] = tier.encode()
-	}
-	spec.put("gateway", carried(v1beta1.GatewayAnnotation))
-	var other Fields
-	_ = json.Unmarshal(carried(v1beta1.OtherAnnotation), &other) // there are then none
-	maps.Copy(spec, other)
+	return value
 }
 
-// Reserved says whether an annotation is one that conversion writes.
-func Reserved(key string) bool {
-	return key == v1beta1.PoolsAnnotation || key == v1beta1.GatewayAnnotation || key == v1beta1.OtherAnnotation || key == v1beta1.MarkerAnnotation
+// IsConversionAnnotation reports whether the conversion to v1beta1 writes the annotation with this key.
+func IsConversionAnnotation(key string) bool {
+	switch key {
+	case v1beta1.PoolsAnnotation, v1beta1.GatewayAnnotation, v1beta1.OtherAnnotation, v1beta1.MarkerAnnotation:
+		return true
+	default:
+		return false
+	}
 }
 
-func dropReserved(annotations map[string]string) {
-	maps.DeleteFunc(annotations, func(key, _ string) bool { return Reserved(key) })
+func removeConversionAnnotations(annotations map[string]string) {
+	maps.DeleteFunc(annotations, func(key, _ string) bool { return IsConversionAnnotation(key) })
 }

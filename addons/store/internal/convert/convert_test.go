@@ -3,7 +3,6 @@ package convert
 import (
 	"encoding/json"
 	"math/rand/v2"
-	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -12,79 +11,142 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 )
 
-const older, newer = "garage.rajsingh.info/v1beta1", "garage.rajsingh.info/v1beta2"
+const (
+	versionV1beta1 = "garage.rajsingh.info/v1beta1"
+	versionV1beta2 = "garage.rajsingh.info/v1beta2"
+)
 
 type object = map[string]any
 
-func convert(t *testing.T, from object, to string) (result object) {
+func convertTo(t *testing.T, apiVersion string, from object) object {
 	t.Helper()
-	testenv.Check(t, json.Unmarshal(testenv.Must(Object(testenv.Must(json.Marshal(from))(t), to))(t), &result))
+	data := testenv.Must(json.Marshal(from))(t)
+	converted := testenv.Must(convertObject(data, apiVersion))(t)
+
+	var result object
+	testenv.Check(t, json.Unmarshal(converted, &result))
 	return result
 }
 
-func parse(t *testing.T, version, rest string) (parsed object) {
-	testenv.Check(t, yaml.Unmarshal([]byte("{apiVersion: "+version+", "+rest+"}"), &parsed))
+func parse(t *testing.T, apiVersion, text string) object {
+	t.Helper()
+	var parsed object
+	testenv.Check(t, yaml.Unmarshal([]byte(text), &parsed))
+	parsed["apiVersion"] = apiVersion
 	return parsed
 }
 
-func TestEachShapeHasItsCounterpart(t *testing.T) {
-	for hub, spoke := range map[string]string{
-		`metadata: {}, spec: {zone: a, storage: {replicas: 3, data: {size: 1Gi}, resources: {limits: {cpu: 1}}}}`://
-		`metadata: {}, spec: {zone: a, gateway: false, replicas: 3, storage: {data: {size: 1Gi}}, resources: {limits: {cpu: 1}}}`,
-		`metadata: {}, spec: {gateway: {replicas: 2, metadata: {size: 1Gi}}}`: `metadata: {}, spec: {gateway: true, replicas: 2, storage: {metadata: {size: 1Gi}}}`,
-		`metadata: {}, spec: {storage: {replicas: 0, nodeLocalPools: [{name: a}]}, gateway: {replicas: 2}}`: `spec: {gateway: false, replicas: 0}, metadata: {annotations: {
-  garage.rajsingh.info/v1beta2-node-local-pools: '[{"name":"a"}]', garage.rajsingh.info/v1beta2-gateway-tier: '{"replicas":2}',
-  garage.rajsingh.info/v1beta2-only: 'gateway-tier-present,node-local-pools-present'}}`,
-	} {
-		if diff := cmp.Diff(parse(t, older, spoke), convert(t, parse(t, newer, hub), older)); diff != "" {
-			t.Errorf("%s: %s", hub, diff)
-		}
+func TestV1beta2ConvertsToOneTier(t *testing.T) {
+	tests := []struct {
+		name        string
+		v1beta2     string
+		wantV1beta1 string
+	}{
+		{
+			name: "the storage tier moves to the top level",
+			v1beta2: `
+metadata: {}
+spec: {zone: a, storage: {replicas: 3, data: {size: 1Gi}, resources: {limits: {cpu: 1}}}}`,
+			wantV1beta1: `
+metadata: {}
+spec: {zone: a, gateway: false, replicas: 3, storage: {data: {size: 1Gi}}, resources: {limits: {cpu: 1}}}`,
+		},
+		{
+			name: "a gateway tier without storage moves to the top level",
+			v1beta2: `
+metadata: {}
+spec: {gateway: {replicas: 2, metadata: {size: 1Gi}}}`,
+			wantV1beta1: `
+metadata: {}
+spec: {gateway: true, replicas: 2, storage: {metadata: {size: 1Gi}}}`,
+		},
+		{
+			name: "pools and a second tier move to annotations",
+			v1beta2: `
+metadata: {}
+spec: {storage: {replicas: 0, nodeLocalPools: [{name: a}]}, gateway: {replicas: 2}}`,
+			wantV1beta1: `
+metadata:
+  annotations:
+    garage.rajsingh.info/v1beta2-node-local-pools: '[{"name":"a"}]'
+    garage.rajsingh.info/v1beta2-gateway-tier: '{"replicas":2}'
+    garage.rajsingh.info/v1beta2-only: 'gateway-tier-present,node-local-pools-present'
+spec: {gateway: false, replicas: 0}`,
+		},
+	}
+	for _, test := range tests {
+		t.Run(test.name, func(t *testing.T) {
+			got := convertTo(t, versionV1beta1, parse(t, versionV1beta2, test.v1beta2))
+			if diff := cmp.Diff(parse(t, versionV1beta1, test.wantV1beta1), got); diff != "" {
+				t.Errorf("v1beta1 (-want +got):\n%s", diff)
+			}
+		})
 	}
 }
 
-// some returns an object with a random choice of the fields, each with a random value.
-func some(random *rand.Rand, fields string) object {
+// generator builds random GarageClusters.
+type generator struct{ *rand.Rand }
+
+// object returns an object with a random subset of the named fields, each with a random value.
+func (g generator) object(names ...string) object {
 	values := []any{0.0, 3.0, true, "<text & more>", object{}, object{"size": "1Gi"}, []any{}, []any{object{"name": "a"}}}
-	chosen := object{}
-	for field := range strings.FieldsSeq(fields) {
-		if random.IntN(2) == 0 {
-			chosen[field] = values[random.IntN(len(values))]
+	result := object{}
+	for _, name := range names {
+		if g.IntN(2) == 0 {
+			result[name] = values[g.IntN(len(values))]
 		}
 	}
-	return chosen
+	return result
 }
 
-func TestConversionLosesNothingEitherWay(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
-	maybe := func(spec object, name string, value any) {
-		if random.IntN(3) > 0 {
-			spec[name] = value
-		}
+func (g generator) maybeSet(target object, name string, value any) {
+	if g.IntN(3) > 0 {
+		target[name] = value
 	}
-	whole := func(version string, spec object) object {
-		metadata := object{"name": "garage"}
-		maybe(metadata, "annotations", object{"mine": "kept"})
-		return object{"apiVersion": version, "metadata": metadata, "spec": spec, "status": some(random, "phase replicas")}
+}
+
+func (g generator) cluster(apiVersion string, spec object) object {
+	metadata := object{"name": "garage"}
+	g.maybeSet(metadata, "annotations", object{"mine": "kept"})
+	return object{"apiVersion": apiVersion, "metadata": metadata, "spec": spec, "status": g.object("phase", "replicas")}
+}
+
+// v1beta2Cluster returns a stored object, which may have any fields, even those of v1beta1.
+func (g generator) v1beta2Cluster() object {
+	spec := g.object("zone", "unknown", "replicas", "resources", "storage", "gateway")
+	g.maybeSet(spec, "storage", g.object("replicas", "resources", "metadata", "data", "nodeLocalPools", "unknown"))
+	g.maybeSet(spec, "gateway", g.object("replicas", "resources", "metadata", "nodeLocalPools", "unknown"))
+	return g.cluster(versionV1beta2, spec)
+}
+
+// v1beta1Cluster returns an object that a client wrote, and that has passed the schema and the webhook.
+func (g generator) v1beta1Cluster() object {
+	spec := g.object("zone", "unknown", "replicas", "resources")
+	isGateway := g.IntN(2) == 0
+	spec["gateway"] = isGateway
+
+	// An empty "storage" survives conversion only if no other field shows that the tier exists.
+	storage := g.object("metadata", "data", "unknown")
+	hasOtherTierFields := isGateway || spec["replicas"] != nil || spec["resources"] != nil
+	if len(storage) > 0 || !hasOtherTierFields {
+		g.maybeSet(spec, "storage", storage)
 	}
+	return g.cluster(versionV1beta1, spec)
+}
+
+func TestARoundTripLosesNothing(t *testing.T) {
+	g := generator{Rand: rand.New(rand.NewPCG(1, 2))}
 	for range 5000 {
-		// A stored object may have any shape, even the other version's.
-		spec := some(random, "zone unknown replicas resources storage gateway")
-		maybe(spec, "storage", some(random, "replicas resources metadata data nodeLocalPools unknown"))
-		maybe(spec, "gateway", some(random, "replicas resources metadata nodeLocalPools unknown"))
-		hub := whole(newer, spec)
-		if diff := cmp.Diff(hub, convert(t, convert(t, hub, older), newer)); diff != "" {
-			t.Fatalf("from %v: %s", hub, diff)
+		stored := g.v1beta2Cluster()
+		got := convertTo(t, versionV1beta2, convertTo(t, versionV1beta1, stored))
+		if diff := cmp.Diff(stored, got); diff != "" {
+			t.Fatalf("round trip of %v (-want +got):\n%s", stored, diff)
 		}
 
-		// One that is written has passed its schema and the webhook. An empty storage says nothing beside a tier's other fields.
-		spec = some(random, "zone unknown replicas resources")
-		spec["gateway"] = random.IntN(2) == 0
-		if storage := some(random, "metadata data unknown"); len(storage) > 0 || spec["replicas"] == nil && spec["resources"] == nil && spec["gateway"] == false {
-			maybe(spec, "storage", storage)
-		}
-		spoke := whole(older, spec)
-		if diff := cmp.Diff(spoke, convert(t, convert(t, spoke, newer), older)); diff != "" {
-			t.Fatalf("from %v: %s", spoke, diff)
+		written := g.v1beta1Cluster()
+		got = convertTo(t, versionV1beta1, convertTo(t, versionV1beta2, written))
+		if diff := cmp.Diff(written, got); diff != "" {
+			t.Fatalf("round trip of %v (-want +got):\n%s", written, diff)
 		}
 	}
 }

@@ -3,72 +3,121 @@ package plan
 import (
 	"slices"
 
+	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/admin"
-	"github.com/stocktake-k8s/stocktake/addons/store/internal/settle"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/status"
 )
 
-// Stage is how far data has moved after a layout change. Garage's own "draining" ends before any
-// block has moved, and outside the consistent mode it never begins.
-type Stage int
+// DrainStage is a step in moving data after a layout change. Garage's own "draining" state is not enough:
+// it ends before any block has moved, and it exists only in the consistency mode "consistent".
+type DrainStage int
 
-// The metadata moves first, since a node fetches only the blocks that its own names.
+// The stages, in order. Metadata moves first, because a node fetches only the blocks that its metadata refers to.
 const (
-	NoStage Stage = iota
+	NoStage DrainStage = iota
 	MovingMetadata
 	MovingBlocks
 )
 
-// Wait returns the finding of a stage that is under way.
-func (s Stage) Wait() *settle.Finding {
-	if s == MovingBlocks {
-		return settle.Wait("Draining", "Waiting for the nodes to fetch their blocks.")
+// WaitError returns the condition error to report while the stage is in progress.
+func (d DrainStage) WaitError() *reasons.ConditionError {
+	if d == MovingBlocks {
+		return status.Pending(reasons.Draining, "Waiting for the nodes to fetch their blocks.")
 	}
-	return settle.Wait("Draining", "Waiting for the nodes to pass on their metadata.")
+	return status.Pending(reasons.Draining, "Waiting for the nodes to send their metadata.")
 }
 
-// Movers returns the IDs of the nodes that work in a stage: the storage nodes, and for the metadata also the drained ones.
-func (w World) Movers(stage Stage, drained []string) (ids []string) {
-	for _, role := range w.Layout.Roles {
+// planDrain finishes a layout change that has been applied: the data is verified, and leaving nodes are stopped.
+func (s State) planDrain(p *Plan) *reasons.ConditionError {
+	storage, gateways := s.drainedNodes()
+	if err := s.checkDrainedNodesUp(storage); err != nil {
+		return err
+	}
+
+	p.Retire = append(p.Retire, gateways...)
+	p.Drained = storage
+	p.CheckData = s.PlacementChanged || len(storage) > 0
+	return status.Pending(reasons.Draining, "Finishing the change to layout %d.", s.Layout.Version)
+}
+
+// drainedNodes names the leaving nodes that no longer have a role.
+func (s State) drainedNodes() (storage, gateways []string) {
+	for _, node := range s.Nodes {
+		if !node.Leaving || node.ID == "" || s.HasRole(node) {
+			continue
+		}
+		if node.Gateway {
+			gateways = append(gateways, node.Name)
+		} else {
+			storage = append(storage, node.Name)
+		}
+	}
+	return storage, gateways
+}
+
+// checkDrainedNodesUp requires that the drained nodes are up to send their metadata. Garage's own report that
+// a node has sent it is reliable only if all nodes were always in the mode "consistent", and nothing records
+// whether they were. An external node is exempt: it is never stopped, so it sends its data when it returns.
+func (s State) checkDrainedNodesUp(drained []string) *reasons.ConditionError {
+	for _, node := range s.Nodes {
+		if slices.Contains(drained, node.Name) && !node.External && !node.Lost && !s.IsUp(node) {
+			return status.Waiting("%s It may hold the only copy of an object. "+
+				"If it is permanently lost, annotate the cluster with %s=%.16s.",
+				node.WaitError().Message, v1beta2.LostNodesAnnotation, node.ID)
+		}
+	}
+	return nil
+}
+
+// DrainParticipants returns the IDs of the nodes that run repairs in a stage. The storage nodes take part in
+// both stages. The drained nodes only send their metadata.
+func (s State) DrainParticipants(stage DrainStage, drained []string) []string {
+	var ids []string
+	for _, role := range s.Layout.Roles {
 		if role.Capacity > 0 {
 			ids = append(ids, role.ID)
 		}
 	}
-	for _, node := range w.Nodes {
-		if stage == MovingMetadata && slices.Contains(drained, node.Name) && w.Up(node) {
+	for _, node := range s.Nodes {
+		if stage == MovingMetadata && slices.Contains(drained, node.Name) && s.IsUp(node) {
 			ids = append(ids, node.ID)
 		}
 	}
 	return ids
 }
 
-// NextStage returns the stage to start, if any, given its movers' progress in the present one. The finding is nil once all has moved.
-func (w World) NextStage(present Stage, movers []admin.Progress) (start Stage, wait *settle.Finding) {
-	if present == NoStage || slices.ContainsFunc(movers, func(node admin.Progress) bool { return !node.Started }) {
-		return MovingMetadata, MovingMetadata.Wait()
+// NextDrainStage returns the stage to start, given the participants' progress in the current stage. It
+// returns NoStage if there is nothing to start. The error is nil once all data has moved.
+func (s State) NextDrainStage(
+	current DrainStage,
+	progress []admin.RepairProgress,
+) (DrainStage, *reasons.ConditionError) {
+	// A node that restarts loses its repairs, so the drain starts over.
+	hasRestarted := func(node admin.RepairProgress) bool { return !node.Started }
+	if current == NoStage || slices.ContainsFunc(progress, hasRestarted) {
+		return MovingMetadata, MovingMetadata.WaitError()
 	}
-	for _, node := range movers {
-		if present == MovingBlocks && node.Failing > 0 {
-			return NoStage, settle.Wait("Draining", "The node %.16s %v cannot fetch %d blocks. On it, run: garage block list-errors.", node.ID, w.Layout.Role(node.ID).Tags, node.Failing)
-		} else if present == MovingBlocks && node.Fetching || present == MovingMetadata && node.Sending {
-			wait = present.Wait()
-		}
+	if current == MovingBlocks {
+		return NoStage, s.checkBlocksFetched(progress)
 	}
-	if wait == nil && present == MovingMetadata {
-		return MovingBlocks, MovingBlocks.Wait()
+
+	if slices.ContainsFunc(progress, func(node admin.RepairProgress) bool { return node.SendingMetadata }) {
+		return NoStage, MovingMetadata.WaitError()
 	}
-	return NoStage, wait
+	return MovingBlocks, MovingBlocks.WaitError()
 }
 
-// canHandOver holds unless a drained node is down. Garage's word that it has sent its metadata is
-// good only if every node was in the consistent mode throughout, which nothing records.
-// An external one is not stopped, and so sends what it has when it returns.
-func (w World) canHandOver(drained []string) *settle.Finding {
-	for _, node := range w.Nodes {
-		if slices.Contains(drained, node.Name) && !node.External && !node.Lost && !w.Up(node) {
-			return settle.Wait(ReasonWaiting, "%s It may hold the only copy of an object. If it has gone for good, annotate the cluster with %s=%.16s.",
-				node.Wait().Message, v1beta2.LostNodesAnnotation, node.ID)
+func (s State) checkBlocksFetched(progress []admin.RepairProgress) *reasons.ConditionError {
+	for _, node := range progress {
+		if node.FailedBlocks > 0 {
+			return status.Pending(reasons.Draining,
+				"The node %.16s %v cannot fetch %d blocks. On that node, run: garage block list-errors.",
+				node.NodeID, s.Layout.Role(node.NodeID).Tags, node.FailedBlocks)
 		}
+	}
+	if slices.ContainsFunc(progress, func(node admin.RepairProgress) bool { return node.FetchingBlocks }) {
+		return MovingBlocks.WaitError()
 	}
 	return nil
 }

@@ -4,90 +4,112 @@ import (
 	"slices"
 
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/admin"
-	"github.com/stocktake-k8s/stocktake/addons/store/internal/settle"
 )
 
-// Federation says which sites share the layout. Each site's operator stages its own nodes' roles, and
-// just one applies them all: two that applied at once would make two layouts with one version.
+// Federation describes the sites that share a layout. Each site's operator stages the roles of its own nodes,
+// and only one operator applies them. If two applied at once, there would be two layouts with the same version.
 type Federation struct {
-	// Zone is this site's, and Remote holds the others'.
-	Zone   string
-	Remote []string
-	// Tag is on the role of each node that an operator runs.
-	Tag string
-	// MayHaveLayout is set unless every other site has said that it has none.
-	MayHaveLayout bool
+	// Zone is this site's zone.
+	Zone        string
+	RemoteZones []string
+	// ManagedTag is on the role of every node that an operator runs.
+	ManagedTag string
+	// RemoteMayHaveLayout is true unless every other site has reported that it has no layout.
+	RemoteMayHaveLayout bool
 }
 
-// Joinable says whether a site can be connected to. all holds the layouts of this site and of each that answers.
-// While two of them are separate, a site with none could carry one to the other.
-func Joinable(ours, theirs admin.Layout, all []admin.Layout) bool {
-	if ours.Version > 0 && theirs.Version > 0 {
-		return !separate(ours, theirs)
+// CanJoin reports whether it is safe to connect this site to a remote site. all holds the layouts of this
+// site and of every remote site that responds.
+func CanJoin(local, remote admin.Layout, all []admin.Layout) bool {
+	if local.Version > 0 && remote.Version > 0 {
+		return !disjoint(local, remote)
 	}
-	return !slices.ContainsFunc(all, func(one admin.Layout) bool {
-		return slices.ContainsFunc(all, func(other admin.Layout) bool { return separate(one, other) })
-	})
+
+	// A site without a layout would link any two disjoint layouts, and Garage would discard one of them.
+	for _, layout := range all {
+		if slices.ContainsFunc(all, func(other admin.Layout) bool { return disjoint(layout, other) }) {
+			return false
+		}
+	}
+	return true
 }
 
-// separate says whether two sites each have a layout that the other has no part in.
-func separate(ours, theirs admin.Layout) bool {
-	return len(ours.Roles) > 0 && len(theirs.Roles) > 0 && !slices.ContainsFunc(ours.Roles, func(role admin.Role) bool { return theirs.Role(role.ID) != nil })
+// disjoint reports whether two layouts both have nodes, but have no node in common.
+func disjoint(a, b admin.Layout) bool {
+	isShared := func(role admin.Role) bool { return b.Role(role.ID) != nil }
+	return len(a.Roles) > 0 && len(b.Roles) > 0 && !slices.ContainsFunc(a.Roles, isShared)
 }
 
-// applier returns the zone that applies: the first by name, of those that are not known to lack an operator.
-func (w World) applier() string {
-	first := w.Federation.Zone
-	for _, zone := range w.Federation.Remote {
-		if zone < first && !slices.ContainsFunc(w.Layout.Roles, func(role admin.Role) bool { return role.Zone == zone && !slices.Contains(role.Tags, w.Federation.Tag) }) {
+func (f Federation) isManaged(role admin.Role) bool { return slices.Contains(role.Tags, f.ManagedTag) }
+
+// applyingZone returns the zone whose operator applies layouts. That is the first zone in alphabetical
+// order, not counting remote zones with a node that no operator runs.
+func (s State) applyingZone() string {
+	first := s.Federation.Zone
+	for _, zone := range s.Federation.RemoteZones {
+		isUnmanaged := func(role admin.Role) bool { return role.Zone == zone && !s.Federation.isManaged(role) }
+		if zone < first && !slices.ContainsFunc(s.Layout.Roles, isUnmanaged) {
 			first = zone
 		}
 	}
 	return first
 }
 
-func (w World) follows() bool { return w.Layout != nil && w.applier() != w.Federation.Zone }
+func (s State) anotherSiteApplies() bool {
+	return s.Layout != nil && s.applyingZone() != s.Federation.Zone
+}
 
-// imported returns what the other sites' operators have staged for this one to apply.
-func (w World) imported() (changes []admin.Role) {
-	if w.Layout == nil || w.follows() {
+// remoteChanges returns the changes that other sites' operators have staged for this site to apply.
+func (s State) remoteChanges() []admin.Role {
+	if s.Layout == nil || s.anotherSiteApplies() {
 		return nil
 	}
-	for _, staged := range w.Layout.StagedRoleChanges {
+
+	var changes []admin.Role
+	for _, staged := range s.Layout.StagedRoleChanges {
+		// A removal has no zone or tags, so the node's current role tells which site it belongs to.
 		role := &staged
 		if staged.Remove {
-			role = w.Layout.Role(staged.ID)
+			role = s.Layout.Role(staged.ID)
 		}
-		if role != nil && w.node(staged.ID) == nil && slices.Contains(w.Federation.Remote, role.Zone) && slices.Contains(role.Tags, w.Federation.Tag) {
+		if role != nil && s.isManagedByRemoteSite(*role) {
 			changes = append(changes, staged)
 		}
 	}
 	return changes
 }
 
-// withdrawn returns what overrides the changes that this site has staged for another to apply, and no longer wants.
-func (w World) withdrawn() (changes []admin.Role) {
-	if !w.follows() {
+func (s State) isManagedByRemoteSite(role admin.Role) bool {
+	inRemoteZone := slices.Contains(s.Federation.RemoteZones, role.Zone)
+	return inRemoteZone && s.Federation.isManaged(role) && s.NodeByID(role.ID) == nil
+}
+
+// withdrawals returns changes that cancel what this site has staged for another site to apply, and no longer wants.
+func (s State) withdrawals() []admin.Role {
+	if !s.anotherSiteApplies() {
 		return nil
 	}
-	for _, staged := range w.Layout.StagedRoleChanges {
-		if node := w.node(staged.ID); node != nil && w.Placed(*node) {
-			if want, ok := w.wanted(*node); ok && !sameRole(staged, want) {
-				changes = append(changes, want)
-			}
+
+	var changes []admin.Role
+	for _, staged := range s.Layout.StagedRoleChanges {
+		node := s.NodeByID(staged.ID)
+		if node == nil || !s.RoleUpToDate(*node) {
+			continue
+		}
+		if change, ok := node.desiredChange(); ok && !sameRole(staged, change) {
+			changes = append(changes, change)
 		}
 	}
 	return changes
 }
 
-// handOver returns the changes that are not staged yet, for the site that applies.
-func (w World) handOver(changes []admin.Role) ([]admin.Role, *settle.Finding) {
-	return slices.DeleteFunc(changes, func(change admin.Role) bool {
-			return slices.ContainsFunc(w.Layout.StagedRoleChanges, func(staged admin.Role) bool { return staged.ID == change.ID && sameRole(staged, change) })
-		}), settle.Wait(ReasonWaiting, "Waiting for the site in the zone %s to apply layout %d. Its remoteClusters have to list this one.",
-			w.applier(), w.Layout.Version+1)
-}
-
-func sameRole(a, b admin.Role) bool {
-	return a.Remove == b.Remove && a.Zone == b.Zone && a.Capacity == b.Capacity && slices.Equal(a.Tags, b.Tags)
+func (s State) notYetStaged(changes []admin.Role) []admin.Role {
+	var missing []admin.Role
+	for _, change := range changes {
+		isSame := func(staged admin.Role) bool { return staged.ID == change.ID && sameRole(staged, change) }
+		if !slices.ContainsFunc(s.Layout.StagedRoleChanges, isSame) {
+			missing = append(missing, change)
+		}
+	}
+	return missing
 }

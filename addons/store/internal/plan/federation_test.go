@@ -1,86 +1,152 @@
 package plan
 
 import (
-	"fmt"
-	"strings"
 	"testing"
 
+	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/admin"
 )
 
-// site is steady(3) in the zone z, with one more node r in another.
-func site(remote string, edits ...edit) *World {
-	w := steady(3)
-	w.Federation = Federation{Zone: "z", Remote: []string{remote}, Tag: "t"}
-	w.Layout.Roles = append(w.Layout.Roles, admin.Role{ID: "r", Zone: remote, Capacity: 1, Tags: []string{"t"}})
-	for _, node := range w.Nodes {
-		node.View.Nodes = append(node.View.Nodes, admin.Peer{ID: "r", IsUp: true})
-	}
-	for _, edit := range edits {
-		edit(w)
-	}
-	return w
-}
-
-func TestOneSiteAppliesWhatEachHasStaged(t *testing.T) {
-	grown := on(func(n *Node) { n.Role.Capacity = 2 }, 0)
-	stage := func(role admin.Role) edit {
-		return func(w *World) { w.Layout.StagedRoleChanges = append(w.Layout.StagedRoleChanges, role) }
-	}
-	empty := func(w *World) {
-		w.Layout = &admin.Layout{}
-		for _, node := range w.Nodes {
-			node.View.LayoutVersion, node.View.Nodes[3].Hostname = 0, "r"
-		}
-	}
-	theirs := stage(admin.Role{ID: "r", Zone: "zz", Capacity: 5, Tags: []string{"t"}})
-	for want, w := range map[string]*World{
-		"apply [] stage [] <nil>":                       site("zz"),
-		"apply [r] stage [] Applying":                   site("zz", theirs),
-		"apply [i0 r] stage [] Applying":                site("zz", theirs, grown),
-		"apply [r] stage [] Applying layout 2":          site("zz", stage(admin.Role{ID: "r", Remove: true})),
-		"apply [] stage [] The layout does not change":  site("zz", theirs, outdated(1)),
-		"apply [] stage [] Waiting for the node new":    site("zz", stage(admin.Role{ID: "new", Zone: "zz", Capacity: 1, Tags: []string{"t"}})),
-		"apply [] stage [] Somebody has staged":         site("zz", grown, stage(admin.Role{ID: "r", Zone: "elsewhere", Capacity: 1, Tags: []string{"t"}})),
-		"apply [] stage [i0] Waiting for the site in":   site("a", grown),
-		"apply [] stage [] Waiting for the site in the": site("a", grown, stage(admin.Role{ID: "i0", Zone: "z", Capacity: 2, Tags: []string{"t"}})),
-		"apply [] stage [] The layout does not":         site("a", grown, outdated(1)),
-		// What a site no longer wants is taken back, before any node is stopped.
-		"apply [] stage [i0] Waiting for the site":    site("a", stage(admin.Role{ID: "i0", Remove: true})),
-		"apply [] stage [i2] Waiting for the site":    site("a", roleless(2), leaving(2), stage(admin.Role{ID: "i2", Zone: "z", Capacity: 1, Tags: []string{"t"}})),
-		"apply [] stage [] Finishing the change":      site("a", roleless(2), leaving(2), stage(admin.Role{ID: "i2", Remove: true})),
-		"apply [i0 i1 i2] stage [] Applying layout 1": site("zz", empty),
-		"apply [] stage [] Waiting for the layout of": site("zz", empty, func(w *World) { w.Federation.MayHaveLayout = true }),
-		// No operator runs that site.
-		"apply [i0] stage [] Applying": site("a", grown, func(w *World) { w.Layout.Roles[3].Tags = nil }),
-	} {
-		ids := func(roles []admin.Role) (all []string) {
-			for _, role := range roles {
-				all = append(all, role.ID)
-			}
-			return all
-		}
-		next := w.Decide()
-		if got := fmt.Sprint("apply ", ids(next.Changes), " stage ", ids(next.Proposals), " ", next.Layout); !strings.HasPrefix(got, want) {
-			t.Errorf("got %s, want %s", got, want)
+// remoteSite federates the cluster with a site in the given zone, which has one node with the ID "r".
+func remoteSite(zone string) edit {
+	return func(s *State) {
+		s.Federation = Federation{Zone: "m", RemoteZones: []string{zone}, ManagedTag: managedTag}
+		s.Layout.Roles = append(s.Layout.Roles, storageRole("r", zone, 1))
+		for _, node := range s.Nodes {
+			node.Status.Nodes = append(node.Status.Nodes, admin.Peer{ID: "r", IsUp: true, Hostname: "r"})
 		}
 	}
 }
 
-func TestNoConnectionJoinsTwoLayoutsWithNoCommonNode(t *testing.T) {
-	none, one, grown, other := admin.Layout{}, *steady(3).Layout, *site("a").Layout, admin.Layout{Version: 1, Roles: []admin.Role{{ID: "x"}}}
-	for name, c := range map[string]struct {
-		ours, theirs, third admin.Layout
-		want                bool
+func grown(i int) edit { return onNodes(func(n *Node) { n.DesiredRole.Capacity = 2 }, i) }
+
+func TestTheFirstZoneAppliesWhatEverySiteHasStaged(t *testing.T) {
+	remote := remoteSite("z")
+	remoteChange := staged(storageRole("r", "z", 5))
+	runDecideTests(t, 3, []decideTest{
+		{
+			name:  "nothing is staged",
+			edits: []edit{remote},
+		},
+		{
+			name:       "a remote change is applied",
+			edits:      []edit{remote, remoteChange},
+			want:       steps{Apply: []string{"r"}},
+			wantLayout: applying("layout 2"),
+		},
+		{
+			name:       "local and remote changes are applied together",
+			edits:      []edit{remote, remoteChange, grown(0)},
+			want:       steps{Apply: []string{"i0", "r"}},
+			wantLayout: applying("layout 2"),
+		},
+		{
+			name:       "a remote removal is applied",
+			edits:      []edit{remote, staged(removal("r"))},
+			want:       steps{Apply: []string{"-r"}},
+			wantLayout: applying("layout 2"),
+		},
+		{
+			name:        "a remote change waits for a local rollout",
+			edits:       []edit{remote, remoteChange, outdated(1)},
+			want:        steps{Restart: "n1"},
+			wantRollout: waiting("Restarting n1"),
+			wantLayout:  waiting("does not change during a rollout"),
+		},
+		{
+			name:       "a new remote node must be connected",
+			edits:      []edit{remote, staged(storageRole("new", "z", 1))},
+			wantLayout: waiting("Waiting for the node new"),
+		},
+		{
+			name:       "a change in an unlisted zone blocks the layout",
+			edits:      []edit{remote, grown(0), staged(storageRole("r", "elsewhere", 1))},
+			wantLayout: wait{reason: reasons.ForeignChangesStaged},
+		},
+		{
+			name:       "the first layout is applied when no site has one",
+			edits:      []edit{remote, beforeFirstLayout},
+			want:       steps{Apply: []string{"i0", "i1", "i2"}},
+			wantLayout: applying("layout 1"),
+		},
+		{
+			name:       "the first layout waits while another site may have one",
+			edits:      []edit{remote, beforeFirstLayout, func(s *State) { s.Federation.RemoteMayHaveLayout = true }},
+			wantLayout: waiting("Waiting for the layout of"),
+		},
+	})
+}
+
+func TestALaterZoneOnlyStagesItsChanges(t *testing.T) {
+	remote := remoteSite("a")
+	waitingForRemote := waiting("Waiting for the site in the zone a")
+	runDecideTests(t, 3, []decideTest{
+		{
+			name:       "a local change is staged",
+			edits:      []edit{remote, grown(0)},
+			want:       steps{Stage: []string{"i0"}},
+			wantLayout: waitingForRemote,
+		},
+		{
+			name:       "a change is not staged twice",
+			edits:      []edit{remote, grown(0), staged(storageRole("i0", "m", 2))},
+			wantLayout: waitingForRemote,
+		},
+		{
+			name:        "nothing is staged during a rollout",
+			edits:       []edit{remote, grown(0), outdated(1)},
+			want:        steps{Restart: "n1"},
+			wantRollout: waiting("Restarting n1"),
+			wantLayout:  waiting("does not change during a rollout"),
+		},
+		{
+			name:       "a removal that is no longer wanted is withdrawn",
+			edits:      []edit{remote, staged(removal("i0"))},
+			want:       steps{Stage: []string{"i0"}},
+			wantLayout: waitingForRemote,
+		},
+		{
+			name:       "a leaving node's staged role is withdrawn before the node is stopped",
+			edits:      []edit{remote, drained(2), staged(storageRole("i2", "m", 1))},
+			want:       steps{Stage: []string{"-i2"}},
+			wantLayout: waitingForRemote,
+		},
+		{
+			name:       "the drain continues once the role is withdrawn",
+			edits:      []edit{remote, drained(2), staged(removal("i2"))},
+			want:       steps{Drained: []string{"n2"}, CheckData: true},
+			wantLayout: moving("Finishing the change"),
+		},
+		{
+			name:       "the later zone applies if the first zone has no operator",
+			edits:      []edit{remote, grown(0), func(s *State) { s.Layout.Role("r").Tags = nil }},
+			want:       steps{Apply: []string{"i0"}},
+			wantLayout: applying("layout 2"),
+		},
+	})
+}
+
+func TestDisjointLayoutsAreNeverConnected(t *testing.T) {
+	small := *newState(3).Layout
+	large := *newState(4).Layout
+	unrelated := admin.Layout{Version: 1, Roles: []admin.Role{{ID: "x"}}}
+	tests := []struct {
+		name                 string
+		local, remote, third admin.Layout
+		want                 bool
 	}{
-		"two empty sites":              {none, none, none, true},
-		"an empty site joins":          {none, one, grown, true},
-		"two layouts":                  {one, other, none, false},
-		"an empty site between two":    {none, one, other, false},
-		"a partner, beside a stranger": {one, grown, other, true},
-	} {
-		if got := Joinable(c.ours, c.theirs, []admin.Layout{c.ours, c.theirs, c.third}); got != c.want {
-			t.Errorf("%s: got %t", name, got)
-		}
+		{name: "two empty sites connect", want: true},
+		{name: "an empty site joins overlapping layouts", remote: small, third: large, want: true},
+		{name: "disjoint layouts do not connect", local: small, remote: unrelated},
+		{name: "an empty site does not link disjoint layouts", remote: small, third: unrelated},
+		{name: "overlapping layouts connect despite a third", local: small, remote: large, third: unrelated, want: true},
+	}
+	for _, test := range tests {
+		t.Run(test.name, func(t *testing.T) {
+			all := []admin.Layout{test.local, test.remote, test.third}
+			if got := CanJoin(test.local, test.remote, all); got != test.want {
+				t.Errorf("got %t, want %t", got, test.want)
+			}
+		})
 	}
 }

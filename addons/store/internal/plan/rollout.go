@@ -1,63 +1,95 @@
 package plan
 
 import (
-	"cmp"
 	"slices"
 
-	"github.com/stocktake-k8s/stocktake/addons/store/internal/settle"
+	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/admin"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/status"
 )
 
-// rollout returns the node to restart, if one may be, and a finding until the last has rejoined.
-func (w World) rollout() (restart string, wait *settle.Finding) {
-	running := slices.DeleteFunc(slices.Clone(w.Nodes), func(node Node) bool {
-		return node.External || node.Leaving && w.RoleOf(node) == nil || node.Role == nil && node.ID == ""
-	})
-	outdated := slices.DeleteFunc(slices.Clone(running), func(node Node) bool { return !node.Outdated })
-	if len(outdated) == 0 && !w.WasRolling && !slices.ContainsFunc(running, func(node Node) bool { return node.Restarting }) {
+// planRollout returns the node to restart, or "" if none may restart now. The error says what the rollout
+// is waiting for, and is nil once the last restarted node has rejoined the cluster.
+func (s State) planRollout() (string, *reasons.ConditionError) {
+	nodes := filter(s.Nodes, s.takesPartInRollouts)
+	outdated := filter(nodes, func(node Node) bool { return node.Outdated })
+	anyRestarting := slices.ContainsFunc(nodes, func(node Node) bool { return node.Restarting })
+	if len(outdated) == 0 && !anyRestarting && !s.RolloutInProgress {
 		return "", nil
 	}
-	// A template that one node has not come up with is not given to another.
-	for _, node := range running {
-		if !node.Outdated && (node.Restarting || node.View == nil) {
-			return "", node.Wait()
+
+	// If a node has not come up with the new template, no other node gets that template.
+	for _, node := range nodes {
+		if !node.Outdated && (node.Restarting || node.Status == nil) {
+			return "", node.WaitError()
 		}
 	}
-	// A node that is down goes first: that costs nothing, and the change may be its cure.
-	next := slices.IndexFunc(outdated, func(node Node) bool { return node.View == nil && !node.Ready })
-	if next < 0 {
-		if wait := w.canSpareOne(running); wait != nil || len(outdated) == 0 {
-			return "", wait
+
+	// A node that is down goes first. Restarting it costs no availability, and the new template may fix it.
+	for _, node := range outdated {
+		if node.Status == nil && !node.Ready {
+			return restart(node)
 		}
-		next = len(outdated) - 1
 	}
-	return outdated[next].Name, settle.Wait(ReasonWaiting, "Restarting %s.", outdated[next].Name)
+
+	if err := s.checkOneNodeCanStop(nodes); err != nil {
+		return "", err
+	}
+	if len(outdated) == 0 {
+		return "", nil
+	}
+	return restart(outdated[len(outdated)-1])
 }
 
-func (w World) canSpareOne(running []Node) *settle.Finding {
-	for _, node := range running {
-		if node.View == nil || node.Restarting {
-			return node.Wait()
+func restart(node Node) (string, *reasons.ConditionError) {
+	return node.Name, status.Waiting("Restarting %s.", node.Name)
+}
+
+func (s State) takesPartInRollouts(node Node) bool {
+	isDrained := node.Leaving && !s.HasRole(node)
+	neverProvisioned := node.DesiredRole == nil && node.ID == ""
+	return !node.External && !isDrained && !neverProvisioned
+}
+
+// checkOneNodeCanStop requires that the cluster is healthy enough to restart one of the given nodes.
+func (s State) checkOneNodeCanStop(nodes []Node) *reasons.ConditionError {
+	for _, node := range nodes {
+		if node.Status == nil || node.Restarting {
+			return node.WaitError()
 		}
 	}
-	if w.Layout == nil || w.Layout.Version == 0 { // there is nothing to serve yet
+	if !s.HasLayout() {
+		return nil // The cluster serves nothing yet.
+	}
+
+	for _, role := range s.Layout.Roles {
+		if err := s.checkRoleAvailable(role); err != nil {
+			return err
+		}
+	}
+	if draining := s.checkNotDraining(); draining != nil {
+		return status.Waiting("%s", draining.Message)
+	}
+	return s.checkPeersRespond()
+}
+
+// checkRoleAvailable requires that a role's node is fully connected and, if the operator runs it, ready.
+// Gateways that the operator does not run are ignored.
+func (s State) checkRoleAvailable(role admin.Role) *reasons.ConditionError {
+	isLocal := s.runs(role.ID)
+	if role.Capacity <= 0 && !isLocal {
 		return nil
 	}
-	for _, role := range w.Layout.Roles {
-		if node := w.node(role.ID); role.Capacity > 0 || node != nil && !node.External {
-			if wait := w.connected(role.ID); wait != nil {
-				return wait
-			} else if node != nil && !node.External && !node.Ready {
-				return node.Wait()
-			}
-		}
+
+	if err := s.checkFullyConnected(role.ID); err != nil {
+		return err
 	}
-	if w.Draining {
-		return settle.Wait(ReasonWaiting, "%s", w.settled())
+	if node := s.NodeByID(role.ID); isLocal && !node.Ready {
+		return node.WaitError()
 	}
-	return w.inTouch()
+	return nil
 }
 
-// Wait returns the finding of whatever waits for the node.
-func (n Node) Wait() *settle.Finding {
-	return settle.Wait(ReasonWaiting, "Waiting for %s: %s.", n.Name, cmp.Or(n.Trouble, "it is not ready"))
+func filter(nodes []Node, keep func(Node) bool) []Node {
+	return slices.DeleteFunc(slices.Clone(nodes), func(node Node) bool { return !keep(node) })
 }

@@ -1,0 +1,72 @@
+package validation
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
+	"github.com/stocktake-k8s/stocktake/addons/store/api/meta"
+	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/status"
+)
+
+// minSize catches a size that has no unit, or "m" (milli) instead of "M".
+const minSize = 1 << 20
+
+func checkVolumes(field string, volumes meta.Volumes) *reasons.ConditionError {
+	return cmp.Or(checkVolume(field+".metadata", volumes.Metadata), checkVolume(field+".data", volumes.Data))
+}
+
+func checkVolume(field string, volume meta.Volume) *reasons.ConditionError {
+	if volume.Type != "" && volume.Type != meta.VolumeClaim {
+		return status.InvalidSpec(
+			"%s.type is %s. Use %s: with any other type, a restart would lose the node's identity and data.",
+			field, volume.Type, meta.VolumeClaim)
+	}
+	return checkSize(field+".size", volume.Size)
+}
+
+func checkSize(field string, size *resource.Quantity) *reasons.ConditionError {
+	if size != nil && size.CmpInt64(minSize) < 0 {
+		return status.InvalidSpec("%s is %s. Use at least 1Mi, for example 10Gi.", field, size)
+	}
+	return nil
+}
+
+func checkPool(field string, pool v1beta2.NodeLocalPool) *reasons.ConditionError {
+	selector, err := metav1.LabelSelectorAsSelector(&pool.Selector)
+	if err != nil {
+		return status.InvalidSpec("%s.selector: %v.", field, err)
+	}
+	if selector.Empty() {
+		return status.InvalidSpec(
+			"%s.selector is empty, and would match every node. Select a label that the pool's nodes have.", field)
+	}
+
+	const replacePool = "A pool's paths cannot change, so replace the pool with one that has another name."
+	metadata, data := pool.Metadata.HostPath, pool.Data.HostPath
+	if !isValidHostPath(metadata) || !isValidHostPath(data) {
+		return status.InvalidSpec(
+			`%s has the host paths %q and %q. Use whole paths: absolute, below /, and without "..". %s`,
+			field, metadata, data, replacePool)
+	}
+	if isWithin(metadata, data) || isWithin(data, metadata) {
+		return status.InvalidSpec(
+			"%s has one host path within the other. Use two separate directories. %s", field, replacePool)
+	}
+	return checkSize(field+".capacity", &pool.Capacity)
+}
+
+func isValidHostPath(dir string) bool {
+	return path.IsAbs(dir) && path.Clean(dir) != "/" && !slices.Contains(strings.Split(dir, "/"), "..")
+}
+
+// isWithin reports whether dir is parent or lies below it.
+func isWithin(dir, parent string) bool {
+	return strings.HasPrefix(path.Clean(dir)+"/", path.Clean(parent)+"/")
+}
