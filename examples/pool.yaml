@@ -1,5 +1,6 @@
-# A Garage on the Kubernetes nodes' own disks. It needs the chart's store.enabled=true, and a node
-# with the label garage-pool=local-700. One copy is only for trying it: use three nodes, and factor 3.
+# A Garage that stores its data on the local disks of Kubernetes nodes. It needs the chart value
+# store.enabled=true, and a node with the label garage-pool=local-700. This example keeps only one copy
+# of each object. For real data, use three nodes and a replication factor of 3.
 apiVersion: v1
 kind: Namespace
 metadata:

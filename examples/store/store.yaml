@@ -1,5 +1,6 @@
-# A store for the SBOMs, and a scan that uses it. It needs the chart's store.enabled=true.
-# All of it is in the installation's namespace, because that is where a scan's Secret is read.
+# A Garage with a bucket for SBOMs, and a scan that writes to that bucket. It needs the chart value
+# store.enabled=true. Everything is in the release namespace, because Stocktake reads a scan's
+# credentials Secret from there.
 apiVersion: garage.rajsingh.info/v1beta2
 kind: GarageCluster
 metadata:
@@ -21,7 +22,7 @@ spec:
     name: garage
   deletionPolicy: Retain
 ---
-# Its Secret has the same name, and holds the endpoint too.
+# The operator writes the credentials and the S3 endpoint to a Secret with the same name as the key.
 apiVersion: garage.rajsingh.info/v1beta1
 kind: GarageKey
 metadata:

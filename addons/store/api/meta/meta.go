@@ -1,4 +1,4 @@
-// Package meta holds what the versions of the store's API share.
+// Package meta holds the types that all versions of the store add-on's API share.
 //
 // +kubebuilder:object:generate=true
 package meta
@@ -11,13 +11,13 @@ import (
 // Group is the API group.
 const Group = "garage.rajsingh.info"
 
-// ConditionReady is true when an object is as its spec asks.
+// ConditionReady is true when an object's actual state matches its spec.
 const ConditionReady = "Ready"
 
-// Phase is a status in one word.
+// Phase is a one-word summary of an object's status.
 type Phase string
 
-// The phases. A cluster is PhaseRunning where the other kinds are PhaseReady.
+// The phases. A ready GarageCluster has PhaseRunning, and a ready object of any other kind has PhaseReady.
 const (
 	PhasePending   Phase = "Pending"
 	PhaseReady     Phase = "Ready"
@@ -30,50 +30,53 @@ const (
 	PhaseDeleting  Phase = "Deleting"
 )
 
-// Summary is the part of a status that every kind has.
+// Summary holds the status fields that every kind has.
 type Summary struct {
-	// The status in one word.
+	// A one-word summary of the status.
 	Phase Phase `json:"phase,omitempty"`
-	// The generation that this status is for.
+	// The generation of the object that this status describes.
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
-	// `Ready`, and any that the kind adds.
+	// The `Ready` condition, and any conditions that are specific to the kind.
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 }
 
-// SecretKey names a value in a Secret beside the object.
+// SecretKey selects a value in a Secret in the object's namespace.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type SecretKey struct {
-	// The Secret, in this namespace.
+	// The name of the Secret, which must be in the same namespace.
 	// +kubebuilder:validation:MinLength=1
 	Name string `json:"name"`
-	// The key within it. The default is `admin-token` or `rpc-secret`.
+	// The key of the value in the Secret. The default is `admin-token` for an admin token, and `rpc-secret` for
+	// the RPC secret.
 	Key string `json:"key,omitempty"`
 }
 
-// VolumeClaim is the one type of volume.
+// VolumeClaim is the only supported volume type.
 const VolumeClaim = "PersistentVolumeClaim"
 
-// Volume describes a claim that each node gets.
+// Volume describes a PVC that the operator creates for each node.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type Volume struct {
-	// It can grow if its class allows, and cannot shrink. The default is 1Gi for metadata and 10Gi for data.
+	// The size of the PVC. It can grow if the storage class allows expansion, and cannot shrink. The default is
+	// 1Gi for metadata. For data it is 10Gi, or the `capacity` of a GarageNode.
 	Size *resource.Quantity `json:"size,omitempty"`
-	// The default is the cluster's default class. It cannot change.
+	// The storage class of the PVC. The default is the Kubernetes cluster's default class. It cannot be changed.
 	StorageClassName *string `json:"storageClassName,omitempty"`
-	// Only `PersistentVolumeClaim`. `EmptyDir` is refused, since a restart would lose the node.
+	// The type of the volume, which must be `PersistentVolumeClaim`. `EmptyDir` is rejected, because a restart
+	// would lose the node's identity and data.
 	Type string `json:"type,omitempty"`
 }
 
-// Volumes are a node's two claims.
+// Volumes describes a node's two PVCs.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type Volumes struct {
-	// Holds the node's identity and its index of objects.
+	// The volume that holds the node's identity and its index of objects.
 	Metadata Volume `json:"metadata,omitzero"`
-	// Holds the objects' contents.
+	// The volume that holds the contents of the objects.
 	Data Volume `json:"data,omitzero"`
 }

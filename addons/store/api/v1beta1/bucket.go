@@ -1,3 +1,5 @@
+// Package v1beta1 holds the garage.rajsingh.info/v1beta1 API: buckets, keys, nodes, admin tokens, reference
+// grants, and the older version of GarageCluster.
 package v1beta1
 
 import (
@@ -7,7 +9,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/store/api/meta"
 )
 
-// GarageBucket is a bucket in a Garage.
+// GarageBucket is an S3 bucket in a GarageCluster.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:shortName=gb,categories=garage
@@ -23,9 +25,9 @@ type GarageBucket struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// What is asked for.
+	// The desired state of the bucket.
 	Spec GarageBucketSpec `json:"spec"`
-	// What there is.
+	// The observed state of the bucket.
 	// +optional
 	Status GarageBucketStatus `json:"status,omitzero"`
 }
@@ -39,36 +41,38 @@ type GarageBucketList struct {
 	Items           []GarageBucket `json:"items"`
 }
 
-// GarageBucketSpec describes a new bucket, or one that exists.
+// GarageBucketSpec describes a bucket to create, or an existing bucket to attach.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type GarageBucketSpec struct {
-	// The GarageCluster. It cannot change.
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="clusterRef cannot change: what is in one Garage cannot move to another"
+	// The GarageCluster that holds the bucket. It cannot be changed.
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="clusterRef cannot change: nothing can be moved from one Garage to another"
 	ClusterRef Ref `json:"clusterRef"`
-	// The bucket's name in S3. The default is the object's name, unless an attached bucket has an alias.
+	// The bucket's name in S3. The default is the name of this object, except that an attached bucket keeps an
+	// alias that it already has.
 	GlobalAlias string `json:"globalAlias,omitempty"`
-	// Attaches the bucket that has this ID, and never makes one.
+	// The ID of an existing bucket to attach. If it is set, the operator never creates a bucket.
 	// +kubebuilder:validation:Pattern=`^[0-9a-f]{64}$`
 	BucketID string `json:"bucketId,omitempty"`
-	// Limits. An attached bucket keeps its own until these are set.
+	// The limits of the bucket. An attached bucket keeps its existing quotas until this field is set.
 	Quotas *Quotas `json:"quotas,omitempty"`
-	// Keys that may use the bucket, in addition to those that ask for it themselves.
+	// The keys that may use the bucket, in addition to keys that list it in their own `bucketPermissions`.
 	// +kubebuilder:validation:MaxItems=100
 	KeyPermissions []KeyPermission `json:"keyPermissions,omitempty"`
-	// What deleting this object does: `Delete` removes the bucket once it is empty, and `Retain` leaves it.
+	// What happens to the bucket when this object is deleted. `Delete`, the default, removes the bucket once it is
+	// empty. `Retain` leaves it in Garage.
 	// +kubebuilder:validation:Enum=Delete;Retain
 	// +kubebuilder:default=Delete
 	DeletionPolicy DeletionPolicy `json:"deletionPolicy,omitempty"`
 
-	// Problem says what was stored in the spec that is not above.
+	// Problem describes the unknown or malformed fields of the stored spec. It is empty if there are none.
 	Problem string `json:"-"`
 }
 
-// DeletionPolicy says what becomes of a bucket when its object is deleted.
+// DeletionPolicy decides what happens to a bucket when its GarageBucket is deleted.
 type DeletionPolicy string
 
-// The policies.
+// The deletion policies.
 const (
 	DeletionDelete DeletionPolicy = "Delete"
 	DeletionRetain DeletionPolicy = "Retain"
@@ -77,42 +81,45 @@ const (
 // ConditionDeletionBlocked is true while a deleted GarageBucket's bucket is not empty.
 const ConditionDeletionBlocked = "DeletionBlocked"
 
-// Quotas limit a bucket.
+// Quotas are the limits of a bucket.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type Quotas struct {
-	// The most bytes.
+	// The maximum total size of the objects in the bucket.
 	MaxSize *resource.Quantity `json:"maxSize,omitempty"`
-	// The most objects.
+	// The maximum number of objects in the bucket.
 	// +kubebuilder:validation:Minimum=0
 	MaxObjects *int64 `json:"maxObjects,omitempty"`
 }
 
-// KeyPermission gives a key rights to the bucket.
+// KeyPermission gives a key permissions on the bucket.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type KeyPermission struct {
-	// The GarageKey.
+	// The GarageKey that gets the permissions.
 	KeyRef Ref `json:"keyRef"`
 	Rights `json:",inline"`
 }
 
-// GarageBucketStatus is what Garage reports of the bucket.
+// GarageBucketStatus is the observed state of a bucket.
 type GarageBucketStatus struct {
 	meta.Summary `json:",inline"`
-	// The bucket's ID. Note it before deleting an object whose policy is `Retain`.
+	// The ID of the bucket in Garage. Save it before you delete an object whose policy is `Retain`, because you
+	// need it to attach the bucket again.
 	BucketID string `json:"bucketId,omitempty"`
-	// Its name in S3.
+	// The bucket's name in S3.
 	GlobalAlias string `json:"globalAlias,omitempty"`
-	// The size of its objects.
+	// The total size of the objects in the bucket.
 	Size string `json:"size,omitempty"`
-	// How many there are.
+	// The number of objects in the bucket.
 	ObjectCount int64 `json:"objectCount,omitempty"`
-	// Whether it was attached by its ID, and so rests on any grant for that.
+	// True if the bucket was attached by its ID. Outside the cluster's namespace, an attached bucket keeps needing
+	// the grant for that ID.
 	Attached bool `json:"attached,omitempty"`
-	// Whether its quotas came from the spec, and so go when they leave it.
+	// True if the bucket's quotas came from `spec.quotas`. The operator then removes them when that field is
+	// removed.
 	QuotasApplied bool `json:"quotasApplied,omitempty"`
-	// The alias under which the bucket is being made. It is written first, so that after a crash
-	// the bucket is recognised.
+	// The alias of the bucket while it is being created. The operator records it first, so that it can recognize
+	// the bucket after a crash.
 	Creating string `json:"creating,omitempty"`
 }

@@ -1,3 +1,5 @@
+// Package v1beta1 holds the garage.rajsingh.info/v1beta1 API: buckets, keys, nodes, admin tokens, reference
+// grants, and the older version of GarageCluster.
 package v1beta1
 
 import (
@@ -8,25 +10,26 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
 )
 
-// The annotations in which a v1beta1 GarageCluster carries what only v1beta2 can say. They are never stored.
+// The annotations in which a v1beta1 GarageCluster carries the fields that only v1beta2 has. Conversion
+// adds and removes them, so they are never stored.
 const (
-	// ReservedPrefix starts each of them.
+	// ReservedPrefix is the prefix of all of these annotations.
 	ReservedPrefix    = meta.Group + "/v1beta2-"
 	PoolsAnnotation   = ReservedPrefix + "node-local-pools"
 	GatewayAnnotation = ReservedPrefix + "gateway-tier"
-	// OtherAnnotation holds unsupported fields whose names mean something else in v1beta1.
+	// OtherAnnotation holds fields that v1beta2 does not support, and whose names have a meaning in v1beta1.
 	OtherAnnotation = ReservedPrefix + "other-fields"
-	// MarkerAnnotation says which of the first two there are.
+	// MarkerAnnotation lists which of PoolsAnnotation and GatewayAnnotation are present.
 	MarkerAnnotation = ReservedPrefix + "only"
 )
 
-// GarageCluster is the v1beta2 kind with one tier, for older clients.
+// GarageCluster is the older version of the v1beta2 GarageCluster. It describes a single tier of nodes.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:shortName=gc,categories=garage
 // +kubebuilder:subresource:status
 // +kubebuilder:subresource:scale:specpath=.spec.replicas,statuspath=.status.replicas,selectorpath=.status.selector
-// +kubebuilder:validation:XValidation:rule="self.metadata.name.matches('^[a-z]([a-z0-9-]{0,38}[a-z0-9])?$')",message="the name starts those of Services: use up to 40 letters, digits and dashes, starting with a letter"
+// +kubebuilder:validation:XValidation:rule="self.metadata.name.matches('^[a-z]([a-z0-9-]{0,38}[a-z0-9])?$')",message="the name is the prefix of Service names: use up to 40 letters, digits and dashes, starting with a letter"
 // +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
@@ -34,9 +37,9 @@ type GarageCluster struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// What is asked for.
+	// The desired state of the cluster.
 	Spec GarageClusterSpec `json:"spec"`
-	// What there is.
+	// The observed state of the cluster.
 	// +optional
 	Status v1beta2.GarageClusterStatus `json:"status,omitzero"`
 }
@@ -50,51 +53,51 @@ type GarageClusterList struct {
 	Items           []GarageCluster `json:"items"`
 }
 
-// GarageClusterSpec describes a Garage with one tier.
+// GarageClusterSpec describes a Garage cluster with a single tier of nodes.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
-// +kubebuilder:validation:XValidation:rule="has(self.connectTo) == has(oldSelf.connectTo)",message="connectTo cannot be added or removed: the buckets and keys are in the Garage that this is now"
+// +kubebuilder:validation:XValidation:rule="has(self.connectTo) == has(oldSelf.connectTo)",message="connectTo cannot be added or removed: the existing buckets and keys would stay in the current Garage"
 type GarageClusterSpec struct {
-	// Whether the tier is of gateways. It cannot change.
+	// If true, the nodes are gateways, which store no objects. It cannot be changed.
 	// +kubebuilder:default=false
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="gateway cannot change: use v1beta2 to add or remove a tier"
 	Gateway bool `json:"gateway,omitempty"`
-	// How many nodes it has.
+	// The number of nodes.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=256
 	Replicas *int32 `json:"replicas,omitempty"`
-	// Their claims.
+	// The PVCs of each node.
 	Storage *meta.Volumes `json:"storage,omitempty"`
-	// Each container's requests and limits.
+	// The resource requests and limits of each node's container.
 	Resources corev1.ResourceRequirements `json:"resources,omitzero"`
 
-	// As in v1beta2.
+	// The Garage image, as in v1beta2.
 	Image string `json:"image,omitempty"`
-	// As in v1beta2.
+	// The Garage zone of the nodes, as in v1beta2.
 	Zone string `json:"zone,omitempty"`
-	// As in v1beta2.
+	// The replication settings, as in v1beta2.
 	// +kubebuilder:default={}
 	Replication v1beta2.Replication `json:"replication,omitzero"`
-	// As in v1beta2.
+	// Where the storage nodes come from, as in v1beta2.
 	// +kubebuilder:validation:Enum=Auto;Manual
 	// +kubebuilder:default=Auto
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="layoutPolicy cannot change: every storage node would be replaced"
 	LayoutPolicy v1beta2.LayoutPolicy `json:"layoutPolicy,omitempty"`
-	// As in v1beta2.
+	// The settings for connections between nodes, as in v1beta2.
 	// +kubebuilder:default={}
 	Network v1beta2.Network `json:"network,omitzero"`
-	// As in v1beta2.
+	// The settings of the S3 API, as in v1beta2.
 	// +kubebuilder:default={}
 	S3API v1beta2.S3API `json:"s3Api,omitzero"`
-	// As in v1beta2.
+	// The settings of the admin API, as in v1beta2.
 	// +kubebuilder:default={}
 	Admin v1beta2.Admin `json:"admin,omitzero"`
-	// As in v1beta2.
+	// An external Garage to use, as in v1beta2.
 	ConnectTo *v1beta2.ConnectTo `json:"connectTo,omitempty"`
-	// As in v1beta2.
+	// The other sites of a federated Garage, as in v1beta2.
 	// +listType=map
 	// +listMapKey=name
 	RemoteClusters []v1beta2.RemoteCluster `json:"remoteClusters,omitempty"`
-	// As in v1beta2.
+	// The settings for manual maintenance, as in v1beta2.
 	Maintenance v1beta2.Maintenance `json:"maintenance,omitzero"`
 }

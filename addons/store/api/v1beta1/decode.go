@@ -1,3 +1,5 @@
+// Package v1beta1 holds the garage.rajsingh.info/v1beta1 API: buckets, keys, nodes, admin tokens, reference
+// grants, and the older version of GarageCluster.
 package v1beta1
 
 import (
@@ -5,59 +7,59 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/store/api/meta"
 )
 
-// UnmarshalJSON puts what it cannot read in Problem.
+// UnmarshalJSON never fails. It reports unknown and malformed fields in Problem.
 func (s *GarageBucketSpec) UnmarshalJSON(data []byte) error {
-	type plain GarageBucketSpec
+	type withoutMethods GarageBucketSpec
 	*s = GarageBucketSpec{}
-	s.Problem = lenient.Spec(data, (*plain)(s))
+	s.Problem = lenient.Spec(data, (*withoutMethods)(s))
 	return nil
 }
 
-// State returns the status's summary, and the spec's Problem.
+// State returns the status fields that all kinds share, and the spec's Problem.
 func (o *GarageBucket) State() (*meta.Summary, string) { return &o.Status.Summary, o.Spec.Problem }
 
-// UnmarshalJSON puts what it cannot read in Problem.
+// UnmarshalJSON never fails. It reports unknown and malformed fields in Problem.
 func (s *GarageKeySpec) UnmarshalJSON(data []byte) error {
-	type plain GarageKeySpec
+	type withoutMethods GarageKeySpec
 	*s = GarageKeySpec{}
-	s.Problem = lenient.Spec(data, (*plain)(s))
+	s.Problem = lenient.Spec(data, (*withoutMethods)(s))
 	return nil
 }
 
-// State returns the status's summary, and the spec's Problem.
+// State returns the status fields that all kinds share, and the spec's Problem.
 func (o *GarageKey) State() (*meta.Summary, string) { return &o.Status.Summary, o.Spec.Problem }
 
-// UnmarshalJSON puts what it cannot read in Problem.
+// UnmarshalJSON never fails. It reports unknown and malformed fields in Problem.
 func (s *GarageAdminTokenSpec) UnmarshalJSON(data []byte) error {
-	type plain GarageAdminTokenSpec
+	type withoutMethods GarageAdminTokenSpec
 	*s = GarageAdminTokenSpec{}
-	s.Problem = lenient.Spec(data, (*plain)(s))
+	s.Problem = lenient.Spec(data, (*withoutMethods)(s))
 	return nil
 }
 
-// State returns the status's summary, and the spec's Problem.
+// State returns the status fields that all kinds share, and the spec's Problem.
 func (o *GarageAdminToken) State() (*meta.Summary, string) { return &o.Status.Summary, o.Spec.Problem }
 
-// UnmarshalJSON puts what it cannot read in Problem.
+// UnmarshalJSON never fails. It reports unknown and malformed fields in Problem.
 func (s *GarageNodeSpec) UnmarshalJSON(data []byte) error {
-	type plain GarageNodeSpec
+	type withoutMethods GarageNodeSpec
 	*s = GarageNodeSpec{}
-	s.Problem = lenient.Spec(data, (*plain)(s))
+	s.Problem = lenient.Spec(data, (*withoutMethods)(s))
 	return nil
 }
 
-// State returns the status's summary, and the spec's Problem.
+// State returns the status fields that all kinds share, and the spec's Problem.
 func (o *GarageNode) State() (*meta.Summary, string) { return &o.Status.Summary, o.Spec.Problem }
 
-// UnmarshalJSON puts what it cannot read in Problem.
+// UnmarshalJSON never fails. It reports unknown and malformed fields in Problem.
 func (s *GarageReferenceGrantSpec) UnmarshalJSON(data []byte) error {
-	type plain GarageReferenceGrantSpec
+	type withoutMethods GarageReferenceGrantSpec
 	*s = GarageReferenceGrantSpec{}
-	s.Problem = lenient.Spec(data, (*plain)(s))
+	s.Problem = lenient.Spec(data, (*withoutMethods)(s))
 	return nil
 }
 
-// State returns the status's summary, and the spec's Problem.
+// State returns the status fields that all kinds share, and the spec's Problem.
 func (o *GarageReferenceGrant) State() (*meta.Summary, string) {
 	return &o.Status.Summary, o.Spec.Problem
 }

@@ -1,3 +1,5 @@
+// Package v1beta1 holds the garage.rajsingh.info/v1beta1 API: buckets, keys, nodes, admin tokens, reference
+// grants, and the older version of GarageCluster.
 package v1beta1
 
 import (
@@ -6,7 +8,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/store/api/meta"
 )
 
-// GarageReferenceGrant lets objects in other namespaces refer to those in its own.
+// GarageReferenceGrant allows objects in other namespaces to refer to objects in the grant's namespace.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:shortName=grg,categories=garage
@@ -20,9 +22,9 @@ type GarageReferenceGrant struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// What is asked for.
+	// The references that the grant allows.
 	Spec GarageReferenceGrantSpec `json:"spec"`
-	// What there is.
+	// The observed state of the grant.
 	// +optional
 	Status GarageReferenceGrantStatus `json:"status,omitzero"`
 }
@@ -36,66 +38,68 @@ type GarageReferenceGrantList struct {
 	Items           []GarageReferenceGrant `json:"items"`
 }
 
-// GarageReferenceGrantSpec gives each source each target.
+// GarageReferenceGrantSpec allows every source in From to refer to every target in To.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type GarageReferenceGrantSpec struct {
-	// Who may refer.
+	// The objects that may refer to this namespace.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=256
 	From []GrantFrom `json:"from"`
-	// To what. The default is every GarageCluster and GarageBucket, and no GarageKey.
+	// The objects that may be referred to. The default is every GarageCluster and every GarageBucket, but no
+	// GarageKey.
 	// +kubebuilder:validation:MaxItems=256
 	To []GrantTo `json:"to,omitempty"`
 
-	// Problem says what was stored in the spec that is not above.
+	// Problem describes the unknown or malformed fields of the stored spec. It is empty if there are none.
 	Problem string `json:"-"`
 }
 
-// GrantFrom names a kind of object in some namespaces.
+// GrantFrom selects the objects of one kind in one or more namespaces.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 // +kubebuilder:validation:XValidation:rule="has(self.__namespace__) != has(self.namespaceSelector)",message="set one of namespace and namespaceSelector"
 type GrantFrom struct {
-	// The kind that refers. `GarageAdminToken` is accepted, and gives nothing.
+	// The kind of the referring objects. `GarageAdminToken` is accepted, but has no effect.
 	// +kubebuilder:validation:Enum=GarageBucket;GarageKey;GarageAdminToken
 	Kind string `json:"kind"`
-	// One namespace.
+	// The namespace of the referring objects. Set either this or `namespaceSelector`.
 	// +kubebuilder:validation:MinLength=1
 	Namespace string `json:"namespace,omitempty"`
-	// Every namespace with these labels, so use labels that tenants cannot set.
+	// Selects the namespaces of the referring objects by their labels. Use labels that tenants cannot set.
 	// +kubebuilder:pruning:PreserveUnknownFields
 	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
 }
 
-// GrantTo names what may be referred to.
+// GrantTo selects the objects that may be referred to.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type GrantTo struct {
-	// Its kind.
+	// The kind of the objects that may be referred to.
 	// +kubebuilder:validation:Enum=GarageCluster;GarageBucket;GarageKey
 	Kind string `json:"kind"`
-	// Its name, or the ID of a bucket that has no GarageBucket. The default is every object of the kind.
+	// The name of one object, or the ID of a bucket that has no GarageBucket. The default is every object of the
+	// kind.
 	// +kubebuilder:validation:MinLength=1
 	Name string `json:"name,omitempty"`
 }
 
-// GarageReferenceGrantStatus says who relies on a grant.
+// GarageReferenceGrantStatus lists the objects that rely on a grant.
 type GarageReferenceGrantStatus struct {
 	meta.Summary `json:",inline"`
-	// The objects that refer through it, sorted, up to 1,000. With none, it is safe to remove.
+	// A sorted list of up to 1,000 objects that rely on the grant. If it is empty, the grant is safe to remove.
 	InUseBy []GrantUser `json:"inUseBy,omitempty"`
-	// How many there are.
+	// The total number of objects that rely on the grant.
 	// +optional
 	UserCount int `json:"userCount"`
 }
 
-// GrantUser is an object that refers through a grant.
+// GrantUser is an object that relies on a grant.
 type GrantUser struct {
-	// Its kind.
+	// The kind of the object.
 	Kind string `json:"kind"`
-	// Its namespace.
+	// The namespace of the object.
 	Namespace string `json:"namespace"`
-	// Its name.
+	// The name of the object.
 	Name string `json:"name"`
 }

@@ -1,3 +1,5 @@
+// Package v1beta1 holds the garage.rajsingh.info/v1beta1 API: buckets, keys, nodes, admin tokens, reference
+// grants, and the older version of GarageCluster.
 package v1beta1
 
 import (
@@ -6,7 +8,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/store/api/meta"
 )
 
-// GarageKey is an S3 key, and the Secret that holds it.
+// GarageKey is an S3 access key in a GarageCluster. The operator writes the credentials to a Secret.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:shortName=gk,categories=garage
@@ -22,9 +24,9 @@ type GarageKey struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// What is asked for.
+	// The desired state of the key.
 	Spec GarageKeySpec `json:"spec"`
-	// What there is.
+	// The observed state of the key.
 	// +optional
 	Status GarageKeyStatus `json:"status,omitzero"`
 }
@@ -38,95 +40,97 @@ type GarageKeyList struct {
 	Items           []GarageKey `json:"items"`
 }
 
-// GarageKeySpec describes a key.
+// GarageKeySpec describes an S3 access key.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
-// +kubebuilder:validation:XValidation:rule="has(self.importKey) == has(oldSelf.importKey) && (!has(self.importKey) || self.importKey == oldSelf.importKey)",message="importKey cannot change: make another GarageKey"
+// +kubebuilder:validation:XValidation:rule="has(self.importKey) == has(oldSelf.importKey) && (!has(self.importKey) || self.importKey == oldSelf.importKey)",message="importKey cannot change: create another GarageKey"
 type GarageKeySpec struct {
-	// The GarageCluster. It cannot change.
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="clusterRef cannot change: what is in one Garage cannot move to another"
+	// The GarageCluster that holds the key. It cannot be changed.
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="clusterRef cannot change: nothing can be moved from one Garage to another"
 	ClusterRef Ref `json:"clusterRef"`
-	// Buckets that the key may use, in addition to those that name it themselves.
+	// The buckets that the key may use, in addition to buckets that list it in their own `keyPermissions`.
 	// +kubebuilder:validation:MaxItems=100
 	BucketPermissions []BucketPermission `json:"bucketPermissions,omitempty"`
-	// When Garage stops accepting the key. The default is never.
+	// The time at which Garage stops accepting the key. By default the key never expires.
 	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
-	// A key to use in place of a new one. It is read once, and cannot change.
+	// Existing credentials to use instead of generated ones. They are read only once, and this field cannot be
+	// changed.
 	ImportKey *ImportKey `json:"importKey,omitempty"`
-	// The Secret to make.
+	// The settings of the Secret that the operator writes the credentials to.
 	SecretTemplate KeySecretTemplate `json:"secretTemplate,omitzero"`
 
-	// Problem says what was stored in the spec that is not above.
+	// Problem describes the unknown or malformed fields of the stored spec. It is empty if there are none.
 	Problem string `json:"-"`
 }
 
-// BucketPermission gives the key rights to one bucket.
+// BucketPermission gives the key permissions on one bucket.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 // +kubebuilder:validation:XValidation:rule="[has(self.bucketRef), has(self.bucketId), has(self.globalAlias)].exists_one(set, set)",message="set one of bucketRef, bucketId and globalAlias"
 type BucketPermission struct {
-	// The bucket, by its GarageBucket.
+	// Selects the bucket by its GarageBucket. Set exactly one of `bucketRef`, `bucketId` and `globalAlias`.
 	BucketRef *Ref `json:"bucketRef,omitempty"`
-	// The bucket, by its ID.
+	// Selects the bucket by its ID.
 	// +kubebuilder:validation:Pattern=`^[0-9a-f]{64}$`
 	BucketID string `json:"bucketId,omitempty"`
-	// The bucket, by its name in S3.
+	// Selects the bucket by its name in S3.
 	// +kubebuilder:validation:MinLength=1
 	GlobalAlias string `json:"globalAlias,omitempty"`
 	Rights      `json:",inline"`
 }
 
-// ImportKey gives a key's ID and secret, in Garage's format.
+// ImportKey provides an existing access key ID and secret access key, in Garage's format.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 // +kubebuilder:validation:XValidation:rule="has(self.accessKeyId) == has(self.secretAccessKey) && has(self.accessKeyId) != has(self.secretRef)",message="set secretRef, or both accessKeyId and secretAccessKey"
 type ImportKey struct {
-	// A Secret that holds them, which must be in this namespace.
+	// The Secret that holds the credentials. It must be in the same namespace.
 	SecretRef *Ref `json:"secretRef,omitempty"`
-	// The ID's key in that Secret. The default is `access-key-id`.
+	// The key of the access key ID in `secretRef`. The default is `access-key-id`.
 	AccessKeyIDKey string `json:"accessKeyIdKey,omitempty"`
-	// The secret's key in that Secret. The default is `secret-access-key`.
+	// The key of the secret access key in `secretRef`. The default is `secret-access-key`.
 	SecretAccessKeyKey string `json:"secretAccessKeyKey,omitempty"`
-	// The ID itself.
+	// The access key ID, as an alternative to `secretRef`.
 	AccessKeyID string `json:"accessKeyId,omitempty"`
-	// The secret itself, which whoever reads this object can then see.
+	// The secret access key, as an alternative to `secretRef`. Anyone who can read this object can see it.
 	SecretAccessKey string `json:"secretAccessKey,omitempty"`
 }
 
-// KeySecretTemplate shapes a key's Secret.
+// KeySecretTemplate configures the Secret of a GarageKey.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type KeySecretTemplate struct {
-	// The default is the object's name.
+	// The name of the Secret. The default is the name of this object.
 	Name string `json:"name,omitempty"`
-	// The default is `access-key-id`.
+	// The key of the access key ID in the Secret. The default is `access-key-id`.
 	AccessKeyIDKey string `json:"accessKeyIdKey,omitempty"`
-	// The default is `secret-access-key`.
+	// The key of the secret access key in the Secret. The default is `secret-access-key`.
 	SecretAccessKeyKey string `json:"secretAccessKeyKey,omitempty"`
-	// The default is `endpoint`.
+	// The key of the S3 endpoint in the Secret. The default is `endpoint`.
 	EndpointKey string `json:"endpointKey,omitempty"`
-	// More values for the Secret.
+	// Additional keys and values to write to the Secret.
 	AdditionalData map[string]string `json:"additionalData,omitempty"`
 }
 
-// GarageKeyStatus says what the key is, and what it has been given.
+// GarageKeyStatus is the observed state of a key.
 type GarageKeyStatus struct {
 	meta.Summary `json:",inline"`
-	// The key's ID.
+	// The access key ID.
 	AccessKeyID string `json:"accessKeyId,omitempty"`
-	// Its Secret.
+	// The Secret that holds the credentials.
 	SecretRef *SecretRef `json:"secretRef,omitempty"`
-	// The same, where a service binding looks for it.
+	// The same Secret as `secretRef`, in the field that servicebinding.io defines.
 	Binding *SecretRef `json:"binding,omitempty"`
-	// The rights that the operator has given it. Those to other buckets are left alone.
+	// The permissions that the operator has given the key. The operator does not change the key's permissions on
+	// other buckets.
 	Access []Access `json:"access,omitempty"`
 }
 
-// Access is the result of one entry of bucketPermissions or keyPermissions.
+// Access records the permissions that result from one entry of bucketPermissions or keyPermissions.
 type Access struct {
-	// The entry that asks for it.
+	// The entry of `bucketPermissions` or `keyPermissions` that requested the permissions.
 	Via string `json:"via"`
-	// The bucket.
+	// The ID of the bucket.
 	BucketID string `json:"bucketId"`
 	Rights   `json:",inline"`
 }

@@ -1,3 +1,5 @@
+// Package v1beta1 holds the garage.rajsingh.info/v1beta1 API: buckets, keys, nodes, admin tokens, reference
+// grants, and the older version of GarageCluster.
 package v1beta1
 
 import (
@@ -6,43 +8,44 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// The kinds that refer to one another.
+// The kinds that a reference can start from or point to.
 const (
 	KindCluster = "GarageCluster"
 	KindBucket  = "GarageBucket"
 	KindKey     = "GarageKey"
 )
 
-// Ref names another object.
+// Ref refers to another object.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type Ref struct {
-	// Its name.
+	// The name of the referenced object.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
-	// Its namespace. The default is this one, and another needs a GarageReferenceGrant.
+	// The namespace of the referenced object. The default is the namespace of this object. Where another namespace
+	// is allowed, it needs a GarageReferenceGrant.
 	// +kubebuilder:validation:MaxLength=63
 	Namespace string `json:"namespace,omitempty"`
 }
 
-// From resolves a reference that is made in a namespace.
+// From returns the referenced object's namespace and name, given the namespace of the referring object.
 func (r Ref) From(namespace string) types.NamespacedName {
 	return types.NamespacedName{Namespace: cmp.Or(r.Namespace, namespace), Name: r.Name}
 }
 
-// Rights are what a key may do with a bucket.
+// Rights are a key's permissions on a bucket.
 type Rights struct {
-	// List and get objects.
+	// Allows the key to list and get objects.
 	Read bool `json:"read,omitempty"`
-	// Put and delete objects.
+	// Allows the key to put and delete objects.
 	Write bool `json:"write,omitempty"`
-	// Configure and delete the bucket.
+	// Allows the key to configure and delete the bucket.
 	Owner bool `json:"owner,omitempty"`
 }
 
-// SecretRef names a Secret that the operator has made.
+// SecretRef refers to a Secret that the operator has created.
 type SecretRef struct {
-	// Its name, in this namespace.
+	// The name of the Secret, which is in the same namespace.
 	Name string `json:"name"`
 }

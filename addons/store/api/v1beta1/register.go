@@ -1,4 +1,5 @@
-// Package v1beta1 holds the garage.rajsingh.info/v1beta1 API: buckets, keys, nodes, admin tokens, grants, and a view of clusters.
+// Package v1beta1 holds the garage.rajsingh.info/v1beta1 API: buckets, keys, nodes, admin tokens, reference
+// grants, and the older version of GarageCluster.
 //
 // +kubebuilder:object:generate=true
 // +groupName=garage.rajsingh.info
@@ -12,13 +13,19 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/store/api/meta"
 )
 
-// GroupVersion names this API.
+// GroupVersion is the group and version of this API.
 var GroupVersion = schema.GroupVersion{Group: meta.Group, Version: "v1beta1"}
 
 // AddToScheme registers this API's types.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(GroupVersion, &GarageBucket{}, &GarageBucketList{}, &GarageKey{}, &GarageKeyList{}, &GarageNode{}, &GarageNodeList{},
-		&GarageAdminToken{}, &GarageAdminTokenList{}, &GarageReferenceGrant{}, &GarageReferenceGrantList{}, &GarageCluster{}, &GarageClusterList{})
+	scheme.AddKnownTypes(GroupVersion,
+		&GarageBucket{}, &GarageBucketList{},
+		&GarageKey{}, &GarageKeyList{},
+		&GarageNode{}, &GarageNodeList{},
+		&GarageAdminToken{}, &GarageAdminTokenList{},
+		&GarageReferenceGrant{}, &GarageReferenceGrantList{},
+		&GarageCluster{}, &GarageClusterList{},
+	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

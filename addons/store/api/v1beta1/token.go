@@ -1,3 +1,5 @@
+// Package v1beta1 holds the garage.rajsingh.info/v1beta1 API: buckets, keys, nodes, admin tokens, reference
+// grants, and the older version of GarageCluster.
 package v1beta1
 
 import (
@@ -6,7 +8,8 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/store/api/meta"
 )
 
-// GarageAdminToken is a token with every right to a Garage's admin API, and the Secret that holds it.
+// GarageAdminToken is a token with full access to a GarageCluster's admin API. The operator writes the token
+// to a Secret.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:shortName=gat,categories=garage
@@ -21,9 +24,9 @@ type GarageAdminToken struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// What is asked for.
+	// The desired state of the token.
 	Spec GarageAdminTokenSpec `json:"spec"`
-	// What there is.
+	// The observed state of the token.
 	// +optional
 	Status GarageAdminTokenStatus `json:"status,omitzero"`
 }
@@ -37,37 +40,37 @@ type GarageAdminTokenList struct {
 	Items           []GarageAdminToken `json:"items"`
 }
 
-// GarageAdminTokenSpec describes a token. Its cluster must be in the same namespace.
+// GarageAdminTokenSpec describes an admin token.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type GarageAdminTokenSpec struct {
-	// The GarageCluster. It cannot change.
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="clusterRef cannot change: what is in one Garage cannot move to another"
+	// The GarageCluster that the token is for. It must be in the same namespace, and cannot be changed.
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="clusterRef cannot change: nothing can be moved from one Garage to another"
 	ClusterRef Ref `json:"clusterRef"`
-	// The Secret to make.
+	// The settings of the Secret that the operator writes the token to.
 	SecretTemplate TokenSecretTemplate `json:"secretTemplate,omitzero"`
 
-	// Problem says what was stored in the spec that is not above.
+	// Problem describes the unknown or malformed fields of the stored spec. It is empty if there are none.
 	Problem string `json:"-"`
 }
 
-// TokenSecretTemplate shapes a token's Secret.
+// TokenSecretTemplate configures the Secret of a GarageAdminToken.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type TokenSecretTemplate struct {
-	// The default is the object's name.
+	// The name of the Secret. The default is the name of this object.
 	Name string `json:"name,omitempty"`
-	// The default is `admin-token`.
+	// The key of the token in the Secret. The default is `admin-token`.
 	TokenKey string `json:"tokenKey,omitempty"`
-	// The default is `admin-endpoint`.
+	// The key of the admin API's URL in the Secret. The default is `admin-endpoint`.
 	EndpointKey string `json:"endpointKey,omitempty"`
 }
 
-// GarageAdminTokenStatus says where the token is.
+// GarageAdminTokenStatus is the observed state of an admin token.
 type GarageAdminTokenStatus struct {
 	meta.Summary `json:",inline"`
-	// The token's ID in Garage. The token that a cluster starts with has none.
+	// The ID of the token in Garage. It is empty for the token that a cluster's nodes are configured with.
 	TokenID string `json:"tokenId,omitempty"`
-	// Its Secret.
+	// The Secret that holds the token.
 	SecretRef *SecretRef `json:"secretRef,omitempty"`
 }

@@ -7,15 +7,16 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/store/api/meta"
 )
 
-// ConnectNodesAnnotation lists nodes to connect to, as id@host:port with commas between. It is
-// removed once that is done.
+// ConnectNodesAnnotation asks the operator to connect to other nodes. Its value is a comma-separated list of
+// id@host:port. The operator removes the annotation once it has connected to all of them.
 const ConnectNodesAnnotation = meta.Group + "/connect-nodes"
 
-// LostNodesAnnotation lists leaving nodes that will not return to hand over their data, by the
-// first 16 digits of their IDs or more, with commas between. Each is removed unless its node is down.
+// LostNodesAnnotation declares that some leaving nodes will never return to hand over their data. Its value is
+// a comma-separated list of node IDs, each at least 16 digits long. The operator removes an ID once its node
+// is retired or responds again.
 const LostNodesAnnotation = meta.Group + "/lost-nodes"
 
-// GarageCluster is a Garage that the operator runs, or one that it only connects to.
+// GarageCluster is a Garage cluster that the operator runs, or an external one that it only connects to.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:shortName=gc,categories=garage
@@ -23,7 +24,7 @@ const LostNodesAnnotation = meta.Group + "/lost-nodes"
 // +kubebuilder:subresource:status
 // +kubebuilder:metadata:annotations={"helm.sh/resource-policy=keep","argocd.argoproj.io/sync-options=Prune=false,Delete=false","kustomize.toolkit.fluxcd.io/prune=disabled"}
 // +kubebuilder:subresource:scale:specpath=.spec.storage.replicas,statuspath=.status.replicas,selectorpath=.status.selector
-// +kubebuilder:validation:XValidation:rule="self.metadata.name.matches('^[a-z]([a-z0-9-]{0,38}[a-z0-9])?$')",message="the name starts those of Services: use up to 40 letters, digits and dashes, starting with a letter"
+// +kubebuilder:validation:XValidation:rule="self.metadata.name.matches('^[a-z]([a-z0-9-]{0,38}[a-z0-9])?$')",message="the name is the prefix of Service names: use up to 40 letters, digits and dashes, starting with a letter"
 // +kubebuilder:printcolumn:name="Storage",type=integer,JSONPath=`.status.replicas`
 // +kubebuilder:printcolumn:name="Ready",type=integer,JSONPath=`.status.readyReplicas`
 // +kubebuilder:printcolumn:name="Health",type=string,JSONPath=`.status.health.status`
@@ -34,9 +35,9 @@ type GarageCluster struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// What is asked for.
+	// The desired state of the cluster.
 	Spec GarageClusterSpec `json:"spec"`
-	// What there is.
+	// The observed state of the cluster.
 	// +optional
 	Status GarageClusterStatus `json:"status,omitzero"`
 }
@@ -50,113 +51,115 @@ type GarageClusterList struct {
 	Items           []GarageCluster `json:"items"`
 }
 
-// GarageClusterSpec describes a Garage.
+// GarageClusterSpec describes a Garage cluster.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
-// +kubebuilder:validation:XValidation:rule="has(self.connectTo) == has(oldSelf.connectTo)",message="connectTo cannot be added or removed: the buckets and keys are in the Garage that this is now"
+// +kubebuilder:validation:XValidation:rule="has(self.connectTo) == has(oldSelf.connectTo)",message="connectTo cannot be added or removed: the existing buckets and keys would stay in the current Garage"
 type GarageClusterSpec struct {
-	// A Garage 2 image, with the program at `/garage`. The default is the chart's `store.garage.image`.
+	// The container image. It must contain Garage 2 at `/garage`. The default is the chart's `store.garage.image`.
 	Image string `json:"image,omitempty"`
-	// The zone of the tiers' nodes. The default is `default`.
+	// The Garage zone of the storage tier, the gateway tier and the pools. The default is `default`.
 	Zone string `json:"zone,omitempty"`
-	// How objects are copied.
+	// The replication settings.
 	// +kubebuilder:default={}
 	Replication Replication `json:"replication,omitzero"`
-	// Where storage nodes come from: the storage tier for `Auto`, and GarageNodes for `Manual`. It cannot change.
+	// Where the storage nodes come from. With `Auto`, the default, they come from `storage`. With `Manual` they
+	// come from GarageNodes. It cannot be changed.
 	// +kubebuilder:validation:Enum=Auto;Manual
 	// +kubebuilder:default=Auto
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="layoutPolicy cannot change: every storage node would be replaced"
 	LayoutPolicy LayoutPolicy `json:"layoutPolicy,omitempty"`
-	// The nodes that store objects.
+	// The storage tier, whose nodes store the objects.
 	Storage *Storage `json:"storage,omitempty"`
-	// Nodes that only serve requests.
+	// The gateway tier, whose nodes serve requests but store no objects.
 	Gateway *Gateway `json:"gateway,omitempty"`
-	// How nodes reach each other.
+	// The settings for connections between nodes.
 	// +kubebuilder:default={}
 	Network Network `json:"network,omitzero"`
-	// The S3 API.
+	// The settings of the S3 API.
 	// +kubebuilder:default={}
 	S3API S3API `json:"s3Api,omitzero"`
-	// The admin API.
+	// The settings of the admin API.
 	// +kubebuilder:default={}
 	Admin Admin `json:"admin,omitzero"`
-	// A Garage that runs elsewhere, in place of any nodes. Its layout is left alone.
+	// An external Garage to use instead of running nodes. The operator does not change its layout.
 	ConnectTo *ConnectTo `json:"connectTo,omitempty"`
-	// The other sites of one Garage, which all have the same RPC secret and replication factor.
+	// The other sites of a federated Garage. All sites must have the same RPC secret and replication factor.
 	// +listType=map
 	// +listMapKey=name
 	RemoteClusters []RemoteCluster `json:"remoteClusters,omitempty"`
-	// For work by hand.
+	// The settings for manual maintenance.
 	Maintenance Maintenance `json:"maintenance,omitzero"`
 
-	// Problem says what was stored in the spec that is not above.
+	// Problem describes the unknown or malformed fields of the stored spec. It is empty if there are none.
 	Problem string `json:"-"`
 }
 
-// LayoutPolicy says where storage nodes come from.
+// LayoutPolicy decides where a cluster's storage nodes come from.
 type LayoutPolicy string
 
-// The policies.
+// The layout policies.
 const (
 	LayoutAuto   LayoutPolicy = "Auto"
 	LayoutManual LayoutPolicy = "Manual"
 )
 
-// Replication says how objects are copied.
+// Replication configures how Garage replicates objects.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type Replication struct {
-	// How many nodes hold each object. The default is 3. It cannot change.
+	// The number of nodes that hold a copy of each object. The default is 3. It cannot be changed.
 	// +kubebuilder:default=3
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=7
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="replication.factor cannot change: Garage would have to discard its layout, which risks the data"
 	Factor int32 `json:"factor,omitempty"`
-	// `consistent`, the default, reads and writes a majority of the copies. `degraded` reads one,
-	// and `dangerous` also writes one.
+	// How many copies a request needs. With `consistent`, the default, reads and writes need a majority. With
+	// `degraded`, a read needs only one copy. With `dangerous`, a write also needs only one.
 	// +kubebuilder:validation:Enum=consistent;degraded;dangerous
 	// +kubebuilder:default=consistent
 	ConsistencyMode string `json:"consistencyMode,omitempty"`
 }
 
-// Storage is the tier that stores objects.
+// Storage describes the tier of nodes that store objects.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type Storage struct {
-	// How many nodes. The default is 3, and `kubectl scale` sets it.
+	// The number of storage nodes on PVCs. The default is 3. `kubectl scale` sets this field.
 	// +kubebuilder:default=3
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=256
 	Replicas     *int32 `json:"replicas,omitempty"`
 	meta.Volumes `json:",inline"`
-	// More nodes, on Kubernetes nodes' own disks.
+	// Pools of additional storage nodes, which use the local disks of Kubernetes nodes.
 	// +listType=map
 	// +listMapKey=name
 	// +kubebuilder:validation:MaxItems=32
 	NodeLocalPools []NodeLocalPool `json:"nodeLocalPools,omitempty"`
-	// Each container's requests and limits.
+	// The resource requests and limits of each storage node's container.
 	Resources corev1.ResourceRequirements `json:"resources,omitzero"`
 }
 
-// Gateway is the tier that stores no objects.
+// Gateway describes the tier of nodes that serve requests but store no objects.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type Gateway struct {
-	// How many nodes. The default is 2.
+	// The number of gateway nodes. The default is 2.
 	// +kubebuilder:default=2
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=256
 	Replicas *int32 `json:"replicas,omitempty"`
-	// Holds the node's identity.
+	// The volume that holds the node's identity.
 	Metadata meta.Volume `json:"metadata,omitzero"`
-	// Each container's requests and limits.
+	// The resource requests and limits of each gateway's container.
 	Resources corev1.ResourceRequirements `json:"resources,omitzero"`
 }
 
-// Maintenance pauses the operator.
+// Maintenance pauses the operator's changes to a cluster.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type Maintenance struct {
-	// Leaves the nodes and the layout as they are. Status, buckets and keys are still kept.
+	// If true, the operator does not change the nodes or the layout. It still updates the status, and still
+	// reconciles buckets and keys.
 	Suspended bool `json:"suspended,omitempty"`
 }

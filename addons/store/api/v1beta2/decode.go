@@ -5,21 +5,21 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/store/api/meta"
 )
 
-// UnmarshalJSON puts what it cannot read in Problem.
+// UnmarshalJSON never fails. It reports unknown and malformed fields in Problem.
 func (s *GarageClusterSpec) UnmarshalJSON(data []byte) error {
-	type plain GarageClusterSpec
+	type withoutMethods GarageClusterSpec
 	*s = GarageClusterSpec{}
-	s.Problem = lenient.Spec(data, (*plain)(s))
+	s.Problem = lenient.Spec(data, (*withoutMethods)(s))
 	return nil
 }
 
-// State returns the status's summary, and the spec's Problem.
+// State returns the status fields that all kinds share, and the spec's Problem.
 func (o *GarageCluster) State() (*meta.Summary, string) { return &o.Status.Summary, o.Spec.Problem }
 
-// UnmarshalJSON passes over what it cannot read.
+// UnmarshalJSON never fails. It ignores unknown and malformed fields.
 func (s *GarageClusterStatus) UnmarshalJSON(data []byte) error {
-	type plain GarageClusterStatus
+	type withoutMethods GarageClusterStatus
 	*s = GarageClusterStatus{}
-	lenient.Status(data, (*plain)(s))
+	lenient.Status(data, (*withoutMethods)(s))
 	return nil
 }

@@ -2,89 +2,93 @@ package v1beta2
 
 import "github.com/stocktake-k8s/stocktake/addons/store/api/meta"
 
-// Network says how nodes reach each other.
+// Network configures the connections between nodes.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type Network struct {
-	// The default is 3901. It cannot change.
+	// The port on which nodes accept connections from each other. The default is 3901. It cannot be changed.
 	// +kubebuilder:default=3901
 	// +kubebuilder:validation:Minimum=1024
 	// +kubebuilder:validation:Maximum=65535
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="a port cannot change: nodes and clients would lose each other mid-rollout"
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="a port cannot change: nodes and clients would lose their connections during the rollout"
 	RPCBindPort int32 `json:"rpcBindPort,omitempty"`
-	// The `host:port` that a node of the storage tier gives its peers, with `{ordinal}` for its number.
-	// The default is the address of its own Service.
+	// The `host:port` that each node of the storage tier advertises to its peers. `{ordinal}` is replaced with the
+	// node's number. The default is the address of the node's own Service.
 	RPCPublicAddr string `json:"rpcPublicAddr,omitempty"`
-	// The 64 hex digits that the nodes share. The default is made once, as the Secret `<name>-rpc-secret`.
+	// The Secret with the RPC secret that all nodes share, which is 64 hex digits. By default the operator
+	// generates it once, in the Secret `<name>-rpc-secret`.
 	RPCSecretRef *meta.SecretKey `json:"rpcSecretRef,omitempty"`
-	// Nodes of a Garage to join, as `id@host:port`. No first layout is made until one answers,
-	// so give that Garage's `rpcSecretRef` from the start.
+	// The nodes of an existing Garage to join, each as `id@host:port`. The operator applies no first layout until
+	// one of them responds, so set `rpcSecretRef` to that Garage's RPC secret from the start.
 	// +kubebuilder:validation:items:Pattern=`^[0-9a-f]{64}@\S+:[0-9]+$`
 	BootstrapPeers []string `json:"bootstrapPeers,omitempty"`
 }
 
-// S3API configures what clients reach.
+// S3API configures the S3 API.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type S3API struct {
-	// The default is 3900. It cannot change.
+	// The port of the S3 API. The default is 3900. It cannot be changed.
 	// +kubebuilder:default=3900
 	// +kubebuilder:validation:Minimum=1024
 	// +kubebuilder:validation:Maximum=65535
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="a port cannot change: nodes and clients would lose each other mid-rollout"
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="a port cannot change: nodes and clients would lose their connections during the rollout"
 	BindPort int32 `json:"bindPort,omitempty"`
-	// The region that clients sign for. The default is `garage`.
+	// The region that clients sign their requests for. The default is `garage`.
 	// +kubebuilder:default=garage
 	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9._-]+$`
 	Region string `json:"region,omitempty"`
 }
 
-// Admin configures what the operator reaches.
+// Admin configures the admin API, which the operator calls.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type Admin struct {
-	// The default is 3903. It cannot change.
+	// The port of the admin API. The default is 3903. It cannot be changed.
 	// +kubebuilder:default=3903
 	// +kubebuilder:validation:Minimum=1024
 	// +kubebuilder:validation:Maximum=65535
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="a port cannot change: nodes and clients would lose each other mid-rollout"
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="a port cannot change: nodes and clients would lose their connections during the rollout"
 	BindPort int32 `json:"bindPort,omitempty"`
-	// The token, which cannot hold a dot. The default is made once, as the Secret `<name>-admin-token`. A new one rolls the nodes.
+	// The Secret with the admin token, which must not contain a dot. By default the operator generates it once, in
+	// the Secret `<name>-admin-token`. Changing the token restarts the nodes one at a time.
 	AdminTokenSecretRef *meta.SecretKey `json:"adminTokenSecretRef,omitempty"`
 }
 
-// ConnectTo leads to a Garage that runs elsewhere.
+// ConnectTo describes an external Garage, which the operator does not run.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type ConnectTo struct {
-	// The URL of its admin API.
+	// The URL of the external Garage's admin API.
 	AdminAPIEndpoint string `json:"adminApiEndpoint"`
-	// A token for that API.
+	// The Secret with a token for the external Garage's admin API.
 	AdminTokenSecretRef meta.SecretKey `json:"adminTokenSecretRef"`
-	// The URL of its S3 API, for the keys' Secrets. The default is the admin API's host, at `s3Api.bindPort`.
+	// The URL of the external Garage's S3 API, which is written to the Secrets of keys. The default is the admin
+	// API's host with the port `s3Api.bindPort`.
 	S3Endpoint string `json:"s3Endpoint,omitempty"`
 }
 
-// RemoteCluster is another site of the same Garage.
+// RemoteCluster is another site of a federated Garage.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type RemoteCluster struct {
-	// Names it in messages.
+	// The name by which status messages refer to the site.
 	// +kubebuilder:validation:MinLength=1
 	Name string `json:"name"`
-	// The zone of its nodes, which no other site has.
+	// The Garage zone of the site's nodes. Each site needs a different zone.
 	// +kubebuilder:validation:MinLength=1
 	Zone string `json:"zone"`
-	// How to ask it for its nodes.
+	// The connection to the site's admin API, from which the operator learns the site's nodes.
 	Connection Connection `json:"connection"`
 }
 
-// Connection leads to another site's admin API.
+// Connection describes how to call another site's admin API.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type Connection struct {
-	// The API's URL.
+	// The URL of the site's admin API.
 	AdminAPIEndpoint string `json:"adminApiEndpoint"`
-	// A token that may call GetClusterStatus and GetClusterLayout. The default is this cluster's own.
+	// The Secret with a token that may call GetClusterStatus and GetClusterLayout at the site. The default is this
+	// cluster's admin token.
 	AdminTokenSecretRef *meta.SecretKey `json:"adminTokenSecretRef,omitempty"`
 }

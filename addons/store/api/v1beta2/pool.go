@@ -6,39 +6,40 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// NodeLocalPool is a storage node on each of some Kubernetes nodes, on their own disks.
+// NodeLocalPool runs a storage node on each selected Kubernetes node, using that node's local disks.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type NodeLocalPool struct {
-	// It ends the DaemonSet's name.
+	// The name of the pool. It is also the suffix of the name of the pool's DaemonSet.
 	// +kubebuilder:validation:Pattern=`^[a-z]([a-z0-9-]*[a-z0-9])?$`
 	// +kubebuilder:validation:MaxLength=40
 	Name string `json:"name"`
-	// The Kubernetes nodes. One that no longer matches is drained.
+	// Selects the Kubernetes nodes by their labels. If a Kubernetes node stops matching, its storage node is
+	// drained.
 	Selector metav1.LabelSelector `json:"selector"`
-	// How much each is to store.
+	// The amount of data that each of the pool's nodes should store.
 	Capacity resource.Quantity `json:"capacity"`
-	// Holds each node's identity and its index of objects.
+	// The directory that holds each node's identity and its index of objects.
 	Metadata HostPath `json:"metadata"`
-	// Holds the objects' contents.
+	// The directory that holds the contents of the objects.
 	Data HostPath `json:"data"`
 }
 
-// HostPath is a directory of each Kubernetes node.
+// HostPath is a directory on each of a pool's Kubernetes nodes.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type HostPath struct {
-	// A directory that root owns, and that nothing else uses. It cannot change.
+	// The absolute path of a directory that root owns and that nothing else uses. It cannot be changed.
 	// +kubebuilder:validation:MaxLength=1024
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="hostPath cannot change: the nodes would lose their identities and data. Add another pool, and move nodes to it by their labels"
 	HostPath string `json:"hostPath"`
-	// The default is `Directory`, which has to exist.
+	// The type of the hostPath volume. With `Directory`, the default, the directory must already exist.
 	// +kubebuilder:validation:Enum=Directory;DirectoryOrCreate
 	// +kubebuilder:default=Directory
 	HostPathType corev1.HostPathType `json:"hostPathType,omitempty"`
 }
 
-// Pools returns the spec's, if it has a storage tier.
+// Pools returns the node-local pools, or nil if the spec has no storage tier.
 func (s GarageClusterSpec) Pools() []NodeLocalPool {
 	if s.Storage == nil {
 		return nil

@@ -12,7 +12,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/store/api/meta"
 )
 
-// GroupVersion names this API.
+// GroupVersion is the group and version of this API.
 var GroupVersion = schema.GroupVersion{Group: meta.Group, Version: "v1beta2"}
 
 // AddToScheme registers this API's types.

@@ -6,7 +6,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/store/api/meta"
 )
 
-// The conditions beside Ready.
+// The condition types that a GarageCluster has in addition to Ready.
 const (
 	ConditionClusterHealthy          = "ClusterHealthy"
 	ConditionLayoutApplied           = "LayoutApplied"
@@ -16,77 +16,78 @@ const (
 	ConditionFederationReady         = "FederationReady"
 )
 
-// GarageClusterStatus is what Kubernetes and Garage report.
+// GarageClusterStatus is the state of a cluster, as observed in Kubernetes and in Garage.
 type GarageClusterStatus struct {
 	meta.Summary `json:",inline"`
-	// The storage nodes that the operator runs outside pools, with any that are draining.
+	// The number of storage nodes that the operator runs outside pools, including nodes that are being drained.
 	// +optional
 	Replicas int32 `json:"replicas"`
-	// Those of them that serve requests.
+	// The number of nodes counted in `replicas` whose pods are ready.
 	// +optional
 	ReadyReplicas int32 `json:"readyReplicas"`
-	// Selects their pods.
+	// The label selector of the pods counted in `replicas`.
 	Selector string `json:"selector,omitempty"`
-	// Garage's own view, which is absent while its admin API does not answer.
+	// The health that Garage reports. It is absent while the admin API does not respond.
 	Health *Health `json:"health,omitempty"`
-	// The layout's version.
+	// The version of the current layout.
 	LayoutVersion int64 `json:"layoutVersion,omitempty"`
-	// Each node of the tiers, and each GarageNode.
+	// The state of each node of the tiers, and of each GarageNode.
 	Nodes []NodeStatus `json:"nodes,omitempty"`
-	// Where clients connect.
+	// The URLs that clients connect to.
 	Endpoints Endpoints `json:"endpoints,omitzero"`
-	// A hash of the storage roles under which every node was last seen to hold its blocks.
+	// A hash of the storage roles under which the operator last verified that every node holds its data.
 	Placement string `json:"placement,omitempty"`
-	// The check of that which is under way.
+	// The progress of moving data after a layout change. It is absent when no data is being moved.
 	Drain *Drain `json:"drain,omitempty"`
 }
 
-// Health is Garage's view of itself.
+// Health is the health that Garage reports.
 type Health struct {
-	// `healthy`, `degraded` or `unavailable`.
+	// The overall health, which is `healthy`, `degraded` or `unavailable`.
 	Status string `json:"status"`
-	// The storage nodes in the layout.
+	// The number of storage nodes in the layout.
 	StorageNodes int32 `json:"storageNodes"`
-	// Those that are up.
+	// The number of storage nodes that are up.
 	StorageNodesUp int32 `json:"storageNodesUp"`
-	// The parts that the objects are split into.
+	// The number of partitions that Garage divides the data into.
 	Partitions int32 `json:"partitions"`
-	// Those that can be written.
+	// The number of partitions that have enough nodes up to accept writes.
 	PartitionsQuorum int32 `json:"partitionsQuorum"`
 }
 
-// NodeStatus describes one node.
+// NodeStatus is the observed state of one node.
 type NodeStatus struct {
-	// Its StatefulSet's or GarageNode's name.
+	// The name of the node's StatefulSet or GarageNode.
 	Name string `json:"name"`
-	// Its ID.
+	// The ID of the node in Garage.
 	NodeID string `json:"nodeId,omitempty"`
-	// Whether it is a gateway.
+	// True if the node is a gateway.
 	Gateway bool `json:"gateway,omitempty"`
-	// Whether it is up.
+	// True if the node is up.
 	Connected bool `json:"connected,omitempty"`
-	// Whether it has a role.
+	// True if the node has a role in the layout.
 	InLayout bool `json:"inLayout,omitempty"`
-	// Whether it is being drained.
+	// True if the node is being drained.
 	Leaving bool `json:"leaving,omitempty"`
 }
 
-// Endpoints are URLs.
+// Endpoints are the URLs of a cluster's APIs.
 type Endpoints struct {
-	// The S3 API of every node.
+	// The URL of the S3 API, which all nodes serve.
 	S3 string `json:"s3,omitempty"`
-	// The S3 API of the gateways.
+	// The URL of the S3 API that only the gateways serve.
 	Gateway string `json:"gateway,omitempty"`
-	// The admin API.
+	// The URL of the admin API.
 	Admin string `json:"admin,omitempty"`
 }
 
-// Drain records that the nodes were told to move their data.
+// Drain records the repairs that the operator has launched to move data after a layout change.
 type Drain struct {
-	// The layout that they were told under.
+	// The version of the layout that the data is moving to.
 	LayoutVersion int64 `json:"layoutVersion"`
-	// When.
+	// The time at which the current stage started. The metadata moves in the first stage, and the data blocks in
+	// the second.
 	StartedAt metav1.Time `json:"startedAt"`
-	// Set once the metadata has moved, and they have been told to fetch the blocks that it names.
+	// True once the metadata has moved and the nodes have been told to fetch their data blocks.
 	MetadataMoved bool `json:"metadataMoved,omitempty"`
 }

@@ -40,8 +40,9 @@ spec:
     name: v1beta1
     schema:
       openAPIV3Schema:
-        description: GarageAdminToken is a token with every right to a Garage's admin
-          API, and the Secret that holds it.
+        description: |-
+          GarageAdminToken is a token with full access to a GarageCluster's admin API. The operator writes the token
+          to a Secret.
         properties:
           apiVersion:
             description: |-
@@ -61,19 +62,21 @@ spec:
           metadata:
             type: object
           spec:
-            description: What is asked for.
+            description: The desired state of the token.
             properties:
               clusterRef:
-                description: The GarageCluster. It cannot change.
+                description: The GarageCluster that the token is for. It must be in
+                  the same namespace, and cannot be changed.
                 properties:
                   name:
-                    description: Its name.
+                    description: The name of the referenced object.
                     maxLength: 253
                     minLength: 1
                     type: string
                   namespace:
-                    description: Its namespace. The default is this one, and another
-                      needs a GarageReferenceGrant.
+                    description: |-
+                      The namespace of the referenced object. The default is the namespace of this object. Where another namespace
+                      is allowed, it needs a GarageReferenceGrant.
                     maxLength: 63
                     type: string
                 required:
@@ -81,20 +84,24 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
                 x-kubernetes-validations:
-                - message: 'clusterRef cannot change: what is in one Garage cannot
-                    move to another'
+                - message: 'clusterRef cannot change: nothing can be moved from one
+                    Garage to another'
                   rule: self == oldSelf
               secretTemplate:
-                description: The Secret to make.
+                description: The settings of the Secret that the operator writes the
+                  token to.
                 properties:
                   endpointKey:
-                    description: The default is `admin-endpoint`.
+                    description: The key of the admin API's URL in the Secret. The
+                      default is `admin-endpoint`.
                     type: string
                   name:
-                    description: The default is the object's name.
+                    description: The name of the Secret. The default is the name of
+                      this object.
                     type: string
                   tokenKey:
-                    description: The default is `admin-token`.
+                    description: The key of the token in the Secret. The default is
+                      `admin-token`.
                     type: string
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
@@ -103,10 +110,11 @@ spec:
             type: object
             x-kubernetes-preserve-unknown-fields: true
           status:
-            description: What there is.
+            description: The observed state of the token.
             properties:
               conditions:
-                description: '`Ready`, and any that the kind adds.'
+                description: The `Ready` condition, and any conditions that are specific
+                  to the kind.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -166,24 +174,24 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               observedGeneration:
-                description: The generation that this status is for.
+                description: The generation of the object that this status describes.
                 format: int64
                 type: integer
               phase:
-                description: The status in one word.
+                description: A one-word summary of the status.
                 type: string
               secretRef:
-                description: Its Secret.
+                description: The Secret that holds the token.
                 properties:
                   name:
-                    description: Its name, in this namespace.
+                    description: The name of the Secret, which is in the same namespace.
                     type: string
                 required:
                 - name
                 type: object
               tokenId:
-                description: The token's ID in Garage. The token that a cluster starts
-                  with has none.
+                description: The ID of the token in Garage. It is empty for the token
+                  that a cluster's nodes are configured with.
                 type: string
             type: object
         required:

@@ -43,7 +43,7 @@ spec:
     name: v1beta1
     schema:
       openAPIV3Schema:
-        description: GarageBucket is a bucket in a Garage.
+        description: GarageBucket is an S3 bucket in a GarageCluster.
         properties:
           apiVersion:
             description: |-
@@ -63,24 +63,26 @@ spec:
           metadata:
             type: object
           spec:
-            description: What is asked for.
+            description: The desired state of the bucket.
             properties:
               bucketId:
-                description: Attaches the bucket that has this ID, and never makes
-                  one.
+                description: The ID of an existing bucket to attach. If it is set,
+                  the operator never creates a bucket.
                 pattern: ^[0-9a-f]{64}$
                 type: string
               clusterRef:
-                description: The GarageCluster. It cannot change.
+                description: The GarageCluster that holds the bucket. It cannot be
+                  changed.
                 properties:
                   name:
-                    description: Its name.
+                    description: The name of the referenced object.
                     maxLength: 253
                     minLength: 1
                     type: string
                   namespace:
-                    description: Its namespace. The default is this one, and another
-                      needs a GarageReferenceGrant.
+                    description: |-
+                      The namespace of the referenced object. The default is the namespace of this object. Where another namespace
+                      is allowed, it needs a GarageReferenceGrant.
                     maxLength: 63
                     type: string
                 required:
@@ -88,38 +90,41 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
                 x-kubernetes-validations:
-                - message: 'clusterRef cannot change: what is in one Garage cannot
-                    move to another'
+                - message: 'clusterRef cannot change: nothing can be moved from one
+                    Garage to another'
                   rule: self == oldSelf
               deletionPolicy:
                 default: Delete
-                description: 'What deleting this object does: `Delete` removes the
-                  bucket once it is empty, and `Retain` leaves it.'
+                description: |-
+                  What happens to the bucket when this object is deleted. `Delete`, the default, removes the bucket once it is
+                  empty. `Retain` leaves it in Garage.
                 enum:
                 - Delete
                 - Retain
                 type: string
               globalAlias:
-                description: The bucket's name in S3. The default is the object's
-                  name, unless an attached bucket has an alias.
+                description: |-
+                  The bucket's name in S3. The default is the name of this object, except that an attached bucket keeps an
+                  alias that it already has.
                 type: string
               keyPermissions:
-                description: Keys that may use the bucket, in addition to those that
-                  ask for it themselves.
+                description: The keys that may use the bucket, in addition to keys
+                  that list it in their own `bucketPermissions`.
                 items:
-                  description: KeyPermission gives a key rights to the bucket.
+                  description: KeyPermission gives a key permissions on the bucket.
                   properties:
                     keyRef:
-                      description: The GarageKey.
+                      description: The GarageKey that gets the permissions.
                       properties:
                         name:
-                          description: Its name.
+                          description: The name of the referenced object.
                           maxLength: 253
                           minLength: 1
                           type: string
                         namespace:
-                          description: Its namespace. The default is this one, and
-                            another needs a GarageReferenceGrant.
+                          description: |-
+                            The namespace of the referenced object. The default is the namespace of this object. Where another namespace
+                            is allowed, it needs a GarageReferenceGrant.
                           maxLength: 63
                           type: string
                       required:
@@ -127,13 +132,13 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     owner:
-                      description: Configure and delete the bucket.
+                      description: Allows the key to configure and delete the bucket.
                       type: boolean
                     read:
-                      description: List and get objects.
+                      description: Allows the key to list and get objects.
                       type: boolean
                     write:
-                      description: Put and delete objects.
+                      description: Allows the key to put and delete objects.
                       type: boolean
                   required:
                   - keyRef
@@ -142,11 +147,11 @@ spec:
                 maxItems: 100
                 type: array
               quotas:
-                description: Limits. An attached bucket keeps its own until these
-                  are set.
+                description: The limits of the bucket. An attached bucket keeps its
+                  existing quotas until this field is set.
                 properties:
                   maxObjects:
-                    description: The most objects.
+                    description: The maximum number of objects in the bucket.
                     format: int64
                     minimum: 0
                     type: integer
@@ -154,7 +159,7 @@ spec:
                     anyOf:
                     - type: integer
                     - type: string
-                    description: The most bytes.
+                    description: The maximum total size of the objects in the bucket.
                     pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                     x-kubernetes-int-or-string: true
                 type: object
@@ -164,18 +169,21 @@ spec:
             type: object
             x-kubernetes-preserve-unknown-fields: true
           status:
-            description: What there is.
+            description: The observed state of the bucket.
             properties:
               attached:
-                description: Whether it was attached by its ID, and so rests on any
-                  grant for that.
+                description: |-
+                  True if the bucket was attached by its ID. Outside the cluster's namespace, an attached bucket keeps needing
+                  the grant for that ID.
                 type: boolean
               bucketId:
-                description: The bucket's ID. Note it before deleting an object whose
-                  policy is `Retain`.
+                description: |-
+                  The ID of the bucket in Garage. Save it before you delete an object whose policy is `Retain`, because you
+                  need it to attach the bucket again.
                 type: string
               conditions:
-                description: '`Ready`, and any that the kind adds.'
+                description: The `Ready` condition, and any conditions that are specific
+                  to the kind.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -236,29 +244,30 @@ spec:
                 x-kubernetes-list-type: map
               creating:
                 description: |-
-                  The alias under which the bucket is being made. It is written first, so that after a crash
-                  the bucket is recognised.
+                  The alias of the bucket while it is being created. The operator records it first, so that it can recognize
+                  the bucket after a crash.
                 type: string
               globalAlias:
-                description: Its name in S3.
+                description: The bucket's name in S3.
                 type: string
               objectCount:
-                description: How many there are.
+                description: The number of objects in the bucket.
                 format: int64
                 type: integer
               observedGeneration:
-                description: The generation that this status is for.
+                description: The generation of the object that this status describes.
                 format: int64
                 type: integer
               phase:
-                description: The status in one word.
+                description: A one-word summary of the status.
                 type: string
               quotasApplied:
-                description: Whether its quotas came from the spec, and so go when
-                  they leave it.
+                description: |-
+                  True if the bucket's quotas came from `spec.quotas`. The operator then removes them when that field is
+                  removed.
                 type: boolean
               size:
-                description: The size of its objects.
+                description: The total size of the objects in the bucket.
                 type: string
             type: object
         required:

@@ -34,7 +34,8 @@ spec:
     name: v1beta1
     schema:
       openAPIV3Schema:
-        description: GarageCluster is the v1beta2 kind with one tier, for older clients.
+        description: GarageCluster is the older version of the v1beta2 GarageCluster.
+          It describes a single tier of nodes.
         properties:
           apiVersion:
             description: |-
@@ -54,23 +55,25 @@ spec:
           metadata:
             type: object
           spec:
-            description: What is asked for.
+            description: The desired state of the cluster.
             properties:
               admin:
                 default: {}
-                description: As in v1beta2.
+                description: The settings of the admin API, as in v1beta2.
                 properties:
                   adminTokenSecretRef:
-                    description: The token, which cannot hold a dot. The default is
-                      made once, as the Secret `<name>-admin-token`. A new one rolls
-                      the nodes.
+                    description: |-
+                      The Secret with the admin token, which must not contain a dot. By default the operator generates it once, in
+                      the Secret `<name>-admin-token`. Changing the token restarts the nodes one at a time.
                     properties:
                       key:
-                        description: The key within it. The default is `admin-token`
-                          or `rpc-secret`.
+                        description: |-
+                          The key of the value in the Secret. The default is `admin-token` for an admin token, and `rpc-secret` for
+                          the RPC secret.
                         type: string
                       name:
-                        description: The Secret, in this namespace.
+                        description: The name of the Secret, which must be in the
+                          same namespace.
                         minLength: 1
                         type: string
                     required:
@@ -79,32 +82,36 @@ spec:
                     x-kubernetes-preserve-unknown-fields: true
                   bindPort:
                     default: 3903
-                    description: The default is 3903. It cannot change.
+                    description: The port of the admin API. The default is 3903. It
+                      cannot be changed.
                     format: int32
                     maximum: 65535
                     minimum: 1024
                     type: integer
                     x-kubernetes-validations:
                     - message: 'a port cannot change: nodes and clients would lose
-                        each other mid-rollout'
+                        their connections during the rollout'
                       rule: self == oldSelf
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               connectTo:
-                description: As in v1beta2.
+                description: An external Garage to use, as in v1beta2.
                 properties:
                   adminApiEndpoint:
-                    description: The URL of its admin API.
+                    description: The URL of the external Garage's admin API.
                     type: string
                   adminTokenSecretRef:
-                    description: A token for that API.
+                    description: The Secret with a token for the external Garage's
+                      admin API.
                     properties:
                       key:
-                        description: The key within it. The default is `admin-token`
-                          or `rpc-secret`.
+                        description: |-
+                          The key of the value in the Secret. The default is `admin-token` for an admin token, and `rpc-secret` for
+                          the RPC secret.
                         type: string
                       name:
-                        description: The Secret, in this namespace.
+                        description: The name of the Secret, which must be in the
+                          same namespace.
                         minLength: 1
                         type: string
                     required:
@@ -112,8 +119,9 @@ spec:
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   s3Endpoint:
-                    description: The URL of its S3 API, for the keys' Secrets. The
-                      default is the admin API's host, at `s3Api.bindPort`.
+                    description: |-
+                      The URL of the external Garage's S3 API, which is written to the Secrets of keys. The default is the admin
+                      API's host with the port `s3Api.bindPort`.
                     type: string
                 required:
                 - adminApiEndpoint
@@ -122,18 +130,19 @@ spec:
                 x-kubernetes-preserve-unknown-fields: true
               gateway:
                 default: false
-                description: Whether the tier is of gateways. It cannot change.
+                description: If true, the nodes are gateways, which store no objects.
+                  It cannot be changed.
                 type: boolean
                 x-kubernetes-validations:
                 - message: 'gateway cannot change: use v1beta2 to add or remove a
                     tier'
                   rule: self == oldSelf
               image:
-                description: As in v1beta2.
+                description: The Garage image, as in v1beta2.
                 type: string
               layoutPolicy:
                 default: Auto
-                description: As in v1beta2.
+                description: Where the storage nodes come from, as in v1beta2.
                 enum:
                 - Auto
                 - Manual
@@ -143,52 +152,57 @@ spec:
                     replaced'
                   rule: self == oldSelf
               maintenance:
-                description: As in v1beta2.
+                description: The settings for manual maintenance, as in v1beta2.
                 properties:
                   suspended:
-                    description: Leaves the nodes and the layout as they are. Status,
-                      buckets and keys are still kept.
+                    description: |-
+                      If true, the operator does not change the nodes or the layout. It still updates the status, and still
+                      reconciles buckets and keys.
                     type: boolean
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               network:
                 default: {}
-                description: As in v1beta2.
+                description: The settings for connections between nodes, as in v1beta2.
                 properties:
                   bootstrapPeers:
                     description: |-
-                      Nodes of a Garage to join, as `id@host:port`. No first layout is made until one answers,
-                      so give that Garage's `rpcSecretRef` from the start.
+                      The nodes of an existing Garage to join, each as `id@host:port`. The operator applies no first layout until
+                      one of them responds, so set `rpcSecretRef` to that Garage's RPC secret from the start.
                     items:
                       pattern: ^[0-9a-f]{64}@\S+:[0-9]+$
                       type: string
                     type: array
                   rpcBindPort:
                     default: 3901
-                    description: The default is 3901. It cannot change.
+                    description: The port on which nodes accept connections from each
+                      other. The default is 3901. It cannot be changed.
                     format: int32
                     maximum: 65535
                     minimum: 1024
                     type: integer
                     x-kubernetes-validations:
                     - message: 'a port cannot change: nodes and clients would lose
-                        each other mid-rollout'
+                        their connections during the rollout'
                       rule: self == oldSelf
                   rpcPublicAddr:
                     description: |-
-                      The `host:port` that a node of the storage tier gives its peers, with `{ordinal}` for its number.
-                      The default is the address of its own Service.
+                      The `host:port` that each node of the storage tier advertises to its peers. `{ordinal}` is replaced with the
+                      node's number. The default is the address of the node's own Service.
                     type: string
                   rpcSecretRef:
-                    description: The 64 hex digits that the nodes share. The default
-                      is made once, as the Secret `<name>-rpc-secret`.
+                    description: |-
+                      The Secret with the RPC secret that all nodes share, which is 64 hex digits. By default the operator
+                      generates it once, in the Secret `<name>-rpc-secret`.
                     properties:
                       key:
-                        description: The key within it. The default is `admin-token`
-                          or `rpc-secret`.
+                        description: |-
+                          The key of the value in the Secret. The default is `admin-token` for an admin token, and `rpc-secret` for
+                          the RPC secret.
                         type: string
                       name:
-                        description: The Secret, in this namespace.
+                        description: The name of the Secret, which must be in the
+                          same namespace.
                         minLength: 1
                         type: string
                     required:
@@ -198,26 +212,30 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               remoteClusters:
-                description: As in v1beta2.
+                description: The other sites of a federated Garage, as in v1beta2.
                 items:
-                  description: RemoteCluster is another site of the same Garage.
+                  description: RemoteCluster is another site of a federated Garage.
                   properties:
                     connection:
-                      description: How to ask it for its nodes.
+                      description: The connection to the site's admin API, from which
+                        the operator learns the site's nodes.
                       properties:
                         adminApiEndpoint:
-                          description: The API's URL.
+                          description: The URL of the site's admin API.
                           type: string
                         adminTokenSecretRef:
-                          description: A token that may call GetClusterStatus and
-                            GetClusterLayout. The default is this cluster's own.
+                          description: |-
+                            The Secret with a token that may call GetClusterStatus and GetClusterLayout at the site. The default is this
+                            cluster's admin token.
                           properties:
                             key:
-                              description: The key within it. The default is `admin-token`
-                                or `rpc-secret`.
+                              description: |-
+                                The key of the value in the Secret. The default is `admin-token` for an admin token, and `rpc-secret` for
+                                the RPC secret.
                               type: string
                             name:
-                              description: The Secret, in this namespace.
+                              description: The name of the Secret, which must be in
+                                the same namespace.
                               minLength: 1
                               type: string
                           required:
@@ -229,11 +247,13 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     name:
-                      description: Names it in messages.
+                      description: The name by which status messages refer to the
+                        site.
                       minLength: 1
                       type: string
                     zone:
-                      description: The zone of its nodes, which no other site has.
+                      description: The Garage zone of the site's nodes. Each site
+                        needs a different zone.
                       minLength: 1
                       type: string
                   required:
@@ -247,20 +267,20 @@ spec:
                 - name
                 x-kubernetes-list-type: map
               replicas:
-                description: How many nodes it has.
+                description: The number of nodes.
                 format: int32
                 maximum: 256
                 minimum: 0
                 type: integer
               replication:
                 default: {}
-                description: As in v1beta2.
+                description: The replication settings, as in v1beta2.
                 properties:
                   consistencyMode:
                     default: consistent
                     description: |-
-                      `consistent`, the default, reads and writes a majority of the copies. `degraded` reads one,
-                      and `dangerous` also writes one.
+                      How many copies a request needs. With `consistent`, the default, reads and writes need a majority. With
+                      `degraded`, a read needs only one copy. With `dangerous`, a write also needs only one.
                     enum:
                     - consistent
                     - degraded
@@ -268,8 +288,8 @@ spec:
                     type: string
                   factor:
                     default: 3
-                    description: How many nodes hold each object. The default is 3.
-                      It cannot change.
+                    description: The number of nodes that hold a copy of each object.
+                      The default is 3. It cannot be changed.
                     format: int32
                     maximum: 7
                     minimum: 1
@@ -281,7 +301,7 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               resources:
-                description: Each container's requests and limits.
+                description: The resource requests and limits of each node's container.
                 properties:
                   claims:
                     description: |-
@@ -341,88 +361,95 @@ spec:
                 type: object
               s3Api:
                 default: {}
-                description: As in v1beta2.
+                description: The settings of the S3 API, as in v1beta2.
                 properties:
                   bindPort:
                     default: 3900
-                    description: The default is 3900. It cannot change.
+                    description: The port of the S3 API. The default is 3900. It cannot
+                      be changed.
                     format: int32
                     maximum: 65535
                     minimum: 1024
                     type: integer
                     x-kubernetes-validations:
                     - message: 'a port cannot change: nodes and clients would lose
-                        each other mid-rollout'
+                        their connections during the rollout'
                       rule: self == oldSelf
                   region:
                     default: garage
-                    description: The region that clients sign for. The default is
-                      `garage`.
+                    description: The region that clients sign their requests for.
+                      The default is `garage`.
                     pattern: ^[A-Za-z0-9._-]+$
                     type: string
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               storage:
-                description: Their claims.
+                description: The PVCs of each node.
                 properties:
                   data:
-                    description: Holds the objects' contents.
+                    description: The volume that holds the contents of the objects.
                     properties:
                       size:
                         anyOf:
                         - type: integer
                         - type: string
-                        description: It can grow if its class allows, and cannot shrink.
-                          The default is 1Gi for metadata and 10Gi for data.
+                        description: |-
+                          The size of the PVC. It can grow if the storage class allows expansion, and cannot shrink. The default is
+                          1Gi for metadata. For data it is 10Gi, or the `capacity` of a GarageNode.
                         pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                         x-kubernetes-int-or-string: true
                       storageClassName:
-                        description: The default is the cluster's default class. It
-                          cannot change.
+                        description: The storage class of the PVC. The default is
+                          the Kubernetes cluster's default class. It cannot be changed.
                         type: string
                       type:
-                        description: Only `PersistentVolumeClaim`. `EmptyDir` is refused,
-                          since a restart would lose the node.
+                        description: |-
+                          The type of the volume, which must be `PersistentVolumeClaim`. `EmptyDir` is rejected, because a restart
+                          would lose the node's identity and data.
                         type: string
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   metadata:
-                    description: Holds the node's identity and its index of objects.
+                    description: The volume that holds the node's identity and its
+                      index of objects.
                     properties:
                       size:
                         anyOf:
                         - type: integer
                         - type: string
-                        description: It can grow if its class allows, and cannot shrink.
-                          The default is 1Gi for metadata and 10Gi for data.
+                        description: |-
+                          The size of the PVC. It can grow if the storage class allows expansion, and cannot shrink. The default is
+                          1Gi for metadata. For data it is 10Gi, or the `capacity` of a GarageNode.
                         pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                         x-kubernetes-int-or-string: true
                       storageClassName:
-                        description: The default is the cluster's default class. It
-                          cannot change.
+                        description: The storage class of the PVC. The default is
+                          the Kubernetes cluster's default class. It cannot be changed.
                         type: string
                       type:
-                        description: Only `PersistentVolumeClaim`. `EmptyDir` is refused,
-                          since a restart would lose the node.
+                        description: |-
+                          The type of the volume, which must be `PersistentVolumeClaim`. `EmptyDir` is rejected, because a restart
+                          would lose the node's identity and data.
                         type: string
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               zone:
-                description: As in v1beta2.
+                description: The Garage zone of the nodes, as in v1beta2.
                 type: string
             type: object
             x-kubernetes-preserve-unknown-fields: true
             x-kubernetes-validations:
-            - message: 'connectTo cannot be added or removed: the buckets and keys
-                are in the Garage that this is now'
+            - message: 'connectTo cannot be added or removed: the existing buckets
+                and keys would stay in the current Garage'
               rule: has(self.connectTo) == has(oldSelf.connectTo)
           status:
-            description: What there is.
+            description: The observed state of the cluster.
             properties:
               conditions:
-                description: '`Ready`, and any that the kind adds.'
+                description: The `Ready` condition, and any conditions that are specific
+                  to the kind.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -482,18 +509,22 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               drain:
-                description: The check of that which is under way.
+                description: The progress of moving data after a layout change. It
+                  is absent when no data is being moved.
                 properties:
                   layoutVersion:
-                    description: The layout that they were told under.
+                    description: The version of the layout that the data is moving
+                      to.
                     format: int64
                     type: integer
                   metadataMoved:
-                    description: Set once the metadata has moved, and they have been
-                      told to fetch the blocks that it names.
+                    description: True once the metadata has moved and the nodes have
+                      been told to fetch their data blocks.
                     type: boolean
                   startedAt:
-                    description: When.
+                    description: |-
+                      The time at which the current stage started. The metadata moves in the first stage, and the data blocks in
+                      the second.
                     format: date-time
                     type: string
                 required:
@@ -501,39 +532,42 @@ spec:
                 - startedAt
                 type: object
               endpoints:
-                description: Where clients connect.
+                description: The URLs that clients connect to.
                 properties:
                   admin:
-                    description: The admin API.
+                    description: The URL of the admin API.
                     type: string
                   gateway:
-                    description: The S3 API of the gateways.
+                    description: The URL of the S3 API that only the gateways serve.
                     type: string
                   s3:
-                    description: The S3 API of every node.
+                    description: The URL of the S3 API, which all nodes serve.
                     type: string
                 type: object
               health:
-                description: Garage's own view, which is absent while its admin API
-                  does not answer.
+                description: The health that Garage reports. It is absent while the
+                  admin API does not respond.
                 properties:
                   partitions:
-                    description: The parts that the objects are split into.
+                    description: The number of partitions that Garage divides the
+                      data into.
                     format: int32
                     type: integer
                   partitionsQuorum:
-                    description: Those that can be written.
+                    description: The number of partitions that have enough nodes up
+                      to accept writes.
                     format: int32
                     type: integer
                   status:
-                    description: '`healthy`, `degraded` or `unavailable`.'
+                    description: The overall health, which is `healthy`, `degraded`
+                      or `unavailable`.
                     type: string
                   storageNodes:
-                    description: The storage nodes in the layout.
+                    description: The number of storage nodes in the layout.
                     format: int32
                     type: integer
                   storageNodesUp:
-                    description: Those that are up.
+                    description: The number of storage nodes that are up.
                     format: int32
                     type: integer
                 required:
@@ -544,66 +578,67 @@ spec:
                 - storageNodesUp
                 type: object
               layoutVersion:
-                description: The layout's version.
+                description: The version of the current layout.
                 format: int64
                 type: integer
               nodes:
-                description: Each node of the tiers, and each GarageNode.
+                description: The state of each node of the tiers, and of each GarageNode.
                 items:
-                  description: NodeStatus describes one node.
+                  description: NodeStatus is the observed state of one node.
                   properties:
                     connected:
-                      description: Whether it is up.
+                      description: True if the node is up.
                       type: boolean
                     gateway:
-                      description: Whether it is a gateway.
+                      description: True if the node is a gateway.
                       type: boolean
                     inLayout:
-                      description: Whether it has a role.
+                      description: True if the node has a role in the layout.
                       type: boolean
                     leaving:
-                      description: Whether it is being drained.
+                      description: True if the node is being drained.
                       type: boolean
                     name:
-                      description: Its StatefulSet's or GarageNode's name.
+                      description: The name of the node's StatefulSet or GarageNode.
                       type: string
                     nodeId:
-                      description: Its ID.
+                      description: The ID of the node in Garage.
                       type: string
                   required:
                   - name
                   type: object
                 type: array
               observedGeneration:
-                description: The generation that this status is for.
+                description: The generation of the object that this status describes.
                 format: int64
                 type: integer
               phase:
-                description: The status in one word.
+                description: A one-word summary of the status.
                 type: string
               placement:
-                description: A hash of the storage roles under which every node was
-                  last seen to hold its blocks.
+                description: A hash of the storage roles under which the operator
+                  last verified that every node holds its data.
                 type: string
               readyReplicas:
-                description: Those of them that serve requests.
+                description: The number of nodes counted in `replicas` whose pods
+                  are ready.
                 format: int32
                 type: integer
               replicas:
-                description: The storage nodes that the operator runs outside pools,
-                  with any that are draining.
+                description: The number of storage nodes that the operator runs outside
+                  pools, including nodes that are being drained.
                 format: int32
                 type: integer
               selector:
-                description: Selects their pods.
+                description: The label selector of the pods counted in `replicas`.
                 type: string
             type: object
         required:
         - spec
         type: object
         x-kubernetes-validations:
-        - message: 'the name starts those of Services: use up to 40 letters, digits
-            and dashes, starting with a letter'
+        - message: 'the name is the prefix of Service names: use up to 40 letters,
+            digits and dashes, starting with a letter'
           rule: self.metadata.name.matches('^[a-z]([a-z0-9-]{0,38}[a-z0-9])?$')
     served: true
     storage: false
@@ -635,8 +670,8 @@ spec:
     name: v1beta2
     schema:
       openAPIV3Schema:
-        description: GarageCluster is a Garage that the operator runs, or one that
-          it only connects to.
+        description: GarageCluster is a Garage cluster that the operator runs, or
+          an external one that it only connects to.
         properties:
           apiVersion:
             description: |-
@@ -656,23 +691,25 @@ spec:
           metadata:
             type: object
           spec:
-            description: What is asked for.
+            description: The desired state of the cluster.
             properties:
               admin:
                 default: {}
-                description: The admin API.
+                description: The settings of the admin API.
                 properties:
                   adminTokenSecretRef:
-                    description: The token, which cannot hold a dot. The default is
-                      made once, as the Secret `<name>-admin-token`. A new one rolls
-                      the nodes.
+                    description: |-
+                      The Secret with the admin token, which must not contain a dot. By default the operator generates it once, in
+                      the Secret `<name>-admin-token`. Changing the token restarts the nodes one at a time.
                     properties:
                       key:
-                        description: The key within it. The default is `admin-token`
-                          or `rpc-secret`.
+                        description: |-
+                          The key of the value in the Secret. The default is `admin-token` for an admin token, and `rpc-secret` for
+                          the RPC secret.
                         type: string
                       name:
-                        description: The Secret, in this namespace.
+                        description: The name of the Secret, which must be in the
+                          same namespace.
                         minLength: 1
                         type: string
                     required:
@@ -681,33 +718,37 @@ spec:
                     x-kubernetes-preserve-unknown-fields: true
                   bindPort:
                     default: 3903
-                    description: The default is 3903. It cannot change.
+                    description: The port of the admin API. The default is 3903. It
+                      cannot be changed.
                     format: int32
                     maximum: 65535
                     minimum: 1024
                     type: integer
                     x-kubernetes-validations:
                     - message: 'a port cannot change: nodes and clients would lose
-                        each other mid-rollout'
+                        their connections during the rollout'
                       rule: self == oldSelf
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               connectTo:
-                description: A Garage that runs elsewhere, in place of any nodes.
-                  Its layout is left alone.
+                description: An external Garage to use instead of running nodes. The
+                  operator does not change its layout.
                 properties:
                   adminApiEndpoint:
-                    description: The URL of its admin API.
+                    description: The URL of the external Garage's admin API.
                     type: string
                   adminTokenSecretRef:
-                    description: A token for that API.
+                    description: The Secret with a token for the external Garage's
+                      admin API.
                     properties:
                       key:
-                        description: The key within it. The default is `admin-token`
-                          or `rpc-secret`.
+                        description: |-
+                          The key of the value in the Secret. The default is `admin-token` for an admin token, and `rpc-secret` for
+                          the RPC secret.
                         type: string
                       name:
-                        description: The Secret, in this namespace.
+                        description: The name of the Secret, which must be in the
+                          same namespace.
                         minLength: 1
                         type: string
                     required:
@@ -715,8 +756,9 @@ spec:
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   s3Endpoint:
-                    description: The URL of its S3 API, for the keys' Secrets. The
-                      default is the admin API's host, at `s3Api.bindPort`.
+                    description: |-
+                      The URL of the external Garage's S3 API, which is written to the Secrets of keys. The default is the admin
+                      API's host with the port `s3Api.bindPort`.
                     type: string
                 required:
                 - adminApiEndpoint
@@ -724,38 +766,42 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               gateway:
-                description: Nodes that only serve requests.
+                description: The gateway tier, whose nodes serve requests but store
+                  no objects.
                 properties:
                   metadata:
-                    description: Holds the node's identity.
+                    description: The volume that holds the node's identity.
                     properties:
                       size:
                         anyOf:
                         - type: integer
                         - type: string
-                        description: It can grow if its class allows, and cannot shrink.
-                          The default is 1Gi for metadata and 10Gi for data.
+                        description: |-
+                          The size of the PVC. It can grow if the storage class allows expansion, and cannot shrink. The default is
+                          1Gi for metadata. For data it is 10Gi, or the `capacity` of a GarageNode.
                         pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                         x-kubernetes-int-or-string: true
                       storageClassName:
-                        description: The default is the cluster's default class. It
-                          cannot change.
+                        description: The storage class of the PVC. The default is
+                          the Kubernetes cluster's default class. It cannot be changed.
                         type: string
                       type:
-                        description: Only `PersistentVolumeClaim`. `EmptyDir` is refused,
-                          since a restart would lose the node.
+                        description: |-
+                          The type of the volume, which must be `PersistentVolumeClaim`. `EmptyDir` is rejected, because a restart
+                          would lose the node's identity and data.
                         type: string
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   replicas:
                     default: 2
-                    description: How many nodes. The default is 2.
+                    description: The number of gateway nodes. The default is 2.
                     format: int32
                     maximum: 256
                     minimum: 0
                     type: integer
                   resources:
-                    description: Each container's requests and limits.
+                    description: The resource requests and limits of each gateway's
+                      container.
                     properties:
                       claims:
                         description: |-
@@ -816,13 +862,14 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               image:
-                description: A Garage 2 image, with the program at `/garage`. The
-                  default is the chart's `store.garage.image`.
+                description: The container image. It must contain Garage 2 at `/garage`.
+                  The default is the chart's `store.garage.image`.
                 type: string
               layoutPolicy:
                 default: Auto
-                description: 'Where storage nodes come from: the storage tier for
-                  `Auto`, and GarageNodes for `Manual`. It cannot change.'
+                description: |-
+                  Where the storage nodes come from. With `Auto`, the default, they come from `storage`. With `Manual` they
+                  come from GarageNodes. It cannot be changed.
                 enum:
                 - Auto
                 - Manual
@@ -832,52 +879,57 @@ spec:
                     replaced'
                   rule: self == oldSelf
               maintenance:
-                description: For work by hand.
+                description: The settings for manual maintenance.
                 properties:
                   suspended:
-                    description: Leaves the nodes and the layout as they are. Status,
-                      buckets and keys are still kept.
+                    description: |-
+                      If true, the operator does not change the nodes or the layout. It still updates the status, and still
+                      reconciles buckets and keys.
                     type: boolean
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               network:
                 default: {}
-                description: How nodes reach each other.
+                description: The settings for connections between nodes.
                 properties:
                   bootstrapPeers:
                     description: |-
-                      Nodes of a Garage to join, as `id@host:port`. No first layout is made until one answers,
-                      so give that Garage's `rpcSecretRef` from the start.
+                      The nodes of an existing Garage to join, each as `id@host:port`. The operator applies no first layout until
+                      one of them responds, so set `rpcSecretRef` to that Garage's RPC secret from the start.
                     items:
                       pattern: ^[0-9a-f]{64}@\S+:[0-9]+$
                       type: string
                     type: array
                   rpcBindPort:
                     default: 3901
-                    description: The default is 3901. It cannot change.
+                    description: The port on which nodes accept connections from each
+                      other. The default is 3901. It cannot be changed.
                     format: int32
                     maximum: 65535
                     minimum: 1024
                     type: integer
                     x-kubernetes-validations:
                     - message: 'a port cannot change: nodes and clients would lose
-                        each other mid-rollout'
+                        their connections during the rollout'
                       rule: self == oldSelf
                   rpcPublicAddr:
                     description: |-
-                      The `host:port` that a node of the storage tier gives its peers, with `{ordinal}` for its number.
-                      The default is the address of its own Service.
+                      The `host:port` that each node of the storage tier advertises to its peers. `{ordinal}` is replaced with the
+                      node's number. The default is the address of the node's own Service.
                     type: string
                   rpcSecretRef:
-                    description: The 64 hex digits that the nodes share. The default
-                      is made once, as the Secret `<name>-rpc-secret`.
+                    description: |-
+                      The Secret with the RPC secret that all nodes share, which is 64 hex digits. By default the operator
+                      generates it once, in the Secret `<name>-rpc-secret`.
                     properties:
                       key:
-                        description: The key within it. The default is `admin-token`
-                          or `rpc-secret`.
+                        description: |-
+                          The key of the value in the Secret. The default is `admin-token` for an admin token, and `rpc-secret` for
+                          the RPC secret.
                         type: string
                       name:
-                        description: The Secret, in this namespace.
+                        description: The name of the Secret, which must be in the
+                          same namespace.
                         minLength: 1
                         type: string
                     required:
@@ -887,27 +939,31 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               remoteClusters:
-                description: The other sites of one Garage, which all have the same
-                  RPC secret and replication factor.
+                description: The other sites of a federated Garage. All sites must
+                  have the same RPC secret and replication factor.
                 items:
-                  description: RemoteCluster is another site of the same Garage.
+                  description: RemoteCluster is another site of a federated Garage.
                   properties:
                     connection:
-                      description: How to ask it for its nodes.
+                      description: The connection to the site's admin API, from which
+                        the operator learns the site's nodes.
                       properties:
                         adminApiEndpoint:
-                          description: The API's URL.
+                          description: The URL of the site's admin API.
                           type: string
                         adminTokenSecretRef:
-                          description: A token that may call GetClusterStatus and
-                            GetClusterLayout. The default is this cluster's own.
+                          description: |-
+                            The Secret with a token that may call GetClusterStatus and GetClusterLayout at the site. The default is this
+                            cluster's admin token.
                           properties:
                             key:
-                              description: The key within it. The default is `admin-token`
-                                or `rpc-secret`.
+                              description: |-
+                                The key of the value in the Secret. The default is `admin-token` for an admin token, and `rpc-secret` for
+                                the RPC secret.
                               type: string
                             name:
-                              description: The Secret, in this namespace.
+                              description: The name of the Secret, which must be in
+                                the same namespace.
                               minLength: 1
                               type: string
                           required:
@@ -919,11 +975,13 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     name:
-                      description: Names it in messages.
+                      description: The name by which status messages refer to the
+                        site.
                       minLength: 1
                       type: string
                     zone:
-                      description: The zone of its nodes, which no other site has.
+                      description: The Garage zone of the site's nodes. Each site
+                        needs a different zone.
                       minLength: 1
                       type: string
                   required:
@@ -938,13 +996,13 @@ spec:
                 x-kubernetes-list-type: map
               replication:
                 default: {}
-                description: How objects are copied.
+                description: The replication settings.
                 properties:
                   consistencyMode:
                     default: consistent
                     description: |-
-                      `consistent`, the default, reads and writes a majority of the copies. `degraded` reads one,
-                      and `dangerous` also writes one.
+                      How many copies a request needs. With `consistent`, the default, reads and writes need a majority. With
+                      `degraded`, a read needs only one copy. With `dangerous`, a write also needs only one.
                     enum:
                     - consistent
                     - degraded
@@ -952,8 +1010,8 @@ spec:
                     type: string
                   factor:
                     default: 3
-                    description: How many nodes hold each object. The default is 3.
-                      It cannot change.
+                    description: The number of nodes that hold a copy of each object.
+                      The default is 3. It cannot be changed.
                     format: int32
                     maximum: 7
                     minimum: 1
@@ -966,91 +1024,100 @@ spec:
                 x-kubernetes-preserve-unknown-fields: true
               s3Api:
                 default: {}
-                description: The S3 API.
+                description: The settings of the S3 API.
                 properties:
                   bindPort:
                     default: 3900
-                    description: The default is 3900. It cannot change.
+                    description: The port of the S3 API. The default is 3900. It cannot
+                      be changed.
                     format: int32
                     maximum: 65535
                     minimum: 1024
                     type: integer
                     x-kubernetes-validations:
                     - message: 'a port cannot change: nodes and clients would lose
-                        each other mid-rollout'
+                        their connections during the rollout'
                       rule: self == oldSelf
                   region:
                     default: garage
-                    description: The region that clients sign for. The default is
-                      `garage`.
+                    description: The region that clients sign their requests for.
+                      The default is `garage`.
                     pattern: ^[A-Za-z0-9._-]+$
                     type: string
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               storage:
-                description: The nodes that store objects.
+                description: The storage tier, whose nodes store the objects.
                 properties:
                   data:
-                    description: Holds the objects' contents.
+                    description: The volume that holds the contents of the objects.
                     properties:
                       size:
                         anyOf:
                         - type: integer
                         - type: string
-                        description: It can grow if its class allows, and cannot shrink.
-                          The default is 1Gi for metadata and 10Gi for data.
+                        description: |-
+                          The size of the PVC. It can grow if the storage class allows expansion, and cannot shrink. The default is
+                          1Gi for metadata. For data it is 10Gi, or the `capacity` of a GarageNode.
                         pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                         x-kubernetes-int-or-string: true
                       storageClassName:
-                        description: The default is the cluster's default class. It
-                          cannot change.
+                        description: The storage class of the PVC. The default is
+                          the Kubernetes cluster's default class. It cannot be changed.
                         type: string
                       type:
-                        description: Only `PersistentVolumeClaim`. `EmptyDir` is refused,
-                          since a restart would lose the node.
+                        description: |-
+                          The type of the volume, which must be `PersistentVolumeClaim`. `EmptyDir` is rejected, because a restart
+                          would lose the node's identity and data.
                         type: string
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   metadata:
-                    description: Holds the node's identity and its index of objects.
+                    description: The volume that holds the node's identity and its
+                      index of objects.
                     properties:
                       size:
                         anyOf:
                         - type: integer
                         - type: string
-                        description: It can grow if its class allows, and cannot shrink.
-                          The default is 1Gi for metadata and 10Gi for data.
+                        description: |-
+                          The size of the PVC. It can grow if the storage class allows expansion, and cannot shrink. The default is
+                          1Gi for metadata. For data it is 10Gi, or the `capacity` of a GarageNode.
                         pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                         x-kubernetes-int-or-string: true
                       storageClassName:
-                        description: The default is the cluster's default class. It
-                          cannot change.
+                        description: The storage class of the PVC. The default is
+                          the Kubernetes cluster's default class. It cannot be changed.
                         type: string
                       type:
-                        description: Only `PersistentVolumeClaim`. `EmptyDir` is refused,
-                          since a restart would lose the node.
+                        description: |-
+                          The type of the volume, which must be `PersistentVolumeClaim`. `EmptyDir` is rejected, because a restart
+                          would lose the node's identity and data.
                         type: string
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   nodeLocalPools:
-                    description: More nodes, on Kubernetes nodes' own disks.
+                    description: Pools of additional storage nodes, which use the
+                      local disks of Kubernetes nodes.
                     items:
-                      description: NodeLocalPool is a storage node on each of some
-                        Kubernetes nodes, on their own disks.
+                      description: NodeLocalPool runs a storage node on each selected
+                        Kubernetes node, using that node's local disks.
                       properties:
                         capacity:
                           anyOf:
                           - type: integer
                           - type: string
-                          description: How much each is to store.
+                          description: The amount of data that each of the pool's
+                            nodes should store.
                           pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                           x-kubernetes-int-or-string: true
                         data:
-                          description: Holds the objects' contents.
+                          description: The directory that holds the contents of the
+                            objects.
                           properties:
                             hostPath:
-                              description: A directory that root owns, and that nothing
-                                else uses. It cannot change.
+                              description: The absolute path of a directory that root
+                                owns and that nothing else uses. It cannot be changed.
                               maxLength: 1024
                               type: string
                               x-kubernetes-validations:
@@ -1060,8 +1127,8 @@ spec:
                                 rule: self == oldSelf
                             hostPathType:
                               default: Directory
-                              description: The default is `Directory`, which has to
-                                exist.
+                              description: The type of the hostPath volume. With `Directory`,
+                                the default, the directory must already exist.
                               enum:
                               - Directory
                               - DirectoryOrCreate
@@ -1071,12 +1138,12 @@ spec:
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                         metadata:
-                          description: Holds each node's identity and its index of
-                            objects.
+                          description: The directory that holds each node's identity
+                            and its index of objects.
                           properties:
                             hostPath:
-                              description: A directory that root owns, and that nothing
-                                else uses. It cannot change.
+                              description: The absolute path of a directory that root
+                                owns and that nothing else uses. It cannot be changed.
                               maxLength: 1024
                               type: string
                               x-kubernetes-validations:
@@ -1086,8 +1153,8 @@ spec:
                                 rule: self == oldSelf
                             hostPathType:
                               default: Directory
-                              description: The default is `Directory`, which has to
-                                exist.
+                              description: The type of the hostPath volume. With `Directory`,
+                                the default, the directory must already exist.
                               enum:
                               - Directory
                               - DirectoryOrCreate
@@ -1097,13 +1164,15 @@ spec:
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                         name:
-                          description: It ends the DaemonSet's name.
+                          description: The name of the pool. It is also the suffix
+                            of the name of the pool's DaemonSet.
                           maxLength: 40
                           pattern: ^[a-z]([a-z0-9-]*[a-z0-9])?$
                           type: string
                         selector:
-                          description: The Kubernetes nodes. One that no longer matches
-                            is drained.
+                          description: |-
+                            Selects the Kubernetes nodes by their labels. If a Kubernetes node stops matching, its storage node is
+                            drained.
                           properties:
                             matchExpressions:
                               description: matchExpressions is a list of label selector
@@ -1163,14 +1232,15 @@ spec:
                     x-kubernetes-list-type: map
                   replicas:
                     default: 3
-                    description: How many nodes. The default is 3, and `kubectl scale`
-                      sets it.
+                    description: The number of storage nodes on PVCs. The default
+                      is 3. `kubectl scale` sets this field.
                     format: int32
                     maximum: 256
                     minimum: 0
                     type: integer
                   resources:
-                    description: Each container's requests and limits.
+                    description: The resource requests and limits of each storage
+                      node's container.
                     properties:
                       claims:
                         description: |-
@@ -1231,19 +1301,21 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               zone:
-                description: The zone of the tiers' nodes. The default is `default`.
+                description: The Garage zone of the storage tier, the gateway tier
+                  and the pools. The default is `default`.
                 type: string
             type: object
             x-kubernetes-preserve-unknown-fields: true
             x-kubernetes-validations:
-            - message: 'connectTo cannot be added or removed: the buckets and keys
-                are in the Garage that this is now'
+            - message: 'connectTo cannot be added or removed: the existing buckets
+                and keys would stay in the current Garage'
               rule: has(self.connectTo) == has(oldSelf.connectTo)
           status:
-            description: What there is.
+            description: The observed state of the cluster.
             properties:
               conditions:
-                description: '`Ready`, and any that the kind adds.'
+                description: The `Ready` condition, and any conditions that are specific
+                  to the kind.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -1303,18 +1375,22 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               drain:
-                description: The check of that which is under way.
+                description: The progress of moving data after a layout change. It
+                  is absent when no data is being moved.
                 properties:
                   layoutVersion:
-                    description: The layout that they were told under.
+                    description: The version of the layout that the data is moving
+                      to.
                     format: int64
                     type: integer
                   metadataMoved:
-                    description: Set once the metadata has moved, and they have been
-                      told to fetch the blocks that it names.
+                    description: True once the metadata has moved and the nodes have
+                      been told to fetch their data blocks.
                     type: boolean
                   startedAt:
-                    description: When.
+                    description: |-
+                      The time at which the current stage started. The metadata moves in the first stage, and the data blocks in
+                      the second.
                     format: date-time
                     type: string
                 required:
@@ -1322,39 +1398,42 @@ spec:
                 - startedAt
                 type: object
               endpoints:
-                description: Where clients connect.
+                description: The URLs that clients connect to.
                 properties:
                   admin:
-                    description: The admin API.
+                    description: The URL of the admin API.
                     type: string
                   gateway:
-                    description: The S3 API of the gateways.
+                    description: The URL of the S3 API that only the gateways serve.
                     type: string
                   s3:
-                    description: The S3 API of every node.
+                    description: The URL of the S3 API, which all nodes serve.
                     type: string
                 type: object
               health:
-                description: Garage's own view, which is absent while its admin API
-                  does not answer.
+                description: The health that Garage reports. It is absent while the
+                  admin API does not respond.
                 properties:
                   partitions:
-                    description: The parts that the objects are split into.
+                    description: The number of partitions that Garage divides the
+                      data into.
                     format: int32
                     type: integer
                   partitionsQuorum:
-                    description: Those that can be written.
+                    description: The number of partitions that have enough nodes up
+                      to accept writes.
                     format: int32
                     type: integer
                   status:
-                    description: '`healthy`, `degraded` or `unavailable`.'
+                    description: The overall health, which is `healthy`, `degraded`
+                      or `unavailable`.
                     type: string
                   storageNodes:
-                    description: The storage nodes in the layout.
+                    description: The number of storage nodes in the layout.
                     format: int32
                     type: integer
                   storageNodesUp:
-                    description: Those that are up.
+                    description: The number of storage nodes that are up.
                     format: int32
                     type: integer
                 required:
@@ -1365,66 +1444,67 @@ spec:
                 - storageNodesUp
                 type: object
               layoutVersion:
-                description: The layout's version.
+                description: The version of the current layout.
                 format: int64
                 type: integer
               nodes:
-                description: Each node of the tiers, and each GarageNode.
+                description: The state of each node of the tiers, and of each GarageNode.
                 items:
-                  description: NodeStatus describes one node.
+                  description: NodeStatus is the observed state of one node.
                   properties:
                     connected:
-                      description: Whether it is up.
+                      description: True if the node is up.
                       type: boolean
                     gateway:
-                      description: Whether it is a gateway.
+                      description: True if the node is a gateway.
                       type: boolean
                     inLayout:
-                      description: Whether it has a role.
+                      description: True if the node has a role in the layout.
                       type: boolean
                     leaving:
-                      description: Whether it is being drained.
+                      description: True if the node is being drained.
                       type: boolean
                     name:
-                      description: Its StatefulSet's or GarageNode's name.
+                      description: The name of the node's StatefulSet or GarageNode.
                       type: string
                     nodeId:
-                      description: Its ID.
+                      description: The ID of the node in Garage.
                       type: string
                   required:
                   - name
                   type: object
                 type: array
               observedGeneration:
-                description: The generation that this status is for.
+                description: The generation of the object that this status describes.
                 format: int64
                 type: integer
               phase:
-                description: The status in one word.
+                description: A one-word summary of the status.
                 type: string
               placement:
-                description: A hash of the storage roles under which every node was
-                  last seen to hold its blocks.
+                description: A hash of the storage roles under which the operator
+                  last verified that every node holds its data.
                 type: string
               readyReplicas:
-                description: Those of them that serve requests.
+                description: The number of nodes counted in `replicas` whose pods
+                  are ready.
                 format: int32
                 type: integer
               replicas:
-                description: The storage nodes that the operator runs outside pools,
-                  with any that are draining.
+                description: The number of storage nodes that the operator runs outside
+                  pools, including nodes that are being drained.
                 format: int32
                 type: integer
               selector:
-                description: Selects their pods.
+                description: The label selector of the pods counted in `replicas`.
                 type: string
             type: object
         required:
         - spec
         type: object
         x-kubernetes-validations:
-        - message: 'the name starts those of Services: use up to 40 letters, digits
-            and dashes, starting with a letter'
+        - message: 'the name is the prefix of Service names: use up to 40 letters,
+            digits and dashes, starting with a letter'
           rule: self.metadata.name.matches('^[a-z]([a-z0-9-]{0,38}[a-z0-9])?$')
     served: true
     storage: true

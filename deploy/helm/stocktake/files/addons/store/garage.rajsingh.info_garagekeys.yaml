@@ -43,7 +43,8 @@ spec:
     name: v1beta1
     schema:
       openAPIV3Schema:
-        description: GarageKey is an S3 key, and the Secret that holds it.
+        description: GarageKey is an S3 access key in a GarageCluster. The operator
+          writes the credentials to a Secret.
         properties:
           apiVersion:
             description: |-
@@ -63,29 +64,31 @@ spec:
           metadata:
             type: object
           spec:
-            description: What is asked for.
+            description: The desired state of the key.
             properties:
               bucketPermissions:
-                description: Buckets that the key may use, in addition to those that
-                  name it themselves.
+                description: The buckets that the key may use, in addition to buckets
+                  that list it in their own `keyPermissions`.
                 items:
-                  description: BucketPermission gives the key rights to one bucket.
+                  description: BucketPermission gives the key permissions on one bucket.
                   properties:
                     bucketId:
-                      description: The bucket, by its ID.
+                      description: Selects the bucket by its ID.
                       pattern: ^[0-9a-f]{64}$
                       type: string
                     bucketRef:
-                      description: The bucket, by its GarageBucket.
+                      description: Selects the bucket by its GarageBucket. Set exactly
+                        one of `bucketRef`, `bucketId` and `globalAlias`.
                       properties:
                         name:
-                          description: Its name.
+                          description: The name of the referenced object.
                           maxLength: 253
                           minLength: 1
                           type: string
                         namespace:
-                          description: Its namespace. The default is this one, and
-                            another needs a GarageReferenceGrant.
+                          description: |-
+                            The namespace of the referenced object. The default is the namespace of this object. Where another namespace
+                            is allowed, it needs a GarageReferenceGrant.
                           maxLength: 63
                           type: string
                       required:
@@ -93,17 +96,17 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     globalAlias:
-                      description: The bucket, by its name in S3.
+                      description: Selects the bucket by its name in S3.
                       minLength: 1
                       type: string
                     owner:
-                      description: Configure and delete the bucket.
+                      description: Allows the key to configure and delete the bucket.
                       type: boolean
                     read:
-                      description: List and get objects.
+                      description: Allows the key to list and get objects.
                       type: boolean
                     write:
-                      description: Put and delete objects.
+                      description: Allows the key to put and delete objects.
                       type: boolean
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
@@ -114,16 +117,17 @@ spec:
                 maxItems: 100
                 type: array
               clusterRef:
-                description: The GarageCluster. It cannot change.
+                description: The GarageCluster that holds the key. It cannot be changed.
                 properties:
                   name:
-                    description: Its name.
+                    description: The name of the referenced object.
                     maxLength: 253
                     minLength: 1
                     type: string
                   namespace:
-                    description: Its namespace. The default is this one, and another
-                      needs a GarageReferenceGrant.
+                    description: |-
+                      The namespace of the referenced object. The default is the namespace of this object. Where another namespace
+                      is allowed, it needs a GarageReferenceGrant.
                     maxLength: 63
                     type: string
                 required:
@@ -131,41 +135,47 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
                 x-kubernetes-validations:
-                - message: 'clusterRef cannot change: what is in one Garage cannot
-                    move to another'
+                - message: 'clusterRef cannot change: nothing can be moved from one
+                    Garage to another'
                   rule: self == oldSelf
               expiresAt:
-                description: When Garage stops accepting the key. The default is never.
+                description: The time at which Garage stops accepting the key. By
+                  default the key never expires.
                 format: date-time
                 type: string
               importKey:
-                description: A key to use in place of a new one. It is read once,
-                  and cannot change.
+                description: |-
+                  Existing credentials to use instead of generated ones. They are read only once, and this field cannot be
+                  changed.
                 properties:
                   accessKeyId:
-                    description: The ID itself.
+                    description: The access key ID, as an alternative to `secretRef`.
                     type: string
                   accessKeyIdKey:
-                    description: The ID's key in that Secret. The default is `access-key-id`.
+                    description: The key of the access key ID in `secretRef`. The
+                      default is `access-key-id`.
                     type: string
                   secretAccessKey:
-                    description: The secret itself, which whoever reads this object
-                      can then see.
+                    description: The secret access key, as an alternative to `secretRef`.
+                      Anyone who can read this object can see it.
                     type: string
                   secretAccessKeyKey:
-                    description: The secret's key in that Secret. The default is `secret-access-key`.
+                    description: The key of the secret access key in `secretRef`.
+                      The default is `secret-access-key`.
                     type: string
                   secretRef:
-                    description: A Secret that holds them, which must be in this namespace.
+                    description: The Secret that holds the credentials. It must be
+                      in the same namespace.
                     properties:
                       name:
-                        description: Its name.
+                        description: The name of the referenced object.
                         maxLength: 253
                         minLength: 1
                         type: string
                       namespace:
-                        description: Its namespace. The default is this one, and another
-                          needs a GarageReferenceGrant.
+                        description: |-
+                          The namespace of the referenced object. The default is the namespace of this object. Where another namespace
+                          is allowed, it needs a GarageReferenceGrant.
                         maxLength: 63
                         type: string
                     required:
@@ -179,24 +189,29 @@ spec:
                   rule: has(self.accessKeyId) == has(self.secretAccessKey) && has(self.accessKeyId)
                     != has(self.secretRef)
               secretTemplate:
-                description: The Secret to make.
+                description: The settings of the Secret that the operator writes the
+                  credentials to.
                 properties:
                   accessKeyIdKey:
-                    description: The default is `access-key-id`.
+                    description: The key of the access key ID in the Secret. The default
+                      is `access-key-id`.
                     type: string
                   additionalData:
                     additionalProperties:
                       type: string
-                    description: More values for the Secret.
+                    description: Additional keys and values to write to the Secret.
                     type: object
                   endpointKey:
-                    description: The default is `endpoint`.
+                    description: The key of the S3 endpoint in the Secret. The default
+                      is `endpoint`.
                     type: string
                   name:
-                    description: The default is the object's name.
+                    description: The name of the Secret. The default is the name of
+                      this object.
                     type: string
                   secretAccessKeyKey:
-                    description: The default is `secret-access-key`.
+                    description: The key of the secret access key in the Secret. The
+                      default is `secret-access-key`.
                     type: string
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
@@ -205,33 +220,35 @@ spec:
             type: object
             x-kubernetes-preserve-unknown-fields: true
             x-kubernetes-validations:
-            - message: 'importKey cannot change: make another GarageKey'
+            - message: 'importKey cannot change: create another GarageKey'
               rule: has(self.importKey) == has(oldSelf.importKey) && (!has(self.importKey)
                 || self.importKey == oldSelf.importKey)
           status:
-            description: What there is.
+            description: The observed state of the key.
             properties:
               access:
-                description: The rights that the operator has given it. Those to other
-                  buckets are left alone.
+                description: |-
+                  The permissions that the operator has given the key. The operator does not change the key's permissions on
+                  other buckets.
                 items:
-                  description: Access is the result of one entry of bucketPermissions
-                    or keyPermissions.
+                  description: Access records the permissions that result from one
+                    entry of bucketPermissions or keyPermissions.
                   properties:
                     bucketId:
-                      description: The bucket.
+                      description: The ID of the bucket.
                       type: string
                     owner:
-                      description: Configure and delete the bucket.
+                      description: Allows the key to configure and delete the bucket.
                       type: boolean
                     read:
-                      description: List and get objects.
+                      description: Allows the key to list and get objects.
                       type: boolean
                     via:
-                      description: The entry that asks for it.
+                      description: The entry of `bucketPermissions` or `keyPermissions`
+                        that requested the permissions.
                       type: string
                     write:
-                      description: Put and delete objects.
+                      description: Allows the key to put and delete objects.
                       type: boolean
                   required:
                   - bucketId
@@ -239,19 +256,21 @@ spec:
                   type: object
                 type: array
               accessKeyId:
-                description: The key's ID.
+                description: The access key ID.
                 type: string
               binding:
-                description: The same, where a service binding looks for it.
+                description: The same Secret as `secretRef`, in the field that servicebinding.io
+                  defines.
                 properties:
                   name:
-                    description: Its name, in this namespace.
+                    description: The name of the Secret, which is in the same namespace.
                     type: string
                 required:
                 - name
                 type: object
               conditions:
-                description: '`Ready`, and any that the kind adds.'
+                description: The `Ready` condition, and any conditions that are specific
+                  to the kind.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -311,17 +330,17 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               observedGeneration:
-                description: The generation that this status is for.
+                description: The generation of the object that this status describes.
                 format: int64
                 type: integer
               phase:
-                description: The status in one word.
+                description: A one-word summary of the status.
                 type: string
               secretRef:
-                description: Its Secret.
+                description: The Secret that holds the credentials.
                 properties:
                   name:
-                    description: Its name, in this namespace.
+                    description: The name of the Secret, which is in the same namespace.
                     type: string
                 required:
                 - name

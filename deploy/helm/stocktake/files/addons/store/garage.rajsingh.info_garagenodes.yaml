@@ -43,8 +43,9 @@ spec:
     name: v1beta1
     schema:
       openAPIV3Schema:
-        description: GarageNode is one node of a GarageCluster whose layoutPolicy
-          is Manual, or of a node-local pool.
+        description: |-
+          GarageNode is one Garage node. It belongs to a GarageCluster whose layoutPolicy is Manual, or to a
+          node-local pool.
         properties:
           apiVersion:
             description: |-
@@ -64,31 +65,33 @@ spec:
           metadata:
             type: object
           spec:
-            description: What is asked for.
+            description: The desired state of the node.
             properties:
               backing:
-                description: '`NodeLocalPool` for a node of a pool. Only the operator
-                  writes those.'
+                description: Set to `NodeLocalPool` if the node belongs to a pool.
+                  Only the operator writes such GarageNodes.
                 type: string
               capacity:
                 anyOf:
                 - type: integer
                 - type: string
-                description: How much it is to store, and the default size of its
-                  data claim.
+                description: The amount of data that the node should store. It is
+                  also the default size of the node's data PVC.
                 pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                 x-kubernetes-int-or-string: true
               clusterRef:
-                description: The GarageCluster. It cannot change.
+                description: The GarageCluster that the node belongs to. It must be
+                  in the same namespace, and cannot be changed.
                 properties:
                   name:
-                    description: Its name.
+                    description: The name of the referenced object.
                     maxLength: 253
                     minLength: 1
                     type: string
                   namespace:
-                    description: Its namespace. The default is this one, and another
-                      needs a GarageReferenceGrant.
+                    description: |-
+                      The namespace of the referenced object. The default is the namespace of this object. Where another namespace
+                      is allowed, it needs a GarageReferenceGrant.
                     maxLength: 63
                     type: string
                 required:
@@ -96,20 +99,20 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
                 x-kubernetes-validations:
-                - message: 'clusterRef cannot change: what is in one Garage cannot
-                    move to another'
+                - message: 'clusterRef cannot change: nothing can be moved from one
+                    Garage to another'
                   rule: self == oldSelf
               external:
-                description: Where a node that the operator does not run listens.
-                  It needs the cluster's RPC secret.
+                description: The RPC address of a node that the operator does not
+                  run. That node must use the cluster's RPC secret.
                 properties:
                   address:
-                    description: A host name or IP address.
+                    description: The host name or IP address of the node.
                     minLength: 1
                     type: string
                   port:
                     default: 3901
-                    description: The default is 3901.
+                    description: The RPC port of the node. The default is 3901.
                     format: int32
                     maximum: 65535
                     minimum: 1
@@ -120,25 +123,29 @@ spec:
                 x-kubernetes-preserve-unknown-fields: true
               gateway:
                 default: false
-                description: Serves requests, and stores no objects. It cannot change.
+                description: If true, the node serves requests but stores no objects.
+                  It cannot be changed.
                 type: boolean
                 x-kubernetes-validations:
                 - message: 'gateway cannot change: add another GarageNode, and delete
                     this one'
                   rule: self == oldSelf
               kubernetesNodeName:
-                description: The Kubernetes node that it is on.
+                description: The Kubernetes node that a pool's node runs on. Only
+                  the operator sets it.
                 type: string
               nodeId:
-                description: An external node's ID, from `garage node id`.
+                description: The ID of an external node, as printed by `garage node
+                  id`.
                 maxLength: 64
                 pattern: ^[0-9a-f]{64}$
                 type: string
               nodeLocalPoolName:
-                description: That pool.
+                description: The name of the pool that the node belongs to. Only the
+                  operator sets it.
                 type: string
               resources:
-                description: Its container's requests and limits.
+                description: The resource requests and limits of the node's container.
                 properties:
                   claims:
                     description: |-
@@ -197,60 +204,66 @@ spec:
                     type: object
                 type: object
               storage:
-                description: Its claims. A gateway has only the first.
+                description: The PVCs of the node. A gateway has only the metadata
+                  PVC.
                 properties:
                   data:
-                    description: Holds the objects' contents.
+                    description: The volume that holds the contents of the objects.
                     properties:
                       size:
                         anyOf:
                         - type: integer
                         - type: string
-                        description: It can grow if its class allows, and cannot shrink.
-                          The default is 1Gi for metadata and 10Gi for data.
+                        description: |-
+                          The size of the PVC. It can grow if the storage class allows expansion, and cannot shrink. The default is
+                          1Gi for metadata. For data it is 10Gi, or the `capacity` of a GarageNode.
                         pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                         x-kubernetes-int-or-string: true
                       storageClassName:
-                        description: The default is the cluster's default class. It
-                          cannot change.
+                        description: The storage class of the PVC. The default is
+                          the Kubernetes cluster's default class. It cannot be changed.
                         type: string
                       type:
-                        description: Only `PersistentVolumeClaim`. `EmptyDir` is refused,
-                          since a restart would lose the node.
+                        description: |-
+                          The type of the volume, which must be `PersistentVolumeClaim`. `EmptyDir` is rejected, because a restart
+                          would lose the node's identity and data.
                         type: string
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   metadata:
-                    description: Holds the node's identity and its index of objects.
+                    description: The volume that holds the node's identity and its
+                      index of objects.
                     properties:
                       size:
                         anyOf:
                         - type: integer
                         - type: string
-                        description: It can grow if its class allows, and cannot shrink.
-                          The default is 1Gi for metadata and 10Gi for data.
+                        description: |-
+                          The size of the PVC. It can grow if the storage class allows expansion, and cannot shrink. The default is
+                          1Gi for metadata. For data it is 10Gi, or the `capacity` of a GarageNode.
                         pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                         x-kubernetes-int-or-string: true
                       storageClassName:
-                        description: The default is the cluster's default class. It
-                          cannot change.
+                        description: The storage class of the PVC. The default is
+                          the Kubernetes cluster's default class. It cannot be changed.
                         type: string
                       type:
-                        description: Only `PersistentVolumeClaim`. `EmptyDir` is refused,
-                          since a restart would lose the node.
+                        description: |-
+                          The type of the volume, which must be `PersistentVolumeClaim`. `EmptyDir` is rejected, because a restart
+                          would lose the node's identity and data.
                         type: string
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               tags:
-                description: Words that Garage shows beside it.
+                description: Tags that Garage shows next to the node.
                 items:
                   type: string
                 type: array
               zone:
-                description: Where the node is. Garage puts an object's copies in
-                  as many zones as it can.
+                description: The Garage zone of the node. Garage spreads the copies
+                  of an object over as many zones as it can.
                 minLength: 1
                 type: string
             required:
@@ -261,7 +274,8 @@ spec:
             x-kubernetes-validations:
             - message: 'set capacity, or gateway: true'
               rule: self.gateway != has(self.capacity)
-            - message: an external node needs nodeId, and no other takes it
+            - message: nodeId must be set for an external node, and only for an external
+                node
               rule: has(self.external) == has(self.nodeId)
             - message: 'an external node has no pod: remove storage and resources'
               rule: '!has(self.external) || !(has(self.storage) || has(self.resources))'
@@ -270,10 +284,11 @@ spec:
               rule: has(self.nodeId) == has(oldSelf.nodeId) && (!has(self.nodeId)
                 || self.nodeId == oldSelf.nodeId)
           status:
-            description: What there is.
+            description: The observed state of the node.
             properties:
               conditions:
-                description: '`Ready`, and any that the kind adds.'
+                description: The `Ready` condition, and any conditions that are specific
+                  to the kind.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -333,28 +348,28 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               connected:
-                description: Whether it is up.
+                description: True if the node is up.
                 type: boolean
               inLayout:
-                description: Whether it has a role.
+                description: True if the node has a role in the layout.
                 type: boolean
               nodeId:
-                description: Its ID.
+                description: The ID of the node in Garage.
                 type: string
               observedGeneration:
-                description: The generation that this status is for.
+                description: The generation of the object that this status describes.
                 format: int64
                 type: integer
               phase:
-                description: The status in one word.
+                description: A one-word summary of the status.
                 type: string
             type: object
         required:
         - spec
         type: object
         x-kubernetes-validations:
-        - message: 'the name is also a StatefulSet''s: use up to 52 letters, digits
-            and dashes, starting with a letter'
+        - message: 'the name is also used for a StatefulSet: use up to 52 letters,
+            digits and dashes, starting with a letter'
           rule: self.metadata.name.matches('^[a-z]([a-z0-9-]{0,50}[a-z0-9])?$')
     served: true
     storage: true

@@ -37,8 +37,8 @@ spec:
     name: v1beta1
     schema:
       openAPIV3Schema:
-        description: GarageReferenceGrant lets objects in other namespaces refer to
-          those in its own.
+        description: GarageReferenceGrant allows objects in other namespaces to refer
+          to objects in the grant's namespace.
         properties:
           apiVersion:
             description: |-
@@ -58,28 +58,30 @@ spec:
           metadata:
             type: object
           spec:
-            description: What is asked for.
+            description: The references that the grant allows.
             properties:
               from:
-                description: Who may refer.
+                description: The objects that may refer to this namespace.
                 items:
-                  description: GrantFrom names a kind of object in some namespaces.
+                  description: GrantFrom selects the objects of one kind in one or
+                    more namespaces.
                   properties:
                     kind:
-                      description: The kind that refers. `GarageAdminToken` is accepted,
-                        and gives nothing.
+                      description: The kind of the referring objects. `GarageAdminToken`
+                        is accepted, but has no effect.
                       enum:
                       - GarageBucket
                       - GarageKey
                       - GarageAdminToken
                       type: string
                     namespace:
-                      description: One namespace.
+                      description: The namespace of the referring objects. Set either
+                        this or `namespaceSelector`.
                       minLength: 1
                       type: string
                     namespaceSelector:
-                      description: Every namespace with these labels, so use labels
-                        that tenants cannot set.
+                      description: Selects the namespaces of the referring objects
+                        by their labels. Use labels that tenants cannot set.
                       properties:
                         matchExpressions:
                           description: matchExpressions is a list of label selector
@@ -136,21 +138,23 @@ spec:
                 minItems: 1
                 type: array
               to:
-                description: To what. The default is every GarageCluster and GarageBucket,
-                  and no GarageKey.
+                description: |-
+                  The objects that may be referred to. The default is every GarageCluster and every GarageBucket, but no
+                  GarageKey.
                 items:
-                  description: GrantTo names what may be referred to.
+                  description: GrantTo selects the objects that may be referred to.
                   properties:
                     kind:
-                      description: Its kind.
+                      description: The kind of the objects that may be referred to.
                       enum:
                       - GarageCluster
                       - GarageBucket
                       - GarageKey
                       type: string
                     name:
-                      description: Its name, or the ID of a bucket that has no GarageBucket.
-                        The default is every object of the kind.
+                      description: |-
+                        The name of one object, or the ID of a bucket that has no GarageBucket. The default is every object of the
+                        kind.
                       minLength: 1
                       type: string
                   required:
@@ -164,10 +168,11 @@ spec:
             type: object
             x-kubernetes-preserve-unknown-fields: true
           status:
-            description: What there is.
+            description: The observed state of the grant.
             properties:
               conditions:
-                description: '`Ready`, and any that the kind adds.'
+                description: The `Ready` condition, and any conditions that are specific
+                  to the kind.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -227,19 +232,19 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               inUseBy:
-                description: The objects that refer through it, sorted, up to 1,000.
-                  With none, it is safe to remove.
+                description: A sorted list of up to 1,000 objects that rely on the
+                  grant. If it is empty, the grant is safe to remove.
                 items:
-                  description: GrantUser is an object that refers through a grant.
+                  description: GrantUser is an object that relies on a grant.
                   properties:
                     kind:
-                      description: Its kind.
+                      description: The kind of the object.
                       type: string
                     name:
-                      description: Its name.
+                      description: The name of the object.
                       type: string
                     namespace:
-                      description: Its namespace.
+                      description: The namespace of the object.
                       type: string
                   required:
                   - kind
@@ -248,14 +253,14 @@ spec:
                   type: object
                 type: array
               observedGeneration:
-                description: The generation that this status is for.
+                description: The generation of the object that this status describes.
                 format: int64
                 type: integer
               phase:
-                description: The status in one word.
+                description: A one-word summary of the status.
                 type: string
               userCount:
-                description: How many there are.
+                description: The total number of objects that rely on the grant.
                 type: integer
             type: object
         required:
