@@ -9,9 +9,9 @@ import (
 
 // UnmarshalJSON never fails. It reports unknown and malformed fields in Problem.
 func (s *GarageBucketSpec) UnmarshalJSON(data []byte) error {
-	type withoutMethods GarageBucketSpec
+	type plain GarageBucketSpec
 	*s = GarageBucketSpec{}
-	s.Problem = lenient.Spec(data, (*withoutMethods)(s))
+	s.Problem = lenient.Spec(data, (*plain)(s))
 	return nil
 }
 
@@ -20,9 +20,9 @@ func (o *GarageBucket) State() (*meta.Summary, string) { return &o.Status.Summar
 
 // UnmarshalJSON never fails. It reports unknown and malformed fields in Problem.
 func (s *GarageKeySpec) UnmarshalJSON(data []byte) error {
-	type withoutMethods GarageKeySpec
+	type plain GarageKeySpec
 	*s = GarageKeySpec{}
-	s.Problem = lenient.Spec(data, (*withoutMethods)(s))
+	s.Problem = lenient.Spec(data, (*plain)(s))
 	return nil
 }
 
@@ -31,9 +31,9 @@ func (o *GarageKey) State() (*meta.Summary, string) { return &o.Status.Summary, 
 
 // UnmarshalJSON never fails. It reports unknown and malformed fields in Problem.
 func (s *GarageAdminTokenSpec) UnmarshalJSON(data []byte) error {
-	type withoutMethods GarageAdminTokenSpec
+	type plain GarageAdminTokenSpec
 	*s = GarageAdminTokenSpec{}
-	s.Problem = lenient.Spec(data, (*withoutMethods)(s))
+	s.Problem = lenient.Spec(data, (*plain)(s))
 	return nil
 }
 
@@ -42,9 +42,9 @@ func (o *GarageAdminToken) State() (*meta.Summary, string) { return &o.Status.Su
 
 // UnmarshalJSON never fails. It reports unknown and malformed fields in Problem.
 func (s *GarageNodeSpec) UnmarshalJSON(data []byte) error {
-	type withoutMethods GarageNodeSpec
+	type plain GarageNodeSpec
 	*s = GarageNodeSpec{}
-	s.Problem = lenient.Spec(data, (*withoutMethods)(s))
+	s.Problem = lenient.Spec(data, (*plain)(s))
 	return nil
 }
 
@@ -53,9 +53,9 @@ func (o *GarageNode) State() (*meta.Summary, string) { return &o.Status.Summary,
 
 // UnmarshalJSON never fails. It reports unknown and malformed fields in Problem.
 func (s *GarageReferenceGrantSpec) UnmarshalJSON(data []byte) error {
-	type withoutMethods GarageReferenceGrantSpec
+	type plain GarageReferenceGrantSpec
 	*s = GarageReferenceGrantSpec{}
-	s.Problem = lenient.Spec(data, (*withoutMethods)(s))
+	s.Problem = lenient.Spec(data, (*plain)(s))
 	return nil
 }
 

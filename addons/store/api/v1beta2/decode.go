@@ -7,9 +7,9 @@ import (
 
 // UnmarshalJSON never fails. It reports unknown and malformed fields in Problem.
 func (s *GarageClusterSpec) UnmarshalJSON(data []byte) error {
-	type withoutMethods GarageClusterSpec
+	type plain GarageClusterSpec
 	*s = GarageClusterSpec{}
-	s.Problem = lenient.Spec(data, (*withoutMethods)(s))
+	s.Problem = lenient.Spec(data, (*plain)(s))
 	return nil
 }
 
@@ -18,8 +18,8 @@ func (o *GarageCluster) State() (*meta.Summary, string) { return &o.Status.Summa
 
 // UnmarshalJSON never fails. It ignores unknown and malformed fields.
 func (s *GarageClusterStatus) UnmarshalJSON(data []byte) error {
-	type withoutMethods GarageClusterStatus
+	type plain GarageClusterStatus
 	*s = GarageClusterStatus{}
-	lenient.Status(data, (*withoutMethods)(s))
+	lenient.Status(data, (*plain)(s))
 	return nil
 }

@@ -22,8 +22,7 @@ func (r reconciler) finalize(ctx context.Context, b *v1beta1.GarageBucket) error
 		return err
 	}
 	neverCreated := b.Status.BucketID == "" && b.Status.Creating == ""
-	authorized := snapshot.AuthorizeOwnership(b) == nil
-	if b.Spec.DeletionPolicy == v1beta1.DeletionRetain || neverCreated || !authorized {
+	if b.Spec.DeletionPolicy == v1beta1.DeletionRetain || neverCreated || !snapshot.AllowsOwnership(b) {
 		return nil
 	}
 

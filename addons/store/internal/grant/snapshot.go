@@ -65,9 +65,19 @@ func (s Snapshot) ToBucketID(toCluster Reference, bucketID string) Reference {
 	return Reference{From: toCluster.From, ToKind: v1beta1.KindBucket, To: client.ObjectKeyFromObject(owner)}
 }
 
+// Allows reports whether a reference stays in its namespace or is covered by a grant.
+func (s Snapshot) Allows(r Reference) bool {
+	return r.From.Namespace == r.To.Namespace || len(s.grantsFor(r)) > 0
+}
+
+// AllowsOwnership reports whether a GarageBucket is allowed to manage its bucket.
+func (s Snapshot) AllowsOwnership(bucket *v1beta1.GarageBucket) bool {
+	return s.AuthorizeOwnership(bucket) == nil
+}
+
 // Authorize returns nil if a reference is allowed. Otherwise its error describes the missing grant.
 func (s Snapshot) Authorize(r Reference) error {
-	if r.From.Namespace == r.To.Namespace || len(s.grantsFor(r)) > 0 {
+	if s.Allows(r) {
 		return nil
 	}
 	return status.Failed(reasons.ReferenceNotGranted,

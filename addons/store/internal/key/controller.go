@@ -179,8 +179,7 @@ func (r reconciler) finalize(ctx context.Context, k *v1beta1.GarageKey) error {
 	if err != nil {
 		return err
 	}
-	authorized := snapshot.Authorize(clusterReference(k)) == nil
-	if k.Status.AccessKeyID == "" && !authorized {
+	if k.Status.AccessKeyID == "" && !snapshot.Allows(clusterReference(k)) {
 		return nil
 	}
 

@@ -180,11 +180,11 @@ func requestsFromBuckets(snapshot grant.Snapshot, k *v1beta1.GarageKey) []reques
 				continue
 			}
 
-			bucketUsable := b.Status.BucketID != "" && b.Spec.Problem == "" && snapshot.AuthorizeOwnership(b) == nil
+			bucketUsable := b.Status.BucketID != "" && b.Spec.Problem == "" && snapshot.AllowsOwnership(b)
 			access := v1beta1.Access{Via: grant.ViaBucket(b), BucketID: b.Status.BucketID, Rights: permission.Rights}
 			requests = append(requests, request{
 				Access:     access,
-				authorized: bucketUsable && snapshot.Authorize(toKey) == nil,
+				authorized: bucketUsable && snapshot.Allows(toKey),
 			})
 		}
 	}

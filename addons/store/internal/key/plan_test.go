@@ -24,7 +24,7 @@ func TestPlanConvergesOnTheRequestedPermissions(t *testing.T) {
 		return v1beta1.Access{Via: via, BucketID: bucketID, Rights: p}
 	}
 	authorized := func(via string, p permissions) request { return request{Access: access(via, p), authorized: true} }
-	unauthorized := func(via string, p permissions) request { return request{Access: access(via, p)} }
+	unauthorized := func(p permissions) request { return request{Access: access(viaKey, p)} }
 
 	tests := []struct {
 		name      string
@@ -69,24 +69,24 @@ func TestPlanConvergesOnTheRequestedPermissions(t *testing.T) {
 		},
 		{
 			name:     "a missing grant revokes nothing",
-			requests: []request{unauthorized(viaKey, readWrite)},
+			requests: []request{unauthorized(readWrite)},
 			recorded: []v1beta1.Access{access(viaKey, readWrite)},
 			actual:   readWrite,
 		},
 		{
 			name:     "without a grant, permissions are not widened",
-			requests: []request{unauthorized(viaKey, readWrite)},
+			requests: []request{unauthorized(readWrite)},
 			recorded: []v1beta1.Access{access(viaKey, read)},
 			actual:   read,
 		},
 		{
 			name:     "without a grant, permissions are not restored",
-			requests: []request{unauthorized(viaKey, readWrite)},
+			requests: []request{unauthorized(readWrite)},
 			recorded: []v1beta1.Access{access(viaKey, readWrite)},
 		},
 		{
 			name:     "without a grant, permissions can be narrowed",
-			requests: []request{unauthorized(viaKey, read)},
+			requests: []request{unauthorized(read)},
 			recorded: []v1beta1.Access{access(viaKey, readWrite)},
 			actual:   readWrite,
 			wantDeny: write,

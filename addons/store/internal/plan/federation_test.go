@@ -18,7 +18,7 @@ func remoteSite(zone string) edit {
 	}
 }
 
-func grown(i int) edit { return onNodes(func(n *Node) { n.DesiredRole.Capacity = 2 }, i) }
+func firstNodeGrown(s *State) { s.Nodes[0].DesiredRole.Capacity = 2 }
 
 func TestTheFirstZoneAppliesWhatEverySiteHasStaged(t *testing.T) {
 	remote := remoteSite("z")
@@ -36,7 +36,7 @@ func TestTheFirstZoneAppliesWhatEverySiteHasStaged(t *testing.T) {
 		},
 		{
 			name:       "local and remote changes are applied together",
-			edits:      []edit{remote, remoteChange, grown(0)},
+			edits:      []edit{remote, remoteChange, firstNodeGrown},
 			want:       steps{Apply: []string{"i0", "r"}},
 			wantLayout: applying("layout 2"),
 		},
@@ -60,7 +60,7 @@ func TestTheFirstZoneAppliesWhatEverySiteHasStaged(t *testing.T) {
 		},
 		{
 			name:       "a change in an unlisted zone blocks the layout",
-			edits:      []edit{remote, grown(0), staged(storageRole("r", "elsewhere", 1))},
+			edits:      []edit{remote, firstNodeGrown, staged(storageRole("r", "elsewhere", 1))},
 			wantLayout: wait{reason: reasons.ForeignChangesStaged},
 		},
 		{
@@ -83,18 +83,18 @@ func TestALaterZoneOnlyStagesItsChanges(t *testing.T) {
 	runDecideTests(t, 3, []decideTest{
 		{
 			name:       "a local change is staged",
-			edits:      []edit{remote, grown(0)},
+			edits:      []edit{remote, firstNodeGrown},
 			want:       steps{Stage: []string{"i0"}},
 			wantLayout: waitingForRemote,
 		},
 		{
 			name:       "a change is not staged twice",
-			edits:      []edit{remote, grown(0), staged(storageRole("i0", "m", 2))},
+			edits:      []edit{remote, firstNodeGrown, staged(storageRole("i0", "m", 2))},
 			wantLayout: waitingForRemote,
 		},
 		{
 			name:        "nothing is staged during a rollout",
-			edits:       []edit{remote, grown(0), outdated(1)},
+			edits:       []edit{remote, firstNodeGrown, outdated(1)},
 			want:        steps{Restart: "n1"},
 			wantRollout: waiting("Restarting n1"),
 			wantLayout:  waiting("does not change during a rollout"),
@@ -119,7 +119,7 @@ func TestALaterZoneOnlyStagesItsChanges(t *testing.T) {
 		},
 		{
 			name:       "the later zone applies if the first zone has no operator",
-			edits:      []edit{remote, grown(0), func(s *State) { s.Layout.Role("r").Tags = nil }},
+			edits:      []edit{remote, firstNodeGrown, func(s *State) { s.Layout.Role("r").Tags = nil }},
 			want:       steps{Apply: []string{"i0"}},
 			wantLayout: applying("layout 2"),
 		},
