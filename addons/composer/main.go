@@ -1,4 +1,4 @@
-// Command composer is the composer add-on: it offers Helm charts as Kubernetes kinds.
+// Command composer is the add-on that turns Helm charts into Kubernetes kinds.
 package main
 
 import (
@@ -19,7 +19,7 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/addons/composer/api/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/addons/composer/internal/cluster"
-	"github.com/stocktake-k8s/stocktake/addons/composer/internal/define"
+	"github.com/stocktake-k8s/stocktake/addons/composer/internal/definition"
 	"github.com/stocktake-k8s/stocktake/addons/composer/internal/fetch"
 	"github.com/stocktake-k8s/stocktake/addons/composer/internal/instance"
 	"github.com/stocktake-k8s/stocktake/addons/composer/internal/jq"
@@ -31,46 +31,84 @@ import (
 
 func main() {
 	jq.ServeIfWorker()
-	var (
-		instances instance.Reconciler
-		hosts     registries.Config
-		collector string
-	)
+
+	var opts options
 	app.Program{
-		Name:           "composer",
-		Summary:        "The composer makes a kind of each CompositionDefinition's chart, and a Helm release of each object of that kind.",
+		Name: "composer",
+		Summary: "The composer generates a kind from each CompositionDefinition's chart, " +
+			"and installs a Helm release for each object of that kind.",
 		LeaderElection: true,
 		API: &app.API{
 			Groups: []schema.GroupVersion{v1alpha1.GroupVersion},
-			Types:  runtime.NewSchemeBuilder(v1alpha1.AddToScheme, corev1.AddToScheme, rbacv1.AddToScheme, apiextensions.AddToScheme),
+			Types: runtime.NewSchemeBuilder(
+				v1alpha1.AddToScheme, corev1.AddToScheme, rbacv1.AddToScheme, apiextensions.AddToScheme),
 		},
-		Flags: func(flags *pflag.FlagSet) {
-			flags.DurationVar(&instances.Retry, "retry", 10*time.Second, "the first wait after a failure")
-			flags.DurationVar(&instances.Poll, "poll", time.Minute, "how often an apiRef, or a field that has failed, is tried again")
-			flags.StringSliceVar(&hosts.PlainHTTP, "plain-http", nil, "registries that are reached without TLS")
-			flags.StringVar(&collector, "otlp-endpoint", "", "the `URL` of an OTLP/HTTP collector to send metrics to")
-		},
-		Cache: func(app.Config) map[client.Object]cache.ByObject {
-			own := owned.CacheFilter(v1alpha1.Manager)
-			return map[client.Object]cache.ByObject{
-				&apiextensions.CustomResourceDefinition{}: own, &rbacv1.ClusterRole{}: own, &rbacv1.ClusterRoleBinding{}: own, &rbacv1.RoleBinding{}: own,
-			}
-		},
-		Setup: func(ctx context.Context, a *app.App) error {
-			log := a.Manager.GetLogger()
-			slog.SetDefault(slog.New(logr.ToSlogHandler(log.WithName("helm").V(1))))
-			instances.ReadEnvironment(log)
-			direct, err := a.UncachedClient()
-			if err != nil {
-				return err
-			} else if instances.Cluster, err = cluster.New(a.Manager.GetConfig()); err != nil {
-				return err
-			} else if instances.Metrics, err = telemetry.New(ctx, collector); err != nil {
-				return err
-			}
-			instances.Charts = fetch.New(direct, hosts)
-			definitions := &define.Reconciler{Direct: direct, Charts: instances.Charts, Instances: instances.Cluster, Metrics: instances.Metrics, Retry: instances.Retry}
-			return errors.Join(a.Manager.Add(instances.Metrics), definitions.Setup(a), instances.Setup(a))
-		},
+		Flags: opts.addFlags,
+		Cache: cacheFilters,
+		Setup: opts.setup,
 	}.Main()
+}
+
+type options struct {
+	retry        time.Duration
+	poll         time.Duration
+	registries   registries.Config
+	otlpEndpoint string
+}
+
+func (o *options) addFlags(flags *pflag.FlagSet) {
+	flags.DurationVar(&o.retry, "retry", 10*time.Second, "the delay before the first retry after a failure")
+	flags.DurationVar(&o.poll, "poll", time.Minute,
+		"how often to call an apiRef, and to evaluate a failed status field again")
+	flags.StringSliceVar(&o.registries.PlainHTTP, "plain-http", nil, "registries to connect to without TLS")
+	flags.StringVar(&o.otlpEndpoint, "otlp-endpoint", "", "the `URL` of an OTLP/HTTP collector to send metrics to")
+}
+
+// cacheFilters limits the cache to the CRDs and RBAC objects that the composer created.
+func cacheFilters(app.Config) map[client.Object]cache.ByObject {
+	filter := owned.CacheFilter(v1alpha1.Manager)
+	return map[client.Object]cache.ByObject{
+		&apiextensions.CustomResourceDefinition{}: filter,
+		&rbacv1.ClusterRole{}:                     filter,
+		&rbacv1.ClusterRoleBinding{}:              filter,
+		&rbacv1.RoleBinding{}:                     filter,
+	}
+}
+
+func (o *options) setup(ctx context.Context, a *app.App) error {
+	log := a.Manager.GetLogger()
+	// Helm logs to the default slog logger.
+	slog.SetDefault(slog.New(logr.ToSlogHandler(log.WithName("helm").V(1))))
+
+	uncached, err := a.UncachedClient()
+	if err != nil {
+		return err
+	}
+	dynamicCluster, err := cluster.New(a.Manager.GetConfig())
+	if err != nil {
+		return err
+	}
+	metrics, err := telemetry.New(ctx, o.otlpEndpoint)
+	if err != nil {
+		return err
+	}
+	charts := fetch.New(uncached, o.registries)
+
+	definitions := &definition.Reconciler{
+		Uncached: uncached,
+		Dynamic:  dynamicCluster,
+		Charts:   charts,
+		Metrics:  metrics,
+		Retry:    o.retry,
+	}
+	instances := &instance.Reconciler{
+		Cluster: dynamicCluster,
+		Charts:  charts,
+		Metrics: metrics,
+		Retry:   o.retry,
+		Poll:    o.poll,
+	}
+	instances.ReadEnvironment(log)
+
+	return errors.Join(a.Manager.Add(metrics), definitions.Setup(a), instances.Setup(a))
 }

@@ -6,7 +6,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// CompositionDefinition offers a Helm chart as a kind.
+// CompositionDefinition turns a Helm chart into a Kubernetes kind.
+// Each object of that kind, called an instance, is installed as a Helm release.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
@@ -20,9 +21,9 @@ type CompositionDefinition struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// The chart, and what its instances may do and show.
+	// Spec names the chart, and configures the permissions, upgrades and status of the instances.
 	Spec DefinitionSpec `json:"spec"`
-	// The kind that has been made of it.
+	// Status describes the kind that the composer generated from the chart.
 	Status DefinitionStatus `json:"status,omitzero"`
 }
 
@@ -35,114 +36,118 @@ type CompositionDefinitionList struct {
 	Items           []CompositionDefinition `json:"items"`
 }
 
-// DefinitionSpec is a CompositionDefinition's.
+// DefinitionSpec is the desired state of a CompositionDefinition.
 type DefinitionSpec struct {
-	// Where the chart is. It needs a `values.schema.json`.
+	// Chart locates the Helm chart. The chart must contain a `values.schema.json`.
 	Chart Chart `json:"chart"`
-	// Fields to write in each instance's status.
+	// StatusDataTemplate lists the fields that the composer computes and writes to each instance's status.
 	// +kubebuilder:validation:MaxItems=64
 	StatusDataTemplate []StatusField `json:"statusDataTemplate,omitempty"`
-	// A RESTAction, whose result those fields can read as `.api`.
+	// APIRef names a Krateo RESTAction. The expressions in `statusDataTemplate` can read its status as `.api`.
 	APIRef *APIRef `json:"apiRef,omitempty"`
-	// When instances move to a new version of the chart. The default is `Automatic`.
+	// UpgradePolicy controls when existing instances move to a new chart version. The default is `Automatic`.
 	UpgradePolicy UpgradePolicy `json:"upgradePolicy,omitempty"`
-	// What an instance may do beyond what the chart itself shows to be intended.
+	// Permissions allow instances to create, change or read objects that the composer refuses by default.
 	Permissions Permissions `json:"permissions,omitzero"`
 }
 
-// Chart locates a chart.
+// Chart locates a Helm chart.
 type Chart struct {
-	// `oci://host/path`, a chart repository, or a `.tgz` archive.
+	// URL is the address of an OCI repository (`oci://host/path`), a Helm repository or a `.tgz` archive.
 	URL string `json:"url"`
-	// The chart's name in that repository, or below that OCI path.
+	// Repo is the name of the chart in the Helm repository, or under the OCI path.
 	Repo string `json:"repo,omitempty"`
-	// A version or a range, which is resolved each time that the spec changes. The default is the newest.
+	// Version is a chart version or a semver range. The default is the newest version.
+	// The composer resolves a range again whenever the spec changes, and records the exact version in the status.
 	Version string `json:"version,omitempty"`
-	// A login, which is sent only to the URL's host.
+	// Credentials authenticate the download. The composer sends them only to the host in `url`.
 	Credentials *Credentials `json:"credentials,omitempty"`
 }
 
-// Credentials are a user and a password.
+// Credentials are the username and password for a registry or a Helm repository.
 type Credentials struct {
-	// The user.
+	// Username is the name to authenticate as.
 	Username string `json:"username"`
-	// Where the password is.
+	// PasswordRef selects the Secret key that holds the password.
 	PasswordRef SecretKey `json:"passwordRef"`
 }
 
-// SecretKey names one value of a Secret.
+// SecretKey selects one key of a Secret.
 type SecretKey struct {
-	// The Secret.
+	// Name is the name of the Secret.
 	Name string `json:"name"`
-	// Its namespace. The default is the definition's.
+	// Namespace is the namespace of the Secret. The default is the namespace of the CompositionDefinition.
 	Namespace string `json:"namespace,omitempty"`
-	// The value's key.
+	// Key is the key in the Secret's data.
 	Key string `json:"key"`
 }
 
-// StatusField is one projected field.
+// StatusField is a field that the composer computes and writes to an instance's status.
 type StatusField struct {
-	// Its place below `status`, with dots between the names.
+	// ForPath is the dot-separated path of the field under `status`.
 	ForPath string `json:"forPath"`
-	// `${ jq }` over `self`, `spec`, `status`, `helm`, `api` and `managed`, or else plain text.
+	// Expression is either plain text or a jq program written as `${ program }`.
+	// A program can read `.self`, `.spec`, `.status`, `.helm`, `.api` and `.managed`.
 	Expression string `json:"expression"`
-	// What the result has to be. A field of one of the first four is also a column of `kubectl get`.
+	// Type is the JSON type that the result must have.
+	// A string, integer, number or boolean field also becomes a column of `kubectl get`.
 	// +kubebuilder:validation:Enum=string;integer;number;boolean;object;array
 	Type string `json:"type,omitempty"`
 }
 
-// APIRef names a RESTAction.
+// APIRef names a Krateo RESTAction.
 type APIRef struct {
-	// Its name.
+	// Name is the name of the RESTAction.
 	Name string `json:"name"`
-	// Its namespace. The default is the definition's.
+	// Namespace is the namespace of the RESTAction. The default is the namespace of the CompositionDefinition.
 	Namespace string `json:"namespace,omitempty"`
-	// Values to send with each call.
+	// Extras are values that the composer sends with each call to the RESTAction.
 	// +kubebuilder:validation:Type=object
 	Extras *runtime.RawExtension `json:"extras,omitempty"`
 }
 
-// UpgradePolicy says when instances follow the chart.
+// UpgradePolicy controls when existing instances move to a new chart version.
 //
 // +kubebuilder:validation:Enum=Automatic;Manual;Paused
 type UpgradePolicy string
 
-// The policies. UpgradeManual waits for UpgradeAnnotation.
+// Under UpgradeAutomatic, instances move at once. Under UpgradeManual, they wait for UpgradeAnnotation.
+// Under UpgradePaused, they keep their version.
 const (
 	UpgradeAutomatic UpgradePolicy = "Automatic"
 	UpgradeManual    UpgradePolicy = "Manual"
 	UpgradePaused    UpgradePolicy = "Paused"
 )
 
-// Automatic says whether instances follow unasked.
+// Automatic reports whether the policy is UpgradeAutomatic, which is the default.
 func (p UpgradePolicy) Automatic() bool { return p == "" || p == UpgradeAutomatic }
 
-// DefinitionStatus is a CompositionDefinition's.
+// DefinitionStatus is the observed state of a CompositionDefinition.
 type DefinitionStatus struct {
-	// The generation that this is for.
+	// ObservedGeneration is the generation of the spec that this status describes.
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
-	// The generated kind.
+	// Kind is the name of the generated kind.
 	Kind string `json:"kind,omitempty"`
-	// Its plural.
+	// Resource is the plural resource name of the generated kind.
 	Resource string `json:"resource,omitempty"`
-	// Its API version, for the current chart.
+	// APIVersion is the API version of the generated kind for the current chart version.
 	APIVersion string `json:"apiVersion,omitempty"`
-	// The versions of the chart that are served, with the current one last.
+	// Versions lists the chart versions that the generated CRD serves. The last entry is the current version.
 	Versions []ChartVersion `json:"versions,omitempty"`
-	// `Ready`.
+	// Conditions holds the `Ready` condition.
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 }
 
-// ChartVersion is one that has been offered.
+// ChartVersion is a chart reference that has been resolved to an exact version and archive.
 type ChartVersion struct {
 	Chart `json:",inline"`
-	// The SHA-256 of its archive.
+	// Digest is the SHA-256 digest of the chart archive.
 	Digest string `json:"digest"`
 }
 
-// Instances names the generated kind. Its Resource is empty while there is none.
+// Instances returns the resource of the generated kind. The Resource field is empty until the CRD exists.
 func (s DefinitionStatus) Instances() schema.GroupVersionResource {
 	return schema.FromAPIVersionAndKind(s.APIVersion, "").GroupVersion().WithResource(s.Resource)
 }

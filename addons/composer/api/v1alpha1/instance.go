@@ -8,37 +8,39 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// InstanceGroup is that of every generated kind.
+// InstanceGroup is the API group of every generated kind.
 const InstanceGroup = "composition.krateo.io"
 
-// Manager names the composer, in labels and managed fields.
+// Manager is the composer's name in labels and in managed fields.
 const Manager = "stocktake-composer"
 
-// Finalizer keeps a definition while it has instances, and an instance while it has a release.
+// Finalizer blocks the deletion of a definition that has instances, and of an instance that has a release.
 const Finalizer = InstanceGroup + "/finalizer"
 
-// The annotations that users set. UpgradeAnnotation goes on an instance, or for all of them on the definition.
+// Users set these annotations on an instance. UpgradeAnnotation can also go on the definition,
+// where it applies to every instance.
 const (
 	PausedAnnotation           = "krateo.io/paused"
 	GracefullyPausedAnnotation = "krateo.io/gracefully-paused"
 	UpgradeAnnotation          = "krateo.io/upgrade-to-version"
 )
 
-// InstanceLabel is on what is made for an instance, with a hash of its kind, namespace and name.
-// OwnerAnnotation spells those out.
+// InstanceLabel and OwnerAnnotation mark every object that is created for an instance.
+// The annotation holds the instance's resource, namespace and name, and the label holds a hash of the three.
+// On a generated CRD, the annotation holds the namespace and name of the definition.
 const (
 	InstanceLabel   = "composer.stocktake.dev/instance"
 	OwnerAnnotation = "composer.stocktake.dev/owner"
 )
 
-// The conditions. A definition has only Ready.
+// These are the condition types of an instance. A definition has only Ready.
 const (
 	ConditionReady     = "Ready"
 	ConditionSynced    = "Synced"
 	ConditionProjected = "StatusProjected"
 )
 
-// The reasons of an instance's Ready.
+// These are the reasons of an instance's Ready condition.
 const (
 	ReasonAvailable        = "Available"
 	ReasonCreating         = "Creating"
@@ -46,27 +48,36 @@ const (
 	ReasonGracefullyPaused = "ReconcileGracefullyPaused"
 )
 
-// APIVersionOf returns the version of a generated kind for a chart's: 1.2.3 is v1-2-3.
+// APIVersionOf converts a chart version to a CRD version name. For example, 1.2.3 becomes v1-2-3.
 func APIVersionOf(chartVersion string) string {
-	return "v" + strings.NewReplacer(".", "-", "+", "-", "_", "-").Replace(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(chartVersion)), "v"))
+	version := strings.ToLower(strings.TrimSpace(chartVersion))
+	version = strings.TrimPrefix(version, "v")
+	return "v" + strings.NewReplacer(".", "-", "+", "-", "_", "-").Replace(version)
 }
 
-// InstanceStatus is the part of an instance's status that no projection can write. The composer
-// trusts it, since unlike the release's Secrets it is out of a namespace administrator's reach.
+// InstanceStatus is the part of an instance's status that status projection cannot overwrite.
+// The composer trusts it, because a namespace administrator can edit the release's Secrets but not this status.
 type InstanceStatus struct {
-	HelmChartURL     string `json:"helmChartUrl,omitempty"`
+	// HelmChartURL is the URL of the deployed chart.
+	HelmChartURL string `json:"helmChartUrl,omitempty"`
+	// HelmChartVersion is the version of the deployed chart.
 	HelmChartVersion string `json:"helmChartVersion,omitempty"`
-	// Digest is that of the deployed manifest and hooks, and InputsDigest that of what they were made from.
-	Digest       string `json:"digest,omitempty"`
+	// Digest is the digest of the deployed manifest and hooks.
+	Digest string `json:"digest,omitempty"`
+	// InputsDigest is the digest of the chart, values and permissions that produced the deployed revision.
 	InputsDigest string `json:"inputsDigest,omitempty"`
-	// Managed lists each object from before it is made until it has been deleted.
-	Managed            []ObjectRef        `json:"managed,omitempty"`
-	Conditions         []metav1.Condition `json:"conditions,omitempty"`
-	ObservedGeneration int64              `json:"observedGeneration,omitempty"`
+	// Managed lists the objects of the release. An object is listed before it is created and until it is deleted.
+	Managed []ObjectRef `json:"managed,omitempty"`
+	// Conditions holds the Ready, Synced and StatusProjected conditions.
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+	// ObservedGeneration is the generation of the spec that this status describes.
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 }
 
-// InstanceStatusFields are InstanceStatus's.
-var InstanceStatusFields = []string{"helmChartUrl", "helmChartVersion", "digest", "inputsDigest", "managed", "conditions", "observedGeneration"}
+// InstanceStatusFields are the JSON names of the fields of InstanceStatus.
+var InstanceStatusFields = []string{
+	"helmChartUrl", "helmChartVersion", "digest", "inputsDigest", "managed", "conditions", "observedGeneration",
+}
 
 // ObjectRef names an object of a release.
 type ObjectRef struct {
@@ -77,14 +88,15 @@ type ObjectRef struct {
 	Name       string `json:"name"`
 }
 
-// GVR names its kind.
+// GVR returns the object's group, version and resource.
 func (r ObjectRef) GVR() schema.GroupVersionResource {
 	return schema.FromAPIVersionAndKind(r.APIVersion, r.Kind).GroupVersion().WithResource(r.Resource)
 }
 
-// Is says whether both name one object, through whichever version.
+// Is reports whether both references name the same object. It ignores the API version.
 func (r ObjectRef) Is(other ObjectRef) bool {
-	return r.Name == other.Name && r.Namespace == other.Namespace && r.GVR().GroupResource() == other.GVR().GroupResource()
+	sameResource := r.GVR().GroupResource() == other.GVR().GroupResource()
+	return sameResource && r.Namespace == other.Namespace && r.Name == other.Name
 }
 
 func (r ObjectRef) String() string { return r.Kind + " " + path.Join(r.Namespace, r.Name) }

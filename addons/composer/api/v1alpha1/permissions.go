@@ -1,36 +1,39 @@
 package v1alpha1
 
-// Permissions widen what an instance's values can lead to.
+// Permissions relax the limits that the composer puts on every instance.
 type Permissions struct {
-	// Objects that values may add, or shape freely.
+	// Objects lists the objects that an instance's values may add or change without restriction.
 	Objects []ObjectRule `json:"objects,omitempty"`
-	// Objects that templates may read with `lookup`, beside the instance's own.
+	// Lookups lists the objects that templates may read with `lookup`, in addition to the instance's objects.
 	Lookups []ObjectRule `json:"lookups,omitempty"`
-	// More rights for the instance's identity, in its namespace. The binder asks for some of a binding's author.
+	// Rules are extra RBAC rules for the identity that applies the release. They apply in the instance's namespace.
+	// A chart with a ServiceBinding needs them, because the binder checks the permissions of the binding's author.
 	Rules []Rule `json:"rules,omitempty"`
 }
 
-// ObjectRule matches objects.
+// ObjectRule matches objects by API group, kind and namespace.
 type ObjectRule struct {
-	// Their API group. The default is the core one.
+	// Group is the API group of the objects. The default is the core group.
 	Group string `json:"group,omitempty"`
-	// Their kind.
+	// Kind is the kind of the objects.
 	Kind string `json:"kind"`
-	// Their namespace, or `*` for any. The default is the instance's, or none for a cluster-wide kind.
+	// Namespace is the namespace of the objects, or `*` for every namespace.
+	// If it is empty, the rule matches objects in the instance's namespace, or objects of a cluster-scoped kind.
 	Namespace string `json:"namespace,omitempty"`
 }
 
-// Rule is one of RBAC's.
+// Rule is an RBAC policy rule.
 type Rule struct {
-	// As in a Role.
+	// APIGroups lists the API groups that the rule applies to, as in a Role.
 	// +kubebuilder:validation:MinItems=1
 	APIGroups []string `json:"apiGroups"`
-	// As in a Role.
+	// Resources lists the resources that the rule applies to, as in a Role.
 	// +kubebuilder:validation:MinItems=1
 	Resources []string `json:"resources"`
-	// As in a Role. `{name}` is the release's name.
+	// ResourceNames limits the rule to the named objects, as in a Role.
+	// The composer replaces `{name}` with the name of the Helm release.
 	ResourceNames []string `json:"resourceNames,omitempty"`
-	// As in a Role.
+	// Verbs lists the verbs that the rule allows, as in a Role.
 	// +kubebuilder:validation:MinItems=1
 	Verbs []string `json:"verbs"`
 }

@@ -1,4 +1,4 @@
-// Package v1alpha1 holds the core.krateo.io/v1alpha1 API, and what the kinds that it generates share.
+// Package v1alpha1 holds the core.krateo.io/v1alpha1 API, and the types that all generated kinds share.
 //
 // +kubebuilder:object:generate=true
 // +groupName=core.krateo.io
@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// GroupVersion names this API.
+// GroupVersion is the group and version of this API.
 var GroupVersion = schema.GroupVersion{Group: "core.krateo.io", Version: "v1alpha1"}
 
 // AddToScheme registers this API's types.

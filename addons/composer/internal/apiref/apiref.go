@@ -1,4 +1,5 @@
-// Package apiref resolves a RESTAction through snowplow, with a token from authn. Both are Krateo's servers.
+// Package apiref resolves a definition's apiRef. It gets a token from Krateo's authn server,
+// and uses the token to run the RESTAction on Krateo's snowplow server.
 package apiref
 
 import (
@@ -6,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"net/http"
 	"net/url"
@@ -18,124 +18,138 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 
 	"github.com/stocktake-k8s/stocktake/addons/composer/api/v1alpha1"
-	"github.com/stocktake-k8s/stocktake/internal/runtime/redact"
 )
 
 const (
-	// timeout is for the whole chain, which holds up one of the workers.
-	timeout   = 5 * time.Second
-	tries     = 3
-	maxAnswer = 1 << 20
+	// resolveTimeout covers the login, the call and their retries. It is short because they block a reconcile worker.
+	resolveTimeout = 5 * time.Second
+	// refreshMargin is how long before its expiry an access token is replaced.
+	refreshMargin = time.Minute
 )
 
-// Client shares one login among all instances.
+// Client calls RESTActions. All instances share one access token.
 type Client struct {
-	AuthnURL, SnowplowURL, TokenFile string
+	AuthnURL    string
+	SnowplowURL string
+	// TokenFile holds the ServiceAccount token that authn exchanges for an access token.
+	TokenFile string
 
-	mu      sync.Mutex
-	token   string
-	refresh time.Time
+	mu        sync.Mutex
+	token     string
+	refreshAt time.Time
 }
 
-// Resolve returns the RESTAction's status. The instance's context wins over the ref's extras.
+// Resolve returns the status of the RESTAction. The instance's values override extras that have the same key.
 func (c *Client) Resolve(ctx context.Context, ref v1alpha1.APIRef, instance map[string]any) (json.RawMessage, error) {
 	if c.AuthnURL == "" || c.SnowplowURL == "" {
 		return nil, errors.New("the composer needs URL_AUTHN and URL_SNOWPLOW: set them in the chart's composer.env")
 	}
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+	ctx, cancel := context.WithTimeout(ctx, resolveTimeout)
 	defer cancel()
-	var static map[string]json.RawMessage
-	if ref.Extras != nil && json.Unmarshal(ref.Extras.Raw, &static) != nil {
-		return nil, errors.New("its extras are not a JSON object")
+
+	extras, err := encodeExtras(ref, instance)
+	if err != nil {
+		return nil, err
 	}
+	token, err := c.accessToken(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("logging in to authn: %w", err)
+	}
+	status, err := c.callRESTAction(ctx, ref, extras, token)
+	if err != nil {
+		return nil, fmt.Errorf("calling snowplow: %w", err)
+	}
+	return status, nil
+}
+
+func encodeExtras(ref v1alpha1.APIRef, instance map[string]any) (string, error) {
+	var static map[string]json.RawMessage
+	if ref.Extras != nil {
+		if err := json.Unmarshal(ref.Extras.Raw, &static); err != nil {
+			return "", errors.New("the extras are not a JSON object")
+		}
+	}
+
 	extras := map[string]any{}
 	for key, value := range static {
 		extras[key] = value
 	}
 	maps.Copy(extras, instance)
+
 	encoded, err := json.Marshal(extras)
-	if err != nil {
-		return nil, err
+	return string(encoded), err
+}
+
+func (c *Client) callRESTAction(
+	ctx context.Context, ref v1alpha1.APIRef, extras, token string,
+) (json.RawMessage, error) {
+	query := url.Values{
+		"apiVersion": {"templates.krateo.io/v1"},
+		"resource":   {"restactions"},
+		"namespace":  {ref.Namespace},
+		"name":       {ref.Name},
+		"extras":     {extras},
 	}
-	token, err := c.login(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("logging in to authn: %w", err)
-	}
-	query := url.Values{"apiVersion": {"templates.krateo.io/v1"}, "resource": {"restactions"}, "namespace": {ref.Namespace}, "name": {ref.Name}, "extras": {string(encoded)}}
+	address := strings.TrimRight(c.SnowplowURL, "/") + "/call?" + query.Encode()
+
 	var action struct {
 		Status json.RawMessage `json:"status"`
 	}
-	status, err := call(ctx, http.MethodGet, strings.TrimRight(c.SnowplowURL, "/")+"/call?"+query.Encode(), token, &action)
-	if status == http.StatusUnauthorized { // the next call logs in again
-		c.mu.Lock()
-		c.token = ""
-		c.mu.Unlock()
-	}
-	if err == nil && action.Status == nil {
-		err = errors.New("the RESTAction has no status")
+	code, err := call(ctx, http.MethodGet, address, token, &action)
+	if code == http.StatusUnauthorized {
+		c.forgetToken()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("calling snowplow: %w", err)
+		return nil, err
+	}
+	if action.Status == nil {
+		return nil, errors.New("the RESTAction has no status")
 	}
 	return action.Status, nil
 }
 
-func (c *Client) login(ctx context.Context) (string, error) {
+func (c *Client) forgetToken() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.token != "" && time.Now().Before(c.refresh) {
+	c.token = ""
+}
+
+// accessToken returns the cached token, or logs in to authn if there is none or it is about to expire.
+func (c *Client) accessToken(ctx context.Context) (string, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.token != "" && time.Now().Before(c.refreshAt) {
 		return c.token, nil
 	}
-	own, err := os.ReadFile(c.TokenFile) // kubelet replaces it
+
+	// The kubelet rotates this file, so it is read for every login.
+	accountToken, err := os.ReadFile(c.TokenFile)
 	if err != nil {
 		return "", err
 	}
-	var answer struct {
+
+	var response struct {
 		AccessToken string `json:"accessToken"`
 	}
-	if _, err := call(ctx, http.MethodPost, strings.TrimRight(c.AuthnURL, "/")+"/serviceaccount/login", strings.TrimSpace(string(own)), &answer); err != nil {
+	address := strings.TrimRight(c.AuthnURL, "/") + "/serviceaccount/login"
+	if _, err := call(ctx, http.MethodPost, address, strings.TrimSpace(string(accountToken)), &response); err != nil {
 		return "", err
-	} else if answer.AccessToken == "" {
-		return "", errors.New("its answer has no accessToken")
 	}
-	// Snowplow verifies it. One whose end cannot be read is used once.
-	var claims jwt.RegisteredClaims
-	c.token, c.refresh = answer.AccessToken, time.Time{}
-	if _, _, err := jwt.NewParser().ParseUnverified(c.token, &claims); err == nil && claims.ExpiresAt != nil {
-		c.refresh = claims.ExpiresAt.Add(-time.Minute)
+	if response.AccessToken == "" {
+		return "", errors.New("the response has no accessToken")
 	}
+
+	c.token = response.AccessToken
+	c.refreshAt = refreshTime(c.token)
 	return c.token, nil
 }
 
-// call tries again only when the server is away or failing. Its errors hold no body, which could repeat the token.
-func call(ctx context.Context, method, address, token string, into any) (status int, err error) {
-	for try := range tries {
-		select {
-		case <-time.After(time.Duration(try) * 200 * time.Millisecond):
-		case <-ctx.Done():
-		}
-		if status, err = callOnce(ctx, method, address, token, into); ctx.Err() != nil || status != 0 && status < http.StatusInternalServerError {
-			break
-		}
+// refreshTime returns the zero time for a token with no readable expiry, so that such a token is used only once.
+// It does not verify the signature, because snowplow does.
+func refreshTime(token string) time.Time {
+	var claims jwt.RegisteredClaims
+	if _, _, err := jwt.NewParser().ParseUnverified(token, &claims); err != nil || claims.ExpiresAt == nil {
+		return time.Time{}
 	}
-	return status, err
-}
-
-func callOnce(ctx context.Context, method, address, token string, into any) (int, error) {
-	request, err := http.NewRequestWithContext(ctx, method, address, nil)
-	if err != nil {
-		return http.StatusBadRequest, errors.New("its URL is malformed")
-	}
-	request.Header.Set("Authorization", "Bearer "+token)
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return 0, errors.New(redact.Text(err.Error(), 300))
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return response.StatusCode, fmt.Errorf("it answered %s", response.Status)
-	} else if json.NewDecoder(io.LimitReader(response.Body, maxAnswer)).Decode(into) != nil {
-		return response.StatusCode, errors.New("its answer is not a JSON object of up to 1 MiB")
-	}
-	return response.StatusCode, nil
+	return claims.ExpiresAt.Add(-refreshMargin)
 }

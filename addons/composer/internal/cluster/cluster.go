@@ -1,4 +1,4 @@
-// Package cluster reaches objects of any kind, as the composer or as an instance.
+// Package cluster provides dynamic clients that act as the composer or impersonate an instance.
 package cluster
 
 import (
@@ -22,77 +22,99 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/composer/api/v1alpha1"
 )
 
-// Cluster is the composer's own view. Helm would discover the API again for each operation.
+// These are the ages at which the discovery cache is too old for each of its uses.
+const (
+	unknownKindMaxAge  = time.Second
+	capabilitiesMaxAge = 10 * time.Second
+)
+
+// Cluster is the composer's client, with a discovery cache that all releases share.
+// Without the cache, Helm would run discovery for every operation.
 type Cluster struct {
 	Client
 	Discovery discovery.CachedDiscoveryInterface
 	Mapper    *restmapper.DeferredDiscoveryRESTMapper
 
 	mu           sync.Mutex
-	discovered   time.Time
+	resetAt      time.Time
 	capabilities *common.Capabilities
 }
 
-// New sends no request.
+// New returns a Cluster without contacting the API server.
 func New(config *rest.Config) (*Cluster, error) {
-	direct, err := discovery.NewDiscoveryClientForConfig(config)
+	uncached, err := discovery.NewDiscoveryClientForConfig(config)
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{Discovery: memory.NewMemCacheClient(direct)}
-	c.Mapper = restmapper.NewDeferredDiscoveryRESTMapper(c.Discovery)
-	c.Client, err = newClient(config)
-	return c, err
+	client, err := newClient(config)
+	if err != nil {
+		return nil, err
+	}
+
+	cached := memory.NewMemCacheClient(uncached)
+	return &Cluster{
+		Client:    client,
+		Discovery: cached,
+		Mapper:    restmapper.NewDeferredDiscoveryRESTMapper(cached),
+	}, nil
 }
 
-// refresh forgets what was discovered more than age ago.
-func (c *Cluster) refresh(age time.Duration) {
-	if time.Since(c.discovered) > age {
+// expireDiscovery empties the discovery cache if it is older than maxAge. The caller must hold c.mu.
+func (c *Cluster) expireDiscovery(maxAge time.Duration) {
+	if time.Since(c.resetAt) > maxAge {
 		c.Mapper.Reset()
-		c.discovered, c.capabilities = time.Now(), nil
+		c.resetAt = time.Now()
+		c.capabilities = nil
 	}
 }
 
-// Mapping looks again for a kind that it does not know.
+// Mapping returns the REST mapping of a kind. It runs discovery again if the kind is not in the cache.
 func (c *Cluster) Mapping(kind schema.GroupVersionKind) (*meta.RESTMapping, error) {
 	mapping, err := c.Mapper.RESTMapping(kind.GroupKind(), kind.Version)
 	if !meta.IsNoMatchError(err) {
 		return mapping, err
 	}
+
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.refresh(time.Second)
+	c.expireDiscovery(unknownKindMaxAge)
 	return c.Mapper.RESTMapping(kind.GroupKind(), kind.Version)
 }
 
-// Capabilities are what templates see of the cluster.
+// Capabilities returns the value of .Capabilities for Helm templates.
 func (c *Cluster) Capabilities() (*common.Capabilities, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.refresh(10 * time.Second); c.capabilities != nil {
+	c.expireDiscovery(capabilitiesMaxAge)
+	if c.capabilities != nil {
 		return c.capabilities, nil
 	}
+
 	version, err := c.Discovery.ServerVersion()
 	if err != nil {
 		return nil, err
 	}
-	served, err := action.GetVersionSet(c.Discovery)
-	if err == nil {
-		c.capabilities = &common.Capabilities{
-			APIVersions: served, KubeVersion: common.KubeVersion{Version: version.GitVersion, Major: version.Major, Minor: version.Minor}, HelmVersion: common.DefaultCapabilities.HelmVersion,
-		}
+	apiVersions, err := action.GetVersionSet(c.Discovery)
+	if err != nil {
+		return nil, err
 	}
-	return c.capabilities, err
+
+	c.capabilities = &common.Capabilities{
+		APIVersions: apiVersions,
+		KubeVersion: common.KubeVersion{Version: version.GitVersion, Major: version.Major, Minor: version.Minor},
+		HelmVersion: common.DefaultCapabilities.HelmVersion,
+	}
+	return c.capabilities, nil
 }
 
-// As returns a client that has only a user's rights.
-func (c *Cluster) As(user string) (Client, error) {
+// Impersonate returns a client that has only the user's permissions.
+func (c *Cluster) Impersonate(user string) (Client, error) {
 	config := rest.CopyConfig(c.Config)
 	config.Impersonate.UserName = user
 	return newClient(config)
 }
 
-// Client is one identity's.
+// Client is an uncached dynamic client for one identity.
 type Client struct {
 	dynamic.Interface
 	Config *rest.Config
@@ -103,12 +125,12 @@ func newClient(config *rest.Config) (Client, error) {
 	return Client{Interface: client, Config: config}, err
 }
 
-// For returns the client of an object's kind and namespace.
+// For returns the client for an object's resource and namespace.
 func (c Client) For(ref v1alpha1.ObjectRef) dynamic.ResourceInterface {
 	return c.Resource(ref.GVR()).Namespace(ref.Namespace)
 }
 
-// Get returns nil if there is no such object.
+// Get returns the object, or nil if it does not exist.
 func (c Client) Get(ctx context.Context, ref v1alpha1.ObjectRef) (*unstructured.Unstructured, error) {
 	object, err := c.For(ref).Get(ctx, ref.Name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {

@@ -1,8 +1,7 @@
-// Package crd makes a CustomResourceDefinition of a chart. It does no I/O.
+// Package crd generates a CustomResourceDefinition from a Helm chart. It does no I/O.
 package crd
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -13,82 +12,147 @@ import (
 	apiextensions "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/stocktake-k8s/stocktake/addons/composer/api/v1alpha1"
-	"github.com/stocktake-k8s/stocktake/addons/composer/internal/project"
+	"github.com/stocktake-k8s/stocktake/addons/composer/internal/projection"
 	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
 )
 
-// storage is the version that instances are stored in. It is never served, and has no schema that
-// could prune or default them, so served versions come and go with no migration.
-const storage = "vacuum"
+// storageVersion is the CRD version that instances are stored in. It is never served, and its schema neither
+// prunes nor defaults. Served versions can therefore be added and removed without a storage migration.
+const storageVersion = "vacuum"
 
-var word = regexp.MustCompile(`[A-Za-z0-9]+`)
+type (
+	crdVersion = apiextensions.CustomResourceDefinitionVersion
+	column     = apiextensions.CustomResourceColumnDefinition
+)
 
-// Names returns those of a chart's kind, which is its name in PascalCase.
+var wordPattern = regexp.MustCompile(`[A-Za-z0-9]+`)
+
+// Name returns the name of the generated CRD that has the plural resource name.
+func Name(plural string) string { return plural + "." + v1alpha1.InstanceGroup }
+
+// Names returns the names of a chart's kind. The kind is the chart's name in PascalCase.
 func Names(chartName string) apiextensions.CustomResourceDefinitionNames {
 	var kind string
-	for _, part := range word.FindAllString(chartName, -1) {
-		kind += strings.ToUpper(part[:1]) + part[1:]
+	for _, word := range wordPattern.FindAllString(chartName, -1) {
+		kind += strings.ToUpper(word[:1]) + word[1:]
 	}
 	return apiextensions.CustomResourceDefinitionNames{
-		Kind: kind, ListKind: kind + "List", Singular: strings.ToLower(kind), Plural: strings.ToLower(flect.Pluralize(kind)), Categories: []string{"compositions"},
+		Kind:       kind,
+		ListKind:   kind + "List",
+		Singular:   strings.ToLower(kind),
+		Plural:     strings.ToLower(flect.Pluralize(kind)),
+		Categories: []string{"compositions"},
 	}
 }
 
-// Offer makes crd serve the chart, and of its other versions those that are kept.
-func Offer(crd *apiextensions.CustomResourceDefinition, offered *chart.Chart, kept []string, fields []v1alpha1.StatusField) error {
-	if len(offered.Schema) == 0 {
-		return reasons.InvalidChart.Errorf("The chart %s has no values.schema.json, which the kind is made from. Add one.", offered.Name())
+// Update changes the CRD to serve a version for the chart. It removes every other served version that
+// is not named in keep. The typed status fields become printer columns.
+func Update(
+	crd *apiextensions.CustomResourceDefinition, c *chart.Chart, keep []string, fields []v1alpha1.StatusField,
+) error {
+	spec, err := chartSchema(c)
+	if err != nil {
+		return err
 	}
-	spec, err := specSchema(offered.Schema, offered.Values)
-	if err = cmp.Or(checkRefs(offered), err); err != nil {
-		return reasons.InvalidChart.Errorf("The values.schema.json of the chart %s cannot be used: %v.", offered.Name(), err)
+
+	name := v1alpha1.APIVersionOf(c.Metadata.Version)
+	others := slices.DeleteFunc(slices.Clone(crd.Spec.Versions), func(version crdVersion) bool {
+		return version.Name == name || !slices.Contains(keep, version.Name)
+	})
+
+	// A client can write an instance through any served version, so each version must preserve the others' fields.
+	versions := []crdVersion{newStorageVersion()}
+	for _, other := range others {
+		otherSpec := specOf(other)
+		versions = append(versions, newServedVersion(other.Name, widen(*otherSpec.DeepCopy(), spec), fields))
 	}
-	name := v1alpha1.APIVersionOf(offered.Metadata.Version)
-	versions := []apiextensions.CustomResourceDefinitionVersion{{
-		Name: storage, Storage: true, Schema: &apiextensions.CustomResourceValidation{OpenAPIV3Schema: &props{Type: "object", XPreserveUnknownFields: new(true)}},
-	}}
-	for _, old := range crd.Spec.Versions {
-		if old.Name != name && slices.Contains(kept, old.Name) {
-			earlier := old.Schema.OpenAPIV3Schema.Properties["spec"]
-			versions = append(versions, served(old.Name, widen(*earlier.DeepCopy(), spec), fields))
-		}
+	for _, other := range others {
+		spec = widen(spec, specOf(other))
 	}
-	for _, old := range crd.Spec.Versions {
-		if old.Name != name && slices.Contains(kept, old.Name) {
-			spec = widen(spec, old.Schema.OpenAPIV3Schema.Properties["spec"])
-		}
-	}
-	crd.Spec.Group, crd.Spec.Scope, crd.Spec.Names = v1alpha1.InstanceGroup, apiextensions.NamespaceScoped, Names(offered.Name())
-	crd.Spec.Versions = append(versions, served(name, spec, fields))
+
+	crd.Spec.Group = v1alpha1.InstanceGroup
+	crd.Spec.Scope = apiextensions.NamespaceScoped
+	crd.Spec.Names = Names(c.Name())
+	crd.Spec.Versions = append(versions, newServedVersion(name, spec, fields))
 	return nil
 }
 
-func served(name string, spec props, fields []v1alpha1.StatusField) apiextensions.CustomResourceDefinitionVersion {
-	root := &props{Type: "object", Properties: map[string]props{"spec": spec, "status": {
-		Type: "object", XPreserveUnknownFields: new(true), Description: strings.Join(v1alpha1.InstanceStatusFields, ", ") + ", and what the definition projects.",
-	}}}
-	if len(spec.Required) > 0 {
-		root.Required = []string{"spec"}
+// chartSchema returns the schema of an instance's spec, or an InvalidChart error.
+func chartSchema(c *chart.Chart) (props, error) {
+	if len(c.Schema) == 0 {
+		return props{}, reasons.InvalidChart.Errorf(
+			"The chart %s has no values.schema.json. Add one, because the CRD is generated from it.", c.Name())
 	}
-	return apiextensions.CustomResourceDefinitionVersion{
-		Name: name, Served: true, Schema: &apiextensions.CustomResourceValidation{OpenAPIV3Schema: root}, AdditionalPrinterColumns: columns(fields),
-		Subresources: &apiextensions.CustomResourceSubresources{Status: &apiextensions.CustomResourceSubresourceStatus{}},
+	unusable := func(err error) error {
+		return reasons.InvalidChart.Errorf("The values.schema.json of the chart %s cannot be used: %v.", c.Name(), err)
+	}
+
+	if err := checkRefsAreLocal(c); err != nil {
+		return props{}, unusable(err)
+	}
+	spec, err := convertSchema(c.Schema, c.Values)
+	if err != nil {
+		return props{}, unusable(err)
+	}
+	return spec, nil
+}
+
+func specOf(version crdVersion) props { return version.Schema.OpenAPIV3Schema.Properties["spec"] }
+
+func newStorageVersion() crdVersion {
+	root := &props{Type: "object", XPreserveUnknownFields: new(true)}
+	return crdVersion{
+		Name:    storageVersion,
+		Storage: true,
+		Schema:  &apiextensions.CustomResourceValidation{OpenAPIV3Schema: root},
 	}
 }
 
-func columns(fields []v1alpha1.StatusField) (all []apiextensions.CustomResourceColumnDefinition) {
-	add := func(name, kind, path string) {
-		all = append(all, apiextensions.CustomResourceColumnDefinition{Name: name, Type: kind, JSONPath: path})
+func newServedVersion(name string, spec props, fields []v1alpha1.StatusField) crdVersion {
+	status := props{
+		Type:                   "object",
+		XPreserveUnknownFields: new(true),
+		Description: "The status holds " + strings.Join(v1alpha1.InstanceStatusFields, ", ") +
+			", and the fields from the definition's statusDataTemplate.",
 	}
-	condition := `.status.conditions[?(@.type=="%s")].%s`
-	add("Ready", "string", fmt.Sprintf(condition, v1alpha1.ConditionReady, "status"))
-	add("Sync", "string", fmt.Sprintf(condition, v1alpha1.ConditionSynced, "reason"))
-	add("Chart", "string", ".status.helmChartVersion")
+	root := &props{Type: "object", Properties: map[string]props{"spec": spec, "status": status}}
+	if len(spec.Required) > 0 {
+		root.Required = []string{"spec"}
+	}
+
+	return crdVersion{
+		Name:                     name,
+		Served:                   true,
+		Schema:                   &apiextensions.CustomResourceValidation{OpenAPIV3Schema: root},
+		AdditionalPrinterColumns: printerColumns(fields),
+		Subresources: &apiextensions.CustomResourceSubresources{
+			Status: &apiextensions.CustomResourceSubresourceStatus{},
+		},
+	}
+}
+
+func printerColumns(fields []v1alpha1.StatusField) []column {
+	const conditionPath = `.status.conditions[?(@.type=="%s")].%s`
+	columns := []column{
+		{Name: "Ready", Type: "string", JSONPath: fmt.Sprintf(conditionPath, v1alpha1.ConditionReady, "status")},
+		{Name: "Sync", Type: "string", JSONPath: fmt.Sprintf(conditionPath, v1alpha1.ConditionSynced, "reason")},
+		{Name: "Chart", Type: "string", JSONPath: ".status.helmChartVersion"},
+	}
+
 	for _, field := range fields {
-		if path, err := project.Path(field.ForPath); err == nil && field.Type != "" && field.Type != "object" && field.Type != "array" {
-			add(path[len(path)-1], field.Type, ".status."+strings.Join(path, "."))
+		path, err := projection.ParsePath(field.ForPath)
+		if err != nil || !isScalar(field.Type) {
+			continue
 		}
+		columns = append(columns, column{
+			Name:     path[len(path)-1],
+			Type:     field.Type,
+			JSONPath: ".status." + strings.Join(path, "."),
+		})
 	}
-	add("Age", "date", ".metadata.creationTimestamp")
-	return all
+	return append(columns, column{Name: "Age", Type: "date", JSONPath: ".metadata.creationTimestamp"})
+}
+
+func isScalar(jsonType string) bool {
+	return jsonType != "" && jsonType != "object" && jsonType != "array"
 }

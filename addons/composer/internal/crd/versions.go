@@ -8,80 +8,119 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// foreign describes a property that a version has only so that it keeps another version's values.
-const foreign = "Only other versions of the chart read this."
+// placeholderDescription marks a placeholder: a property that a version has only to preserve another
+// version's values. Placeholders in existing CRDs are recognized by this text, so it must not change.
+const placeholderDescription = "Only other versions of the chart read this."
 
-// widen makes a schema keep all that other does. kubectl writes through the oldest version, and
-// the API server would drop from an instance whatever that one does not know.
-func widen(own, other props) props {
-	keeps := func(p props) bool { return ptr.Deref(p.XPreserveUnknownFields, false) }
-	scalar := func(p props) bool { return p.Type != "" && p.Type != "object" && p.Type != "array" }
-	switch own.Nullable = own.Nullable || other.Nullable && other.Description != foreign; {
-	case own.Type == "" || other.Description == foreign || scalar(own) && own.Type == other.Type:
-	case own.Type != other.Type || (own.AdditionalProperties == nil) != (other.AdditionalProperties == nil):
-		loose := anything()
-		loose.Description, loose.Default = own.Description, own.Default
-		return loose
-	case own.Type == "array":
-		*own.Items.Schema = widen(*own.Items.Schema, *other.Items.Schema)
-	case own.AdditionalProperties != nil:
-		*own.AdditionalProperties.Schema = widen(*own.AdditionalProperties.Schema, *other.AdditionalProperties.Schema)
+func newPlaceholder() props {
+	placeholder := anyValue()
+	placeholder.Description = placeholderDescription
+	return placeholder
+}
+
+func isPlaceholder(schema props) bool { return schema.Description == placeholderDescription }
+
+func isMap(schema props) bool { return schema.AdditionalProperties != nil }
+
+func preservesUnknownFields(schema props) bool {
+	return ptr.Deref(schema.XPreserveUnknownFields, false)
+}
+
+// widen extends schema to preserve every field that other preserves. It may modify the children of schema.
+//
+// kubectl writes through the oldest served version. Without widening, the API server would prune
+// every field of the instance that the oldest version does not know.
+func widen(schema, other props) props {
+	if isPlaceholder(other) {
+		return schema
+	}
+	schema.Nullable = schema.Nullable || other.Nullable
+
+	acceptsAnyValue := schema.Type == ""
+	sameScalar := isScalar(schema.Type) && schema.Type == other.Type
+	if acceptsAnyValue || sameScalar {
+		return schema
+	}
+
+	if schema.Type != other.Type || isMap(schema) != isMap(other) {
+		untyped := anyValue()
+		untyped.Description = schema.Description
+		untyped.Default = schema.Default
+		return untyped
+	}
+
+	switch {
+	case schema.Type == "array":
+		*schema.Items.Schema = widen(*schema.Items.Schema, *other.Items.Schema)
+	case isMap(schema):
+		values := schema.AdditionalProperties.Schema
+		*values = widen(*values, *other.AdditionalProperties.Schema)
 	default:
-		open := keeps(own)
-		for name, theirs := range other.Properties {
-			if mine, has := own.Properties[name]; has {
-				own.Properties[name] = widen(mine, theirs)
-			} else if !open {
-				kept := anything()
-				kept.Description = foreign
-				own.Properties[name] = kept
-			}
-		}
-		if keeps(other) {
-			own.XPreserveUnknownFields = new(true)
-		}
+		widenProperties(&schema, other)
 	}
-	return own
+	return schema
 }
 
-// PruneByCRD removes from an instance's spec what a version of the chart does not read. It reports whether the CRD has that version.
-// Unlike PruneByChart it needs no chart, so an instance that has not changed fetches none.
+func widenProperties(object *props, other props) {
+	for name, otherProperty := range other.Properties {
+		if property, ok := object.Properties[name]; ok {
+			object.Properties[name] = widen(property, otherProperty)
+		} else if !preservesUnknownFields(*object) {
+			object.Properties[name] = newPlaceholder()
+		}
+	}
+	if preservesUnknownFields(other) {
+		object.XPreserveUnknownFields = new(true)
+	}
+}
+
+// PruneByCRD removes the fields of an instance's spec that belong only to other versions, and reports whether
+// the CRD has the version. Unlike PruneByChart it needs no chart, so an unchanged instance causes no download.
 func PruneByCRD(crd *apiextensions.CustomResourceDefinition, version string, spec map[string]any) bool {
-	at := slices.IndexFunc(crd.Spec.Versions, func(v apiextensions.CustomResourceDefinitionVersion) bool { return v.Name == version })
-	if at >= 0 {
-		dropForeign(crd.Spec.Versions[at].Schema.OpenAPIV3Schema.Properties["spec"], spec)
+	index := slices.IndexFunc(crd.Spec.Versions, func(v crdVersion) bool { return v.Name == version })
+	if index < 0 {
+		return false
 	}
-	return at >= 0
+	prune(specOf(crd.Spec.Versions[index]), spec)
+	return true
 }
 
-// PruneByChart removes from a spec what the chart's own schema does not know. A CRD that keeps any field for the sake
-// of another version cannot say which those are.
+// PruneByChart removes the fields of an instance's spec that the chart's schema does not define.
+// PruneByCRD misses such fields where the CRD was widened to preserve unknown fields.
 func PruneByChart(c *chart.Chart, spec map[string]any) error {
-	schema, err := specSchema(c.Schema, c.Values)
-	if err == nil {
-		dropForeign(schema, spec)
+	schema, err := convertSchema(c.Schema, c.Values)
+	if err != nil {
+		return err
 	}
-	return err
+	prune(schema, spec)
+	return nil
 }
 
-func dropForeign(schema props, value any) {
+func prune(schema props, value any) {
 	switch value := value.(type) {
-	case []any:
-		for _, item := range value {
-			if schema.Items != nil {
-				dropForeign(*schema.Items.Schema, item)
-			}
-		}
 	case map[string]any:
-		closed := schema.Type == "object" && schema.AdditionalProperties == nil && !ptr.Deref(schema.XPreserveUnknownFields, false)
-		for name, field := range value {
-			if property, listed := schema.Properties[name]; property.Description == foreign || closed && !listed {
-				delete(value, name)
-			} else if schema.AdditionalProperties != nil {
-				dropForeign(*schema.AdditionalProperties.Schema, field)
-			} else {
-				dropForeign(property, field)
-			}
+		pruneObject(schema, value)
+	case []any:
+		if schema.Items == nil {
+			return
+		}
+		for _, item := range value {
+			prune(*schema.Items.Schema, item)
+		}
+	}
+}
+
+func pruneObject(schema props, object map[string]any) {
+	closed := schema.Type == "object" && !isMap(schema) && !preservesUnknownFields(schema)
+	for name, value := range object {
+		property, defined := schema.Properties[name]
+		switch {
+		case isPlaceholder(property), closed && !defined:
+			delete(object, name)
+		case isMap(schema):
+			prune(*schema.AdditionalProperties.Schema, value)
+		default:
+			prune(property, value)
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package fetch
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +10,7 @@ import (
 	"net/url"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/Masterminds/semver/v3"
@@ -18,65 +18,63 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// maxSize is for the largest public indexes. A chart has to fit in a Secret, of 1 MiB.
-const maxSize = 32 << 20
+// maxResponseSize allows for the largest public repository indexes.
+// Charts are much smaller, because Helm stores a chart in a Secret of at most 1 MiB.
+const maxResponseSize = 32 << 20
 
-var web = &http.Client{Timeout: time.Minute, Transport: limited{}}
+var httpClient = &http.Client{Timeout: time.Minute, Transport: sizeLimitTransport{}}
 
-// limited bounds each answer, Helm's registry client's included.
-type limited struct{}
+// sizeLimitTransport limits every response body, including the ones that Helm's registry client reads.
+type sizeLimitTransport struct{}
 
-func (limited) RoundTrip(request *http.Request) (*http.Response, error) {
+func (sizeLimitTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := http.DefaultTransport.RoundTrip(request)
-	if err == nil {
-		response.Body = http.MaxBytesReader(nil, response.Body, maxSize)
+	if err != nil {
+		return nil, err
 	}
-	return response, err
+	response.Body = http.MaxBytesReader(nil, response.Body, maxResponseSize)
+	return response, nil
 }
 
-// remote is where a chart is.
+// remote is an OCI registry, a Helm repository or the URL of an archive.
 type remote struct {
-	address        *url.URL
-	user, password string
-	// plain is set for a registry without TLS.
-	plain bool
+	address  *url.URL
+	username string
+	password string
+	// plainHTTP is true for an OCI registry that does not use TLS.
+	plainHTTP bool
 }
 
-// newest returns the version that is wanted, or the highest in that range, or nothing.
-func newest(versions []string, wanted string) (best string) {
-	if slices.Contains(versions, wanted) {
-		return wanted
+// download returns the archive of the named chart. wanted is a version, a semver range or empty.
+func (r remote) download(ctx context.Context, name, wanted string) ([]byte, error) {
+	switch {
+	case r.address.Scheme == "oci":
+		return r.pullFromRegistry(name, wanted)
+	case name != "" && !strings.HasSuffix(r.address.Path, ".tgz"):
+		return r.getFromRepository(ctx, name, wanted)
+	default:
+		return r.get(ctx, r.address)
 	}
-	within, err := semver.NewConstraint(cmp.Or(wanted, "*"))
-	var highest *semver.Version
-	for _, text := range versions {
-		if version, bad := semver.NewVersion(text); err == nil && bad == nil && within.Check(version) && (highest == nil || version.GreaterThan(highest)) {
-			best, highest = text, version
-		}
-	}
-	return best
 }
 
-func (r remote) pull(name, wanted string) ([]byte, error) {
-	options := []registry.ClientOption{registry.ClientOptHTTPClient(web), registry.ClientOptBasicAuth(r.user, r.password), registry.ClientOptCredentialsFile("/nonexistent")}
-	if r.plain {
+func (r remote) pullFromRegistry(name, wanted string) ([]byte, error) {
+	options := []registry.ClientOption{
+		registry.ClientOptHTTPClient(httpClient),
+		registry.ClientOptBasicAuth(r.username, r.password),
+		registry.ClientOptCredentialsFile("/nonexistent"),
+	}
+	if r.plainHTTP {
 		options = append(options, registry.ClientOptPlainHTTP())
 	}
 	client, err := registry.NewClient(options...)
 	if err != nil {
 		return nil, err
 	}
-	repository, tag := path.Join(r.address.Host, r.address.Path), wanted
-	if name != "" && name != path.Base(repository) {
-		repository += "/" + name
-	}
-	if _, err := semver.StrictNewVersion(wanted); err != nil {
-		tags, err := client.Tags(repository)
-		if err != nil {
-			return nil, err
-		} else if tag = newest(tags, wanted); tag == "" {
-			return nil, fmt.Errorf("it has no version that matches %q", wanted)
-		}
+
+	repository := ociRepository(r.address, name)
+	tag, err := resolveTag(client, repository, wanted)
+	if err != nil {
+		return nil, err
 	}
 	pulled, err := client.Pull(repository + ":" + tag)
 	if err != nil {
@@ -85,51 +83,95 @@ func (r remote) pull(name, wanted string) ([]byte, error) {
 	return pulled.Chart.Data, nil
 }
 
-// choose gets a chart from a repository's index.
-func (r remote) choose(ctx context.Context, name, wanted string) ([]byte, error) {
+// ociRepository appends the chart's name to the address, unless the address already ends with it.
+func ociRepository(address *url.URL, name string) string {
+	repository := path.Join(address.Host, address.Path)
+	if name == "" || name == path.Base(repository) {
+		return repository
+	}
+	return repository + "/" + name
+}
+
+// resolveTag lists the repository's tags only if wanted is not an exact version.
+func resolveTag(client *registry.Client, repository, wanted string) (string, error) {
+	if _, err := semver.StrictNewVersion(wanted); err == nil {
+		return wanted, nil
+	}
+
+	tags, err := client.Tags(repository)
+	if err != nil {
+		return "", err
+	}
+	tag := selectVersion(tags, wanted)
+	if tag == "" {
+		return "", fmt.Errorf("the repository has no version that matches %q", wanted)
+	}
+	return tag, nil
+}
+
+// getFromRepository looks the chart up in the index of a Helm repository, and downloads it.
+func (r remote) getFromRepository(ctx context.Context, name, wanted string) ([]byte, error) {
+	indexURL := r.address.JoinPath("index.yaml")
+	index, err := r.get(ctx, indexURL)
+	if err != nil {
+		return nil, err
+	}
+	urls, err := archiveURLs(index, name)
+	if err != nil {
+		return nil, err
+	}
+
+	version := selectVersion(slices.Collect(maps.Keys(urls)), wanted)
+	if version == "" {
+		return nil, fmt.Errorf("the index has %d versions of the chart %s, and none matches %q", len(urls), name, wanted)
+	}
+	archiveURL, err := indexURL.Parse(urls[version])
+	if err != nil {
+		return nil, err
+	}
+	return r.get(ctx, archiveURL)
+}
+
+// archiveURLs parses an index.yaml, and maps each version of the named chart to a URL, which may be relative.
+func archiveURLs(data []byte, name string) (map[string]string, error) {
 	var index struct {
 		Entries map[string][]struct {
 			Version string   `json:"version"`
 			URLs    []string `json:"urls"`
 		} `json:"entries"`
 	}
-	at := r.address.JoinPath("index.yaml")
-	if data, err := r.get(ctx, at); err != nil {
-		return nil, err
-	} else if yaml.Unmarshal(data, &index) != nil {
-		return nil, errors.New("its index.yaml is not a chart repository's")
+	if err := yaml.Unmarshal(data, &index); err != nil {
+		return nil, errors.New("index.yaml is not the index of a Helm repository")
 	}
-	places := map[string]string{}
+
+	urls := map[string]string{}
 	for _, entry := range index.Entries[name] {
 		if len(entry.URLs) > 0 {
-			places[entry.Version] = entry.URLs[0]
+			urls[entry.Version] = entry.URLs[0]
 		}
 	}
-	version := newest(slices.Collect(maps.Keys(places)), wanted)
-	if version == "" {
-		return nil, fmt.Errorf("its index has %d versions of the chart %s, and none that matches %q", len(places), name, wanted)
-	}
-	at, err := at.Parse(places[version])
-	if err != nil {
-		return nil, err
-	}
-	return r.get(ctx, at)
+	return urls, nil
 }
 
-func (r remote) get(ctx context.Context, at *url.URL) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, at.String(), nil)
+func (r remote) get(ctx context.Context, target *url.URL) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
 	if err != nil {
 		return nil, err
-	} else if r.password != "" && at.Scheme == r.address.Scheme && at.Host == r.address.Host { // an index can lead anywhere
-		request.SetBasicAuth(r.user, r.password)
 	}
-	response, err := web.Do(request)
+	// An index can point to any host, and other hosts must not receive the credentials.
+	sameOrigin := target.Scheme == r.address.Scheme && target.Host == r.address.Host
+	if r.password != "" && sameOrigin {
+		request.SetBasicAuth(r.username, r.password)
+	}
+
+	response, err := httpClient.Do(request)
 	if err != nil {
 		return nil, err
 	}
 	defer response.Body.Close()
+
 	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("%s answered %s", at, response.Status)
+		return nil, fmt.Errorf("%s returned %s", target, response.Status)
 	}
 	return io.ReadAll(response.Body)
 }

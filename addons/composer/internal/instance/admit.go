@@ -7,124 +7,113 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/util/retry"
 
 	"github.com/stocktake-k8s/stocktake/addons/composer/api/v1alpha1"
-	"github.com/stocktake-k8s/stocktake/addons/composer/internal/intent"
 	"github.com/stocktake-k8s/stocktake/addons/composer/internal/manifest"
-	"github.com/stocktake-k8s/stocktake/addons/composer/internal/release"
-	"github.com/stocktake-k8s/stocktake/addons/composer/internal/rights"
+	"github.com/stocktake-k8s/stocktake/addons/composer/internal/policy"
 	"github.com/stocktake-k8s/stocktake/addons/internal/owned"
 	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
-	"github.com/stocktake-k8s/stocktake/internal/runtime/redact"
 )
 
-// admit judges what has been rendered, gives the instance the rights for it, and tries it on the
-// API server. After a refusal everything is as it was.
-func (p *pass) admit(ctx context.Context, text string, meant intent.Intent) (*bytes.Buffer, error) {
-	objects, err := manifest.Parse(text, p.Cluster, p.key.Namespace)
-	if err == nil {
-		err = meant.Check(objects)
-	}
+// admit authorizes a rendered manifest, grants the permissions to apply it, and tests it with a server-side
+// dry run. It returns the manifest that Helm should apply. A rejected manifest leaves the cluster unchanged.
+func (rc *reconciliation) admit(ctx context.Context, text string, objectPolicy policy.Policy) (*bytes.Buffer, error) {
+	objects, err := manifest.Parse(text, rc.Cluster, rc.key.Namespace)
 	if err != nil {
 		return nil, err
 	}
-	var toTry []manifest.Object
+	if err := objectPolicy.Authorize(objects); err != nil {
+		return nil, err
+	}
+
+	var toDryRun []manifest.Object
 	for _, object := range objects {
-		live, err := p.Cluster.Get(ctx, object.Ref)
+		exists, err := rc.checkOwnership(ctx, object.Ref)
 		if err != nil {
 			return nil, err
-		} else if live != nil && !p.owns(live) && !slices.ContainsFunc(p.status.Managed, object.Ref.Is) {
-			return nil, owned.NameTakenError{Kind: object.Ref.Kind, Name: path.Join(object.Ref.Namespace, object.Ref.Name)}
 		}
-		if p.mark(object); live == nil || !object.IsHook() { // Helm deletes a hook before it makes it again
-			toTry = append(toTry, object)
+		rc.addOwnerMetadata(object)
+
+		// Helm deletes an existing hook and creates it again, so a dry run of an update would prove nothing.
+		if !exists || !object.IsHook() {
+			toDryRun = append(toDryRun, object)
 		}
 	}
-	if err = p.grant(ctx, objects); err == nil {
-		err = p.dryRun(ctx, toTry)
+
+	if err := rc.grant(ctx, objects); err != nil {
+		return nil, errors.Join(err, rc.restorePermissions(ctx))
 	}
-	if err != nil {
-		trusted, unreadable := p.trusted()
-		return nil, errors.Join(err, unreadable, p.grant(ctx, trusted))
+	if err := rc.dryRun(ctx, toDryRun); err != nil {
+		return nil, errors.Join(err, rc.restorePermissions(ctx))
 	}
-	for _, ref := range manifest.Refs(objects) {
-		p.status.Managed = append(slices.DeleteFunc(p.status.Managed, ref.Is), ref)
-	}
-	if p.status.Digest == "" {
-		p.set(v1alpha1.ConditionReady, false, v1alpha1.ReasonCreating, "Its release is being installed.")
-	}
-	if err := p.save(ctx, p.projected()); err != nil {
+
+	if err := rc.recordManaged(ctx, objects); err != nil {
 		return nil, err
 	}
 	return manifest.Encode(objects)
 }
 
-// mark adds Helm's own marks too, so that a repair from the stored manifest keeps them.
-func (p *pass) mark(object manifest.Object) {
-	marks, notes := labels.Set{v1alpha1.InstanceLabel: p.key.id()}, labels.Set{v1alpha1.OwnerAnnotation: p.key.String()}
+// checkOwnership reports whether the object exists. It fails if the object belongs to something else.
+func (rc *reconciliation) checkOwnership(ctx context.Context, ref v1alpha1.ObjectRef) (exists bool, err error) {
+	live, err := rc.Cluster.Get(ctx, ref)
+	if live == nil || err != nil {
+		return false, err
+	}
+	if !rc.owns(live) && !rc.isManaged(ref) {
+		return true, owned.NameTakenError{Kind: ref.Kind, Name: path.Join(ref.Namespace, ref.Name)}
+	}
+	return true, nil
+}
+
+func (rc *reconciliation) isManaged(ref v1alpha1.ObjectRef) bool {
+	return slices.ContainsFunc(rc.status.Managed, ref.Is)
+}
+
+// addOwnerMetadata marks an object as belonging to the instance. It also adds Helm's ownership metadata,
+// because drift repair applies the stored manifest and would otherwise remove that metadata.
+func (rc *reconciliation) addOwnerMetadata(object manifest.Object) {
+	ownerLabels := labels.Set{v1alpha1.InstanceLabel: rc.key.id()}
+	ownerAnnotations := labels.Set{v1alpha1.OwnerAnnotation: rc.key.String()}
 	if !object.IsHook() {
-		marks[owned.Label], notes["meta.helm.sh/release-name"], notes["meta.helm.sh/release-namespace"] = "Helm", p.release.Name, p.key.Namespace
+		ownerLabels[owned.Label] = "Helm"
+		ownerAnnotations["meta.helm.sh/release-name"] = rc.release.Name
+		ownerAnnotations["meta.helm.sh/release-namespace"] = rc.key.Namespace
 	}
-	object.SetLabels(labels.Merge(object.GetLabels(), marks))
-	object.SetAnnotations(labels.Merge(object.GetAnnotations(), notes))
+
+	object.SetLabels(labels.Merge(object.GetLabels(), ownerLabels))
+	object.SetAnnotations(labels.Merge(object.GetAnnotations(), ownerAnnotations))
 }
 
-// trusted returns the last revision's objects, if the status vouches for it.
-func (p *pass) trusted() ([]manifest.Object, error) {
-	if p.last == nil || release.Digest(p.last) != p.status.Digest {
-		return nil, nil
-	}
-	return manifest.Parse(release.Text(p.last), p.Cluster, p.key.Namespace)
-}
-
-// grant lets the instance apply the objects, and delete any others that it has.
-func (p *pass) grant(ctx context.Context, objects []manifest.Object) error {
-	need := rights.For(objects, p.status.Managed)
-	if len(need) > 0 {
-		need = need.With(p.definition.Spec.Permissions.Rules, p.key.Namespace, p.release.Name)
-	}
-	return p.identity.Set(ctx, need)
-}
-
-func (p *pass) dryRun(ctx context.Context, objects []manifest.Object) error {
+func (rc *reconciliation) dryRun(ctx context.Context, objects []manifest.Object) error {
 	for _, object := range objects {
-		_, err := p.apply(ctx, object, metav1.DryRunAll)
-		// It may need another of the release's objects, such as its namespace or ServiceAccount.
-		if err != nil && !slices.ContainsFunc(objects, func(other manifest.Object) bool {
-			return !other.Ref.Is(object.Ref) && strings.Contains(err.Error(), `"`+other.Ref.Name+`" not found`)
-		}) {
-			return reasons.DryRunRefused.Errorf("The API server would refuse the %s: %s", object.Ref, redact.Text(err.Error(), 1500))
+		_, err := rc.apply(ctx, object, metav1.DryRunAll)
+		if err != nil && !isMissingDependency(err, object, objects) {
+			return reasons.DryRunRefused.Errorf("The API server would refuse the %s: %s", object.Ref, summarize(err))
 		}
 	}
 	return nil
 }
 
-// apply is a server-side apply, as the instance and as Helm's field manager.
-func (p *pass) apply(ctx context.Context, object manifest.Object, dryRun ...string) (result *unstructured.Unstructured, err error) {
-	data, err := object.MarshalJSON()
-	if err != nil {
-		return nil, err
-	}
-	options := metav1.PatchOptions{FieldManager: v1alpha1.Manager, Force: new(true), FieldValidation: metav1.FieldValidationStrict, DryRun: dryRun}
-	err = p.onceGranted(func() error {
-		result, err = p.release.As.For(object.Ref).Patch(ctx, object.Ref.Name, types.ApplyPatchType, data, options)
-		return err
+// isMissingDependency reports whether a dry run failed only because another object of the release,
+// such as a Namespace or a ServiceAccount, does not exist yet.
+func isMissingDependency(err error, object manifest.Object, all []manifest.Object) bool {
+	return slices.ContainsFunc(all, func(other manifest.Object) bool {
+		return !other.Ref.Is(object.Ref) && strings.Contains(err.Error(), `"`+other.Ref.Name+`" not found`)
 	})
-	return result, err
 }
 
-// onceGranted allows for the moment that the API server takes to notice a new binding.
-func (p *pass) onceGranted(request func() error) error {
-	return retry.OnError(wait.Backoff{Duration: 10 * time.Millisecond, Factor: 2, Steps: 9}, func(err error) bool {
-		return apierrors.IsForbidden(err) && strings.Contains(err.Error(), p.identity.User())
-	}, request)
+// recordManaged writes the objects to status.managed before Helm creates them,
+// so that they can be cleaned up even if the composer crashes.
+func (rc *reconciliation) recordManaged(ctx context.Context, objects []manifest.Object) error {
+	for _, ref := range manifest.ManagedRefs(objects) {
+		others := slices.DeleteFunc(rc.status.Managed, ref.Is)
+		rc.status.Managed = append(others, ref)
+	}
+	if rc.status.Digest == "" {
+		rc.markFalse(v1alpha1.ConditionReady, v1alpha1.ReasonCreating, "The release is being installed.")
+	}
+	return rc.patchStatus(ctx, rc.storedProjection())
 }

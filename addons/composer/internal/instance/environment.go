@@ -11,25 +11,44 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/composer/api/v1alpha1"
 )
 
-// Defaults hold for a definition that has none of its own.
-type Defaults struct {
-	Fields []v1alpha1.StatusField
-	APIRef *v1alpha1.APIRef
+const (
+	envAuthnURL           = "URL_AUTHN"
+	envSnowplowURL        = "URL_SNOWPLOW"
+	envTokenPath          = "COMPOSITION_CONTROLLER_SERVICEACCOUNT_TOKEN_PATH"
+	envStatusDataTemplate = "COMPOSITION_CONTROLLER_STATUS_DATA_TEMPLATE"
+	envAPIRefName         = "COMPOSITION_CONTROLLER_API_REF_NAME"
+	envAPIRefNamespace    = "COMPOSITION_CONTROLLER_API_REF_NAMESPACE"
+	envAPIRefExtras       = "COMPOSITION_CONTROLLER_API_REF_EXTRAS"
+
+	defaultTokenPath = "/var/run/secrets/krateo.io/serviceaccount/token"
+)
+
+// projectionDefaults apply to a definition that does not set statusDataTemplate or apiRef.
+type projectionDefaults struct {
+	fields []v1alpha1.StatusField
+	apiRef *v1alpha1.APIRef
 }
 
-// ReadEnvironment takes the specification's variables. One that is malformed turns off only what it sets.
+// ReadEnvironment configures status projection from environment variables.
+// A malformed variable disables only the setting that it holds.
 func (r *Reconciler) ReadEnvironment(log logr.Logger) {
-	const prefix = "COMPOSITION_CONTROLLER_"
-	r.API.AuthnURL, r.API.SnowplowURL = os.Getenv("URL_AUTHN"), os.Getenv("URL_SNOWPLOW")
-	r.API.TokenFile = cmp.Or(os.Getenv(prefix+"SERVICEACCOUNT_TOKEN_PATH"), "/var/run/secrets/krateo.io/serviceaccount/token")
-	if text := os.Getenv(prefix + "STATUS_DATA_TEMPLATE"); text != "" {
-		if err := json.Unmarshal([]byte(text), &r.Defaults.Fields); err != nil {
-			log.Error(err, "$"+prefix+"STATUS_DATA_TEMPLATE is not a JSON list of forPath and expression, so it projects nothing")
-			r.Defaults.Fields = nil
+	r.restActions.AuthnURL = os.Getenv(envAuthnURL)
+	r.restActions.SnowplowURL = os.Getenv(envSnowplowURL)
+	r.restActions.TokenFile = cmp.Or(os.Getenv(envTokenPath), defaultTokenPath)
+
+	if text := os.Getenv(envStatusDataTemplate); text != "" {
+		if err := json.Unmarshal([]byte(text), &r.defaults.fields); err != nil {
+			log.Error(err, "Ignoring $"+envStatusDataTemplate+", which is not a JSON list of forPath and expression")
+			r.defaults.fields = nil
 		}
 	}
-	if name := os.Getenv(prefix + "API_REF_NAME"); name != "" {
-		extras := cmp.Or(os.Getenv(prefix+"API_REF_EXTRAS"), "{}")
-		r.Defaults.APIRef = &v1alpha1.APIRef{Name: name, Namespace: os.Getenv(prefix + "API_REF_NAMESPACE"), Extras: &runtime.RawExtension{Raw: []byte(extras)}}
+
+	if name := os.Getenv(envAPIRefName); name != "" {
+		extras := cmp.Or(os.Getenv(envAPIRefExtras), "{}")
+		r.defaults.apiRef = &v1alpha1.APIRef{
+			Name:      name,
+			Namespace: os.Getenv(envAPIRefNamespace),
+			Extras:    &runtime.RawExtension{Raw: []byte(extras)},
+		}
 	}
 }

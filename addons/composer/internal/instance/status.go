@@ -5,11 +5,9 @@ import (
 	"encoding/json"
 	"maps"
 	"strings"
-	"time"
 
 	"gomodules.xyz/jsonpatch/v2"
 	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -17,100 +15,147 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/composer/api/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/addons/internal/lifecycle"
 	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/redact"
 )
 
-func (p *pass) set(condition string, holds bool, reason, message string) {
-	status := metav1.ConditionFalse
-	if holds {
-		status = metav1.ConditionTrue
-	}
-	lifecycle.SetCondition(p.object, &p.status.Conditions, metav1.Condition{Type: condition, Status: status, Reason: reason, Message: strings.ReplaceAll(message, "\n", "; ")})
+// These are reasons of the Synced condition. A failed sync takes its reason from the error.
+const (
+	reasonReconcileSuccess = "ReconcileSuccess"
+	reasonReconcilePaused  = "ReconcilePaused"
+)
+
+// These are the reasons of the StatusProjected condition.
+const (
+	reasonProjected = "Projected"
+	reasonDegraded  = "Degraded"
+)
+
+const maxErrorLength = 1500
+
+// summarize redacts and shortens an error from Helm or the API server for use in a condition message.
+func summarize(err error) string { return redact.Text(err.Error(), maxErrorLength) }
+
+func (rc *reconciliation) markTrue(conditionType, reason string) {
+	lifecycle.SetCondition(rc.object, &rc.status.Conditions, metav1.Condition{
+		Type:   conditionType,
+		Status: metav1.ConditionTrue,
+		Reason: reason,
+	})
 }
 
-// pause leaves Ready as it is, since nothing is looked at.
-func (p *pass) pause() {
-	p.set(v1alpha1.ConditionSynced, false, "ReconcilePaused", "Nothing is changed or deleted while it has the annotation "+v1alpha1.PausedAnnotation+".")
+func (rc *reconciliation) markFalse(conditionType, reason, message string) {
+	lifecycle.SetCondition(rc.object, &rc.status.Conditions, metav1.Condition{
+		Type:    conditionType,
+		Status:  metav1.ConditionFalse,
+		Reason:  reason,
+		Message: strings.ReplaceAll(message, "\n", "; "),
+	})
 }
 
-// restsGracefully says whether the one upgrade of a graceful pause has been made.
-func (p *pass) restsGracefully() bool {
-	ready := meta.FindStatusCondition(p.status.Conditions, v1alpha1.ConditionReady)
-	return p.has(v1alpha1.GracefullyPausedAnnotation) && ready != nil && ready.Reason == v1alpha1.ReasonGracefullyPaused
+// markPaused does not change Ready, because the composer does not inspect the release of a paused instance.
+func (rc *reconciliation) markPaused() {
+	rc.markFalse(v1alpha1.ConditionSynced, reasonReconcilePaused,
+		"The composer changes and deletes nothing while the instance has the annotation "+v1alpha1.PausedAnnotation+".")
 }
 
-func (p *pass) conclude(err error) {
-	switch {
-	case err != nil:
-		reason := v1alpha1.ReasonUnavailable
-		if p.status.Digest == "" {
-			reason = v1alpha1.ReasonCreating
-		}
-		p.set(v1alpha1.ConditionReady, false, reason, err.Error())
-		p.set(v1alpha1.ConditionSynced, false, string(reasons.Of(err)), err.Error())
-		if p.wake.Next().IsZero() {
-			p.wake.At(time.Now().Add(p.Retry))
-		}
-		return
-	case p.has(v1alpha1.GracefullyPausedAnnotation):
-		p.set(v1alpha1.ConditionReady, false, v1alpha1.ReasonGracefullyPaused, "The chart has been told, and nothing more is changed.")
-	default:
-		p.set(v1alpha1.ConditionReady, true, v1alpha1.ReasonAvailable, "")
-	}
-	p.set(v1alpha1.ConditionSynced, true, "ReconcileSuccess", "")
-}
-
-// finish writes the status. No projection can keep the rest of it from being written.
-func (p *pass) finish(ctx context.Context) error {
-	p.status.ObservedGeneration = p.object.GetGeneration()
-	before := p.projected()
-	if p.has(v1alpha1.PausedAnnotation) || p.has(v1alpha1.GracefullyPausedAnnotation) || p.object.GetDeletionTimestamp() != nil {
-		return p.save(ctx, before)
-	}
-	err := p.save(ctx, p.project(ctx, before))
+// markOutcome sets Ready and Synced from the result of a sync or an uninstall.
+func (rc *reconciliation) markOutcome(err error) {
 	if err != nil {
-		p.set(v1alpha1.ConditionProjected, false, "Degraded", "The fields could not be written: "+err.Error())
-		p.wake.At(time.Now().Add(p.Retry))
-		return p.save(ctx, before)
+		rc.markFailed(err)
+		return
+	}
+
+	if isGracefullyPaused(rc.object) {
+		rc.markFalse(v1alpha1.ConditionReady, v1alpha1.ReasonGracefullyPaused,
+			"The release was deployed with global.gracefullyPaused set to true. The composer makes no further changes.")
+	} else {
+		rc.markTrue(v1alpha1.ConditionReady, v1alpha1.ReasonAvailable)
+	}
+	rc.markTrue(v1alpha1.ConditionSynced, reasonReconcileSuccess)
+}
+
+// markFailed reports the error, and schedules a retry unless a backoff has already scheduled one.
+func (rc *reconciliation) markFailed(err error) {
+	readyReason := v1alpha1.ReasonUnavailable
+	if rc.status.Digest == "" {
+		readyReason = v1alpha1.ReasonCreating
+	}
+	rc.markFalse(v1alpha1.ConditionReady, readyReason, err.Error())
+	rc.markFalse(v1alpha1.ConditionSynced, string(reasons.Of(err)), err.Error())
+
+	if rc.requeue.Next().IsZero() {
+		rc.requeueAfter(rc.Retry)
+	}
+}
+
+// updateStatus computes the projected fields and writes the status. If the write fails, it tries again with
+// the previous projected fields, so that a bad projection cannot block the rest of the status.
+func (rc *reconciliation) updateStatus(ctx context.Context) error {
+	rc.status.ObservedGeneration = rc.object.GetGeneration()
+	previous := rc.storedProjection()
+
+	isDeleting := rc.object.GetDeletionTimestamp() != nil
+	if isDeleting || isPaused(rc.object) || isGracefullyPaused(rc.object) {
+		return rc.patchStatus(ctx, previous)
+	}
+
+	projected := rc.projectStatus(ctx, previous)
+	if err := rc.patchStatus(ctx, projected); err != nil {
+		rc.markFalse(v1alpha1.ConditionProjected, reasonDegraded, "The fields could not be written: "+err.Error())
+		rc.requeueAfter(rc.Retry)
+		return rc.patchStatus(ctx, previous)
 	}
 	return nil
 }
 
-func (p *pass) storedStatus() map[string]any {
-	status, _ := p.object.Object["status"].(map[string]any)
+// storedStatus returns the status as it was last read from or written to the API server.
+func (rc *reconciliation) storedStatus() map[string]any {
+	status, _ := rc.object.Object["status"].(map[string]any)
 	return status
 }
 
-// projected returns the stored fields that are not the composer's own.
-func (p *pass) projected() map[string]any {
-	fields := maps.Clone(p.storedStatus())
+// storedProjection returns the fields of the stored status that came from statusDataTemplate.
+func (rc *reconciliation) storedProjection() map[string]any {
+	fields := maps.Clone(rc.storedStatus())
 	for _, name := range v1alpha1.InstanceStatusFields {
 		delete(fields, name)
 	}
 	return fields
 }
 
-func (p *pass) statusWith(projected map[string]any) (map[string]any, error) {
-	status, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&p.status)
-	if err == nil {
-		maps.Copy(status, projected)
+// mergedStatus combines the composer's status fields with the projected fields.
+func (rc *reconciliation) mergedStatus(projected map[string]any) (map[string]any, error) {
+	status, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&rc.status)
+	if err != nil {
+		return nil, err
 	}
-	return status, err
+	maps.Copy(status, projected)
+	return status, nil
 }
 
-// save patches, so that a user's edit cannot cost the record of what has been applied. Only the composer writes the status.
-func (p *pass) save(ctx context.Context, projected map[string]any) error {
-	status, err := p.statusWith(projected)
-	if err != nil || equality.Semantic.DeepEqual(status, p.storedStatus()) {
+// patchStatus replaces the status if it has changed. The patch checks the UID and not the resource version, because
+// a concurrent edit of the spec must not lose the record of what was applied. No other client writes the status.
+func (rc *reconciliation) patchStatus(ctx context.Context, projected map[string]any) error {
+	status, err := rc.mergedStatus(projected)
+	if err != nil {
 		return err
 	}
+	if equality.Semantic.DeepEqual(status, rc.storedStatus()) {
+		return nil
+	}
+
 	patch, err := json.Marshal([]jsonpatch.Operation{
-		jsonpatch.NewOperation("test", "/metadata/uid", p.object.GetUID()), jsonpatch.NewOperation("add", "/status", status),
+		jsonpatch.NewOperation("test", "/metadata/uid", rc.object.GetUID()),
+		jsonpatch.NewOperation("add", "/status", status),
 	})
-	if err == nil {
-		_, err = p.Cluster.Resource(p.definition.Status.Instances()).Namespace(p.key.Namespace).Patch(ctx, p.key.Name, types.JSONPatchType, patch, metav1.PatchOptions{}, "status")
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		p.object.Object["status"] = status
+	_, err = rc.instanceClient().Patch(ctx, rc.key.Name, types.JSONPatchType, patch, metav1.PatchOptions{}, "status")
+	if err != nil {
+		return err
 	}
-	return err
+
+	rc.object.Object["status"] = status
+	return nil
 }

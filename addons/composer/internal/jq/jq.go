@@ -1,5 +1,5 @@
-// Package jq evaluates expressions in a process of their own. One step of jq can allocate
-// gigabytes, and only a process can be held to a limit and then ended.
+// Package jq evaluates jq expressions in a child process. A single jq operation can allocate gigabytes,
+// and only a separate process can be given a memory limit and killed.
 package jq
 
 import (
@@ -12,89 +12,107 @@ import (
 	"time"
 )
 
-const timeout = 2 * time.Second
-
-// An expression that is cut off this many times in a row rests, or it would keep the worker from all others.
+// These limits apply to each evaluation.
 const (
-	strikes = 3
-	pause   = time.Minute
+	timeout       = 2 * time.Second
+	maxMemory     = 256 << 20
+	maxResultSize = 32 << 10
 )
 
-var errCutOff = fmt.Errorf("it was cut off, at %s or %d MiB", timeout, maxMemory>>20)
+var errLimitExceeded = fmt.Errorf("the expression exceeded its limit of %s or %d MiB", timeout, maxMemory>>20)
 
-// Runner has one worker, which it starts when needed. Its program has to call ServeIfWorker first.
+// Runner evaluates one expression at a time in a worker process, which it starts on demand.
+// The worker is the same executable, so main must call ServeIfWorker first. The zero value is ready to use.
 type Runner struct {
 	mu      sync.Mutex
-	worker  *exec.Cmd
-	in      *json.Encoder
-	out     *json.Decoder
-	cutOffs map[string]cutOffs
+	worker  *workerProcess
+	breaker circuitBreaker
 }
 
-type cutOffs struct {
-	count int
-	last  time.Time
-}
-
-// Run returns an expression's one result, which is null if it has none.
+// Run returns the single result of an expression, or null if the expression has no result.
 func (r *Runner) Run(expression string, input json.RawMessage) (json.RawMessage, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	past := r.cutOffs[expression]
-	if past.count >= strikes && time.Since(past.last) < pause {
-		return nil, errCutOff
-	} else if err := r.start(); err != nil {
-		return nil, fmt.Errorf("starting jq: %w", err)
+	if r.breaker.isOpen(expression, time.Now()) {
+		return nil, errLimitExceeded
 	}
-	reply, answered := r.ask(question{Expression: expression, Input: input})
-	if !answered || reply.Late {
-		r.cutOffs[expression] = cutOffs{past.count + 1, time.Now()}
-		r.stop() // to give back its memory
-		return nil, errCutOff
+
+	if r.worker == nil {
+		worker, err := startWorker()
+		if err != nil {
+			return nil, fmt.Errorf("starting jq: %w", err)
+		}
+		r.worker = worker
 	}
-	if delete(r.cutOffs, expression); reply.Error != "" {
+
+	reply, err := r.worker.send(request{Expression: expression, Input: input})
+	if err != nil || reply.TimedOut {
+		r.breaker.recordOverrun(expression, time.Now())
+		// A worker that timed out is still running, and may hold a lot of memory.
+		r.worker.stop()
+		r.worker = nil
+		return nil, errLimitExceeded
+	}
+
+	r.breaker.reset(expression)
+	if reply.Error != "" {
 		return nil, errors.New(reply.Error)
 	}
 	return reply.Result, nil
 }
 
-func (r *Runner) ask(asked question) (reply answer, answered bool) {
-	process := r.worker.Process
-	// A worker looks at the clock only between steps.
-	deadline := time.AfterFunc(2*timeout, func() { _ = process.Kill() })
-	defer deadline.Stop()
-	answered = r.in.Encode(asked) == nil && r.out.Decode(&reply) == nil
-	return reply, answered
+// workerProcess is the parent's connection to a running worker.
+type workerProcess struct {
+	command   *exec.Cmd
+	requests  *json.Encoder
+	responses *json.Decoder
 }
 
-func (r *Runner) start() error {
-	if r.worker != nil {
-		return nil
-	} else if r.cutOffs == nil {
-		r.cutOffs = map[string]cutOffs{}
-	}
-	program, err := os.Executable()
+func startWorker() (*workerProcess, error) {
+	executable, err := os.Executable()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	worker := exec.Command(program, workerArg)
-	worker.Env = []string{"GOMAXPROCS=2"}
-	in, inErr := worker.StdinPipe()
-	out, outErr := worker.StdoutPipe()
-	if err := errors.Join(inErr, outErr); err != nil {
-		return err
-	} else if err := worker.Start(); err != nil {
-		return err
+	command := exec.Command(executable, workerArg)
+	command.Env = []string{"GOMAXPROCS=2"}
+
+	stdin, err := command.StdinPipe()
+	if err != nil {
+		return nil, err
 	}
-	r.worker, r.in, r.out = worker, json.NewEncoder(in), json.NewDecoder(out)
-	if err = r.out.Decode(&answer{}); err != nil { // its greeting, so that starting costs no expression its time
-		r.stop()
+	stdout, err := command.StdoutPipe()
+	if err != nil {
+		return nil, err
 	}
-	return err
+	if err := command.Start(); err != nil {
+		return nil, err
+	}
+	worker := &workerProcess{command: command, requests: json.NewEncoder(stdin), responses: json.NewDecoder(stdout)}
+
+	// The worker sends an empty response when it is ready. Waiting for it keeps startup out of the first timeout.
+	if err := worker.responses.Decode(&response{}); err != nil {
+		worker.stop()
+		return nil, err
+	}
+	return worker, nil
 }
 
-func (r *Runner) stop() {
-	_ = r.worker.Process.Kill() // it may have died by itself
-	_ = r.worker.Wait()
-	r.worker = nil
+// send returns an error if the worker died or was killed before it responded.
+func (w *workerProcess) send(req request) (response, error) {
+	// The worker checks its deadline only between jq operations, so a long operation has to be killed.
+	killTimer := time.AfterFunc(2*timeout, func() { _ = w.command.Process.Kill() })
+	defer killTimer.Stop()
+
+	if err := w.requests.Encode(req); err != nil {
+		return response{}, err
+	}
+	var reply response
+	err := w.responses.Decode(&reply)
+	return reply, err
+}
+
+// stop ignores errors, because the worker may have exited already.
+func (w *workerProcess) stop() {
+	_ = w.command.Process.Kill()
+	_ = w.command.Wait()
 }

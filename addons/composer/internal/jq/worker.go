@@ -15,78 +15,104 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/runtime/redact"
 )
 
-// workerArg is the only argument of a worker.
+// workerArg is the command-line argument that makes the executable run as a worker.
 const workerArg = "jq-worker"
 
-// The limits of one expression.
-const (
-	maxMemory = 256 << 20
-	maxResult = 32 << 10
-)
-
-type question struct {
+// request is sent to the worker's standard input.
+type request struct {
 	Expression string
 	Input      json.RawMessage
 }
 
-type answer struct {
-	Result json.RawMessage `json:",omitempty"`
-	Error  string          `json:",omitempty"`
-	// Late is set when time ran out.
-	Late bool `json:",omitempty"`
+// response is read from the worker's standard output.
+type response struct {
+	Result   json.RawMessage `json:",omitempty"`
+	Error    string          `json:",omitempty"`
+	TimedOut bool            `json:",omitempty"`
 }
 
-// ServeIfWorker does not return in a process that a Runner has started.
+// ServeIfWorker serves requests and then exits if a Runner started this process. Otherwise it returns at once.
 func ServeIfWorker() {
 	if len(os.Args) != 2 || os.Args[1] != workerArg {
 		return
 	}
-	in, out := json.NewDecoder(os.Stdin), json.NewEncoder(os.Stdout)
-	err := errors.Join(syscall.Setrlimit(syscall.RLIMIT_DATA, &syscall.Rlimit{Cur: maxMemory, Max: maxMemory}), out.Encode(answer{}))
-	for err == nil {
-		var asked question
-		if err = in.Decode(&asked); err != nil {
-			break
-		}
-		result, failed := evaluate(asked)
-		reply := answer{Result: result, Late: errors.Is(failed, context.DeadlineExceeded)}
-		if failed != nil {
-			reply.Error = redact.Text(failed.Error(), 300)
-		}
-		err = out.Encode(reply)
-	}
-	if !errors.Is(err, io.EOF) {
+	if err := serve(); !errors.Is(err, io.EOF) {
 		os.Exit(1)
 	}
 	os.Exit(0)
 }
 
-// evaluate gives gojq no loader, so an expression has no environment, module or further input.
-func evaluate(asked question) (json.RawMessage, error) {
-	query, err := gojq.Parse(asked.Expression)
+// serve returns io.EOF when the parent closes standard input.
+func serve() error {
+	requests := json.NewDecoder(os.Stdin)
+	responses := json.NewEncoder(os.Stdout)
+
+	limitErr := syscall.Setrlimit(syscall.RLIMIT_DATA, &syscall.Rlimit{Cur: maxMemory, Max: maxMemory})
+	readyErr := responses.Encode(response{})
+	if err := errors.Join(limitErr, readyErr); err != nil {
+		return err
+	}
+
+	for {
+		var req request
+		if err := requests.Decode(&req); err != nil {
+			return err
+		}
+		if err := responses.Encode(respond(req)); err != nil {
+			return err
+		}
+	}
+}
+
+func respond(req request) response {
+	result, err := evaluate(req)
+	if err != nil {
+		return response{Error: redact.Text(err.Error(), 300), TimedOut: errors.Is(err, context.DeadlineExceeded)}
+	}
+	return response{Result: result}
+}
+
+// evaluate configures no loaders in gojq, so an expression cannot read environment variables, modules or more input.
+func evaluate(req request) (json.RawMessage, error) {
+	query, err := gojq.Parse(req.Expression)
 	if err != nil {
 		return nil, err
 	}
+
 	var input any
-	decoder := json.NewDecoder(bytes.NewReader(asked.Input))
-	if decoder.UseNumber(); decoder.Decode(&input) != nil {
-		return nil, errors.New("its input is not JSON")
+	decoder := json.NewDecoder(bytes.NewReader(req.Input))
+	decoder.UseNumber()
+	if err := decoder.Decode(&input); err != nil {
+		return nil, errors.New("the input is not JSON")
 	}
+
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
-	results := query.RunWithContext(ctx, input)
-	first, _ := results.Next()
-	if err, failed := first.(error); failed {
+	value, err := singleResult(query.RunWithContext(ctx, input))
+	if err != nil {
 		return nil, err
-	} else if second, more := results.Next(); more {
-		if err, failed := second.(error); failed {
-			return nil, err
-		}
-		return nil, errors.New("it gives several results: put it in [ ], or in first( )")
 	}
-	result, err := gojq.Marshal(first)
-	if len(result) > maxResult {
-		return nil, fmt.Errorf("its result has %d bytes, and the limit is %d", len(result), maxResult)
+
+	result, err := gojq.Marshal(value)
+	if len(result) > maxResultSize {
+		return nil, fmt.Errorf("the result has %d bytes, and the limit is %d", len(result), maxResultSize)
 	}
 	return result, err
+}
+
+// singleResult returns nil if there is no result, and an error if there is more than one.
+func singleResult(results gojq.Iter) (any, error) {
+	first, _ := results.Next()
+	if err, ok := first.(error); ok {
+		return nil, err
+	}
+
+	second, hasSecond := results.Next()
+	if !hasSecond {
+		return first, nil
+	}
+	if err, ok := second.(error); ok {
+		return nil, err
+	}
+	return nil, errors.New("the expression has several results: wrap it in [ ] or in first( )")
 }

@@ -1,19 +1,14 @@
-// Package manifest reads and writes the objects that a chart renders.
+// Package manifest parses and encodes the objects that a chart renders.
 package manifest
 
 import (
 	"bytes"
-	"errors"
-	"io"
 	"regexp"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/json"
-	yamlutil "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
 
 	"github.com/stocktake-k8s/stocktake/addons/composer/api/v1alpha1"
@@ -22,109 +17,82 @@ import (
 
 const hookAnnotation = "helm.sh/hook"
 
-// Object is one of a release's, in the namespace that it will have.
+// testHook matches the annotation of a hook that only `helm test` runs, with the permissions of its caller.
+var testHook = regexp.MustCompile(`^ *test(-success)? *$`)
+
+// Object is a rendered object whose namespace and resource have been resolved.
 type Object struct {
 	*unstructured.Unstructured
 	Ref v1alpha1.ObjectRef
 }
 
-// IsHook says whether Helm runs it around a change, and then leaves it alone.
+// IsHook reports whether the object is a Helm hook. Helm creates a hook during an operation
+// and does not manage it afterwards.
 func (o Object) IsHook() bool {
-	_, hook := o.GetAnnotations()[hookAnnotation]
-	return hook
+	_, ok := o.GetAnnotations()[hookAnnotation]
+	return ok
 }
 
-// tests matches a hook that only `helm test` runs, with its caller's rights.
-var tests = regexp.MustCompile(`^ *test(-success)? *$`)
-
-// Mapper finds a kind's resource.
+// Mapper finds the resource and scope of a kind.
 type Mapper interface {
 	Mapping(schema.GroupVersionKind) (*meta.RESTMapping, error)
 }
 
-// Parse returns the objects of a release in a namespace, without its tests.
-func Parse(text string, mapper Mapper, namespace string) (objects []Object, err error) {
+// Parse returns the objects in a rendered manifest, except test hooks.
+// A namespaced object that has no namespace is put in releaseNamespace.
+func Parse(text string, mapper Mapper, releaseNamespace string) ([]Object, error) {
 	decoded, err := Decode(strings.NewReader(text))
 	if err != nil {
-		return nil, reasons.RenderFailed.Errorf("The chart renders something that is not an object: %v.", err)
+		return nil, reasons.RenderFailed.Errorf("The chart renders a document that is not a valid object: %v.", err)
 	}
+
+	var objects []Object
 	for _, object := range decoded {
-		if tests.MatchString(object.GetAnnotations()[hookAnnotation]) {
+		if testHook.MatchString(object.GetAnnotations()[hookAnnotation]) {
 			continue
 		}
-		mapping, err := mapper.Mapping(object.GroupVersionKind())
-		if meta.IsNoMatchError(err) {
-			return nil, reasons.UnknownKind.Errorf("The chart renders a %s of %s, which this cluster does not serve.", object.GetKind(), object.GetAPIVersion())
-		} else if err != nil {
+		resolved, err := resolve(object, mapper, releaseNamespace)
+		if err != nil {
 			return nil, err
-		} else if object.GetName() == "" { // a right cannot be limited to it
-			return nil, reasons.RenderFailed.Errorf("The chart renders a %s with no name. generateName is not supported.", object.GetKind())
 		}
-		if mapping.Scope.Name() == meta.RESTScopeNameRoot {
-			object.SetNamespace("")
-		} else if object.GetNamespace() == "" {
-			object.SetNamespace(namespace)
-		}
-		objects = append(objects, Object{object, v1alpha1.ObjectRef{
-			APIVersion: object.GetAPIVersion(), Kind: mapping.GroupVersionKind.Kind, Resource: mapping.Resource.Resource, Namespace: object.GetNamespace(), Name: object.GetName(),
-		}})
+		objects = append(objects, resolved)
 	}
 	return objects, nil
 }
 
-// Decode reads YAML documents. It opens each list, as Helm would, so that none can hide an object.
-func Decode(from io.Reader) (objects []*unstructured.Unstructured, err error) {
-	for decoder := yamlutil.NewYAMLToJSONDecoder(from); ; {
-		var (
-			document runtime.RawExtension
-			fields   map[string]any
-		)
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return objects, nil
-		} else if err != nil {
-			return nil, err
-		} else if len(document.Raw) == 0 {
-			continue
-		} else if err := json.Unmarshal(document.Raw, &fields); err != nil {
-			return nil, err
-		} else if objects, err = flatten(objects, fields); err != nil {
-			return nil, err
-		}
+func resolve(object *unstructured.Unstructured, mapper Mapper, releaseNamespace string) (Object, error) {
+	mapping, err := mapper.Mapping(object.GroupVersionKind())
+	if meta.IsNoMatchError(err) {
+		return Object{}, reasons.UnknownKind.Errorf("The chart renders a %s of %s, which this cluster does not serve.",
+			object.GetKind(), object.GetAPIVersion())
 	}
+	if err != nil {
+		return Object{}, err
+	}
+
+	// An RBAC rule cannot be limited to an object whose name is not known in advance.
+	if object.GetName() == "" {
+		return Object{}, reasons.RenderFailed.Errorf(
+			"The chart renders a %s with no name. generateName is not supported.", object.GetKind())
+	}
+
+	if mapping.Scope.Name() == meta.RESTScopeNameRoot {
+		object.SetNamespace("")
+	} else if object.GetNamespace() == "" {
+		object.SetNamespace(releaseNamespace)
+	}
+
+	ref := v1alpha1.ObjectRef{
+		APIVersion: object.GetAPIVersion(),
+		Kind:       mapping.GroupVersionKind.Kind,
+		Resource:   mapping.Resource.Resource,
+		Namespace:  object.GetNamespace(),
+		Name:       object.GetName(),
+	}
+	return Object{Unstructured: object, Ref: ref}, nil
 }
 
-func flatten(objects []*unstructured.Unstructured, fields map[string]any) (_ []*unstructured.Unstructured, err error) {
-	items, isList := fields["items"]
-	if !isList {
-		object := &unstructured.Unstructured{Object: fields}
-		if object.GetKind() == "" || object.GetAPIVersion() == "" {
-			return nil, errors.New("it lacks a kind or an apiVersion")
-		}
-		return append(objects, object), checkMetadata(object)
-	}
-	list, _ := items.([]any)
-	for _, item := range list {
-		inner, _ := item.(map[string]any)
-		if objects, err = flatten(objects, inner); err != nil {
-			return nil, err
-		}
-	}
-	return objects, nil
-}
-
-// checkMetadata refuses a label or an annotation that is not text, since adding ours would then drop all of them.
-func checkMetadata(object *unstructured.Unstructured) error {
-	for _, field := range []string{"labels", "annotations"} {
-		if value, _, _ := unstructured.NestedFieldNoCopy(object.Object, "metadata", field); value != nil {
-			if _, _, err := unstructured.NestedNullCoercingStringMap(object.Object, "metadata", field); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// Encode returns YAML documents.
+// Encode returns the objects as a stream of YAML documents.
 func Encode(objects []Object) (*bytes.Buffer, error) {
 	var text bytes.Buffer
 	for _, object := range objects {
@@ -132,13 +100,15 @@ func Encode(objects []Object) (*bytes.Buffer, error) {
 		if err != nil {
 			return nil, err
 		}
-		text.WriteString("---\n" + string(data))
+		text.WriteString("---\n")
+		text.Write(data)
 	}
 	return &text, nil
 }
 
-// Refs names the objects that are not hooks.
-func Refs(objects []Object) (refs []v1alpha1.ObjectRef) {
+// ManagedRefs returns references to the objects that a release manages, which are all objects except hooks.
+func ManagedRefs(objects []Object) []v1alpha1.ObjectRef {
+	var refs []v1alpha1.ObjectRef
 	for _, object := range objects {
 		if !object.IsHook() {
 			refs = append(refs, object.Ref)

@@ -1,176 +1,149 @@
-// Package release runs Helm for one instance. Objects are applied as the instance, and the
-// release's own Secrets are kept as the composer.
+// Package release runs Helm for one instance. Helm applies the chart's objects as the instance's identity,
+// and reads and writes the release's Secrets as the composer.
 package release
 
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
-	"errors"
-	"fmt"
 	"text/template"
 	"time"
 
 	"helm.sh/helm/v4/pkg/action"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/kube"
-	"helm.sh/helm/v4/pkg/release/common"
-	releasev1 "helm.sh/helm/v4/pkg/release/v1"
-	"helm.sh/helm/v4/pkg/storage"
-	"helm.sh/helm/v4/pkg/storage/driver"
 	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/stocktake-k8s/stocktake/addons/composer/api/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/addons/composer/internal/cluster"
-	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
 )
 
-// HookTimeout is Helm's usual one.
+// HookTimeout is how long a hook may run. It equals Helm's default.
 const HookTimeout = 5 * time.Minute
 
-const history = 5
+const maxHistory = 5
 
-// Revision is one of a release's.
-type Revision = releasev1.Release
-
-// Release is an instance's.
+// Release is the Helm release of one instance.
 type Release struct {
-	Cluster         *cluster.Cluster
-	As              cluster.Client
-	Secrets         corev1.SecretsGetter
-	Namespace, Name string
-	// ID is the value of the instance's label, and Digest that of the only revision whose hooks may be run again.
-	ID, Digest string
+	Cluster *cluster.Cluster
+	// Impersonated is a client with the permissions of the instance's identity.
+	Impersonated cluster.Client
+	Secrets      corev1.SecretsGetter
+	Namespace    string
+	Name         string
+	// InstanceID is the value of v1alpha1.InstanceLabel.
+	InstanceID string
+	// TrustedDigest is the instance's status.digest. Only a stored revision with this digest keeps its hooks.
+	TrustedDigest string
 }
 
-// Digest identifies what a revision applies.
-func Digest(revision *Revision) string {
-	return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(Text(revision))))
-}
+// LookupFunc has the signature of Helm's template function `lookup`.
+type LookupFunc = func(apiVersion, kind, namespace, name string) (map[string]any, error)
 
-// Text is a revision's manifest and hooks.
-func Text(revision *Revision) string {
-	text := revision.Manifest
-	for _, hook := range revision.Hooks {
-		text += "\n---\n" + hook.Manifest
-	}
-	return text
-}
-
-func (r Release) storage() *storage.Storage {
-	return storage.Init(distrustful{Driver: driver.NewSecrets(r.Secrets.Secrets(r.Namespace)), digest: r.Digest})
-}
-
-// Last returns nil if there is no release, and an error if there is somebody else's.
-func (r Release) Last() (*Revision, error) {
-	found, err := r.storage().Last(r.Name)
-	if errors.Is(err, driver.ErrReleaseNotFound) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	last := found.(*Revision)
-	if last.Labels[v1alpha1.InstanceLabel] != r.ID {
-		return nil, reasons.NameTaken.Errorf("The namespace has another Helm release named %s. Give this instance another name.", r.Name)
-	}
-	return last, nil
-}
-
-func (r Release) configure() (*action.Configuration, error) {
-	config, getter := action.NewConfiguration(), getter{r.Cluster, r.As.Config}
-	client := kube.New(getter)
-	client.Namespace = r.Namespace
-	config.RESTClientGetter, config.KubeClient, config.Releases = getter, client, r.storage()
-	var err error
-	config.Capabilities, err = r.Cluster.Capabilities()
-	return config, err
-}
-
-// Change is what a release is to become.
-type Change struct {
-	// Upgrade is false for an install, which may follow failed ones.
-	Upgrade bool
-	Chart   *chart.Chart
-	// Values have been checked against the chart's schema.
-	Values map[string]any
-	// Lookup takes the place of the template function.
-	Lookup func(apiVersion, kind, namespace, name string) (map[string]any, error)
-	// Admit gets what has been rendered, before anything is stored or applied, and returns what to apply.
-	Admit func(rendered *bytes.Buffer) (*bytes.Buffer, error)
-}
+// PostRenderFunc receives the rendered manifest before Helm stores or applies anything.
+// It returns the manifest to apply, or an error that cancels the operation.
+type PostRenderFunc func(rendered *bytes.Buffer) (*bytes.Buffer, error)
 
 // Run implements postrenderer.PostRenderer.
-func (c Change) Run(rendered *bytes.Buffer) (*bytes.Buffer, error) { return c.Admit(rendered) }
+func (f PostRenderFunc) Run(rendered *bytes.Buffer) (*bytes.Buffer, error) { return f(rendered) }
 
-// Installed says whether a revision has ever been deployed. Until then a change has to be an
-// install, since an upgrade would leave out the hooks that the first attempt did not get through.
-func (r Release) Installed(last *Revision) (bool, error) {
-	if last == nil || r.Digest != "" {
-		return last != nil, nil
-	}
-	_, err := r.storage().Deployed(r.Name)
-	if errors.Is(err, driver.ErrNoDeployedReleases) {
-		return false, nil
-	}
-	return err == nil, err
+// Request describes an install or an upgrade.
+type Request struct {
+	// Upgrade is false for an install. An install may follow failed installs.
+	Upgrade bool
+	Chart   *chart.Chart
+	// Values must already be valid, because Deploy does not check them against the chart's schema.
+	Values map[string]any
+	// Lookup replaces the template function `lookup`.
+	Lookup     LookupFunc
+	PostRender PostRenderFunc
 }
 
-// Apply makes the revision after last, which may be nil.
-func (r Release) Apply(ctx context.Context, last *Revision, change Change) (*Revision, error) {
-	config, err := r.configure()
-	if err == nil && last != nil {
-		err = r.unlock(last)
-	}
+// Deploy creates the next revision. last is the result of Last, and may be nil.
+func (r Release) Deploy(ctx context.Context, last *Revision, request Request) (*Revision, error) {
+	config, err := r.actionConfig()
 	if err != nil {
 		return nil, err
 	}
-	config.CustomTemplateFuncs = template.FuncMap{"lookup": change.Lookup}
+	config.CustomTemplateFuncs = template.FuncMap{"lookup": request.Lookup}
+	if err := r.failIfInterrupted(last); err != nil {
+		return nil, err
+	}
+
 	var result any
-	if !change.Upgrade {
-		install := action.NewInstall(config)
-		install.Replace, config.Releases.MaxHistory = true, history
-		install.Namespace, install.ReleaseName, install.Labels = r.Namespace, r.Name, map[string]string{v1alpha1.InstanceLabel: r.ID}
-		install.PostRenderer, install.WaitStrategy, install.Timeout = change, kube.HookOnlyStrategy, HookTimeout
-		install.SkipCRDs, install.SkipSchemaValidation, install.DisableOpenAPIValidation, install.ForceConflicts = true, true, true, true
-		result, err = install.RunWithContext(ctx, change.Chart, change.Values)
+	if request.Upgrade {
+		result, err = r.newUpgrade(config, request).RunWithContext(ctx, r.Name, request.Chart, request.Values)
 	} else {
-		upgrade := action.NewUpgrade(config)
-		upgrade.Namespace, upgrade.ResetValues, upgrade.MaxHistory, upgrade.ServerSideApply = r.Namespace, true, history, "true"
-		upgrade.PostRenderer, upgrade.WaitStrategy, upgrade.Timeout = change, kube.HookOnlyStrategy, HookTimeout
-		upgrade.SkipSchemaValidation, upgrade.DisableOpenAPIValidation, upgrade.ForceConflicts = true, true, true
-		result, err = upgrade.RunWithContext(ctx, r.Name, change.Chart, change.Values)
+		// Install has no MaxHistory option, and every failed attempt adds a revision.
+		config.Releases.MaxHistory = maxHistory
+		result, err = r.newInstall(config, request).RunWithContext(ctx, request.Chart, request.Values)
 	}
 	revision, _ := result.(*Revision)
 	return revision, err
 }
 
-// unlock fails a revision that was under way when its composer died. Helm would wait for it for ever.
-func (r Release) unlock(last *Revision) error {
-	if last.Info.Status == common.StatusDeployed || last.Info.Status == common.StatusFailed {
-		return nil
-	}
-	last.SetStatus(common.StatusFailed, "Interrupted while "+last.Info.Status.String())
-	return r.storage().Update(last)
+func (r Release) newInstall(config *action.Configuration, request Request) *action.Install {
+	install := action.NewInstall(config)
+	install.Namespace = r.Namespace
+	install.ReleaseName = r.Name
+	install.Labels = map[string]string{v1alpha1.InstanceLabel: r.InstanceID}
+	install.Replace = true
+	install.PostRenderer = request.PostRender
+	install.WaitStrategy = kube.HookOnlyStrategy
+	install.Timeout = HookTimeout
+	install.ForceConflicts = true
+
+	// The definition controller installs the chart's CRDs, and the caller validates the values and the objects.
+	install.SkipCRDs = true
+	install.SkipSchemaValidation = true
+	install.DisableOpenAPIValidation = true
+	return install
 }
 
-// Uninstall runs the hooks for that, deletes the objects and removes the history.
+func (r Release) newUpgrade(config *action.Configuration, request Request) *action.Upgrade {
+	upgrade := action.NewUpgrade(config)
+	upgrade.Namespace = r.Namespace
+	upgrade.ResetValues = true
+	upgrade.MaxHistory = maxHistory
+	upgrade.PostRenderer = request.PostRender
+	upgrade.WaitStrategy = kube.HookOnlyStrategy
+	upgrade.Timeout = HookTimeout
+	upgrade.ServerSideApply = "true"
+	upgrade.ForceConflicts = true
+
+	// The caller validates the values and the objects.
+	upgrade.SkipSchemaValidation = true
+	upgrade.DisableOpenAPIValidation = true
+	return upgrade
+}
+
+// Uninstall runs the delete hooks, and deletes the release's objects and history.
 func (r Release) Uninstall() error {
-	config, err := r.configure()
+	config, err := r.actionConfig()
 	if err != nil {
 		return err
 	}
+
 	uninstall := action.NewUninstall(config)
-	uninstall.WaitStrategy, uninstall.Timeout, uninstall.DeletionPropagation = kube.HookOnlyStrategy, HookTimeout, "background"
+	uninstall.WaitStrategy = kube.HookOnlyStrategy
+	uninstall.Timeout = HookTimeout
+	uninstall.DeletionPropagation = "background"
 	_, err = uninstall.Run(r.Name)
 	return err
 }
 
-// Purge removes only the history.
-func (r Release) Purge() error {
-	revisions, err := r.storage().History(r.Name)
-	for _, revision := range revisions {
-		_, failed := r.storage().Delete(r.Name, revision.(*Revision).Version)
-		err = errors.Join(err, failed)
+func (r Release) actionConfig() (*action.Configuration, error) {
+	capabilities, err := r.Cluster.Capabilities()
+	if err != nil {
+		return nil, err
 	}
-	return err
+	getter := restClientGetter{cluster: r.Cluster, config: r.Impersonated.Config}
+	client := kube.New(getter)
+	client.Namespace = r.Namespace
+
+	config := action.NewConfiguration()
+	config.RESTClientGetter = getter
+	config.KubeClient = client
+	config.Releases = r.storage()
+	config.Capabilities = capabilities
+	return config, nil
 }

@@ -1,9 +1,9 @@
-// Package telemetry has the composer's OpenTelemetry metrics. They are on /metrics, and go to a collector if there is one.
+// Package telemetry defines the composer's OpenTelemetry metrics. They are served on /metrics,
+// and are also pushed to a collector if one is configured.
 package telemetry
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -18,68 +18,96 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/runtime/tracing"
 )
 
-// Metrics is a manager's runnable, which sends what is left as it stops.
+const flushTimeout = 3 * time.Second
+
+// Metrics records durations. Add it to the manager, so that it flushes to the collector at shutdown.
 type Metrics struct {
-	provider               *sdk.MeterProvider
-	reconciles, operations metric.Float64Histogram
+	provider   *sdk.MeterProvider
+	reconciles metric.Float64Histogram
+	operations metric.Float64Histogram
 }
 
-// New takes the URL of an OTLP/HTTP collector, or none.
+// New registers the metrics. endpoint is the URL of an OTLP/HTTP collector, and may be empty.
 func New(ctx context.Context, endpoint string) (*Metrics, error) {
-	scraped, err := prometheus.New(prometheus.WithRegisterer(metrics.Registry), prometheus.WithoutScopeInfo(), prometheus.WithoutTargetInfo())
+	provider, err := newProvider(ctx, endpoint)
 	if err != nil {
 		return nil, err
 	}
-	options := []sdk.Option{sdk.WithReader(scraped), sdk.WithResource(resource.NewSchemaless(attribute.String("service.name", v1alpha1.Manager)))}
+	meter := provider.Meter("stocktake")
+
+	reconciles, err := newHistogram(meter, "stocktake.composer.reconcile.duration",
+		"Reconciles of definitions and instances.")
+	if err != nil {
+		return nil, err
+	}
+	operations, err := newHistogram(meter, "stocktake.composer.helm.duration",
+		"Installs, upgrades, repairs and uninstalls.")
+	if err != nil {
+		return nil, err
+	}
+	return &Metrics{provider: provider, reconciles: reconciles, operations: operations}, nil
+}
+
+func newProvider(ctx context.Context, endpoint string) (*sdk.MeterProvider, error) {
+	prometheusReader, err := prometheus.New(
+		prometheus.WithRegisterer(metrics.Registry), prometheus.WithoutScopeInfo(), prometheus.WithoutTargetInfo())
+	if err != nil {
+		return nil, err
+	}
+	options := []sdk.Option{
+		sdk.WithReader(prometheusReader),
+		sdk.WithResource(resource.NewSchemaless(attribute.String("service.name", v1alpha1.Manager))),
+	}
+
 	if endpoint != "" {
 		address, err := tracing.CollectorURL(endpoint, "metrics")
 		if err != nil {
 			return nil, err
 		}
-		pushed, err := otlpmetrichttp.New(ctx, otlpmetrichttp.WithEndpointURL(address))
+		exporter, err := otlpmetrichttp.New(ctx, otlpmetrichttp.WithEndpointURL(address))
 		if err != nil {
 			return nil, err
 		}
-		options = append(options, sdk.WithReader(sdk.NewPeriodicReader(pushed)))
+		options = append(options, sdk.WithReader(sdk.NewPeriodicReader(exporter)))
 	}
-	m := &Metrics{provider: sdk.NewMeterProvider(options...)}
-	histogram := func(name, description string) metric.Float64Histogram {
-		made, failed := m.provider.Meter("stocktake").Float64Histogram(name, metric.WithDescription(description), metric.WithUnit("s"),
-			metric.WithExplicitBucketBoundaries(0.01, 0.05, 0.25, 1, 5, 30, 300))
-		err = errors.Join(err, failed)
-		return made
-	}
-	m.reconciles = histogram("stocktake.composer.reconcile.duration", "Reconciles of definitions and instances.")
-	m.operations = histogram("stocktake.composer.helm.duration", "Installs, upgrades, repairs and uninstalls.")
-	return m, err
+	return sdk.NewMeterProvider(options...), nil
 }
 
-// Start implements manager.Runnable.
+func newHistogram(meter metric.Meter, name, description string) (metric.Float64Histogram, error) {
+	return meter.Float64Histogram(name,
+		metric.WithDescription(description),
+		metric.WithUnit("s"),
+		metric.WithExplicitBucketBoundaries(0.01, 0.05, 0.25, 1, 5, 30, 300))
+}
+
+// Start implements manager.Runnable. It waits for shutdown, and then flushes the metrics.
 func (m *Metrics) Start(ctx context.Context) error {
 	<-ctx.Done()
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), flushTimeout)
 	defer cancel()
-	_ = m.provider.Shutdown(ctx) // a collector that is away is no reason to fail
+
+	// An unreachable collector must not make the composer exit with an error.
+	_ = m.provider.Shutdown(ctx)
 	return nil
 }
 
-// Reconcile starts timing one, and returns the function that ends it.
-func (m *Metrics) Reconcile(ctx context.Context, kind string) func(error) {
-	return start(ctx, m.reconciles, attribute.String("kind", kind))
+// StartReconcile starts timing a reconcile. Call the returned function with the outcome.
+func (m *Metrics) StartReconcile(ctx context.Context, kind string) func(error) {
+	return startTimer(ctx, m.reconciles, attribute.String("kind", kind))
 }
 
-// Operation is Reconcile for something that is done to a release.
-func (m *Metrics) Operation(ctx context.Context, kind, operation string) func(error) {
-	return start(ctx, m.operations, attribute.String("kind", kind), attribute.String("operation", operation))
+// StartOperation starts timing an install, upgrade, repair or uninstall. Call the returned function with the outcome.
+func (m *Metrics) StartOperation(ctx context.Context, kind, operation string) func(error) {
+	return startTimer(ctx, m.operations, attribute.String("kind", kind), attribute.String("operation", operation))
 }
 
-func start(ctx context.Context, histogram metric.Float64Histogram, attributes ...attribute.KeyValue) func(error) {
+func startTimer(ctx context.Context, histogram metric.Float64Histogram, attributes ...attribute.KeyValue) func(error) {
 	started := time.Now()
 	return func(err error) {
-		result := "success"
+		result := attribute.String("result", "success")
 		if err != nil {
-			result = "failure"
+			result = attribute.String("result", "failure")
 		}
-		histogram.Record(ctx, time.Since(started).Seconds(), metric.WithAttributes(append(attributes, attribute.String("result", result))...))
+		histogram.Record(ctx, time.Since(started).Seconds(), metric.WithAttributes(append(attributes, result)...))
 	}
 }
