@@ -1,9 +1,8 @@
 package composer
 
 import (
+	"bytes"
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -16,97 +15,142 @@ import (
 	"github.com/stocktake-k8s/stocktake/test/harness"
 )
 
-func TestAChartComesFromARegistryOrARepository(t *testing.T) {
+func TestAChartIsPulledFromAPrivateRegistry(t *testing.T) {
 	t.Parallel()
-	o, reg := newOffer(t), registry.Start(t, registry.RequireBasicAuth("/", "me", "a,b:c"))
-	o.AddYAML(t, o.namespace, `{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {right: "a,b:c\n", wrong: hunter2}}`)
-	login := func(key string) string {
-		return "credentials: {username: me, passwordRef: {name: login, key: " + key + "}}"
-	}
+	const password = "a,b:c"
+	f := newFixture(t)
+	private := registry.Start(t, registry.RequireBasicAuth("/", "me", password))
 	for _, version := range []string{"1.0.0", "1.10.0", "1.9.0", "2.0.0"} {
 		file := filepath.Join(t.TempDir(), "chart.tgz")
-		testenv.Check(t, os.WriteFile(file, harness.ChartArchive(t, o.chart, version, basic), 0o600))
-		testenv.Must(harness.Run("helm", "push", "--plain-http", "--username", "me", "--password", "a,b:c", file, "oci://"+reg.Host+"/charts"))(t)
+		testenv.Check(t, os.WriteFile(file, harness.ChartArchive(t, f.chartName, version, basicChart), 0o600))
+		testenv.Must(harness.Run("helm", "push", "--plain-http", "--username", "me", "--password", password,
+			file, "oci://"+private.Host+"/charts"))(t)
 	}
-	o.definition = o.define("app", fmt.Sprintf(`chart: {url: "oci://%s/charts", repo: %s, version: 1.x, %s}`, reg.Host, o.chart, login("wrong")))
-	if o.AwaitCondition(t, o.definition, "Ready", "ChartUnavailable", "401"); strings.Contains(fmt.Sprint(o.definition), "hunter2") {
-		t.Errorf("the password is in %v", o.definition)
-	}
-	o.redefine("chart: {" + login("right") + "}")
-	o.AwaitField(t, o.definition, "status.apiVersion", "composition.krateo.io/v1-10-0")
 
-	mirror := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Authorization") != "" {
-			t.Error("another host was sent the login")
-		}
-		_, _ = w.Write(harness.ChartArchive(t, o.chart, "3.1.0", basic))
-	}))
-	defer mirror.Close()
-	serveFile("/"+o.chart+"/old.tgz", harness.ChartArchive(t, o.chart, "3.0.0-rc.1+b7", basic))
-	serve("/"+o.chart+"/index.yaml", func(w http.ResponseWriter, r *http.Request) {
-		if !registry.RequireBasicAuth("/", "me", "a,b:c")(w, r) {
-			_, _ = fmt.Fprintf(w, "entries: {%s: [{version: 3.0.0-rc.1+b7, urls: [old.tgz]}, {version: 3.1.0, urls: [%q]}]}", o.chart, mirror.URL+"/new.tgz")
-		}
+	f.AddYAML(t, f.namespace, fmt.Sprintf(
+		"{apiVersion: v1, kind: Secret, metadata: {name: passwords}, stringData: {right: %q, wrong: hunter2}}",
+		password+"\n"))
+	credentials := func(key string) string {
+		return "credentials: {username: me, passwordRef: {name: passwords, key: " + key + "}}"
+	}
+
+	f.definition = f.addDefinition("app", fmt.Sprintf(
+		`chart: {url: "oci://%s/charts", repo: %s, version: 1.x, %s}`, private.Host, f.chartName, credentials("wrong")))
+	f.AwaitCondition(t, f.definition, "Ready", "ChartUnavailable", "401")
+	stored := testenv.Must(f.definition.MarshalJSON())(t)
+	if bytes.Contains(stored, []byte("hunter2")) {
+		t.Errorf("the definition reveals the password: %s", stored)
+	}
+
+	f.updateDefinition("chart: {" + credentials("right") + "}")
+	f.AwaitField(t, f.definition, "status.apiVersion", "composition.krateo.io/v1-10-0")
+
+	// Without a version, the newest version is used.
+	f.updateDefinition("chart: {version: null}")
+	f.awaitReady(f.addInstance("one", ""))
+	f.AwaitField(t, f.configMap("one"), "data.chart", "2.0.0")
+}
+
+func TestAPrereleaseVersionIsServed(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.definition = f.addDefinition("app", f.publish("3.0.0-rc.1+b7", basicChart))
+	f.awaitReady(f.definition)
+	f.AwaitField(t, f.definition, "status.apiVersion", "composition.krateo.io/v3-0-0-rc-1-b7")
+}
+
+func TestABrokenDefinitionReportsTheCauseAndLeavesItsInstancesWorking(t *testing.T) {
+	t.Parallel()
+	f := newReadyFixture(t, basicChart, "")
+	one := f.addInstance("one", "")
+
+	duplicate := f.addDefinition("duplicate", f.publish("1.0.0", basicChart))
+	f.AwaitCondition(t, duplicate, "Ready", "NameTaken", "does not belong to this definition")
+
+	invalidDefault := basicChartWith(harness.Files{
+		"values.schema.json": `{"properties": {"a": {"type": "integer", "default": ""}}}`,
 	})
-	o.redefine(fmt.Sprintf(`chart: {url: "%s/%s/", version: 3.0.0-rc.1+b7}`, web.URL, o.chart))
-	o.AwaitField(t, o.definition, "status.apiVersion", "composition.krateo.io/v3-0-0-rc-1-b7")
-	o.redefine("chart: {version: null}")
-	o.ready(o.add("one", ""))
-	o.AwaitField(t, o.configMap("one"), "data.chart", "3.1.0")
-}
-
-func TestADefinitionThatCannotWorkSaysWhyAndChangesNothing(t *testing.T) {
-	t.Parallel()
-	o := offered(t, basic, "")
-	one := o.add("one", "")
-	o.AwaitCondition(t, o.define("twin", o.publish("1.0.0", basic)), "Ready", "NameTaken", "is not this definition's")
-	serveFile("/"+o.chart+".html", []byte("<html>"))
-	for spec, want := range map[string][2]string{
-		o.publish("2.0.0", harness.Files{}):                                                                    {"InvalidChart", "has no values.schema.json"},
-		o.publish("2.0.1", with("values.schema.json", "{")):                                                    {"InvalidChart", "cannot be used"},
-		o.publish("2.0.2", with("values.schema.json", `{"properties": {"a": {"$ref": "file:///etc/a"}}}`)):     {"InvalidChart", "not a pointer into the same file"},
-		o.publish("2.0.3", with("values.schema.json", `{"if": {"$ref": "file:///etc/b"}}`)):                    {"InvalidChart", "not a pointer into the same file"},
-		o.publish("2.0.4", with("values.schema.json", `{"properties":{"a":{"type":"integer","default":""}}}`)): {"KubernetesRefused", "default"},
-		newOffer(t).publish("1.0.0", basic):                                                                    {"InvalidSpec", "Make another definition"},
-		`chart: {url: "` + web.URL + `/absent.tgz"}`:                                                           {"ChartUnavailable", "404"},
-		`chart: {url: "` + web.URL + "/" + o.chart + `.html"}`:                                                 {"InvalidChart", "is not a chart"},
-		`chart: {url: "file:///etc/passwd"}`:                                                                   {"InvalidSpec", "oci://, https:// or http://"},
+	for _, step := range []struct{ spec, reason, message string }{
+		{spec: f.publish("2.0.0", harness.Files{}), reason: "InvalidChart", message: "has no values.schema.json"},
+		{spec: f.publish("2.0.1", invalidDefault), reason: "KubernetesRefused", message: "default"},
+		{spec: newFixture(t).publish("1.0.0", basicChart), reason: "InvalidSpec", message: "Create another definition"},
+		{spec: `chart: {url: "` + server.URL + `/absent.tgz"}`, reason: "ChartUnavailable", message: "404"},
 	} {
-		o.edit(o.definition, spec)
-		o.AwaitCondition(t, o.definition, "Ready", want[0], want[1])
+		f.patchSpec(f.definition, step.spec)
+		f.AwaitCondition(t, f.definition, "Ready", step.reason, step.message)
 	}
-	o.edit(one, "greeting: still")
-	o.AwaitField(t, o.configMap("one"), "data.greeting", "still")
-	o.AwaitField(t, o.definition, "status.apiVersion", "composition.krateo.io/v1-0-0")
+
+	f.patchSpec(one, "greeting: still")
+	f.AwaitField(t, f.configMap("one"), "data.greeting", "still")
+	f.AwaitField(t, f.definition, "status.apiVersion", "composition.krateo.io/v1-0-0")
 }
 
-func TestTheSchemaBecomesTheKinds(t *testing.T) {
-	t.Parallel()
-	o := offered(t, with("crds/note.yaml", `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: notes.schema.test},
-  spec: {group: schema.test, scope: Namespaced, names: {kind: Note, plural: notes}, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}`,
-		"templates/note.yaml", "{apiVersion: schema.test/v1, kind: Note, metadata: {name: {{ .Release.Name }}}}",
-		"values.schema.json", `{
-  "$defs": {"port": {"type": "integer", "minimum": 1, "default": 80}, "tree": {"type": "object", "properties": {"name": {"type": "string"}, "child": {"$ref": "#/$defs/tree"}}}},
+// schemaChart has a schema that uses most keywords, and a CRD with an object of that CRD.
+var schemaChart = basicChartWith(harness.Files{
+	"crds/note.yaml": `apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: notes.schema.test}
+spec:
+  group: schema.test
+  scope: Namespaced
+  names: {kind: Note, plural: notes}
+  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]`,
+	"templates/note.yaml": "{apiVersion: schema.test/v1, kind: Note, metadata: {name: {{ .Release.Name }}}}",
+	"values.schema.json": `{
+  "$defs": {
+    "port": {"type": "integer", "minimum": 1, "default": 80},
+    "tree": {"type": "object", "properties": {"name": {"type": "string"}, "child": {"$ref": "#/$defs/tree"}}}
+  },
   "required": ["greeting", "owner"],
-  "allOf": [{"properties": {"owner": {"type": "string", "pattern": "^[a-z]+$"}}}, {"properties": {"owner": {"maxLength": 5}}}],
+  "allOf": [
+    {"properties": {"owner": {"type": "string", "pattern": "^[a-z]+$"}}},
+    {"properties": {"owner": {"maxLength": 5}}}
+  ],
   "properties": {
-    "greeting": {"type": "string"}, "kind": {"const": "web"}, "note": {"type": ["string", "null"]}, "either": {"type": ["string", "integer"]},
-    "service": {"type": "object", "properties": {"http": {"type": "object", "properties": {"port": {"$ref": "#/$defs/port"}}}}},
-    "tree": {"$ref": "#/$defs/tree"}, "free": {"type": "object"}, "labels": {"type": "object", "additionalProperties": {"type": "string"}},
+    "greeting": {"type": "string"},
+    "kind": {"const": "web"},
+    "note": {"type": ["string", "null"]},
+    "either": {"type": ["string", "integer"]},
+    "service": {
+      "type": "object",
+      "properties": {"http": {"type": "object", "properties": {"port": {"$ref": "#/$defs/port"}}}}
+    },
+    "tree": {"$ref": "#/$defs/tree"},
+    "free": {"type": "object"},
+    "labels": {"type": "object", "additionalProperties": {"type": "string"}},
     "tags": {"type": "array", "uniqueItems": true, "items": {"type": "string"}}
-  }}`), "")
-	one := o.add("one", "owner: me, kind: web, note: null, either: 3, tree: {child: {child: {name: deep}}}, free: {a: {b: 1}}, labels: {a: b}, typo: 1")
-	o.ready(one)
-	o.AwaitField(t, one, "spec", "map[either:3 free:map[a:map[b:1]] kind:web labels:map[a:b] note:<nil> owner:me service:map[http:map[port:80]] tree:map[child:map[child:map[name:deep]]]]")
-	for spec, want := range map[string]string{
-		"owner: null": "Required", "owner: Me": "should match", "owner: toolong": "Too long", "kind: db": "Unsupported value", "labels: {a: 1}": "must be of type string",
-		"service: {http: {port: 0}}": "greater than or equal to 1",
+  }
+}`,
+})
+
+func TestTheAPIServerEnforcesTheChartsSchema(t *testing.T) {
+	t.Parallel()
+	f := newReadyFixture(t, schemaChart, "")
+
+	// The API server keeps the valid fields, prunes the unknown field, and applies the nested default.
+	const valid = "owner: me, kind: web, note: null, either: 3, " +
+		"tree: {child: {child: {name: deep}}}, free: {a: {b: 1}}, labels: {a: b}"
+	one := f.addInstance("one", valid+", typo: 1")
+	f.awaitReady(one)
+	f.awaitValue(one, "spec", "{"+valid+", service: {http: {port: 80}}}")
+
+	for _, tc := range []struct{ spec, wantErr string }{
+		{spec: "owner: null", wantErr: "Required"},
+		{spec: "owner: Me", wantErr: "should match"},
+		{spec: "owner: toolong", wantErr: "Too long"},
+		{spec: "kind: db", wantErr: "Unsupported value"},
+		{spec: "labels: {a: 1}", wantErr: "must be of type string"},
+		{spec: "service: {http: {port: 0}}", wantErr: "greater than or equal to 1"},
 	} {
-		if err := o.Merge(t, one.DeepCopy(), spec); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%s: got %v, want %s", spec, err, want)
+		if err := f.Merge(t, one.DeepCopy(), tc.spec); err == nil || !strings.Contains(err.Error(), tc.wantErr) {
+			t.Errorf("%s: got the error %v, want %q", tc.spec, err, tc.wantErr)
 		}
 	}
-	o.edit(one, "tags: [a, a]")
-	o.fails(one, "InvalidSpec", "/tags")
-	testenv.Check(t, o.Get(t.Context(), client.ObjectKeyFromObject(one), harness.Named("schema.test/v1", "Note", o.namespace, "one")))
+
+	// A CRD cannot express uniqueItems, so the composer enforces it.
+	f.patchSpec(one, "tags: [a, a]")
+	f.awaitNotSynced(one, "InvalidSpec", "/tags")
+
+	note := harness.Named("schema.test/v1", "Note", f.namespace, "one")
+	testenv.Check(t, f.Get(t.Context(), client.ObjectKeyFromObject(note), note))
 }

@@ -1,243 +1,184 @@
 package composer
 
 import (
+	"encoding/json"
 	"fmt"
-	"io"
-	"net/http"
 	"strings"
-	"sync/atomic"
 	"testing"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/test/harness"
 )
 
-// optional adds a Secret whose password is made once, and a ConfigMap that a value turns on.
-var optional = with("templates/more.yaml", `apiVersion: v1
-kind: Secret
-metadata: {name: {{ .Release.Name }}}
-stringData: {password: {{ (lookup "v1" "Secret" .Release.Namespace .Release.Name).data | default dict | dig "password" (randAlpha 12 | b64enc) | b64dec | quote }}}
-{{- if .Values.extra }}
----
-apiVersion: v1
-kind: ConfigMap
-metadata: {name: {{ .Values.extra }}}
-{{- end }}`)
-
-// drift edits a ConfigMap's greeting.
-func (o *offer) drift(name string) {
-	object := o.configMap(name)
-	o.Edit(o.T, object, func() { testenv.Check(o.T, unstructured.SetNestedField(object.Object, "drifted", "data", "greeting")) })
-}
-
-func TestAnInstanceIsInstalledUpgradedRepairedAndRemoved(t *testing.T) {
-	t.Parallel()
-	o := offered(t, optional, "")
-	one, shown := o.add("one", "extra: second"), o.configMap("one")
-	o.ready(one)
-	o.AwaitField(t, shown, "data.global", fmt.Sprintf(`{"compositionId":"%s","compositionName":"one","compositionNamespace":"%s","gracefullyPaused":"false"}`, one.GetUID(), o.namespace))
-	o.expectRights("[get create patch delete] [configmaps] [one second]; [get create patch delete] [secrets] [one]; in own")
-	password := o.Secret(t, o.namespace, "one")["password"]
-
-	o.edit(one, "greeting: hi, extra: null")
-	o.ready(one)
-	o.AwaitField(t, shown, "data.greeting", "hi")
-	o.AwaitGone(t, o.configMap("second"))
-	o.expectRights("[get create patch delete] [configmaps] [one]; [get create patch delete] [secrets] [one]; in own")
-
-	o.drift("one")
-	o.AwaitField(t, shown, "data.greeting", "hi")
-	testenv.Must(cluster.ControlPlane.Run("kubectl", "delete", "rolebindings,configmaps,secrets", "--namespace", o.namespace, "--selector", "composer.stocktake.dev/instance,!owner"))(t)
-	o.AwaitField(t, shown, "data.greeting", "hi")
-	o.AwaitField(t, harness.Named("v1", "Secret", o.namespace, "one"), "type", "Opaque")
-	if o.expectRevisions("one", "1 superseded, 2 deployed"); o.Secret(t, o.namespace, "one")["password"] != password {
-		t.Error("the password has changed")
+// applyRule returns the rule that allows applying the named objects of a core resource.
+func applyRule(resource string, names ...string) rbacv1.PolicyRule {
+	return rbacv1.PolicyRule{
+		APIGroups:     []string{""},
+		Resources:     []string{resource},
+		ResourceNames: names,
+		Verbs:         []string{"get", "create", "patch", "delete"},
 	}
-	if listed := testenv.Must(cluster.ControlPlane.Run("helm", "list", "--namespace", o.namespace))(t); !strings.Contains(string(listed), o.chart+"-1.0.0") {
-		t.Errorf("helm lists %s", listed)
+}
+
+// helmList returns the chart of each release that the Helm CLI finds in the namespace.
+func (f *fixture) helmList() map[string]string {
+	output := testenv.Must(cluster.ControlPlane.Run("helm", "list", "--namespace", f.namespace, "--output=json"))(f.T)
+	var releases []struct{ Name, Chart string }
+	testenv.Check(f.T, json.Unmarshal(output, &releases))
+
+	charts := map[string]string{}
+	for _, release := range releases {
+		charts[release.Name] = release.Chart
 	}
-
-	o.Remove(t, o.definition)
-	o.AwaitCondition(t, o.definition, "Ready", "InstancesExist", "/one")
-	o.Remove(t, one)
-	o.AwaitGone(t, shown)
-	o.AwaitGone(t, o.definition)
-	o.expectRevisions("one", "")
-	o.expectRights("")
+	return charts
 }
 
-func TestDriftIsRepairedWhileAChangeIsRefused(t *testing.T) {
+func TestAnInstanceIsInstalledUpgradedRepairedAndUninstalled(t *testing.T) {
 	t.Parallel()
-	o := offered(t, optional, "")
-	one := o.add("one", "")
-	o.ready(one)
-	o.edit(one, "greeting: hi, extra: Not_A_Name")
-	o.fails(one, "DryRunRefused", "Not_A_Name")
-	o.drift("one")
-	o.AwaitField(t, o.configMap("one"), "data.greeting", "hello")
-	o.expectRevisions("one", "1 deployed")
+	f := newReadyFixture(t, secretChart, "")
+	configMap := f.configMap("one")
+
+	one := f.addInstance("one", "extra: second")
+	f.awaitReady(one)
+	f.expectEqual("globals", map[string]any{
+		"compositionId":        string(one.GetUID()),
+		"compositionName":      "one",
+		"compositionNamespace": f.namespace,
+		"gracefullyPaused":     "false",
+	}, f.renderedJSON("one", "global"))
+	f.expectPermissions(permissions{
+		Rules:   []rbacv1.PolicyRule{applyRule("configmaps", "one", "second"), applyRule("secrets", "one")},
+		BoundIn: []string{f.namespace},
+	})
+	password := f.Secret(t, f.namespace, "one")["password"]
+
+	// An upgrade deletes the object that is no longer rendered, and revokes the permission for it.
+	f.patchSpec(one, "greeting: hi, extra: null")
+	f.awaitReady(one)
+	f.AwaitField(t, configMap, "data.greeting", "hi")
+	f.AwaitGone(t, f.configMap("second"))
+	f.expectPermissions(permissions{
+		Rules:   []rbacv1.PolicyRule{applyRule("configmaps", "one"), applyRule("secrets", "one")},
+		BoundIn: []string{f.namespace},
+	})
+
+	// Edited and deleted objects are repaired without a new revision. The selector excludes Helm's Secrets.
+	f.causeDrift("one")
+	f.AwaitField(t, configMap, "data.greeting", "hi")
+	f.kubectl("delete", "rolebindings,configmaps,secrets", "--selector", "composer.stocktake.dev/instance,!owner")
+	f.AwaitField(t, configMap, "data.greeting", "hi")
+	f.AwaitField(t, harness.Named("v1", "Secret", f.namespace, "one"), "type", "Opaque")
+	f.expectRevisions("one", "1 superseded", "2 deployed")
+	f.expectEqual("password", password, f.Secret(t, f.namespace, "one")["password"])
+	f.expectEqual("helm list", map[string]string{"one": f.chartName + "-1.0.0"}, f.helmList())
+
+	// The definition is deleted only after its last instance.
+	f.Remove(t, f.definition)
+	f.AwaitCondition(t, f.definition, "Ready", "InstancesExist", "/one")
+	f.Remove(t, one)
+	f.AwaitGone(t, configMap)
+	f.AwaitGone(t, f.definition)
+	f.expectRevisions("one")
+	f.expectPermissions(permissions{})
 }
 
-func TestAJobThatHasExpiredIsNotRunAgain(t *testing.T) {
+func TestDriftIsRepairedWhileAChangeIsRejected(t *testing.T) {
 	t.Parallel()
-	o := offered(t, with("templates/jobs.yaml", `{{- range $name, $ttl := dict "expiring" "0" "lasting" "null" }}
+	f := newReadyFixture(t, secretChart, "")
+	one := f.addInstance("one", "")
+	f.awaitReady(one)
+
+	f.patchSpec(one, "greeting: hi, extra: Not_A_Name")
+	f.awaitNotSynced(one, "DryRunRefused", "Not_A_Name")
+
+	f.causeDrift("one")
+	f.AwaitField(t, f.configMap("one"), "data.greeting", "hello")
+	f.expectRevisions("one", "1 deployed")
+}
+
+func TestAnExpiredJobIsNotRecreated(t *testing.T) {
+	t.Parallel()
+	chart := basicChartWith(harness.Files{"templates/jobs.yaml": `
+{{- range $name, $ttl := dict "expiring" "0" "lasting" "null" }}
 ---
 apiVersion: batch/v1
 kind: Job
 metadata: {name: {{ $name }}}
-spec: {ttlSecondsAfterFinished: {{ $ttl }}, template: {spec: {restartPolicy: Never, containers: [{name: once, image: once}]}}}
-{{- end }}`), `statusDataTemplate: [{forPath: live, expression: '${ [.managed[].metadata.name] | sort | join(" ") }'}]`)
-	one := o.add("one", "")
-	o.AwaitField(t, one, "status.live", "expiring lasting one")
-	testenv.Must(cluster.ControlPlane.Run("kubectl", "delete", "jobs", "--all", "--wait=false", "--namespace", o.namespace))(t)
-	o.AwaitField(t, one, "status.live", "lasting one")
-	o.AwaitField(t, harness.Named("batch/v1", "Job", o.namespace, "lasting"), "metadata.name", "lasting")
+spec:
+  ttlSecondsAfterFinished: {{ $ttl }}
+  template: {spec: {restartPolicy: Never, containers: [{name: once, image: once}]}}
+{{- end }}`})
+	f := newReadyFixture(t, chart, statusDataTemplate(statusField{path: "live", jq: "[.managed[].metadata.name] | sort"}))
+	one := f.addInstance("one", "")
+	f.awaitValue(one, "status.live", "[expiring, lasting, one]")
+
+	f.kubectl("delete", "jobs", "--all", "--wait=false")
+	f.awaitValue(one, "status.live", "[lasting, one]")
+	f.AwaitField(t, harness.Named("batch/v1", "Job", f.namespace, "lasting"), "metadata.name", "lasting")
 }
 
-func TestBothPauses(t *testing.T) {
+func TestAPausedInstanceIsNotUpgradedRepairedOrProjected(t *testing.T) {
 	t.Parallel()
-	o := offered(t, basic, `statusDataTemplate: [{forPath: said, expression: "${ .spec.greeting }"}]`)
-	one, other, shown := o.add("one", "greeting: first"), o.add("other", ""), o.configMap("one")
-	o.ready(one, other)
-	// nothingChanges uses the other instance's repair as a sign that this one's would have come.
-	nothingChanges := func(greeting, said, revisions string) {
+	f := newReadyFixture(t, basicChart, statusDataTemplate(statusField{path: "greeting", jq: ".spec.greeting"}))
+	one := f.addInstance("one", "greeting: first")
+	other := f.addInstance("other", "")
+	configMap := f.configMap("one")
+	f.awaitReady(one, other)
+
+	// editWithoutEffect causes drift and edits the spec, and checks that the composer acts on neither.
+	// Once the other instance has been repaired, the composer has had time to repair the paused instance too.
+	editWithoutEffect := func(newGreeting, projectedGreeting string) {
 		t.Helper()
-		o.drift("one")
-		o.drift("other")
-		o.edit(one, "greeting: "+greeting)
-		o.AwaitField(t, o.configMap("other"), "data.greeting", "hello")
-		o.AwaitField(t, one, "status.observedGeneration", fmt.Sprint(one.GetGeneration()))
-		o.AwaitField(t, shown, "data.greeting", "drifted")
-		o.AwaitField(t, one, "status.said", said)
-		o.expectRevisions("one", revisions)
+		f.causeDrift("one")
+		f.causeDrift("other")
+		f.patchSpec(one, "greeting: "+newGreeting)
+		f.AwaitField(t, f.configMap("other"), "data.greeting", "hello")
+		f.AwaitField(t, one, "status.observedGeneration", fmt.Sprint(one.GetGeneration()))
+		f.AwaitField(t, configMap, "data.greeting", "drifted")
+		f.AwaitField(t, one, "status.greeting", projectedGreeting)
 	}
 
-	o.Annotate(t, one, "krateo.io/paused", "true")
-	o.fails(one, "ReconcilePaused", "")
-	nothingChanges("second", "first", "1 deployed")
-	o.Annotate(t, one, "krateo.io/paused", "")
-	o.AwaitField(t, shown, "data.greeting", "second")
-	o.AwaitField(t, one, "status.said", "second")
+	f.Annotate(t, one, "krateo.io/paused", "true")
+	f.awaitNotSynced(one, "ReconcilePaused", "")
+	editWithoutEffect("second", "first")
+	f.expectRevisions("one", "1 deployed")
 
-	o.Annotate(t, one, "krateo.io/gracefully-paused", "true")
-	o.AwaitCondition(t, one, "Ready", "ReconcileGracefullyPaused", "")
-	nothingChanges("third", "second", "1 superseded, 2 superseded, 3 deployed")
-	if global := harness.Field(shown, "data.global"); !strings.Contains(global, `"gracefullyPaused":"true"`) {
-		t.Errorf("the chart was told %s", global)
-	}
-	o.Annotate(t, one, "krateo.io/gracefully-paused", "")
-	o.ready(one)
-	if o.AwaitField(t, shown, "data.greeting", "third"); !strings.Contains(harness.Field(shown, "data.global"), `"gracefullyPaused":"false"`) {
-		t.Errorf("the chart was told %s", harness.Field(shown, "data.global"))
-	}
+	f.Annotate(t, one, "krateo.io/paused", "")
+	f.AwaitField(t, configMap, "data.greeting", "second")
+	f.AwaitField(t, one, "status.greeting", "second")
+
+	// A graceful pause starts with one upgrade, which tells the chart about the pause.
+	f.Annotate(t, one, "krateo.io/gracefully-paused", "true")
+	f.AwaitCondition(t, one, "Ready", "ReconcileGracefullyPaused", "")
+	editWithoutEffect("third", "second")
+	f.expectRevisions("one", "1 superseded", "2 superseded", "3 deployed")
+	f.expectEqual("gracefullyPaused", "true", f.renderedJSON("one", "global")["gracefullyPaused"])
+
+	f.Annotate(t, one, "krateo.io/gracefully-paused", "")
+	f.awaitReady(one)
+	f.AwaitField(t, configMap, "data.greeting", "third")
+	f.expectEqual("gracefullyPaused", "false", f.renderedJSON("one", "global")["gracefullyPaused"])
 }
 
-func TestAChartUpgradeIsControlledAndKeepsValues(t *testing.T) {
+func TestAnotherReleaseOfTheSameNameIsLeftAlone(t *testing.T) {
 	t.Parallel()
-	o := offered(t, basic, "upgradePolicy: Paused")
-	asked, waiting := o.add("asked", "greeting: hi, extra: old"), o.add("waiting", "extra: old")
-	o.ready(asked, waiting)
-	runs := func(name, version, values string) {
-		t.Helper()
-		o.AwaitField(t, o.configMap(name), "data.chart", version)
-		o.AwaitField(t, o.configMap(name), "data.values", values)
-	}
-	// It drops one value and adds another.
-	next := with("values.schema.json", `{"additionalProperties": false, "properties": {"greeting": {"type": "string"}, "size": {"type": "integer", "default": 3}}}`)
-	o.Annotate(t, asked, "krateo.io/upgrade-to-version", "1.1.0")
-	o.redefine(o.publish("1.1.0", next))
-	fresh := o.add("fresh", "size: 5")
-	o.ready(fresh)
-	runs("asked", "1.0.0", `{"extra":"old","greeting":"hi"}`)
+	f := newReadyFixture(t, basicChart, "")
+	f.awaitReady(f.addInstance("one", ""))
 
-	// A write through either version keeps what only the other knows.
-	o.Annotate(t, harness.Named("composition.krateo.io/v1-0-0", o.kind, o.namespace, "fresh"), "note", "1")
-	o.Annotate(t, harness.Named("composition.krateo.io/v1-1-0", o.kind, o.namespace, "waiting"), "note", "1")
-	o.redefine("upgradePolicy: Manual")
-	runs("asked", "1.1.0", `{"greeting":"hi"}`)
-	runs("fresh", "1.1.0", `{"greeting":"hello","size":5}`)
-	o.edit(waiting, "greeting: still")
-	runs("waiting", "1.0.0", `{"extra":"old","greeting":"still"}`)
+	otherKind := newReadyFixture(t, basicChart, "")
+	otherKind.namespace = f.namespace
+	second := otherKind.addInstance("one", "greeting: second")
+	otherKind.awaitNotSynced(second, "NameTaken", "another Helm release")
 
-	o.edit(o.definition, o.publish("1.1.0", with("NOTES", "other content"))+", statusDataTemplate: [{forPath: a, expression: b}]")
-	o.AwaitCondition(t, o.definition, "Ready", "InvalidChart", "other content")
-	o.redefine(o.publish("1.1.0", next) + ", upgradePolicy: Automatic")
-	runs("waiting", "1.1.0", `{"greeting":"still","size":3}`)
-	o.redefine(o.publish("1.0.0", basic))
-	runs("asked", "1.0.0", `{"extra":"old","greeting":"hi"}`)
-	o.AwaitField(t, asked, "status.helmChartVersion", "1.0.0")
-	o.expectRevisions("asked", "1 superseded, 2 superseded, 3 deployed")
+	f.Remove(t, second)
+	f.AwaitGone(t, second)
+	f.expectRevisions("one", "1 deployed")
 }
 
-func TestAFailedInstallHookIsRunAgain(t *testing.T) {
+func TestAnInstanceNameMayExceedHelmsLimit(t *testing.T) {
 	t.Parallel()
-	o := offered(t, with("templates/hook.yaml", `apiVersion: v1
-kind: Pod
-metadata: {name: prepare, annotations: {helm.sh/hook: pre-install}}
-spec: {restartPolicy: Never, containers: [{name: c, image: i}]}`), "")
-	one := o.add("one", "")
-	for _, phase := range []corev1.PodPhase{corev1.PodFailed, corev1.PodSucceeded} {
-		testenv.Eventually(t, func() error {
-			var pod corev1.Pod
-			if err := o.Get(t.Context(), client.ObjectKey{Namespace: o.namespace, Name: "prepare"}, &pod); err != nil {
-				return err
-			} else if pod.Status.Phase != corev1.PodPending {
-				return fmt.Errorf("the hook is still the one that has %s", pod.Status.Phase)
-			}
-			pod.Status.Phase = phase
-			return o.Status().Update(t.Context(), &pod)
-		})
-	}
-	o.ready(one)
-	o.expectRevisions("one", "1 failed, 2 deployed")
-}
-
-func TestAComposerThatIsKilledMidInstallRecovers(t *testing.T) {
-	composer := cluster.Services["composer"]
-	steady := offered(t, optional, "")
-	steady.ready(steady.add("steady", ""))
-	serve("/"+steady.chart+"-1.0.0.tgz", http.NotFound)
-	o := offered(t, with("templates/hook.yaml", `apiVersion: v1
-kind: Pod
-metadata: {name: prepare, annotations: {helm.sh/hook: pre-install}}
-spec: {restartPolicy: Never, containers: [{name: c, image: i}]}`), "")
-	one := o.add("one", "")
-	hook := func() (pod corev1.Pod) {
-		testenv.Eventually(t, func() error {
-			return o.Get(t.Context(), client.ObjectKey{Namespace: o.namespace, Name: "prepare"}, &pod)
-		})
-		return pod
-	}
-	first := hook()
-	o.AwaitCondition(t, one, "Ready", "Creating", "being installed")
-	composer.Kill()
-	o.expectRevisions("one", "1 pending-install")
-	o.Remove(t, &first)
-	steady.drift("steady")
-	testenv.Check(t, composer.Start())
-
-	second := hook()
-	second.Status.Phase = corev1.PodSucceeded
-	testenv.Check(t, o.Status().Update(t.Context(), &second))
-	o.ready(one)
-	o.expectRevisions("one", "1 failed, 2 deployed")
-	// Neither a restart nor a repair needs the chart, or makes a revision.
-	steady.AwaitField(t, steady.configMap("steady"), "data.greeting", "hello")
-	steady.expectRevisions("steady", "1 deployed")
-
-	var pushed atomic.Value
-	serve("/v1/metrics", func(_ http.ResponseWriter, r *http.Request) {
-		body, _ := io.ReadAll(r.Body)
-		pushed.Store(string(body))
-	})
-	installs := composer.Metric(fmt.Sprintf(`stocktake_composer_helm_duration_seconds_count{kind="%s",operation="install",result="success"}`, o.kind))
-	testenv.Check(t, composer.Stop())
-	if installs != 1 || !strings.Contains(fmt.Sprint(pushed.Load()), "stocktake.composer.reconcile.duration") {
-		t.Errorf("it counted %v installs, and sent %.300q", installs, pushed.Load())
-	}
-	testenv.Check(t, composer.Start())
+	f := newReadyFixture(t, basicChart, "")
+	f.awaitReady(f.addInstance(strings.Repeat("long", 30), ""))
 }

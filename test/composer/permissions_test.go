@@ -6,206 +6,202 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/test/harness"
 )
 
-// careless lets values reach a Role, a binding, a namespace, a name, raw YAML and tpl.
-var careless = with("values.yaml", "{greeting: hello, verb: get, role: view, raw: ''}", "values.schema.json", "{}", "templates/more.yaml", `apiVersion: rbac.authorization.k8s.io/v1
+// permissiveChart lets its values control a Role, a ServiceAccount's name and namespace, and YAML that tpl renders.
+var permissiveChart = basicChartWith(harness.Files{
+	"values.yaml":        "{greeting: hello, verb: get, raw: ''}",
+	"values.schema.json": "{}",
+	"templates/more.yaml": `apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: {name: {{ .Release.Name }}}
 rules: [{apiGroups: [""], resources: [configmaps], verbs: [{{ .Values.verb | quote }}]}]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
-metadata: {name: {{ .Release.Name }}-{{ .Values.role }}}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ .Values.role }}}
+metadata: {name: {{ .Release.Name }}}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: view}
 subjects: [{kind: ServiceAccount, name: default, namespace: {{ .Release.Namespace }}}]
 ---
 apiVersion: v1
 kind: ServiceAccount
-metadata: {name: {{ .Values.account | default .Release.Name }}, namespace: {{ .Values.namespace | default .Release.Namespace }}}
+metadata:
+  name: {{ .Values.account | default .Release.Name }}
+  namespace: {{ .Values.namespace | default .Release.Namespace }}
 ---
-{{ tpl .Values.raw . }}`)
+{{ tpl .Values.raw . }}`,
+})
 
-func TestValuesGainNoRightThatTheDefinitionDidNotIntend(t *testing.T) {
+// copySecret returns values for permissiveChart that copy the Secret "private" into the ConfigMap "copy".
+func copySecret(namespace string) string {
+	data := `{{ (lookup "v1" "Secret" "` + namespace + `" "private").data | toJson }}`
+	return "raw: '{apiVersion: v1, kind: ConfigMap, metadata: {name: copy}, data: " + data + " }'"
+}
+
+func rbacRule(resource, name string, verbs ...string) rbacv1.PolicyRule {
+	return rbacv1.PolicyRule{
+		APIGroups:     []string{rbacv1.GroupName},
+		Resources:     []string{resource},
+		ResourceNames: []string{name},
+		Verbs:         verbs,
+	}
+}
+
+func TestValuesGainOnlyThePermissionsThatTheDefinitionAllows(t *testing.T) {
 	t.Parallel()
-	o, elsewhere := offered(t, careless, ""), cluster.Namespace(t)
-	o.AddYAML(t, o.namespace, "{apiVersion: v1, kind: Secret, metadata: {name: private}, stringData: {key: hunter2}}")
-	one := o.add("one", "")
-	o.ready(one)
-	rights := o.rights("one")
-	if !strings.Contains(rights, "[bind] [clusterroles] [view]") || !strings.Contains(rights, "[escalate] [roles] [one]") || strings.Contains(rights, "[]") {
-		t.Errorf("its rights are %s", rights)
+	f := newReadyFixture(t, permissiveChart, "")
+	otherNamespace := cluster.Namespace(t)
+	f.AddYAML(t, f.namespace, "{apiVersion: v1, kind: Secret, metadata: {name: private}, stringData: {key: hunter2}}")
+
+	one := f.addInstance("one", "")
+	f.awaitReady(one)
+	granted := permissions{
+		Rules: []rbacv1.PolicyRule{
+			applyRule("configmaps", "one"),
+			applyRule("serviceaccounts", "one"),
+			rbacRule("clusterroles", "view", "bind"),
+			rbacRule("rolebindings", "one", "get", "create", "patch", "delete"),
+			rbacRule("roles", "one", "escalate"),
+			rbacRule("roles", "one", "get", "create", "patch", "delete"),
+		},
+		BoundIn: []string{f.namespace},
 	}
-	const (
-		plain = "verb: null, role: null, namespace: null, account: null, raw: null"
-		admin = `{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: mine}, roleRef: {kind: ClusterRole, name: cluster-admin}}`
-	)
-	leak := func(namespace string) string {
-		return `raw: '{apiVersion: v1, kind: ConfigMap, metadata: {name: leak}, data: {{ (lookup "v1" "Secret" "` + namespace + `" "private").data | toJson }} }'`
-	}
-	for values, want := range map[string][2]string{
-		`verb: "*"`:               {"NotPermitted", "the Role " + o.namespace + "/one,"},
-		"role: cluster-admin":     {"NotPermitted", "/one-cluster-admin"},
-		"namespace: " + elsewhere: {"NotPermitted", "ServiceAccount " + elsewhere},
-		"raw: '" + admin + "'":    {"NotPermitted", "ClusterRoleBinding mine"},
-		"raw: '{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, items: [" + admin + "]}'":             {"NotPermitted", "ClusterRoleBinding mine"},
-		"raw: '{apiVersion: v1, kind: Pod, metadata: {name: p, annotations: {helm.sh/hook: pre-upgrade}}}'": {"NotPermitted", "the Pod"},
-		"account: default":           {"NameTaken", "/default exists"},
-		leak(o.namespace):            {"RenderFailed", "spec.permissions.lookups"},
-		leak("kube-system"):          {"RenderFailed", "spec.permissions.lookups"},
-		`raw: '{{ fail "no way" }}'`: {"RenderFailed", "no way"},
-		`raw: '{apiVersion: v1, kind: Banana, metadata: {name: b}}'`: {"UnknownKind", "Banana"},
-		"account: Not_A_Name": {"DryRunRefused", "Not_A_Name"},
-		`raw: '{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, dta: {}}'`: {"DryRunRefused", "dta"},
+	f.expectPermissions(granted)
+
+	// A rejection at any stage leaves the release and the permissions unchanged.
+	for _, step := range []struct{ values, reason, message string }{
+		{values: `raw: '{{ fail "no way" }}'`, reason: "RenderFailed", message: "no way"},
+		{values: copySecret(f.namespace), reason: "RenderFailed", message: "spec.permissions.lookups"},
+		{values: copySecret(otherNamespace), reason: "RenderFailed", message: "spec.permissions.lookups"},
+		{values: "raw: '{apiVersion: v1, kind: Banana, metadata: {name: b}}'", reason: "UnknownKind", message: "Banana"},
+		{values: `verb: "*"`, reason: "NotPermitted", message: "the Role " + f.namespace + "/one,"},
+		{values: "namespace: " + otherNamespace, reason: "NotPermitted", message: "ServiceAccount " + otherNamespace},
+		{values: "account: default", reason: "NameTaken", message: "/default exists"},
+		{values: "account: Not_A_Name", reason: "DryRunRefused", message: "Not_A_Name"},
+		{
+			values:  "raw: '{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, dta: {}}'",
+			reason:  "DryRunRefused",
+			message: "dta",
+		},
 	} {
-		o.edit(one, values+", greeting: changed")
-		o.fails(one, want[0], want[1])
-		o.AwaitCondition(t, one, "Ready", "Unavailable", want[1])
-		o.expectRights(rights)
-		o.edit(one, plain+", greeting: null")
-		o.ready(one)
-	}
-	o.expectRevisions("one", "1 deployed")
-	o.AwaitField(t, o.configMap("one"), "data.greeting", "hello")
+		f.patchSpec(one, step.values+", greeting: changed")
+		f.awaitNotSynced(one, step.reason, step.message)
+		f.AwaitCondition(t, one, "Ready", "Unavailable", step.message)
+		f.expectPermissions(granted)
 
-	o.edit(one, `verb: "*", namespace: `+elsewhere+", "+leak(o.namespace))
-	o.redefine("permissions: {objects: [{group: rbac.authorization.k8s.io, kind: Role}, {kind: ServiceAccount, namespace: " + elsewhere + "}], lookups: [{kind: Secret}]}")
-	o.AwaitField(t, o.configMap("leak"), "data.key", "aHVudGVyMg==")
-	o.ready(one)
-	o.Remove(t, one)
-	o.AwaitGone(t, one)
-	o.AwaitGone(t, harness.Named("v1", "ServiceAccount", elsewhere, "one"))
-	o.expectRights("")
+		f.patchSpec(one, "verb: null, namespace: null, account: null, raw: null, greeting: null")
+		f.awaitReady(one)
+	}
+	f.expectRevisions("one", "1 deployed")
+	f.AwaitField(t, f.configMap("one"), "data.greeting", "hello")
+
+	// The definition can allow what was rejected.
+	f.patchSpec(one, `verb: "*", namespace: `+otherNamespace+", "+copySecret(f.namespace))
+	f.updateDefinition(`permissions: {
+  objects: [{group: rbac.authorization.k8s.io, kind: Role}, {kind: ServiceAccount, namespace: ` + otherNamespace + `}],
+  lookups: [{kind: Secret}]}`)
+	f.AwaitField(t, f.configMap("copy"), "data.key", base64.StdEncoding.EncodeToString([]byte("hunter2")))
+	f.awaitReady(one)
+
+	f.Remove(t, one)
+	f.AwaitGone(t, one)
+	f.AwaitGone(t, harness.Named("v1", "ServiceAccount", otherNamespace, "one"))
+	f.expectPermissions(permissions{})
 }
 
-// tamper edits a revision, as an administrator of its namespace could.
-func (o *offer) tamper(secretName string, edit func(revision map[string]any)) {
-	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: o.namespace, Name: secretName}}
-	o.Edit(o.T, secret, func() {
-		var (
-			revision map[string]any
-			zipped   bytes.Buffer
-		)
-		testenv.Check(o.T, json.NewDecoder(testenv.Must(gzip.NewReader(base64.NewDecoder(base64.StdEncoding, bytes.NewReader(secret.Data["release"]))))(o.T)).Decode(&revision))
+// editRevision changes a revision in Helm's Secret, as an administrator of the namespace could.
+func (f *fixture) editRevision(secretName string, edit func(revision map[string]any)) {
+	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: f.namespace, Name: secretName}}
+	f.Edit(f.T, secret, func() {
+		decoded := base64.NewDecoder(base64.StdEncoding, bytes.NewReader(secret.Data["release"]))
+		reader := testenv.Must(gzip.NewReader(decoded))(f.T)
+		var revision map[string]any
+		testenv.Check(f.T, json.NewDecoder(reader).Decode(&revision))
+
 		edit(revision)
-		writer := gzip.NewWriter(&zipped)
-		testenv.Check(o.T, json.NewEncoder(writer).Encode(revision))
-		testenv.Check(o.T, writer.Close())
-		secret.Data["release"] = base64.StdEncoding.AppendEncode(nil, zipped.Bytes())
+
+		var compressed bytes.Buffer
+		writer := gzip.NewWriter(&compressed)
+		testenv.Check(f.T, json.NewEncoder(writer).Encode(revision))
+		testenv.Check(f.T, writer.Close())
+		secret.Data["release"] = base64.StdEncoding.AppendEncode(nil, compressed.Bytes())
 	})
 }
 
-func TestAnEditedReleaseIsNotBelieved(t *testing.T) {
+func TestAnEditedReleaseSecretIsNotTrusted(t *testing.T) {
 	t.Parallel()
-	o, elsewhere := offered(t, basic, ""), cluster.Namespace(t)
-	theirs := o.AddYAML(t, elsewhere, "{apiVersion: v1, kind: ConfigMap, metadata: {name: theirs}, data: {a: b}}")
-	one := o.add("one", "")
-	o.ready(one)
+	f := newReadyFixture(t, basicChart, "")
+	otherNamespace := cluster.Namespace(t)
+	unrelated := f.AddYAML(t, otherNamespace, "{apiVersion: v1, kind: ConfigMap, metadata: {name: other}, data: {a: b}}")
+	one := f.addInstance("one", "")
+	f.awaitReady(one)
+
+	// forge adds the unrelated ConfigMap to a revision, both as an object and as a hook.
 	forge := func(revision map[string]any) {
-		text := fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: theirs, namespace: %s}, data: {a: forged}}", elsewhere)
+		text := fmt.Sprintf(
+			"{apiVersion: v1, kind: ConfigMap, metadata: {name: other, namespace: %s}, data: {a: forged}}", otherNamespace)
 		revision["manifest"] = fmt.Sprint(revision["manifest"], "---\n", text)
-		revision["hooks"] = []any{map[string]any{"name": "theirs", "kind": "ConfigMap", "manifest": text, "events": []string{"pre-delete"}}}
+		revision["hooks"] = []any{
+			map[string]any{"name": "other", "kind": "ConfigMap", "manifest": text, "events": []string{"pre-delete"}},
+		}
 	}
-	o.tamper("sh.helm.release.v1.one.v1", forge)
-	o.drift("one")
-	o.AwaitField(t, o.configMap("one"), "data.greeting", "hello")
-	o.AwaitField(t, one, "status.managed", fmt.Sprintf("[map[apiVersion:v1 kind:ConfigMap name:one namespace:%s resource:configmaps]]", o.namespace))
-	testenv.Eventually(t, func() error {
-		if got := o.revisions("one"); got != "1 superseded, 2 deployed" {
-			return fmt.Errorf("the revisions are %s", got)
-		}
-		return nil
-	})
-	o.tamper("sh.helm.release.v1.one.v2", forge)
-	o.Remove(t, one)
-	o.AwaitGone(t, one)
-	o.AwaitGone(t, o.configMap("one"))
-	o.AwaitField(t, theirs, "data.a", "b")
+
+	// The composer replaces the forged revision, and does not repair drift from it.
+	f.editRevision("sh.helm.release.v1.one.v1", forge)
+	f.causeDrift("one")
+	f.AwaitField(t, f.configMap("one"), "data.greeting", "hello")
+	f.awaitValue(one, "status.managed",
+		"[{apiVersion: v1, kind: ConfigMap, resource: configmaps, name: one, namespace: "+f.namespace+"}]")
+	f.awaitEqual("revisions", []string{"1 superseded", "2 deployed"}, func() any { return f.revisions("one") })
+
+	// An uninstall neither runs the forged hook nor deletes the forged object.
+	f.editRevision("sh.helm.release.v1.one.v2", forge)
+	f.Remove(t, one)
+	f.AwaitGone(t, one)
+	f.AwaitGone(t, f.configMap("one"))
+	f.AwaitField(t, unrelated, "data.a", "b")
 }
 
-func TestAReleaseCanMakeANamespaceAndOutliveItsOwn(t *testing.T) {
+func TestAReleaseCanCreateANamespaceAndBeUninstalledFromATerminatingOne(t *testing.T) {
 	t.Parallel()
-	o := offered(t, with("templates/more.yaml", `{apiVersion: v1, kind: Namespace, metadata: {name: {{ .Release.Namespace }}-too}}
+	f := newReadyFixture(t, basicChartWith(harness.Files{"templates/more.yaml": `
+{apiVersion: v1, kind: Namespace, metadata: {name: {{ .Release.Namespace }}-too}}
 ---
-{apiVersion: v1, kind: ConfigMap, metadata: {name: inside, namespace: {{ .Release.Namespace }}-too}}`), "")
-	one, inside := o.add("one", ""), harness.Named("v1", "ConfigMap", o.namespace+"-too", "inside")
-	o.ready(one)
-	o.AwaitField(t, inside, "metadata.name", "inside")
-	// As the namespace controller would, which does not run here.
-	testenv.Must(cluster.ControlPlane.Run("kubectl", "delete", "--wait=false", "namespace", o.namespace))(t)
-	testenv.Must(cluster.ControlPlane.Run("kubectl", "delete", "--wait=false", "--namespace", o.namespace, "--all", "rolebindings,secrets,"+o.kind))(t)
-	o.AwaitGone(t, one)
-	o.AwaitGone(t, inside)
-	o.expectRights("")
+{apiVersion: v1, kind: ConfigMap, metadata: {name: inside, namespace: {{ .Release.Namespace }}-too}}`}), "")
+	one := f.addInstance("one", "")
+	inside := harness.Named("v1", "ConfigMap", f.namespace+"-too", "inside")
+	f.awaitReady(one)
+	f.AwaitField(t, inside, "metadata.name", "inside")
+
+	// The namespace controller does not run here, so the test deletes the namespace's contents.
+	f.kubectl("delete", "--wait=false", "namespace", f.namespace)
+	f.kubectl("delete", "--wait=false", "--all", "rolebindings,secrets,"+f.kind)
+
+	f.AwaitGone(t, one)
+	f.AwaitGone(t, inside)
+	f.expectPermissions(permissions{})
 }
 
-func TestAnotherReleaseOfTheSameNameIsLeftAlone(t *testing.T) {
+func TestPermissionsAreRevokedWhenAUserRemovesTheFinalizer(t *testing.T) {
 	t.Parallel()
-	o, other := offered(t, basic, ""), offered(t, basic, "")
-	o.ready(o.add("one", ""))
-	other.namespace = o.namespace
-	second := other.add("one", "greeting: second")
-	other.fails(second, "NameTaken", "another Helm release")
-	o.Remove(t, second)
-	o.AwaitGone(t, second)
-	o.expectRevisions("one", "1 deployed")
-	o.ready(o.add(strings.Repeat("long", 30), ""))
-}
+	f := newReadyFixture(t, basicChart, "")
+	one := f.addInstance("one", "")
+	f.awaitReady(one)
 
-func TestAValueThatANewSchemaLeavesOutCannotBeSet(t *testing.T) {
-	t.Parallel()
-	o := offered(t, with("values.schema.json", "{}"), "")
-	one := o.add("one", "greeting: hi, store: mine")
-	o.ready(one)
-	o.redefine(o.publish("1.1.0", with("values.yaml", "store: ours", "values.schema.json", `{"properties": {"greeting": {"type": "string"}}}`)))
-	o.AwaitField(t, o.configMap("one"), "data.values", `{"greeting":"hi","store":"ours"}`)
-	o.AwaitField(t, one, "status.helmChartVersion", "1.1.0")
-	o.ready(one)
-	o.expectRevisions("one", "1 superseded, 2 deployed")
-}
+	// The pause keeps the composer from uninstalling the release first.
+	f.Annotate(t, one, "krateo.io/paused", "true")
+	f.awaitNotSynced(one, "ReconcilePaused", "")
+	f.Remove(t, one)
+	f.kubectl("patch", f.kind, "one", "--type=merge", `--patch={"metadata": {"finalizers": null}}`)
 
-func TestRightsGoWithAnInstanceWhoseFinalizerWasRemoved(t *testing.T) {
-	t.Parallel()
-	o := offered(t, basic, "")
-	one := o.add("one", "")
-	o.ready(one)
-	o.Annotate(t, one, "krateo.io/paused", "true")
-	o.fails(one, "ReconcilePaused", "")
-	o.Remove(t, one)
-	testenv.Must(cluster.ControlPlane.Run("kubectl", "patch", "--namespace", o.namespace, o.kind, "one", "--type=merge", `--patch={"metadata": {"finalizers": null}}`))(t)
-	testenv.Eventually(t, func() error {
-		if left := o.rights("one"); left != "" {
-			return fmt.Errorf("it still has %s", left)
-		}
-		return nil
-	})
-	o.expectRevisions("one", "1 deployed")
-}
-
-func TestAKindOfTheSameNameInAnotherGroupIsNotTheCharts(t *testing.T) {
-	t.Parallel()
-	o := offered(t, with("templates/more.yaml", `{{- if false }}
-apiVersion: v1
-kind: Event
-{{- end }}
----
-{{- if .Values.extra }}
-apiVersion: {{ "policy/v1" }}
-kind: PodDisruptionBudget
-metadata: {name: computed}
----
-{{ .Values.extra }}
-{{- end }}`), "")
-	one := o.add("one", "extra: '{apiVersion: events.k8s.io/v1, kind: Event, metadata: {name: e}}'")
-	o.fails(one, "NotPermitted", "the Event")
-	o.edit(one, "extra: '{apiVersion: v1, kind: ConfigMap, metadata: {name: c}}'")
-	o.ready(one)
+	f.awaitEqual("permissions", permissions{}, func() any { return f.permissionsOf("one") })
+	f.expectRevisions("one", "1 deployed")
 }

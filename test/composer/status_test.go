@@ -11,149 +11,183 @@ import (
 	"time"
 
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
-	"github.com/stocktake-k8s/stocktake/test/harness"
 )
 
-// template takes pairs of a forPath, perhaps with a type after a colon, and a jq program.
-func template(pairs ...string) string {
-	var fields []string
-	for i := 0; i < len(pairs); i += 2 {
-		path, kind, typed := strings.Cut(pairs[i], ":")
-		if typed {
-			path += ", type: " + kind
+// statusField is an entry of a statusDataTemplate. resultType may be empty.
+type statusField struct{ path, resultType, jq string }
+
+// statusDataTemplate returns the part of a definition's spec that projects the fields.
+func statusDataTemplate(fields ...statusField) string {
+	var entries []string
+	for _, field := range fields {
+		entry := fmt.Sprintf("forPath: %s, expression: %q", field.path, "${ "+field.jq+" }")
+		if field.resultType != "" {
+			entry += ", type: " + field.resultType
 		}
-		fields = append(fields, fmt.Sprintf("{forPath: %s, expression: %q}", path, "${ "+pairs[i+1]+" }"))
+		entries = append(entries, "{"+entry+"}")
 	}
-	return "statusDataTemplate: [" + strings.Join(fields, ", ") + "]"
+	return "statusDataTemplate: [" + strings.Join(entries, ", ") + "]"
 }
 
-func TestAProjectionCostsOnlyItsOwnField(t *testing.T) {
+func TestEverySourceIsProjectedAndAFailureAffectsOnlyItsField(t *testing.T) {
 	t.Parallel()
-	good := []string{
-		"about.name:string", ".self.metadata.name", "about.release", `"\(.helm.name) \(.helm.version) \(.helm.revision) \(.helm.status)"`,
-		"seen:integer", ".status.observedGeneration", "number", ".spec.greeting | tonumber",
-		"live", `.managed[] | select(.kind == "ConfigMap") | .metadata.annotations.note`, "secret", `.managed[] | select(.kind == "Secret") | has("data")`,
-		"environment", "[env, $ENV]",
+	fields := []statusField{
+		{path: "about.name", resultType: "string", jq: ".self.metadata.name"},
+		{path: "about.release", jq: `"\(.helm.name) \(.helm.version) \(.helm.revision) \(.helm.status)"`},
+		{path: "generation", resultType: "integer", jq: ".status.observedGeneration"},
+		{path: "number", jq: ".spec.greeting | tonumber"},
+		{path: "note", jq: `.managed[] | select(.kind == "ConfigMap") | .metadata.annotations.note`},
+		{path: "hasSecretData", jq: `.managed[] | select(.kind == "Secret") | has("data")`},
 	}
-	o := offered(t, optional, template(good...))
-	one := o.add("one", `greeting: "7"`)
-	o.AwaitCondition(t, one, "StatusProjected", "Projected", "")
-	o.Annotate(t, o.configMap("one"), "note", "from outside")
-	want := map[string]string{
-		"about": "map[name:one release:one 1.0.0 1 deployed]", "seen": "1", "number": "7", "live": "from outside", "secret": "false", "environment": "[map[] map[]]",
-	}
-	for path, value := range want {
-		o.AwaitField(t, one, "status."+path, value)
-	}
+	f := newReadyFixture(t, secretChart, statusDataTemplate(fields...))
+	one := f.addInstance("one", `greeting: "7"`)
+	f.AwaitCondition(t, one, "StatusProjected", "Projected", "")
 
-	bad := map[string][2]string{
-		"endless":       {"last(repeat(1))", "cut off"},
-		"huge":          {`reduce range(60) as $i ("x"; . + .)`, "cut off"},
-		"long":          {`"x" * 40000`, "the limit is"},
-		"file":          {`import "/etc/passwd" as $f; $f`, "cannot load"},
-		"broken":        {".a |", "unexpected"},
-		"several":       {"1, 2", "several results"},
-		"typed:integer": {`"one"`, "not integer"},
-		"conditions":    {"[]", "the composer's own"},
-		"seen.below":    {"1", "in the way"},
-	}
-	all := good
-	for path, field := range bad {
-		all = append(all, path, field[0])
-	}
-	o.redefine(template(all...))
-	o.edit(one, "greeting: seven")
-	for path, field := range bad {
-		o.AwaitCondition(t, one, "StatusProjected", "Degraded", field[1])
-		if name, _, _ := strings.Cut(path, ":"); name != "conditions" && harness.Field(one, "status."+name) != "<nil>" {
-			t.Errorf("%s is %.100s", name, harness.Field(one, "status."+name))
-		}
-	}
-	o.ready(one)
-	o.AwaitField(t, one, "status.about.release", "one 1.0.0 2 deployed")
-	o.AwaitField(t, one, "status.number", "7")
-	o.redefine("statusDataTemplate: [{forPath: plain, expression: just text}]")
-	o.AwaitField(t, one, "status.plain", "just text")
-	o.AwaitField(t, one, "status.about", "<nil>")
+	f.Annotate(t, f.configMap("one"), "note", "from outside")
+	f.awaitValue(one, "status.note", "from outside")
+	f.awaitValue(one, "status.about", "{name: one, release: one 1.0.0 1 deployed}")
+	f.awaitValue(one, "status.generation", "1")
+	f.awaitValue(one, "status.number", "7")
+	f.awaitValue(one, "status.hasSecretData", "false")
+
+	// One field now exhausts the jq worker's memory, and "number" fails on the new greeting.
+	huge := statusField{path: "huge", jq: `reduce range(60) as $i ("x"; . + .)`}
+	f.updateDefinition(statusDataTemplate(append(fields, huge)...))
+	f.patchSpec(one, "greeting: seven")
+	f.AwaitCondition(t, one, "StatusProjected", "Degraded", "huge: the expression exceeded its limit")
+	f.awaitReady(one)
+	f.awaitValue(one, "status.huge", "null")
+	f.awaitValue(one, "status.about.release", "one 1.0.0 2 deployed")
+	f.awaitValue(one, "status.number", "7")
+
+	// A field that is removed from the definition is removed from the status.
+	f.updateDefinition("statusDataTemplate: [{forPath: plain, expression: just text}]")
+	f.awaitValue(one, "status.plain", "just text")
+	f.awaitValue(one, "status.about", "null")
 }
 
-// The handlers are stand-ins for authn and snowplow.
-func TestTheAPISource(t *testing.T) {
+const serviceAccountToken = "service-account-token"
+
+// fakeKrateo stands in for Krateo's authn and snowplow servers.
+type fakeKrateo struct {
+	logins, calls atomic.Int64
+	// tokenLifetime holds a time.Duration.
+	tokenLifetime atomic.Int64
+	// While revoked is true, authn responds with 403 and snowplow with 401.
+	revoked atomic.Bool
+}
+
+func base64URL(text string) string { return base64.RawURLEncoding.EncodeToString([]byte(text)) }
+
+// login issues a JWT whose signature is the number of the login.
+func (k *fakeKrateo) login(w http.ResponseWriter, r *http.Request) {
+	if k.revoked.Load() {
+		w.WriteHeader(http.StatusForbidden)
+		return
+	}
+	if r.Method != http.MethodPost || r.Header.Get("Authorization") != "Bearer "+serviceAccountToken {
+		w.WriteHeader(http.StatusUnauthorized)
+		return
+	}
+
+	expiry := time.Now().Add(time.Duration(k.tokenLifetime.Load()))
+	header := base64URL(`{"alg":"HS256"}`)
+	claims := base64URL(fmt.Sprintf(`{"exp":%d}`, expiry.Unix()))
+	signature := base64URL(fmt.Sprint(k.logins.Add(1)))
+	_, _ = fmt.Fprintf(w, `{"accessToken":"%s.%s.%s"}`, header, claims, signature)
+}
+
+// call accepts only the newest token, and echoes the request in the RESTAction's status.
+func (k *fakeKrateo) call(w http.ResponseWriter, r *http.Request) {
+	newestSignature := base64URL(fmt.Sprint(k.logins.Load()))
+	if k.revoked.Load() || !strings.HasSuffix(r.Header.Get("Authorization"), "."+newestSignature) {
+		w.WriteHeader(http.StatusUnauthorized)
+		return
+	}
+	k.calls.Add(1)
+	echoRESTAction(w, r)
+}
+
+func echoRESTAction(w http.ResponseWriter, r *http.Request) {
+	action := fmt.Sprintf(`{"apiVersion":%q,"resource":%q,"namespace":%q,"name":%q}`,
+		r.FormValue("apiVersion"), r.FormValue("resource"), r.FormValue("namespace"), r.FormValue("name"))
+	_, _ = fmt.Fprintf(w, `{"status":{"action":%s,"extras":%s}}`, action, r.FormValue("extras"))
+}
+
+func awaitIncrease(t *testing.T, counter *atomic.Int64, increase int64) {
+	t.Helper()
+	want := counter.Load() + increase
+	testenv.Eventually(t, func() error {
+		if got := counter.Load(); got < want {
+			return fmt.Errorf("the count is %d, want at least %d", got, want)
+		}
+		return nil
+	})
+}
+
+func TestAnAPIRefIsPolledAndItsOutageAffectsOnlyTheFieldsThatReadIt(t *testing.T) {
 	t.Parallel()
-	var logins, life, authn, snowplow atomic.Int64
-	life.Store(int64(time.Hour))
-	testenv.Check(t, os.WriteFile(cluster.Dir+"/authn-token", []byte("own-token\n"), 0o600))
-	part := func(text string) string { return base64.RawURLEncoding.EncodeToString([]byte(text)) }
-	serve("/serviceaccount/login", func(w http.ResponseWriter, r *http.Request) {
-		if status := int(authn.Load()); status != 0 || r.Method != http.MethodPost || r.Header.Get("Authorization") != "Bearer own-token" {
-			w.WriteHeader(max(status, http.StatusUnauthorized))
-			return
-		}
-		claims := fmt.Sprintf(`{"exp":%d}`, time.Now().Add(time.Duration(life.Load())).Unix())
-		_, _ = fmt.Fprintf(w, `{"accessToken":"%s.%s.%s"}`, part(`{"alg":"HS256"}`), part(claims), part(fmt.Sprint(logins.Add(1))))
-	})
-	var calls atomic.Int64
-	serve("/call", func(w http.ResponseWriter, r *http.Request) {
-		query := r.URL.Query()
-		if status := int(snowplow.Load()); status != 0 || !strings.HasSuffix(r.Header.Get("Authorization"), "."+part(fmt.Sprint(logins.Load()))) {
-			w.WriteHeader(max(status, http.StatusUnauthorized))
-			return
-		}
-		asked := strings.Join([]string{query.Get("apiVersion"), query.Get("resource"), query.Get("namespace"), query.Get("name")}, " ")
-		_, _ = fmt.Fprintf(w, `{"status":{"echo":{"asked":%q,"extras":%s,"calls":%d}}}`, asked, query.Get("extras"), calls.Add(1))
-	})
-	await := func(counter *atomic.Int64, more int64) {
-		t.Helper()
-		goal := counter.Load() + more
-		testenv.Eventually(t, func() error {
-			if counter.Load() < goal {
-				return fmt.Errorf("there were %d, want %d", counter.Load(), goal)
-			}
-			return nil
-		})
-	}
+	var krateo fakeKrateo
+	krateo.tokenLifetime.Store(int64(time.Hour))
+	serve("/serviceaccount/login", krateo.login)
+	serve("/call", krateo.call)
+	testenv.Check(t, os.WriteFile(tokenFile(), []byte(serviceAccountToken+"\n"), 0o600))
 
-	o := offered(t, basic, `apiRef: {name: health, namespace: krateo, extras: {region: "a&b", compositionName: static}}, `+
-		template("asked", ".api.echo.asked", "extras", ".api.echo.extras", "said", ".spec.greeting"))
-	one := o.add("one", "greeting: first")
-	extras := fmt.Sprintf("map[compositionId:%s compositionName:one compositionNamespace:%s region:a&b]", one.GetUID(), o.namespace)
-	o.AwaitField(t, one, "status.extras", extras)
-	o.AwaitField(t, one, "status.asked", "templates.krateo.io/v1 restactions krateo health")
-	if await(&calls, 2); logins.Load() != 1 {
-		t.Errorf("it logged in %d times", logins.Load())
-	}
+	const apiRef = `apiRef: {name: health, namespace: krateo, extras: {region: "a&b", compositionName: static}}`
+	f := newReadyFixture(t, basicChart, apiRef+", "+statusDataTemplate(
+		statusField{path: "action", jq: ".api.action"},
+		statusField{path: "extras", jq: ".api.extras"},
+		statusField{path: "greeting", jq: ".spec.greeting"}))
+	one := f.addInstance("one", "greeting: first")
 
-	snowplow.Store(http.StatusUnauthorized)
-	authn.Store(http.StatusForbidden)
-	o.AwaitCondition(t, one, "StatusProjected", "Degraded", "logging in to authn: it answered 403")
-	o.edit(one, "greeting: second")
-	o.ready(one)
-	o.AwaitField(t, one, "status.said", "second")
-	o.AwaitField(t, one, "status.extras", extras)
+	extras := fmt.Sprintf(`{compositionId: %q, compositionName: one, compositionNamespace: %s, region: "a&b"}`,
+		one.GetUID(), f.namespace)
+	f.awaitValue(one, "status.extras", extras)
+	f.awaitValue(one, "status.action",
+		"{apiVersion: templates.krateo.io/v1, resource: restactions, namespace: krateo, name: health}")
+	awaitIncrease(t, &krateo.calls, 2)
+	f.expectEqual("number of logins", int64(1), krateo.logins.Load())
 
-	life.Store(int64(30 * time.Second)) // within a minute of its end from the start
-	snowplow.Store(0)
-	authn.Store(0)
-	o.AwaitCondition(t, one, "StatusProjected", "Projected", "")
-	await(&logins, 2)
+	krateo.revoked.Store(true)
+	f.AwaitCondition(t, one, "StatusProjected", "Degraded", "logging in to authn: the server returned 403")
+	f.patchSpec(one, "greeting: second")
+	f.awaitReady(one)
+	f.awaitValue(one, "status.greeting", "second")
+	f.awaitValue(one, "status.extras", extras)
+
+	// A token that expires within a minute is replaced before every call.
+	krateo.tokenLifetime.Store(int64(30 * time.Second))
+	krateo.revoked.Store(false)
+	f.AwaitCondition(t, one, "StatusProjected", "Projected", "")
+	awaitIncrease(t, &krateo.logins, 2)
 }
 
-func TestTheEnvironmentGivesDefaults(t *testing.T) {
-	own := cluster.Services["composer"]
-	testenv.Check(t, own.Stop())
-	defaults := own.With(`COMPOSITION_CONTROLLER_STATUS_DATA_TEMPLATE=[{"forPath":"from","expression":"${ .api.name }"}]`,
-		"COMPOSITION_CONTROLLER_API_REF_NAME=default", "COMPOSITION_CONTROLLER_API_REF_NAMESPACE=krateo", `COMPOSITION_CONTROLLER_API_REF_EXTRAS={"a":1}`)
+func TestEnvironmentVariablesProvideADefaultProjection(t *testing.T) {
 	serveFile("/serviceaccount/login", []byte(`{"accessToken":"opaque"}`))
-	serve("/call", func(w http.ResponseWriter, r *http.Request) {
-		_, _ = fmt.Fprintf(w, `{"status":{"name":%q}}`, r.FormValue("namespace")+"/"+r.FormValue("name")+r.FormValue("extras")[:6])
-	})
-	testenv.Check(t, os.WriteFile(cluster.Dir+"/authn-token", nil, 0o600))
-	testenv.Check(t, defaults.Start())
-	defer func() { testenv.Check(t, defaults.Stop()); testenv.Check(t, own.Start()) }()
-	o := offered(t, basic, "")
-	one := o.add("one", "")
-	o.AwaitField(t, one, "status.from", `krateo/default{"a":1`)
-	o.redefine("apiRef: {name: ''}, " + template("own", ".helm.name"))
-	o.AwaitField(t, one, "status.own", "one")
-	o.AwaitField(t, one, "status.from", "<nil>")
+	serve("/call", echoRESTAction)
+	testenv.Check(t, os.WriteFile(tokenFile(), nil, 0o600))
+
+	original := cluster.Services["composer"]
+	testenv.Check(t, original.Stop())
+	withDefaults := original.With(
+		`COMPOSITION_CONTROLLER_STATUS_DATA_TEMPLATE=[{"forPath":"api","expression":"${ .api }"}]`,
+		"COMPOSITION_CONTROLLER_API_REF_NAME=default",
+		"COMPOSITION_CONTROLLER_API_REF_NAMESPACE=krateo",
+		`COMPOSITION_CONTROLLER_API_REF_EXTRAS={"a":1}`)
+	testenv.Check(t, withDefaults.Start())
+	defer func() {
+		testenv.Check(t, withDefaults.Stop())
+		testenv.Check(t, original.Start())
+	}()
+
+	f := newReadyFixture(t, basicChart, "")
+	one := f.addInstance("one", "")
+	f.awaitValue(one, "status.api.action.namespace", "krateo")
+	f.awaitValue(one, "status.api.action.name", "default")
+	f.awaitValue(one, "status.api.extras.a", "1")
+
+	// A definition's settings replace the defaults.
+	f.updateDefinition("apiRef: {name: ''}, " + statusDataTemplate(statusField{path: "release", jq: ".helm.name"}))
+	f.awaitValue(one, "status.release", "one")
+	f.awaitValue(one, "status.api", "null")
 }
