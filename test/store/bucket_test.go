@@ -12,96 +12,113 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/testenv/garage"
 )
 
-const readWrite = "bucketPermissions: [{bucketRef: {name: files}, read: true, write: true}]"
+// readWriteFiles is the spec of a key that can read and write the bucket "files".
+const readWriteFiles = "bucketPermissions: [{bucketRef: {name: files}, read: true, write: true}]"
 
-func TestABucketThatIsNotEmptyBlocksItsDeletion(t *testing.T) {
+func TestABucketIsDeletedOnlyOnceItIsEmpty(t *testing.T) {
 	t.Parallel()
-	s := newSite(t).home()
-	bucket, store := s.bucket("files", ""), s.s3(s.key("writer", readWrite))
-	testenv.Check(t, store.Put(t.Context(), "files", "a", []byte("a")))
-	upload := testenv.Must(store.CreateMultipartUpload(t.Context(), &s3.CreateMultipartUploadInput{Bucket: new("files"), Key: new("b")}))(t)
-	blocked := func(part string) {
+	owner := newFixture(t).owner()
+	bucket := owner.addBucket("files", "")
+	s3Client := owner.s3Client(owner.addKey("writer", readWriteFiles))
+	awaitBlocked := func(message string) {
 		t.Helper()
-		cluster.AwaitCondition(t, bucket, v1beta1.ConditionDeletionBlocked, "BucketNotEmpty", part)
+		cluster.AwaitCondition(t, bucket, v1beta1.ConditionDeletionBlocked, "BucketNotEmpty", message)
 		if bucket.Status.Phase != meta.PhaseDeleting {
-			t.Errorf("the phase is %s", bucket.Status.Phase)
+			t.Errorf("the phase is %s, want %s", bucket.Status.Phase, meta.PhaseDeleting)
 		}
 	}
+
+	testenv.Check(t, s3Client.Put(t.Context(), "files", "a", []byte("a")))
+	start := &s3.CreateMultipartUploadInput{Bucket: new("files"), Key: new("b")}
+	upload := testenv.Must(s3Client.CreateMultipartUpload(t.Context(), start))(t)
+
 	cluster.Remove(t, bucket)
-	blocked("1 objects and 1 unfinished")
-	testenv.Must(store.DeleteObject(t.Context(), &s3.DeleteObjectInput{Bucket: new("files"), Key: new("a")}))(t)
-	blocked("0 objects and 1 unfinished")
-	testenv.Must(store.AbortMultipartUpload(t.Context(), &s3.AbortMultipartUploadInput{Bucket: new("files"), Key: new("b"), UploadId: upload.UploadId}))(t)
+	awaitBlocked("1 objects and 1 unfinished")
+
+	testenv.Must(s3Client.DeleteObject(t.Context(), &s3.DeleteObjectInput{Bucket: new("files"), Key: new("a")}))(t)
+	awaitBlocked("0 objects and 1 unfinished")
+
+	abort := &s3.AbortMultipartUploadInput{Bucket: new("files"), Key: new("b"), UploadId: upload.UploadId}
+	testenv.Must(s3Client.AbortMultipartUpload(t.Context(), abort))(t)
 	cluster.AwaitGone(t, bucket)
-	if count := s.count("ListBuckets"); count != 0 {
-		t.Errorf("%d buckets are left", count)
-	}
+	owner.expectCreated("ListBuckets", 0)
 }
 
-func TestARetainedBucketIsAttachedOnlyByItsID(t *testing.T) {
+func TestARetainedBucketIsAdoptedOnlyByItsID(t *testing.T) {
 	t.Parallel()
-	s := newSite(t).home()
-	key := s.key("writer", "")
-	first := s.bucket("files", "deletionPolicy: Retain, quotas: {maxObjects: 2}, keyPermissions: [{keyRef: {name: writer}, read: true, write: true}]")
+	const writerAccess = "keyPermissions: [{keyRef: {name: writer}, read: true, write: true}]"
+	owner := newFixture(t).owner()
+	key := owner.addKey("writer", "")
+
+	first := owner.addBucket("files", "deletionPolicy: Retain, quotas: {maxObjects: 2}, "+writerAccess)
 	cluster.AwaitReady(t, first)
-	store, id := s.s3(key), first.Status.BucketID
-	testenv.Check(t, store.Put(t.Context(), "files", "a", []byte("kept")))
-	cluster.Remove(t, first)
-	cluster.AwaitGone(t, first)
+	id := first.Status.BucketID
+	s3Client := owner.s3Client(key)
+	testenv.Check(t, s3Client.Put(t.Context(), "files", "a", []byte("kept")))
+	deleteAndWait(t, first)
 
-	namesake := s.bucket("files", "")
-	cluster.AwaitReason(t, namesake, "AliasTaken", id)
-	cluster.Remove(t, namesake)
-	cluster.AwaitGone(t, namesake)
-	testenv.Check(t, store.Put(t.Context(), "files", "b", nil)) // its rights have stayed
+	// A new GarageBucket with the same name does not adopt the bucket, and the key keeps its permissions.
+	sameName := owner.addBucket("files", "")
+	cluster.AwaitReason(t, sameName, "AliasTaken", id)
+	deleteAndWait(t, sameName)
+	testenv.Check(t, s3Client.Put(t.Context(), "files", "b", nil))
 
-	again := s.bucket("other-name", "bucketId: '"+id+"', keyPermissions: [{keyRef: {name: writer}, read: true, write: true}]")
-	cluster.AwaitReady(t, again)
-	if data := testenv.Must(store.Read(t.Context(), "files", "a"))(t); string(data) != "kept" || again.Status.GlobalAlias != "files" || s.count("ListBuckets") != 1 {
-		t.Errorf("read %q from %+v", data, again.Status)
+	// The adopted bucket keeps its objects, its alias and its quota.
+	adopted := owner.addBucket("other-name", "bucketId: '"+id+"', "+writerAccess)
+	cluster.AwaitReady(t, adopted)
+	if data := testenv.Must(s3Client.Read(t.Context(), "files", "a"))(t); string(data) != "kept" {
+		t.Errorf("the object contains %q, want kept", data)
 	}
-	refused(t, store.Put(t.Context(), "files", "c", nil), "quota")
-	cluster.AwaitReason(t, s.bucket("second", "bucketId: '"+id+"'"), "BucketTaken", "other-name")
-	cluster.AwaitReason(t, s.bucket("absent", fmt.Sprintf("bucketId: '%064d'", 7)), "BucketNotFound", "0007")
+	if adopted.Status.GlobalAlias != "files" {
+		t.Errorf("the alias is %q, want files", adopted.Status.GlobalAlias)
+	}
+	owner.expectCreated("ListBuckets", 1)
+	expectError(t, s3Client.Put(t.Context(), "files", "c", nil), "quota")
+
+	cluster.AwaitReason(t, owner.addBucket("second", "bucketId: '"+id+"'"), "BucketTaken", "other-name")
+	cluster.AwaitReason(t, owner.addBucket("absent", fmt.Sprintf("bucketId: '%064d'", 7)), "BucketNotFound", "0007")
 }
 
 func TestQuotasAndTheAliasFollowTheSpec(t *testing.T) {
 	t.Parallel()
-	s := newSite(t).home()
-	bucket, store := s.bucket("files", "quotas: {maxSize: 2Ki}"), s.s3(s.key("writer", readWrite))
+	owner := newFixture(t).owner()
+	bucket := owner.addBucket("files", "quotas: {maxSize: 2Ki}")
+	s3Client := owner.s3Client(owner.addKey("writer", readWriteFiles))
 	cluster.AwaitReady(t, bucket)
-	refused(t, store.Put(t.Context(), "files", "big", make([]byte, 3000)), "quota")
+	expectError(t, s3Client.Put(t.Context(), "files", "big", make([]byte, 3000)), "quota")
 
-	testenv.Check(t, cluster.Merge(t, bucket, "quotas: null, globalAlias: renamed"))
+	patchSpec(t, bucket, "quotas: null, globalAlias: renamed")
 	cluster.AwaitReady(t, bucket)
-	testenv.Check(t, store.Put(t.Context(), "renamed", "big", make([]byte, 3072)))
-	refused(t, store.Put(t.Context(), "files", "big", nil), "NoSuchBucket")
+	testenv.Check(t, s3Client.Put(t.Context(), "renamed", "big", make([]byte, 3072)))
+	expectError(t, s3Client.Put(t.Context(), "files", "big", nil), "NoSuchBucket")
 	testenv.Eventually(t, func() error {
-		if cluster.AwaitReady(t, bucket); bucket.Status.Size != "3.0 KiB" {
-			return fmt.Errorf("the size is %s", bucket.Status.Size)
+		cluster.AwaitReady(t, bucket)
+		if bucket.Status.Size != "3.0 KiB" {
+			return fmt.Errorf("the size is %s, want 3.0 KiB", bucket.Status.Size)
 		}
 		return nil
 	})
 
-	for spec, want := range map[string][2]string{
-		"globalAlias: " + garage.Bucket: {"AdminAPIRefused", garage.Bucket},
-		"globalAlias: 'A b&id=1'":       {"AdminAPIRefused", "Invalid bucket name: A b&id=1"},
-		"quotas: {maxSize: 500m}":       {"InvalidSpec", "spec.quotas.maxSize is 500m"},
+	// After an invalid change, the bucket is still readable under its previous alias.
+	for _, step := range []struct{ spec, reason, message string }{
+		{spec: "globalAlias: " + garage.Bucket, reason: "AdminAPIRefused", message: garage.Bucket},
+		{spec: "globalAlias: 'A b&id=1'", reason: "AdminAPIRefused", message: "Invalid bucket name: A b&id=1"},
+		{spec: "quotas: {maxSize: 500m}", reason: "InvalidSpec", message: "spec.quotas.maxSize is 500m"},
 	} {
-		testenv.Check(t, cluster.Merge(t, bucket, spec))
-		cluster.AwaitReason(t, bucket, want[0], want[1])
-		testenv.Must(store.Read(t.Context(), "renamed", "big"))(t)
-		testenv.Check(t, cluster.Merge(t, bucket, "quotas: null"))
+		patchSpec(t, bucket, step.spec)
+		cluster.AwaitReason(t, bucket, step.reason, step.message)
+		testenv.Must(s3Client.Read(t.Context(), "renamed", "big"))(t)
+		patchSpec(t, bucket, "quotas: null")
 	}
 }
 
-func TestABucketThatHasGoneIsNotQuietlyReplaced(t *testing.T) {
+func TestABucketThatWasDeletedInGarageIsReportedAndNotRecreated(t *testing.T) {
 	t.Parallel()
-	s := newSite(t).home()
-	bucket := s.bucket("files", "")
+	owner := newFixture(t).owner()
+	bucket := owner.addBucket("files", "")
 	cluster.AwaitReady(t, bucket)
-	s.ask(garage.AdminToken, "DeleteBucket?id="+bucket.Status.BucketID, "{}", nil)
+
+	owner.callAdminAPI(garage.AdminToken, "DeleteBucket?id="+bucket.Status.BucketID, "{}", nil)
 	cluster.AwaitReason(t, bucket, "BucketNotFound", bucket.Status.BucketID)
-	cluster.Remove(t, bucket)
-	cluster.AwaitGone(t, bucket)
+	deleteAndWait(t, bucket)
 }

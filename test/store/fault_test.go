@@ -1,11 +1,11 @@
 package store
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
-	"strings"
 	"testing"
 
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
@@ -14,94 +14,144 @@ import (
 	"github.com/stocktake-k8s/stocktake/test/harness"
 )
 
-func TestACrashAfterGarageHasActedMakesNoSecondOne(t *testing.T) {
-	s, operator := newSite(t).home(), cluster.Services["store"]
-	crash := func(after, list string, add func() harness.GarageObject) {
-		acted, killed := make(chan struct{}), make(chan struct{})
-		s.intercept.Store(new(func(call string) error {
-			if call != after {
-				return nil
-			}
-			s.intercept.Store(nil)
-			close(acted)
-			<-killed
-			return errors.New("the caller has died")
-		}))
-		object := add()
-		<-acted
-		operator.Kill()
-		close(killed)
-		testenv.Check(t, operator.Start())
-		if cluster.AwaitReady(t, object); s.count(list) != 1 {
-			t.Errorf("after %s there are %d", after, s.count(list))
+// crashAfter calls create, and kills the operator after Garage has handled a call to the endpoint
+// but before the operator gets the response. It then restarts the operator and waits until the object is ready.
+func (f *fixture) crashAfter(endpoint string, create func() harness.GarageObject) {
+	f.Helper()
+	handled := make(chan struct{})
+	killed := make(chan struct{})
+	f.intercept.Store(new(func(called string) error {
+		if called != endpoint {
+			return nil
+		}
+		f.intercept.Store(nil)
+		close(handled)
+		<-killed
+		return errors.New("the operator was killed")
+	}))
+
+	object := create()
+	<-handled
+	operator := cluster.Services["store"]
+	operator.Kill()
+	close(killed)
+
+	testenv.Check(f.T, operator.Start())
+	cluster.AwaitReady(f.T, object)
+}
+
+func TestACrashAfterACreateCallLeavesNoDuplicateInGarage(t *testing.T) {
+	owner := newFixture(t).owner()
+
+	owner.crashAfter("CreateBucket", func() harness.GarageObject { return owner.addBucket("files", "") })
+	owner.expectCreated("ListBuckets", 1)
+
+	owner.crashAfter("ImportKey", func() harness.GarageObject { return owner.addKey("app", readWriteFiles) })
+	owner.expectCreated("ListKeys", 1)
+
+	owner.crashAfter("CreateAdminToken", func() harness.GarageObject { return owner.addAdminToken("tool") })
+	owner.expectCreated("ListAdminTokens", 1)
+
+	// The credentials in the Secrets work.
+	s3Client := harness.NewS3(cluster.Secret(t, owner.namespace, "app"), "")
+	testenv.Check(t, s3Client.Put(t.Context(), "files", "a", nil))
+	token := cluster.Secret(t, owner.namespace, "tool")["admin-token"]
+	if code := owner.callAdminAPI(token, "ListBuckets", "", nil); code != http.StatusOK {
+		t.Errorf("a call with the admin token returned %d, want 200", code)
+	}
+}
+
+// awaitHealthChecks waits for four more health checks, and returns every call that the operator made meanwhile.
+func (f *fixture) awaitHealthChecks() []adminCall {
+	f.Helper()
+	start := len(f.recordedCalls())
+
+	var calls []adminCall
+	testenv.Eventually(f.T, func() error {
+		calls = f.recordedCalls()[start:]
+		if countCalls(calls, "GetClusterHealth") < 4 {
+			return fmt.Errorf("got the calls %v, want four health checks", calls)
+		}
+		return nil
+	})
+	return calls
+}
+
+func countCalls(calls []adminCall, endpoint string) int {
+	count := 0
+	for _, call := range calls {
+		if call.endpoint == endpoint {
+			count++
 		}
 	}
-	crash("CreateBucket", "ListBuckets", func() harness.GarageObject { return s.bucket("files", "") })
-	crash("ImportKey", "ListKeys", func() harness.GarageObject { return s.key("app", readWrite) })
-	crash("CreateAdminToken", "ListAdminTokens", func() harness.GarageObject { return s.token("tool") })
-	testenv.Check(t, harness.NewS3(cluster.Secret(t, s.namespace, "app"), "").Put(t.Context(), "files", "a", nil))
-	if status := s.ask(cluster.Secret(t, s.namespace, "tool")["admin-token"], "ListBuckets", "", nil); status != http.StatusOK {
-		t.Errorf("the token gets %d", status)
+	return count
+}
+
+func TestARestartInASteadyStateWritesNothing(t *testing.T) {
+	f := newFixture(t)
+	owner := f.owner()
+	guest := f.newGuest()
+	grant := owner.addGrant("guests", "from: [{kind: GarageKey, namespace: "+guest.namespace+"}]")
+	cluster.AwaitReady(t,
+		owner.addBucket("files", "quotas: {maxSize: 1Gi}, keyPermissions: [{keyRef: {name: app}, owner: true}]"),
+		owner.addKey("app", readWriteFiles+", expiresAt: '2099-01-01T00:00:00.25Z'"),
+		owner.addAdminToken("tool"),
+		guest.addKey("remote", ""))
+	cluster.AwaitReason(t, guest.addBucket("refused", ""), notGranted, "")
+	awaitUsers(t, grant, "GarageKey/remote")
+	f.awaitHealthChecks()
+	writesBefore := testenv.Must(cluster.ControlPlane.Writes())(t)
+
+	// The four health checks are the one at startup and three polls.
+	testenv.Check(t, cluster.Services["store"].Stop())
+	testenv.Check(t, cluster.Services["store"].Start())
+	calls := f.awaitHealthChecks()
+
+	writesAfter := testenv.Must(cluster.ControlPlane.Writes())(t)
+	if writes := writesAfter[len(writesBefore):]; len(writes) > 0 {
+		t.Errorf("the operator wrote to the API server: %v", writes)
+	}
+	for _, call := range calls {
+		if call.method == http.MethodPost {
+			t.Errorf("the operator wrote to Garage with %s", call.endpoint)
+		}
+	}
+	if countCalls(calls, "GetKeyInfo") == 0 {
+		t.Errorf("the operator did not check the keys; its calls were %v", calls)
 	}
 }
 
-func TestSteadyStateWritesNothing(t *testing.T) {
-	site := newSite(t)
-	s, guest := site.home(), site.guest()
-	grant := s.grant("guests", "from: [{kind: GarageKey, namespace: "+guest.namespace+"}]")
-	cluster.AwaitReady(t, s.bucket("files", "quotas: {maxSize: 1Gi}, keyPermissions: [{keyRef: {name: app}, owner: true}]"),
-		s.key("app", readWrite+", expiresAt: '2099-01-01T00:00:00.25Z'"), s.token("tool"), guest.key("far", ""))
-	cluster.AwaitReason(t, guest.bucket("refused", ""), notGranted, "")
-	awaitUsers(t, grant, "GarageKey/far ")
-
-	// A restart, and then three more looks at the cluster.
-	looked := func() (calls []string) {
-		site.mu.Lock()
-		site.calls = nil
-		site.mu.Unlock()
-		testenv.Eventually(t, func() error {
-			site.mu.Lock()
-			defer site.mu.Unlock()
-			if calls = slices.Clone(site.calls); strings.Count(fmt.Sprint(calls), "GetClusterHealth") < 4 {
-				return fmt.Errorf("the calls are %v", calls)
-			}
-			return nil
-		})
-		return calls
-	}
-	looked()
-	before := testenv.Must(cluster.ControlPlane.Writes())(t)
-	testenv.Check(t, errors.Join(cluster.Services["store"].Stop(), cluster.Services["store"].Start()))
-	calls := fmt.Sprint(looked())
-	if writes := testenv.Must(cluster.ControlPlane.Writes())(t)[len(before):]; len(writes) > 0 || strings.Contains(calls, "POST") || !strings.Contains(calls, "GetKeyInfo") {
-		t.Errorf("it wrote %v, and called %v", writes, calls)
-	}
-}
-
-func TestAnAdminAPIThatIsAwayIsNeverHealthy(t *testing.T) {
+func TestAClusterWithAnUnreachableAdminAPIIsNeverHealthy(t *testing.T) {
 	t.Parallel()
-	s := newSite(t).home()
-	bucket := s.bucket("files", "")
-	if cluster.AwaitReady(t, bucket); s.cluster.Status.Health.Status != "healthy" {
-		t.Errorf("the health is %+v", s.cluster.Status.Health)
+	owner := newFixture(t).owner()
+	garageCluster := owner.garageCluster
+	bucket := owner.addBucket("files", "")
+	cluster.AwaitReady(t, bucket)
+	if garageCluster.Status.Health.Status != "healthy" {
+		t.Errorf("the health is %+v, want healthy", garageCluster.Status.Health)
 	}
-	s.intercept.Store(new(func(string) error { return errors.New("cut") }))
-	cluster.AwaitCondition(t, s.cluster, v1beta2.ConditionClusterHealthy, "AdminAPIUnreachable", "does not answer")
-	if s.cluster.Status.Health != nil {
-		t.Errorf("the health is %+v", s.cluster.Status.Health)
+
+	// During an outage the health is unknown, and a deletion waits.
+	owner.intercept.Store(new(func(string) error { return errors.New("the network is down") }))
+	cluster.AwaitCondition(t, garageCluster, v1beta2.ConditionClusterHealthy, "AdminAPIUnreachable", "does not answer")
+	if garageCluster.Status.Health != nil {
+		t.Errorf("the health is %+v, want none", garageCluster.Status.Health)
 	}
 	cluster.AwaitReason(t, bucket, "AdminAPIUnreachable", "")
 	cluster.Remove(t, bucket)
 	cluster.AwaitReason(t, bucket, "AdminAPIUnreachable", "")
 
-	s.intercept.Store(nil)
-	cluster.AwaitReady(t, s.cluster)
+	owner.intercept.Store(nil)
+	cluster.AwaitReady(t, garageCluster)
 	cluster.AwaitGone(t, bucket)
 
-	testenv.Check(t, cluster.Merge(t, s.cluster, "connectTo: {adminTokenSecretRef: {key: absent}}"))
-	cluster.AwaitReason(t, s.cluster, "SecretInvalid", "absent")
-	testenv.Check(t, cluster.Merge(t, s.cluster, "connectTo: {adminApiEndpoint: 'http://me:"+garage.AdminToken+"@127.0.0.1'}"))
-	if cluster.AwaitReason(t, s.cluster, "InvalidSpec", "adminApiEndpoint"); strings.Contains(fmt.Sprint(s.cluster.Status), garage.AdminToken) {
-		t.Errorf("the status is %+v", s.cluster.Status)
+	patchSpec(t, garageCluster, "connectTo: {adminTokenSecretRef: {key: absent}}")
+	cluster.AwaitReason(t, garageCluster, "SecretInvalid", "absent")
+
+	patchSpec(t, garageCluster, "connectTo: {adminApiEndpoint: 'http://me:"+garage.AdminToken+"@127.0.0.1'}")
+	cluster.AwaitReason(t, garageCluster, "InvalidSpec", "adminApiEndpoint")
+	status := testenv.Must(json.Marshal(garageCluster.Status))(t)
+	if bytes.Contains(status, []byte(garage.AdminToken)) {
+		t.Errorf("the status reveals the password in the URL: %s", status)
 	}
 }

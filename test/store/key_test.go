@@ -8,128 +8,153 @@ import (
 	"strings"
 	"testing"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	"github.com/google/go-cmp/cmp"
 
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/garage"
 )
 
-func TestAKeyHasExactlyTheRightsThatAreAskedFor(t *testing.T) {
+func TestAKeyHasExactlyTheRequestedPermissions(t *testing.T) {
 	t.Parallel()
-	s := newSite(t).home()
-	bucket, key := s.bucket("files", ""), s.key("app", "bucketPermissions: [{bucketRef: {name: files}, read: true}, {globalAlias: "+garage.Bucket+", write: true}]")
-	store := s.s3(key)
-	refused(t, store.Put(t.Context(), "files", "a", nil), "AccessDenied")
-	testenv.Check(t, store.Put(t.Context(), garage.Bucket, "a", nil))
+	owner := newFixture(t).owner()
+	bucket := owner.addBucket("files", "")
+	key := owner.addKey("app",
+		"bucketPermissions: [{bucketRef: {name: files}, read: true}, {globalAlias: "+garage.Bucket+", write: true}]")
+	s3Client := owner.s3Client(key)
+	expectError(t, s3Client.Put(t.Context(), "files", "a", nil), "AccessDenied")
+	testenv.Check(t, s3Client.Put(t.Context(), garage.Bucket, "a", nil))
 
-	testenv.Check(t, cluster.Merge(t, bucket, "keyPermissions: [{keyRef: {name: app}, write: true}]"))
+	// The permissions in the bucket's spec are added to the permissions in the key's spec.
+	patchSpec(t, bucket, "keyPermissions: [{keyRef: {name: app}, write: true}]")
 	cluster.AwaitReady(t, bucket)
-	testenv.Check(t, store.Put(t.Context(), "files", "a", nil))
-	testenv.Must(store.Read(t.Context(), "files", "a"))(t)
+	testenv.Check(t, s3Client.Put(t.Context(), "files", "a", nil))
+	testenv.Must(s3Client.Read(t.Context(), "files", "a"))(t)
 
-	testenv.Check(t, cluster.Merge(t, key, "bucketPermissions: null"))
+	patchSpec(t, key, "bucketPermissions: null")
 	cluster.AwaitReady(t, key)
-	_, err := store.Read(t.Context(), "files", "a")
-	refused(t, err, "AccessDenied")
-	refused(t, store.Put(t.Context(), garage.Bucket, "a", nil), "AccessDenied")
-	testenv.Check(t, store.Put(t.Context(), "files", "a", nil))
+	_, err := s3Client.Read(t.Context(), "files", "a")
+	expectError(t, err, "AccessDenied")
+	expectError(t, s3Client.Put(t.Context(), garage.Bucket, "a", nil), "AccessDenied")
+	testenv.Check(t, s3Client.Put(t.Context(), "files", "a", nil))
 
-	testenv.Check(t, cluster.Merge(t, key, "expiresAt: '2020-01-01T01:00:00.5+01:00'"))
+	patchSpec(t, key, "expiresAt: '2020-01-01T01:00:00.5+01:00'")
 	cluster.AwaitReason(t, key, "KeyExpired", "")
-	refused(t, store.Put(t.Context(), "files", "a", nil), "403")
-	testenv.Check(t, cluster.Merge(t, key, "expiresAt: null"))
-	testenv.Check(t, s.s3(key).Put(t.Context(), "files", "a", nil))
+	expectError(t, s3Client.Put(t.Context(), "files", "a", nil), "403")
+	patchSpec(t, key, "expiresAt: null")
+	testenv.Check(t, owner.s3Client(key).Put(t.Context(), "files", "a", nil))
 
-	cluster.Remove(t, key)
-	cluster.AwaitGone(t, key)
-	refused(t, store.Put(t.Context(), "files", "a", nil), "403")
+	deleteAndWait(t, key)
+	expectError(t, s3Client.Put(t.Context(), "files", "a", nil), "403")
 }
 
-func TestAKeysSecret(t *testing.T) {
+func TestAKeysSecretIsRestoredAndFollowsItsTemplate(t *testing.T) {
 	t.Parallel()
-	s := newSite(t).home()
-	key := s.key("app", "")
+	owner := newFixture(t).owner()
+	key := owner.addKey("app", "")
 	cluster.AwaitReady(t, key)
-	first := cluster.Secret(t, s.namespace, "app")
-	if got := strings.Join(slices.Sorted(maps.Keys(first)), " "); got != "access-key-id endpoint host region scheme secret-access-key" || first["endpoint"] != first["scheme"]+"://"+first["host"] {
-		t.Errorf("it holds %v", first)
+
+	original := cluster.Secret(t, owner.namespace, "app")
+	wantKeys := []string{"access-key-id", "endpoint", "host", "region", "scheme", "secret-access-key"}
+	if diff := cmp.Diff(wantKeys, slices.Sorted(maps.Keys(original))); diff != "" {
+		t.Errorf("unexpected keys in the Secret (-want +got):\n%s", diff)
+	}
+	if want := original["scheme"] + "://" + original["host"]; original["endpoint"] != want {
+		t.Errorf("the endpoint is %s, want %s", original["endpoint"], want)
 	}
 
-	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: "app"}}
-	cluster.Remove(t, secret)
-	testenv.Eventually(t, func() error { return cluster.Get(t.Context(), client.ObjectKeyFromObject(secret), secret) })
-	if restored := cluster.Secret(t, s.namespace, "app"); !maps.Equal(restored, first) {
-		t.Errorf("it came back as %v", restored)
+	secret := deleteAndAwaitRestore(t, owner.namespace, "app")
+	if diff := cmp.Diff(original, cluster.Secret(t, owner.namespace, "app")); diff != "" {
+		t.Errorf("the restored Secret differs (-want +got):\n%s", diff)
 	}
 
-	testenv.Check(t, cluster.Merge(t, key, "secretTemplate: {name: moved, secretAccessKeyKey: KEY, additionalData: {bucket: files}}"))
+	patchSpec(t, key, "secretTemplate: {name: moved, secretAccessKeyKey: KEY, additionalData: {bucket: files}}")
 	cluster.AwaitReady(t, key)
 	cluster.AwaitGone(t, secret)
-	if moved := cluster.Secret(t, s.namespace, "moved"); moved["KEY"] != first["secret-access-key"] || moved["bucket"] != "files" || len(moved) != 7 {
-		t.Errorf("it holds %v", moved)
+	want := maps.Clone(original)
+	delete(want, "secret-access-key")
+	want["KEY"] = original["secret-access-key"]
+	want["bucket"] = "files"
+	if diff := cmp.Diff(want, cluster.Secret(t, owner.namespace, "moved")); diff != "" {
+		t.Errorf("unexpected templated Secret (-want +got):\n%s", diff)
 	}
 
-	testenv.Check(t, cluster.Merge(t, key, "secretTemplate: {additionalData: {KEY: other}}"))
+	patchSpec(t, key, "secretTemplate: {additionalData: {KEY: other}}")
 	cluster.AwaitReason(t, key, "InvalidSpec", `two values under "KEY"`)
-	cluster.AwaitReason(t, s.key("admin", ""), "NameTaken", "Secret admin")
-	if kept := cluster.Secret(t, s.namespace, "admin"); len(kept) != 1 {
-		t.Errorf("somebody else's Secret became %v", kept)
+
+	// The fixture's Secret "admin" does not belong to a key, so the operator must not overwrite it.
+	cluster.AwaitReason(t, owner.addKey("admin", ""), "NameTaken", "Secret admin")
+	if unrelated := cluster.Secret(t, owner.namespace, "admin"); len(unrelated) != 1 {
+		t.Errorf("the unrelated Secret was changed to %v", unrelated)
 	}
 
-	s.ask(garage.AdminToken, "DeleteKey?id="+key.Status.AccessKeyID, "{}", nil)
+	owner.callAdminAPI(garage.AdminToken, "DeleteKey?id="+key.Status.AccessKeyID, "{}", nil)
 	cluster.AwaitReason(t, key, "KeyNotFound", key.Status.AccessKeyID)
 }
 
-func TestAnImportedKeyNeedsItsSecretAndKeepsItsRights(t *testing.T) {
+func TestImportingAKeyRequiresItsSecretAndKeepsItsPermissions(t *testing.T) {
 	t.Parallel()
-	s := newSite(t).home()
-	inline := func(secret string) string {
+	owner := newFixture(t).owner()
+	importInline := func(secret string) string {
 		return fmt.Sprintf("importKey: {accessKeyId: %s, secretAccessKey: '%s'}", garage.KeyID, secret)
 	}
-	guess := s.key("guess", inline(strings.Repeat("a", 64)))
-	cluster.AwaitReason(t, guess, "KeyTaken", "another secret")
-	cluster.Remove(t, guess)
-	cluster.AwaitGone(t, guess)
 
-	cluster.Add(t, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: "old"}, StringData: map[string]string{"id": garage.KeyID + "\n", "secret-access-key": garage.KeySecret}})
-	testenv.Check(t, s.s3(s.key("imported", "importKey: {secretRef: {name: old}, accessKeyIdKey: id}")).Put(t.Context(), garage.Bucket, "a", nil))
-	cluster.AwaitReason(t, s.key("twice", inline(garage.KeySecret)), "KeyTaken", "imported")
-	cluster.AwaitReason(t, s.key("far", "importKey: {secretRef: {name: old, namespace: default}}"), "ReferenceNotGranted", "no grant changes that")
-	cluster.AwaitReason(t, s.key("aws", "importKey: {accessKeyId: AKIA, secretAccessKey: hush}"), "AdminAPIRefused", "not a valid Garage key ID")
+	wrongSecret := owner.addKey("wrong", importInline(strings.Repeat("a", 64)))
+	cluster.AwaitReason(t, wrongSecret, "KeyTaken", "another secret")
+	deleteAndWait(t, wrongSecret)
+
+	credentials := map[string]string{"id": garage.KeyID + "\n", "secret-access-key": garage.KeySecret}
+	cluster.Add(t, newSecret(owner.namespace, "old", credentials))
+	imported := owner.addKey("imported", "importKey: {secretRef: {name: old}, accessKeyIdKey: id}")
+	testenv.Check(t, owner.s3Client(imported).Put(t.Context(), garage.Bucket, "a", nil))
+
+	duplicate := owner.addKey("twice", importInline(garage.KeySecret))
+	cluster.AwaitReason(t, duplicate, "KeyTaken", "imported")
+
+	fromOtherNamespace := owner.addKey("remote", "importKey: {secretRef: {name: old, namespace: default}}")
+	cluster.AwaitReason(t, fromOtherNamespace, notGranted, "no grant changes that")
+
+	awsFormat := owner.addKey("aws", "importKey: {accessKeyId: AKIA, secretAccessKey: hush}")
+	cluster.AwaitReason(t, awsFormat, "AdminAPIRefused", "not a valid Garage key ID")
 }
 
 func TestAnAdminTokenWorksUntilItIsDeleted(t *testing.T) {
 	t.Parallel()
-	s := newSite(t).home()
-	token := s.token("tool")
+	owner := newFixture(t).owner()
+	token := owner.addAdminToken("tool")
 	cluster.AwaitReady(t, token)
-	secret := cluster.Secret(t, s.namespace, "tool")
-	if status := s.ask(secret["admin-token"], "ListBuckets", "", nil); status != http.StatusOK || secret["admin-endpoint"] != s.cluster.Status.Endpoints.Admin {
-		t.Errorf("got %d with %v", status, secret)
+
+	secret := cluster.Secret(t, owner.namespace, "tool")
+	if want := owner.garageCluster.Status.Endpoints.Admin; secret["admin-endpoint"] != want {
+		t.Errorf("the admin endpoint is %s, want %s", secret["admin-endpoint"], want)
 	}
-	cluster.Remove(t, token)
-	cluster.AwaitGone(t, token)
-	if status := s.ask(secret["admin-token"], "ListBuckets", "", nil); status != http.StatusForbidden {
-		t.Errorf("got %d", status)
+	if code := owner.callAdminAPI(secret["admin-token"], "ListBuckets", "", nil); code != http.StatusOK {
+		t.Errorf("a call with the token returned %d, want 200", code)
+	}
+
+	deleteAndWait(t, token)
+	if code := owner.callAdminAPI(secret["admin-token"], "ListBuckets", "", nil); code != http.StatusForbidden {
+		t.Errorf("a call with the deleted token returned %d, want 403", code)
 	}
 }
 
-func TestAnExternalClusterOutlastsWhatHasToBeRevoked(t *testing.T) {
+func TestAnExternalClusterIsDeletedOnlyAfterItsBucketsKeysAndTokens(t *testing.T) {
 	t.Parallel()
-	s := newSite(t).home()
-	bucket, key, token := s.bucket("files", ""), s.key("app", ""), s.token("tool")
+	owner := newFixture(t).owner()
+	bucket := owner.addBucket("files", "")
+	key := owner.addKey("app", "")
+	token := owner.addAdminToken("tool")
 	cluster.AwaitReady(t, bucket, key, token)
-	cluster.Remove(t, s.cluster)
-	cluster.AwaitReason(t, s.cluster, "InUse", "GarageKey "+s.namespace+"/app")
-	testenv.Check(t, cluster.Has(t, s.cluster, v1beta2.ConditionClusterHealthy, "Healthy", ""))
+
+	cluster.Remove(t, owner.garageCluster)
+	cluster.AwaitReason(t, owner.garageCluster, "InUse", "GarageKey "+owner.namespace+"/app")
+	testenv.Check(t, cluster.Has(t, owner.garageCluster, v1beta2.ConditionClusterHealthy, "Healthy", ""))
+
 	cluster.Remove(t, bucket)
 	cluster.Remove(t, key)
 	cluster.Remove(t, token)
-	cluster.AwaitGone(t, s.cluster)
-	if left := s.count("ListBuckets") + s.count("ListKeys") + s.count("ListAdminTokens"); left != 0 {
-		t.Errorf("%d are left in Garage", left)
-	}
+	cluster.AwaitGone(t, owner.garageCluster)
+	owner.expectCreated("ListBuckets", 0)
+	owner.expectCreated("ListKeys", 0)
+	owner.expectCreated("ListAdminTokens", 0)
 }

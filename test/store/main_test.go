@@ -1,5 +1,5 @@
-// Package store tests the store add-on against a real API server and a real Garage, which it is
-// given by connectTo. The clusters that it runs itself are tested on the real node, in e2e.
+// Package store tests the store add-on against a real API server, and a real Garage that it reaches through
+// spec.connectTo. No pods run here, so the end-to-end tests cover the Garage clusters that the add-on runs itself.
 package store
 
 import (
@@ -10,6 +10,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -17,6 +18,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta1"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
@@ -26,7 +28,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/test/rig"
 )
 
-// cluster is shared. A test that disturbs it does not call t.Parallel, and so has it to itself.
+// cluster is shared by all tests. A test that restarts the operator must not call t.Parallel.
 var cluster *rig.Rig
 
 func TestMain(m *testing.M) {
@@ -35,107 +37,174 @@ func TestMain(m *testing.M) {
 	})
 }
 
-// site is a namespace with a GarageCluster "garage", whose admin API is behind a stand-in for a network that fails.
-type site struct {
+// fixture is a running Garage, and a namespace with a GarageCluster named "garage" that connects to it.
+// The operator reaches the admin API through a proxy, which records calls and can inject failures.
+type fixture struct {
 	*testing.T
-	namespace, admin string
-	cluster          *v1beta2.GarageCluster
+	namespace     string
+	garageCluster *v1beta2.GarageCluster
+	// adminURL reaches the admin API without the proxy.
+	adminURL string
 
-	// intercept, if set, gets each of Garage's answers, and drops it by returning an error.
-	intercept atomic.Pointer[func(call string) error]
+	// intercept, if set, runs after Garage has handled a call. If it returns an error, the proxy drops the response.
+	intercept atomic.Pointer[func(endpoint string) error]
 	mu        sync.Mutex
-	calls     []string
+	calls     []adminCall
 }
 
-func newSite(t *testing.T) *site {
-	s := &site{T: t, namespace: cluster.Namespace(t)}
-	var endpoint string
-	endpoint, s.admin = garage.StartWithAdmin(t, "127.0.0.1")
-	proxy := httputil.NewSingleHostReverseProxy(testenv.Must(url.Parse(s.admin))(t))
+// adminCall is a call that the operator made to Garage's admin API.
+type adminCall struct{ method, endpoint string }
+
+func newFixture(t *testing.T) *fixture {
+	s3URL, adminURL := garage.StartWithAdmin(t, "127.0.0.1")
+	f := &fixture{T: t, namespace: cluster.Namespace(t), adminURL: adminURL}
+	proxyURL := f.startProxy()
+
+	cluster.Add(t, newSecret(f.namespace, "admin", map[string]string{"admin-token": garage.AdminToken + "\n"}))
+	spec := fmt.Sprintf(
+		"s3Api: {region: %s}, connectTo: {adminApiEndpoint: '%s/', s3Endpoint: '%s', adminTokenSecretRef: {name: admin}}",
+		garage.Region, proxyURL, s3URL)
+	f.garageCluster = addGarageCluster(t, f.namespace, "garage", spec)
+	cluster.AwaitReady(t, f.garageCluster)
+	return f
+}
+
+func (f *fixture) startProxy() string {
+	proxy := httputil.NewSingleHostReverseProxy(testenv.Must(url.Parse(f.adminURL))(f.T))
 	proxy.ErrorHandler = func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) }
-	proxy.ModifyResponse = func(answer *http.Response) error {
-		call := path.Base(answer.Request.URL.Path)
-		s.mu.Lock()
-		s.calls = append(s.calls, answer.Request.Method+" "+call)
-		s.mu.Unlock()
-		if intercept := s.intercept.Load(); intercept != nil {
-			return (*intercept)(call)
+	proxy.ModifyResponse = func(response *http.Response) error {
+		endpoint := path.Base(response.Request.URL.Path)
+		f.recordCall(adminCall{method: response.Request.Method, endpoint: endpoint})
+		if intercept := f.intercept.Load(); intercept != nil {
+			return (*intercept)(endpoint)
 		}
 		return nil
 	}
+
 	server := httptest.NewServer(proxy)
-	t.Cleanup(server.Close)
-	cluster.Add(t, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: "admin"}, StringData: map[string]string{"admin-token": garage.AdminToken + "\n"}})
-	s.cluster = harness.Garage[v1beta2.GarageCluster](t, cluster.Cluster, s.namespace, "garage", fmt.Sprintf(
-		"s3Api: {region: %s}, connectTo: {adminApiEndpoint: '%s/', s3Endpoint: '%s', adminTokenSecretRef: {name: admin}}", garage.Region, server.URL, endpoint))
-	cluster.AwaitReady(t, s.cluster)
-	return s
+	f.Cleanup(server.Close)
+	return server.URL
 }
 
-// tenant is a namespace whose objects refer to a site's cluster.
+func (f *fixture) recordCall(call adminCall) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.calls = append(f.calls, call)
+}
+
+func (f *fixture) recordedCalls() []adminCall {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return slices.Clone(f.calls)
+}
+
+// tenant creates objects in one namespace. The objects refer to the fixture's GarageCluster.
+// Its methods take a spec as the inside of a YAML flow mapping, such as "globalAlias: files".
 type tenant struct {
-	*site
+	*fixture
 	namespace string
 }
 
-func (s *site) home() tenant  { return tenant{s, s.namespace} }
-func (s *site) guest() tenant { return tenant{s, cluster.Namespace(s.T)} }
+// owner returns the tenant in the namespace of the GarageCluster.
+func (f *fixture) owner() tenant { return tenant{fixture: f, namespace: f.namespace} }
 
-func (t tenant) spec(rest string) string {
-	return fmt.Sprintf("clusterRef: {name: garage, namespace: %s}, %s", t.site.namespace, rest)
+// newGuest returns a tenant in a new namespace.
+func (f *fixture) newGuest() tenant { return tenant{fixture: f, namespace: cluster.Namespace(f.T)} }
+
+func (t tenant) withClusterRef(spec string) string {
+	return fmt.Sprintf("clusterRef: {name: garage, namespace: %s}, %s", t.fixture.namespace, spec)
 }
 
-func (t tenant) bucket(name, spec string) *v1beta1.GarageBucket {
-	return harness.Garage[v1beta1.GarageBucket](t.T, cluster.Cluster, t.namespace, name, t.spec(spec))
+func (t tenant) addBucket(name, spec string) *v1beta1.GarageBucket {
+	return harness.Garage[v1beta1.GarageBucket](t.T, cluster.Cluster, t.namespace, name, t.withClusterRef(spec))
 }
 
-func (t tenant) key(name, spec string) *v1beta1.GarageKey {
-	return harness.Garage[v1beta1.GarageKey](t.T, cluster.Cluster, t.namespace, name, t.spec(spec))
+func (t tenant) addKey(name, spec string) *v1beta1.GarageKey {
+	return harness.Garage[v1beta1.GarageKey](t.T, cluster.Cluster, t.namespace, name, t.withClusterRef(spec))
 }
 
-func (t tenant) token(name string) *v1beta1.GarageAdminToken {
-	return harness.Garage[v1beta1.GarageAdminToken](t.T, cluster.Cluster, t.namespace, name, t.spec(""))
+func (t tenant) addAdminToken(name string) *v1beta1.GarageAdminToken {
+	return harness.Garage[v1beta1.GarageAdminToken](t.T, cluster.Cluster, t.namespace, name, t.withClusterRef(""))
 }
 
-func (t tenant) grant(name, spec string) *v1beta1.GarageReferenceGrant {
+func (t tenant) addNode(name string) *v1beta1.GarageNode {
+	spec := t.withClusterRef("zone: a, capacity: 1Gi")
+	return harness.Garage[v1beta1.GarageNode](t.T, cluster.Cluster, t.namespace, name, spec)
+}
+
+func (t tenant) addGrant(name, spec string) *v1beta1.GarageReferenceGrant {
 	return harness.Garage[v1beta1.GarageReferenceGrant](t.T, cluster.Cluster, t.namespace, name, spec)
 }
 
-// s3 waits for a key, and returns a client that has only its Secret.
-func (s *site) s3(key *v1beta1.GarageKey) harness.S3 {
-	s.Helper()
-	cluster.AwaitReady(s.T, key)
-	return harness.NewS3(cluster.Secret(s.T, key.Namespace, key.Status.SecretRef.Name), "")
+func addGarageCluster(t *testing.T, namespace, name, spec string) *v1beta2.GarageCluster {
+	return harness.Garage[v1beta2.GarageCluster](t, cluster.Cluster, namespace, name, spec)
 }
 
-// ask calls Garage itself, with a body for a POST, and returns the status.
-func (s *site) ask(token, call, body string, answer any) int {
+// s3Client waits until a key is ready, and returns a client that is configured from the key's Secret alone.
+func (f *fixture) s3Client(key *v1beta1.GarageKey) harness.S3 {
+	f.Helper()
+	cluster.AwaitReady(f.T, key)
+	return harness.NewS3(cluster.Secret(f.T, key.Namespace, key.Status.SecretRef.Name), "")
+}
+
+// callAdminAPI calls Garage directly and returns the status code. It sends a POST if there is a body,
+// and decodes the response into result unless result is nil.
+func (f *fixture) callAdminAPI(token, endpoint, body string, result any) int {
 	method := http.MethodGet
 	if body != "" {
 		method = http.MethodPost
 	}
-	request := testenv.Must(http.NewRequest(method, s.admin+"/v2/"+call, strings.NewReader(body)))(s.T)
+	request := testenv.Must(http.NewRequest(method, f.adminURL+"/v2/"+endpoint, strings.NewReader(body)))(f.T)
 	request.Header.Set("Authorization", "Bearer "+token)
+
 	response, err := http.DefaultClient.Do(request)
-	testenv.Check(s.T, err)
+	testenv.Check(f.T, err)
 	defer response.Body.Close()
-	if answer != nil {
-		testenv.Check(s.T, json.NewDecoder(response.Body).Decode(answer))
+
+	if result != nil {
+		testenv.Check(f.T, json.NewDecoder(response.Body).Decode(result))
 	}
 	return response.StatusCode
 }
 
-// count returns the length of one of Garage's lists, without the one entry that each starts with.
-func (s *site) count(call string) int {
+// expectCreated checks the length of a list in Garage, without the bucket, key or token that Garage starts with.
+func (f *fixture) expectCreated(listEndpoint string, want int) {
+	f.Helper()
 	var list []struct{}
-	s.ask(garage.AdminToken, call, "", &list)
-	return len(list) - 1
+	f.callAdminAPI(garage.AdminToken, listEndpoint, "", &list)
+	if got := len(list) - 1; got != want {
+		f.Errorf("%s returned %d created entries, want %d", listEndpoint, got, want)
+	}
 }
 
-// refused checks that S3 said no, with a part of its answer.
-func refused(t *testing.T, err error, part string) {
+func newSecret(namespace, name string, data map[string]string) *corev1.Secret {
+	return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, StringData: data}
+}
+
+// deleteAndAwaitRestore deletes a Secret, and returns it once the operator has created it again.
+func deleteAndAwaitRestore(t *testing.T, namespace, name string) *corev1.Secret {
 	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), part) {
-		t.Errorf("got %v, want %s", err, part)
+	secret := newSecret(namespace, name, nil)
+	cluster.Remove(t, secret)
+	testenv.Eventually(t, func() error { return cluster.Get(t.Context(), client.ObjectKeyFromObject(secret), secret) })
+	return secret
+}
+
+func deleteAndWait(t *testing.T, object client.Object) {
+	t.Helper()
+	cluster.Remove(t, object)
+	cluster.AwaitGone(t, object)
+}
+
+func patchSpec(t *testing.T, object client.Object, spec string) {
+	t.Helper()
+	testenv.Check(t, cluster.Merge(t, object, spec))
+}
+
+// expectError checks that the message of err contains want.
+func expectError(t *testing.T, err error, want string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("got the error %v, want one that contains %q", err, want)
 	}
 }

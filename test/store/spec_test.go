@@ -2,107 +2,118 @@ package store
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta1"
-	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/test/harness"
 )
 
-func newCluster(t *testing.T, namespace, name, spec string) *v1beta2.GarageCluster {
-	return harness.Garage[v1beta2.GarageCluster](t, cluster.Cluster, namespace, name, spec)
-}
+// unusedConnectTo is for specs that are rejected before the operator connects to anything.
+const unusedConnectTo = "connectTo: {adminApiEndpoint: 'http://127.0.0.1:1', adminTokenSecretRef: {name: a}}"
 
-func TestAClusterThatIsRefusedSaysWhyAndGetsNoNode(t *testing.T) {
+func TestAnInvalidClusterReportsTheCauseAndGetsNoStatefulSet(t *testing.T) {
 	t.Parallel()
 	namespace := cluster.Namespace(t)
-	for spec, part := range map[string]string{
-		"":                                  "nowhere to store",
-		"storage: {replicas: 2}":            "spec.storage.replicas is 2",
-		"storage: {data: {type: EmptyDir}}": "spec.storage.data.type is EmptyDir",
-		"storage: {metadata: {size: 500m}}": "spec.storage.metadata.size is 500m",
-		"storage: {paths: []}, webApi: {}":  "spec.storage.paths, spec.webApi",
-		"storage: {}, remoteClusters: [{name: a, zone: default, connection: {adminApiEndpoint: a}}]":       `zone is "default"`,
-		"storage: {}, remoteClusters: [{name: a, zone: a, connection: {adminApiEndpoint: a}}]":             "is not a URL",
-		"storage: {nodeLocalPools: [" + strings.Replace(pool, "disk: ssd", "", 1) + "]}":                   "selector is empty",
-		"storage: {nodeLocalPools: [" + strings.Replace(pool, "/b", "/a/b", 1) + "]}":                      "one host path within the other",
-		"storage: {nodeLocalPools: [" + strings.Replace(pool, "/b", "b", 1) + "]}":                         "whole paths",
-		"storage: {}, image: 'dxflrs/garage:v1.1.0'":                                                       "Garage 1",
-		"storage: {}, layoutPolicy: Manual":                                                                "Remove spec.storage",
-		"storage: {}, network: {rpcPublicAddr: 'a.test:1'}":                                                "{ordinal}",
-		"storage: {}, admin: {bindPort: 3900}":                                                             "ports must differ",
-		"gateway: {}, connectTo: {adminApiEndpoint: 'http://127.0.0.1:1', adminTokenSecretRef: {name: a}}": "spec.gateway is not supported",
-	} {
-		cluster.AwaitReason(t, newCluster(t, namespace, "g"+harness.Name(t), spec), "InvalidSpec", part)
+	remoteInZone := func(zone string) string {
+		return "storage: {}, remoteClusters: [{name: a, zone: " + zone + ", connection: {adminApiEndpoint: a}}]"
 	}
-	var sets appsv1.StatefulSetList
-	if testenv.Check(t, cluster.List(t.Context(), &sets, client.InNamespace(namespace))); len(sets.Items) > 0 {
-		t.Errorf("there are %d StatefulSets", len(sets.Items))
+
+	for _, tc := range []struct{ spec, message string }{
+		{spec: "", message: "nowhere to store"},
+		{spec: "storage: {replicas: 2}", message: "spec.storage.replicas is 2"},
+		{spec: "storage: {data: {type: EmptyDir}}", message: "spec.storage.data.type is EmptyDir"},
+		{spec: "storage: {metadata: {size: 500m}}", message: "spec.storage.metadata.size is 500m"},
+		{spec: "storage: {paths: []}, webApi: {}", message: "spec.storage.paths, spec.webApi"},
+		{spec: remoteInZone("default"), message: `zone is "default"`},
+		{spec: remoteInZone("a"), message: "is not a URL"},
+		{spec: diskPoolWith("disk: ssd", ""), message: "selector is empty"},
+		{spec: diskPoolWith("/b", "/a/b"), message: "one host path within the other"},
+		{spec: diskPoolWith("/b", "b"), message: "whole paths"},
+		{spec: "storage: {}, image: 'dxflrs/garage:v1.1.0'", message: "Garage 1"},
+		{spec: "storage: {}, layoutPolicy: Manual", message: "Remove spec.storage"},
+		{spec: "storage: {}, network: {rpcPublicAddr: 'a.test:1'}", message: "{ordinal}"},
+		{spec: "storage: {}, admin: {bindPort: 3900}", message: "ports must differ"},
+		{spec: "gateway: {}, " + unusedConnectTo, message: "spec.gateway is not supported"},
+	} {
+		garageCluster := addGarageCluster(t, namespace, "g"+harness.Name(t), tc.spec)
+		cluster.AwaitReason(t, garageCluster, "InvalidSpec", tc.message)
+	}
+
+	var statefulSets appsv1.StatefulSetList
+	testenv.Check(t, cluster.List(t.Context(), &statefulSets, client.InNamespace(namespace)))
+	if len(statefulSets.Items) > 0 {
+		t.Errorf("the namespace has %d StatefulSets, want none", len(statefulSets.Items))
 	}
 }
 
-// No pod runs here, so the cluster gets as far as waiting for its first node.
-func TestAnEditThatCouldLoseDataIsRefused(t *testing.T) {
+// No pods run here, so a valid cluster gets only as far as waiting for its first node.
+func TestAnEditThatCouldLoseDataIsRejected(t *testing.T) {
 	t.Parallel()
+	const validStorage = "storage: {data: {size: 2Gi, storageClassName: fast}}"
 	namespace := cluster.Namespace(t)
-	garage := newCluster(t, namespace, "garage", "storage: {data: {size: 2Gi, storageClassName: fast}}")
-	waiting := func() { t.Helper(); cluster.AwaitReason(t, garage, "Waiting", "garage-storage-") }
-	waiting()
-	for spec, part := range map[string]string{
-		"replication: {factor: 2}": "factor cannot change", "layoutPolicy: Manual": "layoutPolicy cannot change", "network: {rpcBindPort: 4000}": "port cannot change",
-		"connectTo: {adminApiEndpoint: 'http://127.0.0.1:1', adminTokenSecretRef: {name: a}}": "connectTo cannot be added",
+	garageCluster := addGarageCluster(t, namespace, "garage", validStorage)
+	cluster.AwaitReason(t, garageCluster, "Waiting", "garage-storage-")
+
+	// The API server rejects changes to immutable fields.
+	for _, tc := range []struct{ spec, wantErr string }{
+		{spec: "replication: {factor: 2}", wantErr: "factor cannot change"},
+		{spec: "layoutPolicy: Manual", wantErr: "layoutPolicy cannot change"},
+		{spec: "network: {rpcBindPort: 4000}", wantErr: "port cannot change"},
+		{spec: unusedConnectTo, wantErr: "connectTo cannot be added"},
 	} {
-		refused(t, cluster.Merge(t, garage, spec), part)
+		expectError(t, cluster.Merge(t, garageCluster, tc.spec), tc.wantErr)
 	}
 
-	cluster.Add(t, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "mine"}, StringData: map[string]string{"rpc-secret": fmt.Sprintf("%064d", 1), "short": "abc"}})
-	for spec, want := range map[string][2]string{
-		"storage: {data: {size: 1Gi}}":                      {"InvalidSpec", "shrinking it to 1Gi"},
-		"storage: {data: {storageClassName: slow}}":         {"InvalidSpec", "Restore storageClassName"},
-		"network: {rpcSecretRef: {name: mine}}":             {"SecretInvalid", "has changed"},
-		"network: {rpcSecretRef: {name: mine, key: short}}": {"SecretInvalid", "64 hex digits"},
-		"admin: {adminTokenSecretRef: {name: absent}}":      {"SecretNotFound", "absent"},
+	// The operator reports the other unsafe changes in the status, and recovers when they are reverted.
+	cluster.Add(t, newSecret(namespace, "mine", map[string]string{"rpc-secret": fmt.Sprintf("%064d", 1), "short": "abc"}))
+	for _, step := range []struct{ spec, reason, message string }{
+		{spec: "storage: {data: {size: 1Gi}}", reason: "InvalidSpec", message: "shrinking it to 1Gi"},
+		{spec: "storage: {data: {storageClassName: slow}}", reason: "InvalidSpec", message: "Restore storageClassName"},
+		{spec: "network: {rpcSecretRef: {name: mine}}", reason: "SecretInvalid", message: "has changed"},
+		{spec: "network: {rpcSecretRef: {name: mine, key: short}}", reason: "SecretInvalid", message: "64 hex digits"},
+		{spec: "admin: {adminTokenSecretRef: {name: absent}}", reason: "SecretNotFound", message: "absent"},
 	} {
-		testenv.Check(t, cluster.Merge(t, garage, spec))
-		cluster.AwaitReason(t, garage, want[0], want[1])
-		testenv.Check(t, cluster.Merge(t, garage, "storage: {data: {size: 2Gi, storageClassName: fast}}, network: null, admin: null"))
-		waiting()
+		patchSpec(t, garageCluster, step.spec)
+		cluster.AwaitReason(t, garageCluster, step.reason, step.message)
+		patchSpec(t, garageCluster, validStorage+", network: null, admin: null")
+		cluster.AwaitReason(t, garageCluster, "Waiting", "garage-storage-")
 	}
 
-	before := cluster.Secret(t, namespace, "garage-rpc-secret")["rpc-secret"]
-	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "garage-rpc-secret"}}
-	cluster.Remove(t, secret)
-	testenv.Eventually(t, func() error { return cluster.Get(t.Context(), client.ObjectKeyFromObject(secret), secret) })
-	if string(secret.Data["rpc-secret"]) != before {
-		t.Error("the RPC secret came back as another")
+	rpcSecret := cluster.Secret(t, namespace, "garage-rpc-secret")["rpc-secret"]
+	restored := deleteAndAwaitRestore(t, namespace, "garage-rpc-secret")
+	if string(restored.Data["rpc-secret"]) != rpcSecret {
+		t.Error("the RPC secret was restored with a different value")
 	}
 
-	cluster.Remove(t, garage)
-	cluster.AwaitGone(t, garage)
-	// A stand-in for the garbage collector.
-	testenv.Must(cluster.ControlPlane.Run("kubectl", "delete", "--namespace", namespace, "statefulsets,services,secrets,poddisruptionbudgets", "--all"))(t)
-	cluster.AwaitReason(t, newCluster(t, namespace, "garage", "replication: {factor: 2}, storage: {}"), "InvalidSpec", "written with replication.factor 3")
+	// The PVCs outlive the cluster, so a new cluster of the same name must have the same replication factor.
+	// The garbage collector does not run here, so the test deletes the old cluster's other objects.
+	deleteAndWait(t, garageCluster)
+	testenv.Must(cluster.ControlPlane.Run("kubectl", "delete", "--namespace", namespace,
+		"statefulsets,services,secrets,poddisruptionbudgets", "--all"))(t)
+	recreated := addGarageCluster(t, namespace, "garage", "replication: {factor: 2}, storage: {}")
+	cluster.AwaitReason(t, recreated, "InvalidSpec", "written with replication.factor 3")
 }
 
-func TestAMisspeltFieldStopsOnlyItsOwnObject(t *testing.T) {
+func TestAMisspelledFieldBlocksOnlyTheObjectThatHasIt(t *testing.T) {
 	t.Parallel()
-	s := newSite(t).home()
-	bucket := s.bucket("files", "")
+	owner := newFixture(t).owner()
+	bucket := owner.addBucket("files", "")
 	cluster.AwaitReady(t, bucket)
-	testenv.Check(t, cluster.Merge(t, bucket, "deletionPolcy: Retain"))
+
+	// The user meant to retain the bucket, so the typo must block the deletion too.
+	patchSpec(t, bucket, "deletionPolcy: Retain")
 	cluster.AwaitReason(t, bucket, "InvalidSpec", "spec.deletionPolcy")
 	cluster.Remove(t, bucket)
 	cluster.AwaitReason(t, bucket, "InvalidSpec", "spec.deletionPolcy")
-	cluster.AwaitReason(t, s.key("app", "bucketPermissions: [{globalAlias: files, raed: true}]"), "InvalidSpec", "spec.bucketPermissions[0].raed")
-	cluster.AwaitReason(t, harness.Garage[v1beta1.GarageNode](t, cluster.Cluster, s.namespace, "node", s.spec("zone: a, capacity: 1Gi")), "InvalidSpec", "layoutPolicy: Manual")
-	if cluster.AwaitReady(t, s.bucket("other", "")); s.count("ListBuckets") != 2 {
-		t.Error("the bucket was deleted")
-	}
+
+	key := owner.addKey("app", "bucketPermissions: [{globalAlias: files, raed: true}]")
+	cluster.AwaitReason(t, key, "InvalidSpec", "spec.bucketPermissions[0].raed")
+	cluster.AwaitReason(t, owner.addNode("node"), "InvalidSpec", "layoutPolicy: Manual")
+
+	// Another bucket still becomes ready, and the first bucket still exists in Garage.
+	cluster.AwaitReady(t, owner.addBucket("other", ""))
+	owner.expectCreated("ListBuckets", 2)
 }
