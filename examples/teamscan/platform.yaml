@@ -1,5 +1,5 @@
-# What a platform team applies, once. It needs the chart's store, binder and composer, the
-# GarageCluster of examples/store, and this folder's chart in a registry.
+# A platform team applies this file once. It requires the store, binder and composer add-ons and the
+# GarageCluster from examples/store. Push this folder's chart to a registry first.
 apiVersion: core.krateo.io/v1alpha1
 kind: CompositionDefinition
 metadata:
@@ -22,7 +22,8 @@ spec:
     - forPath: bucket
       expression: ${ .managed[] | select(.kind == "GarageBucket") | .spec.globalAlias }
   permissions:
-    # The binder does only what a binding's author could.
+    # The binder checks that the author of a ServiceBinding may read the Secret and patch the workload.
+    # Here the author is the identity that the composer uses for the TeamScan.
     rules:
       - {apiGroups: [""], resources: [secrets], resourceNames: ["{name}-reader"], verbs: [get]}
       - {apiGroups: [apps], resources: [deployments], verbs: [patch]}
@@ -38,7 +39,7 @@ spec:
     - {kind: GarageKey, namespaceSelector: {matchLabels: {stocktake.dev/team: "true"}}}
   to: [{kind: GarageCluster, name: garage}]
 ---
-# Whoever may edit a namespace may have TeamScans in it.
+# Anyone with the edit role in a namespace can manage TeamScans there.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

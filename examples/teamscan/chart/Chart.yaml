@@ -1,4 +1,4 @@
 apiVersion: v2
 name: team-scan
-description: SBOMs for one namespace, in a bucket of its own.
+description: Scans the images in one namespace, and stores their SBOMs in a dedicated bucket.
 version: 1.0.0

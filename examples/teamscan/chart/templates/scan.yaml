@@ -15,7 +15,8 @@ spec:
     consumerSecretName: {{ .Release.Name }}-reader
     s3: {bucket: {{ include "bucket" . | quote }}, region: garage, credentialsSecretName: {{ .Release.Name }}-writer}
 ---
-# A Deployment with this label gets the bucket's address, the read-only key and the events.
+# The binder gives each Deployment with this label the bucket's address, the read-only key
+# and access to the scan's events.
 apiVersion: servicebinding.io/v1
 kind: ServiceBinding
 metadata:

@@ -1,4 +1,5 @@
-# It outlives the TeamScan, with its SBOMs. A new TeamScan of the same name has it again.
+# The bucket and its SBOMs are kept when the TeamScan is deleted.
+# A new TeamScan with the same name adopts them.
 apiVersion: garage.rajsingh.info/v1beta1
 kind: GarageBucket
 metadata:

@@ -36,7 +36,9 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: CompositionDefinition offers a Helm chart as a kind.
+        description: |-
+          CompositionDefinition turns a Helm chart into a Kubernetes kind.
+          Each object of that kind, called an instance, is installed as a Helm release.
         properties:
           apiVersion:
             description: |-
@@ -56,136 +58,158 @@ spec:
           metadata:
             type: object
           spec:
-            description: The chart, and what its instances may do and show.
+            description: Spec names the chart, and configures the permissions, upgrades
+              and status of the instances.
             properties:
               apiRef:
-                description: A RESTAction, whose result those fields can read as `.api`.
+                description: APIRef names a Krateo RESTAction. The expressions in
+                  `statusDataTemplate` can read its status as `.api`.
                 properties:
                   extras:
-                    description: Values to send with each call.
+                    description: Extras are values that the composer sends with each
+                      call to the RESTAction.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   name:
-                    description: Its name.
+                    description: Name is the name of the RESTAction.
                     type: string
                   namespace:
-                    description: Its namespace. The default is the definition's.
+                    description: Namespace is the namespace of the RESTAction. The
+                      default is the namespace of the CompositionDefinition.
                     type: string
                 required:
                 - name
                 type: object
               chart:
-                description: Where the chart is. It needs a `values.schema.json`.
+                description: Chart locates the Helm chart. The chart must contain
+                  a `values.schema.json`.
                 properties:
                   credentials:
-                    description: A login, which is sent only to the URL's host.
+                    description: Credentials authenticate the download. The composer
+                      sends them only to the host in `url`.
                     properties:
                       passwordRef:
-                        description: Where the password is.
+                        description: PasswordRef selects the Secret key that holds
+                          the password.
                         properties:
                           key:
-                            description: The value's key.
+                            description: Key is the key in the Secret's data.
                             type: string
                           name:
-                            description: The Secret.
+                            description: Name is the name of the Secret.
                             type: string
                           namespace:
-                            description: Its namespace. The default is the definition's.
+                            description: Namespace is the namespace of the Secret.
+                              The default is the namespace of the CompositionDefinition.
                             type: string
                         required:
                         - key
                         - name
                         type: object
                       username:
-                        description: The user.
+                        description: Username is the name to authenticate as.
                         type: string
                     required:
                     - passwordRef
                     - username
                     type: object
                   repo:
-                    description: The chart's name in that repository, or below that
-                      OCI path.
+                    description: Repo is the name of the chart in the Helm repository,
+                      or under the OCI path.
                     type: string
                   url:
-                    description: '`oci://host/path`, a chart repository, or a `.tgz`
-                      archive.'
+                    description: URL is the address of an OCI repository (`oci://host/path`),
+                      a Helm repository or a `.tgz` archive.
                     type: string
                   version:
-                    description: A version or a range, which is resolved each time
-                      that the spec changes. The default is the newest.
+                    description: |-
+                      Version is a chart version or a semver range. The default is the newest version.
+                      The composer resolves a range again whenever the spec changes, and records the exact version in the status.
                     type: string
                 required:
                 - url
                 type: object
               permissions:
-                description: What an instance may do beyond what the chart itself
-                  shows to be intended.
+                description: Permissions allow instances to create, change or read
+                  objects that the composer refuses by default.
                 properties:
                   lookups:
-                    description: Objects that templates may read with `lookup`, beside
-                      the instance's own.
+                    description: Lookups lists the objects that templates may read
+                      with `lookup`, in addition to the instance's objects.
                     items:
-                      description: ObjectRule matches objects.
+                      description: ObjectRule matches objects by API group, kind and
+                        namespace.
                       properties:
                         group:
-                          description: Their API group. The default is the core one.
+                          description: Group is the API group of the objects. The
+                            default is the core group.
                           type: string
                         kind:
-                          description: Their kind.
+                          description: Kind is the kind of the objects.
                           type: string
                         namespace:
-                          description: Their namespace, or `*` for any. The default
-                            is the instance's, or none for a cluster-wide kind.
+                          description: |-
+                            Namespace is the namespace of the objects, or `*` for every namespace.
+                            If it is empty, the rule matches objects in the instance's namespace, or objects of a cluster-scoped kind.
                           type: string
                       required:
                       - kind
                       type: object
                     type: array
                   objects:
-                    description: Objects that values may add, or shape freely.
+                    description: Objects lists the objects that an instance's values
+                      may add or change without restriction.
                     items:
-                      description: ObjectRule matches objects.
+                      description: ObjectRule matches objects by API group, kind and
+                        namespace.
                       properties:
                         group:
-                          description: Their API group. The default is the core one.
+                          description: Group is the API group of the objects. The
+                            default is the core group.
                           type: string
                         kind:
-                          description: Their kind.
+                          description: Kind is the kind of the objects.
                           type: string
                         namespace:
-                          description: Their namespace, or `*` for any. The default
-                            is the instance's, or none for a cluster-wide kind.
+                          description: |-
+                            Namespace is the namespace of the objects, or `*` for every namespace.
+                            If it is empty, the rule matches objects in the instance's namespace, or objects of a cluster-scoped kind.
                           type: string
                       required:
                       - kind
                       type: object
                     type: array
                   rules:
-                    description: More rights for the instance's identity, in its namespace.
-                      The binder asks for some of a binding's author.
+                    description: |-
+                      Rules are extra RBAC rules for the identity that applies the release. They apply in the instance's namespace.
+                      A chart with a ServiceBinding needs them, because the binder checks the permissions of the binding's author.
                     items:
-                      description: Rule is one of RBAC's.
+                      description: Rule is an RBAC policy rule.
                       properties:
                         apiGroups:
-                          description: As in a Role.
+                          description: APIGroups lists the API groups that the rule
+                            applies to, as in a Role.
                           items:
                             type: string
                           minItems: 1
                           type: array
                         resourceNames:
-                          description: As in a Role. `{name}` is the release's name.
+                          description: |-
+                            ResourceNames limits the rule to the named objects, as in a Role.
+                            The composer replaces `{name}` with the name of the Helm release.
                           items:
                             type: string
                           type: array
                         resources:
-                          description: As in a Role.
+                          description: Resources lists the resources that the rule
+                            applies to, as in a Role.
                           items:
                             type: string
                           minItems: 1
                           type: array
                         verbs:
-                          description: As in a Role.
+                          description: Verbs lists the verbs that the rule allows,
+                            as in a Role.
                           items:
                             type: string
                           minItems: 1
@@ -198,21 +222,25 @@ spec:
                     type: array
                 type: object
               statusDataTemplate:
-                description: Fields to write in each instance's status.
+                description: StatusDataTemplate lists the fields that the composer
+                  computes and writes to each instance's status.
                 items:
-                  description: StatusField is one projected field.
+                  description: StatusField is a field that the composer computes and
+                    writes to an instance's status.
                   properties:
                     expression:
-                      description: '`${ jq }` over `self`, `spec`, `status`, `helm`,
-                        `api` and `managed`, or else plain text.'
+                      description: |-
+                        Expression is either plain text or a jq program written as `${ program }`.
+                        A program can read `.self`, `.spec`, `.status`, `.helm`, `.api` and `.managed`.
                       type: string
                     forPath:
-                      description: Its place below `status`, with dots between the
-                        names.
+                      description: ForPath is the dot-separated path of the field
+                        under `status`.
                       type: string
                     type:
-                      description: What the result has to be. A field of one of the
-                        first four is also a column of `kubectl get`.
+                      description: |-
+                        Type is the JSON type that the result must have.
+                        A string, integer, number or boolean field also becomes a column of `kubectl get`.
                       enum:
                       - string
                       - integer
@@ -228,8 +256,8 @@ spec:
                 maxItems: 64
                 type: array
               upgradePolicy:
-                description: When instances move to a new version of the chart. The
-                  default is `Automatic`.
+                description: UpgradePolicy controls when existing instances move to
+                  a new chart version. The default is `Automatic`.
                 enum:
                 - Automatic
                 - Manual
@@ -239,13 +267,15 @@ spec:
             - chart
             type: object
           status:
-            description: The kind that has been made of it.
+            description: Status describes the kind that the composer generated from
+              the chart.
             properties:
               apiVersion:
-                description: Its API version, for the current chart.
+                description: APIVersion is the API version of the generated kind for
+                  the current chart version.
                 type: string
               conditions:
-                description: '`Ready`.'
+                description: Conditions holds the `Ready` condition.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -305,61 +335,68 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               kind:
-                description: The generated kind.
+                description: Kind is the name of the generated kind.
                 type: string
               observedGeneration:
-                description: The generation that this is for.
+                description: ObservedGeneration is the generation of the spec that
+                  this status describes.
                 format: int64
                 type: integer
               resource:
-                description: Its plural.
+                description: Resource is the plural resource name of the generated
+                  kind.
                 type: string
               versions:
-                description: The versions of the chart that are served, with the current
-                  one last.
+                description: Versions lists the chart versions that the generated
+                  CRD serves. The last entry is the current version.
                 items:
-                  description: ChartVersion is one that has been offered.
+                  description: ChartVersion is a chart reference that has been resolved
+                    to an exact version and archive.
                   properties:
                     credentials:
-                      description: A login, which is sent only to the URL's host.
+                      description: Credentials authenticate the download. The composer
+                        sends them only to the host in `url`.
                       properties:
                         passwordRef:
-                          description: Where the password is.
+                          description: PasswordRef selects the Secret key that holds
+                            the password.
                           properties:
                             key:
-                              description: The value's key.
+                              description: Key is the key in the Secret's data.
                               type: string
                             name:
-                              description: The Secret.
+                              description: Name is the name of the Secret.
                               type: string
                             namespace:
-                              description: Its namespace. The default is the definition's.
+                              description: Namespace is the namespace of the Secret.
+                                The default is the namespace of the CompositionDefinition.
                               type: string
                           required:
                           - key
                           - name
                           type: object
                         username:
-                          description: The user.
+                          description: Username is the name to authenticate as.
                           type: string
                       required:
                       - passwordRef
                       - username
                       type: object
                     digest:
-                      description: The SHA-256 of its archive.
+                      description: Digest is the SHA-256 digest of the chart archive.
                       type: string
                     repo:
-                      description: The chart's name in that repository, or below that
-                        OCI path.
+                      description: Repo is the name of the chart in the Helm repository,
+                        or under the OCI path.
                       type: string
                     url:
-                      description: '`oci://host/path`, a chart repository, or a `.tgz`
-                        archive.'
+                      description: URL is the address of an OCI repository (`oci://host/path`),
+                        a Helm repository or a `.tgz` archive.
                       type: string
                     version:
-                      description: A version or a range, which is resolved each time
-                        that the spec changes. The default is the newest.
+                      description: |-
+                        Version is a chart version or a semver range. The default is the newest version.
+                        The composer resolves a range again whenever the spec changes, and records the exact version in the status.
                       type: string
                   required:
                   - digest
