@@ -74,7 +74,8 @@ func startWorker() (*workerProcess, error) {
 		return nil, err
 	}
 	command := exec.Command(executable, workerArg)
-	command.Env = []string{"GOMAXPROCS=2"}
+	// In a build with cgo, a malloc arena for each thread would use up the worker's address space limit.
+	command.Env = []string{"GOMAXPROCS=2", "MALLOC_ARENA_MAX=1"}
 
 	stdin, err := command.StdinPipe()
 	if err != nil {

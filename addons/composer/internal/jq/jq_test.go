@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -49,6 +51,7 @@ func TestAnExpressionRunsIsolatedAndWithinItsLimits(t *testing.T) {
 		{name: "the largest result", expression: `"x" * 32766`, want: `"` + strings.Repeat("x", 32766) + `"`},
 		{name: "a result that is too large", expression: `"x" * 32767`, wantErr: "the limit is 32768"},
 		{name: "an endless loop", expression: "last(repeat(1))", wantErr: errLimitExceeded.Error()},
+		{name: "memory within the limit", expression: `"x" * 50000000 | utf8bytelength`, want: "50000000"},
 		{name: "growing memory", expression: `reduce range(60) as $i ("x"; . + .)`, wantErr: errLimitExceeded.Error()},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
@@ -62,6 +65,28 @@ func TestAnExpressionRunsIsolatedAndWithinItsLimits(t *testing.T) {
 				t.Errorf("the next expression failed: %v", err)
 			}
 		})
+	}
+}
+
+// The worker can crash after it has filled a large allocation, so only its peak memory shows that the limit held.
+func TestOneLargeAllocationCannotExceedTheMemoryLimit(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("the limit needs Linux")
+	}
+
+	// Without the limit, the runtime sometimes crashes before it fills the allocation, so one attempt proves little.
+	for size := 280 << 20; size <= 420<<20; size += 20 << 20 {
+		worker := testenv.Must(startWorker())(t)
+		_, err := worker.send(request{Expression: fmt.Sprintf(`"x" * %d | length`, size), Input: json.RawMessage("1")})
+		worker.stop()
+
+		if err == nil {
+			t.Fatalf("the worker survived an allocation of %d MiB", size>>20)
+		}
+		peak := worker.command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss << 10
+		if peak > maxMemory {
+			t.Fatalf("the worker used %d MiB, want at most %d", peak>>20, maxMemory>>20)
+		}
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"syscall"
 
 	"github.com/itchyny/gojq"
 
@@ -47,7 +46,7 @@ func serve() error {
 	requests := json.NewDecoder(os.Stdin)
 	responses := json.NewEncoder(os.Stdout)
 
-	limitErr := syscall.Setrlimit(syscall.RLIMIT_DATA, &syscall.Rlimit{Cur: maxMemory, Max: maxMemory})
+	limitErr := limitMemory()
 	readyErr := responses.Encode(response{})
 	if err := errors.Join(limitErr, readyErr); err != nil {
 		return err
