@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/utils/clock"
 
 	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
 	"github.com/stocktake-k8s/stocktake/internal/storage/sbomreader"
@@ -51,11 +52,11 @@ func main() {
 				return err
 			}
 			records := ingest.New(a.Manager.GetClient(), packages, opener, settings)
-			catalog := &query.Catalog{Cache: a.Manager.GetCache(), Index: packages, Records: records}
+			catalog := &query.Catalog{Cache: a.Manager.GetCache(), Clock: clock.RealClock{}, Index: packages, Records: records}
 			if !a.ClusterWide() {
 				catalog.Namespaces = append(a.WatchNamespaces, a.Namespace)
 			}
-			return errors.Join(records.Setup(a), catalog.Watch(ctx), web.Setup(a, catalog, listen))
+			return errors.Join(records.Setup(a), catalog.Watch(ctx, a.Manager.GetCache()), web.Setup(a, catalog, listen))
 		},
 	}.Main()
 }

@@ -138,3 +138,6 @@ func (x *Index) Document(checksum string) (document *Document, ok bool) {
 	document, ok = x.documents[checksum]
 	return document, ok
 }
+
+// Close closes the database.
+func (x *Index) Close() error { return x.db.Close() }

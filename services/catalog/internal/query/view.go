@@ -8,13 +8,13 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -31,7 +31,8 @@ import (
 
 // Catalog is all that is known.
 type Catalog struct {
-	Cache   cache.Cache
+	Cache   client.Reader
+	Clock   clock.PassiveClock
 	Index   *index.Index
 	Records *ingest.Records
 	// Namespaces are the only ones that a namespaced installation knows of. In any other it is empty.
@@ -46,13 +47,13 @@ func Cache(config app.Config) map[client.Object]cache.ByObject {
 }
 
 // Watch starts the watches that no controller has.
-func (c *Catalog) Watch(ctx context.Context) error {
+func (c *Catalog) Watch(ctx context.Context, informers cache.Informers) error {
 	kinds := []client.Object{&coordinationv1.Lease{}, &stocktake.WorkloadSlice{}}
 	if len(c.Namespaces) == 0 {
 		kinds = append(kinds, &corev1.Namespace{})
 	}
 	for _, kind := range kinds {
-		if _, err := c.Cache.GetInformer(ctx, kind); err != nil {
+		if _, err := informers.GetInformer(ctx, kind); err != nil {
 			return err
 		}
 	}
@@ -127,7 +128,7 @@ func (c *Catalog) View(ctx context.Context, caller Caller) (*View, error) {
 	})
 	readable := map[types.UID]string{}
 	for _, scan := range v.scans {
-		readable[scan.UID], v.stale[scan.UID] = scan.Namespace, heartbeat.Check(scan, leaseOf(scan, leases.Items), time.Now())
+		readable[scan.UID], v.stale[scan.UID] = scan.Namespace, heartbeat.Check(scan, leaseOf(scan, leases.Items), c.Clock.Now())
 	}
 	for i := range lists.Items {
 		if uid := scanindex.UID(&lists.Items[i]); readable[uid] == lists.Items[i].Namespace {
