@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
+	"github.com/stocktake-k8s/stocktake/internal/sbom"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/query"
 )
@@ -23,8 +24,9 @@ var assets embed.FS
 
 // The pages have no script, so their policy forbids all, and every state has a URL.
 var pages = template.Must(template.New("").Funcs(template.FuncMap{
-	"text": inventory.Printable,
-	"list": func(texts []string) string { return inventory.Printable(strings.Join(texts, ", ")) },
+	"text":        inventory.Printable,
+	"packageType": func(p catalogapi.Package) string { return sbom.ParsePURL(p).Type },
+	"list":        func(texts []string) string { return inventory.Printable(strings.Join(texts, ", ")) },
 	"few": func(reasons []catalogapi.Reason) []catalogapi.Reason {
 		return inventory.TruncateReasons(reasons, maxReasons, "the CSV of a search")
 	},
