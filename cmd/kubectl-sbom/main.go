@@ -1,4 +1,5 @@
-// Command kubectl-sbom is the kubectl plugin that answers what runs a package.
+// Command kubectl-sbom is Stocktake's kubectl plugin. It finds the workloads that run a package, downloads and
+// compares SBOMs, and shows the state of scans. The commands are in internal/cli.
 package main
 
 import (
@@ -6,9 +7,9 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
-	_ "time/tzdata" // a schedule's zone must not depend on the machine
+	_ "time/tzdata" // validate must know every time zone, even on a machine without tzdata
 
-	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // as kubectl has it
+	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // kubectl supports OIDC kubeconfigs too
 
 	"github.com/stocktake-k8s/stocktake/cmd/kubectl-sbom/internal/cli"
 )

@@ -1,126 +1,116 @@
-// Package inventory builds the catalog API's responses from Kubernetes objects, and decides the verdict
-// of a search. The catalog and kubectl sbom share it. It does no I/O of its own.
 package inventory
 
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
-	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
 	"github.com/stocktake-k8s/stocktake/internal/scan/progress"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
-// ImageOf shares memory with the record. overflow holds its workloads that are in WorkloadSlices.
-func ImageOf(record *stocktake.ImageScan, overflow ...stocktake.Workload) catalogapi.Image {
-	spec, status := &record.Spec, &record.Status
+// ImagesOf returns an Image for each ImageScan, in the same order. It adds the workloads that did not fit into an
+// ImageScan from workloadSlices. The Images share memory with the arguments.
+func ImagesOf(imageScans []stocktake.ImageScan, workloadSlices []stocktake.WorkloadSlice) []catalogapi.Image {
+	type overflowKey struct{ scanUID, imageKey string }
+	overflow := map[overflowKey][]stocktake.Workload{}
+	for i := range workloadSlices {
+		slice := &workloadSlices[i]
+		for _, entry := range slice.Spec.Overflow {
+			key := overflowKey{scanUID: slice.Labels[stocktake.ScanUIDLabel], imageKey: entry.Image}
+			overflow[key] = append(overflow[key], entry.Workload)
+		}
+	}
+
+	images := make([]catalogapi.Image, len(imageScans))
+	for i := range imageScans {
+		imageScan := &imageScans[i]
+		key := overflowKey{scanUID: imageScan.Labels[stocktake.ScanUIDLabel], imageKey: imageScan.Spec.Key}
+		images[i] = imageOf(imageScan, overflow[key])
+	}
+	return images
+}
+
+func imageOf(imageScan *stocktake.ImageScan, overflow []stocktake.Workload) catalogapi.Image {
+	spec := &imageScan.Spec
+	status := &imageScan.Status
 	image := catalogapi.Image{
-		ID: record.Namespace + "/" + record.Name, Scan: record.Namespace + "/" + spec.ScanName, Refs: spec.Refs, Digest: spec.Digest, Platform: spec.Platform,
-		InScope: spec.OutOfScopeSince == nil, WorkloadCount: spec.WorkloadCount, SBOM: status.SBOM, ByTag: spec.Digest == "",
-		Reason: string(status.Reason), Message: status.Message,
+		ID:            imageScan.Namespace + "/" + imageScan.Name,
+		Scan:          imageScan.Namespace + "/" + spec.ScanName,
+		Refs:          spec.Refs,
+		Digest:        spec.Digest,
+		Platform:      spec.Platform,
+		InScope:       spec.OutOfScopeSince == nil,
+		WorkloadCount: spec.WorkloadCount,
+		SBOM:          status.SBOM,
+		ByTag:         spec.Digest == "",
+		Reason:        string(status.Reason),
+		Message:       status.Message,
 	}
 	if status.SBOM != nil {
-		image.Digest = progress.DigestOf(statemsg.ImageFromSpec(&record.Spec), status.SBOM)
+		image.Digest = progress.DigestOf(statemsg.ImageFromSpec(spec), status.SBOM)
 	}
-	if image.InScope {
-		var tag string
-		if image.ByTag {
-			tag = image.Name()
-		}
-		image.Workloads = make([]catalogapi.Workload, 0, len(spec.Workloads)+len(overflow))
-		for _, list := range [][]stocktake.Workload{spec.Workloads, overflow} {
-			for _, workload := range list {
-				image.Workloads = append(image.Workloads, WorkloadEntry(&image, workload, tag))
-			}
-		}
-		image.Workloads = MergeWorkloads(image.Workloads)
+	if !image.InScope {
+		return image
 	}
+
+	var tag string
+	if image.ByTag {
+		tag = image.Name()
+	}
+	workloads := make([]catalogapi.Workload, 0, len(spec.Workloads)+len(overflow))
+	for _, workload := range spec.Workloads {
+		workloads = append(workloads, WorkloadOf(&image, workload, tag))
+	}
+	for _, workload := range overflow {
+		workloads = append(workloads, WorkloadOf(&image, workload, tag))
+	}
+	image.Workloads = MergeWorkloads(workloads)
 	return image
 }
 
-// WorkloadEntry returns an entry for Workloads. tag is empty if the workload is known to use this digest.
-func WorkloadEntry(i *catalogapi.Image, workload stocktake.Workload, tag string) catalogapi.Workload {
-	if tag != "" && i.SBOM != nil {
-		return catalogapi.Workload{Workload: workload, Tag: tag, ScannedByTag: &i.SBOM.CompletedAt}
-	}
-	return catalogapi.Workload{Workload: workload}
-}
-
-// CompareImages orders by name.
+// CompareImages orders images by name, digest and ID.
 func CompareImages(a, b catalogapi.Image) int {
 	return cmp.Or(cmp.Compare(a.Name(), b.Name()), cmp.Compare(a.Digest, b.Digest), cmp.Compare(a.ID, b.ID))
 }
 
-// LookupImages returns the images that a text names: by ID, ref or digest, or else by the end of a ref, with
-// or without its tag.
-func LookupImages(images []catalogapi.Image, text string) []catalogapi.Image {
-	text = strings.TrimSpace(text)
-	wanted, err := imageref.Parse(text)
-	exact := func(image catalogapi.Image) bool {
-		digest := cmp.Or(wanted.Digest, text)
-		if strings.HasPrefix(digest, "sha256:") && len(digest) >= len("sha256:")+7 {
-			return strings.HasPrefix(image.Digest, digest) || image.SBOM != nil && strings.HasPrefix(image.SBOM.ManifestDigest, digest)
-		}
-		return image.ID == text || image.ID[strings.Index(image.ID, "/")+1:] == text || slices.ContainsFunc(image.Refs, func(spelled string) bool {
-			ref, _ := imageref.Parse(spelled)
-			return spelled == text || err == nil && ref.Repository == wanted.Repository && ref.Tag == wanted.Tag
-		})
-	}
-	loose := func(image catalogapi.Image) bool {
-		return slices.ContainsFunc(image.Refs, func(spelled string) bool {
-			ref, _ := imageref.Parse(spelled)
-			return strings.HasSuffix("/"+ref.Repository, "/"+text) || strings.HasSuffix("/"+ref.Repository+":"+ref.Tag, "/"+text)
-		})
-	}
-	if found := Filter(images, exact); len(found) > 0 {
-		return found
-	}
-	return Filter(images, loose)
-}
-
-// Filter returns a new list of the images that pass.
-func Filter(images []catalogapi.Image, passes func(catalogapi.Image) bool) (kept []catalogapi.Image) {
+// Filter returns a new slice with the images for which keep returns true.
+func Filter(images []catalogapi.Image, keep func(catalogapi.Image) bool) []catalogapi.Image {
+	var kept []catalogapi.Image
 	for _, image := range images {
-		if passes(image) {
+		if keep(image) {
 			kept = append(kept, image)
 		}
 	}
 	return kept
 }
 
-// Distinct keeps one record of each image, with an SBOM if any has one. If some are in scope, it keeps only those.
-func Distinct(images []catalogapi.Image) []catalogapi.Image {
-	if current := Filter(images, func(image catalogapi.Image) bool { return image.InScope }); len(current) > 0 {
-		images = current
-	}
-	var kept []catalogapi.Image
-	at := map[[2]string]int{}
-	for _, image := range images {
-		if i, seen := at[image.ContentKey()]; !seen {
-			at[image.ContentKey()], kept = len(kept), append(kept, image)
-		} else if kept[i].SBOM == nil {
-			kept[i] = image
-		}
-	}
-	slices.SortFunc(kept, CompareImages)
-	return kept
+// InScope returns the images that are in their scan's scope.
+func InScope(images []catalogapi.Image) []catalogapi.Image {
+	return Filter(images, func(image catalogapi.Image) bool { return image.InScope })
 }
 
-// ImagesOf returns an Image for each record.
-func ImagesOf(records []stocktake.ImageScan, lists []stocktake.WorkloadSlice) []catalogapi.Image {
-	overflow := map[[2]string][]stocktake.Workload{}
-	for i := range lists {
-		for _, entry := range lists[i].Spec.Overflow {
-			key := [2]string{lists[i].Labels[stocktake.ScanUIDLabel], entry.Image}
-			overflow[key] = append(overflow[key], entry.Workload)
+// Distinct returns one Image for each ContentKey, sorted by name, and prefers an Image that has an SBOM. It ignores
+// the images that are out of scope, unless all of them are.
+func Distinct(images []catalogapi.Image) []catalogapi.Image {
+	if inScope := InScope(images); len(inScope) > 0 {
+		images = inScope
+	}
+
+	var distinct []catalogapi.Image
+	indexByKey := map[catalogapi.ContentKey]int{}
+	for _, image := range images {
+		key := image.ContentKey()
+		i, seen := indexByKey[key]
+		switch {
+		case !seen:
+			indexByKey[key] = len(distinct)
+			distinct = append(distinct, image)
+		case distinct[i].SBOM == nil:
+			distinct[i] = image
 		}
 	}
-	images := make([]catalogapi.Image, len(records))
-	for i := range records {
-		images[i] = ImageOf(&records[i], overflow[[2]string{records[i].Labels[stocktake.ScanUIDLabel], records[i].Spec.Key}]...)
-	}
-	return images
+	slices.SortFunc(distinct, CompareImages)
+	return distinct
 }

@@ -2,137 +2,180 @@ package inventory
 
 import (
 	"fmt"
-	"slices"
 	"strings"
-	"time"
 
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
-// Decide is the one place that turns matches and gaps into an answer. matching counts the images with a match.
-func Decide(matching int, gaps catalogapi.Gaps) catalogapi.Verdict {
-	var v verdictBuilder
-	v.addSimilar(gaps)
-	v.addScans(gaps)
-	v.addImages(gaps)
-	v.addContents(gaps)
-	v.addNamespaces(gaps)
-	if gaps.Searched == 0 && len(v.Missing) == 0 {
-		v.add(true, "NothingSearched", "There is no image to search.")
+// Decide returns the verdict of a search, given the number of images that contain a match. Every output format shows
+// this verdict. The answer is No only if nothing matches and no gap could hide a match.
+func Decide(matchingImages int, gaps catalogapi.Gaps) catalogapi.Verdict {
+	var b verdictBuilder
+	b.addSimilarNames(&gaps)
+	b.addScanProblems(&gaps)
+	b.addUnsearchedImages(&gaps)
+	b.addContentGaps(&gaps)
+	b.addNamespaceGaps(&gaps)
+	if gaps.Searched == 0 && len(b.Missing) == 0 {
+		b.addMissing("NothingSearched", "There is no image to search.")
 	}
-	searched := fmt.Sprintf("Searched %d of %s", gaps.Searched, count(gaps.Searched+gaps.Unsearched, "image"))
+
 	var where string
 	if gaps.Namespace != "" {
 		where = " in the namespace " + gaps.Namespace
 	}
+	searched := fmt.Sprintf("Searched %d of %s%s", gaps.Searched, plural(gaps.Searched+gaps.Unsearched, "image"), where)
+
+	incomplete := len(b.Missing) > 0
 	switch {
-	case matching > 0 && len(v.Missing) > 0:
-		v.Answer, v.Summary = catalogapi.Yes, fmt.Sprintf("Found in %s, and there may be more. %s%s.", count(matching, "image"), searched, where)
-	case matching > 0:
-		v.Answer, v.Summary = catalogapi.Yes, fmt.Sprintf("Found in %s. %s%s.", count(matching, "image"), searched, where)
-	case len(v.Missing) > 0:
-		v.Answer, v.Summary = catalogapi.NotCertain, fmt.Sprintf("Not certain. %s%s, with no match.", searched, where)
+	case matchingImages > 0 && incomplete:
+		b.Answer = catalogapi.Yes
+		b.Summary = fmt.Sprintf("Found in %s, and there may be more. %s.", plural(matchingImages, "image"), searched)
+	case matchingImages > 0:
+		b.Answer = catalogapi.Yes
+		b.Summary = fmt.Sprintf("Found in %s. %s.", plural(matchingImages, "image"), searched)
+	case incomplete:
+		b.Answer = catalogapi.NotCertain
+		b.Summary = fmt.Sprintf("Not certain. %s, with no match.", searched)
 	default:
-		v.Answer, v.Summary = catalogapi.No, fmt.Sprintf("Not found in %s%s.", count(gaps.Searched, "image"), where)
+		b.Answer = catalogapi.No
+		b.Summary = fmt.Sprintf("Not found in %s%s.", plural(gaps.Searched, "image"), where)
 	}
-	return v.Verdict
+	return b.Verdict
 }
 
-type verdictBuilder struct{ catalogapi.Verdict }
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
+// verdictBuilder sorts each gap into Missing or Notes.
+type verdictBuilder struct {
+	catalogapi.Verdict
 }
 
-func (v *verdictBuilder) add(missing bool, kind, format string, args ...any) {
-	if reason := (catalogapi.Reason{Kind: kind, Message: fmt.Sprintf(format, args...)}); missing {
-		v.Missing = append(v.Missing, reason)
-	} else {
-		v.Notes = append(v.Notes, reason)
-	}
+// addMissing adds a gap that could hide a match, and so rules out the answer No.
+func (b *verdictBuilder) addMissing(kind, format string, args ...any) {
+	b.Missing = append(b.Missing, catalogapi.Reason{Kind: kind, Message: fmt.Sprintf(format, args...)})
 }
 
-func (v *verdictBuilder) addSimilar(gaps catalogapi.Gaps) {
+// addNote adds a gap that does not affect the answer.
+func (b *verdictBuilder) addNote(kind, format string, args ...any) {
+	b.Notes = append(b.Notes, catalogapi.Reason{Kind: kind, Message: fmt.Sprintf(format, args...)})
+}
+
+func (b *verdictBuilder) addSimilarNames(gaps *catalogapi.Gaps) {
 	if len(gaps.Similar) > 0 {
-		v.add(true, "SimilarName", "Similar names: %s.", strings.Join(gaps.Similar, ", "))
+		b.addMissing("SimilarName", "Similar names: %s.", strings.Join(gaps.Similar, ", "))
 	}
 }
 
-func (v *verdictBuilder) addScans(gaps catalogapi.Gaps) {
+func (b *verdictBuilder) addScanProblems(gaps *catalogapi.Gaps) {
+	const format = "The scan %s: %s: %s"
 	for _, problem := range gaps.ScanProblems {
-		missing := problem.Reason != kusari.WarningNamespaceNotFound
-		v.add(missing, "Scan", "The scan %s: %s: %s", problem.Scan, problem.Reason, problem.Message)
-	}
-}
-
-func (v *verdictBuilder) addImages(gaps catalogapi.Gaps) {
-	for _, image := range gaps.UnsearchedImages {
-		v.add(true, "ImageNotSearched", "%s: %s: %s", image.Name(), image.Reason, image.Message)
-	}
-	if unlisted := gaps.Unsearched - len(gaps.UnsearchedImages); unlisted > 0 {
-		v.add(true, "ImageNotIdentified", "Pods are starting with %s that no scan has identified yet.", count(unlisted, "image"))
-	}
-	for _, idle := range gaps.UnscannedWorkloads {
-		image := "its image " + idle.Image
-		if idle.Image == "" {
-			image = "its template"
-		}
-		v.add(true, "WorkloadNotScanned", "%s/%s in %s has no pod, and %s was never scanned. Add %[1]s to the scan's target.kinds, beside Pod.", idle.Kind, idle.Name, idle.Namespace, image)
-	}
-}
-
-func (v *verdictBuilder) addContents(gaps catalogapi.Gaps) {
-	for _, file := range gaps.UnreadableFiles {
-		if file.Path == "" {
-			v.add(true, "FileUnreadable", "%s: %s", file.Image, file.Reason)
-		} else if file.Database {
-			v.add(true, "DatabaseUnreadable", "%s: the package database %s could not be read: %s", file.Image, file.Path, file.Reason)
+		// Nothing runs in a namespace that does not exist.
+		if problem.Reason == kusari.WarningNamespaceNotFound {
+			b.addNote("Scan", format, problem.Scan, problem.Reason, problem.Message)
 		} else {
-			v.add(file.Similar, "FileUnreadable", "%s: %s could not be read: %s", file.Image, file.Path, file.Reason)
+			b.addMissing("Scan", format, problem.Scan, problem.Reason, problem.Message)
 		}
+	}
+}
+
+func (b *verdictBuilder) addUnsearchedImages(gaps *catalogapi.Gaps) {
+	for _, image := range gaps.UnsearchedImages {
+		b.addMissing("ImageNotSearched", "%s: %s: %s", image.Name(), image.Reason, image.Message)
+	}
+	if unidentified := gaps.Unsearched - len(gaps.UnsearchedImages); unidentified > 0 {
+		b.addMissing("ImageNotIdentified", "Pods are starting with %s that no scan has identified yet.",
+			plural(unidentified, "image"))
+	}
+
+	for _, workload := range gaps.UnscannedWorkloads {
+		unscanned := "its image " + workload.Image
+		if workload.Image == "" {
+			unscanned = "its template"
+		}
+		b.addMissing("WorkloadNotScanned",
+			"%s/%s in %s has no pod, and %s was never scanned. Add %s to the scan's target.kinds, beside Pod.",
+			workload.Kind, workload.Name, workload.Namespace, unscanned, workload.Kind)
+	}
+}
+
+func (b *verdictBuilder) addContentGaps(gaps *catalogapi.Gaps) {
+	for _, file := range gaps.UnreadableFiles {
+		b.addUnreadableFile(file)
 	}
 	if gaps.UnknownLicenses > 0 {
-		v.add(true, "LicenseUnknown", "The licence of %s is unknown.", count(gaps.UnknownLicenses, "package"))
+		b.addMissing("LicenseUnknown", "The licence of %s is unknown.", plural(gaps.UnknownLicenses, "package"))
 	}
 	for _, image := range gaps.EmptyImages {
-		v.add(false, "NoPackages", "%s has no packages that the scanner knows.", image)
+		b.addNote("NoPackages", "%s has no packages that the scanner knows.", image)
 	}
 	for _, tag := range gaps.ScannedByTag {
-		v.add(false, "ScannedByTag", "%s was scanned by tag at %s, and the tag may have moved since.", tag.Image, tag.At.UTC().Format(time.RFC3339))
+		b.addNote("ScannedByTag", "%s was scanned by tag at %s, and the tag may have moved since.",
+			tag.Image, formatTime(&tag.At))
 	}
 }
 
-func (v *verdictBuilder) addNamespaces(gaps catalogapi.Gaps) {
-	advice := " To ask only about what the scans cover, use --in-scope."
-	if gaps.InScope {
-		advice = ""
-	}
-	if names := gaps.UncoveredNamespaces; len(names) > 0 {
-		v.add(!gaps.InScope, "NamespaceNotCovered", "No scan covers these namespaces: %s.%s", strings.Join(names, ", "), advice)
-	}
-	if names := gaps.PartlyCovered; len(names) > 0 {
-		v.add(!gaps.InScope, "NamespacePartlyCovered", "Scans cover only some images in: %s.%s", strings.Join(names, ", "), advice)
-	}
-	if gaps.NamespacesUnknown {
-		v.add(!gaps.InScope, "NamespacesUnknown", "There may be namespaces that no scan covers: not all of them may be listed.%s", advice)
+func (b *verdictBuilder) addUnreadableFile(file catalogapi.UnreadableFile) {
+	const format = "%s: %s could not be read: %s"
+	switch {
+	case file.Path == "":
+		// The entry stands for files that were too many to list, so their names cannot be checked.
+		b.addMissing("FileUnreadable", "%s: %s", file.Image, file.Reason)
+	case file.Database:
+		b.addMissing("DatabaseUnreadable", format, file.Image, "the package database "+file.Path, file.Reason)
+	case file.Similar:
+		b.addMissing("FileUnreadable", format, file.Image, file.Path, file.Reason)
+	default:
+		b.addNote("FileUnreadable", format, file.Image, file.Path, file.Reason)
 	}
 }
 
-// TruncateReasons keeps the first few reasons of each kind, and counts the rest.
-func TruncateReasons(reasons []catalogapi.Reason, few int, hint string) (kept []catalogapi.Reason) {
-	seen := map[string]int{}
-	for _, reason := range reasons {
-		if seen[reason.Kind]++; seen[reason.Kind] <= few {
-			kept = append(kept, reason)
+// addNamespaceGaps adds the only gaps that --in-scope turns into notes.
+func (b *verdictBuilder) addNamespaceGaps(gaps *catalogapi.Gaps) {
+	add := func(kind, message string) {
+		if gaps.InScope {
+			b.addNote(kind, "%s", message)
+		} else {
+			b.addMissing(kind, "%s To ask only about what the scans cover, use --in-scope.", message)
 		}
 	}
-	for i, reason := range slices.Backward(slices.Clone(kept)) {
-		if more := seen[reason.Kind] - few; more > 0 {
-			kept, seen[reason.Kind] = slices.Insert(kept, i+1, catalogapi.Reason{Kind: reason.Kind, Message: fmt.Sprintf("And %d more like that, which %s lists.", more, hint)}), 0
+
+	if names := gaps.UncoveredNamespaces; len(names) > 0 {
+		add("NamespaceNotCovered", "No scan covers these namespaces: "+strings.Join(names, ", ")+".")
+	}
+	if names := gaps.PartlyCovered; len(names) > 0 {
+		add("NamespacePartlyCovered", "Scans cover only some images in: "+strings.Join(names, ", ")+".")
+	}
+	if gaps.NamespacesUnknown {
+		add("NamespacesUnknown", "There may be namespaces that no scan covers: not all of them may be listed.")
+	}
+}
+
+// plural formats a count with its noun, as in "1 image" or "2 images".
+func plural(count int, noun string) string {
+	if count == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", count, noun)
+}
+
+// TruncateReasons keeps the first limit reasons of each kind, and replaces the rest with a line that counts them.
+// fullList tells the user where to find all of them, such as "-o wide".
+func TruncateReasons(reasons []catalogapi.Reason, limit int, fullList string) []catalogapi.Reason {
+	total := map[string]int{}
+	for _, reason := range reasons {
+		total[reason.Kind]++
+	}
+
+	var kept []catalogapi.Reason
+	seen := map[string]int{}
+	for _, reason := range reasons {
+		seen[reason.Kind]++
+		if seen[reason.Kind] <= limit {
+			kept = append(kept, reason)
+		}
+		if omitted := total[reason.Kind] - limit; seen[reason.Kind] == limit && omitted > 0 {
+			message := fmt.Sprintf("And %d more like that, which %s lists.", omitted, fullList)
+			kept = append(kept, catalogapi.Reason{Kind: reason.Kind, Message: message})
 		}
 	}
 	return kept

@@ -1,82 +1,175 @@
 package inventory
 
 import (
+	"bytes"
 	"encoding/csv"
 	"fmt"
 	"reflect"
-	"strings"
+	"slices"
 	"testing"
 
-	"github.com/stocktake-k8s/stocktake/internal/sbom"
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
-func problem(reason string) []catalogapi.ScanProblem {
-	return []catalogapi.ScanProblem{{Scan: "a/it", Warning: kusari.Warning{Reason: reason}}}
+func scanProblem(reason string) []catalogapi.ScanProblem {
+	return []catalogapi.ScanProblem{{Scan: "prod/scan", Warning: kusari.Warning{Reason: reason}}}
 }
 
-var gapCases = map[string]struct {
-	gaps catalogapi.Gaps
-	// want is the answer with no match, and inScope that with --in-scope.
-	want, inScope catalogapi.Answer
+func unreadableFile(file catalogapi.Unreadable, similar bool) catalogapi.Gaps {
+	files := []catalogapi.UnreadableFile{{Image: "app", Unreadable: file, Similar: similar}}
+	return catalogapi.Gaps{UnreadableFiles: files}
+}
+
+// gapEffect is how a gap affects a search with no match.
+type gapEffect int
+
+const (
+	alwaysMissing gapEffect = iota
+	missingUnlessInScope
+	onlyANote
+)
+
+func (e gapEffect) answer(inScope bool) catalogapi.Answer {
+	if e == onlyANote || (e == missingUnlessInScope && inScope) {
+		return catalogapi.No
+	}
+	return catalogapi.NotCertain
+}
+
+var gapCases = []struct {
+	name   string
+	gaps   catalogapi.Gaps
+	effect gapEffect
 }{
-	"an image with no SBOM":           {catalogapi.Gaps{Unsearched: 1, UnsearchedImages: []catalogapi.Image{{ID: "it"}}}, catalogapi.NotCertain, catalogapi.NotCertain},
-	"a pod with no digest yet":        {catalogapi.Gaps{Unsearched: 1}, catalogapi.NotCertain, catalogapi.NotCertain},
-	"a CronJob that never ran":        {catalogapi.Gaps{UnscannedWorkloads: []stocktake.WorkloadImage{{Image: "it"}}}, catalogapi.NotCertain, catalogapi.NotCertain},
-	"a stale scan":                    {catalogapi.Gaps{BlockedScans: []string{"a/it"}, ScanProblems: problem(kusari.ReasonStale)}, catalogapi.NotCertain, catalogapi.NotCertain},
-	"a kind that cannot be read":      {catalogapi.Gaps{ScanProblems: problem(kusari.WarningKindNotReadable)}, catalogapi.NotCertain, catalogapi.NotCertain},
-	"an unreadable database":          {catalogapi.Gaps{UnreadableFiles: []catalogapi.UnreadableFile{{Unreadable: sbom.Unreadable{Path: "it", Database: true}}}}, catalogapi.NotCertain, catalogapi.NotCertain},
-	"an unreadable file of that name": {catalogapi.Gaps{UnreadableFiles: []catalogapi.UnreadableFile{{Unreadable: sbom.Unreadable{Path: "it"}, Similar: true}}}, catalogapi.NotCertain, catalogapi.NotCertain},
-	"a similar name":                  {catalogapi.Gaps{Similar: []string{"it"}}, catalogapi.NotCertain, catalogapi.NotCertain},
-	"an unknown licence":              {catalogapi.Gaps{UnknownLicenses: 1}, catalogapi.NotCertain, catalogapi.NotCertain},
-	"a namespace with no scan":        {catalogapi.Gaps{UncoveredNamespaces: []string{"it"}}, catalogapi.NotCertain, catalogapi.No},
-	"one that is covered in part":     {catalogapi.Gaps{PartlyCovered: []string{"it"}}, catalogapi.NotCertain, catalogapi.No},
-	"namespaces that are not listed":  {catalogapi.Gaps{NamespacesUnknown: true}, catalogapi.NotCertain, catalogapi.No},
-	"a target that does not exist":    {catalogapi.Gaps{ScanProblems: problem(kusari.WarningNamespaceNotFound)}, catalogapi.No, catalogapi.No},
-	"an unreadable archive":           {catalogapi.Gaps{UnreadableFiles: []catalogapi.UnreadableFile{{Unreadable: sbom.Unreadable{Path: "it"}}}}, catalogapi.No, catalogapi.No},
-	"too many to list":                {catalogapi.Gaps{UnreadableFiles: []catalogapi.UnreadableFile{{Image: "it"}}}, catalogapi.NotCertain, catalogapi.NotCertain},
-	"an image with no packages":       {catalogapi.Gaps{EmptyImages: []string{"it"}}, catalogapi.No, catalogapi.No},
-	"an image scanned by tag":         {catalogapi.Gaps{ScannedByTag: []catalogapi.TagScan{{Image: "it"}}}, catalogapi.No, catalogapi.No},
+	{
+		name:   "an image with no SBOM",
+		gaps:   catalogapi.Gaps{Unsearched: 1, UnsearchedImages: []catalogapi.Image{{ID: "app"}}},
+		effect: alwaysMissing,
+	},
+	{name: "a pod with no digest yet", gaps: catalogapi.Gaps{Unsearched: 1}, effect: alwaysMissing},
+	{
+		name:   "a CronJob that never ran",
+		gaps:   catalogapi.Gaps{UnscannedWorkloads: []stocktake.WorkloadImage{{Image: "app"}}},
+		effect: alwaysMissing,
+	},
+	{
+		name:   "a stale scan",
+		gaps:   catalogapi.Gaps{BlockedScans: []string{"prod/scan"}, ScanProblems: scanProblem(kusari.ReasonStale)},
+		effect: alwaysMissing,
+	},
+	{
+		name:   "a kind that cannot be read",
+		gaps:   catalogapi.Gaps{ScanProblems: scanProblem(kusari.WarningKindNotReadable)},
+		effect: alwaysMissing,
+	},
+	{
+		name:   "an unreadable database",
+		gaps:   unreadableFile(catalogapi.Unreadable{Path: "/db", Database: true}, false),
+		effect: alwaysMissing,
+	},
+	{
+		name:   "an unreadable file with a similar name",
+		gaps:   unreadableFile(catalogapi.Unreadable{Path: "/a.jar"}, true),
+		effect: alwaysMissing,
+	},
+	{name: "too many unreadable files", gaps: unreadableFile(catalogapi.Unreadable{}, false), effect: alwaysMissing},
+	{name: "a similar name", gaps: catalogapi.Gaps{Similar: []string{"log4j-core"}}, effect: alwaysMissing},
+	{name: "an unknown licence", gaps: catalogapi.Gaps{UnknownLicenses: 1}, effect: alwaysMissing},
+
+	{
+		name:   "a namespace with no scan",
+		gaps:   catalogapi.Gaps{UncoveredNamespaces: []string{"dev"}},
+		effect: missingUnlessInScope,
+	},
+	{
+		name:   "a partly covered namespace",
+		gaps:   catalogapi.Gaps{PartlyCovered: []string{"dev"}},
+		effect: missingUnlessInScope,
+	},
+	{name: "no list of namespaces", gaps: catalogapi.Gaps{NamespacesUnknown: true}, effect: missingUnlessInScope},
+
+	{
+		name:   "a target namespace that does not exist",
+		gaps:   catalogapi.Gaps{ScanProblems: scanProblem(kusari.WarningNamespaceNotFound)},
+		effect: onlyANote,
+	},
+	{name: "an unreadable archive", gaps: unreadableFile(catalogapi.Unreadable{Path: "/a.jar"}, false), effect: onlyANote},
+	{name: "an image with no packages", gaps: catalogapi.Gaps{EmptyImages: []string{"app"}}, effect: onlyANote},
+	{
+		name:   "an image scanned by tag",
+		gaps:   catalogapi.Gaps{ScannedByTag: []catalogapi.TagScan{{Image: "app"}}},
+		effect: onlyANote,
+	},
 }
 
-func TestNoIsEarnedAndEveryGapIsNamedInEveryFormat(t *testing.T) {
-	for name, c := range gapCases {
-		c.gaps.Searched = 3
-		for inScope, want := range map[bool]catalogapi.Answer{false: c.want, true: c.inScope} {
-			c.gaps.InScope = inScope
-			verdict := Decide(0, c.gaps)
-			reasons := append(verdict.Missing, verdict.Notes...)
-			if verdict.Answer != want || len(reasons) != 1 || (len(verdict.Missing) == 0) != (want == catalogapi.No) {
-				t.Fatalf("%s, in scope %t: %+v", name, inScope, verdict)
-			}
-			if found := Decide(1, c.gaps); found.Answer != catalogapi.Yes || !reflect.DeepEqual(found.Missing, verdict.Missing) {
-				t.Errorf("%s, with a match: %+v", name, found)
-			}
-			var out strings.Builder
-			testenv.Check(t, WriteCSV(&out, &catalogapi.FindResult{Verdict: verdict}))
-			rows := testenv.Must(csv.NewReader(strings.NewReader(out.String())).ReadAll())(t)
-			if last := len(csvHeader) - 1; len(rows) != 3 || rows[1][last-1] != string(want) || rows[1][last] != verdict.Summary || !strings.HasSuffix(rows[2][last], reasons[0].Message) {
-				t.Errorf("%s: the CSV is %s", name, &out)
-			}
+func TestEachGapAffectsTheVerdictAndIsReported(t *testing.T) {
+	for _, tc := range gapCases {
+		for _, inScope := range []bool{false, true} {
+			t.Run(fmt.Sprintf("%s, inScope=%t", tc.name, inScope), func(t *testing.T) {
+				gaps := tc.gaps
+				gaps.Searched = 3
+				gaps.InScope = inScope
+				checkVerdict(t, gaps, tc.effect.answer(inScope))
+			})
 		}
 	}
-	if verdict := Decide(0, catalogapi.Gaps{Searched: 412}); verdict.Answer != catalogapi.No || verdict.Summary != "Not found in 412 images." {
-		t.Errorf("with no gap: %+v", verdict)
+}
+
+// checkVerdict checks the verdicts for a search with one gap, both without a match and with one.
+func checkVerdict(t *testing.T, gaps catalogapi.Gaps, want catalogapi.Answer) {
+	t.Helper()
+	verdict := Decide(0, gaps)
+	reasons := slices.Concat(verdict.Missing, verdict.Notes)
+	if verdict.Answer != want || len(reasons) != 1 {
+		t.Fatalf("got %+v, want the answer %q with one reason", verdict, want)
 	}
-	if verdict := Decide(0, catalogapi.Gaps{InScope: true, UncoveredNamespaces: []string{"a"}}); verdict.Answer != catalogapi.NotCertain {
-		t.Errorf("with nothing searched: %+v", verdict)
+
+	if found := Decide(1, gaps); found.Answer != catalogapi.Yes || !cmp.Equal(found.Missing, verdict.Missing) {
+		t.Errorf("with a match, got %+v, want the answer yes and %+v missing", found, verdict.Missing)
+	}
+
+	reasonRow := "missing"
+	if want == catalogapi.No {
+		reasonRow = "note"
+	}
+	wantRows := []csvRow{
+		{Row: "row", Verdict: "verdict", Detail: "detail"},
+		{Row: "verdict", Verdict: string(want), Detail: verdict.Summary},
+		{Row: reasonRow, Verdict: string(want), Detail: reasons[0].Message},
+	}
+	if diff := cmp.Diff(wantRows, csvRowsOf(t, verdict)); diff != "" {
+		t.Errorf("CSV (-want +got):\n%s", diff)
 	}
 }
 
-// A field that is added to Gaps and forgotten in Decide would be a wrong all-clear.
-func TestEveryKindOfGapHasACase(t *testing.T) {
+// csvRow holds the last three columns of the CSV.
+type csvRow struct{ Row, Verdict, Detail string }
+
+func csvRowsOf(t *testing.T, verdict catalogapi.Verdict) []csvRow {
+	t.Helper()
+	var out bytes.Buffer
+	testenv.Check(t, WriteCSV(&out, &catalogapi.FindResult{Verdict: verdict}))
+
+	var rows []csvRow
+	for _, cells := range testenv.Must(csv.NewReader(&out).ReadAll())(t) {
+		cells = cells[len(matchColumns):]
+		rows = append(rows, csvRow{Row: cells[0], Verdict: cells[1], Detail: cells[2]})
+	}
+	return rows
+}
+
+// A field that is added to Gaps and forgotten in Decide would cause a wrong "no".
+func TestEveryFieldOfGapsHasACase(t *testing.T) {
+	notGaps := []string{"Namespace", "InScope", "Searched"}
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[catalogapi.Gaps]()) {
-		covered := field.Name == "Namespace" || field.Name == "InScope" || field.Name == "Searched"
-		for _, c := range gapCases {
-			covered = covered || !reflect.ValueOf(c.gaps).FieldByIndex(field.Index).IsZero()
+		covered := slices.Contains(notGaps, field.Name)
+		for _, tc := range gapCases {
+			covered = covered || !reflect.ValueOf(tc.gaps).FieldByIndex(field.Index).IsZero()
 		}
 		if !covered {
 			t.Errorf("no case sets %s", field.Name)
@@ -84,31 +177,62 @@ func TestEveryKindOfGapHasACase(t *testing.T) {
 	}
 }
 
-func TestAbridgeKeepsEveryKind(t *testing.T) {
-	got := fmt.Sprint(TruncateReasons([]catalogapi.Reason{{"a", "1"}, {"a", "2"}, {"a", "3"}, {"a", "4"}, {"b", "5"}}, 2, "this"))
-	if want := "[{a 1} {a 2} {a And 2 more like that, which this lists.} {b 5}]"; got != want {
-		t.Errorf("got %s", got)
+func TestSummaryStatesTheAnswer(t *testing.T) {
+	tests := []struct {
+		matches     int
+		gaps        catalogapi.Gaps
+		wantAnswer  catalogapi.Answer
+		wantSummary string
+	}{
+		{gaps: catalogapi.Gaps{Searched: 412}, wantAnswer: catalogapi.No, wantSummary: "Not found in 412 images."},
+		{
+			gaps:        catalogapi.Gaps{Searched: 1, Namespace: "prod"},
+			wantAnswer:  catalogapi.No,
+			wantSummary: "Not found in 1 image in the namespace prod.",
+		},
+		{
+			gaps:        catalogapi.Gaps{InScope: true, UncoveredNamespaces: []string{"dev"}},
+			wantAnswer:  catalogapi.NotCertain,
+			wantSummary: "Not certain. Searched 0 of 0 images, with no match.",
+		},
+		{
+			matches:     1,
+			gaps:        catalogapi.Gaps{Searched: 2, Namespace: "prod"},
+			wantAnswer:  catalogapi.Yes,
+			wantSummary: "Found in 1 image. Searched 2 of 2 images in the namespace prod.",
+		},
+		{
+			matches:     2,
+			gaps:        catalogapi.Gaps{Searched: 4, Unsearched: 3},
+			wantAnswer:  catalogapi.Yes,
+			wantSummary: "Found in 2 images, and there may be more. Searched 4 of 7 images.",
+		},
+	}
+	for _, tc := range tests {
+		t.Run(tc.wantSummary, func(t *testing.T) {
+			got := Decide(tc.matches, tc.gaps)
+			if got.Answer != tc.wantAnswer || got.Summary != tc.wantSummary {
+				t.Errorf("got %q and %q, want %q and %q", got.Answer, got.Summary, tc.wantAnswer, tc.wantSummary)
+			}
+		})
 	}
 }
 
-func TestCoverageDoesNotMixAnOlderStatusWithNewerImageScans(t *testing.T) {
-	var scan kusari.NamespaceScan
-	scan.Status.Images = &kusari.ImageCounts{Total: 2, Scanned: 2} // the old pod's image has left since
-	scanned := catalogapi.Image{ID: "new", InScope: true, SBOM: &stocktake.SBOM{}}
-	if summary := ScanOf(&scan, []catalogapi.Image{scanned}, ""); summary.Percent() != 100 || summary.Waiting != 0 {
-		t.Errorf("got %+v", summary)
+func TestTruncateReasonsKeepsEveryKind(t *testing.T) {
+	reasons := []catalogapi.Reason{
+		{Kind: "a", Message: "1"},
+		{Kind: "a", Message: "2"},
+		{Kind: "a", Message: "3"},
+		{Kind: "a", Message: "4"},
+		{Kind: "b", Message: "5"},
 	}
-	scan.Status.UnlistedImages = 1
-	if summary := ScanOf(&scan, []catalogapi.Image{scanned, {ID: "next", InScope: true}}, ""); summary.Images != 3 || summary.Waiting != 2 {
-		t.Errorf("got %+v", summary)
+	want := []catalogapi.Reason{
+		{Kind: "a", Message: "1"},
+		{Kind: "a", Message: "2"},
+		{Kind: "a", Message: "And 2 more like that, which -o wide lists."},
+		{Kind: "b", Message: "5"},
 	}
-}
-
-func TestAStatusOfAnEarlierSpecPassesNoGate(t *testing.T) {
-	var scan kusari.NamespaceScan
-	scan.Generation, scan.Status.ObservedGeneration = 2, 1
-	scan.Status.Conditions = []kusari.Condition{{Type: kusari.ConditionReady, Reason: kusari.ReasonScanCompleted}}
-	if summary := ScanOf(&scan, nil, ""); !summary.Blocked || summary.Reason != kusari.ReasonNotYetReconciled {
-		t.Errorf("got %+v", summary)
+	if diff := cmp.Diff(want, TruncateReasons(reasons, 2, "-o wide")); diff != "" {
+		t.Errorf("reasons (-want +got):\n%s", diff)
 	}
 }

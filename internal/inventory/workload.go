@@ -4,30 +4,57 @@ import (
 	"cmp"
 	"slices"
 
+	"k8s.io/utils/ptr"
+
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
-func compareWorkloads(a, b catalogapi.Workload) int {
-	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
+// WorkloadOf returns an entry for image.Workloads. tag is the ref that links the workload to the image, or "" if the
+// workload is known to use the image's digest.
+func WorkloadOf(image *catalogapi.Image, workload stocktake.Workload, tag string) catalogapi.Workload {
+	if tag != "" && image.SBOM != nil {
+		return catalogapi.Workload{Workload: workload, Tag: tag, ScannedByTag: &image.SBOM.CompletedAt}
+	}
+	return catalogapi.Workload{Workload: workload}
 }
 
-// MergeWorkloads sorts the list in place, and joins the entries of one workload.
+// MergeWorkloads sorts the workloads in place, and merges the entries that describe the same workload.
 func MergeWorkloads(workloads []catalogapi.Workload) []catalogapi.Workload {
 	slices.SortStableFunc(workloads, compareWorkloads)
+
 	merged := workloads[:0]
-	for _, w := range workloads {
-		if last := len(merged) - 1; last >= 0 && compareWorkloads(merged[last], w) == 0 {
-			other := merged[last]
-			w.Containers = slices.Compact(slices.Sorted(slices.Values(slices.Concat(w.Containers, other.Containers))))
-			if w.Running == nil || other.Running != nil && *other.Running {
-				w.Running = other.Running
-			}
-			if other.ScannedByTag == nil || other.ScannedByTag.Compare(cmp.Or(w.ScannedByTag, other.ScannedByTag).Time) > 0 {
-				w.Tag, w.ScannedByTag = other.Tag, other.ScannedByTag
-			}
-			merged = merged[:last]
+	for _, workload := range workloads {
+		last := len(merged) - 1
+		if last >= 0 && compareWorkloads(merged[last], workload) == 0 {
+			mergeWorkload(&merged[last], &workload)
+			continue
 		}
-		merged = append(merged, w)
+		merged = append(merged, workload)
 	}
 	return merged
+}
+
+func mergeWorkload(into, other *catalogapi.Workload) {
+	containers := slices.Concat(into.Containers, other.Containers)
+	slices.Sort(containers)
+	into.Containers = slices.Compact(containers)
+
+	// "Running" takes precedence over "not running", which takes precedence over "unknown".
+	if other.Running != nil && !ptr.Deref(into.Running, false) {
+		into.Running = other.Running
+	}
+
+	// A confirmed digest takes precedence over a tag, and a later scan of a tag over an earlier one.
+	if into.ScannedByTag == nil {
+		return
+	}
+	if other.ScannedByTag == nil || !other.ScannedByTag.Before(into.ScannedByTag) {
+		into.Tag = other.Tag
+		into.ScannedByTag = other.ScannedByTag
+	}
+}
+
+func compareWorkloads(a, b catalogapi.Workload) int {
+	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
 }

@@ -1,26 +1,35 @@
 package catalogapi
 
-// DiffResult is the answer of /api/v1/diff.
+// DiffResult is the response of /api/v1/diff, which compares the packages of two images.
 type DiffResult struct {
-	From    Image    `json:"from"`
-	To      Image    `json:"to"`
+	// From is the image that the comparison starts from.
+	From Image `json:"from"`
+	// To is the image that From is compared with.
+	To Image `json:"to"`
+	// Changes is sorted by package name. It is empty if both images have the same packages.
 	Changes []Change `json:"changes"`
 }
 
-// The kinds of Change.
+// The values of Change.Change.
 const (
-	Added   = "added"
+	// Added means that only the second image has versions that the other lacks.
+	Added = "added"
+	// Removed means that only the first image has versions that the other lacks.
 	Removed = "removed"
+	// Changed means that each image has a version that the other lacks.
 	Changed = "changed"
 )
 
-// Change is a package whose versions differ between two SBOMs.
+// Change is a package whose versions differ between two images. An image can contain several versions of a package.
 type Change struct {
+	// Change is Added, Removed or Changed.
 	Change string `json:"change"`
-	Name   string `json:"name"`
-	// Type is that of its package URL, such as deb.
+	// Name is the name of the package.
+	Name string `json:"name"`
+	// Type is the type in the package URL, such as "deb" or "npm".
 	Type string `json:"type,omitempty"`
-	// From and To are the versions that only one side has. An image can hold several.
+	// From lists the versions that only the first image has.
 	From []string `json:"from,omitempty"`
-	To   []string `json:"to,omitempty"`
+	// To lists the versions that only the second image has.
+	To []string `json:"to,omitempty"`
 }

@@ -1,12 +1,24 @@
-// Package catalogapi defines the requests and responses of the catalog's HTTP API, which
-// `kubectl sbom -o json` prints too. Fields keep their names and meanings from release to release,
-// and new ones may be added.
+// Package catalogapi defines the requests and responses of the Stocktake catalog's HTTP API. `kubectl sbom -o json`
+// prints the same types. JSON fields keep their names and meanings across releases, and new fields may be added.
+//
+// A NamespaceScan selects workloads, and Stocktake creates an ImageScan for each image that they use. Once an image
+// has been scanned, its ImageScan points to a stored SBOM. The catalog indexes those SBOMs, and answers these GET
+// requests:
+//
+//	/api/v1/find                       FindResult, for a Query in the URL's parameters
+//	/api/v1/overview                   Overview
+//	/api/v1/images                     []Image
+//	/api/v1/images/{namespace}/{name}  ImageDetail
+//	/api/v1/diff?from=A&to=B           DiffResult
+//
+// An empty list of matches does not prove that a package is absent. Check the Verdict of a FindResult.
 package catalogapi
 
-// DefaultPort is where the catalog listens on its pod's loopback interface.
+// DefaultPort is the port on which the catalog listens on its pod's loopback interface.
 const DefaultPort = 8090
 
-// ErrorResponse is the body of every response whose status is not 200.
+// ErrorResponse is the body of an API response whose status is not 200.
 type ErrorResponse struct {
+	// Error is a human-readable message.
 	Error string `json:"error"`
 }

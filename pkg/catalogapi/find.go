@@ -1,35 +1,43 @@
 package catalogapi
 
-// FindResult is the answer of /api/v1/find.
+// FindResult is the response of /api/v1/find. Its Rows method flattens it to one entry per package and container.
 type FindResult struct {
+	// Verdict is the overall answer.
 	Verdict
+	// Matches lists the packages that match the query, sorted by name.
 	Matches []Match `json:"matches"`
-	// Images are distinct, each with the workloads that any scan sees using it.
+	// Images lists each image that contains a match once, with its workloads from all scans. SBOM is not set.
 	Images []Image `json:"images"`
+	// Gaps describes what could not be searched.
 	Gaps
 }
 
-// Match is a package, and the images that hold it.
+// Match is a package that matches a query, with the images that contain it.
 type Match struct {
+	// Package is the package as the SBOMs describe it.
 	Package
+	// Match says how the package matches.
 	Match MatchKind `json:"match"`
-	// Uncertain is set for a possible match.
+	// Uncertain is true if Match is MatchPossible.
 	Uncertain bool `json:"uncertain,omitempty"`
-	// Images are indexes of Found.Images.
+	// Images holds indexes into FindResult.Images.
 	Images []int `json:"images"`
 }
 
-// MatchKind says how a package matches.
+// MatchKind says how a package matches a query.
 type MatchKind string
 
-// The kinds. MatchNone is no match.
 const (
+	// MatchNone means that the package does not match. It never appears in a response.
 	MatchNone MatchKind = ""
-	// MatchPossible is for a package that may be the one, or whose version may be in the range.
+	// MatchPossible means that the SBOM does not say enough to rule the package out, for example because its
+	// version is unknown.
 	MatchPossible MatchKind = "possible"
-	// MatchSource is for one that is built from the source package that was asked for.
+	// MatchSource means that the package is built from the requested source package, as libssl3 is from openssl.
 	MatchSource MatchKind = "source"
-	// MatchUpstream is for one that is in the range without its epoch, revision or build number.
+	// MatchUpstream means that the version is in the requested range once its epoch, revision or build number has
+	// been removed.
 	MatchUpstream MatchKind = "upstream"
-	MatchExact    MatchKind = "exact"
+	// MatchExact means that the name and the version match as they are written.
+	MatchExact MatchKind = "exact"
 )

@@ -7,55 +7,74 @@ import (
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
-// Gaps is all that a search does not know. The verdict says which of it matters.
+// Gaps describes what a search covered and what it could not cover. It is the structured form of the reasons in a
+// Verdict, which says whether each gap could hide a match.
 type Gaps struct {
-	// Namespace is the only one that the rest is about, if the search named one.
+	// Namespace is the namespace that the query named, if any. The other fields then describe only that namespace.
 	Namespace string `json:"namespace,omitempty"`
-	// InScope is set if the search accepts the scans' own scope.
+	// InScope repeats Query.InScope.
 	InScope bool `json:"inScope,omitempty"`
-	// Searched and Unsearched count distinct images.
-	Searched   int `json:"searched"`
+
+	// Searched is the number of distinct images whose packages were searched.
+	Searched int `json:"searched"`
+	// Unsearched is the number of images that could not be searched. In addition to UnsearchedImages, it counts the
+	// images that have no ImageScan yet, as when a pod has not reported its digest.
 	Unsearched int `json:"unsearched"`
-	// UnsearchedImages gives the reason for each that has an ImageScan.
+	// UnsearchedImages lists the images that have no SBOM in the index. Their Reason and Message say why.
 	UnsearchedImages []Image `json:"unsearchedImages,omitempty"`
-	// UnscannedWorkloads are idle, and their templates name an image that has no ImageScan.
+	// UnscannedWorkloads lists the workloads that have no pod, such as a CronJob between runs, and whose template
+	// names an image that has no ImageScan.
 	UnscannedWorkloads []stocktake.WorkloadImage `json:"unscannedWorkloads,omitempty"`
 
-	// No scan covers UncoveredNamespaces, and only a selector, kinds or exclusions cover PartlyCovered.
+	// UncoveredNamespaces lists the namespaces that no scan targets.
 	UncoveredNamespaces []string `json:"uncoveredNamespaces"`
-	PartlyCovered       []string `json:"partlyCoveredNamespaces,omitempty"`
-	// NamespacesUnknown is set when there may be more, since the caller or the catalog may not list namespaces.
+	// PartlyCovered lists the namespaces whose scans skip some images, because of a label selector, a list of kinds
+	// without Pod, or excluded images.
+	PartlyCovered []string `json:"partlyCoveredNamespaces,omitempty"`
+	// NamespacesUnknown is true if those two lists may be incomplete, because the caller or the catalog is not
+	// allowed to list all namespaces.
 	NamespacesUnknown bool `json:"namespacesUnknown,omitempty"`
-	// BlockedScans do not follow their pods, and no other scan does in their place. ScanProblems says why.
-	BlockedScans []string      `json:"blockedScans,omitempty"`
+	// BlockedScans lists, as namespace/name, the NamespaceScans whose images may be out of date (see Scan.Blocked).
+	// It omits a scan if other scans fully cover its namespaces.
+	BlockedScans []string `json:"blockedScans,omitempty"`
+	// ScanProblems says why each of BlockedScans is blocked, and lists the warnings of the other scans.
 	ScanProblems []ScanProblem `json:"scanProblems,omitempty"`
 
-	// These are about the images that were searched.
+	// UnreadableFiles lists the files in the searched images from which the scanner could not read packages.
 	UnreadableFiles []UnreadableFile `json:"unreadableFiles,omitempty"`
-	EmptyImages     []string         `json:"emptyImages,omitempty"`
-	ScannedByTag    []TagScan        `json:"scannedByTag,omitempty"`
-	// UnknownLicenses counts packages, once for each image, in a search by licence.
+	// EmptyImages names the searched images whose SBOM lists no package.
+	EmptyImages []string `json:"emptyImages,omitempty"`
+	// ScannedByTag lists the searched images that a workload is known to use only by tag.
+	ScannedByTag []TagScan `json:"scannedByTag,omitempty"`
+	// UnknownLicenses is set in a search by licence. It counts the packages with no known licence, once per image.
 	UnknownLicenses int `json:"unknownLicenses,omitempty"`
-	// Similar names the packages that may be what was meant, if none matches.
+	// Similar is set only if nothing matches. It lists package names that resemble the query, such as log4j-core
+	// for log4j.
 	Similar []string `json:"similar,omitempty"`
 }
 
-// ScanProblem is why a scan is blocked, or one of its warnings.
+// ScanProblem is the reason why a NamespaceScan is blocked, or one of the warnings in its status.
 type ScanProblem struct {
+	// Scan is the NamespaceScan, as namespace/name.
 	Scan string `json:"scan"`
+	// Warning holds the reason and the message.
 	kusari.Warning
 }
 
-// UnreadableFile is a file whose packages the scanner could not list.
+// UnreadableFile is a file in a searched image from which the scanner could not read packages.
 type UnreadableFile struct {
+	// Image is the name of the image.
 	Image string `json:"image"`
+	// Unreadable identifies the file and the cause.
 	Unreadable
-	// Similar is set if its name is like one that was asked for.
+	// Similar is true if the file's name resembles a package in the query, so that the file could hide a match.
 	Similar bool `json:"similar,omitempty"`
 }
 
-// TagScan is an image that was found by its tag, which may have moved since.
+// TagScan is an image that was identified by its tag. The tag may have moved to another image since the scan.
 type TagScan struct {
-	Image string      `json:"image"`
-	At    metav1.Time `json:"at"`
+	// Image is the image reference, with its tag.
+	Image string `json:"image"`
+	// At is when the image was scanned.
+	At metav1.Time `json:"at"`
 }

@@ -9,30 +9,35 @@ import (
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
-// Image is an ImageScan, for a person.
+// Image summarizes an ImageScan, which tracks one image for one platform in one NamespaceScan.
 type Image struct {
-	// ID and Scan are the ImageScan and its NamespaceScan, each as namespace/name.
-	ID       string   `json:"id"`
-	Scan     string   `json:"scan"`
-	Refs     []string `json:"refs"`
-	Digest   string   `json:"digest,omitempty"`
-	Platform string   `json:"platform"`
-	InScope  bool     `json:"inScope"`
-	// Workloads holds fewer than WorkloadCount only without the scan's WorkloadSlices.
-	Workloads     []Workload      `json:"workloads,omitempty"`
-	WorkloadCount int32           `json:"workloadCount"`
-	SBOM          *stocktake.SBOM `json:"sbom,omitempty"`
-	// ByTag is set if no pod has reported its digest.
+	// ID is the ImageScan, as namespace/name.
+	ID string `json:"id"`
+	// Scan is the NamespaceScan that owns the ImageScan, as namespace/name.
+	Scan string `json:"scan"`
+	// Refs lists the references by which pod specs name the image, such as nginx:1.27.
+	Refs []string `json:"refs"`
+	// Digest is the image's digest. It is empty for an image that is known only by tag and has not been scanned yet.
+	Digest string `json:"digest,omitempty"`
+	// Platform is the operating system and architecture, such as linux/amd64.
+	Platform string `json:"platform"`
+	// InScope is false once the scan no longer selects any workload that uses the image.
+	InScope bool `json:"inScope"`
+	// Workloads lists the workloads that use the image. It may be incomplete: see UnlistedWorkloads.
+	Workloads []Workload `json:"workloads,omitempty"`
+	// WorkloadCount is the total number of workloads that use the image.
+	WorkloadCount int32 `json:"workloadCount"`
+	// SBOM says where the image's SBOM is stored. It is nil if there is none.
+	SBOM *stocktake.SBOM `json:"sbom,omitempty"`
+	// ByTag is true if no pod has reported a digest, so that the image is identified by its tag.
 	ByTag bool `json:"byTag,omitempty"`
-	// Reason and Message say why its latest scan failed, or why it cannot be searched.
-	Reason  string `json:"reason,omitempty"`
+	// Reason says in one word why the image's latest scan failed, or why the image cannot be searched.
+	Reason string `json:"reason,omitempty"`
+	// Message is the human-readable explanation of Reason.
 	Message string `json:"message,omitempty"`
 }
 
-// UnlistedWorkloads counts the workloads whose names are not known.
-func (i Image) UnlistedWorkloads() int { return max(int(i.WorkloadCount)-len(i.Workloads), 0) }
-
-// Name is its first ref.
+// Name returns the image's first reference, or its ID if it has none.
 func (i Image) Name() string {
 	if len(i.Refs) == 0 {
 		return i.ID
@@ -40,28 +45,54 @@ func (i Image) Name() string {
 	return i.Refs[0]
 }
 
-// ContentKey is the same for the records of one image, in any scan.
-func (i Image) ContentKey() [2]string { return [2]string{cmp.Or(i.Digest, i.Name()), i.Platform} }
-
-// UsedIn reports whether a workload of the namespace uses it, or may. "" is any namespace.
-func (i Image) UsedIn(namespace string) bool {
-	return namespace == "" || i.UnlistedWorkloads() > 0 || slices.ContainsFunc(i.Workloads, func(w Workload) bool { return w.Namespace == namespace })
+// UnlistedWorkloads returns how many of the image's workloads are missing from Workloads. An ImageScan lists a
+// limited number of workloads, and the rest are missing if the scan's WorkloadSlices could not be read.
+func (i Image) UnlistedWorkloads() int {
+	return max(int(i.WorkloadCount)-len(i.Workloads), 0)
 }
 
-// Workload uses an image.
+// UsedIn reports whether a workload in the namespace may use the image. It is always true for the empty namespace,
+// and for an image with unlisted workloads, which could be in any namespace.
+func (i Image) UsedIn(namespace string) bool {
+	if namespace == "" || i.UnlistedWorkloads() > 0 {
+		return true
+	}
+	return slices.ContainsFunc(i.Workloads, func(w Workload) bool { return w.Namespace == namespace })
+}
+
+// ContentKey identifies an image across scans. ImageScans with equal keys describe the same image.
+type ContentKey struct {
+	// DigestOrName is the image's digest, or its name if the digest is not known.
+	DigestOrName string
+	// Platform is the image's platform.
+	Platform string
+}
+
+// ContentKey returns the key that identifies the image across scans.
+func (i Image) ContentKey() ContentKey {
+	return ContentKey{DigestOrName: cmp.Or(i.Digest, i.Name()), Platform: i.Platform}
+}
+
+// Workload is a Kubernetes object that uses an image, such as a Deployment.
 type Workload struct {
+	// Workload names the object and its containers.
 	stocktake.Workload
-	// Tag is set if only that ref ties the image to this workload, and ScannedByTag is then when it was scanned.
-	Tag          string       `json:"tag,omitempty"`
+	// Tag is set if no pod has confirmed which digest the workload uses. It is the reference that links the workload
+	// to the image.
+	Tag string `json:"tag,omitempty"`
+	// ScannedByTag is set together with Tag, and is when the image was scanned.
 	ScannedByTag *metav1.Time `json:"scannedByTag,omitempty"`
 }
 
-// String is Kind/name.
+// String returns the workload as Kind/name.
 func (w Workload) String() string { return w.Kind + "/" + w.Name }
 
-// ImageDetail is the answer of /api/v1/images/{namespace}/{name}.
+// ImageDetail is the response of /api/v1/images/{namespace}/{name}.
 type ImageDetail struct {
-	Image      Image        `json:"image"`
-	Packages   []Package    `json:"packages"`
+	// Image is the requested image, with its references and workloads from all scans.
+	Image Image `json:"image"`
+	// Packages is sorted by name. It is nil if the packages are not known, and Image.Reason then says why.
+	Packages []Package `json:"packages"`
+	// Unreadable lists the files from which the scanner could not read packages.
 	Unreadable []Unreadable `json:"unreadableFiles,omitempty"`
 }

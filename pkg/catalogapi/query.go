@@ -9,39 +9,57 @@ import (
 	"strings"
 )
 
-// Query asks what runs a package. All of its parts that are set must hold.
+// Query is a request to /api/v1/find. A match must satisfy every field that is set.
+// Package or Licenses is required.
 type Query struct {
-	// Package, Version and Licenses are read as kubectl sbom find reads its argument and flags.
-	Package, Version string
-	Licenses         []string
-	// Namespace is that of the workloads.
+	// Package is a name, a package URL or Maven coordinates, with or without versions, as in "lodash <4.17.21".
+	// Commas separate several packages, and * in a name matches any text.
+	Package string
+	// Version is a version or a range, such as ">=2.0, <2.3.2 || =2.15.0".
+	Version string
+	// Licenses matches the packages that have any of these licences, such as "MIT" or "GPL-3*".
+	Licenses []string
+	// Namespace limits the search to the workloads in one namespace.
 	Namespace string
-	// InScope asks only about what the scans are meant to cover.
+	// InScope limits the question to what the scans are configured to cover. Namespaces and images that they leave
+	// out on purpose then do not prevent the answer No.
 	InScope bool
 }
 
-// ParseQuery reads a URL's query. A parameter that is repeated is a list.
-func ParseQuery(values url.Values) (q Query, err error) {
-	list := func(key string) []string {
-		return slices.DeleteFunc(slices.Clone(values[key]), func(value string) bool { return strings.TrimSpace(value) == "" })
+// ParseQuery reads the URL parameters package (or purl), version, license, namespace and inScope. A repeated package,
+// version or license parameter lists alternatives.
+func ParseQuery(values url.Values) (Query, error) {
+	packages := slices.Concat(nonBlank(values["package"]), nonBlank(values["purl"]))
+	query := Query{
+		Package:   strings.TrimSpace(strings.Join(packages, ", ")),
+		Version:   strings.TrimSpace(strings.Join(nonBlank(values["version"]), " || ")),
+		Licenses:  nonBlank(values["license"]),
+		Namespace: strings.TrimSpace(strings.Join(nonBlank(values["namespace"]), ",")),
 	}
-	q = Query{
-		Package: strings.TrimSpace(strings.Join(append(list("package"), list("purl")...), ", ")), Version: strings.TrimSpace(strings.Join(list("version"), " || ")),
-		Licenses: list("license"), Namespace: strings.TrimSpace(strings.Join(list("namespace"), ",")),
+
+	inScope, err := strconv.ParseBool(cmp.Or(values.Get("inScope"), "false"))
+	if err != nil {
+		return query, fmt.Errorf("inScope is %.50q: use true or false", values.Get("inScope"))
 	}
-	if q.InScope, err = strconv.ParseBool(cmp.Or(values.Get("inScope"), "false")); err != nil {
-		return q, fmt.Errorf("inScope is %.50q: use true or false", values.Get("inScope"))
-	}
-	return q, nil
+	query.InScope = inScope
+	return query, nil
 }
 
-// Encode reverses QueryOf.
+func nonBlank(values []string) []string {
+	return slices.DeleteFunc(slices.Clone(values), func(value string) bool { return strings.TrimSpace(value) == "" })
+}
+
+// Encode returns the query as URL parameters, in the form that ParseQuery reads.
 func (q Query) Encode() string {
 	values := url.Values{"license": q.Licenses}
-	for key, value := range map[string]string{"package": q.Package, "version": q.Version, "namespace": q.Namespace} {
-		if value != "" {
-			values.Set(key, value)
-		}
+	if q.Package != "" {
+		values.Set("package", q.Package)
+	}
+	if q.Version != "" {
+		values.Set("version", q.Version)
+	}
+	if q.Namespace != "" {
+		values.Set("namespace", q.Namespace)
 	}
 	if q.InScope {
 		values.Set("inScope", "true")

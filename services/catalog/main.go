@@ -1,4 +1,14 @@
-// Command catalog indexes the stored SBOMs, and answers what runs a package.
+// Command catalog indexes the stored SBOMs, and serves searches for the workloads that run a package.
+//
+// An image reaches `kubectl sbom find` in these steps:
+//
+//  1. The aggregator writes an ImageScan. Its spec lists the image's workloads, and its status.sbom holds the location
+//     and the checksum of the stored SBOM.
+//  2. Package ingest watches the ImageScans, reads each SBOM from its PVC, bucket or repository, and parses it.
+//  3. Package index stores the SBOM's packages in SQLite, under its checksum.
+//  4. Package query looks up a search in the index, and joins the matches with the current ImageScans to get their
+//     workloads. It also works out what could not be searched, which determines the verdict.
+//  5. Package web serves the result as JSON (pkg/catalogapi), CSV or HTML, and the plugin prints it.
 package main
 
 import (
@@ -20,43 +30,67 @@ import (
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/web"
 )
 
+type options struct {
+	dataDir        string
+	maxSBOMSize    resource.QuantityValue
+	verifyInterval time.Duration
+	opener         sbomreader.Opener
+	listeners      web.Listeners
+}
+
 func main() {
-	var (
-		dir      string
-		opener   sbomreader.Opener
-		listen   web.Listeners
-		maxSize  = resource.QuantityValue{Quantity: resource.MustParse("256Mi")}
-		settings ingest.Settings
-	)
+	opts := &options{maxSBOMSize: resource.QuantityValue{Quantity: resource.MustParse("256Mi")}}
 	app.Program{
 		Name:    "catalog",
 		Summary: "The catalog indexes the stored SBOMs, and serves searches of them.",
-		Flags: func(flags *pflag.FlagSet) {
-			flags.StringVar(&dir, "data-dir", "/data", "the `directory` of the index, which is rebuilt if it is lost")
-			flags.StringVar(&opener.PVCDir, "claims-dir", "/claims", "the `directory` below which claims are mounted, each under its name")
-			flags.Var(app.JSON(&opener.Registries), "registries", "plainHTTP, as in the chart's registries")
-			flags.Var(&maxSize, "max-sbom-size", "the largest SBOM to index")
-			flags.DurationVar(&settings.VerifyEvery, "verify-every", 30*time.Second, "the least time between two checks that an SBOM is still in its store")
-			flags.StringVar(&listen.Local, "listen", fmt.Sprint("127.0.0.1:", catalogapi.DefaultPort), "a loopback `address`, at which callers see everything")
-			flags.StringVar(&listen.Exposed, "expose", "", "an `address` at which callers need a Kubernetes token, and see the scans that it may read")
-			flags.StringVar(&listen.TLSDir, "tls-dir", "", "a `directory` with the tls.crt and tls.key of that address")
-		},
-		Cache: query.Cache,
-		Setup: func(ctx context.Context, a *app.App) error {
-			if settings.MaxSize = maxSize.Value(); settings.VerifyEvery < time.Second {
-				return fmt.Errorf("--verify-every is %s: use 1s or more", settings.VerifyEvery)
-			}
-			opener.Secrets, opener.Namespace = a.Manager.GetAPIReader(), a.Namespace
-			packages, err := index.Open(ctx, dir)
-			if err != nil {
-				return err
-			}
-			records := ingest.New(a.Manager.GetClient(), packages, opener, settings)
-			catalog := &query.Catalog{Cache: a.Manager.GetCache(), Clock: clock.RealClock{}, Index: packages, Records: records}
-			if !a.ClusterWide() {
-				catalog.Namespaces = append(a.WatchNamespaces, a.Namespace)
-			}
-			return errors.Join(records.Setup(a), catalog.Watch(ctx, a.Manager.GetCache()), web.Setup(a, catalog, listen))
-		},
+		Flags:   opts.addFlags,
+		Cache:   query.CacheOptions,
+		Setup:   opts.setup,
 	}.Main()
+}
+
+func (o *options) addFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&o.dataDir, "data-dir", "/data", "the `directory` of the index, which is rebuilt if it is lost")
+	flags.StringVar(&o.opener.PVCDir, "claims-dir", "/claims",
+		"the `directory` below which PVCs are mounted, each under its name")
+	flags.Var(app.JSON(&o.opener.Registries), "registries", "plainHTTP, as in the chart's registries")
+	flags.Var(&o.maxSBOMSize, "max-sbom-size", "the largest SBOM to index")
+	flags.DurationVar(&o.verifyInterval, "verify-every", 30*time.Second,
+		"the minimum time between two checks that an SBOM is still in its output")
+	flags.StringVar(&o.listeners.Local, "listen", fmt.Sprint("127.0.0.1:", catalogapi.DefaultPort),
+		"a loopback `address` that needs no authentication, and shows every scan")
+	flags.StringVar(&o.listeners.Exposed, "expose", "",
+		"an `address` that needs a Kubernetes token, and shows only the scans that the token may read")
+	flags.StringVar(&o.listeners.TLSDir, "tls-dir", "", "a `directory` with the tls.crt and tls.key for --expose")
+}
+
+func (o *options) setup(ctx context.Context, a *app.App) error {
+	if o.verifyInterval < time.Second {
+		return fmt.Errorf("--verify-every is %s: use 1s or more", o.verifyInterval)
+	}
+	packages, err := index.Open(ctx, o.dataDir)
+	if err != nil {
+		return err
+	}
+
+	o.opener.Secrets = a.Manager.GetAPIReader()
+	o.opener.Namespace = a.Namespace
+	settings := ingest.Settings{MaxSBOMSize: o.maxSBOMSize.Value(), VerifyInterval: o.verifyInterval}
+	ingester := ingest.New(a.Manager.GetClient(), packages, o.opener, settings)
+
+	catalog := &query.Catalog{
+		Cache:    a.Manager.GetCache(),
+		Clock:    clock.RealClock{},
+		Index:    packages,
+		Ingester: ingester,
+	}
+	if !a.ClusterWide() {
+		catalog.Namespaces = append(a.WatchNamespaces, a.Namespace)
+	}
+
+	return errors.Join(
+		ingester.Setup(a),
+		catalog.StartInformers(ctx, a.Manager.GetCache()),
+		web.Setup(a, catalog, o.listeners),
+	)
 }

@@ -1,4 +1,5 @@
-// Package names makes the names and labels of the objects that Stocktake creates.
+// Package names derives the names and labels of the objects that Stocktake creates. The names are deterministic, and
+// existing objects are found by them after an upgrade, so the scheme must not change.
 package names
 
 import (
@@ -8,41 +9,47 @@ import (
 	"strings"
 )
 
-// PartOfLabel is on every pod of Stocktake, with the value PartOf.
+// Every pod of Stocktake has the label PartOfLabel with the value PartOf.
 const (
 	PartOfLabel = "app.kubernetes.io/part-of"
 	PartOf      = "stocktake"
 )
 
-// maxLength is that of a label value, which a Job's name must also fit.
+// maxLength is the limit for a label value. It also applies to a Job's name, which becomes a label on its pods.
 const maxLength = 63
 
-// Hash returns 16 hex digits that identify the parts and their boundaries.
+// Hash returns a hash of the parts as 16 hex digits. Boundaries count: ("ab", "c") and ("a", "bc") differ.
 func Hash(parts ...string) string {
 	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
 	return hex.EncodeToString(sum[:8])
 }
 
-// Job names one attempt. Whoever creates it second is refused, which is why no Job runs twice.
+// Job returns the name of the Job for one attempt to scan an image. A second create of the same attempt fails with
+// AlreadyExists, which keeps it from running twice.
 func Job(scanName, scanUID string, run int64, imageKey string, attempt int32) string {
-	return join("nsscan-"+scanName, Hash(scanUID, strconv.FormatInt(run, 10), imageKey, strconv.Itoa(int(attempt))))
+	hash := Hash(scanUID, strconv.FormatInt(run, 10), imageKey, strconv.Itoa(int(attempt)))
+	return withHashSuffix("nsscan-"+scanName, hash)
 }
 
-// ImageScan names an image's record. The UID keeps it apart from a deleted scan's of the same name.
+// ImageScan returns the name of an image's ImageScan. The scan's UID keeps it from colliding with the ImageScans of a
+// deleted scan that had the same name.
 func ImageScan(scanName, scanUID, imageKey string) string {
-	return join(scanName, Hash(scanUID, imageKey))
+	return withHashSuffix(scanName, Hash(scanUID, imageKey))
 }
 
-// WorkloadSlice names one of a scan's slices.
-func WorkloadSlice(scanName, scanUID, id string) string { return join(scanName, Hash(scanUID, id)) }
-
-// Label cuts an object's name to a valid label value.
-func Label(name string) string { return cut(name, maxLength) }
-
-func join(name, hash string) string {
-	return cut(strings.ReplaceAll(name, ".", "-"), maxLength-len(hash)-1) + "-" + hash
+// WorkloadSlice returns the name of one of a scan's WorkloadSlices.
+func WorkloadSlice(scanName, scanUID, id string) string {
+	return withHashSuffix(scanName, Hash(scanUID, id))
 }
 
-func cut(name string, length int) string {
+// Label truncates an object's name to a valid label value.
+func Label(name string) string { return truncate(name, maxLength) }
+
+func withHashSuffix(name, hash string) string {
+	return truncate(strings.ReplaceAll(name, ".", "-"), maxLength-len(hash)-1) + "-" + hash
+}
+
+// truncate also removes trailing punctuation, because a name must end with a letter or a digit.
+func truncate(name string, length int) string {
 	return strings.TrimRight(name[:min(len(name), length)], "-.")
 }

@@ -1,4 +1,5 @@
-// Package nsmatch says whether a grant's source names a namespace.
+// Package nsmatch matches a namespace against a name or a label selector. Grants use these two forms to say which
+// namespaces they apply to.
 package nsmatch
 
 import (
@@ -9,13 +10,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Namespaces holds the labels of each.
+// Namespaces maps the name of each namespace to its labels.
 type Namespaces map[string]labels.Set
 
-// ListNamespaces lists them from a cache, whose objects it shares.
+// ListNamespaces reads the metadata of all namespaces. The labels share memory with the cache, so do not change them.
 func ListNamespaces(ctx context.Context, cache client.Reader) (Namespaces, error) {
 	list := metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "NamespaceList"}}
 	err := cache.List(ctx, &list, client.UnsafeDisableDeepCopy)
+
 	namespaces := make(Namespaces, len(list.Items))
 	for i := range list.Items {
 		namespaces[list.Items[i].Name] = list.Items[i].Labels
@@ -23,13 +25,17 @@ func ListNamespaces(ctx context.Context, cache client.Reader) (Namespaces, error
 	return namespaces, err
 }
 
-// Match reports whether a source, which has a name or a selector, includes a namespace. A selector
-// that cannot be read matches nothing, and none matches a namespace whose labels are unknown.
+// Match reports whether namespace matches selector or, if selector is nil, equals name. An invalid selector matches
+// nothing, and no selector matches a namespace that is not in n.
 func (n Namespaces) Match(namespace, name string, selector *metav1.LabelSelector) bool {
 	if selector == nil {
 		return name == namespace
 	}
+
 	parsed, err := metav1.LabelSelectorAsSelector(selector)
-	own, known := n[namespace]
-	return err == nil && known && parsed.Matches(own)
+	if err != nil {
+		return false
+	}
+	namespaceLabels, ok := n[namespace]
+	return ok && parsed.Matches(namespaceLabels)
 }

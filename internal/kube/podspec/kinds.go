@@ -1,7 +1,6 @@
 package podspec
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -10,11 +9,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// The types of Mapping.
+// The values of Mapping.Type.
 const (
-	// PodSpecSlice has a path to a list of containers.
+	// PodSpecSlice means that the path leads to a list of containers.
 	PodSpecSlice = "PodSpecSlice"
-	// SecretPath has a path to where the name of a Secret goes. Only a binding takes it.
+	// SecretPath means that the path leads to a field for the name of a Secret. Only the binder add-on accepts it.
 	SecretPath = "SecretPath"
 )
 
@@ -22,98 +21,153 @@ const (
 type Mapping struct {
 	Type string `json:"type"`
 	Path string `json:"path"`
-	// Resources are each written <plural>.<group>/<version>.
+	// Resources are each written as <plural>.<group>/<version>.
 	Resources []string `json:"resources"`
 }
 
 // Kind is a resource that has pod templates.
 type Kind struct {
 	Resource schema.GroupVersionResource
-	Paths    []Path
+	// Paths lead to the lists of containers.
+	Paths []Path
 }
 
-// Kinds lists the built-in kinds first.
+// Kinds lists the known kinds of workload. The built-in kinds come first.
 type Kinds []*Kind
 
-var builtIn = []Mapping{
-	{PodSpecSlice, ".spec.template.spec.containers", []string{"deployments.apps/v1", "statefulsets.apps/v1", "daemonsets.apps/v1", "replicasets.apps/v1", "jobs.batch/v1"}},
-	{PodSpecSlice, ".spec.jobTemplate.spec.template.spec.containers", []string{"cronjobs.batch/v1"}},
+var builtInMappings = []Mapping{
+	{
+		Type: PodSpecSlice,
+		Path: ".spec.template.spec.containers",
+		Resources: []string{
+			"deployments.apps/v1", "statefulsets.apps/v1", "daemonsets.apps/v1", "replicasets.apps/v1", "jobs.batch/v1",
+		},
+	},
+	{
+		Type:      PodSpecSlice,
+		Path:      ".spec.jobTemplate.spec.template.spec.containers",
+		Resources: []string{"cronjobs.batch/v1"},
+	},
 }
 
-var shortNames = map[string]string{"po": "pods", "deploy": "deployments", "sts": "statefulsets", "ds": "daemonsets", "rs": "replicasets", "cj": "cronjobs"}
+var resourceByShortName = map[string]string{
+	"po":     "pods",
+	"deploy": "deployments",
+	"sts":    "statefulsets",
+	"ds":     "daemonsets",
+	"rs":     "replicasets",
+	"cj":     "cronjobs",
+}
 
-var resourceText = regexp.MustCompile(`^([a-z0-9-]+)(?:\.([a-z0-9.-]+))?/(v[a-z0-9]+)$`)
+var (
+	resourcePattern = regexp.MustCompile(`^([a-z0-9-]+)(?:\.([a-z0-9.-]+))?/(v[a-z0-9]+)$`)
+	versionPattern  = regexp.MustCompile(`^v[0-9]+((alpha|beta)[0-9]+)?$`)
+)
 
-// Compile returns the built-in kinds and those of the mappings. A resource may have several paths.
-func Compile(mappings []Mapping) (kinds Kinds, err error) {
-	for _, mapping := range slices.Concat(builtIn, mappings) {
+// Compile returns the built-in kinds, followed by the kinds in mappings. A resource that appears in several mappings
+// gets several paths.
+func Compile(mappings []Mapping) (Kinds, error) {
+	var kinds Kinds
+	for _, mapping := range slices.Concat(builtInMappings, mappings) {
 		path, err := Parse(mapping.Path)
 		if err != nil {
 			return nil, err
-		} else if mapping.Type != PodSpecSlice {
-			return nil, fmt.Errorf("the type of %s is %q: only %s says where containers are", mapping.Path, mapping.Type, PodSpecSlice)
 		}
-		for _, text := range mapping.Resources {
-			match := resourceText.FindStringSubmatch(text)
-			if match == nil {
-				return nil, fmt.Errorf("%q is not a resource: write its plural, group and version, as in rollouts.argoproj.io/v1alpha1", text)
+		if mapping.Type != PodSpecSlice {
+			return nil, fmt.Errorf("the type of %s is %q: only %s says where containers are",
+				mapping.Path, mapping.Type, PodSpecSlice)
+		}
+
+		for _, resource := range mapping.Resources {
+			kinds, err = kinds.withPath(resource, path)
+			if err != nil {
+				return nil, err
 			}
-			resource := schema.GroupVersionResource{Resource: match[1], Group: match[2], Version: match[3]}
-			if resource.Group == "core" {
-				resource.Group = ""
-			}
-			i := slices.IndexFunc(kinds, func(kind *Kind) bool { return kind.Resource.GroupResource() == resource.GroupResource() })
-			if i < 0 {
-				i, kinds = len(kinds), append(kinds, &Kind{Resource: resource})
-			} else if kinds[i].Resource != resource {
-				return nil, fmt.Errorf("%s is also mapped at %s: choose one version", text, kinds[i].Resource.Version)
-			}
-			kinds[i].Paths = append(kinds[i].Paths, path)
 		}
 	}
 	return kinds, nil
 }
 
-var versionText = regexp.MustCompile(`^v[0-9]+((alpha|beta)[0-9]+)?$`)
+// withPath adds a path to the kind of a resource, and appends the kind if it is new.
+func (k Kinds) withPath(resourceText string, path Path) (Kinds, error) {
+	resource, err := parseResource(resourceText)
+	if err != nil {
+		return nil, err
+	}
 
-// SplitKind reads Deployment.apps, Deployment.v1.apps, deployments.apps/v1, apps/Deployment and
-// apps/v1/Deployment alike. It drops the version, and gives lower case.
+	for _, kind := range k {
+		if kind.Resource.GroupResource() != resource.GroupResource() {
+			continue
+		}
+		if kind.Resource.Version != resource.Version {
+			return nil, fmt.Errorf("%s is also mapped at %s: choose one version", resourceText, kind.Resource.Version)
+		}
+		kind.Paths = append(kind.Paths, path)
+		return k, nil
+	}
+	return append(k, &Kind{Resource: resource, Paths: []Path{path}}), nil
+}
+
+func parseResource(text string) (schema.GroupVersionResource, error) {
+	match := resourcePattern.FindStringSubmatch(text)
+	if match == nil {
+		return schema.GroupVersionResource{}, fmt.Errorf(
+			"%q is not a resource: write its plural, group and version, as in rollouts.argoproj.io/v1alpha1", text)
+	}
+
+	resource := schema.GroupVersionResource{Resource: match[1], Group: match[2], Version: match[3]}
+	if resource.Group == "core" {
+		resource.Group = ""
+	}
+	return resource, nil
+}
+
+// SplitKind returns the name and the API group of a kind in lower case, and drops the version. It accepts Deployment,
+// Deployment.apps, Deployment.v1.apps, deployments.apps/v1, apps/Deployment and apps/v1/Deployment.
 func SplitKind(text string) (name, group string) {
-	parts := slices.DeleteFunc(strings.Split(strings.ToLower(strings.TrimSpace(text)), "/"), versionText.MatchString)
+	parts := strings.Split(strings.ToLower(strings.TrimSpace(text)), "/")
+	parts = slices.DeleteFunc(parts, versionPattern.MatchString)
 	if len(parts) == 2 {
 		return parts[1], parts[0]
 	}
+
 	name, group, _ = strings.Cut(strings.Join(parts, "/"), ".")
-	if version, rest, _ := strings.Cut(group, "."); versionText.MatchString(version) {
-		group = rest
+	version, rest, _ := strings.Cut(group, ".")
+	if versionPattern.MatchString(version) {
+		return name, rest
 	}
 	return name, group
 }
 
 // IsNameOf reports whether a lower-case name is the singular, the plural or the short name of a resource.
 func IsNameOf(name, resource string) bool {
-	return slices.Contains([]string{name, name + "s", name + "es", strings.TrimSuffix(name, "y") + "ies", shortNames[name]}, resource)
+	plurals := []string{name, name + "s", name + "es", strings.TrimSuffix(name, "y") + "ies", resourceByShortName[name]}
+	return slices.Contains(plurals, resource)
 }
 
-// Find reads a kind as people type it: singular or plural, in any case, with or without its group.
+// Find looks up a kind by a name that a user typed: singular or plural, in any case, with or without its group.
 func (k Kinds) Find(text string) (*Kind, error) {
 	name, group := SplitKind(text)
-	var found Kinds
+	var matches Kinds
 	for _, kind := range k {
 		if IsNameOf(name, kind.Resource.Resource) && (group == "" || group == kind.Resource.Group) {
-			found = append(found, kind)
+			matches = append(matches, kind)
 		}
 	}
-	switch {
-	case len(found) == 0:
-		return nil, errors.New("that kind is not known; add it to the chart's workloadMappings, or use one of pods, " + k.String())
-	// As for kubectl, a bare name means the built-in kind.
-	case len(found) > 1 && found[0].Resource.Group != "apps" && found[0].Resource.Group != "batch":
-		return nil, errors.New("several kinds have that name; use one of " + found.String())
+	if len(matches) == 0 {
+		return nil, fmt.Errorf("that kind is not known; add it to the chart's workloadMappings, or use one of pods, %s", k)
 	}
-	return found[0], nil
+
+	// As in kubectl, a built-in kind takes precedence over a custom kind with the same name.
+	first := matches[0]
+	builtIn := first.Resource.Group == "apps" || first.Resource.Group == "batch"
+	if len(matches) > 1 && !builtIn {
+		return nil, fmt.Errorf("several kinds have that name; use one of %s", matches)
+	}
+	return first, nil
 }
 
+// String returns a comma-separated list of the resources and their groups.
 func (k Kinds) String() string {
 	names := make([]string, len(k))
 	for i, kind := range k {

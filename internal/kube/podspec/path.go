@@ -1,7 +1,11 @@
-// Package podspec finds the containers of any kind of workload, from a path to them.
+// Package podspec finds the containers in a workload of any kind, including custom resources.
+//
+// Compile turns the chart's workloadMappings into Kinds, each with Paths to its containers. The watcher calls
+// Kind.Templates to read the images of an unstructured workload, and the binder add-on uses Paths to patch one.
 package podspec
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -9,87 +13,134 @@ import (
 	"strings"
 )
 
-// Path leads into an object. It is the part of JSONPath that names places and computes nothing.
+// Path selects values in an unstructured object. It supports the subset of JSONPath that consists of fields, list
+// indexes, [*] and [?(@.name=="NAME")].
 type Path []step
 
+// anyIndex is the index of a step that does not select list items by position.
+const anyIndex = -1
+
+// step selects a field of an object if field is set. Otherwise it selects the list items that match name and index.
 type step struct {
-	// field is empty for a step into a list. That goes by name if it has one, and else by index, where -1 is every item.
-	field, name string
-	index       int
+	field string
+	// name, if set, selects the items whose "name" field has this value.
+	name  string
+	index int
 }
 
-var token = regexp.MustCompile(`^(?:\.([\w-]+)|\['([^']+)'\]|\["([^"]+)"\]|\[(\*|\d{1,6})\]|\[\?\(@\.name=="([^"]+)"\)\])`)
+var stepPattern = regexp.MustCompile(`^(?:` + strings.Join([]string{
+	`\.([\w-]+)`,                   // 1: .field
+	`\['([^']+)'\]`,                // 2: ['field']
+	`\["([^"]+)"\]`,                // 3: ["field"]
+	`\[(\*|\d{1,6})\]`,             // 4: [*] or [0]
+	`\[\?\(@\.name=="([^"]+)"\)\]`, // 5: [?(@.name=="name")]
+}, "|") + `)`)
 
 // Parse reads a path such as .spec.workers[*].template.spec.containers, with or without kubectl's braces.
-func Parse(text string) (path Path, err error) {
-	rest := strings.TrimSpace(text)
-	if strings.HasPrefix(rest, "{") {
-		rest = strings.TrimSuffix(rest[1:], "}")
-	}
-	if rest = strings.TrimPrefix(rest, "$"); !strings.HasPrefix(rest, ".") && !strings.HasPrefix(rest, "[") {
-		rest = "." + rest
-	}
-	for rest != "" {
-		match := token.FindStringSubmatch(rest)
+func Parse(text string) (Path, error) {
+	var path Path
+	for rest := normalizePath(text); rest != ""; {
+		match := stepPattern.FindStringSubmatch(rest)
 		if match == nil {
-			return nil, fmt.Errorf("the path %.200q cannot be read from %.40q: write fields, [0] and [*], as in .spec.template.spec.containers", text, rest)
+			return nil, fmt.Errorf("the path %.200q cannot be read from %.40q: "+
+				"write fields, [0] and [*], as in .spec.template.spec.containers", text, rest)
 		}
-		next := step{field: match[1] + match[2] + match[3], name: match[5]}
-		if next.index, err = strconv.Atoi(match[4]); err != nil {
-			next.index = -1
+
+		next := step{field: cmp.Or(match[1], match[2], match[3]), name: match[5], index: anyIndex}
+		if index, err := strconv.Atoi(match[4]); err == nil {
+			next.index = index
 		}
-		path, rest = append(path, next), rest[len(match[0]):]
+		path = append(path, next)
+		rest = rest[len(match[0]):]
 	}
 	return path, nil
 }
 
-// Match is a value, and the objects around it, outermost first. They are the object's own maps.
+// normalizePath removes the optional braces and $, and adds the optional leading dot.
+func normalizePath(text string) string {
+	text = strings.TrimSpace(text)
+	if inner, ok := strings.CutPrefix(text, "{"); ok {
+		text = strings.TrimSuffix(inner, "}")
+	}
+	text = strings.TrimPrefix(text, "$")
+
+	if strings.HasPrefix(text, ".") || strings.HasPrefix(text, "[") {
+		return text
+	}
+	return "." + text
+}
+
+// Match is a value that a Path selects. It shares memory with the object, so changing its maps changes the object.
 type Match struct {
-	Value   any
+	Value any
+	// Parents holds the objects that enclose Value, outermost first.
 	Parents []map[string]any
-	// Path leads to it alone, and still does when a list of named items is put in another order.
+	// Path selects only this value. It selects list items by name where it can, so it survives a reordering.
 	Path Path
 }
 
-// Find returns each place that the path leads to. A step that the object lacks leads to none.
+// Find returns every value that the path selects. A missing field or item results in no match.
 func (p Path) Find(object map[string]any) []Match {
-	places := []Match{{Value: object}}
+	matches := []Match{{Value: object}}
 	for _, step := range p {
 		var next []Match
-		for _, place := range places {
-			next = append(next, step.take(place)...)
+		for _, match := range matches {
+			next = append(next, step.apply(match)...)
 		}
-		places = next
+		matches = next
 	}
-	return places
+	return matches
 }
 
-func (s step) take(from Match) (places []Match) {
-	switch value := from.Value.(type) {
-	case map[string]any:
-		if child := value[s.field]; s.field != "" && child != nil {
-			places = append(places, Match{child, append(slices.Clip(from.Parents), value), from.Path.Join(Path{s})})
-		}
-	case []any:
-		for i, item := range value {
-			if s.field == "" && (s.index < 0 || s.index == i) && (s.name == "" || s.name == nameOf(item)) {
-				places = append(places, Match{item, from.Parents, from.Path.Join(Path{stepTo(value, i)})})
-			}
-		}
+func (s step) apply(from Match) []Match {
+	if s.field != "" {
+		return s.selectField(from)
 	}
-	return places
+	return s.selectItems(from)
 }
 
-func stepTo(list []any, i int) step {
-	name := nameOf(list[i])
-	namesake := func(item any) bool { return nameOf(item) == name }
-	if name == "" || strings.Contains(name, `"`) || slices.ContainsFunc(list[:i], namesake) || slices.ContainsFunc(list[i+1:], namesake) {
+func (s step) selectField(from Match) []Match {
+	object, _ := from.Value.(map[string]any)
+	value := object[s.field]
+	if value == nil {
+		return nil
+	}
+	return []Match{{
+		Value:   value,
+		Parents: append(slices.Clip(from.Parents), object),
+		Path:    from.Path.Join(Path{s}),
+	}}
+}
+
+func (s step) selectItems(from Match) []Match {
+	list, _ := from.Value.([]any)
+	var matches []Match
+	for i, item := range list {
+		indexMatches := s.index == anyIndex || s.index == i
+		nameMatches := s.name == "" || s.name == itemName(item)
+		if indexMatches && nameMatches {
+			path := from.Path.Join(Path{stepToItem(list, i)})
+			matches = append(matches, Match{Value: item, Parents: from.Parents, Path: path})
+		}
+	}
+	return matches
+}
+
+// stepToItem selects list[i] by name if its name is unique and can be written in a path, and otherwise by index.
+func stepToItem(list []any, i int) step {
+	name := itemName(list[i])
+	if name == "" || strings.Contains(name, `"`) {
 		return step{index: i}
 	}
-	return step{name: name, index: -1}
+
+	hasSameName := func(item any) bool { return itemName(item) == name }
+	if slices.ContainsFunc(list[:i], hasSameName) || slices.ContainsFunc(list[i+1:], hasSameName) {
+		return step{index: i}
+	}
+	return step{name: name, index: anyIndex}
 }
 
-func nameOf(item any) string {
+func itemName(item any) string {
 	object, _ := item.(map[string]any)
-	return text(object, "name")
+	return stringField(object, "name")
 }

@@ -2,59 +2,104 @@ package podspec
 
 import (
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// Templates returns what says which images the object's pods will run, and how they are pulled. It
-// reads each field alone, since a custom kind may give the others types of its own.
-func (k *Kind) Templates(object map[string]any) (templates []corev1.PodTemplateSpec) {
+// Templates returns the object's pod templates, reduced to the fields that determine which images its pods run and
+// how they are pulled. It reads those fields one by one, because a custom kind may use other types for the rest.
+func (k *Kind) Templates(object map[string]any) []corev1.PodTemplateSpec {
+	var templates []corev1.PodTemplateSpec
 	for _, path := range k.Paths {
-		for _, place := range path.Find(object) {
-			// The spec holds the containers, and the template holds the spec.
-			around := append([]map[string]any{nil, nil}, place.Parents...)
-			outer, spec := around[len(around)-2], around[len(around)-1]
-			var template corev1.PodTemplateSpec
-			template.Labels, _, _ = unstructured.NestedStringMap(outer, "metadata", "labels")
-			template.Spec.NodeSelector, _, _ = unstructured.NestedStringMap(spec, "nodeSelector")
-			template.Spec.ServiceAccountName = text(spec, "serviceAccountName")
-			template.Spec.InitContainers, template.Spec.Containers = containers(spec["initContainers"]), containers(place.Value)
-			for _, secret := range objects(spec["imagePullSecrets"]) {
-				template.Spec.ImagePullSecrets = append(template.Spec.ImagePullSecrets, corev1.LocalObjectReference{Name: text(secret, "name")})
-			}
-			for _, volume := range objects(spec["volumes"]) {
-				for _, image := range objects(volume["image"]) {
-					source := &corev1.ImageVolumeSource{Reference: text(image, "reference"), PullPolicy: corev1.PullPolicy(text(image, "pullPolicy"))}
-					template.Spec.Volumes = append(template.Spec.Volumes, corev1.Volume{Name: text(volume, "name"), VolumeSource: corev1.VolumeSource{Image: source}})
-				}
-			}
-			templates = append(templates, template)
+		for _, containers := range path.Find(object) {
+			templates = append(templates, templateAround(containers))
 		}
 	}
 	return templates
 }
 
-func containers(value any) (list []corev1.Container) {
-	for _, container := range objects(value) {
-		list = append(list, corev1.Container{Name: text(container, "name"), Image: text(container, "image"), ImagePullPolicy: corev1.PullPolicy(text(container, "imagePullPolicy"))})
+// templateAround treats the parent of a list of containers as the pod spec, and its grandparent as the pod template.
+func templateAround(containers Match) corev1.PodTemplateSpec {
+	spec := containers.ancestor(1)
+	template := containers.ancestor(2)
+	labels, _, _ := unstructured.NestedStringMap(template, "metadata", "labels")
+	nodeSelector, _, _ := unstructured.NestedStringMap(spec, "nodeSelector")
+
+	return corev1.PodTemplateSpec{
+		ObjectMeta: metav1.ObjectMeta{Labels: labels},
+		Spec: corev1.PodSpec{
+			NodeSelector:       nodeSelector,
+			ServiceAccountName: stringField(spec, "serviceAccountName"),
+			InitContainers:     readContainers(spec["initContainers"]),
+			Containers:         readContainers(containers.Value),
+			ImagePullSecrets:   readPullSecrets(spec["imagePullSecrets"]),
+			Volumes:            readImageVolumes(spec["volumes"]),
+		},
 	}
-	return list
 }
 
-// objects takes one object for a list of one.
-func objects(value any) (list []map[string]any) {
+// ancestor returns the enclosing object that is the given number of levels up, or nil if there is none.
+func (m Match) ancestor(levels int) map[string]any {
+	if levels > len(m.Parents) {
+		return nil
+	}
+	return m.Parents[len(m.Parents)-levels]
+}
+
+func readContainers(value any) []corev1.Container {
+	var containers []corev1.Container
+	for _, container := range asObjects(value) {
+		containers = append(containers, corev1.Container{
+			Name:            stringField(container, "name"),
+			Image:           stringField(container, "image"),
+			ImagePullPolicy: corev1.PullPolicy(stringField(container, "imagePullPolicy")),
+		})
+	}
+	return containers
+}
+
+func readPullSecrets(value any) []corev1.LocalObjectReference {
+	var secrets []corev1.LocalObjectReference
+	for _, secret := range asObjects(value) {
+		secrets = append(secrets, corev1.LocalObjectReference{Name: stringField(secret, "name")})
+	}
+	return secrets
+}
+
+func readImageVolumes(value any) []corev1.Volume {
+	var volumes []corev1.Volume
+	for _, volume := range asObjects(value) {
+		for _, image := range asObjects(volume["image"]) {
+			volumes = append(volumes, corev1.Volume{
+				Name: stringField(volume, "name"),
+				VolumeSource: corev1.VolumeSource{Image: &corev1.ImageVolumeSource{
+					Reference:  stringField(image, "reference"),
+					PullPolicy: corev1.PullPolicy(stringField(image, "pullPolicy")),
+				}},
+			})
+		}
+	}
+	return volumes
+}
+
+// asObjects returns the objects in a list, and skips other items. It treats a single object as a list of one.
+func asObjects(value any) []map[string]any {
 	items, isList := value.([]any)
 	if !isList {
 		items = []any{value}
 	}
+
+	var objects []map[string]any
 	for _, item := range items {
 		if object, ok := item.(map[string]any); ok {
-			list = append(list, object)
+			objects = append(objects, object)
 		}
 	}
-	return list
+	return objects
 }
 
-func text(object map[string]any, field string) string {
+// stringField returns "" if the field is missing or is not a string.
+func stringField(object map[string]any, field string) string {
 	value, _ := object[field].(string)
 	return value
 }

@@ -1,4 +1,5 @@
-// Package secretgen makes the Secrets that a chart cannot, since each rendering would give new values.
+// Package secretgen creates Secrets with generated contents, such as passwords and certificates. A Helm chart cannot
+// do that reliably, because every rendering would generate new values.
 package secretgen
 
 import (
@@ -10,20 +11,25 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 )
 
-// Data is a Secret's.
+// Data is the type of a Secret's data.
 type Data = map[string][]byte
 
-// GetOrCreate returns one as it is, or creates it with fresh data. Of replicas that race, all get the winner's.
-func GetOrCreate(ctx context.Context, secrets corev1client.SecretInterface, meta metav1.ObjectMeta, fresh func() (Data, error)) (*corev1.Secret, error) {
+// GetOrCreate returns the Secret if it exists, and otherwise creates it with the data from generate. If several
+// replicas race to create it, they all get the Secret of the one that succeeded.
+func GetOrCreate(
+	ctx context.Context, secrets corev1client.SecretInterface, meta metav1.ObjectMeta, generate func() (Data, error),
+) (*corev1.Secret, error) {
 	secret, err := secrets.Get(ctx, meta.Name, metav1.GetOptions{})
 	if !apierrors.IsNotFound(err) {
 		return secret, err
 	}
-	data, err := fresh()
+
+	data, err := generate()
 	if err != nil {
 		return nil, err
 	}
-	if secret, err = secrets.Create(ctx, &corev1.Secret{ObjectMeta: meta, Data: data}, metav1.CreateOptions{}); apierrors.IsAlreadyExists(err) {
+	secret, err = secrets.Create(ctx, &corev1.Secret{ObjectMeta: meta, Data: data}, metav1.CreateOptions{})
+	if apierrors.IsAlreadyExists(err) {
 		return secrets.Get(ctx, meta.Name, metav1.GetOptions{})
 	}
 	return secret, err

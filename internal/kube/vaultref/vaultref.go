@@ -1,4 +1,5 @@
-// Package vaultref is how a pod asks the injector add-on for something in Vault.
+// Package vaultref defines the label and annotations with which a pod requests credentials from Vault. The dispatcher
+// sets them on the pods of its Jobs, and the injector add-on reads them.
 package vaultref
 
 import (
@@ -8,13 +9,14 @@ import (
 	"strings"
 )
 
-// A pod opts in with Label set to "true". Its annotations are <Prefix><name>.<setting>.
 const (
-	Label  = "vault-db-injector"
+	// Label opts a pod in to injection when it is set to "true".
+	Label = "vault-db-injector"
+	// Prefix starts each annotation. The full key is <Prefix><credential name>.<setting>.
 	Prefix = "db-creds-injector.numberly.io/"
 )
 
-// The settings of one credential.
+// The settings of one credential, each of which is the last part of an annotation's key.
 const (
 	SettingRole        = "role"
 	SettingMode        = "mode"
@@ -27,34 +29,42 @@ const (
 	SettingContainers  = "containers"
 )
 
-// The forms in which a container gets it.
+// The values of SettingMode, which say how a container's environment receives the credential.
 const (
+	// ModeClassic sets one variable for the user name and one for the password.
 	ModeClassic = "classic"
-	ModeURI     = "uri"
-	ModeJSON    = "json"
+	// ModeURI sets a variable to a connection URI.
+	ModeURI = "uri"
+	// ModeJSON sets a variable to the credential as JSON.
+	ModeJSON = "json"
 )
 
-// Placeholder matches what stands in a pod's spec for a value.
+const maxPathLength = 512
+
+// Placeholder matches the token that the injector writes into a pod's spec instead of a secret value.
 var Placeholder = regexp.MustCompile(`__VDBI_PH_[0-9a-f]{64}___`)
 
 var (
-	role    = regexp.MustCompile(`^\w([\w.-]{0,126}\w)?$`)
-	segment = regexp.MustCompile(`^\.?[\w@+=:-][\w@+=:.-]*$`)
+	rolePattern        = regexp.MustCompile(`^\w([\w.-]{0,126}\w)?$`)
+	pathSegmentPattern = regexp.MustCompile(`^\.?[\w@+=:-][\w@+=:.-]*$`)
 )
 
-// Role cleans a role's name. It keeps the case, which a secrets engine heeds and the auth method does not.
+// Role trims and validates the name of a Vault role. It preserves the case, because role names are case-sensitive in
+// a secrets engine, although not in the auth method.
 func Role(text string) (string, error) {
-	if text = strings.TrimSpace(text); !role.MatchString(text) {
+	role := strings.TrimSpace(text)
+	if !rolePattern.MatchString(role) {
 		return "", errors.New("that cannot name a Vault role; use letters, digits, dots, dashes and underscores")
 	}
-	return text, nil
+	return role, nil
 }
 
-// Path cleans a path of Vault's API. The result holds no query, and cannot lead elsewhere.
+// Path trims and validates a path in Vault's API. The result contains no query and no "." or ".." segment.
 func Path(text string) (string, error) {
-	segments := strings.Split(strings.Trim(strings.TrimSpace(text), "/"), "/")
-	if len(text) > 512 || slices.ContainsFunc(segments, func(s string) bool { return !segment.MatchString(s) }) {
+	path := strings.Trim(strings.TrimSpace(text), "/")
+	isInvalid := func(segment string) bool { return !pathSegmentPattern.MatchString(segment) }
+	if len(text) > maxPathLength || slices.ContainsFunc(strings.Split(path, "/"), isInvalid) {
 		return "", errors.New("that is not a path in Vault; write one such as aws/creds/sboms, with no .., query or space")
 	}
-	return strings.Join(segments, "/"), nil
+	return path, nil
 }

@@ -1,4 +1,13 @@
-// Package cli is the plugin's commands.
+// Package cli implements the commands of kubectl sbom, one per file. They get their data from different sources:
+//
+//   - find and ui call the catalog's HTTP API (services/catalog), normally through a port-forward. The catalog decides
+//     the verdict of a search, and find only prints it and turns it into an exit code.
+//   - status and rescan read NamespaceScans and ImageScans from the API server, and work without the catalog.
+//   - get and diff resolve an image from the ImageScans, and download its SBOM through the catalog or directly from
+//     the bucket or repository.
+//   - events reads the public event stream from NATS.
+//   - doctor runs the checks in package doctor.
+//   - validate and crd need no cluster.
 package cli
 
 import (
@@ -14,40 +23,65 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/stocktake-k8s/stocktake/cmd/kubectl-sbom/internal/cluster"
-	"github.com/stocktake-k8s/stocktake/internal/inventory"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/buildinfo"
 )
 
-// exit ends a command that has said all that there is to say.
-type exit int
+// exitCode is the error that a command returns after it has printed its result. Execute prints nothing for it.
+type exitCode int
 
 const (
-	// exitNo is the answer no: nothing was found, a check failed, or two images differ.
-	exitNo exit = 1
-	// exitError means that there is no answer.
-	exitError exit = 2
-	// exitUnsure means that the answer is not certain, for a reason that has been printed.
-	exitUnsure exit = 3
+	exitYes exitCode = 0
+	// exitNo means that nothing was found, a check failed, or two images differ.
+	exitNo exitCode = 1
+	// exitError means that the command could not produce an answer.
+	exitError exitCode = 2
+	// exitNotCertain means that the answer is incomplete or out of date. The command has printed why.
+	exitNotCertain exitCode = 3
 )
 
-func (e exit) Error() string { return fmt.Sprint("exit code ", int(e)) }
+func (e exitCode) Error() string { return fmt.Sprint("exit code ", int(e)) }
 
-// app is what the commands share.
+// app holds the flags and streams that the commands share.
 type app struct {
-	flags cluster.Flags
-	// all is -A.
-	all    bool
-	format format
-	in     io.Reader
-	out    io.Writer
-	notes  io.Writer
+	flags         cluster.Flags
+	allNamespaces bool
+	format        format
+
+	stdin  io.Reader
+	stdout io.Writer
+	stderr io.Writer
 }
 
 // Execute runs a command line, which starts with the program's name, and returns its exit code.
-func Execute(ctx context.Context, args []string, in io.Reader, out, notes io.Writer) int {
+func Execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	log.SetLogger(logr.Discard())
-	klog.SetLogger(logr.Discard()) // a port-forward logs its own end as an error
-	a := &app{in: in, out: out, notes: notes}
+	klog.SetLogger(logr.Discard()) // client-go logs the normal end of a port-forward as an error
+
+	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
+	root := a.newRootCommand()
+
+	// A completion script needs a command name of one word, so `completion` keeps the name kubectl-sbom.
+	if len(args) < 2 || args[1] != "completion" {
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl sbom"}
+	}
+	// kubectl gets a plugin's completions by running a program with this name.
+	if filepath.Base(args[0]) == "kubectl_complete-sbom" {
+		args = append([]string{args[0], cobra.ShellCompRequestCmd}, args[1:]...)
+	}
+	root.SetArgs(args[1:])
+
+	err := root.ExecuteContext(ctx)
+	if err == nil {
+		return int(exitYes)
+	}
+	if code, ok := errors.AsType[exitCode](err); ok {
+		return int(code)
+	}
+	a.notef("error: %s", cluster.ExplainError(err))
+	return int(exitError)
+}
+
+func (a *app) newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "kubectl-sbom",
 		Short: "Ask Stocktake what runs a package, and how its scans are doing",
@@ -55,39 +89,36 @@ func Execute(ctx context.Context, args []string, in io.Reader, out, notes io.Wri
 
 Exit codes: 0 yes; 1 no (nothing found, a check failed, images differ); 2 an error;
 3 not certain (something was not searched, or is out of date).`,
-		Version: buildinfo.Get(), SilenceUsage: true, SilenceErrors: true,
+		Version:       buildinfo.Get(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
 	}
-	// Completion scripts are for a command of one word.
-	if len(args) < 2 || args[1] != "completion" {
-		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl sbom"}
-	}
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+
 	a.flags.Register(root.PersistentFlags())
-	root.PersistentFlags().BoolVarP(&a.all, "all-namespaces", "A", false, "Look in every namespace")
-	_ = root.RegisterFlagCompletionFunc("namespace", a.complete(namespaceNames)) // the flag exists
-	root.AddCommand(a.status(), a.get(), a.find(), a.diff(), a.rescan(), a.events(), a.ui(), a.doctor(), a.validate(), a.crd())
+	root.PersistentFlags().BoolVarP(&a.allNamespaces, "all-namespaces", "A", false, "Look in every namespace")
+	_ = root.RegisterFlagCompletionFunc("namespace", a.completeWith(namespaceNames)) // fails only for an unknown flag
 
-	// kubectl asks a program of this name for a plugin's completions.
-	if filepath.Base(args[0]) == "kubectl_complete-sbom" {
-		args = append([]string{args[0], cobra.ShellCompRequestCmd}, args[1:]...)
-	}
-	root.SetArgs(args[1:])
-	root.SetOut(out)
-	root.SetErr(notes)
-	err := root.ExecuteContext(ctx)
-	if code, said := errors.AsType[exit](err); said || err == nil {
-		return int(code)
-	}
-	a.note("error: %s", cluster.Explain(err))
-	return int(exitError)
+	root.AddCommand(
+		a.newStatusCommand(),
+		a.newGetCommand(),
+		a.newFindCommand(),
+		a.newDiffCommand(),
+		a.newRescanCommand(),
+		a.newEventsCommand(),
+		a.newUICommand(),
+		a.newDoctorCommand(),
+		a.newValidateCommand(),
+		a.newCRDCommand(),
+	)
+	return root
 }
 
-// note writes a line to standard error.
-func (a *app) note(format string, args ...any) {
-	_, _ = fmt.Fprintln(a.notes, inventory.Printable(fmt.Sprintf(format, args...)))
-}
-
-// connected makes a command that needs a cluster.
-func (a *app) connected(run func(ctx context.Context, c *cluster.Cluster, args []string) error) func(*cobra.Command, []string) error {
+// withCluster returns a cobra RunE function that connects to the cluster and then calls run.
+func (a *app) withCluster(
+	run func(ctx context.Context, c *cluster.Cluster, args []string) error,
+) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
 		c, err := a.flags.Connect()
 		if err != nil {
@@ -97,19 +128,27 @@ func (a *app) connected(run func(ctx context.Context, c *cluster.Cluster, args [
 	}
 }
 
-// listed is the namespace to list scans in, which is "" for all.
-func (a *app) listed(c *cluster.Cluster) string {
-	if a.all {
+// listNamespace follows kubectl's rules: it returns the namespace of -n or of the context, or "" with -A.
+func (a *app) listNamespace(c *cluster.Cluster) string {
+	if a.allNamespaces {
 		return ""
 	}
 	return c.Namespace
 }
 
-// narrowed is the namespace of a question that is about all of them unless -n is given. A search
-// that kept to the context's namespace unasked would miss what it is for.
-func (a *app) narrowed(c *cluster.Cluster) string {
-	if !c.Chosen {
+// explicitNamespace returns the namespace of -n, or else "" for all namespaces. It ignores the context's namespace,
+// because a search that was silently limited to it would miss matches.
+func (a *app) explicitNamespace(c *cluster.Cluster) string {
+	if !c.NamespaceExplicit {
 		return ""
 	}
-	return a.listed(c)
+	return a.listNamespace(c)
+}
+
+// optionalArg returns the only argument, or "" if there is none.
+func optionalArg(args []string) string {
+	if len(args) == 0 {
+		return ""
+	}
+	return args[0]
 }

@@ -14,46 +14,59 @@ import (
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 )
 
-// complete offers what list gives. A list that fails gives nothing.
-func (a *app) complete(list func(context.Context, *cluster.Cluster) []string) cobra.CompletionFunc {
-	return func(command *cobra.Command, _ []string, typed string) (choices []string, _ cobra.ShellCompDirective) {
-		ctx, cancel := context.WithTimeout(command.Context(), 5*time.Second)
-		defer cancel()
-		if c, err := a.flags.Connect(); err == nil {
-			choices = slices.DeleteFunc(list(ctx, c), func(choice string) bool { return !strings.HasPrefix(choice, typed) })
+const completionTimeout = 5 * time.Second
+
+// completeWith returns a completion function that offers the names from list. Errors result in no completions.
+func (a *app) completeWith(list func(context.Context, *cluster.Cluster) []string) cobra.CompletionFunc {
+	return func(command *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
+		c, err := a.flags.Connect()
+		if err != nil {
+			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		slices.Sort(choices)
-		return slices.Compact(choices), cobra.ShellCompDirectiveNoFileComp
+		ctx, cancel := context.WithTimeout(command.Context(), completionTimeout)
+		defer cancel()
+
+		names := slices.DeleteFunc(list(ctx, c), func(name string) bool { return !strings.HasPrefix(name, prefix) })
+		slices.Sort(names)
+		return slices.Compact(names), cobra.ShellCompDirectiveNoFileComp
 	}
 }
 
-func namespaceNames(ctx context.Context, c *cluster.Cluster) (names []string) {
+func namespaceNames(ctx context.Context, c *cluster.Cluster) []string {
 	var list corev1.NamespaceList
 	_ = c.List(ctx, &list)
+
+	var names []string
 	for _, namespace := range list.Items {
 		names = append(names, namespace.Name)
 	}
 	return names
 }
 
-func (a *app) scanNames(ctx context.Context, c *cluster.Cluster) (names []string) {
+func (a *app) scanNames(ctx context.Context, c *cluster.Cluster) []string {
 	var list kusari.NamespaceScanList
-	_ = c.List(ctx, &list, client.InNamespace(a.listed(c)))
+	_ = c.List(ctx, &list, client.InNamespace(a.listNamespace(c)))
+
+	var names []string
 	for _, scan := range list.Items {
 		names = append(names, scan.Name)
 	}
 	return names
 }
 
-func imageNames(ctx context.Context, c *cluster.Cluster) (names []string) {
-	images, _ := allImages(ctx, c)
+// imageNames returns the refs of the images that have an SBOM, and their workloads in the current namespace.
+func imageNames(ctx context.Context, c *cluster.Cluster) []string {
+	images, _ := listImages(ctx, c)
+
+	var names []string
 	for _, image := range images {
-		if image.SBOM != nil {
-			names = append(names, image.Refs...)
-			for _, workload := range image.Workloads {
-				if workload.Namespace == c.Namespace {
-					names = append(names, strings.ToLower(workload.Kind)+"/"+workload.Name)
-				}
+		if image.SBOM == nil {
+			continue
+		}
+		names = append(names, image.Refs...)
+		for _, workload := range image.Workloads {
+			if workload.Namespace == c.Namespace {
+				names = append(names, strings.ToLower(workload.Kind)+"/"+workload.Name)
 			}
 		}
 	}

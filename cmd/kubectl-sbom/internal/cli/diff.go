@@ -11,60 +11,83 @@ import (
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
-func (a *app) diff() *cobra.Command {
-	var only choice
+func (a *app) newDiffCommand() *cobra.Command {
+	var filter imageFilter
 	command := &cobra.Command{
-		Use:               "diff IMAGE_A IMAGE_B",
-		Short:             "List the packages that were added, removed and changed; exit with 1 if any were",
-		Example:           "  kubectl sbom diff shop:1.4 shop:1.5\n  kubectl sbom diff deploy/shop deploy/shop-canary -n prod",
+		Use:   "diff IMAGE_A IMAGE_B",
+		Short: "List the packages that were added, removed and changed; exit with 1 if any were",
+		Example: `  kubectl sbom diff shop:1.4 shop:1.5
+  kubectl sbom diff deploy/shop deploy/shop-canary -n prod`,
 		Args:              cobra.ExactArgs(2),
-		ValidArgsFunction: a.complete(imageNames),
-		RunE: a.connected(func(ctx context.Context, c *cluster.Cluster, args []string) error {
-			all, err := allImages(ctx, c)
-			if err != nil {
-				return err
-			}
-			var sides [2]catalogapi.ImageDetail
-			for i, text := range args {
-				if sides[i], err = a.contents(ctx, c, all, text, only); err != nil {
-					return err
-				}
-			}
-			difference := catalogapi.DiffResult{From: sides[0].Image, To: sides[1].Image, Changes: sbom.Diff(sides[0].Packages, sides[1].Packages)}
-			if err := a.printDifference(difference); err != nil || len(difference.Changes) == 0 {
-				return err
-			}
-			return exitNo
+		ValidArgsFunction: a.completeWith(imageNames),
+		RunE: a.withCluster(func(ctx context.Context, c *cluster.Cluster, args []string) error {
+			return a.runDiff(ctx, c, args[0], args[1], filter)
 		}),
 	}
-	command.Flags().StringVar(&only.platform, "platform", "", "Which platform, such as linux/arm64")
-	return a.withOutput(command)
+	command.Flags().StringVar(&filter.platform, "platform", "", "The platform to compare, such as linux/arm64")
+	a.addOutputFlag(command)
+	return command
 }
 
-func (a *app) contents(ctx context.Context, c *cluster.Cluster, all []catalogapi.Image, text string, only choice) (contents catalogapi.ImageDetail, err error) {
-	records, err := a.resolve(ctx, c, all, text, only)
+func (a *app) runDiff(ctx context.Context, c *cluster.Cluster, fromName, toName string, filter imageFilter) error {
+	images, err := listImages(ctx, c)
 	if err != nil {
-		return contents, err
-	} else if err := one(text, records, "Name one by its digest, or with --platform."); err != nil {
-		return contents, err
+		return err
 	}
-	var data []byte
-	if data, contents.Image, err = fetch(ctx, c, records); err == nil {
-		contents.Packages, err = packagesOf(data, contents.Image)
+	from, err := a.loadPackages(ctx, c, images, fromName, filter)
+	if err != nil {
+		return err
 	}
-	return contents, err
+	to, err := a.loadPackages(ctx, c, images, toName, filter)
+	if err != nil {
+		return err
+	}
+
+	result := catalogapi.DiffResult{From: from.Image, To: to.Image, Changes: sbom.Diff(from.Packages, to.Packages)}
+	if err := a.printDiff(result); err != nil {
+		return err
+	}
+	if len(result.Changes) > 0 {
+		return exitNo
+	}
+	return nil
 }
 
-func (a *app) printDifference(difference catalogapi.DiffResult) error {
-	if a.structured() {
-		return encode(a, difference)
-	} else if len(difference.Changes) == 0 {
-		a.note("They have the same packages.")
+// loadPackages downloads and parses the SBOM of the one image that name refers to.
+func (a *app) loadPackages(
+	ctx context.Context, c *cluster.Cluster, images []catalogapi.Image, name string, filter imageFilter,
+) (*catalogapi.ImageDetail, error) {
+	candidates, err := a.resolveImages(ctx, c, images, name, filter)
+	if err != nil {
+		return nil, err
+	}
+	if err := requireOneImage(name, candidates, "Name one by its digest, or with --platform."); err != nil {
+		return nil, err
+	}
+
+	downloaded, err := downloadSBOM(ctx, c, candidates)
+	if err != nil {
+		return nil, err
+	}
+	packages, err := downloaded.packages()
+	if err != nil {
+		return nil, err
+	}
+	return &catalogapi.ImageDetail{Image: downloaded.image, Packages: packages}, nil
+}
+
+func (a *app) printDiff(result catalogapi.DiffResult) error {
+	if a.format.isStructured() {
+		return a.printStructured(result)
+	}
+	if len(result.Changes) == 0 {
+		a.notef("They have the same packages.")
 		return nil
 	}
-	t := a.table("CHANGE", "PACKAGE", "TYPE", "FROM", "TO")
-	for _, change := range difference.Changes {
-		t.row(change.Change, change.Name, change.Type, strings.Join(change.From, ", "), strings.Join(change.To, ", "))
+
+	t := a.newTable("CHANGE", "PACKAGE", "TYPE", "FROM", "TO")
+	for _, change := range result.Changes {
+		t.addRow(change.Change, change.Name, change.Type, strings.Join(change.From, ", "), strings.Join(change.To, ", "))
 	}
-	return t.end()
+	return t.flush()
 }

@@ -10,31 +10,47 @@ import (
 	"github.com/stocktake-k8s/stocktake/cmd/kubectl-sbom/internal/doctor"
 )
 
-func (a *app) doctor() *cobra.Command {
-	return a.withOutput(&cobra.Command{
-		Use:   "doctor",
-		Short: "Check the services, NATS, rights, Secrets and claims, and say what to fix; exit with 1 if anything is wrong, and 3 if a check was not allowed",
-		Args:  cobra.NoArgs,
-		RunE: a.connected(func(ctx context.Context, c *cluster.Cluster, _ []string) error {
-			findings, err := doctor.Examine(ctx, c, a.narrowed(c))
-			if err != nil {
-				return err
-			}
-			if a.structured() {
-				err = encode(a, findings)
-			} else {
-				t := a.table("RESULT", "CHECK", "DETAIL")
-				for _, finding := range findings {
-					t.row(string(finding.Result), finding.Check, finding.Detail)
-				}
-				err = t.end()
-			}
-			if err == nil && slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Result == doctor.Failed }) {
-				return exitNo
-			} else if err == nil && slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Result == doctor.Skipped }) {
-				return exitUnsure
-			}
-			return err
-		}),
-	})
+func (a *app) newDoctorCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "doctor",
+		Short: "Check the services, NATS, permissions, Secrets and PVCs, and say what to fix; " +
+			"exit with 1 if anything is wrong, and 3 if a check was not allowed",
+		Args: cobra.NoArgs,
+		RunE: a.withCluster(a.runDoctor),
+	}
+	a.addOutputFlag(command)
+	return command
+}
+
+func (a *app) runDoctor(ctx context.Context, c *cluster.Cluster, _ []string) error {
+	diagnoses, err := doctor.Run(ctx, c, a.explicitNamespace(c))
+	if err != nil {
+		return err
+	}
+	if err := a.printDiagnoses(diagnoses); err != nil {
+		return err
+	}
+
+	hasResult := func(result doctor.Result) bool {
+		return slices.ContainsFunc(diagnoses, func(d doctor.Diagnosis) bool { return d.Result == result })
+	}
+	switch {
+	case hasResult(doctor.Failed):
+		return exitNo
+	case hasResult(doctor.Skipped):
+		return exitNotCertain
+	}
+	return nil
+}
+
+func (a *app) printDiagnoses(diagnoses []doctor.Diagnosis) error {
+	if a.format.isStructured() {
+		return a.printStructured(diagnoses)
+	}
+
+	t := a.newTable("RESULT", "CHECK", "DETAIL")
+	for _, diagnosis := range diagnoses {
+		t.addRow(string(diagnosis.Result), diagnosis.Check, diagnosis.Detail)
+	}
+	return t.flush()
 }

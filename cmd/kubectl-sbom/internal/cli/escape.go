@@ -7,18 +7,21 @@ import (
 	"unicode"
 	"unicode/utf16"
 
-	nodes "go.yaml.in/yaml/v3"
+	yamlv3 "go.yaml.in/yaml/v3"
 	"sigs.k8s.io/yaml"
 )
 
-// hidden reports whether a character could move a terminal's cursor or reorder its text, though JSON or YAML allows it.
-func hidden(r rune) bool { return !unicode.IsPrint(r) && r != '\n' && r != '\t' && r != '\r' }
+// needsEscape reports whether a character could move a terminal's cursor or reorder its text. SBOMs are untrusted,
+// and the JSON and YAML encoders leave some of these characters unescaped.
+func needsEscape(r rune) bool {
+	return !unicode.IsPrint(r) && r != '\n' && r != '\t' && r != '\r'
+}
 
-func escape(data []byte, spell func(rune) string) []byte {
+func escape(data []byte, escapeRune func(rune) string) []byte {
 	var out bytes.Buffer
 	for _, r := range string(data) {
-		if hidden(r) {
-			out.WriteString(spell(r))
+		if needsEscape(r) {
+			out.WriteString(escapeRune(r))
 		} else {
 			out.WriteRune(r)
 		}
@@ -26,41 +29,46 @@ func escape(data []byte, spell func(rune) string) []byte {
 	return out.Bytes()
 }
 
-func inJSON(r rune) (text string) {
+func jsonEscape(r rune) string {
+	var text string
 	for _, unit := range utf16.AppendRune(nil, r) {
 		text += fmt.Sprintf(`\u%04x`, unit)
 	}
 	return text
 }
 
-func inYAML(r rune) string { return fmt.Sprintf(`\U%08x`, r) }
+func yamlEscape(r rune) string { return fmt.Sprintf(`\U%08x`, r) }
 
-func printableJSON(data []byte) []byte { return escape(data, inJSON) }
+// printableJSON returns equivalent JSON that is safe to print on a terminal.
+func printableJSON(data []byte) []byte { return escape(data, jsonEscape) }
 
-func printableYAML(json []byte) ([]byte, error) {
-	data, err := yaml.JSONToYAML(escape(json, inYAML))
-	if err != nil || !bytes.ContainsFunc(data, hidden) {
+// printableYAML converts JSON to YAML that is safe to print on a terminal.
+func printableYAML(jsonData []byte) ([]byte, error) {
+	data, err := yaml.JSONToYAML(escape(jsonData, yamlEscape))
+	if err != nil || !bytes.ContainsFunc(data, needsEscape) {
 		return data, err
 	}
-	var document nodes.Node
-	if err := nodes.Unmarshal(data, &document); err != nil {
+
+	var document yamlv3.Node
+	if err := yamlv3.Unmarshal(data, &document); err != nil {
 		return nil, err
 	}
-	quoteHidden(&document)
+	quoteUnsafeScalars(&document)
+
 	var out bytes.Buffer
-	encoder := nodes.NewEncoder(&out)
+	encoder := yamlv3.NewEncoder(&out)
 	encoder.SetIndent(2)
 	encoder.CompactSeqIndent()
 	err = encoder.Encode(&document)
-	return escape(out.Bytes(), inYAML), err
+	return escape(out.Bytes(), yamlEscape), err
 }
 
-// quoteHidden puts each such character between double quotes, where alone YAML has escapes.
-func quoteHidden(node *nodes.Node) {
-	if strings.ContainsFunc(node.Value, hidden) {
-		node.Style = nodes.DoubleQuotedStyle
+// quoteUnsafeScalars double-quotes each scalar that needs an escape, because no other YAML style has escapes.
+func quoteUnsafeScalars(node *yamlv3.Node) {
+	if strings.ContainsFunc(node.Value, needsEscape) {
+		node.Style = yamlv3.DoubleQuotedStyle
 	}
 	for _, child := range node.Content {
-		quoteHidden(child)
+		quoteUnsafeScalars(child)
 	}
 }

@@ -15,18 +15,31 @@ import (
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
-func (a *app) find() *cobra.Command {
-	var (
-		q               catalogapi.Query
-		purls, versions []string
-	)
+// maxReasonsPerKind limits the reasons that are printed without -o wide.
+const maxReasonsPerKind = 5
+
+var exitCodeByAnswer = map[catalogapi.Answer]exitCode{
+	catalogapi.Yes:        exitYes,
+	catalogapi.No:         exitNo,
+	catalogapi.NotCertain: exitNotCertain,
+}
+
+type findOptions struct {
+	purls    []string
+	versions []string
+	licenses []string
+	inScope  bool
+}
+
+func (a *app) newFindCommand() *cobra.Command {
+	var opts findOptions
 	command := &cobra.Command{
 		Use:   "find [PACKAGE [VERSIONS]][, ...]",
 		Short: "List the workloads that run a package",
 		Long: `List the workloads that run a package, in all namespaces unless -n is given.
 
 Paste a package as its advisory gives it: a name, a package URL or Maven coordinates, with or without
-versions. A name may hold *. Put commas between several.
+versions. A name may contain *. Separate several packages with commas.
 
 The exit code is 0 if anything matches, even possibly. It is 1 only if everything in the question was
 searched and nothing could be what you meant. Otherwise it is 3, and the answer says what is missing.`,
@@ -35,81 +48,114 @@ searched and nothing could be what you meant. Otherwise it is 3, and the answer 
   kubectl sbom find pkg:npm/lodash@4.17.20 -n prod
   kubectl sbom find --license GPL,AGPL -o csv`,
 		ValidArgsFunction: cobra.NoFileCompletions,
+		// An invalid query is reported before connecting to the cluster.
 		PreRunE: func(_ *cobra.Command, args []string) error {
-			if len(args) > 0 {
-				purls = append(purls, strings.Join(args, " "))
-			}
-			q.Package, q.Version = strings.Join(purls, ", "), strings.Join(versions, " || ")
-			_, err := match.Parse(q.Package, q.Version, q.Licenses)
+			query := opts.query(args)
+			_, err := match.Parse(query.Package, query.Version, query.Licenses)
 			return err
 		},
-		RunE: a.connected(func(ctx context.Context, c *cluster.Cluster, _ []string) error {
-			q.Namespace = a.narrowed(c)
-			found, err := cluster.Ask[catalogapi.FindResult](ctx, c, "find?"+q.Encode())
-			if err != nil {
-				return err
-			}
-			code, known := exitCodes[found.Answer]
-			if !known {
-				return errors.New("the catalog gave no verdict: upgrade the chart to this plugin's release")
-			} else if err := a.printFound(&found); err != nil {
-				return err
-			}
-			return code
+		RunE: a.withCluster(func(ctx context.Context, c *cluster.Cluster, args []string) error {
+			return a.runFind(ctx, c, opts.query(args))
 		}),
 	}
+
 	flags := command.Flags()
-	flags.StringArrayVar(&versions, "version", nil, "A `range`, such as '<2.17.1', '>=2.0, <2.3.2 || =2.15.0' or 1.2.3; repeat it for alternatives")
-	flags.StringArrayVar(&q.Licenses, "license", nil, "`Licences`, such as MIT, AGPL or 'GPL-3*'; list or repeat them for any of several")
-	flags.StringArrayVar(&purls, "purl", nil, "A package `URL`, in place of the argument")
-	flags.BoolVar(&q.InScope, "in-scope", false, "Ask only about the namespaces and images that the scans are meant to cover")
+	flags.StringArrayVar(&opts.versions, "version", nil,
+		"A `range`, such as '<2.17.1', '>=2.0, <2.3.2 || =2.15.0' or 1.2.3; repeat it for alternatives")
+	flags.StringArrayVar(&opts.licenses, "license", nil,
+		"`Licences`, such as MIT, AGPL or 'GPL-3*'; list or repeat them to match any of several")
+	flags.StringArrayVar(&opts.purls, "purl", nil, "A package `URL`, instead of the argument")
+	flags.BoolVar(&opts.inScope, "in-scope", false,
+		"Ask only about the namespaces and images that the scans are meant to cover")
 	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		return pflag.NormalizedName(strings.Replace(name, "licence", "license", 1))
 	})
-	return a.withOutput(command, "csv")
+	a.addOutputFlag(command, formatCSV)
+	return command
 }
 
-var exitCodes = map[catalogapi.Answer]exit{catalogapi.Yes: 0, catalogapi.No: exitNo, catalogapi.NotCertain: exitUnsure}
-
-func (a *app) printFound(found *catalogapi.FindResult) (err error) {
-	switch {
-	case a.structured():
-		type answer struct {
-			catalogapi.Verdict
-			Results []catalogapi.Row `json:"results"`
-			catalogapi.Gaps
-		}
-		return encode(a, answer{found.Verdict, slices.AppendSeq([]catalogapi.Row{}, found.Rows()), found.Gaps})
-	case a.format == "csv":
-		err = inventory.WriteCSV(a.out, found)
-	case len(found.Matches) > 0:
-		t := a.table("PACKAGE", "VERSION", "MATCH", "IMAGE", "NAMESPACE", "WORKLOAD", "CONTAINER", "RUNNING", "PATH", "+DIGEST", "+LICENCES", "+URL")
-		for row := range found.Rows() {
-			image := row.Refs()
-			if row.ScannedByTag != nil {
-				image += " (by tag, " + relative(row.ScannedByTag) + ")"
-			}
-			t.row(row.Package, row.Version, string(row.Match), image, row.Namespace, row.Workload, row.Container, row.IsRunning(), row.Path,
-				row.Digest, strings.Join(row.Licenses, ","), row.PURL)
-		}
-		err = t.end()
-		a.note("")
+func (o findOptions) query(args []string) catalogapi.Query {
+	packages := slices.Clone(o.purls)
+	if len(args) > 0 {
+		packages = append(packages, strings.Join(args, " "))
 	}
-	a.note("%s", found.Summary)
-	a.printReasons("Missing", found.Missing)
-	a.printReasons("Notes", found.Notes)
+	return catalogapi.Query{
+		Package:  strings.Join(packages, ", "),
+		Version:  strings.Join(o.versions, " || "),
+		Licenses: o.licenses,
+		InScope:  o.inScope,
+	}
+}
+
+func (a *app) runFind(ctx context.Context, c *cluster.Cluster, query catalogapi.Query) error {
+	query.Namespace = a.explicitNamespace(c)
+	result, err := cluster.QueryCatalog[catalogapi.FindResult](ctx, c, "find?"+query.Encode())
+	if err != nil {
+		return err
+	}
+
+	code, ok := exitCodeByAnswer[result.Answer]
+	if !ok {
+		return errors.New("the catalog gave no verdict: upgrade the chart to this plugin's release")
+	}
+	if err := a.printFindResult(&result); err != nil {
+		return err
+	}
+	return code
+}
+
+// findOutput is what -o json and -o yaml print. Unlike the catalog's response, it has one entry per container.
+type findOutput struct {
+	catalogapi.Verdict
+	Results []catalogapi.Row `json:"results"`
+	catalogapi.Gaps
+}
+
+func (a *app) printFindResult(result *catalogapi.FindResult) error {
+	if a.format.isStructured() {
+		rows := slices.AppendSeq([]catalogapi.Row{}, result.Rows())
+		return a.printStructured(findOutput{Verdict: result.Verdict, Results: rows, Gaps: result.Gaps})
+	}
+
+	var err error
+	switch {
+	case a.format == formatCSV:
+		err = inventory.WriteCSV(a.stdout, result)
+	case len(result.Matches) > 0:
+		err = a.printMatches(result)
+		a.notef("")
+	}
+
+	a.notef("%s", result.Summary)
+	a.printReasons("Missing", result.Missing)
+	a.printReasons("Notes", result.Notes)
 	return err
 }
 
+func (a *app) printMatches(result *catalogapi.FindResult) error {
+	t := a.newTable("PACKAGE", "VERSION", "MATCH", "IMAGE", "NAMESPACE", "WORKLOAD", "CONTAINER", "RUNNING", "PATH",
+		"+DIGEST", "+LICENCES", "+URL")
+	for row := range result.Rows() {
+		image := row.RefsText()
+		if row.ScannedByTag != nil {
+			image += " (by tag, " + relativeTime(row.ScannedByTag) + ")"
+		}
+		t.addRow(row.Package, row.Version, string(row.Match), image, row.Namespace, row.Workload, row.Container,
+			row.RunningText(), row.Path, row.Digest, strings.Join(row.Licenses, ","), row.PURL)
+	}
+	return t.flush()
+}
+
 func (a *app) printReasons(heading string, reasons []catalogapi.Reason) {
-	const few = 5
-	if a.format != "wide" {
-		reasons = inventory.TruncateReasons(reasons, few, "-o wide")
+	if len(reasons) == 0 {
+		return
 	}
-	if len(reasons) > 0 {
-		a.note("%s:", heading)
+	if a.format != formatWide {
+		reasons = inventory.TruncateReasons(reasons, maxReasonsPerKind, "-o wide")
 	}
+
+	a.notef("%s:", heading)
 	for _, reason := range reasons {
-		a.note("  %s", reason.Message)
+		a.notef("  %s", reason.Message)
 	}
 }

@@ -2,8 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,147 +16,139 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
 	"github.com/stocktake-k8s/stocktake/internal/kube/podspec"
 	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
-	"github.com/stocktake-k8s/stocktake/internal/storage/output"
-	"github.com/stocktake-k8s/stocktake/internal/storage/sbomreader"
-	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
-// allImages asks the catalog for someone who may list no ImageScans.
-func allImages(ctx context.Context, c *cluster.Cluster) ([]catalogapi.Image, error) {
-	var (
-		records stocktake.ImageScanList
-		lists   stocktake.WorkloadSliceList
-	)
-	err := c.ListAnywhere(ctx, &records)
-	overflows := slices.ContainsFunc(records.Items, func(r stocktake.ImageScan) bool { return int(r.Spec.WorkloadCount) > len(r.Spec.Workloads) })
-	if apierrors.IsForbidden(err) || overflows && c.ListAnywhere(ctx, &lists) != nil {
-		if images, unreachable := cluster.Ask[[]catalogapi.Image](ctx, c, "images"); unreachable == nil {
+// maxListedImages limits the images that the error for an ambiguous name lists.
+const maxListedImages = 10
+
+// listImages returns an Image for each ImageScan that the user can see. It reads from the API server, and falls back
+// to the catalog if the user may not list the ImageScans or the WorkloadSlices.
+func listImages(ctx context.Context, c *cluster.Cluster) ([]catalogapi.Image, error) {
+	var imageScans stocktake.ImageScanList
+	err := c.ListAllOrCurrentNamespace(ctx, &imageScans)
+	useCatalog := apierrors.IsForbidden(err)
+
+	var workloadSlices stocktake.WorkloadSliceList
+	if !useCatalog && slices.ContainsFunc(imageScans.Items, hasWorkloadsInSlices) {
+		useCatalog = c.ListAllOrCurrentNamespace(ctx, &workloadSlices) != nil
+	}
+
+	if useCatalog {
+		images, catalogErr := cluster.QueryCatalog[[]catalogapi.Image](ctx, c, "images")
+		if catalogErr == nil {
 			return images, nil
 		}
 	}
-	return inventory.ImagesOf(records.Items, lists.Items), err
+	return inventory.ImagesOf(imageScans.Items, workloadSlices.Items), err
 }
 
-// choice narrows down a name that fits several images.
-type choice struct{ image, platform string }
-
-// resolve returns the records of the images that a text names, which is an image or KIND/NAME.
-func (a *app) resolve(ctx context.Context, c *cluster.Cluster, all []catalogapi.Image, text string, only choice) ([]catalogapi.Image, error) {
-	named := a.ofWorkload(ctx, c, all, text)
-	if len(named) == 0 {
-		named = inventory.Filter(inventory.LookupImages(all, text), func(image catalogapi.Image) bool {
-			return image.UsedIn(a.narrowed(c)) || !image.InScope || strings.HasPrefix(image.Scan, c.Namespace+"/")
-		})
-	}
-	if len(named) == 0 && strings.Count(text, "/") == 1 && !a.all {
-		return nil, fmt.Errorf("no scan knows an image %q, or such a workload in the namespace %s; -n and -A look elsewhere", text, c.Namespace)
-	} else if len(named) == 0 {
-		return nil, fmt.Errorf("no scan knows the image %q; kubectl get imagescans -A lists those that are known", text)
-	}
-	if only.image != "" {
-		named = inventory.LookupImages(named, only.image)
-	}
-	if named = inventory.Filter(named, func(image catalogapi.Image) bool { return only.platform == "" || image.Platform == only.platform }); len(named) == 0 {
-		return nil, fmt.Errorf("no image of %s fits --image and --platform", text)
-	}
-	return named, nil
+func hasWorkloadsInSlices(imageScan stocktake.ImageScan) bool {
+	return int(imageScan.Spec.WorkloadCount) > len(imageScan.Spec.Workloads)
 }
 
-func (a *app) ofWorkload(ctx context.Context, c *cluster.Cluster, all []catalogapi.Image, text string) []catalogapi.Image {
-	written, name, _ := strings.Cut(text, "/")
-	kind, _ := podspec.SplitKind(written)
-	var pod corev1.Pod
-	if podspec.IsNameOf(kind, "pods") && c.Get(ctx, client.ObjectKey{Namespace: c.Namespace, Name: name}, &pod) == nil {
-		// Records name a pod's owner, so the pod is asked what it runs.
-		var found []catalogapi.Image
-		for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-			if digest := imageref.ParseImageID(status.ImageID).Digest; digest != "" {
-				found = append(found, inventory.LookupImages(all, digest)...)
-			}
-		}
-		if len(found) > 0 {
-			return found
-		}
+// imageFilter holds the flags that narrow down a name which matches several images.
+type imageFilter struct {
+	image    string
+	platform string
+}
+
+func (f imageFilter) apply(images []catalogapi.Image) []catalogapi.Image {
+	if f.image != "" {
+		images = inventory.LookupImages(images, f.image)
 	}
-	return inventory.Filter(all, func(image catalogapi.Image) bool {
-		return slices.ContainsFunc(image.Workloads, func(w catalogapi.Workload) bool {
-			plural, _ := meta.UnsafeGuessKindToResource(schema.GroupVersionKind{Kind: w.Kind})
-			return w.Name == name && (a.all || w.Namespace == c.Namespace) && podspec.IsNameOf(kind, plural.Resource)
-		})
+	if f.platform != "" {
+		images = inventory.Filter(images, func(image catalogapi.Image) bool { return image.Platform == f.platform })
+	}
+	return images
+}
+
+// resolveImages returns the images that name refers to, which is either a workload as KIND/NAME or an image.
+// It returns at least one image, or an error.
+func (a *app) resolveImages(
+	ctx context.Context, c *cluster.Cluster, images []catalogapi.Image, name string, filter imageFilter,
+) ([]catalogapi.Image, error) {
+	matches := a.imagesOfWorkload(ctx, c, images, name)
+	if len(matches) == 0 {
+		matches = a.imagesNamed(c, images, name)
+	}
+	if len(matches) == 0 {
+		return nil, a.unknownImageError(c, name)
+	}
+
+	matches = filter.apply(matches)
+	if len(matches) == 0 {
+		return nil, fmt.Errorf("no image of %s matches --image and --platform", name)
+	}
+	return matches, nil
+}
+
+func (a *app) unknownImageError(c *cluster.Cluster, name string) error {
+	mayBeWorkload := strings.Count(name, "/") == 1
+	if mayBeWorkload && !a.allNamespaces {
+		return fmt.Errorf("no scan knows an image %q, or such a workload in the namespace %s; -n and -A look elsewhere",
+			name, c.Namespace)
+	}
+	return fmt.Errorf("no scan knows the image %q; kubectl get imagescans -A lists the known images", name)
+}
+
+// imagesNamed looks up an image by name. With -n, it drops the images that are only used and scanned elsewhere.
+func (a *app) imagesNamed(c *cluster.Cluster, images []catalogapi.Image, name string) []catalogapi.Image {
+	return inventory.Filter(inventory.LookupImages(images, name), func(image catalogapi.Image) bool {
+		scannedInNamespace := strings.HasPrefix(image.Scan, c.Namespace+"/")
+		return image.UsedIn(a.explicitNamespace(c)) || !image.InScope || scannedInNamespace
 	})
 }
 
-// one insists that the records are of one image.
-func one(text string, records []catalogapi.Image, advice string) error {
-	distinct := inventory.Distinct(records)
+// imagesOfWorkload returns the images of a workload that is given as KIND/NAME.
+func (a *app) imagesOfWorkload(
+	ctx context.Context, c *cluster.Cluster, images []catalogapi.Image, workload string,
+) []catalogapi.Image {
+	kindText, name, _ := strings.Cut(workload, "/")
+	kind, _ := podspec.SplitKind(kindText)
+	if podspec.IsNameOf(kind, "pods") {
+		if podImages := imagesOfPod(ctx, c, images, name); len(podImages) > 0 {
+			return podImages
+		}
+	}
+
+	isWanted := func(w catalogapi.Workload) bool {
+		plural, _ := meta.UnsafeGuessKindToResource(schema.GroupVersionKind{Kind: w.Kind})
+		inNamespace := a.allNamespaces || w.Namespace == c.Namespace
+		return w.Name == name && inNamespace && podspec.IsNameOf(kind, plural.Resource)
+	}
+	return inventory.Filter(images, func(image catalogapi.Image) bool {
+		return slices.ContainsFunc(image.Workloads, isWanted)
+	})
+}
+
+// imagesOfPod looks up the digests in a pod's status, because ImageScans list a pod's owner and not the pod.
+func imagesOfPod(ctx context.Context, c *cluster.Cluster, images []catalogapi.Image, name string) []catalogapi.Image {
+	var pod corev1.Pod
+	if err := c.Get(ctx, client.ObjectKey{Namespace: c.Namespace, Name: name}, &pod); err != nil {
+		return nil
+	}
+
+	var podImages []catalogapi.Image
+	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		if digest := imageref.ParseImageID(status.ImageID).Digest; digest != "" {
+			podImages = append(podImages, inventory.LookupImages(images, digest)...)
+		}
+	}
+	return podImages
+}
+
+// requireOneImage returns an error, which ends with advice, unless the candidates are all the same image.
+func requireOneImage(name string, candidates []catalogapi.Image, advice string) error {
+	distinct := inventory.Distinct(candidates)
 	if len(distinct) == 1 {
 		return nil
 	}
+
 	var choices []string
-	for _, image := range distinct[:min(len(distinct), 10)] {
+	for _, image := range distinct[:min(len(distinct), maxListedImages)] {
 		choices = append(choices, fmt.Sprintf("%s (%.19s, %s)", image.Name(), image.Digest, image.Platform))
 	}
-	return fmt.Errorf("%s names %d images: %s. %s", text, len(distinct), strings.Join(choices, ", "), advice)
-}
-
-// fetch returns the first SBOM that can be had of the image that the records are of, or of the one
-// that runs. It comes with the record that it is from.
-func fetch(ctx context.Context, c *cluster.Cluster, records []catalogapi.Image) (data []byte, from catalogapi.Image, err error) {
-	best := inventory.Distinct(records)[0]
-	if best.SBOM == nil && best.Reason != "" {
-		return nil, best, fmt.Errorf("%s has no SBOM: %s: %s", best.Name(), best.Reason, best.Message)
-	} else if best.SBOM == nil {
-		return nil, best, fmt.Errorf("%s has not been scanned yet; kubectl sbom status --watch waits for it", best.Name())
-	}
-	var first error
-	for _, from = range records {
-		if from.SBOM == nil || from.ContentKey() != best.ContentKey() {
-			continue
-		}
-		if data, err = fetchOne(ctx, c, from); err == nil {
-			return data, from, nil
-		} else if first == nil {
-			first = err
-		}
-	}
-	return nil, best, first
-}
-
-// fetchOne asks the catalog, which reaches stores inside the cluster, and then the store itself.
-func fetchOne(ctx context.Context, c *cluster.Cluster, image catalogapi.Image) (data []byte, err error) {
-	catalog, err := c.Catalog(ctx)
-	if err == nil {
-		data, err = catalog.Get(ctx, "images/"+image.ID+"/sbom")
-	}
-	if err == nil {
-		return data, sbomreader.Verify(data, image.SBOM)
-	} else if kind, _, _ := output.SplitLocation(image.SBOM.Location); kind == kusari.OutputPVC {
-		return nil, fmt.Errorf("from the catalog, through which claims are read: %w", err)
-	}
-	data, directErr := fetchDirectly(ctx, c, image)
-	if directErr != nil && !errors.Is(directErr, sbomreader.ErrChanged) {
-		return nil, fmt.Errorf("from the catalog: %w; from the store: %w", err, directErr)
-	}
-	return data, directErr
-}
-
-func fetchDirectly(ctx context.Context, c *cluster.Cluster, image catalogapi.Image) ([]byte, error) {
-	installation, err := c.Installation(ctx)
-	if err != nil {
-		return nil, err
-	}
-	opener := sbomreader.Opener{Secrets: c, Namespace: installation.Namespace}
-	_ = json.Unmarshal([]byte(installation.Flag("dispatcher", "registries")), &opener.Registries) // without it, TLS is required
-	var scan kusari.NamespaceScan
-	namespace, name, _ := strings.Cut(image.Scan, "/")
-	if err := c.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, &scan); err != nil {
-		return nil, err
-	}
-	store, err := opener.Open(ctx, &scan, image.SBOM.Location)
-	if err != nil {
-		return nil, err
-	}
-	return sbomreader.Read(ctx, store, image.SBOM)
+	return fmt.Errorf("%s names %d images: %s. %s", name, len(distinct), strings.Join(choices, ", "), advice)
 }

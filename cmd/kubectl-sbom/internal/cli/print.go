@@ -10,96 +10,141 @@ import (
 	"slices"
 	"strings"
 	"text/tabwriter"
+	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
 )
 
-// format is the value of -o. It is empty for a table.
+// format is the value of -o. It is empty for the default table.
 type format string
 
+const (
+	formatJSON = "json"
+	formatYAML = "yaml"
+	formatWide = "wide"
+	formatCSV  = "csv"
+)
+
+func (f format) isStructured() bool { return f == formatJSON || f == formatYAML }
+
+// formatFlag is a pflag.Value that accepts only the given choices.
 type formatFlag struct {
-	*format
+	value   *format
 	choices []string
 }
 
-func (f formatFlag) String() string { return string(*f.format) }
+func (f formatFlag) String() string { return string(*f.value) }
 
 func (formatFlag) Type() string { return "format" }
 
 func (f formatFlag) Set(text string) error {
-	if *f.format = format(text); !slices.Contains(f.choices, text) {
+	if !slices.Contains(f.choices, text) {
 		return fmt.Errorf("use one of %s", strings.Join(f.choices, ", "))
 	}
+	*f.value = format(text)
 	return nil
 }
 
-// withOutput adds -o, with the usual formats and any more.
-func (a *app) withOutput(command *cobra.Command, more ...string) *cobra.Command {
-	choices := append([]string{"json", "yaml", "wide"}, more...)
-	command.Flags().VarP(formatFlag{&a.format, choices}, "output", "o", "One of "+strings.Join(choices, ", "))
-	_ = command.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
-	return command
+// addOutputFlag adds -o, which accepts json, yaml, wide and the extra formats.
+func (a *app) addOutputFlag(command *cobra.Command, extra ...string) {
+	choices := append([]string{formatJSON, formatYAML, formatWide}, extra...)
+	flag := formatFlag{value: &a.format, choices: choices}
+	command.Flags().VarP(flag, "output", "o", "One of "+strings.Join(choices, ", "))
+
+	complete := cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)
+	_ = command.RegisterFlagCompletionFunc("output", complete) // fails only for an unknown flag
 }
 
-func (a *app) structured() bool { return a.format == "json" || a.format == "yaml" }
+// notef writes a line to standard error, with control characters escaped.
+func (a *app) notef(format string, args ...any) {
+	_, _ = fmt.Fprintln(a.stderr, inventory.Printable(fmt.Sprintf(format, args...)))
+}
 
-// encode prints a value as JSON or YAML.
-func encode[T any](a *app, value T) error {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
+// printLine writes a line to standard output, with control characters escaped.
+func (a *app) printLine(line string) error {
+	_, err := fmt.Fprintln(a.stdout, inventory.Printable(line))
+	return err
+}
+
+// printStructured prints a value as JSON, or as YAML with -o yaml.
+func (a *app) printStructured(value any) error {
+	var data bytes.Buffer
+	encoder := json.NewEncoder(&data)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	return a.printJSON(text.Bytes())
+	return a.printJSON(data.Bytes())
 }
 
-func (a *app) printJSON(data []byte) (err error) {
-	if a.format == "yaml" {
-		data, err = printableYAML(data)
-	} else {
-		data = printableJSON(data)
+// printJSON prints encoded JSON, and converts it to YAML with -o yaml.
+func (a *app) printJSON(data []byte) error {
+	if a.format != formatYAML {
+		_, err := a.stdout.Write(printableJSON(data))
+		return err
 	}
-	if err == nil {
-		_, err = a.out.Write(data)
+
+	converted, err := printableYAML(data)
+	if err != nil {
+		return err
 	}
+	_, err = a.stdout.Write(converted)
 	return err
 }
 
-// table aligns cells. Columns whose heading starts with + are only for -o wide.
+// table prints aligned columns, and shows an empty cell as "-".
 type table struct {
-	out   *tabwriter.Writer
-	shown []bool
+	out *tabwriter.Writer
+	// visible has an entry for each column.
+	visible []bool
 }
 
-func (a *app) table(headings ...string) *table {
-	t := &table{out: tabwriter.NewWriter(a.out, 0, 8, 3, ' ', 0)}
-	for i, heading := range headings {
-		var wide bool
-		headings[i], wide = strings.CutPrefix(heading, "+")
-		t.shown = append(t.shown, !wide || a.format == "wide")
+// newTable starts a table. A column whose heading starts with + is shown only with -o wide.
+func (a *app) newTable(headings ...string) *table {
+	t := &table{out: tabwriter.NewWriter(a.stdout, 0, 8, 3, ' ', 0)}
+	var titles []string
+	for _, heading := range headings {
+		title, wideOnly := strings.CutPrefix(heading, "+")
+		titles = append(titles, title)
+		t.visible = append(t.visible, !wideOnly || a.format == formatWide)
 	}
-	t.row(headings...)
+	t.addRow(titles...)
 	return t
 }
 
-func (t *table) row(cells ...string) {
-	var shown []string
+func (t *table) addRow(cells ...string) {
+	var visibleCells []string
 	for i, cell := range cells {
-		if t.shown[i] {
-			shown = append(shown, cmp.Or(inventory.Printable(cell), "-"))
+		if t.visible[i] {
+			visibleCells = append(visibleCells, cmp.Or(inventory.Printable(cell), "-"))
 		}
 	}
-	_, _ = fmt.Fprintln(t.out, strings.Join(shown, "\t")) // end reports it
+	_, _ = fmt.Fprintln(t.out, strings.Join(visibleCells, "\t")) // flush reports write errors
 }
 
-func (t *table) end() error { return t.out.Flush() }
+func (t *table) flush() error { return t.out.Flush() }
 
 func isTerminal(w io.Writer) bool {
 	file, ok := w.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
 }
+
+// relativeTime formats a time as "in 5m" or "5m ago", and nil as "".
+func relativeTime(t *metav1.Time) string {
+	if t == nil {
+		return ""
+	}
+	if remaining := time.Until(t.Time); remaining > 0 {
+		return "in " + duration.HumanDuration(remaining)
+	}
+	return duration.HumanDuration(time.Since(t.Time)) + " ago"
+}
+
+// collapseSpaces trims text, and replaces each run of white space with one space.
+func collapseSpaces(text string) string { return strings.Join(strings.Fields(text), " ") }

@@ -17,109 +17,155 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stocktake-k8s/stocktake/cmd/kubectl-sbom/internal/manifest"
-	"github.com/stocktake-k8s/stocktake/deploy/helm"
-	"github.com/stocktake-k8s/stocktake/internal/inventory"
 	"github.com/stocktake-k8s/stocktake/internal/kube/podspec"
 )
 
-// verdict is on one scan, or on a file that has none that can be read.
-type verdict struct {
+// nextRunCount is how many scheduled runs are printed for a valid scan.
+const nextRunCount = 3
+
+var manifestExtensions = []string{".yaml", ".yml", ".json"}
+
+// validationResult describes one scan, or a file from which no scan could be read.
+type validationResult struct {
 	File     string   `json:"file"`
 	Scan     string   `json:"scan,omitempty"`
 	Valid    bool     `json:"valid"`
 	Problems []string `json:"problems,omitempty"`
-	// Next holds the first fire times, to which a cluster adds up to a minute.
+	// Next holds the next scheduled runs. In a cluster, each starts up to a minute later because of jitter.
 	Next []time.Time `json:"next,omitempty"`
 }
 
-func (a *app) validate() *cobra.Command {
-	var (
-		files, custom []string
-		from          time.Time
-	)
-	command := &cobra.Command{
-		Use:     "validate -f FILE",
-		Short:   "Check NamespaceScans with no cluster, and print their next fire times",
-		Example: "  kubectl sbom validate -f scans/\n  kustomize build . | kubectl sbom validate -f -",
-		Args:    cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			kinds, err := podspec.Compile([]podspec.Mapping{{Type: podspec.PodSpecSlice, Path: ".spec", Resources: custom}})
-			if err != nil {
-				return fmt.Errorf("--custom-kinds: %w", err)
-			}
-			var verdicts []verdict
-			for _, given := range files {
-				found, err := a.judge(command.Context(), given, kinds, cmp.Or(from, time.Now().Truncate(time.Minute)).UTC())
-				if err != nil {
-					return err
-				}
-				verdicts = append(verdicts, found...)
-			}
-			if err := a.printVerdicts(verdicts); err != nil || !slices.ContainsFunc(verdicts, func(v verdict) bool { return !v.Valid }) {
-				return err
-			}
-			return exitNo
-		},
-	}
-	command.Flags().StringArrayVarP(&files, "filename", "f", nil, "A YAML or JSON `file`, a directory with them at any depth, or - for standard input")
-	command.Flags().StringSliceVar(&custom, "custom-kinds", nil, "The `resources` of the chart's workloadMappings, such as rollouts.argoproj.io/v1alpha1")
-	command.Flags().TimeVar(&from, "from", time.Time{}, []string{time.RFC3339, time.DateOnly}, "When the last run ended, in place of now")
-	_ = command.MarkFlagRequired("filename") // the flag exists
-	return a.withOutput(command)
+type validateOptions struct {
+	paths       []string
+	customKinds []string
+	from        time.Time
 }
 
-func (a *app) judge(ctx context.Context, given string, kinds podspec.Kinds, from time.Time) (verdicts []verdict, err error) {
-	files := []string{given}
-	if info, err := os.Stat(given); err == nil && info.IsDir() {
-		if files, err = manifestsIn(given); err != nil {
+func (a *app) newValidateCommand() *cobra.Command {
+	var opts validateOptions
+	command := &cobra.Command{
+		Use:   "validate -f FILE",
+		Short: "Check NamespaceScans without a cluster, and print their next scheduled runs",
+		Example: `  kubectl sbom validate -f scans/
+  kustomize build . | kubectl sbom validate -f -`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return a.runValidate(command.Context(), opts) },
+	}
+
+	flags := command.Flags()
+	flags.StringArrayVarP(&opts.paths, "filename", "f", nil,
+		"A YAML or JSON `file`, a directory to search recursively, or - for standard input")
+	flags.StringSliceVar(&opts.customKinds, "custom-kinds", nil,
+		"The `resources` of the chart's workloadMappings, such as rollouts.argoproj.io/v1alpha1")
+	flags.TimeVar(&opts.from, "from", time.Time{}, []string{time.RFC3339, time.DateOnly},
+		"When the last run ended; the default is now")
+	_ = command.MarkFlagRequired("filename") // fails only for an unknown flag
+	a.addOutputFlag(command)
+	return command
+}
+
+func (a *app) runValidate(ctx context.Context, opts validateOptions) error {
+	// Validation needs only the names of the custom kinds, so any path will do.
+	mapping := podspec.Mapping{Type: podspec.PodSpecSlice, Path: ".spec", Resources: opts.customKinds}
+	kinds, err := podspec.Compile([]podspec.Mapping{mapping})
+	if err != nil {
+		return fmt.Errorf("--custom-kinds: %w", err)
+	}
+	v := validator{stdin: a.stdin, kinds: kinds, from: cmp.Or(opts.from, time.Now().Truncate(time.Minute)).UTC()}
+
+	var results []validationResult
+	for _, name := range opts.paths {
+		pathResults, err := v.validatePath(ctx, name)
+		if err != nil {
+			return err
+		}
+		results = append(results, pathResults...)
+	}
+
+	if err := a.printValidationResults(results); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(results, func(result validationResult) bool { return !result.Valid }) {
+		return exitNo
+	}
+	return nil
+}
+
+type validator struct {
+	stdin io.Reader
+	kinds podspec.Kinds
+	// from is the time after which the next runs are calculated.
+	from time.Time
+}
+
+// validatePath validates a file, a directory or "-". It returns at least one result, or an error.
+func (v validator) validatePath(ctx context.Context, name string) ([]validationResult, error) {
+	files, err := manifestFiles(name)
+	if err != nil {
+		return nil, err
+	}
+
+	var results []validationResult
+	for _, file := range files {
+		fileResults, err := v.validateFile(ctx, file)
+		if err != nil {
 			return nil, err
 		}
+		results = append(results, fileResults...)
 	}
-	for _, file := range files {
-		objects, err := a.readObjects(ctx, file)
-		if _, unreadable := errors.AsType[*fs.PathError](err); unreadable || ctx.Err() != nil {
-			return nil, cmp.Or(ctx.Err(), err)
-		} else if err != nil {
-			verdicts = append(verdicts, verdict{File: file, Problems: []string{err.Error()}})
-		}
-		for _, object := range slices.DeleteFunc(objects, func(o manifest.Object) bool { return !o.IsScan() }) {
-			plan, problems := object.Check(kinds)
-			v := verdict{File: file, Scan: path.Join(object.Metadata.Namespace, object.Metadata.Name), Valid: plan != nil, Problems: problems}
-			for next := from; plan != nil && !plan.Suspend && len(v.Next) < 3; v.Next = append(v.Next, next.UTC()) {
-				next = plan.Schedule.Next(next)
-			}
-			verdicts = append(verdicts, v)
-		}
+	if len(results) == 0 {
+		return []validationResult{{File: name, Problems: []string{"it holds no NamespaceScan"}}}, nil
 	}
-	if len(verdicts) == 0 {
-		verdicts = append(verdicts, verdict{File: given, Problems: []string{"it holds no NamespaceScan"}})
-	}
-	return verdicts, nil
+	return results, nil
 }
 
-// manifestsIn passes over hidden directories, such as .git.
-func manifestsIn(dir string) (files []string, err error) {
-	err = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() && name != "." && strings.HasPrefix(entry.Name(), ".") {
-			return fs.SkipDir
-		} else if err == nil && !entry.IsDir() && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name))) {
-			files = append(files, filepath.Join(dir, name))
+// validateFile returns an error if the file cannot be read. A syntax error is a result.
+func (v validator) validateFile(ctx context.Context, file string) ([]validationResult, error) {
+	objects, err := v.readObjects(ctx, file)
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	if _, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, err
+	}
+
+	var results []validationResult
+	if err != nil {
+		results = append(results, validationResult{File: file, Problems: []string{err.Error()}})
+	}
+	for _, object := range objects {
+		if object.LooksLikeScan() {
+			results = append(results, v.validateScan(file, object))
 		}
-		return err
-	})
-	return files, err
+	}
+	return results, nil
 }
 
-func (a *app) readObjects(ctx context.Context, name string) ([]manifest.Object, error) {
-	if name == "-" { // through a pipe, which an interrupt can close
-		in, out := io.Pipe()
-		defer context.AfterFunc(ctx, func() { _ = out.CloseWithError(ctx.Err()) })()
-		go func() {
-			_, err := io.Copy(out, a.in)
-			_ = out.CloseWithError(err)
-		}()
-		return manifest.Read(in)
+func (v validator) validateScan(file string, object manifest.Object) validationResult {
+	plan, problems := object.Validate(v.kinds)
+	result := validationResult{
+		File:     file,
+		Scan:     path.Join(object.Metadata.Namespace, object.Metadata.Name),
+		Valid:    plan != nil,
+		Problems: problems,
 	}
+	if plan == nil || plan.Suspend {
+		return result
+	}
+
+	next := v.from
+	for range nextRunCount {
+		next = plan.Schedule.Next(next)
+		result.Next = append(result.Next, next.UTC())
+	}
+	return result
+}
+
+func (v validator) readObjects(ctx context.Context, name string) ([]manifest.Object, error) {
+	if name == "-" {
+		return v.readStdin(ctx)
+	}
+
 	file, err := os.Open(name)
 	if err != nil {
 		return nil, err
@@ -128,47 +174,77 @@ func (a *app) readObjects(ctx context.Context, name string) ([]manifest.Object, 
 	return manifest.Read(file)
 }
 
-func (a *app) printVerdicts(verdicts []verdict) error {
-	if a.structured() {
-		return encode(a, verdicts)
+// readStdin reads through a pipe, because a read of standard input itself cannot be interrupted.
+func (v validator) readStdin(ctx context.Context) ([]manifest.Object, error) {
+	reader, writer := io.Pipe()
+	stop := context.AfterFunc(ctx, func() { _ = writer.CloseWithError(ctx.Err()) })
+	defer stop()
+
+	go func() {
+		_, err := io.Copy(writer, v.stdin)
+		_ = writer.CloseWithError(err)
+	}()
+	return manifest.Read(reader)
+}
+
+// manifestFiles returns the manifests below a directory, and skips hidden directories such as .git.
+// If name is not a directory, it returns name itself.
+func manifestFiles(name string) ([]string, error) {
+	if !isDir(name) {
+		return []string{name}, nil
 	}
-	var lines []string
-	for _, v := range verdicts {
-		var times []string
-		for _, next := range v.Next {
-			times = append(times, next.Format(time.RFC3339))
-		}
-		if v.Valid {
-			lines = append(lines, fmt.Sprintf("%s is valid. Next runs: %s", v.Scan, cmp.Or(strings.Join(times, ", "), "none, since it is suspended")))
-		} else {
-			lines = append(lines, strings.TrimPrefix(v.Scan+" in "+v.File, " in ")+" is not valid:")
-		}
-		for _, problem := range v.Problems {
-			lines = append(lines, "  "+strings.Join(strings.Fields(problem), " "))
-		}
-	}
-	for _, line := range lines {
-		if _, err := fmt.Fprintln(a.out, inventory.Printable(line)); err != nil {
+
+	var files []string
+	err := fs.WalkDir(os.DirFS(name), ".", func(relative string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
 			return err
+		case entry.IsDir() && relative != "." && strings.HasPrefix(entry.Name(), "."):
+			return fs.SkipDir
+		case !entry.IsDir() && slices.Contains(manifestExtensions, strings.ToLower(path.Ext(relative))):
+			files = append(files, filepath.Join(name, relative))
+		}
+		return nil
+	})
+	return files, err
+}
+
+func isDir(name string) bool {
+	info, err := os.Stat(name)
+	return err == nil && info.IsDir()
+}
+
+func (a *app) printValidationResults(results []validationResult) error {
+	if a.format.isStructured() {
+		return a.printStructured(results)
+	}
+
+	for _, result := range results {
+		if err := a.printLine(result.headline()); err != nil {
+			return err
+		}
+		for _, problem := range result.Problems {
+			if err := a.printLine("  " + collapseSpaces(problem)); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-func (a *app) crd() *cobra.Command {
-	return &cobra.Command{
-		Use:     "crd",
-		Short:   "Print the CRDs",
-		Example: "  kubectl sbom crd | kubectl apply --server-side -f -",
-		Args:    cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			files, err := fs.Glob(helm.CRDs, helm.CRDDir+"/*")
-			for _, file := range files {
-				data, _ := helm.CRDs.ReadFile(file) // it is built in
-				_, failed := a.out.Write(data)
-				err = errors.Join(err, failed)
-			}
-			return err
-		},
+func (r validationResult) headline() string {
+	switch {
+	case !r.Valid && r.Scan == "":
+		return r.File + " is not valid:"
+	case !r.Valid:
+		return r.Scan + " in " + r.File + " is not valid:"
+	case len(r.Next) == 0:
+		return r.Scan + " is valid. Next runs: none, since it is suspended"
 	}
+
+	var times []string
+	for _, next := range r.Next {
+		times = append(times, next.Format(time.RFC3339))
+	}
+	return r.Scan + " is valid. Next runs: " + strings.Join(times, ", ")
 }

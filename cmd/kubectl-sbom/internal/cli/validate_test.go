@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"strings"
 	"testing"
 
@@ -11,7 +10,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 )
 
-const valid = `apiVersion: kusari.dev/v1alpha1
+const validScan = `apiVersion: kusari.dev/v1alpha1
 kind: NamespaceScan
 metadata: {name: prod}
 spec:
@@ -22,61 +21,65 @@ spec:
   output: {type: pvc, pvc: {claimName: sboms}}
 `
 
-func execute(t *testing.T, input string, args ...string) (code int, said string) {
-	t.Setenv("KUBECONFIG", t.TempDir()+"/none")
-	var out bytes.Buffer
-	code = Execute(t.Context(), append([]string{"kubectl-sbom"}, args...), strings.NewReader(input), &out, &out)
-	return code, out.String()
-}
+func scanWith(old, replacement string) string { return strings.Replace(validScan, old, replacement, 1) }
 
-func TestValidateReadsFilesAsPeopleSaveThem(t *testing.T) {
-	asJSON := string(testenv.Must(yaml.YAMLToJSON([]byte(valid)))(t))
-	for name, text := range map[string]string{
-		"clean": valid, "CRLF": strings.ReplaceAll(valid, "\n", "\r\n"), "CR": strings.ReplaceAll(valid, "\n", "\r"), "a byte order mark": "\uFEFF" + valid,
-		"UTF-16":            testenv.Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(valid))(t),
-		"several documents": "---\n# nothing\n---\napiVersion: v1\nkind: Secret\n--- # next\n" + valid + "---\n", "a blank field": valid + "  job:\n",
-		"a merge": strings.Replace(valid, "    namespaces:", "    <<: {namespaces: [a]}\n    namespaces:", 1), "JSON and a comment": "---\n" + asJSON + "\n# end\n",
-		"JSON": "\uFEFF" + asJSON, "a JSON array": "[" + asJSON + "]", "a List": `{"kind":"List","items":[` + asJSON + "]}", "JSON lines": `{"kind":"Secret"}` + "\n" + asJSON,
-	} {
-		code, said := execute(t, text, "validate", "-f", "-", "--from", "2026-03-26")
-		if want := "prod is valid. Next runs: 2026-03-26T01:00:00Z, 2026-03-27T01:00:00Z, 2026-03-28T01:00:00Z\n"; code != 0 || said != want {
-			t.Errorf("%s: %d, %s", name, code, said)
-		}
+func TestValidateAcceptsCommonEncodingsAndLayouts(t *testing.T) {
+	asJSON := string(testenv.Must(yaml.YAMLToJSON([]byte(validScan)))(t))
+	utf16Encoder := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder()
+
+	tests := []struct{ name, input string }{
+		{name: "plain YAML", input: validScan},
+		{name: "CRLF", input: strings.ReplaceAll(validScan, "\n", "\r\n")},
+		{name: "CR", input: strings.ReplaceAll(validScan, "\n", "\r")},
+		{name: "a byte order mark", input: "\uFEFF" + validScan},
+		{name: "UTF-16", input: testenv.Must(utf16Encoder.String(validScan))(t)},
+		{
+			name:  "several documents",
+			input: "---\n# nothing\n---\napiVersion: v1\nkind: Secret\n--- # next\n" + validScan + "---\n",
+		},
+		{name: "a blank field", input: validScan + "  job:\n"},
+		{name: "a merge key", input: scanWith("    namespaces:", "    <<: {namespaces: [a]}\n    namespaces:")},
+		{name: "JSON and a comment", input: "---\n" + asJSON + "\n# end\n"},
+		{name: "JSON with a byte order mark", input: "\uFEFF" + asJSON},
+		{name: "a JSON array", input: "[" + asJSON + "]"},
+		{name: "a List", input: `{"kind":"List","items":[` + asJSON + "]}"},
+		{name: "JSON lines", input: `{"kind":"Secret"}` + "\n" + asJSON},
+	}
+	const want = "prod is valid. Next runs: 2026-03-26T01:00:00Z, 2026-03-27T01:00:00Z, 2026-03-28T01:00:00Z\n"
+	for _, tc := range tests {
+		t.Run(tc.name, func(t *testing.T) {
+			code, output := execute(t, tc.input, "validate", "-f", "-", "--from", "2026-03-26")
+			if code != exitYes || output != want {
+				t.Errorf("got %v and %q, want %v and %q", code, output, exitYes, want)
+			}
+		})
 	}
 }
 
 func TestValidateNamesEachMistake(t *testing.T) {
-	for change, want := range map[[2]string]string{
-		{"namespaces:", "namespace:"}:                  `unknown field "spec.target.namespace"`,
-		{"[prod]", "prod"}:                             "spec.target.namespaces must be of type array",
-		{"cyclonedx-json", "xml"}:                      "spec.scanFormat should be one of",
-		{"0 2 * * *", "0 0 30 2 *"}:                    "spec.schedule.cron is",
-		{"[prod]", "[prod]\n    kinds: [A]"}:           "that kind is not known",
-		{"v1alpha1", "v1"}:                             "use kusari.dev/v1alpha1",
-		{"name: prod", "name: \"\\e[2J\""}:             `\x1b[2J`,
-		{"spec:", "spec: {}\nspec:"}:                   `"spec" already set`,
-		{"  target", "\ttarget"}:                       "line 5",
-		{"name: prod", "name: prod, labels: {a b: c}"}: "metadata.labels",
-		{valid, `{"kind":"Secret"} {"bad"`}:            "document 2: unexpected EOF",
-		{valid, "# nothing"}:                           "holds no NamespaceScan",
-	} {
-		if code, said := execute(t, strings.Replace(valid, change[0], change[1], 1), "validate", "-f", "-"); code != 1 || !strings.Contains(said, want) || strings.Contains(said, "\x1b") {
-			t.Errorf("%q: %d, %s", change, code, said)
-		}
+	tests := []struct{ name, input, want string }{
+		{name: "unknown field", input: scanWith("namespaces:", "namespace:"), want: `unknown field "spec.target.namespace"`},
+		{name: "wrong type", input: scanWith("[prod]", "prod"), want: "spec.target.namespaces must be of type array"},
+		{name: "unknown format", input: scanWith("cyclonedx-json", "xml"), want: "spec.scanFormat should be one of"},
+		{name: "impossible date", input: scanWith("0 2 * * *", "0 0 30 2 *"), want: "spec.schedule.cron is"},
+		{name: "unknown kind", input: scanWith("[prod]", "[prod]\n    kinds: [A]"), want: "that kind is not known"},
+		{name: "wrong version", input: scanWith("v1alpha1", "v1"), want: "use kusari.dev/v1alpha1"},
+		{name: "control character", input: scanWith("name: prod", `name: "\e[2J"`), want: `\x1b[2J`},
+		{name: "duplicate key", input: scanWith("spec:", "spec: {}\nspec:"), want: `"spec" already set`},
+		{name: "tab indentation", input: scanWith("  target", "\ttarget"), want: "line 5"},
+		{name: "invalid label", input: scanWith("name: prod", "name: prod, labels: {a b: c}"), want: "metadata.labels"},
+		{name: "truncated JSON", input: `{"kind":"Secret"} {"bad"`, want: "document 2: unexpected EOF"},
+		{name: "no scan", input: "# nothing", want: "holds no NamespaceScan"},
 	}
-}
-
-func TestCommandsThatNeedNoCluster(t *testing.T) {
-	for args, want := range map[string]struct {
-		code int
-		part string
-	}{
-		"crd": {0, "name: scangrants.stocktake.dev"}, "completion bash": {0, "__start_kubectl-sbom"}, "__complete status -o y": {0, "yaml"}, "find --help": {0, "kubectl sbom find"},
-		"validate -f absent": {2, "no such file"}, "find": {2, "give a package"}, "find a --version ^1": {2, "cannot be read"}, "status -o xml": {2, "json, yaml, wide"},
-		"status": {2, "no cluster is configured"}, "fnid": {2, "unknown command"},
-	} {
-		if code, said := execute(t, "", strings.Fields(args)...); code != want.code || !strings.Contains(said, want.part) {
-			t.Errorf("%s: %d, %.300s", args, code, said)
-		}
+	for _, tc := range tests {
+		t.Run(tc.name, func(t *testing.T) {
+			code, output := execute(t, tc.input, "validate", "-f", "-")
+			if code != exitNo || !strings.Contains(output, tc.want) {
+				t.Errorf("got %v and %q, want %v and %q", code, output, exitNo, tc.want)
+			}
+			if strings.Contains(output, "\x1b") {
+				t.Errorf("the output has an unescaped control character: %q", output)
+			}
+		})
 	}
 }

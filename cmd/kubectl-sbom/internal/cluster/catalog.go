@@ -17,74 +17,92 @@ import (
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
-// Catalog is a way to the catalog.
+// Catalog is a client for the catalog's HTTP API, whose types are in pkg/catalogapi.
 type Catalog struct {
 	URL       *url.URL
 	Transport http.RoundTripper
 }
 
-// Catalog returns the exposed one that the flags name, or else one behind a port-forward.
+// Catalog returns a client for the URL in --catalog. Without that flag, the client uses a port-forward.
 func (c *Cluster) Catalog(ctx context.Context) (*Catalog, error) {
-	if c.flags.catalog != "" {
+	if c.flags.catalogURL != "" {
 		return c.exposedCatalog()
 	}
+
 	installation, err := c.Installation(ctx)
 	if err != nil {
 		return nil, err
-	} else if installation.Service("catalog") == nil {
+	}
+	if installation.Deployment("catalog") == nil {
 		return nil, errors.New("the catalog is not installed: set the chart's catalog.enabled to true")
 	}
-	return &Catalog{URL: &url.URL{Scheme: "http", Host: "localhost"}, Transport: &http.Transport{
+
+	transport := &http.Transport{
 		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
 			return c.dial(ctx, "catalog", catalogapi.DefaultPort)
 		},
 		IdleConnTimeout: time.Minute,
-	}}, nil
+	}
+	return &Catalog{URL: &url.URL{Scheme: "http", Host: "localhost"}, Transport: transport}, nil
 }
 
 func (c *Cluster) exposedCatalog() (*Catalog, error) {
-	address, err := url.Parse(strings.TrimRight(c.flags.catalog, "/"))
-	if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
-		return nil, fmt.Errorf("--catalog is %q: give a URL, such as https://sboms.example", c.flags.catalog)
-	} else if c.config.Impersonate.UserName != "" {
-		return nil, errors.New("an exposed catalog goes by the token alone, and would ignore --as: use --token")
+	address, err := url.Parse(strings.TrimRight(c.flags.catalogURL, "/"))
+	valid := err == nil && address.Host != "" && (address.Scheme == "http" || address.Scheme == "https")
+	if !valid {
+		return nil, fmt.Errorf("--catalog is %q: give a URL, such as https://sboms.example", c.flags.catalogURL)
 	}
+	if c.config.Impersonate.UserName != "" {
+		return nil, errors.New("an exposed catalog authenticates by token only, and would ignore --as: use --token")
+	}
+
 	transport, err := rest.HTTPWrappersForConfig(c.config, http.DefaultTransport)
 	return &Catalog{URL: address, Transport: transport}, err
 }
 
-// Get returns the body of a path below /api/v1/.
+// Get requests a path below /api/v1/ and returns the response body.
 func (c *Catalog) Get(ctx context.Context, path string) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.URL.String()+"/api/v1/"+path, nil)
 	if err != nil {
 		return nil, err
 	}
-	response, err := c.Transport.RoundTrip(request) // a redirect would take the token along
+
+	// An http.Client would follow redirects, and the transport would send the token to the new host.
+	response, err := c.Transport.RoundTrip(request)
 	if err != nil {
 		return nil, fmt.Errorf("reaching the catalog: %w", err)
 	}
 	defer response.Body.Close()
+
 	body, err := output.ReadAll(response.Body, output.MaxSize)
 	if err != nil || response.StatusCode == http.StatusOK {
 		return body, err
 	}
-	refusal := catalogapi.ErrorResponse{Error: "the catalog answered " + response.Status}
-	_ = json.Unmarshal(body, &refusal) // a proxy's answer leaves that as it is
-	if response.StatusCode == http.StatusUnauthorized {
-		refusal.Error += "; if your kubeconfig has none, pass --token"
-	}
-	return nil, errors.New(refusal.Error)
+	return nil, responseError(response, body)
 }
 
-// Ask returns the catalog's answer at a path below /api/v1/.
-func Ask[T any](ctx context.Context, c *Cluster, path string) (answer T, err error) {
+func responseError(response *http.Response, body []byte) error {
+	// The default message remains if the body is not the catalog's JSON, as when it comes from a proxy.
+	decoded := catalogapi.ErrorResponse{Error: "the catalog answered " + response.Status}
+	_ = json.Unmarshal(body, &decoded)
+
+	if response.StatusCode == http.StatusUnauthorized {
+		decoded.Error += "; if your kubeconfig has none, pass --token"
+	}
+	return errors.New(decoded.Error)
+}
+
+// QueryCatalog requests a path below /api/v1/ from the cluster's catalog, and decodes the JSON response.
+func QueryCatalog[T any](ctx context.Context, c *Cluster, path string) (T, error) {
+	var result T
 	catalog, err := c.Catalog(ctx)
 	if err != nil {
-		return answer, err
+		return result, err
 	}
 	body, err := catalog.Get(ctx, path)
-	if err == nil {
-		err = json.Unmarshal(body, &answer)
+	if err != nil {
+		return result, err
 	}
-	return answer, err
+	err = json.Unmarshal(body, &result)
+	return result, err
 }

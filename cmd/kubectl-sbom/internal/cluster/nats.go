@@ -20,40 +20,51 @@ import (
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
 )
 
-// ErrOwnNATS means that the chart runs no NATS.
-var ErrOwnNATS = errors.New("the installation uses a NATS of its own: give its address with --nats-url")
+const natsPort = 4222
 
-// Prefix starts the installation's subjects.
-func (i *Installation) Prefix() string {
+// ErrExternalNATS means that the installation uses a NATS server that the chart does not run.
+var ErrExternalNATS = errors.New("the installation uses an external NATS: give its address with --nats-url")
+
+// NATSPrefix returns the prefix of the installation's NATS subjects.
+func (i *Installation) NATSPrefix() string {
 	return cmp.Or(i.Flag("aggregator", "nats-prefix"), messages.DefaultPrefix)
 }
 
+// natsDialer is a nats.CustomDialer that ignores the address.
 type natsDialer func() (net.Conn, error)
 
 func (d natsDialer) Dial(string, string) (net.Conn, error) { return d() }
 
-// NATS connects to the chart's, through a port-forward, as its subscriber.
-func (c *Cluster) NATS(ctx context.Context) (*nats.Conn, error) {
+// ConnectNATS connects to the chart's NATS server through a port-forward, as the subscriber user.
+func (c *Cluster) ConnectNATS(ctx context.Context) (*nats.Conn, error) {
 	installation, err := c.Installation(ctx)
 	if err != nil {
 		return nil, err
 	}
 	address, err := url.Parse(installation.Flag("aggregator", "nats-url"))
 	if err != nil || installation.Flag("aggregator", "nats-user") == "" {
-		return nil, ErrOwnNATS
+		return nil, ErrExternalNATS
 	}
+
+	// The chart names the Secrets after the NATS Service.
 	service, _, _ := strings.Cut(address.Hostname(), ".")
-	var login, authority corev1.Secret
-	if err := cmp.Or(
-		c.Get(ctx, client.ObjectKey{Namespace: installation.Namespace, Name: service + "-" + natsauth.SubscriberUser}, &login),
-		c.Get(ctx, client.ObjectKey{Namespace: installation.Namespace, Name: service + "-ca"}, &authority),
-	); err != nil {
-		return nil, fmt.Errorf("reading the subscriber's login; without that right, use --nats-url: %w", err)
+	secretKey := func(suffix string) client.ObjectKey {
+		return client.ObjectKey{Namespace: installation.Namespace, Name: service + "-" + suffix}
 	}
+	var credentials, ca corev1.Secret
+	err = cmp.Or(c.Get(ctx, secretKey(natsauth.SubscriberUser), &credentials), c.Get(ctx, secretKey("ca"), &ca))
+	if err != nil {
+		return nil, fmt.Errorf("reading the subscriber's credentials; without that permission, use --nats-url: %w", err)
+	}
+
 	roots := x509.NewCertPool()
-	roots.AppendCertsFromPEM(authority.Data["ca.crt"])
-	return nats.Connect(address.String(), nats.UserInfo(natsauth.SubscriberUser, strings.TrimSpace(string(login.Data["password"]))),
+	roots.AppendCertsFromPEM(ca.Data["ca.crt"])
+	return nats.Connect(address.String(),
+		nats.UserInfo(natsauth.SubscriberUser, strings.TrimSpace(string(credentials.Data["password"]))),
 		nats.Secure(&tls.Config{RootCAs: roots, ServerName: address.Hostname(), MinVersion: tls.VersionTLS12}),
-		nats.SetCustomDialer(natsDialer(func() (net.Conn, error) { return c.dial(ctx, "nats", 4222) })),
-		nats.SkipHostLookup(), nats.Timeout(10*time.Second), nats.MaxReconnects(-1))
+		nats.SetCustomDialer(natsDialer(func() (net.Conn, error) { return c.dial(ctx, "nats", natsPort) })),
+		nats.SkipHostLookup(),
+		nats.Timeout(10*time.Second),
+		nats.MaxReconnects(-1),
+	)
 }

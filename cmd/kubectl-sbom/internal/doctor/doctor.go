@@ -1,4 +1,5 @@
-// Package doctor looks for what keeps an installation from working. It changes nothing.
+// Package doctor runs the checks of `kubectl sbom doctor`, which look for whatever keeps an installation from
+// working. The checks change nothing in the cluster.
 package doctor
 
 import (
@@ -14,10 +15,13 @@ import (
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
-// Result is how a check came out.
+// maxMessageLength limits a message that is quoted from a pod's status.
+const maxMessageLength = 300
+
+// Result is the outcome of a check.
 type Result string
 
-// The results. Skipped is for a check that the user may not make.
+// The results of a check. Skipped means that the check could not be made, usually for lack of permission.
 const (
 	OK      Result = "ok"
 	Warning Result = "warning"
@@ -25,55 +29,81 @@ const (
 	Skipped Result = "skipped"
 )
 
-// Finding is one check. Its detail says what to do, if anything.
-type Finding struct {
+// Diagnosis is one line of the report.
+type Diagnosis struct {
 	Result Result `json:"result"`
-	Check  string `json:"check"`
+	// Check names what was checked.
+	Check string `json:"check"`
+	// Detail describes the result, and how to fix a problem.
 	Detail string `json:"detail"`
 }
 
 type doctor struct {
 	*cluster.Cluster
 	installation *cluster.Installation
-	findings     []Finding
+	diagnoses    []Diagnosis
 }
 
-func (d *doctor) say(result Result, check, format string, args ...any) {
-	d.findings = append(d.findings, Finding{result, check, fmt.Sprintf(format, args...)})
-}
-
-// failed notes an error, if there is one.
-func (d *doctor) failed(check string, err error) bool {
-	if apierrors.IsForbidden(err) {
-		d.say(Skipped, check, "%v", err)
-	} else if err != nil {
-		d.say(Failed, check, "%v", err)
-	}
-	return err != nil
-}
-
-// Examine checks the installation, and the scans of a namespace or with "" of all. It fails only if
-// the cluster does not answer.
-func Examine(ctx context.Context, c *cluster.Cluster, namespace string) ([]Finding, error) {
+// Run checks the installation, and the scans and grants in a namespace, where "" means all namespaces.
+// It returns an error only if the API server does not respond.
+func Run(ctx context.Context, c *cluster.Cluster, namespace string) ([]Diagnosis, error) {
 	d := &doctor{Cluster: c}
-	for _, list := range []client.ObjectList{&kusari.NamespaceScanList{}, &stocktake.ImageScanList{}, &stocktake.WorkloadSliceList{}, &stocktake.ScanGrantList{}} {
-		if err := c.List(ctx, list, client.InNamespace(c.Namespace), client.Limit(1)); meta.IsNoMatchError(err) {
-			d.say(Failed, "CRDs", "%v. Install the chart, or run: kubectl sbom crd | kubectl apply --server-side -f -", err)
-			return d.findings, nil
-		} else if err != nil && !apierrors.IsForbidden(err) {
-			return nil, err
+
+	err := d.listEachCRD(ctx)
+	if meta.IsNoMatchError(err) {
+		d.report(Failed, "CRDs", "%v. Install the chart, or run: kubectl sbom crd | kubectl apply --server-side -f -", err)
+		return d.diagnoses, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	d.report(OK, "CRDs", "They are served.")
+
+	d.installation, err = c.Installation(ctx)
+	if err == nil {
+		d.checkInstallation(ctx, namespace)
+	} else {
+		d.reportError("installation", err)
+	}
+	return d.diagnoses, nil
+}
+
+func (d *doctor) checkInstallation(ctx context.Context, namespace string) {
+	d.checkDeployments(ctx)
+	d.checkNATS(ctx)
+	d.checkPermissions(ctx)
+	d.checkJobImages(ctx)
+	d.checkGrants(ctx, namespace)
+	d.checkFallbackPullSecrets(ctx)
+	d.checkScans(ctx, namespace)
+}
+
+// listEachCRD returns an error unless every CRD is served. A Forbidden response shows that a CRD is served.
+func (d *doctor) listEachCRD(ctx context.Context) error {
+	lists := []client.ObjectList{
+		&kusari.NamespaceScanList{},
+		&stocktake.ImageScanList{},
+		&stocktake.WorkloadSliceList{},
+		&stocktake.ScanGrantList{},
+	}
+	for _, list := range lists {
+		err := d.List(ctx, list, client.InNamespace(d.Namespace), client.Limit(1))
+		if err != nil && !apierrors.IsForbidden(err) {
+			return err
 		}
 	}
-	d.say(OK, "CRDs", "They are served.")
-	var err error
-	if d.installation, err = c.Installation(ctx); d.failed("installation", err) {
-		return d.findings, nil
+	return nil
+}
+
+func (d *doctor) report(result Result, check, format string, args ...any) {
+	d.diagnoses = append(d.diagnoses, Diagnosis{Result: result, Check: check, Detail: fmt.Sprintf(format, args...)})
+}
+
+// reportError reports the check as skipped if the user lacks a permission, and otherwise as failed.
+func (d *doctor) reportError(check string, err error) {
+	result := Failed
+	if apierrors.IsForbidden(err) {
+		result = Skipped
 	}
-	d.services(ctx)
-	d.nats(ctx)
-	d.rights(ctx)
-	d.jobImages(ctx)
-	d.grants(ctx, namespace)
-	d.scans(ctx, namespace)
-	return d.findings, nil
+	d.report(result, check, "%v", err)
 }

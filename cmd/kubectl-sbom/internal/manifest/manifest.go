@@ -1,4 +1,5 @@
-// Package manifest reads NamespaceScans from files, and checks them as a cluster would.
+// Package manifest reads NamespaceScans from YAML and JSON files, and validates them without a cluster. It applies
+// the CRD's schema, as the API server would, and then Stocktake's own rules from internal/scan/scanspec.
 package manifest
 
 import (
@@ -17,38 +18,47 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// Object is one of a file's, as JSON.
+// Object is a Kubernetes object that was read from a file.
 type Object struct {
 	metav1.TypeMeta `json:",inline"`
 	Metadata        struct{ Name, Namespace string }
-	Raw             json.RawMessage `json:"-"`
+	// Raw is the whole object as JSON.
+	Raw json.RawMessage `json:"-"`
 }
 
-// Read takes YAML documents or JSON values, and lists of them, in UTF-8 or UTF-16 and with any line endings.
-func Read(r io.Reader) (objects []Object, err error) {
+// Read returns the objects in a stream of YAML documents or JSON values, and flattens arrays and Lists.
+// It accepts UTF-8 and UTF-16, with any line endings.
+func Read(r io.Reader) ([]Object, error) {
 	data, err := io.ReadAll(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
 	if err != nil {
 		return nil, err
 	}
-	// Files that were joined may each have had a byte order mark.
-	for _, change := range [][2]string{{"\r\n", "\n"}, {"\r", "\n"}, {"\n\uFEFF", "\n"}} {
-		data = bytes.ReplaceAll(data, []byte(change[0]), []byte(change[1]))
+	documents, err := splitDocuments(normalize(data))
+	if err != nil {
+		return nil, err
 	}
-	documents, err := split(bytes.TrimRight(data, "\x1a\x00"))
-	for _, document := range documents {
-		if err == nil {
-			objects, err = appendObjects(objects, document)
-		}
-	}
-	return objects, err
+	return flatten(documents)
 }
 
-func split(data []byte) (documents []json.RawMessage, err error) {
-	for reader := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(data))); ; {
+// normalize converts line endings to \n, and removes the control characters that editors leave in files.
+func normalize(data []byte) []byte {
+	data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
+	data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
+	// Concatenated files may each start with a byte order mark.
+	data = bytes.ReplaceAll(data, []byte("\n\uFEFF"), []byte("\n"))
+	return bytes.TrimRight(data, "\x1a\x00")
+}
+
+// splitDocuments returns each YAML document or JSON value as JSON.
+func splitDocuments(data []byte) ([]json.RawMessage, error) {
+	var documents []json.RawMessage
+	reader := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(data)))
+	for {
 		text, err := reader.Read()
 		if errors.Is(err, io.EOF) {
 			return documents, nil
-		} else if err == nil {
+		}
+		if err == nil {
 			documents, err = appendValues(documents, text)
 		}
 		if err != nil {
@@ -57,50 +67,76 @@ func split(data []byte) (documents []json.RawMessage, err error) {
 	}
 }
 
-var comments = regexp.MustCompile(`(?m)^[ \t]*(#.*|---.*)$`)
+var commentOrSeparatorLine = regexp.MustCompile(`(?m)^[ \t]*(#.*|---.*)$`)
 
-// appendValues reads JSON as JSON to its end, since YAML's parser would pass over all after the first value.
+// appendValues appends the values between two YAML separators. Text that starts as JSON is decoded as a JSON
+// stream, because the YAML parser would silently ignore everything after the first value.
 func appendValues(documents []json.RawMessage, text []byte) ([]json.RawMessage, error) {
-	values := json.NewDecoder(bytes.NewReader(comments.ReplaceAll(text, nil)))
-	for first := true; ; first = false {
+	decoder := json.NewDecoder(bytes.NewReader(commentOrSeparatorLine.ReplaceAll(text, nil)))
+	var first json.RawMessage
+	err := decoder.Decode(&first)
+	isJSON := err == nil && (first[0] == '{' || first[0] == '[')
+	if !isJSON {
+		return appendYAML(documents, text)
+	}
+
+	documents = append(documents, first)
+	for {
 		var value json.RawMessage
-		err := values.Decode(&value)
-		if first && (err != nil || !bytes.ContainsAny(value[:1], "{[")) {
-			break
-		} else if errors.Is(err, io.EOF) {
+		err := decoder.Decode(&value)
+		if errors.Is(err, io.EOF) {
 			return documents, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return documents, err
 		}
 		documents = append(documents, value)
 	}
-	convert := yaml.YAMLToJSONStrict
-	if bytes.Contains(text, []byte("<<:")) { // it would take a key that overrides a merge for a repeated one
-		convert = yaml.YAMLToJSON
+}
+
+func appendYAML(documents []json.RawMessage, text []byte) ([]json.RawMessage, error) {
+	toJSON := yaml.YAMLToJSONStrict
+	if bytes.Contains(text, []byte("<<:")) {
+		// Strict mode would report a key that overrides a merged key as a duplicate.
+		toJSON = yaml.YAMLToJSON
 	}
-	value, err := convert(text)
+
+	value, err := toJSON(text)
 	if err != nil {
 		return documents, err
 	}
 	return append(documents, value), nil
 }
 
-func appendObjects(objects []Object, document json.RawMessage) (_ []Object, err error) {
-	var list struct{ Items []json.RawMessage }
-	if json.Unmarshal(document, &list.Items) != nil {
-		object := Object{Raw: document}
-		if !bytes.HasPrefix(document, []byte("{")) {
-			return nil, fmt.Errorf("%.60s is not a Kubernetes object", document)
-		}
-		_ = json.Unmarshal(document, &object) // Check names a field of the wrong type
-		if _ = json.Unmarshal(document, &list); list.Items == nil {
-			return append(objects, object), nil
-		}
-	}
-	for _, item := range list.Items {
-		if objects, err = appendObjects(objects, item); err != nil {
+func flatten(documents []json.RawMessage) ([]Object, error) {
+	var objects []Object
+	for _, document := range documents {
+		inner, err := objectsIn(document)
+		if err != nil {
 			return nil, err
 		}
+		objects = append(objects, inner...)
 	}
 	return objects, nil
+}
+
+// objectsIn returns the items of an array or a List, or else the document itself. An empty document has no objects.
+func objectsIn(document json.RawMessage) ([]Object, error) {
+	var array []json.RawMessage
+	if json.Unmarshal(document, &array) == nil {
+		return flatten(array)
+	}
+	if !bytes.HasPrefix(document, []byte("{")) {
+		return nil, fmt.Errorf("%.60s is not a Kubernetes object", document)
+	}
+
+	// Decoding errors are ignored here, because Validate reports a field of the wrong type by name.
+	var list struct{ Items []json.RawMessage }
+	_ = json.Unmarshal(document, &list)
+	if list.Items != nil {
+		return flatten(list.Items)
+	}
+	object := Object{Raw: document}
+	_ = json.Unmarshal(document, &object)
+	return []Object{object}, nil
 }

@@ -6,7 +6,6 @@ import (
 	"database/sql"
 	"encoding/binary"
 	"encoding/json"
-	"errors"
 	"slices"
 	"strings"
 
@@ -14,91 +13,152 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/sbom/match"
 )
 
-// Bounds on what one package of a foreign SBOM can take.
-const maxText, maxLicenses = 1024, 100
+// These limit the space that one package of an untrusted SBOM can take.
+const (
+	maxFieldLength = 1024
+	maxLicenses    = 100
+)
 
-func clip(text string) string {
-	return strings.ToValidUTF8(strings.ReplaceAll(text[:min(len(text), maxText)], "\x00", "\uFFFD"), "")
-}
+// licenseSeparator joins a package's licences in one column.
+const licenseSeparator = "\n"
 
-// Add stores an SBOM's packages, all or none.
-func (x *Index) Add(ctx context.Context, checksum string, read *sbom.Document) error {
-	x.writing.Lock()
-	defer x.writing.Unlock()
+// Add stores an SBOM under its checksum, in one transaction.
+func (x *Index) Add(ctx context.Context, checksum string, parsed *sbom.Document) error {
+	x.writeMu.Lock()
+	defer x.writeMu.Unlock()
+
 	tx, err := x.db.BeginTx(ctx, nil)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = tx.Rollback() }() // after a commit it does nothing
-	var w writer
-	var termErr error
-	w.addPackage, err = tx.PrepareContext(ctx, "INSERT OR IGNORE INTO packages VALUES (?, ?, ?, ?, ?, ?, ?)")
-	w.addTerm, termErr = tx.PrepareContext(ctx, "INSERT OR IGNORE INTO terms VALUES (?, ?, ?)")
-	if err = errors.Join(err, termErr); err != nil {
+	defer func() { _ = tx.Rollback() }() // does nothing after a commit
+
+	writer, err := newPackageWriter(ctx, tx)
+	if err != nil {
 		return err
 	}
-	document := &Document{Packages: make([]ID, len(read.Packages))}
-	for i, p := range read.Packages {
-		if document.Packages[i], err = w.insert(p); err != nil {
-			return err
-		} else if len(p.Licenses) == 0 {
-			document.UnknownLicenses++
-		}
+	document, err := writer.writeAll(parsed)
+	if err != nil {
+		return err
 	}
-	for _, file := range read.Unreadable {
-		file.Path, file.Reason = strings.Clone(clip(file.Path)), strings.Clone(clip(file.Reason))
-		document.Unreadable = append(document.Unreadable, file)
-	}
-	slices.Sort(document.Packages)
-	document.Packages = slices.Clip(slices.Compact(document.Packages))
-	packed, _ := binary.Append([]byte{}, binary.LittleEndian, document.Packages) // integers and strings always encode
-	details, _ := json.Marshal(document)
-	if _, err := tx.ExecContext(ctx, "INSERT OR REPLACE INTO documents VALUES (?, ?, ?)", checksum, packed, details); err != nil {
+	if err := insertDocument(ctx, tx, checksum, document); err != nil {
 		return err
 	}
 	if err := tx.Commit(); err != nil {
 		return err
 	}
+
+	// The document and its terms become visible together. Otherwise a search could count the document as searched
+	// and still miss its packages.
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	x.documents[checksum] = document
-	for kind, terms := range w.terms {
+	for kind, terms := range writer.newTerms {
 		for _, term := range terms {
-			if !x.known[kind][term] {
-				x.known[kind][term], x.terms[kind] = true, append(x.terms[kind], term)
-			}
+			x.terms[kind].add(term)
 		}
 	}
 	return nil
 }
 
-type writer struct {
-	addPackage, addTerm *sql.Stmt
-	// terms are those of the packages that were new.
-	terms [2][]string
+func insertDocument(ctx context.Context, tx *sql.Tx, checksum string, document *Document) error {
+	// Neither encoding can fail for these types.
+	packedIDs, _ := binary.Append([]byte{}, binary.LittleEndian, document.Packages)
+	details, _ := json.Marshal(document)
+
+	_, err := tx.ExecContext(ctx, "INSERT OR REPLACE INTO documents VALUES (?, ?, ?)", checksum, packedIDs, details)
+	return err
 }
 
-func (w *writer) insert(whole sbom.Package) (ID, error) {
-	p := sbom.Package{Name: clip(whole.Name), Version: clip(whole.Version), PURL: clip(whole.PURL), Group: clip(whole.Group), Path: clip(whole.Path)}
-	for _, license := range whole.Licenses[:min(len(whole.Licenses), maxLicenses)] {
-		p.Licenses = append(p.Licenses, strings.ReplaceAll(clip(license), "\n", " "))
+// packageWriter inserts packages and their terms within one transaction.
+type packageWriter struct {
+	insertPackage *sql.Stmt
+	insertTerm    *sql.Stmt
+	// newTerms collects the terms of the packages that were not in the index before.
+	newTerms [termKindCount][]string
+}
+
+func newPackageWriter(ctx context.Context, tx *sql.Tx) (*packageWriter, error) {
+	insertPackage, err := tx.PrepareContext(ctx, "INSERT OR IGNORE INTO packages VALUES (?, ?, ?, ?, ?, ?, ?)")
+	if err != nil {
+		return nil, err
 	}
-	licenses := strings.Join(p.Licenses, "\n")
+	insertTerm, err := tx.PrepareContext(ctx, "INSERT OR IGNORE INTO terms VALUES (?, ?, ?)")
+	if err != nil {
+		return nil, err
+	}
+	return &packageWriter{insertPackage: insertPackage, insertTerm: insertTerm}, nil
+}
+
+// writeAll inserts an SBOM's packages, and returns the Document that lists them.
+func (w *packageWriter) writeAll(parsed *sbom.Document) (*Document, error) {
+	document := &Document{Packages: make([]ID, len(parsed.Packages))}
+	for i := range parsed.Packages {
+		p := &parsed.Packages[i]
+		id, err := w.write(p)
+		if err != nil {
+			return nil, err
+		}
+		document.Packages[i] = id
+		if len(p.Licenses) == 0 {
+			document.UnknownLicenses++
+		}
+	}
+	slices.Sort(document.Packages)
+	document.Packages = slices.Clip(slices.Compact(document.Packages))
+
+	for _, file := range parsed.Unreadable {
+		// The Document stays in memory, and a substring would keep the whole original string alive.
+		file.Path = strings.Clone(sanitize(file.Path))
+		file.Reason = strings.Clone(sanitize(file.Reason))
+		document.Unreadable = append(document.Unreadable, file)
+	}
+	return document, nil
+}
+
+// write inserts a package and its terms, unless the index already has the package.
+func (w *packageWriter) write(original *sbom.Package) (ID, error) {
+	p := sanitizePackage(original)
+	licenses := strings.Join(p.Licenses, licenseSeparator)
 	sum := sha256.Sum256([]byte(strings.Join([]string{p.Name, p.Version, p.PURL, p.Group, p.Path, licenses}, "\x00")))
 	id := int64(binary.LittleEndian.Uint64(sum[:]))
-	result, err := w.addPackage.Exec(id, p.Name, p.Version, p.PURL, p.Group, p.Path, licenses)
+
+	result, err := w.insertPackage.Exec(id, p.Name, p.Version, p.PURL, p.Group, p.Path, licenses)
 	if err != nil {
 		return 0, err
-	} else if added, _ := result.RowsAffected(); added == 0 {
+	}
+	inserted, _ := result.RowsAffected() // the SQLite driver always knows the count
+	if inserted == 0 {
 		return ID(id), nil
 	}
-	for kind, terms := range [2][]string{ByName: match.Keys(p), ByLicense: p.Licenses} {
-		w.terms[kind] = append(w.terms[kind], terms...)
+
+	for kind, terms := range [termKindCount][]string{ByName: match.Keys(p), ByLicense: p.Licenses} {
+		w.newTerms[kind] = append(w.newTerms[kind], terms...)
 		for _, term := range terms {
-			if _, err := w.addTerm.Exec(kind, term, id); err != nil {
+			if _, err := w.insertTerm.Exec(kind, term, id); err != nil {
 				return 0, err
 			}
 		}
 	}
 	return ID(id), nil
+}
+
+func sanitizePackage(p *sbom.Package) sbom.Package {
+	sanitized := sbom.Package{
+		Name:    sanitize(p.Name),
+		Version: sanitize(p.Version),
+		PURL:    sanitize(p.PURL),
+		Group:   sanitize(p.Group),
+		Path:    sanitize(p.Path),
+	}
+	for _, license := range p.Licenses[:min(len(p.Licenses), maxLicenses)] {
+		sanitized.Licenses = append(sanitized.Licenses, strings.ReplaceAll(sanitize(license), licenseSeparator, " "))
+	}
+	return sanitized
+}
+
+// sanitize truncates text to maxFieldLength, and makes it valid UTF-8 without NUL bytes.
+func sanitize(text string) string {
+	text = text[:min(len(text), maxFieldLength)]
+	return strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", "\uFFFD"), "")
 }

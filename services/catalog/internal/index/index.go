@@ -1,5 +1,9 @@
-// Package index keeps the packages of SBOMs in SQLite. Images share most of their packages, so each
-// is stored once, and an SBOM is only a list of them.
+// Package index stores the packages of SBOMs in SQLite. Package ingest adds each SBOM under its checksum, and package
+// query searches the packages by name or licence. The index knows nothing about images or workloads.
+//
+// Images share most of their packages, so each distinct package is stored once, and an SBOM is only a list of package
+// IDs. Those lists and the search terms are also kept in memory. The index is a cache: if it is lost, ingest reads
+// the stored SBOMs again.
 package index
 
 import (
@@ -15,71 +19,91 @@ import (
 	"path/filepath"
 	"sync"
 
-	_ "modernc.org/sqlite" // the driver
+	_ "modernc.org/sqlite" // registers the "sqlite" driver
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
 )
 
-// format is the schema's version. An index of another is rebuilt from the stores, which loses nothing.
-const format = 2
+// schemaVersion must equal the user_version in schema. An index with another version is discarded and rebuilt.
+const schemaVersion = 2
 
 const schema = `
-CREATE TABLE IF NOT EXISTS packages (id INTEGER PRIMARY KEY, name TEXT, version TEXT, purl TEXT, namespace TEXT, path TEXT, licenses TEXT);
-CREATE TABLE IF NOT EXISTS terms (kind INTEGER, term TEXT, package INTEGER, PRIMARY KEY (kind, term, package)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS packages (
+	id INTEGER PRIMARY KEY, name TEXT, version TEXT, purl TEXT, namespace TEXT, path TEXT, licenses TEXT
+);
+CREATE TABLE IF NOT EXISTS terms (
+	kind INTEGER, term TEXT, package INTEGER, PRIMARY KEY (kind, term, package)
+) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS documents (checksum TEXT PRIMARY KEY, packages BLOB, details TEXT);
 PRAGMA user_version = 2;`
 
-// ID identifies a package by all that is known of it.
+// pragmas trade durability for speed, because the index can be rebuilt.
+const pragmas = "_pragma=busy_timeout(10000)&_pragma=journal_mode(wal)" +
+	"&_pragma=synchronous(off)&_pragma=cache_size(-8000)"
+
+const maxConnections = 3
+
+// ID identifies a package. It is a hash of all the package's fields.
 type ID int64
 
-// Document is one SBOM.
+// idSize is the number of bytes that an ID takes in the documents table.
+const idSize = 8
+
+// Document is an indexed SBOM. It does not change after it has been added.
 type Document struct {
-	// Packages are sorted.
+	// Packages is sorted. It is stored in a binary column, and the other fields are stored as JSON.
 	Packages   []ID              `json:"-"`
 	Unreadable []sbom.Unreadable `json:"unreadable,omitempty"`
 	// UnknownLicenses counts the packages that have no licence.
 	UnknownLicenses int `json:"unknownLicenses,omitempty"`
 }
 
-// Index is safe for concurrent use.
+// Index is the database of packages. It is safe for concurrent use.
 type Index struct {
 	db *sql.DB
-	// writing is held by the one writer that SQLite allows.
-	writing sync.Mutex
+	// writeMu serializes Add and Prune, because SQLite allows only one writer.
+	writeMu sync.Mutex
 
-	mu        sync.RWMutex
+	// mu guards the in-memory copies below.
+	mu sync.RWMutex
+	// documents is keyed by the SBOM's checksum.
 	documents map[string]*Document
-	// terms holds the distinct terms of each kind, for searches that a key cannot serve. The lists only grow or are replaced.
-	terms [2][]string
-	known [2]map[string]bool
+	terms     [termKindCount]termSet
 }
 
-// Open returns the index in dir. One that is damaged, or of another format, is replaced by an empty one.
+// Open opens or creates the index in dir. It replaces an index that is damaged, or that has another schema version,
+// with an empty one.
 func Open(ctx context.Context, dir string) (*Index, error) {
 	file, err := filepath.Abs(filepath.Join(dir, "index.db"))
-	if err = errors.Join(err, os.MkdirAll(dir, 0o700)); err != nil {
+	if err == nil {
+		err = os.MkdirAll(dir, 0o700)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("--data-dir: %w", err)
 	}
-	index, err := open(ctx, file)
+
+	index, err := openFile(ctx, file)
 	if err == nil || ctx.Err() != nil {
 		return index, err
 	}
+
 	log.FromContext(ctx).Info("Rebuilding the index", "cause", err.Error())
 	for _, suffix := range []string{"", "-wal", "-shm"} {
-		_ = os.Remove(file + suffix) // opening says if it is still there
+		_ = os.Remove(file + suffix) // if the damaged file remains, opening it fails again
 	}
-	return open(ctx, file)
+	return openFile(ctx, file)
 }
 
-func open(ctx context.Context, file string) (*Index, error) {
-	source := url.URL{Scheme: "file", Path: file, RawQuery: "_pragma=busy_timeout(10000)&_pragma=journal_mode(wal)&_pragma=synchronous(off)&_pragma=cache_size(-8000)"}
+func openFile(ctx context.Context, file string) (*Index, error) {
+	source := url.URL{Scheme: "file", Path: file, RawQuery: pragmas}
 	db, err := sql.Open("sqlite", source.String())
 	if err != nil {
 		return nil, err
 	}
-	db.SetMaxOpenConns(3)
-	db.SetMaxIdleConns(3)
+	db.SetMaxOpenConns(maxConnections)
+	db.SetMaxIdleConns(maxConnections)
+
 	index := &Index{db: db, documents: map[string]*Document{}}
 	if err := index.load(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("opening %s: %w", file, err), db.Close())
@@ -87,15 +111,20 @@ func open(ctx context.Context, file string) (*Index, error) {
 	return index, nil
 }
 
+// Close closes the database.
+func (x *Index) Close() error { return x.db.Close() }
+
+// Document returns the SBOM with the given checksum, if it has been added.
+func (x *Index) Document(checksum string) (*Document, bool) {
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	document, ok := x.documents[checksum]
+	return document, ok
+}
+
 func (x *Index) load(ctx context.Context) error {
-	var (
-		version int
-		health  string
-	)
-	if err := x.db.QueryRowContext(ctx, "SELECT * FROM pragma_user_version, pragma_quick_check").Scan(&version, &health); err != nil {
+	if err := x.checkDatabase(ctx); err != nil {
 		return err
-	} else if version != 0 && version != format || health != "ok" {
-		return fmt.Errorf("its format is %d, and its check says %.100q", version, health)
 	}
 	if _, err := x.db.ExecContext(ctx, schema); err != nil {
 		return err
@@ -103,26 +132,53 @@ func (x *Index) load(ctx context.Context) error {
 	if err := x.loadTerms(ctx); err != nil {
 		return err
 	}
-	return x.each(ctx, "SELECT checksum, packages, details FROM documents", nil, func(rows *sql.Rows) error {
+	return x.loadDocuments(ctx)
+}
+
+func (x *Index) checkDatabase(ctx context.Context) error {
+	var (
+		version   int
+		integrity string
+	)
+	row := x.db.QueryRowContext(ctx, "SELECT * FROM pragma_user_version, pragma_quick_check")
+	if err := row.Scan(&version, &integrity); err != nil {
+		return err
+	}
+
+	// A new database has version 0.
+	compatible := version == 0 || version == schemaVersion
+	if !compatible || integrity != "ok" {
+		return fmt.Errorf("its schema version is %d, and its integrity check says %.100q", version, integrity)
+	}
+	return nil
+}
+
+func (x *Index) loadDocuments(ctx context.Context) error {
+	return x.forEachRow(ctx, "SELECT checksum, packages, details FROM documents", nil, func(rows *sql.Rows) error {
 		var (
-			checksum        string
-			packed, details []byte
+			checksum           string
+			packedIDs, details []byte
 		)
-		if err := rows.Scan(&checksum, &packed, &details); err != nil {
+		if err := rows.Scan(&checksum, &packedIDs, &details); err != nil {
 			return err
 		}
-		document := &Document{Packages: make([]ID, len(packed)/8)}
+
+		document := &Document{Packages: make([]ID, len(packedIDs)/idSize)}
 		x.documents[checksum] = document
-		return errors.Join(json.Unmarshal(details, document), binary.Read(bytes.NewReader(packed), binary.LittleEndian, document.Packages))
+		return errors.Join(
+			json.Unmarshal(details, document),
+			binary.Read(bytes.NewReader(packedIDs), binary.LittleEndian, document.Packages),
+		)
 	})
 }
 
-func (x *Index) each(ctx context.Context, query string, args []any, visit func(*sql.Rows) error) error {
+func (x *Index) forEachRow(ctx context.Context, query string, args []any, visit func(*sql.Rows) error) error {
 	rows, err := x.db.QueryContext(ctx, query, args...)
 	if err != nil {
 		return err
 	}
 	defer rows.Close()
+
 	for rows.Next() {
 		if err := visit(rows); err != nil {
 			return err
@@ -131,13 +187,8 @@ func (x *Index) each(ctx context.Context, query string, args []any, visit func(*
 	return rows.Err()
 }
 
-// Document returns the SBOM with a checksum, if it has been added.
-func (x *Index) Document(checksum string) (document *Document, ok bool) {
-	x.mu.RLock()
-	defer x.mu.RUnlock()
-	document, ok = x.documents[checksum]
-	return document, ok
+// jsonArray encodes a list as one SQL parameter, which a statement expands with json_each.
+func jsonArray[T string | ID](values []T) string {
+	data, _ := json.Marshal(values) // strings and integers always encode
+	return string(data)
 }
-
-// Close closes the database.
-func (x *Index) Close() error { return x.db.Close() }

@@ -1,11 +1,12 @@
 package index
 
 import (
-	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
@@ -14,58 +15,109 @@ import (
 )
 
 var (
-	log4j = sbom.Package{Name: "log4j-core", Version: "2.14.1", PURL: "pkg:maven/org.apache.logging.log4j/log4j-core@2.14.1", Licenses: []string{"Apache-2.0"}}
-	yaml  = sbom.Package{Name: "Ruamel.YAML", Version: "0.18", Licenses: []string{"MIT"}}
-	odd   = sbom.Package{Name: `'; DROP TABLE packages; --[a]?%`}
+	log4j = sbom.Package{
+		Name:     "log4j-core",
+		Version:  "2.14.1",
+		PURL:     "pkg:maven/org.apache.logging.log4j/log4j-core@2.14.1",
+		Licenses: []string{"Apache-2.0"},
+	}
+	ruamel       = sbom.Package{Name: "Ruamel.YAML", Version: "0.18", Licenses: []string{"MIT"}}
+	sqlInjection = sbom.Package{Name: `'; DROP TABLE packages; --[a]?%`}
 )
 
-func names(t *testing.T, x *Index, name, license string) string {
-	q := testenv.Must(match.Parse(name, "", []string{license}))(t)
-	kind, terms := ByName, q.Keys(x.Terms(ByName))
-	if name == "" {
-		kind, terms = ByLicense, q.Licenses(x.Terms(ByLicense))
-	}
-	var found []string
-	for _, entry := range testenv.Must(x.Search(t.Context(), kind, terms))(t) {
-		found = append(found, entry.Name)
-	}
-	return fmt.Sprint(slices.Sorted(slices.Values(found)))
-}
-
-func of(packages ...sbom.Package) *sbom.Document { return &sbom.Document{Packages: packages} }
-
-func TestSearch(t *testing.T) {
-	x := testenv.Must(Open(t.Context(), t.TempDir()+"/a ?#%"))(t)
-	testenv.Check(t, x.Add(t.Context(), "one", of(log4j, yaml, odd, log4j)))
-	for query, want := range map[[2]string]string{
-		{"LOG4J-core"}: "[log4j-core]", {"org.apache.logging.log4j:log4j-core"}: "[log4j-core]", {"log4j"}: "[]", {"log4j*"}: "[log4j-core]", {"*yaml"}: "[Ruamel.YAML]",
-		{"ruamel_yaml"}: "[Ruamel.YAML]", {"", "mit"}: "[Ruamel.YAML]", {"", "Apache*"}: "[log4j-core]", {"", "none"}: "[]",
-		{odd.Name}: "[" + odd.Name + "]", {"*[a]?%"}: "[" + odd.Name + "]", {"%"}: "[]", {"log4j?cor*"}: "[]",
-	} {
-		if got := names(t, x, query[0], query[1]); got != want {
-			t.Errorf("%q: got %s, want %s", query, got, want)
-		}
-	}
-}
-
-func TestItOutlastsARestartAndLosesOnlyWhatIsPruned(t *testing.T) {
-	dir := t.TempDir()
+func openIndex(t *testing.T, dir string) *Index {
+	t.Helper()
 	x := testenv.Must(Open(t.Context(), dir))(t)
-	testenv.Check(t, x.Add(t.Context(), "old", of(log4j, yaml)))
-	testenv.Check(t, x.Add(t.Context(), "new", &sbom.Document{Packages: []sbom.Package{yaml}, Unreadable: []sbom.Unreadable{{Path: "/db"}}}))
-	testenv.Check(t, x.Add(t.Context(), "empty", of()))
+	t.Cleanup(func() { testenv.Check(t, x.Close()) })
+	return x
+}
+
+func documentWith(packages ...sbom.Package) *sbom.Document { return &sbom.Document{Packages: packages} }
+
+// searchNames searches by name or, if name is empty, by licence. It returns the sorted names of the packages.
+func searchNames(t *testing.T, x *Index, name, license string) []string {
+	t.Helper()
+	query := testenv.Must(match.Parse(name, "", []string{license}))(t)
+	kind := ByName
+	terms := query.Keys(x.Terms(ByName))
+	if name == "" {
+		kind = ByLicense
+		terms = query.Licenses(x.Terms(ByLicense))
+	}
+
+	var names []string
+	for _, entry := range testenv.Must(x.Search(t.Context(), kind, terms))(t) {
+		names = append(names, entry.Name)
+	}
+	slices.Sort(names)
+	return names
+}
+
+func TestSearchFindsPackagesByNameOrLicense(t *testing.T) {
+	// The directory's name has characters that are special in a URL.
+	x := openIndex(t, t.TempDir()+"/a ?#%")
+	testenv.Check(t, x.Add(t.Context(), "one", documentWith(log4j, ruamel, sqlInjection, log4j)))
+
+	tests := []struct {
+		name, license string
+		want          []string
+	}{
+		{name: "LOG4J-core", want: []string{log4j.Name}},
+		{name: "org.apache.logging.log4j:log4j-core", want: []string{log4j.Name}},
+		{name: "log4j"},
+		{name: "log4j*", want: []string{log4j.Name}},
+		{name: "*yaml", want: []string{ruamel.Name}},
+		{name: "ruamel_yaml", want: []string{ruamel.Name}},
+		{license: "mit", want: []string{ruamel.Name}},
+		{license: "Apache*", want: []string{log4j.Name}},
+		{license: "none"},
+		{name: sqlInjection.Name, want: []string{sqlInjection.Name}},
+		{name: "*[a]?%", want: []string{sqlInjection.Name}},
+		{name: "%"},
+		{name: "log4j?cor*"},
+	}
+	for _, tc := range tests {
+		t.Run(tc.name+tc.license, func(t *testing.T) {
+			if diff := cmp.Diff(tc.want, searchNames(t, x, tc.name, tc.license)); diff != "" {
+				t.Errorf("names (-want +got):\n%s", diff)
+			}
+		})
+	}
+}
+
+func TestARestartKeepsEverythingThatWasNotPruned(t *testing.T) {
+	dir := t.TempDir()
+	unreadable := []sbom.Unreadable{{Path: "/db"}}
+	x := openIndex(t, dir)
+	testenv.Check(t, x.Add(t.Context(), "old", documentWith(log4j, ruamel)))
+	testenv.Check(t, x.Add(t.Context(), "new", &sbom.Document{Packages: []sbom.Package{ruamel}, Unreadable: unreadable}))
+	testenv.Check(t, x.Add(t.Context(), "empty", documentWith()))
 	testenv.Check(t, x.Prune(t.Context(), func() (sets.Set[string], error) { return sets.New("new", "empty"), nil }))
-	testenv.Check(t, x.db.Close())
+	testenv.Check(t, x.Close())
 
-	x = testenv.Must(Open(t.Context(), dir))(t)
+	x = openIndex(t, dir)
+	if diff := cmp.Diff([]string{"empty", "new"}, slices.Sorted(maps.Keys(x.documents))); diff != "" {
+		t.Fatalf("documents (-want +got):\n%s", diff)
+	}
 	document, _ := x.Document("new")
-	if got := testenv.Must(x.Packages(t.Context(), document))(t); len(x.documents) != 2 || len(document.Unreadable) != 1 || fmt.Sprint(got) != fmt.Sprint([]sbom.Package{yaml}) || names(t, x, "*", "") != "[Ruamel.YAML]" {
-		t.Errorf("got %v of %v, and %s", got, x.documents, names(t, x, "*", ""))
+	if diff := cmp.Diff([]sbom.Package{ruamel}, testenv.Must(x.Packages(t.Context(), document))(t)); diff != "" {
+		t.Errorf("packages (-want +got):\n%s", diff)
 	}
-	testenv.Check(t, x.db.Close())
+	if diff := cmp.Diff(unreadable, document.Unreadable); diff != "" {
+		t.Errorf("unreadable files (-want +got):\n%s", diff)
+	}
+	if diff := cmp.Diff([]string{ruamel.Name}, searchNames(t, x, "*", "")); diff != "" {
+		t.Errorf("searchable names (-want +got):\n%s", diff)
+	}
+}
 
+func TestOpenReplacesADamagedIndex(t *testing.T) {
+	dir := t.TempDir()
 	testenv.Check(t, os.WriteFile(dir+"/index.db", []byte("this is no database, though it is long enough"), 0o600))
-	if x = testenv.Must(Open(t.Context(), dir))(t); len(x.documents) > 0 || x.Add(t.Context(), "new", of(yaml)) != nil {
-		t.Error("a damaged index was not replaced")
+
+	x := openIndex(t, dir)
+	if len(x.documents) > 0 {
+		t.Errorf("got the documents %v, want none", x.documents)
 	}
+	testenv.Check(t, x.Add(t.Context(), "new", documentWith(ruamel)))
 }

@@ -2,66 +2,85 @@ package index
 
 import (
 	"context"
-	"encoding/json"
-	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-// Prune removes the documents whose checksums are not wanted, and the packages that only those had.
-// It asks while nothing can be added, so that no new document is taken for an old one.
-func (x *Index) Prune(ctx context.Context, wanted func() (sets.Set[string], error)) error {
-	x.writing.Lock()
-	defer x.writing.Unlock()
-	keep, err := wanted()
+// Prune removes the documents whose checksums listInUse does not return, and the packages that only they contained.
+// Add is blocked while listInUse runs, so a document that was added after the list was made is never removed.
+func (x *Index) Prune(ctx context.Context, listInUse func() (sets.Set[string], error)) error {
+	x.writeMu.Lock()
+	defer x.writeMu.Unlock()
+
+	inUse, err := listInUse()
 	if err != nil {
 		return err
 	}
-	var (
-		gone    []string
-		orphans []ID
-	)
-	x.mu.Lock()
-	maps.DeleteFunc(x.documents, func(checksum string, document *Document) bool {
-		if keep.Has(checksum) {
-			return false
-		}
-		gone, orphans = append(gone, checksum), append(orphans, document.Packages...)
-		return true
-	})
-	kept := slices.Collect(maps.Values(x.documents))
-	x.mu.Unlock()
-	if len(gone) == 0 {
+	checksums, packages := x.evictDocuments(inUse)
+	if len(checksums) == 0 {
 		return nil
 	}
 
-	slices.Sort(orphans)
-	orphans = slices.Compact(orphans)
-	used := make([]bool, len(orphans))
-	for _, document := range kept {
-		document.Shared(orphans, func(i int) { used[i] = true })
+	if err := x.deleteRows(ctx, checksums, x.unreferenced(packages)); err != nil {
+		return err
 	}
-	unused := []ID{}
-	for i, id := range orphans {
-		if !used[i] {
-			unused = append(unused, id)
+	return x.loadTerms(ctx)
+}
+
+// evictDocuments removes the unused documents from memory. It returns their checksums and their packages.
+func (x *Index) evictDocuments(inUse sets.Set[string]) (checksums []string, packages []ID) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+
+	for checksum, document := range x.documents {
+		if !inUse.Has(checksum) {
+			checksums = append(checksums, checksum)
+			packages = append(packages, document.Packages...)
+			delete(x.documents, checksum)
 		}
 	}
+	return checksums, packages
+}
+
+// unreferenced returns the candidates that no document contains.
+func (x *Index) unreferenced(candidates []ID) []ID {
+	slices.Sort(candidates)
+	candidates = slices.Compact(candidates)
+
+	referenced := make([]bool, len(candidates))
+	x.mu.RLock()
+	for _, document := range x.documents {
+		document.VisitContained(candidates, func(i int) { referenced[i] = true })
+	}
+	x.mu.RUnlock()
+
+	orphans := []ID{}
+	for i, id := range candidates {
+		if !referenced[i] {
+			orphans = append(orphans, id)
+		}
+	}
+	return orphans
+}
+
+func (x *Index) deleteRows(ctx context.Context, checksums []string, packages []ID) error {
 	tx, err := x.db.BeginTx(ctx, nil)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = tx.Rollback() }() // after a commit it does nothing
-	checksums, _ := json.Marshal(gone)   // strings and integers always encode
-	ids, _ := json.Marshal(unused)
-	for table, list := range map[string][]byte{"documents WHERE checksum": checksums, "packages WHERE id": ids, "terms WHERE package": ids} {
-		if _, err := tx.ExecContext(ctx, "DELETE FROM "+table+" IN (SELECT value FROM json_each(?))", string(list)); err != nil {
+	defer func() { _ = tx.Rollback() }() // does nothing after a commit
+
+	ids := jsonArray(packages)
+	deletions := []struct{ statement, keys string }{
+		{statement: "DELETE FROM documents WHERE checksum IN (SELECT value FROM json_each(?))", keys: jsonArray(checksums)},
+		{statement: "DELETE FROM packages WHERE id IN (SELECT value FROM json_each(?))", keys: ids},
+		{statement: "DELETE FROM terms WHERE package IN (SELECT value FROM json_each(?))", keys: ids},
+	}
+	for _, deletion := range deletions {
+		if _, err := tx.ExecContext(ctx, deletion.statement, deletion.keys); err != nil {
 			return err
 		}
 	}
-	if err := tx.Commit(); err != nil {
-		return err
-	}
-	return x.loadTerms(ctx)
+	return tx.Commit()
 }

@@ -14,30 +14,47 @@ import (
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
-// The time that each SBOM adds to a round of checks. Requests to a bucket or a registry cost money or quota.
-const perRemoteCheck, perFileCheck = time.Second, 20 * time.Millisecond
+// These are the average intervals between the checks of any two SBOMs. Requests to a bucket or a registry cost money
+// or quota, so they are spaced further apart.
+const (
+	remoteCheckSpacing = time.Second
+	pvcCheckSpacing    = 20 * time.Millisecond
+)
 
-func (r *Records) untilNextCheck(stored *stocktake.SBOM) time.Duration {
-	each := perRemoteCheck
-	if kind, _, _ := output.SplitLocation(stored.Location); kind == kusari.OutputPVC {
-		each = perFileCheck
+const verifyJitter = 0.2
+
+// verifyDelay returns the time until an SBOM is checked again. It grows with the number of SBOMs, which bounds the
+// total rate of requests.
+func (in *Ingester) verifyDelay(stored *stocktake.SBOM) time.Duration {
+	spacing := remoteCheckSpacing
+	outputType, _, _ := output.SplitLocation(stored.Location)
+	if outputType == kusari.OutputPVC {
+		spacing = pvcCheckSpacing
 	}
-	r.mu.RLock()
-	defer r.mu.RUnlock()
-	return wait.Jitter(max(r.VerifyEvery, time.Duration(len(r.states))*each), 0.2)
+
+	in.mu.RLock()
+	defer in.mu.RUnlock()
+	return wait.Jitter(max(in.settings.VerifyInterval, time.Duration(len(in.states))*spacing), verifyJitter)
 }
 
-// lostAfter lets a store show a new SBOM, and the aggregator record one that has replaced the last.
-func (r *Records) lostAfter() time.Duration { return r.VerifyEvery / 3 }
+// lostGracePeriod is how long an SBOM must stay deleted or damaged before that is reported. It gives an output time to
+// show a new SBOM, and gives the aggregator time to record an SBOM that has overwritten the previous one.
+func (in *Ingester) lostGracePeriod() time.Duration { return in.settings.VerifyInterval / 3 }
 
-// reportLost tells the aggregator, which alone writes status. The patch applies only to the version that was checked.
-func (r *Records) reportLost(ctx context.Context, record *stocktake.ImageScan, since time.Time) error {
-	checksum := record.Status.SBOM.Checksum
-	if time.Since(since) < r.lostAfter() || record.Status.Phase == stocktake.PhaseScanning || record.Annotations[stocktake.SBOMLostAnnotation] == checksum {
+// reportLost annotates the ImageScan, because only the aggregator writes its status. The optimistic lock makes the
+// patch fail if the ImageScan has changed since the check.
+func (in *Ingester) reportLost(ctx context.Context, imageScan *stocktake.ImageScan, lostSince time.Time) error {
+	stored := imageScan.Status.SBOM
+	inGracePeriod := time.Since(lostSince) < in.lostGracePeriod()
+	rescanning := imageScan.Status.Phase == stocktake.PhaseScanning
+	alreadyReported := imageScan.Annotations[stocktake.SBOMLostAnnotation] == stored.Checksum
+	if inGracePeriod || rescanning || alreadyReported {
 		return nil
 	}
-	log.FromContext(ctx).Info("An SBOM has been deleted or damaged", "location", record.Status.SBOM.Location)
-	reported := record.DeepCopy()
-	metav1.SetMetaDataAnnotation(&reported.ObjectMeta, stocktake.SBOMLostAnnotation, checksum)
-	return client.IgnoreNotFound(r.client.Patch(ctx, reported, client.MergeFromWithOptions(record, client.MergeFromWithOptimisticLock{})))
+
+	log.FromContext(ctx).Info("An SBOM has been deleted or damaged", "location", stored.Location)
+	annotated := imageScan.DeepCopy()
+	metav1.SetMetaDataAnnotation(&annotated.ObjectMeta, stocktake.SBOMLostAnnotation, stored.Checksum)
+	patch := client.MergeFromWithOptions(imageScan, client.MergeFromWithOptimisticLock{})
+	return client.IgnoreNotFound(in.client.Patch(ctx, annotated, patch))
 }

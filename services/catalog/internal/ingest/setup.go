@@ -24,59 +24,90 @@ import (
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
-const pruneEvery = time.Minute
+const (
+	workers       = 3
+	pruneInterval = time.Minute
+)
 
-// Setup adds the controller, its metrics, and the pruning of SBOMs that no record has any more.
-func (r *Records) Setup(a *app.App) error {
-	// A scan that has been edited or unblocked may have mended the way to its store.
-	mended := predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
-		before, after := e.ObjectOld.(*kusari.NamespaceScan), e.ObjectNew.(*kusari.NamespaceScan)
-		return before.Status.ObservedGeneration != after.Status.ObservedGeneration || inventory.Blocked(before) != inventory.Blocked(after)
-	}}
-	failing := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, scan client.Object) (requests []reconcile.Request) {
-		for _, key := range r.unreadable() {
-			if key.Namespace == scan.GetNamespace() {
-				requests = append(requests, reconcile.Request{NamespacedName: key})
-			}
-		}
-		return requests
-	})
-	return errors.Join(
-		app.Controller[reconcile.Request](a, "ingest", 3).For(&stocktake.ImageScan{}).Watches(&kusari.NamespaceScan{}, failing, builder.WithPredicates(mended)).Complete(r),
-		metrics.Registry.Register(prometheus.NewGaugeFunc(prometheus.GaugeOpts{
-			Name: "stocktake_catalog_unreadable_sboms", Help: "ImageScans whose SBOM the catalog could not index.",
-		}, func() float64 { return float64(len(r.unreadable())) })),
-		a.Manager.Add(manager.RunnableFunc(func(ctx context.Context) error {
-			wait.UntilWithContext(ctx, r.prune, pruneEvery)
-			return nil
-		})),
+// Setup registers the controller, its metric, and the periodic pruning of SBOMs that no ImageScan refers to.
+func (in *Ingester) Setup(a *app.App) error {
+	controllerErr := app.Controller[reconcile.Request](a, "ingest", workers).
+		For(&stocktake.ImageScan{}).
+		Watches(
+			&kusari.NamespaceScan{},
+			handler.EnqueueRequestsFromMapFunc(in.unreadableInNamespaceOf),
+			builder.WithPredicates(predicate.Funcs{UpdateFunc: outputAccessMayHaveChanged}),
+		).
+		Complete(in)
+
+	unreadableGauge := prometheus.NewGaugeFunc(
+		prometheus.GaugeOpts{
+			Name: "stocktake_catalog_unreadable_sboms",
+			Help: "ImageScans whose SBOM the catalog could not index.",
+		},
+		func() float64 { return float64(len(in.unreadable())) },
 	)
+
+	pruner := manager.RunnableFunc(func(ctx context.Context) error {
+		wait.UntilWithContext(ctx, in.prune, pruneInterval)
+		return nil
+	})
+	return errors.Join(controllerErr, metrics.Registry.Register(unreadableGauge), a.Manager.Add(pruner))
 }
 
-func (r *Records) unreadable() (keys []client.ObjectKey) {
-	r.mu.RLock()
-	defer r.mu.RUnlock()
-	for key, last := range r.states {
-		if last.problem != "" {
+// outputAccessMayHaveChanged reports whether a scan was edited, blocked or unblocked. That may have fixed whatever kept
+// its SBOMs from being read.
+func outputAccessMayHaveChanged(e event.UpdateEvent) bool {
+	before := e.ObjectOld.(*kusari.NamespaceScan)
+	after := e.ObjectNew.(*kusari.NamespaceScan)
+	return before.Status.ObservedGeneration != after.Status.ObservedGeneration ||
+		inventory.Blocked(before) != inventory.Blocked(after)
+}
+
+func (in *Ingester) unreadableInNamespaceOf(_ context.Context, scan client.Object) []reconcile.Request {
+	var requests []reconcile.Request
+	for _, key := range in.unreadable() {
+		if key.Namespace == scan.GetNamespace() {
+			requests = append(requests, reconcile.Request{NamespacedName: key})
+		}
+	}
+	return requests
+}
+
+// unreadable returns the ImageScans whose SBOM could not be indexed.
+func (in *Ingester) unreadable() []client.ObjectKey {
+	in.mu.RLock()
+	defer in.mu.RUnlock()
+
+	var keys []client.ObjectKey
+	for key, state := range in.states {
+		if state.indexError != "" {
 			keys = append(keys, key)
 		}
 	}
 	return keys
 }
 
-func (r *Records) prune(ctx context.Context) {
-	err := r.index.Prune(ctx, func() (sets.Set[string], error) {
-		var records stocktake.ImageScanList
-		err := r.client.List(ctx, &records, client.UnsafeDisableDeepCopy)
-		wanted := sets.New[string]()
-		for i := range records.Items {
-			if stored := records.Items[i].Status.SBOM; stored != nil {
-				wanted.Insert(stored.Checksum, r.state(client.ObjectKeyFromObject(&records.Items[i])).checksum)
-			}
-		}
-		return wanted, err
-	})
+func (in *Ingester) prune(ctx context.Context) {
+	err := in.index.Prune(ctx, func() (sets.Set[string], error) { return in.checksumsInUse(ctx) })
 	if err != nil && ctx.Err() == nil {
 		log.FromContext(ctx).Error(err, "Could not prune the index")
 	}
+}
+
+// checksumsInUse returns the checksums of the current SBOMs, and of the previous SBOMs that Document may fall back to.
+func (in *Ingester) checksumsInUse(ctx context.Context) (sets.Set[string], error) {
+	var list stocktake.ImageScanList
+	if err := in.client.List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, err
+	}
+
+	checksums := sets.New[string]()
+	for i := range list.Items {
+		imageScan := &list.Items[i]
+		if stored := imageScan.Status.SBOM; stored != nil {
+			checksums.Insert(stored.Checksum, in.state(client.ObjectKeyFromObject(imageScan)).checksum)
+		}
+	}
+	return checksums, nil
 }

@@ -18,103 +18,162 @@ import (
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/index"
 )
 
-const maxSimilar = 10
+const maxSimilarNames = 10
 
-// Find says what runs a package, and what could not be searched.
-func (v *View) Find(ctx context.Context, asked catalogapi.Query) (*catalogapi.FindResult, error) {
-	q, err := match.Parse(asked.Package, asked.Version, asked.Licenses)
-	if err = cmp.Or(err, v.checkNamespace(asked.Namespace)); err != nil {
-		return nil, refuse(http.StatusBadRequest, "%v", err)
-	}
-	images, gaps := v.survey(asked.Namespace)
-	candidates, named, err := v.candidates(ctx, q)
-	if err != nil {
-		return nil, err
-	}
-	found := &catalogapi.FindResult{Gaps: gaps, Images: []catalogapi.Image{}}
-	found.InScope = asked.InScope
-	found.Matches = locate(candidates, q.Match, images)
-	if err := q.Check(sync.OnceValue(func() []sbom.Package { return held(candidates, images) })); err != nil {
-		return nil, refuse(http.StatusBadRequest, "%v", err)
-	}
-	if q.HasLicenses() {
-		found.UnknownLicenses = countUnknownLicenses(q, candidates, named, images)
-	}
-	for i, file := range found.UnreadableFiles {
-		found.UnreadableFiles[i].Similar = q.ResemblesFile(file.Path)
-	}
-	if len(found.Matches) == 0 {
-		if found.Similar, err = v.similar(ctx, q, candidates, images); err != nil {
-			return nil, err
-		}
-	}
-	listImages(found, images)
-	found.Verdict = inventory.Decide(len(found.Images), found.Gaps)
-	return found, nil
+// search holds the intermediate results of one call to Find.
+type search struct {
+	index *index.Index
+	query *match.Query
+	// images holds the images in the requested namespace that the caller may see.
+	images []*usedImage
+
+	// candidates holds the packages in the index that could match. They may be in any image, visible or not.
+	candidates []index.Entry
+	// candidatesByName is true if candidates has every package with a requested name, whatever its licence.
+	candidatesByName bool
 }
 
-func (v *View) checkNamespace(name string) error {
-	exists := !v.listsAllNamespaces() || slices.ContainsFunc(v.namespaces, func(n corev1.Namespace) bool { return n.Name == name })
-	if name != "" && (!exists || len(validation.IsDNS1123Label(name)) > 0) {
-		return refuse(http.StatusBadRequest, "there is no namespace %.100q", name)
+// Find returns the workloads that run a matching package, what could not be searched, and the verdict.
+func (v *View) Find(ctx context.Context, request catalogapi.Query) (*catalogapi.FindResult, error) {
+	query, err := match.Parse(request.Package, request.Version, request.Licenses)
+	if err != nil {
+		return nil, badRequest(err)
+	}
+	if err := v.validateNamespace(request.Namespace); err != nil {
+		return nil, err
+	}
+
+	images, gaps := v.imagesAndGaps(request.Namespace)
+	s := &search{index: v.catalog.Index, query: query, images: images}
+	if err := s.loadCandidates(ctx); err != nil {
+		return nil, err
+	}
+	// A query that looks mistaken gets an error, so that it cannot be answered with "no".
+	if err := query.Check(sync.OnceValue(s.visibleCandidates)); err != nil {
+		return nil, badRequest(err)
+	}
+
+	result := &catalogapi.FindResult{Matches: findMatches(s.candidates, query.Match, images), Gaps: gaps}
+	result.InScope = request.InScope
+	if err := s.addQueryGaps(ctx, result); err != nil {
+		return nil, err
+	}
+	attachImages(result, images)
+	result.Verdict = inventory.Decide(len(result.Images), result.Gaps)
+	return result, nil
+}
+
+// validateNamespace rejects a mistyped namespace. It reveals whether a namespace exists only to a caller who may list
+// namespaces.
+func (v *View) validateNamespace(name string) error {
+	if name == "" {
+		return nil
+	}
+
+	isValid := len(validation.IsDNS1123Label(name)) == 0
+	isKnown := slices.ContainsFunc(v.namespaces, func(n corev1.Namespace) bool { return n.Name == name })
+	if !isValid || (v.seesAllNamespaces() && !isKnown) {
+		return errorf(http.StatusBadRequest, "there is no namespace %.100q", name)
 	}
 	return nil
 }
 
-// candidates returns all that could match. named is set if they are all the packages of those names, whatever their licences.
-func (v *View) candidates(ctx context.Context, q *match.Query) (entries []index.Entry, named bool, err error) {
-	packages := v.catalog.Index
-	if named = q.HasNames(); named {
-		entries, err = packages.Search(ctx, index.ByName, q.Keys(packages.Terms(index.ByName)))
+// loadCandidates searches the index by name. It searches by licence if the query has no names, or if its names match
+// too many packages.
+func (s *search) loadCandidates(ctx context.Context) error {
+	var err error
+	if s.query.HasNames() {
+		s.candidates, err = s.index.Search(ctx, index.ByName, s.query.Keys(s.index.Terms(index.ByName)))
+		s.candidatesByName = !errors.Is(err, index.ErrTooManyMatches)
 	}
-	if q.HasLicenses() && (!named || errors.Is(err, index.ErrTooMany)) {
-		named = false
-		entries, err = packages.Search(ctx, index.ByLicense, q.Licenses(packages.Terms(index.ByLicense)))
+	if s.query.HasLicenses() && !s.candidatesByName {
+		s.candidates, err = s.index.Search(ctx, index.ByLicense, s.query.Licenses(s.index.Terms(index.ByLicense)))
 	}
-	return entries, named, tooMany(err)
+	return searchError(err)
 }
 
-func tooMany(err error) error {
-	if errors.Is(err, index.ErrTooMany) {
-		return refuse(http.StatusBadRequest, "%v", err)
+// visibleCandidates returns the candidates that s.images contain. Using the others could reveal what runs in scans
+// that the caller may not read.
+func (s *search) visibleCandidates() []sbom.Package {
+	var packages []sbom.Package
+	for _, m := range findMatches(s.candidates, matchAll, s.images) {
+		packages = append(packages, m.Package)
 	}
+	return packages
+}
+
+// addQueryGaps adds the gaps that depend on what the query looks for.
+func (s *search) addQueryGaps(ctx context.Context, result *catalogapi.FindResult) error {
+	if s.query.HasLicenses() {
+		result.UnknownLicenses = s.countUnknownLicenses()
+	}
+	for i := range result.UnreadableFiles {
+		file := &result.UnreadableFiles[i]
+		file.Similar = s.query.ResemblesFile(file.Path)
+	}
+	if len(result.Matches) > 0 {
+		return nil
+	}
+
+	var err error
+	result.Similar, err = s.similarNames(ctx)
 	return err
 }
 
-func countUnknownLicenses(q *match.Query, candidates []index.Entry, named bool, images []*used) (count int) {
-	if named {
-		unknown := slices.DeleteFunc(slices.Clone(candidates), func(entry index.Entry) bool { return len(entry.Licenses) > 0 })
-		for _, m := range locate(unknown, q.MatchIgnoringLicense, images) {
-			count += len(slices.Compact(slices.Sorted(slices.Values(m.Images))))
+// countUnknownLicenses counts the packages that have no licence and could otherwise match, once per image.
+func (s *search) countUnknownLicenses() int {
+	count := 0
+	if s.candidatesByName {
+		hasLicense := func(entry index.Entry) bool { return len(entry.Licenses) > 0 }
+		unlicensed := slices.DeleteFunc(slices.Clone(s.candidates), hasLicense)
+		for _, m := range findMatches(unlicensed, s.query.MatchIgnoringLicense, s.images) {
+			count += len(sortedUnique(m.Images))
 		}
 		return count
 	}
-	for _, image := range images {
-		if len(image.documents) > 0 {
+
+	// A search by licence returns no unlicensed packages, so every one of them has to count.
+	for _, image := range s.images {
+		if image.isSearchable() {
 			count += image.documents[0].UnknownLicenses
 		}
 	}
 	return count
 }
 
-// similar takes the packages that have the very name too, since they make others less likely to be meant.
-func (v *View) similar(ctx context.Context, q *match.Query, named []index.Entry, images []*used) (names []string, err error) {
-	entries, err := v.catalog.Index.Search(ctx, index.ByName, q.SimilarKeys(v.catalog.Index.Terms(index.ByName)))
+// similarNames returns the names of the packages in s.images that the user may have meant, closest first.
+func (s *search) similarNames(ctx context.Context) ([]string, error) {
+	entries, err := s.index.Search(ctx, index.ByName, s.query.SimilarKeys(s.index.Terms(index.ByName)))
 	if err != nil {
-		return nil, tooMany(err)
+		return nil, searchError(err)
 	}
-	entries = append(entries, named...)
-	slices.SortFunc(entries, func(a, b index.Entry) int { return cmp.Compare(a.ID, b.ID) })
+
+	// The packages with the exact name are included, because they make it less likely that a similar one was meant.
+	entries = append(entries, s.candidates...)
+	slices.SortFunc(entries, compareEntryIDs)
 	entries = slices.CompactFunc(entries, func(a, b index.Entry) bool { return a.ID == b.ID })
+
 	var candidates []match.Candidate
-	for _, m := range locate(entries, anything, images) {
+	for _, m := range findMatches(entries, matchAll, s.images) {
 		candidates = append(candidates, match.Candidate{Package: m.Package, Images: m.Images})
 	}
-	for _, p := range q.Similar(candidates) {
+	var names []string
+	for _, p := range s.query.Similar(candidates) {
 		names = append(names, p.Name)
 	}
-	// The shortest are the closest.
+
+	// The shortest names are the closest to the query.
 	slices.SortFunc(names, func(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) })
 	names = slices.Compact(names)
-	return names[:min(len(names), maxSimilar)], nil
+	return names[:min(len(names), maxSimilarNames)], nil
 }
+
+// searchError reports a search that is too broad as the caller's mistake, and returns any other error unchanged.
+func searchError(err error) error {
+	if errors.Is(err, index.ErrTooManyMatches) {
+		return badRequest(err)
+	}
+	return err
+}
+
+func badRequest(err error) error { return errorf(http.StatusBadRequest, "%v", err) }

@@ -47,10 +47,18 @@ func TestFindMatchesPackages(t *testing.T) {
 		},
 		{name: "name@version", query: catalogapi.Query{Package: "log@2.17.1"}, want: newOrUnknown},
 		{name: "Maven coordinates", query: catalogapi.Query{Package: "org.test:log:2.17.1"}, want: newOrUnknown},
-		{name: "a package URL", query: catalogapi.Query{Package: "pkg:maven/org.test/log@2.17.1?type=jar"}, want: newOrUnknown},
+		{
+			name:  "a package URL",
+			query: catalogapi.Query{Package: "pkg:maven/org.test/log@2.17.1?type=jar"},
+			want:  newOrUnknown,
+		},
 		{name: "several packages", query: catalogapi.Query{Package: "absent,openssh-server"}, want: matches{"ssh": exact}},
 		{name: "a wildcard", query: catalogapi.Query{Package: "openssh-*"}, want: matches{"ssh": exact}},
-		{name: "a range with an epoch", query: catalogapi.Query{Package: "openssh-server <1:9.8"}, want: matches{"ssh": exact}},
+		{
+			name:  "a range with an epoch",
+			query: catalogapi.Query{Package: "openssh-server <1:9.8"},
+			want:  matches{"ssh": exact},
+		},
 		{
 			name:  "an upstream version",
 			query: catalogapi.Query{Package: "openssh-server <9.8"},

@@ -29,7 +29,12 @@ func TestIdleWorkloadsAreSearchedOrReported(t *testing.T) {
 			query:   findAbsentInScope,
 			want:    neverScanned,
 		},
-		{name: "only another tag was scanned", cluster: withIdle("reg.test/app:2", app), query: findAbsent, want: neverScanned},
+		{
+			name:    "only another tag was scanned",
+			cluster: withIdle("reg.test/app:2", app),
+			query:   findAbsent,
+			want:    neverScanned,
+		},
 		{name: "its template was not read", cluster: withIdle("", app), query: findAbsent, want: neverScanned},
 		{
 			name: "two scans list it",

@@ -13,65 +13,107 @@ import (
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
-// Image returns the one image that a text names. A record that the caller may not read does not exist.
-func (v *View) Image(text string) (catalogapi.Image, error) {
-	if record := v.records[text]; record != nil {
-		return v.images[slices.IndexFunc(v.images, func(image catalogapi.Image) bool { return image.ID == text })], nil
-	}
-	switch named := inventory.Distinct(inventory.LookupImages(v.images, text)); len(named) {
-	case 0:
-		return catalogapi.Image{}, refuse(http.StatusNotFound, "no scan knows the image %.200q", text)
-	case 1:
-		return named[0], nil
-	default:
-		var digests []string
-		for _, image := range named[:min(len(named), 5)] {
-			digests = append(digests, image.Name()+" ("+image.ID+")")
-		}
-		return catalogapi.Image{}, refuse(http.StatusBadRequest, "%.200q names %d images, such as %s: use one of the names in brackets, or a digest", text, len(named), strings.Join(digests, ", "))
-	}
+const (
+	// maxListedImages limits the images that the error for an ambiguous name lists.
+	maxListedImages = 5
+	maxErrorLength  = 600
+)
+
+// Images returns an Image for every ImageScan, sorted by name. The slice is never nil.
+func (v *View) Images() []catalogapi.Image {
+	images := append([]catalogapi.Image{}, v.images...)
+	slices.SortFunc(images, inventory.CompareImages)
+	return images
 }
 
-// Contents returns an image's packages, and its workloads in every scan. Where it has none to give, the image says why.
-func (v *View) Contents(ctx context.Context, text string) (contents catalogapi.ImageDetail, err error) {
-	if contents.Image, err = v.Image(text); err != nil {
-		return contents, err
+// Image returns the one image that name refers to: see inventory.LookupImages. An ImageScan that the caller may not
+// read is reported as not found.
+func (v *View) Image(name string) (catalogapi.Image, error) {
+	if i := slices.IndexFunc(v.images, func(image catalogapi.Image) bool { return image.ID == name }); i >= 0 {
+		return v.images[i], nil
 	}
-	images, _ := v.usedImages()
-	if i := slices.IndexFunc(images, func(image *used) bool { return image.ContentKey() == contents.Image.ContentKey() }); i >= 0 {
-		all := images[i].in("")
-		contents.Image.Refs, contents.Image.Workloads, contents.Image.WorkloadCount = all.Refs, all.Workloads, all.WorkloadCount
+
+	matches := inventory.Distinct(inventory.LookupImages(v.images, name))
+	switch len(matches) {
+	case 0:
+		return catalogapi.Image{}, errorf(http.StatusNotFound, "no scan knows the image %.200q", name)
+	case 1:
+		return matches[0], nil
 	}
-	document, reason, message := v.catalog.Records.Document(v.records[contents.Image.ID])
-	if reason != "" {
-		contents.Image.Reason, contents.Image.Message = reason, message
-		return contents, nil
+
+	var examples []string
+	for _, image := range matches[:min(len(matches), maxListedImages)] {
+		examples = append(examples, image.Name()+" ("+image.ID+")")
 	}
-	contents.Unreadable = document.Unreadable
-	contents.Packages, err = v.catalog.Index.Packages(ctx, document)
-	return contents, err
+	return catalogapi.Image{}, errorf(http.StatusBadRequest,
+		"%.200q names %d images, such as %s: use one of the names in brackets, or a digest",
+		name, len(matches), strings.Join(examples, ", "))
+}
+
+// ImageDetail returns an image's packages, and its workloads from every scan. If the packages are not known, they are
+// nil and the image's Reason says why.
+func (v *View) ImageDetail(ctx context.Context, name string) (catalogapi.ImageDetail, error) {
+	image, err := v.Image(name)
+	if err != nil {
+		return catalogapi.ImageDetail{}, err
+	}
+	v.addWorkloadsFromAllScans(&image)
+
+	document, reason, message := v.catalog.Ingester.Document(v.imageScans[image.ID])
+	if document == nil {
+		image.Reason = reason
+		image.Message = message
+		return catalogapi.ImageDetail{Image: image}, nil
+	}
+
+	packages, err := v.catalog.Index.Packages(ctx, document)
+	return catalogapi.ImageDetail{Image: image, Packages: packages, Unreadable: document.Unreadable}, err
+}
+
+func (v *View) addWorkloadsFromAllScans(image *catalogapi.Image) {
+	key := image.ContentKey()
+	used, _ := v.usedImages()
+	i := slices.IndexFunc(used, func(other *usedImage) bool { return other.ContentKey() == key })
+	if i < 0 {
+		return
+	}
+
+	merged := used[i].inNamespace("")
+	image.Refs = merged.Refs
+	image.Workloads = merged.Workloads
+	image.WorkloadCount = merged.WorkloadCount
 }
 
 // Diff compares the packages of two images.
-func (v *View) Diff(ctx context.Context, from, to string) (catalogapi.DiffResult, error) {
-	var sides [2]catalogapi.ImageDetail
-	for i, text := range []string{from, to} {
-		var err error
-		if sides[i], err = v.Contents(ctx, text); err != nil {
-			return catalogapi.DiffResult{}, err
-		} else if image := sides[i].Image; sides[i].Packages == nil {
-			return catalogapi.DiffResult{}, refuse(http.StatusConflict, "the packages of %s are not known: %s: %s", image.Name(), image.Reason, image.Message)
-		}
+func (v *View) Diff(ctx context.Context, fromName, toName string) (catalogapi.DiffResult, error) {
+	from, err := v.imageWithPackages(ctx, fromName)
+	if err != nil {
+		return catalogapi.DiffResult{}, err
 	}
-	return catalogapi.DiffResult{From: sides[0].Image, To: sides[1].Image, Changes: sbom.Diff(sides[0].Packages, sides[1].Packages)}, nil
+	to, err := v.imageWithPackages(ctx, toName)
+	if err != nil {
+		return catalogapi.DiffResult{}, err
+	}
+	return catalogapi.DiffResult{From: from.Image, To: to.Image, Changes: sbom.Diff(from.Packages, to.Packages)}, nil
 }
 
-// Download writes an image's SBOM as it is stored. What it wrote must not be used if it fails.
-func (v *View) Download(ctx context.Context, image catalogapi.Image, to io.Writer) error {
+// imageWithPackages is like ImageDetail, but fails if the packages are not known.
+func (v *View) imageWithPackages(ctx context.Context, name string) (catalogapi.ImageDetail, error) {
+	detail, err := v.ImageDetail(ctx, name)
+	if err != nil || detail.Packages != nil {
+		return detail, err
+	}
+	return detail, errorf(http.StatusConflict, "the packages of %s are not known: %s: %s",
+		detail.Image.Name(), detail.Image.Reason, detail.Image.Message)
+}
+
+// Download copies an image's stored SBOM to w. The caller must discard what was written if there is an error.
+func (v *View) Download(ctx context.Context, image catalogapi.Image, w io.Writer) error {
 	if image.SBOM == nil {
-		return refuse(http.StatusNotFound, "%s has no SBOM", image.Name())
-	} else if err := v.catalog.Records.Download(ctx, v.records[image.ID], to); err != nil {
-		return refuse(http.StatusBadGateway, "%s", redact.Text(err.Error(), 600))
+		return errorf(http.StatusNotFound, "%s has no SBOM", image.Name())
+	}
+	if err := v.catalog.Ingester.Download(ctx, v.imageScans[image.ID], w); err != nil {
+		return errorf(http.StatusBadGateway, "%s", redact.Text(err.Error(), maxErrorLength))
 	}
 	return nil
 }

@@ -120,7 +120,7 @@ func TestImageDetail(t *testing.T) {
 	}
 	for _, tc := range tests {
 		t.Run(tc.name, func(t *testing.T) {
-			result := testenv.Must(imageCluster.View(t, tc.caller).Contents(t.Context(), tc.text))(t)
+			result := testenv.Must(imageCluster.View(t, tc.caller).ImageDetail(t.Context(), tc.text))(t)
 
 			got := detail{Packages: result.Packages, Unreadable: result.Unreadable, Reason: result.Image.Reason}
 			for _, workload := range result.Image.Workloads {

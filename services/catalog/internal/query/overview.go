@@ -8,30 +8,47 @@ import (
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
-// Overview returns the coverage of each scan and namespace.
+// Overview returns the coverage of each scan and namespace, and the gaps that a search of all namespaces would have.
 func (v *View) Overview() catalogapi.Overview {
-	overview := catalogapi.Overview{Scans: []catalogapi.Scan{}, Namespaces: []catalogapi.Namespace{}}
-	byScan := map[string][]catalogapi.Image{}
+	images, gaps := v.imagesAndGaps("")
+	return catalogapi.Overview{
+		Scans:      v.scanSummaries(),
+		Namespaces: coverageByNamespace(images),
+		Gaps:       gaps,
+	}
+}
+
+func (v *View) scanSummaries() []catalogapi.Scan {
+	imagesByScan := map[string][]catalogapi.Image{}
 	for _, image := range v.images {
 		if image.InScope {
-			byScan[image.Scan] = append(byScan[image.Scan], image)
+			imagesByScan[image.Scan] = append(imagesByScan[image.Scan], image)
 		}
 	}
-	for _, scan := range v.scans {
-		overview.Scans = append(overview.Scans, inventory.ScanOf(scan, byScan[scan.Namespace+"/"+scan.Name], v.stale[scan.UID]))
+
+	summaries := make([]catalogapi.Scan, len(v.scans))
+	for i, scan := range v.scans {
+		summaries[i] = inventory.SummarizeScan(scan, imagesByScan[scanID(scan)], v.staleMessages[scan.UID])
 	}
-	images, gaps := v.survey("")
-	byNamespace := map[string][]catalogapi.Image{}
+	return summaries
+}
+
+func coverageByNamespace(images []*usedImage) []catalogapi.Namespace {
+	imagesByNamespace := map[string][]catalogapi.Image{}
 	for _, image := range images {
 		for _, workload := range image.Workloads {
-			if listed := byNamespace[workload.Namespace]; len(listed) == 0 || listed[len(listed)-1].ID != image.ID {
-				byNamespace[workload.Namespace] = append(listed, image.Image)
+			listed := imagesByNamespace[workload.Namespace]
+			alreadyListed := len(listed) > 0 && listed[len(listed)-1].ID == image.ID
+			if !alreadyListed {
+				imagesByNamespace[workload.Namespace] = append(listed, image.Image)
 			}
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(byNamespace)) {
-		overview.Namespaces = append(overview.Namespaces, catalogapi.Namespace{Name: name, Coverage: inventory.CoverageOf(byNamespace[name])})
+
+	namespaces := make([]catalogapi.Namespace, 0, len(imagesByNamespace))
+	for _, name := range slices.Sorted(maps.Keys(imagesByNamespace)) {
+		coverage := inventory.CoverageOf(imagesByNamespace[name])
+		namespaces = append(namespaces, catalogapi.Namespace{Name: name, Coverage: coverage})
 	}
-	overview.Gaps = gaps
-	return overview
+	return namespaces
 }

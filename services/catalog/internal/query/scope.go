@@ -14,115 +14,183 @@ import (
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
-// scope is what one scan covers.
-type scope struct {
-	*kusari.NamespaceScan
+// scanScope describes what one scan covers.
+type scanScope struct {
+	scan   *kusari.NamespaceScan
 	target scanspec.Target
-	// blocked says why it does not follow its pods, if it does not.
-	blocked *kusari.Warning
+	// blockedReason is set if the scan's ImageScans may not reflect what runs now.
+	blockedReason *kusari.Warning
 }
 
-func (v *View) scopeOf(scan *kusari.NamespaceScan) scope {
-	s, ready := scope{NamespaceScan: scan}, scan.Status.Ready()
-	plan, problem := scanspec.Parse(&scan.Spec)
-	if plan != nil {
-		s.target = plan.Target
-	} else if target := scan.Spec.Target; target.AllNamespaces || target.NamespaceSelector != "" || len(target.Namespaces) == 0 {
-		s.target.AllNamespaces = true
-	} else {
-		s.target.Namespaces = target.Namespaces
+func (s scanScope) isBlocked() bool { return s.blockedReason != nil }
+
+// targets reports whether the scan is meant to cover the namespace, even if it is blocked or has filters.
+func (s scanScope) targets(namespace *corev1.Namespace) bool {
+	if s.target.AllNamespaces || slices.Contains(s.target.Namespaces, namespace.Name) {
+		return true
 	}
-	switch {
-	case problem != nil:
-		s.blocked = new(kusari.Warning(*problem))
-	case ready.Reason != "" && inventory.Blocked(scan):
-		s.blocked = &kusari.Warning{Reason: ready.Reason, Message: ready.Message}
-	case v.stale[scan.UID] != "":
-		s.blocked = &kusari.Warning{Reason: kusari.ReasonStale, Message: v.stale[scan.UID]}
-	case ready.Reason == "" || scan.Status.ObservedGeneration != scan.Generation || len(v.slices[scan.UID]) < int(scan.Status.WorkloadSlices):
-		s.blocked = &kusari.Warning{Reason: kusari.ReasonNotYetReconciled, Message: "Its status has yet to catch up with a change."}
-	}
-	return s
+	return s.target.NamespaceSelector != nil && s.target.NamespaceSelector.Matches(labels.Set(namespace.Labels))
 }
 
-func (s scope) reaches(namespace *corev1.Namespace) bool {
-	t := s.target
-	return t.AllNamespaces || slices.Contains(t.Namespaces, namespace.Name) || t.NamespaceSelector != nil && t.NamespaceSelector.Matches(labels.Set(namespace.Labels))
+// coversEveryImage reports whether the scan currently covers every image in the namespaces that it targets.
+func (s scanScope) coversEveryImage() bool {
+	return !s.isBlocked() && s.target.CoversAllImages()
 }
 
-func (s scope) coversAll() bool { return s.blocked == nil && s.target.CoversAllImages() }
-
-// findScopes needs the view's scans, slices and namespaces.
-func (v *View) findScopes() {
-	v.covered, v.blocked = map[string]bool{}, map[types.UID]bool{}
+// computeScopes needs v.scans, v.staleMessages, v.workloadSlices and v.namespaces to be set.
+func (v *View) computeScopes() {
+	v.blockedScans = map[types.UID]bool{}
+	v.fullyCovered = map[string]bool{}
 	for _, scan := range v.scans {
-		s := v.scopeOf(scan)
-		v.scopes, v.blocked[scan.UID] = append(v.scopes, s), s.blocked != nil
-		if !s.coversAll() {
-			continue
-		}
-		for _, name := range s.target.Namespaces {
-			v.covered[name] = true
-		}
-		for i := 0; i < len(v.namespaces) && (s.target.AllNamespaces || s.target.NamespaceSelector != nil); i++ {
-			if s.reaches(&v.namespaces[i]) {
-				v.covered[v.namespaces[i].Name] = true
-			}
+		scope := v.scopeOf(scan)
+		v.scopes = append(v.scopes, scope)
+		v.blockedScans[scan.UID] = scope.isBlocked()
+		if scope.coversEveryImage() {
+			v.markFullyCovered(scope)
 		}
 	}
 }
 
-// superseded reports whether a scan is blocked, and a working one covers the namespace in its place.
-func (v *View) superseded(scan types.UID, namespace string) bool {
-	return v.blocked[scan] && v.covered[namespace]
+func (v *View) scopeOf(scan *kusari.NamespaceScan) scanScope {
+	plan, problem := scanspec.Parse(&scan.Spec)
+	if problem != nil {
+		return scanScope{scan: scan, target: widestTarget(&scan.Spec.Target), blockedReason: new(kusari.Warning(*problem))}
+	}
+	return scanScope{scan: scan, target: plan.Target, blockedReason: v.blockedReason(scan)}
 }
 
-// addScopeGaps adds the namespaces in the question that are not covered, and what holds back their scans.
-func (v *View) addScopeGaps(gaps *catalogapi.Gaps, only string) {
-	scopes, asked := v.scopes, v.namespacesAskedFor(only)
-	// open holds the namespaces that no working scan covers whole.
-	var open []*corev1.Namespace
-	gaps.Namespace, gaps.UncoveredNamespaces = only, []string{}
-	for _, namespace := range asked {
-		if v.covered[namespace.Name] {
-			continue
+// widestTarget returns all the namespaces that an invalid scan may have been meant to cover.
+func widestTarget(spec *kusari.Target) scanspec.Target {
+	if spec.AllNamespaces || spec.NamespaceSelector != "" || len(spec.Namespaces) == 0 {
+		return scanspec.Target{AllNamespaces: true}
+	}
+	return scanspec.Target{Namespaces: spec.Namespaces}
+}
+
+// blockedReason says why the ImageScans of a valid scan may be out of date. It returns nil if they are current.
+func (v *View) blockedReason(scan *kusari.NamespaceScan) *kusari.Warning {
+	ready := scan.Status.Ready()
+	if ready.Reason != "" && inventory.Blocked(scan) {
+		return &kusari.Warning{Reason: ready.Reason, Message: ready.Message}
+	}
+	if message := v.staleMessages[scan.UID]; message != "" {
+		return &kusari.Warning{Reason: kusari.ReasonStale, Message: message}
+	}
+
+	statusIsBehind := ready.Reason == "" || scan.Status.ObservedGeneration != scan.Generation
+	slicesAreMissing := len(v.workloadSlices[scan.UID]) < int(scan.Status.WorkloadSlices)
+	if statusIsBehind || slicesAreMissing {
+		return &kusari.Warning{
+			Reason:  kusari.ReasonNotYetReconciled,
+			Message: "Its status has not caught up with a change yet.",
 		}
-		switch open = append(open, namespace); {
-		case only == "" && !v.mayListNamespaces:
-		case slices.ContainsFunc(scopes, func(s scope) bool { return s.reaches(namespace) && s.blocked == nil }):
+	}
+	return nil
+}
+
+func (v *View) markFullyCovered(scope scanScope) {
+	for _, name := range scope.target.Namespaces {
+		v.fullyCovered[name] = true
+	}
+	if !scope.target.AllNamespaces && scope.target.NamespaceSelector == nil {
+		return
+	}
+
+	for i := range v.namespaces {
+		if namespace := &v.namespaces[i]; scope.targets(namespace) {
+			v.fullyCovered[namespace.Name] = true
+		}
+	}
+}
+
+// isSuperseded reports whether a scan's data for a namespace can be ignored, because the scan is blocked and another
+// scan fully covers the namespace.
+func (v *View) isSuperseded(scan types.UID, namespace string) bool {
+	return v.blockedScans[scan] && v.fullyCovered[namespace]
+}
+
+// addScopeGaps adds the gaps that concern whole namespaces and scans. namespace is "" for a search of all namespaces.
+func (v *View) addScopeGaps(gaps *catalogapi.Gaps, namespace string) {
+	searchesAll := namespace == ""
+	requested := v.requestedNamespaces(namespace)
+	var notFullyCovered []*corev1.Namespace
+	for _, candidate := range requested {
+		if !v.fullyCovered[candidate.Name] {
+			notFullyCovered = append(notFullyCovered, candidate)
+		}
+	}
+
+	// A caller who may not list namespaces is told only about a namespace that they have named.
+	gaps.UncoveredNamespaces = []string{}
+	if !searchesAll || v.mayListNamespaces {
+		v.addNamespaceGaps(gaps, notFullyCovered)
+	}
+	gaps.NamespacesUnknown = searchesAll && !v.seesAllNamespaces() && !v.hasFullClusterScan()
+
+	for _, scope := range v.scopes {
+		switch {
+		case scope.isBlocked():
+			// If there may be unknown namespaces, any blocked scan could be the only one that targets them.
+			if gaps.NamespacesUnknown || slices.ContainsFunc(notFullyCovered, scope.targets) {
+				addBlockedScan(gaps, scope)
+			}
+		case searchesAll || scope.targets(requested[0]):
+			addScanStatusGaps(gaps, scope.scan)
+		}
+	}
+}
+
+// requestedNamespaces returns all known namespaces for "". Otherwise it returns exactly one, even if it is not known.
+func (v *View) requestedNamespaces(name string) []*corev1.Namespace {
+	var requested []*corev1.Namespace
+	for i := range v.namespaces {
+		if name == "" || v.namespaces[i].Name == name {
+			requested = append(requested, &v.namespaces[i])
+		}
+	}
+	if name != "" && len(requested) == 0 {
+		return []*corev1.Namespace{{ObjectMeta: metav1.ObjectMeta{Name: name}}}
+	}
+	return requested
+}
+
+// addNamespaceGaps lists each namespace as partly covered or as uncovered. It omits a namespace that only blocked
+// scans target, because those scans are reported instead.
+func (v *View) addNamespaceGaps(gaps *catalogapi.Gaps, notFullyCovered []*corev1.Namespace) {
+	for _, namespace := range notFullyCovered {
+		isTargeting := func(s scanScope) bool { return s.targets(namespace) }
+		isScanning := func(s scanScope) bool { return s.targets(namespace) && !s.isBlocked() }
+		switch {
+		case slices.ContainsFunc(v.scopes, isScanning):
 			gaps.PartlyCovered = append(gaps.PartlyCovered, namespace.Name)
-		case !slices.ContainsFunc(scopes, func(s scope) bool { return s.reaches(namespace) }): // a blocked scan is named in its place
+		case !slices.ContainsFunc(v.scopes, isTargeting):
 			gaps.UncoveredNamespaces = append(gaps.UncoveredNamespaces, namespace.Name)
 		}
 	}
-	slices.Sort(gaps.UncoveredNamespaces)
 	slices.Sort(gaps.PartlyCovered)
-	gaps.NamespacesUnknown = only == "" && !v.listsAllNamespaces() && !slices.ContainsFunc(scopes, func(s scope) bool { return s.target.AllNamespaces && s.coversAll() })
+	slices.Sort(gaps.UncoveredNamespaces)
+}
 
-	for _, s := range scopes {
-		switch id := s.Namespace + "/" + s.Name; {
-		case s.blocked != nil && (gaps.NamespacesUnknown || slices.ContainsFunc(open, s.reaches)):
-			gaps.BlockedScans, gaps.ScanProblems = append(gaps.BlockedScans, id), append(gaps.ScanProblems, catalogapi.ScanProblem{Scan: id, Warning: *s.blocked})
-		case s.blocked == nil && (only == "" || s.reaches(asked[0])):
-			gaps.Unsearched += int(s.Status.UnlistedImages)
-			for _, warning := range s.Status.Warnings {
-				if warning.Reason != kusari.WarningJobsBlocked { // the images that wait are named
-					gaps.ScanProblems = append(gaps.ScanProblems, catalogapi.ScanProblem{Scan: id, Warning: warning})
-				}
-			}
+// hasFullClusterScan reports whether one scan covers every image in every namespace, including unknown namespaces.
+func (v *View) hasFullClusterScan() bool {
+	return slices.ContainsFunc(v.scopes, func(s scanScope) bool { return s.target.AllNamespaces && s.coversEveryImage() })
+}
+
+func addBlockedScan(gaps *catalogapi.Gaps, scope scanScope) {
+	id := scanID(scope.scan)
+	gaps.BlockedScans = append(gaps.BlockedScans, id)
+	gaps.ScanProblems = append(gaps.ScanProblems, catalogapi.ScanProblem{Scan: id, Warning: *scope.blockedReason})
+}
+
+// addScanStatusGaps adds the gaps that a scan which is not blocked reports in its status.
+func addScanStatusGaps(gaps *catalogapi.Gaps, scan *kusari.NamespaceScan) {
+	gaps.Unsearched += int(scan.Status.UnlistedImages)
+	for _, warning := range scan.Status.Warnings {
+		// Blocked Jobs matter only for images without an SBOM, and those are already reported as unsearched.
+		if warning.Reason != kusari.WarningJobsBlocked {
+			gaps.ScanProblems = append(gaps.ScanProblems, catalogapi.ScanProblem{Scan: scanID(scan), Warning: warning})
 		}
 	}
 }
 
-// namespacesAskedFor returns exactly one if one is named, whether or not it is known.
-func (v *View) namespacesAskedFor(only string) (asked []*corev1.Namespace) {
-	for i := range v.namespaces {
-		if only == "" || v.namespaces[i].Name == only {
-			asked = append(asked, &v.namespaces[i])
-		}
-	}
-	if only != "" && asked == nil {
-		asked = append(asked, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: only}})
-	}
-	return asked
-}
+func scanID(scan *kusari.NamespaceScan) string { return scan.Namespace + "/" + scan.Name }

@@ -1,4 +1,9 @@
-// Package web serves the catalog's API and its pages.
+// Package web serves the catalog over HTTP: a JSON and CSV API below /api/v1/, which kubectl sbom calls, and HTML pages
+// for browsers.
+//
+// Each request is authenticated (auth.go), and gets a query.View of the scans that its caller may read (handler.go).
+// The route then queries that view, and writes the result as a type of pkg/catalogapi (api.go) or through a template
+// in assets (pages.go).
 package web
 
 import (
@@ -20,42 +25,63 @@ import (
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/query"
 )
 
-// Listeners are the addresses to serve at.
+// Listeners holds the addresses to serve on.
 type Listeners struct {
-	// Local asks for no login: only a port-forward reaches it, and Kubernetes has checked that.
+	// Local is a loopback address that needs no authentication. Only a port-forward can reach it, and the API server
+	// has authorized that.
 	Local string
-	// Exposed, if it is set, asks for a token. TLSDir holds its certificate, if it has one.
-	Exposed, TLSDir string
+	// Exposed, if set, is an address that needs a Kubernetes bearer token.
+	Exposed string
+	// TLSDir, if set, contains the tls.crt and tls.key for Exposed.
+	TLSDir string
 }
 
-// Setup adds the servers.
-func Setup(a *app.App, catalog *query.Catalog, at Listeners) error {
-	if !registries.IsLoopback(at.Local) {
-		return fmt.Errorf("--listen is %q: it asks for no login, so use a loopback address, and --expose for any other", at.Local)
+// Setup adds an HTTP server for each listener to the manager.
+func Setup(a *app.App, catalog *query.Catalog, listeners Listeners) error {
+	if !registries.IsLoopback(listeners.Local) {
+		return fmt.Errorf("--listen is %q: it has no authentication, so use a loopback address, "+
+			"and --expose for any other", listeners.Local)
 	}
-	add := func(address string, identify identifier, config *tls.Config) error {
-		listener, err := net.Listen("tcp", address)
-		if err != nil {
-			return err
-		}
-		if config != nil {
-			listener = tls.NewListener(listener, config)
-		}
-		return a.Manager.Add(&manager.Server{Name: address, Listener: listener, ShutdownTimeout: new(5 * time.Second), Server: &http.Server{
-			Handler: newHandler(catalog, identify), ReadHeaderTimeout: 10 * time.Second, WriteTimeout: 5 * time.Minute, IdleTimeout: 2 * time.Minute,
-			ErrorLog: slog.NewLogLogger(logr.ToSlogHandler(a.Manager.GetLogger()), slog.LevelInfo),
-		}})
-	}
-	if err := add(at.Local, local, nil); err != nil || at.Exposed == "" {
+	if err := addServer(a.Manager, listeners.Local, newHandler(catalog, authenticateLocal), nil); err != nil {
 		return err
 	}
-	tokens := newTokens(a.Manager.GetClient())
-	if at.TLSDir == "" {
-		return add(at.Exposed, tokens.identify, nil)
+	if listeners.Exposed == "" {
+		return nil
 	}
-	certificate, err := certwatcher.New(filepath.Join(at.TLSDir, "tls.crt"), filepath.Join(at.TLSDir, "tls.key"))
+
+	handler := newHandler(catalog, newTokenAuthenticator(a.Manager.GetClient()).authenticate)
+	if listeners.TLSDir == "" {
+		return addServer(a.Manager, listeners.Exposed, handler, nil)
+	}
+
+	watcher, err := certwatcher.New(filepath.Join(listeners.TLSDir, "tls.crt"), filepath.Join(listeners.TLSDir, "tls.key"))
 	if err != nil {
 		return fmt.Errorf("--tls-dir: %w", err)
 	}
-	return errors.Join(a.Manager.Add(certificate), add(at.Exposed, tokens.identify, &tls.Config{GetCertificate: certificate.GetCertificate, MinVersion: tls.VersionTLS12}))
+	tlsConfig := &tls.Config{GetCertificate: watcher.GetCertificate, MinVersion: tls.VersionTLS12}
+	return errors.Join(a.Manager.Add(watcher), addServer(a.Manager, listeners.Exposed, handler, tlsConfig))
+}
+
+// addServer serves plain HTTP if tlsConfig is nil.
+func addServer(mgr manager.Manager, address string, handler http.Handler, tlsConfig *tls.Config) error {
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return err
+	}
+	if tlsConfig != nil {
+		listener = tls.NewListener(listener, tlsConfig)
+	}
+
+	return mgr.Add(&manager.Server{
+		Name:            address,
+		Listener:        listener,
+		ShutdownTimeout: new(5 * time.Second),
+		Server: &http.Server{
+			Handler:           handler,
+			ReadHeaderTimeout: 10 * time.Second,
+			WriteTimeout:      5 * time.Minute,
+			IdleTimeout:       2 * time.Minute,
+			ErrorLog:          slog.NewLogLogger(logr.ToSlogHandler(mgr.GetLogger()), slog.LevelInfo),
+		},
+	})
 }

@@ -28,7 +28,7 @@ func TestEveryPageRendersToItsEnd(t *testing.T) {
 			{Ref: "reg.test/absent:1", NoSBOM: true, Failure: stocktake.ReasonNotFound},
 		},
 	}}}
-	handler := newHandler(cluster.Catalog(t), local)
+	handler := newHandler(cluster.Catalog(t), authenticateLocal)
 
 	tests := []struct {
 		path       string
@@ -38,10 +38,14 @@ func TestEveryPageRendersToItsEnd(t *testing.T) {
 		{path: "/", wantStatus: http.StatusOK, wantText: "2 of 3"},
 		{path: "/find", wantStatus: http.StatusOK, wantText: "What runs this package?"},
 		{path: "/find?license=MIT", wantStatus: http.StatusOK, wantText: "Found in 2 images"},
-		{path: "/find?package=log4j", wantStatus: http.StatusOK, wantText: "/find?package=log4j-core"},
+		{
+			path:       "/find?package=log4j&version=%3C3&namespace=prod&license=MIT",
+			wantStatus: http.StatusOK,
+			wantText:   `"/find?package=log4j-core&amp;version=%3c3&amp;namespace=prod&amp;inScope=false&amp;license=MIT"`,
+		},
 		{path: "/find?package=CVE-2021-44228", wantStatus: http.StatusBadRequest, wantText: "advisory"},
 		{path: "/images?image=app", wantStatus: http.StatusOK, wantText: "2 found"},
-		{path: "/images/prod/scan-app-1", wantStatus: http.StatusOK, wantText: "<td>npm<td>"},
+		{path: "/images/prod/scan-app-1", wantStatus: http.StatusOK, wantText: "<td>npm</td>"},
 		{path: "/images/prod/scan-absent-1", wantStatus: http.StatusOK, wantText: "NotFound"},
 		{path: "/images/prod/none", wantStatus: http.StatusNotFound, wantText: "prod/none"},
 		{path: "/diff", wantStatus: http.StatusOK, wantText: "Compare two images"},

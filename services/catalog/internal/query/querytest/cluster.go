@@ -24,7 +24,6 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/internal/scan/heartbeat"
 	"github.com/stocktake-k8s/stocktake/internal/storage/sbomreader"
-	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/pkg/api"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
@@ -72,8 +71,9 @@ type Scan struct {
 // Catalog returns a catalog that has indexed the cluster's SBOMs.
 func (c Cluster) Catalog(t testing.TB) *query.Catalog {
 	t.Helper()
-	packages := testenv.Must(index.Open(t.Context(), t.TempDir()))(t)
-	t.Cleanup(func() { testenv.Check(t, packages.Close()) })
+	packages, err := index.Open(t.Context(), t.TempDir())
+	check(t, err)
+	t.Cleanup(func() { check(t, packages.Close()) })
 
 	var objects []client.Object
 	namespaces := sets.New(c.OtherNamespaces...)
@@ -88,14 +88,14 @@ func (c Cluster) Catalog(t testing.TB) *query.Catalog {
 
 	scheme := runtime.NewScheme()
 	builder := runtime.NewSchemeBuilder(api.AddToScheme, corev1.AddToScheme, coordinationv1.AddToScheme)
-	testenv.Check(t, builder.AddToScheme(scheme))
+	check(t, builder.AddToScheme(scheme))
 	fakeCache := fake.NewClientBuilder().WithScheme(scheme).WithObjects(objects...).Build()
 
 	return &query.Catalog{
 		Cache:      fakeCache,
 		Clock:      clocktesting.NewFakePassiveClock(Now),
 		Index:      packages,
-		Records:    ingest.New(fakeCache, packages, sbomreader.Opener{}, ingest.Settings{}),
+		Ingester:   ingest.New(fakeCache, packages, sbomreader.Opener{}, ingest.Settings{}),
 		Namespaces: c.WatchNamespaces,
 	}
 }
@@ -103,7 +103,9 @@ func (c Cluster) Catalog(t testing.TB) *query.Catalog {
 // View returns what the caller sees of the cluster.
 func (c Cluster) View(t testing.TB, caller Caller) *query.View {
 	t.Helper()
-	return testenv.Must(c.Catalog(t).View(t.Context(), caller))(t)
+	view, err := c.Catalog(t).View(t.Context(), caller)
+	check(t, err)
+	return view
 }
 
 // objects returns what the aggregator would have written for the scan, and adds the scan's SBOMs to the index.
@@ -119,7 +121,7 @@ func (s Scan) objects(t testing.TB, shard int, packages *index.Index) []client.O
 		imageScan := image.imageScan(scan)
 		objects = append(objects, imageScan)
 		if imageScan.Status.SBOM != nil && !image.NotIndexed {
-			testenv.Check(t, packages.Add(t.Context(), imageScan.Status.SBOM.Checksum, image.document()))
+			check(t, packages.Add(t.Context(), imageScan.Status.SBOM.Checksum, image.document()))
 		}
 		for _, workload := range image.Overflow {
 			entry := stocktake.WorkloadImage{Workload: workload, Image: imageScan.Spec.Key}
@@ -185,8 +187,8 @@ type Caller struct {
 	CannotListNamespaces bool
 }
 
-// Readable implements query.Caller.
-func (c Caller) Readable(_ context.Context, scans []*kusari.NamespaceScan) ([]*kusari.NamespaceScan, error) {
+// ReadableScans implements query.Caller.
+func (c Caller) ReadableScans(_ context.Context, scans []*kusari.NamespaceScan) ([]*kusari.NamespaceScan, error) {
 	return slices.DeleteFunc(scans, func(scan *kusari.NamespaceScan) bool {
 		return c.OnlyScansIn != nil && !slices.Contains(c.OnlyScansIn, scan.Namespace)
 	}), nil
@@ -195,4 +197,12 @@ func (c Caller) Readable(_ context.Context, scans []*kusari.NamespaceScan) ([]*k
 // MayListNamespaces implements query.Caller.
 func (c Caller) MayListNamespaces(context.Context) (bool, error) {
 	return !c.CannotListNamespaces, nil
+}
+
+// check is like testenv.Check. Below services/, only _test.go files may import testenv.
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
 }

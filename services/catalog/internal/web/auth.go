@@ -1,0 +1,193 @@
+package web
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	"k8s.io/apimachinery/pkg/util/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/stocktake-k8s/stocktake/internal/registry/registries"
+	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/query"
+)
+
+const (
+	tokenCookie = "stocktake-token"
+	// userTTL is how long a token's user and permissions are cached, and so how long a revoked permission still works.
+	userTTL          = 10 * time.Second
+	maxCachedUsers   = 1000
+	maxLoginFormSize = 64 << 10
+)
+
+// authenticator identifies the caller of a request, or rejects the request.
+type authenticator func(*http.Request) (query.Caller, error)
+
+// authenticateLocal gives full access on the loopback listener. It checks the Host header to prevent DNS rebinding, in
+// which a web site points its host name at a forwarded port.
+func authenticateLocal(r *http.Request) (query.Caller, error) {
+	if !registries.IsLoopback(r.Host) {
+		return nil, &query.Error{Status: http.StatusForbidden, Message: "reach this port as localhost or 127.0.0.1"}
+	}
+	return unrestrictedCaller{}, nil
+}
+
+// unrestrictedCaller is a query.Caller that may read everything.
+type unrestrictedCaller struct{}
+
+func (unrestrictedCaller) ReadableScans(
+	_ context.Context, scans []*kusari.NamespaceScan,
+) ([]*kusari.NamespaceScan, error) {
+	return scans, nil
+}
+
+func (unrestrictedCaller) MayListNamespaces(context.Context) (bool, error) { return true, nil }
+
+// tokenAuthenticator authenticates bearer tokens with TokenReviews.
+type tokenAuthenticator struct {
+	client client.Writer
+	// users maps the SHA-256 hash of a token to its *user.
+	users *cache.LRUExpireCache
+}
+
+func newTokenAuthenticator(c client.Writer) *tokenAuthenticator {
+	return &tokenAuthenticator{client: c, users: cache.NewLRUExpireCache(maxCachedUsers)}
+}
+
+func (a *tokenAuthenticator) authenticate(r *http.Request) (query.Caller, error) {
+	token := bearerToken(r)
+	if token == "" {
+		return nil, &query.Error{Status: http.StatusUnauthorized, Message: "a Kubernetes bearer token is needed"}
+	}
+	key := sha256.Sum256([]byte(token))
+	if cached, ok := a.users.Get(key); ok {
+		return cached.(*user), nil
+	}
+
+	review := &authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: token}}
+	if err := a.client.Create(r.Context(), review, client.DisableReadYourWritesConsistency); err != nil {
+		return nil, fmt.Errorf("creating a TokenReview: %w", err)
+	}
+	if !review.Status.Authenticated {
+		return nil, &query.Error{Status: http.StatusUnauthorized, Message: "the cluster does not accept that token"}
+	}
+
+	caller := &user{client: a.client, info: review.Status.User, decisions: map[authorizationv1.ResourceAttributes]bool{}}
+	a.users.Add(key, caller, userTTL)
+	return caller, nil
+}
+
+// bearerToken returns the token from the Authorization header or, without that header, from the cookie.
+// It returns "" if there is no bearer token.
+func bearerToken(r *http.Request) string {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(token)
+	}
+	if cookie, err := r.Cookie(tokenCookie); err == nil && scheme == "" {
+		return strings.TrimSpace(cookie.Value)
+	}
+	return ""
+}
+
+// serveLogin stores a token in a cookie, because a page without scripts cannot make a browser send a header. It does
+// not check the token, since every later request does.
+func serveLogin(w http.ResponseWriter, r *http.Request) {
+	r.Body = http.MaxBytesReader(w, r.Body, maxLoginFormSize)
+	http.SetCookie(w, &http.Cookie{
+		Name:     tokenCookie,
+		Value:    url.PathEscape(strings.TrimSpace(r.PostFormValue("token"))),
+		Path:     "/",
+		HttpOnly: true,
+		SameSite: http.SameSiteLaxMode,
+		Secure:   r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https",
+	})
+	http.Redirect(w, r, localURL(r.PostFormValue("next")), http.StatusSeeOther)
+}
+
+// localURL keeps only the path and the query of a URL, so that a redirect to it cannot lead to another site.
+func localURL(text string) string {
+	parsed, err := url.Parse(text)
+	if err != nil {
+		return "/"
+	}
+	local := url.URL{Path: "/" + strings.TrimLeft(parsed.Path, `/\`), RawQuery: parsed.RawQuery}
+	return local.String()
+}
+
+// user is a query.Caller whose permissions are checked with SubjectAccessReviews.
+type user struct {
+	client client.Writer
+	info   authenticationv1.UserInfo
+
+	mu sync.Mutex
+	// decisions holds the results of earlier reviews. They expire together with the user's cache entry.
+	decisions map[authorizationv1.ResourceAttributes]bool
+}
+
+func (u *user) ReadableScans(ctx context.Context, scans []*kusari.NamespaceScan) ([]*kusari.NamespaceScan, error) {
+	getScan := authorizationv1.ResourceAttributes{
+		Verb:     "get",
+		Group:    kusari.GroupVersion.Group,
+		Resource: "namespacescans",
+	}
+	mayGetAll, err := u.authorize(ctx, getScan)
+	if err != nil {
+		return nil, err
+	}
+	if mayGetAll {
+		return scans, nil
+	}
+
+	var readable []*kusari.NamespaceScan
+	for _, scan := range scans {
+		getScan.Namespace = scan.Namespace
+		getScan.Name = scan.Name
+		allowed, err := u.authorize(ctx, getScan)
+		if err != nil {
+			return nil, err
+		}
+		if allowed {
+			readable = append(readable, scan)
+		}
+	}
+	return readable, nil
+}
+
+func (u *user) MayListNamespaces(ctx context.Context) (bool, error) {
+	return u.authorize(ctx, authorizationv1.ResourceAttributes{Verb: "list", Resource: "namespaces"})
+}
+
+func (u *user) authorize(ctx context.Context, action authorizationv1.ResourceAttributes) (bool, error) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if allowed, ok := u.decisions[action]; ok {
+		return allowed, nil
+	}
+
+	review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+		// Create decodes the response into the review, so it gets a copy of the map's key.
+		ResourceAttributes: action.DeepCopy(),
+		User:               u.info.Username,
+		UID:                u.info.UID,
+		Groups:             u.info.Groups,
+		Extra:              map[string]authorizationv1.ExtraValue{},
+	}}
+	for key, values := range u.info.Extra {
+		review.Spec.Extra[key] = authorizationv1.ExtraValue(values)
+	}
+	if err := u.client.Create(ctx, review, client.DisableReadYourWritesConsistency); err != nil {
+		return false, fmt.Errorf("creating a SubjectAccessReview: %w", err)
+	}
+
+	u.decisions[action] = review.Status.Allowed
+	return review.Status.Allowed, nil
+}

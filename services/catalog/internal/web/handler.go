@@ -1,0 +1,110 @@
+package web
+
+import (
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/stocktake-k8s/stocktake/internal/runtime/redact"
+	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/query"
+)
+
+// contentSecurityPolicy forbids all scripts. The pages need none, because every state has a URL.
+const contentSecurityPolicy = "default-src 'none'; style-src 'self'; img-src data:; " +
+	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+
+const (
+	maxConcurrentDownloads = 2
+	maxErrorLength         = 600
+)
+
+type server struct {
+	catalog      *query.Catalog
+	authenticate authenticator
+	// downloadSlots is a semaphore that limits how many SBOMs are in temporary files at once.
+	downloadSlots chan struct{}
+}
+
+// viewHandler handles an authenticated request. If it returns an error, it must not have written a response.
+type viewHandler func(http.ResponseWriter, *http.Request, *query.View) error
+
+func newHandler(catalog *query.Catalog, authenticate authenticator) http.Handler {
+	s := &server{
+		catalog:       catalog,
+		authenticate:  authenticate,
+		downloadSlots: make(chan struct{}, maxConcurrentDownloads),
+	}
+	mux := http.NewServeMux()
+
+	mux.Handle("GET /api/v1/overview", s.withView(asJSON(getOverview)))
+	mux.Handle("GET /api/v1/find", s.withView(asJSON(find)))
+	mux.Handle("GET /api/v1/find.csv", s.withView(serveFindCSV))
+	mux.Handle("GET /api/v1/diff", s.withView(asJSON(diff)))
+	mux.Handle("GET /api/v1/images", s.withView(asJSON(listImages)))
+	mux.Handle("GET /api/v1/images/{namespace}/{name}", s.withView(asJSON(getImageDetail)))
+	mux.Handle("GET /api/v1/images/{namespace}/{name}/sbom", s.withView(s.serveSBOM))
+	mux.Handle("GET /api/", s.withView(serveUnknownRoute))
+
+	mux.Handle("GET /{$}", s.withView(serveOverviewPage))
+	mux.Handle("GET /find", s.withView(serveFindPage))
+	mux.Handle("GET /diff", s.withView(serveDiffPage))
+	mux.Handle("GET /images", s.withView(serveImagesPage))
+	mux.Handle("GET /images/{namespace}/{name}", s.withView(serveImagePage))
+
+	// These two need no authentication.
+	mux.HandleFunc("GET /style.css", serveStylesheet)
+	mux.HandleFunc("POST /login", serveLogin)
+
+	return http.NewCrossOriginProtection().Handler(withSecurityHeaders(mux))
+}
+
+func withSecurityHeaders(next http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Security-Policy", contentSecurityPolicy)
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Cache-Control", "no-store")
+		next.ServeHTTP(w, r)
+	}
+}
+
+// withView authenticates a request, passes the caller's view to handle, and writes the response for any error.
+func (s *server) withView(handle viewHandler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		view, err := s.viewFor(r)
+		if err == nil {
+			err = handle(w, r, view)
+		}
+		if err != nil {
+			writeError(w, r, toHTTPError(err))
+		}
+	}
+}
+
+func (s *server) viewFor(r *http.Request) (*query.View, error) {
+	caller, err := s.authenticate(r)
+	if err != nil {
+		return nil, err
+	}
+	return s.catalog.View(r.Context(), caller)
+}
+
+func writeError(w http.ResponseWriter, r *http.Request, httpErr *query.Error) {
+	if httpErr.Status == http.StatusUnauthorized {
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	}
+
+	if strings.HasPrefix(r.URL.Path, "/api/") {
+		writeJSON(w, httpErr.Status, catalogapi.ErrorResponse{Error: httpErr.Message})
+		return
+	}
+	renderErrorPage(w, r, httpErr)
+}
+
+// toHTTPError turns an error without a status code into an internal server error, with any secrets redacted.
+func toHTTPError(err error) *query.Error {
+	if httpErr, ok := errors.AsType[*query.Error](err); ok {
+		return httpErr
+	}
+	return &query.Error{Status: http.StatusInternalServerError, Message: redact.Text(err.Error(), maxErrorLength)}
+}
