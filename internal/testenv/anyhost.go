@@ -9,14 +9,16 @@ import (
 	"testing"
 )
 
-// AnyHost is a stand-in for DNS. It returns a transport that sends the requests for every host, with
-// or without TLS, to one handler on loopback.
+// AnyHost returns a transport that bypasses DNS. It sends the requests for every host, with or without TLS,
+// to one handler on loopback.
 func AnyHost(t testing.TB, handler http.Handler) *http.Transport {
-	plain, secure := httptest.NewServer(handler), httptest.NewTLSServer(handler)
+	plain := httptest.NewServer(handler)
 	t.Cleanup(plain.Close)
+	secure := httptest.NewTLSServer(handler)
 	t.Cleanup(secure.Close)
+
 	trusted := secure.Client().Transport.(*http.Transport).TLSClientConfig.Clone()
-	trusted.ServerName = "example.com"
+	trusted.ServerName = "example.com" // httptest's certificate is issued for this name.
 	return &http.Transport{
 		DialContext: func(context.Context, string, string) (net.Conn, error) {
 			return net.Dial("tcp", plain.Listener.Addr().String())

@@ -8,26 +8,27 @@ import (
 	"sync"
 )
 
-// These ports are below those that a kernel gives to connections and to listeners on port 0, and below the node ports.
+// This range is below both the kernel's ephemeral ports and Kubernetes' node ports.
 const firstPort, lastPort = 20000, 29999
 
-// claims keeps each claim from the garbage collector, which would close it.
-var claims sync.Map
+// portLocks keeps a reference to each lock's socket, which the garbage collector would otherwise close.
+var portLocks sync.Map
 
-// FreePort returns a loopback TCP port that nothing listens on. No other call gets it while this
-// process lives, even in another test binary, so a server may bind it late, or stop and come back.
+// FreePort returns a loopback TCP port that nothing listens on. The port stays reserved while this process
+// lives, even against other test binaries, so a server may bind it late or restart on it.
 func FreePort() (int, error) {
-	var last error
+	var err error
 	for range 1000 {
 		port := firstPort + rand.IntN(lastPort-firstPort+1)
-		if last = claim(port); last == nil {
+		err = reservePort(port)
+		if err == nil {
 			return port, nil
 		}
 	}
-	return 0, fmt.Errorf("no port from %d to %d is free: %w", firstPort, lastPort, last)
+	return 0, fmt.Errorf("no port from %d to %d is free: %w", firstPort, lastPort, err)
 }
 
-// FreeAddress is FreePort with its host.
+// FreeAddress is like FreePort, but returns host:port.
 func FreeAddress() (string, error) {
 	port, err := FreePort()
 	return loopback(port), err
@@ -35,8 +36,9 @@ func FreeAddress() (string, error) {
 
 func loopback(port int) string { return fmt.Sprint("127.0.0.1:", port) }
 
-// claim holds the UDP port of the same number, as a lock that ends with the process.
-func claim(port int) error {
+// reservePort checks that a TCP port is free. It binds the UDP port of the same number as a lock, which the
+// kernel releases when the process exits.
+func reservePort(port int) error {
 	lock, err := net.ListenPacket("udp", loopback(port))
 	if err != nil {
 		return err
@@ -45,6 +47,6 @@ func claim(port int) error {
 	if err != nil {
 		return errors.Join(err, lock.Close())
 	}
-	claims.Store(port, lock)
+	portLocks.Store(port, lock)
 	return listener.Close()
 }

@@ -14,7 +14,7 @@ type Process struct {
 	log     string
 }
 
-// Spawn starts a command, and stops it when the test ends. A failed test shows its last output.
+// Spawn starts a command, and stops it when the test ends. If the test fails, it logs the end of the output.
 func Spawn(t testing.TB, command *exec.Cmd) *Process {
 	t.Helper()
 	p := &Process{command: command, log: filepath.Join(t.TempDir(), "log")}
@@ -22,26 +22,28 @@ func Spawn(t testing.TB, command *exec.Cmd) *Process {
 	defer log.Close()
 	command.Stdout, command.Stderr = log, log
 	Check(t, command.Start())
+
 	t.Cleanup(func() {
-		_ = p.Stop() // some servers exit with the signal
-		if output := p.Output(); t.Failed() {
+		_ = p.Stop() // Some servers exit with an error on SIGTERM.
+		if t.Failed() {
+			output := p.Output()
 			t.Logf("%v:\n%s", command.Args, output[max(len(output)-2000, 0):])
 		}
 	})
 	return p
 }
 
-// Output is all that the process has printed so far.
+// Output returns everything that the process has printed so far.
 func (p *Process) Output() string {
-	data, _ := os.ReadFile(p.log) // it is there until the test has ended
+	data, _ := os.ReadFile(p.log) // The file exists until the test ends.
 	return string(data)
 }
 
-// Stop sends SIGTERM, and waits.
+// Stop sends SIGTERM and waits for the process to exit.
 func (p *Process) Stop() error {
 	if p.command.ProcessState != nil {
 		return nil
 	}
-	_ = p.command.Process.Signal(syscall.SIGTERM) // if it has exited, Wait says how
+	_ = p.command.Process.Signal(syscall.SIGTERM) // If the process has already exited, Wait reports how.
 	return p.command.Wait()
 }

@@ -1,4 +1,4 @@
-// Package testenv gives tests real parts on loopback, and ways to wait for them.
+// Package testenv helps tests to start real servers on loopback, to wait for a condition and to stop on an error.
 package testenv
 
 import (
@@ -10,11 +10,11 @@ import (
 	"time"
 )
 
-// Timeout bounds every wait. It is far above what a pass needs, so that no test times anything.
-// $TEST_TIMEOUT shortens it, for work on a test that fails.
+// Timeout bounds every wait. It is far longer than a passing test needs, so that no test depends on the
+// machine's speed. Set $TEST_TIMEOUT to shorten it while you debug a failing test.
 var Timeout = func() time.Duration {
-	chosen, _ := time.ParseDuration(os.Getenv("TEST_TIMEOUT"))
-	return cmp.Or(chosen, 2*time.Minute)
+	override, _ := time.ParseDuration(os.Getenv("TEST_TIMEOUT"))
+	return cmp.Or(override, 2*time.Minute)
 }()
 
 // SkipOrFail skips a test that lacks something it needs. In CI it fails the test instead.
@@ -26,7 +26,7 @@ func SkipOrFail(t testing.TB, format string, args ...any) {
 	t.Skipf(format, args...)
 }
 
-// Root returns the checkout's directory.
+// Root returns the root directory of the repository.
 func Root() string {
 	dir, _ := os.Getwd()
 	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
@@ -46,7 +46,7 @@ func Tool(name string) (string, error) {
 	return path, nil
 }
 
-// NeedTool is Tool for a test that cannot go on without it.
+// NeedTool returns the path of a program, like Tool. If the program is missing, it calls SkipOrFail.
 func NeedTool(t testing.TB, name string) string {
 	t.Helper()
 	path, err := Tool(name)
@@ -62,17 +62,17 @@ func Eventually(t testing.TB, check func() error) {
 	Within(t, Timeout, check)
 }
 
-// Within is Eventually for what is meant to take long.
-func Within(t testing.TB, patience time.Duration, check func() error) {
+// Within is like Eventually with a custom timeout, for a step that is expected to be slow.
+func Within(t testing.TB, timeout time.Duration, check func() error) {
 	t.Helper()
-	if err := Poll(patience, check); err != nil {
-		t.Fatalf("after %s: %v", patience, err)
+	if err := Poll(timeout, check); err != nil {
+		t.Fatalf("after %s: %v", timeout, err)
 	}
 }
 
-// Poll returns nil once check does, or its last error.
-func Poll(patience time.Duration, check func() error) error {
-	deadline := time.Now().Add(patience)
+// Poll calls check until it returns nil. After the timeout, Poll returns the last error.
+func Poll(timeout time.Duration, check func() error) error {
+	deadline := time.Now().Add(timeout)
 	for wait := 5 * time.Millisecond; ; wait = min(2*wait, 200*time.Millisecond) {
 		if err := check(); err == nil || time.Now().After(deadline) {
 			return err

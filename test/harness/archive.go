@@ -13,10 +13,10 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 )
 
-// Files are a chart's, by path.
+// Files holds the contents of a chart's files, by path.
 type Files = map[string]string
 
-// ChartArchive packs a chart. The same files give the same bytes.
+// ChartArchive packages a Helm chart. The same files always produce the same bytes.
 func ChartArchive(t testing.TB, name, version string, files Files) []byte {
 	t.Helper()
 	var data bytes.Buffer
@@ -24,8 +24,10 @@ func ChartArchive(t testing.TB, name, version string, files Files) []byte {
 	archive := tar.NewWriter(zipped)
 	files = maps.Clone(files)
 	files["Chart.yaml"] = fmt.Sprintf("{apiVersion: v2, name: %s, version: %s}", name, version)
+
 	for _, path := range slices.Sorted(maps.Keys(files)) {
-		testenv.Check(t, archive.WriteHeader(&tar.Header{Name: name + "/" + path, Mode: 0o644, Size: int64(len(files[path]))}))
+		header := &tar.Header{Name: name + "/" + path, Mode: 0o644, Size: int64(len(files[path]))}
+		testenv.Check(t, archive.WriteHeader(header))
 		testenv.Must(archive.Write([]byte(files[path])))(t)
 	}
 	testenv.Check(t, errors.Join(archive.Close(), zipped.Close()))

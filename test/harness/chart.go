@@ -14,7 +14,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 )
 
-// Chart is the chart's directory.
+// Chart returns the directory of the Helm chart.
 func Chart() string { return filepath.Join(testenv.Root(), "deploy", "helm", "stocktake") }
 
 // Run runs a program that hack/tools.sh has installed, and returns its standard output.
@@ -33,32 +33,44 @@ func Run(program string, args ...string) ([]byte, error) {
 	return out, nil
 }
 
-// AwaitCRDs waits until each is established, for flags of kubectl. Its own wait fails on one that has no conditions yet.
+// AwaitCRDs waits until every CRD is established, passing flags to kubectl. It retries, because `kubectl wait` fails
+// on a CRD that has no conditions yet.
 func AwaitCRDs(flags ...string) error {
+	args := append(flags, "wait", "--for=condition=Established", "customresourcedefinitions", "--all", "--timeout=10s")
 	return testenv.Poll(testenv.Timeout, func() error {
-		_, err := Run("kubectl", append(flags, "wait", "--for=condition=Established", "customresourcedefinitions", "--all", "--timeout=10s")...)
+		_, err := Run("kubectl", args...)
 		return err
 	})
 }
 
-// Render returns the chart's objects, for flags of `helm template`.
+// Render runs `helm template` with flags, and returns the chart's objects.
 func Render(flags ...string) ([]*unstructured.Unstructured, error) {
-	out, err := Run("helm", append([]string{"template", "stocktake", Chart(), "--namespace", ReleaseNamespace, "--kube-version", "1.34.0"}, flags...)...)
+	out, err := RenderYAML(flags...)
 	if err != nil {
 		return nil, err
 	}
 	return Decode(out)
 }
 
-// Decode reads YAML documents.
+// RenderYAML runs `helm template` with flags, and returns its output.
+func RenderYAML(flags ...string) ([]byte, error) {
+	args := []string{"template", "stocktake", Chart(), "--namespace", ReleaseNamespace, "--kube-version", "1.34.0"}
+	return Run("helm", append(args, flags...)...)
+}
+
+// Decode parses a stream of YAML documents, and skips the empty ones.
 func Decode(data []byte) (objects []*unstructured.Unstructured, err error) {
-	for decoder := yaml.NewYAMLOrJSONDecoder(bytes.NewReader(data), 4096); ; {
+	decoder := yaml.NewYAMLOrJSONDecoder(bytes.NewReader(data), 4096)
+	for {
 		var object unstructured.Unstructured
-		if err := decoder.Decode(&object); errors.Is(err, io.EOF) {
+		err := decoder.Decode(&object)
+		if errors.Is(err, io.EOF) {
 			return objects, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
-		} else if object.Object != nil {
+		}
+		if object.Object != nil {
 			objects = append(objects, &object)
 		}
 	}

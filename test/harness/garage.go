@@ -17,13 +17,13 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 )
 
-// GarageObject is any of the store's kinds.
+// GarageObject is an object of any kind that the store add-on manages.
 type GarageObject interface {
 	client.Object
 	State() (*meta.Summary, string)
 }
 
-// Garage creates one of the store's objects from the YAML of its spec, and deletes it when the test ends.
+// Garage creates a Garage object of type T from the flow-style YAML of its spec, and deletes it when the test ends.
 func Garage[T any, P interface {
 	*T
 	GarageObject
@@ -31,13 +31,14 @@ func Garage[T any, P interface {
 	t.Helper()
 	object := P(new(T))
 	kind := testenv.Must(c.GroupVersionKindFor(object))(t)
-	c.AddYAML(t, namespace, fmt.Sprintf("apiVersion: %s\nkind: %s\nmetadata: {name: %s}\nspec: {%s}", kind.GroupVersion(), kind.Kind, name, spec))
+	const manifest = "apiVersion: %s\nkind: %s\nmetadata: {name: %s}\nspec: {%s}"
+	c.AddYAML(t, namespace, fmt.Sprintf(manifest, kind.GroupVersion(), kind.Kind, name, spec))
 	object.SetNamespace(namespace)
 	object.SetName(name)
 	return object
 }
 
-// AwaitReason waits for a reason of Ready, and a part of its message.
+// AwaitReason waits until the object's Ready condition has the reason, and a message that contains part.
 func (c *Cluster) AwaitReason(t testing.TB, object GarageObject, reason, part string) {
 	t.Helper()
 	c.AwaitCondition(t, object, meta.ConditionReady, reason, part)
@@ -51,14 +52,17 @@ func (c *Cluster) AwaitReady(t testing.TB, objects ...GarageObject) {
 	}
 }
 
-// S3 is a client that tries each request once.
+// S3 is an S3 client that never retries a request.
 type S3 struct{ *s3.Client }
 
-// NewS3 uses a GarageKey's Secret, and its endpoint unless another is given.
+// NewS3 returns a client for the values of a GarageKey's Secret. A non-empty endpoint overrides the Secret's.
 func NewS3(secret map[string]string, endpoint string) S3 {
 	return S3{s3.New(s3.Options{
-		BaseEndpoint: new(cmp.Or(endpoint, secret["endpoint"])), Region: secret["region"], UsePathStyle: true, Retryer: aws.NopRetryer{},
-		Credentials: credentials.NewStaticCredentialsProvider(secret["access-key-id"], secret["secret-access-key"], ""),
+		BaseEndpoint: new(cmp.Or(endpoint, secret["endpoint"])),
+		Region:       secret["region"],
+		UsePathStyle: true,
+		Retryer:      aws.NopRetryer{},
+		Credentials:  credentials.NewStaticCredentialsProvider(secret["access-key-id"], secret["secret-access-key"], ""),
 	})}
 }
 
@@ -68,7 +72,7 @@ func (s S3) Put(ctx context.Context, bucket, key string, data []byte) error {
 	return err
 }
 
-// Read fetches one.
+// Read returns the content of an object.
 func (s S3) Read(ctx context.Context, bucket, key string) ([]byte, error) {
 	object, err := s.GetObject(ctx, &s3.GetObjectInput{Bucket: &bucket, Key: &key})
 	if err != nil {

@@ -16,51 +16,61 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 )
 
-// AddYAML creates the objects of some YAML in a namespace, until the test ends, and returns the last.
+// AddYAML creates the objects of a YAML stream in a namespace, and deletes them when the test ends. It returns the
+// last object.
 func (c *Cluster) AddYAML(t testing.TB, namespace, text string) (last *unstructured.Unstructured) {
 	t.Helper()
-	for _, last = range testenv.Must(Decode([]byte("---\n" + text)))(t) {
-		last.SetNamespace(namespace)
-		c.Add(t, last)
+	// The separator keeps the decoder from reading flow-style YAML as JSON.
+	for _, object := range testenv.Must(Decode([]byte("---\n" + text)))(t) {
+		object.SetNamespace(namespace)
+		c.Add(t, object)
+		last = object
 	}
 	return last
 }
 
-// Has reads an object, and says how a condition of its generation differs from a reason and a part of a message.
-func (c *Cluster) Has(t testing.TB, object client.Object, name, reason, part string) error {
+// Has refreshes object from the cluster. It returns an error unless the condition is up to date with the object's
+// generation, has the reason, and has a message that contains part.
+func (c *Cluster) Has(t testing.TB, object client.Object, conditionType, reason, part string) error {
 	var live unstructured.Unstructured
 	live.SetGroupVersionKind(testenv.Must(c.GroupVersionKindFor(object))(t))
 	if err := c.Get(t.Context(), client.ObjectKeyFromObject(object), &live); err != nil {
 		return err
 	}
+
 	var state struct {
 		Status struct{ Conditions []metav1.Condition }
 	}
 	data := testenv.Must(live.MarshalJSON())(t)
-	reflect.ValueOf(object).Elem().SetZero() // or it would keep the fields that have gone
+	reflect.ValueOf(object).Elem().SetZero() // Unmarshal would otherwise keep fields that have been removed.
 	testenv.Check(t, errors.Join(json.Unmarshal(data, object), json.Unmarshal(data, &state)))
-	if got := meta.FindStatusCondition(state.Status.Conditions, name); got == nil || got.ObservedGeneration != live.GetGeneration() || got.Reason != reason || !strings.Contains(got.Message, part) {
-		return fmt.Errorf("%s has %+v; want %s with %s %q", live.GetName(), state.Status.Conditions, name, reason, part)
+
+	conditions := state.Status.Conditions
+	got := meta.FindStatusCondition(conditions, conditionType)
+	upToDate := got != nil && got.ObservedGeneration == live.GetGeneration()
+	if !upToDate || got.Reason != reason || !strings.Contains(got.Message, part) {
+		return fmt.Errorf("%s has %+v; want %s with %s %q", live.GetName(), conditions, conditionType, reason, part)
 	}
 	return nil
 }
 
-// AwaitCondition waits until Has holds.
-func (c *Cluster) AwaitCondition(t testing.TB, object client.Object, name, reason, part string) {
+// AwaitCondition waits until Has returns nil.
+func (c *Cluster) AwaitCondition(t testing.TB, object client.Object, conditionType, reason, part string) {
 	t.Helper()
-	testenv.Eventually(t, func() error { return c.Has(t, object, name, reason, part) })
+	testenv.Eventually(t, func() error { return c.Has(t, object, conditionType, reason, part) })
 }
 
-// Merge changes an object's spec by a merge patch, given as YAML.
+// Merge applies a JSON merge patch to an object's spec. The patch is given as flow-style YAML without its braces.
 func (c *Cluster) Merge(t testing.TB, object client.Object, spec string) error {
 	patch := testenv.Must(Decode([]byte("kind: Patch\nspec: {" + spec + "}")))(t)[0]
 	unstructured.RemoveNestedField(patch.Object, "kind")
-	return c.Patch(t.Context(), object, client.RawPatch("application/merge-patch+json", testenv.Must(patch.MarshalJSON())(t)))
+	return c.Patch(t.Context(), object, client.RawPatch(types.MergePatchType, testenv.Must(patch.MarshalJSON())(t)))
 }
 
 // AwaitGone waits until an object no longer exists.
@@ -68,7 +78,7 @@ func (c *Cluster) AwaitGone(t testing.TB, object client.Object) {
 	t.Helper()
 	testenv.Eventually(t, func() error {
 		if err := c.Get(t.Context(), client.ObjectKeyFromObject(object), object); !apierrors.IsNotFound(err) {
-			return cmp.Or(err, fmt.Errorf("it is still there: %+v", object))
+			return cmp.Or(err, fmt.Errorf("the object still exists: %+v", object))
 		}
 		return nil
 	})
@@ -86,46 +96,58 @@ func (c *Cluster) Secret(t testing.TB, namespace, name string) map[string]string
 	return values
 }
 
-// AwaitEvent waits for a Kubernetes Event of an object with the reason, and a part of its text.
+// AwaitEvent waits until the object has a Kubernetes Event with the reason, and a message that contains part.
 func (c *Cluster) AwaitEvent(t testing.TB, object client.Object, reason, part string) {
 	t.Helper()
+	selector := client.MatchingFields{"involvedObject.uid": string(object.GetUID()), "reason": reason}
+	containsPart := func(event corev1.Event) bool { return strings.Contains(event.Message, part) }
 	testenv.Eventually(t, func() error {
 		var list corev1.EventList
-		testenv.Check(t, c.List(t.Context(), &list, client.MatchingFields{"involvedObject.uid": string(object.GetUID()), "reason": reason}))
-		if !slices.ContainsFunc(list.Items, func(event corev1.Event) bool { return strings.Contains(event.Message, part) }) {
-			return fmt.Errorf("no %s Event says %q: %+v", reason, part, list.Items)
+		testenv.Check(t, c.List(t.Context(), &list, selector))
+		if !slices.ContainsFunc(list.Items, containsPart) {
+			return fmt.Errorf("no %s Event contains %q: %+v", reason, part, list.Items)
 		}
 		return nil
 	})
 }
 
-// AwaitField waits until a field of an object, such as status.phase, prints as want. One that is absent prints as <nil>.
+// AwaitField refreshes object until Field returns want for the path.
 func (c *Cluster) AwaitField(t testing.TB, object *unstructured.Unstructured, path, want string) {
 	t.Helper()
 	testenv.Eventually(t, func() error {
 		if err := c.Get(t.Context(), client.ObjectKeyFromObject(object), object); err != nil {
 			return err
-		} else if got := Field(object, path); got != want {
-			return fmt.Errorf("%s of %s is %s, want %s; its status is %v", path, object.GetName(), got, want, object.Object["status"])
+		}
+		if got := Field(object, path); got != want {
+			status := object.Object["status"]
+			return fmt.Errorf("%s of %s is %s, want %s; its status is %v", path, object.GetName(), got, want, status)
 		}
 		return nil
 	})
 }
 
-// Field prints one.
+// Field formats the value at a dotted path, such as status.phase. It returns "<nil>" for an absent field.
 func Field(object *unstructured.Unstructured, path string) string {
 	value, _, _ := unstructured.NestedFieldNoCopy(object.Object, strings.Split(path, ".")...)
 	return fmt.Sprint(value)
 }
 
-// Named returns an object to read into.
+// Named returns an unstructured object that has only its type and its name.
 func Named(apiVersion, kind, namespace, name string) *unstructured.Unstructured {
-	return &unstructured.Unstructured{Object: map[string]any{"apiVersion": apiVersion, "kind": kind, "metadata": map[string]any{"namespace": namespace, "name": name}}}
+	return &unstructured.Unstructured{Object: map[string]any{
+		"apiVersion": apiVersion,
+		"kind":       kind,
+		"metadata":   map[string]any{"namespace": namespace, "name": name},
+	}}
 }
 
-// Annotate sets an annotation, or with an empty value removes it.
+// Annotate sets an annotation. An empty value removes it.
 func (c *Cluster) Annotate(t testing.TB, object client.Object, key, value string) {
 	t.Helper()
-	patch := fmt.Sprintf(`{"metadata":{"annotations":{%q:%s}}}`, key, strings.Replace(strconv.Quote(value), `""`, "null", 1))
-	testenv.Check(t, c.Patch(t.Context(), object, client.RawPatch("application/merge-patch+json", []byte(patch))))
+	jsonValue := "null"
+	if value != "" {
+		jsonValue = strconv.Quote(value)
+	}
+	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%s}}}`, key, jsonValue)
+	testenv.Check(t, c.Patch(t.Context(), object, client.RawPatch(types.MergePatchType, patch)))
 }

@@ -11,18 +11,19 @@ import (
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 )
 
-// User is the one in every login.
+// User is the user name in all registry credentials that tests create.
 const User = "me"
 
-// DockerConfig returns a config.json with one login.
+// DockerConfig returns a Docker config.json with credentials for one registry or repository.
 func DockerConfig(scope, password string) string {
 	return fmt.Sprintf(`{"auths":{%q:{"username":%q,"password":%q}}}`, scope, User, password)
 }
 
-// NewPullSecret returns a pull secret with one login.
+// NewPullSecret returns an image pull Secret with credentials for one registry or repository.
 func NewPullSecret(namespace, name, scope, password string) *corev1.Secret {
 	return &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Type: corev1.SecretTypeDockerConfigJson,
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name},
+		Type:       corev1.SecretTypeDockerConfigJson,
 		StringData: map[string]string{corev1.DockerConfigJsonKey: DockerConfig(scope, password)},
 	}
 }
@@ -32,7 +33,7 @@ func (c *Cluster) AwaitSecrets(t testing.TB, scan *kusari.NamespaceScan, count i
 	t.Helper()
 	var list corev1.SecretList
 	testenv.Eventually(t, func() error {
-		testenv.Check(t, c.List(t.Context(), &list, of(scan)))
+		testenv.Check(t, c.List(t.Context(), &list, ownedBy(scan)))
 		for _, secret := range list.Items {
 			if len(secret.OwnerReferences) == 0 || secret.OwnerReferences[0].Kind != "Job" {
 				return fmt.Errorf("%s has no owner", secret.Name)

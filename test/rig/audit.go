@@ -6,8 +6,8 @@ import (
 	"os"
 )
 
-// auditPolicy has the API server log each write that a ServiceAccount attempts, apart from Leases and
-// questions about rights.
+// auditPolicy makes the API server log every write that a ServiceAccount attempts, except for Leases and
+// access reviews.
 const auditPolicy = `
 apiVersion: audit.k8s.io/v1
 kind: Policy
@@ -17,15 +17,16 @@ rules:
   - {level: Metadata, userGroups: ["system:serviceaccounts"], verbs: [create, update, patch, delete]}
 `
 
-// Writes lists those writes so far, each as its verb and resource.
+// Writes lists the writes that ServiceAccounts have attempted so far, each as "verb resource". It leaves out
+// Leases and access reviews.
 func (p *ControlPlane) Writes() (writes []string, err error) {
-	log, err := os.ReadFile(p.audit)
+	log, err := os.ReadFile(p.auditLog)
 	for line := range bytes.Lines(log) {
 		var entry struct {
 			Verb      string
 			ObjectRef struct{ Resource string }
 		}
-		if json.Unmarshal(line, &entry) == nil { // the last may be half written
+		if json.Unmarshal(line, &entry) == nil { // The last line may be incomplete.
 			writes = append(writes, entry.Verb+" "+entry.ObjectRef.Resource)
 		}
 	}

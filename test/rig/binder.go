@@ -7,8 +7,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// StartBinder installs the chart, and starts NATS and the binder. It is also a stand-in for the
-// controller that aggregates ClusterRoles.
+// StartBinder installs the chart, starts NATS and the binder, and aggregates the binder's ClusterRole.
 func (r *Rig) StartBinder(namespace string) error {
 	if err := r.StartWebhookAddon(namespace, "binder", []string{"--retry=500ms"}); err != nil {
 		return err
@@ -16,20 +15,23 @@ func (r *Rig) StartBinder(namespace string) error {
 	return r.Aggregate()
 }
 
-// Aggregate gives the binder the rules of each ClusterRole that is labelled for it.
+// Aggregate copies the rules of every ClusterRole that is labelled for the binder into the binder's aggregated
+// ClusterRole. In a real cluster, kube-controller-manager does this.
 func (r *Rig) Aggregate() error {
-	var (
-		whole rbacv1.ClusterRole
-		parts rbacv1.ClusterRoleList
-	)
-	if err := r.Get(context.Background(), client.ObjectKey{Name: "stocktake-binder-aggregate"}, &whole); err != nil {
-		return err
-	} else if err := r.List(context.Background(), &parts, client.MatchingLabels(whole.AggregationRule.ClusterRoleSelectors[0].MatchLabels)); err != nil {
+	ctx := context.Background()
+	var aggregated rbacv1.ClusterRole
+	if err := r.Get(ctx, client.ObjectKey{Name: "stocktake-binder-aggregate"}, &aggregated); err != nil {
 		return err
 	}
-	whole.Rules = nil
-	for _, part := range parts.Items {
-		whole.Rules = append(whole.Rules, part.Rules...)
+	var sources rbacv1.ClusterRoleList
+	selector := client.MatchingLabels(aggregated.AggregationRule.ClusterRoleSelectors[0].MatchLabels)
+	if err := r.List(ctx, &sources, selector); err != nil {
+		return err
 	}
-	return r.Update(context.Background(), &whole)
+
+	aggregated.Rules = nil
+	for _, source := range sources.Items {
+		aggregated.Rules = append(aggregated.Rules, source.Rules...)
+	}
+	return r.Update(ctx, &aggregated)
 }

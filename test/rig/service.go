@@ -17,73 +17,93 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 )
 
-// Service is one replica, which can be stopped and started again.
+// Service is one replica of a service, run as a local process. It can be stopped and started again.
 type Service struct {
-	binary, log     string
-	args, env       []string
-	health, metrics string
+	binary  string
+	logFile string
+	args    []string
+	env     []string
 
+	healthAddress  string
+	metricsAddress string
+	// command is nil while the service is stopped.
 	command *exec.Cmd
-	exited  chan error
+	// exited receives the result of the process once it has ended.
+	exited chan error
 }
 
-// Standby returns another replica, not yet started, with any flags that override the chart's.
+// Standby returns another replica that has not been started. Its flags override those of the chart.
 func (s *Service) Standby(flags ...string) *Service {
-	return &Service{binary: s.binary, log: s.log, args: slices.Concat(s.args, flags), env: s.env}
+	return &Service{binary: s.binary, logFile: s.logFile, args: slices.Concat(s.args, flags), env: s.env}
 }
 
-// With is Standby with more variables.
+// With is like Standby, but adds environment variables.
 func (s *Service) With(env ...string) *Service {
 	other := s.Standby()
 	other.env = slices.Concat(s.env, env)
 	return other
 }
 
-// Start returns once the process answers /healthz.
-func (s *Service) Start() (err error) {
-	if s.health, err = testenv.FreeAddress(); err != nil {
+// Start starts the process, and returns once it answers /healthz.
+func (s *Service) Start() error {
+	if err := s.spawn(); err != nil {
 		return err
 	}
-	if s.metrics, err = testenv.FreeAddress(); err != nil {
-		return err
-	}
-	log, err := os.OpenFile(s.log, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	if err != nil {
-		return err
-	}
-	defer log.Close()
-	command := exec.Command(s.binary, slices.Concat(s.args, []string{"--health-address", s.health, "--metrics-address", s.metrics})...)
-	command.Env, command.Stdout, command.Stderr = s.env, log, log
-	if err := command.Start(); err != nil {
-		return err
-	}
-	exited := make(chan error, 1)
-	go func() { exited <- command.Wait() }()
-	s.command, s.exited = command, exited
-	err = testenv.Poll(testenv.Timeout, func() error {
-		if len(exited) > 0 {
+	err := testenv.Poll(testenv.Timeout, func() error {
+		if s.hasExited() {
 			return nil
 		}
 		return s.Probe("/healthz")
 	})
-	if len(exited) > 0 {
+	if s.hasExited() {
 		log := s.Log()
-		return fmt.Errorf("%s exited as it started: %s", filepath.Base(s.binary), log[max(len(log)-1000, 0):])
+		return fmt.Errorf("%s exited during startup: %s", filepath.Base(s.binary), log[max(len(log)-1000, 0):])
 	}
 	return err
 }
 
-// Kill ends the process with no chance to clean up.
-func (s *Service) Kill() { _ = s.end(syscall.SIGKILL) }
+func (s *Service) spawn() error {
+	var healthErr, metricsErr error
+	s.healthAddress, healthErr = testenv.FreeAddress()
+	s.metricsAddress, metricsErr = testenv.FreeAddress()
+	if err := errors.Join(healthErr, metricsErr); err != nil {
+		return err
+	}
+	log, err := os.OpenFile(s.logFile, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
 
-// Stop ends the process as kubelet would, and reports an exit code other than zero.
-func (s *Service) Stop() error { return s.end(syscall.SIGTERM) }
+	addressFlags := []string{"--health-address", s.healthAddress, "--metrics-address", s.metricsAddress}
+	command := exec.Command(s.binary, slices.Concat(s.args, addressFlags)...)
+	command.Env = s.env
+	command.Stdout = log
+	command.Stderr = log
+	if err := command.Start(); err != nil {
+		return err
+	}
 
-func (s *Service) end(signal os.Signal) error {
+	exited := make(chan error, 1)
+	go func() { exited <- command.Wait() }()
+	s.command = command
+	s.exited = exited
+	return nil
+}
+
+func (s *Service) hasExited() bool { return len(s.exited) > 0 }
+
+// Kill sends SIGKILL, so the process cannot release its Lease or otherwise clean up.
+func (s *Service) Kill() { _ = s.terminate(syscall.SIGKILL) }
+
+// Stop sends SIGTERM as the kubelet would, and reports an exit code other than zero.
+func (s *Service) Stop() error { return s.terminate(syscall.SIGTERM) }
+
+func (s *Service) terminate(signal os.Signal) error {
 	if s.command == nil {
 		return nil
 	}
-	_ = s.command.Process.Signal(signal) // if it has already exited, that is reported below
+	_ = s.command.Process.Signal(signal) // If the process has already exited, its result is reported below.
 	s.command = nil
 	if err := <-s.exited; err != nil {
 		return fmt.Errorf("%s: %w", filepath.Base(s.binary), err)
@@ -94,60 +114,41 @@ func (s *Service) end(signal os.Signal) error {
 // Signal sends a signal that leaves the process alive, such as SIGSTOP.
 func (s *Service) Signal(signal os.Signal) error { return s.command.Process.Signal(signal) }
 
-// RestartIfExited starts the process again if it has ended, as kubelet would.
+// RestartIfExited starts the process again if it has ended, as the kubelet would.
 func (s *Service) RestartIfExited() error {
-	if s.command != nil && len(s.exited) == 0 {
+	if s.command != nil && !s.hasExited() {
 		return nil
 	}
 	return s.Start()
 }
 
-// Metric adds up the series whose name and labels start with prefix. It is zero while the process is down.
+// Probe requests /healthz or /readyz, and returns an error unless the status is 200.
+func (s *Service) Probe(path string) error {
+	_, err := httpGet("http://" + s.healthAddress + path)
+	return err
+}
+
+// Metrics returns the text of /metrics.
+func (s *Service) Metrics() (string, error) {
+	return httpGet("http://" + s.metricsAddress + "/metrics")
+}
+
+// Metric sums the series whose name and labels start with prefix. It returns zero while the process is down.
 func (s *Service) Metric(prefix string) (sum float64) {
 	text, _ := s.Metrics()
 	for line := range strings.Lines(text) {
+		if !strings.HasPrefix(line, prefix) {
+			continue
+		}
 		var value float64
-		if _, err := fmt.Sscan(line[strings.LastIndex(line, " ")+1:], &value); err == nil && strings.HasPrefix(line, prefix) {
+		if _, err := fmt.Sscan(line[strings.LastIndex(line, " ")+1:], &value); err == nil {
 			sum += value
 		}
 	}
 	return sum
 }
 
-// PeakResident is the most bytes of memory that the process has had. It needs Linux.
-func (s *Service) PeakResident() (float64, error) { return peakOf(fmt.Sprint(s.command.Process.Pid)) }
-
-// ChildrenResident is the sum of that for the processes that it has started.
-func (s *Service) ChildrenResident() (sum float64, err error) {
-	children, err := exec.Command("pgrep", "-P", fmt.Sprint(s.command.Process.Pid)).Output()
-	for child := range strings.FieldsSeq(string(children)) {
-		peak, failed := peakOf(child)
-		sum, err = sum+peak, errors.Join(err, failed)
-	}
-	return sum, err
-}
-
-func peakOf(pid string) (float64, error) {
-	status, err := os.ReadFile("/proc/" + pid + "/status")
-	if err != nil {
-		return 0, err
-	}
-	var kibibytes float64
-	_, rest, _ := strings.Cut(string(status), "VmHWM:")
-	_, err = fmt.Sscan(rest, &kibibytes)
-	return kibibytes * 1024, err
-}
-
-// Probe asks /healthz or /readyz.
-func (s *Service) Probe(path string) error {
-	_, err := get("http://" + s.health + path)
-	return err
-}
-
-// Metrics returns the text of /metrics.
-func (s *Service) Metrics() (string, error) { return get("http://" + s.metrics + "/metrics") }
-
-func get(url string) (string, error) {
+func httpGet(url string) (string, error) {
 	response, err := http.Get(url)
 	if err != nil {
 		return "", err
@@ -160,18 +161,45 @@ func get(url string) (string, error) {
 	return string(body), err
 }
 
-// Log is all that the service, and each replica made from it, has printed.
+// PeakResident returns the peak resident memory of the process, in bytes. It works only on Linux.
+func (s *Service) PeakResident() (float64, error) {
+	return peakResident(fmt.Sprint(s.command.Process.Pid))
+}
+
+// ChildrenResident sums the peak resident memory of the service's child processes, in bytes.
+func (s *Service) ChildrenResident() (sum float64, err error) {
+	children, err := exec.Command("pgrep", "-P", fmt.Sprint(s.command.Process.Pid)).Output()
+	for pid := range strings.FieldsSeq(string(children)) {
+		peak, readErr := peakResident(pid)
+		sum += peak
+		err = errors.Join(err, readErr)
+	}
+	return sum, err
+}
+
+func peakResident(pid string) (float64, error) {
+	status, err := os.ReadFile("/proc/" + pid + "/status")
+	if err != nil {
+		return 0, err
+	}
+	var kibibytes float64
+	_, rest, _ := strings.Cut(string(status), "VmHWM:")
+	_, err = fmt.Sscan(rest, &kibibytes)
+	return kibibytes * 1024, err
+}
+
+// Log returns everything that this replica and its standbys have printed. They share one file.
 func (s *Service) Log() string {
-	data, _ := os.ReadFile(s.log) // it is there once the service has started
+	data, _ := os.ReadFile(s.logFile) // The file exists once the service has started.
 	return string(data)
 }
 
-// CheckLog reports a line that is not JSON, as those of a data race are, or one that tells of a panic.
+// CheckLog reports a log line that records a panic or is not JSON, such as a line from the race detector.
 func (s *Service) CheckLog() error {
-	data, err := os.ReadFile(s.log)
+	data, err := os.ReadFile(s.logFile)
 	for line := range bytes.Lines(data) {
 		if !json.Valid(line) || bytes.Contains(line, []byte("Observed a panic")) {
-			return errors.Join(err, fmt.Errorf("%s holds: %s", s.log, line))
+			return errors.Join(err, fmt.Errorf("%s contains: %s", s.logFile, line))
 		}
 	}
 	return err

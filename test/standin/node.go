@@ -1,20 +1,18 @@
-// Package standin stands in for kubelet and the Job controller, where a test has only an API
-// server. It runs no container: it writes the status that a scripted outcome would give.
+// Package standin replaces the kubelet and the Job controller in tests that have only an API server.
+// It runs no containers. It writes the pod and Job status that a scripted outcome would produce.
 package standin
 
 import (
-	"cmp"
 	"context"
-	"errors"
+	"fmt"
 	"sync"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stocktake-k8s/stocktake/internal/job/report"
@@ -26,28 +24,30 @@ import (
 type Outcome struct {
 	Failure   *report.Failure
 	OOMKilled bool
-	// Unschedulable is the message of a pod that never starts.
+	// Unschedulable, if set, keeps the pod pending with this message from the scheduler.
 	Unschedulable string
-	// Refused leaves the Job without a pod, and with this message in an Event, as a quota does.
+	// Refused, if set, leaves the Job without a pod and records this message in an Event, as a full quota does.
 	Refused string
-	// ReportLost has the pod gone by the time that the Job completes.
+	// ReportLost deletes the pod, and so its termination message, before the Job completes.
 	ReportLost bool
 	// Sidecar keeps the pod and the Job active after the upload.
 	Sidecar bool
-	// SBOM, if it is set, is what the Job is said to have stored.
+	// SBOM, if set, is the document whose checksum the Job reports.
 	SBOM []byte
-	// Retrying keeps the Job active after its Failure, as in the backoff after a second pod.
+	// Retrying keeps the Job active after its Failure, as during the backoff after a second failed pod.
 	Retrying bool
 }
 
-// Script decides a Job's outcome. It may block, until ctx ends with the Job.
+// Script decides a Job's outcome. It may block until ctx ends, which happens when the Job is deleted or stopped.
 type Script func(ctx context.Context, job *batchv1.Job, t *task.Task) Outcome
 
-// Node completes every scan Job.
+// Node runs every scan Job to its scripted outcome. A Job with no script succeeds at once.
 type Node struct {
 	cluster *harness.Cluster
-	// scripts are by the namespace of the scan, and stops by the UID of the Job.
-	scripts, stops sync.Map
+	// scripts maps the namespace of a scan to its Script.
+	scripts sync.Map
+	// cancels maps the UID of a Job to the context.CancelFunc that stops it.
+	cancels sync.Map
 }
 
 // Start runs a node until ctx ends.
@@ -56,26 +56,29 @@ func Start(ctx context.Context, cluster *harness.Cluster) (*Node, error) {
 	_, err := cluster.Jobs.Informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
 		AddFunc: func(item any) {
 			job := item.(*batchv1.Job).DeepCopy()
-			running, stop := context.WithCancel(ctx)
-			n.stops.Store(job.UID, stop)
-			go n.run(ctx, running, job)
+			jobCtx, cancel := context.WithCancel(ctx)
+			n.cancels.Store(job.UID, cancel)
+			go n.runJob(ctx, jobCtx, job)
 		},
 		UpdateFunc: func(_, item any) {
-			if job := item.(*batchv1.Job); *cmp.Or(job.Spec.ActiveDeadlineSeconds, new(int64)) == 1 {
-				n.stop(job.UID)
+			// The dispatcher stops a Job by setting its deadline to one second.
+			job := item.(*batchv1.Job)
+			if ptr.Deref(job.Spec.ActiveDeadlineSeconds, 0) == 1 {
+				n.stopJob(job.UID)
 			}
 		},
 		DeleteFunc: func(item any) {
 			if job, ok := item.(*batchv1.Job); ok {
-				n.stop(job.UID)
-				go n.persist(ctx, func() error { return n.cluster.Delete(ctx, podOf(job), client.GracePeriodSeconds(0)) })
+				n.stopJob(job.UID)
+				go n.deleteNow(ctx, podOf(job))
 			}
 		},
 	})
 	return n, err
 }
 
-// Script sets the script for the scans of a namespace, or with "" for all others. nil removes it.
+// Script sets the script for the scans in a namespace. The namespace "" sets the default, and a nil script
+// removes the entry.
 func (n *Node) Script(namespace string, script Script) {
 	if script == nil {
 		n.scripts.Delete(namespace)
@@ -97,88 +100,102 @@ func (n *Node) Hold(namespace string) (release func()) {
 	return sync.OnceFunc(func() { close(released) })
 }
 
-func (n *Node) stop(uid types.UID) {
-	if stop, ok := n.stops.LoadAndDelete(uid); ok {
-		stop.(context.CancelFunc)()
+// Always returns a script that gives every Job the same outcome.
+func Always(outcome Outcome) Script {
+	return func(context.Context, *batchv1.Job, *task.Task) Outcome { return outcome }
+}
+
+// scriptFor returns nil if there is neither a script for the namespace nor a default.
+func (n *Node) scriptFor(namespace string) Script {
+	for _, key := range []string{namespace, ""} {
+		if script, ok := n.scripts.Load(key); ok {
+			return script.(Script)
+		}
+	}
+	return nil
+}
+
+func (n *Node) stopJob(uid types.UID) {
+	if cancel, ok := n.cancels.LoadAndDelete(uid); ok {
+		cancel.(context.CancelFunc)()
 	}
 }
 
-// run plays one Job. running ends when the Job is deleted or stopped.
-func (n *Node) run(ctx, running context.Context, job *batchv1.Job) {
+// runJob takes one Job from creation to its final status. jobCtx ends when the Job is deleted or stopped.
+func (n *Node) runJob(ctx, jobCtx context.Context, job *batchv1.Job) {
 	t, err := task.Decode(job.Spec.Template.Annotations[task.Annotation])
-	if err != nil { // it is not one of Stocktake's
-		return
+	if err != nil {
+		return // This is not a scan Job.
 	}
 	pod := podOf(job)
-	n.persist(ctx, func() error { return client.IgnoreAlreadyExists(n.cluster.Create(ctx, pod)) })
+	retryWrite(ctx, func() error { return client.IgnoreAlreadyExists(n.cluster.Create(ctx, pod)) })
+
 	var outcome Outcome
-	script, scripted := n.scripts.Load(t.Owner.Namespace)
-	if !scripted {
-		script, scripted = n.scripts.Load("")
-	}
-	if scripted {
-		n.setStatus(ctx, pod, func() { pod.Status = scanning(pod) })
-		outcome = script.(Script)(running, job, t)
-	}
-	if outcome.Unschedulable != "" {
-		n.setStatus(ctx, pod, func() { pod.Status = unschedulable(outcome.Unschedulable) })
-		<-running.Done()
+	if script := n.scriptFor(t.Owner.Namespace); script != nil {
+		n.updateStatus(ctx, pod, func() { pod.Status = scanningStatus(pod) })
+		outcome = script(jobCtx, job, t)
 	}
 
-	if outcome.Refused != "" {
-		n.persist(ctx, func() error { return n.cluster.Delete(ctx, pod, client.GracePeriodSeconds(0)) })
-		n.persist(ctx, func() error { return n.cluster.Create(ctx, failedCreate(job, outcome.Refused)) })
-		<-running.Done()
+	// Each of these outcomes leaves the Job active until the dispatcher stops or deletes it.
+	switch {
+	case outcome.Unschedulable != "":
+		n.updateStatus(ctx, pod, func() { pod.Status = unschedulableStatus(outcome.Unschedulable) })
+		<-jobCtx.Done()
+	case outcome.Refused != "":
+		n.deleteNow(ctx, pod)
+		retryWrite(ctx, func() error { return n.cluster.Create(ctx, failedCreateEvent(job, outcome.Refused)) })
+		<-jobCtx.Done()
+	case outcome.Sidecar:
+		n.updateStatus(ctx, pod, func() { pod.Status = sidecarStatus(pod, t, outcome) })
+		<-jobCtx.Done()
+	case outcome.Retrying:
+		n.updateStatus(ctx, pod, func() { pod.Status = terminatedStatus(pod, t, outcome) })
+		n.updateStatus(ctx, job, func() { job.Status.Failed = 2 })
+		<-jobCtx.Done()
 	}
 
-	if outcome.Sidecar {
-		n.setStatus(ctx, pod, func() {
-			pod.Status = ended(pod, t, outcome)
-			pod.Status.Phase = corev1.PodRunning
-		})
-		<-running.Done()
-	}
-
-	if outcome.Retrying {
-		n.setStatus(ctx, pod, func() { pod.Status = ended(pod, t, outcome) })
-		n.setStatus(ctx, job, func() { job.Status.Failed = 2 })
-		<-running.Done()
-	}
-
-	if outcome.ReportLost || running.Err() != nil {
-		n.persist(ctx, func() error { return n.cluster.Delete(ctx, pod, client.GracePeriodSeconds(0)) })
+	if outcome.ReportLost || jobCtx.Err() != nil {
+		n.deleteNow(ctx, pod)
 	} else {
-		n.setStatus(ctx, pod, func() { pod.Status = ended(pod, t, outcome) })
+		n.updateStatus(ctx, pod, func() { pod.Status = terminatedStatus(pod, t, outcome) })
 	}
-	n.setStatus(ctx, job, func() { job.Status = finished(job, outcome, running.Err() != nil) })
+	n.updateStatus(ctx, job, func() { job.Status = finishedJobStatus(job, outcome, jobCtx.Err() != nil) })
 }
 
-func podOf(job *batchv1.Job) *corev1.Pod {
-	pod := &corev1.Pod{ObjectMeta: *job.Spec.Template.ObjectMeta.DeepCopy(), Spec: *job.Spec.Template.Spec.DeepCopy()}
-	pod.Namespace, pod.Name = job.Namespace, job.Name+"-"+string(job.UID)[:5]
-	pod.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(job, batchv1.SchemeGroupVersion.WithKind("Job"))}
-	return pod
+func (n *Node) deleteNow(ctx context.Context, object client.Object) {
+	retryWrite(ctx, func() error { return n.cluster.Delete(ctx, object, client.GracePeriodSeconds(0)) })
 }
 
-func (n *Node) setStatus(ctx context.Context, object client.Object, set func()) {
+// updateStatus calls mutate and writes the object's status. It retries on a conflict, unless another object of
+// the same name has replaced this one.
+func (n *Node) updateStatus(ctx context.Context, object client.Object, mutate func()) {
 	uid := object.GetUID()
-	n.persist(ctx, func() error {
-		set()
-		err := n.cluster.Status().Update(ctx, object)
-		if apierrors.IsConflict(err) {
-			if err := n.cluster.Get(ctx, client.ObjectKeyFromObject(object), object); err != nil || object.GetUID() != uid {
-				return err
-			}
+	retryWrite(ctx, func() error {
+		mutate()
+		updateErr := n.cluster.Status().Update(ctx, object)
+		if !apierrors.IsConflict(updateErr) {
+			return updateErr
 		}
-		return err
+		if err := n.cluster.Get(ctx, client.ObjectKeyFromObject(object), object); err != nil {
+			return err
+		}
+		if object.GetUID() != uid {
+			return nil
+		}
+		return updateErr
 	})
 }
 
-// persist retries through an API server's outage. A refusal is a mistake of the stand-in's or the Job's.
-func (n *Node) persist(ctx context.Context, write func() error) {
-	for err := write(); client.IgnoreNotFound(err) != nil && ctx.Err() == nil; err = write() {
+// retryWrite retries through an outage of the API server, until the write succeeds or the object is gone.
+// It panics if the write is rejected, which means a bug in this package or in the Job's spec.
+func retryWrite(ctx context.Context, write func() error) {
+	for {
+		err := write()
+		if client.IgnoreNotFound(err) == nil || ctx.Err() != nil {
+			return
+		}
 		if apierrors.IsInvalid(err) || apierrors.IsForbidden(err) {
-			panic(errors.Join(errors.New("the stand-in node was refused"), err))
+			panic(fmt.Errorf("the API server rejected a write of the stand-in node: %w", err))
 		}
 		time.Sleep(20 * time.Millisecond)
 	}

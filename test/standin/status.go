@@ -16,88 +16,154 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/storage/output"
 )
 
-// Digest is the digest of a ref, as the stand-in has it. Tags that differ only after a dash share one.
+// Digest returns the fake digest of an image reference. Tags that differ only after a dash, such as app:1-a
+// and app:1-b, get the same digest.
 func Digest(ref string) string {
-	if i := strings.LastIndex(ref, "-"); i > strings.LastIndex(ref, ":") {
-		ref = ref[:i]
+	if dash := strings.LastIndex(ref, "-"); dash > strings.LastIndex(ref, ":") {
+		ref = ref[:dash]
 	}
 	return output.Checksum([]byte(ref))
 }
 
-// ManifestOf is the digest that a task is said to have pulled.
+// ManifestOf returns the manifest digest that a successful Job reports for a task.
 func ManifestOf(t *task.Task) string { return cmp.Or(t.Image.Digest, Digest(t.Image.Refs[0])) }
 
-// Run reports that a pod is running, each container at its image's Digest.
+// Run marks a pod as running. Each container reports the Digest of its image.
 func Run(ctx context.Context, c client.Client, pod *corev1.Pod) error {
-	statuses := func(containers []corev1.Container) (list []corev1.ContainerStatus) {
-		for _, container := range containers {
-			status := corev1.ContainerStatus{Name: container.Name, Image: container.Image}
-			if ref, err := imageref.Parse(container.Image); err == nil {
-				status.ImageID = ref.At(cmp.Or(ref.Digest, Digest(container.Image))).String()
-			}
-			list = append(list, status)
-		}
-		return list
-	}
 	pod.Status.Phase = corev1.PodRunning
-	pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses = statuses(pod.Spec.InitContainers), statuses(pod.Spec.Containers)
+	pod.Status.InitContainerStatuses = pulledStatuses(pod.Spec.InitContainers)
+	pod.Status.ContainerStatuses = pulledStatuses(pod.Spec.Containers)
 	return c.Status().Update(ctx, pod)
 }
 
-func scanning(pod *corev1.Pod) corev1.PodStatus {
-	return corev1.PodStatus{Phase: corev1.PodPending, InitContainerStatuses: []corev1.ContainerStatus{{
-		Name: pod.Spec.InitContainers[0].Name, State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}},
-	}}}
+func pulledStatuses(containers []corev1.Container) []corev1.ContainerStatus {
+	var statuses []corev1.ContainerStatus
+	for _, container := range containers {
+		status := corev1.ContainerStatus{Name: container.Name, Image: container.Image}
+		if ref, err := imageref.Parse(container.Image); err == nil {
+			status.ImageID = ref.At(cmp.Or(ref.Digest, Digest(container.Image))).String()
+		}
+		statuses = append(statuses, status)
+	}
+	return statuses
 }
 
-func unschedulable(message string) corev1.PodStatus {
-	return corev1.PodStatus{Phase: corev1.PodPending, Conditions: []corev1.PodCondition{{
-		Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable, Message: message,
-	}}}
+// podOf returns the pod that the Job controller would create. Its name depends only on the Job.
+func podOf(job *batchv1.Job) *corev1.Pod {
+	template := job.Spec.Template.DeepCopy()
+	pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
+	pod.Namespace = job.Namespace
+	pod.Name = job.Name + "-" + string(job.UID)[:5]
+	owner := metav1.NewControllerRef(job, batchv1.SchemeGroupVersion.WithKind("Job"))
+	pod.OwnerReferences = []metav1.OwnerReference{*owner}
+	return pod
 }
 
-func failedCreate(job *batchv1.Job, message string) *corev1.Event {
+func scanningStatus(pod *corev1.Pod) corev1.PodStatus {
+	return corev1.PodStatus{
+		Phase: corev1.PodPending,
+		InitContainerStatuses: []corev1.ContainerStatus{{
+			Name:  pod.Spec.InitContainers[0].Name,
+			State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}},
+		}},
+	}
+}
+
+func unschedulableStatus(message string) corev1.PodStatus {
+	return corev1.PodStatus{
+		Phase: corev1.PodPending,
+		Conditions: []corev1.PodCondition{{
+			Type:    corev1.PodScheduled,
+			Status:  corev1.ConditionFalse,
+			Reason:  corev1.PodReasonUnschedulable,
+			Message: message,
+		}},
+	}
+}
+
+func failedCreateEvent(job *batchv1.Job, message string) *corev1.Event {
 	return &corev1.Event{
 		ObjectMeta:     metav1.ObjectMeta{Namespace: job.Namespace, GenerateName: job.Name + "-"},
 		InvolvedObject: corev1.ObjectReference{Kind: "Job", Namespace: job.Namespace, Name: job.Name, UID: job.UID},
-		Type:           corev1.EventTypeWarning, Reason: "FailedCreate", Message: message,
+		Type:           corev1.EventTypeWarning,
+		Reason:         "FailedCreate",
+		Message:        message,
 	}
 }
 
-func ended(pod *corev1.Pod, t *task.Task, outcome Outcome) corev1.PodStatus {
-	exit := func(container corev1.Container, code int32, reason string, said report.Report) []corev1.ContainerStatus {
-		return []corev1.ContainerStatus{{Name: container.Name, State: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{
-			ExitCode: code, Reason: reason, Message: string(said.Encode()), FinishedAt: metav1.Now(),
-		}}}}
+// sidecarStatus is the status of a pod that keeps running after Stocktake's containers have exited.
+func sidecarStatus(pod *corev1.Pod, t *task.Task, outcome Outcome) corev1.PodStatus {
+	status := terminatedStatus(pod, t, outcome)
+	status.Phase = corev1.PodRunning
+	return status
+}
+
+func terminatedStatus(pod *corev1.Pod, t *task.Task, outcome Outcome) corev1.PodStatus {
+	if outcome.OOMKilled {
+		return failedStatus(pod, 137, "OOMKilled", report.Report{})
 	}
-	switch first := pod.Spec.InitContainers[0]; {
-	case outcome.OOMKilled:
-		return corev1.PodStatus{Phase: corev1.PodFailed, InitContainerStatuses: exit(first, 137, "OOMKilled", report.Report{})}
-	case outcome.Failure != nil:
-		return corev1.PodStatus{Phase: corev1.PodFailed, InitContainerStatuses: exit(first, report.ExitPermanent, "Error", report.Report{Failure: outcome.Failure})}
+	if outcome.Failure != nil {
+		return failedStatus(pod, report.ExitPermanent, "Error", report.Report{Failure: outcome.Failure})
+	}
+
+	sbom := outcome.SBOM
+	if sbom == nil {
+		sbom = []byte(pod.Name)
 	}
 	digest := ManifestOf(t)
-	if outcome.SBOM == nil {
-		outcome.SBOM = []byte(pod.Name)
-	}
-	return corev1.PodStatus{Phase: corev1.PodSucceeded, ContainerStatuses: exit(pod.Spec.Containers[0], 0, "Completed", report.Report{
+	result := report.Report{
 		Image:  &report.Image{ResolvedDigest: digest, ManifestDigest: digest, Platform: t.Image.Platform},
-		Stored: &report.Stored{Checksum: output.Checksum(outcome.SBOM), PackageCount: 7},
-	})}
+		Stored: &report.Stored{Checksum: output.Checksum(sbom), PackageCount: 7},
+	}
+	return corev1.PodStatus{
+		Phase:             corev1.PodSucceeded,
+		ContainerStatuses: exited(pod.Spec.Containers[0].Name, 0, "Completed", result),
+	}
 }
 
-func finished(job *batchv1.Job, outcome Outcome, stopped bool) batchv1.JobStatus {
-	now := metav1.Now()
-	status := batchv1.JobStatus{StartTime: &job.CreationTimestamp, Failed: max(job.Status.Failed, 1)}
-	kinds, reason := []batchv1.JobConditionType{batchv1.JobFailureTarget, batchv1.JobFailed}, batchv1.JobReasonPodFailurePolicy
-	if stopped {
-		reason = batchv1.JobReasonDeadlineExceeded
-	} else if outcome.Failure == nil && !outcome.OOMKilled {
-		kinds, reason = []batchv1.JobConditionType{batchv1.JobSuccessCriteriaMet, batchv1.JobComplete}, batchv1.JobReasonCompletionsReached
-		status.Failed, status.Succeeded, status.CompletionTime = 0, 1, &now
+// failedStatus is the status of a pod whose first init container has failed.
+func failedStatus(pod *corev1.Pod, code int32, reason string, result report.Report) corev1.PodStatus {
+	return corev1.PodStatus{
+		Phase:                 corev1.PodFailed,
+		InitContainerStatuses: exited(pod.Spec.InitContainers[0].Name, code, reason, result),
 	}
-	for _, kind := range kinds {
-		status.Conditions = append(status.Conditions, batchv1.JobCondition{Type: kind, Status: corev1.ConditionTrue, Reason: reason, LastTransitionTime: now})
+}
+
+func exited(container string, code int32, reason string, result report.Report) []corev1.ContainerStatus {
+	terminated := &corev1.ContainerStateTerminated{
+		ExitCode:   code,
+		Reason:     reason,
+		Message:    string(result.Encode()),
+		FinishedAt: metav1.Now(),
+	}
+	return []corev1.ContainerStatus{{Name: container, State: corev1.ContainerState{Terminated: terminated}}}
+}
+
+func finishedJobStatus(job *batchv1.Job, outcome Outcome, stopped bool) batchv1.JobStatus {
+	now := metav1.Now()
+	status := batchv1.JobStatus{StartTime: &job.CreationTimestamp}
+	setConditions := func(reason string, conditionTypes ...batchv1.JobConditionType) {
+		for _, conditionType := range conditionTypes {
+			status.Conditions = append(status.Conditions, batchv1.JobCondition{
+				Type:               conditionType,
+				Status:             corev1.ConditionTrue,
+				Reason:             reason,
+				LastTransitionTime: now,
+			})
+		}
+	}
+
+	switch {
+	case stopped:
+		status.Failed = max(job.Status.Failed, 1)
+		setConditions(batchv1.JobReasonDeadlineExceeded, batchv1.JobFailureTarget, batchv1.JobFailed)
+	case outcome.Failure != nil || outcome.OOMKilled:
+		status.Failed = max(job.Status.Failed, 1)
+		setConditions(batchv1.JobReasonPodFailurePolicy, batchv1.JobFailureTarget, batchv1.JobFailed)
+	default:
+		status.Succeeded = 1
+		status.CompletionTime = &now
+		setConditions(batchv1.JobReasonCompletionsReached, batchv1.JobSuccessCriteriaMet, batchv1.JobComplete)
 	}
 	return status
 }

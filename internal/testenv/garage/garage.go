@@ -1,4 +1,4 @@
-// Package garage gives a test a real S3 store.
+// Package garage runs a real Garage server for a test that needs S3.
 package garage
 
 import (
@@ -16,7 +16,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 )
 
-// The store's region, its one bucket, and the key that may read and write it.
+// The server's region, its only bucket, and the access key that may read and write that bucket.
 const (
 	Region    = "us-west-2"
 	Bucket    = "sboms-prod"
@@ -24,39 +24,10 @@ const (
 	KeySecret = "00112233445566778899aabbccddeeff00112233445566778899aabbccddeeff"
 )
 
-// AdminToken opens its admin API.
+// AdminToken is the bearer token of the admin API.
 const AdminToken = "admin-secret"
 
-// Start runs Garage on host until the test ends, and returns its endpoint. Each command is run
-// behind the words of prefix, which may put it in another network namespace.
-func Start(t testing.TB, host string, prefix ...string) (endpoint string) {
-	t.Helper()
-	endpoint, _ = StartWithAdmin(t, host, prefix...)
-	return endpoint
-}
-
-// StartWithAdmin also returns the URL of its admin API, which is on loopback.
-func StartWithAdmin(t testing.TB, host string, prefix ...string) (endpoint, admin string) {
-	t.Helper()
-	endpoint, admin, _ = start(t, host, prefix)
-	return endpoint, admin
-}
-
-// StartWithKey is Start, with a second key for the bucket that no other test knows.
-func StartWithKey(t testing.TB, host string, prefix ...string) (endpoint, id, secret string) {
-	t.Helper()
-	endpoint, _, allow := start(t, host, prefix)
-	id, secret = "GK"+KeySecret[:24], fmt.Sprintf("%x", sha256.Sum256([]byte(rand.Text())))
-	allow(id, secret)
-	return endpoint, id, secret
-}
-
-func start(t testing.TB, host string, prefix []string) (endpoint, admin string, allow func(id, secret string)) {
-	t.Helper()
-	dir, rpc, api := t.TempDir(), testenv.Must(testenv.FreeAddress())(t), testenv.Must(testenv.FreeAddress())(t)
-	port := fmt.Sprint(testenv.Must(testenv.FreePort())(t))
-	config := filepath.Join(dir, "garage.toml")
-	testenv.Check(t, os.WriteFile(config, fmt.Appendf(nil, `
+const configTemplate = `
 metadata_dir = "%[1]s/meta"
 data_dir = "%[1]s/data"
 db_engine = "sqlite"
@@ -66,31 +37,85 @@ rpc_public_addr = "%[2]s"
 rpc_secret = "%[3]s"
 s3_api = {s3_region = "%[4]s", api_bind_addr = "%[5]s"}
 admin = {api_bind_addr = "%[6]s", admin_token = "%[7]s"}
-`, dir, rpc, KeySecret, Region, net.JoinHostPort(host, port), api, AdminToken), 0o600))
+`
 
-	words := slices.Concat(prefix, []string{testenv.NeedTool(t, "garage"), "--config", config})
-	command := func(args string) *exec.Cmd {
-		return exec.Command(words[0], slices.Concat(words[1:], strings.Fields(args))...)
+// Start runs Garage on host until the test ends, and returns its S3 endpoint. The prefix is prepended to every
+// garage command, for example to run it in another network namespace.
+func Start(t testing.TB, host string, prefix ...string) (endpoint string) {
+	t.Helper()
+	return start(t, host, prefix).endpoint
+}
+
+// StartWithAdmin is like Start, and also returns the URL of the admin API, which listens on loopback.
+func StartWithAdmin(t testing.TB, host string, prefix ...string) (endpoint, admin string) {
+	t.Helper()
+	s := start(t, host, prefix)
+	return s.endpoint, s.adminURL
+}
+
+// StartWithKey is like Start, and also returns a second access key for the bucket. Its secret is random, so a
+// test can search for leaks of it.
+func StartWithKey(t testing.TB, host string, prefix ...string) (endpoint, id, secret string) {
+	t.Helper()
+	s := start(t, host, prefix)
+	id = "GK" + KeySecret[:24]
+	secret = fmt.Sprintf("%x", sha256.Sum256([]byte(rand.Text())))
+	s.addKey(t, id, secret)
+	return s.endpoint, id, secret
+}
+
+type server struct {
+	endpoint string
+	adminURL string
+	// cli is the start of a command line that runs garage with this server's configuration.
+	cli []string
+}
+
+func start(t testing.TB, host string, prefix []string) *server {
+	t.Helper()
+	dir := t.TempDir()
+	rpcAddress := testenv.Must(testenv.FreeAddress())(t)
+	adminAddress := testenv.Must(testenv.FreeAddress())(t)
+	s3Address := net.JoinHostPort(host, fmt.Sprint(testenv.Must(testenv.FreePort())(t)))
+	configFile := filepath.Join(dir, "garage.toml")
+	config := fmt.Appendf(nil, configTemplate, dir, rpcAddress, KeySecret, Region, s3Address, adminAddress, AdminToken)
+	testenv.Check(t, os.WriteFile(configFile, config, 0o600))
+
+	s := &server{
+		endpoint: "http://" + s3Address,
+		adminURL: "http://" + adminAddress,
+		cli:      slices.Concat(prefix, []string{testenv.NeedTool(t, "garage"), "--config", configFile}),
 	}
-	ask := func(args string) (answer string) {
-		testenv.Eventually(t, func() error {
-			out, err := command(args).Output()
-			if answer = string(out); err != nil {
-				return fmt.Errorf("garage %s: %w", args, err)
-			}
-			return nil
-		})
-		return answer
-	}
-	testenv.Spawn(t, command("server"))
-	node, _, _ := strings.Cut(ask("node id --quiet"), "@")
-	ask("layout assign --zone test --capacity 1G " + node)
-	ask("layout apply --version 1")
-	ask("bucket create " + Bucket)
-	allow = func(id, secret string) {
-		ask("key import --yes " + id + " " + secret)
-		ask("bucket allow --read --write --key " + id + " " + Bucket)
-	}
-	allow(KeyID, KeySecret)
-	return "http://" + net.JoinHostPort(host, port), "http://" + api, allow
+	testenv.Spawn(t, s.command("server"))
+
+	nodeID, _, _ := strings.Cut(s.run(t, "node id --quiet"), "@")
+	s.run(t, "layout assign --zone test --capacity 1G "+nodeID)
+	s.run(t, "layout apply --version 1")
+	s.run(t, "bucket create "+Bucket)
+	s.addKey(t, KeyID, KeySecret)
+	return s
+}
+
+func (s *server) addKey(t testing.TB, id, secret string) {
+	t.Helper()
+	s.run(t, "key import --yes "+id+" "+secret)
+	s.run(t, "bucket allow --read --write --key "+id+" "+Bucket)
+}
+
+func (s *server) command(args string) *exec.Cmd {
+	return exec.Command(s.cli[0], slices.Concat(s.cli[1:], strings.Fields(args))...)
+}
+
+// run retries a garage command until it succeeds, because the server may still be starting. It returns the output.
+func (s *server) run(t testing.TB, args string) (output string) {
+	t.Helper()
+	testenv.Eventually(t, func() error {
+		out, err := s.command(args).Output()
+		if err != nil {
+			return fmt.Errorf("garage %s: %w", args, err)
+		}
+		output = string(out)
+		return nil
+	})
+	return output
 }

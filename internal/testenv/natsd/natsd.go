@@ -12,43 +12,43 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 )
 
-// Server keeps its port and its store through restarts.
+// Server is one NATS server. It keeps its port and its JetStream data across restarts.
 type Server struct {
-	// Dir holds the store.
+	// Dir holds the JetStream data.
 	Dir     string
 	port    int
 	running *server.Server
-	// base gives the options that the rest are laid over. It may be nil.
-	base func() (*server.Options, error)
+	// loadOptions, if set, returns the base options on every start.
+	loadOptions func() (*server.Options, error)
 }
 
-// Start starts a server that keeps its store in dir.
+// Start starts a server that keeps its JetStream data in dir.
 func Start(dir string) (*Server, error) {
 	s := &Server{Dir: dir}
 	return s, s.Resume()
 }
 
-// URL is where clients connect.
+// URL returns the address that clients connect to.
 func (s *Server) URL() string { return fmt.Sprintf("nats://127.0.0.1:%d", s.port) }
 
 // Resume starts a stopped server again.
-func (s *Server) Resume() (err error) {
+func (s *Server) Resume() error {
 	if s.port == 0 {
-		if s.port, err = testenv.FreePort(); err != nil {
+		port, err := testenv.FreePort()
+		if err != nil {
 			return err
 		}
+		s.port = port
 	}
-	options := &server.Options{}
-	if s.base != nil {
-		if options, err = s.base(); err != nil {
-			return err
-		}
+	options, err := s.options()
+	if err != nil {
+		return err
 	}
-	options.Host, options.Port, options.JetStream, options.StoreDir, options.NoSigs, options.NoLog = "127.0.0.1", s.port, true, s.Dir, true, true
 	running, err := server.NewServer(options)
 	if err != nil {
 		return err
 	}
+
 	running.Start()
 	if !running.ReadyForConnections(30 * time.Second) {
 		running.Shutdown()
@@ -56,6 +56,24 @@ func (s *Server) Resume() (err error) {
 	}
 	s.running = running
 	return nil
+}
+
+func (s *Server) options() (*server.Options, error) {
+	options := &server.Options{}
+	if s.loadOptions != nil {
+		loaded, err := s.loadOptions()
+		if err != nil {
+			return nil, err
+		}
+		options = loaded
+	}
+	options.Host = "127.0.0.1"
+	options.Port = s.port
+	options.JetStream = true
+	options.StoreDir = s.Dir
+	options.NoSigs = true
+	options.NoLog = true
+	return options, nil
 }
 
 // Stop returns once the server has stopped.
@@ -67,7 +85,7 @@ func (s *Server) Stop() {
 	}
 }
 
-// Wipe restarts the server with an empty store.
+// Wipe restarts the server with no JetStream data.
 func (s *Server) Wipe() error {
 	s.Stop()
 	if err := os.RemoveAll(s.Dir); err != nil {

@@ -22,35 +22,43 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 )
 
-// Registry is one store behind two doors: Host, where a test may put guards, and one for Push.
+// Registry is an in-memory OCI registry.
 type Registry struct {
+	// Host is the address for the code under test. Its requests go through the interceptors.
 	Host string
-	// Handler is what serves Host.
+	// Handler serves Host.
 	Handler http.Handler
-	back    string
+	// pushHost serves the same content without the interceptors, so that Push always works.
+	pushHost string
 }
 
-// Interceptor sees each request to Host first, and reports whether it has answered it.
+// Interceptor sees each request to Host first, and reports whether it has written the response.
 type Interceptor func(http.ResponseWriter, *http.Request) (answered bool)
 
 // Start runs a registry until the test ends.
-func Start(t testing.TB, guards ...Interceptor) *Registry {
-	store := registry.New(registry.Logger(log.New(io.Discard, "", 0)))
-	back := httptest.NewServer(store)
-	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		for _, guard := range guards {
-			if guard(w, r) {
+func Start(t testing.TB, interceptors ...Interceptor) *Registry {
+	backend := registry.New(registry.Logger(log.New(io.Discard, "", 0)))
+	direct := httptest.NewServer(backend)
+	t.Cleanup(direct.Close)
+
+	intercepted := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		for _, intercept := range interceptors {
+			if intercept(w, r) {
 				return
 			}
 		}
-		store.ServeHTTP(w, r)
+		backend.ServeHTTP(w, r)
 	}))
-	t.Cleanup(back.Close)
-	t.Cleanup(front.Close)
-	return &Registry{Host: front.Listener.Addr().String(), Handler: front.Config.Handler, back: back.Listener.Addr().String()}
+	t.Cleanup(intercepted.Close)
+
+	return &Registry{
+		Host:     intercepted.Listener.Addr().String(),
+		Handler:  intercepted.Config.Handler,
+		pushHost: direct.Listener.Addr().String(),
+	}
 }
 
-// RespondWith is a guard that gives a status to every path that holds part.
+// RespondWith returns an interceptor that answers with status for every path that contains part.
 func RespondWith(part string, status int) Interceptor {
 	return func(w http.ResponseWriter, r *http.Request) bool {
 		if !strings.Contains(r.URL.Path, part) {
@@ -70,17 +78,17 @@ type Artifact interface {
 // Push stores an artifact under a repository and tag, and returns its digest.
 func (r *Registry) Push(t testing.TB, path string, artifact Artifact) string {
 	t.Helper()
-	return Push(t, r.back+"/"+path, artifact)
+	return Push(t, r.pushHost+"/"+path, artifact)
 }
 
-// Push is Registry.Push for any registry.
+// Push stores an artifact under a full reference in any registry, and returns its digest.
 func Push(t testing.TB, ref string, artifact Artifact, options ...remote.Option) string {
 	t.Helper()
 	testenv.Check(t, remote.Push(testenv.Must(name.ParseReference(ref))(t), artifact, options...))
 	return testenv.Must(artifact.Digest())(t).String()
 }
 
-// Debian returns the files by which a scanner knows a Debian system with these packages, at version 1.0.
+// Debian returns the os-release and dpkg status files of a Debian system with these packages, at version 1.0.
 func Debian(packages ...string) []ociimage.File {
 	var status strings.Builder
 	for _, name := range packages {
@@ -92,13 +100,13 @@ func Debian(packages ...string) []ociimage.File {
 	}
 }
 
-// Image returns an image of Debian(packages...).
+// Image returns an image that contains the files of Debian(packages...).
 func Image(t testing.TB, arch string, packages ...string) v1.Image {
 	t.Helper()
 	return testenv.Must(ociimage.New(arch, v1.Config{}, Debian(packages...)))(t)
 }
 
-// Index lists images under their own platforms, and an attestation as BuildKit adds one.
+// Index returns a multi-platform index of the images. It also lists an attestation, as BuildKit does.
 func Index(t testing.TB, images ...v1.Image) v1.ImageIndex {
 	t.Helper()
 	entries := []mutate.IndexAddendum{{
@@ -112,16 +120,20 @@ func Index(t testing.TB, images ...v1.Image) v1.ImageIndex {
 	return mutate.AppendManifests(empty.Index, entries...)
 }
 
-// RequireBasicAuth is a guard that asks for one user and password, on every path that holds part and on the ping.
+// RequireBasicAuth returns an interceptor that requires a user and password on /v2/ and on every path that
+// contains part.
 func RequireBasicAuth(part, user, password string) Interceptor {
 	return func(w http.ResponseWriter, r *http.Request) bool {
 		gotUser, gotPassword, _ := r.BasicAuth()
-		if gotUser == user && gotPassword == password || r.URL.Path != "/v2/" && !strings.Contains(r.URL.Path, part) {
+		authenticated := gotUser == user && gotPassword == password
+		protected := r.URL.Path == "/v2/" || strings.Contains(r.URL.Path, part)
+		if authenticated || !protected {
 			return false
 		}
+
 		w.Header().Set("WWW-Authenticate", `Basic realm="test"`)
 		w.WriteHeader(http.StatusUnauthorized)
-		// Some servers repeat what they were sent.
+		// Some registries echo the password, so tests can check that it is redacted.
 		_, _ = fmt.Fprintf(w, `{"errors":[{"code":"UNAUTHORIZED","message":"wrong password %s"}]}`, gotPassword)
 		return true
 	}

@@ -15,6 +15,12 @@ import (
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 )
 
+var sbomSchemaFiles = map[kusari.ScanFormat]string{
+	kusari.FormatCycloneDX: "bom-1.6.schema.json",
+	kusari.FormatSPDX23:    "spdx-2.3.schema.json",
+	kusari.FormatSPDX3:     "spdx-3.0.1.schema.json",
+}
+
 // ExpectSBOM checks an SBOM against its format's published schema, in $SBOM_SCHEMA_DIR.
 func ExpectSBOM(t *testing.T, format kusari.ScanFormat, data []byte) {
 	t.Helper()
@@ -23,32 +29,32 @@ func ExpectSBOM(t *testing.T, format kusari.ScanFormat, data []byte) {
 		if dir == "" {
 			testenv.SkipOrFail(t, "set SBOM_SCHEMA_DIR to a directory with the published schemas")
 		}
-		Expect(t, filepath.Join(dir, map[kusari.ScanFormat]string{
-			kusari.FormatCycloneDX: "bom-1.6.schema.json", kusari.FormatSPDX23: "spdx-2.3.schema.json", kusari.FormatSPDX3: "spdx-3.0.1.schema.json",
-		}[format]), data)
+		Expect(t, filepath.Join(dir, sbomSchemaFiles[format]), data)
 	})
 }
 
-// Expect checks a document against a schema. Schemas that it refers to are read from beside it.
+// Expect checks a document against a schema. Referenced schemas are read from the same directory.
 func Expect(t *testing.T, file string, data []byte) {
 	t.Helper()
 	compiler := jsonschema.NewCompiler()
-	compiler.UseLoader(beside(filepath.Dir(file)))
+	compiler.UseLoader(dirLoader(filepath.Dir(file)))
 	compiler.AssertFormat()
 	// SPDX 3 has patterns with look-ahead, which Go's own engine lacks.
 	compiler.UseRegexpEngine(func(text string) (jsonschema.Regexp, error) {
 		compiled, err := regexp2.Compile(text, regexp2.ECMAScript)
-		return pattern{compiled}, err
+		return ecmaPattern{compiled}, err
 	})
+
 	document := testenv.Must(jsonschema.UnmarshalJSON(bytes.NewReader(data)))(t)
 	if err := testenv.Must(compiler.Compile(file))(t).Validate(document); err != nil {
 		t.Errorf("%.3000s\nin %.500s", err.Error(), data)
 	}
 }
 
-type beside string
+// dirLoader resolves a schema's URL to the file of the same base name in a directory.
+type dirLoader string
 
-func (dir beside) Load(url string) (any, error) {
+func (dir dirLoader) Load(url string) (any, error) {
 	data, err := os.ReadFile(filepath.Join(string(dir), path.Base(url)))
 	if err != nil {
 		return nil, err
@@ -56,9 +62,9 @@ func (dir beside) Load(url string) (any, error) {
 	return jsonschema.UnmarshalJSON(bytes.NewReader(data))
 }
 
-type pattern struct{ *regexp2.Regexp }
+type ecmaPattern struct{ *regexp2.Regexp }
 
-func (p pattern) MatchString(text string) bool {
-	matched, _ := p.Regexp.MatchString(text) // it fails only on a timeout, and none is set
+func (p ecmaPattern) MatchString(text string) bool {
+	matched, _ := p.Regexp.MatchString(text) // Matching fails only on a timeout, and none is set.
 	return matched
 }
