@@ -1,220 +1,172 @@
 package e2e
 
 import (
-	"bytes"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"regexp"
-	"runtime"
 	"strings"
 	"testing"
 
-	v1 "github.com/google/go-containerregistry/pkg/v1"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stocktake-k8s/stocktake/internal/kube/vaultref"
-	"github.com/stocktake-k8s/stocktake/internal/registry/ociimage"
-	"github.com/stocktake-k8s/stocktake/internal/storage/output"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/garage"
-	"github.com/stocktake-k8s/stocktake/internal/testenv/registry"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/test/harness"
 )
 
-const pluginNamespace = harness.ReleaseNamespace + "-nri"
+const (
+	nriNamespace      = harness.ReleaseNamespace + "-nri"
+	mappingAnnotation = vaultref.Prefix + "nri-mapping"
+)
 
-// database is a namespace whose pods may have logins.
-type database struct {
-	*harness.Vault
-	namespace, role, image string
-}
-
-func newDatabase(t *testing.T) database {
-	d := database{Vault: cluster.StartNodeVault(t), namespace: cluster.Namespace(t)}
-	d.role, d.image = d.DatabaseRole(t, d.namespace, "1h", "2h"), registryHost+"/"+d.namespace+"/psql:1"
-	psql := filepath.Join(d.DB.Bin, "psql")
-	files := []ociimage.File{{Name: "tmp/", Mode: 0o1777}}
-	add := func(name, from string) {
-		files = append(files, ociimage.File{Name: name, Mode: 0o755, Data: testenv.Must(os.ReadFile(from))(t)})
-	}
-	add("bin/psql", psql)
-	add("busybox", testenv.Must(exec.LookPath("busybox"))(t))
-	for _, library := range regexp.MustCompile(`/\S+`).FindAllString(string(testenv.Must(exec.Command("ldd", psql).Output())(t)), -1) {
-		if strings.Contains(library, "/ld-") {
-			add(library[1:], library)
-		} else {
-			add("libraries/"+filepath.Base(library), library)
-		}
-	}
-	// It logs in, says how, and then waits for the code to exit with.
-	const script = `/bin/psql "$URL" -qtc 'select 1' >/dev/null && echo "$URL $DBPASSWORD"; until [ -s /tmp/exit ]; do /busybox sleep 0.1; done; exit $(/busybox cat /tmp/exit)`
-	config := v1.Config{User: "1000", Env: []string{"LD_LIBRARY_PATH=/libraries"}, Entrypoint: []string{"/busybox", "sh", "-c", script}}
-	registry.Push(t, d.image, testenv.Must(ociimage.New(runtime.GOARCH, config, files))(t))
-	return d
-}
-
-func (d database) newPod() *corev1.Pod {
-	pod := harness.NewPod(d.namespace, d.image)
-	pod.Spec.RestartPolicy = corev1.RestartPolicyOnFailure
-	return harness.OptIn(pod, "role", d.role, "url.mode", "uri", "url.env-key-uri", "URL", "url.template", d.DB.URL(""), "plain.mode", "classic")
-}
-
-// loginOf waits until a pod has logged in, after some restarts. It returns its URL, and its other password.
-func loginOf(t *testing.T, pod *corev1.Pod, restarts int32) (url, password string) {
-	t.Helper()
-	testenv.Eventually(t, func() error {
-		testenv.Check(t, cluster.Get(t.Context(), client.ObjectKeyFromObject(pod), pod))
-		if states := pod.Status.ContainerStatuses; len(states) == 0 || states[0].RestartCount != restarts || states[0].State.Running == nil {
-			return fmt.Errorf("its containers are %+v", states)
-		}
-		said, err := harness.Run("kubectl", "logs", "--namespace", pod.Namespace, pod.Name)
-		if url, password, _ = strings.Cut(strings.TrimSpace(string(said)), " "); !strings.HasPrefix(url, "postgresql://") {
-			return errors.Join(err, fmt.Errorf("it said %q", said))
-		}
-		return nil
-	})
-	return url, password
-}
-
-func exit(t *testing.T, pod *corev1.Pod, code string) {
-	testenv.Must(harness.Run("kubectl", "exec", "--namespace", pod.Namespace, pod.Name, "--", "/busybox", "sh", "-c", "echo "+code+" >/tmp/exit"))(t)
-}
-
-// inEtcd searches every value that etcd holds, and its log of all that it has held.
-func inEtcd(t *testing.T, text string) bool {
-	var all struct{ KVs []struct{ Value []byte } }
-	answer := testenv.Must(exec.Command(onNode[0], onNode[1], "curl", "--fail", "--silent", "--data", `{"key":"AA==","range_end":"AA=="}`, "http://127.0.0.1:2379/v3/kv/range").Output())(t)
-	testenv.Check(t, json.Unmarshal(answer, &all))
-	logs := testenv.Must(filepath.Glob(filepath.Join(filepath.Dir(os.Getenv("KUBECONFIG")), "etcd/member/wal/*.wal")))(t)
-	if len(all.KVs) == 0 || len(logs) == 0 {
-		t.Fatalf("etcd has %d values, and the logs %v", len(all.KVs), logs)
-	}
-	found := false
-	for _, pair := range all.KVs {
-		found = found || bytes.Contains(pair.Value, []byte(text))
-	}
-	for _, log := range logs {
-		found = found || bytes.Contains(testenv.Must(os.ReadFile(log))(t), []byte(text))
-	}
-	return found
-}
-
+// The subtests run in order, because they share one Vault and the first one stops the NRI plugin.
 func TestCredentialsFromVault(t *testing.T) {
 	t.Parallel()
-	d := newDatabase(t)
-	t.Run("a pod's never touch etcd, and end with it", d.testPod)
-	t.Run("a scan uploads with no Secret", d.testScan)
+	d := newDatabaseFixture(t)
+	t.Run("a pod's credentials never reach etcd, and end with the pod", d.testPodCredentials)
+	t.Run("a scan uploads without a Secret", d.testScanCredentials)
 }
 
-func (d database) testPod(t *testing.T) {
+func (d databaseFixture) testPodCredentials(t *testing.T) {
 	pod := d.newPod()
 	cluster.Add(t, pod)
-	url, password := loginOf(t, pod, 0)
-	if !inEtcd(t, pod.Spec.Containers[0].Env[1].Value) || inEtcd(t, password) || inEtcd(t, regexp.MustCompile(`:([^:@]+)@`).FindStringSubmatch(url)[1]) {
-		t.Error("etcd should hold the placeholder, and neither password")
+	credentials := awaitCredentials(t, pod, 0)
+	if placeholder := pod.Spec.Containers[0].Env[1].Value; !inEtcd(t, placeholder) {
+		t.Error("etcd lacks the placeholder, so the search for the passwords proves nothing")
+	}
+	if inEtcd(t, credentials.password) || inEtcd(t, credentials.urlPassword()) {
+		t.Error("etcd contains a password")
 	}
 
-	forged := harness.NewPod(cluster.Namespace(t), d.image)
-	forged.Spec.Containers[0].Env = pod.Spec.Containers[0].Env
-	forged.Annotations = map[string]string{vaultref.Prefix + "nri-mapping": pod.Annotations[vaultref.Prefix+"nri-mapping"]}
-	cluster.Add(t, forged)
-	cluster.AwaitEvent(t, forged, "Failed", "and the pod has "+forged.Namespace+"/default")
-	if testenv.Check(t, cluster.Get(t.Context(), client.ObjectKeyFromObject(forged), forged)); forged.Status.Phase != corev1.PodPending {
-		t.Errorf("the forged pod is %+v", forged.Status)
-	}
-	cluster.Remove(t, forged)
+	d.expectACopiedMappingIsRejected(t, pod)
+	d.expectNoStartWithoutThePlugin(t)
 
-	place := func(selector string) {
-		testenv.Must(harness.Run("kubectl", "patch", "daemonset/stocktake-nri", "--namespace", pluginNamespace, "--patch", `{"spec":{"template":{"spec":{"nodeSelector":{"away":`+selector+`}}}}}`))(t)
-	}
-	place(`"yes"`)
-	testenv.Must(harness.Run("kubectl", "wait", "pods", "--all", "--namespace", pluginNamespace, "--for=delete", "--timeout=2m"))(t)
-	stranded := d.newPod()
-	cluster.Add(t, stranded)
-	cluster.AwaitEvent(t, stranded, "Failed", `required plugin "vault-db-injector" not present`)
-	if pods := cluster.Metric(t, harness.ReleaseNamespace, "injector", `vdbi_nri_pods{node="node1"}`); pods != 2 {
-		t.Errorf("the alert sees %v pods", pods)
-	}
-	cluster.Remove(t, stranded)
-	place("null")
-	testenv.Must(harness.Run("kubectl", "rollout", "status", "daemonset/stocktake-nri", "--namespace", pluginNamespace, "--timeout=2m"))(t)
-	exit(t, pod, "1")
-	if again, _ := loginOf(t, pod, 1); again != url || len(d.Leases(t, d.role)) != 2 || cluster.Metric(t, pluginNamespace, "nri", `vdbi_nri_connected{node="node1"}`) != 1 {
-		t.Errorf("after a restart it has %s, not %s, with the leases %v", again, url, d.Leases(t, d.role))
-	}
+	// After the plugin's restart, a restarted container gets the same credentials.
+	exitContainer(t, pod, 1)
+	expectEqual(t, "the URL after a restart", credentials.url, awaitCredentials(t, pod, 1).url)
+	expectEqual(t, "leases", 2, len(d.vault.Leases(t, d.role)))
+	expectEqual(t, "vdbi_nri_connected", 1, cluster.Metric(t, nriNamespace, "nri", `vdbi_nri_connected{node="node1"}`))
 
-	exit(t, pod, "0")
-	d.DB.AwaitRefusal(t, url)
-	d.AwaitLeases(t, d.role, 0)
+	exitContainer(t, pod, 0)
+	d.vault.DB.AwaitRefusal(t, credentials.url)
+	d.vault.AwaitLeases(t, d.role, 0)
 }
 
-func (d database) testScan(t *testing.T) {
-	endpoint, id, secret := garage.StartWithKey(t, nodeIP, onNode...)
+// expectACopiedMappingIsRejected copies a pod's placeholders and annotation to a pod in another namespace.
+func (d databaseFixture) expectACopiedMappingIsRejected(t *testing.T, original *corev1.Pod) {
+	forged := harness.NewPod(cluster.Namespace(t), d.clientImage)
+	forged.Spec.Containers[0].Env = original.Spec.Containers[0].Env
+	forged.Annotations = map[string]string{mappingAnnotation: original.Annotations[mappingAnnotation]}
+	cluster.Add(t, forged)
+	cluster.AwaitEvent(t, forged, "Failed", forged.Namespace+"/default")
+	refresh(t, forged)
+	expectEqual(t, "the forged pod's phase", corev1.PodPending, forged.Status.Phase)
+	cluster.Remove(t, forged)
+}
+
+// expectNoStartWithoutThePlugin takes the NRI plugin off the node, and then puts it back.
+func (d databaseFixture) expectNoStartWithoutThePlugin(t *testing.T) {
+	patchNodeSelector := func(selector string) {
+		patch := `{"spec": {"template": {"spec": {"nodeSelector": ` + selector + `}}}}`
+		kubectlIn(t, nriNamespace, "patch", "daemonset/stocktake-nri", "--patch", patch)
+	}
+	patchNodeSelector(`{"away": "yes"}`)
+	kubectlIn(t, nriNamespace, "wait", "pods", "--all", "--for=delete", "--timeout=2m")
+
+	blocked := d.newPod()
+	cluster.Add(t, blocked)
+	cluster.AwaitEvent(t, blocked, "Failed", `required plugin "vault-db-injector" not present`)
+	podsOnNode := cluster.Metric(t, harness.ReleaseNamespace, "injector", `vdbi_nri_pods{node="node1"}`)
+	expectEqual(t, "vdbi_nri_pods, which the alert reads", 2, podsOnNode)
+	cluster.Remove(t, blocked)
+
+	patchNodeSelector(`{"away": null}`)
+	kubectlIn(t, nriNamespace, "rollout", "status", "daemonset/stocktake-nri", "--timeout=2m")
+}
+
+func (d databaseFixture) testScanCredentials(t *testing.T) {
+	const role, path = "app-sboms", "secret/data/sboms"
+	endpoint, keyID, secretKey := garage.StartWithKey(t, nodeIP, harness.OnNode...)
 	namespace := cluster.Namespace(t)
-	d.Write(t, "secret/data/sboms", harness.Fields{"data": harness.Fields{"access_key": id, "secret_key": secret}})
-	d.Allow(t, "app-sboms", harness.ReleaseNamespace, "stocktake-job", "secret/data/sboms")
-	ref := push(t, namespace, "app", "1")
-	run(t, namespace, ref)
+	d.vault.Write(t, path, harness.Fields{"data": harness.Fields{"access_key": keyID, "secret_key": secretKey}})
+	d.vault.Allow(t, role, harness.ReleaseNamespace, "stocktake-job", path)
+	ref := pushImage(t, namespace, "app", "1")
+	runImages(t, namespace, ref)
+
 	scan := harness.NewScan(namespace)
-	scan.Spec.MikebomImage, scan.Spec.Output = scannerImage(t), kusari.Output{
-		Type: kusari.OutputS3, S3: &kusari.S3Output{Bucket: garage.Bucket, Region: garage.Region, Endpoint: endpoint},
-		Vault: &kusari.VaultCredentials{Role: "app-sboms", Path: "secret/data/sboms"}, ConsumerSecretName: "reader",
+	scan.Spec.MikebomImage = scannerImage(t)
+	scan.Spec.Output = kusari.Output{
+		Type:               kusari.OutputS3,
+		S3:                 &kusari.S3Output{Bucket: garage.Bucket, Region: garage.Region, Endpoint: endpoint},
+		Vault:              &kusari.VaultCredentials{Role: role, Path: path},
+		ConsumerSecretName: "reader",
 	}
 	cluster.Add(t, scan)
 	cluster.Await(t, scan, harness.Completed(1, 1))
-	if stored := cluster.ImageScans(t, scan)[0].Status.SBOM; output.Checksum(fetch(t, endpoint, stored.Location, "")) != stored.Checksum || inEtcd(t, secret) {
-		t.Errorf("%s is not the SBOM, or etcd has the key", stored.Location)
-	}
-	var pods corev1.PodList
-	testenv.Check(t, cluster.List(t.Context(), &pods, client.MatchingLabels{"stocktake.dev/scan-uid": string(scan.UID)}))
-	if spec := pods.Items[0].Spec; vaultref.Placeholder.MatchString(fmt.Sprint(spec.InitContainers)) || !vaultref.Placeholder.MatchString(fmt.Sprint(spec.Containers)) {
-		t.Errorf("only output-upload should have a placeholder: %+v", spec)
+	stored := cluster.ImageScans(t, scan)[0].Status.SBOM
+	servers := outputServers{s3Endpoint: endpoint}
+	expectChecksum(t, stored.Location, stored.Checksum, servers.download(t, stored.Location, ""))
+	if inEtcd(t, secretKey) {
+		t.Error("etcd contains the secret key")
 	}
 
-	reader := keySecret("reader", garage.KeySecret)
+	var pods corev1.PodList
+	testenv.Check(t, cluster.List(t.Context(), &pods, client.MatchingLabels{stocktake.ScanUIDLabel: string(scan.UID)}))
+	if spec := pods.Items[0].Spec; hasPlaceholder(spec.InitContainers) || !hasPlaceholder(spec.Containers) {
+		t.Errorf("only the output-upload container should have a placeholder: %+v", spec)
+	}
+
+	// The SBOM is read with the consumer's Secret, since the key in Vault is only for the Job.
+	reader := newS3Secret("reader", garage.KeySecret)
 	reader.Namespace = namespace
 	cluster.Add(t, reader)
-	plugin.Await(t, "get "+ref+" -n "+namespace, 0, packageOf(ref))
+	plugin.Await(t, "get "+ref+" -n "+namespace, harness.ExitOK, packageOf(ref))
 }
 
+// hasPlaceholder searches every field of the containers, because a placeholder must not appear in any of them.
+func hasPlaceholder(containers []corev1.Container) bool {
+	return vaultref.Placeholder.MatchString(fmt.Sprint(containers))
+}
+
+// This test is serial because it upgrades the release.
 func TestLongTheInjectorsUpgradeThroughLegacyMode(t *testing.T) {
-	d := newDatabase(t)
-	// admitted waits for the old webhook to go.
-	admitted := func(mapped bool, values string) (pod *corev1.Pod, url, password string) {
-		helm(t, "upgrade", "stocktake", harness.Chart(), "--reuse-values", "--set", values, "--wait")
-		testenv.Eventually(t, func() error {
-			if pod != nil {
-				cluster.Remove(t, pod)
-			}
-			pod = d.newPod()
-			if err := cluster.Create(t.Context(), pod); err != nil {
-				pod = nil
-				return err
-			} else if _, has := pod.Annotations[vaultref.Prefix+"nri-mapping"]; has != mapped {
-				return fmt.Errorf("the pod has %v", pod.Annotations)
-			}
-			return nil
-		})
-		t.Cleanup(func() { cluster.Remove(t, pod) })
-		url, password = loginOf(t, pod, 0)
-		return pod, url, password
+	d := newDatabaseFixture(t)
+	legacyPod := d.switchModeAndAddPod(t, false)
+	legacy := awaitCredentials(t, legacyPod, 0)
+	// In a pod's spec, a literal $ is escaped as $$.
+	if !inEtcd(t, strings.ReplaceAll(legacy.password, "$", "$$")) {
+		t.Error("in legacy mode etcd should contain the password")
 	}
-	legacy, url, password := admitted(false, "injector.nri.enabled=false")
-	if !inEtcd(t, strings.ReplaceAll(password, "$", "$$")) {
-		t.Error("in legacy mode etcd should hold the password")
-	}
-	helm(t, "upgrade", "stocktake", harness.Chart(), "--reuse-values", "--set", "injector.resources.requests.cpu=11m", "--wait")
-	admitted(true, "injector.nri.enabled=true")
-	exit(t, legacy, "1")
-	if again, _ := loginOf(t, legacy, 1); again != url {
-		t.Errorf("after the upgrade it has %s, not %s", again, url)
-	}
-	exit(t, legacy, "0")
-	d.DB.AwaitRefusal(t, url)
+
+	upgradeRelease(t, "injector.resources.requests.cpu=11m") // This restarts the injector.
+	nriPod := d.switchModeAndAddPod(t, true)
+	awaitCredentials(t, nriPod, 0)
+
+	// The legacy pod's credentials still work, and are still revoked when it ends.
+	exitContainer(t, legacyPod, 1)
+	expectEqual(t, "the URL after the upgrade", legacy.url, awaitCredentials(t, legacyPod, 1).url)
+	exitContainer(t, legacyPod, 0)
+	d.vault.DB.AwaitRefusal(t, legacy.url)
+}
+
+// switchModeAndAddPod upgrades the release, and returns a pod that was admitted in the new mode. The old webhook may
+// still answer for a while, so it replaces the pod until that happens.
+func (d databaseFixture) switchModeAndAddPod(t *testing.T, nriEnabled bool) (pod *corev1.Pod) {
+	t.Helper()
+	upgradeRelease(t, fmt.Sprint("injector.nri.enabled=", nriEnabled))
+	testenv.Eventually(t, func() error {
+		pod = d.newPod()
+		if err := cluster.Create(t.Context(), pod); err != nil {
+			return err
+		}
+		if _, hasMapping := pod.Annotations[mappingAnnotation]; hasMapping != nriEnabled {
+			cluster.Remove(t, pod)
+			return fmt.Errorf("the pod was admitted in the old mode: %v", pod.Annotations)
+		}
+		return nil
+	})
+	t.Cleanup(func() { cluster.Remove(t, pod) })
+	return pod
 }

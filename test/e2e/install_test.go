@@ -7,29 +7,31 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
+	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/test/harness"
+	"github.com/stocktake-k8s/stocktake/test/harness/has"
 )
 
-func natsSecret(t *testing.T, name string) map[string][]byte {
-	var secret corev1.Secret
-	testenv.Check(t, cluster.Get(t.Context(), client.ObjectKey{Namespace: harness.ReleaseNamespace, Name: "stocktake-nats-" + name}, &secret))
-	return secret.Data
-}
-
-// It leaves the HA profile installed, for the parallel tests that follow.
+// This test is serial because it uninstalls the release. It reinstalls with values-ha.yaml, so the tests that follow
+// run against the highly available profile.
 func TestUninstallingLeavesOnlyWhatUsersOwn(t *testing.T) {
 	namespace := cluster.Namespace(t)
-	pod := harness.NewPod(namespace, push(t, namespace, "app", "1"))
-	pod.Spec.ImagePullSecrets = []corev1.LocalObjectReference{{Name: "login"}}
-	cluster.Add(t, harness.NewPullSecret(namespace, "login", registryHost, password))
-	start(t, pod)
-	done, waiting := harness.NewScan(namespace), harness.NewScan(namespace)
-	waiting.Name, waiting.Spec.Output.PVC.ClaimName = "waiting", namespace
+	pod := harness.NewPod(namespace, pushImage(t, namespace, "app", "1"))
+	pod.Spec.ImagePullSecrets = []corev1.LocalObjectReference{{Name: "registry"}}
+	cluster.Add(t, harness.NewPullSecret(namespace, "registry", registryHost, registryPassword))
+	runPod(t, pod)
+	done := harness.NewScan(namespace)
 	cluster.Add(t, done)
 	cluster.Await(t, done, harness.Completed(1, 1))
+
+	// This scan's PVC does not exist yet, so it has an active Job with a Secret at the time of the uninstall.
+	waiting := harness.NewScan(namespace)
+	waiting.Name = "waiting"
+	waiting.Spec.Output.PVC.ClaimName = namespace
 	cluster.Add(t, waiting)
 	cluster.AwaitSecrets(t, waiting, 1)
 
@@ -37,18 +39,24 @@ func TestUninstallingLeavesOnlyWhatUsersOwn(t *testing.T) {
 	testenv.Check(t, os.WriteFile(values, helm(t, "get", "values", "stocktake", "--output", "yaml"), 0o600))
 	helm(t, "uninstall", "stocktake")
 	testenv.Eventually(t, func() error {
-		left, err := harness.Run("kubectl", "get", "jobs,pods,secrets,namespaces", "--all-namespaces", "--selector", "app.kubernetes.io/part-of=stocktake", "--output", "name")
-		if len(left) > 0 {
-			return fmt.Errorf("these are left: %s", left)
+		leftovers, err := listNames(t, []metav1.TypeMeta{
+			{APIVersion: "batch/v1", Kind: "Job"},
+			{APIVersion: "v1", Kind: "Pod"},
+			{APIVersion: "v1", Kind: "Secret"},
+			{APIVersion: "v1", Kind: "Namespace"},
+		}, client.MatchingLabels{"app.kubernetes.io/part-of": "stocktake"})
+		if len(leftovers) > 0 {
+			return fmt.Errorf("these objects are left: %s", leftovers)
 		}
 		return err
 	})
 	cluster.Await(t, done, harness.Completed(1, 1))
-	expectFiles(t, done, packageOf)
-	plugin.Await(t, "status "+done.Name+" --fail-under 100 -n "+namespace, 1, "is Stale")
+	expectSBOMsOnPVC(t, done, packageOf)
+	plugin.AwaitStatus(t, done.Name+" --fail-under 100 -n "+namespace, harness.ExitNo, has.ScanReason(kusari.ReasonStale))
 
 	cluster.Add(t, harness.NewPVC(harness.ReleaseNamespace, namespace, corev1.ReadWriteOnce))
-	helm(t, "install", "stocktake", harness.Chart(), "--values", values, "--values", harness.Chart()+"/values-ha.yaml", "--wait")
+	haValues := harness.Chart() + "/values-ha.yaml"
+	helm(t, "install", "stocktake", harness.Chart(), "--values", values, "--values", haValues, "--wait")
 	cluster.Await(t, waiting, harness.Completed(1, 1))
 	cluster.ExpectCreated(t, done, 1)
 }

@@ -1,5 +1,8 @@
-// Package e2e tests the chart on a real node, with Jobs that really run. `make e2e` starts the
-// cluster and runs it, but for the tests named TestLong, which are left to `make e2e-long`.
+// Package e2e tests the chart on a real node, where Jobs really run. `make e2e` starts the cluster and runs every
+// test except those named TestLong..., which `make e2e-long` runs.
+//
+// All tests share one cluster and one release. A test that disrupts them does not call t.Parallel, so it runs alone,
+// before the parallel tests.
 package e2e
 
 import (
@@ -13,11 +16,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/test/harness"
 )
 
-var (
-	// cluster is shared. A test that disturbs it does not call t.Parallel, and so has it to itself.
-	cluster      *harness.Cluster
-	registryHost = os.Getenv("REGISTRY")
-)
+var cluster *harness.Cluster
 
 func TestMain(m *testing.M) {
 	if os.Getenv("STOCKTAKE_E2E") == "" {
@@ -27,16 +26,22 @@ func TestMain(m *testing.M) {
 		}
 		return
 	}
-	config, err := clientcmd.BuildConfigFromFlags("", os.Getenv("KUBECONFIG"))
-	if err == nil {
-		cluster, err = harness.Connect(context.Background(), config)
-	}
-	if err == nil {
-		_, err = harness.Run("kubectl", "label", "--overwrite", "namespace", harness.ReleaseNamespace, "pod-security.kubernetes.io/enforce=restricted")
-	}
-	if err != nil {
+	if err := setUp(); err != nil {
 		fmt.Println(err)
 		os.Exit(1)
 	}
 	m.Run()
+}
+
+func setUp() error {
+	config, err := clientcmd.BuildConfigFromFlags("", os.Getenv("KUBECONFIG"))
+	if err != nil {
+		return err
+	}
+	cluster, err = harness.Connect(context.Background(), config)
+	if err != nil {
+		return err
+	}
+	_, err = harness.Run("kubectl", "label", "--overwrite", "namespace", harness.ReleaseNamespace, harness.RestrictedLabel)
+	return err
 }

@@ -15,93 +15,124 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/registry/ociimage"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/registry"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 	"github.com/stocktake-k8s/stocktake/test/harness"
+	"github.com/stocktake-k8s/stocktake/test/harness/has"
 )
 
 type browser struct {
-	*testing.T
+	t   *testing.T
 	ctx context.Context
 }
 
-// newBrowser can look up no host, so a page that needed one would show it.
+// newBrowser starts a headless Chromium that can resolve no host name, so a page that needed another host would break.
 func newBrowser(t *testing.T) browser {
-	ctx, stop := chromedp.NewExecAllocator(t.Context(), append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(testenv.NeedTool(t, "chromium")), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
-		chromedp.Flag("disable-component-update", true), chromedp.Flag("no-proxy-server", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0))...)
-	t.Cleanup(stop)
-	ctx, stop = chromedp.NewContext(ctx)
-	t.Cleanup(stop)
+	options := append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(testenv.NeedTool(t, "chromium")),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
+		chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("no-proxy-server", true),
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
+	)
+	ctx, stopBrowser := chromedp.NewExecAllocator(t.Context(), options...)
+	t.Cleanup(stopBrowser)
+	ctx, closeTab := chromedp.NewContext(ctx)
+	t.Cleanup(closeTab)
 	testenv.Check(t, chromedp.Do(ctx, chromedp.EmulateViewport(1200, 520)))
-	return browser{t, ctx}
+	return browser{t: t, ctx: ctx}
 }
 
-// await waits for a JavaScript expression to hold.
+func (b browser) visit(url string) {
+	b.t.Helper()
+	testenv.Check(b.t, chromedp.Do(b.ctx, chromedp.Navigate(url)))
+}
+
+// await waits until the page has loaded and a JavaScript expression is true.
 func (b browser) await(condition string) {
-	b.Helper()
-	testenv.Eventually(b, func() error {
-		_, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](`if (document.readyState != "complete" || !(`+condition+`)) throw document.body.innerText; true`))
+	b.t.Helper()
+	script := `if (document.readyState != "complete" || !(` + condition + `)) throw document.body.innerText; true`
+	testenv.Eventually(b.t, func() error {
+		_, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](script))
 		return err
 	})
 }
 
 func (b browser) press(keys string) {
-	b.Helper()
-	testenv.Check(b, chromedp.Do(b.ctx, chromedp.KeyEvent(keys)))
+	b.t.Helper()
+	testenv.Check(b.t, chromedp.Do(b.ctx, chromedp.KeyEvent(keys)))
 }
 
-// open tabs to the link that ends in a text, and follows it.
-func (b browser) open(text string) {
-	b.Helper()
+// followLink presses Tab until the focus is on a link whose text ends with suffix, and then presses Enter.
+func (b browser) followLink(suffix string) {
+	b.t.Helper()
+	const focusedLinkText = `document.activeElement.tagName == "A" ? document.activeElement.innerText : ""`
 	for range 100 {
-		if b.press(kb.Tab); strings.HasSuffix(testenv.Must(chromedp.Run(b.ctx, chromedp.Evaluate[string](`document.activeElement.tagName == "A" ? document.activeElement.innerText : ""`)))(b), text) {
+		b.press(kb.Tab)
+		text := testenv.Must(chromedp.Run(b.ctx, chromedp.Evaluate[string](focusedLinkText)))(b.t)
+		if strings.HasSuffix(text, suffix) {
 			b.press(kb.Enter)
 			return
 		}
 	}
-	b.Fatalf("the keyboard does not reach %q", text)
+	b.t.Fatalf("the keyboard does not reach %q", suffix)
 }
 
-// expect waits for a text, checks that the page is styled, fits and needs no other host, and saves a picture to $SCREENSHOTS.
-func (b browser) expect(name, text string) {
-	b.Helper()
+// expectPage waits for a page that shows text. The page must be styled, have no script or image, fit the window and
+// load nothing from another origin. If $SCREENSHOTS is set, a screenshot is saved there under the name.
+func (b browser) expectPage(name, text string) {
+	b.t.Helper()
 	b.await("document.body.innerText.includes(`" + text + "`)")
-	b.await(`getComputedStyle(document.querySelector("nav")).display == "flex" && !document.querySelector("script, img") &&
-		document.querySelector("main").scrollWidth <= innerWidth && performance.getEntriesByType("resource").every(r => r.name.startsWith(location.origin))`)
+	b.await(`getComputedStyle(document.querySelector("nav")).display == "flex" &&
+		!document.querySelector("script, img") &&
+		document.querySelector("main").scrollWidth <= innerWidth &&
+		performance.getEntriesByType("resource").every(r => r.name.startsWith(location.origin))`)
+
 	if dir := os.Getenv("SCREENSHOTS"); dir != "" {
-		testenv.Check(b, os.WriteFile(filepath.Join(dir, name+".png"), testenv.Must(chromedp.Run(b.ctx, chromedp.FullScreenshot(100)))(b), 0o644))
+		screenshot := testenv.Must(chromedp.Run(b.ctx, chromedp.FullScreenshot(100)))(b.t)
+		testenv.Check(b.t, os.WriteFile(filepath.Join(dir, name+".png"), screenshot, 0o644))
 	}
 }
 
-func TestTheWebPageByKeyboard(t *testing.T) {
+func TestTheWebPageWorksByKeyboard(t *testing.T) {
 	t.Parallel()
-	const hostile = `<img src=x onerror=alert(1)>`
+	const hostileName = `<img src=x onerror=alert(1)>`
 	namespace := cluster.Namespace(t)
-	odd := registryHost + "/" + namespace + "/odd:1"
-	registry.Push(t, odd, testenv.Must(ociimage.New(runtime.GOARCH, v1.Config{}, []ociimage.File{
-		{Name: "package.json", Mode: 0o644, Data: []byte(`{"name":"` + hostile + `","version":"1.0.0"}`)},
+	hostileImage := registryHost + "/" + namespace + "/odd:1"
+	absentImage := registryHost + "/absent:1"
+	registry.Push(t, hostileImage, testenv.Must(ociimage.New(runtime.GOARCH, v1.Config{}, []ociimage.File{
+		{Name: "package.json", Mode: 0o644, Data: []byte(`{"name":"` + hostileName + `","version":"1.0.0"}`)},
 	}))(t))
-	cluster.Add(t, harness.NewPod(namespace, odd), harness.NewPod(namespace, registryHost+"/absent:1"), harness.NewScan(namespace))
-	plugin.Await(t, "find *onerror*", 0, "absent:1")
-	plugin.Await(t, "status -n "+namespace, 0, "NotFound")
+	cluster.Add(t,
+		harness.NewPod(namespace, hostileImage),
+		harness.NewPod(namespace, absentImage),
+		harness.NewScan(namespace),
+	)
+	plugin.AwaitFind(t, "*onerror*", catalogapi.Yes, has.Missing("ImageNotSearched", absentImage))
+	plugin.AwaitStatus(t, "-n "+namespace, harness.ExitOK, has.FailedImage(absentImage, stocktake.ReasonNotFound))
 
-	ui := follow(t, "ui", "--no-browser", "--port=0")
+	ui := startPlugin(t, "ui", "--no-browser", "--port=0")
 	if !ui.Scan() {
 		t.Fatal("ui printed no address")
 	}
+	baseURL := ui.Text()
 	b := newBrowser(t)
-	visit := func(path string) { testenv.Check(t, chromedp.Do(b.ctx, chromedp.Navigate(ui.Text()+path))) }
-	visit("")
-	b.expect("coverage", "NotFound")
+	b.visit(baseURL)
+	b.expectPage("coverage", "NotFound")
+
 	b.await(`document.activeElement.name == "package"`)
 	b.press("libc*" + kb.Tab + "<3" + kb.Enter)
-	b.expect("find", "Deployment/worker")
+	b.expectPage("find", "Deployment/worker")
+	// Some namespaces have no scan, and the page must report that gap.
 	b.await(`location.search.includes("version=%3C3") && document.body.innerText.includes("No scan covers")`)
-	b.open("debian:1")
-	b.expect("image", "Download the SBOM")
-	b.open("Compare with another image")
+
+	b.followLink("debian:1")
+	b.expectPage("image", "Download the SBOM")
+	b.followLink("Compare with another image")
 	b.await(`document.activeElement.name == "to"`)
-	b.press(odd + kb.Enter)
-	b.expect("diff", hostile)
-	visit("images?namespace=demo")
-	b.expect("images", "nats:1")
+	b.press(hostileImage + kb.Enter)
+	b.expectPage("diff", hostileName)
+
+	b.visit(baseURL + "images?namespace=demo")
+	b.expectPage("images", "nats:1")
 }

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"cmp"
-	"fmt"
 	"path"
 	"path/filepath"
 	"testing"
@@ -18,74 +17,87 @@ import (
 
 func TestTheDemoListsRealPackages(t *testing.T) {
 	t.Parallel()
-	scan := &kusari.NamespaceScan{ObjectMeta: metav1.ObjectMeta{Namespace: harness.ReleaseNamespace, Name: "demo"}}
-	testenv.Must(harness.Run("kubectl", "wait", "--namespace", scan.Namespace, "--for=condition=Ready", "--timeout=2m", "namespacescan/demo"))(t)
-	cluster.Await(t, scan, harness.Completed(0, 3))
-	known := map[string]string{"debian:1": "pkg:deb/debian/libc6@", "nats:1": "pkg:golang/github.com/nats-io/nats-server/v2@v2.", "busybox:1": `"name":"busybox"`}
-	expectFiles(t, scan, func(ref string) string { return cmp.Or(known[path.Base(ref)], "an unknown image") })
+	scan := &kusari.NamespaceScan{ObjectMeta: objectMeta(harness.ReleaseNamespace, "demo")}
+	kubectlIn(t, scan.Namespace, "wait", "--for=condition=Ready", "--timeout=2m", "namespacescan/demo")
+	cluster.Await(t, scan, harness.State{Reason: kusari.ReasonScanCompleted, Scanned: 3})
+
+	packageByImage := map[string]string{
+		"debian:1":  "pkg:deb/debian/libc6@",
+		"nats:1":    "pkg:golang/github.com/nats-io/nats-server/v2@v2.",
+		"busybox:1": `"name":"busybox"`,
+	}
+	expectSBOMsOnPVC(t, scan, func(ref string) string {
+		return cmp.Or(packageByImage[path.Base(ref)], "an unknown image")
+	})
 }
 
+// This test is serial because every Job of the release uses the cache, and the test counts its entries.
 func TestJobsFillTheLayerCacheAndReadIt(t *testing.T) {
 	namespace := cluster.Namespace(t)
 	cluster.Add(t, harness.NewPVC(harness.ReleaseNamespace, "layers", corev1.ReadWriteOnce))
-	run(t, namespace, push(t, namespace, "first", "1"))
+	countCachedLayers := func() int { return len(testenv.Must(filepath.Glob(volumeDir(t, "layers") + "/*.layer"))(t)) }
+	runImages(t, namespace, pushImage(t, namespace, "first", "1"))
 	scan := harness.NewScan(namespace)
 	cluster.Add(t, scan)
 	cluster.Await(t, scan, harness.Completed(1, 1))
-	entries := func() []string { return testenv.Must(filepath.Glob(volumeOf(t, "layers") + "/*.layer"))(t) }
-	base := entries()
-	run(t, namespace, push(t, namespace, "second", "1"))
+	expectEqual(t, "cached layers of one image", 2, countCachedLayers())
+
+	// The second image shares its base layer with the first.
+	runImages(t, namespace, pushImage(t, namespace, "second", "1"))
 	cluster.Await(t, scan, harness.Completed(1, 2))
-	if expectFiles(t, scan, packageOf); len(base) != 2 || len(entries()) != 3 {
-		t.Errorf("the cache had %v, and then %v", base, entries())
-	}
+	expectSBOMsOnPVC(t, scan, packageOf)
+	expectEqual(t, "cached layers of two images", 3, countCachedLayers())
 }
 
-func TestAScansLifeInTheDefaultNamespace(t *testing.T) {
+func TestAScansLifecycleInTheDefaultNamespace(t *testing.T) {
 	t.Parallel()
 	namespace := cluster.Namespace(t)
-	run(t, namespace, push(t, namespace, "app", "1"), push(t, namespace, "app", "stable"))
+	runImages(t, namespace, pushImage(t, namespace, "app", "1"), pushImage(t, namespace, "app", "stable"))
 	scan := harness.NewScan(namespace)
 	scan.Namespace = metav1.NamespaceDefault
 	cluster.Add(t, scan)
 	cluster.Await(t, scan, harness.Completed(1, 1))
 	cluster.ExpectCreated(t, scan, 1)
 
-	run(t, namespace, push(t, namespace, "later", "1"))
+	runImages(t, namespace, pushImage(t, namespace, "later", "1"))
 	cluster.Await(t, scan, harness.Completed(1, 2))
 	cluster.ExpectCreated(t, scan, 2)
 	if len(scan.Status.ScannedImages) != 3 {
 		t.Fatalf("got %+v, want an entry for each tag", scan.Status.ScannedImages)
 	}
-	expectFiles(t, scan, packageOf)
+	expectSBOMsOnPVC(t, scan, packageOf)
 
+	// Deleting the scan removes its Jobs and ImageScans, and keeps its SBOMs.
 	cluster.Remove(t, scan)
 	cluster.AwaitJobs(t, scan, 0)
-	testenv.Eventually(t, func() error {
-		if records := cluster.ImageScans(t, scan); len(records) > 0 {
-			return fmt.Errorf("%d ImageScans are left", len(records))
-		}
-		return nil
-	})
+	cluster.AwaitImageScanCount(t, scan, 0)
 	for _, image := range scan.Status.ScannedImages {
-		readFile(t, image.SBOMLocation)
+		readFromPVC(t, image.SBOMLocation)
 	}
 }
 
 func TestAnIntervalRescans(t *testing.T) {
 	t.Parallel()
 	namespace := cluster.Namespace(t)
-	run(t, namespace, push(t, namespace, "app", "1"))
+	runImages(t, namespace, pushImage(t, namespace, "app", "1"))
 	scan := harness.NewScan(namespace)
 	scan.Spec.Schedule.Interval = "1m"
 	cluster.Add(t, scan)
 	cluster.Await(t, scan, harness.Completed(1, 1))
 	first := scan.Status
 
-	testenv.Within(t, 2*time.Minute+testenv.Timeout, func() error { return cluster.Check(t, scan, harness.Completed(2, 1)) })
-	if run := scan.Status.Run; run.Cause != kusari.CauseSchedule || run.StartedAt.Before(first.NextScheduledScanAt) || !first.LastScanCompletedAt.Before(scan.Status.LastScanCompletedAt) {
-		t.Errorf("after %+v came %+v", first, scan.Status)
+	const intervalAndJitter = 2 * time.Minute
+	testenv.Within(t, intervalAndJitter+testenv.Timeout, func() error {
+		return cluster.Check(t, scan, harness.Completed(2, 1))
+	})
+	second := scan.Status
+	expectEqual(t, "the run's cause", kusari.CauseSchedule, second.Run.Cause)
+	if second.Run.StartedAt.Before(first.NextScheduledScanAt) {
+		t.Errorf("the run started at %s, before it was due at %s", second.Run.StartedAt, first.NextScheduledScanAt)
+	}
+	if !first.LastScanCompletedAt.Before(second.LastScanCompletedAt) {
+		t.Errorf("lastScanCompletedAt went from %s to %s", first.LastScanCompletedAt, second.LastScanCompletedAt)
 	}
 	cluster.ExpectCreated(t, scan, 2)
-	expectFiles(t, scan, packageOf)
+	expectSBOMsOnPVC(t, scan, packageOf)
 }

@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
@@ -14,57 +16,105 @@ import (
 	"github.com/stocktake-k8s/stocktake/test/harness"
 )
 
+// buildSubscriber builds examples/subscriber once, and returns the path of the binary.
+var buildSubscriber = sync.OnceValues(func() (string, error) {
+	path := filepath.Join(testenv.Root(), ".local", "test", "subscriber")
+	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", path, "../../examples/subscriber")
+	if output, err := build.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("%w: %s", err, output)
+	}
+	return path, nil
+})
+
+// subscriber runs the example outside the cluster, with credentials for NATS and for both output servers.
+type subscriber struct {
+	binary string
+	dir    string
+	env    []string
+}
+
+func newSubscriber(t *testing.T, servers outputServers) subscriber {
+	dir := t.TempDir()
+	binary := testenv.Must(buildSubscriber())(t)
+	natsPassword := cluster.Secret(t, harness.ReleaseNamespace, "stocktake-nats-subscriber")["password"]
+	natsCA := cluster.Secret(t, harness.ReleaseNamespace, "stocktake-nats-ca")["ca.crt"]
+	dockerConfig := harness.DockerConfig(servers.registry, registryPassword)
+	testenv.Check(t, os.WriteFile(dir+"/ca.crt", []byte(natsCA), 0o600))
+	testenv.Check(t, os.WriteFile(dir+"/config.json", []byte(dockerConfig), 0o600))
+
+	env := append(os.Environ(),
+		fmt.Sprintf("NATS_URL=tls://subscriber:%s@%s", natsPassword, os.Getenv("NATS_ADDRESS")),
+		"NATS_CA="+dir+"/ca.crt",
+		"DOCKER_CONFIG="+dir,
+		"AWS_EC2_METADATA_DISABLED=true",
+		"AWS_ENDPOINT_URL="+servers.s3Endpoint,
+		"AWS_REGION="+garage.Region,
+		"AWS_ACCESS_KEY_ID="+garage.KeyID,
+		"AWS_SECRET_ACCESS_KEY="+garage.KeySecret,
+	)
+	return subscriber{binary: binary, dir: dir, env: env}
+}
+
+// runUntil follows a scan's events with a durable consumer. It stops the subscriber once that has printed text, and
+// returns its output.
+func (s subscriber) runUntil(t *testing.T, scan *kusari.NamespaceScan, text string) string {
+	t.Helper()
+	command := exec.Command(s.binary,
+		"-durable", scan.Namespace+scan.Name,
+		"-scan", scan.Namespace+"/"+scan.Name,
+		"-out", s.dir,
+		"-volume", volumeDir(t, "sboms"),
+	)
+	command.Env = s.env
+	process := testenv.Spawn(t, command)
+	testenv.Eventually(t, func() error {
+		if !strings.Contains(process.Output(), text) {
+			return fmt.Errorf("the subscriber has not printed %q", text)
+		}
+		return nil
+	})
+	testenv.Check(t, process.Stop())
+	return process.Output()
+}
+
 func TestTheExampleSubscriberResumesAfterDowntime(t *testing.T) {
 	t.Parallel()
-	dir, namespace := t.TempDir(), cluster.Namespace(t)
-	binary := testenv.Must(subscriber())(t)
-	endpoint, host := garage.Start(t, nodeIP, onNode...), startRegistry(t)
-	cluster.Add(t, keySecret(namespace+"-s3", garage.KeySecret), harness.NewPullSecret(harness.ReleaseNamespace, namespace+"-oci", host, password))
-	testenv.Check(t, os.WriteFile(dir+"/config.json", []byte(harness.DockerConfig(host, password)), 0o600))
-	url := fmt.Sprintf("tls://subscriber:%s@%s", natsSecret(t, "subscriber")["password"], os.Getenv("NATS_ADDRESS"))
-	testenv.Check(t, os.WriteFile(dir+"/ca.crt", natsSecret(t, "ca")["ca.crt"], 0o600))
-	refs := []string{push(t, namespace, "a", "1"), push(t, namespace, "b", "1")}
-	run(t, namespace, refs...)
+	namespace := cluster.Namespace(t)
+	servers := startOutputServers(t)
+	s3, oci := servers.addSecrets(t, namespace)
+	example := newSubscriber(t, servers)
+	refs := []string{pushImage(t, namespace, "a", "1"), pushImage(t, namespace, "b", "1")}
+	runImages(t, namespace, refs...)
 
-	for _, store := range []kusari.Output{
-		{Type: kusari.OutputS3, S3: &kusari.S3Output{Bucket: garage.Bucket, Region: garage.Region, Endpoint: endpoint, CredentialsSecretName: namespace + "-s3"}},
-		{Type: kusari.OutputOCI, OCI: &kusari.OCIOutput{Registry: host, Repository: "sboms", CredentialsSecretName: namespace + "-oci"}},
-		harness.NewScan(namespace).Spec.Output,
-	} {
+	for _, destination := range []kusari.Output{s3, oci, harness.PVCOutput("sboms", namespace)} {
 		scan := harness.NewScan(namespace)
-		scan.Name, scan.Spec.Output = string(store.Type), store
+		scan.Name = string(destination.Type)
+		scan.Spec.Output = destination
 		subject := namespace + "/" + scan.Name
-		subscribeUntil := func(line string) string {
-			command := exec.Command(binary, "-durable", namespace+scan.Name, "-scan", subject, "-out", dir, "-volume", volumeOf(t, "sboms"))
-			command.Env = append(os.Environ(), "NATS_URL="+url, "NATS_CA="+dir+"/ca.crt", "DOCKER_CONFIG="+dir,
-				"AWS_EC2_METADATA_DISABLED=true", "AWS_ENDPOINT_URL="+endpoint,
-				"AWS_REGION="+garage.Region, "AWS_ACCESS_KEY_ID="+garage.KeyID, "AWS_SECRET_ACCESS_KEY="+garage.KeySecret)
-			subscriber := testenv.Spawn(t, command)
-			testenv.Eventually(t, func() error {
-				if !strings.Contains(subscriber.Output(), line) {
-					return fmt.Errorf("it has not printed %q", line)
-				}
-				return nil
-			})
-			testenv.Check(t, subscriber.Stop())
-			return subscriber.Output()
-		}
-
 		cluster.Add(t, scan)
-		before := subscribeUntil("scan.started " + subject)
+
+		before := example.runUntil(t, scan, "scan.started "+subject)
 		cluster.Await(t, scan, harness.Completed(1, 2))
 		if strings.Contains(before, "scan.completed") {
 			t.Fatal("the run ended before the subscriber was stopped")
 		}
-		after := subscribeUntil("scan.completed " + subject + " run 1 Succeeded")
+		after := example.runUntil(t, scan, "scan.completed "+subject+" run 1 Succeeded")
 		if strings.Contains(after, "scan.started") {
-			t.Errorf("it began again: %s", after)
+			t.Errorf("the subscriber started over instead of resuming: %s", after)
 		}
 		for _, ref := range refs {
-			saved := regexp.MustCompile(`image.scanned \S+ \[` + regexp.QuoteMeta(ref) + `\] (\S+)\n`).FindStringSubmatch(before + after)
-			if saved == nil || !strings.Contains(string(testenv.Must(os.ReadFile(saved[1]))(t)), packageOf(ref)) {
-				t.Errorf("the SBOM of %s was not saved: %s", ref, before+after)
-			}
+			expectSubscriberSaved(t, before+after, ref)
 		}
 	}
+}
+
+// expectSubscriberSaved finds an image's file in the subscriber's output, and checks its content.
+func expectSubscriberSaved(t *testing.T, output, ref string) {
+	t.Helper()
+	match := regexp.MustCompile(`image.scanned \S+ \[` + regexp.QuoteMeta(ref) + `\] (\S+)\n`).FindStringSubmatch(output)
+	if match == nil {
+		t.Errorf("the SBOM of %s was not saved: %s", ref, output)
+		return
+	}
+	expectSBOMContains(t, testenv.Must(os.ReadFile(match[1]))(t), packageOf(ref))
 }

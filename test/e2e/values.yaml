@@ -1,4 +1,4 @@
-# Short timers, a low cap, and a user as OpenShift would assign one.
+# Short timers, a low limit on concurrent Jobs, and a user ID like those that OpenShift assigns.
 jobs:
   maxConcurrent: 2
   pod: {runAsUser: 1000630000, fsGroup: 1000630000}
@@ -13,7 +13,8 @@ scheduler:
 dispatcher:
   extraArgs: [--lease-duration=6s]
 aggregator:
-  extraArgs: [--lease-duration=6s]
+  # Four serial steps wait for a status to go stale. This is still over three times the lease.
+  extraArgs: [--lease-duration=6s, --stale-after=20s]
 store:
   enabled: true
   extraArgs: [--lease-duration=6s, --poll=5s, --retry=1s]

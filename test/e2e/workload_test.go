@@ -12,6 +12,7 @@ import (
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stocktake-k8s/stocktake/internal/registry/ociimage"
@@ -22,76 +23,125 @@ import (
 	"github.com/stocktake-k8s/stocktake/test/harness"
 )
 
-// sleeper returns an image that runs for ever, and holds a Debian package of the given name.
-func sleeper(t *testing.T, name string) v1.Image {
+// registryHost is the sandbox's registry, which needs no credentials.
+var registryHost = os.Getenv("REGISTRY")
+
+// sleeperImage returns an image that sleeps for a day, and lists one Debian package.
+func sleeperImage(t *testing.T, packageName string) v1.Image {
 	busybox := testenv.Must(os.ReadFile(testenv.Must(exec.LookPath("busybox"))(t)))(t)
 	config := v1.Config{User: "1000", Entrypoint: []string{"/busybox", "sleep"}, Cmd: []string{"86400"}}
-	return testenv.Must(ociimage.New(runtime.GOARCH, config, []ociimage.File{{Name: "busybox", Mode: 0o755, Data: busybox}}, registry.Debian(name)))(t)
+	baseLayer := []ociimage.File{{Name: "busybox", Mode: 0o755, Data: busybox}}
+	return testenv.Must(ociimage.New(runtime.GOARCH, config, baseLayer, registry.Debian(packageName)))(t)
 }
 
-// push stores sleeper(name) as <namespace>/<name>:<tag>, and returns that ref.
-func push(t *testing.T, namespace, name, tag string) string {
+// pushImage pushes a sleeperImage with the package <namespace>-<name> as <namespace>/<name>:<tag>, and returns its
+// reference.
+func pushImage(t *testing.T, namespace, name, tag string) string {
 	ref := fmt.Sprintf("%s/%s/%s:%s", registryHost, namespace, name, tag)
-	registry.Push(t, ref, sleeper(t, namespace+"-"+name))
+	registry.Push(t, ref, sleeperImage(t, namespace+"-"+name))
 	return ref
 }
 
-// run adds a pod, and waits until it runs.
-func run(t *testing.T, namespace string, images ...string) {
-	t.Helper()
-	start(t, harness.NewPod(namespace, images...))
-}
-
-func start(t *testing.T, pod *corev1.Pod) {
-	t.Helper()
-	cluster.Add(t, pod)
-	testenv.Eventually(t, func() error {
-		if err := cluster.Get(t.Context(), client.ObjectKeyFromObject(pod), pod); err != nil || pod.Status.Phase == corev1.PodRunning {
-			return err
-		}
-		return fmt.Errorf("the pod is %+v", pod.Status)
-	})
-}
-
-// readFile reads a pvc:// location from the directory behind its claim.
-func readFile(t *testing.T, location string) []byte {
-	t.Helper()
-	name, path, _ := strings.Cut(strings.TrimPrefix(location, "pvc://"), "/")
-	return testenv.Must(os.ReadFile(filepath.Join(volumeOf(t, name), path)))(t)
-}
-
-func volumeOf(t *testing.T, name string) string {
-	var claim corev1.PersistentVolumeClaim
-	testenv.Check(t, cluster.Get(t.Context(), client.ObjectKey{Namespace: harness.ReleaseNamespace, Name: name}, &claim))
-	return filepath.Join(filepath.Dir(os.Getenv("KUBECONFIG")), "volumes", claim.Namespace, claim.Name, string(claim.UID))
-}
-
-// packageOf is the package URL that is known to be in an image of push's.
+// packageOf returns the URL of the package in an image from pushImage.
 func packageOf(ref string) string {
 	repository := strings.TrimPrefix(ref[:strings.LastIndex(ref, ":")], registryHost+"/")
 	return "pkg:deb/debian/" + strings.ReplaceAll(repository, "/", "-") + "@1.0"
 }
 
-// expectFiles reads each SBOM of a scan under both of its names. known gives a ref's package.
-func expectFiles(t *testing.T, scan *kusari.NamespaceScan, known func(ref string) string) {
+// runImages creates a pod with a container for each image, and waits until it runs.
+func runImages(t *testing.T, namespace string, images ...string) {
+	t.Helper()
+	runPod(t, harness.NewPod(namespace, images...))
+}
+
+// runPod creates a pod, and waits until it runs.
+func runPod(t *testing.T, pod *corev1.Pod) {
+	t.Helper()
+	cluster.Add(t, pod)
+	testenv.Eventually(t, func() error {
+		if err := cluster.Get(t.Context(), client.ObjectKeyFromObject(pod), pod); err != nil {
+			return err
+		}
+		if pod.Status.Phase != corev1.PodRunning {
+			return fmt.Errorf("the pod is not running: %+v", pod.Status)
+		}
+		return nil
+	})
+}
+
+const deploymentManifest = `
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: %[1]s}
+spec:
+  selector: {matchLabels: {app: %[1]s}}
+  template:
+    metadata: {labels: {app: %[1]s}}
+    spec:
+      terminationGracePeriodSeconds: 1
+      containers: [{name: app, %[2]s}]
+`
+
+// addDeployment creates a Deployment with the label app=<name>. container holds flow-style YAML fields.
+func addDeployment(t *testing.T, namespace, name, container string) *unstructured.Unstructured {
+	t.Helper()
+	return cluster.AddYAML(t, namespace, fmt.Sprintf(deploymentManifest, name, container))
+}
+
+// readFromPVC reads a pvc:// location.
+func readFromPVC(t *testing.T, location string) []byte {
+	t.Helper()
+	pvc, path, _ := strings.Cut(strings.TrimPrefix(location, "pvc://"), "/")
+	return testenv.Must(os.ReadFile(filepath.Join(volumeDir(t, pvc), path)))(t)
+}
+
+// sandboxDir returns the directory in which the sandbox keeps its volumes and its etcd.
+func sandboxDir() string { return filepath.Dir(os.Getenv("KUBECONFIG")) }
+
+// volumeDir returns the host directory behind a PVC in the release namespace.
+func volumeDir(t *testing.T, name string) string {
+	t.Helper()
+	pvc := get[corev1.PersistentVolumeClaim](t, harness.ReleaseNamespace, name)
+	return filepath.Join(sandboxDir(), "volumes", pvc.Namespace, pvc.Name, string(pvc.UID))
+}
+
+// expectSBOMsOnPVC checks each SBOM of a scan, both at its digest path and at the path named after the image
+// reference. wantText returns text that the SBOM of a reference must contain.
+func expectSBOMsOnPVC(t *testing.T, scan *kusari.NamespaceScan, wantText func(ref string) string) {
 	t.Helper()
 	var checksums []string
-	for _, record := range cluster.ImageScans(t, scan) {
-		if record.Status.SBOM != nil {
-			checksums = append(checksums, record.Status.SBOM.Checksum)
+	for _, imageScan := range cluster.ImageScans(t, scan) {
+		if imageScan.Status.SBOM != nil {
+			checksums = append(checksums, imageScan.Status.SBOM.Checksum)
 		}
 	}
+
 	pvc := scan.Spec.Output.PVC
 	for _, image := range scan.Status.ScannedImages {
-		own := readFile(t, image.SBOMLocation)
-		specified := readFile(t, "pvc://"+filepath.Join(pvc.ClaimName, pvc.PathPrefix, output.FileName(image.ImageRef, scan.Spec.ScanFormat)))
-		for _, data := range [][]byte{own, specified} {
-			if !strings.Contains(string(data), known(image.ImageRef)) || !strings.Contains(string(data), image.ResolvedSha) {
-				t.Errorf("an SBOM of %s lacks %s or %s: %.500s", image.ImageRef, known(image.ImageRef), image.ResolvedSha, data)
-			}
+		byDigest := readFromPVC(t, image.SBOMLocation)
+		fileName := output.FileName(image.ImageRef, scan.Spec.ScanFormat)
+		byRef := readFromPVC(t, "pvc://"+filepath.Join(pvc.ClaimName, pvc.PathPrefix, fileName))
+		for _, sbom := range [][]byte{byDigest, byRef} {
+			expectSBOMContains(t, sbom, wantText(image.ImageRef), image.ResolvedSha)
 		}
-		if !slices.Contains(checksums, output.Checksum(own)) {
+		if !slices.Contains(checksums, output.Checksum(byDigest)) {
 			t.Errorf("no ImageScan has the checksum of %s", image.SBOMLocation)
 		}
+	}
+}
+
+func expectSBOMContains(t *testing.T, sbom []byte, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(string(sbom), part) {
+			t.Errorf("the SBOM lacks %s: %.500s", part, sbom)
+		}
+	}
+}
+
+func expectChecksum(t *testing.T, location, want string, data []byte) {
+	t.Helper()
+	if output.Checksum(data) != want {
+		t.Errorf("%s does not have the checksum %s: %.500s", location, want, data)
 	}
 }

@@ -1,21 +1,15 @@
 package integration
 
 import (
-	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	"github.com/nats-io/nats.go/jetstream"
-	batchv1 "k8s.io/api/batch/v1"
 
 	"github.com/stocktake-k8s/stocktake/internal/job/report"
-	"github.com/stocktake-k8s/stocktake/internal/job/task"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/natsauth"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/natsd"
@@ -24,115 +18,147 @@ import (
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
 	"github.com/stocktake-k8s/stocktake/test/harness"
-	"github.com/stocktake-k8s/stocktake/test/standin"
 )
 
-func connect(t *testing.T, user string) jetstream.JetStream {
-	conn := testenv.Must(cluster.ConnectNATS(user))(t)
+// event holds the fields of a public event that these tests compare. It uses plain strings, because subscribers
+// depend on the literal values.
+type event struct {
+	Type string
+	Run  int64
+
+	// These are set for the events of a run.
+	Cause, Result string
+	Images        *messages.Counts
+	Superseded    bool
+
+	// These are set for the events of an image.
+	Refs           []string
+	Reason, Format string
+}
+
+func (c testCluster) jetStream(t *testing.T, user string) jetstream.JetStream {
+	t.Helper()
+	conn := testenv.Must(c.ConnectNATS(user))(t)
 	t.Cleanup(conn.Close)
 	return testenv.Must(jetstream.New(conn))(t)
 }
 
-// history reads a scan's events so far, checks each against its schema, and gives a line for each.
-func history(t *testing.T, scan *kusari.NamespaceScan) (lines []string) {
+// publishedEvents returns a scan's public events so far. It checks the schema and the origin of each.
+func (c testCluster) publishedEvents(t *testing.T, scan *kusari.NamespaceScan) (events []event) {
 	t.Helper()
 	subject := fmt.Sprintf("stocktake.events.*.*.%s.%s", scan.Namespace, strings.ReplaceAll(scan.Name, ".", "_"))
-	consumer := testenv.Must(connect(t, natsauth.SubscriberUser).CreateConsumer(t.Context(), "STOCKTAKE_EVENTS", jetstream.ConsumerConfig{FilterSubject: subject}))(t)
+	js := c.jetStream(t, natsauth.SubscriberUser)
+	config := jetstream.ConsumerConfig{FilterSubject: subject}
+	consumer := testenv.Must(js.CreateConsumer(t.Context(), "STOCKTAKE_EVENTS", config))(t)
+	wantScan := messages.ScanRef{Namespace: scan.Namespace, Name: scan.Name, UID: string(scan.UID)}
+
 	for range consumer.CachedInfo().NumPending {
-		data := testenv.Must(consumer.Next())(t).Data()
-		var (
-			run   messages.ScanEvent
-			image messages.ImageEvent
-		)
-		testenv.Check(t, errors.Join(json.Unmarshal(data, &run), json.Unmarshal(data, &image)))
-		schema.Expect(t, filepath.Join(testenv.Root(), "docs", "schemas", string(run.Type)+".json"), data)
-		if want := (messages.ScanRef{Namespace: scan.Namespace, Name: scan.Name, UID: string(scan.UID)}); run.Data.Scan != want || run.Data.Cluster != "default" {
-			t.Errorf("the event is %s", data)
-		}
-		words := slices.Concat([]string{string(run.Type), fmt.Sprint(run.Data.Run), run.Data.Cause, run.Data.Result}, image.Data.Refs, []string{image.Data.Reason, image.Data.Format})
-		if run.Data.Images != nil {
-			words = append(words, fmt.Sprint(*run.Data.Images, run.Data.Superseded))
-		}
-		lines = append(lines, strings.Join(strings.Fields(strings.Join(words, " ")), " "))
+		payload := testenv.Must(consumer.Next())(t).Data()
+		var decoded harness.Event
+		testenv.Check(t, json.Unmarshal(payload, &decoded))
+		data := decoded.Data
+
+		schema.Expect(t, filepath.Join(testenv.Root(), "docs", "schemas", string(decoded.Type)+".json"), payload)
+		expectEqual(t, "the event's scan", wantScan, data.Scan)
+		expectEqual(t, "the event's cluster", "default", data.Cluster)
+		events = append(events, event{
+			Type:       string(decoded.Type),
+			Run:        data.Run,
+			Cause:      data.Cause,
+			Result:     data.Result,
+			Images:     data.Images,
+			Superseded: data.Superseded,
+			Refs:       data.Refs,
+			Reason:     data.Reason,
+			Format:     data.Format,
+		})
 	}
-	return lines
+	return events
 }
 
-func expectHistory(t *testing.T, scan *kusari.NamespaceScan, want ...string) {
-	t.Helper()
-	if diff := cmp.Diff(want, history(t, scan)); diff != "" {
-		t.Error(diff)
-	}
-}
+var (
+	appRefs    = []string{"reg.test/app:1"}
+	oneScanned = &messages.Counts{Total: 1, Scanned: 1}
+	oneFailed  = &messages.Counts{Total: 1, Failed: 1}
+	onePending = &messages.Counts{Total: 1, Pending: 1}
+)
 
-func TestEventsTellAScansLife(t *testing.T) {
+func TestEventsFollowAScansLifecycle(t *testing.T) {
 	t.Parallel()
-	namespace, scan := newScan(t)
+	cluster := sharedCluster()
+	namespace, scan := cluster.newScan(t)
 	scan.Name = "with.dots"
-	pod := run(t, namespace, "reg.test/app:1")
+	pod := cluster.runImages(t, namespace, appRefs...)
 	cluster.Add(t, scan)
 	cluster.Await(t, scan, harness.Completed(1, 1))
 
+	// A new format supersedes run 2 while its Job is active.
 	release := cluster.Node.Hold(namespace)
 	cluster.Rescan(t, scan)
-	cluster.AwaitImageScan(t, scan, "reg.test/app:1", stocktake.PhaseScanning)
+	cluster.AwaitImageScan(t, scan, appRefs[0], stocktake.PhaseScanning)
 	cluster.Edit(t, scan, func() { scan.Spec.ScanFormat = kusari.FormatSPDX3 })
 	cluster.Await(t, scan, harness.State{Run: 3})
 	release()
 	cluster.Await(t, scan, harness.Completed(3, 1))
+
 	for range 2 {
 		cluster.Remove(t, pod)
 		cluster.Await(t, scan, harness.State{Reason: kusari.ReasonNoImagesInScope})
-		pod = run(t, namespace, "reg.test/app:1")
+		pod = cluster.runImages(t, namespace, appRefs...)
 		cluster.Await(t, scan, harness.Completed(3, 1))
 	}
-	expectHistory(t, scan,
-		"scan.started 1 Created",
-		"image.entered 1 reg.test/app:1",
-		"image.scanned 1 reg.test/app:1 cyclonedx-json",
-		"scan.completed 1 Created Succeeded {1 1 0 0} false",
-		"scan.started 2 Requested",
-		"scan.completed 2 Requested Failed {1 0 0 1} true",
-		"scan.started 3 ConfigChanged",
-		"image.scanned 2 reg.test/app:1 cyclonedx-json",
-		"image.scanned 3 reg.test/app:1 spdx-3-json",
-		"scan.completed 3 ConfigChanged Succeeded {1 1 0 0} false",
-		"image.left 3 reg.test/app:1 spdx-3-json",
-		"image.entered 3 reg.test/app:1 spdx-3-json",
-		"image.left 3 reg.test/app:1 spdx-3-json",
-		"image.entered 3 reg.test/app:1 spdx-3-json",
-	)
+
+	expectEqual(t, "events", []event{
+		{Type: "scan.started", Run: 1, Cause: "Created"},
+		{Type: "image.entered", Run: 1, Refs: appRefs},
+		{Type: "image.scanned", Run: 1, Refs: appRefs, Format: "cyclonedx-json"},
+		{Type: "scan.completed", Run: 1, Cause: "Created", Result: "Succeeded", Images: oneScanned},
+		{Type: "scan.started", Run: 2, Cause: "Requested"},
+		{Type: "scan.completed", Run: 2, Cause: "Requested", Result: "Failed", Images: onePending, Superseded: true},
+		{Type: "scan.started", Run: 3, Cause: "ConfigChanged"},
+		{Type: "image.scanned", Run: 2, Refs: appRefs, Format: "cyclonedx-json"},
+		{Type: "image.scanned", Run: 3, Refs: appRefs, Format: "spdx-3-json"},
+		{Type: "scan.completed", Run: 3, Cause: "ConfigChanged", Result: "Succeeded", Images: oneScanned},
+		{Type: "image.left", Run: 3, Refs: appRefs, Format: "spdx-3-json"},
+		{Type: "image.entered", Run: 3, Refs: appRefs, Format: "spdx-3-json"},
+		{Type: "image.left", Run: 3, Refs: appRefs, Format: "spdx-3-json"},
+		{Type: "image.entered", Run: 3, Refs: appRefs, Format: "spdx-3-json"},
+	}, cluster.publishedEvents(t, scan))
 }
 
-func TestARunCompletesOnceThoughItsFailureIsMended(t *testing.T) {
+func TestARunCompletesOnceEvenIfARetrySucceedsLater(t *testing.T) {
 	t.Parallel()
-	namespace, scan := newScan(t)
-	run(t, namespace, "reg.test/app:1")
-	cluster.Node.Script(namespace, func(_ context.Context, _ *batchv1.Job, job *task.Task) standin.Outcome {
-		if job.Attempt == 1 {
-			return standin.Outcome{Failure: report.Permanent(stocktake.ReasonNotFound, "no such tag")}
-		}
-		return standin.Outcome{}
-	})
+	cluster := sharedCluster()
+	namespace, scan := cluster.newScan(t)
+	cluster.runImages(t, namespace, appRefs...)
+	cluster.Node.Script(namespace, failWhen(report.Permanent(stocktake.ReasonNotFound, "no such tag"), isFirstAttempt))
 	cluster.Add(t, scan)
 	cluster.Await(t, scan, harness.Completed(1, 1))
-	expectHistory(t, scan,
-		"scan.started 1 Created",
-		"image.entered 1 reg.test/app:1",
-		"image.failed 1 reg.test/app:1 NotFound",
-		"scan.completed 1 Created Failed {1 0 1 0} false",
-		"image.scanned 1 reg.test/app:1 cyclonedx-json",
-	)
+
+	expectEqual(t, "events", []event{
+		{Type: "scan.started", Run: 1, Cause: "Created"},
+		{Type: "image.entered", Run: 1, Refs: appRefs},
+		{Type: "image.failed", Run: 1, Refs: appRefs, Reason: "NotFound"},
+		{Type: "scan.completed", Run: 1, Cause: "Created", Result: "Failed", Images: oneFailed},
+		{Type: "image.scanned", Run: 1, Refs: appRefs, Format: "cyclonedx-json"},
+	}, cluster.publishedEvents(t, scan))
 }
 
-func TestNothingIsRecordedUntilItsEventIsStored(t *testing.T) {
-	namespace, scan := newScan(t)
-	run(t, namespace, "reg.test/app:1")
+func TestStatusIsNotWrittenUntilItsEventIsPublished(t *testing.T) {
+	t.Parallel()
+	cluster := exclusiveCluster(t)
+	namespace, scan := cluster.newScan(t)
+	cluster.runImages(t, namespace, appRefs...)
 	release := cluster.Node.Hold(namespace)
 	cluster.Add(t, scan)
-	cluster.AwaitImageScan(t, scan, "reg.test/app:1", stocktake.PhaseScanning)
-	testenv.Check(t, connect(t, natsd.Admin).DeleteStream(t.Context(), "STOCKTAKE_EVENTS"))
+	cluster.AwaitImageScan(t, scan, appRefs[0], stocktake.PhaseScanning)
+
+	testenv.Check(t, cluster.jetStream(t, natsd.Admin).DeleteStream(t.Context(), "STOCKTAKE_EVENTS"))
 	release()
 	cluster.Await(t, scan, harness.Completed(1, 1))
-	expectHistory(t, scan, "image.scanned 1 reg.test/app:1 cyclonedx-json", "scan.completed 1 Created Succeeded {1 1 0 0} false")
+
+	expectEqual(t, "events", []event{
+		{Type: "image.scanned", Run: 1, Refs: appRefs, Format: "cyclonedx-json"},
+		{Type: "scan.completed", Run: 1, Cause: "Created", Result: "Succeeded", Images: oneScanned},
+	}, cluster.publishedEvents(t, scan))
 }

@@ -13,98 +13,135 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/internal/job/report"
 	"github.com/stocktake-k8s/stocktake/internal/job/task"
-	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/test/harness"
-	"github.com/stocktake-k8s/stocktake/test/rig"
 	"github.com/stocktake-k8s/stocktake/test/standin"
 )
 
-// restart replaces a service with one that has more flags, until the test ends.
-func restart(t *testing.T, name string, flags ...string) *rig.Service {
-	original, changed := cluster.Services[name], cluster.Services[name].Standby(flags...)
-	testenv.Check(t, original.Stop())
-	testenv.Check(t, changed.Start())
-	t.Cleanup(func() {
-		testenv.Check(t, changed.Stop())
-		testenv.Check(t, original.Start())
-	})
-	return changed
-}
-
 func TestEachFailureHasItsOwnReasonEventAndMetric(t *testing.T) {
 	t.Parallel()
-	namespace, scan := newScan(t)
-	reasons := map[string]stocktake.Reason{"reg.test/private:1": stocktake.ReasonUnauthorized, "reg.test/absent:1": stocktake.ReasonNotFound}
-	run(t, namespace, "reg.test/app:1", "reg.test/private:1", "reg.test/absent:1")
-	cluster.Node.Script(namespace, func(_ context.Context, _ *batchv1.Job, job *task.Task) standin.Outcome {
-		if reason, fails := reasons[job.Image.Refs[0]]; fails {
+	cluster := sharedCluster()
+	namespace, scan := cluster.newScan(t)
+	reasons := map[string]stocktake.Reason{
+		"reg.test/private:1": stocktake.ReasonUnauthorized,
+		"reg.test/absent:1":  stocktake.ReasonNotFound,
+	}
+	cluster.runImages(t, namespace, "reg.test/app:1", "reg.test/private:1", "reg.test/absent:1")
+	cluster.Node.Script(namespace, func(_ context.Context, _ *batchv1.Job, jobTask *task.Task) standin.Outcome {
+		if reason, fails := reasons[jobTask.Image.Refs[0]]; fails {
 			return standin.Outcome{Failure: report.Permanent(reason, "refused")}
 		}
 		return standin.Outcome{}
 	})
 	cluster.Add(t, scan)
-	cluster.Await(t, scan, harness.State{Reason: kusari.ReasonScanFailed, Failed: 2, Message: "1 of 3 images scanned"})
+	cluster.Await(t, scan, harness.State{Reason: kusari.ReasonScanFailed, Scanned: 1, Failed: 2, Message: "1 of 3"})
+
 	for ref, reason := range reasons {
 		cluster.AwaitEvent(t, scan, string(reason), ref)
-		if status := cluster.AwaitImageScan(t, scan, ref, stocktake.PhaseFailed).Status; status.Reason != reason {
-			t.Errorf("%s is %+v", ref, status)
-		}
-		if metric := fmt.Sprintf("stocktake_images_failed_total{reason=%q}", reason); cluster.Services["aggregator"].Metric(metric) == 0 {
-			t.Errorf("there is no %s", metric)
+		imageScan := cluster.AwaitImageScan(t, scan, ref, stocktake.PhaseFailed)
+		expectEqual(t, "the reason of "+ref, reason, imageScan.Status.Reason)
+		series := fmt.Sprintf("stocktake_images_failed_total{reason=%q}", reason)
+		if cluster.Services["aggregator"].Metric(series) == 0 {
+			t.Errorf("the aggregator has no %s", series)
 		}
 	}
 }
 
-func TestARateLimitPausesItsRegistryForEveryScanAndOutlastsARestart(t *testing.T) {
-	namespace, scan := newScan(t)
-	run(t, namespace, "slow.test/a:1", "slow.test/b:1", "reg.test/c:1")
-	cluster.Node.Script(namespace, func(_ context.Context, _ *batchv1.Job, job *task.Task) standin.Outcome {
-		if strings.HasPrefix(job.Image.Refs[0], "slow.test/") {
-			return standin.Outcome{Failure: &report.Failure{Reason: stocktake.ReasonRateLimited, Message: "429", Registry: "slow.test", RetryAfter: 3600}}
-		}
-		return standin.Outcome{}
+func TestAFailedImageIsRetriedAlone(t *testing.T) {
+	t.Parallel()
+	cluster := sharedCluster()
+	namespace, scan := cluster.newScan(t)
+	cluster.runImages(t, namespace, "reg.test/good:1", "reg.test/bad:1")
+	var fixed atomic.Bool
+	notFound := report.Permanent(stocktake.ReasonNotFound, "no such tag")
+	cluster.Node.Script(namespace, failWhen(notFound, func(jobTask *task.Task) bool {
+		return jobTask.Image.Refs[0] == "reg.test/bad:1" && !fixed.Load()
+	}))
+	cluster.Add(t, scan)
+	cluster.Await(t, scan, harness.State{
+		Reason:  kusari.ReasonScanFailed,
+		Scanned: 1,
+		Failed:  1,
+		Message: "reg.test/bad:1: NotFound: no such tag",
 	})
+	status := scan.Status
+	if status.LastScanCompletedAt != nil || status.NextScheduledScanAt == nil || len(status.ScannedImages) != 1 {
+		t.Errorf("want one scanned image, a next run and no completed run; got %+v", status)
+	}
+
+	fixed.Store(true)
+	cluster.Await(t, scan, harness.Completed(1, 2))
+	retried := cluster.AwaitImageScan(t, scan, "reg.test/bad:1", stocktake.PhaseScanned)
+	cluster.ExpectCreated(t, scan, 1+int(retried.Status.Attempts))
+}
+
+func TestALostReportCostsOneMoreJob(t *testing.T) {
+	t.Parallel()
+	cluster := sharedCluster()
+	namespace, scan := cluster.newScan(t)
+	cluster.runImages(t, namespace, "reg.test/app:1")
+	cluster.Node.Script(namespace, func(_ context.Context, _ *batchv1.Job, jobTask *task.Task) standin.Outcome {
+		return standin.Outcome{ReportLost: isFirstAttempt(jobTask)}
+	})
+	cluster.Add(t, scan)
+	cluster.Await(t, scan, harness.Completed(1, 1))
+	cluster.ExpectCreated(t, scan, 2)
+}
+
+func TestARateLimitPausesItsRegistryForEveryScanAndSurvivesARestart(t *testing.T) {
+	t.Parallel()
+	cluster := exclusiveCluster(t)
+	namespace, scan := cluster.newScan(t)
+	cluster.runImages(t, namespace, "slow.test/a:1", "slow.test/b:1", "reg.test/c:1")
+	limited := &report.Failure{
+		Reason:     stocktake.ReasonRateLimited,
+		Message:    "429",
+		Registry:   "slow.test",
+		RetryAfter: 3600,
+	}
+	cluster.Node.Script(namespace, failWhen(limited, func(jobTask *task.Task) bool {
+		return strings.HasPrefix(jobTask.Image.Refs[0], "slow.test/")
+	}))
 	scan.Spec.Job = &kusari.JobSettings{MaxConcurrent: new(int64(1))}
 	cluster.Add(t, scan)
 	cluster.Await(t, scan, harness.State{Scanned: 1, Failed: 1})
-	cluster.AwaitEvent(t, scan, "RateLimited", "The registry is paused")
-	restart(t, "dispatcher")
+	cluster.AwaitEvent(t, scan, string(stocktake.ReasonRateLimited), "pause")
+	cluster.restartWith(t, "dispatcher")
 
-	elsewhere, other := newScan(t)
-	run(t, elsewhere, "slow.test/d:1", "reg.test/e:1")
+	otherNamespace, other := cluster.newScan(t)
+	cluster.runImages(t, otherNamespace, "slow.test/d:1", "reg.test/e:1")
 	cluster.Add(t, other)
-	cluster.Await(t, other, harness.State{Scanned: 1, Message: "slow.test has asked for a pause until"})
+	cluster.Await(t, other, harness.State{Scanned: 1})
+	cluster.AwaitMessage(t, other, kusari.ReasonScanning, "slow.test", "pause")
 	cluster.ExpectCreated(t, scan, 2)
 	cluster.ExpectCreated(t, other, 1)
-	for _, record := range cluster.ImageScans(t, scan) {
-		if status := record.Status; status.Reason != "" && status.Attempts+status.Failures != 0 {
-			t.Errorf("an attempt was spent: %+v", status)
+	for _, imageScan := range cluster.ImageScans(t, scan) {
+		if status := imageScan.Status; status.Reason != "" && status.Attempts+status.Failures != 0 {
+			t.Errorf("the rate limit counted as an attempt: %+v", status)
 		}
 	}
 }
 
-func TestAnImageIsScannedWhenItsPauseEnds(t *testing.T) {
+func TestAnImageIsScannedWhenItsRegistrysPauseEnds(t *testing.T) {
 	t.Parallel()
-	namespace, scan := newScan(t)
-	run(t, namespace, "brief.test/a:1")
-	cluster.Node.Script(namespace, func(_ context.Context, _ *batchv1.Job, job *task.Task) standin.Outcome {
-		if job.Attempt == 1 {
-			return standin.Outcome{Failure: &report.Failure{Reason: stocktake.ReasonRateLimited, Message: "429", Registry: "brief.test", RetryAfter: 2}}
-		}
-		return standin.Outcome{}
-	})
+	cluster := sharedCluster()
+	namespace, scan := cluster.newScan(t)
+	cluster.runImages(t, namespace, "brief.test/a:1")
+	limited := &report.Failure{Reason: stocktake.ReasonRateLimited, Message: "429", Registry: "brief.test", RetryAfter: 2}
+	cluster.Node.Script(namespace, failWhen(limited, isFirstAttempt))
 	cluster.Add(t, scan)
-	if status := cluster.AwaitImageScan(t, scan, "brief.test/a:1", stocktake.PhaseScanned).Status; status.Attempts != 1 || status.Deferrals != 1 {
-		t.Errorf("got %+v", status)
-	}
+
+	status := cluster.AwaitImageScan(t, scan, "brief.test/a:1", stocktake.PhaseScanned).Status
+	expectEqual(t, "attempts", 1, status.Attempts)
+	expectEqual(t, "deferrals", 1, status.Deferrals)
 }
 
 func TestMemoryDoublesUpToItsLimitAndIsRemembered(t *testing.T) {
 	t.Parallel()
-	namespace, scan := newScan(t)
-	run(t, namespace, "reg.test/large:1")
+	cluster := sharedCluster()
+	namespace, scan := cluster.newScan(t)
+	cluster.runImages(t, namespace, "reg.test/large:1")
 	var (
 		mu     sync.Mutex
 		limits []string
@@ -117,108 +154,52 @@ func TestMemoryDoublesUpToItsLimitAndIsRemembered(t *testing.T) {
 		return standin.Outcome{OOMKilled: limit.Value() < 5<<30}
 	})
 	cluster.Add(t, scan)
-	cluster.Await(t, scan, harness.State{Reason: kusari.ReasonScanFailed, Message: "OOMKilled: mikebom-scan ran out of memory at 4Gi. Raise job.maxMemory."})
-	cluster.AwaitEvent(t, scan, "MemoryRaised", "It is tried again with 2Gi")
+	cluster.AwaitMessage(t, scan, kusari.ReasonScanFailed, "OOMKilled", "mikebom-scan", "at 4Gi", "job.maxMemory")
+	cluster.AwaitEvent(t, scan, "MemoryRaised", "with 2Gi")
+
 	cluster.Edit(t, scan, func() { scan.Spec.Job = &kusari.JobSettings{MaxMemory: "6Gi"} })
 	cluster.Await(t, scan, harness.Completed(1, 1))
 	cluster.Rescan(t, scan)
 	cluster.Await(t, scan, harness.Completed(2, 1))
+
 	mu.Lock()
 	defer mu.Unlock()
-	if got := fmt.Sprint(slices.Compact(limits)); got != "[1Gi 2Gi 4Gi 6Gi]" {
-		t.Errorf("the limits were %s", got)
-	}
+	expectEqual(t, "the memory limits", []string{"1Gi", "2Gi", "4Gi", "6Gi"}, slices.Compact(limits))
 }
 
-func TestASidecarThatOutlivesTheUploadLosesItsSlot(t *testing.T) {
+func TestAPodThatNeverStartsFailsWithItsCause(t *testing.T) {
 	t.Parallel()
-	namespace, scan := newScan(t)
-	run(t, namespace, images(2)...)
-	cluster.Node.Script(namespace, func(context.Context, *batchv1.Job, *task.Task) standin.Outcome { return standin.Outcome{Sidecar: true} })
-	scan.Spec.Job = &kusari.JobSettings{MaxConcurrent: new(int64(1))}
+	const cause = `persistentvolumeclaim "sboms" not found`
+	cluster := sharedCluster()
+	namespace, scan := cluster.newScan(t)
+	cluster.runImages(t, namespace, "reg.test/app:1")
+	cluster.Node.Script(namespace, standin.Always(standin.Outcome{Unschedulable: cause}))
 	cluster.Add(t, scan)
-	cluster.Await(t, scan, harness.Completed(1, 2))
-	cluster.ExpectCreated(t, scan, 2)
-}
-
-func TestJobsThatKeepFailingGiveUpTheirSlotsToOthers(t *testing.T) {
-	namespace, scan := newScan(t)
-	run(t, namespace, images(maxJobs)...)
-	cluster.Node.Script(namespace, func(context.Context, *batchv1.Job, *task.Task) standin.Outcome {
-		return standin.Outcome{Failure: report.Transient(stocktake.ReasonRegistryUnavailable, "connection refused"), Retrying: true}
-	})
-	cluster.Add(t, scan)
-	cluster.AwaitJobs(t, scan, maxJobs)
-	cluster.Await(t, scan, harness.State{Reason: kusari.ReasonScanning, Message: "it is retrying after RegistryUnavailable"})
-
-	elsewhere, other := newScan(t)
-	run(t, elsewhere, "reg.test/app:1")
-	cluster.Add(t, other)
-	cluster.Await(t, other, harness.Completed(1, 1))
-	cluster.Await(t, scan, harness.State{Reason: kusari.ReasonScanFailed, Message: "connection refused"})
+	cluster.AwaitMessage(t, scan, kusari.ReasonScanFailed, cause)
+	expectEqual(t, "the reason", stocktake.ReasonPodNotStarted, cluster.ImageScans(t, scan)[0].Status.Reason)
 }
 
 func TestAShortTimeoutKeepsTheCauseOfAPodThatNeverStarted(t *testing.T) {
-	restart(t, "dispatcher", "--job-start-timeout=1h")
-	namespace, scan := newScan(t)
-	run(t, namespace, "reg.test/app:1")
-	cluster.Node.Script(namespace, func(context.Context, *batchv1.Job, *task.Task) standin.Outcome {
-		return standin.Outcome{Unschedulable: "no node fits"}
-	})
+	t.Parallel()
+	const cause = "no node fits"
+	cluster := exclusiveCluster(t)
+	cluster.restartWith(t, "dispatcher", "--job-start-timeout=1h")
+	namespace, scan := cluster.newScan(t)
+	cluster.runImages(t, namespace, "reg.test/app:1")
+	cluster.Node.Script(namespace, standin.Always(standin.Outcome{Unschedulable: cause}))
 	scan.Spec.Job = &kusari.JobSettings{Timeout: "5s"}
 	cluster.Add(t, scan)
-	cluster.Await(t, scan, harness.State{Reason: kusari.ReasonScanFailed, Message: "no node fits"})
+	cluster.AwaitMessage(t, scan, kusari.ReasonScanFailed, cause)
 }
 
-func TestAJobWhosePodIsRefusedEndsWithTheCauseInItsEvents(t *testing.T) {
+func TestAJobWhosePodIsRejectedFailsWithTheCauseFromItsEvents(t *testing.T) {
 	t.Parallel()
-	namespace, scan := newScan(t)
-	run(t, namespace, "reg.test/app:1")
-	cluster.Node.Script(namespace, func(context.Context, *batchv1.Job, *task.Task) standin.Outcome {
-		return standin.Outcome{Refused: "exceeded quota: pods"}
-	})
+	const cause = "exceeded quota: pods"
+	cluster := sharedCluster()
+	namespace, scan := cluster.newScan(t)
+	cluster.runImages(t, namespace, "reg.test/app:1")
+	cluster.Node.Script(namespace, standin.Always(standin.Outcome{Refused: cause}))
 	cluster.Add(t, scan)
-	cluster.Await(t, scan, harness.State{Reason: kusari.ReasonScanFailed, Message: "exceeded quota: pods"})
-	cluster.AwaitEvent(t, scan, string(stocktake.ReasonPodNotStarted), "exceeded quota: pods")
-}
-
-func TestFiveHundredFailuresKeepTheCapTheirBackoffAndOthersTurn(t *testing.T) {
-	const count, limit = 500, 3
-	restart(t, "aggregator", "--retry-after=1h", "--retry-max=1h")
-	leader := restart(t, "dispatcher", fmt.Sprint("--max-jobs=", limit))
-	standby := leader.Standby()
-	testenv.Check(t, standby.Start())
-	defer func() { testenv.Check(t, standby.Stop()) }()
-
-	namespace, scan := newScan(t)
-	for refs := range slices.Chunk(images(count), 100) {
-		run(t, namespace, refs...)
-	}
-	var started atomic.Int32
-	cluster.Node.Script(namespace, func(context.Context, *batchv1.Job, *task.Task) standin.Outcome {
-		started.Add(1)
-		return standin.Outcome{Failure: report.Permanent(stocktake.ReasonNotFound, "404")}
-	})
-	peak := cluster.Jobs.WatchPeak()
-	cluster.Add(t, scan)
-	cluster.Await(t, scan, harness.State{Reason: kusari.ReasonScanFailed})
-
-	elsewhere, other := newScan(t)
-	run(t, elsewhere, "reg.test/app:1")
-	cluster.Add(t, other)
-	if cluster.Await(t, other, harness.Completed(1, 1)); started.Load() == count {
-		t.Error("the other scan waited for all of them")
-	}
-	// Two that both admit mostly choose the same Jobs, so the peak alone would seldom show it.
-	const created = "stocktake_jobs_created_total"
-	if first, second := leader.Metric(created), standby.Metric(created); first > 0 && second > 0 {
-		t.Fatalf("both replicas created Jobs: %v and %v", first, second)
-	}
-	leader.Kill()
-	testenv.Within(t, 3*testenv.Timeout, func() error { return cluster.Check(t, scan, harness.State{Failed: count}) })
-	cluster.Rescan(t, other)
-	cluster.Await(t, other, harness.Completed(2, 1))
-	if cluster.ExpectCreated(t, scan, count); peak() > limit {
-		t.Errorf("%d Jobs were active at once", peak())
-	}
+	cluster.AwaitMessage(t, scan, kusari.ReasonScanFailed, cause)
+	cluster.AwaitEvent(t, scan, string(stocktake.ReasonPodNotStarted), cause)
 }

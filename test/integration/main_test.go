@@ -1,54 +1,91 @@
-// Package integration tests the four services together. `make test` builds them and runs it.
+// Package integration tests the four services together, against a real API server and NATS. `make test` builds the
+// services and runs it.
+//
+// Every test is parallel, and chooses one of three kinds of cluster:
+//
+//   - sharedCluster, if it works only in its own namespaces;
+//   - exclusiveCluster, if it disrupts the services and then restores them;
+//   - emptyCluster or installedCluster, if it needs other chart values or leaves the release changed.
 package integration
 
 import (
+	"errors"
 	"fmt"
+	"os"
 	"testing"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/test/harness"
 	"github.com/stocktake-k8s/stocktake/test/rig"
-	"github.com/stocktake-k8s/stocktake/test/standin"
 )
 
+// maxJobs is the chart's default limit on concurrent Jobs.
 const maxJobs = 10
 
-// cluster is shared. A test that disturbs it does not call t.Parallel, and so has it to itself.
-var cluster *rig.Rig
+var (
+	sharedRig *rig.Rig
+	// The exclusive tests mostly wait for Leases and timeouts, so a few can overlap even on two cores.
+	exclusiveRigs = rig.NewPool(3, installWithTestValues)
+)
 
 func TestMain(m *testing.M) {
-	var peak func() int
-	rig.Main(m, &cluster, func() error {
-		peak = cluster.Jobs.WatchPeak()
-		return cluster.Install(harness.ReleaseNamespace, "--values", "values.yaml")
-	}, func() error {
-		if peak() > maxJobs {
-			return fmt.Errorf("%d Jobs were active at once, over the cap of %d", peak(), maxJobs)
-		}
-		return nil
-	})
-}
-
-// run adds a running pod.
-func run(t *testing.T, namespace string, images ...string) *corev1.Pod {
-	t.Helper()
-	return start(t, harness.NewPod(namespace, images...))
-}
-
-func start(t *testing.T, pod *corev1.Pod) *corev1.Pod {
-	t.Helper()
-	cluster.Add(t, pod)
-	testenv.Check(t, standin.Run(t.Context(), cluster, pod))
-	return pod
-}
-
-// images returns count refs of different digests.
-func images(count int) []string {
-	refs := make([]string, count)
-	for i := range refs {
-		refs[i] = fmt.Sprintf("reg.test/app%d:1", i)
+	var peakJobs func() int
+	install := func() error {
+		peakJobs = sharedRig.Jobs.WatchPeak()
+		return installWithTestValues(sharedRig)
 	}
-	return refs
+	testsErr := rig.RunTests(m, &sharedRig, install, func() error { return checkJobLimit(peakJobs()) })
+	if err := errors.Join(testsErr, exclusiveRigs.Stop()); err != nil {
+		fmt.Println(err)
+		os.Exit(1)
+	}
+}
+
+func installWithTestValues(r *rig.Rig) error {
+	return r.Install(harness.ReleaseNamespace, "--values", "values.yaml")
+}
+
+func checkJobLimit(peak int) error {
+	if peak > maxJobs {
+		return fmt.Errorf("%d Jobs were active at once, over the limit of %d", peak, maxJobs)
+	}
+	return nil
+}
+
+// sharedCluster returns the cluster that many tests use at the same time.
+func sharedCluster() testCluster { return testCluster{sharedRig} }
+
+// exclusiveCluster returns a cluster that no other test uses until this one ends. It has the same chart values as
+// the shared cluster, and starts with no active Jobs.
+func exclusiveCluster(t *testing.T) testCluster {
+	t.Helper()
+	r := exclusiveRigs.Borrow(t)
+	peakJobs := r.Jobs.WatchPeak()
+	t.Cleanup(func() {
+		if t.Failed() {
+			return // The pool discards the rig.
+		}
+		testenv.Eventually(t, func() error {
+			if active := r.Jobs.Active(); active > 0 {
+				return fmt.Errorf("%d Jobs are still active after their scans were deleted", active)
+			}
+			return nil
+		})
+		testenv.Check(t, checkJobLimit(peakJobs()))
+	})
+	return testCluster{r}
+}
+
+// emptyCluster starts a cluster for this test alone, with nothing installed.
+func emptyCluster(t *testing.T) testCluster {
+	t.Helper()
+	return testCluster{rig.For(t)}
+}
+
+// installedCluster starts a cluster for this test alone, and installs the chart with its defaults and helmFlags.
+func installedCluster(t *testing.T, helmFlags ...string) testCluster {
+	t.Helper()
+	cluster := emptyCluster(t)
+	testenv.Check(t, cluster.Install(harness.ReleaseNamespace, helmFlags...))
+	return cluster
 }

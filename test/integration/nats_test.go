@@ -10,52 +10,77 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/internal/bus/natsusers"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
+	"github.com/stocktake-k8s/stocktake/test/rig"
 )
 
-func TestEachNATSUserHasOnlyItsOwnSubjects(t *testing.T) {
+func publishTo(conn *nats.Conn, subject string) error { return conn.Publish(subject, nil) }
+
+func subscribeTo(conn *nats.Conn, subject string) error {
+	_, err := conn.SubscribeSync(subject)
+	return err
+}
+
+func TestEachNATSUserMayUseOnlyItsOwnSubjects(t *testing.T) {
 	t.Parallel()
-	// No subject here is one that a service or the server would act on.
-	publishers := map[string]string{
-		"stocktake.state.v1.scan.x": "watcher", "stocktake.state.v1.image.x": "watcher", "stocktake.state.v1.fire.x": "scheduler",
-		"stocktake.state.v1.slice.x": "watcher", "stocktake.state.v1.job.x": "dispatcher", "stocktake.events.x": "aggregator",
-		"$JS.API.CONSUMER.INFO.STOCKTAKE_STATE.x":  "watcher scheduler dispatcher aggregator",
-		"$JS.API.CONSUMER.INFO.STOCKTAKE_EVENTS.x": "subscriber",
-		"$JS.API.STREAM.MSG.GET.STOCKTAKE_STATE":   "", "$JS.API.STREAM.UPDATE.STOCKTAKE_EVENTS": "",
+	cluster := sharedCluster()
+	// Neither a service nor the server acts on a message to any of these subjects.
+	tests := []struct {
+		subject string
+		use     func(*nats.Conn, string) error
+		allowed []string
+	}{
+		{use: publishTo, subject: "stocktake.state.v1.scan.x", allowed: []string{"watcher"}},
+		{use: publishTo, subject: "stocktake.state.v1.image.x", allowed: []string{"watcher"}},
+		{use: publishTo, subject: "stocktake.state.v1.slice.x", allowed: []string{"watcher"}},
+		{use: publishTo, subject: "stocktake.state.v1.fire.x", allowed: []string{"scheduler"}},
+		{use: publishTo, subject: "stocktake.state.v1.job.x", allowed: []string{"dispatcher"}},
+		{use: publishTo, subject: "stocktake.events.x", allowed: []string{"aggregator"}},
+		{use: publishTo, subject: "$JS.API.CONSUMER.INFO.STOCKTAKE_STATE.x", allowed: rig.Names},
+		{use: publishTo, subject: "$JS.API.CONSUMER.INFO.STOCKTAKE_EVENTS.x", allowed: []string{"subscriber"}},
+		{use: publishTo, subject: "$JS.API.STREAM.MSG.GET.STOCKTAKE_STATE"},
+		{use: publishTo, subject: "$JS.API.STREAM.UPDATE.STOCKTAKE_EVENTS"},
+		{use: subscribeTo, subject: ">"},
+		{use: subscribeTo, subject: "stocktake.state.>"},
+		{use: subscribeTo, subject: "stocktake.events.>", allowed: []string{"subscriber"}},
+		{use: subscribeTo, subject: "_INBOX.x", allowed: []string{"subscriber"}},
+		{use: subscribeTo, subject: "_INBOX_stocktake_watcher.x", allowed: []string{"watcher"}},
 	}
-	subscribers := map[string]string{"stocktake.state.>": "", ">": "", "stocktake.events.>": "subscriber", "_INBOX_stocktake_watcher.x": "watcher", "_INBOX.x": "subscriber"}
+	silenceErrors := nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {})
 	for _, user := range natsusers.All {
-		expect := func(subject, allowed string, use func(*nats.Conn) error) {
-			conn := testenv.Must(cluster.ConnectNATS(user, nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {})))(t)
-			defer conn.Close()
-			testenv.Check(t, errors.Join(use(conn), conn.Flush()))
-			if refused := errors.Is(conn.LastError(), nats.ErrPermissionViolation); refused == slices.Contains(strings.Fields(allowed), user) {
-				t.Errorf("the %s on %s: %v", user, subject, conn.LastError())
-			}
-		}
-		for subject, allowed := range publishers {
-			expect(subject, allowed, func(conn *nats.Conn) error { return conn.Publish(subject, nil) })
-		}
-		for subject, allowed := range subscribers {
-			expect(subject, allowed, func(conn *nats.Conn) error { _, err := conn.SubscribeSync(subject); return err })
+		for _, test := range tests {
+			conn := testenv.Must(cluster.ConnectNATS(user, silenceErrors))(t)
+			testenv.Check(t, errors.Join(test.use(conn, test.subject), conn.Flush()))
+			allowed := !errors.Is(conn.LastError(), nats.ErrPermissionViolation)
+			conn.Close()
+			expectEqual(t, "whether the "+user+" may use "+test.subject, slices.Contains(test.allowed, user), allowed)
 		}
 	}
-	if _, err := nats.Connect(cluster.NATS.URL(), nats.RootCAs(cluster.Dir+"/ca.crt")); !errors.Is(err, nats.ErrAuthorization) {
-		t.Errorf("with no login: %v", err)
+}
+
+func TestNATSRequiresCredentialsAndTLS(t *testing.T) {
+	t.Parallel()
+	cluster := sharedCluster()
+	_, err := nats.Connect(cluster.NATS.URL(), nats.RootCAs(cluster.Dir+"/ca.crt"))
+	if !errors.Is(err, nats.ErrAuthorization) {
+		t.Errorf("connecting without credentials: got %v, want an authorization error", err)
 	}
-	if _, err := nats.Connect(cluster.NATS.URL()); err == nil || !strings.Contains(err.Error(), "certificate") {
-		t.Errorf("with no root: %v", err)
+	_, err = nats.Connect(cluster.NATS.URL())
+	if err == nil || !strings.Contains(err.Error(), "certificate") {
+		t.Errorf("connecting without the CA: got %v, want a certificate error", err)
 	}
 }
 
 func TestEachStreamHasASizeLimit(t *testing.T) {
 	t.Parallel()
+	js := sharedCluster().jetStream(t, "aggregator")
 	for name, want := range map[string]int64{"STOCKTAKE_STATE": 256 << 20, "STOCKTAKE_EVENTS": 512 << 20} {
 		testenv.Eventually(t, func() error {
-			stream, err := connect(t, "aggregator").Stream(t.Context(), name)
-			if err == nil && stream.CachedInfo().Config.MaxBytes != want {
-				t.Errorf("%s is limited to %d bytes", name, stream.CachedInfo().Config.MaxBytes)
+			stream, err := js.Stream(t.Context(), name)
+			if err != nil {
+				return err // The services may not have created it yet.
 			}
-			return err
+			expectEqual(t, "the size limit of "+name, want, stream.CachedInfo().Config.MaxBytes)
+			return nil
 		})
 	}
 }

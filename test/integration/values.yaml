@@ -1,4 +1,4 @@
-# Short timers.
+# Short timers, so that tests do not wait out the defaults.
 jobs:
   startTimeout: 8s
   retryAfter: 2s

@@ -1,4 +1,4 @@
-# A stand-in for the original operator's CRD: its names, and a schema that keeps whatever is stored.
+# A minimal version of the original operator's CRD. It has the same names, and its schema prunes nothing.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata: {name: namespacescans.kusari.dev}

@@ -26,7 +26,7 @@ spec:
   selector: {matchLabels: {app: replicaset}}
   template: {metadata: {labels: {app: replicaset}}, spec: {containers: [{name: c, image: "reg.test/replicaset:1"}]}}
 ---
-# An earlier revision, which is left out.
+# An old revision of the Deployment, which must not be scanned.
 apiVersion: apps/v1
 kind: ReplicaSet
 metadata:
@@ -57,4 +57,4 @@ kind: Pipeline
 metadata: {name: build}
 spec:
   stages:
-    - template: {metadata: {labels: {app: pipeline}}, spec: {imagePullSecrets: [{name: login}], nodeSelector: {kubernetes.io/arch: arm64}, containers: [{name: c, image: "reg.test/pipeline:1"}]}}
+    - template: {metadata: {labels: {app: pipeline}}, spec: {imagePullSecrets: [{name: registry}], nodeSelector: {kubernetes.io/arch: arm64}, containers: [{name: c, image: "reg.test/pipeline:1"}]}}

@@ -1,5 +1,4 @@
-# The values of the specification's three examples. A test replaces only the image and the
-# registry, and adds an endpoint.
+# One NamespaceScan for each type of output. The test fills in IMAGE, ENDPOINT and REGISTRY.
 apiVersion: kusari.dev/v1alpha1
 kind: NamespaceScan
 metadata: {name: scan-prod}
