@@ -13,39 +13,63 @@ import (
 	"github.com/stocktake-k8s/stocktake/test/rig"
 )
 
+const databaseSecretYAML = "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {password: one}}"
+
+const webDeploymentYAML = `---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {generateName: web-, labels: {tier: web}}
+spec:
+  selector: {matchLabels: {a: b}}
+  template:
+    metadata: {labels: {a: b}}
+    spec: {containers: [{name: app, image: i}]}
+`
+
+const bindingRequestYAML = `apiVersion: apps.openshift.io/v1alpha1
+kind: ServiceBindingRequest
+metadata: {name: vars}
+spec:
+  backingServiceSelectors: [{kind: Secret, resourceRef: db}]
+  applicationSelector: {matchLabels: {tier: web}}
+`
+
 // BenchmarkBind compares binding 500 Deployments with creating them. The API server is real, and no pod runs.
 func BenchmarkBind(b *testing.B) {
-	const count = 500
+	const deployments = 500
 	cluster := rig.For(b)
 	testenv.Check(b, cluster.StartBinder(harness.ReleaseNamespace))
 	namespace := cluster.Namespace(b)
-	cluster.AddYAML(b, namespace, "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {password: one}}")
-	shape := testenv.Must(harness.Decode([]byte(`---
-{apiVersion: apps/v1, kind: Deployment, metadata: {generateName: web-, labels: {tier: web}},
- spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {containers: [{name: app, image: i}]}}}}`)))(b)[0]
-	shape.SetNamespace(namespace)
+	cluster.AddYAML(b, namespace, databaseSecretYAML)
+
+	deployment := testenv.Must(harness.Decode([]byte(webDeploymentYAML)))(b)[0]
+	deployment.SetNamespace(namespace)
 	var group errgroup.Group
 	group.SetLimit(8)
-	creating := timed(b, func() {
-		for range count {
-			group.Go(func() error { return cluster.Create(b.Context(), shape.DeepCopy()) })
+	createDeployments := func() {
+		for range deployments {
+			group.Go(func() error { return cluster.Create(b.Context(), deployment.DeepCopy()) })
 		}
-	}, group.Wait)
+	}
+	createTime := timeUntil(b, createDeployments, group.Wait)
 
 	var request *unstructured.Unstructured
-	binding := timed(b, func() {
-		request = cluster.AddYAML(b, namespace, `{apiVersion: apps.openshift.io/v1alpha1, kind: ServiceBindingRequest, metadata: {name: vars},
- spec: {backingServiceSelectors: [{kind: Secret, resourceRef: db}], applicationSelector: {matchLabels: {tier: web}}}}`)
-	}, func() error {
-		err := cluster.Get(b.Context(), client.ObjectKeyFromObject(request), request)
-		if bound, _, _ := unstructured.NestedSlice(request.Object, "status", "applications"); err == nil && len(bound) != count {
-			return fmt.Errorf("%d are bound", len(bound))
+	createRequest := func() { request = cluster.AddYAML(b, namespace, bindingRequestYAML) }
+	allBound := func() error {
+		if err := cluster.Get(b.Context(), client.ObjectKeyFromObject(request), request); err != nil {
+			return err
 		}
-		return err
-	})
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(creating.Seconds(), "s/create")
-	b.ReportMetric(binding.Seconds(), "s/bind")
-	b.ReportMetric(binding.Seconds()/creating.Seconds(), "ratio")
-	b.ReportMetric(testenv.Must(cluster.Services["binder"].PeakResident())(b)/1e6, "peak-MB")
+		bound, _, _ := unstructured.NestedSlice(request.Object, "status", "applications")
+		if len(bound) != deployments {
+			return fmt.Errorf("%d of %d Deployments are bound", len(bound), deployments)
+		}
+		return nil
+	}
+	bindTime := timeUntil(b, createRequest, allBound)
+
+	hideTimePerOp(b)
+	b.ReportMetric(createTime.Seconds(), "s/create")
+	b.ReportMetric(bindTime.Seconds(), "s/bind")
+	b.ReportMetric(bindTime.Seconds()/createTime.Seconds(), "ratio")
+	b.ReportMetric(peakMB(b, cluster.Services["binder"]), "peak-MB")
 }

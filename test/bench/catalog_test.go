@@ -1,15 +1,14 @@
 package bench
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -26,111 +25,167 @@ import (
 	"github.com/stocktake-k8s/stocktake/test/rig"
 )
 
-// Of an image's packages, 100 are those of one of 20 bases, which all have the same names. The rest
-// are drawn from 30,000 names with a long tail, in any of 10 versions.
-const catalogScans, basePackages, otherPackages, libraries = 200, 100, 300, 30_000
+const (
+	catalogScans   = 200
+	queriesPerKind = 300
+)
 
-// syntheticSBOM has about as many bytes for each package as the scanner writes.
-func syntheticSBOM(image int) []byte {
-	random := rand.New(rand.NewPCG(uint64(image), 0))
-	popular := rand.NewZipf(random, 1.01, 50, libraries-1)
-	properties := strings.Repeat(`{"name":"syft:cpe23","value":"cpe:2.3:a:vendor:product:1.2.3:*:*:*:*:*:*:*"},`, 14)
-	text := fmt.Appendf(nil, `{"bomFormat":"CycloneDX","specVersion":"1.6","serialNumber":"%d","components":[`, image)
-	add := func(kind, name, version string) {
-		text = fmt.Appendf(text, `{"type":"library","name":%q,"version":%q,"purl":"pkg:%s/%s@%s","licenses":[{"license":{"id":"Licence-%d"}}],"properties":[%s{}]},`,
-			name, version, kind, name, version, len(name)*int(name[len(name)-1])%40, properties)
-	}
-	for i := range basePackages {
-		add("deb/debian", fmt.Sprint("base", i), fmt.Sprintf("2.%d-%d", i, image%20))
-	}
-	for seen := map[uint64]bool{}; len(seen) < otherPackages; {
-		if i := popular.Uint64(); !seen[i] {
-			seen[i] = true
-			add([]string{"npm", "pypi", "maven/org.example"}[i%3], fmt.Sprint("library", i), fmt.Sprintf("1.%d.0", random.IntN(10)))
+// queryKinds are the searches whose latency is measured. Each returns its i-th query.
+var queryKinds = map[string]func(i int) catalogapi.Query{
+	"name": func(i int) catalogapi.Query {
+		return catalogapi.Query{Package: fmt.Sprint("library", i)}
+	},
+	"range": func(i int) catalogapi.Query {
+		return catalogapi.Query{Package: fmt.Sprint("library", i), Version: "<1.5"}
+	},
+	"url": func(i int) catalogapi.Query {
+		// Every third library is an npm package.
+		return catalogapi.Query{Package: fmt.Sprintf("pkg:npm/library%d@1.3.0", 3*i)}
+	},
+	"every-image": func(i int) catalogapi.Query {
+		return catalogapi.Query{Package: fmt.Sprint("base", i%basePackages)}
+	},
+	"licence": func(i int) catalogapi.Query {
+		return catalogapi.Query{
+			Licenses:  []string{fmt.Sprint("Licence-", 8*(i%5))},
+			Namespace: fmt.Sprint("team-", i%catalogScans),
 		}
-	}
-	return append(text[:len(text)-1], "]}"...)
+	},
 }
 
-// addScan writes what the aggregator and the Jobs would have.
-func addScan(b *testing.B, r *rig.Rig, claim string, number int) error {
-	scan := harness.NewScan(fmt.Sprint("team-", number))
-	if err := errors.Join(r.Create(b.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: scan.Namespace}}), r.Create(b.Context(), scan)); err != nil {
-		return err
-	}
-	scan.Status.Conditions = []kusari.Condition{{Type: kusari.ConditionReady, Status: metav1.ConditionTrue, Reason: kusari.ReasonScanCompleted}}
-	err := r.Status().Update(b.Context(), scan)
-	for i := number * imagesPerScan; i < (number+1)*imagesPerScan && err == nil; i++ {
-		name, data := fmt.Sprint("app", i), syntheticSBOM(i)
-		digest := output.Checksum([]byte(name))
-		err = errors.Join(os.WriteFile(filepath.Join(claim, name), data, 0o644), r.Create(b.Context(), &stocktake.ImageScan{
-			ObjectMeta: metav1.ObjectMeta{Namespace: scan.Namespace, Name: name, Labels: map[string]string{stocktake.ScanUIDLabel: string(scan.UID)}},
-			Spec: stocktake.ImageScanSpec{
-				ScanName: scan.Name, Refs: []string{"registry.example/" + scan.Name + "/" + name + ":1.2.3"}, Digest: digest, Platform: "linux/amd64", ResolvedFrom: stocktake.ResolvedFromDigest,
-				InScopeSince: metav1.Now(), Workloads: []stocktake.Workload{{Namespace: scan.Namespace, Kind: "Deployment", Name: name}}, WorkloadCount: 1,
-			},
-			Status: stocktake.ImageScanStatus{Phase: stocktake.PhaseScanned, SBOM: &stocktake.SBOM{
-				Location: "pvc://sboms/" + name, Format: string(kusari.FormatCycloneDX), Checksum: output.Checksum(data), ManifestDigest: digest, ResolvedDigest: digest, CompletedAt: metav1.Now(),
-			}},
-		}))
-	}
-	return err
-}
-
-func ask(catalog *rig.Catalog, q catalogapi.Query) (found catalogapi.FindResult, err error) {
-	response, err := http.Get(catalog.Local + "/api/v1/find?" + q.Encode())
-	if err != nil {
-		return found, err
-	}
-	defer response.Body.Close()
-	return found, json.NewDecoder(response.Body).Decode(&found)
-}
-
-// BenchmarkCatalog uses a real API server and the real catalog, over synthetic SBOMs on a claim.
+// BenchmarkCatalog measures indexing and searching. The API server and the catalog are real, and the SBOMs are
+// synthetic files on a PVC.
 func BenchmarkCatalog(b *testing.B) {
-	r := rig.For(b)
-	testenv.Check(b, r.Install(harness.ReleaseNamespace, "--set=watcher.replicas=0,scheduler.replicas=0,dispatcher.replicas=0,aggregator.replicas=0"))
-	catalog := r.StartCatalog(b)
+	cluster := rig.For(b)
+	const noCoreServices = "--set=watcher.replicas=0,scheduler.replicas=0,dispatcher.replicas=0,aggregator.replicas=0"
+	testenv.Check(b, cluster.Install(harness.ReleaseNamespace, noCoreServices))
+	// The catalog is stopped while the data is created, so that it indexes all of the data when it starts again.
+	catalog := cluster.StartCatalog(b)
 	testenv.Check(b, catalog.Stop())
+
+	sbomDir := filepath.Join(catalog.PVCDir, "sboms")
 	var group errgroup.Group
 	group.SetLimit(8)
 	for i := range catalogScans {
-		group.Go(func() error { return addScan(b, r, filepath.Join(catalog.PVCDir, "sboms"), i) })
+		group.Go(func() error { return addCompletedScan(b.Context(), cluster, sbomDir, i) })
 	}
 	testenv.Check(b, group.Wait())
 
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(timed(b, func() { testenv.Check(b, catalog.Start()) }, func() error {
-		time.Sleep(time.Second)
-		if found, err := ask(catalog, catalogapi.Query{Package: "none"}); err != nil || found.Searched < catalogScans*imagesPerScan {
-			return errors.Join(err, fmt.Errorf("%d images are indexed", found.Searched))
+	hideTimePerOp(b)
+	b.ReportMetric(timeIndexing(b, catalog).Seconds(), "s/index")
+	for kind, query := range queryKinds {
+		b.ReportMetric(milliseconds(searchLatencyP99(b, catalog, query)), "p99-ms/"+kind)
+	}
+	b.ReportMetric(peakMB(b, catalog), "peak-MB")
+}
+
+// timeIndexing starts the catalog, and returns the time until a search covers every image.
+func timeIndexing(b *testing.B, catalog *rig.Catalog) time.Duration {
+	const images = catalogScans * imagesPerScan
+	start := func() { testenv.Check(b, catalog.Start()) }
+	allIndexed := func() error {
+		time.Sleep(time.Second) // Frequent searches would compete with the indexing.
+		result, err := find(catalog, catalogapi.Query{Package: "none"})
+		if err != nil {
+			return err
+		}
+		if result.Searched < images {
+			return fmt.Errorf("%d of %d images are indexed", result.Searched, images)
 		}
 		return nil
-	}).Seconds(), "s/index")
-
-	for kind, query := range map[string]func(i int) catalogapi.Query{
-		"name": func(i int) catalogapi.Query { return catalogapi.Query{Package: fmt.Sprint("library", i)} },
-		"range": func(i int) catalogapi.Query {
-			return catalogapi.Query{Package: fmt.Sprint("library", i), Version: "<1.5"}
-		},
-		"url": func(i int) catalogapi.Query {
-			return catalogapi.Query{Package: fmt.Sprintf("pkg:npm/library%d@1.3.0", 3*i)}
-		},
-		"every-image": func(i int) catalogapi.Query { return catalogapi.Query{Package: fmt.Sprint("base", i%basePackages)} },
-		"licence": func(i int) catalogapi.Query {
-			return catalogapi.Query{Licenses: []string{fmt.Sprint("Licence-", 8*(i%5))}, Namespace: fmt.Sprint("team-", i%catalogScans)}
-		},
-	} {
-		var took []time.Duration
-		for i := range 300 {
-			start := time.Now()
-			found := testenv.Must(ask(catalog, query(i)))(b)
-			if took = append(took, time.Since(start)); len(found.Matches) == 0 && i < 10 {
-				b.Fatalf("%+v found nothing", query(i))
-			}
-		}
-		slices.Sort(took)
-		b.ReportMetric(took[len(took)*99/100].Seconds()*1000, "p99-ms/"+kind)
 	}
-	b.ReportMetric(testenv.Must(catalog.PeakResident())(b)/1e6, "peak-MB")
+	return timeUntil(b, start, allIndexed)
+}
+
+func searchLatencyP99(b *testing.B, catalog *rig.Catalog, query func(i int) catalogapi.Query) time.Duration {
+	// The first queries name common packages, so they must match. A later one may name a package that no image has.
+	const mustMatch = 10
+
+	var latencies []time.Duration
+	for i := range queriesPerKind {
+		start := time.Now()
+		result := testenv.Must(find(catalog, query(i)))(b)
+		latencies = append(latencies, time.Since(start))
+		if i < mustMatch && len(result.Matches) == 0 {
+			b.Fatalf("the query %+v has no matches", query(i))
+		}
+	}
+	slices.Sort(latencies)
+	return latencies[len(latencies)*99/100]
+}
+
+// find searches through the catalog's HTTP API.
+func find(catalog *rig.Catalog, query catalogapi.Query) (catalogapi.FindResult, error) {
+	var result catalogapi.FindResult
+	response, err := http.Get(catalog.Local + "/api/v1/find?" + query.Encode())
+	if err != nil {
+		return result, err
+	}
+	defer response.Body.Close()
+
+	err = json.NewDecoder(response.Body).Decode(&result)
+	return result, err
+}
+
+// addCompletedScan creates a NamespaceScan, its ImageScans and its SBOMs, as the aggregator and the Jobs would.
+func addCompletedScan(ctx context.Context, cluster *rig.Rig, sbomDir string, number int) error {
+	scan := harness.NewScan(fmt.Sprint("team-", number))
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: scan.Namespace}}
+	if err := errors.Join(cluster.Create(ctx, namespace), cluster.Create(ctx, scan)); err != nil {
+		return err
+	}
+
+	scan.Status.Conditions = []kusari.Condition{{
+		Type:   kusari.ConditionReady,
+		Status: metav1.ConditionTrue,
+		Reason: kusari.ReasonScanCompleted,
+	}}
+	if err := cluster.Status().Update(ctx, scan); err != nil {
+		return err
+	}
+
+	for i := range imagesPerScan {
+		image := number*imagesPerScan + i
+		name := fmt.Sprint("app", image)
+		document := syntheticSBOM(image)
+		if err := os.WriteFile(filepath.Join(sbomDir, name), document, 0o644); err != nil {
+			return err
+		}
+		if err := cluster.Create(ctx, scannedImageScan(scan, name, document)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func scannedImageScan(scan *kusari.NamespaceScan, name string, document []byte) *stocktake.ImageScan {
+	digest := output.Checksum([]byte(name))
+	return &stocktake.ImageScan{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: scan.Namespace,
+			Name:      name,
+			Labels:    map[string]string{stocktake.ScanUIDLabel: string(scan.UID)},
+		},
+		Spec: stocktake.ImageScanSpec{
+			ScanName:      scan.Name,
+			Refs:          []string{"registry.example/" + scan.Name + "/" + name + ":1.2.3"},
+			Digest:        digest,
+			Platform:      "linux/amd64",
+			ResolvedFrom:  stocktake.ResolvedFromDigest,
+			InScopeSince:  metav1.Now(),
+			Workloads:     []stocktake.Workload{{Namespace: scan.Namespace, Kind: "Deployment", Name: name}},
+			WorkloadCount: 1,
+		},
+		Status: stocktake.ImageScanStatus{
+			Phase: stocktake.PhaseScanned,
+			SBOM: &stocktake.SBOM{
+				Location:       "pvc://sboms/" + name,
+				Format:         string(kusari.FormatCycloneDX),
+				Checksum:       output.Checksum(document),
+				ManifestDigest: digest,
+				ResolvedDigest: digest,
+				CompletedAt:    metav1.Now(),
+			},
+		},
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"testing"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -14,52 +15,89 @@ import (
 	"github.com/stocktake-k8s/stocktake/test/rig"
 )
 
-// BenchmarkCompose compares 100 instances of a chart with four objects with `helm install` of the same.
-// The API server is real, and no pod runs.
-func BenchmarkCompose(b *testing.B) {
-	const count = 100
-	cluster := rig.For(b)
-	testenv.Check(b, cluster.StartAddon(harness.ReleaseNamespace, "composer"))
-	archive := harness.ChartArchive(b, "web", "1.0.0", harness.Files{"values.schema.json": "{}", "templates/all.yaml": `apiVersion: apps/v1
+const composerInstances = 100
+
+const webChartTemplate = `apiVersion: apps/v1
 kind: Deployment
 metadata: {name: {{ .Release.Name }}}
-spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {containers: [{name: app, image: i}]}}}
+spec:
+  selector: {matchLabels: {a: b}}
+  template: {metadata: {labels: {a: b}}, spec: {containers: [{name: app, image: i}]}}
 {{- range list "ConfigMap" "Secret" "ServiceAccount" }}
 ---
 {apiVersion: v1, kind: {{ . }}, metadata: {name: {{ $.Release.Name }}}}
-{{- end }}`})
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(archive) }))
-	defer server.Close()
-	composed, plain := cluster.Namespace(b), cluster.Namespace(b)
-	cluster.AwaitCondition(b, cluster.AddYAML(b, composed, `{apiVersion: core.krateo.io/v1alpha1, kind: CompositionDefinition, metadata: {name: web},
-  spec: {chart: {url: "`+server.URL+`/web.tgz"}, statusDataTemplate: [{forPath: objects, expression: "${ .managed | length }"}]}}`), "Ready", "Available", "")
+{{- end }}`
 
+// webDefinitionYAML takes the chart's URL.
+const webDefinitionYAML = `apiVersion: core.krateo.io/v1alpha1
+kind: CompositionDefinition
+metadata: {name: web}
+spec:
+  chart: {url: %q}
+  statusDataTemplate: [{forPath: objects, expression: "${ .managed | length }"}]
+`
+
+// BenchmarkCompose compares creating 100 instances of a four-object chart with running `helm install` 100 times.
+// The API server is real, and no pod runs.
+func BenchmarkCompose(b *testing.B) {
+	cluster := rig.For(b)
+	testenv.Check(b, cluster.StartAddon(harness.ReleaseNamespace, "composer"))
+
+	archive := harness.ChartArchive(b, "web", "1.0.0", harness.Files{
+		"values.schema.json": "{}",
+		"templates/all.yaml": webChartTemplate,
+	})
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = w.Write(archive)
+	}))
+	defer server.Close()
+	chartURL := server.URL + "/web.tgz"
+
+	composerNamespace := cluster.Namespace(b)
+	helmNamespace := cluster.Namespace(b)
+	definition := cluster.AddYAML(b, composerNamespace, fmt.Sprintf(webDefinitionYAML, chartURL))
+	cluster.AwaitCondition(b, definition, "Ready", "Available", "")
+
+	helmTime := timeHelmInstalls(b, cluster, helmNamespace, chartURL)
+	composerTime := timeInstances(b, cluster, composerNamespace)
+
+	composer := cluster.Services["composer"]
+	hideTimePerOp(b)
+	b.ReportMetric(helmTime.Seconds(), "s/helm")
+	b.ReportMetric(composerTime.Seconds(), "s/ready")
+	b.ReportMetric(composerTime.Seconds()/helmTime.Seconds(), "ratio")
+	b.ReportMetric(peakMB(b, composer), "peak-MB")
+	b.ReportMetric(testenv.Must(composer.ChildrenResident())(b)/megabyte, "jq-MB")
+}
+
+func timeHelmInstalls(b *testing.B, cluster *rig.Rig, namespace, chartURL string) time.Duration {
 	var group errgroup.Group
 	group.SetLimit(8)
-	helm := timed(b, func() {
-		for i := range count {
+	installAll := func() {
+		for i := range composerInstances {
 			group.Go(func() error {
-				_, err := cluster.ControlPlane.Run("helm", "install", fmt.Sprint("web-", i), server.URL+"/web.tgz", "--namespace", plain)
+				release := fmt.Sprint("web-", i)
+				_, err := cluster.ControlPlane.Run("helm", "install", release, chartURL, "--namespace", namespace)
 				return err
 			})
 		}
-	}, group.Wait)
+	}
+	return timeUntil(b, installAll, group.Wait)
+}
+
+// timeInstances creates the instances, and returns the time until all are Ready and have their projected status field.
+func timeInstances(b *testing.B, cluster *rig.Rig, namespace string) time.Duration {
+	start := time.Now()
 	var instances []*unstructured.Unstructured
-	composing := timed(b, func() {
-		for i := range count {
-			instances = append(instances, harness.Named("composition.krateo.io/v1-0-0", "Web", composed, fmt.Sprint("web-", i)))
-			cluster.Add(b, instances[i])
-		}
-		for _, instance := range instances {
-			cluster.AwaitCondition(b, instance, "Ready", "Available", "")
-			cluster.AwaitField(b, instance, "status.objects", "4")
-		}
-	}, func() error { return nil })
-	composer := cluster.Services["composer"]
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(helm.Seconds(), "s/helm")
-	b.ReportMetric(composing.Seconds(), "s/ready")
-	b.ReportMetric(composing.Seconds()/helm.Seconds(), "ratio")
-	b.ReportMetric(testenv.Must(composer.PeakResident())(b)/1e6, "peak-MB")
-	b.ReportMetric(testenv.Must(composer.ChildrenResident())(b)/1e6, "jq-MB")
+	for i := range composerInstances {
+		instance := harness.Named("composition.krateo.io/v1-0-0", "Web", namespace, fmt.Sprint("web-", i))
+		cluster.Add(b, instance)
+		instances = append(instances, instance)
+	}
+
+	for _, instance := range instances {
+		cluster.AwaitCondition(b, instance, "Ready", "Available", "")
+		cluster.AwaitField(b, instance, "status.objects", "4")
+	}
+	return time.Since(start)
 }

@@ -17,46 +17,50 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/testenv/registry"
 )
 
-// corpus pushes images that are made of the layers from hack/corpus.sh.
+// corpus builds images from the layers that hack/corpus.sh creates, and pushes them to a registry.
 type corpus struct {
-	b         testing.TB
-	dir, host string
-	layers    map[string]v1.Layer
+	t            testing.TB
+	layerDir     string
+	registryHost string
+	// layers caches the layers by name, because loading one computes its digests.
+	layers map[string]v1.Layer
 }
 
-func newCorpus(b testing.TB, host string) *corpus {
-	dir := os.Getenv("STOCKTAKE_CORPUS")
-	if dir == "" {
-		b.Skip("this needs its images; run make bench-scanner, bench-cluster or test-corpus")
+func newCorpus(t testing.TB, registryHost string) *corpus {
+	layerDir := os.Getenv("STOCKTAKE_CORPUS")
+	if layerDir == "" {
+		t.Skip("this needs the image corpus; run make bench-scanner, bench-cluster or test-corpus")
 	}
-	return &corpus{b: b, dir: dir, host: host, layers: map[string]v1.Layer{}}
+	return &corpus{t: t, layerDir: layerDir, registryHost: registryHost, layers: map[string]v1.Layer{}}
 }
 
-// push returns the ref of an image of these layers, named after the last.
-func (c *corpus) push(names ...string) string {
-	image := testenv.Must(ociimage.New(runtime.GOARCH, v1.Config{Cmd: []string{"/bin/sleep", "86400"}}))(c.b)
-	for _, name := range names {
-		if c.layers[name] == nil {
-			c.layers[name] = testenv.Must(tarball.LayerFromFile(filepath.Join(c.dir, name+".tar.gz"), tarball.WithMediaType(types.OCILayer)))(c.b)
-		}
-		image = testenv.Must(mutate.AppendLayers(image, c.layers[name]))(c.b)
+// push pushes an image that has the named layers, and returns its ref. The tag is the last layer's name.
+func (c *corpus) push(layerNames ...string) string {
+	config := v1.Config{Cmd: []string{"/bin/sleep", "86400"}}
+	image := testenv.Must(ociimage.New(runtime.GOARCH, config))(c.t)
+	for _, name := range layerNames {
+		image = testenv.Must(mutate.AppendLayers(image, c.layer(name)))(c.t)
 	}
-	ref := c.host + "/corpus:" + names[len(names)-1]
-	registry.Push(c.b, ref, image)
+
+	ref := c.registryHost + "/corpus:" + layerNames[len(layerNames)-1]
+	registry.Push(c.t, ref, image)
 	return ref
 }
 
-// onOneBase returns the twenty images that each add an application to Debian.
-func (c *corpus) onOneBase() (refs []string) {
-	for _, file := range testenv.Must(filepath.Glob(filepath.Join(c.dir, "on-base-*.tar.gz")))(c.b) {
-		refs = append(refs, c.push("debian", strings.TrimSuffix(filepath.Base(file), ".tar.gz")))
+func (c *corpus) layer(name string) v1.Layer {
+	if c.layers[name] == nil {
+		path := filepath.Join(c.layerDir, name+".tar.gz")
+		c.layers[name] = testenv.Must(tarball.LayerFromFile(path, tarball.WithMediaType(types.OCILayer)))(c.t)
+	}
+	return c.layers[name]
+}
+
+// pushSharedBaseImages pushes twenty images that each add one application to the same Debian layer.
+func (c *corpus) pushSharedBaseImages() (refs []string) {
+	paths := testenv.Must(filepath.Glob(filepath.Join(c.layerDir, "on-base-*.tar.gz")))(c.t)
+	for _, path := range paths {
+		application := strings.TrimSuffix(filepath.Base(path), ".tar.gz")
+		refs = append(refs, c.push("debian", application))
 	}
 	return refs
 }
-
-// syftArgs ask for what our scanner gives: packages, and no listing of files.
-func syftArgs(ref, file string) []string {
-	return []string{"scan", "registry:" + ref, "--quiet", "--select-catalogers=-file", "--output", "cyclonedx-json@1.6=" + file}
-}
-
-var syftEnv = []string{"SYFT_CHECK_FOR_APP_UPDATE=false", "SYFT_FILE_METADATA_SELECTION=none"}

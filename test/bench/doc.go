@@ -1,2 +1,3 @@
-// Package bench measures Stocktake. Each benchmark has a make target, and asserts no timing.
+// Package bench holds the benchmarks, and one test that needs their corpus of real images. Each has a make target.
+// Only BenchmarkScale fails when a figure misses its target; the others just report their figures.
 package bench

@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -17,59 +16,115 @@ import (
 	"github.com/stocktake-k8s/stocktake/test/harness"
 )
 
-// creation matches the two lines that containerd logs around creating a container.
-var creation = regexp.MustCompile(`time="([^"]+)" level=info msg="CreateContainer within sandbox .*[nN]ame:\W*(measured-[a-z0-9]+)`)
+const (
+	// podsPerGroup pods start with credentials, and as many start without.
+	podsPerGroup = 100
+	// The last podsLeftRunning pods are not deleted, so that memory is measured under load. Half have credentials.
+	podsLeftRunning = 100
+)
 
-// BenchmarkInjection starts pods with and without a database login, in turn. It times the two
-// steps that the injector is part of: admission, and the runtime's creation of the container.
+// createContainerLine matches the lines that containerd logs before and after it creates a measured container.
+// It captures the time and the container's name.
+var createContainerLine = regexp.MustCompile(
+	`time="([^"]+)" level=info msg="CreateContainer within sandbox .*[nN]ame:\W*(measured-[a-z0-9]+)`,
+)
+
+type podStart struct {
+	injected bool
+	// admission is how long the request to create the pod took.
+	admission time.Duration
+}
+
+// BenchmarkInjection starts pods with and without database credentials, alternately. It times the two steps that
+// involve the injector: admission, and the runtime's creation of the container.
 func BenchmarkInjection(b *testing.B) {
-	const each = 100
-	cluster := realNode(b)
-	vault, namespace := cluster.StartNodeVault(b), cluster.Namespace(b)
+	cluster := connectToSandbox(b)
+	vault := cluster.StartNodeVault(b)
+	namespace := cluster.Namespace(b)
 	role := vault.DatabaseRole(b, namespace, "1h", "2h")
-	took, injected := map[string]time.Duration{}, map[string]bool{}
-	for i := range 2 * each {
+
+	const pods = 2 * podsPerGroup
+	starts := map[string]podStart{} // The key is the container's name.
+	for i := range pods {
+		containerName := "measured-" + strconv.Itoa(i)
 		pod := harness.NewPod(namespace, os.Getenv("REGISTRY")+"/pause:1")
-		name := "measured-" + strconv.Itoa(i)
-		if pod.Spec.Containers[0].Name, injected[name] = name, i%2 == 1; injected[name] {
+		pod.Spec.Containers[0].Name = containerName
+		injected := i%2 == 1
+		if injected {
 			harness.OptIn(pod, "db.role", role)
 		}
-		start := time.Now()
-		testenv.Check(b, cluster.Create(b.Context(), pod))
-		took[name] = time.Since(start)
-		timed(b, func() {}, func() error {
-			if err := cluster.Get(b.Context(), client.ObjectKeyFromObject(pod), pod); err != nil || pod.Status.Phase == corev1.PodRunning {
-				return err
-			}
-			return errors.New("the pod does not run yet")
-		})
-		if i < 2*each-100 { // the last stay, for the figures of memory
+
+		starts[containerName] = podStart{injected: injected, admission: startPod(b, cluster, pod)}
+		if i < pods-podsLeftRunning {
 			cluster.Remove(b, pod)
 		}
 	}
-	vault.AwaitLeases(b, role, 50)
+	vault.AwaitLeases(b, role, podsLeftRunning/2)
 
-	log, began := testenv.Must(os.ReadFile(filepath.Join(filepath.Dir(os.Getenv("KUBECONFIG")), "log/containerd.log")))(b), map[string]time.Time{}
-	times := map[bool][]time.Duration{}
-	for _, line := range creation.FindAllStringSubmatch(string(log), -1) {
-		if at, name := testenv.Must(time.Parse(time.RFC3339Nano, line[1]))(b), line[2]; began[name].IsZero() {
-			began[name] = at
-		} else if admission, ours := took[name]; ours {
-			times[injected[name]] = append(times[injected[name]], admission+at.Sub(began[name]))
+	plain, injected := startupTimes(b, starts)
+	if len(injected) != podsPerGroup || len(plain) != podsPerGroup {
+		b.Fatalf("containerd logged %d injected and %d plain containers, want %d of each",
+			len(injected), len(plain), podsPerGroup)
+	}
+	plainP50 := milliseconds(percentile(plain, 50))
+	injectedP50 := milliseconds(percentile(injected, 50))
+	injectedP99 := milliseconds(percentile(injected, 99))
+
+	hideTimePerOp(b)
+	b.ReportMetric(plainP50, "ms/plain-p50")
+	b.ReportMetric(injectedP50, "ms/injected-p50")
+	b.ReportMetric(injectedP99, "ms/injected-p99")
+	b.ReportMetric(injectedP99-plainP50, "ms/added-p99")
+	b.ReportMetric(injectedP50/plainP50, "ratio")
+	pluginBytes := cluster.Metric(b, harness.ReleaseNamespace+"-nri", "nri", "process_resident_memory_bytes")
+	b.ReportMetric(pluginBytes/megabyte, "MB/plugin")
+	b.ReportMetric(residentMB(b, cluster, "injector"), "MB/injector")
+}
+
+// startPod creates the pod and waits until it is running. It returns the duration of the create request alone.
+func startPod(b *testing.B, cluster *harness.Cluster, pod *corev1.Pod) time.Duration {
+	start := time.Now()
+	testenv.Check(b, cluster.Create(b.Context(), pod))
+	admission := time.Since(start)
+
+	waitUntil(b, func() error {
+		if err := cluster.Get(b.Context(), client.ObjectKeyFromObject(pod), pod); err != nil {
+			return err
+		}
+		if pod.Status.Phase != corev1.PodRunning {
+			return errors.New("the pod is not running yet")
+		}
+		return nil
+	})
+	return admission
+}
+
+// startupTimes adds each pod's admission time to the time that containerd's log shows for creating its container.
+func startupTimes(b *testing.B, starts map[string]podStart) (plain, injected []time.Duration) {
+	sandboxDir := filepath.Dir(os.Getenv("KUBECONFIG"))
+	log := testenv.Must(os.ReadFile(filepath.Join(sandboxDir, "log/containerd.log")))(b)
+
+	creationBegan := map[string]time.Time{}
+	for _, match := range createContainerLine.FindAllStringSubmatch(string(log), -1) {
+		loggedAt := testenv.Must(time.Parse(time.RFC3339Nano, match[1]))(b)
+		containerName := match[2]
+
+		began, ok := creationBegan[containerName]
+		if !ok {
+			creationBegan[containerName] = loggedAt
+			continue
+		}
+		pod, ok := starts[containerName]
+		if !ok {
+			continue
+		}
+
+		total := pod.admission + loggedAt.Sub(began)
+		if pod.injected {
+			injected = append(injected, total)
+		} else {
+			plain = append(plain, total)
 		}
 	}
-	if len(times[true]) != each || len(times[false]) != each {
-		b.Fatalf("containerd logged %d and %d creations, want %d of each", len(times[true]), len(times[false]), each)
-	}
-	ms := func(injected bool, percentile int) float64 {
-		return slices.Sorted(slices.Values(times[injected]))[each*percentile/100-1].Seconds() * 1000
-	}
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(ms(false, 50), "ms/plain-p50")
-	b.ReportMetric(ms(true, 50), "ms/injected-p50")
-	b.ReportMetric(ms(true, 99), "ms/injected-p99")
-	b.ReportMetric(ms(true, 99)-ms(false, 50), "ms/added-p99")
-	b.ReportMetric(ms(true, 50)/ms(false, 50), "ratio")
-	b.ReportMetric(cluster.Metric(b, harness.ReleaseNamespace+"-nri", "nri", "process_resident_memory_bytes")/1e6, "MB/plugin")
-	b.ReportMetric(resident(b, cluster, "injector")/1e6, "MB/injector")
+	return plain, injected
 }

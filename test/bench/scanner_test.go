@@ -1,142 +1,108 @@
 package bench
 
 import (
-	"encoding/json"
 	"fmt"
 	"math"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/registry"
 )
 
-// result is one scanner's run over one image.
-type result struct {
-	seconds, megabytes float64
-	// packages has each one's URL, version, licences, CPEs, layers and dependencies.
-	packages sets.Set[string]
+// scannerImages are the rows of the comparison.
+var scannerImages = []struct {
+	// layers names the image's corpus layers, separated by spaces.
+	layers string
+	// inSyftMean is true if the image counts toward the mean speedup over Syft.
+	inSyftMean bool
+	runTrivy   bool
+}{
+	{layers: "debian", inSyftMean: true, runTrivy: true},
+	{layers: "debian python", inSyftMean: true, runTrivy: true},
+	{layers: "debian java", inSyftMean: true}, // For Java, Trivy needs a database from the internet.
+	{layers: "debian node", inSyftMean: true, runTrivy: true},
+	{layers: "go", inSyftMean: true, runTrivy: true},
+	{layers: "static assets-100"},
+	{layers: "static assets-1000"},
+	{layers: "apk"},
+	{layers: "rpm"},
 }
 
-func (r result) String() string {
-	return fmt.Sprintf("%.2f s, %.0f MB (%d)", r.seconds, r.megabytes, len(r.packages))
-}
-
-// measure returns the median of runs, each a new process with nothing cached but what args name.
-func measure(b *testing.B, runs int, program string, args func(file string) []string) result {
-	var results []result
-	for range runs {
-		dir := b.TempDir()
-		file, peak := filepath.Join(dir, "sbom.json"), filepath.Join(dir, "peak")
-		// A child of this large process would be charged with its memory. GNU time's is not.
-		command := exec.Command(testenv.NeedTool(b, "time"), append([]string{"--format=%M", "--output", peak, program}, args(file)...)...)
-		command.Env = append([]string{"HOME=" + dir, "TMPDIR=" + dir, "SYFT_REGISTRY_INSECURE_USE_HTTP=true"}, syftEnv...)
-		start := time.Now()
-		out, err := command.CombinedOutput()
-		seconds := time.Since(start).Seconds()
-		if err != nil {
-			b.Fatalf("%v: %v: %s", command.Args, err, out)
-		}
-		fmt.Print(string(out))
-		kilobytes := testenv.Must(strconv.ParseFloat(strings.TrimSpace(string(testenv.Must(os.ReadFile(peak))(b))), 64))(b)
-		results = append(results, result{seconds, kilobytes * 1024 / 1e6, packagesIn(b, file)})
-	}
-	slices.SortFunc(results, func(a, b result) int { return int((a.seconds - b.seconds) * 1e6) })
-	return results[runs/2]
-}
-
-func packagesIn(b *testing.B, file string) sets.Set[string] {
-	var bom struct {
-		Components []struct {
-			Ref                            string `json:"bom-ref"`
-			Type, Name, Version, PURL, CPE string
-			Licenses                       json.RawMessage
-			Properties                     []struct{ Name, Value string }
-		}
-		Dependencies []struct {
-			Ref       string
-			DependsOn []string
-		}
-	}
-	testenv.Check(b, json.Unmarshal(testenv.Must(os.ReadFile(file))(b), &bom))
-	needs := map[string][]string{}
-	for _, d := range bom.Dependencies {
-		needs[d.Ref] = d.DependsOn
-	}
-	packages := sets.New[string]()
-	for _, c := range bom.Components {
-		if c.Type != "file" && c.Type != "operating-system" {
-			packages.Insert(fmt.Sprintln(c.PURL, c.Name, c.Version, string(c.Licenses), c.CPE, c.Properties, needs[c.Ref]))
-		}
-	}
-	return packages
-}
-
-// BenchmarkScanner runs our scanner, Syft and Trivy over the same images, from a registry on loopback.
+// BenchmarkScanner runs Stocktake's scanner, Syft and Trivy over the same images, from a registry on loopback.
+// It prints the results as a Markdown table.
 func BenchmarkScanner(b *testing.B) {
+	const runs = 3
 	images := newCorpus(b, registry.Start(b).Host)
-	ours := func(runs int, ref string, flags ...string) result {
-		return measure(b, runs, filepath.Join(testenv.Root(), "bin", "scanner"), func(file string) []string {
-			return append([]string{"sbom", "scan", "--image", ref, "--output", file}, flags...)
-		})
-	}
-	differences := 0
-	againstSyft := func(runs int, ref string, our result) result {
-		syft := measure(b, runs, testenv.NeedTool(b, "syft"), func(file string) []string { return syftArgs(ref, file) })
-		for who, only := range map[string]sets.Set[string]{"ours": our.packages.Difference(syft.packages), "Syft": syft.packages.Difference(our.packages)} {
-			for _, line := range sets.List(only) {
-				differences++
-				fmt.Printf("%s: only %s has %s", ref, who, line)
-			}
-		}
-		return syft
-	}
 
 	fmt.Println("\n| Image | Stocktake | Syft | Trivy | Syft's time over ours |\n|---|---|---|---|---|")
-	var overSyft, overTrivy []float64
-	for i, layers := range []string{"debian", "debian python", "debian java", "debian node", "go", "static assets-100", "static assets-1000", "apk", "rpm"} {
-		ref, trivy := images.push(strings.Fields(layers)...), "not run"
-		our := ours(3, ref)
-		syft := againstSyft(3, ref, our)
-		if i < 5 {
-			overSyft = append(overSyft, syft.seconds/our.seconds)
+	var syftSpeedups, trivySpeedups []float64
+	differences := 0
+	for _, image := range scannerImages {
+		ref := images.push(strings.Fields(image.layers)...)
+		ours := measureStocktake(b, runs, ref)
+
+		syft := measureSyft(b, runs, ref)
+		differences += printDifferences(ref, ours, syft)
+		syftSpeedup := syft.seconds / ours.seconds
+		if image.inSyftMean {
+			syftSpeedups = append(syftSpeedups, syftSpeedup)
 		}
-		if i < 5 && layers != "debian java" { // for Java it needs a database from the internet
-			theirs := measure(b, 3, testenv.NeedTool(b, "trivy"), func(file string) []string {
-				return []string{
-					"image", ref, "--quiet", "--image-src=remote", "--format=cyclonedx", "--output", file, "--skip-version-check",
-					"--disable-telemetry", "--skip-db-update", "--skip-java-db-update", "--offline-scan",
-				}
-			})
-			overTrivy, trivy = append(overTrivy, theirs.seconds/our.seconds), theirs.String()
+
+		trivyCell := "not run"
+		if image.runTrivy {
+			trivy := measureTrivy(b, runs, ref)
+			trivySpeedups = append(trivySpeedups, trivy.seconds/ours.seconds)
+			trivyCell = trivy.String()
 		}
-		fmt.Printf("| %s | %s | %s | %s | %.1f |\n", layers, our, syft, trivy, syft.seconds/our.seconds)
+		fmt.Printf("| %s | %s | %s | %s | %.1f |\n", image.layers, ours, syft, trivyCell, syftSpeedup)
 	}
 
-	cache := "--cache-dir=" + b.TempDir()
-	ours(1, images.push("debian"), cache)
-	var cached, uncached float64
-	refs := images.onOneBase()
+	cachedSpeedup, cachedDifferences := compareWithCachedBase(b, images)
+
+	hideTimePerOp(b)
+	b.ReportMetric(geometricMean(syftSpeedups), "x-syft")
+	b.ReportMetric(slices.Min(syftSpeedups), "x-syft-least")
+	b.ReportMetric(geometricMean(trivySpeedups), "x-trivy")
+	b.ReportMetric(cachedSpeedup, "x-syft-cached")
+	b.ReportMetric(float64(differences+cachedDifferences), "differences")
+}
+
+// compareWithCachedBase prints the table's last row. It compares Syft with Stocktake's scanner on images whose
+// shared base layer is already in the scanner's cache.
+func compareWithCachedBase(b *testing.B, images *corpus) (speedup float64, differences int) {
+	cacheFlag := "--cache-dir=" + b.TempDir()
+	measureStocktake(b, 1, images.push("debian"), cacheFlag) // This run only fills the cache.
+
+	var ourSeconds, syftSeconds float64
+	refs := images.pushSharedBaseImages()
 	for _, ref := range refs {
-		our := ours(1, ref, cache)
-		cached, uncached = cached+our.seconds, uncached+againstSyft(1, ref, our).seconds
+		ours := measureStocktake(b, 1, ref, cacheFlag)
+		syft := measureSyft(b, 1, ref)
+		differences += printDifferences(ref, ours, syft)
+		ourSeconds += ours.seconds
+		syftSeconds += syft.seconds
 	}
-	fmt.Printf("| %d on a cached base, in all | %.1f s | %.1f s | not run | %.1f |\n\n", len(refs), cached, uncached, uncached/cached)
 
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(geometricMean(overSyft), "x-syft")
-	b.ReportMetric(slices.Min(overSyft), "x-syft-least")
-	b.ReportMetric(geometricMean(overTrivy), "x-trivy")
-	b.ReportMetric(uncached/cached, "x-syft-cached")
-	b.ReportMetric(float64(differences), "differences")
+	speedup = syftSeconds / ourSeconds
+	fmt.Printf("| %d on a cached base, in all | %.1f s | %.1f s | not run | %.1f |\n\n",
+		len(refs), ourSeconds, syftSeconds, speedup)
+	return speedup, differences
+}
+
+// printDifferences prints the packages that only one of the scanners reported, and returns their number.
+func printDifferences(ref string, ours, syft scanResult) int {
+	onlyOurs := sets.List(ours.packages.Difference(syft.packages))
+	for _, line := range onlyOurs {
+		fmt.Printf("%s: only Stocktake has %s", ref, line)
+	}
+	onlySyft := sets.List(syft.packages.Difference(ours.packages))
+	for _, line := range onlySyft {
+		fmt.Printf("%s: only Syft has %s", ref, line)
+	}
+	return len(onlyOurs) + len(onlySyft)
 }
 
 func geometricMean(ratios []float64) float64 {

@@ -14,32 +14,49 @@ import (
 	"github.com/stocktake-k8s/stocktake/test/harness"
 )
 
-// BenchmarkFirstUpload applies the store's example, and compares its first SBOM with a scan into the store that is then up.
+// BenchmarkFirstUpload applies the store add-on's example, and times its first SBOM, including Garage's startup.
+// It compares that with the first SBOM of a second scan, for which Garage is already running.
 func BenchmarkFirstUpload(b *testing.B) {
-	cluster, start := realNode(b), time.Now()
-	firstUpload := func(scan *kusari.NamespaceScan) func() error {
-		return func() error {
-			if err := cluster.Check(b, scan, harness.State{}); err != nil || len(scan.Status.ScannedImages) > 0 {
-				return err
-			}
-			return errors.New("nothing is stored yet")
-		}
-	}
-	scan := &kusari.NamespaceScan{ObjectMeta: metav1.ObjectMeta{Namespace: harness.ReleaseNamespace, Name: "stored"}}
-	garage := &v1beta2.GarageCluster{ObjectMeta: metav1.ObjectMeta{Namespace: harness.ReleaseNamespace, Name: "garage"}}
-	ready := timed(b, func() {
-		testenv.Must(harness.Run("kubectl", "apply", "--filename", filepath.Join(testenv.Root(), "examples/store")))(b)
-	}, func() error { return cluster.Has(b, garage, "Ready", "Reconciled", "") })
-	timed(b, func() {}, firstUpload(scan))
-	cold := time.Since(start)
-	cluster.Await(b, scan, harness.Completed(1, 3))
+	cluster := connectToSandbox(b)
+	start := time.Now()
+	// The example creates these two objects.
+	firstScan := &kusari.NamespaceScan{ObjectMeta: inReleaseNamespace("stored")}
+	garage := &v1beta2.GarageCluster{ObjectMeta: inReleaseNamespace("garage")}
 
-	second := &kusari.NamespaceScan{ObjectMeta: metav1.ObjectMeta{Namespace: harness.ReleaseNamespace, Name: "second"}, Spec: scan.Spec}
-	warm := timed(b, func() { cluster.Add(b, second) }, firstUpload(second))
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(ready.Seconds(), "s/garage-ready")
-	b.ReportMetric(cold.Seconds(), "s/first-upload")
-	b.ReportMetric(warm.Seconds(), "s/into-running-store")
-	b.ReportMetric(cold.Seconds()/warm.Seconds(), "ratio")
-	b.ReportMetric(resident(b, cluster, "store")/1e6, "MB/operator")
+	applyExample := func() {
+		testenv.Must(harness.Run("kubectl", "apply", "--filename", filepath.Join(testenv.Root(), "examples/store")))(b)
+	}
+	garageReady := func() error { return cluster.Has(b, garage, "Ready", "Reconciled", "") }
+	garageTime := timeUntil(b, applyExample, garageReady)
+	waitUntil(b, hasUploaded(b, cluster, firstScan))
+	coldTime := time.Since(start)
+	cluster.Await(b, firstScan, harness.Completed(1, 3))
+
+	secondScan := &kusari.NamespaceScan{ObjectMeta: inReleaseNamespace("second"), Spec: firstScan.Spec}
+	createSecondScan := func() { cluster.Add(b, secondScan) }
+	warmTime := timeUntil(b, createSecondScan, hasUploaded(b, cluster, secondScan))
+
+	hideTimePerOp(b)
+	b.ReportMetric(garageTime.Seconds(), "s/garage-ready")
+	b.ReportMetric(coldTime.Seconds(), "s/first-upload")
+	b.ReportMetric(warmTime.Seconds(), "s/into-running-store")
+	b.ReportMetric(coldTime.Seconds()/warmTime.Seconds(), "ratio")
+	b.ReportMetric(residentMB(b, cluster, "store"), "MB/operator")
+}
+
+func inReleaseNamespace(name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: harness.ReleaseNamespace, Name: name}
+}
+
+// hasUploaded returns a check that refreshes the scan, and succeeds once its status lists an SBOM.
+func hasUploaded(b *testing.B, cluster *harness.Cluster, scan *kusari.NamespaceScan) func() error {
+	return func() error {
+		if err := cluster.Check(b, scan, harness.State{}); err != nil {
+			return err
+		}
+		if len(scan.Status.ScannedImages) == 0 {
+			return errors.New("no SBOM has been uploaded yet")
+		}
+		return nil
+	}
 }

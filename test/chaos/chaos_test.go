@@ -1,5 +1,12 @@
-// Package chaos injects faults into running scans, and checks the guarantees all the while. The
-// services, the API server and a NATS cluster of three are real; the node is a stand-in.
+// Package chaos injects faults into running scans, and checks that these invariants hold:
+//
+//   - Every running image is scanned, and status converges on the running images after the last fault.
+//   - Status lists only SBOMs that were written, and a Ready scan omits no running image.
+//   - An image that was scanned successfully gets no second Job in the same run.
+//   - The limit on concurrent Jobs holds, and an idle system does not write to the API server.
+//   - No registry password appears in a log, in NATS's files or in an object other than a Secret.
+//
+// The services, the API server and a three-server NATS cluster are real. The node is simulated.
 package chaos
 
 import (
@@ -15,56 +22,83 @@ import (
 )
 
 var (
-	count = flag.Int("faults", len(faults), "how many faults to inject")
-	seed  = flag.Uint64("seed", 1, "decides the faults and the workload, though not the timing; 0 picks one")
+	faultCount = flag.Int("faults", len(faults), "how many faults to inject")
+	seed       = flag.Uint64("seed", 1, "seed for the faults and the workload, but not the timing; 0 picks a random seed")
 )
 
 const (
+	// maxJobs must equal jobs.maxConcurrent in values.yaml.
 	maxJobs = 4
-	// settleWithin is the promise after the last fault. Here it includes the Jobs and their retries.
-	settleWithin = time.Minute
+	// recoveryTimeout is how long status may take to converge after a fault, including Jobs and their retries.
+	recoveryTimeout = time.Minute
+	// logPrecision is what logged durations are rounded to.
+	logPrecision = 100 * time.Millisecond
 )
 
-func TestFaults(t *testing.T) {
+func TestInvariantsHoldUnderFaults(t *testing.T) {
 	if *seed == 0 {
 		*seed = rand.Uint64N(1e9) + 1
 	}
-	t.Logf("repeat this with: make chaos SEED=%d FAULTS=%d", *seed, *count)
-	cluster := rig.For(t)
-	cluster.Env = []string{"STOCKTAKE_LEASE_DURATION=4s"} // so that faults cost leaders their leases
-	cluster.Proxy = rig.NewFaultProxy(t, testenv.Must(url.Parse(cluster.Config.Host))(t).Host)
-	testenv.Check(t, cluster.Install(harness.ReleaseNamespace, "--values", harness.Chart()+"/values-ha.yaml", "--values", "values.yaml"))
-	w := newWorld(t, cluster, rand.New(rand.NewPCG(*seed, 0)))
-	w.settle()
-	testenv.Check(t, cluster.NATS.Backup())
+	t.Logf("repeat this with: make chaos SEED=%d FAULTS=%d", *seed, *faultCount)
 
-	var (
-		deck    []int
-		slowest time.Duration
-	)
-	for i := 1; i <= *count && !t.Failed(); i++ {
-		if len(deck) == 0 { // every kind comes up once before any comes again
-			deck = w.random.Perm(len(faults))
-		}
-		w.stir()
-		w.pause(0, 1500*time.Millisecond)
-		fault := faults[deck[0]]
-		t.Logf("fault %d: %s %s", i, fault.name, fault.inject(w))
-		w.checkSecrecy()
-		// Most faults land on a system that is still recovering from the last.
-		if deck = deck[1:]; len(deck) == 0 || i == *count {
-			took := w.settle()
-			slowest = max(slowest, took)
-			t.Logf("settled in %s", took.Round(100*time.Millisecond))
-		}
+	cluster := installHighlyAvailable(t)
+	s := newScenario(t, cluster, rand.New(rand.NewPCG(*seed, 0)))
+	s.awaitConvergence()
+	testenv.Check(t, cluster.NATS.Backup()) // The rollback fault needs a backup to restore.
+
+	slowestRecovery := s.injectFaults(*faultCount)
+
+	s.checkNoWritesWhenIdle()
+	s.checkNoPasswordLeak()
+	if peak := s.peakActiveJobs(); peak > maxJobs+1 {
+		t.Errorf("%d Jobs were active at once, but the limit is %d", peak, maxJobs)
 	}
-	w.checkIdle()
-	w.checkSecrecy()
-	if peak := w.peak(); peak > maxJobs+1 {
-		t.Errorf("gentle: %d Jobs were active at once, under a cap of %d", peak, maxJobs)
-	}
-	t.Logf("%s; at most %d active; the slowest settling took %s", w.referee, w.peak(), slowest.Round(100*time.Millisecond))
+	t.Logf("%s; at most %d Jobs were active; the slowest recovery took %s",
+		s.checker.summary(), s.peakActiveJobs(), slowestRecovery.Round(logPrecision))
+
+	// A service that has just lost its Lease would exit with an error, which the rig's cleanup reports as a failure.
 	for _, service := range cluster.Services {
-		service.Kill() // one that has just lost its Lease would not stop cleanly
+		service.Kill()
 	}
+}
+
+// installHighlyAvailable starts two replicas of each service, which reach the API server through a fault proxy.
+func installHighlyAvailable(t *testing.T) *rig.Rig {
+	cluster := rig.For(t)
+	// The Leases are short so that a fault lasts long enough for a leader to lose its Lease.
+	cluster.Env = []string{"STOCKTAKE_LEASE_DURATION=4s"}
+	apiServer := testenv.Must(url.Parse(cluster.Config.Host))(t)
+	cluster.Proxy = rig.NewFaultProxy(t, apiServer.Host)
+
+	testenv.Check(t, cluster.Install(harness.ReleaseNamespace,
+		"--values", harness.Chart()+"/values-ha.yaml",
+		"--values", "values.yaml",
+	))
+	return cluster
+}
+
+// injectFaults injects faults in rounds, each of which has every kind of fault once, in random order.
+// It waits for recovery only after a round, so most faults hit a system that is still recovering.
+func (s *scenario) injectFaults(count int) (slowestRecovery time.Duration) {
+	var round []int // The indexes into faults that are left in this round.
+	for number := 1; number <= count && !s.t.Failed(); number++ {
+		if len(round) == 0 {
+			round = s.random.Perm(len(faults))
+		}
+		next := faults[round[0]]
+		round = round[1:]
+
+		s.churn()
+		s.runFor(0, 1500*time.Millisecond)
+		detail := next.inject(s)
+		s.t.Logf("fault %d: %s %s", number, next.name, detail)
+		s.checkNoPasswordLeak()
+
+		if len(round) == 0 || number == count {
+			recovery := s.awaitConvergence()
+			slowestRecovery = max(slowestRecovery, recovery)
+			s.t.Logf("recovered in %s", recovery.Round(logPrecision))
+		}
+	}
+	return slowestRecovery
 }

@@ -1,28 +1,20 @@
-// Command run starts one service's binary with the chart's flags, and first what it depends on.
-// `make run-<service>` builds both. Runs in several terminals share the first one's dependencies.
+// Command run starts one service's binary with the flags that the chart gives it. If necessary, it first starts an
+// API server and NATS, which later invocations in other terminals share. `make run-<service>` builds and runs it.
 package main
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log"
 	"os"
 	"os/exec"
 	"os/signal"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"syscall"
 
-	appsv1 "k8s.io/api/apps/v1"
-	"k8s.io/client-go/tools/clientcmd"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
-	"github.com/stocktake-k8s/stocktake/test/harness"
-	"github.com/stocktake-k8s/stocktake/test/rig"
 )
 
 func main() {
@@ -31,6 +23,7 @@ func main() {
 	if len(os.Args) < 2 {
 		log.Fatal("usage: run SERVICE_BINARY [FLAG...]")
 	}
+
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx, os.Args[1], os.Args[2:])
 	stop()
@@ -39,66 +32,49 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, binary string, flags []string) (err error) {
-	// With the demo's variables set, its cluster and its NATS are used.
-	needs := &dependencies{Kubeconfig: os.Getenv("KUBECONFIG"), NATS: os.Getenv("NATS_URL")}
-	defer func() { err = errors.Join(err, needs.stop()) }()
-	if needs.Kubeconfig == "" || needs.NATS == "" {
-		if err := needs.joinOrStart(ctx, cmp.Or(os.Getenv("STOCKTAKE_RUN_DIR"), filepath.Join(testenv.Root(), ".local", "run"))); err != nil {
+func run(ctx context.Context, binary string, userFlags []string) (err error) {
+	// If both variables are set, as they are in the demo's environment, the service uses that cluster and NATS.
+	deps := &dependencies{Kubeconfig: os.Getenv("KUBECONFIG"), NATS: os.Getenv("NATS_URL")}
+	defer func() { err = errors.Join(err, deps.stop()) }()
+	if deps.Kubeconfig == "" || deps.NATS == "" {
+		dir := cmp.Or(os.Getenv("STOCKTAKE_RUN_DIR"), filepath.Join(testenv.Root(), ".local", "run"))
+		if err := deps.joinOrStart(ctx, dir); err != nil {
 			return err
 		}
-		log.Printf("reach the cluster and NATS with: export KUBECONFIG=%s NATS_URL=%s", needs.Kubeconfig, needs.NATS)
+		log.Printf("reach the cluster and NATS with: export KUBECONFIG=%s NATS_URL=%s", deps.Kubeconfig, deps.NATS)
 	}
 
-	volumes, err := os.MkdirTemp("", "stocktake-run")
+	volumeDir, err := os.MkdirTemp("", "stocktake-run")
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(volumes)
-	args, err := chartArgs(ctx, needs.Kubeconfig, filepath.Base(binary), volumes)
+	defer os.RemoveAll(volumeDir)
+
+	service := filepath.Base(binary)
+	fromChart, err := chartFlags(ctx, deps.Kubeconfig, service, volumeDir)
 	if err != nil {
 		return err
 	}
-	health, errHealth := testenv.FreeAddress()
-	metrics, errMetrics := testenv.FreeAddress()
-	if err := errors.Join(errHealth, errMetrics); err != nil {
+	overrides, err := localFlags(deps, service, volumeDir)
+	if err != nil {
 		return err
 	}
-	local := []string{"--kubeconfig", needs.Kubeconfig, "--health-address", health, "--metrics-address", metrics}
-	if filepath.Base(binary) == "catalog" {
-		local = append(local, "--data-dir", volumes)
-	} else {
-		local = append(local, "--nats-url", userinfo.ReplaceAllString(needs.NATS, "://"))
-	}
-	service := exec.CommandContext(ctx, binary, slices.Concat(args, local, flags)...)
-	service.Stdout, service.Stderr = os.Stdout, os.Stderr
-	// In a group of its own it gets one signal, ours. A second would make it exit at once.
-	service.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	service.Cancel = func() error { return service.Process.Signal(syscall.SIGTERM) }
-	if err := service.Run(); ctx.Err() == nil {
+	return runService(ctx, binary, slices.Concat(fromChart, overrides, userFlags))
+}
+
+// runService runs the binary until it exits or ctx ends. After ctx has ended, the exit status is ignored.
+func runService(ctx context.Context, binary string, args []string) error {
+	command := exec.CommandContext(ctx, binary, args...)
+	command.Stdout = os.Stdout
+	command.Stderr = os.Stderr
+	// A separate process group keeps the terminal's Ctrl-C from reaching the service, which therefore gets only
+	// this SIGTERM. A second signal would make it skip its graceful shutdown.
+	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) }
+
+	err := command.Run()
+	if ctx.Err() == nil {
 		return err
 	}
 	return nil
-}
-
-// userinfo is the subscriber's, in the demo's URL. A service logs in as itself.
-var userinfo = regexp.MustCompile(`://[^/]*@`)
-
-func chartArgs(ctx context.Context, kubeconfig, service, volumes string) ([]string, error) {
-	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
-	if err != nil {
-		return nil, err
-	}
-	cluster, err := client.New(config, client.Options{})
-	if err != nil {
-		return nil, err
-	}
-	var list appsv1.DeploymentList
-	namespace := cmp.Or(os.Getenv("STOCKTAKE_NAMESPACE"), harness.ReleaseNamespace)
-	if err := cluster.List(ctx, &list, client.InNamespace(namespace), client.MatchingLabels{"app.kubernetes.io/name": "stocktake", rig.ComponentLabel: service}); err != nil {
-		return nil, err
-	} else if len(list.Items) == 0 {
-		return nil, fmt.Errorf("the namespace %s has no %s; install the chart there, or unset NATS_URL to get a cluster for this run", namespace, service)
-	}
-	return rig.Args(ctx, cluster, &list.Items[0], volumes)
 }
