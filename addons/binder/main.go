@@ -29,7 +29,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/internal/webhookserver"
 	"github.com/stocktake-k8s/stocktake/internal/kube/secretgen"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
-	"github.com/stocktake-k8s/stocktake/internal/runtime/natsauth"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/natsconn"
 )
 
 const (
@@ -38,7 +38,7 @@ const (
 )
 
 type options struct {
-	nats          natsauth.Options
+	nats          natsconn.Options
 	webhook       webhookserver.Options
 	retryInterval time.Duration
 }

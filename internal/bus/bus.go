@@ -25,6 +25,7 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/natsauth"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/natsconn"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/redact"
 )
 
@@ -39,7 +40,7 @@ var (
 // Options configure a Bus.
 type Options struct {
 	URL         string
-	Credentials natsauth.Credentials
+	Credentials natsconn.Credentials
 	// Prefix starts every subject and stream name.
 	Prefix string
 	// Shard limits the view to some of the scans.

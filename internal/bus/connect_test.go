@@ -14,7 +14,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nkeys"
 
-	"github.com/stocktake-k8s/stocktake/internal/runtime/natsauth"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/natsconn"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/natsd"
 )
@@ -57,7 +57,7 @@ func TestACredentialsFileConnectsToNATSInOperatorMode(t *testing.T) {
 	if _, err := nats.Connect(servers.URL()); !errors.Is(err, nats.ErrAuthorization) {
 		t.Errorf("connecting without credentials gave %v, want ErrAuthorization", err)
 	}
-	watcher := startBusWithCredentials(t, servers[0], "watcher", natsauth.Credentials{CredentialsFile: credentialsFile})
+	watcher := startBusWithCredentials(t, servers[0], "watcher", natsconn.Credentials{CredentialsFile: credentialsFile})
 	watcher.publishImages(t, "a")
 }
 

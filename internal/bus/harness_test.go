@@ -14,7 +14,7 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
 	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
-	"github.com/stocktake-k8s/stocktake/internal/runtime/natsauth"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/natsconn"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/natsd"
 )
@@ -40,11 +40,11 @@ type testBus struct {
 }
 
 func startBus(t *testing.T, server *natsd.Server, service string) *testBus {
-	return startBusWithCredentials(t, server, service, natsauth.Credentials{})
+	return startBusWithCredentials(t, server, service, natsconn.Credentials{})
 }
 
 func startBusWithCredentials(
-	t *testing.T, server *natsd.Server, service string, credentials natsauth.Credentials,
+	t *testing.T, server *natsd.Server, service string, credentials natsconn.Credentials,
 ) *testBus {
 	opts := Options{
 		URL:           server.URL(),

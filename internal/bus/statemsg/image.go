@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
+	"github.com/stocktake-k8s/stocktake/internal/scan/condition"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
@@ -20,7 +21,7 @@ type Image struct {
 	WorkloadCount int32                `json:"workloadCount,omitempty"`
 	Namespaces    []string             `json:"namespaces,omitempty"`
 	// Problem is set when no Job could ever scan the image.
-	Problem *Problem `json:"problem,omitempty"`
+	Problem *condition.Problem `json:"problem,omitempty"`
 	// Since is when the image's first pod was created.
 	Since time.Time `json:"since"`
 	// GoneSince is when the image's last pod ended. The image is then out of scope, but stays on the stream

@@ -1,6 +1,10 @@
 package statemsg
 
-import "time"
+import (
+	"time"
+
+	"github.com/stocktake-k8s/stocktake/internal/scan/condition"
+)
 
 // JobPhase is the lifecycle phase of a Job.
 type JobPhase string
@@ -56,6 +60,6 @@ type SBOM struct {
 
 // DispatchStatus says why the dispatcher cannot start any Job for one generation of a scan.
 type DispatchStatus struct {
-	Generation int64   `json:"generation"`
-	Problem    Problem `json:"problem"`
+	Generation int64             `json:"generation"`
+	Problem    condition.Problem `json:"problem"`
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/stocktake-k8s/stocktake/internal/scan/condition"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
@@ -22,7 +23,7 @@ type Scan struct {
 	// Run is the run in the NamespaceScan's status.
 	Run Run `json:"run,omitzero"`
 	// Problem is set when the scan is invalid or not authorized, or its targets cannot be read.
-	Problem *Problem `json:"problem,omitempty"`
+	Problem *condition.Problem `json:"problem,omitempty"`
 	// Grants is set for a tenant's scan. Its JSON tag stays "permit", and the tags inside it stay too, because
 	// running services depend on them during an upgrade.
 	Grants *Grants `json:"permit,omitempty"`
@@ -31,7 +32,7 @@ type Scan struct {
 	// Slices holds the checksum of each WorkloadSlice, by slice ID.
 	Slices map[string]string `json:"slices,omitempty"`
 	// Warnings are copied to status.warnings.
-	Warnings []Problem `json:"warnings,omitempty"`
+	Warnings []condition.Problem `json:"warnings,omitempty"`
 	// Unresolved counts the refs that have no Image yet, because their pods have not reported a digest.
 	Unresolved int32 `json:"unresolved,omitempty"`
 	// UnresolvedSince is when the oldest of the unresolved refs began to wait.
@@ -69,12 +70,6 @@ type RunRequest struct {
 	Run Run `json:"run"`
 	// Next is when the schedule triggers the following run.
 	Next time.Time `json:"next,omitzero"`
-}
-
-// Problem is the reason and the human-readable message of a failure, as in a condition.
-type Problem struct {
-	Reason  string `json:"reason"`
-	Message string `json:"message"`
 }
 
 // WorkloadSlice holds what the aggregator writes to the spec of a WorkloadSlice object.

@@ -1,3 +1,5 @@
+// Package natsauth names the NATS users that read the public events, and builds their permissions. It depends on
+// neither a NATS client nor the state stream, so natsinit and the add-ons can both link it.
 package natsauth
 
 // SubscriberUser is the user that reads the public events.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
-	"github.com/stocktake-k8s/stocktake/internal/runtime/natsauth"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/natsconn"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/tracing"
 )
 
@@ -19,7 +19,7 @@ import (
 type options struct {
 	clusterName    string
 	shard          statemsg.Shard
-	nats           natsauth.Options
+	nats           natsconn.Options
 	natsReplicas   int
 	stateMaxBytes  resource.QuantityValue
 	eventsMaxBytes resource.QuantityValue

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
 	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
+	"github.com/stocktake-k8s/stocktake/internal/scan/condition"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
@@ -36,7 +37,7 @@ func notFound(run int64, attempt int32) *statemsg.Job {
 		Attempt:    attempt,
 		Phase:      statemsg.JobFailed,
 		FinishedAt: start,
-		Problem:    &statemsg.Problem{Reason: "NotFound", Message: "404"},
+		Problem:    &condition.Problem{Reason: "NotFound", Message: "404"},
 	}
 }
 
@@ -44,7 +45,7 @@ func notFound(run int64, attempt int32) *statemsg.Job {
 
 func rateLimited(attempt int32) *statemsg.Job {
 	job := notFound(2, attempt)
-	job.Problem = &statemsg.Problem{Reason: "RateLimited", Message: "429"}
+	job.Problem = &condition.Problem{Reason: "RateLimited", Message: "429"}
 	job.RateLimit = &statemsg.RateLimit{Registry: "reg.test", Until: start.Add(2 * time.Minute)}
 	return job
 }
@@ -57,7 +58,7 @@ func evicted(attempt int32) *statemsg.Job {
 
 func outOfMemory(attempt int32, nextLimit int64) *statemsg.Job {
 	job := notFound(2, attempt)
-	job.Problem = &statemsg.Problem{Reason: "OOMKilled", Message: "out of memory"}
+	job.Problem = &condition.Problem{Reason: "OOMKilled", Message: "out of memory"}
 	job.NextMemoryLimit = nextLimit
 	return job
 }

@@ -49,32 +49,6 @@ func (s ImageScans) Status(key string) stocktake.ImageScanStatus {
 	return stocktake.ImageScanStatus{}
 }
 
-// RunOf converts status.run to its message type. It returns the zero Run before the first run.
-func RunOf(status *kusari.NamespaceScanStatus) statemsg.Run {
-	stored := status.Run
-	if stored == nil {
-		return statemsg.Run{}
-	}
-
-	run := statemsg.Run{
-		Number:      stored.Number,
-		Cause:       stored.Cause,
-		ConfigHash:  stored.ConfigHash,
-		Scanner:     stored.Scanner,
-		RequestedAt: stored.RequestedAt,
-	}
-	if stored.StartedAt != nil {
-		run.StartedAt = stored.StartedAt.UTC()
-	}
-	if stored.FinishedAt != nil {
-		run.FinishedAt = stored.FinishedAt.UTC()
-	}
-	if stored.Succeeded && status.LastScanCompletedAt != nil {
-		run.SucceededAt = status.LastScanCompletedAt.UTC()
-	}
-	return run
-}
-
 // Run is a run together with the scan's rescan policy.
 type Run struct {
 	statemsg.Run

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/scan/condition"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
@@ -111,7 +112,7 @@ func TestWhenAnImageThatLeftTheScopeIsDue(t *testing.T) {
 
 func TestAnImageWithAProblemIsNeverDue(t *testing.T) {
 	image := imageWithRefs("?")
-	image.Problem = &statemsg.Problem{}
+	image.Problem = &condition.Problem{}
 	if got := delayUntilDue(image, statusAfter()); got != never {
 		t.Errorf("it is due after %s", got)
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/scan/condition"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
@@ -108,7 +109,7 @@ func (s *Summary) count(state State, image *statemsg.Image, status *stocktake.Im
 func describeFailure(image *statemsg.Image, status *stocktake.ImageScanStatus) string {
 	problem := image.Problem
 	if problem == nil {
-		problem = &statemsg.Problem{Reason: string(status.Reason), Message: status.Message}
+		problem = &condition.Problem{Reason: string(status.Reason), Message: status.Message}
 	}
 	return fmt.Sprintf("%s: %s: %s", image.Refs[0], problem.Reason, problem.Message)
 }
@@ -116,7 +117,7 @@ func describeFailure(image *statemsg.Image, status *stocktake.ImageScanStatus) s
 // Ready returns the Ready condition's reason and message for a valid scan that has a run. blocked is why the
 // dispatcher cannot start Jobs, or nil. target describes where the scan looks for images.
 func (s Summary) Ready(
-	blocked *statemsg.Problem, jobs map[string]*statemsg.Job, target fmt.Stringer,
+	blocked *condition.Problem, jobs map[string]*statemsg.Job, target fmt.Stringer,
 ) (reason, message string) {
 	counts := s.Counts
 	scanned := fmt.Sprintf("%d of %s scanned.", counts.Scanned, pluralImages(counts.Total))
@@ -137,7 +138,7 @@ func (s Summary) Ready(
 
 // BlockedMessage says why no Job can start, or else why the first waiting Job is making no progress. It
 // returns "" if nothing is blocked.
-func BlockedMessage(blocked *statemsg.Problem, jobs map[string]*statemsg.Job) string {
+func BlockedMessage(blocked *condition.Problem, jobs map[string]*statemsg.Job) string {
 	if blocked != nil {
 		return blocked.Message
 	}

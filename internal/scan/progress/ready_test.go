@@ -7,6 +7,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/scan/condition"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
@@ -144,14 +145,14 @@ func TestTheReadyMessageSaysWhatFailedOrIsBlocked(t *testing.T) {
 	tests := []struct {
 		name    string
 		images  []string
-		blocked *statemsg.Problem
+		blocked *condition.Problem
 		jobs    map[string]*statemsg.Job
-		want    statemsg.Problem
+		want    condition.Problem
 	}{
 		{
 			name:   "a failure is named",
 			images: []string{"done", "failed", "pending"},
-			want: statemsg.Problem{
+			want: condition.Problem{
 				Reason:  kusari.ReasonScanFailed,
 				Message: "1 of 3 images scanned. 1 failed, such as failed: NotFound: 404",
 			},
@@ -159,20 +160,20 @@ func TestTheReadyMessageSaysWhatFailedOrIsBlocked(t *testing.T) {
 		{
 			name:    "a paused registry is added to the progress",
 			images:  []string{"done", "pending"},
-			blocked: &statemsg.Problem{Reason: kusari.ReasonScanning, Message: "The registry is paused."},
-			want:    statemsg.Problem{Reason: kusari.ReasonScanning, Message: "1 of 2 images scanned. The registry is paused."},
+			blocked: &condition.Problem{Reason: kusari.ReasonScanning, Message: "The registry is paused."},
+			want:    condition.Problem{Reason: kusari.ReasonScanning, Message: "1 of 2 images scanned. The registry is paused."},
 		},
 		{
 			name:    "any other blocked reason replaces the progress",
 			images:  []string{"failed", "pending"},
-			blocked: &statemsg.Problem{Reason: kusari.ReasonBuildFailed, Message: "The Secret is missing."},
-			want:    statemsg.Problem{Reason: kusari.ReasonBuildFailed, Message: "The Secret is missing."},
+			blocked: &condition.Problem{Reason: kusari.ReasonBuildFailed, Message: "The Secret is missing."},
+			want:    condition.Problem{Reason: kusari.ReasonBuildFailed, Message: "The Secret is missing."},
 		},
 		{
 			name:   "a waiting Job is named",
 			images: []string{"pending"},
 			jobs:   map[string]*statemsg.Job{"job": {Image: *imageWithRefs("app"), Waiting: "it is retrying"}},
-			want: statemsg.Problem{
+			want: condition.Problem{
 				Reason:  kusari.ReasonScanning,
 				Message: "0 of 1 image scanned. The Job for app is held up: it is retrying",
 			},
@@ -181,7 +182,7 @@ func TestTheReadyMessageSaysWhatFailedOrIsBlocked(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			reason, message := summarize(0, tt.images...).Ready(tt.blocked, tt.jobs, fakeTarget{})
-			if diff := cmp.Diff(tt.want, statemsg.Problem{Reason: reason, Message: message}); diff != "" {
+			if diff := cmp.Diff(tt.want, condition.Problem{Reason: reason, Message: message}); diff != "" {
 				t.Errorf("(-want +got):\n%s", diff)
 			}
 		})

@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/scan/condition"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
@@ -38,7 +39,7 @@ func ApplyJob(status stocktake.ImageScanStatus, job *statemsg.Job, backoff Backo
 
 	problem := job.Problem
 	if job.Phase == statemsg.JobLost && status.Attempts > maxLostAttempts {
-		problem = &statemsg.Problem{
+		problem = &condition.Problem{
 			Reason: string(stocktake.ReasonScannerFailed),
 			Message: "the Job's pod was deleted before its report was read; " +
 				"exempt Stocktake's pods from whatever removes finished ones",
@@ -62,7 +63,7 @@ func countAttempt(status *stocktake.ImageScanStatus, job *statemsg.Job) {
 	status.Attempts = job.Attempt - status.Deferrals
 }
 
-func applyProblem(status *stocktake.ImageScanStatus, job *statemsg.Job, problem *statemsg.Problem, backoff Backoff) {
+func applyProblem(status *stocktake.ImageScanStatus, job *statemsg.Job, problem *condition.Problem, backoff Backoff) {
 	status.Message = problem.Message
 	switch {
 	case job.NextMemoryLimit > 0:

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/redact"
+	"github.com/stocktake-k8s/stocktake/internal/scan/condition"
 )
 
 // fieldErrors collects a spec's validation errors, as one sentence each.
@@ -21,11 +21,11 @@ func (e *fieldErrors) addf(format string, args ...any) {
 }
 
 // problem joins the first few errors into the message of a Ready condition.
-func (e fieldErrors) problem(reason string) *statemsg.Problem {
+func (e fieldErrors) problem(reason string) *condition.Problem {
 	const maxShown = 5
 	message := strings.Join(e[:min(len(e), maxShown)], ". ") + "."
 	if len(e) > maxShown {
 		message += fmt.Sprintf(" There are %d more mistakes.", len(e)-maxShown)
 	}
-	return &statemsg.Problem{Reason: reason, Message: message}
+	return &condition.Problem{Reason: reason, Message: message}
 }

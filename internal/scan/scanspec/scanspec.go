@@ -1,18 +1,18 @@
 // Package scanspec defaults and validates a NamespaceScan's spec, and turns it into a Plan.
 //
 // The watcher calls Parse on the NamespaceScan, and publishes a valid spec in the Scan message. The
-// scheduler, the dispatcher and the aggregator get the Plan back from that message with FromMessage.
+// scheduler, the dispatcher and the aggregator get the Plan back from that message with progress.PlanOf.
 package scanspec
 
 import (
 	"encoding/json"
 	"strings"
 
-	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
 	"github.com/stocktake-k8s/stocktake/internal/kube/names"
 	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/buildinfo"
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
+	"github.com/stocktake-k8s/stocktake/internal/scan/condition"
 	"github.com/stocktake-k8s/stocktake/internal/scan/schedule"
 	"github.com/stocktake-k8s/stocktake/internal/storage/output"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
@@ -40,7 +40,7 @@ type Plan struct {
 
 // Parse returns a plan, or a problem whose message names each invalid field, its value and the fix. The reason
 // is BuildFailed if only the output or the scanner image is invalid, and otherwise InvalidSpec.
-func Parse(spec *kusari.NamespaceScanSpec) (*Plan, *statemsg.Problem) {
+func Parse(spec *kusari.NamespaceScanSpec) (*Plan, *condition.Problem) {
 	var specErrs, buildErrs fieldErrors
 	if size := len(Encode(spec)); size > maxSpecBytes {
 		specErrs.addf("spec is %d bytes: that is over the limit of %d; split it into several scans", size, maxSpecBytes)
@@ -72,19 +72,6 @@ func Parse(spec *kusari.NamespaceScanSpec) (*Plan, *statemsg.Problem) {
 func Encode(spec *kusari.NamespaceScanSpec) json.RawMessage {
 	data, _ := json.Marshal(spec) // Strings and numbers always encode.
 	return data
-}
-
-// FromMessage returns a scan's plan. It returns nil if the scan is nil, has a problem or has an invalid spec.
-func FromMessage(scan *statemsg.Scan) *Plan {
-	if scan == nil || scan.Problem != nil {
-		return nil
-	}
-	var spec kusari.NamespaceScanSpec
-	if err := json.Unmarshal(scan.Spec, &spec); err != nil {
-		return nil
-	}
-	plan, _ := Parse(&spec)
-	return plan
 }
 
 // ConfigHash covers the settings that affect the content or the location of the SBOMs. A change starts a run.

@@ -8,9 +8,9 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
 	"github.com/stocktake-k8s/stocktake/internal/kube/podspec"
 	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
+	"github.com/stocktake-k8s/stocktake/internal/scan/condition"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 )
 
@@ -75,7 +75,7 @@ func isPod(kind string) bool {
 
 // Kinds resolves spec.target.kinds against the known workload kinds. It returns whether the target includes
 // pods, and the workload kinds whose pod templates it includes.
-func (t Target) Kinds(known podspec.Kinds) (pods bool, templates podspec.Kinds, problem *statemsg.Problem) {
+func (t Target) Kinds(known podspec.Kinds) (pods bool, templates podspec.Kinds, problem *condition.Problem) {
 	if len(t.kinds) == 0 {
 		return true, nil, nil
 	}

@@ -8,7 +8,6 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 )
 
@@ -104,34 +103,6 @@ func TestAnInvalidIntervalIsExplained(t *testing.T) {
 		t.Run(tt.interval, func(t *testing.T) {
 			if _, err := ParseInterval(tt.interval); err == nil || !strings.Contains(err.Error(), tt.wantErr) {
 				t.Errorf("got %v, want an error with %q", err, tt.wantErr)
-			}
-		})
-	}
-}
-
-func TestTheNextRunCountsFromTheEndOfTheLastOne(t *testing.T) {
-	hourly := testenv.Must(ParseInterval("1h"))(t)
-	tests := []struct {
-		name string
-		run  statemsg.Run
-		want time.Time
-	}{
-		{name: "nothing is due during a run", run: statemsg.Run{StartedAt: fridayNoon}},
-		{
-			name: "a failed run counts from when it finished",
-			run:  statemsg.Run{FinishedAt: fridayNoon},
-			want: fridayNoon.Add(time.Hour + 5*time.Second),
-		},
-		{
-			name: "a later success postpones the next run",
-			run:  statemsg.Run{FinishedAt: fridayNoon, SucceededAt: fridayNoon.Add(time.Hour)},
-			want: fridayNoon.Add(2*time.Hour + 5*time.Second),
-		},
-	}
-	for _, tt := range tests {
-		t.Run(tt.name, func(t *testing.T) {
-			if got := NextRun(tt.run, hourly, uidWithFiveSecondsOfJitter); !got.Equal(tt.want) {
-				t.Errorf("got %s, want %s", got, tt.want)
 			}
 		})
 	}

@@ -13,7 +13,7 @@
 //  5. services/dispatcher/internal/jobspec/credentials.go: in addOutput, give the upload container its volume
 //     or Secret.
 //  6. services/dispatcher/internal/credential/output.go: in ForOutput, choose the Secret keys that a Job gets.
-//  7. The watcher's authorization of tenants: say which ScanGrant allows the destination.
+//  7. services/watcher/internal/authz/output.go: say which ScanGrant allows the destination.
 //  8. docs/guides/outputs.md: document it.
 //
 // These places treat some types specially, so check whether their default suits the new type:
@@ -23,7 +23,7 @@
 //     that the Secret exists.
 //   - internal/storage/sbomreader, the catalog and cmd/kubectl-sbom: they assume that every type except a PVC
 //     can be read over the network.
-//   - addons/binder/internal/service/scan.go: the entries of a binding to a scan's output.
+//   - addons/binder/internal/collector/scan.go: the entries of a binding to a scan's output.
 package storefactory
 
 import (

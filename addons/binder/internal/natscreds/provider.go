@@ -13,12 +13,13 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/authz"
 	"github.com/stocktake-k8s/stocktake/internal/kube/names"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/natsauth"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/natsconn"
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
 )
 
 // Provider issues and verifies credentials. It stores nothing, because a password is the signature of its user name.
 type Provider struct {
-	natsauth.Options
+	natsconn.Options
 	SigningKey authz.SigningKey
 	// BindsScan reports whether the namespace has a binding with the UID that still lists the scan as a service.
 	BindsScan func(ctx context.Context, namespace, bindingUID, scan string) bool

@@ -137,7 +137,7 @@ tls://{{ include "stocktake.name" (list . "nats") }}.{{ .Release.Namespace }}.sv
 {{- end }}
 
 {{/* The namespaces to give a right in, as JSON. An empty name is the whole cluster. Takes $. */}}
-{{- define "stocktake.watched" -}}
+{{- define "stocktake.watchedNamespaces" -}}
 {{ ternary (list "") (append .Values.watchNamespaces .Release.Namespace | uniq) (empty .Values.watchNamespaces) | toJson }}
 {{- end }}
 

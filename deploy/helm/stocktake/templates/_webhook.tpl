@@ -1,5 +1,5 @@
 {{/* The add-ons that serve webhooks, as a YAML list. The store can do without, and so needs no ClusterRole under watchNamespaces; its main.go agrees. */}}
-{{- define "stocktake.hooked" -}}
+{{- define "stocktake.addonsWithWebhook" -}}
 [binder, injector{{ if not .Values.watchNamespaces }}, store{{ end }}]
 {{- end }}
 

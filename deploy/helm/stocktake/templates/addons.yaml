@@ -5,7 +5,7 @@
 {{- $roots := include "stocktake.caBundle" $ }}
 {{- $nats := include "stocktake.name" (list $ "nats") }}
 {{- $onNATS := and (eq $name "binder") $.Values.nats.enabled }}
-{{- $hooked := has $name (include "stocktake.hooked" $ | fromYamlArray) }}
+{{- $hasWebhook := has $name (include "stocktake.addonsWithWebhook" $ | fromYamlArray) }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -31,13 +31,13 @@ spec:
             {{- with $.Values.watchNamespaces }}
             - --watch-namespaces={{ join "," . }}
             {{- end }}
-            {{- if $hooked }}
+            {{- if $hasWebhook }}
             - --name={{ include "stocktake.name" $this }}
             {{- end }}
             {{- include (printf "stocktake.args.%s" $name) $ | nindent 12 }}
             {{- with $values.extraArgs }}{{ toYaml . | nindent 12 }}{{ end }}
           {{- include "stocktake.probes" $ | nindent 10 }}
-            {{- if $hooked }}
+            {{- if $hasWebhook }}
             - {name: webhook, containerPort: 9443}
           # The webhook answers until its Service has stopped sending to it.
           lifecycle: {preStop: {sleep: {seconds: 5}}}
@@ -77,7 +77,7 @@ spec:
         {{- else if eq $name "composer" }}
         - {name: authn, projected: {sources: [{serviceAccountToken: {path: token, audience: authn}}]}}
         {{- end }}
-{{- if $hooked }}
+{{- if $hasWebhook }}
 ---
 {{ include "stocktake.webhookService" $this }}
 {{- end }}

@@ -40,7 +40,7 @@ kind: ClusterRole
 metadata: {name: {{ $name }}-aggregate, labels: {{ toJson $labels }}}
 aggregationRule:
   clusterRoleSelectors: [{matchLabels: {servicebinding.io/controller: "true"}}]
-{{- range $namespace := include "stocktake.watched" $ | fromJsonArray }}
+{{- range $namespace := include "stocktake.watchedNamespaces" $ | fromJsonArray }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ ternary "ClusterRoleBinding" "RoleBinding" (empty $namespace) }}

@@ -10,7 +10,7 @@
 {{ $crd }}
 {{- else }}
 {{- /* With no webhook only the stored version is served. The conversion stays, or an upgrade would leave the store's caBundle without one. */}}
-{{- $converted := has $addon (include "stocktake.hooked" $ | fromYamlArray) }}
+{{- $converted := has $addon (include "stocktake.addonsWithWebhook" $ | fromYamlArray) }}
 {{ replace "served: true\n    storage: false" (printf "served: %t\n    storage: false" $converted) $crd }}
   # The store adds its certificate.
   conversion:

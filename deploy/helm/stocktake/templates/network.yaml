@@ -42,7 +42,7 @@ spec:
       {{- end }}
     {{- if and (eq $name "catalog") $.Values.catalog.expose.enabled }}
     - ports: [{port: 8443, protocol: TCP}]
-    {{- else if has $name (include "stocktake.hooked" $ | fromYamlArray) }}
+    {{- else if has $name (include "stocktake.addonsWithWebhook" $ | fromYamlArray) }}
     - ports: [{port: 9443, protocol: TCP}]
     {{- end }}
 {{- end }}

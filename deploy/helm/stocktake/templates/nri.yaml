@@ -17,7 +17,7 @@ metadata: {name: {{ quote $namespace }}, labels: {{ merge (dict "pod-security.ku
 apiVersion: v1
 kind: ServiceAccount
 metadata: {{ $metadata }}
-{{- range $watched := include "stocktake.watched" $ | fromJsonArray }}
+{{- range $watched := include "stocktake.watchedNamespaces" $ | fromJsonArray }}
 {{- $kind := ternary "ClusterRole" "Role" (empty $watched) }}
 {{- $scoped := merge (dict "name" $name "labels" $labels) (ternary dict (dict "namespace" $watched) (empty $watched)) | toJson }}
 ---

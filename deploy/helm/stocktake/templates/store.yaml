@@ -1,4 +1,4 @@
-{{- if and .Values.store.enabled (has "store" (include "stocktake.hooked" $ | fromYamlArray)) }}
+{{- if and .Values.store.enabled (has "store" (include "stocktake.addonsWithWebhook" $ | fromYamlArray)) }}
 {{- $this := list $ "store" }}
 # The store adds its certificate. The conditions let ordinary objects be written while the store is down.
 apiVersion: admissionregistration.k8s.io/v1

@@ -3,10 +3,9 @@ package status
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/scan/condition"
 	"github.com/stocktake-k8s/stocktake/internal/scan/progress"
 	"github.com/stocktake-k8s/stocktake/internal/scan/scanspec"
-	"github.com/stocktake-k8s/stocktake/internal/scan/schedule"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 )
 
@@ -33,7 +32,7 @@ func (b *builder) setWaiting(waitingFor string) {
 }
 
 // setProblem reports a scan that is invalid, is not authorized, or has a target that cannot be read.
-func (b *builder) setProblem(problem *statemsg.Problem) {
+func (b *builder) setProblem(problem *condition.Problem) {
 	// Without a run, any listed images were written by another operator, and their locations may not exist.
 	if b.status.Run == nil {
 		b.status.ScannedImages = nil
@@ -99,7 +98,7 @@ func (b *builder) setProgress(plan *scanspec.Plan, mayFinish bool) {
 }
 
 // blockedReason returns why the dispatcher cannot start Jobs for this generation of the scan, or nil.
-func (b *builder) blockedReason() *statemsg.Problem {
+func (b *builder) blockedReason() *condition.Problem {
 	dispatch := b.Snapshot.DispatchStatus
 	if dispatch == nil || dispatch.Generation != b.Scan.Generation {
 		return nil
@@ -122,7 +121,7 @@ func (b *builder) setRunResult(finished, succeeded bool) {
 
 func (b *builder) setNextScheduledScan(plan *scanspec.Plan) {
 	b.status.NextScheduledScanAt = nil
-	next := schedule.NextRun(progress.RunOf(&b.status), plan.Schedule, string(b.Scan.UID))
+	next := progress.NextRun(progress.RunOf(&b.status), plan, string(b.Scan.UID))
 	if !next.IsZero() && !plan.Suspend {
 		b.status.NextScheduledScanAt = new(progress.APITime(next))
 	}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/internal/bus"
 	"github.com/stocktake-k8s/stocktake/internal/scan/progress"
-	"github.com/stocktake-k8s/stocktake/internal/scan/scanspec"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 )
 
@@ -64,7 +63,7 @@ func (b *builder) update() (waitingFor string) {
 		return ""
 	}
 
-	plan := scanspec.FromMessage(snapshot.Scan)
+	plan := progress.PlanOf(snapshot.Scan)
 	if plan == nil || !IsAuthoritative(b.Scan, snapshot, b.ImageScans) {
 		return waitingForWatcher
 	}

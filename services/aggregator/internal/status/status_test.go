@@ -9,6 +9,7 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/internal/bus"
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/scan/condition"
 	"github.com/stocktake-k8s/stocktake/internal/scan/scanspec"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 )
@@ -132,7 +133,7 @@ func TestStatusSaysWhyAScanIsNotProgressing(t *testing.T) {
 	}
 	block := func(generation int64, reason string) func(*Input) {
 		return func(in *Input) {
-			problem := statemsg.Problem{Reason: reason, Message: "No Job can start."}
+			problem := condition.Problem{Reason: reason, Message: "No Job can start."}
 			in.Snapshot.DispatchStatus = &statemsg.DispatchStatus{Generation: generation, Problem: problem}
 		}
 	}
@@ -165,7 +166,7 @@ func TestStatusSaysWhyAScanIsNotProgressing(t *testing.T) {
 		{
 			name: "it is denied",
 			change: func(in *Input) {
-				in.Snapshot.Scan.Problem = &statemsg.Problem{Reason: kusari.ReasonRBACInsufficient, Message: "No grant."}
+				in.Snapshot.Scan.Problem = &condition.Problem{Reason: kusari.ReasonRBACInsufficient, Message: "No grant."}
 			},
 			want: summary{Reason: kusari.ReasonRBACInsufficient, Message: "No grant."},
 		},

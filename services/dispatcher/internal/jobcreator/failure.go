@@ -13,8 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/redact"
+	"github.com/stocktake-k8s/stocktake/internal/scan/condition"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/credential"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/queue"
@@ -47,34 +47,34 @@ func (e createError) Error() string { return e.err.Error() }
 func (e createError) Unwrap() error { return e.err }
 
 // problemFor translates a failure to create the Job for ref into the reason and message of the Ready condition.
-func (c *Creator) problemFor(ctx context.Context, ref string, err error) statemsg.Problem {
+func (c *Creator) problemFor(ctx context.Context, ref string, err error) condition.Problem {
 	if blocked, ok := errors.AsType[blockedError](err); ok {
-		return statemsg.Problem{Reason: kusari.ReasonScanning, Message: blocked.Error()}
+		return condition.Problem{Reason: kusari.ReasonScanning, Message: blocked.Error()}
 	}
 	if mistake, ok := errors.AsType[specError](err); ok {
-		return statemsg.Problem{Reason: kusari.ReasonBuildFailed, Message: mistake.Error() + "."}
+		return condition.Problem{Reason: kusari.ReasonBuildFailed, Message: mistake.Error() + "."}
 	}
 	if errors.Is(err, credential.ErrNotAllowed) {
-		return statemsg.Problem{Reason: kusari.ReasonRBACInsufficient, Message: err.Error() + "."}
+		return condition.Problem{Reason: kusari.ReasonRBACInsufficient, Message: err.Error() + "."}
 	}
 
 	log.FromContext(ctx).Error(err, "Could not start a Job", "image", ref)
 	cause := redact.Text(err.Error(), maxCauseLength)
 	switch {
 	case apierrors.IsForbidden(err) && c.lacksPermission(ctx, err):
-		return statemsg.Problem{
+		return condition.Problem{
 			Reason: kusari.ReasonRBACInsufficient,
 			Message: fmt.Sprintf(
 				"The dispatcher was refused access, so nothing is scanned: %s. Give its ServiceAccount that permission.",
 				cause),
 		}
 	case apierrors.IsInvalid(err):
-		return statemsg.Problem{
+		return condition.Problem{
 			Reason:  kusari.ReasonBuildFailed,
 			Message: fmt.Sprintf("The Job for %s was not accepted: %s", ref, cause),
 		}
 	}
-	return statemsg.Problem{Reason: kusari.ReasonScanning, Message: "No Job can be started for now: " + cause}
+	return condition.Problem{Reason: kusari.ReasonScanning, Message: "No Job can be started for now: " + cause}
 }
 
 // lacksPermission reports whether RBAC caused a 403. A full quota, an admission policy and a terminating

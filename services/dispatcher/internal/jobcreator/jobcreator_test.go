@@ -21,6 +21,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
 	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
 	"github.com/stocktake-k8s/stocktake/internal/registry/registries"
+	"github.com/stocktake-k8s/stocktake/internal/scan/condition"
 	"github.com/stocktake-k8s/stocktake/internal/scan/progress"
 	"github.com/stocktake-k8s/stocktake/internal/scan/scanspec"
 	"github.com/stocktake-k8s/stocktake/internal/storage/output"
@@ -117,7 +118,7 @@ func newPVC(phase corev1.PersistentVolumeClaimPhase, mode corev1.PersistentVolum
 }
 
 func failed(reason, message string) queue.Result {
-	return queue.Result{Outcome: queue.Failed, Problem: statemsg.Problem{Reason: reason, Message: message}}
+	return queue.Result{Outcome: queue.Failed, Problem: condition.Problem{Reason: reason, Message: message}}
 }
 
 func TestTheOutputDecidesWhetherAJobIsCreated(t *testing.T) {
@@ -243,7 +244,7 @@ func TestAFailedCreateRequestIsClassified(t *testing.T) {
 		api:  fakeAPI{createErr: apierrors.NewForbidden(jobs, "job", errors.New("no permission"))},
 		want: queue.Result{
 			Outcome: queue.Failed,
-			Problem: statemsg.Problem{Reason: kusari.ReasonRBACInsufficient},
+			Problem: condition.Problem{Reason: kusari.ReasonRBACInsufficient},
 			Backoff: queue.BackoffShort,
 		},
 	}, {
@@ -251,7 +252,7 @@ func TestAFailedCreateRequestIsClassified(t *testing.T) {
 		api:  fakeAPI{createErr: apierrors.NewForbidden(jobs, "job", errors.New("exceeded quota")), mayCreate: true},
 		want: queue.Result{
 			Outcome: queue.Failed,
-			Problem: statemsg.Problem{Reason: kusari.ReasonScanning},
+			Problem: condition.Problem{Reason: kusari.ReasonScanning},
 			Backoff: queue.BackoffShort,
 		},
 	}, {
@@ -259,7 +260,7 @@ func TestAFailedCreateRequestIsClassified(t *testing.T) {
 		api:  fakeAPI{createErr: apierrors.NewInvalid(schema.GroupKind{Kind: "Job"}, "job", nil)},
 		want: queue.Result{
 			Outcome: queue.Failed,
-			Problem: statemsg.Problem{Reason: kusari.ReasonBuildFailed},
+			Problem: condition.Problem{Reason: kusari.ReasonBuildFailed},
 			Backoff: queue.BackoffLong,
 		},
 	}, {
@@ -267,7 +268,7 @@ func TestAFailedCreateRequestIsClassified(t *testing.T) {
 		api:  fakeAPI{createErr: context.DeadlineExceeded},
 		want: queue.Result{
 			Outcome:     queue.Failed,
-			Problem:     statemsg.Problem{Reason: kusari.ReasonScanning},
+			Problem:     condition.Problem{Reason: kusari.ReasonScanning},
 			Backoff:     queue.BackoffShort,
 			JobMayExist: true,
 		},
@@ -276,7 +277,7 @@ func TestAFailedCreateRequestIsClassified(t *testing.T) {
 		t.Run(tt.name, func(t *testing.T) {
 			tt.api.objects = []client.Object{newScan()}
 			got := tt.api.create(t, newCandidate(scanspec.Plan{Output: pvcOutput}))
-			if diff := cmp.Diff(tt.want, got, cmpopts.IgnoreFields(statemsg.Problem{}, "Message")); diff != "" {
+			if diff := cmp.Diff(tt.want, got, cmpopts.IgnoreFields(condition.Problem{}, "Message")); diff != "" {
 				t.Errorf("result (-want +got):\n%s", diff)
 			}
 		})

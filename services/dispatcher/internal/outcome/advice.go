@@ -13,6 +13,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/job/task"
 	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/redact"
+	"github.com/stocktake-k8s/stocktake/internal/scan/condition"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
@@ -73,7 +74,7 @@ func setFailure(message *statemsg.Job, t *task.Task, failure *report.Failure) {
 	}
 
 	message.Phase = statemsg.JobFailed
-	message.Problem = &statemsg.Problem{Reason: string(failure.Reason), Message: strings.TrimSpace(cause + ". " + fix)}
+	message.Problem = &condition.Problem{Reason: string(failure.Reason), Message: strings.TrimSpace(cause + ". " + fix)}
 }
 
 // rateLimit returns the pause after a 429. A Job can only pause a registry that its image's refs name.

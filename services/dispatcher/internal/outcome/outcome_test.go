@@ -14,6 +14,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
 	"github.com/stocktake-k8s/stocktake/internal/job/report"
 	"github.com/stocktake-k8s/stocktake/internal/job/task"
+	"github.com/stocktake-k8s/stocktake/internal/scan/condition"
 	"github.com/stocktake-k8s/stocktake/internal/storage/output"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
@@ -230,7 +231,7 @@ func TestAFailedJobHasAReasonACauseAndAFix(t *testing.T) {
 			}
 			want := &statemsg.Job{
 				Phase:           statemsg.JobFailed,
-				Problem:         &statemsg.Problem{Reason: string(tt.wantReason), Message: tt.wantMessage},
+				Problem:         &condition.Problem{Reason: string(tt.wantReason), Message: tt.wantMessage},
 				NextMemoryLimit: tt.task.NextMemoryLimit,
 			}
 			got := Read(job, &tt.task, tt.pods)

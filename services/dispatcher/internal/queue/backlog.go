@@ -32,7 +32,7 @@ type backlog struct {
 // newBacklog returns the images that are due now, and the time at which the next image's backoff ends.
 // The backlog is nil if the scan may not start Jobs.
 func newBacklog(in Input, now time.Time) (b *backlog, nextDue time.Time) {
-	plan := scanspec.FromMessage(in.Scan)
+	plan := progress.PlanOf(in.Scan)
 	if plan == nil || plan.Suspend || !in.ImagesComplete {
 		return nil, time.Time{}
 	}

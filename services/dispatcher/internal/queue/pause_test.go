@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/scan/condition"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
@@ -29,7 +30,7 @@ func TestAFailedJobPausesItsRegistryForEveryScan(t *testing.T) {
 	failedWith := func(message *statemsg.Job) Input {
 		return Input{UID: "other", Jobs: []Job{failedJob(ref)}, JobMessages: map[string]*statemsg.Job{ref: message}}
 	}
-	rateLimited := &statemsg.DispatchStatus{Generation: 1, Problem: statemsg.Problem{
+	rateLimited := &statemsg.DispatchStatus{Generation: 1, Problem: condition.Problem{
 		Reason:  kusari.ReasonScanning,
 		Message: "slow.test has asked for a pause until 2026-01-02T13:00:00Z.",
 	}}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
 	"github.com/stocktake-k8s/stocktake/internal/job/task"
+	"github.com/stocktake-k8s/stocktake/internal/scan/condition"
 	"github.com/stocktake-k8s/stocktake/internal/scan/progress"
 	"github.com/stocktake-k8s/stocktake/internal/scan/schedule"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
@@ -157,7 +158,7 @@ func (q *Queue) BlockedReason(uid types.UID) *statemsg.DispatchStatus {
 	}
 	return &statemsg.DispatchStatus{
 		Generation: backlog.scan.Generation,
-		Problem:    statemsg.Problem{Reason: kusari.ReasonScanning, Message: backlog.pauseMessage},
+		Problem:    condition.Problem{Reason: kusari.ReasonScanning, Message: backlog.pauseMessage},
 	}
 }
 

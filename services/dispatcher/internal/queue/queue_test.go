@@ -11,6 +11,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
 	"github.com/stocktake-k8s/stocktake/internal/job/task"
 	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
+	"github.com/stocktake-k8s/stocktake/internal/scan/condition"
 	"github.com/stocktake-k8s/stocktake/internal/scan/progress"
 	"github.com/stocktake-k8s/stocktake/internal/scan/scanspec"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
@@ -44,7 +45,7 @@ func (in Input) withSpec(edit func(*kusari.NamespaceScanSpec)) Input {
 	}
 	edit(&spec)
 	in.Scan.Spec = scanspec.Encode(&spec)
-	in.Scan.Run.ConfigHash = scanspec.FromMessage(in.Scan).ConfigHash()
+	in.Scan.Run.ConfigHash = progress.PlanOf(in.Scan).ConfigHash()
 	return in
 }
 
@@ -194,7 +195,7 @@ func TestOnlyDueImagesAreOfferedAndNewOnesComeFirst(t *testing.T) {
 	}, {
 		name: "nothing starts for an invalid scan",
 		scan: scanWith("s", "a").with(func(in *Input) {
-			in.Scan.Problem = &statemsg.Problem{Reason: kusari.ReasonInvalidSpec}
+			in.Scan.Problem = &condition.Problem{Reason: kusari.ReasonInvalidSpec}
 		}),
 	}}
 	for _, tt := range tests {

@@ -5,10 +5,11 @@ import (
 	"time"
 
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/scan/condition"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 )
 
-var quotaFull = statemsg.Problem{Reason: kusari.ReasonScanning, Message: "exceeded quota"}
+var quotaFull = condition.Problem{Reason: kusari.ReasonScanning, Message: "exceeded quota"}
 
 // failAt runs a round in which the Job for image "a" of scan "s" cannot be created.
 func failAt(q *Queue, at time.Time, backoff Backoff) {

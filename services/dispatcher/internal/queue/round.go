@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/scan/condition"
 	"github.com/stocktake-k8s/stocktake/internal/scan/progress"
 	"github.com/stocktake-k8s/stocktake/internal/scan/scanspec"
 )
@@ -43,7 +44,7 @@ type Result struct {
 	// The other fields describe a Failed outcome.
 
 	// Problem becomes the scan's blocked reason.
-	Problem statemsg.Problem
+	Problem condition.Problem
 	Backoff Backoff
 	// JobMayExist is true if the create request got no definite answer. The Job then takes a slot.
 	JobMayExist bool

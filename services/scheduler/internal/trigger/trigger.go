@@ -18,8 +18,8 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/service"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/tracing"
+	"github.com/stocktake-k8s/stocktake/internal/scan/progress"
 	"github.com/stocktake-k8s/stocktake/internal/scan/scanspec"
-	"github.com/stocktake-k8s/stocktake/internal/scan/schedule"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 )
 
@@ -58,7 +58,7 @@ func isNewRequest(request *statemsg.RunRequest, snapshot bus.Snapshot) bool {
 // Decide returns the request for a scan, or nil if the scan is gone or cannot run. The request names either the
 // run in status or the one after it, so a repeated request cannot start a second run.
 func Decide(uid types.UID, scan *statemsg.Scan, now time.Time) *statemsg.RunRequest {
-	plan := scanspec.FromMessage(scan)
+	plan := progress.PlanOf(scan)
 	if plan == nil {
 		return nil
 	}
@@ -77,7 +77,7 @@ func Decide(uid types.UID, scan *statemsg.Scan, now time.Time) *statemsg.RunRequ
 		return request
 	}
 
-	nextScheduled := schedule.NextRun(current, plan.Schedule, string(uid))
+	nextScheduled := progress.NextRun(current, plan, string(uid))
 	cause := causeOfNewRun(scan, plan, nextScheduled, now)
 	if cause == "" {
 		request.Next = nextScheduled

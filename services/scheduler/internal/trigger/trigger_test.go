@@ -7,6 +7,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/scan/condition"
+	"github.com/stocktake-k8s/stocktake/internal/scan/progress"
 	"github.com/stocktake-k8s/stocktake/internal/scan/scanspec"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 )
@@ -37,7 +39,7 @@ type outcome struct {
 }
 
 func TestDecideRequestsAtMostOneNewRun(t *testing.T) {
-	hash := scanspec.FromMessage(&statemsg.Scan{Spec: scanspec.Encode(hourlySpec())}).ConfigHash()
+	hash := progress.PlanOf(&statemsg.Scan{Spec: scanspec.Encode(hourlySpec())}).ConfigHash()
 	running := statemsg.Run{Number: 3, Cause: kusari.CauseCreated, ConfigHash: hash, RequestedAt: "first"}
 	finished := running
 	finished.FinishedAt = runEnd
@@ -130,7 +132,7 @@ func TestDecideRequestsAtMostOneNewRun(t *testing.T) {
 }
 
 func TestAScanWithAProblemGetsNoRunRequest(t *testing.T) {
-	scan := &statemsg.Scan{Spec: scanspec.Encode(hourlySpec()), Problem: &statemsg.Problem{}}
+	scan := &statemsg.Scan{Spec: scanspec.Encode(hourlySpec()), Problem: &condition.Problem{}}
 	if request := Decide(uid, scan, runEnd); request != nil {
 		t.Errorf("got %+v, want nil", request)
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/kube/nsmatch"
 	"github.com/stocktake-k8s/stocktake/internal/kube/vaultref"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/redact"
+	"github.com/stocktake-k8s/stocktake/internal/scan/condition"
 	"github.com/stocktake-k8s/stocktake/internal/scan/scanspec"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
@@ -37,7 +38,7 @@ type Settings struct {
 // Decision is the result of validating and authorizing a scan.
 type Decision struct {
 	// Problem is set if the scan is invalid or denied. The only other meaningful field is then UsedGrants.
-	Problem *statemsg.Problem
+	Problem *condition.Problem
 	// Spec is the scan's spec. For a tenant, its output path has been moved below the granted prefix.
 	Spec *kusari.NamespaceScanSpec
 	// Target is the scan's target. For a tenant, it lists every namespace by name.
@@ -79,7 +80,7 @@ func (p *policy) authorize(scan *kusari.NamespaceScan) Decision {
 
 	if len(r.denials) > 0 {
 		message := redact.Text(strings.Join(r.denials, " "), maxMessageBytes)
-		r.decision.Problem = &statemsg.Problem{Reason: kusari.ReasonRBACInsufficient, Message: message}
+		r.decision.Problem = &condition.Problem{Reason: kusari.ReasonRBACInsufficient, Message: message}
 		return r.decision
 	}
 	// Adding the granted prefix can make the output path invalid.

@@ -8,6 +8,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/kube/names"
 	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/redact"
+	"github.com/stocktake-k8s/stocktake/internal/scan/condition"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
@@ -66,6 +67,6 @@ func mergeImage(image, other *statemsg.Image) {
 	}
 }
 
-func notPullable(message string) *statemsg.Problem {
-	return &statemsg.Problem{Reason: string(stocktake.ReasonNotPullable), Message: message}
+func notPullable(message string) *condition.Problem {
+	return &condition.Problem{Reason: string(stocktake.ReasonNotPullable), Message: message}
 }

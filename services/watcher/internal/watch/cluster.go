@@ -6,8 +6,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
 	"github.com/stocktake-k8s/stocktake/internal/kube/podspec"
+	"github.com/stocktake-k8s/stocktake/internal/scan/condition"
 	"github.com/stocktake-k8s/stocktake/internal/scan/scanspec"
 	"github.com/stocktake-k8s/stocktake/services/watcher/internal/informers"
 )
@@ -36,7 +36,7 @@ type cluster struct {
 }
 
 // newCluster works out which informers a target needs. It returns a problem if the target names an unknown kind.
-func newCluster(target scanspec.Target, known podspec.Kinds, clusterWide bool) (*cluster, *statemsg.Problem) {
+func newCluster(target scanspec.Target, known podspec.Kinds, clusterWide bool) (*cluster, *condition.Problem) {
 	readsPods, templateKinds, problem := target.Kinds(known)
 	if problem != nil {
 		return nil, problem

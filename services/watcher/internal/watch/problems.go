@@ -8,15 +8,15 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/redact"
+	"github.com/stocktake-k8s/stocktake/internal/scan/condition"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/services/watcher/internal/informers"
 )
 
 // checkInformers says why the scope cannot be resolved yet: either an informer has a problem, or one is still
 // loading. A denied permission takes precedence over other errors.
-func (c *cluster) checkInformers() (problem *statemsg.Problem, loading bool) {
+func (c *cluster) checkInformers() (problem *condition.Problem, loading bool) {
 	for _, key := range c.keys {
 		state := c.states[key]
 		switch {
@@ -45,20 +45,20 @@ func (c *cluster) canIgnoreError(key informers.Key, state informers.State) bool 
 	return state.Forbidden() || (state.Err != nil && key.Templates != nil)
 }
 
-func (c *cluster) forbiddenProblem(key informers.Key) *statemsg.Problem {
+func (c *cluster) forbiddenProblem(key informers.Key) *condition.Problem {
 	fix := "Let its ServiceAccount list and watch them."
 	if !c.clusterWide {
 		fix = "List the targets by name, and add each to the chart's watchNamespaces."
 	}
-	return &statemsg.Problem{
+	return &condition.Problem{
 		Reason:  kusari.ReasonRBACInsufficient,
 		Message: fmt.Sprintf("The watcher may not read %s, so nothing is scanned. %s", c.describe(key), fix),
 	}
 }
 
-func (c *cluster) readProblem(key informers.Key, err error) *statemsg.Problem {
+func (c *cluster) readProblem(key informers.Key, err error) *condition.Problem {
 	cause := redact.Text(err.Error(), 300)
-	return &statemsg.Problem{
+	return &condition.Problem{
 		Reason:  kusari.ReasonNotYetReconciled,
 		Message: fmt.Sprintf("The watcher could not read %s, and keeps trying: %s", c.describe(key), cause),
 	}
@@ -78,10 +78,10 @@ func (c *cluster) describe(key informers.Key) string {
 }
 
 // warnings names the target namespaces that do not exist, and the kinds whose idle workloads are not known.
-func (c *cluster) warnings() (warnings []statemsg.Problem) {
+func (c *cluster) warnings() (warnings []condition.Problem) {
 	if missing := c.missingNamespaces(); len(missing) > 0 {
 		const format = "These target namespaces do not exist: %s. Check spec.target.namespaces."
-		warnings = append(warnings, statemsg.Problem{
+		warnings = append(warnings, condition.Problem{
 			Reason:  kusari.WarningNamespaceNotFound,
 			Message: fmt.Sprintf(format, joinNames(missing)),
 		})
@@ -89,7 +89,7 @@ func (c *cluster) warnings() (warnings []statemsg.Problem) {
 	if unreadable := c.unreadableKinds(); len(unreadable) > 0 {
 		const format = "The watcher cannot read %s, so such workloads are not known while they have no pod. " +
 			"Let its ServiceAccount list and watch them."
-		warnings = append(warnings, statemsg.Problem{
+		warnings = append(warnings, condition.Problem{
 			Reason:  kusari.WarningKindNotReadable,
 			Message: fmt.Sprintf(format, joinNames(unreadable)),
 		})

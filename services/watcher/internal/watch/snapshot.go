@@ -11,6 +11,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
 	"github.com/stocktake-k8s/stocktake/internal/kube/names"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/tracing"
+	"github.com/stocktake-k8s/stocktake/internal/scan/condition"
 	"github.com/stocktake-k8s/stocktake/internal/scan/progress"
 	"github.com/stocktake-k8s/stocktake/internal/scan/scanspec"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
@@ -44,7 +45,7 @@ func newScanMessage(scan *kusari.NamespaceScan) *statemsg.Scan {
 }
 
 // fill adds what is published only for a scan that has no problem.
-func (s *snapshot) fill(decision authz.Decision, resolved *scope.Scope, warnings []statemsg.Problem) {
+func (s *snapshot) fill(decision authz.Decision, resolved *scope.Scope, warnings []condition.Problem) {
 	s.images = resolved.Images
 	s.slices, s.scan.Slices = resolved.Slices()
 	s.scan.Unresolved = resolved.Unresolved

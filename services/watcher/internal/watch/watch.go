@@ -21,6 +21,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/kube/podspec"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/service"
+	"github.com/stocktake-k8s/stocktake/internal/scan/condition"
 	"github.com/stocktake-k8s/stocktake/internal/scan/scanindex"
 	"github.com/stocktake-k8s/stocktake/services/watcher/internal/authz"
 	"github.com/stocktake-k8s/stocktake/services/watcher/internal/informers"
@@ -94,7 +95,7 @@ func (r *reconciler) removeScan(ctx context.Context, uid types.UID) error {
 // there is no problem and the informers have finished loading.
 func (r *reconciler) subscribe(
 	uid types.UID, decision authz.Decision,
-) (c *cluster, problem *statemsg.Problem, loading bool) {
+) (c *cluster, problem *condition.Problem, loading bool) {
 	problem = decision.Problem
 	if problem == nil {
 		c, problem = newCluster(decision.Target, r.workloadKinds, r.clusterWide)

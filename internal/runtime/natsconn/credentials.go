@@ -1,6 +1,5 @@
-// Package natsauth holds the settings with which programs connect and authenticate to NATS, and the permissions of
-// event consumers. It does not depend on the internal state stream.
-package natsauth
+// Package natsconn holds the flags and credentials with which a program connects to NATS.
+package natsconn
 
 import (
 	"errors"

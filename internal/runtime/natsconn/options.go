@@ -1,4 +1,4 @@
-package natsauth
+package natsconn
 
 import (
 	"github.com/spf13/pflag"
