@@ -29,10 +29,10 @@ type Job struct {
 	ConfigHash string   `json:"configHash"`
 	Phase      JobPhase `json:"phase"`
 	// Waiting says why a started Job is making no progress.
-	Waiting    string    `json:"waiting,omitempty"`
-	FinishedAt time.Time `json:"finishedAt,omitzero"`
-	SBOM       *SBOM     `json:"sbom,omitempty"`
-	Problem    *Problem  `json:"problem,omitempty"`
+	Waiting    string             `json:"waiting,omitempty"`
+	FinishedAt time.Time          `json:"finishedAt,omitzero"`
+	SBOM       *SBOM              `json:"sbom,omitempty"`
+	Problem    *condition.Problem `json:"problem,omitempty"`
 	// RateLimit is set when the problem is a rate limit.
 	RateLimit *RateLimit `json:"pause,omitempty"`
 	// NextMemoryLimit is the memory limit for the next Job, in bytes. It is set when this Job ran out of

@@ -1,15 +1,17 @@
 package track
 
 import (
-	"/internal/testenv"
-	"/services/dispatcher/internal/jobspec"
-	"/services/dispatcher/internal/outcome"
 	"testing"
+
+	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/jobspec"
+	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/outcome"
 
 	"github.com/google/go-cmp/cmp"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/stocktake-k8s/stocktake/internal/testenv"
 )
 
 func TestTheCacheKeepsWhatExplainsAPod(t *testing.T) {
