@@ -53,7 +53,7 @@ lint: ## Run gofmt, go vet, golangci-lint, shellcheck and helm lint
 test: ## Run the unit and integration tests; needs neither root nor Docker
 	hack/test.sh
 
-test-corpus: ## Ask for every package of the benchmarks' images in every spelling: make test-corpus SEED=1; needs root on Debian, and npm
+test-corpus: ## Search for every package in the benchmark images, in many spellings: make test-corpus SEED=1; needs root on Debian, and npm
 	go build -ldflags '-s -w' -o $(BIN)/ ./cmd/scanner
 	corpus=$$(hack/corpus.sh) && STOCKTAKE_CORPUS=$$corpus RACE=no hack/rig.sh ./test/bench -v -run Spelling -seed $(or $(SEED),1)
 

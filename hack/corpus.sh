@@ -60,7 +60,7 @@ assets() {
   head -c "$1"000000 /dev/urandom | split -b 40000 -a 5 - "$root/assets/"
 }
 
-# database MODULE FILE PATH ID VERSION: a real distribution's, from the tests of the module that reads it.
+# database MODULE FILE PATH ID VERSION: copies a real package database from a Go module's test data.
 database() {
   install -D -m 644 "$(go -C "$ROOT" list -m -f '{{.Dir}}' "$1")/$2" "$root/$3"
   mkdir "$root/etc"

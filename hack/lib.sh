@@ -57,7 +57,7 @@ phase() {
   return $status
 }
 
-# choose_race sets the array race to what goes before a go command that is to detect races.
+# choose_race sets the array race to the command prefix that enables the race detector.
 # shellcheck disable=SC2034 # the caller reads it
 choose_race() {
   # Generated code, cloud SDKs and embedded servers are most of the build. They compile twice as fast

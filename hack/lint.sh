@@ -19,7 +19,7 @@ say go vet
 VET=$(go tool -n vet) go vet -vettool="$ROOT/hack/vet.sh" work
 
 say golangci-lint
-# Its cache holds paths, so a checkout that shared one would be told of another's files.
+# Each checkout has its own cache, because the cache stores absolute paths.
 export GOLANGCI_LINT_CACHE=$LOCAL/lint
 # shellcheck disable=SC2046 # one pattern for each module
 golangci-lint run $(go list -m -f '{{.Dir}}/...' | sed "s|^$ROOT|.|")

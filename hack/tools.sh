@@ -2,7 +2,7 @@
 # Usage: tools.sh PROGRAM...
 #
 # Links each program into .local/bin. It comes from PATH if a recent enough one is there, else
-# from conda-forge if micromamba is installed, else from its makers: a checksummed release or a
+# from conda-forge if micromamba is installed, else from upstream: a checksummed release or a
 # Go module. Downloads and builds are kept in $STOCKTAKE_CACHE and shared between checkouts.
 set -euo pipefail
 # shellcheck source=hack/lib.sh
@@ -13,65 +13,65 @@ OS=$(go env GOHOSTOS)
 ARCH=$(go env GOHOSTARCH)
 
 # describe PROGRAM sets:
-#   oldest  the oldest version to accept from PATH; empty when only the pinned one will do
-#   probe   the arguments that print its version
-#   conda   its conda-forge package, if it has one
-#   maker   the function, with arguments, that gets it from its makers into $dir
+#   oldest    the oldest version to accept from PATH; empty when only the pinned one will do
+#   probe     the arguments that print its version
+#   conda     its conda-forge package, if it has one
+#   upstream  the function, with arguments, that gets it from upstream into $dir
 describe() {
-  oldest='' probe=(--version) conda='' maker=()
+  oldest='' probe=(--version) conda='' upstream=()
   local github=https://github.com url
   case $1 in
     kubectl | kubelet | kube-*)
       oldest=1.34.0 conda=kubernetes-server=$KUBERNETES
       url=https://dl.k8s.io/release/v$KUBERNETES/bin/$OS/$ARCH/$1
-      maker=(release "$url" "$url.sha256")
+      upstream=(release "$url" "$url.sha256")
       case $1 in
         kubectl) probe=(version --client) conda=kubernetes-client=$KUBERNETES ;;
-        kube-apiserver) maker=(envtest) ;;
+        kube-apiserver) upstream=(envtest) ;;
         kubelet | kube-proxy) conda=kubernetes-node=$KUBERNETES ;;
       esac
       ;;
     helm)
       oldest=3.17.0 probe=(version --short) conda=kubernetes-helm=4.2.0
       url=https://get.helm.sh/helm-v4.2.0-$OS-$ARCH.tar.gz
-      maker=(release "$url" "$url.sha256sum")
+      upstream=(release "$url" "$url.sha256sum")
       ;;
     runc)
       oldest=1.2.0 conda=runc=1.4.1
       url=$github/opencontainers/runc/releases/download/v1.4.1
-      maker=(release "$url/runc.$ARCH" "$url/runc.sha256sum")
+      upstream=(release "$url/runc.$ARCH" "$url/runc.sha256sum")
       ;;
     coredns)
       oldest=1.8.4 conda=coredns=1.8.4
       url=$github/coredns/coredns/releases/download/v1.14.7/coredns_1.14.7_${OS}_$ARCH.tgz
-      maker=(release "$url" "$url.sha256")
+      upstream=(release "$url" "$url.sha256")
       ;;
     crane)
       oldest=0.20.0 probe=(version) conda=crane=0.21.6
-      maker=(module github.com/google/go-containerregistry/cmd/crane@v0.22.1)
+      upstream=(module github.com/google/go-containerregistry/cmd/crane@v0.22.1)
       ;;
     golangci-lint)
       oldest=2.12.0 conda=golangci-lint=2.12.2
-      maker=(module github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2)
+      upstream=(module github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2)
       ;;
     shellcheck) oldest=0.9.0 conda=shellcheck=0.11.0 ;;
     etcd)
-      # conda-forge's is too old, and whoever needs conda-forge may not reach envtest's.
-      oldest=3.5.13 maker=(envtest)
-      if have micromamba; then maker=(pinned etcd); fi
+      # conda-forge's version is too old, and a machine that relies on conda-forge may not reach envtest's downloads.
+      oldest=3.5.13 upstream=(envtest)
+      if have micromamba; then upstream=(pinned etcd); fi
       ;;
-    kind) oldest=0.30.0 maker=(module sigs.k8s.io/kind@v0.33.0) ;;
-    oras) oldest=1.2.0 probe=(version) conda=oras=1.2.3 maker=(module oras.land/oras/cmd/oras@v1.2.3) ;;
-    chromium) oldest=120.0.0 maker=(system chromium) ;;
-    time) maker=(debian time) ;;
+    kind) oldest=0.30.0 upstream=(module sigs.k8s.io/kind@v0.33.0) ;;
+    oras) oldest=1.2.0 probe=(version) conda=oras=1.2.3 upstream=(module oras.land/oras/cmd/oras@v1.2.3) ;;
+    chromium) oldest=120.0.0 upstream=(system chromium) ;;
+    time) upstream=(debian time) ;;
     trivy) oldest=0.70.0 conda=trivy=0.70.0 ;;
-    syft) maker=(module "github.com/anchore/syft/cmd/syft@$(go -C "$ROOT" list -m -f '{{.Version}}' github.com/anchore/syft)") ;;
-    promtool) oldest=2.40.0 maker=(debian prometheus) ;;
+    syft) upstream=(module "github.com/anchore/syft/cmd/syft@$(go -C "$ROOT" list -m -f '{{.Version}}' github.com/anchore/syft)") ;;
+    promtool) oldest=2.40.0 upstream=(debian prometheus) ;;
     garage) oldest=2.0.0 conda=garage=2.2.0 ;;
     vault) oldest=1.17.0 conda=vault=2.0.1 ;;
     postgres) oldest=14.0 conda=postgresql=17 PATH+=$(printf ':%s' /usr/lib/postgresql/*/bin) ;; # Debian keeps it off PATH
-    containerd | containerd-shim-runc-v2) oldest=2.2.0 probe=(-v) maker=(pinned containerd -tags 'no_btrfs no_devmapper no_zfs') ;;
-    controller-gen) maker=(pinned controller-gen) ;;
+    containerd | containerd-shim-runc-v2) oldest=2.2.0 probe=(-v) upstream=(pinned containerd -tags 'no_btrfs no_devmapper no_zfs') ;;
+    controller-gen) upstream=(pinned controller-gen) ;;
     *) die "tools.sh does not know the program '$1'" ;;
   esac
 }
@@ -94,16 +94,16 @@ from_conda() {
   micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$conda" >&2
 }
 
-from_maker() {
-  ((${#maker[@]})) || die "$program $oldest or later is needed: install it with your package manager, or install micromamba"
+from_upstream() {
+  ((${#upstream[@]})) || die "$program $oldest or later is needed: install it with your package manager, or install micromamba"
   local pins=''
-  [[ ${maker[0]} != pinned ]] || pins=$(cat "$ROOT/hack/tools/${maker[1]}/go.mod")
-  dir=$CACHE/tools/$(cksum <<<"${maker[*]} $pins" | cut -d' ' -f1)
+  [[ ${upstream[0]} != pinned ]] || pins=$(cat "$ROOT/hack/tools/${upstream[1]}/go.mod")
+  dir=$CACHE/tools/$(cksum <<<"${upstream[*]} $pins" | cut -d' ' -f1)
   path=$dir/$program
   [[ -x $path ]] && return
   say "getting $program"
   mkdir -p "$dir"
-  "${maker[@]}"
+  "${upstream[@]}"
 }
 
 # release URL CHECKSUM_URL: a program, or a gzipped tar that holds it.
@@ -166,7 +166,7 @@ pinned() {
 mkdir -p "$LOCAL/bin"
 for program in "$@"; do
   describe "$program"
-  from_path || from_conda || from_maker
+  from_path || from_conda || from_upstream
   [[ -x $path ]] || die "$program is not at $path after installing it"
   [[ $(readlink "$LOCAL/bin/$program") == "$path" ]] || ln -sfn "$path" "$LOCAL/bin/$program"
 done

@@ -17,7 +17,7 @@ ENV_FILE=$LOCAL/env
 [[ $SANDBOX == demo ]] || ENV_FILE+=-$SANDBOX
 NAMESPACE=stocktake
 
-# A cluster that exists keeps its kind.
+# Reuse the type of an existing cluster.
 if [[ -z ${CLUSTER:-} ]]; then
   CLUSTER=sandbox
   if [[ -d $LOCAL/kind/$SANDBOX ]] || { [[ ! -d $LOCAL/sandbox/$SANDBOX ]] && docker info >/dev/null 2>&1; }; then CLUSTER=kind; fi
@@ -27,7 +27,7 @@ fi
 cluster() { "deploy/$CLUSTER/$CLUSTER.sh" "$@"; }
 
 write_env() {
-  # With the old file sourced, the roots would be read from the file that is about to be rewritten.
+  # With the old file sourced, the root certificates would be read from the file that is about to be rewritten.
   [[ ${SSL_CERT_FILE:-} != "$ENV_FILE".* ]] || unset SSL_CERT_FILE
   {
     cluster env

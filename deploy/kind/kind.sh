@@ -11,7 +11,7 @@ source "$HERE/../../hack/lib.sh"
 NAME=stocktake-${SANDBOX:-demo}
 STATE=$LOCAL/kind/${SANDBOX:-demo}
 NODE=$NAME-control-plane
-STORE=$NAME-registry
+REGISTRY_CONTAINER=$NAME-registry
 
 check() {
   have go || die "Go is not on PATH: install the version that go.mod names, or a later one"
@@ -25,7 +25,7 @@ published() { docker port "$1" "$2/tcp" | sed -n 1p; }
 
 # The shell reaches the registry on loopback. That address means nothing in the cluster, so kubelet
 # and Stocktake are each given this one as its mirror.
-mirror() { echo "http://$(docker inspect --format '{{.NetworkSettings.Networks.kind.IPAddress}}' "$STORE"):5000"; }
+mirror() { echo "http://$(docker inspect --format '{{.NetworkSettings.Networks.kind.IPAddress}}' "$REGISTRY_CONTAINER"):5000"; }
 
 up() {
   mkdir -p "$STATE"
@@ -36,29 +36,29 @@ up() {
     say "starting the kind cluster $NAME"
     kind create cluster --name "$NAME" --config "$HERE/cluster.yaml" --kubeconfig "$STATE/kubeconfig" --wait 3m
   fi
-  docker start "$STORE" >/dev/null 2>&1 ||
-    docker run --detach --name "$STORE" --network kind --publish 127.0.0.1::5000 registry:3 >/dev/null
+  docker start "$REGISTRY_CONTAINER" >/dev/null 2>&1 ||
+    docker run --detach --name "$REGISTRY_CONTAINER" --network kind --publish 127.0.0.1::5000 registry:3 >/dev/null
   local registry
-  registry=$(published "$STORE" 5000)
-  retry 30 crane catalog "$registry" || die "the registry did not start: see docker logs $STORE"
+  registry=$(published "$REGISTRY_CONTAINER" 5000)
+  retry 30 crane catalog "$registry" || die "the registry did not start: see docker logs $REGISTRY_CONTAINER"
   docker exec "$NODE" mkdir -p "/etc/containerd/certs.d/$registry"
   printf '[host."%s"]\n' "$(mirror)" | docker exec --interactive "$NODE" cp /dev/stdin "/etc/containerd/certs.d/$registry/hosts.toml"
   retry 120 kubectl --kubeconfig "$STATE/kubeconfig" get serviceaccount/default || die "the API server of $NAME does not answer"
 }
 
 print_env() {
-  printf 'export %s=%q\n' KUBECONFIG "$STATE/kubeconfig" REGISTRY "$(published "$STORE" 5000)" NATS_ADDRESS "$(published "$NODE" "$NATS_NODE_PORT")"
+  printf 'export %s=%q\n' KUBECONFIG "$STATE/kubeconfig" REGISTRY "$(published "$REGISTRY_CONTAINER" 5000)" NATS_ADDRESS "$(published "$NODE" "$NATS_NODE_PORT")"
   local roots
   for roots in "${SSL_CERT_FILE:-}" /etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt /etc/ssl/cert.pem; do
     if [[ -f $roots ]]; then printf 'export SSL_CERT_FILE=%q\n' "$roots" && break; fi
   done
 }
 
-values() { printf 'registries: {mirrors: {"%s": ["%s"]}}\n' "$(published "$STORE" 5000)" "$(mirror)"; }
+values() { printf 'registries: {mirrors: {"%s": ["%s"]}}\n' "$(published "$REGISTRY_CONTAINER" 5000)" "$(mirror)"; }
 
 samples() {
   local registry pair
-  registry=$(published "$STORE" 5000)
+  registry=$(published "$REGISTRY_CONTAINER" 5000)
   for pair in debian:stable-slim=samples/debian:1 busybox:stable=busybox:1; do
     crane digest "$registry/${pair#*=}" >/dev/null 2>&1 ||
       quietly crane copy --platform "linux/$(go env GOHOSTARCH)" "${pair%=*}" "$registry/${pair#*=}"
@@ -69,7 +69,7 @@ down() {
   [[ -d $STATE ]] || return 0
   check
   kind delete cluster --name "$NAME" --kubeconfig "$STATE/kubeconfig"
-  docker rm --force --volumes "$STORE" >/dev/null 2>&1 || true # it may never have been made
+  docker rm --force --volumes "$REGISTRY_CONTAINER" >/dev/null 2>&1 || true # it may never have been made
   rm -rf "$STATE"
 }
 

@@ -19,7 +19,7 @@ start_vault() {
   printf 'export %s=%q\n' VAULT_ADDR "$VAULT_ADDR" VAULT_TOKEN $VAULT_TOKEN
 }
 
-# join OTHER lets the pods of each cluster reach the other's node, over a veth pair that goes with either.
+# join OTHER lets the pods of each cluster reach the other's node, over a veth pair that is deleted when either stops.
 join() {
   need_running
   local ours theirs

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Usage: node.sh STATE_DIR
 #
-# The first process of the sandbox's namespaces, started by sandbox.sh. It seals them, then runs
+# The first process of the sandbox's namespaces, started by sandbox.sh. It isolates them, then runs
 # the control plane, the container runtime and the node.
 set -euo pipefail
 HERE=$(cd "$(dirname "$0")" && pwd)

@@ -39,7 +39,7 @@ tools() {
     runc coredns etcd containerd containerd-shim-runc-v2
 }
 
-# running succeeds only for the process that `up` started, never for a stranger with a reused id.
+# running succeeds only for the process that `up` started, never for another process with a reused id.
 running() {
   [[ -f $STATE/pid ]] && grep -qzFx "$STATE" "/proc/$(<"$STATE/pid")/cmdline" 2>/dev/null
 }

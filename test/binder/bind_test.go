@@ -190,7 +190,7 @@ func TestARestartedBinderWritesNothing(t *testing.T) {
 
 	binder := cluster.Services["binder"]
 	reconciles := func(controller string) float64 {
-		return binder.Metric(`controller_runtime_reconcile_total{controller="` + controller + `"`)
+		return binder.Metric("controller_runtime_reconcile_total", "controller", controller)
 	}
 	testenv.Check(t, errors.Join(binder.Stop(), binder.Start()))
 	testenv.Eventually(t, func() error {

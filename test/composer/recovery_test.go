@@ -113,8 +113,8 @@ func TestMetricsAreServedAndArePushedAtShutdown(t *testing.T) {
 
 	f := newReadyFixture(t, basicChart, "")
 	f.awaitReady(f.addInstance("one", ""))
-	installs := composer.Metric(fmt.Sprintf(
-		`stocktake_composer_helm_duration_seconds_count{kind="%s",operation="install",result="success"}`, f.kind))
+	installs := composer.Metric("stocktake_composer_helm_duration_seconds_count",
+		"kind", f.kind, "operation", "install", "result", "success")
 	if installs != 1 {
 		t.Errorf("the composer counted %v installs, want 1", installs)
 	}

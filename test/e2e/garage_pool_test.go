@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
@@ -168,8 +169,10 @@ func (s *poolScenario) reconfigureThroughV1beta1(t *testing.T, pod *corev1.Pod, 
 	if slices.Equal(objects, objectsBefore) || len(configMaps) != 1 {
 		t.Errorf("want the ConfigMap to be replaced; the pool had %q, and has %q", objectsBefore, objects)
 	}
-	if annotations := s.v1beta1View.GetAnnotations(); !strings.Contains(annotations[v1beta1.PoolsAnnotation], poolName) {
-		t.Errorf("the v1beta1 view does not carry the pool: %v", annotations)
+	var pools []struct{ Name string }
+	testenv.Check(t, json.Unmarshal([]byte(s.v1beta1View.GetAnnotations()[v1beta1.PoolsAnnotation]), &pools))
+	if len(pools) != 1 || pools[0].Name != poolName {
+		t.Errorf("the v1beta1 view carries the pools %v, want %s", pools, poolName)
 	}
 
 	removeAnnotations := client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"annotations":null}}`))

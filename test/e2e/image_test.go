@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"fmt"
 	"os"
 	"strings"
 	"syscall"
@@ -62,7 +61,8 @@ func TestTheRunningDigestIsScannedAfterItsTagMoves(t *testing.T) {
 	cluster.Await(t, scan, harness.Completed(1, 2))
 	packageByDigest := map[string]string{oldDigest: namespace + "-old@", newDigest: namespace + "-new@"}
 	for _, image := range scan.Status.ScannedImages {
-		expectSBOMContains(t, readFromPVC(t, image.SBOMLocation), packageByDigest[image.ResolvedSha])
+		want := "pkg:deb/debian/" + packageByDigest[image.ResolvedSha]
+		expectPackage(t, readFromPVC(t, image.SBOMLocation), scan.Spec.ScanFormat, want)
 	}
 }
 
@@ -93,7 +93,7 @@ func TestEveryPullSecretThatMatchesIsTried(t *testing.T) {
 		scan.Spec.MikebomImage = mikebomImage
 		cluster.Add(t, scan)
 		cluster.Await(t, scan, harness.Completed(1, 2))
-		expectSBOMsOnPVC(t, scan, func(ref string) string { return packageByRef[ref] + "@" })
+		expectSBOMsOnPVC(t, scan, func(ref string) string { return "pkg:deb/debian/" + packageByRef[ref] + "@" })
 		cluster.AwaitSecrets(t, scan, 0)
 	}
 }
@@ -110,9 +110,9 @@ func TestEachImagesFailureHasItsOwnReason(t *testing.T) {
 	cluster.Await(t, scan, harness.State{Reason: kusari.ReasonScanFailed, Scanned: 1, Failed: 2, Message: "1 of 3"})
 
 	// Any replica may be the leader.
-	var metrics string
+	var metrics harness.Metrics
 	for _, pod := range cluster.ComponentPods(t, harness.ReleaseNamespace, "aggregator") {
-		metrics += harness.PodMetrics(t, &pod)
+		metrics = append(metrics, harness.PodMetrics(t, &pod)...)
 	}
 	for ref, reason := range map[string]stocktake.Reason{
 		privateImage: stocktake.ReasonUnauthorized,
@@ -121,8 +121,8 @@ func TestEachImagesFailureHasItsOwnReason(t *testing.T) {
 		cluster.AwaitEvent(t, scan, string(reason), ref)
 		imageScan := cluster.AwaitImageScan(t, scan, ref, stocktake.PhaseFailed)
 		expectEqual(t, "the reason of "+ref, reason, imageScan.Status.Reason)
-		if series := fmt.Sprintf("stocktake_images_failed_total{reason=%q}", reason); !strings.Contains(metrics, series) {
-			t.Errorf("no aggregator has %s", series)
+		if metrics.Select("stocktake_images_failed_total", "reason", string(reason)).Sum() == 0 {
+			t.Errorf("no aggregator has counted a failure with the reason %s", reason)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
@@ -47,7 +48,8 @@ func (d databaseFixture) testPodCredentials(t *testing.T) {
 	exitContainer(t, pod, 1)
 	expectEqual(t, "the URL after a restart", credentials.url, awaitCredentials(t, pod, 1).url)
 	expectEqual(t, "leases", 2, len(d.vault.Leases(t, d.role)))
-	expectEqual(t, "vdbi_nri_connected", 1, cluster.Metric(t, nriNamespace, "nri", `vdbi_nri_connected{node="node1"}`))
+	connected := cluster.Metric(t, nriNamespace, "nri", "vdbi_nri_connected", "node", "node1")
+	expectEqual(t, "vdbi_nri_connected", 1, connected)
 
 	exitContainer(t, pod, 0)
 	d.vault.DB.AwaitRefusal(t, credentials.url)
@@ -78,7 +80,7 @@ func (d databaseFixture) expectNoStartWithoutThePlugin(t *testing.T) {
 	blocked := d.newPod()
 	cluster.Add(t, blocked)
 	cluster.AwaitEvent(t, blocked, "Failed", `required plugin "vault-db-injector" not present`)
-	podsOnNode := cluster.Metric(t, harness.ReleaseNamespace, "injector", `vdbi_nri_pods{node="node1"}`)
+	podsOnNode := cluster.Metric(t, harness.ReleaseNamespace, "injector", "vdbi_nri_pods", "node", "node1")
 	expectEqual(t, "vdbi_nri_pods, which the alert reads", 2, podsOnNode)
 	cluster.Remove(t, blocked)
 
@@ -122,7 +124,8 @@ func (d databaseFixture) testScanCredentials(t *testing.T) {
 	reader := newS3Secret("reader", garage.KeySecret)
 	reader.Namespace = namespace
 	cluster.Add(t, reader)
-	plugin.Await(t, "get "+ref+" -n "+namespace, harness.ExitOK, packageOf(ref))
+	sbom := harness.AwaitJSON[json.RawMessage](t, plugin, "get "+ref+" -n "+namespace, harness.ExitOK)
+	expectPackage(t, sbom, kusari.FormatCycloneDX, packageOf(ref))
 }
 
 // hasPlaceholder searches every field of the containers, because a placeholder must not appear in any of them.

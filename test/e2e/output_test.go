@@ -73,7 +73,8 @@ func TestAnExternalScannerWritesToEachOutputUnderBothNames(t *testing.T) {
 		checksum := cluster.ImageScans(t, scan)[0].Status.SBOM.Checksum
 		for _, location := range []string{image.SBOMLocation, locationByRef} {
 			sbom := servers.download(t, location, fileName)
-			expectSBOMContains(t, sbom, packageOf(ref), image.ResolvedSha)
+			expectPackage(t, sbom, kusari.FormatCycloneDX, packageOf(ref))
+			expectDigest(t, sbom, image.ResolvedSha)
 			expectChecksum(t, location, checksum, sbom)
 		}
 

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"cmp"
 	"path"
 	"path/filepath"
 	"testing"
@@ -24,10 +23,10 @@ func TestTheDemoListsRealPackages(t *testing.T) {
 	packageByImage := map[string]string{
 		"debian:1":  "pkg:deb/debian/libc6@",
 		"nats:1":    "pkg:golang/github.com/nats-io/nats-server/v2@v2.",
-		"busybox:1": `"name":"busybox"`,
+		"busybox:1": "pkg:generic/busybox@",
 	}
 	expectSBOMsOnPVC(t, scan, func(ref string) string {
-		return cmp.Or(packageByImage[path.Base(ref)], "an unknown image")
+		return packageByImage[path.Base(ref)]
 	})
 }
 

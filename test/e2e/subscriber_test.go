@@ -116,5 +116,5 @@ func expectSubscriberSaved(t *testing.T, output, ref string) {
 		t.Errorf("the SBOM of %s was not saved: %s", ref, output)
 		return
 	}
-	expectSBOMContains(t, testenv.Must(os.ReadFile(match[1]))(t), packageOf(ref))
+	expectPackage(t, testenv.Must(os.ReadFile(match[1]))(t), kusari.FormatCycloneDX, packageOf(ref))
 }

@@ -31,7 +31,7 @@ func TestTheTutorialWorksAsWritten(t *testing.T) {
 			testenv.Check(t, err)
 			continue
 		}
-		// A step that shows its output only reads. A reader is slower than the catalog, and a test may not be.
+		// Retry, because the catalog may not have indexed the SBOM yet. A step with shown output changes nothing.
 		testenv.Eventually(t, func() error {
 			output, err := runShell(commands)
 			if err != nil {

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"os/exec"
@@ -16,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stocktake-k8s/stocktake/internal/registry/ociimage"
+	"github.com/stocktake-k8s/stocktake/internal/sbom"
 	"github.com/stocktake-k8s/stocktake/internal/storage/output"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/registry"
@@ -106,8 +108,8 @@ func volumeDir(t *testing.T, name string) string {
 }
 
 // expectSBOMsOnPVC checks each SBOM of a scan, both at its digest path and at the path named after the image
-// reference. wantText returns text that the SBOM of a reference must contain.
-func expectSBOMsOnPVC(t *testing.T, scan *kusari.NamespaceScan, wantText func(ref string) string) {
+// reference. wantPackage returns the start of a package URL that the SBOM of a reference must list.
+func expectSBOMsOnPVC(t *testing.T, scan *kusari.NamespaceScan, wantPackage func(ref string) string) {
 	t.Helper()
 	var checksums []string
 	for _, imageScan := range cluster.ImageScans(t, scan) {
@@ -121,8 +123,9 @@ func expectSBOMsOnPVC(t *testing.T, scan *kusari.NamespaceScan, wantText func(re
 		byDigest := readFromPVC(t, image.SBOMLocation)
 		fileName := output.FileName(image.ImageRef, scan.Spec.ScanFormat)
 		byRef := readFromPVC(t, "pvc://"+filepath.Join(pvc.ClaimName, pvc.PathPrefix, fileName))
-		for _, sbom := range [][]byte{byDigest, byRef} {
-			expectSBOMContains(t, sbom, wantText(image.ImageRef), image.ResolvedSha)
+		for _, data := range [][]byte{byDigest, byRef} {
+			expectPackage(t, data, scan.Spec.ScanFormat, wantPackage(image.ImageRef))
+			expectDigest(t, data, image.ResolvedSha)
 		}
 		if !slices.Contains(checksums, output.Checksum(byDigest)) {
 			t.Errorf("no ImageScan has the checksum of %s", image.SBOMLocation)
@@ -130,12 +133,21 @@ func expectSBOMsOnPVC(t *testing.T, scan *kusari.NamespaceScan, wantText func(re
 	}
 }
 
-func expectSBOMContains(t *testing.T, sbom []byte, parts ...string) {
+// expectPackage checks that an SBOM lists a package whose URL starts with purlPrefix.
+func expectPackage(t *testing.T, data []byte, format kusari.ScanFormat, purlPrefix string) {
 	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(string(sbom), part) {
-			t.Errorf("the SBOM lacks %s: %.500s", part, sbom)
-		}
+	packages := testenv.Must(sbom.Packages(data, format))(t)
+	hasPrefix := func(p sbom.Package) bool { return strings.HasPrefix(p.PURL, purlPrefix) }
+	if purlPrefix == "" || !slices.ContainsFunc(packages, hasPrefix) {
+		t.Errorf("the SBOM has no package %q: %.500s", purlPrefix, data)
+	}
+}
+
+// expectDigest checks that an SBOM names the image's digest, which each format keeps in a different field.
+func expectDigest(t *testing.T, data []byte, digest string) {
+	t.Helper()
+	if !bytes.Contains(data, []byte(digest)) {
+		t.Errorf("the SBOM does not name the digest %s: %.500s", digest, data)
 	}
 }
 

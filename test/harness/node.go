@@ -5,7 +5,6 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -27,13 +26,14 @@ func (c *Cluster) StartNodeVault(t testing.TB) *Vault {
 	return c.StartVault(t, db, net.JoinHostPort(ip, "8200"), pkiDir, OnNode...)
 }
 
-// Metric returns the value of one series from a component's first pod.
-func (c *Cluster) Metric(t testing.TB, namespace, component, series string) (value float64) {
+// Metric returns the value of one series from a component's first pod. See [Metrics.Select] for the labels.
+func (c *Cluster) Metric(t testing.TB, namespace, component, name string, labels ...string) float64 {
 	t.Helper()
-	metrics := PodMetrics(t, &c.ComponentPods(t, namespace, component)[0])
-	_, rest, _ := strings.Cut(metrics, "\n"+series+" ")
-	testenv.Must(fmt.Sscan(rest, &value))(t)
-	return value
+	samples := PodMetrics(t, &c.ComponentPods(t, namespace, component)[0]).Select(name, labels...)
+	if len(samples) != 1 {
+		t.Fatalf("the %s has %d series of %s%q, want one", component, len(samples), name, labels)
+	}
+	return samples.Sum()
 }
 
 // ComponentPods returns the pods of one of the chart's components, such as "watcher".
@@ -45,9 +45,10 @@ func (c *Cluster) ComponentPods(t testing.TB, namespace, component string) []cor
 	return pods.Items
 }
 
-// PodMetrics returns the text of a pod's /metrics, read through the API server's proxy.
-func PodMetrics(t testing.TB, pod *corev1.Pod) string {
+// PodMetrics scrapes a pod through the API server's proxy.
+func PodMetrics(t testing.TB, pod *corev1.Pod) Metrics {
 	t.Helper()
 	path := fmt.Sprintf("/api/v1/namespaces/%s/pods/%s:8080/proxy/metrics", pod.Namespace, pod.Name)
-	return string(testenv.Must(Run("kubectl", "get", "--raw", path))(t))
+	text := testenv.Must(Run("kubectl", "get", "--raw", path))(t)
+	return testenv.Must(ParseMetrics(string(text)))(t)
 }

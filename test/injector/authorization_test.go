@@ -75,7 +75,7 @@ func (f *fixture) addUnlabelledCopy(
 
 func (f *fixture) checkFailuresAtLeast(t *testing.T, reason string, want float64) {
 	t.Helper()
-	if got := f.Services["nri"].Metric(`vdbi_nri_unwrap_failures_total{reason="` + reason); got < want {
+	if got := f.Services["nri"].Metric("vdbi_nri_unwrap_failures_total", "reason", reason); got < want {
 		t.Errorf("got %v failures with the reason %s, want at least %v", got, reason, want)
 	}
 }

@@ -1,7 +1,6 @@
 package integration
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
@@ -51,7 +50,7 @@ func TestFindMatchesWhatAnAdvisoryMayMean(t *testing.T) {
 
 	plugin.AwaitStatus(t, "--watch --fail-under 100 -n "+emptyNamespace, harness.ExitNo,
 		has.ScanReason(kusari.ReasonNoImagesInScope))
-	if metrics := testenv.Must(cluster.catalog.Metrics())(t); strings.Contains(metrics, "stocktake_bus_live") {
+	if metrics := testenv.Must(cluster.catalog.Metrics())(t); len(metrics.Select("stocktake_bus_live")) > 0 {
 		t.Error("the catalog does not use NATS, but exports stocktake_bus_live, which would trigger an alert")
 	}
 }

@@ -2,7 +2,6 @@ package integration
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -41,9 +40,8 @@ func TestEachFailureHasItsOwnReasonEventAndMetric(t *testing.T) {
 		cluster.AwaitEvent(t, scan, string(reason), ref)
 		imageScan := cluster.AwaitImageScan(t, scan, ref, stocktake.PhaseFailed)
 		expectEqual(t, "the reason of "+ref, reason, imageScan.Status.Reason)
-		series := fmt.Sprintf("stocktake_images_failed_total{reason=%q}", reason)
-		if cluster.Services["aggregator"].Metric(series) == 0 {
-			t.Errorf("the aggregator has no %s", series)
+		if cluster.Services["aggregator"].Metric("stocktake_images_failed_total", "reason", string(reason)) == 0 {
+			t.Errorf("the aggregator has counted no failure with the reason %s", reason)
 		}
 	}
 }

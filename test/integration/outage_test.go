@@ -60,7 +60,7 @@ func TestAStandbyTakesOverAfterACleanShutdown(t *testing.T) {
 
 		// Metric returns zero if the scrape fails, which must not count as "not the leader".
 		testenv.Must(standby.Metrics())(t)
-		if standby.Metric(fmt.Sprintf(`leader_election_master_status{name="stocktake-%s"}`, name)) != 0 {
+		if standby.Metric("leader_election_master_status", "name", "stocktake-"+name) != 0 {
 			t.Errorf("the %s has two leaders", name)
 		}
 		testenv.Check(t, leader.Stop())

@@ -36,7 +36,7 @@ func TestWipingNATSMidRunAddsNoJob(t *testing.T) {
 	cluster.awaitOneJobPerImage(t, scan)
 	for name, service := range cluster.Services {
 		testenv.Eventually(t, func() error { return service.Probe("/readyz") })
-		expectEqual(t, "stocktake_bus_live of the "+name, 1, service.Metric("stocktake_bus_live "))
+		expectEqual(t, "stocktake_bus_live of the "+name, 1, service.Metric("stocktake_bus_live"))
 	}
 }
 

@@ -38,25 +38,29 @@ func TestTheMetricsThatTheAlertsAndTheDashboardReadExist(t *testing.T) {
 	cluster.Add(t, scan)
 	cluster.Await(t, scan, harness.State{Scanned: 1, Failed: 1})
 
-	want := []string{
-		fmt.Sprintf("stocktake_scan_coverage_ratio{scan=%q,scan_namespace=%q} 0.5", scan.Name, namespace),
-		fmt.Sprintf(`stocktake_scan_failing_images{reason="NotFound",scan=%q,scan_namespace=%q} 1`, scan.Name, namespace),
-	}
+	var names []string
 	for _, file := range []string{"files/alerts.yaml", "files/dashboard.json", "templates/monitoring.yaml"} {
 		text := testenv.Must(os.ReadFile(filepath.Join(harness.Chart(), file)))(t)
-		want = append(want, metricName.FindAllString(string(text), -1)...)
+		names = append(names, metricName.FindAllString(string(text), -1)...)
 	}
 
 	testenv.Eventually(t, func() error {
-		var metrics string
+		var metrics harness.Metrics
 		for _, service := range cluster.Services {
-			metrics += testenv.Must(service.Metrics())(t)
+			metrics = append(metrics, testenv.Must(service.Metrics())(t)...)
 		}
-		isExported := func(series string) bool { return strings.Contains(metrics, "\n"+series) }
-		if missing := slices.DeleteFunc(slices.Clone(want), isExported); len(missing) > 0 {
-			return fmt.Errorf("these series are missing: %q", missing)
+		isExported := func(name string) bool { return len(metrics.Select(name)) > 0 }
+		if missing := slices.DeleteFunc(slices.Clone(names), isExported); len(missing) > 0 {
+			return fmt.Errorf("these metrics are missing: %q", missing)
 		}
-		if strings.Contains(metrics, "reg.test") {
+
+		coverage := metrics.Select("stocktake_scan_coverage_ratio", "scan", scan.Name, "scan_namespace", namespace)
+		failing := metrics.Select("stocktake_scan_failing_images",
+			"scan", scan.Name, "scan_namespace", namespace, "reason", "NotFound")
+		if coverage.Sum() != 0.5 || failing.Sum() != 1 {
+			return fmt.Errorf("got %v and %v, want a coverage of 0.5 and one failing image", coverage, failing)
+		}
+		if strings.Contains(fmt.Sprint(metrics), "reg.test") {
 			return errors.New("a label names an image, so the number of series is unbounded")
 		}
 		return nil

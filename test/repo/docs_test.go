@@ -170,7 +170,7 @@ func TestEveryPathThatTheDocsNameExists(t *testing.T) {
 	}
 }
 
-// Users have no such document, so a text has to state the fact or name a public standard.
+// Users cannot read the project's design documents, so a text has to state the fact or name a public standard.
 func TestNoTextCitesAnUnnamedDocument(t *testing.T) {
 	citation := regexp.MustCompile(`(?i)\bthe[\s/#]+specification\b`)
 	repository := os.DirFS(testenv.Root())

@@ -15,6 +15,7 @@ import (
 	"syscall"
 
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
+	"github.com/stocktake-k8s/stocktake/test/harness"
 )
 
 // Service is one replica of a service, run as a local process. It can be stopped and started again.
@@ -128,24 +129,19 @@ func (s *Service) Probe(path string) error {
 	return err
 }
 
-// Metrics returns the text of /metrics.
-func (s *Service) Metrics() (string, error) {
-	return httpGet("http://" + s.metricsAddress + "/metrics")
+// Metrics scrapes the service.
+func (s *Service) Metrics() (harness.Metrics, error) {
+	text, err := httpGet("http://" + s.metricsAddress + "/metrics")
+	if err != nil {
+		return nil, err
+	}
+	return harness.ParseMetrics(text)
 }
 
-// Metric sums the series whose name and labels start with prefix. It returns zero while the process is down.
-func (s *Service) Metric(prefix string) (sum float64) {
-	text, _ := s.Metrics()
-	for line := range strings.Lines(text) {
-		if !strings.HasPrefix(line, prefix) {
-			continue
-		}
-		var value float64
-		if _, err := fmt.Sscan(line[strings.LastIndex(line, " ")+1:], &value); err == nil {
-			sum += value
-		}
-	}
-	return sum
+// Metric sums the series that [harness.Metrics.Select] returns. It returns zero while the process is down.
+func (s *Service) Metric(name string, labels ...string) float64 {
+	metrics, _ := s.Metrics()
+	return metrics.Select(name, labels...).Sum()
 }
 
 func httpGet(url string) (string, error) {

@@ -209,7 +209,7 @@ injector:
   nri:
     # False is legacy mode, which writes credentials into each pod's spec, and so into etcd.
     enabled: true
-    # Runs the plugin in legacy mode too, for the pods that were admitted before.
+    # Keeps the node plugin running in legacy mode, for pods that were admitted in NRI mode.
     keepPlugin: false
     # The node plugin's namespace. The default is the release namespace followed by "-nri". It needs its own copies of
     # global.imagePullSecrets and caBundle.configMap.

@@ -50,6 +50,7 @@ type Failure struct {
 	Reason  stocktake.Reason `json:"reason"`
 	Message string           `json:"message"`
 	// Fix is advice for the scan's owner. If set, it replaces the default advice for Reason.
+	// The JSON name stays, because a Job of the previous release may still be running after an upgrade.
 	Fix string `json:"cure,omitempty"`
 	// Permanent is set when trying again within the same Job would not help.
 	Permanent bool `json:"permanent,omitempty"`

@@ -40,6 +40,7 @@ const (
 	// DockerConfigDir holds the config.json of an OCI output.
 	DockerConfigDir = "/docker-config"
 	// CredentialsFile holds the image's pull credentials as a keyring.Keyring. It is absent if there are none.
+	// The path stays, because a scan may pin the scanner image of an older release.
 	CredentialsFile = "/pull-logins/logins.json"
 )
 

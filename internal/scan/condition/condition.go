@@ -1,4 +1,4 @@
-// Package condition holds the type in which a scan's problems travel from where they are found to its status.
+// Package condition defines Problem, the reason and message of a status condition.
 package condition
 
 // Problem is the reason and the human-readable message of a failure, as in a status condition.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
 	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/backoff"
 	"github.com/stocktake-k8s/stocktake/internal/scan/condition"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
@@ -13,7 +14,7 @@ var (
 	// start is when currentRun started, and when every Job in these tests finished.
 	start       = time.Date(2026, time.January, 2, 12, 0, 0, 0, time.UTC)
 	currentRun  = Run{Run: statemsg.Run{Number: 2, StartedAt: start}}
-	testBackoff = Backoff{First: time.Minute, Max: 3 * time.Minute}
+	testBackoff = backoff.Exponential{First: time.Minute, Max: 3 * time.Minute}
 )
 
 func imageWithRefs(refs ...string) *statemsg.Image {

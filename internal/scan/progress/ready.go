@@ -144,7 +144,7 @@ func BlockedMessage(blocked *condition.Problem, jobs map[string]*statemsg.Job) s
 	}
 	for _, name := range slices.Sorted(maps.Keys(jobs)) {
 		if job := jobs[name]; job.Waiting != "" {
-			return fmt.Sprintf("The Job for %s is held up: %s", job.Image.Refs[0], job.Waiting)
+			return fmt.Sprintf("The Job for %s is blocked: %s", job.Image.Refs[0], job.Waiting)
 		}
 	}
 	return ""

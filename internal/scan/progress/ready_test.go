@@ -175,7 +175,7 @@ func TestTheReadyMessageSaysWhatFailedOrIsBlocked(t *testing.T) {
 			jobs:   map[string]*statemsg.Job{"job": {Image: *imageWithRefs("app"), Waiting: "it is retrying"}},
 			want: condition.Problem{
 				Reason:  kusari.ReasonScanning,
-				Message: "0 of 1 image scanned. The Job for app is held up: it is retrying",
+				Message: "0 of 1 image scanned. The Job for app is blocked: it is retrying",
 			},
 		},
 	}

@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/backoff"
 	"github.com/stocktake-k8s/stocktake/internal/scan/condition"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
@@ -20,7 +21,9 @@ const (
 
 // ApplyJob returns the status with a finished Job's result in it. It ignores a Job whose result is already
 // there, so a repeated message changes nothing.
-func ApplyJob(status stocktake.ImageScanStatus, job *statemsg.Job, backoff Backoff) stocktake.ImageScanStatus {
+func ApplyJob(
+	status stocktake.ImageScanStatus, job *statemsg.Job, retry backoff.Exponential,
+) stocktake.ImageScanStatus {
 	if job.Phase == statemsg.JobStarted || HasResult(status, job.Run, job.Attempt) {
 		return status
 	}
@@ -46,7 +49,7 @@ func ApplyJob(status stocktake.ImageScanStatus, job *statemsg.Job, backoff Backo
 		}
 	}
 	if problem != nil {
-		applyProblem(&status, job, problem, backoff)
+		applyProblem(&status, job, problem, retry)
 	}
 	return status
 }
@@ -63,7 +66,9 @@ func countAttempt(status *stocktake.ImageScanStatus, job *statemsg.Job) {
 	status.Attempts = job.Attempt - status.Deferrals
 }
 
-func applyProblem(status *stocktake.ImageScanStatus, job *statemsg.Job, problem *condition.Problem, backoff Backoff) {
+func applyProblem(
+	status *stocktake.ImageScanStatus, job *statemsg.Job, problem *condition.Problem, retry backoff.Exponential,
+) {
 	status.Message = problem.Message
 	switch {
 	case job.NextMemoryLimit > 0:
@@ -76,19 +81,21 @@ func applyProblem(status *stocktake.ImageScanStatus, job *statemsg.Job, problem 
 	default:
 		status.Failures++
 		status.Reason = stocktake.Reason(problem.Reason)
-		status.NextRetryAt = new(APITime(job.FinishedAt.Add(backoff.delay(status.Failures))))
+		status.NextRetryAt = new(APITime(job.FinishedAt.Add(retry.Delay(int(status.Failures)))))
 	}
 }
 
 // MarkSBOMLost returns the status of an image whose SBOM is no longer in its output. The retry delay grows
 // with each attempt of the run, so that an output which loses every SBOM does not cause a pull every minute.
-func MarkSBOMLost(status stocktake.ImageScanStatus, inScope bool, backoff Backoff) stocktake.ImageScanStatus {
+func MarkSBOMLost(
+	status stocktake.ImageScanStatus, inScope bool, retry backoff.Exponential,
+) stocktake.ImageScanStatus {
 	lost := status.SBOM
 	status.SBOM = nil
 	status.Phase = stocktake.PhaseFailed
 	status.Reason = stocktake.ReasonSBOMLost
 	status.Message = lost.Location + " has been deleted or damaged. The image is scanned again while it is in scope."
-	status.NextRetryAt = new(APITime(lost.CompletedAt.Add(backoff.delay(status.Attempts))))
+	status.NextRetryAt = new(APITime(lost.CompletedAt.Add(retry.Delay(int(status.Attempts)))))
 
 	status.Failures++
 	if !inScope {

@@ -10,8 +10,8 @@ import (
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 )
 
-// PlanOf returns a scan's plan. It returns nil if the scan is nil, has a problem or has an invalid spec.
-func PlanOf(scan *statemsg.Scan) *scanspec.Plan {
+// SpecOf returns a scan's parsed spec. It returns nil if the scan is nil, has a problem or has an invalid spec.
+func SpecOf(scan *statemsg.Scan) *scanspec.Spec {
 	if scan == nil || scan.Problem != nil {
 		return nil
 	}
@@ -19,8 +19,8 @@ func PlanOf(scan *statemsg.Scan) *scanspec.Plan {
 	if err := json.Unmarshal(scan.Spec, &spec); err != nil {
 		return nil
 	}
-	plan, _ := scanspec.Parse(&spec)
-	return plan
+	parsed, _ := scanspec.Parse(&spec)
+	return parsed
 }
 
 // RunOf converts status.run to its message type. It returns the zero Run before the first run.
@@ -51,7 +51,7 @@ func RunOf(status *kusari.NamespaceScanStatus) statemsg.Run {
 
 // NextRun returns when the following run is due, or the zero time while run is unfinished. It counts from the
 // end of run, so any number of missed trigger times result in a single run.
-func NextRun(run statemsg.Run, plan *scanspec.Plan, uid string) time.Time {
+func NextRun(run statemsg.Run, parsed *scanspec.Spec, uid string) time.Time {
 	if run.FinishedAt.IsZero() {
 		return time.Time{}
 	}
@@ -61,7 +61,7 @@ func NextRun(run statemsg.Run, plan *scanspec.Plan, uid string) time.Time {
 		anchor = run.FinishedAt
 	}
 
-	next := plan.Schedule.Next(anchor)
+	next := parsed.Schedule.Next(anchor)
 	if next.IsZero() {
 		return next
 	}

@@ -13,7 +13,7 @@ import (
 func TestTheNextRunCountsFromTheEndOfTheLastOne(t *testing.T) {
 	const uid = "uid"
 	fridayNoon := time.Date(2026, time.January, 2, 12, 0, 0, 0, time.UTC)
-	hourly := &scanspec.Plan{Schedule: testenv.Must(schedule.ParseInterval("1h"))(t)}
+	hourly := &scanspec.Spec{Schedule: testenv.Must(schedule.ParseInterval("1h"))(t)}
 	jitter := schedule.Jitter(uid)
 	if jitter == 0 {
 		t.Fatal("the test needs a UID that has some jitter")

@@ -56,19 +56,19 @@ func parseVault(errs *fieldErrors, spec *kusari.VaultCredentials) *kusari.VaultC
 }
 
 // OutputSecret names the Secret with the output's credentials. The Name is empty if the output uses no Secret.
-func (p *Plan) OutputSecret(scan *kusari.NamespaceScan, releaseNamespace string) types.NamespacedName {
-	if p.SecretInScanNamespace {
-		return types.NamespacedName{Namespace: scan.Namespace, Name: p.Output.Secret}
+func (s *Spec) OutputSecret(scan *kusari.NamespaceScan, releaseNamespace string) types.NamespacedName {
+	if s.SecretInScanNamespace {
+		return types.NamespacedName{Namespace: scan.Namespace, Name: s.Output.Secret}
 	}
-	return types.NamespacedName{Namespace: releaseNamespace, Name: p.Output.Secret}
+	return types.NamespacedName{Namespace: releaseNamespace, Name: s.Output.Secret}
 }
 
 // ConsumerSecret names the Secret for reading the SBOMs back. It differs from OutputSecret only for an output
 // that uses Vault, because only Jobs get the credentials in Vault.
-func (p *Plan) ConsumerSecret(scan *kusari.NamespaceScan, releaseNamespace string) types.NamespacedName {
-	if p.Output.Vault != nil {
+func (s *Spec) ConsumerSecret(scan *kusari.NamespaceScan, releaseNamespace string) types.NamespacedName {
+	if s.Output.Vault != nil {
 		name := strings.TrimSpace(scan.Spec.Output.ConsumerSecretName)
 		return types.NamespacedName{Namespace: scan.Namespace, Name: name}
 	}
-	return p.OutputSecret(scan, releaseNamespace)
+	return s.OutputSecret(scan, releaseNamespace)
 }

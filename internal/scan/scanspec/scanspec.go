@@ -1,7 +1,7 @@
-// Package scanspec defaults and validates a NamespaceScan's spec, and turns it into a Plan.
+// Package scanspec defaults and validates a NamespaceScan's spec.
 //
 // The watcher calls Parse on the NamespaceScan, and publishes a valid spec in the Scan message. The
-// scheduler, the dispatcher and the aggregator get the Plan back from that message with progress.PlanOf.
+// scheduler, the dispatcher and the aggregator parse it again from that message with progress.SpecOf.
 package scanspec
 
 import (
@@ -21,8 +21,8 @@ import (
 // maxSpecBytes keeps a spec well within one NATS message.
 const maxSpecBytes = 256 << 10
 
-// Plan is a valid spec with its defaults applied.
-type Plan struct {
+// Spec is a valid spec with its defaults applied.
+type Spec struct {
 	Target   Target
 	Schedule schedule.Schedule
 	// ScannerImage is empty for the built-in scanner.
@@ -38,16 +38,16 @@ type Plan struct {
 	Job       Job
 }
 
-// Parse returns a plan, or a problem whose message names each invalid field, its value and the fix. The reason
+// Parse returns the Spec, or a problem whose message names each invalid field, its value and the fix. The reason
 // is BuildFailed if only the output or the scanner image is invalid, and otherwise InvalidSpec.
-func Parse(spec *kusari.NamespaceScanSpec) (*Plan, *condition.Problem) {
+func Parse(spec *kusari.NamespaceScanSpec) (*Spec, *condition.Problem) {
 	var specErrs, buildErrs fieldErrors
 	if size := len(Encode(spec)); size > maxSpecBytes {
 		specErrs.addf("spec is %d bytes: that is over the limit of %d; split it into several scans", size, maxSpecBytes)
 		return nil, specErrs.problem(kusari.ReasonInvalidSpec)
 	}
 
-	plan := &Plan{
+	parsed := &Spec{
 		Target:       parseTarget(&specErrs, spec.Target),
 		Schedule:     parseSchedule(&specErrs, spec.Schedule),
 		Job:          parseJob(&specErrs, spec.Job),
@@ -57,7 +57,8 @@ func Parse(spec *kusari.NamespaceScanSpec) (*Plan, *condition.Problem) {
 		Suspend:      spec.Suspend,
 		IfChanged:    spec.RescanPolicy == kusari.RescanIfChanged,
 	}
-	plan.SecretInScanNamespace = spec.Output.SecretsFrom == kusari.SecretsFromScanNamespace && plan.Output.Secret != ""
+	hasSecret := parsed.Output.Secret != ""
+	parsed.SecretInScanNamespace = hasSecret && spec.Output.SecretsFrom == kusari.SecretsFromScanNamespace
 
 	if len(specErrs) > 0 {
 		return nil, append(specErrs, buildErrs...).problem(kusari.ReasonInvalidSpec)
@@ -65,7 +66,7 @@ func Parse(spec *kusari.NamespaceScanSpec) (*Plan, *condition.Problem) {
 	if len(buildErrs) > 0 {
 		return nil, buildErrs.problem(kusari.ReasonBuildFailed)
 	}
-	return plan, nil
+	return parsed, nil
 }
 
 // Encode returns the spec in the form that a Scan message carries.
@@ -75,16 +76,16 @@ func Encode(spec *kusari.NamespaceScanSpec) json.RawMessage {
 }
 
 // ConfigHash covers the settings that affect the content or the location of the SBOMs. A change starts a run.
-func (p *Plan) ConfigHash() string {
-	destination, _ := json.Marshal(p.Output) // Strings always encode.
-	parts := append([]string{p.ScannerImage, string(p.Format), string(destination)}, p.Job.ScannerArgs...)
+func (s *Spec) ConfigHash() string {
+	destination, _ := json.Marshal(s.Output) // Strings always encode.
+	parts := append([]string{s.ScannerImage, string(s.Format), string(destination)}, s.Job.ScannerArgs...)
 	return names.Hash(parts...)
 }
 
 // Scanner identifies the built-in scanner by its image and by Stocktake's version, because a tag can be pushed
 // again. It returns "" for a scan with a custom scanner image, which ConfigHash covers.
-func (p *Plan) Scanner(builtInImage string) string {
-	if p.ScannerImage != "" {
+func (s *Spec) Scanner(builtInImage string) string {
+	if s.ScannerImage != "" {
 		return ""
 	}
 	return builtInImage + " " + buildinfo.Get()

@@ -29,13 +29,13 @@ func patchedSpec(t *testing.T, patch string) *kusari.NamespaceScanSpec {
 	return &spec
 }
 
-func mustParse(t *testing.T, patch string) *Plan {
+func mustParse(t *testing.T, patch string) *Spec {
 	t.Helper()
-	plan, problem := Parse(patchedSpec(t, patch))
+	parsed, problem := Parse(patchedSpec(t, patch))
 	if problem != nil {
 		t.Fatalf("%s: %+v", patch, problem)
 	}
-	return plan
+	return parsed
 }
 
 func TestOnlyTheScannerFormatAndOutputChangeTheConfigHash(t *testing.T) {

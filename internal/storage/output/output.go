@@ -22,7 +22,7 @@ import (
 // A new field must therefore be omitted when unset, or an upgrade would start a new run of every scan.
 type Destination struct {
 	Type kusari.OutputType `json:"type"`
-	// Root is the name of the PVC, the name of the bucket, or registry/repository.
+	// Root is the name of the PVC, the name of the bucket, or registry/repository. Its JSON name is part of the hash.
 	Root string `json:"place"`
 	// Prefix is a clean relative path, or empty.
 	Prefix string `json:"prefix,omitempty"`

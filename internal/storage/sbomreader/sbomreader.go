@@ -39,7 +39,7 @@ func (o Opener) Open(ctx context.Context, scan *kusari.NamespaceScan, location s
 		return o.openPVC(ctx, root)
 	}
 
-	plan, err := planFor(scan, outputType, root)
+	spec, err := specFor(scan, outputType, root)
 	if err != nil {
 		return nil, err
 	}
@@ -49,8 +49,8 @@ func (o Opener) Open(ctx context.Context, scan *kusari.NamespaceScan, location s
 		return nil, errors.New("its scan is blocked or has just been edited, so its credentials are not used")
 	}
 
-	destination := plan.Output
-	key := plan.ConsumerSecret(scan, o.Namespace)
+	destination := spec.Output
+	key := spec.ConsumerSecret(scan, o.Namespace)
 	if key.Name == "" && destination.Vault != nil {
 		return nil, errors.New(
 			"its scan's credentials are in Vault: name a read-only Secret in the scan's output.consumerSecretName")
@@ -77,21 +77,21 @@ func (o Opener) openPVC(ctx context.Context, name string) (output.Store, error) 
 	return storefactory.New(ctx, destination, nil, storefactory.Options{PVCDir: dir})
 }
 
-// planFor returns the scan's plan, provided that its output is still the given bucket or repository.
-func planFor(scan *kusari.NamespaceScan, outputType kusari.OutputType, root string) (*scanspec.Plan, error) {
-	plan, problem := scanspec.Parse(&scan.Spec)
+// specFor returns the scan's parsed spec, provided that its output is still the given bucket or repository.
+func specFor(scan *kusari.NamespaceScan, outputType kusari.OutputType, root string) (*scanspec.Spec, error) {
+	spec, problem := scanspec.Parse(&scan.Spec)
 	if problem != nil {
 		return nil, fmt.Errorf("its scan is invalid: %s", problem.Message)
 	}
 
 	// A ScanGrant may have moved the output to another repository in the same registry.
-	if outputType == kusari.OutputOCI && registries.Host(plan.Output.Root) == registries.Host(root) {
-		plan.Output.Root = root
+	if outputType == kusari.OutputOCI && registries.Host(spec.Output.Root) == registries.Host(root) {
+		spec.Output.Root = root
 	}
-	if plan.Output.Type != outputType || plan.Output.Root != root {
+	if spec.Output.Type != outputType || spec.Output.Root != root {
 		return nil, errors.New("its scan now stores elsewhere, and has no credentials for it")
 	}
-	return plan, nil
+	return spec, nil
 }
 
 // Remote returns the store for a bucket or a repository, with the credentials in secret. It makes network

@@ -6,15 +6,20 @@
 //
 // Every output type needs these changes:
 //
-//  1. pkg/api/kusari/v1alpha1/output.go: add the OutputType and its field in Output, then run "make generate".
+//  1. pkg/api/kusari/v1alpha1/output.go: add the OutputType, its value in the Enum marker and its field in
+//     Output. Then run "make generate".
 //  2. internal/scan/scanspec/output.go: validate that field, and turn it into an output.Destination.
 //  3. internal/storage: add a package that implements output.Store, like pvc, s3 and oci.
 //  4. This package: add a case to [New]. For a new kind of credentials, also add a method to [Credentials].
 //  5. services/dispatcher/internal/jobspec/credentials.go: in addOutput, give the upload container its volume
 //     or Secret.
 //  6. services/dispatcher/internal/credential/output.go: in ForOutput, choose the Secret keys that a Job gets.
-//  7. services/watcher/internal/authz/output.go: say which ScanGrant allows the destination.
-//  8. docs/guides/outputs.md: document it.
+//  7. services/watcher/internal/authz/output.go: in requireOutputAccess and requireEndpoint, name the ScanGrants
+//     that it needs. In restrictOutputPath, confine it to the tenant's prefix.
+//  8. addons/binder/internal/collector/scan.go: in sensitiveValues, add its secret keys, so that a copy of the
+//     uploader's credentials is never given to a consumer.
+//  9. Document it in docs/guides/outputs.md and docs/reference/catalog.md, and where pkg/ lists the schemes of
+//     an SBOM's location.
 //
 // These places treat some types specially, so check whether their default suits the new type:
 //
@@ -24,6 +29,7 @@
 //   - internal/storage/sbomreader, the catalog and cmd/kubectl-sbom: they assume that every type except a PVC
 //     can be read over the network.
 //   - addons/binder/internal/collector/scan.go: the entries of a binding to a scan's output.
+//   - examples/subscriber/fetch.go: it downloads only from the types that it knows.
 package storefactory
 
 import (

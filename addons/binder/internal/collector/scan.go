@@ -25,12 +25,12 @@ func (c Collector) scanValues(ctx context.Context, object *unstructured.Unstruct
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &scan); err != nil {
 		return nil, err
 	}
-	plan, problem := scanspec.Parse(&scan.Spec)
+	spec, problem := scanspec.Parse(&scan.Spec)
 	if problem != nil {
 		return nil, reasons.NoBindingData.Errorf("The NamespaceScan %s is invalid: %s", scan.Name, problem.Message)
 	}
 
-	values, err := c.consumerCredentials(ctx, object, &scan, plan)
+	values, err := c.consumerCredentials(ctx, object, &scan, spec)
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +41,7 @@ func (c Collector) scanValues(ctx context.Context, object *unstructured.Unstruct
 	}
 	maps.Copy(values, events)
 
-	for key, value := range outputValues(&scan, plan, values) {
+	for key, value := range outputValues(&scan, spec, values) {
 		if trimmed := strings.TrimSpace(value); trimmed != "" {
 			values[key] = trimmed
 		}
@@ -50,12 +50,12 @@ func (c Collector) scanValues(ctx context.Context, object *unstructured.Unstruct
 }
 
 // outputValues describes the scan and its output. Some of the values may be empty.
-func outputValues(scan *kusari.NamespaceScan, plan *scanspec.Plan, credentials Values) Values {
-	output := plan.Output
+func outputValues(scan *kusari.NamespaceScan, spec *scanspec.Spec, credentials Values) Values {
+	output := spec.Output
 	return Values{
 		"type":     "stocktake",
 		"scan":     scan.Namespace + "/" + scan.Name,
-		"format":   string(plan.Format),
+		"format":   string(spec.Format),
 		"location": strings.TrimSuffix(string(output.Type)+"://"+output.Root+"/"+output.Prefix, "/"),
 		"region":   output.Region,
 
@@ -69,14 +69,14 @@ func outputValues(scan *kusari.NamespaceScan, plan *scanspec.Plan, credentials V
 
 // consumerCredentials returns the data of the scan's consumer Secret. Only a scan that writes to a PVC may have none.
 func (c Collector) consumerCredentials(
-	ctx context.Context, object *unstructured.Unstructured, scan *kusari.NamespaceScan, plan *scanspec.Plan,
+	ctx context.Context, object *unstructured.Unstructured, scan *kusari.NamespaceScan, spec *scanspec.Spec,
 ) (Values, error) {
 	consumerKey := client.ObjectKey{
 		Namespace: scan.Namespace,
 		Name:      strings.TrimSpace(scan.Spec.Output.ConsumerSecretName),
 	}
 	if consumerKey.Name == "" {
-		if plan.Output.Type == kusari.OutputPVC {
+		if spec.Output.Type == kusari.OutputPVC {
 			return Values{}, nil
 		}
 		return nil, reasons.NoBindingData.Errorf("The NamespaceScan %s has no spec.output.consumerSecretName. "+
@@ -88,7 +88,7 @@ func (c Collector) consumerCredentials(
 		return nil, err
 	}
 
-	uploaderKey := plan.OutputSecret(scan, c.ReleaseNamespace)
+	uploaderKey := spec.OutputSecret(scan, c.ReleaseNamespace)
 	exposesUploader := consumerKey == uploaderKey
 	if !exposesUploader && uploaderKey.Name != "" {
 		exposesUploader, err = c.sharesCredentials(ctx, uploaderKey, data)

@@ -53,6 +53,7 @@ func (r *Reconciler) Setup(a *app.App) error {
 	}
 	enqueueOwner := lifecycle.EnqueueMatching(r.client, &v1alpha1.CompositionDefinitionList{}, isGeneratedCRD)
 
+	// The name is a label of the controller's metrics, so dashboards depend on it.
 	return app.Controller[reconcile.Request](a, "define", workers).
 		For(&definition{}, lifecycle.SpecChanged).
 		Watches(&apiextensions.CustomResourceDefinition{}, enqueueOwner).

@@ -1,6 +1,10 @@
 package instance
 
-import "time"
+import (
+	"time"
+
+	"github.com/stocktake-k8s/stocktake/internal/runtime/backoff"
+)
 
 const maxRetryDelay = 5 * time.Minute
 
@@ -10,7 +14,7 @@ type failure struct {
 	// operation identifies what failed. It is the digest of a revision's inputs, or uninstallOperation.
 	operation string
 	err       error
-	delay     time.Duration
+	count     int
 	retryAt   time.Time
 }
 
@@ -21,12 +25,12 @@ func (f failure) blocks(operation string, now time.Time) bool {
 
 // next returns the failure that follows f. The delay doubles for as long as the same operation keeps failing.
 func (f failure) next(operation string, err error, firstDelay time.Duration, now time.Time) failure {
-	delay := firstDelay
+	count := 1
 	if f.operation == operation {
-		delay = max(2*f.delay, firstDelay)
+		count = f.count + 1
 	}
-	delay = min(delay, maxRetryDelay)
-	return failure{operation: operation, err: err, delay: delay, retryAt: now.Add(delay)}
+	delay := backoff.Exponential{First: firstDelay, Max: maxRetryDelay}.Delay(count)
+	return failure{operation: operation, err: err, count: count, retryAt: now.Add(delay)}
 }
 
 // lastFailure returns the zero value if the instance has no recorded failure.

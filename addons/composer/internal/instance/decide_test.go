@@ -94,14 +94,14 @@ func TestTheRetryDelayDoublesUpToFiveMinutes(t *testing.T) {
 		want     time.Duration
 	}{
 		{name: "the first failure", want: 10 * time.Second},
-		{name: "a repeated failure", previous: failure{operation: "a", delay: 10 * time.Second}, want: 20 * time.Second},
-		{name: "the limit", previous: failure{operation: "a", delay: 4 * time.Minute}, want: 5 * time.Minute},
-		{name: "another operation", previous: failure{operation: "b", delay: 4 * time.Minute}, want: 10 * time.Second},
+		{name: "a repeated failure", previous: failure{operation: "a", count: 1}, want: 20 * time.Second},
+		{name: "the limit", previous: failure{operation: "a", count: 5}, want: 5 * time.Minute},
+		{name: "another operation", previous: failure{operation: "b", count: 5}, want: 10 * time.Second},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			got := tc.previous.next("a", nil, 10*time.Second, now)
-			if got.delay != tc.want || !got.retryAt.Equal(now.Add(tc.want)) {
-				t.Errorf("got a delay of %s until %s, want %s", got.delay, got.retryAt, tc.want)
+			if delay := got.retryAt.Sub(now); delay != tc.want {
+				t.Errorf("got a delay of %s, want %s", delay, tc.want)
 			}
 		})
 	}

@@ -1,5 +1,3 @@
-// Package v1beta1 holds the garage.rajsingh.info/v1beta1 API: buckets, keys, nodes, admin tokens, reference
-// grants, and the older version of GarageCluster.
 package v1beta1
 
 import (
@@ -97,8 +95,8 @@ type Quotas struct {
 // +kubebuilder:pruning:PreserveUnknownFields
 type KeyPermission struct {
 	// The GarageKey that gets the permissions.
-	KeyRef Ref `json:"keyRef"`
-	Rights `json:",inline"`
+	KeyRef      Ref `json:"keyRef"`
+	Permissions `json:",inline"`
 }
 
 // GarageBucketStatus is the observed state of a bucket.

@@ -1,5 +1,3 @@
-// Package v1beta1 holds the garage.rajsingh.info/v1beta1 API: buckets, keys, nodes, admin tokens, reference
-// grants, and the older version of GarageCluster.
 package v1beta1
 
 import (
@@ -76,7 +74,7 @@ type BucketPermission struct {
 	// Selects the bucket by its name in S3.
 	// +kubebuilder:validation:MinLength=1
 	GlobalAlias string `json:"globalAlias,omitempty"`
-	Rights      `json:",inline"`
+	Permissions `json:",inline"`
 }
 
 // ImportKey provides an existing access key ID and secret access key, in Garage's format.
@@ -131,6 +129,6 @@ type Access struct {
 	// The entry of `bucketPermissions` or `keyPermissions` that requested the permissions.
 	Via string `json:"via"`
 	// The ID of the bucket.
-	BucketID string `json:"bucketId"`
-	Rights   `json:",inline"`
+	BucketID    string `json:"bucketId"`
+	Permissions `json:",inline"`
 }

@@ -1,5 +1,3 @@
-// Package v1beta1 holds the garage.rajsingh.info/v1beta1 API: buckets, keys, nodes, admin tokens, reference
-// grants, and the older version of GarageCluster.
 package v1beta1
 
 import (

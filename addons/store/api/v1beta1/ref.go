@@ -1,5 +1,3 @@
-// Package v1beta1 holds the garage.rajsingh.info/v1beta1 API: buckets, keys, nodes, admin tokens, reference
-// grants, and the older version of GarageCluster.
 package v1beta1
 
 import (
@@ -34,8 +32,8 @@ func (r Ref) From(namespace string) types.NamespacedName {
 	return types.NamespacedName{Namespace: cmp.Or(r.Namespace, namespace), Name: r.Name}
 }
 
-// Rights are a key's permissions on a bucket.
-type Rights struct {
+// Permissions say what a key may do with a bucket.
+type Permissions struct {
 	// Allows the key to list and get objects.
 	Read bool `json:"read,omitempty"`
 	// Allows the key to put and delete objects.

@@ -170,7 +170,7 @@ func checkKeyPermissions(snapshot grant.Snapshot, b *v1beta1.GarageBucket) error
 		}
 
 		key := snapshot.Key(toKey.To)
-		access := v1beta1.Access{Via: grant.ViaBucket(b), BucketID: b.Status.BucketID, Rights: permission.Rights}
+		access := v1beta1.Access{Via: grant.ViaBucket(b), BucketID: b.Status.BucketID, Permissions: permission.Permissions}
 		switch {
 		case key == nil:
 			return status.Pending(reasons.KeyNotFound,

@@ -103,7 +103,7 @@ func requestsFromKey(
 		}
 
 		requests = append(requests, request{
-			Access:     v1beta1.Access{Via: grant.ViaKey(k, permission), BucketID: bucketID, Rights: permission.Rights},
+			Access:     v1beta1.Access{Via: grant.ViaKey(k, permission), BucketID: bucketID, Permissions: permission.Permissions},
 			authorized: err == nil,
 		})
 		firstErr = cmp.Or(firstErr, err)
@@ -181,7 +181,7 @@ func requestsFromBuckets(snapshot grant.Snapshot, k *v1beta1.GarageKey) []reques
 			}
 
 			bucketUsable := b.Status.BucketID != "" && b.Spec.Problem == "" && snapshot.AllowsOwnership(b)
-			access := v1beta1.Access{Via: grant.ViaBucket(b), BucketID: b.Status.BucketID, Rights: permission.Rights}
+			access := v1beta1.Access{Via: grant.ViaBucket(b), BucketID: b.Status.BucketID, Permissions: permission.Permissions}
 			requests = append(requests, request{
 				Access:     access,
 				authorized: bucketUsable && snapshot.Allows(toKey),

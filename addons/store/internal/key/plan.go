@@ -10,8 +10,8 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/grant"
 )
 
-// permissions are what a key may do with one bucket.
-type permissions = v1beta1.Rights
+// permissions shortens the name of the API type.
+type permissions = v1beta1.Permissions
 
 var noPermissions permissions
 
@@ -50,7 +50,7 @@ func (s accessState) plan() ([]v1beta1.Access, []change) {
 		desired[access.BucketID] = noPermissions
 	}
 	for _, access := range next {
-		desired[access.BucketID] = union(desired[access.BucketID], access.Rights)
+		desired[access.BucketID] = union(desired[access.BucketID], access.Permissions)
 	}
 
 	var changes []change
@@ -87,8 +87,8 @@ func (s accessState) carryOver(old v1beta1.Access) []v1beta1.Access {
 	var kept []v1beta1.Access
 	keepAtMost := func(limit permissions) {
 		access := old
-		access.Rights = intersection(old.Rights, intersection(limit, s.actual[old.BucketID]))
-		if access.Rights != noPermissions {
+		access.Permissions = intersection(old.Permissions, intersection(limit, s.actual[old.BucketID]))
+		if access.Permissions != noPermissions {
 			kept = append(kept, access)
 		}
 	}
@@ -96,12 +96,12 @@ func (s accessState) carryOver(old v1beta1.Access) []v1beta1.Access {
 	// Removing a grant revokes nothing.
 	for _, request := range s.requests {
 		if !request.authorized && request.Via == old.Via {
-			keepAtMost(request.Rights)
+			keepAtMost(request.Permissions)
 		}
 	}
 	// A retained bucket keeps the keyPermissions of its deleted GarageBucket.
 	if strings.HasPrefix(old.Via, grant.ViaBucketPrefix) && !s.isManaged(old.BucketID) {
-		keepAtMost(old.Rights)
+		keepAtMost(old.Permissions)
 	}
 	return kept
 }

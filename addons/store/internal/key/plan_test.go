@@ -21,7 +21,7 @@ func TestPlanConvergesOnTheRequestedPermissions(t *testing.T) {
 		readWrite = permissions{Read: true, Write: true}
 	)
 	access := func(via string, p permissions) v1beta1.Access {
-		return v1beta1.Access{Via: via, BucketID: bucketID, Rights: p}
+		return v1beta1.Access{Via: via, BucketID: bucketID, Permissions: p}
 	}
 	authorized := func(via string, p permissions) request { return request{Access: access(via, p), authorized: true} }
 	unauthorized := func(p permissions) request { return request{Access: access(viaKey, p)} }

@@ -142,20 +142,20 @@ func (v validator) validateFile(ctx context.Context, file string) ([]validationR
 }
 
 func (v validator) validateScan(file string, object manifest.Object) validationResult {
-	plan, problems := object.Validate(v.kinds)
+	spec, problems := object.Validate(v.kinds)
 	result := validationResult{
 		File:     file,
 		Scan:     path.Join(object.Metadata.Namespace, object.Metadata.Name),
-		Valid:    plan != nil,
+		Valid:    spec != nil,
 		Problems: problems,
 	}
-	if plan == nil || plan.Suspend {
+	if spec == nil || spec.Suspend {
 		return result
 	}
 
 	next := v.from
 	for range nextRunCount {
-		next = plan.Schedule.Next(next)
+		next = spec.Schedule.Next(next)
 		result.Next = append(result.Next, next.UTC())
 	}
 	return result

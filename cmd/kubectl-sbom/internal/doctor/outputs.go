@@ -17,13 +17,13 @@ import (
 )
 
 // checkOutput checks the PVC or the Secret through which a scan's SBOMs are read.
-func (d *doctor) checkOutput(ctx context.Context, check string, scan *kusari.NamespaceScan, plan *scanspec.Plan) {
-	if plan.Output.Type == kusari.OutputPVC {
-		d.checkPVC(ctx, check, plan.Output.Root)
+func (d *doctor) checkOutput(ctx context.Context, check string, scan *kusari.NamespaceScan, spec *scanspec.Spec) {
+	if spec.Output.Type == kusari.OutputPVC {
+		d.checkPVC(ctx, check, spec.Output.Root)
 		return
 	}
-	if key := plan.ConsumerSecret(scan, d.installation.Namespace); key.Name != "" {
-		d.checkCredentials(ctx, check, plan, key)
+	if key := spec.ConsumerSecret(scan, d.installation.Namespace); key.Name != "" {
+		d.checkCredentials(ctx, check, spec, key)
 	}
 }
 
@@ -55,22 +55,22 @@ func mountsPVC(deployment *appsv1.Deployment, name string) bool {
 }
 
 // checkCredentials checks that a Secret has the keys that the output needs. It does not contact the output.
-func (d *doctor) checkCredentials(ctx context.Context, check string, plan *scanspec.Plan, key client.ObjectKey) {
+func (d *doctor) checkCredentials(ctx context.Context, check string, spec *scanspec.Spec, key client.ObjectKey) {
 	secret := d.getSecretOrReport(ctx, check, key)
 	if secret == nil {
 		return
 	}
-	if _, err := (sbomreader.Opener{}).Remote(ctx, plan.Output, secret); err != nil {
+	if _, err := (sbomreader.Opener{}).Remote(ctx, spec.Output, secret); err != nil {
 		d.reportError(check, err)
 		return
 	}
-	if plan.Output.Type != kusari.OutputOCI {
+	if spec.Output.Type != kusari.OutputOCI {
 		return
 	}
 
 	credentials, _ := keyring.FromSecret(secret.Data) // Remote has already parsed the Secret
-	if len(credentials.For(plan.Output.Root)) == 0 {
-		d.report(Failed, check, "The Secret %s has no credentials for %s. Add them.", key, plan.Output.Root)
+	if len(credentials.For(spec.Output.Root)) == 0 {
+		d.report(Failed, check, "The Secret %s has no credentials for %s. Add them.", key, spec.Output.Root)
 	}
 }
 

@@ -40,14 +40,14 @@ func (d *doctor) checkScans(ctx context.Context, namespace string) {
 
 func (d *doctor) checkScan(ctx context.Context, scan *kusari.NamespaceScan, staleMessage string) {
 	check := "scan " + scan.Namespace + "/" + scan.Name
-	plan, problem := scanspec.Parse(&scan.Spec)
+	spec, problem := scanspec.Parse(&scan.Spec)
 	if problem != nil {
 		d.report(Failed, check, "%s", problem.Message)
 		return
 	}
 
 	countBefore := len(d.diagnoses)
-	d.checkOutput(ctx, check, scan, plan)
+	d.checkOutput(ctx, check, scan, spec)
 	for _, warning := range scan.Status.Warnings {
 		d.report(Warning, check, "%s", warning.Message)
 	}

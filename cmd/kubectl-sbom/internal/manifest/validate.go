@@ -35,7 +35,7 @@ func (o Object) LooksLikeScan() bool {
 
 // Validate returns the parsed spec of a valid NamespaceScan. Otherwise it returns the problems that the API server
 // or Stocktake would report.
-func (o Object) Validate(kinds podspec.Kinds) (plan *scanspec.Plan, problems []string) {
+func (o Object) Validate(kinds podspec.Kinds) (parsed *scanspec.Spec, problems []string) {
 	if o.APIVersion != kusari.GroupVersion.String() || o.Kind != kusari.NamespaceScanKind {
 		return nil, []string{fmt.Sprintf("apiVersion is %q and kind is %q: use %s and %s",
 			o.APIVersion, o.Kind, kusari.GroupVersion, kusari.NamespaceScanKind)}
@@ -48,14 +48,14 @@ func (o Object) Validate(kinds podspec.Kinds) (plan *scanspec.Plan, problems []s
 		return nil, slices.Compact(problems)
 	}
 
-	plan, problem := scanspec.Parse(&scan.Spec)
+	parsed, problem := scanspec.Parse(&scan.Spec)
 	if problem == nil {
-		_, _, problem = plan.Target.Kinds(kinds)
+		_, _, problem = parsed.Target.Kinds(kinds)
 	}
 	if problem != nil {
 		return nil, []string{problem.Message}
 	}
-	return plan, nil
+	return parsed, nil
 }
 
 // decodeScan decodes as much as it can, and reports unknown fields and violations of the CRD's schema.

@@ -52,7 +52,7 @@ priorityClassName: {{ quote . }}
 {{- end }}
 {{- end }}
 
-{{/* Keeps a component's pods on different nodes where it can, so that a standby outlives its leader's. */}}
+{{/* Spreads a component's pods over nodes, so that one node's failure does not stop both leader and standby. */}}
 {{- define "stocktake.spread" -}}
 affinity:
   podAntiAffinity:
@@ -89,7 +89,7 @@ securityContext:
   seccompProfile: {type: RuntimeDefault}
 {{- end }}
 
-{{/* A service's probes, and last its ports, so that more can follow. */}}
+{{/* A service's probes, followed by `ports`, so that the caller can append ports. */}}
 {{- define "stocktake.probes" -}}
 livenessProbe:
   httpGet: {path: /healthz, port: health}
@@ -127,7 +127,7 @@ tls://{{ include "stocktake.name" (list . "nats") }}.{{ .Release.Namespace }}.sv
 {{- end -}}
 {{- end }}
 
-{{/* The add-ons that are on, as a YAML list. Takes $. After `--reuse-values` a newer one has no values at all. */}}
+{{/* The add-ons that are on, as a YAML list. Takes $. After `--reuse-values` a newly added add-on has no values. */}}
 {{- define "stocktake.addons" -}}
 {{- range list "store" "binder" "injector" "composer" }}
 {{- if (index $.Values .).enabled }}
@@ -136,7 +136,7 @@ tls://{{ include "stocktake.name" (list . "nats") }}.{{ .Release.Namespace }}.sv
 {{- end }}
 {{- end }}
 
-{{/* The namespaces to give a right in, as JSON. An empty name is the whole cluster. Takes $. */}}
+{{/* The namespaces in which to grant permissions, as JSON. An empty name is the whole cluster. Takes $. */}}
 {{- define "stocktake.watchedNamespaces" -}}
 {{ ternary (list "") (append .Values.watchNamespaces .Release.Namespace | uniq) (empty .Values.watchNamespaces) | toJson }}
 {{- end }}

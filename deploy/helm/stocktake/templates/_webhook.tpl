@@ -1,9 +1,10 @@
-{{/* The add-ons that serve webhooks, as a YAML list. The store can do without, and so needs no ClusterRole under watchNamespaces; its main.go agrees. */}}
+{{/* The add-ons that serve webhooks, as a YAML list. Under watchNamespaces the store runs without them, so it
+needs no ClusterRole. Keep this in step with addons/store/main.go. */}}
 {{- define "stocktake.addonsWithWebhook" -}}
 [binder, injector{{ if not .Values.watchNamespaces }}, store{{ end }}]
 {{- end }}
 
-{{/* An add-on's webhook Service, and its right to hand the API server its certificate. Takes (list $ COMPONENT). */}}
+{{/* An add-on's webhook Service, and its permission to write its CA bundle. Takes (list $ COMPONENT). */}}
 {{- define "stocktake.webhookService" -}}
 apiVersion: v1
 kind: Service

@@ -9,7 +9,7 @@
 {{- if not (hasSuffix "_garageclusters.yaml" $path) }}
 {{ $crd }}
 {{- else }}
-{{- /* With no webhook only the stored version is served. The conversion stays, or an upgrade would leave the store's caBundle without one. */}}
+{{- /* Without the webhook only the storage version is served. Keep `conversion`, or an upgrade would leave a caBundle with no webhook. */}}
 {{- $converted := has $addon (include "stocktake.addonsWithWebhook" $ | fromYamlArray) }}
 {{ replace "served: true\n    storage: false" (printf "served: %t\n    storage: false" $converted) $crd }}
   # The store adds its certificate.

@@ -96,7 +96,7 @@ spec:
             - {name: ca, mountPath: /etc/stocktake/ca, readOnly: true}
             {{- end }}
       volumes:
-        # The directory, since the runtime makes the socket again when it restarts.
+        # Mount the directory, because the runtime recreates the socket when it restarts.
         - {name: socket, hostPath: {path: /var/run/nri, type: DirectoryOrCreate}}
         - {name: cache, hostPath: {path: /run/vault-db-injector/nri, type: DirectoryOrCreate}}
         - {{ include "stocktake.vaultVolume" $ }}

@@ -56,9 +56,9 @@ metadata:
 {{- end }}
 
 {{- if and .Values.catalog.enabled .Values.catalog.expose.enabled }}
-{{- $tokens := dict "apiGroups" (list "authentication.k8s.io") "resources" (list "tokenreviews") "verbs" (list "create") }}
-{{- $rights := dict "apiGroups" (list "authorization.k8s.io") "resources" (list "subjectaccessreviews") "verbs" (list "create") }}
-{{- include "stocktake.role" (list $ "catalog" "-reviews" "" (list $tokens $rights)) }}
+{{- $tokenReviews := dict "apiGroups" (list "authentication.k8s.io") "resources" (list "tokenreviews") "verbs" (list "create") }}
+{{- $accessReviews := dict "apiGroups" (list "authorization.k8s.io") "resources" (list "subjectaccessreviews") "verbs" (list "create") }}
+{{- include "stocktake.role" (list $ "catalog" "-reviews" "" (list $tokenReviews $accessReviews)) }}
 {{- end }}
 
 {{- with .Values.heartbeatReaders }}

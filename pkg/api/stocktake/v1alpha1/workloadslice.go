@@ -2,7 +2,8 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// WorkloadSlice lists some of the workloads that a NamespaceScan's ImageScans do not. Only Stocktake writes it.
+// WorkloadSlice lists a NamespaceScan's idle workloads, and those that do not fit in an ImageScan.
+// Only Stocktake writes it.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:metadata:annotations={"helm.sh/resource-policy=keep","argocd.argoproj.io/sync-options=Prune=false,Delete=false","kustomize.toolkit.fluxcd.io/prune=disabled"}

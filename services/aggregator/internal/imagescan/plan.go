@@ -15,6 +15,7 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/internal/bus"
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/backoff"
 	"github.com/stocktake-k8s/stocktake/internal/scan/progress"
 	"github.com/stocktake-k8s/stocktake/internal/scan/schedule"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
@@ -23,7 +24,7 @@ import (
 
 // Policy holds the timers that are the same for every scan.
 type Policy struct {
-	Backoff progress.Backoff
+	Backoff backoff.Exponential
 	// Expiry is how long an ImageScan is kept after its image has left the scope.
 	Expiry time.Duration
 }

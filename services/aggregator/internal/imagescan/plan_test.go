@@ -9,12 +9,13 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/bus"
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
 	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/backoff"
 	"github.com/stocktake-k8s/stocktake/internal/scan/progress"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
-var policy = Policy{Expiry: 72 * time.Hour, Backoff: progress.Backoff{First: time.Minute, Max: time.Hour}}
+var policy = Policy{Expiry: 72 * time.Hour, Backoff: backoff.Exponential{First: time.Minute, Max: time.Hour}}
 
 // fixture stands in for the other services and the API server. In these tests, an image's key is also its ref.
 type fixture struct {

@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/backoff"
 	"github.com/stocktake-k8s/stocktake/internal/scan/progress"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
@@ -55,7 +56,7 @@ func syncSharedSBOMs(imageScans progress.ImageScans) {
 // dropLostSBOMs handles the annotation with which the catalog reports a missing or damaged SBOM. It removes the
 // annotation, and removes the SBOM from every ImageScan that shares its location. If the SBOM has been replaced
 // since the report, only the annotation is removed.
-func dropLostSBOMs(imageScans progress.ImageScans, backoff progress.Backoff) {
+func dropLostSBOMs(imageScans progress.ImageScans, retry backoff.Exponential) {
 	lostLocations := sets.New[string]()
 	for _, imageScan := range imageScans {
 		lostChecksum, reported := imageScan.Annotations[stocktake.SBOMLostAnnotation]
@@ -71,7 +72,7 @@ func dropLostSBOMs(imageScans progress.ImageScans, backoff progress.Backoff) {
 
 	for _, imageScan := range imageScans {
 		if sbom := imageScan.Status.SBOM; sbom != nil && lostLocations.Has(sbom.Location) {
-			imageScan.Status = progress.MarkSBOMLost(imageScan.Status, inScope(imageScan), backoff)
+			imageScan.Status = progress.MarkSBOMLost(imageScan.Status, inScope(imageScan), retry)
 		}
 	}
 }

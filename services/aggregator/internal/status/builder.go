@@ -51,7 +51,7 @@ func (b *builder) nextRunIsRequested() bool {
 	return request.Run.Number == progress.RunOf(&b.status).Number+1
 }
 
-func (b *builder) startRun(plan *scanspec.Plan) {
+func (b *builder) startRun(spec *scanspec.Spec) {
 	requested := b.Snapshot.RunRequest.Run
 	// If the status was wiped, the ImageScans still show which run numbers have been used.
 	number := requested.Number
@@ -63,35 +63,35 @@ func (b *builder) startRun(plan *scanspec.Plan) {
 		Number:      number,
 		Cause:       requested.Cause,
 		ConfigHash:  requested.ConfigHash,
-		Scanner:     plan.Scanner(b.ScannerImage),
+		Scanner:     spec.Scanner(b.ScannerImage),
 		RequestedAt: requested.RequestedAt,
 		StartedAt:   &b.apiNow,
 	}
 }
 
 // setProgress updates the status from the images of the current run. The run can end only if mayFinish is true.
-func (b *builder) setProgress(plan *scanspec.Plan, mayFinish bool) {
+func (b *builder) setProgress(spec *scanspec.Spec, mayFinish bool) {
 	snapshot := b.Snapshot
-	run := progress.Run{Run: progress.RunOf(&b.status), IfChanged: plan.IfChanged}
+	run := progress.Run{Run: progress.RunOf(&b.status), IfChanged: spec.IfChanged}
 	summary := progress.Summarize(run, snapshot.Scan, snapshot.Images, b.ImageScans)
 	b.status.Images = &summary.Counts
 	b.status.UnlistedImages = summary.Unlisted
 	b.status.ScannedImages = scannedImages(snapshot.Images, b.ImageScans)
 	b.status.WorkloadSlices = int32(len(snapshot.Slices))
 
-	reason, message := summary.Ready(b.blockedReason(), snapshot.Jobs, plan.Target)
+	reason, message := summary.Ready(b.blockedReason(), snapshot.Jobs, spec.Target)
 	if mayFinish {
 		b.setRunResult(summary.Finished, reason == kusari.ReasonScanCompleted)
 	} else if reason == kusari.ReasonScanCompleted {
 		reason = kusari.ReasonScanning
 	}
-	b.setNextScheduledScan(plan)
+	b.setNextScheduledScan(spec)
 	b.setWarnings(reason)
 
 	for _, warning := range snapshot.Scan.Warnings {
 		message += " " + warning.Message
 	}
-	if plan.Suspend {
+	if spec.Suspend {
 		message = suspendedMessage + " " + message
 	}
 	b.setReady(reason, message)
@@ -119,10 +119,10 @@ func (b *builder) setRunResult(finished, succeeded bool) {
 	b.status.Run = &run
 }
 
-func (b *builder) setNextScheduledScan(plan *scanspec.Plan) {
+func (b *builder) setNextScheduledScan(spec *scanspec.Spec) {
 	b.status.NextScheduledScanAt = nil
-	next := progress.NextRun(progress.RunOf(&b.status), plan, string(b.Scan.UID))
-	if !next.IsZero() && !plan.Suspend {
+	next := progress.NextRun(progress.RunOf(&b.status), spec, string(b.Scan.UID))
+	if !next.IsZero() && !spec.Suspend {
 		b.status.NextScheduledScanAt = new(progress.APITime(next))
 	}
 }

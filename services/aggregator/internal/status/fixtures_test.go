@@ -39,7 +39,7 @@ func hourlySpec() *kusari.NamespaceScanSpec {
 // image's key is also its ref: app:0000, app:0001 and so on.
 func allScanned(imageCount int) Input {
 	message := &statemsg.Scan{Generation: generation, Run: statemsg.Run{Number: 2}, Spec: scanspec.Encode(hourlySpec())}
-	run := &kusari.Run{Number: 2, ConfigHash: progress.PlanOf(message).ConfigHash()}
+	run := &kusari.Run{Number: 2, ConfigHash: progress.SpecOf(message).ConfigHash()}
 	in := Input{
 		Scan: &kusari.NamespaceScan{
 			ObjectMeta: metav1.ObjectMeta{Generation: generation, UID: scanUID},

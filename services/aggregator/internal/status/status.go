@@ -63,24 +63,24 @@ func (b *builder) update() (waitingFor string) {
 		return ""
 	}
 
-	plan := progress.PlanOf(snapshot.Scan)
-	if plan == nil || !IsAuthoritative(b.Scan, snapshot, b.ImageScans) {
+	spec := progress.SpecOf(snapshot.Scan)
+	if spec == nil || !IsAuthoritative(b.Scan, snapshot, b.ImageScans) {
 		return waitingForWatcher
 	}
 
 	run := b.status.Run
 	switch {
 	case b.nextRunIsRequested():
-		b.startRun(plan)
+		b.startRun(spec)
 		// The run cannot finish until the watcher has published it. Only then is it certain that the snapshot
 		// has every image that was in scope at the run's start.
-		b.setProgress(plan, false)
-	case plan.Suspend && run == nil:
+		b.setProgress(spec, false)
+	case spec.Suspend && run == nil:
 		b.setReady(kusari.ReasonNotYetReconciled, suspendedMessage)
-	case !plan.Suspend && (run == nil || run.ConfigHash != plan.ConfigHash()):
+	case !spec.Suspend && (run == nil || run.ConfigHash != spec.ConfigHash()):
 		return waitingForScheduler
 	default:
-		b.setProgress(plan, true)
+		b.setProgress(spec, true)
 	}
 	return ""
 }

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/backoff"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/redact"
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
 	"github.com/stocktake-k8s/stocktake/internal/storage/output"
@@ -21,11 +22,8 @@ import (
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
-// After a failure to index an SBOM, the delay grows with the time since the first failure, within these bounds.
-const (
-	minRetryDelay = 2 * time.Second
-	maxRetryDelay = 5 * time.Minute
-)
+// indexBackoff spaces the attempts to index an SBOM.
+var indexBackoff = backoff.Proportional{First: 2 * time.Second, Max: 5 * time.Minute, Factor: 1}
 
 const maxErrorLength = 600
 
@@ -75,7 +73,7 @@ func (in *Ingester) check(
 	if err != nil && !in.isIndexed(stored) {
 		next.indexError = redact.Text(err.Error(), maxErrorLength)
 		next.failingSince = cmp.Or(last.failingSince, time.Now())
-		delay = min(minRetryDelay+time.Since(next.failingSince), maxRetryDelay)
+		delay = indexBackoff.Delay(time.Since(next.failingSince))
 	}
 
 	switch {

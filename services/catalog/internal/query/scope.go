@@ -52,11 +52,11 @@ func (v *View) computeScopes() {
 }
 
 func (v *View) scopeOf(scan *kusari.NamespaceScan) scanScope {
-	plan, problem := scanspec.Parse(&scan.Spec)
+	parsed, problem := scanspec.Parse(&scan.Spec)
 	if problem != nil {
 		return scanScope{scan: scan, target: widestTarget(&scan.Spec.Target), blockedReason: new(kusari.Warning(*problem))}
 	}
-	return scanScope{scan: scan, target: plan.Target, blockedReason: v.blockedReason(scan)}
+	return scanScope{scan: scan, target: parsed.Target, blockedReason: v.blockedReason(scan)}
 }
 
 // widestTarget returns all the namespaces that an invalid scan may have been meant to cover.

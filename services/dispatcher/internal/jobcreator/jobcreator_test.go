@@ -90,12 +90,12 @@ var (
 )
 
 // newCandidate returns a candidate of the scan that newScan returns.
-func newCandidate(plan scanspec.Plan) queue.Candidate {
+func newCandidate(spec scanspec.Spec) queue.Candidate {
 	run := statemsg.Run{Number: 1}
 	return queue.Candidate{
 		ScanUID: "uid",
 		Scan:    &statemsg.Scan{Namespace: "team", Name: "nightly", Generation: 1, Run: run},
-		Plan:    &plan,
+		Spec:    &spec,
 		Run:     progress.Run{Run: run},
 		Image:   &statemsg.Image{Key: "key", Source: imageref.Source{Refs: []string{"reg.test/app:1"}}},
 	}
@@ -125,54 +125,54 @@ func TestTheOutputDecidesWhetherAJobIsCreated(t *testing.T) {
 	created := queue.Result{Outcome: queue.Created}
 	tests := []struct {
 		name       string
-		plan       scanspec.Plan
+		spec       scanspec.Spec
 		objects    []client.Object
 		activeJobs int
 		want       queue.Result
 	}{{
 		name: "a missing PVC gets one Job",
-		plan: scanspec.Plan{Output: pvcOutput},
+		spec: scanspec.Spec{Output: pvcOutput},
 		want: created,
 	}, {
 		name:       "a missing PVC gets no second Job, and is named",
-		plan:       scanspec.Plan{Output: pvcOutput},
+		spec:       scanspec.Spec{Output: pvcOutput},
 		activeJobs: 1,
 		want: failed(kusari.ReasonScanning, `spec.output.pvc.claimName is "sboms": `+
 			"the namespace stocktake has no such PVC; create it there, or correct the name."),
 	}, {
 		name:       "an unbound PVC gets no second Job",
-		plan:       scanspec.Plan{Output: pvcOutput},
+		spec:       scanspec.Spec{Output: pvcOutput},
 		objects:    []client.Object{newPVC(corev1.ClaimPending, corev1.ReadWriteOnce)},
 		activeJobs: 1,
 		want:       failed(kusari.ReasonScanning, "The PVC sboms is not bound yet."),
 	}, {
 		name:       "a ReadWriteOncePod PVC gets no second Job",
-		plan:       scanspec.Plan{Output: pvcOutput},
+		spec:       scanspec.Spec{Output: pvcOutput},
 		objects:    []client.Object{newPVC(corev1.ClaimBound, corev1.ReadWriteOncePod)},
 		activeJobs: 1,
 		want:       failed(kusari.ReasonScanning, "The PVC is ReadWriteOncePod, so one Job runs at a time."),
 	}, {
 		name:       "a bound PVC gets a second Job",
-		plan:       scanspec.Plan{Output: pvcOutput},
+		spec:       scanspec.Spec{Output: pvcOutput},
 		objects:    []client.Object{newPVC(corev1.ClaimBound, corev1.ReadWriteOnce)},
 		activeJobs: 1,
 		want:       created,
 	}, {
 		name:       "a missing Secret in the release namespace gets no second Job",
-		plan:       scanspec.Plan{Output: s3Output},
+		spec:       scanspec.Spec{Output: s3Output},
 		activeJobs: 1,
 		want: failed(kusari.ReasonScanning, `spec.output.s3.credentialsSecretName is "keys": `+
 			"the namespace stocktake has no such Secret; create it there, or correct the name."),
 	}, {
 		name: "a missing Secret in the scan's namespace gets no Job",
-		plan: scanspec.Plan{Output: s3Output, SecretInScanNamespace: true},
+		spec: scanspec.Spec{Output: s3Output, SecretInScanNamespace: true},
 		want: failed(kusari.ReasonBuildFailed, `spec.output.s3.credentialsSecretName is "keys": `+
 			"the namespace team has no such Secret; create it there, or correct the name."),
 	}}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			api := &fakeAPI{objects: append(tt.objects, newScan())}
-			candidate := newCandidate(tt.plan)
+			candidate := newCandidate(tt.spec)
 			candidate.ActiveJobs = tt.activeJobs
 
 			if diff := cmp.Diff(tt.want, api.create(t, candidate)); diff != "" {
@@ -190,7 +190,7 @@ func TestAJobGetsACopyOfOnlyTheS3KeysInTheScansNamespace(t *testing.T) {
 		ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: s3Output.Secret},
 		Data:       map[string][]byte{"access-key-id": []byte("id"), "HTTPS_PROXY": []byte("elsewhere")},
 	}}}
-	result := api.create(t, newCandidate(scanspec.Plan{Output: s3Output, SecretInScanNamespace: true}))
+	result := api.create(t, newCandidate(scanspec.Spec{Output: s3Output, SecretInScanNamespace: true}))
 	if len(api.jobs) != 1 || len(api.secrets) != 1 {
 		t.Fatalf("got %+v with %d Jobs and %d Secrets, want one of each", result, len(api.jobs), len(api.secrets))
 	}
@@ -221,7 +221,7 @@ func TestNoJobIsCreatedFromAStaleMessage(t *testing.T) {
 			tt.edit(scan)
 			api := &fakeAPI{objects: []client.Object{scan}}
 
-			got := api.create(t, newCandidate(scanspec.Plan{Output: pvcOutput}))
+			got := api.create(t, newCandidate(scanspec.Spec{Output: pvcOutput}))
 			if got.Outcome != queue.ScanChanged || len(api.jobs) > 0 {
 				t.Errorf("got %+v and %d Jobs, want ScanChanged and no Job", got, len(api.jobs))
 			}
@@ -276,7 +276,7 @@ func TestAFailedCreateRequestIsClassified(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			tt.api.objects = []client.Object{newScan()}
-			got := tt.api.create(t, newCandidate(scanspec.Plan{Output: pvcOutput}))
+			got := tt.api.create(t, newCandidate(scanspec.Spec{Output: pvcOutput}))
 			if diff := cmp.Diff(tt.want, got, cmpopts.IgnoreFields(condition.Problem{}, "Message")); diff != "" {
 				t.Errorf("result (-want +got):\n%s", diff)
 			}
@@ -295,7 +295,7 @@ func TestATaskListsEveryRepositoryOfItsImage(t *testing.T) {
 		Aliases:  []string{"reg.test/copy"},
 		Pull:     stocktake.Pull{ConfigDigest: true, SideLoaded: true},
 	}
-	candidate := newCandidate(scanspec.Plan{})
+	candidate := newCandidate(scanspec.Spec{})
 	candidate.Image.Source = source
 
 	got := newTask(settings, candidate, stocktake.ImageScanStatus{})

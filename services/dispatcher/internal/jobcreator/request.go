@@ -34,7 +34,7 @@ func (b *Batch) newRequest(
 
 	return jobspec.Request{
 		ScanUID:          candidate.ScanUID,
-		Plan:             candidate.Plan,
+		Spec:             candidate.Spec,
 		Task:             jobTask,
 		Grants:           grants,
 		Owners:           owners,
@@ -57,11 +57,11 @@ func newTask(settings jobspec.Settings, candidate queue.Candidate, status stockt
 		Run:        candidate.Run.Number,
 		Attempt:    progress.NextAttempt(candidate.Run, status),
 		ConfigHash: candidate.Run.ConfigHash,
-		Scanner:    candidate.Plan.Scanner(settings.ScannerImage),
+		Scanner:    candidate.Spec.Scanner(settings.ScannerImage),
 		Key:        candidate.Image.Key,
 		Image:      candidate.Image.Source,
-		Format:     candidate.Plan.Format,
-		Output:     candidate.Plan.Output,
+		Format:     candidate.Spec.Format,
+		Output:     candidate.Spec.Output,
 		Registries: settings.Registries,
 	}
 }

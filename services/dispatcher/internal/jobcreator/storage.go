@@ -31,7 +31,7 @@ type storage struct {
 }
 
 func (b *Batch) readOutput(ctx context.Context, candidate queue.Candidate) (storage, error) {
-	destination := candidate.Plan.Output
+	destination := candidate.Spec.Output
 	switch {
 	case destination.Type == kusari.OutputPVC:
 		return b.readOutputPVC(ctx, destination.Root)
@@ -62,9 +62,9 @@ func (b *Batch) readOutputPVC(ctx context.Context, name string) (storage, error)
 }
 
 func (b *Batch) readOutputSecret(ctx context.Context, candidate queue.Candidate) (storage, error) {
-	destination := candidate.Plan.Output
+	destination := candidate.Spec.Output
 	namespace := b.Jobs.Namespace
-	if candidate.Plan.SecretInScanNamespace {
+	if candidate.Spec.SecretInScanNamespace {
 		namespace = candidate.Scan.Namespace
 	}
 	// A pod can only use a Secret in its own namespace.
@@ -99,7 +99,7 @@ func (b *Batch) readOutputSecret(ctx context.Context, candidate queue.Candidate)
 // would be given that layer's packages.
 func (b *Batch) readLayerCache(ctx context.Context, candidate queue.Candidate) (use, singleNode bool) {
 	name := b.Jobs.Cache.ClaimName
-	customScanner := candidate.Plan.ScannerImage != ""
+	customScanner := candidate.Spec.ScannerImage != ""
 	tenant := candidate.Scan.Grants != nil
 	if name == "" || customScanner || tenant {
 		return false, false
@@ -107,7 +107,7 @@ func (b *Batch) readLayerCache(ctx context.Context, candidate queue.Candidate) (
 
 	pvc, err := b.getPVC(ctx, name)
 	if err == nil {
-		err = checkCachePVC(pvc, candidate.Plan.Output.Root)
+		err = checkCachePVC(pvc, candidate.Spec.Output.Root)
 	}
 	if err != nil {
 		log.FromContext(ctx).Info("Scanning without the layer cache", "pvc", name, "cause", err.Error())

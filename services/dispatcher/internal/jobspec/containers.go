@@ -65,7 +65,7 @@ func (p podBuilder) builtInScanner() corev1.Container {
 // customScanner reads the tarball that the pull container saved. It gets neither the task nor any credentials.
 func (p podBuilder) customScanner() corev1.Container {
 	args := p.scannerArgs("--image", task.TarballFile)
-	scanner := p.baseContainer(ScanContainer, p.request.Plan.ScannerImage, args...)
+	scanner := p.baseContainer(ScanContainer, p.request.Spec.ScannerImage, args...)
 	if p.settings.Proxy.NoCredentials {
 		p.addProxy(&scanner)
 	}
@@ -77,7 +77,7 @@ func (p podBuilder) scannerArgs(imageArgs ...string) []string {
 	format := string(p.request.Task.Format)
 	file := path.Join(task.OutDir, p.request.Task.OutFile())
 	command := []string{"sbom", "scan", "--format", format, "--output", format + "=" + file}
-	return slices.Concat(command, imageArgs, p.request.Plan.Job.ScannerArgs)
+	return slices.Concat(command, imageArgs, p.request.Spec.Job.ScannerArgs)
 }
 
 // baseContainer returns a container with writable scratch directories and the CA bundle.

@@ -24,7 +24,7 @@ const googleSharesIdentity = "Google Cloud would give the pod's identity to mike
 // apply gives the pod the identity that its image or its output needs, and keeps it from a custom scanner.
 func (i Identity) apply(pod *Pod, request Request) error {
 	jobTask := request.Task
-	serviceAccount := request.Plan.Job.ServiceAccountName
+	serviceAccount := request.Spec.Job.ServiceAccountName
 	outputUses := func(cloud registries.Cloud) bool {
 		return jobTask.Output.CloudIdentity && registries.CloudOf(jobTask.Output.Root) == cloud
 	}

@@ -39,7 +39,7 @@ const exitKilled = 137
 // Request holds the inputs that differ from Job to Job.
 type Request struct {
 	ScanUID types.UID
-	Plan    *scanspec.Plan
+	Spec    *scanspec.Spec
 	Task    *task.Task
 	// Grants is nil unless the scan belongs to a tenant.
 	Grants *statemsg.Grants
@@ -66,13 +66,13 @@ func (r Request) jobName() string {
 	return names.Job(r.Task.Owner.Name, string(r.ScanUID), r.Task.Run, r.Task.Key, r.Task.Attempt)
 }
 
-func (r Request) hasCustomScanner() bool { return r.Plan.ScannerImage != "" }
+func (r Request) hasCustomScanner() bool { return r.Spec.ScannerImage != "" }
 
 // Build returns the Job, and the Secrets to create before it. The Job's pod meets the "restricted" Pod Security
 // Standard and has no API token. An error means a mistake in the scan's spec.
 func Build(settings Settings, request Request) (*batchv1.Job, []*corev1.Secret, error) {
 	// The steps below modify the settings and the task, so they work on copies.
-	settings = settings.withOverrides(request.Plan.Job)
+	settings = settings.withOverrides(request.Spec.Job)
 	jobTask := new(*request.Task)
 	request.Task = jobTask
 

@@ -33,13 +33,13 @@ func requestFor(t *testing.T, ref, patch string) Request {
 	var spec kusari.NamespaceScanSpec
 	testenv.Check(t, yaml.UnmarshalStrict([]byte(validSpec), &spec))
 	testenv.Check(t, yaml.UnmarshalStrict([]byte(patch), &spec))
-	plan, problem := scanspec.Parse(&spec)
+	parsed, problem := scanspec.Parse(&spec)
 	if problem != nil {
 		t.Fatal(problem)
 	}
 	return Request{
-		Plan: plan,
-		Task: &task.Task{Image: imageref.Source{Refs: []string{ref}}, Format: plan.Format, Output: plan.Output},
+		Spec: parsed,
+		Task: &task.Task{Image: imageref.Source{Refs: []string{ref}}, Format: parsed.Format, Output: parsed.Output},
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/job/report"
 	"github.com/stocktake-k8s/stocktake/internal/job/task"
 	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/backoff"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/redact"
 	"github.com/stocktake-k8s/stocktake/internal/scan/condition"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
@@ -21,8 +22,6 @@ const (
 	// defaultPause applies when a rate-limited registry sends no Retry-After.
 	defaultPause = time.Minute
 	maxPause     = 6 * time.Hour
-	// maxPauseDoublings caps the shortest pause, which starts at one second and doubles with each attempt.
-	maxPauseDoublings = 9
 )
 
 // These limit the parts of a failure's message, in bytes.
@@ -77,12 +76,14 @@ func setFailure(message *statemsg.Job, t *task.Task, failure *report.Failure) {
 	message.Problem = &condition.Problem{Reason: string(failure.Reason), Message: strings.TrimSpace(cause + ". " + fix)}
 }
 
+// shortestPause overrides a shorter Retry-After, which would cause an endless series of Jobs.
+var shortestPause = backoff.Exponential{First: 2 * time.Second, Max: 512 * time.Second}
+
 // rateLimit returns the pause after a 429. A Job can only pause a registry that its image's refs name.
 func rateLimit(t *task.Task, failure *report.Failure, finishedAt time.Time) *statemsg.RateLimit {
 	seconds := min(max(failure.RetryAfter, 0), int64(maxPause.Seconds()))
 	requested := cmp.Or(time.Duration(seconds)*time.Second, defaultPause)
-	// Without a growing minimum, a short Retry-After would cause an endless series of Jobs.
-	shortest := time.Second << min(max(t.Attempt, 0), maxPauseDoublings)
+	shortest := shortestPause.Delay(int(t.Attempt))
 
 	limit := &statemsg.RateLimit{Until: finishedAt.Add(max(requested, shortest))}
 	if slices.Contains(imageref.Registries(t.Image.Refs), failure.Registry) {

@@ -18,7 +18,7 @@ import (
 // backlog holds the due images of one scan.
 type backlog struct {
 	scan *statemsg.Scan
-	plan *scanspec.Plan
+	spec *scanspec.Spec
 	run  progress.Run
 
 	// ready is sorted with the most urgent image first.
@@ -32,21 +32,21 @@ type backlog struct {
 // newBacklog returns the images that are due now, and the time at which the next image's backoff ends.
 // The backlog is nil if the scan may not start Jobs.
 func newBacklog(in Input, now time.Time) (b *backlog, nextDue time.Time) {
-	plan := progress.PlanOf(in.Scan)
-	if plan == nil || plan.Suspend || !in.ImagesComplete {
+	parsed := progress.SpecOf(in.Scan)
+	if parsed == nil || parsed.Suspend || !in.ImagesComplete {
 		return nil, time.Time{}
 	}
-	if in.Scan.Run.ConfigHash != plan.ConfigHash() {
+	if in.Scan.Run.ConfigHash != parsed.ConfigHash() {
 		// The spec has changed, and status does not record the new run yet.
 		return nil, time.Time{}
 	}
 
-	run := progress.Run{Run: in.Scan.Run, IfChanged: plan.IfChanged}
+	run := progress.Run{Run: in.Scan.Run, IfChanged: parsed.IfChanged}
 	busy, tags := imagesInFlight(in)
 	tagSBOMs := in.ImageScans.TagSBOMs(run)
 
 	var ready []*statemsg.Image
-	for _, image := range allImages(in, plan) {
+	for _, image := range allImages(in, parsed) {
 		status := tagSBOMs.Reuse(run, image, in.ImageScans.Status(image.Key))
 		notBefore, due := progress.Due(run, image, status)
 		if !due || busy[image.Key] || !granted(in.Scan.Grants, image) {
@@ -62,7 +62,7 @@ func newBacklog(in Input, now time.Time) (b *backlog, nextDue time.Time) {
 
 	ready = slices.DeleteFunc(ready, tags.mayResolveTo)
 	sortByUrgency(ready, in.ImageScans)
-	return &backlog{scan: in.Scan, plan: plan, run: run, ready: ready}, nextDue
+	return &backlog{scan: in.Scan, spec: parsed, run: run, ready: ready}, nextDue
 }
 
 // imagesInFlight returns the keys and the tags of the images whose Job is active or has no recorded result.
@@ -81,7 +81,7 @@ func imagesInFlight(in Input) (map[string]bool, pendingTags) {
 
 // allImages returns the images on the state stream, plus the images that left the stream before their
 // first scan. Only an ImageScan still describes the latter.
-func allImages(in Input, plan *scanspec.Plan) []*statemsg.Image {
+func allImages(in Input, parsed *scanspec.Spec) []*statemsg.Image {
 	images := slices.Collect(maps.Values(in.Images))
 	for key, imageScan := range in.ImageScans {
 		spec := &imageScan.Spec
@@ -89,7 +89,7 @@ func allImages(in Input, plan *scanspec.Plan) []*statemsg.Image {
 		if !leftStream || !progress.NeedsFirstScan(imageScan.Status) {
 			continue
 		}
-		if len(spec.Refs) > 0 && !plan.Target.Exclude.Match(spec.Refs[0]) {
+		if len(spec.Refs) > 0 && !parsed.Target.Exclude.Match(spec.Refs[0]) {
 			images = append(images, statemsg.ImageFromSpec(spec))
 		}
 	}

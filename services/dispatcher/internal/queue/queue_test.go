@@ -45,7 +45,7 @@ func (in Input) withSpec(edit func(*kusari.NamespaceScanSpec)) Input {
 	}
 	edit(&spec)
 	in.Scan.Spec = scanspec.Encode(&spec)
-	in.Scan.Run.ConfigHash = progress.PlanOf(in.Scan).ConfigHash()
+	in.Scan.Run.ConfigHash = progress.SpecOf(in.Scan).ConfigHash()
 	return in
 }
 

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/backoff"
 )
 
 // Backoff selects how long a scan waits after its Job could not be created.
@@ -18,22 +19,12 @@ const (
 	BackoffLong
 )
 
-const (
-	minBackoff      = 2 * time.Second
-	maxShortBackoff = 30 * time.Second
-	maxLongBackoff  = 5 * time.Minute
-)
+const minBackoff = 2 * time.Second
 
-// delay returns the wait for a scan whose Jobs have been failing to be created for the given time.
-func (b Backoff) delay(failingFor time.Duration) time.Duration {
-	switch b {
-	case BackoffShort:
-		return min(minBackoff+failingFor/2, maxShortBackoff)
-	case BackoffLong:
-		return min(minBackoff+2*failingFor, maxLongBackoff)
-	default:
-		return minBackoff
-	}
+var backoffs = map[Backoff]backoff.Proportional{
+	BackoffConstant: {First: minBackoff, Max: minBackoff},
+	BackoffShort:    {First: minBackoff, Max: 30 * time.Second, Factor: 0.5},
+	BackoffLong:     {First: minBackoff, Max: 5 * time.Minute, Factor: 2},
 }
 
 // retry is the state of a scan whose latest Job could not be created.
@@ -51,7 +42,7 @@ func (s *scanState) backOff(result Result, now time.Time) {
 	s.retry = &retry{
 		status:       statemsg.DispatchStatus{Generation: s.backlog.scan.Generation, Problem: result.Problem},
 		failingSince: failingSince,
-		at:           now.Add(result.Backoff.delay(now.Sub(failingSince))),
+		at:           now.Add(backoffs[result.Backoff].Delay(now.Sub(failingSince))),
 	}
 	s.wakeBy(s.retry.at)
 }

@@ -16,7 +16,7 @@ import (
 type Candidate struct {
 	ScanUID types.UID
 	Scan    *statemsg.Scan
-	Plan    *scanspec.Plan
+	Spec    *scanspec.Spec
 	Run     progress.Run
 	Image   *statemsg.Image
 	// ActiveJobs counts the scan's unfinished Jobs, including the Jobs created in this round.
@@ -100,7 +100,7 @@ func (r *Round) Next() (Candidate, bool) {
 	return Candidate{
 		ScanUID:    scan.uid,
 		Scan:       scan.backlog.scan,
-		Plan:       scan.backlog.plan,
+		Spec:       scan.backlog.spec,
 		Run:        scan.backlog.run,
 		Image:      scan.backlog.ready[0],
 		ActiveJobs: scan.activeJobs,
@@ -146,7 +146,7 @@ func (r *Round) nextScan() *scanState {
 
 // wantsSlot reports whether the scan has a ready image and is below its job.maxConcurrent.
 func (s *scanState) wantsSlot() bool {
-	limit := s.backlog.plan.Job.MaxConcurrent
+	limit := s.backlog.spec.Job.MaxConcurrent
 	atLimit := limit > 0 && s.activeJobs >= limit
 	return len(s.backlog.ready) > 0 && !atLimit
 }

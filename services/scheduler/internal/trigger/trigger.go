@@ -58,8 +58,8 @@ func isNewRequest(request *statemsg.RunRequest, snapshot bus.Snapshot) bool {
 // Decide returns the request for a scan, or nil if the scan is gone or cannot run. The request names either the
 // run in status or the one after it, so a repeated request cannot start a second run.
 func Decide(uid types.UID, scan *statemsg.Scan, now time.Time) *statemsg.RunRequest {
-	plan := progress.PlanOf(scan)
-	if plan == nil {
+	spec := progress.SpecOf(scan)
+	if spec == nil {
 		return nil
 	}
 
@@ -73,12 +73,12 @@ func Decide(uid types.UID, scan *statemsg.Scan, now time.Time) *statemsg.RunRequ
 			RequestedAt: current.RequestedAt,
 		},
 	}
-	if plan.Suspend {
+	if spec.Suspend {
 		return request
 	}
 
-	nextScheduled := progress.NextRun(current, plan, string(uid))
-	cause := causeOfNewRun(scan, plan, nextScheduled, now)
+	nextScheduled := progress.NextRun(current, spec, string(uid))
+	cause := causeOfNewRun(scan, spec, nextScheduled, now)
 	if cause == "" {
 		request.Next = nextScheduled
 		return request
@@ -87,19 +87,19 @@ func Decide(uid types.UID, scan *statemsg.Scan, now time.Time) *statemsg.RunRequ
 	request.Run = statemsg.Run{
 		Number:      current.Number + 1,
 		Cause:       cause,
-		ConfigHash:  plan.ConfigHash(),
+		ConfigHash:  spec.ConfigHash(),
 		RequestedAt: scan.RequestedAt,
 	}
 	return request
 }
 
 // causeOfNewRun returns why a new run should start now, or "" if none should.
-func causeOfNewRun(scan *statemsg.Scan, plan *scanspec.Plan, nextScheduled, now time.Time) string {
+func causeOfNewRun(scan *statemsg.Scan, spec *scanspec.Spec, nextScheduled, now time.Time) string {
 	current := scan.Run
 	switch {
 	case current.Number == 0:
 		return kusari.CauseCreated
-	case current.ConfigHash != plan.ConfigHash():
+	case current.ConfigHash != spec.ConfigHash():
 		return kusari.CauseConfigChanged
 	case current.FinishedAt.IsZero():
 		return "" // A user's request and the schedule both wait for the current run to finish.

@@ -39,7 +39,7 @@ type outcome struct {
 }
 
 func TestDecideRequestsAtMostOneNewRun(t *testing.T) {
-	hash := progress.PlanOf(&statemsg.Scan{Spec: scanspec.Encode(hourlySpec())}).ConfigHash()
+	hash := progress.SpecOf(&statemsg.Scan{Spec: scanspec.Encode(hourlySpec())}).ConfigHash()
 	running := statemsg.Run{Number: 3, Cause: kusari.CauseCreated, ConfigHash: hash, RequestedAt: "first"}
 	finished := running
 	finished.FinishedAt = runEnd

@@ -18,27 +18,27 @@ const namespacePlaceholder = "{namespace}"
 
 // authorizeOutput checks an output that uses a PVC or credentials from the release namespace. Tenants may
 // share such an output, so the scan's path is moved below the grant's prefix.
-func (r *review) authorizeOutput(plan *scanspec.Plan) {
-	if plan.SecretInScanNamespace {
+func (r *review) authorizeOutput(parsed *scanspec.Spec) {
+	if parsed.SecretInScanNamespace {
 		return // The tenant brings its own credentials.
 	}
 
-	entry := r.requireOutputAccess(plan)
-	r.requireEndpoint(plan.Output)
+	entry := r.requireOutputAccess(parsed)
+	r.requireEndpoint(parsed.Output)
 	if entry != nil {
-		r.restrictOutputPath(plan.Output, entry)
+		r.restrictOutputPath(parsed.Output, entry)
 	}
 }
 
 // requireOutputAccess returns the grant entry for the PVC or the credentials of the output, or nil.
-func (r *review) requireOutputAccess(plan *scanspec.Plan) *stocktake.GrantTo {
-	destination := plan.Output
+func (r *review) requireOutputAccess(parsed *scanspec.Spec) *stocktake.GrantTo {
+	destination := parsed.Output
 	field := "output." + string(destination.Type)
 	switch {
 	case destination.Type == kusari.OutputPVC:
 		return r.require(field+".claimName", r.inRelease(stocktake.GrantClaim, destination.Root))
 	case destination.CloudIdentity:
-		account := cmp.Or(plan.Job.ServiceAccountName, r.IdentityAccount)
+		account := cmp.Or(parsed.Job.ServiceAccountName, r.IdentityAccount)
 		return r.require(field+".useWorkloadIdentity", r.inRelease(stocktake.GrantServiceAccount, account))
 	case destination.Vault != nil:
 		return r.require("output.vault.role", r.inRelease(stocktake.GrantVaultRole, destination.Vault.Role))
@@ -87,6 +87,8 @@ func (r *review) restrictOutputPath(destination output.Destination, entry *stock
 			// The default prefix goes last, because a repository must start with a project that exists.
 			spec.OCI.Repository = strings.TrimSuffix(repository, "/"+prefix) + "/" + prefix
 		}
+	default:
+		r.denials = append(r.denials, "spec.output.type "+string(destination.Type)+" cannot be shared between tenants.")
 	}
 }
 

@@ -42,11 +42,11 @@ func grantAnyOutput(pathPrefix string) stocktake.ScanGrant {
 func outputPath(t *testing.T, decision Decision) string {
 	t.Helper()
 	checkAllowed(t, decision)
-	plan, problem := scanspec.Parse(decision.Spec)
+	spec, problem := scanspec.Parse(decision.Spec)
 	if problem != nil {
 		t.Fatalf("the decision's spec is invalid: %+v", problem)
 	}
-	return path.Join(plan.Output.Root, plan.Output.Prefix)
+	return path.Join(spec.Output.Root, spec.Output.Prefix)
 }
 
 func TestASharedOutputIsMovedBelowTheGrantedPrefix(t *testing.T) {

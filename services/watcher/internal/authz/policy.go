@@ -60,12 +60,12 @@ type policy struct {
 }
 
 func (p *policy) authorize(scan *kusari.NamespaceScan) Decision {
-	plan, problem := scanspec.Parse(&scan.Spec)
+	spec, problem := scanspec.Parse(&scan.Spec)
 	if problem != nil {
 		return Decision{Problem: problem}
 	}
 	if !p.Enabled || scan.Namespace == p.releaseNamespace {
-		return Decision{Spec: &scan.Spec, Target: plan.Target}
+		return Decision{Spec: &scan.Spec, Target: spec.Target}
 	}
 
 	r := review{
@@ -73,9 +73,9 @@ func (p *policy) authorize(scan *kusari.NamespaceScan) Decision {
 		tenant:   scan.Namespace,
 		decision: Decision{Spec: scan.Spec.DeepCopy(), Grants: &statemsg.Grants{}},
 	}
-	r.authorizeTarget(plan.Target)
-	r.authorizeJob(plan)
-	r.authorizeOutput(plan)
+	r.authorizeTarget(spec.Target)
+	r.authorizeJob(spec)
+	r.authorizeOutput(spec)
 	r.allowFallbackSecrets()
 
 	if len(r.denials) > 0 {
@@ -152,14 +152,14 @@ func (r *review) selectNamespaces(target scanspec.Target) (selected []string, al
 	return selected, allowed
 }
 
-func (r *review) authorizeJob(plan *scanspec.Plan) {
-	if plan.ScannerImage != "" {
-		r.require("mikebomImage", r.inRelease(stocktake.GrantScannerImage, plan.ScannerImage))
+func (r *review) authorizeJob(spec *scanspec.Spec) {
+	if spec.ScannerImage != "" {
+		r.require("mikebomImage", r.inRelease(stocktake.GrantScannerImage, spec.ScannerImage))
 	}
 
 	// A ServiceAccount in the spec needs a grant. Without a grant, the default one is simply not used.
 	var account *stocktake.GrantTo
-	if name := plan.Job.ServiceAccountName; name != "" {
+	if name := spec.Job.ServiceAccountName; name != "" {
 		account = r.require("job.serviceAccountName", r.inRelease(stocktake.GrantServiceAccount, name))
 	} else {
 		account = r.useGrant(r.inRelease(stocktake.GrantServiceAccount, r.IdentityAccount))
@@ -167,7 +167,7 @@ func (r *review) authorizeJob(plan *scanspec.Plan) {
 	r.decision.Grants.CloudIdentity = account != nil
 
 	// The injector's annotations could ask for any Vault role, so they need a grant that names no role.
-	if hasInjectorAnnotation(plan.Job.Annotations) {
+	if hasInjectorAnnotation(spec.Job.Annotations) {
 		r.require("job.podAnnotations", r.inRelease(stocktake.GrantVaultRole, ""))
 	}
 	if needsJobSettingsGrant(r.decision.Spec.Job) {

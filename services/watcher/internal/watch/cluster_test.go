@@ -18,7 +18,7 @@ import (
 
 func clusterFor(t *testing.T, target kusari.Target, clusterWide bool) *cluster {
 	t.Helper()
-	plan, problem := scanspec.Parse(&kusari.NamespaceScanSpec{
+	spec, problem := scanspec.Parse(&kusari.NamespaceScanSpec{
 		Target:     target,
 		Schedule:   kusari.Schedule{Interval: "1h"},
 		ScanFormat: "cyclonedx-json",
@@ -28,7 +28,7 @@ func clusterFor(t *testing.T, target kusari.Target, clusterWide bool) *cluster {
 		t.Fatalf("the spec is invalid: %+v", problem)
 	}
 
-	c, problem := newCluster(plan.Target, testenv.Must(podspec.Compile(nil))(t), clusterWide)
+	c, problem := newCluster(spec.Target, testenv.Must(podspec.Compile(nil))(t), clusterWide)
 	if problem != nil {
 		t.Fatalf("the target is invalid: %+v", problem)
 	}

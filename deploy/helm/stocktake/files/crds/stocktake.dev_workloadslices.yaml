@@ -27,8 +27,9 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: WorkloadSlice lists some of the workloads that a NamespaceScan's
-          ImageScans do not. Only Stocktake writes it.
+        description: |-
+          WorkloadSlice lists a NamespaceScan's idle workloads, and those that do not fit in an ImageScan.
+          Only Stocktake writes it.
         properties:
           apiVersion:
             description: |-
