@@ -112,7 +112,15 @@ func awaitCredentials(t *testing.T, pod *corev1.Pod, restarts int32) (credential
 // exitContainer makes clientScript exit with the code.
 func exitContainer(t *testing.T, pod *corev1.Pod, code int) {
 	t.Helper()
-	kubectlIn(t, pod.Namespace, "exec", pod.Name, "--", "/busybox", "sh", "-c", fmt.Sprintf("echo %d >/tmp/exit", code))
+	script := fmt.Sprintf("echo %d >/tmp/exit", code)
+	_, err := harness.Run("kubectl", "exec", "--namespace", pod.Namespace, pod.Name, "--", "/busybox", "sh", "-c", script)
+
+	// If the container exits before the shell does, the shell is killed.
+	const killed = 137
+	var exit *exec.ExitError
+	if !errors.As(err, &exit) || exit.ExitCode() != killed {
+		testenv.Check(t, err)
+	}
 }
 
 // inEtcd searches the sandbox's etcd for text: every current value, and the write-ahead log of all earlier ones.

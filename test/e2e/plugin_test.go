@@ -46,7 +46,7 @@ func TestThePluginReadsEachOutputAndFormat(t *testing.T) {
 	plugin.AwaitStatus(t, "--watch --fail-under 100"+inNamespace, harness.ExitOK, completedScan("s3"))
 	plugin.AwaitDoctor(t, inNamespace, harness.ExitOK,
 		has.Check(harness.DoctorOK, "NATS"),
-		has.Check(harness.DoctorOK, harness.DoctorPermissionsCheck),
+		has.Check(harness.DoctorOK, "permissions"),
 		has.Check(harness.DoctorOK, "scan "+namespace+"/oci"),
 	)
 	plugin.AwaitEvents(t, "s3"+inNamespace,

@@ -29,7 +29,7 @@ import (
 // ReleaseNamespace is the namespace that the chart is installed in.
 const ReleaseNamespace = "stocktake"
 
-// RestrictedLabel, as an argument of `kubectl label namespace`, enforces the "restricted" Pod Security Standard.
+// RestrictedLabel enforces the "restricted" Pod Security Standard, as an argument of `kubectl label namespace`.
 const RestrictedLabel = "pod-security.kubernetes.io/enforce=restricted"
 
 // Cluster is an uncached client with an administrator's permissions.

@@ -38,9 +38,6 @@ const (
 	DoctorFailed  = "FAILED"
 )
 
-// DoctorPermissionsCheck is the name of the DoctorCheck for the services' RBAC permissions.
-const DoctorPermissionsCheck = "rights"
-
 // Event is a public event of any type.
 type Event = messages.Event[EventData]
 

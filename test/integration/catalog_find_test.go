@@ -41,7 +41,7 @@ func TestFindFollowsWorkloadsAndReportsItsGaps(t *testing.T) {
 		"reg.test/large:1":   cycloneDX(strings.Repeat("a", 20_000) + "@1"),
 		"reg.test/lost:1":    cycloneDX("cut@1"),
 		"reg.test/cut:1":     cycloneDX("cut@2"),
-	}, "--set=catalog.maxSBOMSize=10k")}
+	}, "--set=catalog.extraArgs={--max-sbom-size=10k}")}
 	s.namespace, s.scan = s.newScan(t)
 	s.shopPod = s.runWorkload(t, s.namespace, "shop", "reg.test/app:1")
 	s.runWorkload(t, s.namespace, "other",
@@ -161,7 +161,7 @@ func (s findScenario) rollOutAndAddAnUnmountedPVC(t *testing.T) {
 	s.plugin.Await(t, "get app:2 --scan second", harness.ExitError, "unmounted", "catalog.claims")
 	s.plugin.AwaitDoctor(t, "", harness.ExitNo,
 		has.Check(harness.DoctorFailed, "scan "+scanID(second), "unmounted"),
-		has.Check(harness.DoctorOK, harness.DoctorPermissionsCheck),
+		has.Check(harness.DoctorOK, "permissions"),
 	)
 }
 

@@ -48,10 +48,10 @@ func (c testCluster) runPod(t *testing.T, pod *corev1.Pod) *corev1.Pod {
 	return pod
 }
 
-// kubectl runs a command as the administrator and returns its output. The arguments are split at white space.
-func (c testCluster) kubectl(t *testing.T, args string) string {
+// kubectl runs a command as the administrator. The arguments are split at white space.
+func (c testCluster) kubectl(t *testing.T, args string) {
 	t.Helper()
-	return string(testenv.Must(c.ControlPlane.Run("kubectl", strings.Fields(args)...))(t))
+	testenv.Must(c.ControlPlane.Run("kubectl", strings.Fields(args)...))(t)
 }
 
 // restartWith replaces a service with a replica that has extra flags, until the test ends.

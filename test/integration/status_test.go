@@ -34,7 +34,7 @@ func TestStatusAndDoctorReportWhatBlocksAScan(t *testing.T) {
 	addScan("no-secret", s3Output("keys", ""))
 	cluster.plugin.AwaitStatus(t, "-A", harness.ExitOK,
 		has.ScanWarning(kusari.WarningJobsBlocked, "claimName", `"absent"`),
-		has.ScanReason(kusari.ReasonBuildFailed, "credentialsSecretName", `"keys"`),
+		has.ScanWarning(kusari.WarningJobsBlocked, "credentialsSecretName", `"keys"`),
 	)
 	// The table shows both causes without -o wide.
 	cluster.plugin.Await(t, "status -A", harness.ExitOK, `"absent"`, `"keys"`)
