@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/test/harness"
@@ -178,16 +179,17 @@ func (s *scaleTest) measureScaleUp() {
 	}
 }
 
-// publishedMessages returns how many NATS messages the services have published so far.
+// publishedMessages returns how many NATS messages the services have published so far, without the heartbeats.
 func (s *scaleTest) publishedMessages() float64 {
 	// There is no way to tell that no message is about to be published, so this allows time for any.
 	time.Sleep(3 * time.Second)
 
 	var total float64
 	for _, service := range s.Services {
-		// Metric returns zero if the scrape fails, so check first that the service can be scraped.
-		testenv.Must(service.Metrics())(s.b)
-		total += service.Metric("stocktake_bus_published_total")
+		const name = "stocktake_bus_published_total"
+		published := testenv.Must(service.Metrics())(s.b).Select(name)
+		heartbeats := published.Select(name, "kind", string(statemsg.KindLeader))
+		total += published.Sum() - heartbeats.Sum()
 	}
 	return total
 }

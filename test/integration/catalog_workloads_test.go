@@ -9,10 +9,12 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/natsd"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
 	"github.com/stocktake-k8s/stocktake/test/harness"
@@ -58,9 +60,17 @@ func TestIdleWorkloadsAreSearchedOrReportedAsGaps(t *testing.T) {
 	plugin.AwaitFind(t, "new -n "+namespace, catalogapi.Yes,
 		idleResult("CronJob/nightly", "reg.test/never:1"), has.NothingMissing())
 
-	// A kind that the watcher may not read could hide any number of idle workloads.
+	// A scan of another namespace shares the informers, but does not list these workloads.
+	otherNamespace, otherScan := cluster.scanImages(t, "reg.test/app:1")
+	plugin.AwaitFind(t, "new -n "+otherNamespace, catalogapi.No)
+	var workloadSlices stocktake.WorkloadSliceList
+	testenv.Check(t, cluster.List(t.Context(), &workloadSlices, client.InNamespace(otherScan.Namespace)))
+	expectEqual(t, "WorkloadSlices of the other scan", 0, len(workloadSlices.Items))
+
+	// A kind that the watcher may not read could hide any number of idle workloads. An open watch keeps its access.
 	cluster.revoke(t, "watcher", "statefulsets")
-	otherNamespace, _ := cluster.scanImages(t, "reg.test/app:1")
+	testenv.Check(t, cluster.Services["watcher"].Stop())
+	testenv.Check(t, cluster.Services["watcher"].Start())
 	plugin.AwaitFind(t, "new -n "+otherNamespace, catalogapi.NotCertain,
 		has.ScanProblem(kusari.WarningKindNotReadable, "statefulsets.apps"))
 }

@@ -31,7 +31,7 @@ type cluster struct {
 	// keys lists the informers that the scan needs, and states holds their states.
 	keys   []informers.Key
 	states map[informers.Key]informers.State
-	// selectedNamespaces is nil unless the target has a namespace selector. It is sorted.
+	// selectedNamespaces are the target's namespaces, sorted. It is nil for a target of all namespaces.
 	selectedNamespaces []string
 }
 
@@ -75,11 +75,21 @@ func (c *cluster) addNamespacedKeys(namespace string, known podspec.Kinds) {
 		)
 	}
 	for _, kind := range known {
+		key := informers.Key{Resource: kind.Resource, Namespace: namespace, Templates: kind}
 		// A scan of pods reads the other kinds to list idle workloads. It skips the templates of ReplicaSets,
 		// because old revisions make them too numerous.
 		forIdleWorkloads := c.readsPods && kind.Resource != informers.ReplicaSets
-		if forIdleWorkloads || slices.Contains(c.templateKinds, kind) {
-			c.keys = append(c.keys, informers.Key{Resource: kind.Resource, Namespace: namespace, Templates: kind})
+		if !forIdleWorkloads && !c.inScope(key) {
+			continue
+		}
+
+		// Those kinds have few objects, so one shared watch costs less than a watch in each namespace.
+		// Jobs are the exception, and include Stocktake's own.
+		if c.clusterWide && !c.inScope(key) && kind != c.jobKind {
+			key.Namespace = metav1.NamespaceAll
+		}
+		if !slices.Contains(c.keys, key) {
+			c.keys = append(c.keys, key)
 		}
 	}
 }
@@ -89,17 +99,19 @@ func (c *cluster) inScope(key informers.Key) bool {
 	return key.Resource == informers.Pods || slices.Contains(c.templateKinds, key.Templates)
 }
 
-// selectNamespaces evaluates the target's namespace selector.
+// selectNamespaces finds the target's namespaces: those that it names, and those that its selector matches.
 func (c *cluster) selectNamespaces() {
-	if c.target.NamespaceSelector == nil {
+	if c.target.AllNamespaces {
 		return
 	}
 
 	// The list must not be nil even if it stays empty, because nil means every namespace.
 	selected := append([]string{}, c.target.Namespaces...)
-	for _, namespace := range c.states[namespacesKey].List(metav1.NamespaceAll) {
-		if c.target.NamespaceSelector.Matches(labels.Set(namespace.Labels)) {
-			selected = append(selected, namespace.Name)
+	if selector := c.target.NamespaceSelector; selector != nil {
+		for _, namespace := range c.states[namespacesKey].List(metav1.NamespaceAll) {
+			if selector.Matches(labels.Set(namespace.Labels)) {
+				selected = append(selected, namespace.Name)
+			}
 		}
 	}
 	slices.Sort(selected)
@@ -128,8 +140,9 @@ func (c *cluster) list(include func(informers.Key) bool) (objects []*informers.O
 		if !include(key) {
 			continue
 		}
-		if c.selectedNamespaces == nil {
+		if c.selectedNamespaces == nil || key.Namespace != metav1.NamespaceAll {
 			objects = append(objects, state.List(metav1.NamespaceAll)...)
+			continue
 		}
 		for _, namespace := range c.selectedNamespaces {
 			objects = append(objects, state.List(namespace)...)

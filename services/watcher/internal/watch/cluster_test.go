@@ -55,6 +55,16 @@ func TestATargetDecidesWhichInformersRun(t *testing.T) {
 			},
 		},
 		{
+			name:        "idle workloads are read with shared informers where that is allowed",
+			target:      kusari.Target{Namespaces: []string{"a", "b"}},
+			clusterWide: true,
+			wantScanned: []string{"a/pods", "b/pods"},
+			wantOthers: []string{
+				"nodes", "namespaces", "a/replicasets", "deployments", "statefulsets", "daemonsets", "a/jobs", "cronjobs",
+				"b/replicasets", "b/jobs",
+			},
+		},
+		{
 			name:        "each listed namespace has an informer",
 			target:      kusari.Target{Namespaces: []string{"a", "b"}, Kinds: []string{"Deployment"}},
 			clusterWide: true,
