@@ -83,7 +83,7 @@ func (b *verdictBuilder) addUnsearchedImages(gaps *catalogapi.Gaps) {
 		b.addMissing("ImageNotSearched", "%s: %s: %s", image.Name(), image.Reason, image.Message)
 	}
 	if unidentified := gaps.Unsearched - len(gaps.UnsearchedImages); unidentified > 0 {
-		b.addMissing("ImageNotIdentified", "Pods are starting with %s that no scan has identified yet.",
+		b.addMissing("ImageNotIdentified", "Pods are starting, and the digest of at least %s is not known yet.",
 			plural(unidentified, "image"))
 	}
 
@@ -109,7 +109,7 @@ func (b *verdictBuilder) addContentGaps(gaps *catalogapi.Gaps) {
 		b.addNote("NoPackages", "%s has no packages that the scanner knows.", image)
 	}
 	for _, tag := range gaps.ScannedByTag {
-		b.addNote("ScannedByTag", "%s was scanned by tag at %s, and the tag may have moved since.",
+		b.addNote("ScannedByTag", "The SBOM of %s describes what that tag pointed to at %s. The tag may have moved since.",
 			tag.Image, formatTime(&tag.At))
 	}
 }

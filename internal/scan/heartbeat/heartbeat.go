@@ -52,11 +52,12 @@ func KeyOf(scan *kusari.NamespaceScan) client.ObjectKey {
 	return client.ObjectKey{Namespace: namespace, Name: name}
 }
 
+// Advice ends a message about a stale scan.
+const Advice = " To see what is down, run kubectl sbom doctor."
+
 // Check returns why a scan's status may be out of date, or "" if it is up to date. Pass a nil lease if the
 // Lease does not exist.
 func Check(scan *kusari.NamespaceScan, lease *coordinationv1.Lease, now time.Time) string {
-	const advice = " Run kubectl sbom doctor."
-
 	if ready := scan.Status.Ready(); ready.Reason == kusari.ReasonStale {
 		return ready.Message
 	}
@@ -65,14 +66,14 @@ func Check(scan *kusari.NamespaceScan, lease *coordinationv1.Lease, now time.Tim
 		return ""
 	}
 	if lease == nil || lease.Spec.RenewTime == nil || lease.Spec.LeaseDurationSeconds == nil {
-		return "No aggregator is known to keep this status up to date." + advice
+		return "No aggregator is known to keep this status up to date." + Advice
 	}
 
 	renewed := lease.Spec.RenewTime.UTC()
 	duration := time.Duration(*lease.Spec.LeaseDurationSeconds) * time.Second
 	if now.Sub(renewed) > duration {
 		const format = "Not confirmed since %s: the watcher, NATS or the aggregator is down."
-		return fmt.Sprintf(format, renewed.Format(time.RFC3339)) + advice
+		return fmt.Sprintf(format, renewed.Format(time.RFC3339)) + Advice
 	}
 
 	staleUIDs := strings.Split(lease.Annotations[staleAnnotation], ",")

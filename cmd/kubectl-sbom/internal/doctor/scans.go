@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"context"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/cmd/kubectl-sbom/internal/cluster"
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
+	"github.com/stocktake-k8s/stocktake/internal/scan/heartbeat"
 	"github.com/stocktake-k8s/stocktake/internal/scan/scanspec"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
@@ -60,9 +62,9 @@ func (d *doctor) checkScan(ctx context.Context, scan *kusari.NamespaceScan, stal
 		d.report(Failed, check,
 			"It has no status. The aggregator is down, or its namespace is not in the chart's watchNamespaces.")
 	case inventory.Blocked(scan) && !scan.Spec.Suspend:
-		d.report(Failed, check, "%s: %s", ready.Reason, ready.Message)
+		d.report(Failed, check, "%s: %s", ready.Reason, strings.TrimSuffix(ready.Message, heartbeat.Advice))
 	case staleMessage != "":
-		d.report(Failed, check, "%s: %s", kusari.ReasonStale, staleMessage)
+		d.report(Failed, check, "%s: %s", kusari.ReasonStale, strings.TrimSuffix(staleMessage, heartbeat.Advice))
 	case ready.Reason == kusari.ReasonScanFailed, ready.Reason == kusari.ReasonNoImagesInScope, scan.Spec.Suspend:
 		d.report(Warning, check, "%s", ready.Message)
 	case nothingReported:

@@ -51,7 +51,8 @@ type NamespaceScanSpec struct {
 	Target Target `json:"target"`
 	// When everything in scope is scanned again. Set exactly one of `cron` and `interval`.
 	Schedule Schedule `json:"schedule"`
-	// A scanner image that takes mikebom's command line. If it is not set, the built-in scanner runs.
+	// The image of an external scanner, which must take the command line of the SBOM generator mikebom.
+	// If it is not set, the built-in scanner runs.
 	MikebomImage string `json:"mikebomImage,omitempty"`
 	// The format of the SBOMs.
 	ScanFormat ScanFormat `json:"scanFormat"`

@@ -32,8 +32,7 @@ const MaxScannedImages = 1000
 type NamespaceScanStatus struct {
 	// The generation of the spec that this status describes.
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
-	// The revision of the watcher's snapshot that this status was written from. The aggregator ignores an
-	// older snapshot.
+	// Orders the updates of this status, so that an older one never overwrites a newer one. For internal use.
 	Revision int64 `json:"revision,omitempty"`
 	// One condition, `Ready`.
 	Conditions []Condition `json:"conditions,omitempty"`

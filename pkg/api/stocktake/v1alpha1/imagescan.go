@@ -72,7 +72,7 @@ type ImageScanSpec struct {
 	// What a Job needs to pull the image. It is kept so that the image can be scanned after its pods have gone.
 	// +optional
 	Pull Pull `json:"pull,omitzero"`
-	// The top owners of the pods that use it, sorted, up to 500. The scan's WorkloadSlices list the rest.
+	// The top-level workloads that use it, sorted, up to 500. The scan's WorkloadSlices list the rest.
 	Workloads []Workload `json:"workloads,omitempty"`
 	// How many workloads use it now.
 	WorkloadCount int32 `json:"workloadCount"`
@@ -85,7 +85,7 @@ type ImageScanSpec struct {
 	// When this ImageScan is deleted, which is 72 hours after the image left the scope. Absent while an idle
 	// workload names the image.
 	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
-	// The revision of the watcher's snapshot that this was last written from, as in the scan's `status.revision`.
+	// Orders the updates of this spec, like the scan's `status.revision`. For internal use.
 	Revision int64 `json:"revision,omitempty"`
 }
 

@@ -4,6 +4,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/stocktake-k8s/stocktake/internal/scan/condition"
+	"github.com/stocktake-k8s/stocktake/internal/scan/heartbeat"
 	"github.com/stocktake-k8s/stocktake/internal/scan/progress"
 	"github.com/stocktake-k8s/stocktake/internal/scan/scanspec"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
@@ -27,7 +28,7 @@ func (b *builder) setWaiting(waitingFor string) {
 		b.setReady(kusari.ReasonNotYetReconciled, "Waiting for "+waitingFor+".")
 	case isStale:
 		b.setReady(kusari.ReasonStale, "Waiting for "+waitingFor+
-			", so images that have started since lastReconciledAt may be missing. Run kubectl sbom doctor.")
+			", so recently started images may be missing."+heartbeat.Advice)
 	}
 }
 

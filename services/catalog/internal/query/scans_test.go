@@ -237,6 +237,18 @@ func TestWarningsOfAHealthyScan(t *testing.T) {
 			want:    outcome{Answer: catalogapi.NotCertain, Missing: []string{"ImageNotIdentified"}, Unsearched: 2},
 		},
 		{
+			name: "two scans of the same starting pods count them once",
+			cluster: cluster{Scans: scans{
+				{Namespace: "dev", Edit: podsStarting},
+				{Namespace: "ops", Edit: func(scan *kusari.NamespaceScan) {
+					scan.Spec.Target.Namespaces = []string{"dev"}
+					podsStarting(scan)
+				}},
+			}},
+			query: findAbsentIn("dev"),
+			want:  outcome{Answer: catalogapi.NotCertain, Missing: []string{"ImageNotIdentified"}, Unsearched: 2},
+		},
+		{
 			name:    "pods that have not reported a digest do not affect another namespace",
 			cluster: edited(podsStarting),
 			query:   findAbsentIn("prod"),

@@ -127,6 +127,8 @@ func (v *View) addScopeGaps(gaps *catalogapi.Gaps, namespace string) {
 	}
 	gaps.NamespacesUnknown = searchesAll && !v.seesAllNamespaces() && !v.hasFullClusterScan()
 
+	// Scans that overlap count the same unlisted images, so only the largest count is certain.
+	var unlistedImages int32
 	for _, scope := range v.scopes {
 		switch {
 		case scope.isBlocked():
@@ -135,9 +137,11 @@ func (v *View) addScopeGaps(gaps *catalogapi.Gaps, namespace string) {
 				addBlockedScan(gaps, scope)
 			}
 		case searchesAll || scope.targets(requested[0]):
-			addScanStatusGaps(gaps, scope.scan)
+			addScanWarnings(gaps, scope.scan)
+			unlistedImages = max(unlistedImages, scope.scan.Status.UnlistedImages)
 		}
 	}
+	gaps.Unsearched += int(unlistedImages)
 }
 
 // requestedNamespaces returns all known namespaces for "". Otherwise it returns exactly one, even if it is not known.
@@ -182,9 +186,8 @@ func addBlockedScan(gaps *catalogapi.Gaps, scope scanScope) {
 	gaps.ScanProblems = append(gaps.ScanProblems, catalogapi.ScanProblem{Scan: id, Warning: *scope.blockedReason})
 }
 
-// addScanStatusGaps adds the gaps that a scan which is not blocked reports in its status.
-func addScanStatusGaps(gaps *catalogapi.Gaps, scan *kusari.NamespaceScan) {
-	gaps.Unsearched += int(scan.Status.UnlistedImages)
+// addScanWarnings adds the gaps that a scan which is not blocked reports in its status.
+func addScanWarnings(gaps *catalogapi.Gaps, scan *kusari.NamespaceScan) {
 	for _, warning := range scan.Status.Warnings {
 		// Blocked Jobs matter only for images without an SBOM, and those are already reported as unsearched.
 		if warning.Reason != kusari.WarningJobsBlocked {

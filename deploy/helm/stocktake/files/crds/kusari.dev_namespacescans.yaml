@@ -172,8 +172,9 @@ spec:
                     type: array
                 type: object
               mikebomImage:
-                description: A scanner image that takes mikebom's command line. If
-                  it is not set, the built-in scanner runs.
+                description: |-
+                  The image of an external scanner, which must take the command line of the SBOM generator mikebom.
+                  If it is not set, the built-in scanner runs.
                 type: string
               output:
                 description: Where the SBOMs are stored.
@@ -457,9 +458,8 @@ spec:
                 format: int64
                 type: integer
               revision:
-                description: |-
-                  The revision of the watcher's snapshot that this status was written from. The aggregator ignores an
-                  older snapshot.
+                description: Orders the updates of this status, so that an older one
+                  never overwrites a newer one. For internal use.
                 format: int64
                 type: integer
               run:

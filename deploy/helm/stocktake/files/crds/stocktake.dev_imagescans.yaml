@@ -146,8 +146,8 @@ spec:
                   is looked up.'
                 type: string
               revision:
-                description: The revision of the watcher's snapshot that this was
-                  last written from, as in the scan's `status.revision`.
+                description: Orders the updates of this spec, like the scan's `status.revision`.
+                  For internal use.
                 format: int64
                 type: integer
               scanName:
@@ -158,8 +158,8 @@ spec:
                 format: int32
                 type: integer
               workloads:
-                description: The top owners of the pods that use it, sorted, up to
-                  500. The scan's WorkloadSlices list the rest.
+                description: The top-level workloads that use it, sorted, up to 500.
+                  The scan's WorkloadSlices list the rest.
                 items:
                   description: Workload names an object that runs an image.
                   properties:
