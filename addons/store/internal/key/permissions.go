@@ -102,10 +102,8 @@ func requestsFromKey(
 			bucketID, err = resolveIDOrAlias(ctx, garage, snapshot, k, permission)
 		}
 
-		requests = append(requests, request{
-			Access:     v1beta1.Access{Via: grant.ViaKey(k, permission), BucketID: bucketID, Permissions: permission.Permissions},
-			authorized: err == nil,
-		})
+		access := v1beta1.Access{Via: grant.ViaKey(k, permission), BucketID: bucketID, Permissions: permission.Permissions}
+		requests = append(requests, request{Access: access, authorized: err == nil})
 		firstErr = cmp.Or(firstErr, err)
 	}
 	return requests, firstErr
