@@ -154,3 +154,47 @@ func TestTheAPIServerEnforcesTheChartsSchema(t *testing.T) {
 	note := harness.Named("schema.test/v1", "Note", f.namespace, "one")
 	testenv.Check(t, f.Get(t.Context(), client.ObjectKeyFromObject(note), note))
 }
+
+func TestADefinitionWithUnknownFieldsIsRefusedAndInstallsNothing(t *testing.T) {
+	t.Parallel()
+	const remote = "deploy: {targetRef: {name: spoke}}"
+	f := newFixture(t)
+	f.definition = f.addDefinition("app", f.publish("1.0.0", basicChart)+", "+remote)
+	f.AwaitCondition(t, f.definition, "Ready", "InvalidSpec", "Not supported: spec.deploy.")
+	f.awaitValue(f.definition, "status.kind", "null")
+
+	f.updateDefinition("deploy: null")
+	running := f.addInstance("running", "")
+	f.awaitReady(running)
+
+	// The kind is now served, so it is the instances that have to wait. Drift is still repaired.
+	f.patchSpec(f.definition, remote)
+	f.AwaitCondition(t, f.definition, "Ready", "InvalidSpec", "spec.deploy")
+	waiting := f.addInstance("waiting", "")
+	f.awaitNotSynced(waiting, "InvalidSpec", "spec.deploy")
+	f.expectRevisions("waiting")
+	f.causeDrift("running")
+	f.AwaitField(t, f.configMap("running"), "data.greeting", "hello")
+
+	f.updateDefinition("deploy: null")
+	f.awaitReady(waiting)
+}
+
+func TestAnUnknownFieldIsNamedAtEveryDepthOfADefinition(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	definition := f.addDefinition("app", `
+  chart: {url: "`+server.URL+`/absent.tgz", x: 1,
+    credentials: {username: u, x: 1, passwordRef: {name: s, key: k, x: 1}}},
+  apiRef: {name: a, x: 1, extras: {free: 1}},
+  statusDataTemplate: [{forPath: a, expression: b, x: 1}],
+  permissions: {x: 1, objects: [{kind: A, x: 1}], lookups: [{kind: A, x: 1}],
+    rules: [{apiGroups: [a], resources: [b], verbs: [get], x: 1}]}`)
+
+	for _, parent := range []string{
+		"chart", "chart.credentials", "chart.credentials.passwordRef", "apiRef", "statusDataTemplate[0]",
+		"permissions", "permissions.objects[0]", "permissions.lookups[0]", "permissions.rules[0]",
+	} {
+		f.AwaitCondition(t, definition, "Ready", "InvalidSpec", "spec."+parent+".x")
+	}
+}

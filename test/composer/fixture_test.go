@@ -29,7 +29,8 @@ type fixture struct {
 }
 
 func newFixture(t *testing.T) *fixture {
-	suffix := rand.String(6)
+	// The last letter gives the kind a regular plural.
+	suffix := rand.String(6) + "k"
 	return &fixture{
 		T:         t,
 		Cluster:   cluster.Cluster,

@@ -43,10 +43,16 @@ func TestAnInstanceIsInstalledUpgradedRepairedAndUninstalled(t *testing.T) {
 	one := f.addInstance("one", "extra: second")
 	f.awaitReady(one)
 	f.expectEqual("globals", map[string]any{
-		"compositionId":        string(one.GetUID()),
-		"compositionName":      "one",
-		"compositionNamespace": f.namespace,
-		"gracefullyPaused":     "false",
+		"compositionApiVersion":       "composition.krateo.io/v1-0-0",
+		"compositionGroup":            "composition.krateo.io",
+		"compositionId":               string(one.GetUID()),
+		"compositionInstalledVersion": "v1-0-0",
+		"compositionKind":             f.kind,
+		"compositionName":             "one",
+		"compositionNamespace":        f.namespace,
+		"compositionResource":         harness.Field(f.definition, "status.resource"),
+		"gracefullyPaused":            "false",
+		"krateoNamespace":             harness.ReleaseNamespace,
 	}, f.renderedJSON("one", "global"))
 	f.expectPermissions(permissions{
 		Rules:   []rbacv1.PolicyRule{applyRule("configmaps", "one", "second"), applyRule("secrets", "one")},
