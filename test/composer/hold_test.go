@@ -122,3 +122,19 @@ func TestAValueThatIsRenamedBeforeTheUpgradeIsNotLost(t *testing.T) {
 	f.AwaitField(t, one, "status.helmChartVersion", "2.0.0")
 	expectPVC()
 }
+
+func TestAHalfAppliedDefinitionLosesNoValues(t *testing.T) {
+	t.Parallel()
+	f := newReadyFixture(t, pvcChart("persistence", false), "")
+	one, expectPVC := f.addInstanceWithPVC()
+
+	// The definition fails after it has written the CRD, so the instance keeps the chart that the CRD no longer describes.
+	broken := pvcChart("storage", false)
+	broken["crds/map.yaml"] = "---\n{apiVersion: v1, kind: ConfigMap}"
+	f.patchSpec(f.definition, f.publish("1.0.0", broken)+", upgradePolicy: Automatic")
+	f.AwaitCondition(t, f.definition, "Ready", "InvalidChart", "only CRDs")
+
+	f.patchSpec(one, "greeting: hi")
+	f.awaitRendered("one", "1.0.0", "{greeting: hi, persistence: {size: 1Gi}}")
+	expectPVC()
+}

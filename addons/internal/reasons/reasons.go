@@ -42,6 +42,7 @@ const (
 	RenderFailed     Reason = "RenderFailed"
 	DryRunRefused    Reason = "DryRunRefused"
 	ReleaseFailed    Reason = "ReleaseFailed"
+	UpgradeHeld      Reason = "UpgradeHeld"
 )
 
 // The store add-on's reasons for any of its kinds.

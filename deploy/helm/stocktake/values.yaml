@@ -239,7 +239,7 @@ injector:
 # with watchNamespaces.
 composer:
   enabled: false
-  # URL_AUTHN and URL_SNOWPLOW, for apiRef, and the COMPOSITION_CONTROLLER_* defaults.
+  # URL_AUTHN and URL_SNOWPLOW, for apiRef, KRATEO_NAMESPACE, and the COMPOSITION_CONTROLLER_* defaults.
   env: {}
   replicas: 1
   extraArgs: []

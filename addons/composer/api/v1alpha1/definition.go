@@ -4,6 +4,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/stocktake-k8s/stocktake/addons/internal/lenient"
 )
 
 // CompositionDefinition turns a Helm chart into a Kubernetes kind.
@@ -37,8 +39,11 @@ type CompositionDefinitionList struct {
 }
 
 // DefinitionSpec is the desired state of a CompositionDefinition.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
 type DefinitionSpec struct {
 	// Chart locates the Helm chart. The chart must contain a `values.schema.json`.
+	// +kubebuilder:pruning:PreserveUnknownFields
 	Chart Chart `json:"chart"`
 	// StatusDataTemplate lists the fields that the composer computes and writes to each instance's status.
 	// +kubebuilder:validation:MaxItems=64
@@ -49,6 +54,17 @@ type DefinitionSpec struct {
 	UpgradePolicy UpgradePolicy `json:"upgradePolicy,omitempty"`
 	// Permissions allow instances to create, change or read objects that the composer refuses by default.
 	Permissions Permissions `json:"permissions,omitzero"`
+
+	// Problem describes the unknown or malformed fields of the stored spec. It is empty if there are none.
+	Problem string `json:"-"`
+}
+
+// UnmarshalJSON never fails. It describes unknown or malformed fields in Problem instead.
+func (s *DefinitionSpec) UnmarshalJSON(data []byte) error {
+	type plain DefinitionSpec
+	*s = DefinitionSpec{}
+	s.Problem = lenient.Spec(data, (*plain)(s))
+	return nil
 }
 
 // Chart locates a Helm chart.
@@ -65,6 +81,8 @@ type Chart struct {
 }
 
 // Credentials are the username and password for a registry or a Helm repository.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
 type Credentials struct {
 	// Username is the name to authenticate as.
 	Username string `json:"username"`
@@ -73,6 +91,8 @@ type Credentials struct {
 }
 
 // SecretKey selects one key of a Secret.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
 type SecretKey struct {
 	// Name is the name of the Secret.
 	Name string `json:"name"`
@@ -83,6 +103,8 @@ type SecretKey struct {
 }
 
 // StatusField is a field that the composer computes and writes to an instance's status.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
 type StatusField struct {
 	// ForPath is the dot-separated path of the field under `status`.
 	ForPath string `json:"forPath"`
@@ -96,6 +118,8 @@ type StatusField struct {
 }
 
 // APIRef names a Krateo RESTAction.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
 type APIRef struct {
 	// Name is the name of the RESTAction.
 	Name string `json:"name"`

@@ -17,12 +17,13 @@ const Manager = "stocktake-composer"
 // Finalizer blocks the deletion of a definition that has instances, and of an instance that has a release.
 const Finalizer = InstanceGroup + "/finalizer"
 
-// Users set these annotations on an instance. UpgradeAnnotation can also go on the definition,
-// where it applies to every instance.
+// Users set these annotations on an instance. UpgradeAnnotation and DropValuesAnnotation can also go on
+// the definition, where they apply to every instance.
 const (
 	PausedAnnotation           = "krateo.io/paused"
 	GracefullyPausedAnnotation = "krateo.io/gracefully-paused"
 	UpgradeAnnotation          = "krateo.io/upgrade-to-version"
+	DropValuesAnnotation       = "composer.stocktake.dev/drop-values-for-version"
 )
 
 // InstanceLabel and OwnerAnnotation mark every object that is created for an instance.

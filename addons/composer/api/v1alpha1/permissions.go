@@ -1,6 +1,8 @@
 package v1alpha1
 
 // Permissions relax the limits that the composer puts on every instance.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
 type Permissions struct {
 	// Objects lists the objects that an instance's values may add or change without restriction.
 	Objects []ObjectRule `json:"objects,omitempty"`
@@ -12,6 +14,8 @@ type Permissions struct {
 }
 
 // ObjectRule matches objects by API group, kind and namespace.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
 type ObjectRule struct {
 	// Group is the API group of the objects. The default is the core group.
 	Group string `json:"group,omitempty"`
@@ -23,6 +27,8 @@ type ObjectRule struct {
 }
 
 // Rule is an RBAC policy rule.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
 type Rule struct {
 	// APIGroups lists the API groups that the rule applies to, as in a Role.
 	// +kubebuilder:validation:MinItems=1

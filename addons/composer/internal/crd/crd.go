@@ -46,7 +46,8 @@ func Names(chartName string) apiextensions.CustomResourceDefinitionNames {
 }
 
 // Update changes the CRD to serve a version for the chart. It removes every other served version that
-// is not named in keep. The typed status fields become printer columns.
+// is not named in keep, unless objects may be stored in it.
+// The typed status fields become printer columns.
 func Update(
 	crd *apiextensions.CustomResourceDefinition, c *chart.Chart, keep []string, fields []v1alpha1.StatusField,
 ) error {
@@ -56,7 +57,12 @@ func Update(
 	}
 
 	name := v1alpha1.APIVersionOf(c.Metadata.Version)
-	others := slices.DeleteFunc(slices.Clone(crd.Spec.Versions), func(version crdVersion) bool {
+	// Krateo stores objects in a served version, and the API server refuses to remove such a version.
+	keep = slices.Concat(keep, crd.Status.StoredVersions)
+	previous := slices.DeleteFunc(slices.Clone(crd.Spec.Versions), func(version crdVersion) bool {
+		return version.Name == storageVersion
+	})
+	others := slices.DeleteFunc(slices.Clone(previous), func(version crdVersion) bool {
 		return version.Name == name || !slices.Contains(keep, version.Name)
 	})
 
@@ -66,13 +72,15 @@ func Update(
 		otherSpec := specOf(other)
 		versions = append(versions, newServedVersion(other.Name, widen(*otherSpec.DeepCopy(), spec), fields))
 	}
-	for _, other := range others {
-		spec = widen(spec, specOf(other))
+	// Instances can also have values from a version that this update replaces or removes.
+	for _, version := range previous {
+		spec = widen(spec, specOf(version))
 	}
 
 	crd.Spec.Group = v1alpha1.InstanceGroup
 	crd.Spec.Scope = apiextensions.NamespaceScoped
 	crd.Spec.Names = Names(c.Name())
+	crd.Spec.Conversion = &apiextensions.CustomResourceConversion{Strategy: apiextensions.NoneConverter}
 	crd.Spec.Versions = append(versions, newServedVersion(name, spec, fields))
 	return nil
 }

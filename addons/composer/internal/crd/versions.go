@@ -20,7 +20,9 @@ func newPlaceholder() props {
 
 func isPlaceholder(schema props) bool { return schema.Description == placeholderDescription }
 
-func isMap(schema props) bool { return schema.AdditionalProperties != nil }
+func isMap(schema props) bool {
+	return schema.AdditionalProperties != nil && schema.AdditionalProperties.Schema != nil
+}
 
 func preservesUnknownFields(schema props) bool {
 	return ptr.Deref(schema.XPreserveUnknownFields, false)
@@ -62,6 +64,9 @@ func widen(schema, other props) props {
 }
 
 func widenProperties(object *props, other props) {
+	if object.Properties == nil && len(other.Properties) > 0 && !preservesUnknownFields(*object) {
+		object.Properties = map[string]props{}
+	}
 	for name, otherProperty := range other.Properties {
 		if property, ok := object.Properties[name]; ok {
 			object.Properties[name] = widen(property, otherProperty)

@@ -20,6 +20,12 @@ func TestAWidenedSchemaPreservesTheOtherVersionsFields(t *testing.T) {
 
 	for _, tc := range []struct{ name, schema, other, want string }{
 		{name: "a missing property gets a placeholder", schema: hasA, other: hasB, want: hasBoth},
+		{
+			name:   "an object that Krateo generated can have no properties",
+			schema: "{type: object}",
+			other:  hasB,
+			want:   "{type: object, properties: {b: " + placeholderYAML + "}}",
+		},
 		{name: "an open object needs no placeholder", schema: openObjectYAML, other: hasB, want: openObjectYAML},
 		{
 			name:   "an open object in the other version opens this one",

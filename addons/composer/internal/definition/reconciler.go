@@ -97,7 +97,7 @@ func (r *Reconciler) reconcileDelete(ctx context.Context, d *definition) (reconc
 // isUpToDate reports whether the current generation is Ready and its CRD still exists.
 func (r *Reconciler) isUpToDate(ctx context.Context, d *definition) bool {
 	ready := meta.IsStatusConditionTrue(d.Status.Conditions, v1alpha1.ConditionReady)
-	if !ready || d.Status.ObservedGeneration != d.Generation {
+	if !ready || d.Spec.Problem != "" || d.Status.ObservedGeneration != d.Generation {
 		return false
 	}
 	key := client.ObjectKey{Name: crd.Name(d.Status.Resource)}

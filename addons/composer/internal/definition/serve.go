@@ -30,6 +30,9 @@ const (
 // serveChart downloads the definition's chart and makes the generated CRD serve it. Instances follow the
 // definition's status, so the status changes only after the CRD is written. An earlier failure does not affect them.
 func (r *Reconciler) serveChart(ctx context.Context, d *definition) error {
+	if d.Spec.Problem != "" {
+		return reasons.InvalidSpec.Errorf("%s", d.Spec.Problem)
+	}
 	c, current, err := r.Charts.Resolve(ctx, d.Namespace, d.Spec.Chart)
 	if err != nil {
 		return err
@@ -86,7 +89,9 @@ func (r *Reconciler) getOrInitCRD(
 
 	if !owns(d, generated) {
 		return nil, reasons.NameTaken.Errorf("The CRD %s exists and does not belong to this definition. "+
-			"Change the chart version in the definition that owns the CRD, or rename the chart.", name)
+			"Change the chart version in the definition that owns the CRD, or rename the chart. "+
+			"To take over a CRD from Krateo, annotate it with %s=%s.",
+			name, v1alpha1.OwnerAnnotation, client.ObjectKeyFromObject(d))
 	}
 	return generated, nil
 }

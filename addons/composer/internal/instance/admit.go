@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/stocktake-k8s/stocktake/addons/composer/api/v1alpha1"
@@ -29,16 +30,20 @@ func (rc *reconciliation) admit(ctx context.Context, text string, objectPolicy p
 		return nil, err
 	}
 
-	var toDryRun []manifest.Object
+	var toDryRun, existing []manifest.Object
 	for _, object := range objects {
-		exists, err := rc.checkOwnership(ctx, object.Ref)
+		live, err := rc.checkOwnership(ctx, object.Ref)
 		if err != nil {
 			return nil, err
 		}
 		rc.addOwnerMetadata(object)
+		if live != nil {
+			keepKrateoLabels(object, live)
+			existing = append(existing, manifest.Object{Unstructured: live, Ref: object.Ref})
+		}
 
 		// Helm deletes an existing hook and creates it again, so a dry run of an update would prove nothing.
-		if !exists || !object.IsHook() {
+		if live == nil || !object.IsHook() {
 			toDryRun = append(toDryRun, object)
 		}
 	}
@@ -53,19 +58,24 @@ func (rc *reconciliation) admit(ctx context.Context, text string, objectPolicy p
 	if err := rc.recordManaged(ctx, objects); err != nil {
 		return nil, err
 	}
+	if err := rc.takeOverKrateoFields(ctx, existing); err != nil {
+		return nil, err
+	}
 	return manifest.Encode(objects)
 }
 
-// checkOwnership reports whether the object exists. It fails if the object belongs to something else.
-func (rc *reconciliation) checkOwnership(ctx context.Context, ref v1alpha1.ObjectRef) (exists bool, err error) {
+// checkOwnership returns the live object, or nil if there is none. It fails if the object belongs to something else.
+func (rc *reconciliation) checkOwnership(
+	ctx context.Context, ref v1alpha1.ObjectRef,
+) (*unstructured.Unstructured, error) {
 	live, err := rc.Cluster.Get(ctx, ref)
 	if live == nil || err != nil {
-		return false, err
+		return nil, err
 	}
 	if !rc.owns(live) && !rc.isManaged(ref) {
-		return true, owned.NameTakenError{Kind: ref.Kind, Name: path.Join(ref.Namespace, ref.Name)}
+		return nil, owned.NameTakenError{Kind: ref.Kind, Name: path.Join(ref.Namespace, ref.Name)}
 	}
-	return true, nil
+	return live, nil
 }
 
 func (rc *reconciliation) isManaged(ref v1alpha1.ObjectRef) bool {
@@ -112,8 +122,6 @@ func (rc *reconciliation) recordManaged(ctx context.Context, objects []manifest.
 		others := slices.DeleteFunc(rc.status.Managed, ref.Is)
 		rc.status.Managed = append(others, ref)
 	}
-	if rc.status.Digest == "" {
-		rc.markFalse(v1alpha1.ConditionReady, v1alpha1.ReasonCreating, "The release is being installed.")
-	}
+	rc.markDeploying()
 	return rc.patchStatus(ctx, rc.storedProjection())
 }

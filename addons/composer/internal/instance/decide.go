@@ -1,6 +1,7 @@
 package instance
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -77,7 +78,7 @@ func targetVersion(
 
 	policy := definition.Spec.UpgradePolicy
 	isNew := deployedVersion == ""
-	requested := requestsVersion(instance, current.Version) || requestsVersion(definition, current.Version)
+	requested := namesVersion(v1alpha1.UpgradeAnnotation, current.Version, instance, definition)
 	if isNew || policy.Automatic() || (policy == v1alpha1.UpgradeManual && requested) {
 		return current, nil
 	}
@@ -92,10 +93,12 @@ func targetVersion(
 		deployedVersion, v1alpha1.UpgradeAnnotation, current.Version)
 }
 
-// requestsVersion accepts the annotation in the form of a chart version (1.2.3) or of an API version (v1-2-3).
-func requestsVersion(object metav1.Object, version string) bool {
-	requested := object.GetAnnotations()[v1alpha1.UpgradeAnnotation]
-	return v1alpha1.APIVersionOf(requested) == v1alpha1.APIVersionOf(version)
+// namesVersion reports whether the annotation of any of the objects names the version,
+// in the form of a chart version (1.2.3) or of an API version (v1-2-3).
+func namesVersion(annotation, version string, objects ...metav1.Object) bool {
+	return slices.ContainsFunc(objects, func(object metav1.Object) bool {
+		return v1alpha1.APIVersionOf(object.GetAnnotations()[annotation]) == v1alpha1.APIVersionOf(version)
+	})
 }
 
 func isPaused(instance metav1.Object) bool {

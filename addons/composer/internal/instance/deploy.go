@@ -22,6 +22,11 @@ func (rc *reconciliation) deploy(ctx context.Context, operation action, in input
 	if err != nil {
 		return err
 	}
+	if err := rc.holdIfValuesAreLost(ctx, c, in); err != nil {
+		return err
+	}
+	// The CRD changes before the definition's status does, so it may have pruned a value that this chart still defines.
+	in.Spec = rc.copySpec()
 	if err := crd.PruneByChart(c, in.Spec); err != nil {
 		return err
 	}
@@ -33,9 +38,9 @@ func (rc *reconciliation) deploy(ctx context.Context, operation action, in input
 		Namespace:     rc.key.Namespace,
 		Allowed:       in.Permissions.Objects,
 		TemplateKinds: policy.TemplateKinds(c),
-		Baseline:      sync.OnceValue(func() []manifest.Object { return rc.renderBaseline(ctx, load, in.Globals) }),
+		Baseline:      sync.OnceValue(func() []manifest.Object { return rc.renderBaseline(ctx, load, in.allGlobals()) }),
 	}
-	return rc.runHelm(ctx, operation, c, withGlobals(in.Spec, in.Globals), objectPolicy)
+	return rc.runHelm(ctx, operation, c, withGlobals(in.Spec, in.allGlobals()), objectPolicy)
 }
 
 // runHelm admits the manifest in Helm's post-render step. The chart is therefore rendered only once,

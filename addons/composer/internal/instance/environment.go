@@ -12,6 +12,7 @@ import (
 )
 
 const (
+	envKrateoNamespace    = "KRATEO_NAMESPACE"
 	envAuthnURL           = "URL_AUTHN"
 	envSnowplowURL        = "URL_SNOWPLOW"
 	envTokenPath          = "COMPOSITION_CONTROLLER_SERVICEACCOUNT_TOKEN_PATH"
@@ -29,9 +30,10 @@ type projectionDefaults struct {
 	apiRef *v1alpha1.APIRef
 }
 
-// ReadEnvironment configures status projection from environment variables.
+// ReadEnvironment configures status projection and global.krateoNamespace from environment variables.
 // A malformed variable disables only the setting that it holds.
 func (r *Reconciler) ReadEnvironment(log logr.Logger) {
+	r.krateoNamespace = os.Getenv(envKrateoNamespace)
 	r.restActions.AuthnURL = os.Getenv(envAuthnURL)
 	r.restActions.SnowplowURL = os.Getenv(envSnowplowURL)
 	r.restActions.TokenFile = cmp.Or(os.Getenv(envTokenPath), defaultTokenPath)

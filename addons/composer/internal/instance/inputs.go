@@ -1,6 +1,7 @@
 package instance
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -30,6 +31,16 @@ type inputs struct {
 	// Globals are the values that the composer adds under "global".
 	Globals     map[string]any
 	Permissions v1alpha1.Permissions
+	// KindGlobals are further values under "global", which describe the generated kind and the installation.
+	// They are not hashed, so that a release which was deployed without them is not upgraded just to get them.
+	KindGlobals map[string]any `json:"-"`
+}
+
+func (in inputs) allGlobals() map[string]any {
+	globals := map[string]any{}
+	maps.Copy(globals, in.Globals)
+	maps.Copy(globals, in.KindGlobals)
+	return globals
 }
 
 // digest identifies the chart by its content alone, so that moving a chart to another URL causes no upgrade.
@@ -45,19 +56,49 @@ func (rc *reconciliation) desiredInputs(ctx context.Context) (inputs, error) {
 		return inputs{}, err
 	}
 
-	var generated apiextensions.CustomResourceDefinition
-	if err := rc.client.Get(ctx, client.ObjectKey{Name: crd.Name(rc.key.Resource)}, &generated); err != nil {
+	generated, err := rc.generatedCRD(ctx)
+	if err != nil {
 		return inputs{}, err
 	}
-	spec, _, _ := unstructured.NestedMap(rc.object.Object, "spec")
-	hasVersion := crd.PruneByCRD(&generated, v1alpha1.APIVersionOf(version.Version), spec)
+	spec := rc.copySpec()
+	hasVersion := crd.PruneByCRD(generated, v1alpha1.APIVersionOf(version.Version), spec)
 	if !hasVersion {
 		return inputs{}, fmt.Errorf("the CRD does not have version %s yet", version.Version)
 	}
 
 	globals := rc.instanceInfo()
 	globals["gracefullyPaused"] = strconv.FormatBool(isGracefullyPaused(rc.object))
-	return inputs{Chart: version, Spec: spec, Globals: globals, Permissions: rc.definition.Spec.Permissions}, nil
+	return inputs{
+		Chart:       version,
+		Spec:        spec,
+		Globals:     globals,
+		Permissions: rc.definition.Spec.Permissions,
+		KindGlobals: rc.kindGlobals(version),
+	}, nil
+}
+
+func (rc *reconciliation) generatedCRD(ctx context.Context) (*apiextensions.CustomResourceDefinition, error) {
+	generated := &apiextensions.CustomResourceDefinition{}
+	err := rc.client.Get(ctx, client.ObjectKey{Name: crd.Name(rc.key.Resource)}, generated)
+	return generated, err
+}
+
+func (rc *reconciliation) copySpec() map[string]any {
+	spec, _, _ := unstructured.NestedMap(rc.object.Object, "spec")
+	return spec
+}
+
+// kindGlobals takes the API version from the chart that is deployed, which for a pinned instance is not the newest.
+func (rc *reconciliation) kindGlobals(version v1alpha1.ChartVersion) map[string]any {
+	apiVersion := v1alpha1.APIVersionOf(version.Version)
+	return map[string]any{
+		"compositionApiVersion":       v1alpha1.InstanceGroup + "/" + apiVersion,
+		"compositionGroup":            v1alpha1.InstanceGroup,
+		"compositionInstalledVersion": apiVersion,
+		"compositionKind":             rc.object.GetKind(),
+		"compositionResource":         rc.key.Resource,
+		"krateoNamespace":             cmp.Or(rc.krateoNamespace, rc.composerNamespace),
+	}
 }
 
 // instanceInfo returns the values that identify the instance to charts and RESTActions.
@@ -88,10 +129,12 @@ func withGlobals(spec, globals map[string]any) map[string]any {
 type chartLoader func() (*chart.Chart, error)
 
 // validateValues checks the spec against the chart's full JSON Schema. A schema may require the composer's
-// globals or forbid them, so the spec is valid if it passes either with them or without them.
+// globals, allow only those that describe the instance, or forbid them all. The spec is valid if it passes in any case.
 func validateValues(load chartLoader, in inputs) error {
 	var violation error
-	for _, values := range []map[string]any{withGlobals(in.Spec, in.Globals), runtime.DeepCopyJSON(in.Spec)} {
+	for _, values := range []map[string]any{
+		withGlobals(in.Spec, in.allGlobals()), withGlobals(in.Spec, in.Globals), runtime.DeepCopyJSON(in.Spec),
+	} {
 		c, err := load()
 		if err != nil {
 			return err

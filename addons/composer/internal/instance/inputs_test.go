@@ -20,6 +20,7 @@ func TestTheInputsDigestIsStableAndIgnoresTheChartsLocation(t *testing.T) {
 		Spec:        map[string]any{"size": int64(3)},
 		Globals:     map[string]any{"compositionName": "shop"},
 		Permissions: v1alpha1.Permissions{Lookups: []v1alpha1.ObjectRule{{Kind: "Secret"}}},
+		KindGlobals: map[string]any{"compositionKind": "Shop"},
 	}
 	const encoded = `{"Chart":{"url":"","digest":"sha256:a"},"Spec":{"size":3},` +
 		`"Globals":{"compositionName":"shop"},"Permissions":{"lookups":[{"kind":"Secret"}]}}`
@@ -57,6 +58,14 @@ func TestValuesAreValidatedWithOrWithoutTheGlobals(t *testing.T) {
 		wantReason reasons.Reason
 	}{
 		{name: "the schema requires globals", schema: `{"required": ["global"]}`},
+		{
+			name:   "the schema requires the kind's globals",
+			schema: `{"required": ["global"], "properties": {"global": {"required": ["kind"]}}}`,
+		},
+		{
+			name:   "the schema allows only the instance's globals",
+			schema: `{"required": ["global"], "properties": {"global": {"maxProperties": 1}}}`,
+		},
 		{name: "the schema forbids globals", schema: `{"additionalProperties": false, "properties": {"tags": {}}}`},
 		{
 			name:       "a constraint that a CRD cannot express",
@@ -70,7 +79,11 @@ func TestValuesAreValidatedWithOrWithoutTheGlobals(t *testing.T) {
 				c.Schema = []byte(tc.schema)
 				return c, nil
 			}
-			in := inputs{Spec: composertest.Map(t, "tags: [a, a]"), Globals: map[string]any{"id": "real"}}
+			in := inputs{
+				Spec:        composertest.Map(t, "tags: [a, a]"),
+				Globals:     map[string]any{"id": "real"},
+				KindGlobals: map[string]any{"kind": "Shop"},
+			}
 
 			composertest.CheckReason(t, validateValues(load, in), tc.wantReason)
 		})

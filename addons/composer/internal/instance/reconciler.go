@@ -45,10 +45,12 @@ type Reconciler struct {
 	secrets  corev1.SecretsGetter
 	// composerNamespace is the namespace that the composer runs in.
 	composerNamespace string
-	watches           *watches
-	restActions       apiref.Client
-	defaults          projectionDefaults
-	jq                jq.Runner
+	// krateoNamespace replaces composerNamespace in global.krateoNamespace, unless it is empty.
+	krateoNamespace string
+	watches         *watches
+	restActions     apiref.Client
+	defaults        projectionDefaults
+	jq              jq.Runner
 	// failures maps a Key to the failure of the instance's last Helm operation.
 	failures sync.Map
 }

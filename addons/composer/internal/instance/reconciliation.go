@@ -114,9 +114,10 @@ func (rc *reconciliation) instanceClient() dynamic.ResourceInterface {
 	return rc.Cluster.Resource(rc.definition.Status.Instances()).Namespace(rc.key.Namespace)
 }
 
-// owns reports whether a live object was created for this instance. It returns false for nil.
+// owns reports whether a live object was created for this instance, by the composer or by Krateo.
+// It returns false for nil.
 func (rc *reconciliation) owns(object *unstructured.Unstructured) bool {
-	return object != nil && object.GetLabels()[v1alpha1.InstanceLabel] == rc.key.id()
+	return object != nil && rc.key.isOwnerIn(object.GetLabels())
 }
 
 func (rc *reconciliation) requeueAfter(delay time.Duration) { rc.requeue.At(time.Now().Add(delay)) }

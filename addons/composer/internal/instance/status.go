@@ -3,11 +3,14 @@ package instance
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"strings"
 
 	"gomodules.xyz/jsonpatch/v2"
+	"helm.sh/helm/v4/pkg/release/common"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -58,6 +61,23 @@ func (rc *reconciliation) markPaused() {
 		"The composer changes and deletes nothing while the instance has the annotation "+v1alpha1.PausedAnnotation+".")
 }
 
+// markDeploying sets Ready for the time that Helm works, which a hook can extend to minutes.
+// An instance stays Available only if its last revision is intact.
+func (rc *reconciliation) markDeploying() {
+	wasReady := meta.IsStatusConditionTrue(rc.status.Conditions, v1alpha1.ConditionReady)
+	last := rc.lastRevision
+	switch {
+	case rc.status.Digest == "":
+		rc.markFalse(v1alpha1.ConditionReady, v1alpha1.ReasonCreating, "The release is being installed.")
+	case wasReady && last == nil:
+		rc.markFalse(v1alpha1.ConditionReady, v1alpha1.ReasonUnavailable,
+			"The release was removed, and is being installed again.")
+	case wasReady && last.Info.Status != common.StatusDeployed:
+		rc.markFalse(v1alpha1.ConditionReady, v1alpha1.ReasonUnavailable,
+			fmt.Sprintf("Revision %d of the release did not succeed, and is being replaced.", last.Version))
+	}
+}
+
 // markOutcome sets Ready and Synced from the result of a sync or an uninstall.
 func (rc *reconciliation) markOutcome(err error) {
 	if err != nil {
@@ -83,7 +103,9 @@ func (rc *reconciliation) markFailed(err error) {
 	rc.markFalse(v1alpha1.ConditionReady, readyReason, err.Error())
 	rc.markFalse(v1alpha1.ConditionSynced, string(reasons.Of(err)), err.Error())
 
-	if rc.requeue.Next().IsZero() {
+	// Only an edit ends a hold, and it causes an event. liveObjects is nil if drift repair has still to succeed.
+	isIdle := reasons.Of(err) == reasons.UpgradeHeld && rc.liveObjects != nil
+	if !isIdle && rc.requeue.Next().IsZero() {
 		rc.requeueAfter(rc.Retry)
 	}
 }

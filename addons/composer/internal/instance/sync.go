@@ -4,6 +4,10 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
 )
 
 // sync installs or upgrades the release if it is out of date, and then repairs drift.
@@ -12,9 +16,7 @@ func (rc *reconciliation) sync(ctx context.Context) error {
 		return nil
 	}
 
-	var err error
-	rc.lastRevision, err = rc.release.Last()
-	if err != nil {
+	if err := rc.findRelease(ctx); err != nil {
 		return err
 	}
 	desired, err := rc.desiredInputs(ctx)
@@ -57,8 +59,15 @@ func (rc *reconciliation) updateRelease(ctx context.Context, desired inputs) err
 		return rc.backOff()
 	}
 
+	// Neither a definition's problem nor a hold starts a backoff, because both can end without a change of the inputs.
+	if rc.definition.Spec.Problem != "" {
+		return reasons.InvalidSpec.Errorf("The CompositionDefinition %s is not valid. %s",
+			client.ObjectKeyFromObject(rc.definition), rc.definition.Spec.Problem)
+	}
 	if err := rc.deploy(ctx, next, desired); err != nil {
-		rc.recordFailure(state.inputsDigest, err)
+		if reasons.Of(err) != reasons.UpgradeHeld {
+			rc.recordFailure(state.inputsDigest, err)
+		}
 		return err
 	}
 	rc.status.InputsDigest = state.inputsDigest

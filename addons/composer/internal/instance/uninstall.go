@@ -20,8 +20,7 @@ const uninstallOperation = "uninstall"
 // uninstall deletes the release and its objects, and then revokes the identity's permissions.
 func (rc *reconciliation) uninstall(ctx context.Context) error {
 	// A release that belongs to something else is left alone, and does not block the deletion.
-	var err error
-	rc.lastRevision, err = rc.release.Last()
+	err := rc.findRelease(ctx)
 	if err != nil && reasons.Of(err) != reasons.NameTaken {
 		return err
 	}

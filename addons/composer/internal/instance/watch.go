@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"helm.sh/helm/v4/pkg/release/common"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -44,6 +45,9 @@ type watches struct {
 	instanceKinds map[string]instanceWatch
 	// managedKinds holds the kinds of managed objects that have an informer.
 	managedKinds sets.Set[schema.GroupVersionResource]
+
+	// keys maps a value of v1alpha1.InstanceLabel to the instance's Key. Helm's Secrets have only that label.
+	keys sync.Map
 }
 
 type instanceWatch struct {
@@ -67,10 +71,11 @@ func newWatches(config *rest.Config, managerCache cache.Informers) (*watches, er
 	}, nil
 }
 
-// start watches the definitions and the composer's RBAC objects. The controller calls it once.
+// start watches the definitions, the releases and the composer's RBAC objects. The controller calls it once.
 func (w *watches) start(ctx context.Context, queue workqueue.TypedRateLimitingInterface[Key]) error {
 	w.ctx = ctx
 	w.queue = queue
+	w.runInformer(ctx, secretsResource, helmSecretSelector+","+v1alpha1.InstanceLabel, w.onRevisionEvent)
 	return errors.Join(
 		w.addHandler(&v1alpha1.CompositionDefinition{}, w.onDefinitionEvent),
 		w.addHandler(&rbacv1.ClusterRole{}, w.enqueueOwner),
@@ -130,8 +135,25 @@ func (w *watches) watchInstances(definition *v1alpha1.CompositionDefinition) {
 		if instance == nil {
 			instance = before
 		}
-		w.queue.Add(Key{Resource: resource, Namespace: instance.GetNamespace(), Name: instance.GetName()})
+		key := Key{Resource: resource, Namespace: instance.GetNamespace(), Name: instance.GetName()}
+		if after == nil {
+			w.keys.Delete(key.id())
+		} else {
+			w.keys.Store(key.id(), key)
+		}
+		w.queue.Add(key)
 	})
+}
+
+// onRevisionEvent enqueues the instance of a revision that has failed. A `helm rollback` can fail before it
+// changes any managed object, so no other event would follow.
+func (w *watches) onRevisionEvent(_, secret client.Object) {
+	if secret == nil || secret.GetLabels()["status"] != common.StatusFailed.String() {
+		return
+	}
+	if key, ok := w.keys.Load(secret.GetLabels()[v1alpha1.InstanceLabel]); ok {
+		w.queue.AddAfter(key.(Key), debounce)
+	}
 }
 
 // needsReconcile filters out updates that change neither the generation nor the annotations, such as status writes.

@@ -51,7 +51,7 @@ func Parse(text string, mapper Mapper, releaseNamespace string) ([]Object, error
 		if testHook.MatchString(object.GetAnnotations()[hookAnnotation]) {
 			continue
 		}
-		resolved, err := resolve(object, mapper, releaseNamespace)
+		resolved, err := Resolve(object, mapper, releaseNamespace)
 		if err != nil {
 			return nil, err
 		}
@@ -60,7 +60,8 @@ func Parse(text string, mapper Mapper, releaseNamespace string) ([]Object, error
 	return objects, nil
 }
 
-func resolve(object *unstructured.Unstructured, mapper Mapper, releaseNamespace string) (Object, error) {
+// Resolve finds the resource and the namespace of a decoded object.
+func Resolve(object *unstructured.Unstructured, mapper Mapper, releaseNamespace string) (Object, error) {
 	mapping, err := mapper.Mapping(object.GroupVersionKind())
 	if meta.IsNoMatchError(err) {
 		return Object{}, reasons.UnknownKind.Errorf("The chart renders a %s of %s, which this cluster does not serve.",

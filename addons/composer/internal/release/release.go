@@ -102,6 +102,7 @@ func (r Release) newInstall(config *action.Configuration, request Request) *acti
 func (r Release) newUpgrade(config *action.Configuration, request Request) *action.Upgrade {
 	upgrade := action.NewUpgrade(config)
 	upgrade.Namespace = r.Namespace
+	upgrade.Labels = map[string]string{v1alpha1.InstanceLabel: r.InstanceID}
 	upgrade.ResetValues = true
 	upgrade.MaxHistory = maxHistory
 	upgrade.PostRenderer = request.PostRender

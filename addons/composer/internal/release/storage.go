@@ -13,7 +13,6 @@ import (
 	"helm.sh/helm/v4/pkg/storage/driver"
 
 	"github.com/stocktake-k8s/stocktake/addons/composer/api/v1alpha1"
-	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
 )
 
 // Revision is one entry in the history of a Helm release.
@@ -33,8 +32,7 @@ func ManifestWithHooks(revision *Revision) string {
 	return text
 }
 
-// Last returns the newest revision, or nil if the release does not exist.
-// It returns a NameTaken error if the release belongs to something other than this instance.
+// Last returns the newest revision, or nil if the release does not exist. The release may belong to anyone.
 func (r Release) Last() (*Revision, error) {
 	found, err := r.storage().Last(r.Name)
 	if errors.Is(err, driver.ErrReleaseNotFound) {
@@ -43,13 +41,41 @@ func (r Release) Last() (*Revision, error) {
 	if err != nil {
 		return nil, err
 	}
+	return found.(*Revision), nil
+}
 
-	last := found.(*Revision)
-	if last.Labels[v1alpha1.InstanceLabel] != r.InstanceID {
-		return nil, reasons.NameTaken.Errorf(
-			"The namespace has another Helm release named %s. Give this instance another name.", r.Name)
+// Created reports whether the composer created a revision for this instance. It returns false for nil.
+func (r Release) Created(revision *Revision) bool {
+	return revision != nil && revision.Labels[v1alpha1.InstanceLabel] == r.InstanceID
+}
+
+// InEffect returns the revisions whose objects may exist: last, which is the result of Last,
+// and the newest successful revision if that is another one.
+func (r Release) InEffect(last *Revision) ([]*Revision, error) {
+	if last == nil {
+		return nil, nil
 	}
-	return last, nil
+	if last.Info.Status == common.StatusDeployed {
+		return []*Revision{last}, nil
+	}
+
+	history, err := r.storage().History(r.Name)
+	if err != nil {
+		return nil, err
+	}
+	var newest *Revision
+	for _, item := range history {
+		revision := item.(*Revision)
+		// A failed rollback leaves the revision before it superseded.
+		succeeded := revision.Info.Status == common.StatusDeployed || revision.Info.Status == common.StatusSuperseded
+		if succeeded && (newest == nil || revision.Version > newest.Version) {
+			newest = revision
+		}
+	}
+	if newest == nil {
+		return []*Revision{last}, nil
+	}
+	return []*Revision{last, newest}, nil
 }
 
 // Installed reports whether any revision has been deployed successfully. last is the result of Last.

@@ -80,6 +80,7 @@ spec:
                 required:
                 - name
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               chart:
                 description: Chart locates the Helm chart. The chart must contain
                   a `values.schema.json`.
@@ -106,6 +107,7 @@ spec:
                         - key
                         - name
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       username:
                         description: Username is the name to authenticate as.
                         type: string
@@ -113,6 +115,7 @@ spec:
                     - passwordRef
                     - username
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   repo:
                     description: Repo is the name of the chart in the Helm repository,
                       or under the OCI path.
@@ -129,6 +132,7 @@ spec:
                 required:
                 - url
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               permissions:
                 description: Permissions allow instances to create, change or read
                   objects that the composer refuses by default.
@@ -155,6 +159,7 @@ spec:
                       required:
                       - kind
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     type: array
                   objects:
                     description: Objects lists the objects that an instance's values
@@ -178,6 +183,7 @@ spec:
                       required:
                       - kind
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     type: array
                   rules:
                     description: |-
@@ -219,8 +225,10 @@ spec:
                       - resources
                       - verbs
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     type: array
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               statusDataTemplate:
                 description: StatusDataTemplate lists the fields that the composer
                   computes and writes to each instance's status.
@@ -253,6 +261,7 @@ spec:
                   - expression
                   - forPath
                   type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 maxItems: 64
                 type: array
               upgradePolicy:
@@ -266,6 +275,7 @@ spec:
             required:
             - chart
             type: object
+            x-kubernetes-preserve-unknown-fields: true
           status:
             description: Status describes the kind that the composer generated from
               the chart.
@@ -375,6 +385,7 @@ spec:
                           - key
                           - name
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         username:
                           description: Username is the name to authenticate as.
                           type: string
@@ -382,6 +393,7 @@ spec:
                       - passwordRef
                       - username
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     digest:
                       description: Digest is the SHA-256 digest of the chart archive.
                       type: string
