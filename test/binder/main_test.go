@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"testing"
 
@@ -31,10 +32,12 @@ const (
 	initContainers = ".spec.template.spec.initContainers[*]"
 	appContainer   = `.spec.template.spec.containers[?(@.name=="app")]`
 	sideContainer  = `.spec.template.spec.containers[?(@.name=="side")]`
+	volumeSecrets  = ".spec.template.spec.volumes[*].secret.secretName"
 
 	// These continue the path to a container.
 	envFromSecrets = ".envFrom[*].secretRef.name"
 	mountPaths     = ".volumeMounts[*].mountPath"
+	rootValues     = `.env[?(@.name=="SERVICE_BINDING_ROOT")].value`
 )
 
 // cluster is shared by all tests. A test that disrupts it must not call t.Parallel, so that it runs alone.
@@ -42,7 +45,8 @@ var cluster *rig.Rig
 
 func TestMain(m *testing.M) {
 	rig.Main(m, &cluster, func() error {
-		_, err := cluster.ControlPlane.Run("kubectl", "apply", "--filename", "testdata/kinds.yaml")
+		keyCRD := filepath.Join(harness.Chart(), "files", "addons", "store", "garage.rajsingh.info_garagekeys.yaml")
+		_, err := cluster.ControlPlane.Run("kubectl", "apply", "--filename", "testdata/kinds.yaml", "--filename", keyCRD)
 		return errors.Join(err, cluster.StartBinder(harness.ReleaseNamespace))
 	})
 }

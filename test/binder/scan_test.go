@@ -24,6 +24,13 @@ const (
 	usesScan    = "backingServiceSelectors: [{kind: NamespaceScan, resourceRef: " + scanName + ", envVarPrefix: ''}]"
 )
 
+const pvcScanSpec = `
+spec:
+  target: {namespaces: [a]}
+  schedule: {interval: 1h}
+  scanFormat: cyclonedx-json
+  output: {type: pvc, pvc: {claimName: sboms}}`
+
 func TestABindingOfAScanNeverExposesTheUploadersKey(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
@@ -75,12 +82,7 @@ spec:
 func TestABindingsNATSCredentialsReadOnlyItsScansEvents(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
-	f.add("kusari.dev/v1alpha1", "NamespaceScan", scanName, `
-spec:
-  target: {namespaces: [a]}
-  schedule: {interval: 1h}
-  scanFormat: cyclonedx-json
-  output: {type: pvc, pvc: {claimName: sboms}}`)
+	f.add("kusari.dev/v1alpha1", "NamespaceScan", scanName, pvcScanSpec)
 	request := f.addRequest("events", usesScan)
 	f.awaitReady(request)
 
@@ -143,7 +145,7 @@ func newSubscriber(values map[string]string) subscriber {
 		stream:     values["NATS_STREAM"],
 		consumer:   values["NATS_CONSUMER"],
 		subject:    values["NATS_SUBJECT"],
-		violations: make(chan error, 10),
+		violations: make(chan error, 100),
 	}
 }
 

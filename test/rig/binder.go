@@ -7,9 +7,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// StartBinder installs the chart, starts NATS and the binder, and aggregates the binder's ClusterRole.
-func (r *Rig) StartBinder(namespace string) error {
-	if err := r.StartWebhookAddon(namespace, "binder", []string{"--retry=500ms"}); err != nil {
+// StartBinder installs the chart, starts NATS and the binder, and aggregates the binder's ClusterRole. It passes
+// flags to helm.
+func (r *Rig) StartBinder(namespace string, flags ...string) error {
+	if err := r.StartWebhookAddon(namespace, "binder", []string{"--retry=500ms"}, flags...); err != nil {
 		return err
 	}
 	return r.Aggregate()
