@@ -14,8 +14,8 @@
 //  5. services/dispatcher/internal/jobspec/credentials.go: in addOutput, give the upload container its volume
 //     or Secret.
 //  6. services/dispatcher/internal/credential/output.go: in ForOutput, choose the Secret keys that a Job gets.
-//  7. services/watcher/internal/authz/output.go: in requireOutputAccess and requireEndpoint, name the ScanGrants
-//     that it needs. In restrictOutputPath, confine it to the tenant's prefix.
+//  7. internal/scan/scangrant/output.go: in OutputAccess, name the ScanGrant that it needs, and in Confine, confine
+//     it to the tenant's prefix. In services/watcher/internal/authz/output.go, check its server in requireEndpoint.
 //  8. addons/binder/internal/collector/scan.go: in sensitiveValues, add its secret keys, so that a copy of the
 //     uploader's credentials is never given to a consumer.
 //  9. Document it in docs/guides/outputs.md and docs/reference/catalog.md, and where pkg/ lists the schemes of

@@ -1,9 +1,7 @@
 package authz
 
 import (
-	"cmp"
 	"context"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -16,6 +14,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/kube/nsmatch"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/service"
+	"github.com/stocktake-k8s/stocktake/internal/scan/scangrant"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
@@ -83,15 +82,9 @@ func (a *Authorizer) loadPolicy(ctx context.Context) (policy, error) {
 		return p, nil
 	}
 
-	var grants stocktake.ScanGrantList
-	if err := a.client.List(ctx, &grants, client.UnsafeDisableDeepCopy); err != nil {
-		return p, err
-	}
-	p.grants = grants.Items
-	slices.SortFunc(p.grants, func(a, b stocktake.ScanGrant) int { return cmp.Compare(a.Name, b.Name) })
-
 	var err error
-	if a.canListNamespaces {
+	p.grants, err = scangrant.List(ctx, a.client)
+	if err == nil && a.canListNamespaces {
 		p.namespaces, err = nsmatch.ListNamespaces(ctx, a.client)
 	}
 	return p, err
