@@ -17,12 +17,14 @@ import (
 	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	v1 "github.com/stocktake-k8s/stocktake/addons/binder/api/v1"
 	"github.com/stocktake-k8s/stocktake/addons/binder/api/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/apiresource"
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/authz"
+	"github.com/stocktake-k8s/stocktake/addons/binder/internal/collector"
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/controller"
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/natscreds"
 	"github.com/stocktake-k8s/stocktake/addons/internal/owned"
@@ -30,17 +32,22 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/kube/secretgen"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/natsconn"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
 const (
 	addonName          = "stocktake-binder"
 	minSigningKeyBytes = 16
+	// minConnectionLifetime allows for NATS, which counts a connection's expiry in whole seconds.
+	minConnectionLifetime = 2 * time.Second
 )
 
 type options struct {
-	nats          natsconn.Options
-	webhook       webhookserver.Options
-	retryInterval time.Duration
+	nats               natsconn.Options
+	webhook            webhookserver.Options
+	tenancy            collector.Tenancy
+	retryInterval      time.Duration
+	connectionLifetime time.Duration
 }
 
 func main() {
@@ -52,7 +59,7 @@ func main() {
 		API: &app.API{
 			Groups: []schema.GroupVersion{v1alpha1.GroupVersion, v1.GroupVersion},
 			Types: runtime.NewSchemeBuilder(
-				v1alpha1.AddToScheme, v1.AddToScheme, corev1.AddToScheme, authorizationv1.AddToScheme),
+				v1alpha1.AddToScheme, v1.AddToScheme, stocktake.AddToScheme, corev1.AddToScheme, authorizationv1.AddToScheme),
 		},
 		Flags: o.register,
 		Cache: func(app.Config) map[client.Object]cache.ByObject {
@@ -66,18 +73,30 @@ func (o *options) register(flags *pflag.FlagSet) {
 	o.nats.Register(flags)
 	o.webhook.Register(flags, addonName)
 	flags.DurationVar(&o.retryInterval, "retry", 10*time.Second, "how often to retry a binding that is not ready")
+	flags.DurationVar(&o.connectionLifetime, "nats-connection-lifetime", 5*time.Minute,
+		"how long a binding's NATS connection lasts before the client has to authenticate again")
+	flags.BoolVar(&o.tenancy.Enabled, "tenancy", false, "whether ScanGrants confine the outputs of tenants' scans")
+	flags.StringVar(&o.tenancy.IdentityAccount, "identity-account", "",
+		"the default ServiceAccount of a scan that uses workload identity")
 }
 
 func (o *options) setup(ctx context.Context, a *app.App) error {
+	if o.connectionLifetime < minConnectionLifetime {
+		return fmt.Errorf("--nats-connection-lifetime must be at least %s", minConnectionLifetime)
+	}
+	o.tenancy.Cache = a.Manager.GetClient()
+	o.tenancy.CanListNamespaces = a.ClusterWide()
+
 	binder, err := o.newBinder(ctx, a)
 	if err != nil {
 		return err
 	}
 	binder.NATS = &natscreds.Provider{
-		Options:    o.nats,
-		SigningKey: binder.SigningKey,
-		BindsScan:  binder.BindsScan,
-		Log:        a.Manager.GetLogger(),
+		Options:            o.nats,
+		SigningKey:         binder.SigningKey,
+		Subscribers:        binder.Subscribers,
+		ConnectionLifetime: o.connectionLifetime,
+		Log:                a.Manager.GetLogger(),
 	}
 
 	server, err := o.webhook.Serve(ctx, a)
@@ -87,7 +106,12 @@ func (o *options) setup(ctx context.Context, a *app.App) error {
 	handler := authz.Webhook{SigningKey: binder.SigningKey, Scheme: a.Manager.GetScheme()}
 	server.Register("/author", &admission.Webhook{Handler: handler})
 
-	return errors.Join(a.Manager.Add(binder.MetadataCache), a.Manager.Add(binder.NATS), binder.Setup(a))
+	return errors.Join(
+		a.Manager.Add(binder.MetadataCache),
+		a.Manager.Add(binder.NATS),
+		a.Manager.Add(manager.RunnableFunc(binder.NATS.CollectConsumers)),
+		binder.Setup(a),
+	)
 }
 
 func (o *options) newBinder(ctx context.Context, a *app.App) (*controller.Binder, error) {
@@ -124,6 +148,7 @@ func (o *options) newBinder(ctx context.Context, a *app.App) (*controller.Binder
 		Resources:        &apiresource.Resolver{Discovery: discoveryClient},
 		SigningKey:       signingKey,
 		ReleaseNamespace: a.Namespace,
+		Tenancy:          o.tenancy,
 		RetryInterval:    o.retryInterval,
 	}, nil
 }

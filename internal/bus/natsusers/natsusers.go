@@ -27,10 +27,7 @@ func PermissionsOf(prefix, user string) natsauth.Permissions {
 	case natsauth.SubscriberUser:
 		return subscriberPermissions(prefix)
 	case natsauth.BinderUser:
-		return natsauth.Permissions{
-			Publish:   []string{"$SYS._INBOX.>"},
-			Subscribe: []string{natsauth.AuthCalloutSubject},
-		}
+		return natsauth.BinderPermissions(prefix)
 	default:
 		return servicePermissions(prefix, user)
 	}

@@ -22,6 +22,16 @@ func Issuer(password string) (nkeys.KeyPair, error) {
 	return nkeys.FromRawSeed(nkeys.PrefixByteAccount, seed[:])
 }
 
+// BinderPermissions returns the permissions to answer auth callout requests, and to list and delete the consumers of
+// the public events.
+func BinderPermissions(prefix string) Permissions {
+	events := messages.EventStream(prefix)
+	return Permissions{
+		Publish:   []string{"$SYS._INBOX.>", "$JS.API.CONSUMER.NAMES." + events, "$JS.API.CONSUMER.DELETE." + events + ".*"},
+		Subscribe: []string{AuthCalloutSubject, Inbox(prefix, BinderUser) + ".>"},
+	}
+}
+
 // ConsumerPermissions returns the permissions to read the events of one subject, through one named consumer.
 func ConsumerPermissions(prefix, consumer, subject string) Permissions {
 	streamAndConsumer := messages.EventStream(prefix) + "." + consumer

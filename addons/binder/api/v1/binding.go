@@ -11,6 +11,7 @@ import (
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:categories=bindings
+// +kubebuilder:storageversion
 // +kubebuilder:subresource:status
 // +kubebuilder:metadata:annotations={"helm.sh/resource-policy=keep","argocd.argoproj.io/sync-options=Prune=false,Delete=false","kustomize.toolkit.fluxcd.io/prune=disabled"}
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
@@ -98,7 +99,8 @@ type Workload struct {
 	// `selector`.
 	// +kubebuilder:pruning:PreserveUnknownFields
 	Selector *metav1.LabelSelector `json:"selector,omitempty"`
-	// The names of the containers and init containers to bind. By default, all of them are bound.
+	// The names of the containers and init containers to bind. By default, all of them are bound. A name that matches
+	// no container is ignored.
 	Containers []string `json:"containers,omitempty"`
 }
 

@@ -53,8 +53,8 @@ func (d *descriptor) setOption(option string) (err error) {
 		d.sourceKey = value
 	case name == "objectType" && value == Secrets.Kind:
 		d.objectType = &Secrets
-	case name == "objectType" && value == configMaps.Kind:
-		d.objectType = &configMaps
+	case name == "objectType" && value == ConfigMaps.Kind:
+		d.objectType = &ConfigMaps
 	default:
 		err = fmt.Errorf("%.60q is not supported: use path, objectType=Secret or ConfigMap, and sourceKey", option)
 	}

@@ -21,8 +21,11 @@ import (
 // Secrets and ConfigMaps provide their data directly.
 var (
 	Secrets    = meta.Resource{Version: "v1", Kind: "Secret", Resource: "secrets"}
-	configMaps = meta.Resource{Version: "v1", Kind: "ConfigMap", Resource: "configmaps"}
+	ConfigMaps = meta.Resource{Version: "v1", Kind: "ConfigMap", Resource: "configmaps"}
 )
+
+// GarageKeyKind is the kind of the store add-on's S3 keys.
+const GarageKeyKind = "GarageKey"
 
 var namespaceScanKind = kusari.GroupVersion.WithKind(kusari.NamespaceScanKind).GroupKind()
 
@@ -35,6 +38,15 @@ type Service struct {
 	Values Values
 	// DefaultType is the content of a ServiceBinding's type file if neither the binding nor Values sets one.
 	DefaultType string
+	// Secret is the service's own Secret: the service itself, or the Secret that its status.binding.name refers to. It
+	// is zero if there is none.
+	Secret Secret
+}
+
+// Secret is a Secret in the binding's namespace.
+type Secret struct {
+	Name string
+	Data Values
 }
 
 // Collector collects values on behalf of one binding.
@@ -46,6 +58,7 @@ type Collector struct {
 	// Privileged reads with the binder's permissions. Its results are only compared, and must never reach a workload.
 	Privileged       client.Reader
 	ReleaseNamespace string
+	Tenancy          Tenancy
 	NATS             *natscreds.Provider
 }
 
@@ -60,46 +73,45 @@ func (c Collector) Collect(ctx context.Context, resource meta.Resource, name str
 		return Service{}, err
 	}
 
-	values, err := c.values(ctx, resource, object)
-	if err != nil {
+	service := Service{Object: object, DefaultType: defaultType(object)}
+	if err := c.addValues(ctx, resource, &service); err != nil {
 		return Service{}, err
 	}
-	if len(values) == 0 {
+	if len(service.Values) == 0 {
 		return Service{}, reasons.NoBindingData.Errorf(
 			"The %s %s provides no values: it has no data, no status.binding.name and no %s annotation.",
 			resource.Kind, name, annotationPrefix)
 	}
-	return Service{Object: object, Values: values, DefaultType: defaultType(object)}, nil
+	return service, nil
 }
 
-func (c Collector) values(
-	ctx context.Context, resource meta.Resource, service *unstructured.Unstructured,
-) (Values, error) {
+func (c Collector) addValues(ctx context.Context, resource meta.Resource, service *Service) (err error) {
 	switch {
-	case resource == Secrets || resource == configMaps:
-		return decodeData(service), nil
+	case resource == Secrets:
+		service.Values = DecodeData(service.Object)
+		service.Secret = Secret{Name: service.Object.GetName(), Data: service.Values}
+	case resource == ConfigMaps:
+		service.Values = DecodeData(service.Object)
 	case apiresource.GVK(resource).GroupKind() == namespaceScanKind:
-		return c.scanValues(ctx, service)
+		service.Values, err = c.scanValues(ctx, service.Object)
 	default:
-		return c.genericValues(ctx, service)
+		err = c.addGenericValues(ctx, service)
 	}
+	return err
 }
 
-// genericValues reads the Secret that status.binding.name refers to, and then the service.binding annotations.
-func (c Collector) genericValues(ctx context.Context, service *unstructured.Unstructured) (Values, error) {
-	values := Values{}
-	if name, _, _ := unstructured.NestedString(service.Object, "status", "binding", "name"); name != "" {
-		data, err := c.referencedData(ctx, service, Secrets, name)
+// addGenericValues reads the Secret that status.binding.name refers to, and then the service.binding annotations.
+func (c Collector) addGenericValues(ctx context.Context, service *Service) error {
+	service.Values = Values{}
+	if name, _, _ := unstructured.NestedString(service.Object.Object, "status", "binding", "name"); name != "" {
+		data, err := c.referencedData(ctx, service.Object, Secrets, name)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		maps.Copy(values, data)
+		service.Secret = Secret{Name: name, Data: data}
+		maps.Copy(service.Values, data)
 	}
-
-	if err := c.addAnnotatedValues(ctx, service, values); err != nil {
-		return nil, err
-	}
-	return values, nil
+	return c.addAnnotatedValues(ctx, service.Object, service.Values)
 }
 
 // referencedData returns the data of a Secret or ConfigMap that the service refers to.
@@ -114,7 +126,7 @@ func (c Collector) referencedData(
 	if err != nil {
 		return nil, err
 	}
-	return decodeData(object), nil
+	return DecodeData(object), nil
 }
 
 func defaultType(service *unstructured.Unstructured) string {
@@ -122,17 +134,17 @@ func defaultType(service *unstructured.Unstructured) string {
 	if bindingType, ok := strings.CutPrefix(secretType, "servicebinding.io/"); ok {
 		return bindingType
 	}
-	if service.GetKind() == "GarageKey" {
+	if service.GetKind() == GarageKeyKind {
 		return "s3"
 	}
 	return strings.ToLower(service.GetKind())
 }
 
-// decodeData returns the data of a Secret or ConfigMap.
-func decodeData(object *unstructured.Unstructured) Values {
+// DecodeData returns the data of a Secret or ConfigMap.
+func DecodeData(object *unstructured.Unstructured) Values {
 	values := Values{}
 	base64Field := "data"
-	if object.GetKind() == configMaps.Kind {
+	if object.GetKind() == ConfigMaps.Kind {
 		plain, _, _ := unstructured.NestedStringMap(object.Object, "data")
 		maps.Copy(values, plain)
 		base64Field = "binaryData"

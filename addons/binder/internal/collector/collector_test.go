@@ -33,7 +33,7 @@ func collectDatabase(t *testing.T, annotations map[string]string) (Service, erro
 		switch {
 		case resource == databases:
 			return database, nil
-		case resource == configMaps && name == "settings":
+		case resource == ConfigMaps && name == "settings":
 			return configMap, nil
 		default:
 			return nil, apierrors.NewNotFound(apiresource.GroupResource(resource), name)

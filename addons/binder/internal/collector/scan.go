@@ -25,9 +25,13 @@ func (c Collector) scanValues(ctx context.Context, object *unstructured.Unstruct
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &scan); err != nil {
 		return nil, err
 	}
-	spec, problem := scanspec.Parse(&scan.Spec)
-	if problem != nil {
-		return nil, reasons.NoBindingData.Errorf("The NamespaceScan %s is invalid: %s", scan.Name, problem.Message)
+	spec, err := parseScanSpec(scan.Name, &scan.Spec)
+	if err != nil {
+		return nil, err
+	}
+	spec, err = c.grantedSpec(ctx, &scan, spec)
+	if err != nil {
+		return nil, err
 	}
 
 	values, err := c.consumerCredentials(ctx, object, &scan, spec)
@@ -47,6 +51,14 @@ func (c Collector) scanValues(ctx context.Context, object *unstructured.Unstruct
 		}
 	}
 	return values, nil
+}
+
+func parseScanSpec(scanName string, spec *kusari.NamespaceScanSpec) (*scanspec.Spec, error) {
+	parsed, problem := scanspec.Parse(spec)
+	if problem != nil {
+		return nil, reasons.NoBindingData.Errorf("The NamespaceScan %s is invalid: %s", scanName, problem.Message)
+	}
+	return parsed, nil
 }
 
 // outputValues describes the scan and its output. Some of the values may be empty.
@@ -112,7 +124,7 @@ func (c Collector) sharesCredentials(ctx context.Context, secretKey client.Objec
 		return false, err
 	}
 
-	protected := sensitiveValues(decodeData(&secret))
+	protected := sensitiveValues(DecodeData(&secret))
 	isProtected := func(value string) bool { return slices.Contains(protected, value) }
 	return slices.ContainsFunc(sensitiveValues(data), isProtected), nil
 }

@@ -35,6 +35,8 @@ type desiredState struct {
 	secretName string
 	// userChoseSecretName is true if the author can give the Secret any name.
 	userChoseSecretName bool
+	// mayMountServiceSecret is true if the workloads can use the only service's own Secret, when it has the right data.
+	mayMountServiceSecret bool
 
 	// buildSecretData combines the values of the services, which are in the same order as the services field.
 	buildSecretData func([]collector.Service) (collector.Values, error)

@@ -6,10 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/validate/content"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -20,8 +18,6 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/internal/owned"
 	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
 )
-
-const checksumLength = 16
 
 // bindingScope holds the state of one reconcile of one binding.
 type bindingScope struct {
@@ -34,27 +30,27 @@ type bindingScope struct {
 	tracker *dependencyTracker
 }
 
-// bind writes the binding's Secret and projects it into the workloads. It changes nothing while a service is
-// missing, so an outage of the service restarts no pods.
+// bind writes the binding's Secret and projects it into the workloads. It leaves the selected workloads unchanged while
+// a service is missing, so an outage of the service restarts no pods.
 func (s *bindingScope) bind(ctx context.Context, desired desiredState) bindResult {
-	data, err := s.collectSecretData(ctx, desired)
+	secret, err := s.planSecret(ctx, desired)
 	if err != nil {
-		return bindResult{collectErr: err}
+		return s.unbindDeselected(ctx, desired.workloads, bindResult{collectErr: err})
 	}
 
 	// Planning checks that the author may update the workloads that are already bound. It must come before the
 	// Secret is written, because those workloads read the Secret.
-	plan, err := s.planWorkloads(ctx, desired, s.checksum(data))
+	plan, err := s.planWorkloads(ctx, desired, secret)
 	if err != nil {
-		return bindResult{injectErr: err}
+		return s.unbindDeselected(ctx, desired.workloads, bindResult{injectErr: err})
 	}
-	if err := s.writeSecret(ctx, desired, data); err != nil {
-		return bindResult{collectErr: err}
+	if err := s.writeSecret(ctx, desired, secret); err != nil {
+		return s.unbindDeselected(ctx, desired.workloads, bindResult{collectErr: err})
 	}
 
 	if desired.workloads != nil {
 		if err := s.markTouched(ctx, plan.resource); err != nil {
-			return bindResult{secretName: desired.secretName, injectErr: err}
+			return bindResult{secretName: secret.Name, injectErr: err}
 		}
 	}
 	bound, err := s.applyUpdates(ctx, plan.updates)
@@ -65,68 +61,10 @@ func (s *bindingScope) bind(ctx context.Context, desired desiredState) bindResul
 	return bindResult{
 		injectErr:        cmp.Or(err, plan.notFoundErr),
 		warning:          plan.warning,
-		secretName:       desired.secretName,
+		secretName:       secret.Name,
 		workloadResource: &plan.resource,
 		boundWorkloads:   bound,
 	}
-}
-
-// unbindAll removes the binding from every workload.
-func (s *bindingScope) unbindAll(ctx context.Context) error {
-	updates, err := s.planUnbindExcept(ctx, meta.Resource{})
-	if err != nil {
-		return err
-	}
-	_, err = s.applyUpdates(ctx, updates)
-	return err
-}
-
-func (s *bindingScope) collectSecretData(ctx context.Context, desired desiredState) (collector.Values, error) {
-	c := collector.Collector{
-		Binding:          s.binding,
-		GetAsAuthor:      s.getAsAuthor,
-		Privileged:       s.Uncached,
-		ReleaseNamespace: s.ReleaseNamespace,
-		NATS:             s.NATS,
-	}
-
-	var services []collector.Service
-	for _, ref := range desired.services {
-		resource, err := s.Resources.Resolve(ref.resource)
-		if err != nil {
-			return nil, err
-		}
-		service, err := c.Collect(ctx, resource, ref.name)
-		if err != nil {
-			return nil, err
-		}
-		services = append(services, service)
-	}
-	return desired.buildSecretData(services)
-}
-
-// checksum is an HMAC, so a user who can read a workload cannot use it to guess the Secret's values.
-func (s *bindingScope) checksum(data collector.Values) string {
-	return s.SigningKey.Sign("checksum", s.binding.GetUID(), fmt.Sprintf("%q", data))[:checksumLength]
-}
-
-func (s *bindingScope) writeSecret(ctx context.Context, desired desiredState, data collector.Values) error {
-	if desired.userChoseSecretName {
-		// Someone else's workload may already refer to a Secret of this name, and would receive the author's values.
-		if err := s.author.Authorize(ctx, collector.Secrets, "", "create"); err != nil {
-			return err
-		}
-	}
-
-	secret := &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: s.binding.GetNamespace(), Name: desired.secretName},
-	}
-	return s.CreateOrUpdate(ctx, s.binding, secret, func() {
-		secret.Data = map[string][]byte{}
-		for key, value := range data {
-			secret.Data[key] = []byte(value)
-		}
-	})
 }
 
 // markTouched stores the resource in status.touched. It must succeed before a workload is changed, so that unbinding
@@ -158,10 +96,7 @@ func (s *bindingScope) getAsAuthor(
 		return nil, err
 	}
 
-	object := &unstructured.Unstructured{}
-	object.SetGroupVersionKind(apiresource.GVK(resource))
-	s.tracker.add(s.binding, resource, name)
-	err := s.Uncached.Get(ctx, client.ObjectKey{Namespace: s.binding.GetNamespace(), Name: name}, object)
+	object, err := s.getAndTrack(ctx, resource, name)
 
 	// Bindings that read each other's Secrets could form a cycle, in which every reconcile adds a prefix to the keys.
 	isBindingSecret := resource == collector.Secrets && object.GetLabels()[owned.Label] == s.ManagedBy
@@ -170,6 +105,18 @@ func (s *bindingScope) getAsAuthor(
 			"The %s %s was created by a binding, and cannot be a service. Use that binding's services instead.",
 			resource.Kind, name)
 	}
+	return object, err
+}
+
+// getAndTrack reads an object in the binding's namespace with the binder's permissions, and makes a change to it
+// enqueue the binding. The object is never nil.
+func (s *bindingScope) getAndTrack(
+	ctx context.Context, resource meta.Resource, name string,
+) (*unstructured.Unstructured, error) {
+	object := &unstructured.Unstructured{}
+	object.SetGroupVersionKind(apiresource.GVK(resource))
+	s.tracker.add(s.binding, resource, name)
+	err := s.Uncached.Get(ctx, client.ObjectKey{Namespace: s.binding.GetNamespace(), Name: name}, object)
 	return object, s.watchIfReadable(resource, err)
 }
 

@@ -42,8 +42,10 @@ type projectionFunc func(workload *unstructured.Unstructured) *projector.Project
 
 // planWorkloads decides which workloads to bind and unbind. It fails if the author may not update a workload that is
 // already bound.
-func (s *bindingScope) planWorkloads(ctx context.Context, desired desiredState, checksum string) (workloadPlan, error) {
-	plan, err := s.planSelectedResource(ctx, desired, checksum)
+func (s *bindingScope) planWorkloads(
+	ctx context.Context, desired desiredState, secret secretPlan,
+) (workloadPlan, error) {
+	plan, err := s.planSelectedResource(ctx, desired, secret)
 	if err != nil {
 		return workloadPlan{}, err
 	}
@@ -64,7 +66,7 @@ func (s *bindingScope) checkBoundWorkloads(updates []workloadUpdate) error {
 
 // planSelectedResource plans the updates in the resource that the binding selects now.
 func (s *bindingScope) planSelectedResource(
-	ctx context.Context, desired desiredState, checksum string,
+	ctx context.Context, desired desiredState, secret secretPlan,
 ) (workloadPlan, error) {
 	selector := desired.workloads
 	if selector == nil {
@@ -79,8 +81,8 @@ func (s *bindingScope) planSelectedResource(
 	if err != nil {
 		return workloadPlan{}, err
 	}
-	projection.SecretName = desired.secretName
-	projection.Checksum = checksum
+	projection.SecretName = secret.Name
+	projection.Checksum = s.checksum(secret.Data)
 
 	updates, err := s.planUpdates(ctx, resource, func(workload *unstructured.Unstructured) *projector.Projection {
 		if selector.matches(workload) {
@@ -91,6 +93,8 @@ func (s *bindingScope) planSelectedResource(
 	if err != nil {
 		return workloadPlan{}, err
 	}
+
+	projection.RootValues = s.readRootValues(ctx, updates)
 
 	plan := workloadPlan{resource: resource, updates: updates, warning: warning}
 	if selector.name != "" && !slices.ContainsFunc(updates, workloadUpdate.binds) {

@@ -1,7 +1,6 @@
 package controller
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -35,8 +34,7 @@ type reconciler[B authz.Binding] struct {
 
 // bindResult is the outcome of one reconcile. The status is computed from it.
 type bindResult struct {
-	// collectErr is a failure to produce the Secret, and injectErr is a failure to update the workloads. At most one
-	// of them is set.
+	// collectErr is a failure to produce the Secret, and injectErr is a failure to update the workloads.
 	collectErr error
 	injectErr  error
 	warning    string
@@ -48,7 +46,7 @@ type bindResult struct {
 	boundWorkloads   []string
 }
 
-func (r bindResult) err() error { return cmp.Or(r.collectErr, r.injectErr) }
+func (r bindResult) err() error { return errors.Join(r.collectErr, r.injectErr) }
 
 // Reconcile implements reconcile.Reconciler.
 func (r reconciler[B]) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {

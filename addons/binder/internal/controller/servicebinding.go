@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"net"
 	"regexp"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,6 +17,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/projector"
 	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
 	"github.com/stocktake-k8s/stocktake/internal/kube/names"
+	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 )
 
 var serviceBindingAdapter = kindAdapter[*v1.ServiceBinding]{
@@ -53,7 +55,8 @@ func (b *Binder) parseServiceBinding(binding *v1.ServiceBinding) (desiredState, 
 		services:  []serviceRef{service},
 		workloads: workloads,
 		// The suffix avoids a collision, because a binding often has the same name as its service's Secret.
-		secretName: names.Label(binding.Name) + "-binding-" + names.Hash(binding.Name)[:6],
+		secretName:            names.Label(binding.Name) + "-binding-" + names.Hash(binding.Name)[:6],
+		mayMountServiceSecret: true,
 		buildSecretData: func(services []collector.Service) (collector.Values, error) {
 			return buildFiles(spec, services[0])
 		},
@@ -99,6 +102,9 @@ func buildFiles(spec v1.ServiceBindingSpec, service collector.Service) (collecto
 	if spec.Provider != "" {
 		files["provider"] = spec.Provider
 	}
+	if kind := service.Object.GetKind(); kind == collector.GarageKeyKind || kind == kusari.NamespaceScanKind {
+		splitHost(files)
+	}
 
 	for _, variable := range spec.Env {
 		if _, ok := files[variable.Key]; !ok {
@@ -107,4 +113,13 @@ func buildFiles(spec v1.ServiceBindingSpec, service collector.Service) (collecto
 		}
 	}
 	return files, nil
+}
+
+// splitHost moves a port from the host entry to the port entry, unless that is set. A GarageKey's Secret, which is also
+// the usual consumer Secret of a scan, has both in host. servicebinding.io allows only a name or an address there.
+func splitHost(files collector.Values) {
+	if host, port, err := net.SplitHostPort(files["host"]); err == nil {
+		files["host"] = host
+		files["port"] = cmp.Or(files["port"], port)
+	}
 }

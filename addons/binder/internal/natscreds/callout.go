@@ -5,7 +5,9 @@ import (
 	"crypto/hmac"
 	"errors"
 	"os"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/nats-io/jwt/v2"
 	"github.com/nats-io/nats.go"
@@ -25,16 +27,7 @@ func (p *Provider) Start(ctx context.Context) error {
 		return nil
 	}
 
-	conn, err := nats.Connect(p.URL,
-		p.Credentials.Apply,
-		nats.Name(natsauth.BinderUser),
-		nats.RetryOnFailedConnect(true),
-		nats.MaxReconnects(-1),
-		nats.IgnoreAuthErrorAbort(),
-		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
-			p.Log.Error(err, "NATS reported an error")
-		}),
-	)
+	conn, err := p.connect()
 	if err != nil {
 		return err
 	}
@@ -88,20 +81,22 @@ func (p *Provider) authorize(ctx context.Context, requestJWT string) (responseJW
 }
 
 // authenticate accepts the credentials of a binding that still exists and still uses the scan.
-func (p *Provider) authenticate(ctx context.Context, username, password string) (subscriber, bool) {
+func (p *Provider) authenticate(ctx context.Context, username, password string) (Subscriber, bool) {
 	s, ok := parseUsername(username)
 	if !ok || !hmac.Equal([]byte(password), []byte(p.password(s))) {
-		return subscriber{}, false
+		return Subscriber{}, false
 	}
-	return s, p.BindsScan(ctx, s.namespace, s.bindingUID, s.scan)
+	subscribers, err := p.Subscribers(ctx, s.Namespace)
+	return s, err == nil && slices.Contains(subscribers, s)
 }
 
-func (p *Provider) userClaims(userNkey string, s subscriber) *jwt.UserClaims {
+func (p *Provider) userClaims(userNkey string, s Subscriber) *jwt.UserClaims {
 	permissions := natsauth.ConsumerPermissions(p.Prefix, s.consumer(), p.subject(s))
 
 	claims := jwt.NewUserClaims(userNkey)
 	claims.Name = s.username()
 	claims.Audience = globalAccount
+	claims.Expires = time.Now().Add(p.ConnectionLifetime).Unix()
 	claims.Pub.Allow = permissions.Publish
 	claims.Sub.Allow = permissions.Subscribe
 	return claims

@@ -5,9 +5,12 @@ package natscreds
 import (
 	"context"
 	"os"
+	"regexp"
 	"strings"
+	"time"
 
 	"github.com/go-logr/logr"
+	"github.com/nats-io/nats.go"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stocktake-k8s/stocktake/addons/binder/internal/authz"
@@ -21,35 +24,46 @@ import (
 type Provider struct {
 	natsconn.Options
 	SigningKey authz.SigningKey
-	// BindsScan reports whether the namespace has a binding with the UID that still lists the scan as a service.
-	BindsScan func(ctx context.Context, namespace, bindingUID, scan string) bool
-	Log       logr.Logger
+	// Subscribers lists the bindings of scans in a namespace, or in all namespaces if it is empty.
+	Subscribers func(ctx context.Context, namespace string) ([]Subscriber, error)
+	// ConnectionLifetime is how long NATS keeps a subscriber's connection open. NATS verifies credentials only when a
+	// client connects, so this bounds how long they outlive their binding.
+	ConnectionLifetime time.Duration
+	Log                logr.Logger
 }
 
-// subscriber is one binding that reads the events of one scan.
-type subscriber struct {
-	namespace  string
-	scan       string
-	bindingUID string
+// Subscriber is one binding that reads the events of one scan.
+type Subscriber struct {
+	Namespace  string
+	Scan       string
+	BindingUID string
 }
 
-func (s subscriber) username() string { return s.namespace + "/" + s.scan + "/" + s.bindingUID }
+// NewSubscriber returns the subscriber for a binding and a scan in the binding's namespace.
+func NewSubscriber(binding client.Object, scan string) Subscriber {
+	return Subscriber{Namespace: binding.GetNamespace(), Scan: scan, BindingUID: string(binding.GetUID())}
+}
+
+func (s Subscriber) username() string { return s.Namespace + "/" + s.Scan + "/" + s.BindingUID }
 
 // consumer returns the name of the only JetStream consumer that the subscriber may use.
-func (s subscriber) consumer() string { return "binding-" + names.Hash(s.username()) }
+func (s Subscriber) consumer() string { return "binding-" + names.Hash(s.username()) }
 
-func parseUsername(username string) (s subscriber, ok bool) {
+// consumerPattern matches every name that Subscriber.consumer returns.
+var consumerPattern = regexp.MustCompile(`^binding-[0-9a-f]{16}$`)
+
+func parseUsername(username string) (s Subscriber, ok bool) {
 	parts := strings.Split(username, "/")
 	if len(parts) != 3 {
-		return subscriber{}, false
+		return Subscriber{}, false
 	}
-	return subscriber{namespace: parts[0], scan: parts[1], bindingUID: parts[2]}, true
+	return Subscriber{Namespace: parts[0], Scan: parts[1], BindingUID: parts[2]}, true
 }
 
 // ConnectionDetails returns the values that a binding's workloads need to subscribe to the events of a scan. With an
 // external NATS, the values include no credentials.
 func (p *Provider) ConnectionDetails(binding client.Object, scan string) (map[string]string, error) {
-	s := subscriber{namespace: binding.GetNamespace(), scan: scan, bindingUID: string(binding.GetUID())}
+	s := NewSubscriber(binding, scan)
 	values := map[string]string{
 		"nats-url":      p.URL,
 		"nats-stream":   messages.EventStream(p.Prefix),
@@ -74,8 +88,23 @@ func (p *Provider) ConnectionDetails(binding client.Object, scan string) (map[st
 // externalNATS relies on the chart, which gives the binder a password only for the NATS that the chart deploys.
 func (p *Provider) externalNATS() bool { return p.Credentials.PasswordFile == "" }
 
-func (p *Provider) subject(s subscriber) string {
-	return messages.AnyEvent.Subject(p.Prefix, s.namespace, s.scan)
+func (p *Provider) subject(s Subscriber) string {
+	return messages.AnyEvent.Subject(p.Prefix, s.Namespace, s.Scan)
 }
 
-func (p *Provider) password(s subscriber) string { return p.SigningKey.Sign("nats", s.username()) }
+func (p *Provider) password(s Subscriber) string { return p.SigningKey.Sign("nats", s.username()) }
+
+// connect connects as the binder, and keeps reconnecting.
+func (p *Provider) connect() (*nats.Conn, error) {
+	return nats.Connect(p.URL,
+		p.Credentials.Apply,
+		nats.Name(natsauth.BinderUser),
+		nats.CustomInboxPrefix(natsauth.Inbox(p.Prefix, natsauth.BinderUser)),
+		nats.RetryOnFailedConnect(true),
+		nats.MaxReconnects(-1),
+		nats.IgnoreAuthErrorAbort(),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+			p.Log.Error(err, "NATS reported an error")
+		}),
+	)
+}

@@ -1,10 +1,8 @@
 package projector
 
 import (
-	"path"
 	"slices"
 
-	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
 	"github.com/stocktake-k8s/stocktake/internal/kube/podspec"
 )
 
@@ -40,21 +38,4 @@ func (c container) envPath() string { return c.path.Join(c.layout.Env).String() 
 
 func (c container) envEdit(variable object) edit {
 	return edit{Path: c.envPath(), MergeKey: "name", Item: variable}
-}
-
-// bindingRoot returns the container's SERVICE_BINDING_ROOT, or the default if the container does not set it.
-func (c container) bindingRoot() (string, error) {
-	root := defaultRoot
-	for _, match := range c.layout.Env.Items().Find(c.fields) {
-		variable, _ := match.Value.(object)
-		if variable["name"] != rootEnvVar {
-			continue
-		}
-		root, _ = variable["value"].(string)
-		if !path.IsAbs(root) {
-			return "", reasons.Conflict.Errorf("%s in %s must be an absolute path, set with value and not valueFrom",
-				rootEnvVar, c.envPath())
-		}
-	}
-	return root, nil
 }

@@ -31,6 +31,24 @@ func findOptional(workload object, path podspec.Path) []podspec.Match {
 	return matches
 }
 
+// expand returns a path for each value that the path selects, or would select if its missing fields were created.
+// List items cannot be created, so they must exist.
+func expand(workload object, path podspec.Path) []podspec.Path {
+	var paths []podspec.Path
+	parentPath, field := path.Split()
+	if field == "" {
+		for _, match := range path.Find(workload) {
+			paths = append(paths, match.Path)
+		}
+		return paths
+	}
+
+	for _, parent := range expand(workload, parentPath) {
+		paths = append(paths, parent.Join(podspec.Fields(field)))
+	}
+	return paths
+}
+
 // ensureObject returns the object at a path, and creates it and its ancestors if they are missing. It returns nil if
 // the path holds a value of another type. created lists the paths of the new objects, outermost first.
 func ensureObject(workload object, path podspec.Path) (found object, created []string) {

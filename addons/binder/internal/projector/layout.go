@@ -16,6 +16,21 @@ type Layout struct {
 	Volumes    podspec.Path
 	// Annotations is nil if the kind has no pod annotations.
 	Annotations podspec.Path
+	// AnnotationsMapped is true if a mapping names the path to the annotations.
+	AnnotationsMapped bool
+}
+
+// annotationPaths returns the paths to the workload's pod annotations. A default path counts only if its parent
+// exists, because the kind's schema may have no place for it.
+func (l Layout) annotationPaths(workload object) []podspec.Path {
+	if l.AnnotationsMapped {
+		return expand(workload, l.Annotations)
+	}
+	var paths []podspec.Path
+	for _, match := range findOptional(workload, l.Annotations) {
+		paths = append(paths, match.Path)
+	}
+	return paths
 }
 
 // ContainerLayout locates containers in a workload, and the fields inside each container.
@@ -86,8 +101,9 @@ func MappedLayout(mapping v1.MappingVersion) (Layout, error) {
 
 	defaults := PodTemplateLayout(deploymentContainers)
 	layout := Layout{
-		Volumes:     parseOr(mapping.Volumes, defaults.Volumes),
-		Annotations: parseOr(mapping.Annotations, defaults.Annotations),
+		Volumes:           parseOr(mapping.Volumes, defaults.Volumes),
+		Annotations:       parseOr(mapping.Annotations, defaults.Annotations),
+		AnnotationsMapped: mapping.Annotations != "",
 	}
 	for _, container := range mapping.Containers {
 		layout.Containers = append(layout.Containers, ContainerLayout{

@@ -11,12 +11,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/kube/podspec"
 )
 
-const (
-	rootEnvVar  = "SERVICE_BINDING_ROOT"
-	defaultRoot = "/bindings"
-
-	checksumAnnotationPrefix = "binder.stocktake.dev/"
-)
+const checksumAnnotationPrefix = "binder.stocktake.dev/"
 
 // Projection describes how a workload receives a binding's Secret.
 type Projection struct {
@@ -34,8 +29,11 @@ type Projection struct {
 	Directory string
 	// Env lists the keys of a mounted Secret that also become environment variables.
 	Env []v1.EnvMapping
-	// ContainerNames limits the containers that mount the Secret. If it is empty, all of them do.
+	// ContainerNames limits the containers that mount the Secret. If it is empty, all of them do. A name that
+	// matches no container is ignored.
 	ContainerNames []string
+	// RootValues holds the value of each of the RootSources that exists.
+	RootValues map[RootSource]string
 }
 
 // uniqueName returns a name that only this binding would add to a workload. It names the binding's volume, and the
@@ -45,7 +43,7 @@ func uniqueName(bindingID string) string { return "binding-" + names.Hash(bindin
 func (p *Projection) mountsFiles() bool { return p.Directory != "" }
 
 // edits returns the edits that bind the workload, including any that the workload already has.
-func (p *Projection) edits(workload object, uniqueName string) ([]edit, error) {
+func (p *Projection) edits(workload object, l *ledger, uniqueName string) ([]edit, error) {
 	var all []edit
 	for _, secretPath := range p.SecretPaths {
 		edits, err := p.secretPathEdits(workload, secretPath)
@@ -55,7 +53,7 @@ func (p *Projection) edits(workload object, uniqueName string) ([]edit, error) {
 		all = append(all, edits...)
 	}
 	for _, layout := range p.Layouts {
-		edits, err := p.podEdits(workload, layout, uniqueName)
+		edits, err := p.podEdits(workload, l, layout, uniqueName)
 		if err != nil {
 			return nil, err
 		}
@@ -91,16 +89,22 @@ func (p *Projection) secretPathEdits(workload object, secretPath podspec.Path) (
 }
 
 // podEdits gives the Secret to the containers of one layout, and adds the checksum and the volume to the pod.
-func (p *Projection) podEdits(workload object, layout Layout, uniqueName string) ([]edit, error) {
-	containers := p.selectContainers(workload, layout)
+func (p *Projection) podEdits(workload object, l *ledger, layout Layout, uniqueName string) ([]edit, error) {
+	containers := slices.DeleteFunc(findContainers(workload, layout), func(c container) bool {
+		return c.layout.Init && !p.mountsFiles()
+	})
 	if len(containers) == 0 {
-		return nil, p.noContainerError(layout)
+		return nil, reasons.PathNotFound.Errorf("it has no container at %s", layout.Containers[0].Path)
 	}
-	annotations := findOptional(workload, layout.Annotations)
+	containers = p.selectContainers(containers)
+	if len(containers) == 0 {
+		return nil, nil
+	}
+	annotations := layout.annotationPaths(workload)
 
 	var edits []edit
 	for _, c := range containers {
-		containerEdits, err := p.containerEdits(c, uniqueName)
+		containerEdits, err := p.containerEdits(c, l, uniqueName)
 		if err != nil {
 			return nil, err
 		}
@@ -112,8 +116,8 @@ func (p *Projection) podEdits(workload object, layout Layout, uniqueName string)
 			edits = append(edits, c.envEdit(object{"name": name, "value": p.Checksum}))
 		}
 	}
-	for _, match := range annotations {
-		annotation := match.Path.Join(podspec.Fields(checksumAnnotationPrefix + uniqueName))
+	for _, annotationsPath := range annotations {
+		annotation := annotationsPath.Join(podspec.Fields(checksumAnnotationPrefix + uniqueName))
 		edits = append(edits, edit{Path: annotation.String(), Value: p.Checksum})
 	}
 	if !p.mountsFiles() {
@@ -124,20 +128,17 @@ func (p *Projection) podEdits(workload object, layout Layout, uniqueName string)
 	return append(edits, volumeEdits...), err
 }
 
-func (p *Projection) containerEdits(c container, volumeName string) ([]edit, error) {
+func (p *Projection) containerEdits(c container, l *ledger, volumeName string) ([]edit, error) {
 	if !p.mountsFiles() {
 		return []edit{p.envFromEdit(c.path.Join(podspec.Fields("envFrom")))}, nil
 	}
 
-	root, err := c.bindingRoot()
+	root, edits, err := p.bindingRoot(c, l)
 	if err != nil {
 		return nil, err
 	}
 	mount := object{"name": volumeName, "mountPath": path.Join(root, p.Directory), "readOnly": true}
-	edits := []edit{
-		c.envEdit(object{"name": rootEnvVar, "value": root}),
-		{Path: c.path.Join(c.layout.Mounts).String(), MergeKey: "mountPath", Item: mount},
-	}
+	edits = append(edits, edit{Path: c.path.Join(c.layout.Mounts).String(), MergeKey: "mountPath", Item: mount})
 
 	for _, variable := range p.Env {
 		valueFrom := object{"secretKeyRef": object{"name": p.SecretName, "key": variable.Key}}
@@ -147,15 +148,15 @@ func (p *Projection) containerEdits(c container, volumeName string) ([]edit, err
 }
 
 func (p *Projection) volumeEdits(workload object, layout Layout, volumeName string) ([]edit, error) {
-	matches := findOptional(workload, layout.Volumes)
-	if len(matches) == 0 {
+	paths := expand(workload, layout.Volumes)
+	if len(paths) == 0 {
 		return nil, missingParentError(layout.Volumes)
 	}
 
 	var edits []edit
-	for _, match := range matches {
+	for _, volumesPath := range paths {
 		volume := object{"name": volumeName, "secret": object{"secretName": p.SecretName}}
-		edits = append(edits, edit{Path: match.Path.String(), MergeKey: "name", Item: volume})
+		edits = append(edits, edit{Path: volumesPath.String(), MergeKey: "name", Item: volume})
 	}
 	return edits, nil
 }
@@ -164,19 +165,11 @@ func (p *Projection) envFromEdit(envFrom podspec.Path) edit {
 	return edit{Path: envFrom.String(), Item: object{"secretRef": object{"name": p.SecretName}}}
 }
 
-func (p *Projection) selectContainers(workload object, layout Layout) []container {
-	return slices.DeleteFunc(findContainers(workload, layout), func(c container) bool {
-		if c.layout.Init && !p.mountsFiles() {
-			return true
-		}
+func (p *Projection) selectContainers(containers []container) []container {
+	return slices.DeleteFunc(containers, func(c container) bool {
 		filterByName := len(p.ContainerNames) > 0 && c.layout.Name != nil
 		return filterByName && !c.hasNameIn(p.ContainerNames)
 	})
-}
-
-func (p *Projection) noContainerError(layout Layout) error {
-	missing := strings.TrimSpace("container " + strings.Join(p.ContainerNames, " or "))
-	return reasons.PathNotFound.Errorf("it has no %s at %s", missing, layout.Containers[0].Path)
 }
 
 func missingParentError(field podspec.Path) error {

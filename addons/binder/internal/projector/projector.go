@@ -36,7 +36,7 @@ func Apply(
 
 	var desired []edit
 	if projection != nil {
-		desired, err = projection.edits(workload.Object, uniqueName(bindingID))
+		desired, err = projection.edits(workload.Object, &l, uniqueName(bindingID))
 		if err != nil {
 			return nil, err
 		}

@@ -17,7 +17,10 @@ import (
 const bindingCount = 3
 
 // generator makes random workloads and projections.
-type generator struct{ *rand.Rand }
+type generator struct {
+	*rand.Rand
+	rootValues map[RootSource]string
+}
 
 func pick[T any](g generator, choices ...T) T { return choices[g.IntN(len(choices))] }
 
@@ -79,6 +82,7 @@ func (g generator) projection(binding int) *Projection {
 		p.Layouts = deploymentLayouts
 		p.Directory = fmt.Sprint("d", binding)
 		p.Env = pick(g, nil, []v1.EnvMapping{{Name: pick(g, "X", "Z"), Key: "k"}})
+		p.RootValues = g.rootValues
 		p.ContainerNames = pick(g, nil, []string{"a", "b"})
 	default:
 		p.Layouts = deploymentLayouts
@@ -121,7 +125,8 @@ func (s *simulation) apply(binding int, projection *Projection) {
 func TestBindingAndUnbindingInAnyOrderRestoresAnyWorkload(t *testing.T) {
 	changedPodTemplates := 0
 	for seed := range uint64(1000) {
-		g := generator{rand.New(rand.NewPCG(seed, 0))}
+		g := generator{Rand: rand.New(rand.NewPCG(seed, 0))}
+		g.rootValues = pick(g, nil, map[RootSource]string{{Name: "s1", Key: rootEnvVar}: "/configured"})
 		original := g.workload()
 		s := simulation{t: t, seed: seed, workload: original, projections: map[string]*Projection{}}
 

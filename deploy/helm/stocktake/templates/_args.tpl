@@ -64,6 +64,10 @@
 {{- end }}
 
 {{- define "stocktake.args.binder" -}}
+{{- if .Values.tenancy.enabled -}}
+- --tenancy
+- --identity-account={{ include "stocktake.name" (list . "job-identity") }}
+{{ end -}}
 - --nats-url={{ include "stocktake.natsURL" . }}
 - --nats-prefix={{ .Values.nats.prefix }}
 {{- if .Values.nats.enabled }}

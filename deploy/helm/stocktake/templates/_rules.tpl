@@ -82,7 +82,15 @@ store:
 {{- end }}
 {{- if .Values.binder.enabled }}
 binder:
+  {{- if .Values.tenancy.enabled }}
+  cluster:
+    - {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
+  {{- end }}
   watched:
+    {{- if .Values.tenancy.enabled }}
+    # A ScanGrant decides where a tenant's SBOMs are.
+    - {apiGroups: [stocktake.dev], resources: [scangrants], verbs: [list, watch]}
+    {{- end }}
     - {apiGroups: [apps.openshift.io], resources: [servicebindingrequests], verbs: [list, watch, patch]}
     - {apiGroups: [apps.openshift.io], resources: [servicebindingrequests/status], verbs: [update]}
     - {apiGroups: [servicebinding.io], resources: [servicebindings], verbs: [list, watch, patch]}
