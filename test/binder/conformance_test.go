@@ -146,7 +146,8 @@ func TestTheConformanceSuitesBindingsBecomeReady(t *testing.T) {
 		for _, scenario := range sections[1:] {
 			total++
 			title, _, _ := strings.Cut(scenario, "\n")
-			if t.Run(title, func(t *testing.T) { newFixture(t).applyScenario(background + scenario) }) {
+			passed := t.Run(title, func(t *testing.T) { newFixture(t).applyScenario(background + scenario) })
+			if passed {
 				ready++
 			}
 		}
