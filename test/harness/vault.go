@@ -47,16 +47,7 @@ func (c *Cluster) StartVault(t testing.TB, db *Postgres, address, pkiDir string,
 	t.Helper()
 	v := &Vault{Client: startVaultServer(t, address, pkiDir, prefix), DB: db}
 	c.enableKubernetesAuth(t, v)
-
-	script := exec.Command(filepath.Join(testenv.Root(), "examples/injector/vault.sh"))
-	script.Env = append(os.Environ(),
-		"VAULT_ADDR="+v.Address(),
-		"VAULT_TOKEN="+vaultRootToken,
-		"STOCKTAKE_NAMESPACE="+ReleaseNamespace,
-	)
-	if output, err := script.CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, output)
-	}
+	testenv.Check(t, v.RunExample("vault.sh"))
 
 	v.Write(t, "sys/policies/password/awkward", Fields{"policy": awkwardPasswordPolicy})
 	v.Write(t, "sys/mounts/databases", Fields{"type": "database"})
@@ -67,6 +58,20 @@ func (c *Cluster) StartVault(t testing.TB, db *Postgres, address, pkiDir string,
 		"connection_url":  db.URL(postgresAdmin),
 	})
 	return v
+}
+
+// RunExample runs a script of examples/injector as Vault's administrator, with further environment variables.
+func (v *Vault) RunExample(name string, env ...string) error {
+	script := exec.Command(filepath.Join(testenv.Root(), "examples/injector", name))
+	script.Env = slices.Concat(os.Environ(), []string{
+		"VAULT_ADDR=" + v.Address(),
+		"VAULT_TOKEN=" + vaultRootToken,
+		"STOCKTAKE_NAMESPACE=" + ReleaseNamespace,
+	}, env)
+	if output, err := script.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w: %s", name, err, output)
+	}
+	return nil
 }
 
 // startVaultServer runs Vault in development mode, and returns a root client once the server answers.

@@ -1,15 +1,11 @@
 package injector
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/stocktake-k8s/stocktake/internal/kube/vaultref"
-	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/test/harness"
 )
 
@@ -125,39 +121,4 @@ func (f *fixture) testMalformedAnnotation(t *testing.T) {
 
 	f.checkLeaseCount(t, role, 0)
 	f.checkFailuresAtLeast(t, "malformed_annotation", 4)
-}
-
-func (f *fixture) testHostPathPolicy(t *testing.T) {
-	namespace := f.Namespace(t)
-	dryRunWithHostPath := func(namespace, path string) error {
-		pod := harness.NewPod(namespace, "app")
-		pod.Spec.Volumes = []corev1.Volume{
-			{Name: "plain"},
-			{Name: "host", VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: path}}},
-		}
-		return f.Create(t.Context(), pod, client.DryRunAll)
-	}
-
-	denied := []string{
-		"/var/run/nri/nri.sock", "//run/./nri/", "/opt/nri/plugins", "/opt", "/", "/var", "/run/" + vaultref.Label,
-	}
-	for _, path := range denied {
-		testenv.Eventually(t, func() error {
-			err := dryRunWithHostPath(namespace, path)
-			if err == nil || !strings.Contains(err.Error(), "exemptNamespaces") {
-				return fmt.Errorf("want the policy to deny %s, got: %w", path, err)
-			}
-			return nil
-		})
-	}
-
-	allowed := []struct{ namespace, path string }{
-		{namespace: namespace, path: "/var/log"},
-		{namespace: namespace, path: "/opt/nright"},
-		{namespace: "kube-system", path: "/"},
-		{namespace: harness.ReleaseNamespace + "-nri", path: "/var/run/nri"},
-	}
-	for _, mount := range allowed {
-		testenv.Check(t, dryRunWithHostPath(mount.namespace, mount.path))
-	}
 }

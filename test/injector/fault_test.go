@@ -46,11 +46,11 @@ func (f *fixture) testSlowFailure(t *testing.T) {
 }
 
 func (f *fixture) testRecordFailure(t *testing.T) {
-	const recordCapabilities = `"create", "update", "read"`
+	const recordCapabilities = `"create", "update"`
 	pod, role := f.addPod(t)
 
-	original := testenv.Must(f.vault.Sys().GetPolicy(injectorPolicy))(t)
-	setPolicy := func(policy string) { testenv.Check(t, f.vault.Sys().PutPolicy(injectorPolicy, policy)) }
+	original := testenv.Must(f.vault.Sys().GetPolicy(pluginPolicy))(t)
+	setPolicy := func(policy string) { testenv.Check(t, f.vault.Sys().PutPolicy(pluginPolicy, policy)) }
 	defer setPolicy(original)
 
 	// If the record cannot be created, the credential is never read.
@@ -59,7 +59,7 @@ func (f *fixture) testRecordFailure(t *testing.T) {
 	f.checkLeaseCount(t, role, 0)
 
 	// Now the plugin can neither add the lease to the record nor revoke it, as if it had crashed after the read.
-	setPolicy(strings.NewReplacer(recordCapabilities, `"create", "read"`, "revoke", "absent").Replace(original))
+	setPolicy(strings.NewReplacer(recordCapabilities, `"create"`, "revoke", "absent").Replace(original))
 	f.awaitRefused(t, pod, "recording a lease")
 	if len(f.vault.Leases(t, role)) == 0 {
 		t.Error("the plugin left no lease for the lease controller to revoke")

@@ -21,7 +21,12 @@ import (
 const (
 	nodeName          = "node1"
 	mappingAnnotation = vaultref.Prefix + "nri-mapping"
-	injectorPolicy    = "stocktake-injector"
+
+	// Each of these policies has a role of the same name.
+	injectorPolicy = "stocktake-injector"
+	pluginPolicy   = "stocktake-injector-nri"
+
+	pluginNamespace = harness.ReleaseNamespace + "-nri"
 
 	// The lease records are listed under recordListPath, and read under recordDataPath.
 	recordListPath = "vault-injector/metadata/kubernetes/stocktake/"
@@ -122,6 +127,17 @@ func (f *fixture) awaitRenewal(t *testing.T, role string) {
 	testenv.Eventually(t, func() error {
 		if renewed := timestamp("last_renewal"); renewed < expiry {
 			return fmt.Errorf("the lease was last renewed at %q, want after %s", renewed, expiry)
+		}
+		return nil
+	})
+}
+
+// awaitLog waits until the log of a service contains text.
+func (f *fixture) awaitLog(t *testing.T, service, text string) {
+	t.Helper()
+	testenv.Eventually(t, func() error {
+		if !strings.Contains(f.Services[service].Log(), text) {
+			return fmt.Errorf("the %s has not logged %q", service, text)
 		}
 		return nil
 	})

@@ -36,6 +36,11 @@ func TestLegacyModeWithoutATokenRole(t *testing.T) {
 	withPath := newPod(pod.Namespace, "db.role", role, "db.path", "secret/data/a")
 	f.checkAdmissionFails(t, withPath, "not read in legacy mode")
 
+	// A pod has no address at admission, so a role with CIDRs is refused.
+	f.vault.Allow(t, role+"-cidrs", pod.Namespace, "default", "none")
+	f.vault.Write(t, authRolePath+role+"-cidrs", harness.Fields{"token_bound_cidrs": "192.0.2.0/24"})
+	f.checkAdmissionFails(t, newPod(pod.Namespace, "db.role", role+"-cidrs"), "token_bound_cidrs")
+
 	// Once the record is linked to the pod, moving the annotation to another pod does not affect the lease.
 	f.awaitRecordLinked(t, requestID, pod)
 	f.Edit(t, pod, func() { pod.Annotations = nil })

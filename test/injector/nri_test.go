@@ -17,7 +17,7 @@ import (
 
 func TestNRIMode(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t)
+	f := newFixture(t, "--set", "injector.nri.policy.extraPaths={/data//runtime/}")
 	f.startNode(t)
 
 	t.Run("in parallel", func(t *testing.T) {
@@ -31,7 +31,13 @@ func TestNRIMode(t *testing.T) {
 			"an expired credential is replaced":                        f.testExpiry,
 			"a secret that lacked a field is read again":               f.testCorrectedSecret,
 			"a revoked credential is replaced":                         f.testRevocation,
-			"other pods cannot mount the NRI socket":                   f.testHostPathPolicy,
+			"other pods cannot mount a path that holds credentials":    f.testHostPathPolicy,
+			"a credential ends when its role no longer allows the pod": f.testWithdrawnRole,
+			"a static secret is evicted when its role is deleted":      f.testWithdrawnStaticSecret,
+			"a role's CIDRs must contain the pod or its node":          f.testBoundCIDRs,
+			"a node cannot revoke the credentials of other nodes":      f.testNodePermissions,
+			"a malformed record does not affect the pod's other ones":  f.testMalformedRecord,
+			"the add-on has only the example's policies":               f.testExamplePolicies,
 		} {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()
@@ -41,10 +47,13 @@ func TestNRIMode(t *testing.T) {
 	})
 
 	// These tests disrupt Vault or the add-on, so they run one at a time.
+	t.Run("a role that cannot be read revokes nothing", f.testUnreadableRole)
 	t.Run("a container is refused while Vault is down or slow", f.testVaultFaults)
 	t.Run("a slow failure is reported on the next attempt", f.testSlowFailure)
 	t.Run("a failure to write the lease record leaks no lease", f.testRecordFailure)
 	t.Run("credentials survive restarts of the add-on", f.testRestarts)
+	t.Run("the plugin uses the injector's role until it has its own", f.testSharedRole)
+	t.Run("the example's script revokes everything after an uninstall", f.testUninstall)
 }
 
 func (f *fixture) testLifecycle(t *testing.T) {

@@ -84,6 +84,7 @@ func sandboxOf(pod *corev1.Pod) *adaptation.PodSandbox {
 		Uid:         string(pod.UID),
 		Labels:      pod.Labels,
 		Annotations: pod.Annotations,
+		Ips:         strings.Fields(pod.Status.PodIP),
 	}
 }
 
