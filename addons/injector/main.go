@@ -58,7 +58,7 @@ func (i *injector) register(flags *pflag.FlagSet) {
 	flags.StringVar(&i.mutator.DefaultMount, "default-engine", "databases",
 		"the mount path of the Vault secrets engine for pods that do not specify one")
 	flags.DurationVar(&i.leases.ResyncInterval, "sweep", 5*time.Minute,
-		"how often to check that the pod of every recorded lease still exists")
+		"how often to check that the pod of every recorded lease still exists, and that its role still allows it")
 	flags.DurationVar(&i.leases.GracePeriod, "grace", 4*vault.IssueTimeout,
 		"how long a credential may take to reach a pod before it is revoked")
 }

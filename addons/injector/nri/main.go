@@ -28,7 +28,7 @@ type command struct {
 }
 
 func main() {
-	var c command
+	c := command{vaultOptions: vault.Options{NodePlugin: true}}
 	process.Program{
 		Name:     "nri",
 		Summary:  "The node plugin replaces a container's placeholders with credentials from Vault.",
@@ -45,7 +45,7 @@ func (c *command) register(flags *pflag.FlagSet) {
 	flags.StringVar(&c.cacheFile, "cache-file", "/run/vault-db-injector/nri/cache.json",
 		"the file, on tmpfs, that keeps credentials across restarts of the plugin")
 	flags.DurationVar(&c.evictInterval, "sweep", 5*time.Minute,
-		"how often to evict cached credentials whose pod or lease has ended")
+		"how often to evict cached credentials whose pod or lease has ended, or whose role no longer allows the pod")
 }
 
 func (c *command) validate() (err error) {

@@ -197,6 +197,7 @@ injector:
     # A namespace of Vault Enterprise.
     namespace: ""
     # This cluster's Kubernetes auth method, the injector's role there, and that role's audience if it has one.
+    # The node plugin's role has the same name, followed by "-nri".
     authPath: kubernetes
     role: stocktake-injector
     audience: ""
@@ -216,10 +217,12 @@ injector:
     namespace: ""
     createNamespace: true
     policy:
-      # Stops other pods from mounting a host path that contains NRI's socket, its plugins or the cache, such as
-      # / or /run.
+      # Stops other pods from mounting a host path that gives access to credentials, such as the container runtime's
+      # socket, /var/lib/kubelet or /.
       enabled: true
       exemptNamespaces: [kube-system]
+      # Further paths to guard, such as a runtime's or the kubelet's directory in an unusual place.
+      extraPaths: []
     priorityClassName: system-node-critical
     nodeSelector: {}
     tolerations: [{operator: Exists}]

@@ -1,5 +1,5 @@
-// Package lease is the controller that renews each recorded Vault lease while its pod is active, and revokes the lease
-// afterwards.
+// Package lease is the controller that renews each recorded Vault lease while its pod is active and its role allows the
+// pod, and revokes the lease afterwards.
 package lease
 
 import (
@@ -41,6 +41,8 @@ type trackedRecords map[string]*trackedRecord
 // trackedRecord adds in-memory state to a lease record. Losing that state when the leader changes is harmless.
 type trackedRecord struct {
 	*vault.LeaseRecord
+	// role is empty until it has been read from the record's token.
+	role         string
 	firstSeen    time.Time
 	renewAt      time.Time
 	warnedMaxTTL bool
@@ -48,13 +50,10 @@ type trackedRecord struct {
 
 // Reconcile implements reconcile.TypedReconciler.
 func (r *Reconciler) Reconcile(ctx context.Context, owner string) (reconcile.Result, error) {
-	records, err := r.loadRecords(ctx, owner)
-	if err != nil {
-		return app.Result(0, err)
-	}
+	records, loadErr := r.loadRecords(ctx, owner)
 
 	var wakeup app.Wakeup
-	var errs []error
+	errs := []error{loadErr}
 	for _, record := range records {
 		requeueAt, err := r.reconcileRecord(ctx, record)
 		wakeup.At(requeueAt)
@@ -65,6 +64,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, owner string) (reconcile.Res
 
 // loadRecords returns an owner's records. It reads only the records that are new or have no lease yet, because no
 // other process changes a record that has a lease.
+//
+// If some records cannot be read, it returns the others along with the error. Any node can add a record, so a
+// malformed one must not let the owner's leases expire.
 func (r *Reconciler) loadRecords(ctx context.Context, owner string) (trackedRecords, error) {
 	names, err := r.Vault.ListRecords(ctx, owner)
 	if err != nil {
@@ -74,6 +76,7 @@ func (r *Reconciler) loadRecords(ctx context.Context, owner string) (trackedReco
 	previous, _ := stored.(trackedRecords)
 
 	records := trackedRecords{}
+	var errs []error
 	for _, name := range names {
 		record := previous[name]
 		if record == nil {
@@ -81,9 +84,7 @@ func (r *Reconciler) loadRecords(ctx context.Context, owner string) (trackedReco
 		}
 		if record.LeaseRecord == nil || record.Lease == nil {
 			record.LeaseRecord, err = r.Vault.LoadRecord(ctx, vault.RecordKey{Owner: owner, Name: name})
-			if err != nil {
-				return nil, err
-			}
+			errs = append(errs, err)
 		}
 		if record.LeaseRecord != nil {
 			records[name] = record
@@ -95,7 +96,7 @@ func (r *Reconciler) loadRecords(ctx context.Context, owner string) (trackedReco
 	} else {
 		r.recordsByOwner.Store(owner, records)
 	}
-	return records, nil
+	return records, errors.Join(errs...)
 }
 
 // reconcileRecord renews or revokes one lease, and returns when the record next needs to be reconciled.
@@ -116,13 +117,49 @@ func (r *Reconciler) reconcileRecord(ctx context.Context, record *trackedRecord)
 	pod, err := r.getPod(ctx, record.Pod)
 	if err != nil {
 		// The pod may still be running, so its lease must not expire.
-		_, renewErr := r.renew(ctx, record, nil)
+		_, renewErr := r.renewIfAllowed(ctx, record, nil)
 		return time.Time{}, errors.Join(err, renewErr)
 	}
 	if !podstate.IsActive(pod, record.Pod.UID) {
 		return r.revoke(ctx, record, "its pod has finished or been deleted")
 	}
-	return r.renew(ctx, record, pod)
+	return r.renewIfAllowed(ctx, record, pod)
+}
+
+// renewIfAllowed revokes the lease only if Vault says that its role no longer allows the pod. If the role cannot be
+// read, the lease is still renewed. pod is nil if the API server could not be read.
+func (r *Reconciler) renewIfAllowed(ctx context.Context, record *trackedRecord, pod *corev1.Pod) (time.Time, error) {
+	err := r.authorize(ctx, record, pod)
+	if vault.IsDenied(err) {
+		r.warn(pod, "CredentialRevoked", "The credential from %s is revoked, because %v.", record.Path, err)
+		return r.revoke(ctx, record, err.Error())
+	}
+
+	renewAt, renewErr := r.renew(ctx, record, pod)
+	return renewAt, errors.Join(err, renewErr)
+}
+
+func (r *Reconciler) authorize(ctx context.Context, record *trackedRecord, pod *corev1.Pod) error {
+	if record.role == "" {
+		role, err := r.Vault.RoleOf(ctx, record.LeaseRecord)
+		if errors.Is(err, vault.ErrExpired) {
+			return nil // The renewal reports this.
+		}
+		if err != nil {
+			return err
+		}
+		record.role = role
+	}
+
+	if pod != nil {
+		return r.Vault.Authorize(ctx, record.role, podstate.RecheckSubject(pod))
+	}
+	subject := vault.Subject{
+		Namespace:        record.Pod.Namespace,
+		ServiceAccount:   record.Pod.ServiceAccount,
+		AddressesPending: true,
+	}
+	return r.Vault.Authorize(ctx, record.role, subject)
 }
 
 // renew renews the lease if that is due, and returns the time of the next renewal. If pod is nil, it emits no Events.

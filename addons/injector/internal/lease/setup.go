@@ -48,7 +48,7 @@ func (r *Reconciler) Setup(ctx context.Context, a *app.App) error {
 }
 
 // runResync periodically enqueues every owner that has records in Vault. This finds the records of pods that were
-// deleted while the controller was not running.
+// deleted while the controller was not running, and checks each record's role between renewals.
 func (r *Reconciler) runResync(ctx context.Context, queue ownerQueue, log logr.Logger) {
 	for ctx.Err() == nil {
 		owners, err := r.Vault.ListOwners(ctx)

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 
@@ -31,6 +32,12 @@ type cacheKey string
 func newCacheKey(podUID types.UID, entry mapping.Entry) cacheKey {
 	firstPlaceholder := slices.Min(slices.Collect(maps.Keys(entry.Placeholders)))
 	return cacheKey(fmt.Sprintf("%s %s %s %s", podUID, entry.Role, entry.ReadPath(), firstPlaceholder))
+}
+
+func (k cacheKey) role() string {
+	_, rest, _ := strings.Cut(string(k), " ")
+	role, _, _ := strings.Cut(rest, " ")
+	return role
 }
 
 type cacheEntry struct {
@@ -140,6 +147,26 @@ func (c *Cache) evict(matches func(cacheEntry) bool) {
 	if len(c.entries) < before {
 		c.save()
 	}
+}
+
+func (c *Cache) remove(key cacheKey) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.entries, key)
+	c.save()
+}
+
+func (c *Cache) keysOf(podUID types.UID) []cacheKey {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+
+	var keys []cacheKey
+	for key, entry := range c.entries {
+		if entry.Pod.UID == podUID {
+			keys = append(keys, key)
+		}
+	}
+	return keys
 }
 
 func (c *Cache) pods() map[types.UID]vault.PodRef {

@@ -70,7 +70,7 @@ func (p *Plugin) issue(request credentialRequest) (*vault.Credential, error) {
 	if err := p.verifyPod(pod, request); err != nil {
 		return nil, err
 	}
-	if err := p.Vault.Authorize(ctx, request.entry.Role, pod.Namespace, podstate.ServiceAccount(pod)); err != nil {
+	if err := p.Vault.Authorize(ctx, request.entry.Role, podstate.Subject(pod, request.sandboxIPs...)); err != nil {
 		return nil, err
 	}
 	return p.Vault.Issue(ctx, string(pod.UID), request.pod, request.entry.Source)

@@ -19,8 +19,9 @@ const failedFetchRetention = 10 * time.Minute
 // credentialRequest asks for one credential of one pod.
 type credentialRequest struct {
 	// pod comes from the container runtime, except for its ServiceAccount, which comes from the annotation.
-	pod       vault.PodRef
-	sandboxID string
+	pod        vault.PodRef
+	sandboxID  string
+	sandboxIPs []string
 	// annotatedNamespace is the namespace that the annotation names.
 	annotatedNamespace string
 	entry              mapping.Entry
@@ -91,7 +92,13 @@ func (p *Plugin) fetchValues(
 
 	fetches := make([]*fetch, len(entries))
 	for i, entry := range entries {
-		request := credentialRequest{pod: pod, sandboxID: sandbox.GetId(), annotatedNamespace: m.Namespace, entry: entry}
+		request := credentialRequest{
+			pod:                pod,
+			sandboxID:          sandbox.GetId(),
+			sandboxIPs:         sandbox.GetIps(),
+			annotatedNamespace: m.Namespace,
+			entry:              entry,
+		}
 		fetches[i] = p.startOrJoinFetch(request, timeout/2)
 	}
 

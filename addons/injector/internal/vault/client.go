@@ -60,7 +60,7 @@ func (c *Client) do(ctx context.Context, operation string, request func(*api.Cli
 
 	// Vault returns 403 both for a revoked token and for a path that the policy denies.
 	if !isTokenRevoked(ctx, client) {
-		return fmt.Errorf("%w; check the policy of the role %s", err, c.options.role)
+		return fmt.Errorf("%w; check the policy of the role %s", err, c.options.ownRole())
 	}
 	client, err = c.login(ctx, client)
 	if err != nil {

@@ -59,6 +59,11 @@ func hasStatus(err error, status int) bool {
 	return ok && e.status == status
 }
 
+// isUnknownRole reports whether a login failed because its role does not exist.
+func isUnknownRole(err error) bool {
+	return hasStatus(err, http.StatusBadRequest) && strings.Contains(err.Error(), "invalid role name")
+}
+
 // translateExpired returns ErrExpired if err says that a lease or token no longer exists, and otherwise returns err.
 func translateExpired(err error) error {
 	e, ok := errors.AsType[*requestError](err)

@@ -3,6 +3,8 @@ package vault
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/vault/api"
@@ -16,7 +18,7 @@ type TTL struct {
 
 // Renew renews the record's token, and its lease if that is renewable. It returns ErrExpired if either has ended.
 func (c *Client) Renew(ctx context.Context, record *LeaseRecord) (TTL, error) {
-	tokenTTL, err := c.renewToken(ctx, record.TokenAccessor)
+	token, err := c.renewToken(ctx, record.TokenAccessor)
 	if err != nil {
 		return TTL{}, err
 	}
@@ -24,20 +26,37 @@ func (c *Client) Renew(ctx context.Context, record *LeaseRecord) (TTL, error) {
 	if err != nil {
 		return TTL{}, err
 	}
-	return TTL{Lease: leaseTTL, Token: tokenTTL}, nil
+	return TTL{Lease: leaseTTL, Token: seconds(token.LeaseDuration)}, nil
 }
 
-func (c *Client) renewToken(ctx context.Context, accessor string) (time.Duration, error) {
-	var ttl time.Duration
-	err := c.do(ctx, "renewing a token", func(client *api.Client) error {
-		response, err := client.Auth().Token().RenewAccessorWithContext(ctx, accessor, 0)
-		if err != nil {
-			return err
-		}
-		ttl, err = response.TokenTTL()
+// RoleOf returns the role under which a record's credential was issued, which is the name of its token's policy. It
+// renews the token to learn that, because a lookup would need another permission. It returns ErrExpired if the token
+// has ended.
+func (c *Client) RoleOf(ctx context.Context, record *LeaseRecord) (string, error) {
+	token, err := c.renewToken(ctx, record.TokenAccessor)
+	if err != nil {
+		return "", err
+	}
+	policies := slices.DeleteFunc(token.Policies, func(policy string) bool { return policy == "default" })
+	if len(policies) != 1 {
+		return "", fmt.Errorf("the token for %s has the policies %q, and should have one", record.Path, policies)
+	}
+	return policies[0], nil
+}
+
+func (c *Client) renewToken(ctx context.Context, accessor string) (*api.SecretAuth, error) {
+	var response *api.Secret
+	err := c.do(ctx, "renewing a token", func(client *api.Client) (err error) {
+		response, err = client.Auth().Token().RenewAccessorWithContext(ctx, accessor, 0)
 		return err
 	})
-	return ttl, translateExpired(err)
+	if err != nil {
+		return nil, translateExpired(err)
+	}
+	if response == nil || response.Auth == nil {
+		return nil, errors.New("renewing a token: the response has no token")
+	}
+	return response.Auth, nil
 }
 
 func (c *Client) renewLease(ctx context.Context, record *LeaseRecord) (time.Duration, error) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/hashicorp/vault/api"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 )
 
 const logoutTimeout = 3 * time.Second
@@ -29,20 +30,18 @@ func (s session) isFresh() bool {
 // login returns a client with the injector's token, and logs in first if necessary. revoked is a client whose token
 // is known to be revoked, or nil.
 func (c *Client) login(ctx context.Context, revoked *api.Client) (*api.Client, error) {
-	operation := "logging in as the role " + c.options.role
-
 	var current session
 	select {
 	case current = <-c.session:
 		defer func() { c.session <- current }()
 	case <-ctx.Done():
-		return nil, newRequestError(operation, ctx.Err())
+		return nil, newRequestError("logging in", ctx.Err())
 	}
 	if current.isFresh() && current.client != revoked {
 		return current.client, nil
 	}
 
-	replacement, err := c.newSession(ctx, operation)
+	replacement, err := c.newSession(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -50,13 +49,31 @@ func (c *Client) login(ctx context.Context, revoked *api.Client) (*api.Client, e
 	return current.client, nil
 }
 
-func (c *Client) newSession(ctx context.Context, operation string) (session, error) {
+// newSession logs in as the role of the process. If Vault has no role for the node plugin, the plugin uses the
+// injector's role. That grants nothing new, because Vault decides which ServiceAccounts the role accepts.
+func (c *Client) newSession(ctx context.Context) (session, error) {
+	s, err := c.loginAs(ctx, c.options.ownRole())
+	if !c.options.NodePlugin || !isUnknownRole(err) {
+		return s, err
+	}
+
+	s, sharedErr := c.loginAs(ctx, c.options.role)
+	if sharedErr != nil {
+		return session{}, fmt.Errorf("%w; %w", err, sharedErr)
+	}
+	log.FromContext(ctx).Info("Vault has no role for the node plugin, so every node has the injector's permissions; "+
+		"run examples/injector/vault.sh again", "role", c.options.ownRole())
+	return s, nil
+}
+
+func (c *Client) loginAs(ctx context.Context, role string) (session, error) {
+	operation := "logging in as the role " + role
 	jwt, err := os.ReadFile(c.options.tokenFile) // The kubelet rotates this file, so it is read for every login.
 	if err != nil {
 		return session{}, fmt.Errorf("%s: %w", operation, err)
 	}
 
-	request := map[string]any{"role": c.options.role, "jwt": strings.TrimSpace(string(jwt))}
+	request := map[string]any{"role": role, "jwt": strings.TrimSpace(string(jwt))}
 	response, err := c.anonymous.Logical().WriteWithContext(ctx, c.authPath("login"), request)
 	if err != nil {
 		return session{}, newRequestError(operation, err)

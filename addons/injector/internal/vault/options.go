@@ -12,8 +12,11 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/kube/vaultref"
 )
 
-// Options configure the Client. The webhook and the node plugin must use the same values.
+// Options configure the Client. The webhook and the node plugin must use the same flags.
 type Options struct {
+	// NodePlugin is set by the node plugin, which logs in as a role with fewer permissions.
+	NodePlugin bool
+
 	address   string
 	namespace string
 
@@ -34,7 +37,8 @@ func (o *Options) Register(flags *pflag.FlagSet) {
 	flags.StringVar(&o.namespace, "vault-namespace", "", "the Vault Enterprise namespace to use")
 	flags.StringVar(&o.authPath, "vault-auth-path", "kubernetes",
 		"the mount path, under auth/, of this cluster's Kubernetes auth method")
-	flags.StringVar(&o.role, "vault-role", "stocktake-injector", "the role of the Kubernetes auth method to log in as")
+	flags.StringVar(&o.role, "vault-role", "stocktake-injector",
+		"the injector's role in the Kubernetes auth method; the node plugin's role is this name followed by -nri")
 	flags.StringVar(&o.tokenFile, "vault-token-file", "/var/run/secrets/kubernetes.io/serviceaccount/token",
 		"the `file` that holds the ServiceAccount token to log in with")
 	flags.StringVar(&o.tokenRole, "vault-token-role", "",
@@ -45,6 +49,14 @@ func (o *Options) Register(flags *pflag.FlagSet) {
 		"the mount path of the KV version 2 engine in which leases are recorded")
 	flags.StringVar(&o.recordPrefix, "vault-record-prefix", "stocktake",
 		"the folder for lease records, under the auth path in that engine; it must be unique to this release")
+}
+
+// ownRole returns the role that the process logs in as.
+func (o *Options) ownRole() string {
+	if o.NodePlugin {
+		return o.role + "-nri"
+	}
+	return o.role
 }
 
 // normalize cleans up the paths and role names, and returns an error for every invalid option.

@@ -27,7 +27,8 @@ type RecordKey struct {
 }
 
 // LeaseRecord is stored in Vault's KV engine for each issued credential, so that the credential can be renewed and
-// revoked. It gives no access to the credential or its token.
+// revoked. It gives no access to the credential or its token. Its accessor and lease ID are enough to revoke them, so
+// the node plugin may write records but not list or read them.
 type LeaseRecord struct {
 	RecordKey `json:"-"`
 	Pod       PodRef `json:"pod"`
@@ -63,7 +64,7 @@ func (c *Client) SaveRecord(ctx context.Context, record *LeaseRecord) error {
 	})
 }
 
-// LoadRecord returns a nil record if it does not exist.
+// LoadRecord returns a nil record if it does not exist or cannot be read.
 func (c *Client) LoadRecord(ctx context.Context, key RecordKey) (*LeaseRecord, error) {
 	var record *LeaseRecord
 	err := c.do(ctx, "reading a lease record in "+c.options.recordMount, func(client *api.Client) error {
@@ -77,7 +78,10 @@ func (c *Client) LoadRecord(ctx context.Context, key RecordKey) (*LeaseRecord, e
 		record = &LeaseRecord{RecordKey: key}
 		return convertJSON(stored.Data, record)
 	})
-	return record, err
+	if err != nil {
+		return nil, err
+	}
+	return record, nil
 }
 
 // ListOwners returns every owner that has a record.

@@ -83,12 +83,18 @@ func (m *PodMutator) admit(ctx context.Context, pod *corev1.Pod, dryRun bool) ([
 }
 
 func (m *PodMutator) authorize(ctx context.Context, pod *corev1.Pod, credentials []annotation.Credential) error {
+	// A new pod has no address, and its creator can write anything in its status. The node plugin checks the address.
+	subject := vault.Subject{
+		Namespace:        pod.Namespace,
+		ServiceAccount:   podstate.ServiceAccount(pod),
+		AddressesPending: m.NRI,
+	}
 	for _, credential := range credentials {
 		if credential.Path != "" && !m.NRI {
 			return fmt.Errorf("%s is not read in legacy mode, which would write it into the pod: "+
 				"turn on the chart's injector.nri.enabled", credential.Path)
 		}
-		if err := m.Vault.Authorize(ctx, credential.Role, pod.Namespace, podstate.ServiceAccount(pod)); err != nil {
+		if err := m.Vault.Authorize(ctx, credential.Role, subject); err != nil {
 			return err
 		}
 	}

@@ -1,4 +1,4 @@
-{{/* What the injector and its node plugin share. Each takes $. */}}
+{{/* What the injector and its node plugin share. Each takes $, unless it says otherwise. */}}
 
 {{- define "stocktake.runsPlugin" -}}
 {{- if and (.Values.injector).enabled (or .Values.injector.nri.enabled .Values.injector.nri.keepPlugin) }}true{{ end -}}
@@ -23,4 +23,14 @@
 
 {{- define "stocktake.vaultVolume" -}}
 {name: vault, projected: {sources: [{serviceAccountToken: {path: token{{ with .Values.injector.vault.audience }}, audience: {{ quote . }}{{ end }}}}]}}
+{{- end }}
+
+{{/* Takes a list of host paths, and returns a CEL list of them as /a/b/, with the link /var/run resolved. */}}
+{{- define "stocktake.celDirectories" -}}
+{{- $directories := list }}
+{{- range . }}
+{{- $directory := printf "%s/" (clean . | trimSuffix "/") }}
+{{- $directories = append $directories (regexReplaceAll "^/var/run/" $directory "/run/") }}
+{{- end }}
+{{- toJson $directories }}
 {{- end }}

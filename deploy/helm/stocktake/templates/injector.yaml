@@ -27,20 +27,27 @@ spec:
         - key: kubernetes.io/metadata.name
           operator: NotIn
           values: {{ append .Values.injector.nri.policy.exemptNamespaces (include "stocktake.pluginNamespace" $) | toJson }}
+  {{- $paths := $.Files.Get "files/injector-host-paths.yaml" | fromYaml }}
   variables:
     - name: guarded
-      expression: '["/run/nri/", "/var/run/nri/", "/opt/nri/", "/etc/nri/", "/run/vault-db-injector/", "/var/run/vault-db-injector/"]'
-    # Each host path, as /a/b/. The API server refuses one with "..".
+      expression: {{ concat $paths.guarded (.Values.injector.nri.policy.extraPaths | default list) | include "stocktake.celDirectories" | quote }}
+    - name: allowed
+      expression: {{ include "stocktake.celDirectories" $paths.allowed | quote }}
+    # Each host path, as /a/b/, with the link /var/run resolved. The API server refuses a path with "..".
     - name: mounted
       expression: >-
         object.spec.?volumes.orValue([]).filter(v, has(v.hostPath))
           .map(v, "/" + v.hostPath.path.split("/").filter(s, s != "" && s != ".").map(s, s + "/").join(""))
+          .map(m, m.startsWith("/var/run/") ? m.substring(4) : m)
   validations:
-    # A parent directory exposes the socket too, and so does a read-only mount.
-    - expression: '!variables.mounted.exists(m, variables.guarded.exists(g, m.startsWith(g) || g.startsWith(m)))'
+    # A parent directory exposes a socket too, and so does a read-only mount.
+    - expression: >-
+        variables.mounted.all(m, variables.allowed.exists(a, m.startsWith(a)) ||
+          !variables.guarded.exists(g, m.startsWith(g) || g.startsWith(m)))
       reason: Forbidden
       message: >-
-        A hostPath volume holds NRI's socket, its plugins or the injector's cache, which give every pod's credentials.
+        A hostPath volume exposes NRI, the container runtime, the kubelet, /proc or the injector's cache, which give
+        access to other pods' credentials.
         Mount a narrower path, or add the namespace to the Stocktake chart's injector.nri.policy.exemptNamespaces.
 ---
 apiVersion: admissionregistration.k8s.io/v1
