@@ -37,7 +37,6 @@ func TestNRIMode(t *testing.T) {
 			"a role's CIDRs must contain the pod or its node":          f.testBoundCIDRs,
 			"a node cannot revoke the credentials of other nodes":      f.testNodePermissions,
 			"a malformed record does not affect the pod's other ones":  f.testMalformedRecord,
-			"the add-on has only the example's policies":               f.testExamplePolicies,
 		} {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()
@@ -46,7 +45,8 @@ func TestNRIMode(t *testing.T) {
 		}
 	})
 
-	// These tests disrupt Vault or the add-on, so they run one at a time.
+	// These tests disrupt Vault or the add-on, or read all of its tokens, so they run one at a time.
+	t.Run("the add-on has only the example's policies", f.testExamplePolicies)
 	t.Run("a role that cannot be read revokes nothing", f.testUnreadableRole)
 	t.Run("a container is refused while Vault is down or slow", f.testVaultFaults)
 	t.Run("a slow failure is reported on the next attempt", f.testSlowFailure)
