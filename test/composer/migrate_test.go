@@ -132,6 +132,23 @@ func TestARecreatedInstanceAdoptsItsRelease(t *testing.T) {
 	f.expectEqual("helm list", map[string]string{"custom": chart, "hashed-b4c5d6f7": chart, "plain": chart}, f.helmList())
 }
 
+func TestAnAdoptedReleaseKeepsItsObjectsWhenItsHistoryIsDeleted(t *testing.T) {
+	t.Parallel()
+	f := newReadyFixture(t, basicChart, "")
+	f.installWithHelm("custom", f.krateoLabels(f.resource(), "one"))
+	one := f.addLabeledInstance("one", "custom")
+	f.awaitReady(one)
+	configMap := f.configMap("custom")
+	f.AwaitField(t, configMap, "data.greeting", "hi")
+	uid := configMap.GetUID()
+
+	f.kubectl("delete", "secrets", "--selector", "owner=helm")
+	f.patchSpec(one, "greeting: again")
+	f.AwaitField(t, configMap, "data.greeting", "again")
+	f.expectEqual("the ConfigMap's UID", uid, configMap.GetUID())
+	f.expectEqual("helm list", map[string]string{"custom": f.chartName + "-1.0.0"}, f.helmList())
+}
+
 func TestAnAdoptionThatWouldLoseAValueIsHeld(t *testing.T) {
 	t.Parallel()
 	f := newReadyFixture(t, basicChart, "")

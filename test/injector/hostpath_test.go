@@ -31,7 +31,7 @@ var deniedHostPaths = []string{
 	// The environment of every process.
 	"/proc", "/proc/1/root",
 	// The fixture's extraPaths.
-	"/data", "/data/runtime/meta.db",
+	"/data", "/data/runtime/meta.db", "/var/lib/kubelet/plugins/vault",
 }
 
 var allowedHostPaths = []string{

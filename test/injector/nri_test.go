@@ -17,7 +17,7 @@ import (
 
 func TestNRIMode(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, "--set", "injector.nri.policy.extraPaths={/data//runtime/}")
+	f := newFixture(t, "--set", "injector.nri.policy.extraPaths={/data//runtime/,/var/lib/kubelet/plugins/vault}")
 	f.startNode(t)
 
 	t.Run("in parallel", func(t *testing.T) {

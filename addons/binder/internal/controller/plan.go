@@ -24,6 +24,8 @@ type workloadPlan struct {
 	warning  string
 	// notFoundErr is set if the binding names a workload that does not exist. The updates are still applied.
 	notFoundErr error
+	// deniedErr is set if the author may not update a workload of the resource that is already bound.
+	deniedErr error
 }
 
 // workloadUpdate binds or unbinds one workload.
@@ -52,7 +54,7 @@ func (s *bindingScope) planWorkloads(
 
 	unbinds, err := s.planUnbindExcept(ctx, plan.resource)
 	plan.updates = append(plan.updates, unbinds...)
-	return plan, cmp.Or(s.checkBoundWorkloads(plan.updates), err)
+	return plan, cmp.Or(plan.deniedErr, s.checkBoundWorkloads(unbinds), err)
 }
 
 func (s *bindingScope) checkBoundWorkloads(updates []workloadUpdate) error {
@@ -94,9 +96,11 @@ func (s *bindingScope) planSelectedResource(
 		return workloadPlan{}, err
 	}
 
+	plan := workloadPlan{resource: resource, updates: updates, warning: warning}
+	// This check comes first, because an unreadable binding root must fail only its own workload.
+	plan.deniedErr = s.checkBoundWorkloads(updates)
 	projection.RootValues = s.readRootValues(ctx, updates)
 
-	plan := workloadPlan{resource: resource, updates: updates, warning: warning}
 	if selector.name != "" && !slices.ContainsFunc(updates, workloadUpdate.binds) {
 		plan.notFoundErr = reasons.ApplicationNotFound.Errorf(
 			"There is no %s %s. It will be bound as soon as it exists.", resource.Kind, selector.name)

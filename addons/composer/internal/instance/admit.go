@@ -89,7 +89,7 @@ func (rc *reconciliation) addOwnerMetadata(object manifest.Object) {
 	ownerAnnotations := labels.Set{v1alpha1.OwnerAnnotation: rc.key.String()}
 	if !object.IsHook() {
 		ownerLabels[owned.Label] = "Helm"
-		ownerAnnotations["meta.helm.sh/release-name"] = rc.release.Name
+		ownerAnnotations[helmReleaseAnnotation] = rc.release.Name
 		ownerAnnotations["meta.helm.sh/release-namespace"] = rc.key.Namespace
 	}
 

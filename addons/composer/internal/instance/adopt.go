@@ -21,6 +21,9 @@ import (
 // helmSecretSelector selects the Secrets in which Helm stores revisions.
 const helmSecretSelector = "owner=helm"
 
+// helmReleaseAnnotation is where Helm writes the name of an object's release.
+const helmReleaseAnnotation = "meta.helm.sh/release-name"
+
 var secretsResource = corev1.SchemeGroupVersion.WithResource("secrets")
 
 // findRelease sets rc.release and rc.lastRevision. The release has the instance's name, unless it came from Krateo.
@@ -34,6 +37,9 @@ func (rc *reconciliation) findRelease(ctx context.Context) error {
 		rc.lastRevision = last
 		return nil
 	}
+
+	// The entries that Krateo wrote have no kind. They must not be pruned, even if no release is adopted.
+	rc.status.Managed = slices.DeleteFunc(rc.status.Managed, func(ref v1alpha1.ObjectRef) bool { return ref.Kind == "" })
 
 	existing, adopted, err := rc.listReleases(ctx)
 	if err != nil {
@@ -54,6 +60,31 @@ func (rc *reconciliation) findRelease(ctx context.Context) error {
 	if last != nil {
 		return reasons.NameTaken.Errorf(
 			"The namespace has another Helm release named %s. Give this instance another name.", rc.release.Name)
+	}
+	return rc.restoreReleaseName(ctx, existing)
+}
+
+// restoreReleaseName reads the name of a release whose history was deleted from the instance's live objects.
+// Under any other name, the chart would create new objects, and the old ones would be pruned.
+func (rc *reconciliation) restoreReleaseName(ctx context.Context, existing sets.Set[string]) error {
+	for _, ref := range rc.status.Managed {
+		live, err := rc.Cluster.Get(ctx, ref)
+		if err != nil {
+			return err
+		}
+		if !rc.owns(live) {
+			continue
+		}
+
+		name := live.GetAnnotations()[helmReleaseAnnotation]
+		if existing.Has(name) {
+			return reasons.NameTaken.Errorf(
+				"The %s belongs to the Helm release %s, which was not created for this instance.", ref, name)
+		}
+		if name != "" {
+			rc.release.Name = name
+			return nil
+		}
 	}
 	return nil
 }
@@ -98,14 +129,12 @@ func (rc *reconciliation) tryRelease(ctx context.Context, name string) (found bo
 	return true, nil
 }
 
-// adoptObjects lists the objects of Krateo's release in status.managed, and drops the entries that Krateo wrote.
-// Those have no kind.
+// adoptObjects lists the objects of Krateo's release in status.managed.
 func (rc *reconciliation) adoptObjects(ctx context.Context) error {
 	revisions, err := rc.release.InEffect(rc.lastRevision)
 	if err != nil {
 		return err
 	}
-	rc.status.Managed = slices.DeleteFunc(rc.status.Managed, func(ref v1alpha1.ObjectRef) bool { return ref.Kind == "" })
 
 	for _, revision := range revisions {
 		objects, _ := manifest.Decode(strings.NewReader(revision.Manifest)) // A malformed manifest has no objects.

@@ -30,7 +30,10 @@ spec:
   {{- $paths := $.Files.Get "files/injector-host-paths.yaml" | fromYaml }}
   variables:
     - name: guarded
-      expression: {{ concat $paths.guarded (.Values.injector.nri.policy.extraPaths | default list) | include "stocktake.celDirectories" | quote }}
+      expression: {{ include "stocktake.celDirectories" $paths.guarded | quote }}
+    # These are guarded even inside an allowed directory.
+    - name: extra
+      expression: {{ .Values.injector.nri.policy.extraPaths | default list | include "stocktake.celDirectories" | quote }}
     - name: allowed
       expression: {{ include "stocktake.celDirectories" $paths.allowed | quote }}
     # Each host path, as /a/b/, with the link /var/run resolved. The API server refuses a path with "..".
@@ -43,7 +46,8 @@ spec:
     # A parent directory exposes a socket too, and so does a read-only mount.
     - expression: >-
         variables.mounted.all(m, variables.allowed.exists(a, m.startsWith(a)) ||
-          !variables.guarded.exists(g, m.startsWith(g) || g.startsWith(m)))
+          !variables.guarded.exists(g, m.startsWith(g) || g.startsWith(m))) &&
+        !variables.mounted.exists(m, variables.extra.exists(g, m.startsWith(g) || g.startsWith(m)))
       reason: Forbidden
       message: >-
         A hostPath volume exposes NRI, the container runtime, the kubelet, /proc or the injector's cache, which give
