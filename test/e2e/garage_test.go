@@ -1,8 +1,10 @@
 package e2e
 
 import (
+	"context"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -29,6 +31,8 @@ func TestTheStoreExampleScansIntoItsGarage(t *testing.T) {
 	uploaderKey := &v1beta1.GarageKey{ObjectMeta: objectMeta(namespace, "sbom-uploader")}
 	scan := &kusari.NamespaceScan{ObjectMeta: objectMeta(namespace, "stored")}
 	cluster.AwaitReady(t, garage, bucket)
+	cluster.AwaitCondition(t, garage, "CopiesSpread", "SharedHost", "node1")
+	cluster.AwaitEvent(t, garage, "SharedHost", "node1")
 	cluster.Await(t, scan, harness.Completed(1, 3))
 	expectAllSBOMs := func(s3 harness.S3) {
 		t.Helper()
@@ -88,15 +92,36 @@ func TestAManualLayoutReplacesANodeAndOutlivesItsCluster(t *testing.T) {
 	cluster.AwaitGone(t, &corev1.Pod{ObjectMeta: objectMeta(namespace, "first-0")})
 	writer.verify(t)
 
-	// The node keeps its identity and its data while the GarageCluster is deleted and recreated.
+	oldKey := addGarageKey(t, namespace, "old", "clusterRef: {name: garage}")
+	cluster.AwaitReady(t, oldKey)
+	oldS3 := harness.NewS3(cluster.Secret(t, namespace, "old"), *writer.s3.Options().BaseEndpoint)
+	awaitS3(t, oldS3)
+
+	// The node keeps its identity and its data while the GarageCluster is deleted and recreated. A key that is
+	// deleted in between never works again.
 	nodeID := second.Status.NodeID
 	cluster.Remove(t, garage)
 	cluster.AwaitGone(t, &corev1.Pod{ObjectMeta: objectMeta(namespace, "second-0")})
 	cluster.AwaitReason(t, second, "ClusterNotFound", "")
+	cluster.AwaitGone(t, &corev1.Pod{ObjectMeta: objectMeta(namespace, "garage-gateway-0-0")})
+	cluster.Remove(t, oldKey)
+	cluster.AwaitGone(t, oldKey)
+	stopTrying := repeat(t, 100*time.Millisecond, func() { expectNoAccess(t, oldS3) })
+
 	garage = addGarageCluster(t, namespace, "garage", clusterSpec)
 	cluster.AwaitReady(t, garage, second)
 	expectEqual(t, "the node's ID", nodeID, second.Status.NodeID)
 	writer.verify(t)
+	stopTrying()
+	expectNoAccess(t, oldS3)
+}
+
+func expectNoAccess(t *testing.T, s3 harness.S3) {
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Second)
+	defer cancel()
+	if _, err := s3.ListBuckets(ctx, nil); err == nil {
+		t.Error("Garage accepted a key whose GarageKey was deleted")
+	}
 }
 
 func TestASingleNodesCapacityWaitsForItsVolumeToGrow(t *testing.T) {

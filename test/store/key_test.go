@@ -118,6 +118,33 @@ func TestImportingAKeyRequiresItsSecretAndKeepsItsPermissions(t *testing.T) {
 	cluster.AwaitReason(t, awsFormat, "AdminAPIRefused", "not a valid Garage key ID")
 }
 
+func TestImportingAKeyKeepsItsExpiryUntilTheSpecSetsOne(t *testing.T) {
+	t.Parallel()
+	owner := newFixture(t).owner()
+	expectExpiry := func(want string) {
+		t.Helper()
+		var info struct{ Expiration string }
+		owner.callAdminAPI(garage.AdminToken, "GetKeyInfo?id="+garage.KeyID, "", &info)
+		if info.Expiration != want {
+			t.Errorf("the key expires at %q, want %q", info.Expiration, want)
+		}
+	}
+	owner.callAdminAPI(garage.AdminToken, "UpdateKey?id="+garage.KeyID, `{"expiration": "2098-01-01T00:00:00Z"}`, nil)
+
+	key := owner.addKey("imported",
+		fmt.Sprintf("importKey: {accessKeyId: %s, secretAccessKey: '%s'}", garage.KeyID, garage.KeySecret))
+	cluster.AwaitReady(t, key)
+	expectExpiry("2098-01-01T00:00:00Z")
+
+	patchSpec(t, key, "expiresAt: '2099-01-01T00:00:00Z'")
+	cluster.AwaitReady(t, key)
+	expectExpiry("2099-01-01T00:00:00Z")
+
+	patchSpec(t, key, "expiresAt: null")
+	cluster.AwaitReady(t, key)
+	expectExpiry("")
+}
+
 func TestAnAdminTokenWorksUntilItIsDeleted(t *testing.T) {
 	t.Parallel()
 	owner := newFixture(t).owner()

@@ -1,5 +1,5 @@
 // Package store tests the store add-on against a real API server, and a real Garage that it reaches through
-// spec.connectTo. No pods run here, so the end-to-end tests cover the Garage clusters that the add-on runs itself.
+// spec.connectTo. No pods run here. A stand-in runs a cluster with one node, and the end-to-end tests cover the rest.
 package store
 
 import (

@@ -33,7 +33,8 @@ const garageSpec = `
   storage: {replicas: 1},
   network: {rpcSecretRef: {name: shared}, rpcPublicAddr: "%[2]s:3091{ordinal}"},
   admin: {adminTokenSecretRef: {name: shared}},
-  remoteClusters: [{name: %[3]s, zone: %[3]s, connection: {adminApiEndpoint: "%[4]s"}}]`
+  remoteClusters: [{name: %[3]s, zone: %[3]s,
+    connection: {adminApiEndpoint: "%[4]s", adminTokenSecretRef: {name: shared}}}]`
 
 type nodePortService struct {
 	name string
