@@ -28,6 +28,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/convert"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/grant"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/key"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/revocation"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/token"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/webhook"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/workload"
@@ -107,12 +108,13 @@ func (o *options) setup(ctx context.Context, a *app.App) error {
 		ManagedBy: workload.ManagedBy,
 	}
 	grants := grant.NewReader(a)
+	revocations := revocation.Queue{Kube: kube, Namespace: a.Namespace}
 	return errors.Join(
 		grant.Setup(a, grants),
-		cluster.Setup(a, kube, o.defaults, o.intervals),
+		cluster.Setup(a, kube, revocations, o.defaults, o.intervals),
 		bucket.Setup(a, kube, grants, o.intervals),
-		key.Setup(a, kube, grants, o.intervals),
-		token.Setup(a, kube, o.intervals),
+		key.Setup(a, kube, grants, revocations, o.intervals),
+		token.Setup(a, kube, revocations, o.intervals),
 	)
 }
 

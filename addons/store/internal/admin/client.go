@@ -55,6 +55,7 @@ func (e *Error) Error() string { return fmt.Sprintf("Garage's %s failed: %s", e.
 const (
 	NoSuchBucket        = "NoSuchBucket"
 	NoSuchKey           = "NoSuchAccessKey"
+	NoSuchToken         = "NoSuchAdminToken"
 	BucketAlreadyExists = "BucketAlreadyExists"
 	BucketNotEmpty      = "BucketNotEmpty"
 	KeyAlreadyExists    = "KeyAlreadyExists"

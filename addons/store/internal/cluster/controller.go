@@ -24,26 +24,35 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/connection"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/controller"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/revocation"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/workload"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
 )
 
 type reconciler struct {
 	owned.Writer
-	defaults  workload.Defaults
-	intervals controller.Intervals
-	recorder  events.EventRecorder
+	defaults    workload.Defaults
+	intervals   controller.Intervals
+	recorder    events.EventRecorder
+	revocations revocation.Queue
 	// clusterWide is false when the operator has permissions only in some namespaces.
 	clusterWide bool
 }
 
 // Setup registers the GarageCluster controller.
-func Setup(a *app.App, kube owned.Writer, defaults workload.Defaults, intervals controller.Intervals) error {
+func Setup(
+	a *app.App,
+	kube owned.Writer,
+	revocations revocation.Queue,
+	defaults workload.Defaults,
+	intervals controller.Intervals,
+) error {
 	r := reconciler{
 		Writer:      kube,
 		defaults:    defaults,
 		intervals:   intervals,
 		recorder:    a.Manager.GetEventRecorder(workload.ManagedBy),
+		revocations: revocations,
 		clusterWide: a.ClusterWide(),
 	}
 

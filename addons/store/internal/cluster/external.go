@@ -40,10 +40,13 @@ func (r reconciler) reconcileExternal(ctx context.Context, cluster *v1beta2.Gara
 	return s.finish(ctx, s.syncExternal(ctx, dependent))
 }
 
-// syncExternal reads an external Garage's health, and handles the connect-nodes annotation. dependent names
-// an object that blocks the cluster's deletion, if there is one.
+// syncExternal reads an external Garage's health, and handles pending revocations and the connect-nodes
+// annotation. dependent names an object that blocks the cluster's deletion, if there is one.
 func (s *scope) syncExternal(ctx context.Context, dependent string) error {
-	observeErr := s.observeExternal(ctx)
+	garageErr := s.observeExternal(ctx)
+	if garageErr == nil {
+		garageErr = s.revokeOnExternal(ctx)
+	}
 	if dependent != "" {
 		return status.Pending(reasons.InUse, "The external Garage keeps running, so this object stays until its "+
 			"GarageBuckets, GarageKeys and GarageAdminTokens are deleted. One of them is the %s.", dependent)
@@ -51,8 +54,8 @@ func (s *scope) syncExternal(ctx context.Context, dependent string) error {
 	if err := s.checkSpec(); err != nil {
 		return err
 	}
-	if observeErr != nil {
-		return observeErr
+	if garageErr != nil {
+		return garageErr
 	}
 	return s.connectRequestedPeers(ctx)
 }

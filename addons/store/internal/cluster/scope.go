@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/stocktake-k8s/stocktake/addons/internal/lifecycle"
@@ -63,6 +64,10 @@ func (r reconciler) newScope(cluster *v1beta2.GarageCluster) *scope {
 // cluster does not match its spec yet. It observes the nodes before it checks the spec, so that the status
 // stays accurate while the cluster is suspended or its spec is invalid.
 func (s *scope) syncManaged(ctx context.Context, nodes []*v1beta1.GarageNode) error {
+	pending, err := s.revocations.Get(ctx, client.ObjectKeyFromObject(s.cluster))
+	if err != nil {
+		return err
+	}
 	if err := s.loadMembers(ctx, nodes); err != nil {
 		return err
 	}
@@ -70,6 +75,7 @@ func (s *scope) syncManaged(ctx context.Context, nodes []*v1beta1.GarageNode) er
 	s.observe(ctx)
 	s.cluster.Status.Endpoints, _ = connection.Endpoints(s.cluster) // Only connectTo can make this fail.
 
+	revokeErr := s.revokeOnNodes(ctx, pending)
 	if err := s.keepPodsServing(ctx); err != nil {
 		return err
 	}
@@ -83,7 +89,7 @@ func (s *scope) syncManaged(ctx context.Context, nodes []*v1beta1.GarageNode) er
 		_ = s.connect(ctx) // The cluster's own nodes still have to connect to each other.
 		return err
 	}
-	return s.applySpec(ctx)
+	return cmp.Or(s.applySpec(ctx), revokeErr)
 }
 
 func (s *scope) loadMembers(ctx context.Context, nodes []*v1beta1.GarageNode) error {

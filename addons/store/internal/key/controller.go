@@ -24,6 +24,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/connection"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/controller"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/grant"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/revocation"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/secrets"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/status"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
@@ -38,14 +39,21 @@ const (
 
 type reconciler struct {
 	owned.Writer
-	grants grant.Reader
+	grants      grant.Reader
+	revocations revocation.Queue
 	// ownership is locked from the check that a key has no owner until the new owner's status is written.
 	ownership *sync.Mutex
 }
 
 // Setup registers the GarageKey controller.
-func Setup(a *app.App, kube owned.Writer, grants grant.Reader, intervals controller.Intervals) error {
-	r := reconciler{Writer: kube, grants: grants, ownership: &sync.Mutex{}}
+func Setup(
+	a *app.App,
+	kube owned.Writer,
+	grants grant.Reader,
+	revocations revocation.Queue,
+	intervals controller.Intervals,
+) error {
+	r := reconciler{Writer: kube, grants: grants, revocations: revocations, ownership: &sync.Mutex{}}
 	keys := &v1beta1.GarageKeyList{}
 	everyKey := func(*v1beta1.GarageKey, client.Object) bool { return true }
 
@@ -185,7 +193,7 @@ func (r reconciler) finalize(ctx context.Context, k *v1beta1.GarageKey) error {
 
 	garage, err := connection.Open(ctx, r.Writer, clusterOf(k))
 	if connection.IsClusterNotFound(err) {
-		return nil
+		return r.revokeLater(ctx, k)
 	}
 	if err != nil {
 		return err
@@ -196,4 +204,13 @@ func (r reconciler) finalize(ctx context.Context, k *v1beta1.GarageKey) error {
 		return nil
 	}
 	return err
+}
+
+// revokeLater leaves the key to be revoked when its cluster is applied again. A key without a recorded ID has
+// no permissions, and no Secret.
+func (r reconciler) revokeLater(ctx context.Context, k *v1beta1.GarageKey) error {
+	if k.Status.AccessKeyID == "" {
+		return nil
+	}
+	return r.revocations.Add(ctx, clusterOf(k), revocation.Key(k.Status.AccessKeyID), k)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/admin"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/connection"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/grant"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/revocation"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/secrets"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/status"
 )
@@ -37,6 +38,9 @@ func (r reconciler) ensureKey(ctx context.Context, garage connection.Garage, k *
 	if err != nil {
 		return admin.Key{}, err
 	}
+	if err := r.checkNoPendingRevocation(ctx, k, credentials.AccessKeyID); err != nil {
+		return admin.Key{}, err
+	}
 	key, err := getOrImportKey(ctx, garage, credentials)
 	if err != nil {
 		return admin.Key{}, err
@@ -46,6 +50,16 @@ func (r reconciler) ensureKey(ctx context.Context, garage connection.Garage, k *
 			"Garage already has a key %s with another secret.", credentials.AccessKeyID)
 	}
 	return key, r.takeOwnership(ctx, k, key.AccessKeyID)
+}
+
+// checkNoPendingRevocation protects a key that is imported into a new Garage under the name of an earlier
+// cluster. The revocation that is left from the earlier cluster would delete it for good.
+func (r reconciler) checkNoPendingRevocation(ctx context.Context, k *v1beta1.GarageKey, id string) error {
+	pending, err := r.revocations.Get(ctx, clusterOf(k))
+	if err != nil || !pending.Has(revocation.Key(id)) {
+		return err
+	}
+	return status.Waiting("Waiting for the GarageCluster to revoke the key %s of an earlier GarageKey.", id)
 }
 
 func getKey(ctx context.Context, garage connection.Garage, id string) (admin.Key, error) {

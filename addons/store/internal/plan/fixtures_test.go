@@ -64,7 +64,9 @@ func notResponding(i int) edit   { return onNodes(func(n *Node) { n.Status = nil
 func staleConnection(i int) edit { return onNodes(func(n *Node) { n.HasUnresponsivePeer = true }, i) }
 func external(i int) edit        { return onNodes(func(n *Node) { n.External = true }, i) }
 func neverStarted(i int) edit    { return onNodes(func(n *Node) { n.ID = "" }, i) }
-func outOfRotation(i int) edit   { return onNodes(func(n *Node) { n.OutOfRotation = true }, i) }
+
+func outOfRotation(i ...int) edit { return onNodes(func(n *Node) { n.OutOfRotation = true }, i...) }
+func awaitsRevocation(i int) edit { return onNodes(func(n *Node) { n.AwaitsRevocation = true }, i) }
 
 func draining(s *State)          { s.Draining = true }
 func rolloutInProgress(s *State) { s.RolloutInProgress = true }

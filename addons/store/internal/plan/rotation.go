@@ -28,6 +28,9 @@ func (s State) OutOfRotation(specAccepted bool) []string {
 // canServe reports whether a node has the keys and buckets that it needs to handle requests.
 func (s State) canServe(node Node) bool {
 	switch {
+	case node.AwaitsRevocation && (node.OutOfRotation || node.Status == nil):
+		// A node that already serves stays in, so that a failed revocation causes no outage.
+		return false
 	case !s.HasLayout():
 		// The roles are unknown, so a node that has started keeps its current state.
 		return !node.OutOfRotation && node.ID != ""
@@ -37,4 +40,12 @@ func (s State) canServe(node Node) bool {
 	default:
 		return s.HasRole(node)
 	}
+}
+
+// RevocationsComplete reports whether every node that has a role has revoked the pending credentials. During
+// a drain that is unknown, because a new node may not have received them yet.
+func (s State) RevocationsComplete() bool {
+	withRole := filter(s.Nodes, func(node Node) bool { return !node.External && s.HasRole(node) })
+	awaitsRevocation := func(node Node) bool { return node.AwaitsRevocation }
+	return len(withRole) > 0 && !s.Draining && !slices.ContainsFunc(withRole, awaitsRevocation)
 }

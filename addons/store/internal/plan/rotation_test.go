@@ -23,6 +23,13 @@ func TestOnlyNodesThatHoldTheKeysAreInRotation(t *testing.T) {
 		{name: "a new node comes in after the drain", edits: []edit{outOfRotation(3)}},
 		{name: "a leaving node is out before it loses its role", edits: []edit{leaving(3)}, want: []string{"n3"}},
 		{name: "a node whose removal is blocked stays in", edits: []edit{leaving(2, 3)}},
+		{name: "a node starts out until it has revoked", edits: []edit{down(3), awaitsRevocation(3)}, want: []string{"n3"}},
+		{
+			name:  "a node stays out until it has revoked",
+			edits: []edit{outOfRotation(2, 3), awaitsRevocation(3)},
+			want:  []string{"n3"},
+		},
+		{name: "a serving node stays in while it revokes", edits: []edit{awaitsRevocation(3)}},
 		{
 			name:  "a leaving node stays in until its replacement can serve",
 			edits: []edit{drained(2), outOfRotation(3), draining, onlyLastTwo, factor(1)},
@@ -50,5 +57,25 @@ func TestARejectedSpecDoesNotChangeTheRotationOfLeavingNodes(t *testing.T) {
 	}
 	if diff := cmp.Diff([]string{"n3", "n4"}, s.OutOfRotation(true)); diff != "" {
 		t.Errorf("with an accepted spec (-want +got):\n%s", diff)
+	}
+}
+
+func TestRevocationsAreCompleteOnceEveryNodeWithARoleHasRevoked(t *testing.T) {
+	tests := []struct {
+		name  string
+		edits []edit
+		want  bool
+	}{
+		{name: "all nodes have revoked", want: true},
+		{name: "a node without a role holds no keys", edits: []edit{withoutRole(2), awaitsRevocation(2)}, want: true},
+		{name: "a node is down", edits: []edit{down(2), awaitsRevocation(2)}},
+		{name: "the metadata is moving", edits: []edit{draining}},
+		{name: "no node responds", edits: []edit{layoutUnknown}},
+		{name: "there is no layout", edits: []edit{beforeFirstLayout}},
+	}
+	for _, test := range tests {
+		if got := newState(3, test.edits...).RevocationsComplete(); got != test.want {
+			t.Errorf("%s: got %t, want %t", test.name, got, test.want)
+		}
 	}
 }

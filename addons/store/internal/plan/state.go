@@ -35,6 +35,8 @@ type Node struct {
 	Ready bool
 	// OutOfRotation is true if the pod is excluded from the client Services.
 	OutOfRotation bool
+	// AwaitsRevocation is true if the node may accept credentials that were deleted while the cluster did not exist.
+	AwaitsRevocation bool
 	// Outdated is true if the node has to be restarted with a new pod template.
 	Outdated bool
 	// Restarting is true if a restart has begun, and the old pod still exists.

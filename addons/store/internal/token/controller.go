@@ -21,6 +21,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/connection"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/controller"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/grant"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/revocation"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/secrets"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/status"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
@@ -28,11 +29,14 @@ import (
 
 const defaultEndpointKey = "admin-endpoint"
 
-type reconciler struct{ owned.Writer }
+type reconciler struct {
+	owned.Writer
+	revocations revocation.Queue
+}
 
 // Setup registers the GarageAdminToken controller.
-func Setup(a *app.App, kube owned.Writer, intervals controller.Intervals) error {
-	r := reconciler{Writer: kube}
+func Setup(a *app.App, kube owned.Writer, revocations revocation.Queue, intervals controller.Intervals) error {
+	r := reconciler{Writer: kube, revocations: revocations}
 	tokens := &v1beta1.GarageAdminTokenList{}
 
 	return app.Controller[reconcile.Request](a, "tokens", 2).
@@ -156,7 +160,7 @@ func (r reconciler) finalize(ctx context.Context, t *v1beta1.GarageAdminToken) e
 	garage, err := connection.Open(ctx, r.Writer, clusterOf(t))
 	switch {
 	case connection.IsClusterNotFound(err):
-		return nil
+		return r.revokeLater(ctx, t)
 	case garage.Cluster != nil && isBootstrapToken(t, garage.Cluster):
 		return status.Failed(reasons.TokenInUse, "The nodes of the GarageCluster %s are configured with this token. "+
 			"Change the cluster's spec.admin.adminTokenSecretRef, or delete the cluster.", garage.Cluster.Name)
@@ -169,6 +173,14 @@ func (r reconciler) finalize(ctx context.Context, t *v1beta1.GarageAdminToken) e
 		return err
 	}
 	return revoke(ctx, garage, issued)
+}
+
+// revokeLater leaves the token to be revoked when its cluster is applied again.
+func (r reconciler) revokeLater(ctx context.Context, t *v1beta1.GarageAdminToken) error {
+	if t.Status.TokenID == "" {
+		return nil
+	}
+	return r.revocations.Add(ctx, clusterOf(t), revocation.Token(t.Status.TokenID), t)
 }
 
 // nameInGarage returns the name of the object's tokens. The UID sets them apart from those of an earlier
