@@ -49,7 +49,8 @@ type GarageKeySpec struct {
 	// The buckets that the key may use, in addition to buckets that list it in their own `keyPermissions`.
 	// +kubebuilder:validation:MaxItems=100
 	BucketPermissions []BucketPermission `json:"bucketPermissions,omitempty"`
-	// The time at which Garage stops accepting the key. By default the key never expires.
+	// The time at which Garage stops accepting the key. By default a generated key never expires, and an
+	// imported key keeps the expiry that it has in Garage.
 	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
 	// Existing credentials to use instead of generated ones. They are read only once, and this field cannot be
 	// changed.
@@ -115,6 +116,8 @@ type GarageKeyStatus struct {
 	meta.Summary `json:",inline"`
 	// The access key ID.
 	AccessKeyID string `json:"accessKeyId,omitempty"`
+	// True if the key's expiry came from `spec.expiresAt`. The operator then removes it when that field is removed.
+	ExpiryApplied bool `json:"expiryApplied,omitempty"`
 	// The Secret that holds the credentials.
 	SecretRef *SecretRef `json:"secretRef,omitempty"`
 	// The same Secret as `secretRef`, in the field that servicebinding.io defines.

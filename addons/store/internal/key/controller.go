@@ -130,23 +130,31 @@ func (r reconciler) sync(ctx context.Context, k *v1beta1.GarageKey) error {
 
 	if expired {
 		return status.Errorf(meta.PhaseExpired, reasons.KeyExpired,
-			"Garage no longer accepts the key. Set spec.expiresAt to a later time, or remove it.")
+			"Garage no longer accepts the key. Set spec.expiresAt to a later time.")
 	}
 	return nil
 }
 
-// syncExpiry applies spec.expiresAt, and reports whether the key has expired.
+// syncExpiry applies spec.expiresAt, and reports whether the key has expired. An imported key keeps the expiry
+// that it has in Garage until the spec sets one.
 func syncExpiry(ctx context.Context, garage connection.Garage, k *v1beta1.GarageKey, key admin.Key) (bool, error) {
+	if k.Spec.ImportKey != nil && k.Spec.ExpiresAt == nil && !k.Status.ExpiryApplied {
+		return key.Expired, nil
+	}
+
 	var expiresAt time.Time
 	if k.Spec.ExpiresAt != nil {
 		expiresAt = k.Spec.ExpiresAt.Truncate(time.Second)
 	}
-	if expiresAt.Equal(key.Expiration) {
-		return key.Expired, nil
+	if !expiresAt.Equal(key.Expiration) {
+		var err error
+		key, err = garage.SetExpiry(ctx, key.AccessKeyID, expiresAt)
+		if err != nil {
+			return false, err
+		}
 	}
-
-	updated, err := garage.SetExpiry(ctx, key.AccessKeyID, expiresAt)
-	return updated.Expired, err
+	k.Status.ExpiryApplied = k.Spec.ExpiresAt != nil
+	return key.Expired, nil
 }
 
 func (r reconciler) writeSecret(
