@@ -88,7 +88,7 @@ type RemoteCluster struct {
 type Connection struct {
 	// The URL of the site's admin API.
 	AdminAPIEndpoint string `json:"adminApiEndpoint"`
-	// The Secret with a token that may call GetClusterStatus and GetClusterLayout at the site. The default is this
-	// cluster's admin token.
+	// The Secret with a token that may call GetClusterStatus and GetClusterLayout at the site. Without it, the
+	// operator does not call the site.
 	AdminTokenSecretRef *meta.SecretKey `json:"adminTokenSecretRef,omitempty"`
 }

@@ -81,12 +81,15 @@ func (s *scope) observeSites(ctx context.Context) []*remoteSite {
 // observeSite fills in a site's peers and layout. It fails while this site's own layout is unknown, because
 // the two layouts could not be compared.
 func (s *scope) observeSite(ctx context.Context, site *remoteSite) error {
+	if site.Connection.AdminTokenSecretRef == nil {
+		return status.InvalidSpec("Set its connection.adminTokenSecretRef to a Secret with a token of that site. " +
+			"The operator sends no token that the spec does not name.")
+	}
 	if s.state.Layout == nil || s.layoutUnavailable() {
 		return status.Waiting("Waiting for this site's nodes to respond.")
 	}
 
-	configured := cmp.Or(site.Connection.AdminTokenSecretRef, s.cluster.Spec.Admin.AdminTokenSecretRef)
-	tokenRef := secrets.RefWithDefaults(s.cluster, configured, secrets.AdminTokenKey)
+	tokenRef := secrets.RefWithDefaults(s.cluster, site.Connection.AdminTokenSecretRef, secrets.AdminTokenKey)
 	token, err := secrets.Value(ctx, s.Writer, s.cluster.Namespace, tokenRef)
 	if err != nil {
 		return err
