@@ -87,8 +87,8 @@ func expectSeparateLayoutsStayApart(t *testing.T, other, garage *v1beta2.GarageC
 	cluster.AwaitReady(t, garage)
 }
 
-// expectNoJoinWhileTheLayoutIsUnknown adds the peer while garage's only node is down, so that the operator cannot
-// compare the two layouts.
+// expectNoJoinWhileTheLayoutIsUnknown adds the peer while garage's only node is down, so that the operator can
+// compare the two layouts only after it has started that node.
 func expectNoJoinWhileTheLayoutIsUnknown(t *testing.T, garage *v1beta2.GarageCluster, peer garagePeer) {
 	patchSpec(t, garage, "maintenance: {suspended: true}")
 	cluster.AwaitCondition(t, garage, "Ready", "Suspended", "")
@@ -96,7 +96,7 @@ func expectNoJoinWhileTheLayoutIsUnknown(t *testing.T, garage *v1beta2.GarageClu
 	cluster.AwaitCondition(t, garage, v1beta2.ConditionClusterHealthy, "AdminAPIUnreachable", "")
 
 	patchSpec(t, garage, "maintenance: null, network: {bootstrapPeers: ['"+peer.address()+"']}")
-	cluster.AwaitReason(t, garage, "Waiting", "not known whether the node "+peer.shortID())
+	cluster.AwaitReason(t, garage, "SeparateLayouts", peer.shortID())
 	patchSpec(t, garage, "network: {bootstrapPeers: null}")
 	cluster.AwaitReady(t, garage)
 }

@@ -42,7 +42,7 @@ func (s *scope) memberAddress(ctx context.Context, m workload.Member, node plan.
 	port := s.cluster.Spec.Network.RPCBindPort
 	service := s.services[workload.RPCServiceName(m.Name)]
 	switch {
-	case node.External && s.checkPeers(ctx, m.ExternalPeer()) == nil:
+	case node.External && s.state.CheckLayoutKnown() == nil && s.checkPeers(ctx, m.ExternalPeer()) == nil:
 		return m.ExternalPeer()
 	case node.Status != nil && service != nil:
 		return workload.PeerAddress(node.ID, service.Spec.ClusterIP, port)
@@ -83,6 +83,18 @@ func (s *scope) connectOtherClusters(ctx context.Context) error {
 	return nil
 }
 
+// connectBootstrapPeers dials spec.network.bootstrapPeers. They are not in garage.toml, because a node would then
+// connect to them as it starts, before anyone can tell whether its volume holds a layout.
+func (s *scope) connectBootstrapPeers(ctx context.Context) *reasons.ConditionError {
+	peers, err := s.state.BootstrapPeersToDial(s.cluster.Spec.Network.BootstrapPeers)
+	var wg sync.WaitGroup
+	for _, peer := range peers {
+		s.dialFromDisconnectedNodes(ctx, &wg, plan.PeerID(peer), peer)
+	}
+	wg.Wait()
+	return err
+}
+
 // dialFromDisconnectedNodes tells each node that is not connected to a peer to dial it. Errors are ignored,
 // because a missing connection shows in the next reconcile.
 func (s *scope) dialFromDisconnectedNodes(ctx context.Context, wg *sync.WaitGroup, peerID, address string) {
@@ -106,6 +118,9 @@ func (s *scope) disconnectedFrom(peerID string) []string {
 func (s *scope) connectRequestedPeers(ctx context.Context) error {
 	if _, ok := s.cluster.Annotations[v1beta2.ConnectNodesAnnotation]; !ok || s.state.Layout == nil {
 		return nil
+	}
+	if err := s.state.CheckLayoutKnown(); err != nil {
+		return err
 	}
 	peers := s.annotationItems(v1beta2.ConnectNodesAnnotation)
 	if err := s.checkPeers(ctx, peers...); err != nil {

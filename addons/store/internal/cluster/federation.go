@@ -85,7 +85,7 @@ func (s *scope) observeSite(ctx context.Context, site *remoteSite) error {
 		return status.InvalidSpec("Set its connection.adminTokenSecretRef to a Secret with a token of that site. " +
 			"The operator sends no token that the spec does not name.")
 	}
-	if s.state.Layout == nil || s.layoutUnavailable() {
+	if s.state.CheckLayoutKnown() != nil {
 		return status.Waiting("Waiting for this site's nodes to respond.")
 	}
 

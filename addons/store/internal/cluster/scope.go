@@ -137,6 +137,7 @@ func (s *scope) applySpec(ctx context.Context) error {
 	}
 
 	federationWait := s.federate(ctx)
+	bootstrapErr := s.connectBootstrapPeers(ctx)
 	connectErr := s.connect(ctx)
 	poolWait, err := s.syncPoolNodes(ctx)
 	if err != nil {
@@ -152,7 +153,8 @@ func (s *scope) applySpec(ctx context.Context) error {
 		return err
 	}
 
-	wait := cmp.Or(scaleDownBlocked, next.RolloutWait, federationWait, next.LayoutWait, poolWait, s.resizeWait)
+	wait := cmp.Or(
+		scaleDownBlocked, next.RolloutWait, federationWait, next.LayoutWait, bootstrapErr, poolWait, s.resizeWait)
 	if wait != nil {
 		return wait
 	}

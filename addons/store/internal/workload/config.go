@@ -35,17 +35,16 @@ type Config struct {
 
 // garageConfig is the content of garage.toml.
 type garageConfig struct {
-	MetadataDir       string   `toml:"metadata_dir"`
-	DataDir           string   `toml:"data_dir"`
-	DBEngine          string   `toml:"db_engine"`
-	MetadataFsync     bool     `toml:"metadata_fsync"`
-	DataFsync         bool     `toml:"data_fsync"`
-	ReplicationFactor int32    `toml:"replication_factor"`
-	ConsistencyMode   string   `toml:"consistency_mode"`
-	RPCBindAddr       string   `toml:"rpc_bind_addr"`
-	RPCPublicAddr     string   `toml:"rpc_public_addr,omitempty"`
-	RPCSecret         string   `toml:"rpc_secret,omitempty"`
-	BootstrapPeers    []string `toml:"bootstrap_peers,omitempty"`
+	MetadataDir       string `toml:"metadata_dir"`
+	DataDir           string `toml:"data_dir"`
+	DBEngine          string `toml:"db_engine"`
+	MetadataFsync     bool   `toml:"metadata_fsync"`
+	DataFsync         bool   `toml:"data_fsync"`
+	ReplicationFactor int32  `toml:"replication_factor"`
+	ConsistencyMode   string `toml:"consistency_mode"`
+	RPCBindAddr       string `toml:"rpc_bind_addr"`
+	RPCPublicAddr     string `toml:"rpc_public_addr,omitempty"`
+	RPCSecret         string `toml:"rpc_secret,omitempty"`
 	S3API             struct {
 		BindAddr string `toml:"api_bind_addr"`
 		Region   string `toml:"s3_region"`
@@ -98,11 +97,6 @@ func PoolConfig(
 	}, nil
 }
 
-// HasBootstrapPeer reports whether the garage.toml in a config Secret lists a node as a bootstrap peer.
-func HasBootstrapPeer(secretData map[string][]byte, nodeID string) bool {
-	return strings.Contains(strings.ToLower(string(secretData[configFile])), nodeID+"@")
-}
-
 func (c Credentials) secretData() map[string][]byte {
 	return map[string][]byte{
 		secrets.RPCSecretKey:  []byte(c.RPCSecret),
@@ -129,7 +123,6 @@ func commonConfig(cluster *v1beta2.GarageCluster, serviceIP string) garageConfig
 		ReplicationFactor: spec.Replication.Factor,
 		ConsistencyMode:   spec.Replication.ConsistencyMode,
 		RPCBindAddr:       Address(anyAddress, spec.Network.RPCBindPort),
-		BootstrapPeers:    spec.Network.BootstrapPeers,
 	}
 	config.S3API.BindAddr = Address(anyAddress, spec.S3API.BindPort)
 	config.S3API.Region = spec.S3API.Region
