@@ -49,8 +49,8 @@ type SecretKey struct {
 	// The name of the Secret, which must be in the same namespace.
 	// +kubebuilder:validation:MinLength=1
 	Name string `json:"name"`
-	// The key of the value in the Secret. The default is `admin-token` for an admin token, and `rpc-secret` for
-	// the RPC secret.
+	// The key of the value in the Secret. The default is `admin-token` for an admin token, `metrics-token` for
+	// the metrics token, and `rpc-secret` for the RPC secret.
 	Key string `json:"key,omitempty"`
 }
 

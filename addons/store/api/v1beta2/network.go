@@ -53,6 +53,9 @@ type Admin struct {
 	// The Secret with the admin token, which must not contain a dot. By default the operator generates it once, in
 	// the Secret `<name>-admin-token`. Changing the token restarts the nodes one at a time.
 	AdminTokenSecretRef *meta.SecretKey `json:"adminTokenSecretRef,omitempty"`
+	// The Secret with the bearer token for `/metrics`, which must not contain a dot. By default the operator generates
+	// it once, in the Secret `<name>-metrics-token`. Changing the token restarts the nodes one at a time.
+	MetricsTokenSecretRef *meta.SecretKey `json:"metricsTokenSecretRef,omitempty"`
 }
 
 // ConnectTo describes an external Garage, which the operator does not run.

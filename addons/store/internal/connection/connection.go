@@ -3,7 +3,6 @@ package connection
 
 import (
 	"context"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -74,13 +73,10 @@ func Open(ctx context.Context, kube owned.Writer, key client.ObjectKey) (Garage,
 
 // AdminToken reads a cluster's admin token.
 func AdminToken(ctx context.Context, kube owned.Writer, cluster *v1beta2.GarageCluster) (string, error) {
-	token, err := secrets.Value(ctx, kube, cluster.Namespace, AdminTokenRef(cluster))
-	if cluster.Spec.ConnectTo == nil && strings.Contains(token, ".") {
-		return "", status.Failed(reasons.SecretInvalid,
-			"The admin token of %s must not contain a dot. Garage would mistake it for a token that it issued.",
-			cluster.Name)
+	if cluster.Spec.ConnectTo != nil {
+		return secrets.Value(ctx, kube, cluster.Namespace, AdminTokenRef(cluster))
 	}
-	return token, err
+	return secrets.StaticToken(ctx, kube, cluster.Namespace, AdminTokenRef(cluster))
 }
 
 // AdminTokenRef returns the Secret and the data key that hold a cluster's admin token.

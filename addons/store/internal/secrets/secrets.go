@@ -21,8 +21,9 @@ import (
 
 // The default data keys of a cluster's Secrets. They are also the suffixes of the Secrets' default names.
 const (
-	AdminTokenKey = "admin-token"
-	RPCSecretKey  = "rpc-secret"
+	AdminTokenKey   = "admin-token"
+	MetricsTokenKey = "metrics-token"
+	RPCSecretKey    = "rpc-secret"
 )
 
 // Named returns an empty Secret with the given namespace and name.
@@ -65,6 +66,17 @@ func Value(ctx context.Context, kube owned.Writer, namespace string, ref meta.Se
 			namespace, ref.Name, ref.Key)
 	}
 	return value, nil
+}
+
+// StaticToken is Value for a token that goes into a node's configuration.
+func StaticToken(ctx context.Context, kube owned.Writer, namespace string, ref meta.SecretKey) (string, error) {
+	token, err := Value(ctx, kube, namespace, ref)
+	if strings.Contains(token, ".") {
+		return "", status.Failed(reasons.SecretInvalid,
+			"The token in the Secret %s/%s must not contain a dot. Garage would mistake it for a token that it issued.",
+			namespace, ref.Name)
+	}
+	return token, err
 }
 
 func isNotVisibleASCII(r rune) bool { return r <= ' ' || r > '~' }

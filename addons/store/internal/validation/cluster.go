@@ -53,6 +53,7 @@ func checkConnectTo(spec v1beta2.GarageClusterSpec) *reasons.ConditionError {
 		{name: "zone", isSet: spec.Zone != ""},
 		{name: "layoutPolicy", isSet: spec.LayoutPolicy == v1beta2.LayoutManual},
 		{name: "admin.adminTokenSecretRef", isSet: spec.Admin.AdminTokenSecretRef != nil},
+		{name: "admin.metricsTokenSecretRef", isSet: spec.Admin.MetricsTokenSecretRef != nil},
 		{name: "remoteClusters", isSet: len(spec.RemoteClusters) > 0},
 		{name: "network", isSet: hasNetwork},
 	}

@@ -66,6 +66,11 @@ func TestClusterNamesTheInvalidField(t *testing.T) {
 		{name: "a port used twice", spec: storage + "admin: {bindPort: 3900}", wantCause: "ports must differ"},
 		{name: "a shared address", spec: storage + "network: {rpcPublicAddr: 'a.test:1'}", wantCause: "{ordinal}"},
 		{name: "an external Garage with gateways", spec: connectTo + "gateway: {}", wantCause: "spec.gateway"},
+		{
+			name:      "an external Garage with a metrics token",
+			spec:      connectTo + "admin: {metricsTokenSecretRef: {name: a}}",
+			wantCause: "spec.admin.metricsTokenSecretRef",
+		},
 		{name: "a shared zone", spec: remote("default", "https://west.test"), wantCause: `zone is "default"`},
 		{name: "a remote without a URL", spec: remote("west", "west"), wantCause: "is not a URL"},
 		{name: "a remote with credentials", spec: remote("west", "https://a:b@west.test"), wantCause: "is not a URL"},

@@ -15,12 +15,15 @@ const (
 	configFile = "garage.toml"
 	// nameHashLength is the number of hex digits of a hash that go into an object's name.
 	nameHashLength = 10
+	// snapshotInterval is the time between two snapshots of a storage node's metadata. Garage keeps the last two.
+	snapshotInterval = "6h"
 )
 
 // Credentials are the secrets that all of a cluster's nodes are configured with.
 type Credentials struct {
-	RPCSecret  string
-	AdminToken string
+	RPCSecret    string
+	AdminToken   string
+	MetricsToken string
 }
 
 // Config is the configuration of one revision of a pod.
@@ -39,6 +42,8 @@ type garageConfig struct {
 	DataDir           string `toml:"data_dir"`
 	DBEngine          string `toml:"db_engine"`
 	MetadataFsync     bool   `toml:"metadata_fsync"`
+	SnapshotsDir      string `toml:"metadata_snapshots_dir,omitempty"`
+	SnapshotInterval  string `toml:"metadata_auto_snapshot_interval,omitempty"`
 	DataFsync         bool   `toml:"data_fsync"`
 	ReplicationFactor int32  `toml:"replication_factor"`
 	ConsistencyMode   string `toml:"consistency_mode"`
@@ -50,8 +55,9 @@ type garageConfig struct {
 		Region   string `toml:"s3_region"`
 	} `toml:"s3_api"`
 	Admin struct {
-		BindAddr string `toml:"api_bind_addr"`
-		Token    string `toml:"admin_token,omitempty"`
+		BindAddr     string `toml:"api_bind_addr"`
+		Token        string `toml:"admin_token,omitempty"`
+		MetricsToken string `toml:"metrics_token,omitempty"`
 	} `toml:"admin"`
 }
 
@@ -62,9 +68,13 @@ func (m Member) Config(cluster *v1beta2.GarageCluster, credentials Credentials, 
 	config.RPCPublicAddr = cmp.Or(m.Spec.PublicAddr, Address(serviceIP, cluster.Spec.Network.RPCBindPort))
 	config.RPCSecret = credentials.RPCSecret
 	config.Admin.Token = credentials.AdminToken
+	config.Admin.MetricsToken = credentials.MetricsToken
 	if m.Tier == TierGateway {
 		// A gateway stores no blocks, but it restarts only if it finds the marker file in its data directory.
 		config.DataDir = metadataDir + "/data"
+		// The storage nodes have all of a gateway's metadata.
+		config.SnapshotsDir = ""
+		config.SnapshotInterval = ""
 	}
 	text, err := toml.Marshal(config)
 	if err != nil {
@@ -89,7 +99,7 @@ func PoolConfig(
 		return Config{}, err
 	}
 
-	hash := names.Hash(string(text), credentials.RPCSecret, credentials.AdminToken)
+	hash := names.Hash(string(text), credentials.RPCSecret, credentials.AdminToken, credentials.MetricsToken)
 	return Config{
 		Name:          DaemonSetName(cluster.Name, pool) + "-config-" + hash[:nameHashLength],
 		SecretData:    credentials.secretData(),
@@ -99,8 +109,9 @@ func PoolConfig(
 
 func (c Credentials) secretData() map[string][]byte {
 	return map[string][]byte{
-		secrets.RPCSecretKey:  []byte(c.RPCSecret),
-		secrets.AdminTokenKey: []byte(c.AdminToken),
+		secrets.RPCSecretKey:    []byte(c.RPCSecret),
+		secrets.AdminTokenKey:   []byte(c.AdminToken),
+		secrets.MetricsTokenKey: []byte(c.MetricsToken),
 	}
 }
 
@@ -116,6 +127,10 @@ func commonConfig(cluster *v1beta2.GarageCluster, serviceIP string) garageConfig
 	config := garageConfig{
 		MetadataDir: metadataDir,
 		DataDir:     dataDir,
+		// Snapshots take up to three times the size of the database, which could fill the small metadata volume.
+		// Garage looks for blocks only in directories whose names are hex digits.
+		SnapshotsDir:     dataDir + "/snapshots",
+		SnapshotInterval: snapshotInterval,
 		// A power failure can corrupt LMDB, the default engine. Without fsync it can also lose acknowledged writes.
 		DBEngine:          "sqlite",
 		MetadataFsync:     true,

@@ -14,7 +14,7 @@ import (
 // node of every cluster.
 func TestRevisionsAreStableAcrossReleases(t *testing.T) {
 	const serviceIP = "10.0.0.1"
-	credentials := Credentials{RPCSecret: "rpc", AdminToken: "token"}
+	credentials := Credentials{RPCSecret: "rpc", AdminToken: "token", MetricsToken: "metrics"}
 	defaults := Defaults{Image: "garage", RunAsUser: new(int64(1)), FSGroup: new(int64(2))}
 	cluster := &v1beta2.GarageCluster{
 		ObjectMeta: metav1.ObjectMeta{Name: "garage"},

@@ -128,6 +128,7 @@ func PoolPodTemplate(
 	pod.Containers[0].Env = append(pod.Containers[0].Env,
 		envFromSecret("GARAGE_RPC_SECRET", configName, secrets.RPCSecretKey),
 		envFromSecret("GARAGE_ADMIN_TOKEN", configName, secrets.AdminTokenKey),
+		envFromSecret("GARAGE_METRICS_TOKEN", configName, secrets.MetricsTokenKey),
 	)
 	return withRevision(template)
 }
