@@ -9,6 +9,7 @@ import (
 // The condition types that a GarageCluster has in addition to Ready.
 const (
 	ConditionClusterHealthy          = "ClusterHealthy"
+	ConditionCopiesSpread            = "CopiesSpread"
 	ConditionLayoutApplied           = "LayoutApplied"
 	ConditionStorageRolloutReady     = "StorageRolloutReady"
 	ConditionStorageScaleDownBlocked = "StorageScaleDownBlocked"

@@ -43,6 +43,7 @@ func (s *scope) observeNode(ctx context.Context, m workload.Member) (plan.Node, 
 			"and the taints of a pool's Kubernetes node"
 		return node, admin.Client{}
 	}
+	node.Host = pod.Spec.NodeName
 	node.Restarting = s.isRestarting(m, pod)
 	node.OutOfRotation = pod.Labels[workload.ServingLabel] == "false"
 	node.Ready = isPodReady(pod)

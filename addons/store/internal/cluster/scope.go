@@ -139,6 +139,10 @@ func (s *scope) applySpec(ctx context.Context) error {
 	federationWait := s.federate(ctx)
 	bootstrapErr := s.connectBootstrapPeers(ctx)
 	connectErr := s.connect(ctx)
+	pathConflict, err := s.dropConflictingSlots(ctx)
+	if err != nil {
+		return err
+	}
 	poolWait, err := s.syncPoolNodes(ctx)
 	if err != nil {
 		return err
@@ -153,8 +157,8 @@ func (s *scope) applySpec(ctx context.Context) error {
 		return err
 	}
 
-	wait := cmp.Or(
-		scaleDownBlocked, next.RolloutWait, federationWait, next.LayoutWait, bootstrapErr, poolWait, s.resizeWait)
+	wait := cmp.Or(pathConflict, scaleDownBlocked,
+		next.RolloutWait, federationWait, next.LayoutWait, bootstrapErr, poolWait, s.resizeWait)
 	if wait != nil {
 		return wait
 	}

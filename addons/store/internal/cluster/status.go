@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -22,6 +23,7 @@ func (s *scope) setStatus(syncErr *reasons.ConditionError) *reasons.ConditionErr
 	if s.statefulSets != nil {
 		s.setNodeStatuses()
 		s.setPoolsCondition(syncErr)
+		s.setSpreadCondition()
 		degraded = cmp.Or(s.checkNodesServing(), degraded)
 	}
 
@@ -97,6 +99,25 @@ func (s *scope) checkNodesServing() *reasons.ConditionError {
 		}
 	}
 	return nil
+}
+
+// setSpreadCondition sets CopiesSpread, and records a Warning when it turns false. The condition does not affect
+// Ready, because a Kubernetes cluster may have only one machine. With a single copy there is nothing to spread.
+func (s *scope) setSpreadCondition() {
+	const condition = v1beta2.ConditionCopiesSpread
+	if s.cluster.Spec.Replication.Factor < 2 {
+		return
+	}
+
+	err := s.state.CheckCopiesSpread()
+	if err != nil && err.Reason != reasons.SharedHost {
+		status.SetCondition(s.cluster, condition, metav1.ConditionUnknown, err.Reason, err.Message)
+		return
+	}
+	if err != nil && !apimeta.IsStatusConditionFalse(s.cluster.Status.Conditions, condition) {
+		s.recorder.Eventf(s.cluster, nil, corev1.EventTypeWarning, string(err.Reason), "Observe", "%s", err.Message)
+	}
+	status.SetFromError(s.cluster, condition, "Spread", err)
 }
 
 // setPoolsCondition sets NodeLocalPoolsReady, or removes it from a cluster that has no pools.

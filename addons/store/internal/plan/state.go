@@ -31,6 +31,8 @@ type Node struct {
 	// DownReason explains why the node is not up.
 	DownReason string
 
+	// Host is the Kubernetes node that the node's pod is scheduled on. It is empty if there is none.
+	Host string
 	// Ready is the Ready condition of the node's pod.
 	Ready bool
 	// OutOfRotation is true if the pod is excluded from the client Services.

@@ -55,7 +55,7 @@ func checkPool(field string, pool v1beta2.NodeLocalPool) *reasons.ConditionError
 			`%s has the host paths %q and %q. Use whole paths: absolute, below /, and without "..". %s`,
 			field, metadata, data, replacePool)
 	}
-	if isWithin(metadata, data) || isWithin(data, metadata) {
+	if PathsOverlap([]string{metadata}, []string{data}) {
 		return status.InvalidSpec(
 			"%s has one host path within the other. Use two separate directories. %s", field, replacePool)
 	}
@@ -64,6 +64,13 @@ func checkPool(field string, pool v1beta2.NodeLocalPool) *reasons.ConditionError
 
 func isValidHostPath(dir string) bool {
 	return path.IsAbs(dir) && path.Clean(dir) != "/" && !slices.Contains(strings.Split(dir, "/"), "..")
+}
+
+// PathsOverlap reports whether a directory of one list is, contains or lies below a directory of the other.
+func PathsOverlap(these, those []string) bool {
+	return slices.ContainsFunc(these, func(a string) bool {
+		return slices.ContainsFunc(those, func(b string) bool { return isWithin(a, b) || isWithin(b, a) })
+	})
 }
 
 // isWithin reports whether dir is parent or lies below it.
