@@ -31,7 +31,7 @@ func TestTheStoreExampleScansIntoItsGarage(t *testing.T) {
 	uploaderKey := &v1beta1.GarageKey{ObjectMeta: objectMeta(namespace, "sbom-uploader")}
 	scan := &kusari.NamespaceScan{ObjectMeta: objectMeta(namespace, "stored")}
 	cluster.AwaitReady(t, garage, bucket)
-	cluster.AwaitCondition(t, garage, "CopiesSpread", "SharedHost", "node1")
+	cluster.AwaitCondition(t, garage, v1beta2.ConditionCopiesSpread, "SharedHost", "node1")
 	cluster.AwaitEvent(t, garage, "SharedHost", "node1")
 	cluster.Await(t, scan, harness.Completed(1, 3))
 	expectAllSBOMs := func(s3 harness.S3) {
