@@ -42,9 +42,9 @@ func TestRevisionsAreStableAcrossReleases(t *testing.T) {
 	got = append(got, revision{Member: poolMember, Hash: Revision(template.ObjectMeta)})
 
 	want := []revision{
-		{Member: "garage-storage-0", Hash: "c6f3a030c086f580"},
-		{Member: "garage-gateway-0", Hash: "9b2220db6df28cf6"},
-		{Member: "garage-disks-3c8657af5f", Hash: "4350a2042dd13cc9"},
+		{Member: "garage-storage-0", Hash: "d02ed5f04dcca12e"},
+		{Member: "garage-gateway-0", Hash: "f4635b800870a25b"},
+		{Member: "garage-disks-3c8657af5f", Hash: "c7ed3580d011c9e2"},
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("revisions (-want +got):\n%s", diff)

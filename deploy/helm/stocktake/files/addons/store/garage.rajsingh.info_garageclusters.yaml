@@ -68,8 +68,8 @@ spec:
                     properties:
                       key:
                         description: |-
-                          The key of the value in the Secret. The default is `admin-token` for an admin token, and `rpc-secret` for
-                          the RPC secret.
+                          The key of the value in the Secret. The default is `admin-token` for an admin token, `metrics-token` for
+                          the metrics token, and `rpc-secret` for the RPC secret.
                         type: string
                       name:
                         description: The name of the Secret, which must be in the
@@ -92,6 +92,25 @@ spec:
                     - message: 'a port cannot change: nodes and clients would lose
                         their connections during the rollout'
                       rule: self == oldSelf
+                  metricsTokenSecretRef:
+                    description: |-
+                      The Secret with the bearer token for `/metrics`, which must not contain a dot. By default the operator generates
+                      it once, in the Secret `<name>-metrics-token`. Changing the token restarts the nodes one at a time.
+                    properties:
+                      key:
+                        description: |-
+                          The key of the value in the Secret. The default is `admin-token` for an admin token, `metrics-token` for
+                          the metrics token, and `rpc-secret` for the RPC secret.
+                        type: string
+                      name:
+                        description: The name of the Secret, which must be in the
+                          same namespace.
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               connectTo:
@@ -106,8 +125,8 @@ spec:
                     properties:
                       key:
                         description: |-
-                          The key of the value in the Secret. The default is `admin-token` for an admin token, and `rpc-secret` for
-                          the RPC secret.
+                          The key of the value in the Secret. The default is `admin-token` for an admin token, `metrics-token` for
+                          the metrics token, and `rpc-secret` for the RPC secret.
                         type: string
                       name:
                         description: The name of the Secret, which must be in the
@@ -197,8 +216,8 @@ spec:
                     properties:
                       key:
                         description: |-
-                          The key of the value in the Secret. The default is `admin-token` for an admin token, and `rpc-secret` for
-                          the RPC secret.
+                          The key of the value in the Secret. The default is `admin-token` for an admin token, `metrics-token` for
+                          the metrics token, and `rpc-secret` for the RPC secret.
                         type: string
                       name:
                         description: The name of the Secret, which must be in the
@@ -225,13 +244,13 @@ spec:
                           type: string
                         adminTokenSecretRef:
                           description: |-
-                            The Secret with a token that may call GetClusterStatus and GetClusterLayout at the site. The default is this
-                            cluster's admin token.
+                            The Secret with a token that may call GetClusterStatus and GetClusterLayout at the site. Without it, the
+                            operator does not call the site.
                           properties:
                             key:
                               description: |-
-                                The key of the value in the Secret. The default is `admin-token` for an admin token, and `rpc-secret` for
-                                the RPC secret.
+                                The key of the value in the Secret. The default is `admin-token` for an admin token, `metrics-token` for
+                                the metrics token, and `rpc-secret` for the RPC secret.
                               type: string
                             name:
                               description: The name of the Secret, which must be in
@@ -704,8 +723,8 @@ spec:
                     properties:
                       key:
                         description: |-
-                          The key of the value in the Secret. The default is `admin-token` for an admin token, and `rpc-secret` for
-                          the RPC secret.
+                          The key of the value in the Secret. The default is `admin-token` for an admin token, `metrics-token` for
+                          the metrics token, and `rpc-secret` for the RPC secret.
                         type: string
                       name:
                         description: The name of the Secret, which must be in the
@@ -728,6 +747,25 @@ spec:
                     - message: 'a port cannot change: nodes and clients would lose
                         their connections during the rollout'
                       rule: self == oldSelf
+                  metricsTokenSecretRef:
+                    description: |-
+                      The Secret with the bearer token for `/metrics`, which must not contain a dot. By default the operator generates
+                      it once, in the Secret `<name>-metrics-token`. Changing the token restarts the nodes one at a time.
+                    properties:
+                      key:
+                        description: |-
+                          The key of the value in the Secret. The default is `admin-token` for an admin token, `metrics-token` for
+                          the metrics token, and `rpc-secret` for the RPC secret.
+                        type: string
+                      name:
+                        description: The name of the Secret, which must be in the
+                          same namespace.
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               connectTo:
@@ -743,8 +781,8 @@ spec:
                     properties:
                       key:
                         description: |-
-                          The key of the value in the Secret. The default is `admin-token` for an admin token, and `rpc-secret` for
-                          the RPC secret.
+                          The key of the value in the Secret. The default is `admin-token` for an admin token, `metrics-token` for
+                          the metrics token, and `rpc-secret` for the RPC secret.
                         type: string
                       name:
                         description: The name of the Secret, which must be in the
@@ -924,8 +962,8 @@ spec:
                     properties:
                       key:
                         description: |-
-                          The key of the value in the Secret. The default is `admin-token` for an admin token, and `rpc-secret` for
-                          the RPC secret.
+                          The key of the value in the Secret. The default is `admin-token` for an admin token, `metrics-token` for
+                          the metrics token, and `rpc-secret` for the RPC secret.
                         type: string
                       name:
                         description: The name of the Secret, which must be in the
@@ -953,13 +991,13 @@ spec:
                           type: string
                         adminTokenSecretRef:
                           description: |-
-                            The Secret with a token that may call GetClusterStatus and GetClusterLayout at the site. The default is this
-                            cluster's admin token.
+                            The Secret with a token that may call GetClusterStatus and GetClusterLayout at the site. Without it, the
+                            operator does not call the site.
                           properties:
                             key:
                               description: |-
-                                The key of the value in the Secret. The default is `admin-token` for an admin token, and `rpc-secret` for
-                                the RPC secret.
+                                The key of the value in the Secret. The default is `admin-token` for an admin token, `metrics-token` for
+                                the metrics token, and `rpc-secret` for the RPC secret.
                               type: string
                             name:
                               description: The name of the Secret, which must be in

@@ -139,8 +139,9 @@ spec:
                     Garage to another'
                   rule: self == oldSelf
               expiresAt:
-                description: The time at which Garage stops accepting the key. By
-                  default the key never expires.
+                description: |-
+                  The time at which Garage stops accepting the key. By default a generated key never expires, and an
+                  imported key keeps the expiry that it has in Garage.
                 format: date-time
                 type: string
               importKey:
@@ -329,6 +330,10 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              expiryApplied:
+                description: True if the key's expiry came from `spec.expiresAt`.
+                  The operator then removes it when that field is removed.
+                type: boolean
               observedGeneration:
                 description: The generation of the object that this status describes.
                 format: int64
