@@ -29,12 +29,12 @@ func TestAClusterOverOldPVCsDoesNotJoinAnotherLayout(t *testing.T) {
 	t.Parallel()
 	other := newFixture(t)
 	node := newStandInNode(t)
-	node.apply("", "")
+	node.apply("")
 	cluster.AwaitReady(t, node.garageCluster)
 	layout := node.cli("layout show")
 
 	node.remove()
-	node.apply("bootstrapPeers: ['"+other.knownNodes()[0]+"']", "")
+	node.apply("bootstrapPeers: ['"+other.knownNodes()[0]+"']")
 	cluster.AwaitReason(t, node.garageCluster, "SeparateLayouts", "spec.network.bootstrapPeers")
 	if nodes := other.knownNodes(); len(nodes) != 1 {
 		t.Errorf("the other Garage knows the nodes %v, want only itself", nodes)
@@ -58,10 +58,10 @@ func TestAnEmptyClusterJoinsItsBootstrapPeerAndRejoinsOverItsPVCs(t *testing.T) 
 		})
 	}
 
-	node.apply(peers, "")
+	node.apply(peers)
 	awaitBothNodes()
 	node.remove()
-	node.apply(peers, "")
+	node.apply(peers)
 	awaitBothNodes()
 }
 
@@ -84,7 +84,7 @@ func TestARemoteClusterGetsOnlyTheTokenThatItsEntryNames(t *testing.T) {
 	}
 
 	node := newStandInNode(t)
-	node.apply("", "")
+	node.apply("")
 	cluster.AwaitReady(t, node.garageCluster)
 	patchSpec(t, node.garageCluster, remoteClusters(""))
 	cluster.AwaitReason(t, node.garageCluster, "InvalidSpec", "connection.adminTokenSecretRef")
@@ -115,7 +115,7 @@ func (n *standInNode) expectMetricsStatus(token string, want int) {
 func TestANodesMetricsNeedAToken(t *testing.T) {
 	t.Parallel()
 	node := newStandInNode(t)
-	node.apply("", "")
+	node.apply("")
 	cluster.AwaitReady(t, node.garageCluster)
 
 	node.expectMetricsStatus("", http.StatusForbidden)
@@ -135,7 +135,7 @@ func TestANodesMetricsNeedAToken(t *testing.T) {
 func TestANodeIsRestoredFromASnapshotOnItsDataVolume(t *testing.T) {
 	t.Parallel()
 	node := newStandInNode(t)
-	node.apply("", "")
+	node.apply("")
 	cluster.AwaitReady(t, node.garageCluster)
 	if workers := node.cli("worker list"); !strings.Contains(workers, "Metadata snapshot worker") {
 		t.Errorf("the node schedules no snapshots. Its workers are:\n%s", workers)
@@ -154,7 +154,7 @@ func TestANodeIsRestoredFromASnapshotOnItsDataVolume(t *testing.T) {
 		testenv.Check(t, os.Remove(file))
 	}
 	testenv.Check(t, os.Rename(snapshots[0], node.volumes+"/meta/db.sqlite"))
-	node.apply("", "")
+	node.apply("")
 	cluster.AwaitReady(t, node.garageCluster)
 	if buckets := node.cli("bucket list"); !strings.Contains(buckets, "before") || strings.Contains(buckets, "after") {
 		t.Errorf("want only the bucket from before the snapshot, got:\n%s", buckets)

@@ -48,13 +48,13 @@ func newStandInNode(t *testing.T) *standInNode {
 	return n
 }
 
-// apply creates the GarageCluster "garage" and runs its node. network and spec hold additional fields.
-func (n *standInNode) apply(network, spec string) {
+// apply creates the GarageCluster "garage" and runs its node. network holds additional fields of spec.network.
+func (n *standInNode) apply(network string) {
 	n.Helper()
 	n.garageCluster = addGarageCluster(n.T, n.namespace, "garage", fmt.Sprintf(
 		"replication: {factor: 1}, storage: {replicas: 1}, s3Api: {bindPort: %d}, admin: {bindPort: %d}, "+
-			"network: {rpcSecretRef: {name: rpc}, rpcBindPort: %d, rpcPublicAddr: '127.0.0.1:%[3]d', %s}, %s",
-		n.s3Port, n.adminPort, n.rpcPort, network, spec))
+			"network: {rpcSecretRef: {name: rpc}, rpcBindPort: %d, rpcPublicAddr: '127.0.0.1:%[3]d', %s}",
+		n.s3Port, n.adminPort, n.rpcPort, network))
 
 	var set appsv1.StatefulSet
 	key := client.ObjectKey{Namespace: n.namespace, Name: "garage-storage-0"}
