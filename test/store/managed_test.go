@@ -34,7 +34,7 @@ func TestAClusterOverOldPVCsDoesNotJoinAnotherLayout(t *testing.T) {
 	layout := node.cli("layout show")
 
 	node.remove()
-	node.apply("bootstrapPeers: ['"+other.knownNodes()[0]+"']")
+	node.apply("bootstrapPeers: ['" + other.knownNodes()[0] + "']")
 	cluster.AwaitReason(t, node.garageCluster, "SeparateLayouts", "spec.network.bootstrapPeers")
 	if nodes := other.knownNodes(); len(nodes) != 1 {
 		t.Errorf("the other Garage knows the nodes %v, want only itself", nodes)

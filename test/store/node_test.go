@@ -30,7 +30,7 @@ type standInNode struct {
 	rpcPort, s3Port, adminPort int
 
 	garageCluster *v1beta2.GarageCluster
-	process       *testenv.Process
+	kill          func()
 }
 
 func newStandInNode(t *testing.T) *standInNode {
@@ -63,8 +63,19 @@ func (n *standInNode) apply(network string) {
 	config := cluster.Secret(n.T, n.namespace, set.Spec.Template.Spec.Volumes[0].Secret.SecretName)["garage.toml"]
 	config = strings.NewReplacer("/var/lib/garage", n.volumes, "0.0.0.0", "127.0.0.1").Replace(config)
 	testenv.Check(n.T, os.WriteFile(n.configFile, []byte(config), 0o600))
-	n.process = testenv.Spawn(n.T, n.command("server"))
+	n.startServer()
 	n.addReadyPod(&set)
+}
+
+func (n *standInNode) startServer() {
+	server := n.command("server")
+	process := testenv.Spawn(n.T, server)
+	// After SIGTERM alone, Garage would wait ten seconds for the operator's open connection.
+	n.kill = func() {
+		_ = server.Process.Kill()
+		_ = process.Stop()
+	}
+	n.Cleanup(n.kill)
 }
 
 func (n *standInNode) addReadyPod(set *appsv1.StatefulSet) {
@@ -85,7 +96,7 @@ func (n *standInNode) addReadyPod(set *appsv1.StatefulSet) {
 func (n *standInNode) remove() {
 	n.Helper()
 	deleteAndWait(n.T, n.garageCluster)
-	_ = n.process.Stop() // Only the files that it leaves matter.
+	n.kill()
 	testenv.Must(cluster.ControlPlane.Run("kubectl", "delete", "--namespace", n.namespace,
 		"pods,statefulsets,services,secrets,poddisruptionbudgets",
 		"--selector", "app.kubernetes.io/managed-by=stocktake-store"))(n.T)
