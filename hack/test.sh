@@ -20,6 +20,9 @@ phase "unit tests" go test -vet=off -count=1 $(go list work | grep -Ev "$concurr
 # shellcheck disable=SC2046
 phase "unit tests with the race detector" "${race[@]}" go test -vet=off -count=1 $(go list work | grep -E "$concurrent")
 
+# CI names a file that appears once its end-to-end tests have finished.
+[[ -z ${INTEGRATION_AFTER:-} ]] || retry 3600 test -e "$INTEGRATION_AFTER" || die "$INTEGRATION_AFTER did not appear"
+
 # The first suite is the longest and mostly waits, so the others run beside it.
 packages=(./test/integration)
 (($#)) || packages+=(./test/store ./test/binder ./test/injector ./test/composer ./test/chaos)
