@@ -46,11 +46,13 @@ func TestADeletedOrDamagedSBOMIsNoticedAndStoredAgain(t *testing.T) {
 
 func TestTheCatalogReadsTheLargestSBOMsThatAJobStores(t *testing.T) {
 	t.Parallel()
-	const packages = 27_000 // This makes about 80 MB.
+	// This makes 80 MB. The packages are few, so that the wait does not depend on how fast they are indexed.
+	const packages, descriptionSize = 400, 200_000
+	description := strings.Repeat("x", descriptionSize)
 	var sbom strings.Builder
 	sbom.WriteString(`{"spdxVersion":"SPDX-2.3","SPDXID":"SPDXRef-DOCUMENT","packages":[{"name":"first"}`)
 	for i := range packages {
-		fmt.Fprintf(&sbom, `,{"name":"p%d","versionInfo":"1.0.0","description":%q}`, i, strings.Repeat("x", 3000))
+		fmt.Fprintf(&sbom, `,{"name":"p%d","versionInfo":"1.0.0","description":%q}`, i, description)
 	}
 	sbom.WriteString("]}")
 
