@@ -18,13 +18,6 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/workload"
 )
 
-// hostPathUse describes directories on a host that a pool of another cluster uses, or is about to use.
-type hostPathUse struct {
-	cluster client.ObjectKey
-	host    string
-	paths   []string
-}
-
 // dropConflictingSlots keeps a new pool member from starting in the directories of another cluster's pool. Two
 // nodes there would share an identity, or delete each other's blocks. A member that exists keeps running.
 // conflict describes the first slot whose directories are shared.
@@ -38,38 +31,37 @@ func (s *scope) dropConflictingSlots(ctx context.Context) (conflict *reasons.Con
 		return nil, err
 	}
 
-	for _, name := range slices.Sorted(maps.Keys(s.poolSlots)) {
-		slot := s.poolSlots[name]
-		if slices.ContainsFunc(s.members, func(m workload.Member) bool { return m.Name == name }) {
-			conflict = cmp.Or(conflict, slot.checkHostPaths(used))
+	own := map[string]hostPathUse{}
+	for name, slot := range s.poolSlots {
+		exists := slices.ContainsFunc(s.members, func(m workload.Member) bool { return m.Name == name })
+		own[name] = slot.hostPathUse(s.cluster, exists)
+	}
+	uses := hostPathUses(slices.Concat(used, requested, slices.Collect(maps.Values(own))))
+	refused := uses.refusedPools()
+
+	for _, name := range slices.Sorted(maps.Keys(own)) {
+		use := own[name]
+		other := uses.conflictingCluster(use, refused)
+		if other == "" {
 			continue
 		}
-		// The other specs count too, because two clusters can be reconciled at the same time.
-		if err := slot.checkHostPaths(slices.Concat(used, requested)); err != nil {
-			conflict = cmp.Or(conflict, err)
+		conflict = cmp.Or(conflict, status.Failed(reasons.HostPathConflict, "On the Kubernetes node %s, the host "+
+			"paths of the pool %s overlap with those of the GarageCluster %s. Replace one of the pools with one that "+
+			"has other directories.", use.host, use.pool.name, other))
+		if !use.exists {
 			delete(s.poolSlots, name)
 		}
 	}
 	return conflict, nil
 }
 
-func (p poolSlot) checkHostPaths(uses []hostPathUse) *reasons.ConditionError {
-	var others []string
-	for _, use := range uses {
-		if use.host == p.host && validation.PathsOverlap(poolPaths(p.pool), use.paths) {
-			others = append(others, use.cluster.String())
-		}
+func (p poolSlot) hostPathUse(cluster client.Object, exists bool) hostPathUse {
+	return hostPathUse{
+		pool:   poolKey{cluster: client.ObjectKeyFromObject(cluster), name: p.pool.Name},
+		host:   p.host,
+		paths:  []string{p.pool.Metadata.HostPath, p.pool.Data.HostPath},
+		exists: exists,
 	}
-	if len(others) == 0 {
-		return nil
-	}
-	return status.Failed(reasons.HostPathConflict, "On the Kubernetes node %s, the host paths of the pool %s overlap "+
-		"with those of the GarageCluster %s. Replace one of the pools with one that has other directories.",
-		p.host, p.pool.Name, slices.Min(others))
-}
-
-func poolPaths(pool v1beta2.NodeLocalPool) []string {
-	return []string{pool.Metadata.HostPath, pool.Data.HostPath}
 }
 
 // usedHostPaths returns the directories of other clusters' DaemonSets and pods. Those outlast a pool's spec.
@@ -87,8 +79,9 @@ func (s *scope) usedHostPaths(ctx context.Context) ([]hostPathUse, error) {
 		if cluster == client.ObjectKeyFromObject(s.cluster) {
 			return
 		}
+		pool := poolKey{cluster: cluster, name: poolLabel(object)}
 		for _, host := range workload.Hosts(pod) {
-			uses = append(uses, hostPathUse{cluster: cluster, host: host, paths: hostPaths(pod)})
+			uses = append(uses, hostPathUse{pool: pool, host: host, paths: hostPaths(pod), exists: true})
 		}
 	}
 	for _, set := range daemonSets.Items {
@@ -112,10 +105,17 @@ func (s *scope) requestedHostPaths(ctx context.Context) ([]hostPathUse, error) {
 		}
 		for _, host := range hosts {
 			for _, pool := range matchingPools(other.Spec.Pools(), host.Labels) {
-				use := hostPathUse{cluster: client.ObjectKeyFromObject(&other), host: host.Name, paths: poolPaths(pool)}
-				uses = append(uses, use)
+				slot := poolSlot{pool: pool, host: host.Name}
+				uses = append(uses, slot.hostPathUse(&other, slot.isInStatusOf(&other)))
 			}
 		}
 	}
 	return uses, errors.Join(othersErr, hostsErr)
+}
+
+// isInStatusOf reports whether another cluster has the slot's member. During a restart, that member has no pod, and
+// its DaemonSet does not select its host.
+func (p poolSlot) isInStatusOf(cluster *v1beta2.GarageCluster) bool {
+	member := workload.PoolMemberName(cluster.Name, p.pool.Name, p.host)
+	return slices.ContainsFunc(cluster.Status.Nodes, func(node v1beta2.NodeStatus) bool { return node.Name == member })
 }
