@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/rand"
 	"testing"
+	"time"
 
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta1"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
@@ -39,7 +40,10 @@ func TestTwoKubernetesClustersShareOneGarage(t *testing.T) {
 
 	// This rollout cannot finish, because no node has enough CPU for the pod. The scale-down must wait for it.
 	west.patchSpec("storage: {resources: {requests: {cpu: 999}}}")
-	west.awaitCondition(v1beta2.ConditionStorageRolloutReady, "Waiting", "not scheduled")
+	// One of west's two nodes has its turn to restart within two minutes.
+	testenv.Within(t, 2*time.Minute+testenv.Timeout, func() error {
+		return west.Has(t, west.garage, v1beta2.ConditionStorageRolloutReady, "Waiting", "not scheduled")
+	})
 	west.patchSpec("storage: {replicas: 1}")
 	west.awaitCondition(v1beta2.ConditionLayoutApplied, "Waiting", "does not change during a rollout")
 

@@ -61,6 +61,7 @@ func (s *scope) initialState() plan.State {
 		JoinsOtherGarage:  workload.JoinsOtherGarage(s.cluster),
 		Federation:        federation,
 		RolloutInProgress: apimeta.IsStatusConditionFalse(conditions, v1beta2.ConditionStorageRolloutReady),
+		ObservedAt:        time.Now(),
 	}
 }
 

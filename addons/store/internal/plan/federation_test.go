@@ -48,7 +48,7 @@ func TestTheFirstZoneAppliesWhatEverySiteHasStaged(t *testing.T) {
 		},
 		{
 			name:        "a remote change waits for a local rollout",
-			edits:       []edit{remote, remoteChange, outdated(1)},
+			edits:       []edit{remote, remoteChange, outdated(1), after(turnInterval)},
 			want:        steps{Restart: "n1"},
 			wantRollout: waiting("Restarting n1"),
 			wantLayout:  waiting("does not change during a rollout"),
@@ -94,7 +94,7 @@ func TestALaterZoneOnlyStagesItsChanges(t *testing.T) {
 		},
 		{
 			name:        "nothing is staged during a rollout",
-			edits:       []edit{remote, firstNodeGrown, outdated(1)},
+			edits:       []edit{remote, firstNodeGrown, outdated(1), after(turnInterval)},
 			want:        steps{Restart: "n1"},
 			wantRollout: waiting("Restarting n1"),
 			wantLayout:  waiting("does not change during a rollout"),

@@ -38,7 +38,7 @@ func (s State) planRollout() (string, *reasons.ConditionError) {
 	if len(outdated) == 0 {
 		return "", nil
 	}
-	return restart(outdated[len(outdated)-1])
+	return s.restartInTurn(outdated)
 }
 
 func restart(node Node) (string, *reasons.ConditionError) {

@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/admin"
@@ -65,6 +66,8 @@ type State struct {
 	PlacementChanged bool
 	// RolloutInProgress is true if the previous reconcile reported a rollout.
 	RolloutInProgress bool
+	// ObservedAt is the time just before the nodes were queried.
+	ObservedAt time.Time
 }
 
 // HasLayout reports whether a node has responded with a layout that has been applied.
