@@ -6,6 +6,9 @@ import (
 	"encoding/hex"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/meta"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/secrets"
@@ -25,7 +28,7 @@ func (s *scope) syncCredentials(ctx context.Context) (workload.Credentials, erro
 	if err != nil {
 		return workload.Credentials{}, err
 	}
-	metricsToken, err := s.syncToken(ctx, s.cluster.Spec.Admin.MetricsTokenSecretRef, secrets.MetricsTokenKey)
+	metricsToken, err := s.syncMetricsToken(ctx)
 	return workload.Credentials{RPCSecret: rpcSecret, AdminToken: adminToken, MetricsToken: metricsToken}, err
 }
 
@@ -35,6 +38,45 @@ func (s *scope) syncToken(ctx context.Context, configured *meta.SecretKey, key s
 		return "", err
 	}
 	return secrets.StaticToken(ctx, s.Writer, s.cluster.Namespace, ref)
+}
+
+// syncMetricsToken uses a second name for the generated Secret if the default one is taken. Unlike the other
+// credentials, this one may be added to a cluster that already runs, and must not stop that cluster from being ready.
+func (s *scope) syncMetricsToken(ctx context.Context) (string, error) {
+	const key = secrets.MetricsTokenKey
+	if configured := s.cluster.Spec.Admin.MetricsTokenSecretRef; configured != nil {
+		return s.syncToken(ctx, configured, key)
+	}
+
+	ref := secrets.RefWithDefaults(s.cluster, nil, key)
+	name, err := s.metricsSecretName(ctx, ref.Name)
+	if err != nil {
+		return "", err
+	}
+	ref.Name = name
+	if err := s.syncGeneratedSecret(ctx, ref); err != nil {
+		return "", err
+	}
+	return secrets.StaticToken(ctx, s.Writer, s.cluster.Namespace, ref)
+}
+
+// metricsSecretName keeps to the second name once that is in use, because scrapers refer to it.
+func (s *scope) metricsSecretName(ctx context.Context, defaultName string) (string, error) {
+	second := secrets.Named(s.cluster.Namespace, defaultName+"-generated")
+	if err := s.Get(ctx, client.ObjectKeyFromObject(second), second); client.IgnoreNotFound(err) != nil {
+		return "", err
+	}
+	if metav1.IsControlledBy(second, s.cluster) {
+		return second.Name, nil
+	}
+
+	secret := secrets.Named(s.cluster.Namespace, defaultName)
+	found, err := s.Fetch(ctx, secret)
+	// The Secret of a deleted cluster with the same name does not count, because it is being garbage collected.
+	if owner := metav1.GetControllerOf(secret); !found || owner != nil && owner.Kind == "GarageCluster" {
+		return defaultName, err
+	}
+	return second.Name, nil
 }
 
 func (s *scope) syncRPCSecret(ctx context.Context) (string, error) {
@@ -59,19 +101,23 @@ func (s *scope) syncRPCSecret(ctx context.Context) (string, error) {
 	return value, nil
 }
 
-// syncSecretRef returns where a credential is stored. If the spec names no Secret, it maintains the default
-// one. If someone deletes that Secret, it is restored from the nodes' configuration.
+// syncSecretRef returns where a credential is stored. If the spec names no Secret, it maintains the default one.
 func (s *scope) syncSecretRef(ctx context.Context, configured *meta.SecretKey, key string) (meta.SecretKey, error) {
 	ref := secrets.RefWithDefaults(s.cluster, configured, key)
 	if configured != nil {
 		return ref, nil
 	}
+	return ref, s.syncGeneratedSecret(ctx, ref)
+}
 
+// syncGeneratedSecret generates a credential once. If someone deletes its Secret, it is restored from the nodes'
+// configuration.
+func (s *scope) syncGeneratedSecret(ctx context.Context, ref meta.SecretKey) error {
 	secret := secrets.Named(s.cluster.Namespace, ref.Name)
-	return ref, s.CreateOrUpdate(ctx, s.cluster, secret, func() {
-		if len(secret.Data[key]) == 0 {
-			value := cmp.Or(s.credentialInUse(key), secrets.Random())
-			secret.Data = map[string][]byte{key: []byte(value)}
+	return s.CreateOrUpdate(ctx, s.cluster, secret, func() {
+		if len(secret.Data[ref.Key]) == 0 {
+			value := cmp.Or(s.credentialInUse(ref.Key), secrets.Random())
+			secret.Data = map[string][]byte{ref.Key: []byte(value)}
 		}
 	})
 }
