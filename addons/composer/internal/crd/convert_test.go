@@ -32,6 +32,8 @@ func parseProps(t *testing.T, text string) props {
 
 func checkProps(t *testing.T, got props, want string) {
 	t.Helper()
+	// Parsing sorts the keys of raw JSON, such as an example, as the API server does.
+	got = parseProps(t, string(testenv.Must(yaml.Marshal(got))(t)))
 	if diff := cmp.Diff(parseProps(t, want), got, cmpopts.EquateEmpty()); diff != "" {
 		t.Errorf("unexpected schema (-want +got):\n%s", diff)
 	}

@@ -36,22 +36,15 @@ func widen(schema, other props) props {
 	if isPlaceholder(other) {
 		return schema
 	}
-	schema.Nullable = schema.Nullable || other.Nullable
-
 	acceptsAnyValue := schema.Type == ""
-	sameScalar := isScalar(schema.Type) && schema.Type == other.Type
-	if acceptsAnyValue || sameScalar {
-		return schema
+	if !acceptsAnyValue && (schema.Type != other.Type || isMap(schema) != isMap(other)) {
+		return withoutType(schema)
 	}
 
-	if schema.Type != other.Type || isMap(schema) != isMap(other) {
-		untyped := anyValue()
-		untyped.Description = schema.Description
-		untyped.Default = schema.Default
-		return untyped
-	}
-
+	schema.Nullable = schema.Nullable || other.Nullable
 	switch {
+	case acceptsAnyValue || isScalar(schema.Type):
+		return schema
 	case schema.Type == "array":
 		*schema.Items.Schema = widen(*schema.Items.Schema, *other.Items.Schema)
 	case isMap(schema):
@@ -74,8 +67,9 @@ func widenProperties(object *props, other props) {
 			object.Properties[name] = newPlaceholder()
 		}
 	}
-	if preservesUnknownFields(other) {
+	if preservesUnknownFields(other) && !preservesUnknownFields(*object) {
 		object.XPreserveUnknownFields = new(true)
+		object.Title = widenedTitle
 	}
 }
 

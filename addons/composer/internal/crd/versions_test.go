@@ -13,6 +13,9 @@ import (
 const placeholderYAML = "{description: Only other versions of the chart read this., " +
 	"nullable: true, x-kubernetes-preserve-unknown-fields: true}"
 
+// The title is written out here for the same reason.
+const widenedYAML = "title: Widened for other versions of the chart, x-kubernetes-preserve-unknown-fields: true"
+
 func TestAWidenedSchemaPreservesTheOtherVersionsFields(t *testing.T) {
 	const hasA = "{type: object, properties: {a: {type: string}}}"
 	const hasB = "{type: object, properties: {b: {type: string}}}"
@@ -31,7 +34,7 @@ func TestAWidenedSchemaPreservesTheOtherVersionsFields(t *testing.T) {
 			name:   "an open object in the other version opens this one",
 			schema: hasA,
 			other:  openObjectYAML,
-			want:   "{type: object, properties: {a: {type: string}}, x-kubernetes-preserve-unknown-fields: true}",
+			want:   "{type: object, properties: {a: {type: string}}, " + widenedYAML + "}",
 		},
 		{
 			name:   "a scalar keeps its bounds and becomes nullable",
@@ -43,13 +46,13 @@ func TestAWidenedSchemaPreservesTheOtherVersionsFields(t *testing.T) {
 			name:   "different types accept any value and keep the default",
 			schema: "{type: string, default: a}",
 			other:  "{type: integer}",
-			want:   "{default: a, nullable: true, x-kubernetes-preserve-unknown-fields: true}",
+			want:   "{default: a, nullable: true, example: {type: string, default: a}, " + widenedYAML + "}",
 		},
 		{
 			name:   "a map and an object accept any value",
 			schema: "{type: object, additionalProperties: {type: string}}",
 			other:  hasA,
-			want:   anyValueYAML,
+			want:   "{nullable: true, example: {type: object, additionalProperties: {type: string}}, " + widenedYAML + "}",
 		},
 		{name: "a placeholder widens nothing", schema: "{type: string}", other: placeholderYAML, want: "{type: string}"},
 		{

@@ -48,15 +48,19 @@ func (r *Reconciler) serveChart(ctx context.Context, d *definition) error {
 	if err != nil {
 		return err
 	}
-	inUse, err := r.versionsInUse(ctx, d)
+	instances, err := r.listInstances(ctx, d)
 	if err != nil {
 		return err
 	}
-	versions, err := versionsToServe(d, current, inUse)
+	versions, err := versionsToServe(d, current, versionsInUse(instances))
 	if err != nil {
 		return err
 	}
 
+	// Instances that could not be listed may still exist, as they do when a definition is restored from a backup.
+	if instances != nil {
+		crd.Narrow(generated, specsOf(instances))
+	}
 	if err := crd.Update(generated, c, apiVersionsOf(versions), d.Spec.StatusDataTemplate); err != nil {
 		return err
 	}

@@ -16,8 +16,8 @@ import (
 // Users' manifests may still name them in apiVersion.
 const recentVersions = 10
 
-// versionsInUse returns the chart versions that the definition's instances run.
-func (r *Reconciler) versionsInUse(ctx context.Context, d *definition) (sets.Set[string], error) {
+// listInstances returns the definition's instances. It returns nil if the status names no version to list them through.
+func (r *Reconciler) listInstances(ctx context.Context, d *definition) (*unstructured.UnstructuredList, error) {
 	if d.Status.Resource == "" {
 		return nil, nil
 	}
@@ -25,13 +25,30 @@ func (r *Reconciler) versionsInUse(ctx context.Context, d *definition) (sets.Set
 	if err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
+	return instances, nil
+}
 
+// versionsInUse returns the chart versions that the instances run.
+func versionsInUse(instances *unstructured.UnstructuredList) sets.Set[string] {
+	if instances == nil {
+		return nil
+	}
 	inUse := sets.New[string]()
 	for _, instance := range instances.Items {
 		version, _, _ := unstructured.NestedString(instance.Object, "status", "helmChartVersion")
 		inUse.Insert(version)
 	}
-	return inUse, nil
+	return inUse
+}
+
+func specsOf(instances *unstructured.UnstructuredList) []map[string]any {
+	var specs []map[string]any
+	for _, instance := range instances.Items {
+		if spec, ok := instance.Object["spec"].(map[string]any); ok {
+			specs = append(specs, spec)
+		}
+	}
+	return specs
 }
 
 // versionsToServe returns the earlier versions that are recent or in use, followed by the current version.
