@@ -22,17 +22,9 @@ const globalAccount = "$G"
 func (p *Provider) NeedLeaderElection() bool { return false }
 
 // Start answers the auth callout requests of NATS until ctx is done.
-func (p *Provider) Start(ctx context.Context) error {
-	if p.externalNATS() {
-		return nil
-	}
+func (p *Provider) Start(ctx context.Context) error { return p.runConnected(ctx, p.answerCallouts) }
 
-	conn, err := p.connect()
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-
+func (p *Provider) answerCallouts(ctx context.Context, conn *nats.Conn) error {
 	handle := func(request *nats.Msg) {
 		response, authErr := p.authorize(ctx, string(request.Data))
 		respondErr := request.Respond([]byte(response))

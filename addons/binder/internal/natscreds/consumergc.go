@@ -24,15 +24,10 @@ const (
 // of in a finalizer, because a client can create its consumer again until its connection expires, and because an
 // outage of NATS must not block the deletion of a binding.
 func (p *Provider) CollectConsumers(ctx context.Context) error {
-	if p.externalNATS() {
-		return nil
-	}
-	conn, err := p.connect()
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
+	return p.runConnected(ctx, p.collectConsumers)
+}
 
+func (p *Provider) collectConsumers(ctx context.Context, conn *nats.Conn) error {
 	api := consumerAPI{conn: conn, stream: messages.EventStream(p.Prefix)}
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		if err := p.deleteOrphans(ctx, api); err != nil && ctx.Err() == nil {

@@ -94,6 +94,19 @@ func (p *Provider) subject(s Subscriber) string {
 
 func (p *Provider) password(s Subscriber) string { return p.SigningKey.Sign("nats", s.username()) }
 
+// runConnected calls run with a connection of its own. With an external NATS, it does nothing.
+func (p *Provider) runConnected(ctx context.Context, run func(context.Context, *nats.Conn) error) error {
+	if p.externalNATS() {
+		return nil
+	}
+	conn, err := p.connect()
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	return run(ctx, conn)
+}
+
 // connect connects as the binder, and keeps reconnecting.
 func (p *Provider) connect() (*nats.Conn, error) {
 	return nats.Connect(p.URL,
