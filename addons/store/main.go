@@ -108,7 +108,7 @@ func (o *options) setup(ctx context.Context, a *app.App) error {
 		ManagedBy: workload.ManagedBy,
 	}
 	grants := grant.NewReader(a)
-	revocations := revocation.Queue{Kube: kube, Namespace: a.Namespace}
+	revocations := revocation.Queue{Kube: kube, Grants: grants, Namespace: a.Namespace}
 	return errors.Join(
 		grant.Setup(a, grants),
 		cluster.Setup(a, kube, revocations, o.defaults, o.intervals),

@@ -143,6 +143,11 @@ func TestImportingAKeyKeepsItsExpiryUntilTheSpecSetsOne(t *testing.T) {
 	patchSpec(t, key, "expiresAt: null")
 	cluster.AwaitReady(t, key)
 	expectExpiry("")
+
+	owner.callAdminAPI(garage.AdminToken, "UpdateKey?id="+garage.KeyID, `{"expiration": "2098-01-01T00:00:00Z"}`, nil)
+	patchSpec(t, key, "neverExpires: true")
+	cluster.AwaitReady(t, key)
+	expectExpiry("")
 }
 
 func TestAnAdminTokenWorksUntilItIsDeleted(t *testing.T) {

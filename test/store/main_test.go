@@ -45,6 +45,7 @@ type fixture struct {
 	garageCluster *v1beta2.GarageCluster
 	// adminURL reaches the admin API without the proxy.
 	adminURL string
+	webURL   string
 
 	// intercept, if set, runs after Garage has handled a call. If it returns an error, the proxy drops the response.
 	intercept atomic.Pointer[func(endpoint string) error]
@@ -56,8 +57,8 @@ type fixture struct {
 type adminCall struct{ method, endpoint string }
 
 func newFixture(t *testing.T) *fixture {
-	s3URL, adminURL := garage.StartWithAdmin(t, "127.0.0.1")
-	f := &fixture{T: t, namespace: cluster.Namespace(t), adminURL: adminURL}
+	s3URL, adminURL, webURL := garage.StartWithWeb(t, "127.0.0.1")
+	f := &fixture{T: t, namespace: cluster.Namespace(t), adminURL: adminURL, webURL: webURL}
 	proxyURL := f.startProxy()
 
 	cluster.Add(t, newSecret(f.namespace, "admin", map[string]string{"admin-token": garage.AdminToken + "\n"}))

@@ -65,6 +65,7 @@ const (
 	KeyExpired     Reason = "KeyExpired"
 	KeyNotFound    Reason = "KeyNotFound"
 	KeyNotReady    Reason = "KeyNotReady"
+	KeyRevoked     Reason = "KeyRevoked"
 	KeyTaken       Reason = "KeyTaken"
 	TokenInUse     Reason = "TokenInUse"
 )

@@ -37,6 +37,7 @@ rpc_public_addr = "%[2]s"
 rpc_secret = "%[3]s"
 s3_api = {s3_region = "%[4]s", api_bind_addr = "%[5]s"}
 admin = {api_bind_addr = "%[6]s", admin_token = "%[7]s"}
+s3_web = {bind_addr = "%[8]s", root_domain = ".web.test"}
 `
 
 // Start runs Garage on host until the test ends, and returns its S3 endpoint. The prefix is prepended to every
@@ -53,6 +54,14 @@ func StartWithAdmin(t testing.TB, host string, prefix ...string) (endpoint, admi
 	return s.endpoint, s.adminURL
 }
 
+// StartWithWeb is like StartWithAdmin, and also returns the URL of the web endpoint. A request selects a bucket by
+// sending its name as the host.
+func StartWithWeb(t testing.TB, host string) (endpoint, admin, web string) {
+	t.Helper()
+	s := start(t, host, nil)
+	return s.endpoint, s.adminURL, s.webURL
+}
+
 // StartWithKey is like Start, and also returns a second access key for the bucket. Its secret is random, so a
 // test can search for leaks of it.
 func StartWithKey(t testing.TB, host string, prefix ...string) (endpoint, id, secret string) {
@@ -67,6 +76,7 @@ func StartWithKey(t testing.TB, host string, prefix ...string) (endpoint, id, se
 type server struct {
 	endpoint string
 	adminURL string
+	webURL   string
 	// cli is the start of a command line that runs garage with this server's configuration.
 	cli []string
 }
@@ -76,14 +86,17 @@ func start(t testing.TB, host string, prefix []string) *server {
 	dir := t.TempDir()
 	rpcAddress := testenv.Must(testenv.FreeAddress())(t)
 	adminAddress := testenv.Must(testenv.FreeAddress())(t)
+	webAddress := testenv.Must(testenv.FreeAddress())(t)
 	s3Address := net.JoinHostPort(host, fmt.Sprint(testenv.Must(testenv.FreePort())(t)))
 	configFile := filepath.Join(dir, "garage.toml")
-	config := fmt.Appendf(nil, configTemplate, dir, rpcAddress, KeySecret, Region, s3Address, adminAddress, AdminToken)
+	config := fmt.Appendf(nil, configTemplate,
+		dir, rpcAddress, KeySecret, Region, s3Address, adminAddress, AdminToken, webAddress)
 	testenv.Check(t, os.WriteFile(configFile, config, 0o600))
 
 	s := &server{
 		endpoint: "http://" + s3Address,
 		adminURL: "http://" + adminAddress,
+		webURL:   "http://" + webAddress,
 		cli:      slices.Concat(prefix, []string{testenv.NeedTool(t, "garage"), "--config", configFile}),
 	}
 	testenv.Spawn(t, s.command("server"))

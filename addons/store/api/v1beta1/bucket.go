@@ -54,6 +54,10 @@ type GarageBucketSpec struct {
 	BucketID string `json:"bucketId,omitempty"`
 	// The limits of the bucket. An attached bucket keeps its existing quotas until this field is set.
 	Quotas *Quotas `json:"quotas,omitempty"`
+	// Serves the bucket as a public website. The bucket keeps its existing settings until this field is set.
+	Website *Website `json:"website,omitempty"`
+	// Removes old objects and uploads. The bucket keeps its existing rules until this field is set.
+	Lifecycle *Lifecycle `json:"lifecycle,omitempty"`
 	// The keys that may use the bucket, in addition to keys that list it in their own `bucketPermissions`.
 	// +kubebuilder:validation:MaxItems=100
 	KeyPermissions []KeyPermission `json:"keyPermissions,omitempty"`
@@ -90,6 +94,18 @@ type Quotas struct {
 	MaxObjects *int64 `json:"maxObjects,omitempty"`
 }
 
+// Website configures how Garage's web endpoint serves a bucket.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
+type Website struct {
+	// If true, anyone who can reach Garage's web endpoint can read every object in the bucket.
+	Enabled bool `json:"enabled,omitempty"`
+	// The object that is served for a directory. The default is `index.html`.
+	IndexDocument string `json:"indexDocument,omitempty"`
+	// The object that is served for a path that does not exist.
+	ErrorDocument string `json:"errorDocument,omitempty"`
+}
+
 // KeyPermission gives a key permissions on the bucket.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
@@ -117,6 +133,12 @@ type GarageBucketStatus struct {
 	// True if the bucket's quotas came from `spec.quotas`. The operator then removes them when that field is
 	// removed.
 	QuotasApplied bool `json:"quotasApplied,omitempty"`
+	// True if `spec.website` has been applied. The operator then turns the website off when that field is removed.
+	WebsiteApplied bool `json:"websiteApplied,omitempty"`
+	// A hash of the `spec.lifecycle` that was last applied.
+	LifecycleHash string `json:"lifecycleHash,omitempty"`
+	// The ID of the temporary key with which the operator is applying `spec.lifecycle`.
+	LifecycleKeyID string `json:"lifecycleKeyId,omitempty"`
 	// The alias of the bucket while it is being created. The operator records it first, so that it can recognize
 	// the bucket after a crash.
 	Creating string `json:"creating,omitempty"`

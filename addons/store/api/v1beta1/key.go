@@ -46,12 +46,23 @@ type GarageKeySpec struct {
 	// The GarageCluster that holds the key. It cannot be changed.
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="clusterRef cannot change: nothing can be moved from one Garage to another"
 	ClusterRef Ref `json:"clusterRef"`
+	// The name that Garage shows for the key. The default is `<namespace>/<name>` of this object, except that an
+	// imported key keeps a name that it already has.
+	Name string `json:"name,omitempty"`
+	// The key's permissions on every bucket, including later ones. Outside the cluster's namespace, it covers only
+	// the buckets that the key could list in `bucketPermissions`.
+	// +kubebuilder:pruning:PreserveUnknownFields
+	AllBuckets *Permissions `json:"allBuckets,omitempty"`
+	// The permissions that concern no single bucket. An imported key keeps its own until this field is set.
+	Permissions *GlobalPermissions `json:"permissions,omitempty"`
 	// The buckets that the key may use, in addition to buckets that list it in their own `keyPermissions`.
 	// +kubebuilder:validation:MaxItems=100
 	BucketPermissions []BucketPermission `json:"bucketPermissions,omitempty"`
 	// The time at which Garage stops accepting the key. By default a generated key never expires, and an
 	// imported key keeps the expiry that it has in Garage.
 	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
+	// If true, the operator also removes the expiry of an imported key. It cannot be combined with `expiresAt`.
+	NeverExpires bool `json:"neverExpires,omitempty"`
 	// Existing credentials to use instead of generated ones. They are read only once, and this field cannot be
 	// changed.
 	ImportKey *ImportKey `json:"importKey,omitempty"`
@@ -60,6 +71,20 @@ type GarageKeySpec struct {
 
 	// Problem describes the unknown or malformed fields of the stored spec. It is empty if there are none.
 	Problem string `json:"-"`
+}
+
+// MayCreateBuckets reports whether permissions.createBucket is true.
+func (s GarageKeySpec) MayCreateBuckets() bool {
+	return s.Permissions != nil && s.Permissions.CreateBucket
+}
+
+// GlobalPermissions say what a key may do outside of its buckets.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
+type GlobalPermissions struct {
+	// Allows the key to create buckets through S3. Outside the cluster's namespace, it needs the grant that a
+	// GarageBucket would need.
+	CreateBucket bool `json:"createBucket,omitempty"`
 }
 
 // BucketPermission gives the key permissions on one bucket.
@@ -95,27 +120,17 @@ type ImportKey struct {
 	SecretAccessKey string `json:"secretAccessKey,omitempty"`
 }
 
-// KeySecretTemplate configures the Secret of a GarageKey.
-//
-// +kubebuilder:pruning:PreserveUnknownFields
-type KeySecretTemplate struct {
-	// The name of the Secret. The default is the name of this object.
-	Name string `json:"name,omitempty"`
-	// The key of the access key ID in the Secret. The default is `access-key-id`.
-	AccessKeyIDKey string `json:"accessKeyIdKey,omitempty"`
-	// The key of the secret access key in the Secret. The default is `secret-access-key`.
-	SecretAccessKeyKey string `json:"secretAccessKeyKey,omitempty"`
-	// The key of the S3 endpoint in the Secret. The default is `endpoint`.
-	EndpointKey string `json:"endpointKey,omitempty"`
-	// Additional keys and values to write to the Secret.
-	AdditionalData map[string]string `json:"additionalData,omitempty"`
-}
-
 // GarageKeyStatus is the observed state of a key.
 type GarageKeyStatus struct {
 	meta.Summary `json:",inline"`
 	// The access key ID.
 	AccessKeyID string `json:"accessKeyId,omitempty"`
+	// A hash that tells this key from a copy of it in another Garage.
+	Fingerprint string `json:"fingerprint,omitempty"`
+	// True if the key's name came from `spec.name`. The operator then resets it when that field is removed.
+	NameApplied bool `json:"nameApplied,omitempty"`
+	// True if `spec.permissions` has been applied. The operator then revokes them when that field is removed.
+	PermissionsApplied bool `json:"permissionsApplied,omitempty"`
 	// True if the key's expiry came from `spec.expiresAt`. The operator then removes it when that field is removed.
 	ExpiryApplied bool `json:"expiryApplied,omitempty"`
 	// The Secret that holds the credentials.
@@ -129,7 +144,7 @@ type GarageKeyStatus struct {
 
 // Access records the permissions that result from one entry of bucketPermissions or keyPermissions.
 type Access struct {
-	// The entry of `bucketPermissions` or `keyPermissions` that requested the permissions.
+	// What requested the permissions: `allBuckets`, or an entry of `bucketPermissions` or `keyPermissions`.
 	Via string `json:"via"`
 	// The ID of the bucket.
 	BucketID    string `json:"bucketId"`

@@ -32,6 +32,17 @@ func (r Ref) From(namespace string) types.NamespacedName {
 	return types.NamespacedName{Namespace: cmp.Or(r.Namespace, namespace), Name: r.Name}
 }
 
+// ClusterKey returns the namespace and name of the bucket's GarageCluster.
+func (o *GarageBucket) ClusterKey() types.NamespacedName { return o.Spec.ClusterRef.From(o.Namespace) }
+
+// ClusterKey returns the namespace and name of the key's GarageCluster.
+func (o *GarageKey) ClusterKey() types.NamespacedName { return o.Spec.ClusterRef.From(o.Namespace) }
+
+// ClusterKey returns the namespace and name of the token's GarageCluster.
+func (o *GarageAdminToken) ClusterKey() types.NamespacedName {
+	return o.Spec.ClusterRef.From(o.Namespace)
+}
+
 // Permissions say what a key may do with a bucket.
 type Permissions struct {
 	// Allows the key to list and get objects.

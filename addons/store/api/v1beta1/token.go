@@ -45,6 +45,8 @@ type GarageAdminTokenSpec struct {
 	// The GarageCluster that the token is for. It must be in the same namespace, and cannot be changed.
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="clusterRef cannot change: nothing can be moved from one Garage to another"
 	ClusterRef Ref `json:"clusterRef"`
+	// States that the token never expires, which is also the default. `false` is rejected.
+	NeverExpires *bool `json:"neverExpires,omitempty"`
 	// The settings of the Secret that the operator writes the token to.
 	SecretTemplate TokenSecretTemplate `json:"secretTemplate,omitzero"`
 
@@ -62,6 +64,8 @@ type TokenSecretTemplate struct {
 	TokenKey string `json:"tokenKey,omitempty"`
 	// The key of the admin API's URL in the Secret. The default is `admin-endpoint`.
 	EndpointKey string `json:"endpointKey,omitempty"`
+	// If false, the Secret does not hold the admin API's URL. The default is true.
+	IncludeEndpoint *bool `json:"includeEndpoint,omitempty"`
 }
 
 // GarageAdminTokenStatus is the observed state of an admin token.

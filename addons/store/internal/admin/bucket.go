@@ -13,6 +13,14 @@ type Bucket struct {
 	Bytes                      int64
 	UnfinishedMultipartUploads int64
 	Quotas                     Quotas
+	// WebsiteConfig is zero if the bucket is not served as a website.
+	WebsiteConfig Website
+}
+
+// Website names the objects that a website serves for a directory and for a missing path.
+type Website struct {
+	IndexDocument string `json:"indexDocument,omitempty"`
+	ErrorDocument string `json:"errorDocument,omitempty"`
 }
 
 // Quotas are a bucket's limits. A nil field means no limit.
@@ -24,6 +32,11 @@ type Quotas struct {
 type aliasRequest struct {
 	BucketID    string `json:"bucketId,omitempty"`
 	GlobalAlias string `json:"globalAlias"`
+}
+
+// Buckets lists all buckets. Only their IDs and aliases are set.
+func (c Client) Buckets(ctx context.Context) ([]Bucket, error) {
+	return get[[]Bucket](ctx, c, "ListBuckets", nil)
 }
 
 // BucketByID returns the bucket with the given ID, or fails with NoSuchBucket.
@@ -57,6 +70,18 @@ func (c Client) SetQuotas(ctx context.Context, id string, quotas Quotas) error {
 		Quotas Quotas `json:"quotas"`
 	}
 	return send(ctx, c, "UpdateBucket", byID(id), request{Quotas: quotas})
+}
+
+// SetWebsite serves a bucket as a website. The zero Website turns that off.
+func (c Client) SetWebsite(ctx context.Context, id string, website Website) error {
+	type access struct {
+		Enabled bool `json:"enabled"`
+		Website
+	}
+	type request struct {
+		WebsiteAccess access `json:"websiteAccess"`
+	}
+	return send(ctx, c, "UpdateBucket", byID(id), request{access{Enabled: website != Website{}, Website: website}})
 }
 
 // DeleteBucket fails with BucketNotEmpty if the bucket contains an object.

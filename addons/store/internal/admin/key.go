@@ -2,6 +2,9 @@ package admin
 
 import (
 	"context"
+	"crypto/sha256"
+	"crypto/subtle"
+	"fmt"
 	"net/url"
 	"time"
 )
@@ -19,10 +22,28 @@ type Key struct {
 	// Expiration is zero if the key never expires.
 	Expiration time.Time
 	Expired    bool
-	Buckets    []struct {
+	// Created is zero for a key that Garage 1 created.
+	Created     time.Time
+	Permissions GlobalPermissions
+	Buckets     []struct {
 		ID          string
 		Permissions Permissions
 	}
+}
+
+// Fingerprint is the same for a key on all nodes of a Garage, and differs for a copy in another Garage.
+func (k Key) Fingerprint() string {
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, k.AccessKeyID, k.SecretAccessKey, k.Created.UnixMilli())))
+}
+
+// HasSecret reports whether secret is the key's secret access key.
+func (k Key) HasSecret(secret string) bool {
+	return subtle.ConstantTimeCompare([]byte(k.SecretAccessKey), []byte(secret)) == 1
+}
+
+// GlobalPermissions are what a key may do outside of its buckets.
+type GlobalPermissions struct {
+	CreateBucket bool `json:"createBucket"`
 }
 
 // Permissions are what a key may do with one bucket.
@@ -37,9 +58,39 @@ func (c Client) Key(ctx context.Context, id string) (Key, error) {
 	return get[Key](ctx, c, "GetKeyInfo", url.Values{"id": {id}, "showSecretKey": {"true"}})
 }
 
-// ImportKey fails with KeyAlreadyExists if the ID has ever been used, even by a key that is now deleted.
-func (c Client) ImportKey(ctx context.Context, key Credentials) error {
-	return send(ctx, c, "ImportKey", nil, key)
+// EnsureKey returns the key with the credentials' ID, and imports them first if there is none. It fails with
+// NoSuchKey if Garage has deleted that key.
+func (c Client) EnsureKey(ctx context.Context, credentials Credentials) (Key, error) {
+	key, err := c.Key(ctx, credentials.AccessKeyID)
+	if !HasCode(err, NoSuchKey) {
+		return key, err
+	}
+
+	err = send(ctx, c, "ImportKey", nil, credentials)
+	if err != nil && !HasCode(err, KeyAlreadyExists) {
+		return Key{}, err
+	}
+	return c.Key(ctx, credentials.AccessKeyID)
+}
+
+// RenameKey sets the name that Garage shows for a key.
+func (c Client) RenameKey(ctx context.Context, id, name string) error {
+	type request struct {
+		Name string `json:"name"`
+	}
+	return send(ctx, c, "UpdateKey", byID(id), request{Name: name})
+}
+
+// SetCreateBucket sets whether a key may create buckets.
+func (c Client) SetCreateBucket(ctx context.Context, id string, allowed bool) error {
+	type request struct {
+		Allow GlobalPermissions `json:"allow"`
+		Deny  GlobalPermissions `json:"deny"`
+	}
+	return send(ctx, c, "UpdateKey", byID(id), request{
+		Allow: GlobalPermissions{CreateBucket: allowed},
+		Deny:  GlobalPermissions{CreateBucket: !allowed},
+	})
 }
 
 // SetExpiry sets when a key expires. The zero time means never.
@@ -51,9 +102,13 @@ func (c Client) SetExpiry(ctx context.Context, id string, at time.Time) (Key, er
 	return post[Key](ctx, c, "UpdateKey", byID(id), request{Expiration: at.UTC(), NeverExpires: at.IsZero()})
 }
 
-// DeleteKey revokes a key permanently.
+// DeleteKey revokes a key permanently, if Garage has it. Garage never accepts its ID again.
 func (c Client) DeleteKey(ctx context.Context, id string) error {
-	return send(ctx, c, "DeleteKey", byID(id), nil)
+	err := send(ctx, c, "DeleteKey", byID(id), nil)
+	if HasCode(err, NoSuchKey) {
+		return nil
+	}
+	return err
 }
 
 type permissionRequest struct {

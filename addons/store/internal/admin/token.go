@@ -24,7 +24,11 @@ func (c Client) CreateToken(ctx context.Context, name string) (Token, error) {
 	return post[Token](ctx, c, "CreateAdminToken", nil, request{Name: name, Scope: []string{"*"}})
 }
 
-// DeleteToken revokes an admin token.
+// DeleteToken revokes an admin token, if Garage has it.
 func (c Client) DeleteToken(ctx context.Context, id string) error {
-	return send(ctx, c, "DeleteAdminToken", byID(id), nil)
+	err := send(ctx, c, "DeleteAdminToken", byID(id), nil)
+	if HasCode(err, NoSuchToken) {
+		return nil
+	}
+	return err
 }

@@ -104,7 +104,7 @@ func (r reconciler) takeOwnership(ctx context.Context, b *v1beta1.GarageBucket, 
 	if err != nil {
 		return err
 	}
-	if owner := snapshot.BucketOwner(clusterOf(b), id); owner != nil {
+	if owner := snapshot.BucketOwner(b.ClusterKey(), id); owner != nil {
 		b.Status.Creating = ""
 		b.Status.GlobalAlias = ""
 		return status.Failed(reasons.BucketTaken,

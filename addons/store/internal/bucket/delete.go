@@ -17,6 +17,7 @@ import (
 // finalize deletes the object's bucket once it is empty. It leaves the bucket in Garage if the policy is
 // Retain, or if the cluster or a required grant no longer exists.
 func (r reconciler) finalize(ctx context.Context, b *v1beta1.GarageBucket) error {
+	r.dropLifecycleKey(ctx, b)
 	snapshot, err := r.grants.Snapshot(ctx)
 	if err != nil {
 		return err
@@ -26,7 +27,7 @@ func (r reconciler) finalize(ctx context.Context, b *v1beta1.GarageBucket) error
 		return nil
 	}
 
-	garage, err := connection.Open(ctx, r.Writer, clusterOf(b))
+	garage, err := connection.Open(ctx, r.Writer, b.ClusterKey())
 	if connection.IsClusterNotFound(err) {
 		return nil
 	}
@@ -64,7 +65,7 @@ func deleteOwnBucket(
 	if err != nil {
 		return err
 	}
-	if snapshot.BucketOwner(clusterOf(b), bucket.ID) != nil {
+	if snapshot.BucketOwner(b.ClusterKey(), bucket.ID) != nil {
 		return nil
 	}
 	return deleteIfEmpty(ctx, garage, b, bucket)

@@ -110,6 +110,5 @@ func (r reconciler) Reconcile(ctx context.Context, request reconcile.Request) (r
 	if cluster.Spec.ConnectTo != nil {
 		return r.reconcileExternal(ctx, cluster)
 	}
-	s := r.newScope(cluster)
-	return s.finish(ctx, s.syncManaged(ctx, nodes))
+	return r.reconcileManaged(ctx, cluster, nodes)
 }

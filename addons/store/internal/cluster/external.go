@@ -2,14 +2,12 @@ package cluster
 
 import (
 	"context"
-	"errors"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/stocktake-k8s/stocktake/addons/internal/lifecycle"
 	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
-	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta1"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/connection"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/controller"
@@ -68,35 +66,4 @@ func (s *scope) observeExternal(ctx context.Context) error {
 	}
 	s.garage = garage.Client
 	return s.observeLayoutAndHealth(ctx)
-}
-
-// findDependent returns the kind and name of a bucket, key or token that exists in the cluster's Garage.
-// It returns "" if there is none.
-func (r reconciler) findDependent(ctx context.Context, cluster client.ObjectKey) (string, error) {
-	var (
-		buckets v1beta1.GarageBucketList
-		keys    v1beta1.GarageKeyList
-		tokens  v1beta1.GarageAdminTokenList
-	)
-	if err := errors.Join(r.List(ctx, &buckets), r.List(ctx, &keys), r.List(ctx, &tokens)); err != nil {
-		return "", err
-	}
-
-	var dependent string
-	consider := func(kind string, object client.Object, clusterRef v1beta1.Ref, idInGarage string) {
-		if idInGarage != "" && clusterRef.From(object.GetNamespace()) == cluster {
-			// Taking the maximum keeps the message stable, whatever the order of the lists.
-			dependent = max(dependent, kind+" "+client.ObjectKeyFromObject(object).String())
-		}
-	}
-	for _, b := range buckets.Items {
-		consider("GarageBucket", &b, b.Spec.ClusterRef, b.Status.BucketID)
-	}
-	for _, k := range keys.Items {
-		consider("GarageKey", &k, k.Spec.ClusterRef, k.Status.AccessKeyID)
-	}
-	for _, t := range tokens.Items {
-		consider("GarageAdminToken", &t, t.Spec.ClusterRef, t.Status.TokenID)
-	}
-	return dependent, nil
 }

@@ -23,7 +23,7 @@ func (s *scope) revokeOnNodes(ctx context.Context, pending revocation.Pending) e
 		if node.Status == nil || !s.state.HasRole(*node) {
 			continue
 		}
-		err := pending.Revoke(ctx, s.nodeClients[node.Name])
+		err := s.revocations.Revoke(ctx, pending, s.nodeClients[node.Name])
 		node.AwaitsRevocation = err != nil
 		firstErr = cmp.Or(firstErr, err)
 	}
@@ -40,7 +40,7 @@ func (s *scope) revokeOnExternal(ctx context.Context) error {
 	if err != nil || pending.IsEmpty() {
 		return err
 	}
-	if err := pending.Revoke(ctx, s.garage); err != nil {
+	if err := s.revocations.Revoke(ctx, pending, s.garage); err != nil {
 		return err
 	}
 	return s.revocations.Remove(ctx, pending)

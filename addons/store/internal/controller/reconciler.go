@@ -9,18 +9,39 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/stocktake-k8s/stocktake/addons/internal/lifecycle"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/meta"
+	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/status"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
 )
 
 // Finalizer keeps an object until the operator has cleaned up its counterpart in Garage.
 const Finalizer = meta.Group + "/finalizer"
+
+// Object is a GarageBucket, a GarageKey or a GarageAdminToken.
+type Object interface {
+	status.Object
+	ClusterKey() client.ObjectKey
+}
+
+// New starts building the controller of the kind T, whose list type is that of list. It reconciles an object
+// when its spec or its GarageCluster changes.
+func New[T Object](a *app.App, name string, workers int, list client.ObjectList) *builder.Builder {
+	usesCluster := func(object T, cluster client.Object) bool {
+		return object.ClusterKey() == client.ObjectKeyFromObject(cluster)
+	}
+	return app.Controller[reconcile.Request](a, name, workers).
+		For(newObject[T](), lifecycle.SpecChanged).
+		Watches(&v1beta2.GarageCluster{}, lifecycle.EnqueueMatching(a.Manager.GetClient(), list, usesCluster))
+}
+
+func newObject[T client.Object]() T { return reflect.New(reflect.TypeFor[T]().Elem()).Interface().(T) }
 
 // Reconciler manages the finalizer and the status of one kind. Sync and Finalize may change the
 // object's status in memory, and the Reconciler writes it afterwards.
@@ -35,7 +56,7 @@ type Reconciler[T status.Object] struct {
 
 // Reconcile implements reconcile.Reconciler.
 func (r Reconciler[T]) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	object := reflect.New(reflect.TypeFor[T]().Elem()).Interface().(T)
+	object := newObject[T]()
 	if err := r.Client.Get(ctx, request.NamespacedName, object); err != nil {
 		return app.Result(0, client.IgnoreNotFound(err))
 	}
@@ -85,4 +106,14 @@ func (r Reconciler[T]) updateStatus(
 // Interrupted reports whether a write conflict or a shutdown ended a reconcile. Neither belongs in a status.
 func Interrupted(ctx context.Context, err error) bool {
 	return apierrors.IsConflict(err) || errors.Is(ctx.Err(), context.Canceled)
+}
+
+// MarkApplied sets a flag in the object's status and writes it, unless it is set. Call it before a change that
+// gives access. Otherwise a crash could leave access that the operator does not know about and never revokes.
+func MarkApplied(ctx context.Context, kube client.Client, object client.Object, flag *bool) error {
+	if *flag {
+		return nil
+	}
+	*flag = true
+	return kube.Status().Update(ctx, object)
 }

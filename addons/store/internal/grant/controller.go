@@ -96,6 +96,13 @@ func (s Snapshot) usersByGrant() map[types.UID][]v1beta1.GrantUser {
 			users[grant.UID] = append(users[grant.UID], reference.From)
 		}
 	}
+	for i := range s.Keys {
+		if key := &s.Keys[i]; key.Spec.MayCreateBuckets() {
+			for _, grant := range s.grantsFor(CreateBucket(key)) {
+				users[grant.UID] = append(users[grant.UID], KeyToCluster(key).From)
+			}
+		}
+	}
 	return users
 }
 
@@ -108,8 +115,8 @@ func bucketReferences(bucket *v1beta1.GarageBucket) []Reference {
 }
 
 func (s Snapshot) keyReferences(key *v1beta1.GarageKey) []Reference {
-	toCluster := FromKey(key, v1beta1.KindCluster, key.Spec.ClusterRef)
-	references := []Reference{toCluster}
+	toCluster := KeyToCluster(key)
+	references := append(s.allBucketsReferences(key), toCluster)
 	for _, permission := range key.Spec.BucketPermissions {
 		if permission.BucketRef != nil {
 			references = append(references, FromKey(key, v1beta1.KindBucket, *permission.BucketRef))
@@ -120,6 +127,16 @@ func (s Snapshot) keyReferences(key *v1beta1.GarageKey) []Reference {
 			if access.Via == ViaKey(key, permission) {
 				references = append(references, s.ToBucketID(toCluster, access.BucketID))
 			}
+		}
+	}
+	return references
+}
+
+func (s Snapshot) allBucketsReferences(key *v1beta1.GarageKey) []Reference {
+	var references []Reference
+	for _, access := range key.Status.Access {
+		if access.Via == ViaAllBuckets && key.ClusterKey().Namespace != key.Namespace {
+			references = append(references, s.ToBucketID(KeyToCluster(key), access.BucketID))
 		}
 	}
 	return references

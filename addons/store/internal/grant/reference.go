@@ -37,6 +37,19 @@ func FromKey(key *v1beta1.GarageKey, toKind string, ref v1beta1.Ref) Reference {
 	}
 }
 
+// KeyToCluster returns the Reference for a GarageKey's clusterRef.
+func KeyToCluster(key *v1beta1.GarageKey) Reference {
+	return FromKey(key, v1beta1.KindCluster, key.Spec.ClusterRef)
+}
+
+// CreateBucket returns the reference that must be allowed for a key to create buckets through S3. It is the one
+// that a GarageBucket in the key's namespace would need.
+func CreateBucket(key *v1beta1.GarageKey) Reference {
+	reference := KeyToCluster(key)
+	reference.From.Kind = v1beta1.KindBucket
+	return reference
+}
+
 // toUnmanagedBucket returns the reference to a bucket ID in the cluster that toCluster refers to.
 func toUnmanagedBucket(toCluster Reference, bucketID string) Reference {
 	return Reference{
@@ -78,6 +91,9 @@ func ViaKey(key *v1beta1.GarageKey, permission v1beta1.BucketPermission) string 
 		return "globalAlias " + permission.GlobalAlias
 	}
 }
+
+// ViaAllBuckets is the status.access[].via value for a key's allBuckets.
+const ViaAllBuckets = "allBuckets"
 
 // ViaBucketPrefix is the prefix of every value that ViaBucket returns.
 const ViaBucketPrefix = "keyPermissions of "

@@ -47,7 +47,7 @@ func (s Snapshot) Key(name client.ObjectKey) *v1beta1.GarageKey {
 func (s Snapshot) BucketOwner(cluster client.ObjectKey, bucketID string) *v1beta1.GarageBucket {
 	for i := range s.Buckets {
 		bucket := &s.Buckets[i]
-		if bucket.Status.BucketID == bucketID && bucket.Spec.ClusterRef.From(bucket.Namespace) == cluster {
+		if bucket.Status.BucketID == bucketID && bucket.ClusterKey() == cluster {
 			return bucket
 		}
 	}
@@ -93,6 +93,23 @@ func (s Snapshot) AuthorizeOwnership(bucket *v1beta1.GarageBucket) error {
 		}
 	}
 	return nil
+}
+
+// AuthorizeBucketID returns nil if a key may ask for permissions on the bucket with the given ID.
+func (s Snapshot) AuthorizeBucketID(key *v1beta1.GarageKey, bucketID string) error {
+	if err := s.Authorize(s.ToBucketID(KeyToCluster(key), bucketID)); err != nil {
+		return err
+	}
+	if owner := s.BucketOwner(key.ClusterKey(), bucketID); owner != nil {
+		return s.AuthorizeOwnership(owner)
+	}
+	return nil
+}
+
+// AllBucketsCovers reports whether a key's allBuckets extends to a bucket. A key in the cluster's namespace needs
+// no grant, because whoever can read its Secret can read the cluster's admin token too.
+func (s Snapshot) AllBucketsCovers(key *v1beta1.GarageKey, bucketID string) bool {
+	return key.ClusterKey().Namespace == key.Namespace || s.AuthorizeBucketID(key, bucketID) == nil
 }
 
 // grantsFor returns the grants that allow a reference. A reference within one namespace uses no grant.

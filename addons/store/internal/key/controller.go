@@ -5,36 +5,25 @@ package key
 import (
 	"cmp"
 	"context"
-	"net/url"
+	"maps"
 	"slices"
+	"strings"
 	"sync"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/stocktake-k8s/stocktake/addons/internal/lifecycle"
 	"github.com/stocktake-k8s/stocktake/addons/internal/owned"
 	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/meta"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta1"
-	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
-	"github.com/stocktake-k8s/stocktake/addons/store/internal/admin"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/connection"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/controller"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/grant"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/revocation"
-	"github.com/stocktake-k8s/stocktake/addons/store/internal/secrets"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/status"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
-)
-
-// The default data keys of a key's Secret. A scan's S3 output reads the same ones.
-const (
-	defaultAccessKeyIDKey     = "access-key-id"
-	defaultSecretAccessKeyKey = "secret-access-key"
-	defaultEndpointKey        = "endpoint"
 )
 
 type reconciler struct {
@@ -43,6 +32,14 @@ type reconciler struct {
 	revocations revocation.Queue
 	// ownership is locked from the check that a key has no owner until the new owner's status is written.
 	ownership *sync.Mutex
+}
+
+// scope holds the state of one reconcile of one key.
+type scope struct {
+	reconciler
+	garage   connection.Garage
+	snapshot grant.Snapshot
+	object   *v1beta1.GarageKey
 }
 
 // Setup registers the GarageKey controller.
@@ -57,11 +54,9 @@ func Setup(
 	keys := &v1beta1.GarageKeyList{}
 	everyKey := func(*v1beta1.GarageKey, client.Object) bool { return true }
 
-	b := app.Controller[reconcile.Request](a, "keys", 4).
-		For(&v1beta1.GarageKey{}, lifecycle.SpecChanged).
+	b := controller.New[*v1beta1.GarageKey](a, "keys", 4, keys).
 		Owns(&corev1.Secret{}).
-		Watches(&v1beta1.GarageBucket{}, lifecycle.EnqueueMatching(kube, keys, relatesToBucket)).
-		Watches(&v1beta2.GarageCluster{}, lifecycle.EnqueueMatching(kube, keys, usesCluster))
+		Watches(&v1beta1.GarageBucket{}, lifecycle.EnqueueMatching(kube, keys, relatesToBucket))
 	grant.Watch(grants, b, lifecycle.EnqueueMatching(kube, keys, everyKey))
 	return b.Complete(controller.Reconciler[*v1beta1.GarageKey]{
 		Client:    kube,
@@ -69,16 +64,6 @@ func Setup(
 		Sync:      r.sync,
 		Finalize:  r.finalize,
 	})
-}
-
-func clusterOf(k *v1beta1.GarageKey) client.ObjectKey { return k.Spec.ClusterRef.From(k.Namespace) }
-
-func clusterReference(k *v1beta1.GarageKey) grant.Reference {
-	return grant.FromKey(k, v1beta1.KindCluster, k.Spec.ClusterRef)
-}
-
-func usesCluster(k *v1beta1.GarageKey, cluster client.Object) bool {
-	return clusterOf(k) == client.ObjectKeyFromObject(cluster)
 }
 
 // relatesToBucket reports whether the key refers to the bucket, or the bucket to the key.
@@ -90,20 +75,24 @@ func relatesToBucket(k *v1beta1.GarageKey, bucket client.Object) bool {
 	namesBucket := func(p v1beta1.BucketPermission) bool {
 		return p.BucketRef != nil && p.BucketRef.From(k.Namespace) == client.ObjectKeyFromObject(b)
 	}
-	return slices.ContainsFunc(b.Spec.KeyPermissions, namesKey) ||
+	return k.Spec.AllBuckets != nil && k.ClusterKey() == b.ClusterKey() ||
+		slices.ContainsFunc(b.Spec.KeyPermissions, namesKey) ||
 		slices.ContainsFunc(k.Spec.BucketPermissions, namesBucket)
 }
 
 func (r reconciler) sync(ctx context.Context, k *v1beta1.GarageKey) error {
+	if err := validate(k.Spec); err != nil {
+		return err
+	}
 	snapshot, err := r.grants.Snapshot(ctx)
 	if err != nil {
 		return err
 	}
-	if err := snapshot.Authorize(clusterReference(k)); err != nil {
+	if err := snapshot.Authorize(grant.KeyToCluster(k)); err != nil {
 		return err
 	}
 
-	garage, err := connection.Open(ctx, r.Writer, clusterOf(k))
+	garage, err := connection.Open(ctx, r.Writer, k.ClusterKey())
 	if err != nil {
 		return err
 	}
@@ -118,13 +107,14 @@ func (r reconciler) sync(ctx context.Context, k *v1beta1.GarageKey) error {
 
 	// The Secret is not created until the permissions are in effect. Otherwise a pod that waits for the
 	// Secret would start too early and fail.
-	permissionsErr := r.syncPermissions(ctx, garage, snapshot, k, key)
+	s := scope{reconciler: r, garage: garage, snapshot: snapshot, object: k}
+	permissionsErr := cmp.Or(s.syncPermissions(ctx, key), s.syncCreateBucket(ctx, key))
 	if permissionsErr != nil && k.Status.SecretRef == nil {
 		return permissionsErr
 	}
-	secretErr := r.writeSecret(ctx, garage, k, key)
+	secretErr := s.writeSecret(ctx, key)
 	k.Status.Binding = k.Status.SecretRef
-	if err := cmp.Or(secretErr, permissionsErr); err != nil {
+	if err := cmp.Or(secretErr, permissionsErr, syncName(ctx, garage, k, key)); err != nil {
 		return err
 	}
 
@@ -135,57 +125,19 @@ func (r reconciler) sync(ctx context.Context, k *v1beta1.GarageKey) error {
 	return nil
 }
 
-// syncExpiry applies spec.expiresAt, and reports whether the key has expired. An imported key keeps the expiry
-// that it has in Garage until the spec sets one.
-func syncExpiry(ctx context.Context, garage connection.Garage, k *v1beta1.GarageKey, key admin.Key) (bool, error) {
-	if k.Spec.ImportKey != nil && k.Spec.ExpiresAt == nil && !k.Status.ExpiryApplied {
-		return key.Expired, nil
+func validate(spec v1beta1.GarageKeySpec) error {
+	if spec.NeverExpires && spec.ExpiresAt != nil {
+		return status.InvalidSpec("spec.neverExpires and spec.expiresAt are both set. Remove one.")
 	}
-
-	var expiresAt time.Time
-	if k.Spec.ExpiresAt != nil {
-		expiresAt = k.Spec.ExpiresAt.Truncate(time.Second)
+	if spec.SecretTemplate.IncludeBucketName && len(spec.BucketPermissions) != 1 {
+		return status.InvalidSpec("spec.secretTemplate.includeBucketName needs exactly one entry in " +
+			"spec.bucketPermissions. Put the name in additionalData instead.")
 	}
-	if !expiresAt.Equal(key.Expiration) {
-		var err error
-		key, err = garage.SetExpiry(ctx, key.AccessKeyID, expiresAt)
-		if err != nil {
-			return false, err
+	for _, label := range slices.Sorted(maps.Keys(spec.SecretTemplate.Labels)) {
+		if label == owned.Label || strings.HasPrefix(label, meta.Group+"/") {
+			return status.InvalidSpec("spec.secretTemplate.labels sets %s, which is the operator's. Remove it.", label)
 		}
 	}
-	k.Status.ExpiryApplied = k.Spec.ExpiresAt != nil
-	return key.Expired, nil
-}
-
-func (r reconciler) writeSecret(
-	ctx context.Context,
-	garage connection.Garage,
-	k *v1beta1.GarageKey,
-	key admin.Key,
-) error {
-	endpoint, err := url.Parse(garage.Endpoints.S3)
-	if err != nil {
-		return err
-	}
-
-	template := k.Spec.SecretTemplate
-	entries := []secrets.Entry{
-		{Key: cmp.Or(template.AccessKeyIDKey, defaultAccessKeyIDKey), Value: key.AccessKeyID},
-		{Key: cmp.Or(template.SecretAccessKeyKey, defaultSecretAccessKeyKey), Value: key.SecretAccessKey},
-		{Key: cmp.Or(template.EndpointKey, defaultEndpointKey), Value: garage.Endpoints.S3},
-		{Key: "host", Value: endpoint.Host},
-		{Key: "scheme", Value: endpoint.Scheme},
-		{Key: "region", Value: garage.Cluster.Spec.S3API.Region},
-	}
-	output := secrets.Output{
-		Name:     cmp.Or(template.Name, k.Name),
-		Entries:  append(secrets.Entries(template.AdditionalData), entries...),
-		Previous: k.Status.SecretRef,
-	}
-	if err := secrets.Write(ctx, r.Writer, k, output); err != nil {
-		return err
-	}
-	k.Status.SecretRef = &v1beta1.SecretRef{Name: output.Name}
 	return nil
 }
 
@@ -195,30 +147,16 @@ func (r reconciler) finalize(ctx context.Context, k *v1beta1.GarageKey) error {
 	if err != nil {
 		return err
 	}
-	if k.Status.AccessKeyID == "" && !snapshot.Allows(clusterReference(k)) {
+	if k.Status.AccessKeyID == "" && !snapshot.Allows(grant.KeyToCluster(k)) {
 		return nil
 	}
 
-	garage, err := connection.Open(ctx, r.Writer, clusterOf(k))
+	garage, err := connection.Open(ctx, r.Writer, k.ClusterKey())
 	if connection.IsClusterNotFound(err) {
-		return r.revokeLater(ctx, k)
+		return r.revocations.Add(ctx, k, revocation.Key(k.Status.AccessKeyID))
 	}
 	if err != nil {
 		return err
 	}
-
-	err = garage.DeleteKey(ctx, cmp.Or(k.Status.AccessKeyID, generatedID(k)))
-	if admin.HasCode(err, admin.NoSuchKey) {
-		return nil
-	}
-	return err
-}
-
-// revokeLater leaves the key to be revoked when its cluster is applied again. A key without a recorded ID has
-// no permissions, and no Secret.
-func (r reconciler) revokeLater(ctx context.Context, k *v1beta1.GarageKey) error {
-	if k.Status.AccessKeyID == "" {
-		return nil
-	}
-	return r.revocations.Add(ctx, clusterOf(k), revocation.Key(k.Status.AccessKeyID), k)
+	return garage.DeleteKey(ctx, cmp.Or(k.Status.AccessKeyID, generatedID(k)))
 }

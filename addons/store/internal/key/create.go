@@ -1,20 +1,16 @@
 package key
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
-	"crypto/subtle"
 	"fmt"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
-	"github.com/stocktake-k8s/stocktake/addons/store/api/meta"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta1"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/admin"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/connection"
-	"github.com/stocktake-k8s/stocktake/addons/store/internal/grant"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/revocation"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/secrets"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/status"
@@ -31,7 +27,7 @@ func generatedID(k *v1beta1.GarageKey) string {
 // recreates a key that was deleted in Garage.
 func (r reconciler) ensureKey(ctx context.Context, garage connection.Garage, k *v1beta1.GarageKey) (admin.Key, error) {
 	if k.Status.AccessKeyID != "" {
-		return getKey(ctx, garage, k.Status.AccessKeyID)
+		return getKey(ctx, garage, k)
 	}
 
 	credentials, err := r.initialCredentials(ctx, k)
@@ -41,7 +37,13 @@ func (r reconciler) ensureKey(ctx context.Context, garage connection.Garage, k *
 	if err := r.checkNoPendingRevocation(ctx, k, credentials.AccessKeyID); err != nil {
 		return admin.Key{}, err
 	}
-	key, err := getOrImportKey(ctx, garage, credentials)
+	key, err := garage.EnsureKey(ctx, credentials)
+	if admin.HasCode(err, admin.NoSuchKey) {
+		return admin.Key{}, status.Failed(reasons.KeyRevoked,
+			"Garage has deleted the key %s, as it does when a GarageKey is deleted, and never accepts an ID twice. "+
+				"Put a new ID and secret in the Secret of importKey, or create this object again with new credentials "+
+				"or without importKey. The buckets and their objects are not affected.", credentials.AccessKeyID)
+	}
 	if err != nil {
 		return admin.Key{}, err
 	}
@@ -49,40 +51,32 @@ func (r reconciler) ensureKey(ctx context.Context, garage connection.Garage, k *
 		return admin.Key{}, status.Failed(reasons.KeyTaken,
 			"Garage already has a key %s with another secret.", credentials.AccessKeyID)
 	}
-	return key, r.takeOwnership(ctx, k, key.AccessKeyID)
+	return key, r.takeOwnership(ctx, k, key)
 }
 
-// checkNoPendingRevocation protects a key that is imported into a new Garage under the name of an earlier
-// cluster. The revocation that is left from the earlier cluster would delete it for good.
+// checkNoPendingRevocation makes an import wait until the cluster has handled the revocation of the same key. The
+// cluster spares the key, but first takes away the permissions of the earlier GarageKey.
 func (r reconciler) checkNoPendingRevocation(ctx context.Context, k *v1beta1.GarageKey, id string) error {
-	pending, err := r.revocations.Get(ctx, clusterOf(k))
+	pending, err := r.revocations.Get(ctx, k.ClusterKey())
 	if err != nil || !pending.Has(revocation.Key(id)) {
 		return err
 	}
 	return status.Waiting("Waiting for the GarageCluster to revoke the key %s of an earlier GarageKey.", id)
 }
 
-func getKey(ctx context.Context, garage connection.Garage, id string) (admin.Key, error) {
+// getKey returns the key that the object manages, and keeps status.fingerprint current.
+func getKey(ctx context.Context, garage connection.Garage, k *v1beta1.GarageKey) (admin.Key, error) {
+	id := k.Status.AccessKeyID
 	key, err := garage.Key(ctx, id)
 	if admin.HasCode(err, admin.NoSuchKey) {
 		return admin.Key{}, status.Failed(reasons.KeyNotFound,
 			"The key %s was deleted in Garage, which never accepts an ID twice. "+
 				"Delete this object and apply it again, with another key in importKey or without that field.", id)
 	}
+	if err == nil {
+		k.Status.Fingerprint = key.Fingerprint()
+	}
 	return key, err
-}
-
-func getOrImportKey(ctx context.Context, garage connection.Garage, credentials admin.Credentials) (admin.Key, error) {
-	key, err := garage.Key(ctx, credentials.AccessKeyID)
-	if !admin.HasCode(err, admin.NoSuchKey) {
-		return key, err
-	}
-
-	err = garage.ImportKey(ctx, credentials)
-	if err != nil && !admin.HasCode(err, admin.KeyAlreadyExists) {
-		return admin.Key{}, err
-	}
-	return getKey(ctx, garage, credentials.AccessKeyID)
 }
 
 // mayAdopt reports whether the key in Garage is the one that the object describes. An imported key has to
@@ -91,40 +85,23 @@ func mayAdopt(k *v1beta1.GarageKey, key admin.Key, credentials admin.Credentials
 	if k.Spec.ImportKey == nil {
 		return key.Name == credentials.Name
 	}
-	return subtle.ConstantTimeCompare([]byte(key.SecretAccessKey), []byte(credentials.SecretAccessKey)) == 1
+	return key.HasSecret(credentials.SecretAccessKey)
 }
 
 // initialCredentials returns the credentials from spec.importKey, or generates new ones.
 func (r reconciler) initialCredentials(ctx context.Context, k *v1beta1.GarageKey) (admin.Credentials, error) {
-	name := client.ObjectKeyFromObject(k).String()
-	source := k.Spec.ImportKey
-	if source == nil {
-		return admin.Credentials{Name: name, AccessKeyID: generatedID(k), SecretAccessKey: secrets.Random()}, nil
+	if k.Spec.ImportKey == nil {
+		return admin.Credentials{Name: defaultName(k), AccessKeyID: generatedID(k), SecretAccessKey: secrets.Random()}, nil
 	}
-	if source.SecretRef == nil {
-		return admin.Credentials{
-			Name:            name,
-			AccessKeyID:     source.AccessKeyID,
-			SecretAccessKey: source.SecretAccessKey,
-		}, nil
-	}
-
-	if err := grant.RequireSameNamespace("spec.importKey.secretRef", k.Namespace, *source.SecretRef); err != nil {
-		return admin.Credentials{}, err
-	}
-	read := func(dataKey string) (string, error) {
-		return secrets.Value(ctx, r.Writer, k.Namespace, meta.SecretKey{Name: source.SecretRef.Name, Key: dataKey})
-	}
-	id, err := read(cmp.Or(source.AccessKeyIDKey, defaultAccessKeyIDKey))
-	if err != nil {
-		return admin.Credentials{}, err
-	}
-	secret, err := read(cmp.Or(source.SecretAccessKeyKey, defaultSecretAccessKeyKey))
-	return admin.Credentials{Name: name, AccessKeyID: id, SecretAccessKey: secret}, err
+	credentials, err := secrets.Imported(ctx, r.Writer, k)
+	credentials.Name = defaultName(k)
+	return credentials, err
 }
 
-// takeOwnership writes the key's ID to the object's status, unless another GarageKey manages the key.
-func (r reconciler) takeOwnership(ctx context.Context, k *v1beta1.GarageKey, id string) error {
+// takeOwnership writes the key's ID to the object's status, unless another GarageKey manages the key
+// through any cluster of the same Garage.
+func (r reconciler) takeOwnership(ctx context.Context, k *v1beta1.GarageKey, key admin.Key) error {
+	id := key.AccessKeyID
 	r.ownership.Lock()
 	defer r.ownership.Unlock()
 
@@ -134,12 +111,14 @@ func (r reconciler) takeOwnership(ctx context.Context, k *v1beta1.GarageKey, id 
 	}
 	for i := range snapshot.Keys {
 		other := &snapshot.Keys[i]
-		if other.Status.AccessKeyID == id && clusterOf(other) == clusterOf(k) {
+		inSameGarage := other.ClusterKey() == k.ClusterKey() || other.Status.Fingerprint == key.Fingerprint()
+		if other.Status.AccessKeyID == id && inSameGarage {
 			return status.Failed(reasons.KeyTaken,
 				"The key %s belongs to the GarageKey %s.", id, client.ObjectKeyFromObject(other))
 		}
 	}
 
 	k.Status.AccessKeyID = id
+	k.Status.Fingerprint = key.Fingerprint()
 	return r.Status().Update(ctx, k)
 }

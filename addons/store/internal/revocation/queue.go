@@ -4,9 +4,6 @@ package revocation
 
 import (
 	"context"
-	"maps"
-	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,7 +11,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stocktake-k8s/stocktake/addons/internal/owned"
-	"github.com/stocktake-k8s/stocktake/addons/store/internal/admin"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/controller"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/grant"
 )
 
 const (
@@ -33,13 +31,17 @@ func Token(id string) Credential { return Credential(tokenPrefix + id) }
 
 // Queue keeps each cluster's pending revocations in a ConfigMap that has no owner.
 type Queue struct {
-	Kube owned.Writer
+	Kube   owned.Writer
+	Grants grant.Reader
 	// Namespace is the operator's own. Host paths and an external Garage outlive the cluster's namespace too.
 	Namespace string
 }
 
 // Pending holds the revocations that wait for one cluster.
-type Pending struct{ configMap *corev1.ConfigMap }
+type Pending struct {
+	cluster   client.ObjectKey
+	configMap *corev1.ConfigMap
+}
 
 // Get returns a cluster's pending revocations. The read is uncached, because a stale entry could revoke a key
 // that has been imported since.
@@ -49,12 +51,15 @@ func (q Queue) Get(ctx context.Context, cluster client.ObjectKey) (Pending, erro
 		Name:      q.Kube.ManagedBy + "-revoke." + cluster.Namespace + "." + cluster.Name,
 	}}
 	err := q.Kube.APIReader.Get(ctx, client.ObjectKeyFromObject(configMap), configMap)
-	return Pending{configMap: configMap}, client.IgnoreNotFound(err)
+	return Pending{cluster: cluster, configMap: configMap}, client.IgnoreNotFound(err)
 }
 
-// Add records the credential of a deleted object.
-func (q Queue) Add(ctx context.Context, cluster client.ObjectKey, credential Credential, object client.Object) error {
-	pending, err := q.Get(ctx, cluster)
+// Add records the credential of a deleted object, which is revoked when its cluster is applied again.
+func (q Queue) Add(ctx context.Context, object controller.Object, credential Credential) error {
+	if credential == keyPrefix || credential == tokenPrefix {
+		return nil // The object has no ID, so it never had a working Secret.
+	}
+	pending, err := q.Get(ctx, object.ClusterKey())
 	if err != nil {
 		return err
 	}
@@ -89,22 +94,4 @@ func (p Pending) IsEmpty() bool { return len(p.configMap.Data) == 0 }
 func (p Pending) Has(credential Credential) bool {
 	_, ok := p.configMap.Data[string(credential)]
 	return ok
-}
-
-// Revoke deletes those of the credentials that Garage still has.
-func (p Pending) Revoke(ctx context.Context, garage admin.Client) error {
-	for _, credential := range slices.Sorted(maps.Keys(p.configMap.Data)) {
-		err := revoke(ctx, garage, credential)
-		if err != nil && !admin.HasCode(err, admin.NoSuchKey) && !admin.HasCode(err, admin.NoSuchToken) {
-			return err
-		}
-	}
-	return nil
-}
-
-func revoke(ctx context.Context, garage admin.Client, credential string) error {
-	if id, isToken := strings.CutPrefix(credential, tokenPrefix); isToken {
-		return garage.DeleteToken(ctx, id)
-	}
-	return garage.DeleteKey(ctx, strings.TrimPrefix(credential, keyPrefix))
 }

@@ -4,10 +4,14 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stocktake-k8s/stocktake/addons/internal/owned"
+	"github.com/stocktake-k8s/stocktake/addons/store/api/meta"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta1"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/status"
 )
@@ -24,16 +28,28 @@ func Entries(values map[string]string) []Entry {
 	return entries
 }
 
+// templateLabelsAnnotation lists the labels of a Secret that came from its template, so that they can be removed.
+const templateLabelsAnnotation = meta.Group + "/template-labels"
+
 // Output describes the Secret of a GarageKey or a GarageAdminToken.
 type Output struct {
 	Name    string
+	Labels  map[string]string
 	Entries []Entry
-	// Previous is the owner's status.secretRef, which is nil until the first write.
-	Previous *v1beta1.SecretRef
 }
 
-// Write creates or updates the owner's Secret. If the Secret was renamed, it deletes the previous one.
-func Write(ctx context.Context, kube owned.Writer, owner client.Object, output Output) error {
+// Included reports whether a template includes a value that is included by default.
+func Included(setting *bool) bool { return setting == nil || *setting }
+
+// Write creates or updates the owner's Secret, and records it in statusRef, which is the owner's status.secretRef.
+// If the Secret was renamed, it deletes the previous one.
+func Write(
+	ctx context.Context,
+	kube owned.Writer,
+	owner client.Object,
+	output Output,
+	statusRef **v1beta1.SecretRef,
+) error {
 	data := map[string][]byte{}
 	for _, entry := range output.Entries {
 		if _, duplicate := data[entry.Key]; duplicate {
@@ -43,12 +59,32 @@ func Write(ctx context.Context, kube owned.Writer, owner client.Object, output O
 	}
 
 	secret := Named(owner.GetNamespace(), output.Name)
-	if err := kube.CreateOrUpdate(ctx, owner, secret, func() { secret.Data = data }); err != nil {
+	err := kube.CreateOrUpdate(ctx, owner, secret, func() {
+		secret.Data = data
+		setTemplateLabels(&secret.ObjectMeta, output.Labels)
+	})
+	if err != nil {
 		return err
 	}
 
-	if output.Previous == nil || output.Previous.Name == output.Name {
-		return nil
+	if previous := *statusRef; previous != nil && previous.Name != output.Name {
+		if err := kube.DeleteOwned(ctx, owner, Named(owner.GetNamespace(), previous.Name)); err != nil {
+			return err
+		}
 	}
-	return kube.DeleteOwned(ctx, owner, Named(owner.GetNamespace(), output.Previous.Name))
+	*statusRef = &v1beta1.SecretRef{Name: output.Name}
+	return nil
+}
+
+// setTemplateLabels replaces the labels from an earlier template, and keeps those that others have set.
+func setTemplateLabels(secret *metav1.ObjectMeta, template map[string]string) {
+	for name := range strings.SplitSeq(secret.Annotations[templateLabelsAnnotation], ",") {
+		delete(secret.Labels, name)
+	}
+	delete(secret.Annotations, templateLabelsAnnotation)
+	if len(template) > 0 {
+		secret.Labels = labels.Merge(secret.Labels, template)
+		names := slices.Sorted(maps.Keys(template))
+		metav1.SetMetaDataAnnotation(secret, templateLabelsAnnotation, strings.Join(names, ","))
+	}
 }

@@ -9,10 +9,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/stocktake-k8s/stocktake/addons/internal/lifecycle"
 	"github.com/stocktake-k8s/stocktake/addons/internal/owned"
 	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/meta"
@@ -37,26 +34,14 @@ type reconciler struct {
 // Setup registers the GarageAdminToken controller.
 func Setup(a *app.App, kube owned.Writer, revocations revocation.Queue, intervals controller.Intervals) error {
 	r := reconciler{Writer: kube, revocations: revocations}
-	tokens := &v1beta1.GarageAdminTokenList{}
-
-	return app.Controller[reconcile.Request](a, "tokens", 2).
-		For(&v1beta1.GarageAdminToken{}, lifecycle.SpecChanged).
+	return controller.New[*v1beta1.GarageAdminToken](a, "tokens", 2, &v1beta1.GarageAdminTokenList{}).
 		Owns(&corev1.Secret{}).
-		Watches(&v1beta2.GarageCluster{}, lifecycle.EnqueueMatching(kube, tokens, usesCluster)).
 		Complete(controller.Reconciler[*v1beta1.GarageAdminToken]{
 			Client:    kube,
 			Intervals: intervals,
 			Sync:      r.sync,
 			Finalize:  r.finalize,
 		})
-}
-
-func clusterOf(t *v1beta1.GarageAdminToken) client.ObjectKey {
-	return t.Spec.ClusterRef.From(t.Namespace)
-}
-
-func usesCluster(t *v1beta1.GarageAdminToken, cluster client.Object) bool {
-	return clusterOf(t) == client.ObjectKeyFromObject(cluster)
 }
 
 // secretRef returns the Secret and the data key that hold the token.
@@ -79,7 +64,10 @@ func (r reconciler) sync(ctx context.Context, t *v1beta1.GarageAdminToken) error
 	if err := grant.RequireSameNamespace("spec.clusterRef", t.Namespace, t.Spec.ClusterRef); err != nil {
 		return err
 	}
-	cluster, err := connection.GetCluster(ctx, r, clusterOf(t))
+	if never := t.Spec.NeverExpires; never != nil && !*never {
+		return status.InvalidSpec("spec.neverExpires is false, but a token never expires. Remove that field.")
+	}
+	cluster, err := connection.GetCluster(ctx, r, t.ClusterKey())
 	if err != nil {
 		return err
 	}
@@ -105,7 +93,7 @@ func (r reconciler) sync(ctx context.Context, t *v1beta1.GarageAdminToken) error
 // new one. It revokes all other tokens of the object. Garage reveals a token only once, so a token that
 // never reached the Secret because of a crash is useless.
 func (r reconciler) syncIssuedToken(ctx context.Context, t *v1beta1.GarageAdminToken, current, endpoint string) error {
-	garage, err := connection.Open(ctx, r.Writer, clusterOf(t))
+	garage, err := connection.Open(ctx, r.Writer, t.ClusterKey())
 	if err != nil {
 		return err
 	}
@@ -136,31 +124,24 @@ func (r reconciler) syncIssuedToken(ctx context.Context, t *v1beta1.GarageAdminT
 
 func (r reconciler) writeSecret(ctx context.Context, t *v1beta1.GarageAdminToken, token, endpoint string) error {
 	ref := secretRef(t)
-	output := secrets.Output{
-		Name: ref.Name,
-		Entries: []secrets.Entry{
-			{Key: ref.Key, Value: token},
-			{Key: cmp.Or(t.Spec.SecretTemplate.EndpointKey, defaultEndpointKey), Value: endpoint},
-		},
-		Previous: t.Status.SecretRef,
+	output := secrets.Output{Name: ref.Name, Entries: []secrets.Entry{{Key: ref.Key, Value: token}}}
+	if template := t.Spec.SecretTemplate; secrets.Included(template.IncludeEndpoint) {
+		entry := secrets.Entry{Key: cmp.Or(template.EndpointKey, defaultEndpointKey), Value: endpoint}
+		output.Entries = append(output.Entries, entry)
 	}
-	if err := secrets.Write(ctx, r.Writer, t, output); err != nil {
-		return err
-	}
-	t.Status.SecretRef = &v1beta1.SecretRef{Name: ref.Name}
-	return nil
+	return secrets.Write(ctx, r.Writer, t, output, &t.Status.SecretRef)
 }
 
 // finalize revokes the object's tokens. It blocks the deletion of a cluster's bootstrap token.
 func (r reconciler) finalize(ctx context.Context, t *v1beta1.GarageAdminToken) error {
-	if clusterOf(t).Namespace != t.Namespace {
+	if t.ClusterKey().Namespace != t.Namespace {
 		return nil // No token is ever issued across namespaces.
 	}
 
-	garage, err := connection.Open(ctx, r.Writer, clusterOf(t))
+	garage, err := connection.Open(ctx, r.Writer, t.ClusterKey())
 	switch {
 	case connection.IsClusterNotFound(err):
-		return r.revokeLater(ctx, t)
+		return r.revocations.Add(ctx, t, revocation.Token(t.Status.TokenID))
 	case garage.Cluster != nil && isBootstrapToken(t, garage.Cluster):
 		return status.Failed(reasons.TokenInUse, "The nodes of the GarageCluster %s are configured with this token. "+
 			"Change the cluster's spec.admin.adminTokenSecretRef, or delete the cluster.", garage.Cluster.Name)
@@ -173,14 +154,6 @@ func (r reconciler) finalize(ctx context.Context, t *v1beta1.GarageAdminToken) e
 		return err
 	}
 	return revoke(ctx, garage, issued)
-}
-
-// revokeLater leaves the token to be revoked when its cluster is applied again.
-func (r reconciler) revokeLater(ctx context.Context, t *v1beta1.GarageAdminToken) error {
-	if t.Status.TokenID == "" {
-		return nil
-	}
-	return r.revocations.Add(ctx, clusterOf(t), revocation.Token(t.Status.TokenID), t)
 }
 
 // nameInGarage returns the name of the object's tokens. The UID sets them apart from those of an earlier

@@ -87,6 +87,10 @@ spec:
                 - message: 'clusterRef cannot change: nothing can be moved from one
                     Garage to another'
                   rule: self == oldSelf
+              neverExpires:
+                description: States that the token never expires, which is also the
+                  default. `false` is rejected.
+                type: boolean
               secretTemplate:
                 description: The settings of the Secret that the operator writes the
                   token to.
@@ -95,6 +99,10 @@ spec:
                     description: The key of the admin API's URL in the Secret. The
                       default is `admin-endpoint`.
                     type: string
+                  includeEndpoint:
+                    description: If false, the Secret does not hold the admin API's
+                      URL. The default is true.
+                    type: boolean
                   name:
                     description: The name of the Secret. The default is the name of
                       this object.

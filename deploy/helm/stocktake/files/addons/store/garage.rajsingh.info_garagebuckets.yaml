@@ -146,6 +146,76 @@ spec:
                   x-kubernetes-preserve-unknown-fields: true
                 maxItems: 100
                 type: array
+              lifecycle:
+                description: Removes old objects and uploads. The bucket keeps its
+                  existing rules until this field is set.
+                properties:
+                  rules:
+                    description: The rules, which replace all others on the bucket.
+                    items:
+                      description: LifecycleRule selects objects, and says when to
+                        remove them.
+                      properties:
+                        abortIncompleteMultipartUploadDays:
+                          description: The age in days at which an unfinished multipart
+                            upload is aborted.
+                          format: int32
+                          minimum: 1
+                          type: integer
+                        expirationDate:
+                          description: The time from which the objects are deleted.
+                            It must be midnight in UTC.
+                          format: date-time
+                          type: string
+                        expirationDays:
+                          description: The age in days at which an object is deleted.
+                            It cannot be combined with `expirationDate`.
+                          format: int32
+                          minimum: 1
+                          type: integer
+                        filter:
+                          description: The conditions that an object must all meet.
+                            By default the rule covers every object.
+                          properties:
+                            objectSizeGreaterThan:
+                              description: The size in bytes that the object must
+                                exceed.
+                              format: int64
+                              minimum: 0
+                              type: integer
+                            objectSizeLessThan:
+                              description: The size in bytes that the object must
+                                stay below.
+                              format: int64
+                              minimum: 1
+                              type: integer
+                            prefix:
+                              description: The start of the object's name.
+                              type: string
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        id:
+                          description: The name of the rule.
+                          minLength: 1
+                          type: string
+                        status:
+                          description: Whether Garage runs the rule. The default is
+                            `Enabled`.
+                          enum:
+                          - Enabled
+                          - Disabled
+                          type: string
+                      required:
+                      - id
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    maxItems: 1000
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - id
+                    x-kubernetes-list-type: map
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               quotas:
                 description: The limits of the bucket. An attached bucket keeps its
                   existing quotas until this field is set.
@@ -162,6 +232,24 @@ spec:
                     description: The maximum total size of the objects in the bucket.
                     pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                     x-kubernetes-int-or-string: true
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              website:
+                description: Serves the bucket as a public website. The bucket keeps
+                  its existing settings until this field is set.
+                properties:
+                  enabled:
+                    description: If true, anyone who can reach Garage's web endpoint
+                      can read every object in the bucket.
+                    type: boolean
+                  errorDocument:
+                    description: The object that is served for a path that does not
+                      exist.
+                    type: string
+                  indexDocument:
+                    description: The object that is served for a directory. The default
+                      is `index.html`.
+                    type: string
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
             required:
@@ -250,6 +338,13 @@ spec:
               globalAlias:
                 description: The bucket's name in S3.
                 type: string
+              lifecycleHash:
+                description: A hash of the `spec.lifecycle` that was last applied.
+                type: string
+              lifecycleKeyId:
+                description: The ID of the temporary key with which the operator is
+                  applying `spec.lifecycle`.
+                type: string
               objectCount:
                 description: The number of objects in the bucket.
                 format: int64
@@ -269,6 +364,10 @@ spec:
               size:
                 description: The total size of the objects in the bucket.
                 type: string
+              websiteApplied:
+                description: True if `spec.website` has been applied. The operator
+                  then turns the website off when that field is removed.
+                type: boolean
             type: object
         required:
         - spec

@@ -66,6 +66,22 @@ spec:
           spec:
             description: The desired state of the key.
             properties:
+              allBuckets:
+                description: |-
+                  The key's permissions on every bucket, including later ones. Outside the cluster's namespace, it covers only
+                  the buckets that the key could list in `bucketPermissions`.
+                properties:
+                  owner:
+                    description: Allows the key to configure and delete the bucket.
+                    type: boolean
+                  read:
+                    description: Allows the key to list and get objects.
+                    type: boolean
+                  write:
+                    description: Allows the key to put and delete objects.
+                    type: boolean
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               bucketPermissions:
                 description: The buckets that the key may use, in addition to buckets
                   that list it in their own `keyPermissions`.
@@ -189,6 +205,26 @@ spec:
                 - message: set secretRef, or both accessKeyId and secretAccessKey
                   rule: has(self.accessKeyId) == has(self.secretAccessKey) && has(self.accessKeyId)
                     != has(self.secretRef)
+              name:
+                description: |-
+                  The name that Garage shows for the key. The default is `<namespace>/<name>` of this object, except that an
+                  imported key keeps a name that it already has.
+                type: string
+              neverExpires:
+                description: If true, the operator also removes the expiry of an imported
+                  key. It cannot be combined with `expiresAt`.
+                type: boolean
+              permissions:
+                description: The permissions that concern no single bucket. An imported
+                  key keeps its own until this field is set.
+                properties:
+                  createBucket:
+                    description: |-
+                      Allows the key to create buckets through S3. Outside the cluster's namespace, it needs the grant that a
+                      GarageBucket would need.
+                    type: boolean
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               secretTemplate:
                 description: The settings of the Secret that the operator writes the
                   credentials to.
@@ -202,13 +238,60 @@ spec:
                       type: string
                     description: Additional keys and values to write to the Secret.
                     type: object
+                  bucketNameKey:
+                    description: The key of the bucket's name in the Secret, if it
+                      is included. The default is `bucket`.
+                    type: string
+                  credentialsFileKey:
+                    description: The key of the credentials file in the Secret, if
+                      it is included. The default is `credentials`.
+                    type: string
+                  credentialsFileProfile:
+                    description: The profile in the credentials file. The default
+                      is `default`.
+                    pattern: ^[\w.-]+$
+                    type: string
                   endpointKey:
                     description: The key of the S3 endpoint in the Secret. The default
                       is `endpoint`.
                     type: string
+                  hostKey:
+                    description: The key of the endpoint's host and port in the Secret.
+                      The default is `host`.
+                    type: string
+                  includeBucketName:
+                    description: |-
+                      If true, the Secret holds the bucket's name in S3. The key must then have exactly one entry in
+                      `bucketPermissions`.
+                    type: boolean
+                  includeCredentialsFile:
+                    description: If true, the Secret also holds the credentials as
+                      an AWS shared credentials file.
+                    type: boolean
+                  includeEndpoint:
+                    description: If false, the Secret holds no endpoint, host or scheme.
+                      The default is true.
+                    type: boolean
+                  includeRegion:
+                    description: If false, the Secret holds no region. The default
+                      is true.
+                    type: boolean
+                  labels:
+                    additionalProperties:
+                      type: string
+                    description: Labels to put on the Secret.
+                    type: object
                   name:
                     description: The name of the Secret. The default is the name of
                       this object.
+                    type: string
+                  regionKey:
+                    description: The key of the S3 region in the Secret. The default
+                      is `region`.
+                    type: string
+                  schemeKey:
+                    description: The key of the endpoint's scheme in the Secret. The
+                      default is `scheme`.
                     type: string
                   secretAccessKeyKey:
                     description: The key of the secret access key in the Secret. The
@@ -245,8 +328,8 @@ spec:
                       description: Allows the key to list and get objects.
                       type: boolean
                     via:
-                      description: The entry of `bucketPermissions` or `keyPermissions`
-                        that requested the permissions.
+                      description: 'What requested the permissions: `allBuckets`,
+                        or an entry of `bucketPermissions` or `keyPermissions`.'
                       type: string
                     write:
                       description: Allows the key to put and delete objects.
@@ -334,10 +417,22 @@ spec:
                 description: True if the key's expiry came from `spec.expiresAt`.
                   The operator then removes it when that field is removed.
                 type: boolean
+              fingerprint:
+                description: A hash that tells this key from a copy of it in another
+                  Garage.
+                type: string
+              nameApplied:
+                description: True if the key's name came from `spec.name`. The operator
+                  then resets it when that field is removed.
+                type: boolean
               observedGeneration:
                 description: The generation of the object that this status describes.
                 format: int64
                 type: integer
+              permissionsApplied:
+                description: True if `spec.permissions` has been applied. The operator
+                  then revokes them when that field is removed.
+                type: boolean
               phase:
                 description: A one-word summary of the status.
                 type: string
