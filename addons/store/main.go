@@ -19,6 +19,7 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/addons/internal/owned"
 	"github.com/stocktake-k8s/stocktake/addons/internal/webhookserver"
+	cosiapi "github.com/stocktake-k8s/stocktake/addons/store/api/cosi"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/meta"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta1"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
@@ -26,6 +27,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/cluster"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/controller"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/convert"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/cosi"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/grant"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/key"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/revocation"
@@ -42,6 +44,7 @@ type options struct {
 	intervals controller.Intervals
 	webhooks  webhookserver.Options
 	defaults  workload.Defaults
+	cosi      bool
 }
 
 func main() {
@@ -58,6 +61,7 @@ func main() {
 			Types: runtime.NewSchemeBuilder(
 				v1beta1.AddToScheme,
 				v1beta2.AddToScheme,
+				cosiapi.AddToScheme,
 				corev1.AddToScheme,
 				appsv1.AddToScheme,
 				policyv1.AddToScheme,
@@ -77,6 +81,8 @@ func (o *options) registerFlags(flags *pflag.FlagSet) {
 		"interval between reconciles of an object that is ready")
 	flags.DurationVar(&o.intervals.Retry, "retry", 2*time.Second,
 		"interval between reconciles of an object that is not ready")
+	flags.BoolVar(&o.cosi, "enable-cosi", false,
+		"serve COSI's Buckets and BucketAccesses whose driverName is "+cosi.DriverName)
 }
 
 // cacheFilters limits the cache to the operator's own objects, for each kind that it creates.
@@ -107,6 +113,12 @@ func (o *options) setup(ctx context.Context, a *app.App) error {
 		APIReader: a.Manager.GetAPIReader(),
 		ManagedBy: workload.ManagedBy,
 	}
+	if o.cosi {
+		if err := cosi.Setup(a, kube, o.intervals); err != nil {
+			return err
+		}
+	}
+
 	grants := grant.NewReader(a)
 	revocations := revocation.Queue{Kube: kube, Grants: grants, Namespace: a.Namespace}
 	return errors.Join(

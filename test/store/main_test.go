@@ -33,7 +33,9 @@ var cluster *rig.Rig
 
 func TestMain(m *testing.M) {
 	rig.Main(m, &cluster, func() error {
-		return cluster.StartWebhookAddon(harness.ReleaseNamespace, "store", []string{"--poll=1s", "--retry=200ms"})
+		// COSI's CRDs are missing until the first test of the driver installs them.
+		return cluster.StartWebhookAddon(harness.ReleaseNamespace, "store", []string{"--poll=1s", "--retry=200ms"},
+			"--set", "store.cosi.enabled=true")
 	})
 }
 

@@ -173,6 +173,9 @@ store:
     # Set both to null where the cluster assigns them.
     runAsUser: 65532
     fsGroup: 65532
+  # The COSI driver garage.rajsingh.info. It needs COSI's CRDs and controller, and cannot run with watchNamespaces.
+  cosi:
+    enabled: false
   replicas: 1
   extraArgs: []
   resources:

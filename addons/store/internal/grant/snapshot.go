@@ -118,6 +118,8 @@ func (s Snapshot) grantsFor(r Reference) []*v1beta1.GarageReferenceGrant {
 		return nil
 	}
 
+	// Like an unmanaged bucket, the bucket of a BucketClaim has to be named.
+	r.Unmanaged = r.Unmanaged || s.targetsCOSIBucket(r)
 	var grants []*v1beta1.GarageReferenceGrant
 	for i := range s.Grants {
 		grant := &s.Grants[i]

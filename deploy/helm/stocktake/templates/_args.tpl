@@ -61,6 +61,10 @@
 
 {{- define "stocktake.args.store" -}}
 - {{ include "stocktake.jsonFlag" (list "garage" .Values.store.garage) }}
+{{- if (.Values.store.cosi).enabled }}
+{{- if .Values.watchNamespaces }}{{ fail "COSI's Buckets are cluster-scoped, so store.cosi.enabled cannot run with watchNamespaces: remove one" }}{{ end }}
+- --enable-cosi
+{{- end }}
 {{- end }}
 
 {{- define "stocktake.args.binder" -}}

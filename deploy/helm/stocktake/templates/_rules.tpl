@@ -66,6 +66,12 @@ catalog:
 store:
   cluster:
     - {apiGroups: [""], resources: [namespaces, nodes], verbs: [list, watch]}
+  {{- if (.Values.store.cosi).enabled }}
+    - {apiGroups: [objectstorage.k8s.io], resources: [buckets, bucketaccesses], verbs: [list, watch, patch]}
+    - {apiGroups: [objectstorage.k8s.io], resources: [buckets/status, bucketaccesses/status], verbs: [patch]}
+  local:
+    - {apiGroups: [garage.rajsingh.info], resources: [garagebuckets, garagekeys], verbs: [create, delete]}
+  {{- end }}
   watched:
     {{- range list "clusters" "nodes" "buckets" "keys" "admintokens" "referencegrants" }}
     - {apiGroups: [garage.rajsingh.info], resources: [garage{{ . }}], verbs: [list, watch{{ if ne . "referencegrants" }}, patch{{ end }}]}
