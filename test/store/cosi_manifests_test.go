@@ -19,9 +19,10 @@ import (
 // connectIn creates a second GarageCluster for the fixture's Garage, in the namespace that some manifests expect.
 func (f *fixture) connectIn(namespace string) {
 	cluster.Add(f.T, newSecret(namespace, "cosi-admin", map[string]string{"admin-token": garage.AdminToken}))
+	endpoints := f.garageCluster.Spec.ConnectTo
 	addGarageCluster(f.T, namespace, "garage", fmt.Sprintf(
 		"s3Api: {region: %s}, connectTo: {adminApiEndpoint: '%s', s3Endpoint: '%s', adminTokenSecretRef: {name: cosi-admin}}",
-		garage.Region, f.adminURL, f.garageCluster.Spec.ConnectTo.S3Endpoint))
+		garage.Region, endpoints.AdminAPIEndpoint, endpoints.S3Endpoint))
 }
 
 // useManifests applies files with one object of each of COSI's kinds but Bucket. It uses the access's Secret, and
