@@ -18,7 +18,7 @@ const (
 )
 
 // documentedByKubernetes names the fields whose members the tables leave out.
-var documentedByKubernetes = []string{"resources", "tolerations", "namespaceSelector", "selector"}
+var documentedByKubernetes = []string{"resources", "tolerations", "namespaceSelector", "selector", "labelSelector"}
 
 // writeTables replaces what follows the marker in each kind's page.
 func writeTables(out string) error {

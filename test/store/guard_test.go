@@ -51,7 +51,8 @@ func TestAV1beta1ClientCanEditItsTierButCannotEraseV1beta2Fields(t *testing.T) {
 	t.Parallel()
 	namespace := cluster.Namespace(t)
 	asV1beta2 := cluster.AddYAML(t, namespace, "{apiVersion: "+apiV1beta2+", kind: GarageCluster, "+
-		"metadata: {name: garage}, spec: {gateway: {}, webApi: {a: b}, storage: {nodeLocalPools: ["+diskPool+"]}}}")
+		"metadata: {name: garage}, spec: {gateway: {}, k2vApi: {a: b}, database: {engine: lmdb}, "+
+		"storage: {podDisruptionBudget: {enabled: false}, nodeLocalPools: ["+diskPool+"]}}}")
 	asV1beta1 := harness.Named(apiV1beta1, "GarageCluster", namespace, "garage")
 	original := asV1beta2.DeepCopy()
 

@@ -29,6 +29,9 @@ type standInNode struct {
 
 	rpcPort, s3Port, adminPort int
 
+	// extraSpec holds additional fields of the GarageCluster's spec.
+	extraSpec string
+
 	garageCluster *v1beta2.GarageCluster
 	kill          func()
 }
@@ -53,8 +56,8 @@ func (n *standInNode) apply(network string) {
 	n.Helper()
 	n.garageCluster = addGarageCluster(n.T, n.namespace, "garage", fmt.Sprintf(
 		"replication: {factor: 1}, storage: {replicas: 1}, s3Api: {bindPort: %d}, admin: {bindPort: %d}, "+
-			"network: {rpcSecretRef: {name: rpc}, rpcBindPort: %d, rpcPublicAddr: '127.0.0.1:%[3]d', %s}",
-		n.s3Port, n.adminPort, n.rpcPort, network))
+			"network: {rpcSecretRef: {name: rpc}, rpcBindPort: %d, rpcPublicAddr: '127.0.0.1:%[3]d', %s}, %s",
+		n.s3Port, n.adminPort, n.rpcPort, network, n.extraSpec))
 
 	var set appsv1.StatefulSet
 	key := client.ObjectKey{Namespace: n.namespace, Name: "garage-storage-0"}

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"fmt"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -24,9 +23,9 @@ func TestAnInvalidClusterReportsTheCauseAndGetsNoStatefulSet(t *testing.T) {
 	for _, tc := range []struct{ spec, message string }{
 		{spec: "", message: "nowhere to store"},
 		{spec: "storage: {replicas: 2}", message: "spec.storage.replicas is 2"},
-		{spec: "storage: {data: {type: EmptyDir}}", message: "spec.storage.data.type is EmptyDir"},
+		{spec: "storage: {data: {type: EmptyDir}}", message: "spec.storage.data.type differ"},
 		{spec: "storage: {metadata: {size: 500m}}", message: "spec.storage.metadata.size is 500m"},
-		{spec: "storage: {paths: []}, webApi: {}", message: "spec.storage.paths, spec.webApi"},
+		{spec: "storage: {paths: []}, k2vApi: {}", message: "spec.k2vApi, spec.storage.paths"},
 		{spec: remoteInZone("default"), message: `zone is "default"`},
 		{spec: remoteInZone("a"), message: "is not a URL"},
 		{spec: diskPoolWith("disk: ssd", ""), message: "selector is empty"},
@@ -61,6 +60,7 @@ func TestAnEditThatCouldLoseDataIsRejected(t *testing.T) {
 	for _, tc := range []struct{ spec, wantErr string }{
 		{spec: "replication: {factor: 2}", wantErr: "factor cannot change"},
 		{spec: "layoutPolicy: Manual", wantErr: "layoutPolicy cannot change"},
+		{spec: "storage: {layoutPolicy: Manual}", wantErr: "storage.layoutPolicy cannot change"},
 		{spec: "network: {rpcBindPort: 4000}", wantErr: "port cannot change"},
 		{spec: unusedConnectTo, wantErr: "connectTo cannot be added"},
 	} {
@@ -68,17 +68,25 @@ func TestAnEditThatCouldLoseDataIsRejected(t *testing.T) {
 	}
 
 	// The operator reports the other unsafe changes in the status, and recovers when they are reverted.
-	cluster.Add(t, newSecret(namespace, "mine", map[string]string{"rpc-secret": fmt.Sprintf("%064d", 1), "short": "abc"}))
+	cluster.Add(t, newSecret(namespace, "mine", map[string]string{"short": "abc"}))
 	for _, step := range []struct{ spec, reason, message string }{
 		{spec: "storage: {data: {size: 1Gi}}", reason: "InvalidSpec", message: "shrinking it to 1Gi"},
 		{spec: "storage: {data: {storageClassName: slow}}", reason: "InvalidSpec", message: "Restore storageClassName"},
-		{spec: "network: {rpcSecretRef: {name: mine}}", reason: "SecretInvalid", message: "has changed"},
+		{spec: "storage: {data: {accessModes: [ReadWriteMany]}}", reason: "InvalidSpec", message: "Restore accessModes"},
+		{spec: "database: {engine: lmdb}", reason: "InvalidSpec", message: "is for the engine sqlite"},
+		{
+			spec:    "storage: {metadata: {type: EmptyDir}, data: {type: EmptyDir, storageClassName: null}}",
+			reason:  "InvalidSpec",
+			message: "another type of volume",
+		},
 		{spec: "network: {rpcSecretRef: {name: mine, key: short}}", reason: "SecretInvalid", message: "64 hex digits"},
 		{spec: "admin: {adminTokenSecretRef: {name: absent}}", reason: "SecretNotFound", message: "absent"},
 	} {
 		patchSpec(t, garageCluster, step.spec)
 		cluster.AwaitReason(t, garageCluster, step.reason, step.message)
-		patchSpec(t, garageCluster, validStorage+", network: null, admin: null")
+		patchSpec(t, garageCluster, "storage: {metadata: null, "+
+			"data: {size: 2Gi, storageClassName: fast, type: null, accessModes: null}}, "+
+			"network: null, admin: null, database: null")
 		cluster.AwaitReason(t, garageCluster, "Waiting", "garage-storage-")
 	}
 

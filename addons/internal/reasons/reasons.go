@@ -76,6 +76,7 @@ const (
 	BelowReplicationFactor Reason = "BelowReplicationFactor"
 	ConnectFailed          Reason = "ConnectFailed"
 	Draining               Reason = "Draining"
+	EmptyDir               Reason = "EmptyDir"
 	ForeignChangesStaged   Reason = "ForeignChangesStaged"
 	Growing                Reason = "Growing"
 	HostPathConflict       Reason = "HostPathConflict"

@@ -4,6 +4,7 @@
 package meta
 
 import (
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -54,24 +55,35 @@ type SecretKey struct {
 	Key string `json:"key,omitempty"`
 }
 
-// VolumeClaim is the only supported volume type.
-const VolumeClaim = "PersistentVolumeClaim"
+// The volume types.
+const (
+	VolumeClaim    = "PersistentVolumeClaim"
+	VolumeEmptyDir = "EmptyDir"
+)
 
-// Volume describes a PVC that the operator creates for each node.
+// Volume describes a volume that the operator creates for each node.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type Volume struct {
 	// The size of the PVC. It can grow if the storage class allows expansion, and cannot shrink. The default is
-	// 1Gi for metadata. For data it is 10Gi, or the `capacity` of a GarageNode.
+	// 1Gi for metadata. For data it is 10Gi, or the `capacity` of a GarageNode. For an `EmptyDir` it is
+	// the size limit, and by default there is none.
 	Size *resource.Quantity `json:"size,omitempty"`
 	// The storage class of the PVC. The default is the Kubernetes cluster's default class. It cannot be changed.
 	StorageClassName *string `json:"storageClassName,omitempty"`
-	// The type of the volume, which must be `PersistentVolumeClaim`. `EmptyDir` is rejected, because a restart
-	// would lose the node's identity and data.
+	// The access modes of the PVC. The default is `ReadWriteOnce`. They cannot be changed.
+	// +kubebuilder:validation:items:Enum=ReadWriteOnce;ReadWriteOncePod;ReadWriteMany
+	AccessModes []corev1.PersistentVolumeAccessMode `json:"accessModes,omitempty"`
+	// The type of the volume: `PersistentVolumeClaim`, the default, or `EmptyDir`. With `EmptyDir`, a node loses
+	// its identity and its data whenever its pod is replaced. A node's two volumes must have the same type, which
+	// cannot be changed.
 	Type string `json:"type,omitempty"`
 }
 
-// Volumes describes a node's two PVCs.
+// IsEmptyDir reports whether the volume lasts only as long as its pod.
+func (v Volume) IsEmptyDir() bool { return v.Type == VolumeEmptyDir }
+
+// Volumes describes a node's two volumes.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type Volumes struct {

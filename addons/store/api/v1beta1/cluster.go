@@ -55,6 +55,7 @@ type GarageClusterList struct {
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 // +kubebuilder:validation:XValidation:rule="has(self.connectTo) == has(oldSelf.connectTo)",message="connectTo cannot be added or removed: the existing buckets and keys would stay in the current Garage"
+// +kubebuilder:validation:XValidation:rule="(has(self.storage) && has(self.storage.layoutPolicy) && self.storage.layoutPolicy == 'Manual') == (has(oldSelf.storage) && has(oldSelf.storage.layoutPolicy) && oldSelf.storage.layoutPolicy == 'Manual')",message="storage.layoutPolicy cannot change: every storage node would be replaced"
 type GarageClusterSpec struct {
 	// If true, the nodes are gateways, which store no objects. It cannot be changed.
 	// +kubebuilder:default=false
@@ -64,8 +65,9 @@ type GarageClusterSpec struct {
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=256
 	Replicas *int32 `json:"replicas,omitempty"`
-	// The PVCs of each node.
-	Storage *meta.Volumes `json:"storage,omitempty"`
+	// The volumes of each node.
+	Storage            *ClusterStorage `json:"storage,omitempty"`
+	v1beta2.Scheduling `json:",inline"`
 	// The resource requests and limits of each node's container.
 	Resources corev1.ResourceRequirements `json:"resources,omitzero"`
 
@@ -98,4 +100,26 @@ type GarageClusterSpec struct {
 	RemoteClusters []v1beta2.RemoteCluster `json:"remoteClusters,omitempty"`
 	// The settings for manual maintenance, as in v1beta2.
 	Maintenance v1beta2.Maintenance `json:"maintenance,omitzero"`
+	// Where the zone of each storage node comes from, as in v1beta2.
+	ZoneFrom *v1beta2.ZoneSource `json:"zoneFrom,omitempty"`
+	// Additional conditions for a layout change, as in v1beta2.
+	LayoutManagement v1beta2.LayoutManagement `json:"layoutManagement,omitzero"`
+	// What deleting the cluster does, as in v1beta2.
+	DeletionPolicy string `json:"deletionPolicy,omitempty"`
+	// The settings of the metadata database, as in v1beta2.
+	Database v1beta2.Database `json:"database,omitzero"`
+	// Exposes the nodes' RPC ports, as in v1beta2.
+	PublicEndpoint *v1beta2.PublicEndpoint `json:"publicEndpoint,omitempty"`
+	// The endpoint that serves websites, as in v1beta2.
+	WebAPI *v1beta2.WebAPI `json:"webApi,omitempty"`
+}
+
+// ClusterStorage describes the volumes of a cluster's nodes.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
+type ClusterStorage struct {
+	meta.Volumes `json:",inline"`
+	// Whether the cluster accepts GarageNodes, as in v1beta2.
+	// +kubebuilder:validation:Enum=Auto;Manual
+	LayoutPolicy v1beta2.LayoutPolicy `json:"layoutPolicy,omitempty"`
 }

@@ -64,8 +64,11 @@ type GarageNodeSpec struct {
 	Gateway bool `json:"gateway,omitempty"`
 	// Tags that Garage shows next to the node.
 	Tags []string `json:"tags,omitempty"`
-	// The PVCs of the node. A gateway has only the metadata PVC.
-	Storage meta.Volumes `json:"storage,omitzero"`
+	// The volumes of the node. A gateway has only the metadata volume.
+	Storage NodeStorage `json:"storage,omitzero"`
+	NodePod `json:",inline"`
+	// The settings for manual maintenance.
+	Maintenance NodeMaintenance `json:"maintenance,omitzero"`
 	// The resource requests and limits of the node's container.
 	Resources corev1.ResourceRequirements `json:"resources,omitzero"`
 	// The RPC address of a node that the operator does not run. That node must use the cluster's RPC secret.

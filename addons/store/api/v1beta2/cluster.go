@@ -55,11 +55,15 @@ type GarageClusterList struct {
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 // +kubebuilder:validation:XValidation:rule="has(self.connectTo) == has(oldSelf.connectTo)",message="connectTo cannot be added or removed: the existing buckets and keys would stay in the current Garage"
+// +kubebuilder:validation:XValidation:rule="(has(self.storage) && has(self.storage.layoutPolicy) && self.storage.layoutPolicy == 'Manual') == (has(oldSelf.storage) && has(oldSelf.storage.layoutPolicy) && oldSelf.storage.layoutPolicy == 'Manual')",message="storage.layoutPolicy cannot change: every storage node would be replaced"
 type GarageClusterSpec struct {
 	// The container image. It must contain Garage 2 at `/garage`. The default is the chart's `store.garage.image`.
 	Image string `json:"image,omitempty"`
 	// The Garage zone of the storage tier, the gateway tier and the pools. The default is `default`.
 	Zone string `json:"zone,omitempty"`
+	// Takes the zone of each node of the storage tier and the pools from a label of its Kubernetes node. A node
+	// whose Kubernetes node lacks the label is in `zone`.
+	ZoneFrom *ZoneSource `json:"zoneFrom,omitempty"`
 	// The replication settings.
 	// +kubebuilder:default={}
 	Replication Replication `json:"replication,omitzero"`
@@ -69,6 +73,13 @@ type GarageClusterSpec struct {
 	// +kubebuilder:default=Auto
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="layoutPolicy cannot change: every storage node would be replaced"
 	LayoutPolicy LayoutPolicy `json:"layoutPolicy,omitempty"`
+	// Additional conditions for a layout change.
+	LayoutManagement LayoutManagement `json:"layoutManagement,omitzero"`
+	// What deleting the cluster does. It must be `Destroy`, the default: the nodes stop without handing over their
+	// data, and their PVCs and host paths are kept.
+	DeletionPolicy string `json:"deletionPolicy,omitempty"`
+	// The settings of the metadata database.
+	Database Database `json:"database,omitzero"`
 	// The storage tier, whose nodes store the objects.
 	Storage *Storage `json:"storage,omitempty"`
 	// The gateway tier, whose nodes serve requests but store no objects.
@@ -76,13 +87,19 @@ type GarageClusterSpec struct {
 	// The settings for connections between nodes.
 	// +kubebuilder:default={}
 	Network Network `json:"network,omitzero"`
+	// Exposes the RPC port of each node of the storage tier outside the Kubernetes cluster. In a cluster without
+	// that tier, it exposes the gateways.
+	PublicEndpoint *PublicEndpoint `json:"publicEndpoint,omitempty"`
+	// The endpoint that serves buckets as websites. Without this field, the nodes serve no websites.
+	WebAPI *WebAPI `json:"webApi,omitempty"`
 	// The settings of the S3 API.
 	// +kubebuilder:default={}
 	S3API S3API `json:"s3Api,omitzero"`
 	// The settings of the admin API.
 	// +kubebuilder:default={}
 	Admin Admin `json:"admin,omitzero"`
-	// An external Garage to use instead of running nodes. The operator does not change its layout.
+	// Another Garage. With `clusterRef` or `rpcSecretRef`, the gateway tier joins it. Otherwise the operator uses it
+	// instead of running nodes, and does not change its layout.
 	ConnectTo *ConnectTo `json:"connectTo,omitempty"`
 	// The other sites of a federated Garage. All sites must have the same RPC secret and replication factor.
 	// +listType=map
@@ -119,18 +136,30 @@ type Replication struct {
 	// +kubebuilder:validation:Enum=consistent;degraded;dangerous
 	// +kubebuilder:default=consistent
 	ConsistencyMode string `json:"consistencyMode,omitempty"`
+	// Over how many zones the copies of an object are spread. With `Maximum`, as many as possible. With `AtLeast`,
+	// `zoneRedundancyMinZones` or more. By default the layout keeps its setting, which starts as `Maximum`.
+	// +kubebuilder:validation:Enum=Maximum;AtLeast
+	ZoneRedundancyMode string `json:"zoneRedundancyMode,omitempty"`
+	// The number of zones for the mode `AtLeast`, which requires it. It must not exceed `factor`.
+	// +kubebuilder:validation:Minimum=1
+	ZoneRedundancyMinZones int32 `json:"zoneRedundancyMinZones,omitempty"`
 }
 
 // Storage describes the tier of nodes that store objects.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type Storage struct {
-	// The number of storage nodes on PVCs. The default is 3. `kubectl scale` sets this field.
+	// The number of storage nodes outside pools. The default is 3. `kubectl scale` sets this field.
 	// +kubebuilder:default=3
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=256
 	Replicas     *int32 `json:"replicas,omitempty"`
 	meta.Volumes `json:",inline"`
+	Scheduling   `json:",inline"`
+	// With `Manual`, the cluster accepts GarageNodes in addition to its pools, and `replicas` must be 0. The default
+	// is `Auto`. It cannot be changed.
+	// +kubebuilder:validation:Enum=Auto;Manual
+	LayoutPolicy LayoutPolicy `json:"layoutPolicy,omitempty"`
 	// Pools of additional storage nodes, which use the local disks of Kubernetes nodes.
 	// +listType=map
 	// +listMapKey=name
@@ -148,7 +177,10 @@ type Gateway struct {
 	// +kubebuilder:default=2
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=256
-	Replicas *int32 `json:"replicas,omitempty"`
+	Replicas   *int32 `json:"replicas,omitempty"`
+	Scheduling `json:",inline"`
+	// The `host:port` that each gateway advertises to its peers. `{ordinal}` is replaced with the gateway's number.
+	RPCPublicAddr string `json:"rpcPublicAddr,omitempty"`
 	// The volume that holds the node's identity.
 	Metadata meta.Volume `json:"metadata,omitzero"`
 	// The resource requests and limits of each gateway's container.

@@ -22,6 +22,8 @@ type Network struct {
 	// one of them responds, so set `rpcSecretRef` to that Garage's RPC secret from the start.
 	// +kubebuilder:validation:items:Pattern=`^[0-9a-f]{64}@\S+:[0-9]+$`
 	BootstrapPeers []string `json:"bootstrapPeers,omitempty"`
+	// The settings of the Service `<name>`, which has the S3, admin and web ports.
+	Service *Service `json:"service,omitempty"`
 }
 
 // S3API configures the S3 API.
@@ -58,18 +60,43 @@ type Admin struct {
 	MetricsTokenSecretRef *meta.SecretKey `json:"metricsTokenSecretRef,omitempty"`
 }
 
-// ConnectTo describes an external Garage, which the operator does not run.
+// ConnectTo describes a Garage whose storage nodes the cluster does not run.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
+// +kubebuilder:validation:XValidation:rule="has(self.clusterRef) != has(self.adminApiEndpoint)",message="set either clusterRef or adminApiEndpoint"
+// +kubebuilder:validation:XValidation:rule="has(self.adminApiEndpoint) == has(self.adminTokenSecretRef)",message="set adminApiEndpoint and adminTokenSecretRef together"
+// +kubebuilder:validation:XValidation:rule="(has(self.clusterRef) || has(self.rpcSecretRef)) == (has(oldSelf.clusterRef) || has(oldSelf.rpcSecretRef))",message="clusterRef and rpcSecretRef decide whether the cluster runs gateways, which cannot change"
 type ConnectTo struct {
+	// The GarageCluster whose Garage the gateways join.
+	ClusterRef *ClusterRef `json:"clusterRef,omitempty"`
+	// The Secret with the RPC secret of the Garage that the gateways join. With `clusterRef`, the default is that
+	// cluster's RPC secret.
+	RPCSecretRef *meta.SecretKey `json:"rpcSecretRef,omitempty"`
 	// The URL of the external Garage's admin API.
-	AdminAPIEndpoint string `json:"adminApiEndpoint"`
+	AdminAPIEndpoint string `json:"adminApiEndpoint,omitempty"`
 	// The Secret with a token for the external Garage's admin API.
-	AdminTokenSecretRef meta.SecretKey `json:"adminTokenSecretRef"`
+	AdminTokenSecretRef meta.SecretKey `json:"adminTokenSecretRef,omitzero"`
 	// The URL of the external Garage's S3 API, which is written to the Secrets of keys. The default is the admin
 	// API's host with the port `s3Api.bindPort`.
 	S3Endpoint string `json:"s3Endpoint,omitempty"`
 }
+
+// ClusterRef refers to a GarageCluster in the same namespace.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
+type ClusterRef struct {
+	// The name of the GarageCluster, which must be in the same namespace.
+	// +kubebuilder:validation:MinLength=1
+	Name string `json:"name"`
+}
+
+// IsEdgeGateway reports whether the cluster runs gateways that join the Garage in connectTo.
+func (s GarageClusterSpec) IsEdgeGateway() bool {
+	return s.ConnectTo != nil && (s.ConnectTo.ClusterRef != nil || s.ConnectTo.RPCSecretRef != nil)
+}
+
+// IsExternal reports whether the cluster runs no nodes, and only stands for the Garage in connectTo.
+func (s GarageClusterSpec) IsExternal() bool { return s.ConnectTo != nil && !s.IsEdgeGateway() }
 
 // RemoteCluster is another site of a federated Garage.
 //

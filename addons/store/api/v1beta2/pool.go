@@ -23,6 +23,29 @@ type NodeLocalPool struct {
 	Metadata HostPath `json:"metadata"`
 	// The directory that holds the contents of the objects.
 	Data HostPath `json:"data"`
+	// The settings for connections from other sites.
+	Network PoolNetwork `json:"network,omitzero"`
+	// The settings of the pool's pods.
+	PodTemplate PoolPodTemplate `json:"podTemplate,omitzero"`
+}
+
+// PoolNetwork configures the connections to a pool's members.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
+type PoolNetwork struct {
+	// The `host:port` at which other sites reach each member. It must contain `{nodeName}`, which is replaced with
+	// the name of the Kubernetes node. The address is published in the tag `rpc-address:` of the member's role.
+	RPCPublicAddrTemplate string `json:"rpcPublicAddrTemplate,omitempty"`
+}
+
+// PoolPodTemplate configures a pool's pods.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
+type PoolPodTemplate struct {
+	// The resource requests and limits of each member's container. The default is `storage.resources`.
+	Resources *corev1.ResourceRequirements `json:"resources,omitempty"`
+	// The PriorityClass of the pods. The classes whose names start with `system-` are rejected.
+	PriorityClassName string `json:"priorityClassName,omitempty"`
 }
 
 // HostPath is a directory on each of a pool's Kubernetes nodes.

@@ -10,6 +10,7 @@ import (
 const (
 	ConditionClusterHealthy          = "ClusterHealthy"
 	ConditionCopiesSpread            = "CopiesSpread"
+	ConditionDataDurable             = "DataDurable"
 	ConditionLayoutApplied           = "LayoutApplied"
 	ConditionStorageRolloutReady     = "StorageRolloutReady"
 	ConditionStorageScaleDownBlocked = "StorageScaleDownBlocked"
@@ -78,6 +79,8 @@ type Endpoints struct {
 	S3 string `json:"s3,omitempty"`
 	// The URL of the S3 API that only the gateways serve.
 	Gateway string `json:"gateway,omitempty"`
+	// The URL of the web endpoint. It is absent if the nodes serve no websites.
+	Web string `json:"web,omitempty"`
 	// The URL of the admin API.
 	Admin string `json:"admin,omitempty"`
 }

@@ -53,6 +53,8 @@ type Role struct {
 	Capacity int64 `json:"capacity,omitempty"`
 	// Tags must not be nil in a change that assigns a role, though it may be empty.
 	Tags []string `json:"tags,omitzero"`
+	// StoredPartitions is set only in a layout that has been applied.
+	StoredPartitions int `json:"storedPartitions,omitempty"`
 }
 
 // Layout assigns roles to nodes. Version 0 means that no layout has been applied yet.
@@ -60,7 +62,8 @@ type Layout struct {
 	Version           int64
 	Roles             []Role
 	StagedRoleChanges []Role
-	StagedParameters  *struct{}
+	Parameters        Parameters
+	StagedParameters  *Parameters
 }
 
 // Role returns the role of the node with the given ID, or nil if it has none.
@@ -93,12 +96,14 @@ func (c Client) Draining(ctx context.Context) (bool, error) {
 	return slices.Contains(history.Versions, version{Status: "Draining"}), err
 }
 
-// Stage stages role changes. It returns the layout with all changes that are now staged, including anyone else's.
-func (c Client) Stage(ctx context.Context, changes []Role) (Layout, error) {
+// Stage stages role changes and, unless they are nil, new parameters. It returns the layout with all changes that
+// are now staged, including anyone else's.
+func (c Client) Stage(ctx context.Context, changes []Role, parameters *Parameters) (Layout, error) {
 	type request struct {
-		Roles []Role `json:"roles"`
+		Roles      []Role      `json:"roles,omitempty"`
+		Parameters *Parameters `json:"parameters,omitempty"`
 	}
-	return post[Layout](ctx, c, "UpdateClusterLayout", nil, request{Roles: changes})
+	return post[Layout](ctx, c, "UpdateClusterLayout", nil, request{Roles: changes, Parameters: parameters})
 }
 
 // Apply turns the staged changes into a new layout. The version must be the current version plus one.

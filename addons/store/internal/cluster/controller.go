@@ -35,6 +35,7 @@ type reconciler struct {
 	intervals   controller.Intervals
 	recorder    events.EventRecorder
 	revocations revocation.Queue
+	turns       *layoutTurns
 	// clusterWide is false when the operator has permissions only in some namespaces.
 	clusterWide bool
 }
@@ -53,6 +54,7 @@ func Setup(
 		intervals:   intervals,
 		recorder:    a.Manager.GetEventRecorder(workload.ManagedBy),
 		revocations: revocations,
+		turns:       &layoutTurns{last: map[string]layoutTurn{}},
 		clusterWide: a.ClusterWide(),
 	}
 
@@ -68,8 +70,8 @@ func Setup(
 		Watches(&corev1.PersistentVolumeClaim{}, enqueueCluster(clusterLabel)).
 		Watches(&v1beta1.GarageNode{}, enqueueCluster(clusterRefName), lifecycle.SpecChanged)
 	if r.clusterWide {
-		withPools := lifecycle.EnqueueMatching(r, &v1beta2.GarageClusterList{}, hasPools)
-		b.WatchesMetadata(&corev1.Node{}, withPools, builder.WithPredicates(predicate.LabelChangedPredicate{}))
+		affected := lifecycle.EnqueueMatching(r, &v1beta2.GarageClusterList{}, readsHostLabels)
+		b.WatchesMetadata(&corev1.Node{}, affected, builder.WithPredicates(predicate.LabelChangedPredicate{}))
 	}
 	return b.Complete(r)
 }
@@ -91,8 +93,8 @@ func clusterRefName(node client.Object) string {
 	return node.(*v1beta1.GarageNode).Spec.ClusterRef.Name
 }
 
-func hasPools(cluster *v1beta2.GarageCluster, _ client.Object) bool {
-	return len(cluster.Spec.Pools()) > 0
+func readsHostLabels(cluster *v1beta2.GarageCluster, _ client.Object) bool {
+	return len(cluster.Spec.Pools()) > 0 || cluster.Spec.ZoneFrom != nil
 }
 
 func (r reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
@@ -107,7 +109,9 @@ func (r reconciler) Reconcile(ctx context.Context, request reconcile.Request) (r
 		return app.Result(0, err)
 	}
 
-	if cluster.Spec.ConnectTo != nil {
+	// An edge gateway that an earlier release stored has the finalizer of an external cluster.
+	isDeleted := cluster.Spec.ConnectTo != nil && cluster.DeletionTimestamp != nil
+	if cluster.Spec.IsExternal() || isDeleted {
 		return r.reconcileExternal(ctx, cluster)
 	}
 	return r.reconcileManaged(ctx, cluster, nodes)

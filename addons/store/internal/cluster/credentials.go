@@ -80,7 +80,7 @@ func (s *scope) metricsSecretName(ctx context.Context, defaultName string) (stri
 }
 
 func (s *scope) syncRPCSecret(ctx context.Context) (string, error) {
-	ref, err := s.syncSecretRef(ctx, s.cluster.Spec.Network.RPCSecretRef, secrets.RPCSecretKey)
+	ref, err := s.syncSecretRef(ctx, s.rpcSecretRef(), secrets.RPCSecretKey)
 	if err != nil {
 		return "", err
 	}
@@ -93,7 +93,9 @@ func (s *scope) syncRPCSecret(ctx context.Context) (string, error) {
 		return "", status.Failed(reasons.SecretInvalid,
 			"The RPC secret must be 64 hex digits. Generate one with: openssl rand -hex 32.")
 	}
-	if inUse := s.credentialInUse(secrets.RPCSecretKey); inUse != "" && !strings.EqualFold(inUse, value) {
+	// Before the first layout there is nothing to interrupt. A file may list the Secret after the cluster.
+	inUse := s.credentialInUse(secrets.RPCSecretKey)
+	if s.cluster.Status.LayoutVersion > 0 && inUse != "" && !strings.EqualFold(inUse, value) {
 		return "", status.Failed(reasons.SecretInvalid,
 			"The RPC secret has changed, and a rollout would disconnect the nodes from each other. Restore it, "+
 				"or delete the GarageCluster and apply it again. That keeps the data, but causes downtime.")
@@ -104,7 +106,7 @@ func (s *scope) syncRPCSecret(ctx context.Context) (string, error) {
 // syncSecretRef returns where a credential is stored. If the spec names no Secret, it maintains the default one.
 func (s *scope) syncSecretRef(ctx context.Context, configured *meta.SecretKey, key string) (meta.SecretKey, error) {
 	ref := secrets.RefWithDefaults(s.cluster, configured, key)
-	if configured != nil {
+	if configured != nil || s.isUsersSecret(ctx, ref.Name) {
 		return ref, nil
 	}
 	return ref, s.syncGeneratedSecret(ctx, ref)

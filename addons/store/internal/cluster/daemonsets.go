@@ -52,11 +52,16 @@ func (s *scope) provisionPool(ctx context.Context, pool v1beta2.NodeLocalPool, c
 }
 
 // checkHostPathsUnchanged catches a pool that was removed from the spec and added again with other paths
-// while its members still exist. The CRD's immutability rule cannot see that.
+// while its members still exist. The CRD's immutability rule cannot see that. It also catches another engine, which
+// would move the members to other directories.
 func (s *scope) checkHostPathsUnchanged(pool string, template corev1.PodTemplateSpec) error {
 	set := s.daemonSets[pool]
 	if set == nil || !s.poolHasMembers(pool) {
 		return nil
+	}
+
+	if err := s.checkEngineUnchanged("DaemonSet", set); err != nil {
+		return err
 	}
 
 	current := hostPaths(set.Spec.Template.Spec)
@@ -89,6 +94,7 @@ func (s *scope) syncDaemonSet(
 			template.Spec.Affinity = workload.HostAffinity(daemonSetHosts(set))
 			set.Spec.Template = template
 		}
+		s.recordEngine(&set.ObjectMeta)
 		set.Labels = labels.Merge(set.Labels, selector)
 		set.Spec.Selector = metav1.SetAsLabelSelector(selector)
 		// Every change of hosts creates a ControllerRevision, and the operator never rolls back.

@@ -15,7 +15,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/kube/names"
 )
 
-// placementHash returns a hash of the storage roles. It changes whenever blocks have to move.
+// placementHash returns a hash of the storage roles and the zone redundancy. It changes whenever blocks have to move.
 func placementHash(layout admin.Layout) string {
 	var roles []string
 	for _, role := range layout.Roles {
@@ -24,6 +24,9 @@ func placementHash(layout admin.Layout) string {
 		}
 	}
 	slices.Sort(roles)
+	if zones := layout.Parameters.MinZones; zones > 0 {
+		roles = append(roles, fmt.Sprint(zones))
+	}
 	return names.Hash(roles...)
 }
 

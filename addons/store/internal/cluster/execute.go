@@ -12,10 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stocktake-k8s/stocktake/addons/internal/lifecycle"
-	"github.com/stocktake-k8s/stocktake/addons/store/internal/admin"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/controller"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/plan"
-	"github.com/stocktake-k8s/stocktake/addons/store/internal/status"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/workload"
 )
 
@@ -24,6 +22,9 @@ const backgroundDelay = 3 * time.Second
 
 // execute takes the plan's step. It may replace next.LayoutWait with a more precise error.
 func (s *scope) execute(ctx context.Context, next *plan.Plan) error {
+	if next.SkipReplaced != nil {
+		return s.garage.SkipDeadNodes(ctx, *next.SkipReplaced)
+	}
 	if next.CheckData {
 		wait, err := s.advanceDrain(ctx, next.Drained)
 		if wait != nil || err != nil {
@@ -46,8 +47,8 @@ func (s *scope) execute(ctx context.Context, next *plan.Plan) error {
 	switch {
 	case next.Restart != "":
 		return s.restart(ctx, next.Restart)
-	case len(next.ChangesToApply) > 0:
-		return s.applyLayout(ctx, next.ChangesToApply)
+	case len(next.ChangesToApply) > 0 || next.ParametersToApply != nil:
+		return s.applyLayout(ctx, next.ChangesToApply, next.ParametersToApply)
 	case len(next.ChangesToStage) > 0:
 		return s.stageLayout(ctx, next.ChangesToStage)
 	default:
@@ -73,55 +74,6 @@ func (s *scope) restart(ctx context.Context, name string) error {
 		return err
 	}
 	s.recordEvent("Restart", "Restarting %s", name)
-	return nil
-}
-
-func (s *scope) stageLayout(ctx context.Context, changes []admin.Role) error {
-	if _, err := s.garage.Stage(ctx, changes); err != nil {
-		return err
-	}
-	s.recordEvent("StageLayout", "Staged %d changes for layout %d", len(changes), s.state.Layout.Version+1)
-	return nil
-}
-
-func (s *scope) applyLayout(ctx context.Context, changes []admin.Role) error {
-	if !s.state.HasLayout() && len(s.state.ForeignPeers()) > 0 {
-		if err := s.checkNoLayoutArrives(ctx); err != nil {
-			return err
-		}
-	}
-
-	staged, err := s.garage.Stage(ctx, changes)
-	if err != nil {
-		return err
-	}
-	// Someone may have staged or applied other changes since the layout was observed.
-	hasOtherChanges := staged.StagedParameters != nil || len(plan.OtherStagedChanges(staged, changes)) > 0
-	if staged.Version != s.state.Layout.Version || hasOtherChanges {
-		return status.Waiting("The layout changed while the operator was staging its changes.")
-	}
-
-	if err := s.garage.Apply(ctx, staged.Version+1); err != nil {
-		return err
-	}
-	s.recordEvent("ApplyLayout", "Applied layout %d", staged.Version+1)
-	return nil
-}
-
-// checkNoLayoutArrives gives a peer that has just connected time to send its layout. It fails if one arrives.
-func (s *scope) checkNoLayoutArrives(ctx context.Context) error {
-	select {
-	case <-ctx.Done():
-	case <-time.After(backgroundDelay):
-	}
-
-	layout, err := s.garage.Layout(ctx)
-	if err != nil {
-		return err
-	}
-	if layout.Version > 0 {
-		return status.Waiting("Joining the layout of another node.")
-	}
 	return nil
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/plan"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/secrets"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/status"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/workload"
 )
 
 // remoteSite is the observed state of an entry of spec.remoteClusters.
@@ -153,6 +154,7 @@ func (s *scope) dialSite(ctx context.Context, site *remoteSite) error {
 		if !peer.IsUp || s.state.NodeByID(peer.ID) != nil {
 			continue
 		}
+		peer.Addr = cmp.Or(workload.TaggedAddress(site.layout, peer.ID), peer.Addr)
 		for _, member := range s.disconnectedFrom(peer.ID) {
 			dials = append(dials, dial{member: member, peer: peer})
 		}

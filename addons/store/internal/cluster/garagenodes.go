@@ -12,6 +12,7 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/addons/internal/lifecycle"
 	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
+	"github.com/stocktake-k8s/stocktake/addons/store/api/meta"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta1"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/connection"
@@ -119,7 +120,11 @@ func (s *scope) updateNodeStatuses(ctx context.Context, clusterErr *reasons.Cond
 		m.Node.Status.Connected = s.state.IsUp(node)
 		m.Node.Status.InLayout = s.state.HasRole(node)
 
-		notReady := validation.Node(m.Node)
+		notReady := s.nodeErrs[m.Name]
+		if notReady == nil && m.IsSuspended() {
+			notReady = status.Errorf(meta.PhaseSuspended, reasons.Suspended,
+				"spec.maintenance.suspended is set, so the operator does not start or change this node.")
+		}
 		if !s.isUpToDate(m, node) {
 			notReady = cmp.Or(notReady, clusterErr, node.WaitError())
 		}

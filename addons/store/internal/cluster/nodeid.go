@@ -16,6 +16,9 @@ func (s *scope) recordedNodeID(m workload.Member) string {
 	if m.InPool() {
 		return m.Node.Annotations[workload.IDAnnotation]
 	}
+	if set := s.ephemeralSet(m.Name); set != nil {
+		return set.Annotations[workload.IDAnnotation]
+	}
 	if pvc := s.metadataPVCs[m.Name]; pvc != nil {
 		return pvc.Annotations[workload.IDAnnotation]
 	}
@@ -25,6 +28,9 @@ func (s *scope) recordedNodeID(m workload.Member) string {
 // recordNodeID saves a node's ID before the node can get a role. A member without a recorded ID is
 // therefore known to hold no data.
 func (s *scope) recordNodeID(ctx context.Context, m workload.Member, node plan.Node) error {
+	if set := s.ephemeralSet(m.Name); set != nil {
+		return s.recordEphemeralIDs(ctx, set, node)
+	}
 	if node.Status == nil || node.ID == s.recordedNodeID(m) {
 		return nil
 	}
@@ -43,7 +49,7 @@ func (s *scope) recordNodeID(ctx context.Context, m workload.Member, node plan.N
 
 // clearNodeID removes the recorded ID of a retired member that is not in a pool.
 func (s *scope) clearNodeID(ctx context.Context, m workload.Member) error {
-	if s.recordedNodeID(m) == "" {
+	if s.recordedNodeID(m) == "" || s.isEphemeral(m) {
 		return nil
 	}
 

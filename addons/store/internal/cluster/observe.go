@@ -60,6 +60,7 @@ func (s *scope) initialState() plan.State {
 		ReplicationFactor: int(s.cluster.Spec.Replication.Factor),
 		JoinsOtherGarage:  workload.JoinsOtherGarage(s.cluster),
 		Federation:        federation,
+		Policy:            plan.PolicyOf(s.cluster.Spec),
 		RolloutInProgress: apimeta.IsStatusConditionFalse(conditions, v1beta2.ConditionStorageRolloutReady),
 		ObservedAt:        time.Now(),
 	}
@@ -76,6 +77,7 @@ func (s *scope) observeNodes(ctx context.Context) {
 
 	s.nodeClients = map[string]admin.Client{}
 	for i, node := range s.state.Nodes {
+		s.state.Nodes[i].ReplacedIDs = s.replacedIDs(node)
 		if node.Status != nil {
 			s.nodeClients[node.Name] = clients[i]
 		}

@@ -21,12 +21,13 @@ import (
 func (s *scope) observeNode(ctx context.Context, m workload.Member) (plan.Node, admin.Client) {
 	id := s.recordedNodeID(m)
 	node := plan.Node{
-		Name:     m.Name,
-		ID:       id,
-		Gateway:  m.Tier == workload.TierGateway,
-		External: m.ExternalPeer() != "",
-		Leaving:  m.Leaving,
-		Lost:     s.isMarkedLost(id),
+		Name:      m.Name,
+		ID:        id,
+		Gateway:   m.Tier == workload.TierGateway,
+		External:  m.ExternalPeer() != "",
+		Leaving:   m.Leaving,
+		Lost:      s.isMarkedLost(id),
+		Ephemeral: s.isEphemeral(m),
 	}
 	if m.Spec != nil {
 		node.DesiredRole = &m.Spec.Role

@@ -63,7 +63,7 @@ func containsNode(peers []string, nodeID string) bool {
 func (s *scope) checkCanConnect(other *v1beta2.GarageCluster, nodeID string) error {
 	factor, otherFactor := s.cluster.Spec.Replication.Factor, other.Spec.Replication.Factor
 	switch {
-	case factor != otherFactor && s.cluster.Spec.ConnectTo == nil:
+	case factor != otherFactor && !s.cluster.Spec.IsExternal():
 		return status.InvalidSpec("The node %.16s has replication.factor %d, and this cluster %d. "+
 			"Garage would stop the nodes with the lower factor. Recreate this cluster with the factor %[2]d.",
 			nodeID, otherFactor, factor)

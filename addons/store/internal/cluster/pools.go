@@ -23,14 +23,15 @@ type poolSlot struct {
 	host string
 }
 
-// selectPoolHosts fills in s.poolSlots, and marks the pool members that have no slot as leaving. If it
-// returns an error, it has marked no member.
+// selectPoolHosts fills in s.hostZones and s.poolSlots, and marks the pool members that have no slot as leaving.
+// If it returns an error, it has marked no member.
 func (s *scope) selectPoolHosts(ctx context.Context) error {
 	hosts, err := s.listHosts(ctx)
 	if err != nil {
 		return err
 	}
 
+	s.hostZones = workload.HostZones(s.cluster, hosts)
 	s.poolSlots = map[string]poolSlot{}
 	for _, host := range hosts {
 		pools := matchingPools(s.cluster.Spec.Pools(), host.Labels)
@@ -54,14 +55,15 @@ func (s *scope) selectPoolHosts(ctx context.Context) error {
 	return nil
 }
 
-// listHosts returns the metadata of the Kubernetes nodes, sorted by name. It lists nothing for a cluster without pools.
+// listHosts returns the metadata of the Kubernetes nodes, sorted by name. It lists nothing for a cluster that
+// does not depend on their labels.
 func (s *scope) listHosts(ctx context.Context) ([]metav1.PartialObjectMetadata, error) {
-	if len(s.cluster.Spec.Pools()) == 0 {
+	if !readsHostLabels(s.cluster, nil) {
 		return nil, nil
 	}
 	if !s.clusterWide {
-		return nil, status.InvalidSpec("spec.storage.nodeLocalPools needs permission to read Kubernetes nodes, " +
-			"which the operator does not have while the chart's watchNamespaces is set.")
+		return nil, status.InvalidSpec("spec.zoneFrom or spec.storage.nodeLocalPools needs permission to read " +
+			"Kubernetes nodes, which the operator does not have while the chart's watchNamespaces is set.")
 	}
 
 	var hosts metav1.PartialObjectMetadataList
@@ -131,9 +133,9 @@ func (s *scope) syncPoolNode(ctx context.Context, name string, slot poolSlot) (b
 		workload.SetHostLabel(&node.ObjectMeta, slot.host)
 		node.Spec = v1beta1.GarageNodeSpec{
 			ClusterRef:         v1beta1.Ref{Name: s.cluster.Name},
-			Zone:               workload.Zone(s.cluster),
+			Zone:               s.hostZone(slot.host),
 			Capacity:           &slot.pool.Capacity,
-			Tags:               []string{slot.pool.Name, slot.host},
+			Tags:               workload.PoolTags(slot.pool, slot.host),
 			Backing:            v1beta1.BackingPool,
 			NodeLocalPoolName:  slot.pool.Name,
 			KubernetesNodeName: slot.host,

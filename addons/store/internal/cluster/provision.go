@@ -5,10 +5,8 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/plan"
@@ -17,6 +15,9 @@ import (
 
 // provision creates and updates the cluster's Kubernetes objects. It makes no change that restarts a node.
 func (s *scope) provision(ctx context.Context) error {
+	if err := s.checkVolumeTypesUnchanged(); err != nil {
+		return err
+	}
 	credentials, err := s.syncCredentials(ctx)
 	if err != nil {
 		return err
@@ -24,7 +25,7 @@ func (s *scope) provision(ctx context.Context) error {
 	if err := s.syncClusterServices(ctx); err != nil {
 		return err
 	}
-	if err := s.syncDisruptionBudget(ctx); err != nil {
+	if err := s.syncDisruptionBudgets(ctx); err != nil {
 		return err
 	}
 	if err := s.provisionMembers(ctx, credentials); err != nil {
@@ -34,16 +35,6 @@ func (s *scope) provision(ctx context.Context) error {
 		return err
 	}
 	return s.pruneConfigs(ctx)
-}
-
-func (s *scope) syncDisruptionBudget(ctx context.Context) error {
-	selector := workload.TierLabels(s.cluster.Name, workload.TierStorage)
-	budget := &policyv1.PodDisruptionBudget{ObjectMeta: s.objectMeta(s.cluster.Name + "-" + workload.TierStorage)}
-	return s.CreateOrUpdate(ctx, s.cluster, budget, func() {
-		budget.Labels = labels.Merge(budget.Labels, selector)
-		budget.Spec.Selector = metav1.SetAsLabelSelector(selector)
-		budget.Spec.MaxUnavailable = new(intstr.FromInt32(1))
-	})
 }
 
 func (s *scope) provisionMembers(ctx context.Context, credentials workload.Credentials) error {
@@ -105,14 +96,12 @@ func (s *scope) provisionMember(
 	}
 
 	selector := m.Labels(s.cluster.Name)
-	rpcPort := servicePort(workload.RPCPort, s.cluster.Spec.Network.RPCBindPort)
-	service, err := s.syncService(ctx, workload.RPCServiceName(m.Name), selector, rpcPort)
+	service, err := s.syncRPCService(ctx, m)
 	if err != nil {
 		return err
 	}
-	s.services[service.Name] = service
 
-	config, err := m.Config(s.cluster, credentials, service.Spec.ClusterIP)
+	config, err := m.Config(s.cluster, credentials, service)
 	if err != nil {
 		return err
 	}

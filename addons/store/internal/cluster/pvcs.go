@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,13 +20,16 @@ import (
 // syncPVCs creates a member's PVCs, or expands them. The PVCs have no owner, and the operator has no
 // permission to delete them, so the data survives any mistake in a spec.
 func (s *scope) syncPVCs(ctx context.Context, m workload.Member) error {
-	if err := s.syncPVC(ctx, m, workload.MetadataVolume, m.Spec.Volumes.Metadata); err != nil {
+	if m.Spec.IsEphemeral() {
+		return nil
+	}
+	if err := s.syncPVC(ctx, m, workload.MetadataVolume, m.Spec.Storage.Metadata); err != nil {
 		return err
 	}
 	if m.Tier == workload.TierGateway {
 		return nil
 	}
-	return s.syncPVC(ctx, m, workload.DataVolume, m.Spec.Volumes.Data)
+	return s.syncPVC(ctx, m, workload.DataVolume, m.Spec.Storage.Data)
 }
 
 func (s *scope) syncPVC(ctx context.Context, m workload.Member, volumeName string, volume meta.Volume) error {
@@ -40,6 +44,13 @@ func (s *scope) syncPVC(ctx context.Context, m workload.Member, volumeName strin
 	}
 	if err := checkPVCReusable(pvc, desired); err != nil {
 		return err
+	}
+	if err := s.checkEngineUnchanged("PVC", pvc); err != nil {
+		return err
+	}
+	if len(volume.AccessModes) > 0 && !slices.Equal(volume.AccessModes, pvc.Spec.AccessModes) {
+		return status.InvalidSpec("The PVC %s has the access modes %v, which cannot change. Restore accessModes.",
+			pvc.Name, pvc.Spec.AccessModes)
 	}
 
 	if volume.Size.Cmp(*pvc.Spec.Resources.Requests.Storage()) > 0 {
@@ -60,7 +71,7 @@ func (s *scope) syncPVC(ctx context.Context, m workload.Member, volumeName strin
 }
 
 func (s *scope) newPVC(m workload.Member, volumeName string, volume meta.Volume) *corev1.PersistentVolumeClaim {
-	return &corev1.PersistentVolumeClaim{
+	pvc := &corev1.PersistentVolumeClaim{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace:   s.cluster.Namespace,
 			Name:        workload.PVCName(m.Name, volumeName),
@@ -75,6 +86,11 @@ func (s *scope) newPVC(m workload.Member, volumeName string, volume meta.Volume)
 			},
 		},
 	}
+	if len(volume.AccessModes) > 0 {
+		pvc.Spec.AccessModes = volume.AccessModes
+	}
+	s.recordEngine(&pvc.ObjectMeta)
+	return pvc
 }
 
 // checkPVCReusable returns an error if an existing PVC belongs to something else, or cannot be made to

@@ -47,6 +47,14 @@ type scope struct {
 	templates map[string]corev1.PodTemplateSpec
 	// poolSlots maps members' names to the pool members that the spec asks for.
 	poolSlots map[string]poolSlot
+	// hostZones maps the names of Kubernetes nodes to the zones that spec.zoneFrom gives them.
+	hostZones map[string]string
+	// nodeErrs maps the names of GarageNodes to why their specs are not applied.
+	nodeErrs map[string]*reasons.ConditionError
+	// upstream is the GarageCluster of spec.connectTo.clusterRef.
+	upstream *v1beta2.GarageCluster
+	// addressWait describes the first load balancer of a public endpoint that has no address yet.
+	addressWait *reasons.ConditionError
 	// resizeWait describes the first PVC whose volume is still smaller than requested.
 	resizeWait *reasons.ConditionError
 	// connectNodesDone is true once all peers in the connect-nodes annotation have been connected.
@@ -73,6 +81,7 @@ func (s *scope) syncManaged(ctx context.Context, nodes []*v1beta1.GarageNode) er
 	}
 	poolsErr := s.selectPoolHosts(ctx)
 	s.observe(ctx)
+	s.assignZones()
 	s.cluster.Status.Endpoints, _ = connection.Endpoints(s.cluster) // Only connectTo can make this fail.
 
 	revokeErr := s.revokeOnNodes(ctx, pending)
@@ -82,27 +91,14 @@ func (s *scope) syncManaged(ctx context.Context, nodes []*v1beta1.GarageNode) er
 	if err := s.checkSpec(); err != nil {
 		return err
 	}
-	if poolsErr != nil {
-		return poolsErr
+	if err := cmp.Or(poolsErr, s.loadUpstream(ctx)); err != nil {
+		return err
 	}
 	if err := s.checkPeers(ctx, s.specPeers()...); err != nil {
 		_ = s.connect(ctx) // The cluster's own nodes still have to connect to each other.
 		return err
 	}
 	return cmp.Or(s.applySpec(ctx), revokeErr)
-}
-
-func (s *scope) loadMembers(ctx context.Context, nodes []*v1beta1.GarageNode) error {
-	if err := s.loadInventory(ctx); err != nil {
-		return err
-	}
-
-	var fromNodes []workload.Member
-	for _, node := range nodes {
-		fromNodes = append(fromNodes, workload.NodeMember(node, validation.Node(node) == nil))
-	}
-	s.members = workload.Members(s.cluster, fromNodes, s.existingTiers())
-	return nil
 }
 
 // keepPodsServing lets restarted pods run and receive requests. It is safe even if the cluster is suspended
@@ -136,7 +132,7 @@ func (s *scope) applySpec(ctx context.Context) error {
 		return err
 	}
 
-	federationWait := s.federate(ctx)
+	federationWait := cmp.Or(s.federate(ctx), s.joinUpstream(ctx))
 	bootstrapErr := s.connectBootstrapPeers(ctx)
 	connectErr := s.connect(ctx)
 	pathConflict, err := s.dropConflictingSlots(ctx)
@@ -158,7 +154,7 @@ func (s *scope) applySpec(ctx context.Context) error {
 	}
 
 	wait := cmp.Or(pathConflict, scaleDownBlocked,
-		next.RolloutWait, federationWait, next.LayoutWait, bootstrapErr, poolWait, s.resizeWait)
+		next.RolloutWait, federationWait, next.LayoutWait, bootstrapErr, poolWait, s.resizeWait, s.addressWait)
 	if wait != nil {
 		return wait
 	}

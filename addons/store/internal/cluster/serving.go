@@ -32,7 +32,7 @@ func (s *scope) syncServingLabels(ctx context.Context, specAccepted bool) error 
 
 		err := s.setPodLabel(ctx, pod, workload.ServingLabel, servingValue(m.Name, outOfRotation))
 		if set := s.statefulSets[m.Name]; err == nil && set != nil {
-			err = s.copyServingLabelToTemplate(ctx, set, pod, specAccepted)
+			err = s.copyServingLabelToTemplate(ctx, set, pod, specAccepted && !m.IsSuspended())
 		}
 		if client.IgnoreNotFound(err) != nil {
 			return err

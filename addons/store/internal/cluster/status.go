@@ -24,6 +24,7 @@ func (s *scope) setStatus(syncErr *reasons.ConditionError) *reasons.ConditionErr
 		s.setNodeStatuses()
 		s.setPoolsCondition(syncErr)
 		s.setSpreadCondition()
+		s.setDurableCondition()
 		degraded = cmp.Or(s.checkNodesServing(), degraded)
 	}
 
@@ -47,7 +48,7 @@ func (s *scope) setHealthCondition(syncErr *reasons.ConditionError) *reasons.Con
 	health := s.cluster.Status.Health
 	if health == nil {
 		unreachable := status.Pending(reasons.AdminAPIUnreachable, "No node's admin API responds.")
-		if s.cluster.Spec.ConnectTo != nil && syncErr != nil {
+		if s.cluster.Spec.IsExternal() && syncErr != nil {
 			unreachable.Message = syncErr.Message
 		}
 		status.SetCondition(s.cluster, condition, metav1.ConditionUnknown, unreachable.Reason, unreachable.Message)

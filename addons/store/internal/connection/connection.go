@@ -73,7 +73,7 @@ func Open(ctx context.Context, kube owned.Writer, key client.ObjectKey) (Garage,
 
 // AdminToken reads a cluster's admin token.
 func AdminToken(ctx context.Context, kube owned.Writer, cluster *v1beta2.GarageCluster) (string, error) {
-	if cluster.Spec.ConnectTo != nil {
+	if cluster.Spec.IsExternal() {
 		return secrets.Value(ctx, kube, cluster.Namespace, AdminTokenRef(cluster))
 	}
 	return secrets.StaticToken(ctx, kube, cluster.Namespace, AdminTokenRef(cluster))
@@ -82,8 +82,8 @@ func AdminToken(ctx context.Context, kube owned.Writer, cluster *v1beta2.GarageC
 // AdminTokenRef returns the Secret and the data key that hold a cluster's admin token.
 func AdminTokenRef(cluster *v1beta2.GarageCluster) meta.SecretKey {
 	ref := cluster.Spec.Admin.AdminTokenSecretRef
-	if external := cluster.Spec.ConnectTo; external != nil {
-		ref = &external.AdminTokenSecretRef
+	if cluster.Spec.IsExternal() {
+		ref = &cluster.Spec.ConnectTo.AdminTokenSecretRef
 	}
 	return secrets.RefWithDefaults(cluster, ref, secrets.AdminTokenKey)
 }

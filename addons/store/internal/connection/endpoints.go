@@ -13,7 +13,7 @@ import (
 
 // Endpoints returns a cluster's URLs. It can fail only for a cluster with spec.connectTo.
 func Endpoints(cluster *v1beta2.GarageCluster) (v1beta2.Endpoints, error) {
-	if cluster.Spec.ConnectTo != nil {
+	if cluster.Spec.IsExternal() {
 		return externalEndpoints(cluster.Spec)
 	}
 	return serviceEndpoints(cluster), nil
@@ -30,6 +30,9 @@ func serviceEndpoints(cluster *v1beta2.GarageCluster) v1beta2.Endpoints {
 	}
 	if cluster.Spec.Gateway != nil {
 		endpoints.Gateway = serviceURL(cluster.Name+"-gateway", cluster.Spec.S3API.BindPort)
+	}
+	if port := cluster.Spec.WebPort(); port != 0 {
+		endpoints.Web = serviceURL(cluster.Name, port)
 	}
 	return endpoints
 }

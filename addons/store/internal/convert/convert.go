@@ -11,8 +11,8 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta1"
 )
 
-// tierFields are at the top level of a v1beta1 spec, and inside a tier in v1beta2.
-var tierFields = []string{"replicas", "resources"}
+// TierFields are at the top level of a v1beta1 spec, and inside a tier in v1beta2.
+var TierFields = []string{"replicas", "resources", "podDisruptionBudget", "topologySpreadConstraints"}
 
 const poolsField = "nodeLocalPools"
 
@@ -25,7 +25,7 @@ func toV1beta1(spec fields, annotations map[string]string) {
 	// Any field that is left under these names is invalid in v1beta2, but would have a meaning in v1beta1.
 	conflicting := fields{}
 	spec.moveTo(conflicting, "storage", "gateway")
-	spec.moveTo(conflicting, tierFields...)
+	spec.moveTo(conflicting, TierFields...)
 	if len(conflicting) > 0 {
 		annotations[v1beta1.OtherAnnotation] = string(conflicting.encode())
 	}
@@ -40,7 +40,7 @@ func toV1beta1(spec fields, annotations map[string]string) {
 
 	// An empty storage tier stays as "storage: {}", because nothing else would show that it exists.
 	isEmptyStorageTier := storage != nil && len(storage) == 0
-	tier.moveTo(spec, tierFields...)
+	tier.moveTo(spec, TierFields...)
 	if len(tier) > 0 || isEmptyStorageTier {
 		spec["storage"] = tier.encode()
 	}
@@ -68,7 +68,7 @@ func toV1beta2(spec fields, annotations map[string]string) {
 	volumes := spec.takeObject("storage")
 	tier := fields{}
 	maps.Copy(tier, volumes)
-	spec.moveTo(tier, tierFields...)
+	spec.moveTo(tier, TierFields...)
 
 	if isGateway {
 		spec["gateway"] = tier.encode()

@@ -3,6 +3,7 @@ package convert
 import (
 	"encoding/json"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -113,21 +114,22 @@ func (g generator) cluster(apiVersion string, spec object) object {
 
 // v1beta2Cluster returns a stored object, which may have any fields, even those of v1beta1.
 func (g generator) v1beta2Cluster() object {
-	spec := g.object("zone", "unknown", "replicas", "resources", "storage", "gateway")
-	g.maybeSet(spec, "storage", g.object("replicas", "resources", "metadata", "data", "nodeLocalPools", "unknown"))
-	g.maybeSet(spec, "gateway", g.object("replicas", "resources", "metadata", "nodeLocalPools", "unknown"))
+	spec := g.object("zone", "unknown", "replicas", "resources", "podDisruptionBudget", "storage", "gateway")
+	tier := slices.Concat(TierFields, []string{"metadata", "nodeLocalPools", "unknown"})
+	g.maybeSet(spec, "storage", g.object(append(tier, "data")...))
+	g.maybeSet(spec, "gateway", g.object(tier...))
 	return g.cluster(versionV1beta2, spec)
 }
 
 // v1beta1Cluster returns an object that a client wrote, and that has passed the schema and the webhook.
 func (g generator) v1beta1Cluster() object {
-	spec := g.object("zone", "unknown", "replicas", "resources")
+	spec := g.object(slices.Concat(TierFields, []string{"zone", "unknown"})...)
 	isGateway := g.IntN(2) == 0
 	spec["gateway"] = isGateway
 
 	// An empty "storage" survives conversion only if no other field shows that the tier exists.
 	storage := g.object("metadata", "data", "unknown")
-	hasOtherTierFields := isGateway || spec["replicas"] != nil || spec["resources"] != nil
+	hasOtherTierFields := isGateway || slices.ContainsFunc(TierFields, func(name string) bool { return spec[name] != nil })
 	if len(storage) > 0 || !hasOtherTierFields {
 		g.maybeSet(spec, "storage", storage)
 	}

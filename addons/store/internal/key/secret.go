@@ -41,7 +41,7 @@ func (s scope) writeSecret(ctx context.Context, key admin.Key) error {
 		Labels:  template.Labels,
 		Entries: values.entries(template),
 	}
-	return secrets.Write(ctx, s.Writer, s.object, output, &s.object.Status.SecretRef)
+	return secrets.WriteAndRecord(ctx, s.Writer, s.object, output, &s.object.Status.SecretRef)
 }
 
 func (v secretValues) entries(template v1beta1.KeySecretTemplate) []secrets.Entry {

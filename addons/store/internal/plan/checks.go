@@ -37,7 +37,9 @@ func (s State) checkAllNodesUp() *reasons.ConditionError {
 	}
 
 	for _, role := range s.Layout.Roles {
-		ids = append(ids, role.ID)
+		if !s.isReplaced(role.ID) {
+			ids = append(ids, role.ID)
+		}
 	}
 	for _, id := range ids {
 		if err := s.checkFullyConnected(id); err != nil {
@@ -160,8 +162,8 @@ func (s State) checkFirstLayoutIsSafe() *reasons.ConditionError {
 		}
 	}
 	if s.JoinsOtherGarage && len(peers) == 0 {
-		return status.Waiting("Waiting for a node of spec.network.bootstrapPeers or spec.remoteClusters to respond. " +
-			"It responds only if spec.network.rpcSecretRef holds its RPC secret.")
+		return status.Waiting("Waiting for a node of spec.network.bootstrapPeers, spec.remoteClusters or " +
+			"spec.connectTo to respond. It responds only if the cluster's rpcSecretRef holds its RPC secret.")
 	}
 	if s.Federation.RemoteMayHaveLayout {
 		return status.Waiting(

@@ -64,7 +64,7 @@ func (s State) foreignStorageNodes() int {
 
 	count := 0
 	for id, capacity := range capacities {
-		if capacity > 0 && s.NodeByID(id) == nil {
+		if capacity > 0 && s.NodeByID(id) == nil && !s.isReplaced(id) {
 			count++
 		}
 	}
@@ -102,11 +102,14 @@ func (s State) localChanges() []admin.Role {
 // overrideStaged adds changes that override whatever else is staged for this cluster's nodes, because Garage
 // applies all staged changes together. If someone has staged anything else, it fails. The operator neither
 // applies nor reverts such changes.
-func (s State) overrideStaged(changes []admin.Role) ([]admin.Role, *reasons.ConditionError) {
+func (s State) overrideStaged(
+	changes []admin.Role,
+	parameters *admin.Parameters,
+) ([]admin.Role, *reasons.ConditionError) {
 	foreign := status.Failed(reasons.ForeignChangesStaged,
 		"Someone has staged layout changes that would be applied together with the operator's. "+
 			"Run garage layout show, and then apply or revert them.")
-	if s.Layout.StagedParameters != nil {
+	if s.Layout.StagedParameters != nil && parameters == nil {
 		return nil, foreign
 	}
 

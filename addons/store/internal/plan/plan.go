@@ -1,10 +1,12 @@
 // Package plan decides a cluster's next step from its observed state. It does no I/O.
 //
 // The operator takes one step at a time, and only while every node is up. It never assumes that a node
-// that is down is lost. That decision, like any other that could lose data, is left to a user.
+// that is down is lost. That decision, like any other that could lose data, is left to a user. Only a node on an
+// emptyDir is known to be lost, once its pod has been replaced.
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
@@ -18,6 +20,10 @@ type Plan struct {
 	Restart string
 	// ChangesToApply are role changes to stage and apply.
 	ChangesToApply []admin.Role
+	// ParametersToApply are new layout parameters, to stage and apply together with ChangesToApply.
+	ParametersToApply *admin.Parameters
+	// SkipReplaced is set if Garage has to stop waiting for the earlier IDs of ephemeral nodes.
+	SkipReplaced *admin.SkipDeadNodes
 	// ChangesToStage are role changes to stage only. Another site applies them.
 	ChangesToStage []admin.Role
 	// Retire names the nodes that can be stopped now.
@@ -43,21 +49,29 @@ func (s State) Decide() Plan {
 	}
 
 	p.Restart, p.RolloutWait = s.planRollout()
+	p.SkipReplaced = s.planSkipReplaced()
+	if p.RolloutWait != nil && s.mustHealFirst() {
+		p.Restart, p.RolloutWait = "", nil
+		p.LayoutWait = s.planLayout(&p)
+		p.RolloutWait = status.Waiting("Waiting for a node on an emptyDir to get its data back. %s", messageOf(p.LayoutWait))
+		return p
+	}
 	p.LayoutWait = s.planLayout(&p)
 	return p
 }
 
 // planLayout adds the next layout step to p, and returns what the layout is waiting for.
 func (s State) planLayout(p *Plan) *reasons.ConditionError {
-	changes := slices.Concat(s.localChanges(), s.remoteChanges(), s.withdrawals())
-	if len(changes) == 0 && s.layoutIsFinal() {
-		return nil
+	changes := slices.Concat(s.localChanges(), s.remoteChanges(), s.withdrawals(), s.replacedRoleRemovals())
+	parameters := s.parametersChange()
+	if len(changes) == 0 && parameters == nil && s.layoutIsFinal() {
+		return s.checkParametersApplied()
 	}
 
 	if p.RolloutWait != nil {
 		return status.Waiting("The layout does not change during a rollout.")
 	}
-	if wait := s.checkLayoutCanChange(); wait != nil {
+	if wait := cmp.Or(s.checkLayoutCanChange(), s.checkPolicy(changes)); wait != nil {
 		return wait
 	}
 	if s.anotherSiteApplies() && (len(changes) > 0 || !s.HasLayout()) {
@@ -69,14 +83,22 @@ func (s State) planLayout(p *Plan) *reasons.ConditionError {
 		return err
 	}
 
-	if len(changes) == 0 {
+	if len(changes) == 0 && parameters == nil {
 		return s.planDrain(p)
 	}
-	changes, err := s.overrideStaged(changes)
+	return s.planApply(p, changes, parameters)
+}
+
+func (s State) planApply(p *Plan, changes []admin.Role, parameters *admin.Parameters) *reasons.ConditionError {
+	if err := s.checkEnoughZones(changes); err != nil {
+		return err
+	}
+	changes, err := s.overrideStaged(changes, parameters)
 	if err != nil {
 		return err
 	}
 	p.ChangesToApply = changes
+	p.ParametersToApply = parameters
 	return status.Pending(reasons.Applying, "Applying layout %d.", s.Layout.Version+1)
 }
 

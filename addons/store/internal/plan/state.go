@@ -24,6 +24,10 @@ type Node struct {
 	Leaving bool
 	// Lost is true if a user has declared that the node will not return.
 	Lost bool
+	// Ephemeral is true if the node gets a new ID, and loses its data, whenever its pod is replaced.
+	Ephemeral bool
+	// ReplacedIDs are the IDs of an ephemeral node's earlier pods that the layout may still depend on.
+	ReplacedIDs []string
 
 	// Status is the node's own view of the cluster. It is nil if the node does not respond or is external.
 	Status *admin.Status
@@ -62,6 +66,7 @@ type State struct {
 	// JoinsOtherGarage is true if the cluster joins another Garage, whose layout it must not compete with.
 	JoinsOtherGarage bool
 	Federation       Federation
+	Policy           Policy
 	// PlacementChanged is true if the storage roles have changed since the nodes' data was last verified.
 	PlacementChanged bool
 	// RolloutInProgress is true if the previous reconcile reported a rollout.

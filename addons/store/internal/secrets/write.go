@@ -31,7 +31,7 @@ func Entries(values map[string]string) []Entry {
 // templateLabelsAnnotation lists the labels of a Secret that came from its template, so that they can be removed.
 const templateLabelsAnnotation = meta.Group + "/template-labels"
 
-// Output describes the Secret of a GarageKey or a GarageAdminToken.
+// Output describes the Secret of a GarageKey, a GarageAdminToken or a BucketAccess.
 type Output struct {
 	Name    string
 	Labels  map[string]string
@@ -41,15 +41,8 @@ type Output struct {
 // Included reports whether a template includes a value that is included by default.
 func Included(setting *bool) bool { return setting == nil || *setting }
 
-// Write creates or updates the owner's Secret, and records it in statusRef, which is the owner's status.secretRef.
-// If the Secret was renamed, it deletes the previous one.
-func Write(
-	ctx context.Context,
-	kube owned.Writer,
-	owner client.Object,
-	output Output,
-	statusRef **v1beta1.SecretRef,
-) error {
+// Write creates or updates a Secret of the owner.
+func Write(ctx context.Context, kube owned.Writer, owner client.Object, output Output) error {
 	data := map[string][]byte{}
 	for _, entry := range output.Entries {
 		if _, duplicate := data[entry.Key]; duplicate {
@@ -59,11 +52,18 @@ func Write(
 	}
 
 	secret := Named(owner.GetNamespace(), output.Name)
-	err := kube.CreateOrUpdate(ctx, owner, secret, func() {
+	return kube.CreateOrUpdate(ctx, owner, secret, func() {
 		secret.Data = data
 		setTemplateLabels(&secret.ObjectMeta, output.Labels)
 	})
-	if err != nil {
+}
+
+// WriteAndRecord also records the Secret in statusRef, which is the owner's status.secretRef. If the Secret was
+// renamed, it deletes the previous one.
+func WriteAndRecord(
+	ctx context.Context, kube owned.Writer, owner client.Object, output Output, statusRef **v1beta1.SecretRef,
+) error {
+	if err := Write(ctx, kube, owner, output); err != nil {
 		return err
 	}
 

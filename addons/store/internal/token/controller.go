@@ -55,7 +55,7 @@ func secretRef(t *v1beta1.GarageAdminToken) meta.SecretKey {
 // isBootstrapToken reports whether the cluster's nodes are configured with this token. The nodes need
 // such a token before they start, so Garage cannot issue it.
 func isBootstrapToken(t *v1beta1.GarageAdminToken, cluster *v1beta2.GarageCluster) bool {
-	return cluster.Spec.ConnectTo == nil &&
+	return !cluster.Spec.IsExternal() &&
 		cluster.Spec.Admin.AdminTokenSecretRef != nil &&
 		connection.AdminTokenRef(cluster) == secretRef(t)
 }
@@ -129,7 +129,7 @@ func (r reconciler) writeSecret(ctx context.Context, t *v1beta1.GarageAdminToken
 		entry := secrets.Entry{Key: cmp.Or(template.EndpointKey, defaultEndpointKey), Value: endpoint}
 		output.Entries = append(output.Entries, entry)
 	}
-	return secrets.Write(ctx, r.Writer, t, output, &t.Status.SecretRef)
+	return secrets.WriteAndRecord(ctx, r.Writer, t, output, &t.Status.SecretRef)
 }
 
 // finalize revokes the object's tokens. It blocks the deletion of a cluster's bootstrap token.

@@ -4,7 +4,6 @@ package validation
 import (
 	"cmp"
 	"fmt"
-	"net"
 	"net/url"
 	"regexp"
 	"slices"
@@ -24,46 +23,22 @@ func Cluster(cluster *v1beta2.GarageCluster) *reasons.ConditionError {
 	if err := decodeError(cluster); err != nil {
 		return err
 	}
-	if cluster.Spec.ConnectTo != nil {
-		return checkConnectTo(cluster.Spec)
+	if cluster.Spec.IsExternal() {
+		return checkExternal(cluster.Spec)
 	}
 	return cmp.Or(
+		checkEdgeGateway(cluster.Spec),
+		checkLayoutSettings(cluster.Spec),
+		checkClusterEndpoint(cluster),
 		checkLayoutPolicy(cluster),
 		checkInitialReplicas(cluster),
 		checkImage(cluster.Spec.Image),
 		checkPorts(cluster.Spec),
-		checkPublicAddr(cluster),
+		checkPublicAddrs(cluster),
 		checkRemoteClusters(cluster),
 		checkStorageTier(cluster.Spec.Storage),
 		checkGatewayTier(cluster.Spec.Gateway),
 	)
-}
-
-// checkConnectTo rejects the fields that apply only to nodes that the operator runs.
-func checkConnectTo(spec v1beta2.GarageClusterSpec) *reasons.ConditionError {
-	network := spec.Network
-	hasNetwork := network.RPCSecretRef != nil || network.RPCPublicAddr != "" || len(network.BootstrapPeers) > 0
-	fields := []struct {
-		name  string
-		isSet bool
-	}{
-		{name: "storage", isSet: spec.Storage != nil},
-		{name: "gateway", isSet: spec.Gateway != nil},
-		{name: "image", isSet: spec.Image != ""},
-		{name: "zone", isSet: spec.Zone != ""},
-		{name: "layoutPolicy", isSet: spec.LayoutPolicy == v1beta2.LayoutManual},
-		{name: "admin.adminTokenSecretRef", isSet: spec.Admin.AdminTokenSecretRef != nil},
-		{name: "admin.metricsTokenSecretRef", isSet: spec.Admin.MetricsTokenSecretRef != nil},
-		{name: "remoteClusters", isSet: len(spec.RemoteClusters) > 0},
-		{name: "network", isSet: hasNetwork},
-	}
-	for _, field := range fields {
-		if field.isSet {
-			return status.InvalidSpec(
-				"spec.%s is not supported with spec.connectTo, which runs no nodes. Remove it.", field.name)
-		}
-	}
-	return nil
 }
 
 func checkLayoutPolicy(cluster *v1beta2.GarageCluster) *reasons.ConditionError {
@@ -88,7 +63,7 @@ func checkLayoutPolicy(cluster *v1beta2.GarageCluster) *reasons.ConditionError {
 func checkInitialReplicas(cluster *v1beta2.GarageCluster) *reasons.ConditionError {
 	spec := cluster.Spec
 	isNew := cluster.Status.Replicas == 0 && cluster.Status.LayoutVersion == 0
-	hasOtherStorage := workload.JoinsOtherGarage(cluster) || len(spec.Pools()) > 0
+	hasOtherStorage := workload.JoinsOtherGarage(cluster) || len(spec.Pools()) > 0 || spec.AcceptsGarageNodes()
 	replicas := workload.Replicas(cluster, workload.TierStorage)
 	if spec.Storage == nil || !isNew || hasOtherStorage || replicas >= int(spec.Replication.Factor) {
 		return nil
@@ -113,22 +88,8 @@ func checkPorts(spec v1beta2.GarageClusterSpec) *reasons.ConditionError {
 	if rpcPort == s3Port || rpcPort == adminPort || s3Port == adminPort {
 		return status.InvalidSpec("The RPC, S3 and admin ports must differ. Recreate the cluster with other ports.")
 	}
-	return nil
-}
-
-func checkPublicAddr(cluster *v1beta2.GarageCluster) *reasons.ConditionError {
-	address := cluster.Spec.Network.RPCPublicAddr
-	if address == "" {
-		return nil
-	}
-
-	_, _, err := net.SplitHostPort(address)
-	needsOrdinal := workload.Replicas(cluster, workload.TierStorage) > 1
-	lacksOrdinal := needsOrdinal && !strings.Contains(address, workload.OrdinalPlaceholder)
-	if err != nil || cluster.Spec.Storage == nil || lacksOrdinal {
-		return status.InvalidSpec(
-			"spec.network.rpcPublicAddr is %q. Use host:port, with %s if the storage tier has several nodes.",
-			address, workload.OrdinalPlaceholder)
+	if slices.Contains([]int32{rpcPort, s3Port, adminPort}, spec.WebPort()) && spec.WebPort() != 0 {
+		return status.InvalidSpec("spec.webApi.bindPort is %d, which another API uses.", spec.WebPort())
 	}
 	return nil
 }
@@ -169,7 +130,11 @@ func checkStorageTier(storage *v1beta2.Storage) *reasons.ConditionError {
 	if storage == nil {
 		return nil
 	}
-	if err := checkVolumes("spec.storage", storage.Volumes); err != nil {
+	err := cmp.Or(
+		checkVolumes("spec.storage", storage.Volumes),
+		checkBudget("spec.storage.podDisruptionBudget", storage.PodDisruptionBudget),
+	)
+	if err != nil {
 		return err
 	}
 	for i, pool := range storage.NodeLocalPools {
@@ -184,5 +149,8 @@ func checkGatewayTier(gateway *v1beta2.Gateway) *reasons.ConditionError {
 	if gateway == nil {
 		return nil
 	}
-	return checkVolume("spec.gateway.metadata", gateway.Metadata)
+	return cmp.Or(
+		checkVolume("spec.gateway.metadata", gateway.Metadata),
+		checkBudget("spec.gateway.podDisruptionBudget", gateway.PodDisruptionBudget),
+	)
 }

@@ -59,7 +59,7 @@ func TestClusterNamesTheInvalidField(t *testing.T) {
 		{name: "no storage", wantCause: "nowhere to store"},
 		{name: "only gateways", spec: "gateway: {}", wantCause: "nowhere to store"},
 		{name: "too few replicas", spec: "storage: {replicas: 2}", wantCause: "spec.storage.replicas is 2"},
-		{name: "an emptyDir", spec: "storage: {replicas: 3, data: {type: EmptyDir}}", wantCause: "data.type"},
+		{name: "only one emptyDir", spec: "storage: {replicas: 3, data: {type: EmptyDir}}", wantCause: "data.type"},
 		{name: "a size in millibytes", spec: storage + "gateway: {metadata: {size: 500m}}", wantCause: "is 500m"},
 		{name: "Garage 1", spec: storage + "image: 'dxflrs/garage:v1.1.0'", wantCause: "Garage 1"},
 		{name: "a manual layout with storage", spec: storage + "layoutPolicy: Manual", wantCause: "Remove spec.storage"},
@@ -80,17 +80,54 @@ func TestClusterNamesTheInvalidField(t *testing.T) {
 		{name: "a host path with dots", spec: pool(ssd, "/c/../b"), wantCause: "absolute"},
 	}
 	for _, test := range tests {
-		t.Run(test.name, func(t *testing.T) {
-			err := Cluster(parseCluster(t, test.spec))
-			if test.wantCause == "" {
-				if err != nil {
-					t.Errorf("the valid spec was rejected: %v", err)
-				}
-				return
-			}
-			if err == nil || err.Reason != reasons.InvalidSpec || !strings.Contains(err.Message, test.wantCause) {
-				t.Errorf("got %#v, want InvalidSpec with %q", err, test.wantCause)
-			}
-		})
+		t.Run(test.name, func(t *testing.T) { expectCause(t, Cluster(parseCluster(t, test.spec)), test.wantCause) })
+	}
+}
+
+func TestClusterNamesTheInvalidSetting(t *testing.T) {
+	const (
+		storage = "storage: {replicas: 3}, "
+		edge    = "gateway: {replicas: 2}, connectTo: {clusterRef: {name: a}}, "
+		pool    = "storage: {nodeLocalPools: [{name: a, capacity: 1Gi, selector: {matchLabels: {a: b}}, " +
+			"metadata: {hostPath: /a}, data: {hostPath: /b}, %s}]}"
+	)
+	for _, test := range []struct{ spec, wantCause string }{
+		{spec: edge},
+		{spec: "storage: {replicas: 3, metadata: {type: EmptyDir}, data: {type: EmptyDir}}"},
+		{spec: "storage: {replicas: 0, layoutPolicy: Manual}"},
+		{spec: storage + "publicEndpoint: {type: LoadBalancer, loadBalancer: {perNode: true}}"},
+
+		{spec: "connectTo: {clusterRef: {name: a}}", wantCause: "Set spec.gateway"},
+		{spec: edge + storage, wantCause: "spec.storage is not supported"},
+		{spec: "connectTo: {adminApiEndpoint: a}, webApi: {}", wantCause: "spec.webApi"},
+		{spec: storage + "gateway: {replicas: 2, rpcPublicAddr: 'a.test:1'}", wantCause: "spec.gateway.rpcPublicAddr"},
+		{spec: storage + "gateway: {metadata: {type: EmptyDir, storageClassName: a}}", wantCause: "storageClassName"},
+		{spec: storage + "gateway: {podDisruptionBudget: {minAvailable: most}}", wantCause: "podDisruptionBudget"},
+		{spec: storage + "publicEndpoint: {type: LoadBalancer}", wantCause: "perNode"},
+		{spec: storage + "publicEndpoint: {type: NodePort}", wantCause: "externalAddresses"},
+		{spec: storage + "webApi: {bindPort: 3900}", wantCause: "spec.webApi.bindPort"},
+		{spec: storage + "deletionPolicy: Drain", wantCause: "spec.deletionPolicy"},
+		{spec: storage + "layoutManagement: {autoApply: false}", wantCause: "autoApply"},
+		{spec: storage + "replication: {zoneRedundancyMode: AtLeast}", wantCause: "zoneRedundancyMinZones"},
+		{spec: storage + "zoneFrom: {nodeLabel: a}, remoteClusters: [{name: a}]", wantCause: "spec.zoneFrom"},
+		{spec: "storage: {replicas: 3, layoutPolicy: Manual}", wantCause: "replicas to 0"},
+		{spec: fmt.Sprintf(pool, "podTemplate: {priorityClassName: system-node-critical}"), wantCause: "priorityClassName"},
+		{spec: fmt.Sprintf(pool, "network: {rpcPublicAddrTemplate: 'a.test:1'}"), wantCause: "{nodeName}"},
+	} {
+		t.Run(test.spec, func(t *testing.T) { expectCause(t, Cluster(parseCluster(t, test.spec)), test.wantCause) })
+	}
+}
+
+// expectCause checks that err is InvalidSpec with a message that contains wantCause, or nil if that is empty.
+func expectCause(t *testing.T, err *reasons.ConditionError, wantCause string) {
+	t.Helper()
+	if wantCause == "" {
+		if err != nil {
+			t.Errorf("the valid spec was rejected: %v", err)
+		}
+		return
+	}
+	if err == nil || err.Reason != reasons.InvalidSpec || !strings.Contains(err.Message, wantCause) {
+		t.Errorf("got %#v, want InvalidSpec with %q", err, wantCause)
 	}
 }

@@ -2,12 +2,13 @@ package validation
 
 import (
 	"cmp"
+	"reflect"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
-	"github.com/stocktake-k8s/stocktake/addons/store/api/meta"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta1"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/status"
@@ -17,7 +18,7 @@ import (
 // Node returns the first error in a GarageNode's spec, or nil.
 func Node(node *v1beta1.GarageNode) *reasons.ConditionError {
 	spec := node.Spec
-	if spec.Gateway && spec.Storage.Data != (meta.Volume{}) {
+	if spec.Gateway && !reflect.ValueOf(spec.Storage.Data).IsZero() {
 		return status.InvalidSpec("A gateway has no data volume. Remove spec.storage.data.")
 	}
 
@@ -29,7 +30,37 @@ func Node(node *v1beta1.GarageNode) *reasons.ConditionError {
 	return cmp.Or(
 		decodeError(node),
 		checkSize("spec.capacity", spec.Capacity),
-		checkVolumes("spec.storage", spec.Storage),
+		checkNodeVolumes(spec),
+		checkNodePod(spec),
+	)
+}
+
+func checkNodeVolumes(spec v1beta1.GarageNodeSpec) *reasons.ConditionError {
+	if spec.Gateway {
+		return checkVolume("spec.storage.metadata", spec.Storage.Metadata)
+	}
+	return checkVolumes("spec.storage", spec.Storage.Volumes)
+}
+
+// checkNodePod keeps the pod within the Pod Security Standard "restricted", whatever its namespace allows.
+func checkNodePod(spec v1beta1.GarageNodeSpec) *reasons.ConditionError {
+	if spec.External != nil && !reflect.ValueOf(spec.NodePod).IsZero() {
+		return status.InvalidSpec("An external node has no pod. Remove spec.network, spec.publicEndpoint, " +
+			"spec.imagePullPolicy, spec.serviceAccountName, spec.topologySpreadConstraints and the security contexts.")
+	}
+
+	pod, container := spec.SecurityContext, spec.ContainerSecurityContext
+	return cmp.Or(
+		rejectFields("would raise the pod's privileges", []field{
+			{name: "securityContext.runAsNonRoot", isSet: !ptr.Deref(pod.RunAsNonRoot, true)},
+			{name: "securityContext.runAsUser", isSet: ptr.Deref(pod.RunAsUser, 1) < 1},
+			{name: "securityContext.runAsGroup", isSet: ptr.Deref(pod.RunAsGroup, 1) < 1},
+			{name: "securityContext.fsGroup", isSet: ptr.Deref(pod.FSGroup, 1) < 1},
+			{name: "containerSecurityContext.allowPrivilegeEscalation", isSet: container.AllowPrivilegeEscalation},
+			{name: "containerSecurityContext.readOnlyRootFilesystem", isSet: !ptr.Deref(container.ReadOnlyRootFilesystem, true)},
+		}),
+		checkAddress("spec.network.rpcPublicAddr", spec.Network.RPCPublicAddr, ""),
+		checkPublicEndpoint(spec.PublicEndpoint, 1),
 	)
 }
 
@@ -48,9 +79,10 @@ func Membership(cluster *v1beta2.GarageCluster, node *v1beta1.GarageNode) *reaso
 	case hasPoolFields:
 		return status.InvalidSpec("spec.backing, spec.nodeLocalPoolName and spec.kubernetesNodeName are only for "+
 			"the GarageNodes that the GarageCluster %s makes itself. Remove them.", cluster.Name)
-	case cluster.Spec.LayoutPolicy != v1beta2.LayoutManual || cluster.Spec.ConnectTo != nil:
+	case !cluster.Spec.AcceptsGarageNodes():
 		return status.InvalidSpec(
-			"The GarageCluster %s accepts GarageNodes only with layoutPolicy: Manual.", cluster.Name)
+			"The GarageCluster %s accepts GarageNodes only with layoutPolicy: Manual or storage.layoutPolicy: Manual.",
+			cluster.Name)
 	case hasGatewayName && cluster.Spec.Gateway != nil && isNew:
 		return status.InvalidSpec("The name %s is reserved for the gateway tier. Choose another name.", node.Name)
 	default:

@@ -8,25 +8,33 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/stocktake-k8s/stocktake/addons/internal/reasons"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/meta"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/status"
+	"github.com/stocktake-k8s/stocktake/addons/store/internal/workload"
 )
 
 // minSize catches a size that has no unit, or "m" (milli) instead of "M".
 const minSize = 1 << 20
 
 func checkVolumes(field string, volumes meta.Volumes) *reasons.ConditionError {
-	return cmp.Or(checkVolume(field+".metadata", volumes.Metadata), checkVolume(field+".data", volumes.Data))
+	err := cmp.Or(checkVolume(field+".metadata", volumes.Metadata), checkVolume(field+".data", volumes.Data))
+	if err == nil && volumes.Metadata.IsEmptyDir() != volumes.Data.IsEmptyDir() {
+		return status.InvalidSpec("%s.metadata.type and %[1]s.data.type differ. "+
+			"Use EmptyDir for both or for neither: a node cannot use one volume without the other.", field)
+	}
+	return err
 }
 
 func checkVolume(field string, volume meta.Volume) *reasons.ConditionError {
-	if volume.Type != "" && volume.Type != meta.VolumeClaim {
-		return status.InvalidSpec(
-			"%s.type is %s. Use %s: with any other type, a restart would lose the node's identity and data.",
-			field, volume.Type, meta.VolumeClaim)
+	if !slices.Contains([]string{"", meta.VolumeClaim, meta.VolumeEmptyDir}, volume.Type) {
+		return status.InvalidSpec("%s.type is %s. Use %s or %s.", field, volume.Type, meta.VolumeClaim, meta.VolumeEmptyDir)
+	}
+	if volume.IsEmptyDir() && (volume.StorageClassName != nil || len(volume.AccessModes) > 0) {
+		return status.InvalidSpec("An EmptyDir has no PVC. Remove %s.storageClassName and %[1]s.accessModes.", field)
 	}
 	return checkSize(field+".size", volume.Size)
 }
@@ -59,7 +67,31 @@ func checkPool(field string, pool v1beta2.NodeLocalPool) *reasons.ConditionError
 		return status.InvalidSpec(
 			"%s has one host path within the other. Use two separate directories. %s", field, replacePool)
 	}
-	return checkSize(field+".capacity", &pool.Capacity)
+	return cmp.Or(checkSize(field+".capacity", &pool.Capacity), checkPoolPods(field, pool))
+}
+
+func checkPoolPods(field string, pool v1beta2.NodeLocalPool) *reasons.ConditionError {
+	if class := pool.PodTemplate.PriorityClassName; strings.HasPrefix(class, "system-") {
+		return status.InvalidSpec("%s.podTemplate.priorityClassName is %s, with which the pods could evict "+
+			"those of Kubernetes itself. Use another PriorityClass.", field, class)
+	}
+	return checkAddress(field+".network.rpcPublicAddrTemplate", pool.Network.RPCPublicAddrTemplate,
+		workload.HostPlaceholder)
+}
+
+func checkBudget(field string, budget *v1beta2.DisruptionBudget) *reasons.ConditionError {
+	if budget == nil {
+		return nil
+	}
+	limit := cmp.Or(budget.MinAvailable, budget.MaxUnavailable)
+	if limit == nil {
+		return nil
+	}
+	value, err := intstr.GetScaledValueFromIntOrPercent(limit, 100, true)
+	if err != nil || value < 0 || limit.Type == intstr.String && value > 100 {
+		return status.InvalidSpec("%s has the limit %s. Use a number of pods, or a percentage such as 25%%.", field, limit)
+	}
+	return nil
 }
 
 func isValidHostPath(dir string) bool {

@@ -99,7 +99,8 @@ func validateV1beta1Cluster(oldCluster, newCluster *unstructured.Unstructured) e
 			"and cannot be changed or left out: keep them as they were read, or use v1beta2", v1beta1.ReservedPrefix)
 	}
 
-	for _, name := range []string{"spec.storage.replicas", "spec.storage.resources", "spec.storage.nodeLocalPools"} {
+	for _, tierField := range slices.Concat(convert.TierFields, []string{"nodeLocalPools"}) {
+		name := "spec.storage." + tierField
 		if hasField(newCluster, name) && !hasField(oldCluster, name) {
 			return fmt.Errorf("%s is a field of v1beta2: use that apiVersion", name)
 		}

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
 	"github.com/stocktake-k8s/stocktake/addons/store/internal/secrets"
@@ -17,6 +19,7 @@ const (
 	nameHashLength = 10
 	// snapshotInterval is the time between two snapshots of a storage node's metadata. Garage keeps the last two.
 	snapshotInterval = "6h"
+	snapshotsSubdir  = "/snapshots"
 )
 
 // Credentials are the secrets that all of a cluster's nodes are configured with.
@@ -59,13 +62,27 @@ type garageConfig struct {
 		Token        string `toml:"admin_token,omitempty"`
 		MetricsToken string `toml:"metrics_token,omitempty"`
 	} `toml:"admin"`
+	Web *webConfig `toml:"s3_web,omitempty"`
+}
+
+type webConfig struct {
+	BindAddr         string `toml:"bind_addr"`
+	RootDomain       string `toml:"root_domain"`
+	AddHostToMetrics bool   `toml:"add_host_to_metrics"`
+}
+
+// Engine returns the database engine of a cluster's nodes.
+func Engine(cluster *v1beta2.GarageCluster) string {
+	return cmp.Or(cluster.Spec.Database.Engine, v1beta2.DefaultEngine)
 }
 
 // Config returns the configuration of a member outside a pool. By default the member advertises the IP of
 // its Service. That address outlives the pod, so peers reconnect after a restart without the operator's help.
-func (m Member) Config(cluster *v1beta2.GarageCluster, credentials Credentials, serviceIP string) (Config, error) {
-	config := commonConfig(cluster, serviceIP)
-	config.RPCPublicAddr = cmp.Or(m.Spec.PublicAddr, Address(serviceIP, cluster.Spec.Network.RPCBindPort))
+func (m Member) Config(cluster *v1beta2.GarageCluster, credentials Credentials, rpc *corev1.Service) (Config, error) {
+	config := commonConfig(cluster, rpc.Spec.ClusterIP)
+	config.RPCPublicAddr = cmp.Or(m.PublicAddr(rpc), Address(rpc.Spec.ClusterIP, cluster.Spec.Network.RPCBindPort))
+	config.MetadataFsync = ptr.Deref(m.Spec.Storage.MetadataFsync, config.MetadataFsync)
+	config.DataFsync = ptr.Deref(m.Spec.Storage.DataFsync, config.DataFsync)
 	config.RPCSecret = credentials.RPCSecret
 	config.Admin.Token = credentials.AdminToken
 	config.Admin.MetricsToken = credentials.MetricsToken
@@ -94,7 +111,15 @@ func PoolConfig(
 	credentials Credentials,
 	serviceIP string,
 ) (Config, error) {
-	text, err := toml.Marshal(commonConfig(cluster, serviceIP))
+	config := commonConfig(cluster, serviceIP)
+	// Nothing records which engine wrote a host's directories. A node with another engine would start with an empty
+	// database, and delete the blocks that it finds. Each engine therefore has its own directories.
+	if config.DBEngine != v1beta2.DefaultEngine {
+		config.MetadataDir += "/" + config.DBEngine
+		config.DataDir += "/" + config.DBEngine
+		config.SnapshotsDir = config.DataDir + snapshotsSubdir
+	}
+	text, err := toml.Marshal(config)
 	if err != nil {
 		return Config{}, err
 	}
@@ -129,10 +154,10 @@ func commonConfig(cluster *v1beta2.GarageCluster, serviceIP string) garageConfig
 		DataDir:     dataDir,
 		// Snapshots take up to three times the size of the database, which could fill the small metadata volume.
 		// Garage looks for blocks only in directories whose names are hex digits.
-		SnapshotsDir:     dataDir + "/snapshots",
+		SnapshotsDir:     dataDir + snapshotsSubdir,
 		SnapshotInterval: snapshotInterval,
-		// A power failure can corrupt LMDB, the default engine. Without fsync it can also lose acknowledged writes.
-		DBEngine:          "sqlite",
+		DBEngine:         Engine(cluster),
+		// Without fsync, a power failure can lose acknowledged writes.
 		MetadataFsync:     true,
 		DataFsync:         true,
 		ReplicationFactor: spec.Replication.Factor,
@@ -142,5 +167,12 @@ func commonConfig(cluster *v1beta2.GarageCluster, serviceIP string) garageConfig
 	config.S3API.BindAddr = Address(anyAddress, spec.S3API.BindPort)
 	config.S3API.Region = spec.S3API.Region
 	config.Admin.BindAddr = Address(anyAddress, spec.Admin.BindPort)
+	if port := spec.WebPort(); port != 0 {
+		config.Web = &webConfig{
+			BindAddr:         Address(anyAddress, port),
+			RootDomain:       cmp.Or(spec.WebAPI.RootDomain, "."+cluster.Name+"."+cluster.Namespace+".svc"),
+			AddHostToMetrics: spec.WebAPI.AddHostToMetrics,
+		}
+	}
 	return config
 }

@@ -45,7 +45,8 @@ type Member struct {
 	Tier string
 	// Leaving is true if the member still exists but is no longer in the spec.
 	Leaving bool
-	// Spec is nil if the member's tier was removed or its GarageNode is invalid. Such a member is not updated.
+	// Spec is nil if the member's tier was removed, or its GarageNode is invalid or suspended. Such a member is not
+	// updated.
 	Spec *Spec
 	// Node is the member's GarageNode. It is nil for a replica of a tier.
 	Node *v1beta1.GarageNode
@@ -54,11 +55,16 @@ type Member struct {
 // Spec is the desired state of a member.
 type Spec struct {
 	Role      admin.Role
-	Volumes   meta.Volumes
+	Storage   v1beta1.NodeStorage
 	Resources corev1.ResourceRequirements
-	// PublicAddr is the RPC address that the member advertises. If it is empty, the member's Service is used.
-	PublicAddr string
+	// Pod holds the remaining settings. Those of a tier are expressed as those of a GarageNode.
+	Pod v1beta1.NodePod
+	// Ordinal is the number of a tier's replica, and 0 for a GarageNode.
+	Ordinal int
 }
+
+// IsEphemeral reports whether the member is to lose its identity and its data with each pod.
+func (s Spec) IsEphemeral() bool { return s.Storage.Metadata.IsEmptyDir() }
 
 // ExternalPeer returns the id@host:port of a member that the operator does not run, or "" for any other.
 func (m Member) ExternalPeer() string {
@@ -110,7 +116,8 @@ func Zone(cluster *v1beta2.GarageCluster) string { return cmp.Or(cluster.Spec.Zo
 
 // JoinsOtherGarage reports whether the cluster's nodes are to become part of a Garage that has other nodes.
 func JoinsOtherGarage(cluster *v1beta2.GarageCluster) bool {
-	return len(cluster.Spec.Network.BootstrapPeers) > 0 || len(cluster.Spec.RemoteClusters) > 0
+	spec := cluster.Spec
+	return len(spec.Network.BootstrapPeers) > 0 || len(spec.RemoteClusters) > 0 || spec.IsEdgeGateway()
 }
 
 func existingMember(cluster *v1beta2.GarageCluster, name, tier string) Member {
@@ -134,46 +141,40 @@ func tierMember(cluster *v1beta2.GarageCluster, tier string, ordinal int) Member
 	case tier == TierGateway && spec.Gateway != nil:
 		m.Spec = &Spec{
 			Role:      role,
-			Volumes:   withDefaultSizes(meta.Volumes{Metadata: spec.Gateway.Metadata}, defaultDataSize),
 			Resources: spec.Gateway.Resources,
+			Pod:       tierPod(spec.Gateway.Scheduling, spec.Gateway.RPCPublicAddr, ordinal),
+			Ordinal:   ordinal,
 		}
+		m.Spec.Storage.Volumes = withDefaultSizes(meta.Volumes{Metadata: spec.Gateway.Metadata}, defaultDataSize)
 	case tier == TierStorage && spec.Storage != nil:
-		volumes := withDefaultSizes(spec.Storage.Volumes, defaultDataSize)
-		role.Capacity = volumes.Data.Size.Value()
+		capacity := ptr.Deref(spec.Storage.Data.Size, defaultDataSize)
+		role.Capacity = capacity.Value()
 		m.Spec = &Spec{
-			Role:       role,
-			Volumes:    volumes,
-			Resources:  spec.Storage.Resources,
-			PublicAddr: strings.ReplaceAll(spec.Network.RPCPublicAddr, OrdinalPlaceholder, strconv.Itoa(ordinal)),
+			Role:      role,
+			Resources: spec.Storage.Resources,
+			Pod:       tierPod(spec.Storage.Scheduling, spec.Network.RPCPublicAddr, ordinal),
+			Ordinal:   ordinal,
 		}
+		m.Spec.Storage.Volumes = withDefaultSizes(spec.Storage.Volumes, defaultDataSize)
+	}
+	if m.Spec != nil && tier == ExposedTier(cluster) {
+		m.Spec.Pod.PublicEndpoint = spec.PublicEndpoint
 	}
 	return m
 }
 
-// NodeMember returns the member that a GarageNode describes. The member has a Spec only if valid is true.
-func NodeMember(node *v1beta1.GarageNode, valid bool) Member {
-	m := Member{Name: node.Name, Tier: TierStorage, Leaving: node.DeletionTimestamp != nil, Node: node}
-	if node.Spec.Gateway {
-		m.Tier = TierGateway
+func tierPod(scheduling v1beta2.Scheduling, publicAddr string, ordinal int) v1beta1.NodePod {
+	publicAddr = strings.ReplaceAll(publicAddr, OrdinalPlaceholder, strconv.Itoa(ordinal))
+	return v1beta1.NodePod{
+		TopologySpreadConstraints: scheduling.TopologySpreadConstraints,
+		Network:                   v1beta1.NodeNetwork{RPCPublicAddr: publicAddr},
 	}
-	if !valid {
-		return m
-	}
-
-	tags := append([]string{node.Name}, node.Spec.Tags...)
-	if node.Spec.External == nil {
-		tags = append(tags, ManagedTag)
-	}
-	capacity := ptr.Deref(node.Spec.Capacity, resource.Quantity{})
-	m.Spec = &Spec{
-		Role:      admin.Role{Zone: node.Spec.Zone, Capacity: capacity.Value(), Tags: tags},
-		Volumes:   withDefaultSizes(node.Spec.Storage, capacity),
-		Resources: node.Spec.Resources,
-	}
-	return m
 }
 
 func withDefaultSizes(volumes meta.Volumes, dataSize resource.Quantity) meta.Volumes {
+	if volumes.Metadata.IsEmptyDir() {
+		return volumes
+	}
 	volumes.Metadata.Size = cmp.Or(volumes.Metadata.Size, new(defaultMetadataSize.DeepCopy()))
 	volumes.Data.Size = cmp.Or(volumes.Data.Size, &dataSize)
 	return volumes

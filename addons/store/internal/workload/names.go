@@ -22,11 +22,16 @@ const (
 	ServingLabel = meta.Group + "/serving"
 	// RevisionAnnotation holds a hash of the rest of the pod template.
 	RevisionAnnotation = meta.Group + "/revision"
-	// IDAnnotation holds a member's Garage node ID. It is on the metadata PVC, or on the GarageNode of a
-	// pool member. It is set before the member gets a role, and stays until the member has been drained.
+	// IDAnnotation holds a member's Garage node ID. It is on the metadata PVC, on the GarageNode of a pool member,
+	// or on the StatefulSet of an ephemeral member. It is set before the member gets a role, and stays until the
+	// member has been drained.
 	IDAnnotation = meta.Group + "/node-id"
 	// FactorAnnotation holds the replication factor under which a PVC's data was written.
 	FactorAnnotation = meta.Group + "/replication-factor"
+	// EngineAnnotation holds the database engine of a PVC or of a pool's DaemonSet. It is absent for the default.
+	EngineAnnotation = meta.Group + "/database-engine"
+	// ReplacedIDsAnnotation lists the earlier IDs of an ephemeral member that the layout may still depend on.
+	ReplacedIDsAnnotation = meta.Group + "/replaced-node-ids"
 )
 
 // The names of a member's volumes. They are also the suffixes of its PVCs' names.
@@ -40,6 +45,7 @@ const (
 	S3Port    = "s3"
 	RPCPort   = "rpc"
 	AdminPort = "admin"
+	WebPort   = "web"
 )
 
 // ClusterLabels returns the labels that select all objects of a cluster's members.

@@ -3,12 +3,14 @@ package workload
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/stocktake-k8s/stocktake/addons/store/api/meta"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
 	"github.com/stocktake-k8s/stocktake/internal/kube/names"
 )
@@ -59,9 +61,14 @@ func (m Member) PodTemplate(
 	template := baseTemplate(cluster, defaults, m.Labels(cluster.Name), m.Spec.Resources)
 	pod := &template.Spec
 	pod.Affinity = spreadOverHosts(TierLabels(cluster.Name, m.Tier))
+	settings := m.Spec.Pod
+	pod.TopologySpreadConstraints = settings.TopologySpreadConstraints
+	pod.ServiceAccountName = settings.ServiceAccountName
+	pod.Containers[0].ImagePullPolicy = settings.ImagePullPolicy
 	pod.SecurityContext.RunAsNonRoot = new(true)
-	pod.SecurityContext.RunAsUser = defaults.RunAsUser
-	pod.SecurityContext.FSGroup = defaults.FSGroup
+	pod.SecurityContext.RunAsUser = cmp.Or(settings.SecurityContext.RunAsUser, defaults.RunAsUser)
+	pod.SecurityContext.RunAsGroup = settings.SecurityContext.RunAsGroup
+	pod.SecurityContext.FSGroup = cmp.Or(settings.SecurityContext.FSGroup, defaults.FSGroup)
 	pod.SecurityContext.FSGroupChangePolicy = new(corev1.FSGroupChangeOnRootMismatch)
 
 	config := &corev1.SecretVolumeSource{
@@ -69,16 +76,26 @@ func (m Member) PodTemplate(
 		Items:      []corev1.KeyToPath{{Key: configFile, Path: configFile}},
 	}
 	pod.Volumes = []corev1.Volume{{Name: configVolume, VolumeSource: corev1.VolumeSource{Secret: config}}}
-	mount(pod, MetadataVolume, metadataDir, m.pvcSource(MetadataVolume))
+	mount(pod, MetadataVolume, metadataDir, m.volumeSource(MetadataVolume, m.Spec.Storage.Metadata))
 	if m.Tier == TierStorage {
-		mount(pod, DataVolume, dataDir, m.pvcSource(DataVolume))
+		mount(pod, DataVolume, dataDir, m.volumeSource(DataVolume, m.Spec.Storage.Data))
 	}
 	return withRevision(template)
 }
 
-func (m Member) pvcSource(volume string) corev1.VolumeSource {
+// IsEphemeral reports whether a member's pod keeps its identity in an emptyDir.
+func IsEphemeral(pod corev1.PodSpec) bool {
+	return slices.ContainsFunc(pod.Volumes, func(v corev1.Volume) bool {
+		return v.Name == MetadataVolume && v.EmptyDir != nil
+	})
+}
+
+func (m Member) volumeSource(name string, volume meta.Volume) corev1.VolumeSource {
+	if volume.IsEmptyDir() {
+		return corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{SizeLimit: volume.Size}}
+	}
 	return corev1.VolumeSource{
-		PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: PVCName(m.Name, volume)},
+		PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: PVCName(m.Name, name)},
 	}
 }
 
@@ -131,6 +148,18 @@ func mount(pod *corev1.PodSpec, volume, dir string, source corev1.VolumeSource) 
 	garage.VolumeMounts = append(garage.VolumeMounts, corev1.VolumeMount{Name: volume, MountPath: dir})
 }
 
+func containerPorts(spec v1beta2.GarageClusterSpec) []corev1.ContainerPort {
+	ports := []corev1.ContainerPort{
+		{Name: S3Port, ContainerPort: spec.S3API.BindPort},
+		{Name: RPCPort, ContainerPort: spec.Network.RPCBindPort},
+		{Name: AdminPort, ContainerPort: spec.Admin.BindPort},
+	}
+	if port := spec.WebPort(); port != 0 {
+		ports = append(ports, corev1.ContainerPort{Name: WebPort, ContainerPort: port})
+	}
+	return ports
+}
+
 func container(
 	spec v1beta2.GarageClusterSpec,
 	defaults Defaults,
@@ -145,11 +174,7 @@ func container(
 			{Name: "GARAGE_CONFIG_FILE", Value: configDir + "/" + configFile},
 			{Name: "NO_COLOR", Value: "1"},
 		},
-		Ports: []corev1.ContainerPort{
-			{Name: S3Port, ContainerPort: spec.S3API.BindPort},
-			{Name: RPCPort, ContainerPort: spec.Network.RPCBindPort},
-			{Name: AdminPort, ContainerPort: spec.Admin.BindPort},
-		},
+		Ports:        containerPorts(spec),
 		VolumeMounts: []corev1.VolumeMount{{Name: configVolume, MountPath: configDir, ReadOnly: true}},
 		// /health fails without a quorum. A restart would not restore the quorum, so there is no liveness probe.
 		ReadinessProbe: &corev1.Probe{

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
@@ -14,6 +15,7 @@ import (
 // node of every cluster.
 func TestRevisionsAreStableAcrossReleases(t *testing.T) {
 	const serviceIP = "10.0.0.1"
+	service := &corev1.Service{Spec: corev1.ServiceSpec{ClusterIP: serviceIP}}
 	credentials := Credentials{RPCSecret: "rpc", AdminToken: "token", MetricsToken: "metrics"}
 	defaults := Defaults{Image: "garage", RunAsUser: new(int64(1)), FSGroup: new(int64(2))}
 	cluster := &v1beta2.GarageCluster{
@@ -32,7 +34,7 @@ func TestRevisionsAreStableAcrossReleases(t *testing.T) {
 	type revision struct{ Member, Hash string }
 	var got []revision
 	for _, m := range Members(cluster, nil, nil) {
-		config := testenv.Must(m.Config(cluster, credentials, serviceIP))(t)
+		config := testenv.Must(m.Config(cluster, credentials, service))(t)
 		template := testenv.Must(m.PodTemplate(cluster, defaults, config.Name))(t)
 		got = append(got, revision{Member: m.Name, Hash: Revision(template.ObjectMeta)})
 	}

@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	k8svalidation "k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/utils/ptr"
 
 	"github.com/stocktake-k8s/stocktake/addons/store/api/meta"
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
@@ -24,8 +25,8 @@ const (
 )
 
 const (
-	// poolTier is the TierLabel of a pool's objects. It keeps the pods out of the storage tier's
-	// PodDisruptionBudget, which cannot count the pods of a DaemonSet.
+	// poolTier is the TierLabel of a pool's objects. It keeps the pods out of the storage tier's default
+	// PodDisruptionBudget, whose maxUnavailable cannot count the pods of a DaemonSet.
 	poolTier = "node-local"
 	// maxNodeNameLength is the limit that the GarageNode CRD sets for a name.
 	maxNodeNameLength = 52
@@ -115,8 +116,10 @@ func PoolPodTemplate(
 	defaults Defaults,
 	configName string,
 ) (corev1.PodTemplateSpec, error) {
-	template := baseTemplate(cluster, defaults, PoolLabels(cluster.Name, pool.Name), cluster.Spec.Storage.Resources)
+	resources := ptr.Deref(pool.PodTemplate.Resources, cluster.Spec.Storage.Resources)
+	template := baseTemplate(cluster, defaults, PoolLabels(cluster.Name, pool.Name), resources)
 	pod := &template.Spec
+	pod.PriorityClassName = pool.PodTemplate.PriorityClassName
 	pod.SchedulingGates = []corev1.PodSchedulingGate{{Name: ActivationGate}}
 	pod.SecurityContext.RunAsUser = new(int64(0))
 

@@ -83,7 +83,9 @@ store:
     - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, list, watch, create, update]}
     - {apiGroups: [""], resources: [secrets, configmaps, services], verbs: [get, list, watch, create, update, delete]}
     - {apiGroups: [apps], resources: [statefulsets, daemonsets], verbs: [get, list, watch, create, update, delete]}
-    - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list, watch, create, update]}
+    - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list, watch, create, update, delete]}
+    # A GarageNode may run as a ServiceAccount only if a label on that ServiceAccount allows it.
+    - {apiGroups: [""], resources: [serviceaccounts], verbs: [get]}
     - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
 {{- end }}
 {{- if .Values.binder.enabled }}
