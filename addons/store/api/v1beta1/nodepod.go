@@ -7,7 +7,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta2"
 )
 
-// AllowNodesLabel, with the value "true" on a ServiceAccount, lets GarageNodes run as that ServiceAccount.
+// AllowNodesLabel lets GarageNodes run as a ServiceAccount that has this label with the value "true".
 const AllowNodesLabel = meta.Group + "/allow-nodes"
 
 // NodePod holds the settings that only a node that the operator runs can have.

@@ -29,6 +29,11 @@ func TestAtMostOneClusterGetsADirectory(t *testing.T) {
 			uses: hostPathUses{existing("a", "1", "/x"), requested("b", "1", "/y"), requested("b", "2", "/x")},
 			want: []string{"a1", "b1", "b2"},
 		},
+		{
+			name: "a new pool inside a member's directory",
+			uses: hostPathUses{existing("a", "1", "/y"), requested("b", "1", "/y/z")},
+			want: []string{"a1"},
+		},
 		{name: "two new pools", uses: hostPathUses{requested("a", "1", "/x"), requested("b", "1", "/x/y")}},
 		{name: "two members that exist", uses: hostPathUses{existing("a", "1", "/x"), existing("b", "1", "/x")}},
 		{
