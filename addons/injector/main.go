@@ -26,7 +26,6 @@ type injector struct {
 	vaultOptions  vault.Options
 	serverOptions webhookserver.Options
 
-	vault   *vault.Client
 	mutator webhook.PodMutator
 	leases  lease.Reconciler
 }
@@ -44,10 +43,6 @@ func main() {
 		},
 		Setup: i.setup,
 	}.Main()
-
-	if i.vault != nil {
-		i.vault.Logout()
-	}
 }
 
 func (i *injector) register(flags *pflag.FlagSet) {
@@ -72,7 +67,7 @@ func (i *injector) setup(ctx context.Context, a *app.App) error {
 	if err != nil {
 		return err
 	}
-	i.vault = vaultClient
+	a.OnExit(vaultClient.Logout)
 	i.mutator.Vault = vaultClient
 	i.leases.Vault = vaultClient
 

@@ -1,6 +1,7 @@
 package injector
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -22,8 +23,7 @@ func (f *fixture) testUninstall(t *testing.T) {
 	defer func() { testenv.Check(t, f.vault.Sys().RevokePrefix("databases/creds/"+role)) }()
 
 	testenv.Check(t, f.Services["nri"].Stop())
-	testenv.Check(t, f.Services["injector"].Stop())
-	testenv.Must(f.ControlPlane.Run("helm", "uninstall", "stocktake", "--namespace", harness.ReleaseNamespace))(t)
+	f.uninstallWhileLeading(t)
 	testenv.Check(t, f.vault.DB.Login(dbURL))
 	testenv.Check(t, f.vault.Sys().RevokePrefix("databases/creds/"+expiredRole))
 
@@ -54,4 +54,27 @@ func (f *fixture) testUninstall(t *testing.T) {
 	checkEqual(t, "tokens", []string(nil), f.vault.List(t, "sys/leases/lookup/auth/token/create/stocktake-injector"))
 
 	testenv.Check(t, f.vault.RunExample("revoke.sh")) // There is nothing left to revoke.
+}
+
+// uninstallWhileLeading checks that the injector revokes its own token, although it loses its Lease with its
+// permissions and exits with an error.
+func (f *fixture) uninstallWhileLeading(t *testing.T) {
+	awaitTokens := func(want int) {
+		t.Helper()
+		testenv.Eventually(t, func() error {
+			if got := len(f.addonTokenAccessors(t)); got != want {
+				return fmt.Errorf("the add-on has %d Vault tokens, want %d", got, want)
+			}
+			return nil
+		})
+	}
+
+	testenv.Check(t, f.Services["injector"].Stop())
+	leader := f.Services["injector"].Standby("--leader-elect=true")
+	testenv.Check(t, leader.Start())
+	defer leader.Kill()
+	awaitTokens(1)
+
+	testenv.Must(f.ControlPlane.Run("helm", "uninstall", "stocktake", "--namespace", harness.ReleaseNamespace))(t)
+	awaitTokens(0)
 }
