@@ -27,6 +27,12 @@ func (s *scope) ephemeralSet(member string) *appsv1.StatefulSet {
 
 func (s *scope) isEphemeral(m workload.Member) bool { return s.ephemeralSet(m.Name) != nil }
 
+// isFresh reports whether an ephemeral member lacks the pod whose ID is recorded.
+func (s *scope) isFresh(m workload.Member) bool {
+	set, pod := s.ephemeralSet(m.Name), s.pods[m.Name]
+	return set != nil && (pod == nil || string(pod.UID) != set.Annotations[workload.PodUIDAnnotation])
+}
+
 // checkVolumeTypesUnchanged rejects a spec that would move a member between PVCs and emptyDirs.
 func (s *scope) checkVolumeTypesUnchanged() error {
 	for _, m := range s.members {
@@ -59,6 +65,7 @@ func (s *scope) recordEphemeralIDs(ctx context.Context, set *appsv1.StatefulSet,
 	replaced := strings.Join(s.state.ReplacedIDsInUse(node), " ")
 	metav1.SetMetaDataAnnotation(&set.ObjectMeta, workload.IDAnnotation, node.ID)
 	metav1.SetMetaDataAnnotation(&set.ObjectMeta, workload.ReplacedIDsAnnotation, replaced)
+	metav1.SetMetaDataAnnotation(&set.ObjectMeta, workload.PodUIDAnnotation, string(s.pods[node.Name].UID))
 	if maps.Equal(before, set.Annotations) {
 		return nil
 	}

@@ -29,6 +29,7 @@ func (s *scope) observeNode(ctx context.Context, m workload.Member) (plan.Node, 
 		Lost:      s.isMarkedLost(id),
 		Ephemeral: s.isEphemeral(m),
 	}
+	node.Fresh = s.isFresh(m)
 	if m.Spec != nil {
 		node.DesiredRole = &m.Spec.Role
 	}

@@ -13,15 +13,16 @@ func (s *scope) hostZone(host string) string {
 
 // assignZones corrects the zones of the desired roles with what has been observed.
 func (s *scope) assignZones() {
-	switch spec := s.cluster.Spec; {
-	case spec.IsEdgeGateway():
-		for _, node := range s.state.Nodes {
-			if node.DesiredRole != nil {
-				node.DesiredRole.Zone = s.state.GatewayZone(node.DesiredRole.Zone)
-			}
-		}
-	case spec.ZoneFrom != nil:
+	if s.cluster.Spec.ZoneFrom != nil {
 		s.assignHostZones()
+	}
+	if len(s.cluster.Spec.RemoteClusters) > 0 {
+		return // The other sites recognize this site's roles by their zone.
+	}
+	for _, node := range s.state.Nodes {
+		if node.Gateway && node.DesiredRole != nil {
+			node.DesiredRole.Zone = s.state.GatewayZone(node.DesiredRole.Zone)
+		}
 	}
 }
 

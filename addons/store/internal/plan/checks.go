@@ -11,10 +11,14 @@ import (
 
 // checkLayoutCanChange returns what a layout change has to wait for. If it returns nil, s.Layout is not nil.
 func (s State) checkLayoutCanChange() *reasons.ConditionError {
+	draining := s.checkNotDraining()
+	if len(s.deadRoleRemovals()) > 0 {
+		draining = nil // The drain waits for this change.
+	}
 	return cmp.Or(
 		s.checkAllNodesUp(),
 		s.checkPeersRespond(),
-		s.checkNotDraining(),
+		draining,
 		s.checkSameLayoutVersion(),
 		s.checkFirstLayoutIsSafe(),
 	)
@@ -36,17 +40,26 @@ func (s State) checkAllNodesUp() *reasons.ConditionError {
 		return err
 	}
 
-	for _, role := range s.Layout.Roles {
-		if !s.isReplaced(role.ID) {
-			ids = append(ids, role.ID)
-		}
-	}
-	for _, id := range ids {
+	for _, id := range append(ids, s.rolesThatMustBeUp()...) {
 		if err := s.checkFullyConnected(id); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// rolesThatMustBeUp returns the IDs of the roles that a layout change waits for. The removal of a dead role does not
+// wait for the gateways of other clusters: they may be dead too, and their clusters would wait for this one.
+func (s State) rolesThatMustBeUp() []string {
+	isHealing := len(s.deadRoleRemovals()) > 0
+	var ids []string
+	for _, role := range s.Layout.Roles {
+		isExempt := isHealing && role.Capacity <= 0 && s.NodeByID(role.ID) == nil
+		if !isExempt && !s.isReplaced(role.ID) {
+			ids = append(ids, role.ID)
+		}
+	}
+	return ids
 }
 
 func (s State) checkAnyNodeResponds() *reasons.ConditionError {

@@ -29,6 +29,30 @@ func (s State) replacedRoleRemovals() []admin.Role {
 	return changes
 }
 
+// deadRoleRemovals returns the removals of roles whose nodes will not return: those of replaced IDs, and those that
+// another site has staged for gateways that are down. A drain cannot end while such a role remains.
+func (s State) deadRoleRemovals() []admin.Role {
+	changes := s.replacedRoleRemovals()
+	for _, change := range s.remoteChanges() {
+		if change.Remove && s.Layout.Role(change.ID).Capacity <= 0 && !s.ConnectedTo(change.ID) {
+			changes = append(changes, change)
+		}
+	}
+	return changes
+}
+
+// mayHoldLastCopy reports whether restarting a node that is down could erase data that the other nodes have yet to
+// fetch from it. With a single copy they never fetch any, so waiting would save nothing.
+func (s State) mayHoldLastCopy(node Node) bool {
+	if !node.Ephemeral || node.Gateway || node.Fresh || s.ReplicationFactor == 1 {
+		return false
+	}
+	isEmpty := func(other Node) bool { return other.Fresh && !other.Gateway && s.HasRole(other) }
+	isLost := func(role admin.Role) bool { return role.Capacity > 0 && s.isReplaced(role.ID) }
+	return !s.HasLayout() || s.Draining || s.PlacementChanged ||
+		slices.ContainsFunc(s.Nodes, isEmpty) || slices.ContainsFunc(s.Layout.Roles, isLost)
+}
+
 // ReplacedIDsInUse returns those of a node's replaced IDs that have to be remembered.
 func (s State) ReplacedIDsInUse(node Node) []string {
 	// A node that is down may still bring a layout in which they have roles.
@@ -45,6 +69,9 @@ func (s State) planSkipReplaced() *admin.SkipDeadNodes {
 	isDown := func(node Node) bool { return node.ID != "" && !s.IsUp(node) }
 	if !s.Draining || !hasReplaced || slices.ContainsFunc(s.Nodes, isDown) || s.checkAllNodesUp() != nil {
 		return nil
+	}
+	if len(s.deadRoleRemovals()) > 0 {
+		return nil // The layout change that removes those roles comes first.
 	}
 
 	lost := s.lostStorageNodes()
@@ -76,7 +103,7 @@ func (s State) mustHealFirst() bool {
 		return false
 	}
 	hasEphemeral := slices.ContainsFunc(s.Nodes, func(node Node) bool { return node.Ephemeral })
-	return hasEphemeral && (s.Draining || s.PlacementChanged || len(s.replacedRoleRemovals()) > 0)
+	return hasEphemeral && (s.Draining || s.PlacementChanged) || len(s.deadRoleRemovals()) > 0
 }
 
 func messageOf(err *reasons.ConditionError) string {

@@ -86,6 +86,7 @@ func TestOnlyReplacedIDsAreSkipped(t *testing.T) {
 			edits: []edit{factor(2), hadID(1, "a"), drainingFrom("a")},
 			want:  &admin.SkipDeadNodes{Version: 1, AllowMissingData: true},
 		},
+		{name: "a replaced ID still has its role", edits: []edit{replaced(1), draining}},
 		{name: "no drain", edits: []edit{hadID(1, "a")}},
 		{name: "no replaced ID", edits: []edit{drainingFrom("x")}},
 		{name: "an unknown node is down too", edits: []edit{hadID(1, "a"), drainingFrom("a"), drainingFrom("x")}},
@@ -97,4 +98,49 @@ func TestOnlyReplacedIDsAreSkipped(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestARolloutDoesNotEmptyTheLastCopy(t *testing.T) {
+	ephemeral := onNodes(func(n *Node) { n.Ephemeral = true }, 0, 1)
+	fresh := func(i int) edit { return onNodes(func(n *Node) { n.Fresh = true }, i) }
+	for _, test := range []struct {
+		name  string
+		edits []edit
+		want  string
+	}{
+		{name: "the other node has its data", want: "n0"},
+		{name: "the other node has no role yet", edits: []edit{replaced(1)}},
+		{name: "the other node is fetching metadata", edits: []edit{draining}},
+		{name: "the other node is fetching blocks", edits: []edit{func(s *State) { s.PlacementChanged = true }}},
+		{name: "the other node has not started", edits: []edit{outdated(1), down(1), fresh(1)}, want: "n1"},
+		{name: "the layout is unknown", edits: []edit{layoutUnknown}},
+		{name: "a broken image never ran", edits: []edit{layoutUnknown, fresh(0)}, want: "n0"},
+		{name: "no other node could take a copy", edits: []edit{layoutUnknown, factor(1)}, want: "n0"},
+	} {
+		s := newState(2, append([]edit{factor(2), ephemeral, outdated(0), down(0)}, test.edits...)...)
+		if got := s.Decide().Restart; got != test.want {
+			t.Errorf("%s: restarts %q, want %q", test.name, got, test.want)
+		}
+	}
+}
+
+func TestHealingWaitsForNothingThatWaitsForIt(t *testing.T) {
+	deadGateway := func(s *State) { s.Layout.Roles = append(s.Layout.Roles, storageRole("g", "z", 0)) }
+	applies := func(s *State) {
+		s.Federation = Federation{Zone: "m", RemoteZones: []string{"z"}, ManagedTag: managedTag}
+	}
+	healed := steps{Apply: []string{"i1", "-old1"}}
+	next := applying("layout 2")
+
+	runDecideTests(t, 3, []decideTest{
+		{name: "a drain", edits: []edit{replaced(1), draining}, want: healed, wantLayout: next},
+		{name: "another cluster's dead gateway", edits: []edit{replaced(1), deadGateway}, want: healed, wantLayout: next},
+		{
+			name:       "a dead gateway whose removal its site has staged",
+			edits:      []edit{applies, deadGateway, staged(removal("g")), draining},
+			want:       steps{Apply: []string{"-g"}},
+			wantLayout: next,
+		},
+		{name: "any other change waits", edits: []edit{withoutRole(1), deadGateway}, wantLayout: waiting("is down")},
+	})
 }

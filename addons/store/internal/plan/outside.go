@@ -9,7 +9,9 @@ import (
 // HasOutsideStorage reports whether the layout has a storage node that the cluster does not run.
 func (s State) HasOutsideStorage() bool {
 	return s.Layout != nil && slices.ContainsFunc(s.Layout.Roles, func(role admin.Role) bool {
-		runsIt := func(node Node) bool { return node.ID == role.ID && !node.External }
+		runsIt := func(node Node) bool {
+			return node.ID == role.ID && !node.External || slices.Contains(node.ReplacedIDs, role.ID)
+		}
 		return role.Capacity > 0 && !slices.ContainsFunc(s.Nodes, runsIt)
 	})
 }

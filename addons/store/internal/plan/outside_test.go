@@ -7,12 +7,13 @@ import (
 )
 
 func TestOnlyAStorageNodeThatOthersRunIsOutside(t *testing.T) {
-	nodes := []Node{{ID: "own"}, {ID: "external", External: true}}
+	nodes := []Node{{ID: "own", ReplacedIDs: []string{"replaced"}}, {ID: "external", External: true}}
 	for _, tc := range []struct {
 		role admin.Role
 		want bool
 	}{
 		{role: admin.Role{ID: "own", Capacity: 1}},
+		{role: admin.Role{ID: "replaced", Capacity: 1}},
 		{role: admin.Role{ID: "gateway"}},
 		{role: admin.Role{ID: "external", Capacity: 1}, want: true},
 		{role: admin.Role{ID: "joined", Capacity: 1}, want: true},

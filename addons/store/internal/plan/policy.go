@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -40,15 +41,38 @@ func (s State) parametersDiffer() bool {
 
 // parametersChange returns the parameters that this site has to apply, or nil.
 func (s State) parametersChange() *admin.Parameters {
-	if !s.parametersDiffer() || s.anotherSiteApplies() {
+	if !s.parametersDiffer() || s.anotherSiteApplies() || s.parametersOwner() != nil {
 		return nil
 	}
 	return s.Policy.Parameters
 }
 
+// parametersOwner returns a role of the other GarageCluster that sets the layout's parameters, or nil if that falls
+// to this cluster's federation. Clusters that each applied their own would undo each other's layouts forever, so
+// only the one with the lowest node ID does. Storage nodes count before gateways.
+func (s State) parametersOwner() *admin.Role {
+	managed := slices.DeleteFunc(slices.Clone(s.Layout.Roles), func(role admin.Role) bool {
+		return !s.Federation.isManaged(role)
+	})
+	if len(managed) == 0 {
+		return nil
+	}
+	first := slices.MinFunc(managed, func(a, b admin.Role) int {
+		return cmp.Or(cmp.Compare(min(b.Capacity, 1), min(a.Capacity, 1)), cmp.Compare(a.ID, b.ID))
+	})
+	if s.runs(first.ID) || s.isReplaced(first.ID) || s.isManagedByRemoteSite(first) {
+		return nil
+	}
+	return &first
+}
+
 func (s State) checkParametersApplied() *reasons.ConditionError {
 	if !s.parametersDiffer() {
 		return nil
+	}
+	if owner := s.parametersOwner(); owner != nil {
+		return status.Waiting("The layout does not have the zone redundancy of spec.replication. "+
+			"Set the same in the GarageCluster that runs the node %.16s %v.", owner.ID, owner.Tags)
 	}
 	return status.Waiting("The layout does not have the zone redundancy of spec.replication. "+
 		"Set the same at the site in the zone %s, which applies the layouts.", s.applyingZone())
@@ -115,10 +139,10 @@ func (s State) storageZones(changes []admin.Role) sets.Set[string] {
 // nodes. For the zone redundancy "maximum", Garage 2.2 counts the gateways' zones too, and then refuses a layout
 // that cannot put a copy there.
 func (s State) GatewayZone(wanted string) string {
-	if !s.HasLayout() || s.Layout.Parameters.MinZones > 0 {
+	if s.Layout == nil || ptr.Deref(s.parametersChange(), s.Layout.Parameters).MinZones > 0 {
 		return wanted
 	}
-	zones := s.storageZones(nil)
+	zones := s.storageZones(slices.Concat(s.localChanges(), s.replacedRoleRemovals()))
 	if zones.Has(wanted) || zones.Len() == 0 || zones.Len() >= s.ReplicationFactor {
 		return wanted
 	}

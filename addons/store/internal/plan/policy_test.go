@@ -51,10 +51,29 @@ func TestAGatewayGetsAZoneThatGarageAccepts(t *testing.T) {
 		{name: "fewer zones than copies", edit: factor(3), want: "m"},
 		{name: "a zone for each copy", edit: factor(1), want: "edge"},
 		{name: "a fixed redundancy", edit: atLeastOne, want: "edge"},
+		{name: "the first layout", edit: beforeFirstLayout, want: "m"},
+		{name: "a storage node moves there", edit: onNodes(func(n *Node) { n.DesiredRole.Zone = "edge" }, 0), want: "edge"},
 		{name: "no layout", edit: layoutUnknown, want: "edge"},
 	} {
 		if got := newState(3, test.edit).GatewayZone("edge"); got != test.want {
 			t.Errorf("%s: got the zone %s, want %s", test.name, got, test.want)
 		}
 	}
+}
+
+func TestOnlyOneOfTheClustersInAGarageSetsTheZoneRedundancy(t *testing.T) {
+	atLeastOne := withPolicy(Policy{Parameters: &admin.Parameters{MinZones: 1}})
+	joinedBy := func(id string) edit {
+		return func(s *State) {
+			s.Federation.ManagedTag = managedTag
+			s.Layout.Roles = append(s.Layout.Roles, storageRole(id, "m", 1))
+			for _, node := range s.Nodes {
+				node.Status.Nodes = append(node.Status.Nodes, admin.Peer{ID: id, IsUp: true})
+			}
+		}
+	}
+	runDecideTests(t, 3, []decideTest{
+		{name: "this one has the first ID", edits: []edit{atLeastOne, joinedBy("z")}, wantLayout: applying("layout 2")},
+		{name: "the other has it", edits: []edit{atLeastOne, joinedBy("a")}, wantLayout: waiting("runs the node a")},
+	})
 }

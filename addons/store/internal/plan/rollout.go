@@ -26,10 +26,15 @@ func (s State) planRollout() (string, *reasons.ConditionError) {
 	}
 
 	// A node that is down goes first. Restarting it costs no availability, and the new template may fix it.
-	for _, node := range outdated {
-		if node.Status == nil && !node.Ready {
+	down := filter(outdated, func(node Node) bool { return node.Status == nil && !node.Ready })
+	for _, node := range down {
+		if !s.mayHoldLastCopy(node) {
 			return restart(node)
 		}
+	}
+	if len(down) > 0 {
+		return "", status.Waiting("%s A restart would empty it, and it may hold the only copy of an object. "+
+			"To give up its data, delete its pod.", down[0].WaitError().Message)
 	}
 
 	if err := s.checkOneNodeCanStop(nodes); err != nil {

@@ -26,6 +26,8 @@ type Node struct {
 	Lost bool
 	// Ephemeral is true if the node gets a new ID, and loses its data, whenever its pod is replaced.
 	Ephemeral bool
+	// Fresh is true if an ephemeral node's pod had not responded before this reconcile. It has no role and no data.
+	Fresh bool
 	// ReplacedIDs are the IDs of an ephemeral node's earlier pods that the layout may still depend on.
 	ReplacedIDs []string
 

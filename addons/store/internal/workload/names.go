@@ -32,6 +32,8 @@ const (
 	EngineAnnotation = meta.Group + "/database-engine"
 	// ReplacedIDsAnnotation lists the earlier IDs of an ephemeral member that the layout may still depend on.
 	ReplacedIDsAnnotation = meta.Group + "/replaced-node-ids"
+	// PodUIDAnnotation on an ephemeral node's StatefulSet is the UID of the pod that has the recorded ID.
+	PodUIDAnnotation = meta.Group + "/pod-uid"
 )
 
 // The names of a member's volumes. They are also the suffixes of its PVCs' names.
