@@ -1,6 +1,7 @@
 package store
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"testing"
@@ -70,4 +71,49 @@ func TestAClusterThatJoinedAGarageDoesNotBlockTheDeletionOfItsNamespace(t *testi
 	deleteAndWait(t, key)
 	queue := harness.Named("v1", "ConfigMap", harness.ReleaseNamespace, "stocktake-store-revoke."+namespace+".garage")
 	testenv.Check(t, cluster.Get(t.Context(), client.ObjectKeyFromObject(queue), queue))
+}
+
+// Neither cluster has its admin token, so the operator calls no Service, and no node can revoke the key.
+func TestAnEdgeGatewayAndItsStorageClusterStayUntilItsKeysAreRevoked(t *testing.T) {
+	t.Parallel()
+	const noToken = "admin: {adminTokenSecretRef: {name: absent}}, "
+	namespace := cluster.Namespace(t)
+	cluster.Add(t, newSecret(namespace, "rpc", map[string]string{"rpc-secret": garage.KeySecret}))
+	storage := addGarageCluster(t, namespace, "main", noToken+"storage: {}, network: {rpcSecretRef: {name: rpc}}")
+	edge := addGarageCluster(t, namespace, "garage", noToken+"gateway: {}, connectTo: {clusterRef: {name: main}}")
+	key := addStandInKey(t, edge)
+	testenv.Eventually(t, func() error {
+		err := cluster.Get(t.Context(), client.ObjectKeyFromObject(storage), storage)
+		if err == nil && len(storage.Finalizers) == 0 {
+			return errors.New("the storage cluster has no finalizer")
+		}
+		return err
+	})
+
+	cluster.Remove(t, storage)
+	cluster.Remove(t, edge)
+	cluster.AwaitReason(t, storage, "InUse", "GarageKey "+namespace+"/app")
+	cluster.AwaitReason(t, edge, "InUse", "GarageKey "+namespace+"/app")
+	deleteAndWait(t, key)
+	cluster.AwaitReason(t, edge, "InUse", "to revoke")
+	cluster.AwaitReason(t, storage, "InUse", "to revoke")
+
+	cluster.Remove(t, harness.Named("v1", "Namespace", "", namespace))
+	cluster.AwaitGone(t, edge)
+	cluster.AwaitGone(t, storage)
+}
+
+func TestAnRPCSecretAloneDoesNotMakeAnEdgeGateway(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	patchSpec(t, f.garageCluster, "connectTo: {rpcSecretRef: {name: rpc}}")
+	cluster.AwaitReason(t, f.garageCluster, "InvalidSpec", "Remove spec.connectTo.rpcSecretRef")
+	if f.garageCluster.Status.Health == nil {
+		t.Fatal("the operator no longer calls the external Garage")
+	}
+	cluster.AwaitReady(t, f.owner().addKey("app", ""))
+
+	expectError(t, cluster.Merge(t, f.garageCluster, "gateway: {}"), "edge gateway cannot change")
+	patchSpec(t, f.garageCluster, "connectTo: {rpcSecretRef: null}")
+	cluster.AwaitReady(t, f.garageCluster)
 }

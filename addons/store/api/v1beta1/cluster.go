@@ -55,6 +55,7 @@ type GarageClusterList struct {
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 // +kubebuilder:validation:XValidation:rule="has(self.connectTo) == has(oldSelf.connectTo)",message="connectTo cannot be added or removed: the existing buckets and keys would stay in the current Garage"
+// +kubebuilder:validation:XValidation:rule="(has(self.connectTo) && (!has(self.connectTo.adminApiEndpoint) || has(self.gateway) && self.gateway && (has(self.connectTo.clusterRef) || has(self.connectTo.rpcSecretRef)))) == (has(oldSelf.connectTo) && (!has(oldSelf.connectTo.adminApiEndpoint) || has(oldSelf.gateway) && oldSelf.gateway && (has(oldSelf.connectTo.clusterRef) || has(oldSelf.connectTo.rpcSecretRef))))",message="whether the cluster is an edge gateway cannot change: gateway, connectTo.clusterRef and connectTo.rpcSecretRef decide that"
 // +kubebuilder:validation:XValidation:rule="(has(self.storage) && has(self.storage.layoutPolicy) && self.storage.layoutPolicy == 'Manual') == (has(oldSelf.storage) && has(oldSelf.storage.layoutPolicy) && oldSelf.storage.layoutPolicy == 'Manual')",message="storage.layoutPolicy cannot change: every storage node would be replaced"
 type GarageClusterSpec struct {
 	// If true, the nodes are gateways, which store no objects. It cannot be changed.

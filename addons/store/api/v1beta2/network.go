@@ -65,7 +65,6 @@ type Admin struct {
 // +kubebuilder:pruning:PreserveUnknownFields
 // +kubebuilder:validation:XValidation:rule="has(self.clusterRef) != has(self.adminApiEndpoint)",message="set either clusterRef or adminApiEndpoint"
 // +kubebuilder:validation:XValidation:rule="has(self.adminApiEndpoint) == has(self.adminTokenSecretRef)",message="set adminApiEndpoint and adminTokenSecretRef together"
-// +kubebuilder:validation:XValidation:rule="(has(self.clusterRef) || has(self.rpcSecretRef)) == (has(oldSelf.clusterRef) || has(oldSelf.rpcSecretRef))",message="clusterRef and rpcSecretRef decide whether the cluster runs gateways, which cannot change"
 type ConnectTo struct {
 	// The GarageCluster whose Garage the gateways join.
 	ClusterRef *ClusterRef `json:"clusterRef,omitempty"`
@@ -92,7 +91,13 @@ type ClusterRef struct {
 
 // IsEdgeGateway reports whether the cluster runs gateways that join the Garage in connectTo.
 func (s GarageClusterSpec) IsEdgeGateway() bool {
-	return s.ConnectTo != nil && (s.ConnectTo.ClusterRef != nil || s.ConnectTo.RPCSecretRef != nil)
+	if s.ConnectTo == nil {
+		return false
+	}
+	if s.Gateway == nil {
+		return s.ConnectTo.ClusterRef != nil && s.ConnectTo.AdminAPIEndpoint == ""
+	}
+	return s.ConnectTo.ClusterRef != nil || s.ConnectTo.RPCSecretRef != nil
 }
 
 // IsExternal reports whether the cluster runs no nodes, and only stands for the Garage in connectTo.

@@ -66,6 +66,7 @@ func Setup(
 		Owns(&corev1.Secret{}).
 		Owns(&corev1.ConfigMap{}).
 		Owns(&policyv1.PodDisruptionBudget{}, lifecycle.SpecChanged).
+		Watches(&v1beta2.GarageCluster{}, enqueueCluster(upstreamName), lifecycle.SpecChanged).
 		Watches(&corev1.Pod{}, enqueueCluster(clusterLabel)).
 		Watches(&corev1.PersistentVolumeClaim{}, enqueueCluster(clusterLabel)).
 		Watches(&v1beta1.GarageNode{}, enqueueCluster(clusterRefName), lifecycle.SpecChanged)
@@ -93,6 +94,15 @@ func clusterRefName(node client.Object) string {
 	return node.(*v1beta1.GarageNode).Spec.ClusterRef.Name
 }
 
+// upstreamName returns the name in an edge gateway's spec.connectTo.clusterRef, or "".
+func upstreamName(cluster client.Object) string {
+	spec := cluster.(*v1beta2.GarageCluster).Spec
+	if !spec.IsEdgeGateway() || spec.ConnectTo.ClusterRef == nil {
+		return ""
+	}
+	return spec.ConnectTo.ClusterRef.Name
+}
+
 func readsHostLabels(cluster *v1beta2.GarageCluster, _ client.Object) bool {
 	return len(cluster.Spec.Pools()) > 0 || cluster.Spec.ZoneFrom != nil
 }
@@ -109,9 +119,7 @@ func (r reconciler) Reconcile(ctx context.Context, request reconcile.Request) (r
 		return app.Result(0, err)
 	}
 
-	// An edge gateway that an earlier release stored has the finalizer of an external cluster.
-	isDeleted := cluster.Spec.ConnectTo != nil && cluster.DeletionTimestamp != nil
-	if cluster.Spec.IsExternal() || isDeleted {
+	if cluster.Spec.IsExternal() {
 		return r.reconcileExternal(ctx, cluster)
 	}
 	return r.reconcileManaged(ctx, cluster, nodes)

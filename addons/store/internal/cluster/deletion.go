@@ -1,8 +1,10 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -45,8 +47,11 @@ func (r reconciler) reconcileManaged(
 
 // syncFinalizer leaves the finalizer unchanged while the layout is unknown.
 func (s *scope) syncFinalizer(ctx context.Context) error {
+	edges, err := s.edgeGatewaysOf(ctx, client.ObjectKeyFromObject(s.cluster))
 	switch {
-	case workload.JoinsOtherGarage(s.cluster) || s.state.HasOutsideStorage():
+	case err != nil:
+		return err
+	case len(edges) > 0 || workload.JoinsOtherGarage(s.cluster) || s.state.HasOutsideStorage():
 		return lifecycle.AddFinalizer(ctx, s, s.cluster, controller.Finalizer)
 	case s.state.HasLayout():
 		return lifecycle.RemoveFinalizer(ctx, s, s.cluster, controller.Finalizer)
@@ -88,9 +93,41 @@ func (r reconciler) reconcileDeleted(
 	return s.finish(ctx, inUse)
 }
 
-// findDeletionBlocker describes what still needs the cluster's nodes. It returns "" if nothing does. It reads the
-// queue last, because an object adds to the queue before it disappears.
+// edgeGatewaysOf returns the clusters that name the given one in spec.connectTo.clusterRef, sorted by name.
+func (r reconciler) edgeGatewaysOf(ctx context.Context, cluster client.ObjectKey) ([]client.ObjectKey, error) {
+	var list v1beta2.GarageClusterList
+	if err := r.List(ctx, &list, client.InNamespace(cluster.Namespace)); err != nil {
+		return nil, err
+	}
+	var edges []client.ObjectKey
+	for _, other := range list.Items {
+		if upstreamName(&other) == cluster.Name {
+			edges = append(edges, client.ObjectKeyFromObject(&other))
+		}
+	}
+	slices.SortFunc(edges, func(a, b client.ObjectKey) int { return cmp.Compare(a.Name, b.Name) })
+	return edges, nil
+}
+
+// findDeletionBlocker describes what still needs the cluster's nodes. It returns "" if nothing does. An edge gateway
+// needs them to clean up too, because it has no quorum without them.
 func (r reconciler) findDeletionBlocker(ctx context.Context, cluster client.ObjectKey) (string, error) {
+	edges, err := r.edgeGatewaysOf(ctx, cluster)
+	if err != nil {
+		return "", err
+	}
+	for _, key := range append(edges, cluster) {
+		blocker, err := r.findPendingCleanup(ctx, key)
+		if err != nil || blocker != "" {
+			return blocker, err
+		}
+	}
+	return "", nil
+}
+
+// findPendingCleanup describes what a cluster has yet to remove from its Garage, or returns "". It reads the queue
+// last, because an object adds to the queue before it disappears.
+func (r reconciler) findPendingCleanup(ctx context.Context, cluster client.ObjectKey) (string, error) {
 	dependent, err := r.findDependent(ctx, cluster)
 	if err != nil || dependent != "" {
 		return "the " + dependent, err
@@ -99,7 +136,7 @@ func (r reconciler) findDeletionBlocker(ctx context.Context, cluster client.Obje
 	if err != nil || pending.IsEmpty() {
 		return "", err
 	}
-	return "its nodes to revoke the keys and tokens of deleted objects", nil
+	return "the nodes of " + cluster.Name + " to revoke the keys and tokens of deleted objects", nil
 }
 
 // isTerminating reports whether a namespace is being deleted. It asks with a dry run, because the operator may

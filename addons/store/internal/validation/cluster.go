@@ -38,7 +38,15 @@ func Cluster(cluster *v1beta2.GarageCluster) *reasons.ConditionError {
 		checkRemoteClusters(cluster),
 		checkStorageTier(cluster.Spec.Storage),
 		checkGatewayTier(cluster.Spec.Gateway),
+		checkSharedStorageTier(cluster),
 	)
+}
+
+func checkSharedStorageTier(cluster *v1beta2.GarageCluster) *reasons.ConditionError {
+	if cluster.Spec.Storage == nil {
+		return nil
+	}
+	return checkSharedVolumes(cluster, cluster.Spec.Storage.Volumes)
 }
 
 func checkLayoutPolicy(cluster *v1beta2.GarageCluster) *reasons.ConditionError {

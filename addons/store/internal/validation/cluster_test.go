@@ -98,6 +98,11 @@ func TestClusterNamesTheInvalidSetting(t *testing.T) {
 		{spec: storage + "publicEndpoint: {type: LoadBalancer, loadBalancer: {perNode: true}}"},
 
 		{spec: "connectTo: {clusterRef: {name: a}}", wantCause: "Set spec.gateway"},
+		{spec: "connectTo: {adminApiEndpoint: a, rpcSecretRef: {name: a}}", wantCause: "Remove spec.connectTo.rpcSecretRef"},
+		{
+			spec:      "storage: {metadata: {type: EmptyDir}, data: {type: EmptyDir}}, network: {bootstrapPeers: [a]}",
+			wantCause: "spec.storage.metadata.type is EmptyDir",
+		},
 		{spec: edge + storage, wantCause: "spec.storage is not supported"},
 		{spec: "connectTo: {adminApiEndpoint: a}, webApi: {}", wantCause: "spec.webApi"},
 		{spec: storage + "gateway: {replicas: 2, rpcPublicAddr: 'a.test:1'}", wantCause: "spec.gateway.rpcPublicAddr"},

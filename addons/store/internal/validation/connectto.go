@@ -39,6 +39,10 @@ func checkExternal(spec v1beta2.GarageClusterSpec) *reasons.ConditionError {
 		return status.InvalidSpec("spec.gateway is not supported with spec.connectTo, unless that has clusterRef or " +
 			"rpcSecretRef. Remove spec.gateway, or recreate the cluster with one of those.")
 	}
+	if spec.ConnectTo.RPCSecretRef != nil || spec.ConnectTo.ClusterRef != nil {
+		return status.InvalidSpec("The cluster runs no gateways. Remove spec.connectTo.rpcSecretRef and " +
+			"spec.connectTo.clusterRef, or recreate the cluster with spec.gateway.")
+	}
 
 	network := spec.Network
 	hasNetwork := network.RPCSecretRef != nil || network.RPCPublicAddr != "" || len(network.BootstrapPeers) > 0
@@ -64,8 +68,7 @@ func checkEdgeGateway(spec v1beta2.GarageClusterSpec) *reasons.ConditionError {
 	connectTo := spec.ConnectTo
 	switch {
 	case spec.Gateway == nil:
-		return status.InvalidSpec("spec.connectTo.clusterRef and spec.connectTo.rpcSecretRef are for gateways. " +
-			"Set spec.gateway.")
+		return status.InvalidSpec("spec.connectTo.clusterRef is for gateways. Set spec.gateway.")
 	case connectTo.ClusterRef == nil && !isPlainHTTPURL(connectTo.AdminAPIEndpoint):
 		return status.InvalidSpec("spec.connectTo.adminApiEndpoint is not a URL without credentials or a query.")
 	case connectTo.RPCSecretRef != nil && spec.Network.RPCSecretRef != nil &&

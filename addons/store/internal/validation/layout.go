@@ -22,7 +22,7 @@ func checkLayoutSettings(spec v1beta2.GarageClusterSpec) *reasons.ConditionError
 			"changes. Remove it. To pause the operator, set spec.maintenance.suspended.")
 	case spec.DeletionPolicy != "" && spec.DeletionPolicy != "Destroy":
 		return status.InvalidSpec("spec.deletionPolicy is %s, and only Destroy is supported. To drain a site, "+
-			"set its replicas to zero before you delete it.", spec.DeletionPolicy)
+			"delete its buckets, keys and tokens, and then set its replicas to zero.", spec.DeletionPolicy)
 	case spec.ZoneFrom != nil && spec.Storage == nil:
 		return status.InvalidSpec("spec.zoneFrom applies only to the nodes of spec.storage. Remove it.")
 	case spec.ZoneFrom != nil && len(spec.RemoteClusters) > 0:

@@ -85,6 +85,8 @@ func Membership(cluster *v1beta2.GarageCluster, node *v1beta1.GarageNode) *reaso
 			cluster.Name)
 	case hasGatewayName && cluster.Spec.Gateway != nil && isNew:
 		return status.InvalidSpec("The name %s is reserved for the gateway tier. Choose another name.", node.Name)
+	case !spec.Gateway && isNew: // Rejecting a running node would drain it.
+		return checkSharedVolumes(cluster, spec.Storage.Volumes)
 	default:
 		return nil
 	}

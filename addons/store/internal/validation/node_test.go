@@ -35,3 +35,14 @@ func TestNodeNamesTheInvalidField(t *testing.T) {
 		})
 	}
 }
+
+func TestANewStorageNodeOnEmptyDirsCannotJoinAnotherGarage(t *testing.T) {
+	var node v1beta1.GarageNode
+	testenv.Check(t, yaml.Unmarshal([]byte("spec: {storage: {metadata: {type: EmptyDir}}}"), &node))
+	joining := parseCluster(t, "layoutPolicy: Manual, network: {bootstrapPeers: [a]}")
+
+	expectCause(t, Membership(parseCluster(t, "layoutPolicy: Manual"), &node), "")
+	expectCause(t, Membership(joining, &node), "is EmptyDir")
+	node.Spec.Gateway = true
+	expectCause(t, Membership(joining, &node), "")
+}

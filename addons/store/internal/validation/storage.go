@@ -29,6 +29,16 @@ func checkVolumes(field string, volumes meta.Volumes) *reasons.ConditionError {
 	return err
 }
 
+// checkSharedVolumes rejects a storage node on emptyDirs in a cluster that joins another Garage. The other clusters
+// cannot tell its dead IDs from nodes that will return, and would wait for them.
+func checkSharedVolumes(cluster *v1beta2.GarageCluster, volumes meta.Volumes) *reasons.ConditionError {
+	if !volumes.Metadata.IsEmptyDir() || !workload.JoinsOtherGarage(cluster) {
+		return nil
+	}
+	return status.InvalidSpec("spec.storage.metadata.type is EmptyDir, which is not supported for the storage nodes " +
+		"of a GarageCluster with remoteClusters or network.bootstrapPeers. Use PVCs.")
+}
+
 func checkVolume(field string, volume meta.Volume) *reasons.ConditionError {
 	if !slices.Contains([]string{"", meta.VolumeClaim, meta.VolumeEmptyDir}, volume.Type) {
 		return status.InvalidSpec("%s.type is %s. Use %s or %s.", field, volume.Type, meta.VolumeClaim, meta.VolumeEmptyDir)

@@ -180,10 +180,6 @@ spec:
                   rule: has(self.clusterRef) != has(self.adminApiEndpoint)
                 - message: set adminApiEndpoint and adminTokenSecretRef together
                   rule: has(self.adminApiEndpoint) == has(self.adminTokenSecretRef)
-                - message: clusterRef and rpcSecretRef decide whether the cluster
-                    runs gateways, which cannot change
-                  rule: (has(self.clusterRef) || has(self.rpcSecretRef)) == (has(oldSelf.clusterRef)
-                    || has(oldSelf.rpcSecretRef))
               database:
                 description: The settings of the metadata database, as in v1beta2.
                 properties:
@@ -938,6 +934,13 @@ spec:
             - message: 'connectTo cannot be added or removed: the existing buckets
                 and keys would stay in the current Garage'
               rule: has(self.connectTo) == has(oldSelf.connectTo)
+            - message: 'whether the cluster is an edge gateway cannot change: gateway,
+                connectTo.clusterRef and connectTo.rpcSecretRef decide that'
+              rule: (has(self.connectTo) && (!has(self.connectTo.adminApiEndpoint)
+                || has(self.gateway) && self.gateway && (has(self.connectTo.clusterRef)
+                || has(self.connectTo.rpcSecretRef)))) == (has(oldSelf.connectTo)
+                && (!has(oldSelf.connectTo.adminApiEndpoint) || has(oldSelf.gateway)
+                && oldSelf.gateway && (has(oldSelf.connectTo.clusterRef) || has(oldSelf.connectTo.rpcSecretRef))))
             - message: 'storage.layoutPolicy cannot change: every storage node would
                 be replaced'
               rule: (has(self.storage) && has(self.storage.layoutPolicy) && self.storage.layoutPolicy
@@ -1321,10 +1324,6 @@ spec:
                   rule: has(self.clusterRef) != has(self.adminApiEndpoint)
                 - message: set adminApiEndpoint and adminTokenSecretRef together
                   rule: has(self.adminApiEndpoint) == has(self.adminTokenSecretRef)
-                - message: clusterRef and rpcSecretRef decide whether the cluster
-                    runs gateways, which cannot change
-                  rule: (has(self.clusterRef) || has(self.rpcSecretRef)) == (has(oldSelf.clusterRef)
-                    || has(oldSelf.rpcSecretRef))
               database:
                 description: The settings of the metadata database.
                 properties:
@@ -2615,6 +2614,12 @@ spec:
             - message: 'connectTo cannot be added or removed: the existing buckets
                 and keys would stay in the current Garage'
               rule: has(self.connectTo) == has(oldSelf.connectTo)
+            - message: 'whether the cluster is an edge gateway cannot change: gateway,
+                connectTo.clusterRef and connectTo.rpcSecretRef decide that'
+              rule: (has(self.connectTo) && (!has(self.connectTo.adminApiEndpoint)
+                || has(self.gateway) && (has(self.connectTo.clusterRef) || has(self.connectTo.rpcSecretRef))))
+                == (has(oldSelf.connectTo) && (!has(oldSelf.connectTo.adminApiEndpoint)
+                || has(oldSelf.gateway) && (has(oldSelf.connectTo.clusterRef) || has(oldSelf.connectTo.rpcSecretRef))))
             - message: 'storage.layoutPolicy cannot change: every storage node would
                 be replaced'
               rule: (has(self.storage) && has(self.storage.layoutPolicy) && self.storage.layoutPolicy
