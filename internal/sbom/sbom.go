@@ -39,6 +39,8 @@ type Document struct {
 	// Packages leaves out the entries for the image itself, its operating system and plain files.
 	Packages   []Package
 	Unreadable []Unreadable
+	// Distro is nil if the SBOM names no Linux distribution.
+	Distro *catalogapi.Distro
 }
 
 // Compare orders packages by name, version, package URL, path and licences.

@@ -95,4 +95,6 @@ type ImageDetail struct {
 	Packages []Package `json:"packages"`
 	// Unreadable lists the files from which the scanner could not read packages.
 	Unreadable []Unreadable `json:"unreadableFiles,omitempty"`
+	// Distro is the image's Linux distribution, if its SBOM names one.
+	Distro *Distro `json:"distro,omitempty"`
 }

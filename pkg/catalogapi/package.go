@@ -16,6 +16,39 @@ type Package struct {
 	Path string `json:"path,omitempty"`
 	// Licenses is sorted, and all of its entries apply. Each is a licence name, or an SPDX expression with OR or WITH.
 	Licenses []string `json:"licenses,omitempty"`
+	// Details is set for the packages of one image, and not in the results of a search.
+	Details *PackageDetails `json:"details,omitempty"`
+}
+
+// PackageDetails holds the rest of what is known about a package in one image.
+type PackageDetails struct {
+	// Paths lists every file in which the scanner found evidence of the package.
+	Paths []string `json:"paths,omitempty"`
+	// Layer is the diff ID of the layer that holds the package's main file.
+	Layer string `json:"layer,omitempty"`
+	// SourceName is the source package that a distribution built this package from.
+	SourceName string `json:"sourceName,omitempty"`
+	// SourceVersion is that source package's version.
+	SourceVersion string `json:"sourceVersion,omitempty"`
+	// CPEs lists the package's Common Platform Enumeration names.
+	CPEs []string `json:"cpes,omitempty"`
+	// LicenseExpression joins all of the package's licences into one expression.
+	LicenseExpression string `json:"licenseExpression,omitempty"`
+	// DependsOn lists the packages in the same image that this one needs, each by its package URL or else as
+	// name@version.
+	DependsOn []string `json:"dependsOn,omitempty"`
+}
+
+// Distro is the Linux distribution of an image, as its os-release file names it.
+type Distro struct {
+	// ID is the distribution's short name, such as debian.
+	ID string `json:"id"`
+	// Version is its VERSION_ID, such as 12.
+	Version string `json:"version,omitempty"`
+	// Codename is its VERSION_CODENAME, such as bookworm.
+	Codename string `json:"codename,omitempty"`
+	// IDLike lists the distributions that it derives from.
+	IDLike []string `json:"idLike,omitempty"`
 }
 
 // Unreadable is a file in an image from which the scanner could not read packages.

@@ -30,6 +30,16 @@ type Report struct {
 	Image   *Image   `json:"image,omitempty"`
 	Stored  *Stored  `json:"stored,omitempty"`
 	Failure *Failure `json:"failure,omitempty"`
+	// Outdated is the result of a check that could not confirm the previous SBOM.
+	Outdated *Outdated `json:"outdated,omitempty"`
+}
+
+// Outdated says why an image has to be scanned again. Exactly one field is set.
+type Outdated struct {
+	// TagMovedTo is the digest that the tag points to now.
+	TagMovedTo string `json:"tagMovedTo,omitempty"`
+	// Lost is true if the SBOM has been deleted or damaged.
+	Lost bool `json:"lost,omitempty"`
 }
 
 // Image identifies what was pulled.
@@ -39,11 +49,21 @@ type Image struct {
 	Platform       string `json:"platform"`
 }
 
-// Stored describes the SBOM that the output holds at the digest path.
+// Stored describes the SBOM that the output holds for the image. Task.Location says where it is.
 type Stored struct {
 	Checksum     string `json:"checksum"`
+	ContentHash  string `json:"contentHash,omitempty"`
 	PackageCount int32  `json:"packageCount"`
+	// Kept is true if it is the task's previous SBOM.
+	Kept bool `json:"kept,omitempty"`
+	// Revision is true if it is at a revision path, and not at the digest path.
+	Revision bool `json:"revision,omitempty"`
+	// RefCollisions holds up to MaxRefCollisions ref hashes whose paths were left to another ref.
+	RefCollisions []string `json:"refCollisions,omitempty"`
 }
+
+// MaxRefCollisions keeps a report within MaxSize.
+const MaxRefCollisions = 10
 
 // Failure is an error that was classified where it arose.
 type Failure struct {

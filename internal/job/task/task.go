@@ -12,10 +12,12 @@ import (
 	"os"
 	"slices"
 
+	"github.com/stocktake-k8s/stocktake/internal/job/report"
 	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
 	"github.com/stocktake-k8s/stocktake/internal/registry/registries"
 	"github.com/stocktake-k8s/stocktake/internal/storage/output"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
 // The pod annotation and the environment variable that hold the encoded Task.
@@ -39,6 +41,12 @@ const (
 	VolumeDir = "/pvc-output"
 	// DockerConfigDir holds the config.json of an OCI output.
 	DockerConfigDir = "/docker-config"
+	// CatalogDir holds the Job's token for the catalog and the catalog's certificate, under the names that package
+	// catalogupload gives. Only the upload container mounts it.
+	CatalogDir = "/catalog-upload"
+	// RecordFile is where the built-in scanner leaves its scan record for the catalog. A custom scanner cannot
+	// access it.
+	RecordFile = "/pulled/record.syft.json"
 	// CredentialsFile holds the image's pull credentials as a keyring.Keyring. It is absent if there are none.
 	// The path stays, because a scan may pin the scanner image of an older release.
 	CredentialsFile = "/pull-logins/logins.json"
@@ -57,6 +65,15 @@ type Task struct {
 	Format     kusari.ScanFormat  `json:"format"`
 	Output     output.Destination `json:"output"`
 	Registries registries.Config  `json:"registries,omitzero"`
+	// CatalogURL is where the SBOM is sent to be searched. It is empty if the catalog is disabled or was down.
+	CatalogURL string `json:"catalog,omitempty"`
+	// Previous is the SBOM that the same output already holds for this image, if one is known.
+	Previous *stocktake.SBOM `json:"previous,omitempty"`
+	// Check is true for a Job that scans nothing. It confirms that Previous is still stored and, for an image
+	// without a digest, that the tag has not moved.
+	Check bool `json:"check,omitempty"`
+	// Requested is true in a run that a user asked for. Previous is then kept only if it can be read back.
+	Requested bool `json:"requested,omitempty"`
 	// Clouds lists the clouds whose registries are accessed with the pod's workload identity.
 	Clouds []registries.Cloud `json:"clouds,omitempty"`
 	// CredentialWarnings say which credentials were unavailable. They are shown if the pull is denied.
@@ -108,6 +125,20 @@ func FromEnv() (*Task, error) {
 // DigestPath returns the name under which the output stores the SBOM of the pulled manifest.
 func (t *Task) DigestPath(manifestDigest string) string {
 	return t.Output.DigestPath(t.Owner, manifestDigest, t.Format)
+}
+
+// Location returns where a Job stored its SBOM. It follows from the task, so a report cannot point to another scan's
+// SBOM in an output.
+func (t *Task) Location(manifestDigest string, stored *report.Stored) string {
+	switch {
+	case stored.Kept && t.Previous != nil:
+		return t.Previous.Location
+	case t.Output.Type == kusari.OutputCatalog:
+		return output.CatalogLocation(stored.Checksum, t.Format)
+	case stored.Revision:
+		return t.Output.Location(t.Output.RevisionPath(t.Owner, manifestDigest, stored.Checksum, t.Format))
+	}
+	return t.Output.Location(t.DigestPath(manifestDigest))
 }
 
 // OutFile returns the name of the file in OutDir that the scanner is told to write.

@@ -61,6 +61,27 @@ func (d Destination) DigestPath(owner Owner, manifestDigest string, format kusar
 	return path.Join(d.Prefix, "by-digest", owner.Cluster, owner.Namespace, owner.Name, file)
 }
 
+// RevisionPath returns a name beside the digest path that includes the SBOM's checksum, so that no other content can
+// ever be written to it.
+func (d Destination) RevisionPath(owner Owner, manifestDigest, checksum string, format kusari.ScanFormat) string {
+	digestPath := d.DigestPath(owner, manifestDigest, format)
+	extension := "." + sbom.Extension(format)
+	if d.Type == kusari.OutputOCI {
+		extension = strings.TrimSuffix(extension, ".json")
+	}
+	_, digits, _ := strings.Cut(checksum, ":")
+	return fmt.Sprintf("%s-%.16s%s", strings.TrimSuffix(digestPath, extension), digits, extension)
+}
+
+// CatalogRoot is the Root of the built-in store.
+const CatalogRoot = "sboms"
+
+// CatalogLocation returns the location of an SBOM in the built-in store, which names it by its checksum.
+func CatalogLocation(checksum string, format kusari.ScanFormat) string {
+	builtIn := Destination{Type: kusari.OutputCatalog, Root: CatalogRoot}
+	return builtIn.Location(imageref.DigestTag(checksum) + "." + sbom.Extension(format))
+}
+
 // RefPath returns the name of the SBOM of an image ref. It holds whichever image was last scanned under that ref.
 func (d Destination) RefPath(ref string, format kusari.ScanFormat) string {
 	if d.Type == kusari.OutputOCI {

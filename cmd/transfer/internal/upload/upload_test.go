@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -64,7 +65,7 @@ func TestAnSBOMIsStoredUnderItsDigestPathAndEachRefPath(t *testing.T) {
 	if diff := cmp.Diff(wantFiles, readTree(t, paths.VolumeDir)); diff != "" {
 		t.Errorf("files (-want +got):\n%s", diff)
 	}
-	if want := (report.Stored{Checksum: output.Checksum([]byte(document)), PackageCount: 1}); *result.Stored != want {
+	if want := (report.Stored{Checksum: output.Checksum([]byte(document)), PackageCount: 1}); !reflect.DeepEqual(*result.Stored, want) {
 		t.Errorf("reported %+v, want %+v", result.Stored, want)
 	}
 }

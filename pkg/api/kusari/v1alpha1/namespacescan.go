@@ -49,15 +49,18 @@ type NamespaceScanSpec struct {
 	// Which images are in scope. Set at least one of `namespaces`, `namespaceSelector`,
 	// `allNamespaces` and `labelSelector`.
 	Target Target `json:"target"`
-	// When everything in scope is scanned again. Set exactly one of `cron` and `interval`.
-	Schedule Schedule `json:"schedule"`
+	// When everything in scope is scanned again. Set one of `cron` and `interval`. Without a schedule, tags and
+	// stored SBOMs are checked daily, and only what has changed is scanned again.
+	// +optional
+	Schedule Schedule `json:"schedule,omitzero"`
 	// The image of an external scanner, which must take the command line of the SBOM generator mikebom.
 	// If it is not set, the built-in scanner runs.
 	MikebomImage string `json:"mikebomImage,omitempty"`
-	// The format of the SBOMs.
-	ScanFormat ScanFormat `json:"scanFormat"`
-	// Where the SBOMs are stored.
-	Output Output `json:"output"`
+	// The format of the SBOMs. The default is `cyclonedx-json`.
+	ScanFormat ScanFormat `json:"scanFormat,omitempty"`
+	// Where the SBOMs are stored. The default is the catalog's built-in store.
+	// +optional
+	Output Output `json:"output,omitzero"`
 	// If true, no new run and no new Job starts. Running Jobs continue.
 	Suspend bool `json:"suspend,omitempty"`
 	// `Always`, the default, scans everything in each run. `IfChanged` skips a digest that has an

@@ -2,7 +2,7 @@ package v1alpha1
 
 // OutputType is a kind of output for SBOMs.
 //
-// +kubebuilder:validation:Enum=pvc;s3;oci
+// +kubebuilder:validation:Enum=pvc;s3;oci;catalog
 type OutputType string
 
 // The kinds of output.
@@ -10,11 +10,13 @@ const (
 	OutputPVC OutputType = "pvc"
 	OutputS3  OutputType = "s3"
 	OutputOCI OutputType = "oci"
+	// OutputCatalog is the built-in store on the catalog's PVC.
+	OutputCatalog OutputType = "catalog"
 )
 
 // Output says where SBOMs are stored.
 type Output struct {
-	// The kind of output. The field of the same name must be set, and the other two are ignored.
+	// The kind of output. Except for `catalog`, the field of the same name must be set. The others are ignored.
 	Type OutputType `json:"type"`
 	// Files on a PersistentVolumeClaim.
 	PVC *PVCOutput `json:"pvc,omitempty"`

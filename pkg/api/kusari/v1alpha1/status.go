@@ -23,6 +23,7 @@ const (
 	WarningNamespaceNotFound = "NamespaceNotFound"
 	WarningKindNotReadable   = "KindNotReadable"
 	WarningJobsBlocked       = "JobsBlocked"
+	WarningRefHashCollision  = "RefHashCollision"
 )
 
 // MaxScannedImages bounds status.scannedImages, so that the object stays small.
@@ -89,7 +90,7 @@ type Condition struct {
 
 // Warning is a problem that does not decide the Ready condition.
 type Warning struct {
-	// `NamespaceNotFound`, `KindNotReadable` or `JobsBlocked`.
+	// `NamespaceNotFound`, `KindNotReadable`, `JobsBlocked` or `RefHashCollision`.
 	Reason string `json:"reason"`
 	// A human-readable explanation.
 	Message string `json:"message"`

@@ -12,6 +12,10 @@ const ScanNameLabel = "kusari.dev/namespace-scan"
 // deleted from its output, or damaged. The aggregator removes the annotation when it marks the image SBOMLost.
 const SBOMLostAnnotation = "stocktake.dev/sbom-lost"
 
+// SBOMWantedAnnotation is how the catalog asks for a copy of the SBOM with this checksum, which it does not have and
+// cannot read from the output. The aggregator removes the annotation when it sets status.copyRequested.
+const SBOMWantedAnnotation = "stocktake.dev/sbom-wanted"
+
 // ImageScan holds the result for one image, identified by its digest and platform, in one NamespaceScan.
 // Stocktake writes both its spec and its status, so it has no status subresource.
 //
@@ -111,6 +115,8 @@ type Workload struct {
 	Name string `json:"name"`
 	// The containers that use the image, sorted, up to 16. An image volume is `volume/NAME`.
 	Containers []string `json:"containers,omitempty"`
+	// The refs by which this workload names the image, sorted, up to 4. Absent if the image has only one ref.
+	Refs []string `json:"refs,omitempty"`
 	// Whether one of its pods runs the image. Absent when the scan does not read pods.
 	Running *bool `json:"running,omitempty"`
 }

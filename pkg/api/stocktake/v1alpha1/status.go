@@ -32,6 +32,7 @@ const (
 	ReasonScannerFailed       Reason = "ScannerFailed"
 	ReasonUploadFailed        Reason = "UploadFailed"
 	ReasonSBOMLost            Reason = "SBOMLost"
+	ReasonCatalogUnavailable  Reason = "CatalogUnavailable"
 )
 
 // ImageScanStatus is the outcome of the latest Job, and the last good SBOM.
@@ -46,7 +47,8 @@ type ImageScanStatus struct {
 	Run int64 `json:"run,omitempty"`
 	// How many Jobs have finished for this image in that run, not counting `deferrals`.
 	Attempts int32 `json:"attempts,omitempty"`
-	// How many Jobs of that run were stopped by a registry's rate limit. They do not increase the backoff.
+	// How many Jobs of that run were stopped by a registry's rate limit, or because the catalog was unavailable. They
+	// do not increase the backoff.
 	Deferrals int32 `json:"deferrals,omitempty"`
 	// How many attempts have failed since the last success. It sets the backoff.
 	Failures int32 `json:"failures,omitempty"`
@@ -56,18 +58,24 @@ type ImageScanStatus struct {
 	PausedRegistry string `json:"pausedRegistry,omitempty"`
 	// The raised memory limit, in bytes, that this image's Jobs get because an earlier one ran out of memory.
 	MemoryLimit int64 `json:"memoryLimit,omitempty"`
+	// The digest that the tag now points to, if a lookup found that it has moved and no Job has scanned it yet.
+	TagMovedTo string `json:"tagMovedTo,omitempty"`
+	// True until a Job has copied the SBOM from the output to the catalog, which asked for it.
+	CopyRequested bool `json:"copyRequested,omitempty"`
 	// The last good SBOM. A failed rescan keeps it.
 	SBOM *SBOM `json:"sbom,omitempty"`
 }
 
 // SBOM describes a stored SBOM.
 type SBOM struct {
-	// Where it is: a `pvc://`, `s3://` or `oci://` location.
+	// Where it is: a `catalog://`, `pvc://`, `s3://` or `oci://` location. No rescan overwrites it.
 	Location string `json:"location"`
 	// Its format, as `scanFormat` names it.
 	Format string `json:"format"`
 	// The SHA-256 of its bytes, as `sha256:<hex>`.
 	Checksum string `json:"checksum"`
+	// A hash of its content without timestamps and serial numbers, by which a rescan finds that nothing has changed.
+	ContentHash string `json:"contentHash,omitempty"`
 	// How many packages it lists.
 	PackageCount int32 `json:"packageCount"`
 	// The digest that the reference resolved to. For a multi-platform image, it is the digest of the index.
@@ -78,8 +86,12 @@ type SBOM struct {
 	Platform string `json:"platform"`
 	// The refs for which a copy was also stored under `<image-hash>`, a name that is derived from the ref.
 	Refs []string `json:"refs,omitempty"`
+	// The `<image-hash>` names that were not written, because they hold the SBOM of another ref.
+	RefCollisions []string `json:"refCollisions,omitempty"`
 	// The run that made it.
 	Run int64 `json:"run"`
+	// The latest run that confirmed it without scanning the image again.
+	CheckedRun int64 `json:"checkedRun,omitempty"`
 	// That run's `configHash`.
 	ConfigHash string `json:"configHash"`
 	// The built-in scanner that made it. Absent with `mikebomImage`.

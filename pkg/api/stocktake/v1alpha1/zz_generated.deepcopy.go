@@ -202,6 +202,11 @@ func (in *SBOM) DeepCopyInto(out *SBOM) {
 		*out = make([]string, len(*in))
 		copy(*out, *in)
 	}
+	if in.RefCollisions != nil {
+		in, out := &in.RefCollisions, &out.RefCollisions
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
 	in.CompletedAt.DeepCopyInto(&out.CompletedAt)
 }
 
@@ -333,6 +338,11 @@ func (in *Workload) DeepCopyInto(out *Workload) {
 	*out = *in
 	if in.Containers != nil {
 		in, out := &in.Containers, &out.Containers
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
+	if in.Refs != nil {
+		in, out := &in.Refs, &out.Refs
 		*out = make([]string, len(*in))
 		copy(*out, *in)
 	}

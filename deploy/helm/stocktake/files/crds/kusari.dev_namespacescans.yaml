@@ -177,7 +177,8 @@ spec:
                   If it is not set, the built-in scanner runs.
                 type: string
               output:
-                description: Where the SBOMs are stored.
+                description: Where the SBOMs are stored. The default is the catalog's
+                  built-in store.
                 properties:
                   consumerSecretName:
                     description: |-
@@ -266,12 +267,13 @@ spec:
                     - ScanNamespace
                     type: string
                   type:
-                    description: The kind of output. The field of the same name must
-                      be set, and the other two are ignored.
+                    description: The kind of output. Except for `catalog`, the field
+                      of the same name must be set. The others are ignored.
                     enum:
                     - pvc
                     - s3
                     - oci
+                    - catalog
                     type: string
                   vault:
                     description: Credentials from Vault, in place of `credentialsSecretName`.
@@ -303,15 +305,16 @@ spec:
                 - IfChanged
                 type: string
               scanFormat:
-                description: The format of the SBOMs.
+                description: The format of the SBOMs. The default is `cyclonedx-json`.
                 enum:
                 - cyclonedx-json
                 - spdx-2.3-json
                 - spdx-3-json
                 type: string
               schedule:
-                description: When everything in scope is scanned again. Set exactly
-                  one of `cron` and `interval`.
+                description: |-
+                  When everything in scope is scanned again. Set one of `cron` and `interval`. Without a schedule, tags and
+                  stored SBOMs are checked daily, and only what has changed is scanned again.
                 properties:
                   cron:
                     description: A five-field cron expression, or a name such as `@daily`.
@@ -366,9 +369,6 @@ spec:
                     type: array
                 type: object
             required:
-            - output
-            - scanFormat
-            - schedule
             - target
             type: object
           status:
@@ -548,7 +548,8 @@ spec:
                       description: A human-readable explanation.
                       type: string
                     reason:
-                      description: '`NamespaceNotFound`, `KindNotReadable` or `JobsBlocked`.'
+                      description: '`NamespaceNotFound`, `KindNotReadable`, `JobsBlocked`
+                        or `RefHashCollision`.'
                       type: string
                   required:
                   - message

@@ -179,6 +179,12 @@ spec:
                     namespace:
                       description: The workload's namespace.
                       type: string
+                    refs:
+                      description: The refs by which this workload names the image,
+                        sorted, up to 4. Absent if the image has only one ref.
+                      items:
+                        type: string
+                      type: array
                     running:
                       description: Whether one of its pods runs the image. Absent
                         when the scan does not read pods.
@@ -206,9 +212,14 @@ spec:
                   not counting `deferrals`.
                 format: int32
                 type: integer
+              copyRequested:
+                description: True until a Job has copied the SBOM from the output
+                  to the catalog, which asked for it.
+                type: boolean
               deferrals:
-                description: How many Jobs of that run were stopped by a registry's
-                  rate limit. They do not increase the backoff.
+                description: |-
+                  How many Jobs of that run were stopped by a registry's rate limit, or because the catalog was unavailable. They
+                  do not increase the backoff.
                 format: int32
                 type: integer
               failures:
@@ -247,6 +258,11 @@ spec:
               sbom:
                 description: The last good SBOM. A failed rescan keeps it.
                 properties:
+                  checkedRun:
+                    description: The latest run that confirmed it without scanning
+                      the image again.
+                    format: int64
+                    type: integer
                   checksum:
                     description: The SHA-256 of its bytes, as `sha256:<hex>`.
                     type: string
@@ -257,11 +273,16 @@ spec:
                   configHash:
                     description: That run's `configHash`.
                     type: string
+                  contentHash:
+                    description: A hash of its content without timestamps and serial
+                      numbers, by which a rescan finds that nothing has changed.
+                    type: string
                   format:
                     description: Its format, as `scanFormat` names it.
                     type: string
                   location:
-                    description: 'Where it is: a `pvc://`, `s3://` or `oci://` location.'
+                    description: 'Where it is: a `catalog://`, `pvc://`, `s3://` or
+                      `oci://` location. No rescan overwrites it.'
                     type: string
                   manifestDigest:
                     description: The digest of the manifest that was scanned.
@@ -273,6 +294,12 @@ spec:
                   platform:
                     description: That manifest's platform.
                     type: string
+                  refCollisions:
+                    description: The `<image-hash>` names that were not written, because
+                      they hold the SBOM of another ref.
+                    items:
+                      type: string
+                    type: array
                   refs:
                     description: The refs for which a copy was also stored under `<image-hash>`,
                       a name that is derived from the ref.
@@ -302,6 +329,10 @@ spec:
                 - resolvedDigest
                 - run
                 type: object
+              tagMovedTo:
+                description: The digest that the tag now points to, if a lookup found
+                  that it has moved and no Job has scanned it yet.
+                type: string
             type: object
         required:
         - spec

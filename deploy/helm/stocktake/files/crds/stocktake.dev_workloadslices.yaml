@@ -82,6 +82,12 @@ spec:
                     namespace:
                       description: The workload's namespace.
                       type: string
+                    refs:
+                      description: The refs by which this workload names the image,
+                        sorted, up to 4. Absent if the image has only one ref.
+                      items:
+                        type: string
+                      type: array
                     running:
                       description: Whether one of its pods runs the image. Absent
                         when the scan does not read pods.
@@ -118,6 +124,12 @@ spec:
                     namespace:
                       description: The workload's namespace.
                       type: string
+                    refs:
+                      description: The refs by which this workload names the image,
+                        sorted, up to 4. Absent if the image has only one ref.
+                      items:
+                        type: string
+                      type: array
                     running:
                       description: Whether one of its pods runs the image. Absent
                         when the scan does not read pods.

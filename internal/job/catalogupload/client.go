@@ -1,0 +1,110 @@
+package catalogupload
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+)
+
+// The catalog's routes. A failure's body is a sentence in plain text.
+const (
+	// ReadyPath answers a GET, which needs no token, with 200 if the catalog can store an SBOM now.
+	ReadyPath = "/v1/ready"
+	// SBOMsPath is followed by a checksum. A PUT stores that SBOM, and a HEAD asks whether it is stored.
+	SBOMsPath = "/v1/sboms/"
+	// RecordSuffix follows the path of an SBOM. A PUT there stores the built-in scanner's record of the same scan.
+	RecordSuffix = "/record"
+)
+
+const (
+	connectTimeout = 5 * time.Second
+	maxMessageSize = 600
+)
+
+// ErrUnavailable marks a failure that is not the Job's fault: the catalog is down, or its disk is full.
+var ErrUnavailable = errors.New("the catalog is unavailable")
+
+// RefusedError is a response that rejects the request itself.
+type RefusedError struct {
+	Status  int
+	Message string
+}
+
+func (e *RefusedError) Error() string { return "the catalog refused it: " + e.Message }
+
+// Client talks to the catalog. It never uses a proxy. Each error wraps ErrUnavailable, or is a *RefusedError.
+type Client struct {
+	url, token string
+	transport  *http.Transport
+}
+
+// NewClient returns a client that trusts only the given PEM certificate. Ready needs no token.
+func NewClient(url string, certificate []byte, token string) (*Client, error) {
+	roots := x509.NewCertPool()
+	if !roots.AppendCertsFromPEM(certificate) {
+		return nil, errors.New("the catalog's certificate is not PEM")
+	}
+	transport := &http.Transport{
+		DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
+		TLSHandshakeTimeout: 2 * connectTimeout,
+		TLSClientConfig:     &tls.Config{RootCAs: roots, ServerName: ServerName, MinVersion: tls.VersionTLS13},
+		DisableKeepAlives:   true,
+	}
+	return &Client{url: url, token: token, transport: transport}, nil
+}
+
+// Ready returns nil if the catalog can store an SBOM now.
+func (c *Client) Ready(ctx context.Context) error { return c.do(ctx, http.MethodGet, ReadyPath, nil) }
+
+// Has reports whether the catalog stores the SBOM. The checksum must be the grant's Previous.
+func (c *Client) Has(ctx context.Context, checksum string) (bool, error) {
+	err := c.do(ctx, http.MethodHead, SBOMsPath+checksum, nil)
+	if refused, ok := errors.AsType[*RefusedError](err); ok && refused.Status == http.StatusNotFound {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Put stores an SBOM. It returns once the SBOM is on disk.
+func (c *Client) Put(ctx context.Context, checksum string, sbom []byte) error {
+	return c.do(ctx, http.MethodPut, SBOMsPath+checksum, bytes.NewReader(sbom))
+}
+
+// PutRecord stores the scan record of an SBOM that this Job has stored, or of the grant's Previous.
+func (c *Client) PutRecord(ctx context.Context, checksum string, record io.Reader) error {
+	return c.do(ctx, http.MethodPut, SBOMsPath+checksum+RecordSuffix, record)
+}
+
+func (c *Client) do(ctx context.Context, method, path string, body io.Reader) error {
+	request, err := http.NewRequestWithContext(ctx, method, c.url+path, body)
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrUnavailable, err)
+	}
+	request.Header.Set("Authorization", "Bearer "+c.token)
+	response, err := c.transport.RoundTrip(request)
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrUnavailable, err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode < http.StatusMultipleChoices {
+		return nil
+	}
+
+	text, _ := io.ReadAll(io.LimitReader(response.Body, maxMessageSize)) // The status is enough without it.
+	message := strings.TrimSpace(string(text))
+	if message == "" {
+		message = response.Status
+	}
+	if response.StatusCode >= http.StatusInternalServerError {
+		return fmt.Errorf("%w: %s", ErrUnavailable, message)
+	}
+	return &RefusedError{Status: response.StatusCode, Message: message}
+}
