@@ -52,6 +52,7 @@ func (x *Index) Add(ctx context.Context, checksum string, parsed *sbom.Document)
 	// and still miss its packages.
 	x.mu.Lock()
 	defer x.mu.Unlock()
+	defer x.generation.Add(1)
 	x.documents[checksum] = document
 	for kind, terms := range writer.newTerms {
 		for _, term := range terms {

@@ -18,6 +18,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 
 	_ "modernc.org/sqlite" // registers the "sqlite" driver
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -70,7 +71,13 @@ type Index struct {
 	// documents is keyed by the SBOM's checksum.
 	documents map[string]*Document
 	terms     [termKindCount]termSet
+
+	// generation is increased after each change of documents.
+	generation atomic.Uint64
 }
+
+// Generation returns a counter that increases after a document has been added or removed.
+func (x *Index) Generation() uint64 { return x.generation.Load() }
 
 // Open opens or creates the index in dir. It replaces an index that is damaged, or that has another schema version,
 // with an empty one.

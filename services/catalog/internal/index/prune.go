@@ -38,6 +38,7 @@ func (x *Index) evictDocuments(inUse sets.Set[string]) (checksums []string, pack
 			checksums = append(checksums, checksum)
 			packages = append(packages, document.Packages...)
 			delete(x.documents, checksum)
+			x.generation.Add(1)
 		}
 	}
 	return checksums, packages

@@ -11,6 +11,7 @@ import (
 	"context"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/utils/clock"
@@ -48,6 +49,8 @@ type Ingester struct {
 	mu sync.RWMutex
 	// states is keyed by ImageScan.
 	states map[client.ObjectKey]sbomState
+	// generation is increased after each change of a state that Document reads.
+	generation atomic.Uint64
 }
 
 // sbomState is the result of the last attempt to index or verify an ImageScan's SBOM.
@@ -102,6 +105,11 @@ func (in *Ingester) Document(imageScan *stocktake.ImageScan) (document *index.Do
 	return nil, reasonNotIndexed, "The catalog has not read its SBOM yet."
 }
 
+// Generation returns a counter that increases after anything has changed that Document depends on, other than its
+// argument. Package query reuses the results of Document until then, and derives them all again afterwards, so a check
+// that finds nothing new must not increase it.
+func (in *Ingester) Generation() uint64 { return in.generation.Load() + in.index.Generation() }
+
 // Download copies an ImageScan's SBOM from its output to w. The checksum is verified last, so the caller must discard
 // what was written if there is an error.
 func (in *Ingester) Download(ctx context.Context, imageScan *stocktake.ImageScan, w io.Writer) error {
@@ -139,11 +147,17 @@ func (in *Ingester) state(key client.ObjectKey) sbomState {
 func (in *Ingester) setState(key client.ObjectKey, state sbomState) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
+	last := in.states[key]
 	in.states[key] = state
+	if last.checksum != state.checksum || last.manifestDigest != state.manifestDigest ||
+		last.indexError != state.indexError {
+		in.generation.Add(1)
+	}
 }
 
 func (in *Ingester) deleteState(key client.ObjectKey) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	delete(in.states, key)
+	in.generation.Add(1)
 }

@@ -16,7 +16,6 @@ package query
 
 import (
 	"context"
-	"fmt"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -77,16 +76,4 @@ type Caller interface {
 	// ReadableScans returns the scans that the caller may read.
 	ReadableScans(ctx context.Context, scans []*kusari.NamespaceScan) ([]*kusari.NamespaceScan, error)
 	MayListNamespaces(ctx context.Context) (bool, error)
-}
-
-// Error is an error with an HTTP status code, and a message that is safe to show to the caller.
-type Error struct {
-	Status  int
-	Message string
-}
-
-func (e *Error) Error() string { return e.Message }
-
-func errorf(status int, format string, args ...any) error {
-	return &Error{Status: status, Message: fmt.Sprintf(format, args...)}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/http"
 	"slices"
 	"sync"
 
@@ -73,7 +72,7 @@ func (v *View) validateNamespace(name string) error {
 	isValid := len(validation.IsDNS1123Label(name)) == 0
 	isKnown := slices.ContainsFunc(v.namespaces, func(n corev1.Namespace) bool { return n.Name == name })
 	if !isValid || (v.seesAllNamespaces() && !isKnown) {
-		return errorf(http.StatusBadRequest, "there is no namespace %.100q", name)
+		return errorf(Invalid, "there is no namespace %.100q", name)
 	}
 	return nil
 }
@@ -176,4 +175,4 @@ func searchError(err error) error {
 	return err
 }
 
-func badRequest(err error) error { return errorf(http.StatusBadRequest, "%v", err) }
+func badRequest(err error) error { return errorf(Invalid, "%v", err) }

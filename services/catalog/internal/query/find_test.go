@@ -1,7 +1,6 @@
 package query_test
 
 import (
-	"net/http"
 	"slices"
 	"testing"
 	"time"
@@ -190,7 +189,7 @@ func TestFindRejectsAQueryThatCanNeverMatch(t *testing.T) {
 	for _, tc := range tests {
 		t.Run(tc.name, func(t *testing.T) {
 			_, err := prodWith(app).View(t, tc.caller).Find(t.Context(), tc.query)
-			assertEqual(t, http.StatusBadRequest, statusOf(t, err))
+			assertEqual(t, Invalid, statusOf(t, err))
 		})
 	}
 }

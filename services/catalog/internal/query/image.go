@@ -3,7 +3,6 @@ package query
 import (
 	"context"
 	"io"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -36,7 +35,7 @@ func (v *View) Image(name string) (catalogapi.Image, error) {
 	matches := inventory.Distinct(inventory.LookupImages(v.images, name))
 	switch len(matches) {
 	case 0:
-		return catalogapi.Image{}, errorf(http.StatusNotFound, "no scan knows the image %.200q", name)
+		return catalogapi.Image{}, errorf(NotFound, "no scan knows the image %.200q", name)
 	case 1:
 		return matches[0], nil
 	}
@@ -45,7 +44,7 @@ func (v *View) Image(name string) (catalogapi.Image, error) {
 	for _, image := range matches[:min(len(matches), maxListedImages)] {
 		examples = append(examples, image.Name()+" ("+image.ID+")")
 	}
-	return catalogapi.Image{}, errorf(http.StatusBadRequest,
+	return catalogapi.Image{}, errorf(Invalid,
 		"%.200q names %d images, such as %s: use one of the names in brackets, or a digest",
 		name, len(matches), strings.Join(examples, ", "))
 }
@@ -103,17 +102,17 @@ func (v *View) imageWithPackages(ctx context.Context, name string) (catalogapi.I
 	if err != nil || detail.Packages != nil {
 		return detail, err
 	}
-	return detail, errorf(http.StatusConflict, "the packages of %s are not known: %s: %s",
+	return detail, errorf(NotSearchable, "the packages of %s are not known: %s: %s",
 		detail.Image.Name(), detail.Image.Reason, detail.Image.Message)
 }
 
 // Download copies an image's stored SBOM to w. The caller must discard what was written if there is an error.
 func (v *View) Download(ctx context.Context, image catalogapi.Image, w io.Writer) error {
 	if image.SBOM == nil {
-		return errorf(http.StatusNotFound, "%s has no SBOM", image.Name())
+		return errorf(NotFound, "%s has no SBOM", image.Name())
 	}
 	if err := v.catalog.Ingester.Download(ctx, v.imageScans[image.ID], w); err != nil {
-		return errorf(http.StatusBadGateway, "%s", redact.Text(err.Error(), maxErrorLength))
+		return errorf(OutputFailed, "%s", redact.Text(err.Error(), maxErrorLength))
 	}
 	return nil
 }

@@ -1,7 +1,6 @@
 package query_test
 
 import (
-	"net/http"
 	"testing"
 	"time"
 
@@ -68,10 +67,10 @@ func TestImageResolvesAName(t *testing.T) {
 		{name: "the end of a ref", text: "app:1", wantID: "prod/scan-app-1"},
 		{name: "a repository prefers the image that runs", text: "app", wantID: "prod/scan-app-2"},
 		{name: "the start of a digest", text: querytest.Digest(database.Ref)[:14], wantID: "theirs/scan-db-1"},
-		{name: "an ambiguous name", text: "web", wantStatus: http.StatusBadRequest},
-		{name: "an unknown name", text: "absent", wantStatus: http.StatusNotFound},
-		{name: "another tenant's ID", caller: tenant, text: "theirs/scan-db-1", wantStatus: http.StatusNotFound},
-		{name: "another tenant's ref", caller: tenant, text: database.Ref, wantStatus: http.StatusNotFound},
+		{name: "an ambiguous name", text: "web", wantStatus: Invalid},
+		{name: "an unknown name", text: "absent", wantStatus: NotFound},
+		{name: "another tenant's ID", caller: tenant, text: "theirs/scan-db-1", wantStatus: NotFound},
+		{name: "another tenant's ref", caller: tenant, text: database.Ref, wantStatus: NotFound},
 	}
 	for _, tc := range tests {
 		t.Run(tc.name, func(t *testing.T) {
@@ -156,9 +155,9 @@ func TestDiff(t *testing.T) {
 			to:   "db",
 			want: []catalogapi.Change{{Change: catalogapi.Added, Name: "redis", Type: "npm", To: []string{"7.0.0"}}},
 		},
-		{name: "rejects an image with no SBOM", from: "web:1", to: "app:2", wantStatus: http.StatusConflict},
-		{name: "rejects an image that is not indexed", from: "app:2", to: "web:2", wantStatus: http.StatusConflict},
-		{name: "hides another tenant's image", caller: tenant, from: "app:2", to: "db", wantStatus: http.StatusNotFound},
+		{name: "rejects an image with no SBOM", from: "web:1", to: "app:2", wantStatus: NotSearchable},
+		{name: "rejects an image that is not indexed", from: "app:2", to: "web:2", wantStatus: NotSearchable},
+		{name: "hides another tenant's image", caller: tenant, from: "app:2", to: "db", wantStatus: NotFound},
 	}
 	for _, tc := range tests {
 		t.Run(tc.name, func(t *testing.T) {

@@ -3,7 +3,6 @@ package query
 import (
 	"cmp"
 	"context"
-	"net/http"
 	"slices"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -80,7 +79,7 @@ func (c *Catalog) takeSnapshot(ctx context.Context) (*snapshot, error) {
 	var s snapshot
 	for _, list := range []client.ObjectList{&s.leases, &s.scans, &s.workloadSlices, &s.imageScans} {
 		if err := c.Cache.List(ctx, list, client.UnsafeDisableDeepCopy); err != nil {
-			return nil, errorf(http.StatusServiceUnavailable, "the catalog is starting: %v", err)
+			return nil, errorf(Unavailable, "the catalog is starting: %v", err)
 		}
 	}
 	return &s, nil

@@ -49,11 +49,11 @@ func find(r *http.Request, v *query.View) (*catalogapi.FindResult, error) {
 	// r.URL.Query would silently drop a malformed parameter, and the search would answer a different question.
 	values, err := url.ParseQuery(r.URL.RawQuery)
 	if err != nil {
-		return nil, &query.Error{Status: http.StatusBadRequest, Message: err.Error()}
+		return nil, &httpError{Status: http.StatusBadRequest, Message: err.Error()}
 	}
 	request, err := catalogapi.ParseQuery(values)
 	if err != nil {
-		return nil, &query.Error{Status: http.StatusBadRequest, Message: err.Error()}
+		return nil, &httpError{Status: http.StatusBadRequest, Message: err.Error()}
 	}
 	return v.Find(r.Context(), request)
 }
@@ -106,7 +106,7 @@ func (s *server) serveSBOM(w http.ResponseWriter, r *http.Request, v *query.View
 }
 
 func serveUnknownRoute(http.ResponseWriter, *http.Request, *query.View) error {
-	return &query.Error{Status: http.StatusNotFound, Message: "the API has no such route"}
+	return &httpError{Status: http.StatusNotFound, Message: "the API has no such route"}
 }
 
 func imageID(r *http.Request) string { return r.PathValue("namespace") + "/" + r.PathValue("name") }

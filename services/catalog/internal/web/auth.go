@@ -35,7 +35,7 @@ type authenticator func(*http.Request) (query.Caller, error)
 // which a web site points its host name at a forwarded port.
 func authenticateLocal(r *http.Request) (query.Caller, error) {
 	if !registries.IsLoopback(r.Host) {
-		return nil, &query.Error{Status: http.StatusForbidden, Message: "reach this port as localhost or 127.0.0.1"}
+		return nil, &httpError{Status: http.StatusForbidden, Message: "reach this port as localhost or 127.0.0.1"}
 	}
 	return unrestrictedCaller{}, nil
 }
@@ -65,7 +65,7 @@ func newTokenAuthenticator(c client.Writer) *tokenAuthenticator {
 func (a *tokenAuthenticator) authenticate(r *http.Request) (query.Caller, error) {
 	token := bearerToken(r)
 	if token == "" {
-		return nil, &query.Error{Status: http.StatusUnauthorized, Message: "a Kubernetes bearer token is needed"}
+		return nil, &httpError{Status: http.StatusUnauthorized, Message: "a Kubernetes bearer token is needed"}
 	}
 	key := sha256.Sum256([]byte(token))
 	if cached, ok := a.users.Get(key); ok {
@@ -77,7 +77,7 @@ func (a *tokenAuthenticator) authenticate(r *http.Request) (query.Caller, error)
 		return nil, fmt.Errorf("creating a TokenReview: %w", err)
 	}
 	if !review.Status.Authenticated {
-		return nil, &query.Error{Status: http.StatusUnauthorized, Message: "the cluster does not accept that token"}
+		return nil, &httpError{Status: http.StatusUnauthorized, Message: "the cluster does not accept that token"}
 	}
 
 	caller := &user{client: a.client, info: review.Status.User, decisions: map[authorizationv1.ResourceAttributes]bool{}}

@@ -1,12 +1,8 @@
 package web
 
 import (
-	"errors"
 	"net/http"
-	"strings"
 
-	"github.com/stocktake-k8s/stocktake/internal/runtime/redact"
-	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/query"
 )
 
@@ -14,10 +10,7 @@ import (
 const contentSecurityPolicy = "default-src 'none'; style-src 'self'; img-src data:; " +
 	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
-const (
-	maxConcurrentDownloads = 2
-	maxErrorLength         = 600
-)
+const maxConcurrentDownloads = 2
 
 type server struct {
 	catalog      *query.Catalog
@@ -87,24 +80,4 @@ func (s *server) viewFor(r *http.Request) (*query.View, error) {
 		return nil, err
 	}
 	return s.catalog.View(r.Context(), caller)
-}
-
-func writeError(w http.ResponseWriter, r *http.Request, httpErr *query.Error) {
-	if httpErr.Status == http.StatusUnauthorized {
-		w.Header().Set("WWW-Authenticate", "Bearer")
-	}
-
-	if strings.HasPrefix(r.URL.Path, "/api/") {
-		writeJSON(w, httpErr.Status, catalogapi.ErrorResponse{Error: httpErr.Message})
-		return
-	}
-	renderErrorPage(w, r, httpErr)
-}
-
-// toHTTPError turns an error without a status code into an internal server error, with any secrets redacted.
-func toHTTPError(err error) *query.Error {
-	if httpErr, ok := errors.AsType[*query.Error](err); ok {
-		return httpErr
-	}
-	return &query.Error{Status: http.StatusInternalServerError, Message: redact.Text(err.Error(), maxErrorLength)}
 }

@@ -128,7 +128,7 @@ func serveDiffPage(w http.ResponseWriter, r *http.Request, v *query.View) error 
 }
 
 // renderErrorPage shows an error. For a request that is not authenticated, it also shows the login form.
-func renderErrorPage(w http.ResponseWriter, r *http.Request, httpErr *query.Error) {
+func renderErrorPage(w http.ResponseWriter, r *http.Request, httpErr *httpError) {
 	p := page{Title: http.StatusText(httpErr.Status), Err: httpErr}
 	if httpErr.Status == http.StatusUnauthorized {
 		p.Title = "Log in"

@@ -11,7 +11,6 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
-	"github.com/stocktake-k8s/stocktake/services/catalog/internal/query"
 )
 
 // These limits keep a page fast. The API returns everything.
@@ -41,7 +40,7 @@ type page struct {
 	// Section selects the highlighted link in the navigation bar.
 	Section string
 	// Err, if set, determines the status code. It is shown above the content, which may be a form to correct it in.
-	Err  *query.Error
+	Err  *httpError
 	Data any
 }
 
