@@ -42,6 +42,17 @@ func normalizeLicenses(expressions ...string) []string {
 	return slices.Compact(licenses)
 }
 
+// joinLicenses combines normalized licences into one expression.
+func joinLicenses(licenses []string) string {
+	operands := slices.Clone(licenses)
+	for i, operand := range operands {
+		if len(operands) > 1 && strings.Contains(operand, " OR ") {
+			operands[i] = "(" + operand + ")"
+		}
+	}
+	return strings.Join(operands, " AND ")
+}
+
 // displayLicense replaces hashes with UNKNOWN, and removes the prefix that SPDX requires for an unlisted licence.
 func displayLicense(expression string) string {
 	if len(expression) >= sha256HexLength {

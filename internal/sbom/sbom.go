@@ -1,4 +1,4 @@
-// Package sbom reads the packages of CycloneDX and SPDX documents, and compares lists of packages.
+// Package sbom reads the packages of CycloneDX and SPDX documents and of scan records, and compares lists of packages.
 package sbom
 
 import (
@@ -63,24 +63,30 @@ func ParsePURL(p Package) packageurl.PackageURL {
 	return parsed
 }
 
-// Read parses an SBOM, and returns an error unless r contains exactly one document of the given format.
-// It decodes one JSON array element at a time, so the document never has to fit in memory.
+// Read parses an SBOM with its packages' details, and returns an error unless r contains exactly one document of the
+// given format. It decodes one JSON array element at a time, so the document never has to fit in memory.
 func Read(r io.Reader, format kusari.ScanFormat) (*Document, error) {
-	s := newStream(r)
-	switch format {
-	case kusari.FormatCycloneDX:
-		return readCycloneDX(s)
-	case kusari.FormatSPDX23:
-		return readSPDX2(s)
-	case kusari.FormatSPDX3:
-		return readSPDX3(s)
-	}
-	return nil, fmt.Errorf("the format %q is not %s", format, Formats)
+	return newBuilder(true).read(newStream(r), format)
 }
 
-// Packages returns the packages of an SBOM that is already in memory.
+func (b *builder) read(s stream, format kusari.ScanFormat) (*Document, error) {
+	var err error
+	switch format {
+	case kusari.FormatCycloneDX:
+		err = b.readCycloneDX(s)
+	case kusari.FormatSPDX23:
+		err = b.readSPDX2(s)
+	case kusari.FormatSPDX3:
+		err = b.readSPDX3(s)
+	default:
+		return nil, fmt.Errorf("the format %q is not %s", format, Formats)
+	}
+	return b.finish(), err
+}
+
+// Packages returns the packages of an SBOM that is already in memory, without their details.
 func Packages(data []byte, format kusari.ScanFormat) ([]Package, error) {
-	document, err := Read(bytes.NewReader(data), format)
+	document, err := newBuilder(false).read(newStream(bytes.NewReader(data)), format)
 	if err != nil {
 		return nil, err
 	}
@@ -95,9 +101,9 @@ func CountPackages(data []byte, format kusari.ScanFormat) (int32, error) {
 
 // isPackage reports whether a CycloneDX component type or an SPDX purpose describes a package.
 func isPackage(purpose string) bool {
-	switch strings.ToLower(purpose) {
-	case "container", "file", "operating-system", "operating_system", "operatingsystem":
-		return false
-	}
-	return true
+	return !strings.EqualFold(purpose, "container") && !strings.EqualFold(purpose, "file") && !isOperatingSystem(purpose)
+}
+
+func isOperatingSystem(purpose string) bool {
+	return slices.Contains([]string{"operating-system", "operating_system", "operatingsystem"}, strings.ToLower(purpose))
 }

@@ -5,12 +5,14 @@ import (
 	"encoding/json"
 	"errors"
 	"strings"
+
+	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
 // maxLicenseElements limits the work for one package, because licence sets can refer to each other in a cycle.
 const maxLicenseElements = 256
 
-// spdx3Element is a node of the graph: a package, a relationship, a licence or a set of licences.
+// spdx3Element is a node of the graph: a package, a file, a relationship, a licence or a set of licences.
 type spdx3Element struct {
 	ID     string `json:"spdxId"`
 	NodeID string `json:"@id"`
@@ -44,7 +46,7 @@ type spdx3Element struct {
 
 // spdx3Graph collects packages and licences. Elements can come in any order, so licences are resolved at the end.
 type spdx3Graph struct {
-	Document
+	*builder
 	elementCount int
 	// packageIDs holds the ID of each entry in Packages.
 	packageIDs          []string
@@ -52,9 +54,9 @@ type spdx3Graph struct {
 	licenseIDsByPackage map[string][]string
 }
 
-func readSPDX3(s stream) (*Document, error) {
+func (b *builder) readSPDX3(s stream) error {
 	var context json.RawMessage
-	graph := spdx3Graph{licensesByID: map[string]*spdx3Element{}, licenseIDsByPackage: map[string][]string{}}
+	graph := spdx3Graph{builder: b, licensesByID: map[string]*spdx3Element{}, licenseIDsByPackage: map[string][]string{}}
 	err := s.forEachField(func(key string) error {
 		switch key {
 		case "@context":
@@ -72,7 +74,7 @@ func readSPDX3(s stream) (*Document, error) {
 		resolver := licenseResolver{licensesByID: graph.licensesByID, remaining: maxLicenseElements}
 		graph.Packages[i].Licenses = normalizeLicenses(resolver.expressions(graph.licenseIDsByPackage[id])...)
 	}
-	return &graph.Document, err
+	return err
 }
 
 // isSPDX3Context searches the raw JSON, because a JSON-LD context can be a string, an array or an object.
@@ -90,11 +92,20 @@ func (g *spdx3Graph) add(e *spdx3Element) {
 		// An element has only one of the two IDs.
 		g.licensesByID[e.ID+e.NodeID] = e
 	case e.Type == "software_Package":
-		g.addPackage(e)
+		g.addPackageElement(e)
+	case e.Type == "software_File" && g.wantsDetails:
+		g.layers.add(e.Name, e.Comment)
+	case e.RelationshipType == "dependsOn":
+		for _, needed := range e.To {
+			g.addDependency(e.From, needed)
+		}
 	}
 }
 
-func (g *spdx3Graph) addPackage(e *spdx3Element) {
+func (g *spdx3Graph) addPackageElement(e *spdx3Element) {
+	if isOperatingSystem(e.Purpose) {
+		g.setDistro(catalogapi.Distro{ID: e.Name, Version: e.Version})
+	}
 	if !isPackage(e.Purpose) {
 		g.addUnreadableFromComment(e.Comment)
 		return
@@ -106,8 +117,18 @@ func (g *spdx3Graph) addPackage(e *spdx3Element) {
 			p.PURL = identifier.Identifier
 		}
 	}
-	g.Packages = append(g.Packages, p)
+	g.addPackage(e.ID, p, e.details)
 	g.packageIDs = append(g.packageIDs, e.ID)
+}
+
+func (e *spdx3Element) details() Details {
+	details := detailsFromSourceInfo(e.SourceInfo)
+	for _, identifier := range e.Identifiers {
+		if identifier.Type == "cpe23" || identifier.Type == "cpe22" {
+			details.CPEs = append(details.CPEs, identifier.Identifier)
+		}
+	}
+	return details
 }
 
 // licenseResolver turns the licence elements of one package into SPDX expressions.

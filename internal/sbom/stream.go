@@ -98,8 +98,28 @@ func forEachElement[T any](s stream, visit func(*T)) error {
 	return err
 }
 
+// forEachValidElement is like forEachElement, but discards a value or an element that has an unexpected JSON type.
+func forEachValidElement[T any](s stream, visit func(*T)) error {
+	return s.forEachMember(func() error {
+		var element T
+		err := s.decode(&element)
+		if err == nil {
+			visit(&element)
+		}
+		if _, wrongType := errors.AsType[*json.UnmarshalTypeError](err); wrongType {
+			return nil
+		}
+		return err
+	})
+}
+
 // skipValue discards a value. It reads an array or an object one member at a time, to limit memory use.
 func (s stream) skipValue() error {
+	return s.forEachMember(func() error { return s.decode(&discard{}) })
+}
+
+// forEachMember calls readValue for each member of an array or an object. It discards any other value.
+func (s stream) forEachMember(readValue func() error) error {
 	opening, err := s.Token()
 	if _, isContainer := opening.(json.Delim); !isContainer {
 		return err
@@ -112,7 +132,7 @@ func (s stream) skipValue() error {
 				return err
 			}
 		}
-		if err := s.decode(&discard{}); err != nil {
+		if err := readValue(); err != nil {
 			return err
 		}
 	}

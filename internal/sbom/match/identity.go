@@ -27,8 +27,6 @@ type identity struct {
 }
 
 var (
-	// sourceRPMFile captures the name and the version of a source RPM. Example: "glibc-2.34-60.el9.src.rpm".
-	sourceRPMFile = regexp.MustCompile(`^(.+)-([^-]+-[^-]+)\.(?:no)?src\.rpm$`)
 	// javaRuntimeName matches the names that vendors and distributions give to Java runtimes.
 	// Examples: "jre", "java-17-openjdk", "openjdk-17-jre", "temurin-21-jdk".
 	javaRuntimeName = regexp.MustCompile(`^(?:java|jdk|jre|java_sdk|zulu|graalvm)$` +
@@ -60,7 +58,8 @@ func identify(p sbom.Package) identity {
 		groupIsFromPOM: p.Group != "",
 	}
 	id.setNames(strings.ToLower(p.Name), strings.ToLower(purl.Name))
-	id.setSource(purl.Qualifiers.Map()["upstream"])
+	id.sourceName, id.sourceVersion = sbom.ParseUpstream(purl.Qualifiers.Map()["upstream"], id.version)
+	id.sourceName = strings.ToLower(id.sourceName)
 	id.isJVM = !ecosystems[id.purlType].isLanguage && javaRuntimeName.MatchString(id.primaryName())
 	return id
 }
@@ -81,22 +80,6 @@ func (id *identity) setNames(listedName, purlName string) {
 		id.names = []string{listedName, purlName, qualifiedName}
 	}
 	id.names = slices.Compact(id.names)
-}
-
-// setSource reads the package URL's "upstream" qualifier: a name, name@version, or the file name of a source RPM.
-func (id *identity) setSource(upstream string) {
-	name, version, _ := strings.Cut(upstream, "@")
-	if groups := sourceRPMFile.FindStringSubmatch(upstream); groups != nil {
-		name = groups[1]
-		version = groups[2]
-		// The file name leaves out the epoch.
-		if epoch, _, hasEpoch := strings.Cut(id.version, ":"); hasEpoch {
-			version = epoch + ":" + version
-		}
-	}
-
-	id.sourceName = strings.ToLower(name)
-	id.sourceVersion = cmp.Or(version, id.version)
 }
 
 func (id *identity) primaryName() string { return id.names[0] }
