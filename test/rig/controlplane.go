@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
@@ -83,9 +84,13 @@ func (p *ControlPlane) Run(program string, args ...string) ([]byte, error) {
 }
 
 // Install installs or upgrades the chart, and enforces the "restricted" Pod Security Standard in its namespace.
-// No controller acts on the chart's Deployments, so Install starts no service.
+// No controller acts on the chart's Deployments, so Install starts no service. The default scan would scan every test's
+// images, so it is off unless a --set flag turns it on.
 func (p *ControlPlane) Install(namespace string, flags ...string) error {
 	args := []string{"upgrade", "--install", "stocktake", harness.Chart(), "--namespace", namespace, "--create-namespace"}
+	if !slices.Contains(flags, "--reuse-values") {
+		args = append(args, "--set", "defaultScan.enabled=false")
+	}
 	if _, err := p.Run("helm", append(args, flags...)...); err != nil {
 		return err
 	}

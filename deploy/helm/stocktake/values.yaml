@@ -16,6 +16,20 @@ defaultPlatform: linux/amd64
 # debug, info, warn or error.
 logLevel: info
 
+# The scan <release>-default, which the watcher maintains in the release namespace. It covers every namespace, or
+# those in watchNamespaces. Without the catalog it runs only if spec has an output.
+defaultScan:
+  enabled: true
+  # These five narrow it, and mean what they do in a NamespaceScan's target.
+  namespaces: []
+  namespaceSelector: ""
+  labelSelector: ""
+  # "*" is the pods, and the template of each workload that has no pod, including the kinds in workloadMappings.
+  kinds: ["*"]
+  excludeImages: []
+  # The other fields of its spec, such as schedule, output or job. Set suspend on the scan itself.
+  spec: {}
+
 crds:
   # Install and upgrade the CRDs with the chart. Uninstalling never removes them.
   install: true
@@ -140,11 +154,24 @@ aggregator:
     requests: {cpu: 20m, memory: 64Mi}
     limits: {memory: 512Mi}
 
-# Indexes the SBOMs for `kubectl sbom find` and the web page. Scanning does not need it.
+# Keeps a copy of every SBOM, and searches them for `kubectl sbom find` and the web page. It is also the built-in
+# store. Scans with an output of their own do not need it.
 catalog:
   enabled: true
-  # The PVCs in this namespace that scans store SBOMs on. The catalog can read only the listed ones, and
-  # does not start until they exist.
+  persistence:
+    # The PVC <release>-catalog, which uninstalling keeps. Without it, a new pod starts with an empty catalog.
+    enabled: true
+    size: 10Gi
+    # The default is the cluster's default StorageClass.
+    storageClass: ""
+    # A ReadWriteOnce PVC of your own, to use instead.
+    existingClaim: ""
+  # How long an SBOM is kept after the last scan has stopped referring to it.
+  retention: 400d
+  # The other namespaces whose Secrets the catalog may get, to read outputs itself. ["*"] is all of them. Searching
+  # does not need this or `claims`: a Job brings the catalog any SBOM that it cannot read.
+  secretNamespaces: []
+  # The output PVCs in this namespace that the catalog mounts, to read them itself. It does not start until they exist.
   claims: []
   # A larger SBOM is reported, and not indexed. A Job stores none over 256Mi.
   maxSBOMSize: 256Mi
@@ -279,8 +306,8 @@ nats:
   # Set to null where the cluster assigns it.
   fsGroup: 65532
   persistence:
-    # Without it NATS keeps its streams in an emptyDir, and the services rebuild their state from Kubernetes.
-    enabled: false
+    # Without it the public events and their consumers are lost with the pod. The services rebuild their own state.
+    enabled: true
     size: 2Gi
     storageClass: ""
   resources:
@@ -288,7 +315,7 @@ nats:
     limits: {memory: 512Mi}
 
 networkPolicy:
-  # Only the metrics and NATS can then be reached.
+  # Only the metrics and NATS can then be reached, and the catalog's upload port by the Jobs and the dispatcher.
   enabled: true
   # Who else may connect to NATS, as a policy's `from`. The default is every pod but the scan Jobs.
   subscribers:
@@ -297,7 +324,7 @@ networkPolicy:
         matchExpressions: [{key: stocktake.dev/scan-uid, operator: DoesNotExist}]
   # Who may scrape the metrics. Empty is anyone.
   scrapers: []
-  # If set, the only places that scan Jobs may connect to, as a policy's `egress`. Include DNS.
+  # If set, the only places that scan Jobs may connect to, as a policy's `egress`. Include DNS. The catalog is added.
   jobEgress: []
 
 monitoring:

@@ -14,6 +14,9 @@ import (
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 )
 
+// everyKind is the wildcard in spec.target.kinds.
+const everyKind = "*"
+
 // Target is a valid spec.target.
 type Target struct {
 	// AllNamespaces is set when every namespace is searched. Namespaces and NamespaceSelector are then nil.
@@ -35,7 +38,7 @@ func (t Target) String() string {
 	if !t.Selector.Empty() {
 		text += fmt.Sprintf(" with labels %.200q", t.Selector.String())
 	}
-	if len(t.kinds) > 0 {
+	if len(t.kinds) > 0 && !t.EveryKind() {
 		text += fmt.Sprintf(", among the kinds %.200q", strings.Join(t.kinds, ", "))
 	}
 	if len(t.Exclude) > 0 {
@@ -64,13 +67,16 @@ func (t Target) describeNamespaces() string {
 
 // CoversAllImages reports whether the target includes every image that runs in its namespaces.
 func (t Target) CoversAllImages() bool {
-	readsPods := len(t.kinds) == 0 || slices.ContainsFunc(t.kinds, isPod)
+	readsPods := len(t.kinds) == 0 || slices.ContainsFunc(t.kinds, includesPods)
 	return readsPods && t.Selector.Empty() && len(t.Exclude) == 0
 }
 
-func isPod(kind string) bool {
+// EveryKind reports whether the target includes the pods, and the template of each workload that has no pod.
+func (t Target) EveryKind() bool { return slices.Contains(t.kinds, everyKind) }
+
+func includesPods(kind string) bool {
 	name, group := podspec.SplitKind(kind)
-	return podspec.IsNameOf(name, "pods") && (group == "" || group == "core")
+	return kind == everyKind || podspec.IsNameOf(name, "pods") && (group == "" || group == "core")
 }
 
 // Kinds resolves spec.target.kinds against the known workload kinds. It returns whether the target includes
@@ -82,7 +88,7 @@ func (t Target) Kinds(known podspec.Kinds) (pods bool, templates podspec.Kinds, 
 
 	var errs fieldErrors
 	for i, text := range t.kinds {
-		if isPod(text) {
+		if includesPods(text) {
 			pods = true
 			continue
 		}

@@ -8,6 +8,12 @@
 {{- define "stocktake.args.watcher" -}}
 - --default-platform={{ .Values.defaultPlatform }}
 - {{ include "stocktake.jsonFlag" (list "workload-mappings" .Values.workloadMappings) }}
+- {{ include "stocktake.jsonFlag" (list "default-scan" (include "stocktake.defaultScan" . | fromYaml)) }}
+{{- with include "stocktake.catalogPVC" . | fromYaml }}
+{{- /* Helm adds these to what it creates, and refuses to upgrade an object without them. */}}
+{{- $_ := merge .metadata.annotations (dict "meta.helm.sh/release-name" $.Release.Name "meta.helm.sh/release-namespace" $.Release.Namespace) }}
+- {{ include "stocktake.jsonFlag" (list "catalog-pvc" .) }}
+{{- end }}
 {{- if .Values.tenancy.enabled }}
 {{- $tenancy := dict "enabled" true "fallbackSecrets" .Values.pullSecrets.fallback "identityAccount" (include "stocktake.name" (list . "job-identity")) }}
 - {{ include "stocktake.jsonFlag" (list "tenancy" $tenancy) }}

@@ -145,3 +145,15 @@ tls://{{ include "stocktake.name" (list . "nats") }}.{{ .Release.Namespace }}.sv
 {{- define "stocktake.proxySecret" -}}
 {{ .Values.proxy.secret | default (ternary "" (include "stocktake.name" (list . "proxy")) (empty (or .Values.proxy.http .Values.proxy.https))) }}
 {{- end }}
+
+{{/*
+podAnnotations as JSON, with the catalog's upload port exempted from Istio's and Linkerd's sidecars. Jobs have no
+sidecar, so a mesh that requires mutual TLS would refuse them. The port has TLS of its own. Takes (list $ DIRECTION).
+*/}}
+{{- define "stocktake.bypassMesh" -}}
+{{- $annotations := merge (dict) ((first .).Values.podAnnotations | default dict) }}
+{{- range list (printf "traffic.sidecar.istio.io/exclude%sPorts" (last .)) (printf "config.linkerd.io/skip-%s-ports" (lower (last .))) }}
+{{- $_ := set $annotations . (list (get $annotations .) "8444" | compact | join ",") }}
+{{- end }}
+{{- toJson $annotations }}
+{{- end }}

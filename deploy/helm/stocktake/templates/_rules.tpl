@@ -22,6 +22,13 @@ watcher:
     - {apiGroups: [{{ rest $name | join "." | quote }}], resources: [{{ first $name | quote }}], verbs: [list, watch]}
     {{- end }}
     {{- end }}
+  local:
+    # The default scan, and its owner.
+    - {apiGroups: [kusari.dev], resources: [namespacescans], resourceNames: [{{ include "stocktake.name" (list . "default") }}], verbs: [get, create, patch, delete]}
+    - {apiGroups: [""], resources: [serviceaccounts], resourceNames: [{{ include "stocktake.name" (list . "watcher") }}], verbs: [get]}
+    {{- with include "stocktake.catalogPVC" . | fromYaml }}
+    - {apiGroups: [""], resources: [persistentvolumeclaims], resourceNames: [{{ .metadata.name }}], verbs: [get, list, watch, create, patch]}
+    {{- end }}
 scheduler: {}
 dispatcher:
   watched:
@@ -55,7 +62,7 @@ catalog:
     # The patch reports an SBOM that is no longer in its output.
     - {apiGroups: [stocktake.dev], resources: [imagescans], verbs: [list, watch, patch]}
     - {apiGroups: [stocktake.dev], resources: [workloadslices], verbs: [list, watch]}
-    {{- if has "*" .Values.pullSecrets.namespaces }}
+    {{- if has "*" .Values.catalog.secretNamespaces }}
     - {{ include "stocktake.outputRule" . }}
     {{- end }}
   local:

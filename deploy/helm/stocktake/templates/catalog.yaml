@@ -14,16 +14,13 @@ kind: Deployment
 metadata: {{- include "stocktake.metadata" $this | nindent 2 }}
 spec:
   replicas: 1
-  {{- if $claims }}
+  {{- /* A server-side apply cannot change an existing Deployment to Recreate. The anti-affinity below does the rest. */}}
   strategy: {rollingUpdate: {maxSurge: 0, maxUnavailable: 1}}
-  {{- end }}
   selector: {matchLabels: {{ include "stocktake.selector" $this | fromYaml | toJson }}}
   template:
     metadata:
       labels: {{ merge (dict) $shared (include "stocktake.podLabels" $this | fromYaml) $catalog.podLabels | toJson }}
-      {{- with .Values.podAnnotations }}
-      annotations: {{ toJson . }}
-      {{- end }}
+      annotations: {{ include "stocktake.bypassMesh" (list $ "Inbound") }}
     spec:
       {{- include "stocktake.podSpec" $ | nindent 6 }}
       serviceAccountName: {{ include "stocktake.name" $this }}
@@ -31,8 +28,13 @@ spec:
       {{- /* Only the first pod to mount a local volume sets its group, and that may be this one. */}}
       securityContext: {fsGroup: {{ int64 . }}, fsGroupChangePolicy: OnRootMismatch}
       {{- end }}
-      {{- with $shared }}
       affinity:
+        # A new pod waits until the old one has gone, even after an eviction. ReadWriteOnce keeps it off other nodes.
+        podAntiAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            - topologyKey: kubernetes.io/hostname
+              labelSelector: {matchLabels: {{ include "stocktake.selector" $this | fromYaml | toJson }}}
+      {{- with $shared }}
         podAffinity:
           preferredDuringSchedulingIgnoredDuringExecution:
             {{- range $label, $_ := . }}
@@ -81,7 +83,11 @@ spec:
             - {name: tls, mountPath: /etc/stocktake/tls, readOnly: true}
             {{- end }}
       volumes:
+        {{- if $catalog.persistence.enabled }}
+        - {name: data, persistentVolumeClaim: {claimName: {{ $catalog.persistence.existingClaim | default (include "stocktake.name" $this) | quote }}}}
+        {{- else }}
         - {name: data, emptyDir: {}}
+        {{- end }}
         - {name: tmp, emptyDir: {}}
         {{- range $i, $claim := $claims }}
         - {name: claim-{{ $i }}, persistentVolumeClaim: {claimName: {{ quote $claim }}}}
@@ -92,6 +98,21 @@ spec:
         {{- if and $expose.enabled $expose.tlsSecretName }}
         - {name: tls, secret: {secretName: {{ quote $expose.tlsSecretName }}}}
         {{- end }}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: {{ include "stocktake.name" $this }}-upload
+  namespace: {{ quote .Release.Namespace }}
+  labels: {{- include "stocktake.labels" $this | nindent 4 }}
+spec:
+  selector: {{- include "stocktake.selector" $this | nindent 4 }}
+  ports:
+    - {name: upload, port: 8444, targetPort: 8444, appProtocol: tcp}
+{{- with include "stocktake.catalogPVC" $ }}
+---
+{{ . }}
+{{- end }}
 {{- if $expose.enabled }}
 ---
 apiVersion: v1

@@ -4,6 +4,8 @@
 {{- $components := list (dict "key" "app.kubernetes.io/component" "operator" "In" "values" (list "watcher" "scheduler" "dispatcher" "aggregator")) }}
 {{- $services := dict "matchLabels" $release "matchExpressions" $components }}
 {{- $nats := dict "matchLabels" (include "stocktake.selector" (list $ "nats") | fromYaml) }}
+{{- $jobs := dict "matchExpressions" (list (dict "key" "stocktake.dev/scan-uid" "operator" "Exists")) }}
+{{- $upload := list (dict "port" 8444 "protocol" "TCP") }}
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata: {{- include "stocktake.metadata" (list $ "services") | nindent 2 }}
@@ -20,10 +22,17 @@ apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata: {{- include "stocktake.metadata" (list $ "jobs") | nindent 2 }}
 spec:
-  podSelector: {matchExpressions: [{key: stocktake.dev/scan-uid, operator: Exists}]}
+  podSelector: {{ toJson $jobs }}
   {{- with $policy.jobEgress }}
   policyTypes: [Ingress, Egress]
-  egress: {{ toJson . }}
+  egress:
+    {{- range . }}
+    - {{ toJson . }}
+    {{- end }}
+    {{- if $.Values.catalog.enabled }}
+    - ports: {{ toJson $upload }}
+      to: [{podSelector: {matchLabels: {{ include "stocktake.selector" (list $ "catalog") | fromYaml | toJson }}}}]
+    {{- end }}
   {{- else }}
   policyTypes: [Ingress]
   {{- end }}
@@ -40,6 +49,12 @@ spec:
       {{- with $policy.scrapers }}
       from: {{ toJson . }}
       {{- end }}
+    {{- if eq $name "catalog" }}
+    - ports: {{ toJson $upload }}
+      from:
+        - podSelector: {{ toJson $jobs }}
+        - podSelector: {matchLabels: {{ include "stocktake.selector" (list $ "dispatcher") | fromYaml | toJson }}}
+    {{- end }}
     {{- if and (eq $name "catalog") $.Values.catalog.expose.enabled }}
     - ports: [{port: 8443, protocol: TCP}]
     {{- else if has $name (include "stocktake.addonsWithWebhook" $ | fromYamlArray) }}

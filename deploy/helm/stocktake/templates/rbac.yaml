@@ -50,7 +50,9 @@ metadata:
 
 {{- range without .Values.pullSecrets.namespaces "*" }}
 {{- include "stocktake.role" (list $ "dispatcher" "-secrets" . (list (include "stocktake.pullRule" $ | fromYaml))) }}
-{{- if $.Values.catalog.enabled }}
+{{- end }}
+{{- if .Values.catalog.enabled }}
+{{- range without .Values.catalog.secretNamespaces "*" }}
 {{- include "stocktake.role" (list $ "catalog" "-secrets" . (list (include "stocktake.outputRule" $ | fromYaml))) }}
 {{- end }}
 {{- end }}

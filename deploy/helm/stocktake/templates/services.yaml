@@ -22,7 +22,8 @@ spec:
   template:
     metadata:
       labels: {{ merge (dict) $own (include "stocktake.podLabels" $this | fromYaml) | toJson }}
-      {{- with $.Values.podAnnotations }}
+      {{- $meshed := and (eq $name "dispatcher") $.Values.catalog.enabled }}
+      {{- with ternary (include "stocktake.bypassMesh" (list $ "Outbound") | fromJson) $.Values.podAnnotations $meshed }}
       annotations: {{ toJson . }}
       {{- end }}
     spec:

@@ -8,9 +8,10 @@ import (
 	"github.com/stocktake-k8s/stocktake/services/watcher/internal/informers"
 )
 
-// idleWorkloads lists the images in the templates of workloads whose pods do not show what they will run next,
-// such as a CronJob or a Deployment with no pods. These images are listed, but not scanned.
-func (r *resolver) idleWorkloads() (idle []stocktake.WorkloadImage) {
+// addIdleWorkloads finds the images in the templates of workloads whose pods do not show what they will run next,
+// such as a CronJob or a Deployment with no pods. It adds those that scansTemplate accepts to the scope, and returns
+// the others, which are only listed.
+func (r *resolver) addIdleWorkloads() (idle []stocktake.WorkloadImage) {
 	candidates := r.cluster.OtherWorkloads()
 	withTemplates := workloadsWithTemplates(candidates, r.cluster.Objects())
 
@@ -58,12 +59,17 @@ func (r *resolver) isIdle(object *informers.Object, workload workloadKey) bool {
 func (r *resolver) appendIdle(
 	idle []stocktake.WorkloadImage, object *informers.Object, workload workloadKey,
 ) []stocktake.WorkloadImage {
-	// Only the metadata of ReplicaSets is watched, so the entry has no image.
-	if object.Kind == "ReplicaSet" {
+	// The entry has no image if only the ReplicaSet's metadata is watched, or if it may be an old revision.
+	if object.Kind == "ReplicaSet" && len(object.Containers) == 0 {
 		idle = append(idle, stocktake.WorkloadImage{Workload: workload.toAPI(new(false))})
 	}
 	for i := range object.Containers {
-		if container := &object.Containers[i]; r.selectsContainer(container) {
+		container := &object.Containers[i]
+		switch {
+		case !r.selectsContainer(container):
+		case r.scansTemplate(object, workload, container.Image):
+			r.addCurrent(r.variantOf(container, ""), object, workloadContainer{workloadKey: workload, container: container.Name})
+		default:
 			idle = append(idle, stocktake.WorkloadImage{
 				Workload: workload.toAPI(new(false), container.Name),
 				Image:    redact.Text(container.Image, maxRefLength),

@@ -86,6 +86,8 @@ func Resolve(settings Settings, target scanspec.Target, cluster Cluster, scanCre
 		waitingSince: map[string]time.Time{},
 		excluded:     map[string]bool{},
 		withPods:     sets.New[workloadKey](),
+		lastPodAt:    map[workloadKey]time.Time{},
+		runningRefs:  sets.New[string](),
 	}
 	for _, object := range cluster.Objects() {
 		if r.selectsObject(object) {
@@ -111,6 +113,9 @@ type resolver struct {
 	excluded map[string]bool
 	// withPods holds the workloads that have a pod in scope.
 	withPods sets.Set[workloadKey]
+	// lastPodAt holds when each workload last had a pod, and runningRefs holds the refs of the long-running pods.
+	lastPodAt   map[workloadKey]time.Time
+	runningRefs sets.Set[string]
 }
 
 func (r *resolver) selectsObject(object *informers.Object) bool {
@@ -136,18 +141,16 @@ func isPlaceholder(container *informers.Container) bool {
 func (r *resolver) addObject(object *informers.Object) {
 	nodePlatform := r.cluster.Platform(object.Node)
 	workload := topOwner(r.cluster, object)
+	if object.Kind == "Pod" && r.target.EveryKind() {
+		r.notePod(object, workload)
+	}
 
 	for i := range object.Containers {
 		container := &object.Containers[i]
 		if !r.selectsContainer(container) {
 			continue
 		}
-		image := variant{
-			ref:       container.Image,
-			imageID:   container.ImageID,
-			platform:  cmp.Or(nodePlatform, container.Platform, r.DefaultPlatform),
-			neverPull: container.NeverPull,
-		}
+		image := r.variantOf(container, nodePlatform)
 		user := workloadContainer{workloadKey: workload, container: container.Name}
 
 		switch {
@@ -160,6 +163,15 @@ func (r *resolver) addObject(object *informers.Object) {
 		default:
 			r.addCurrent(image, object, user)
 		}
+	}
+}
+
+func (r *resolver) variantOf(container *informers.Container, nodePlatform string) variant {
+	return variant{
+		ref:       container.Image,
+		imageID:   container.ImageID,
+		platform:  cmp.Or(nodePlatform, container.Platform, r.DefaultPlatform),
+		neverPull: container.NeverPull,
 	}
 }
 
@@ -195,7 +207,8 @@ func (r *resolver) addCurrent(image variant, object *informers.Object, user work
 }
 
 func (r *resolver) result() Scope {
-	scope := Scope{NextChange: r.nextChange, idle: r.idleWorkloads(), ended: r.ended, gracePeriod: r.GracePeriod}
+	idle := r.addIdleWorkloads()
+	scope := Scope{NextChange: r.nextChange, idle: idle, ended: r.ended, gracePeriod: r.GracePeriod}
 	scope.Images, scope.overflow = r.current.toImages(r.cluster.ReadsPods(), func(variant) bool { return true })
 
 	// A new replica of a ref that is already in scope does not count as unresolved, so scaling up publishes

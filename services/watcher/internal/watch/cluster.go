@@ -27,6 +27,8 @@ type cluster struct {
 	templateKinds podspec.Kinds
 	// jobKind is the kind for batch Jobs. Its informer is also used to look up a Job's owner.
 	jobKind *podspec.Kind
+	// replicaSetKind is nil if only the metadata of ReplicaSets is read, to look up their owners.
+	replicaSetKind *podspec.Kind
 
 	// keys lists the informers that the scan needs, and states holds their states.
 	keys   []informers.Key
@@ -45,6 +47,9 @@ func newCluster(target scanspec.Target, known podspec.Kinds, clusterWide bool) (
 	for _, kind := range known {
 		if kind.Resource == informers.Jobs {
 			c.jobKind = kind
+		}
+		if kind.Resource == informers.ReplicaSets && target.EveryKind() {
+			c.replicaSetKind = kind
 		}
 	}
 
@@ -71,7 +76,7 @@ func (c *cluster) addNamespacedKeys(namespace string, known podspec.Kinds) {
 	if c.readsPods {
 		c.keys = append(c.keys,
 			informers.Key{Resource: informers.Pods, Namespace: namespace},
-			informers.Key{Resource: informers.ReplicaSets, Namespace: namespace},
+			informers.Key{Resource: informers.ReplicaSets, Namespace: namespace, Templates: c.replicaSetKind},
 		)
 	}
 	for _, kind := range known {
@@ -156,7 +161,7 @@ func (c *cluster) Owner(namespace string, owner informers.Owner) *informers.Obje
 	var key informers.Key
 	switch {
 	case owner.APIVersion == "apps/v1" && owner.Kind == "ReplicaSet":
-		key = informers.Key{Resource: informers.ReplicaSets}
+		key = informers.Key{Resource: informers.ReplicaSets, Templates: c.replicaSetKind}
 	case owner.APIVersion == "batch/v1" && owner.Kind == "Job":
 		key = informers.Key{Resource: informers.Jobs, Templates: c.jobKind}
 	default:

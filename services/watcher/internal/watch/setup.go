@@ -38,7 +38,7 @@ type Settings struct {
 }
 
 // Cache makes the manager's cache drop the large fields of a NamespaceScan, which the watcher does not read.
-func Cache(service.Config) map[client.Object]cache.ByObject {
+func Cache() map[client.Object]cache.ByObject {
 	trim := func(item any) (any, error) {
 		if scan, ok := item.(*kusari.NamespaceScan); ok {
 			scan.ManagedFields = nil

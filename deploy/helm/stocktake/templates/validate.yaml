@@ -1,0 +1,16 @@
+{{- /* Stops an upgrade that could only fail halfway. Helm renders files in reverse order, so this one comes first. */}}
+{{- if not (and .Values.defaultScan .Values.catalog.persistence) }}
+{{- fail "the values lack defaultScan or catalog.persistence, as they do after --reuse-values from an older chart: use --reset-then-reuse-values instead" }}
+{{- end }}
+
+{{- if .Values.nats.enabled }}
+{{- $name := include "stocktake.name" (list . "nats") }}
+{{- $existing := lookup "apps/v1" "StatefulSet" .Release.Namespace $name }}
+{{- if and $existing .Values.nats.persistence.enabled (not $existing.spec.volumeClaimTemplates) }}
+{{- fail (printf `NATS runs without a PVC, and Kubernetes cannot add one to a StatefulSet. Either set nats.persistence.enabled=false, or run
+
+  kubectl delete statefulset --namespace %[1]s %[2]s --cascade=orphan
+
+and upgrade again. The events that NATS holds now are lost when its pods are replaced.` .Release.Namespace $name) }}
+{{- end }}
+{{- end }}
