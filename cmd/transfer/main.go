@@ -2,8 +2,9 @@
 //
 // It reads its instructions from the task that the dispatcher puts in the pod. "transfer pull" saves the image
 // as a tarball for a custom scanner; the built-in scanner pulls by itself. "transfer upload" validates the SBOM
-// that the scanner wrote, and stores it in the scan's output. Both write a report to the container's
-// termination message, where the dispatcher reads it.
+// that the scanner wrote, stores it in the scan's output and sends it to the catalog. "transfer check" is the whole
+// of a Job that only confirms an earlier SBOM. Each writes a report to the container's termination message, where
+// the dispatcher reads it.
 package main
 
 import (
@@ -28,6 +29,7 @@ const usage = `Do the part of a scan Job that $` + task.EnvVar + ` describes.
 Usage:
   transfer pull      write the image as a docker-save tarball
   transfer upload    check the scanner's SBOM, and store it
+  transfer check     confirm that the previous SBOM is still stored, and that its tag has not moved
 `
 
 type options struct {
@@ -51,12 +53,15 @@ func (o *options) register(flags *pflag.FlagSet) {
 	flags.StringVar(&o.paths.PullReportFile, "pulled", task.PullReportFile,
 		"the `file` with the report of the container that pulled the image")
 	flags.StringVar(&o.paths.VolumeDir, "volume", task.VolumeDir, "the `directory` where the output's PVC is mounted")
+	flags.StringVar(&o.paths.CatalogDir, "catalog-dir", task.CatalogDir,
+		"the `directory` with the token for the catalog, and its certificate")
+	flags.StringVar(&o.paths.RecordFile, "record", task.RecordFile, "the `file` with the built-in scanner's scan record")
 }
 
 func (o *options) run(ctx context.Context, args []string) (report.Report, error) {
 	command := strings.Join(args, " ")
-	if command != "pull" && command != "upload" {
-		return report.Report{}, report.UsageError(fmt.Sprintf("the commands are pull and upload, not %q", command))
+	if command != "pull" && command != "upload" && command != "check" {
+		return report.Report{}, report.UsageError(fmt.Sprintf("the commands are pull, upload and check, not %q", command))
 	}
 
 	t, err := task.FromEnv()
@@ -67,8 +72,11 @@ func (o *options) run(ctx context.Context, args []string) (report.Report, error)
 		return report.Report{}, report.UsageError("$" + task.EnvVar + " is not set; the dispatcher sets it in each Job")
 	}
 
-	if command == "pull" {
+	switch command {
+	case "pull":
 		return o.pull(ctx, t)
+	case "check":
+		return upload.Check(ctx, t, o.paths)
 	}
 	return upload.Run(ctx, t, o.paths)
 }

@@ -87,7 +87,22 @@ func reasonOf(err error) stocktake.Reason {
 
 func isManifestUnknown(err error) bool {
 	response, ok := errors.AsType[*transport.Error](err)
-	return ok && len(response.Errors) > 0 && response.Errors[0].Code == transport.ManifestUnknownErrorCode
+	if !ok {
+		return false
+	}
+	// The response to a HEAD request has no body, and so no error code.
+	if response.Request != nil && response.Request.Method == http.MethodHead {
+		return response.StatusCode == http.StatusNotFound
+	}
+	return len(response.Errors) > 0 && response.Errors[0].Code == transport.ManifestUnknownErrorCode
+}
+
+// isHeadUnsupported reports whether a registry rejected the method HEAD, or answered it without a digest.
+func isHeadUnsupported(err error) bool {
+	if response, ok := errors.AsType[*transport.Error](err); ok {
+		return response.StatusCode == http.StatusMethodNotAllowed
+	}
+	return classify(err) == nil
 }
 
 // isUnreachable reports whether a request could not be sent, as opposed to a response that broke off.

@@ -21,7 +21,11 @@ import (
 func (c Client) fetch(
 	ctx context.Context, from source, credential keyring.Credential, wanted imageref.Source,
 ) (*Image, error) {
-	descriptor, err := c.getDescriptor(ctx, from, credential)
+	ref, options, err := c.request(ctx, from, credential)
+	if err != nil {
+		return nil, err
+	}
+	descriptor, err := remote.Get(ref, options...)
 	if err != nil {
 		return nil, err
 	}
@@ -57,9 +61,30 @@ func (c Client) fetch(
 	}, nil
 }
 
-func (c Client) getDescriptor(
+// headDigest returns the digest of what one source names.
+func (c Client) headDigest(ctx context.Context, from source, credential keyring.Credential) (string, error) {
+	ref, options, err := c.request(ctx, from, credential)
+	if err != nil {
+		return "", err
+	}
+	head, err := remote.Head(ref, options...)
+	if err == nil {
+		return head.Digest.String(), nil
+	}
+	if !isHeadUnsupported(err) {
+		return "", err
+	}
+	descriptor, err := remote.Get(ref, options...)
+	if err != nil {
+		return "", err
+	}
+	return descriptor.Digest.String(), nil
+}
+
+// request returns the arguments for a function of package remote.
+func (c Client) request(
 	ctx context.Context, from source, credential keyring.Credential,
-) (*remote.Descriptor, error) {
+) (name.Reference, []remote.Option, error) {
 	plainHTTP := c.Registries.IsPlainHTTP(from.Registry()) || registries.IsLoopback(from.Registry())
 	var options []name.Option
 	if plainHTTP {
@@ -67,15 +92,16 @@ func (c Client) getDescriptor(
 	}
 	ref, err := name.ParseReference(from.String(), options...)
 	if err != nil {
-		return nil, report.Permanent(stocktake.ReasonNotPullable, "%v", err)
+		return nil, nil, report.Permanent(stocktake.ReasonNotPullable, "%v", err)
 	}
 
 	transport := strictTransport{inner: c.Transport, host: ref.Context().RegistryStr(), plainHTTP: plainHTTP}
-	return remote.Get(ref,
+	return ref, []remote.Option{
 		remote.WithContext(ctx),
 		remote.WithAuth(authenticator(credential)),
-		remote.WithUserAgent("stocktake/"+buildinfo.Get()),
-		remote.WithTransport(transport))
+		remote.WithUserAgent("stocktake/" + buildinfo.Get()),
+		remote.WithTransport(transport),
+	}, nil
 }
 
 func (c Client) checkSize(manifest *v1.Manifest) error {

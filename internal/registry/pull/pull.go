@@ -65,12 +65,42 @@ type Client struct {
 // with the image from the next source. Any other error from use is returned at once.
 // If no source serves the whole image, the error wraps a *report.Failure.
 func (c Client) WithImage(ctx context.Context, wanted imageref.Source, use func(*Image) error) error {
+	return c.search(ctx, "pulling", wanted, func(from source, credential keyring.Credential) (bool, error) {
+		image, err := c.fetch(ctx, from, credential, wanted)
+		if err != nil {
+			return false, err
+		}
+
+		err = use(image)
+		if errors.Is(err, syscall.ENOSPC) {
+			return true, report.Permanent(stocktake.ReasonImageTooLarge, "the node's disk filled up as the image was unpacked")
+		}
+		registryFailed := err != nil && classify(err) != nil
+		return !registryFailed, err
+	})
+}
+
+// Resolve returns the ResolvedDigest that a pull would report, from the same sources with the same credentials.
+// It sends HEAD requests, which Docker Hub does not count as pulls.
+func (c Client) Resolve(ctx context.Context, wanted imageref.Source) (digest string, err error) {
+	err = c.search(ctx, "looking up", wanted, func(from source, credential keyring.Credential) (done bool, err error) {
+		digest, err = c.headDigest(ctx, from, credential)
+		return err == nil, err
+	})
+	return digest, err
+}
+
+// tryFunc makes one try. done is false if another credential or source may succeed.
+type tryFunc func(from source, credential keyring.Credential) (done bool, err error)
+
+// search calls try with each source and credential until it is done. The verb starts the message of a failure.
+func (c Client) search(ctx context.Context, verb string, wanted imageref.Source, try tryFunc) error {
 	sources, err := sourcesOf(wanted, c.Registries)
 	if err != nil {
 		return report.Permanent(stocktake.ReasonNotPullable, "%v", err)
 	}
 
-	s := search{client: c, wanted: wanted, use: use, unavailable: map[string]bool{}}
+	s := search{client: c, try: try, unavailable: map[string]bool{}}
 	for _, from := range sources {
 		if s.unavailable[from.Registry()] {
 			continue
@@ -80,14 +110,13 @@ func (c Client) WithImage(ctx context.Context, wanted imageref.Source, use func(
 			return err
 		}
 	}
-	return fmt.Errorf("pulling %s: %w", wanted.Refs[0], explainNodeLocal(wanted, s.failures.combine()))
+	return fmt.Errorf("%s %s: %w", verb, wanted.Refs[0], explainNodeLocal(wanted, s.failures.combine()))
 }
 
-// search is the state of one call to WithImage.
+// search is the state of one call to Client.search.
 type search struct {
 	client Client
-	wanted imageref.Source
-	use    func(*Image) error
+	try    tryFunc
 
 	failures sourceFailures
 	// unavailable holds the registries that are unreachable or rate-limited. They get no further requests.
@@ -106,7 +135,7 @@ func (s *search) trySource(ctx context.Context, from source) (done bool, err err
 	knownMissing := false
 	for credential, err := range s.client.credentialsFor(ctx, from.Repository) {
 		if err == nil {
-			done, err = s.fetchAndUse(ctx, from, credential)
+			done, err = s.try(from, credential)
 		}
 		if done {
 			return true, err
@@ -129,21 +158,6 @@ func (s *search) trySource(ctx context.Context, from source) (done bool, err err
 		}
 	}
 	return false, nil
-}
-
-// fetchAndUse makes one try. done is false if another credential or source may succeed.
-func (s *search) fetchAndUse(ctx context.Context, from source, credential keyring.Credential) (done bool, err error) {
-	image, err := s.client.fetch(ctx, from, credential, s.wanted)
-	if err != nil {
-		return false, err
-	}
-
-	err = s.use(image)
-	if errors.Is(err, syscall.ENOSPC) {
-		return true, report.Permanent(stocktake.ReasonImageTooLarge, "the node's disk filled up as the image was unpacked")
-	}
-	registryFailed := err != nil && classify(err) != nil
-	return !registryFailed, err
 }
 
 // explainNodeLocal replaces the failure of an image that probably exists only on its nodes.

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 )
@@ -14,10 +15,28 @@ const Partial = ".partial-"
 
 // WriteIn replaces the named file below root with what fill writes, and syncs it to disk.
 func WriteIn(root *os.Root, name string, fill func(io.Writer) error) error {
-	return writeIn(root, name, 0o644, fill)
+	return writeIn(root, name, 0o644, fill, (*os.Root).Rename)
 }
 
-func writeIn(root *os.Root, name string, mode os.FileMode, fill func(io.Writer) error) error {
+// CreateIn is like WriteIn, but fails with fs.ErrExist if the file exists.
+func CreateIn(root *os.Root, name string, fill func(io.Writer) error) error {
+	return writeIn(root, name, 0o644, fill, renameExclusively)
+}
+
+// renameExclusively is atomic on a file system with hard links. On others, it looks before it renames.
+func renameExclusively(root *os.Root, from, to string) error {
+	if root.Link(from, to) == nil {
+		return root.Remove(from)
+	}
+	if _, err := root.Lstat(to); err == nil {
+		return &fs.PathError{Op: "create", Path: to, Err: fs.ErrExist}
+	}
+	return root.Rename(from, to)
+}
+
+type renameFunc func(root *os.Root, from, to string) error
+
+func writeIn(root *os.Root, name string, mode os.FileMode, fill func(io.Writer) error, rename renameFunc) error {
 	dir := filepath.Dir(name)
 	temporary := filepath.Join(dir, Partial+rand.Text())
 	file, err := root.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
@@ -27,7 +46,7 @@ func writeIn(root *os.Root, name string, mode os.FileMode, fill func(io.Writer) 
 
 	err = errors.Join(fill(file), file.Sync(), file.Close())
 	if err == nil {
-		err = root.Rename(temporary, name)
+		err = rename(root, temporary, name)
 	}
 	if err != nil {
 		return errors.Join(err, root.Remove(temporary))
@@ -52,5 +71,5 @@ func write(path string, mode os.FileMode, fill func(io.Writer) error) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(writeIn(root, filepath.Base(path), mode, fill), root.Close())
+	return errors.Join(writeIn(root, filepath.Base(path), mode, fill, (*os.Root).Rename), root.Close())
 }

@@ -12,10 +12,10 @@ import (
 	"io/fs"
 	"net/http"
 
+	"github.com/opencontainers/image-spec/specs-go"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 	"oras.land/oras-go/v2"
 	"oras.land/oras-go/v2/content"
-	"oras.land/oras-go/v2/content/memory"
 	"oras.land/oras-go/v2/errdef"
 	"oras.land/oras-go/v2/registry/remote"
 	"oras.land/oras-go/v2/registry/remote/auth"
@@ -29,7 +29,11 @@ import (
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
-const mediaType = "application/json"
+const (
+	mediaType = "application/json"
+	// refAnnotation is the manifest's annotation that holds Object.Ref.
+	refAnnotation = "dev.stocktake.ref"
+)
 
 // Store is one repository.
 type Store struct {
@@ -66,17 +70,8 @@ func New(destination output.Destination, credentials keyring.Keyring, config reg
 func (s *Store) Put(ctx context.Context, object output.Object) error {
 	layer := content.NewDescriptorFromBytes(mediaType, object.Data)
 	layer.Annotations = map[string]string{ocispec.AnnotationTitle: object.File}
-
-	local := memory.New()
-	options := oras.PackManifestOptions{Layers: []ocispec.Descriptor{layer}}
-	manifest, err := oras.PackManifest(ctx, local, oras.PackManifestVersion1_1, mediaType, options)
-	if err != nil {
-		return err
-	}
-	encoded, err := content.FetchAll(ctx, local, manifest)
-	if err != nil {
-		return err
-	}
+	encoded := encodeManifest(layer, object.Ref)
+	manifest := content.NewDescriptorFromBytes(ocispec.MediaTypeImageManifest, encoded)
 
 	if err := s.pushBlob(ctx, layer, object.Data); err != nil {
 		return s.classify(err)
@@ -92,6 +87,22 @@ func (s *Store) Put(ctx context.Context, object output.Object) error {
 	return nil
 }
 
+// encodeManifest leaves out the time of creation, so that pushing an SBOM again adds no manifest to the repository.
+func encodeManifest(layer ocispec.Descriptor, ref string) []byte {
+	manifest := ocispec.Manifest{
+		Versioned:    specs.Versioned{SchemaVersion: 2},
+		MediaType:    ocispec.MediaTypeImageManifest,
+		ArtifactType: mediaType,
+		Config:       ocispec.DescriptorEmptyJSON,
+		Layers:       []ocispec.Descriptor{layer},
+	}
+	if ref != "" {
+		manifest.Annotations = map[string]string{refAnnotation: ref}
+	}
+	encoded, _ := json.Marshal(manifest) // Encoding strings and numbers cannot fail.
+	return encoded
+}
+
 func (s *Store) pushBlob(ctx context.Context, blob ocispec.Descriptor, data []byte) error {
 	// An error of this HEAD request is ignored. The push then fails too, with a response body that says why.
 	if exists, _ := s.repository.Exists(ctx, blob); exists {
@@ -102,28 +113,45 @@ func (s *Store) pushBlob(ctx context.Context, blob ocispec.Descriptor, data []by
 
 // Open implements output.Store.
 func (s *Store) Open(ctx context.Context, name string) (io.ReadCloser, error) {
+	manifest, err := s.manifest(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	body, err := s.repository.Fetch(ctx, manifest.Layers[0])
+	if err != nil {
+		return nil, output.WrapRead(s.classify(err), statusCode(err))
+	}
+	return body, nil
+}
+
+// Ref implements output.Store.
+func (s *Store) Ref(ctx context.Context, name string) (string, error) {
+	manifest, err := s.manifest(ctx, name)
+	if err != nil {
+		return "", err
+	}
+	return manifest.Annotations[refAnnotation], nil
+}
+
+// manifest returns a tag's manifest, which has exactly one layer.
+func (s *Store) manifest(ctx context.Context, name string) (*ocispec.Manifest, error) {
 	_, encoded, err := oras.FetchBytes(ctx, s.repository, name, oras.DefaultFetchBytesOptions)
 	if err != nil {
-		return nil, output.WrapNotFound(s.classify(err), statusCode(err))
+		return nil, output.WrapRead(s.classify(err), statusCode(err))
 	}
 
 	var manifest ocispec.Manifest
 	if err := json.Unmarshal(encoded, &manifest); err != nil || len(manifest.Layers) != 1 {
 		return nil, fmt.Errorf("the tag %s is not an artifact with one SBOM: %w", name, fs.ErrNotExist)
 	}
-
-	body, err := s.repository.Fetch(ctx, manifest.Layers[0])
-	if err != nil {
-		return nil, output.WrapNotFound(s.classify(err), statusCode(err))
-	}
-	return body, nil
+	return &manifest, nil
 }
 
 // Version implements output.Store.
 func (s *Store) Version(ctx context.Context, name string) (string, error) {
 	manifest, err := s.repository.Resolve(ctx, name)
 	if err != nil {
-		return "", output.WrapNotFound(s.classify(err), statusCode(err))
+		return "", output.WrapRead(s.classify(err), statusCode(err))
 	}
 	return manifest.Digest.String(), nil
 }

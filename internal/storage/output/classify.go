@@ -37,10 +37,13 @@ func retryable(status int) bool {
 		status >= http.StatusInternalServerError
 }
 
-// WrapNotFound adds fs.ErrNotExist to the failure of a read if its HTTP status code is 404.
-func WrapNotFound(failure error, status int) error {
-	if status == http.StatusNotFound {
+// WrapRead adds fs.ErrNotExist or fs.ErrPermission to the failure of a read if its HTTP status code says so.
+func WrapRead(failure error, status int) error {
+	switch status {
+	case http.StatusNotFound:
 		return fmt.Errorf("%w: %w", fs.ErrNotExist, failure)
+	case http.StatusForbidden:
+		return fmt.Errorf("%w: %w", fs.ErrPermission, failure)
 	}
 	return failure
 }

@@ -47,8 +47,7 @@ type Owner struct {
 	Name      string `json:"name"`
 }
 
-// DigestPath returns the name of the SBOM of one manifest in one scan. Only a rescan of that manifest by
-// that scan overwrites it.
+// DigestPath returns the name of the first SBOM of one manifest in one scan. Later ones go to a RevisionPath.
 func (d Destination) DigestPath(owner Owner, manifestDigest string, format kusari.ScanFormat) string {
 	if d.Type == kusari.OutputOCI {
 		// A tag has at most 128 characters, so the owner is hashed and the digest is cut to 64 digits.

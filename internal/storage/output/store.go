@@ -16,7 +16,7 @@ var S3Keys = []string{
 	"access-key-id", "secret-access-key", "session-token", "endpoint",
 }
 
-// ErrRefused marks a failed write that may mean that the name exists and the store forbids overwriting it.
+// ErrRefused marks a failed write that may mean that the name exists and must not be overwritten.
 // Other failures have the same HTTP status codes, so the caller must read the name to find out.
 var ErrRefused = errors.New("the store refused it")
 
@@ -26,16 +26,24 @@ type Object struct {
 	// File is the file name for a download. It is used by stores whose names are not file names, such as OCI tags.
 	File string
 	Data []byte
+	// Ref is the image ref that a ref path belongs to. It is empty for other names.
+	Ref string
+	// Exclusive asks the store to fail with ErrRefused if the name exists. A registry cannot do that, and some S3
+	// servers ignore it, so the caller must also have found the name missing.
+	Exclusive bool
 }
 
 // Store reads and writes the SBOMs of one destination. Stocktake never deletes an SBOM.
 type Store interface {
 	// Put is atomic: a reader sees either the old content or all of the new content.
 	Put(ctx context.Context, object Object) error
-	// Open fails with fs.ErrNotExist only if the store says that it has no such SBOM.
+	// Open fails with fs.ErrNotExist only if the store says that it has no such SBOM. It fails with
+	// fs.ErrPermission if the credentials may be valid, but do not allow reading.
 	Open(ctx context.Context, name string) (io.ReadCloser, error)
 	// Version returns a value that changes whenever the SBOM does. It is cheaper than Open, and has the same errors.
 	Version(ctx context.Context, name string) (string, error)
+	// Ref returns the Object.Ref that was stored with a name, or "" if there was none. It has the errors of Open.
+	Ref(ctx context.Context, name string) (string, error)
 }
 
 // Get reads an SBOM of up to MaxSize bytes.

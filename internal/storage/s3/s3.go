@@ -25,6 +25,9 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/storage/output"
 )
 
+// refMetadata is the key of the user metadata that holds Object.Ref.
+const refMetadata = "stocktake-ref"
+
 // Store is one bucket.
 type Store struct {
 	client      *s3.Client
@@ -35,15 +38,11 @@ type Store struct {
 
 // Put implements output.Store. It does not use multipart uploads, so a failure leaves nothing behind.
 func (s *Store) Put(ctx context.Context, object output.Object) error {
-	input := s.putInput(object)
-	_, err := s.client.PutObject(ctx, input)
-
-	if requiresSHA256(err) {
-		sum := sha256.Sum256(object.Data)
-		input.Body = bytes.NewReader(object.Data)
-		input.ContentMD5 = nil
-		input.ChecksumSHA256 = new(base64.StdEncoding.EncodeToString(sum[:]))
-		_, err = s.client.PutObject(ctx, input)
+	err := s.put(ctx, object)
+	// This is how a server without conditional writes rejects If-None-Match.
+	if code := statusCode(err); object.Exclusive && (code == http.StatusNotImplemented || code == http.StatusBadRequest) {
+		object.Exclusive = false
+		err = s.put(ctx, object)
 	}
 	if err == nil {
 		return nil
@@ -54,6 +53,20 @@ func (s *Store) Put(ctx context.Context, object output.Object) error {
 		return output.WrapRefused(s.classify(err), statusCode(err))
 	}
 	return s.classify(err)
+}
+
+func (s *Store) put(ctx context.Context, object output.Object) error {
+	input := s.putInput(object)
+	_, err := s.client.PutObject(ctx, input)
+
+	if requiresSHA256(err) {
+		sum := sha256.Sum256(object.Data)
+		input.Body = bytes.NewReader(object.Data)
+		input.ContentMD5 = nil
+		input.ChecksumSHA256 = new(base64.StdEncoding.EncodeToString(sum[:]))
+		_, err = s.client.PutObject(ctx, input)
+	}
+	return err
 }
 
 // requiresSHA256 reports whether the server rejected a write because Content-MD5 is not enough for it.
@@ -101,6 +114,12 @@ func (s *Store) putInput(object output.Object) *s3.PutObjectInput {
 		ContentType: new("application/json"),
 		ContentMD5:  new(base64.StdEncoding.EncodeToString(sum[:])),
 	}
+	if object.Ref != "" {
+		input.Metadata = map[string]string{refMetadata: object.Ref}
+	}
+	if object.Exclusive {
+		input.IfNoneMatch = new("*")
+	}
 	if s.destination.KMSKeyID != "" {
 		input.ServerSideEncryption = types.ServerSideEncryptionAwsKms
 		input.SSEKMSKeyId = &s.destination.KMSKeyID
@@ -112,7 +131,7 @@ func (s *Store) putInput(object output.Object) *s3.PutObjectInput {
 func (s *Store) Open(ctx context.Context, name string) (io.ReadCloser, error) {
 	object, err := s.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &s.destination.Root, Key: &name})
 	if err != nil {
-		return nil, output.WrapNotFound(s.classify(err), statusCode(err))
+		return nil, s.classifyRead(err)
 	}
 	return object.Body, nil
 }
@@ -121,9 +140,29 @@ func (s *Store) Open(ctx context.Context, name string) (io.ReadCloser, error) {
 func (s *Store) Version(ctx context.Context, name string) (string, error) {
 	object, err := s.client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &s.destination.Root, Key: &name})
 	if err != nil {
-		return "", output.WrapNotFound(s.classify(err), statusCode(err))
+		return "", s.classifyRead(err)
 	}
 	return aws.ToString(object.ETag), nil
+}
+
+// Ref implements output.Store.
+func (s *Store) Ref(ctx context.Context, name string) (string, error) {
+	object, err := s.client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &s.destination.Root, Key: &name})
+	if err != nil {
+		return "", s.classifyRead(err)
+	}
+	return object.Metadata[refMetadata], nil
+}
+
+// invalidKeyMessage matches the 403 responses of Amazon S3 and Garage for credentials that allow nothing at all.
+var invalidKeyMessage = regexp.MustCompile(`(?i)InvalidAccessKeyId|signature|no such key|expired|TooSkewed`)
+
+func (s *Store) classifyRead(err error) error {
+	failure := s.classify(err)
+	if statusCode(err) == http.StatusForbidden && invalidKeyMessage.MatchString(failure.Error()) {
+		return failure
+	}
+	return output.WrapRead(failure, statusCode(err))
 }
 
 func (s *Store) classify(err error) error {

@@ -44,24 +44,24 @@ func TestUploadToARegistry(t *testing.T) {
 	t.Run("with credentials from Vault", func(t *testing.T) {
 		t.Setenv("DOCKER_CONFIG", t.TempDir())
 		t.Setenv(task.VaultEnvVar, `{"username":"me","password":"a,b:c"}`)
-		remoteUpload{to: withVault(repository("vault"))}.expectStored(t, document)
+		remoteUpload{to: withVault(repository("vault"))}.expectStored(t, sampleSBOM)
 	})
 	t.Run("a Vault secret without a password fails", func(t *testing.T) {
 		t.Setenv(task.VaultEnvVar, `{"username":"me","token":"hunter2"}`)
 		remoteUpload{to: withVault(sboms)}.expectFailure(t, "username and password", "hunter2")
 	})
 	t.Run("immutable tags keep the existing SBOM", func(t *testing.T) {
-		remoteUpload{to: sboms}.expectStored(t, document)
+		remoteUpload{to: sboms}.expectStored(t, sampleSBOM)
 		immutable.Store(true)
 		defer immutable.Store(false)
-		remoteUpload{to: sboms, sbom: document + " "}.expectStored(t, document)
+		remoteUpload{to: sboms, sbom: sampleSBOM + " "}.expectStored(t, sampleSBOM)
 		remoteUpload{to: repository("empty")}.expectFailure(t, "400", password)
 	})
 	t.Run("plain HTTP must be listed", func(t *testing.T) {
 		remoteUpload{to: sboms, requireTLS: true}.expectFailure(t, "registries.plainHTTP", password)
 	})
 	t.Run("a read-only repository fails", func(t *testing.T) {
-		remoteUpload{to: repository("readonly"), sbom: document + "  "}.expectFailure(t, "403", password)
+		remoteUpload{to: repository("readonly"), sbom: sampleSBOM + "  "}.expectFailure(t, "403", password)
 	})
 	t.Run("a wrong password fails", func(t *testing.T) {
 		setDockerConfig(t, reg.Host, "stale-password")

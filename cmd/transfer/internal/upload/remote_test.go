@@ -20,7 +20,7 @@ import (
 // remoteUpload is one run of the upload container against a bucket or a repository.
 type remoteUpload struct {
 	to output.Destination
-	// sbom is what the scanner wrote. The default is document.
+	// sbom is what the scanner wrote. The default is sampleSBOM.
 	sbom string
 	// requireTLS leaves the destination's host out of registries.plainHTTP.
 	requireTLS bool
@@ -34,7 +34,7 @@ func (u remoteUpload) run(t *testing.T) (*task.Task, Paths, report.Report, error
 		host, _, _ := strings.Cut(u.to.Root, "/")
 		job.Registries.PlainHTTP = []string{host}
 	}
-	testenv.Check(t, os.WriteFile(filepath.Join(paths.OutDir, job.OutFile()), []byte(cmp.Or(u.sbom, document)), 0o644))
+	testenv.Check(t, os.WriteFile(filepath.Join(paths.OutDir, job.OutFile()), []byte(cmp.Or(u.sbom, sampleSBOM)), 0o644))
 
 	result, err := Run(t.Context(), job, paths)
 	return job, paths, result, err

@@ -86,12 +86,12 @@ func testCredentials(t *testing.T, bucket output.Destination) {
 
 	t.Run("with the keys of a GarageKey's Secret, ending in newlines", func(t *testing.T) {
 		setAWSEnv(t, map[string]string{"access-key-id": garage.KeyID + "\n", "secret-access-key": garage.KeySecret + "\n"})
-		upload.expectStored(t, document)
+		upload.expectStored(t, sampleSBOM)
 	})
 	t.Run("with the fields of Vault's AWS secrets engine", func(t *testing.T) {
 		const format = `{"access_key":%q,"secret_key":%q,"session_token":null,"ttl":60}`
 		setAWSEnv(t, map[string]string{task.VaultEnvVar: fmt.Sprintf(format, garage.KeyID, garage.KeySecret)})
-		remoteUpload{to: withVault(bucket)}.expectStored(t, document)
+		remoteUpload{to: withVault(bucket)}.expectStored(t, sampleSBOM)
 	})
 	t.Run("a missing or incomplete Vault secret fails", func(t *testing.T) {
 		tests := []struct {
@@ -119,7 +119,7 @@ func testCredentials(t *testing.T, bucket output.Destination) {
 		setAWSEnv(t, map[string]string{"AWS_SHARED_CREDENTIALS_FILE": os.DevNull})
 		withRole.expectFailure(t, "no AWS role", garage.KeyID)
 		setAWSEnv(t, map[string]string{"AWS_CONTAINER_CREDENTIALS_FULL_URI": agent.URL})
-		withRole.expectStored(t, document)
+		withRole.expectStored(t, sampleSBOM)
 	})
 	t.Run("a wrong key fails", func(t *testing.T) {
 		setAWSEnv(t, map[string]string{"AWS_ACCESS_KEY_ID": "GKwrong", "AWS_SECRET_ACCESS_KEY": "wrong-secret"})
@@ -132,13 +132,13 @@ func testCredentials(t *testing.T, bucket output.Destination) {
 }
 
 func testOverwrites(t *testing.T, bucket output.Destination) {
-	remoteUpload{to: bucket}.expectStored(t, document)
-	const newer = document + " "
+	remoteUpload{to: bucket}.expectStored(t, sampleSBOM)
+	const newer = sampleSBOM + " "
 	accessDenied := s3Error{status: http.StatusForbidden, code: "AccessDenied"}
 
 	t.Run("the server rejects overwrites", func(t *testing.T) {
 		locked := rejectPuts(t, bucket, always(s3Error{status: http.StatusPreconditionFailed, code: "PreconditionFailed"}))
-		remoteUpload{to: locked, sbom: newer}.expectStored(t, document)
+		remoteUpload{to: locked, sbom: newer}.expectStored(t, sampleSBOM)
 
 		locked.Prefix = "empty"
 		remoteUpload{to: locked}.expectFailure(t, "412 PreconditionFailed", garage.KeyID)
@@ -150,7 +150,7 @@ func testOverwrites(t *testing.T, bucket output.Destination) {
 			}
 			return nil
 		})
-		remoteUpload{to: createOnly, sbom: newer}.expectStored(t, document)
+		remoteUpload{to: createOnly, sbom: newer}.expectStored(t, sampleSBOM)
 	})
 	t.Run("no write is accepted", func(t *testing.T) {
 		for _, rejection := range []s3Error{accessDenied, {status: http.StatusBadRequest, code: "KMS.NotFoundException"}} {
@@ -177,7 +177,7 @@ func testServerRequirements(t *testing.T, bucket output.Destination) {
 			}
 			return nil
 		})
-		remoteUpload{to: strict}.expectStored(t, document)
+		remoteUpload{to: strict}.expectStored(t, sampleSBOM)
 	})
 	for _, header := range []string{"Content-Md5", "X-Amz-Checksum-Sha256"} {
 		t.Run("the bucket requires "+header, func(t *testing.T) {
@@ -187,11 +187,11 @@ func testServerRequirements(t *testing.T, bucket output.Destination) {
 				}
 				return nil
 			})
-			remoteUpload{to: strict}.expectStored(t, document)
+			remoteUpload{to: strict}.expectStored(t, sampleSBOM)
 		})
 	}
 	t.Run("the SBOM has 30 MiB", func(t *testing.T) {
-		large := strings.Replace(document, `"library"`, `"library","description":"`+strings.Repeat("a", 30<<20)+`"`, 1)
+		large := strings.Replace(sampleSBOM, `"library"`, `"library","description":"`+strings.Repeat("a", 30<<20)+`"`, 1)
 		remoteUpload{to: bucket, sbom: large}.expectStored(t, large)
 	})
 	t.Run("the request names the KMS key", func(t *testing.T) {

@@ -1,17 +1,17 @@
-// Package upload is the last step of a scan Job. It reads the SBOM that the scanner wrote, validates it, and
-// writes it to the output.Store that package storefactory constructs: once for each of the image's refs, and
-// once under the image's digest. The report that it returns goes to the dispatcher.
+// Package upload is the last step of a Job. After a scan, Run validates the SBOM, stores it unless the output already
+// holds the same content, and sends it to the catalog. In a Job that scans nothing, Check confirms an earlier SBOM.
+// The report that either returns goes to the dispatcher.
 package upload
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/stocktake-k8s/stocktake/internal/job/report"
 	"github.com/stocktake-k8s/stocktake/internal/job/task"
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
 	"github.com/stocktake-k8s/stocktake/internal/storage/output"
+	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
@@ -21,8 +21,57 @@ type Paths struct {
 	OutDir string
 	// PullReportFile is the report of the container that pulled the image.
 	PullReportFile string
+	// RecordFile is the built-in scanner's scan record. It may be missing.
+	RecordFile string
 	// VolumeDir is where the output's PVC is mounted.
 	VolumeDir string
+	// CatalogDir holds the token for the catalog, and its certificate.
+	CatalogDir string
+}
+
+// document is an SBOM, with what a report says about it.
+type document struct {
+	report.Stored
+	// data is nil for a previous SBOM that was not read.
+	data []byte
+}
+
+func parseDocument(data []byte, format kusari.ScanFormat) (*document, error) {
+	packages, err := sbom.CountPackages(data, format)
+	if err != nil {
+		return nil, err
+	}
+	contentHash, err := sbom.ContentHash(data)
+	if err != nil {
+		return nil, err
+	}
+	stored := report.Stored{Checksum: output.Checksum(data), ContentHash: contentHash, PackageCount: packages}
+	return &document{Stored: stored, data: data}, nil
+}
+
+// keepUnread returns the previous SBOM as the task describes it.
+func keepUnread(previous *stocktake.SBOM) *document {
+	return &document{Stored: report.Stored{
+		Checksum:     previous.Checksum,
+		ContentHash:  previous.ContentHash,
+		PackageCount: previous.PackageCount,
+		Kept:         true,
+	}}
+}
+
+// previousOf returns the task's previous SBOM if it is of this manifest, and at a location that this task could have
+// written. Otherwise it returns nil.
+func previousOf(t *task.Task, manifestDigest string) *stocktake.SBOM {
+	if t.Previous == nil || t.Previous.ManifestDigest != manifestDigest {
+		return nil
+	}
+	for _, revision := range []bool{false, true} {
+		stored := &report.Stored{Checksum: t.Previous.Checksum, Revision: revision}
+		if t.Previous.Location == t.Location(manifestDigest, stored) {
+			return t.Previous
+		}
+	}
+	return nil
 }
 
 // Run stores the SBOM, and returns the Job's report.
@@ -36,69 +85,75 @@ func Run(ctx context.Context, t *task.Task, paths Paths) (report.Report, error) 
 	if err != nil {
 		return report.Report{}, report.Permanent(stocktake.ReasonScannerFailed, "the scanner exited 0, but %v", err)
 	}
-	packages, err := sbom.CountPackages(data, t.Format)
+	scanned, err := parseDocument(data, t.Format)
 	if err != nil {
 		return report.Report{}, report.Permanent(stocktake.ReasonScannerFailed,
 			"the scanner exited 0, but what it wrote is not %s: %v", t.Format, err)
 	}
 
-	store, err := openStore(ctx, t, paths)
+	store := storeInOutput
+	if t.Output.Type == kusari.OutputCatalog {
+		store = storeInCatalog
+	}
+	stored, err := store(ctx, t, paths, image.ManifestDigest, scanned)
 	if err != nil {
 		return report.Report{}, err
 	}
-	digestPath := t.DigestPath(image.ManifestDigest)
-	existing, err := putAll(ctx, store, t, digestPath, data)
+	fmt.Printf("%s lists %d packages\n", t.Location(image.ManifestDigest, &stored.Stored), stored.PackageCount)
+	return report.Report{Image: image, Stored: &stored.Stored}, nil
+}
+
+// storeInCatalog returns the SBOM that the built-in store holds afterwards, which may be the previous one.
+func storeInCatalog(
+	ctx context.Context, t *task.Task, paths Paths, manifestDigest string, scanned *document,
+) (*document, error) {
+	catalog := openCatalog(t, paths)
+	previous := previousOf(t, manifestDigest)
+
+	stored := scanned
+	err := catalog.retry(ctx, func(ctx context.Context) error {
+		if previous != nil && previous.ContentHash == scanned.ContentHash {
+			has, err := catalog.client.Has(ctx, previous.Checksum)
+			if has {
+				stored = keepUnread(previous)
+			}
+			if has || err != nil {
+				return err
+			}
+		}
+		return catalog.client.Put(ctx, scanned.Checksum, scanned.data)
+	})
 	if err != nil {
-		return report.Report{}, err
+		return nil, err
 	}
-
-	// The report must describe the SBOM that the output holds, which may be an earlier one.
-	location := t.Output.Location(digestPath)
-	if existing != nil {
-		data = existing
-		packages, err = sbom.CountPackages(existing, t.Format)
-		if err != nil {
-			return report.Report{}, report.Permanent(stocktake.ReasonUploadFailed,
-				"%s cannot be replaced, and is not %s: %v", location, t.Format, err)
-		}
-	}
-
-	fmt.Printf("%s lists %d packages\n", location, packages)
-	stored := &report.Stored{Checksum: output.Checksum(data), PackageCount: packages}
-	return report.Report{Image: image, Stored: stored}, nil
+	catalog.offerRecord(ctx, stored.Checksum, paths.RecordFile)
+	return stored, nil
 }
 
-// putAll writes the SBOM under each ref's path and under the digest path. It returns the result of put for
-// the digest path. That write comes last, because an ImageScan may hold a checksum for the digest path,
-// and the checksum must stay valid if the Job fails.
-func putAll(
-	ctx context.Context, store output.Store, t *task.Task, digestPath string, data []byte,
-) (existing []byte, err error) {
-	for _, ref := range t.Image.Refs {
-		object := output.Object{Name: t.Output.RefPath(ref, t.Format), File: output.FileName(ref, t.Format), Data: data}
-		if _, err := put(ctx, store, t.Output, object); err != nil {
-			return nil, err
-		}
+// storeInOutput returns the SBOM that the scan's own output holds afterwards, which may be an earlier one.
+func storeInOutput(
+	ctx context.Context, t *task.Task, paths Paths, manifestDigest string, scanned *document,
+) (*document, error) {
+	out, err := openOutput(ctx, t, paths, manifestDigest)
+	if err != nil {
+		return nil, err
 	}
-	return put(ctx, store, t.Output, output.Object{Name: digestPath, File: t.OutFile(), Data: data})
-}
-
-// put writes one object. If the name exists and the store forbids overwriting it, put succeeds and returns
-// the existing content.
-func put(
-	ctx context.Context, store output.Store, destination output.Destination, object output.Object,
-) (existing []byte, err error) {
-	err = store.Put(ctx, object)
-	if err == nil {
-		return nil, nil
+	stored, err := out.keepOrAdd(ctx, scanned)
+	if err != nil {
+		return nil, err
 	}
 
-	location := destination.Location(object.Name)
-	if errors.Is(err, output.ErrRefused) {
-		if existing, readErr := output.Get(ctx, store, object.Name); readErr == nil {
-			fmt.Printf("Kept %s, which the output refused to overwrite: %v\n", location, err)
-			return existing, nil
-		}
+	refs := refWriter{scanOutput: out, sbom: stored, isNew: stored == scanned}
+	if stored.data == nil {
+		refs.sbom = scanned
 	}
-	return nil, fmt.Errorf("storing %s: %w", location, err)
+	stored.RefCollisions, err = refs.writeAll(ctx)
+	if err != nil {
+		return nil, err
+	}
+
+	if out.catalog.offer(ctx, stored, copyTimeout) {
+		out.catalog.offerRecord(ctx, stored.Checksum, paths.RecordFile)
+	}
+	return stored, nil
 }

@@ -20,7 +20,7 @@ import (
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
-const document = `{"bomFormat":"CycloneDX","specVersion":"1.6",` +
+const sampleSBOM = `{"bomFormat":"CycloneDX","specVersion":"1.6",` +
 	`"components":[{"type":"library"},{"type":"operating-system"}]}`
 
 var digestHex = strings.Repeat("a", 64)
@@ -53,19 +53,19 @@ func readTree(t *testing.T, dir string) map[string]string {
 
 func TestAnSBOMIsStoredUnderItsDigestPathAndEachRefPath(t *testing.T) {
 	job, paths := newPod(t)
-	testenv.Check(t, os.WriteFile(filepath.Join(paths.OutDir, job.OutFile()), []byte(document), 0o644))
+	testenv.Check(t, os.WriteFile(filepath.Join(paths.OutDir, job.OutFile()), []byte(sampleSBOM), 0o644))
 	result := testenv.Must(Run(t.Context(), job, paths))(t)
 
 	digestPath := "a b/$(c)/by-digest/east/team/nightly/sha256-" + digestHex + ".cdx.json"
 	wantFiles := map[string]string{
-		"a b/$(c)/00baaee.cdx.json": document,
-		"a b/$(c)/3207a00.cdx.json": document,
-		digestPath:                  document,
+		"a b/$(c)/00baaee.cdx.json": sampleSBOM,
+		"a b/$(c)/3207a00.cdx.json": sampleSBOM,
+		digestPath:                  sampleSBOM,
 	}
 	if diff := cmp.Diff(wantFiles, readTree(t, paths.VolumeDir)); diff != "" {
 		t.Errorf("files (-want +got):\n%s", diff)
 	}
-	if want := (report.Stored{Checksum: output.Checksum([]byte(document)), PackageCount: 1}); !reflect.DeepEqual(*result.Stored, want) {
+	if want := (report.Stored{Checksum: output.Checksum([]byte(sampleSBOM)), PackageCount: 1}); !reflect.DeepEqual(*result.Stored, want) {
 		t.Errorf("reported %+v, want %+v", result.Stored, want)
 	}
 }
@@ -75,7 +75,7 @@ func TestAScannerThatLeftNoValidSBOMHasFailed(t *testing.T) {
 		return func(file string) error { return os.WriteFile(file, []byte(text), 0o644) }
 	}
 	outside := filepath.Join(t.TempDir(), "credentials.json")
-	testenv.Check(t, write(document)(outside))
+	testenv.Check(t, write(sampleSBOM)(outside))
 
 	tests := []struct {
 		name    string
@@ -83,7 +83,7 @@ func TestAScannerThatLeftNoValidSBOMHasFailed(t *testing.T) {
 	}{
 		{name: "nothing", scanner: func(string) error { return nil }},
 		{name: "an empty file", scanner: write("")},
-		{name: "half a file", scanner: write(document[:60])},
+		{name: "half a file", scanner: write(sampleSBOM[:60])},
 		{name: "other JSON", scanner: write(`{"error":"no"}`)},
 		{name: "another format", scanner: write(`{"spdxVersion":"SPDX-2.3","SPDXID":"SPDXRef-DOCUMENT"}`)},
 		{name: "a symlink", scanner: func(file string) error { return os.Symlink(outside, file) }},
@@ -108,7 +108,7 @@ func TestASymlinkCannotLeadOutOfTheVolume(t *testing.T) {
 	job, paths := newPod(t)
 	outside := t.TempDir()
 	testenv.Check(t, os.Symlink(outside, filepath.Join(paths.VolumeDir, "a b")))
-	testenv.Check(t, os.WriteFile(filepath.Join(paths.OutDir, job.OutFile()), []byte(document), 0o644))
+	testenv.Check(t, os.WriteFile(filepath.Join(paths.OutDir, job.OutFile()), []byte(sampleSBOM), 0o644))
 
 	_, err := Run(t.Context(), job, paths)
 	if written := readTree(t, outside); err == nil || len(written) > 0 {

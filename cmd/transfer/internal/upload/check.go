@@ -1,0 +1,115 @@
+package upload
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/stocktake-k8s/stocktake/internal/job/report"
+	"github.com/stocktake-k8s/stocktake/internal/job/task"
+	"github.com/stocktake-k8s/stocktake/internal/registry/pull"
+	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+)
+
+// Check confirms the task's previous SBOM without pulling the image. Its report has either that SBOM, or the reason
+// why the image has to be scanned again.
+func Check(ctx context.Context, t *task.Task, paths Paths) (report.Report, error) {
+	previous := t.Previous
+	if previous == nil {
+		return report.Report{}, report.UsageError("the task has no previous SBOM to check")
+	}
+
+	digest, err := currentDigest(ctx, t)
+	if err != nil {
+		return report.Report{}, err
+	}
+	if digest != previous.ResolvedDigest {
+		fmt.Printf("%s has moved to %s\n", t.Image.Refs[0], digest)
+		return report.Report{Outdated: &report.Outdated{TagMovedTo: digest}}, nil
+	}
+
+	confirm := confirmInOutput
+	if t.Output.Type == kusari.OutputCatalog {
+		confirm = confirmInCatalog
+	}
+	kept, err := confirm(ctx, t, paths)
+	if err != nil {
+		return report.Report{}, err
+	}
+	if kept == nil {
+		fmt.Printf("%s is missing, damaged or unreadable, so the image must be scanned again\n", previous.Location)
+		return report.Report{Outdated: &report.Outdated{Lost: true}}, nil
+	}
+
+	fmt.Printf("Kept %s\n", previous.Location)
+	image := &report.Image{
+		ResolvedDigest: previous.ResolvedDigest,
+		ManifestDigest: previous.ManifestDigest,
+		Platform:       previous.Platform,
+	}
+	return report.Report{Image: image, Stored: &kept.Stored}, nil
+}
+
+// currentDigest returns what the image resolves to now. Only an image without a digest can change.
+func currentDigest(ctx context.Context, t *task.Task) (string, error) {
+	if t.Image.Digest != "" {
+		return t.Previous.ResolvedDigest, nil
+	}
+	client, err := pull.ForTask(t)
+	if err != nil {
+		return "", err
+	}
+	return client.Resolve(ctx, t.Image)
+}
+
+// confirmInCatalog returns the previous SBOM, or nil if the built-in store has lost it.
+func confirmInCatalog(ctx context.Context, t *task.Task, paths Paths) (*document, error) {
+	catalog := openCatalog(t, paths)
+	var has bool
+	err := catalog.retry(ctx, func(ctx context.Context) (err error) {
+		has, err = catalog.client.Has(ctx, t.Previous.Checksum)
+		return err
+	})
+	if !has {
+		return nil, err
+	}
+	return keepUnread(t.Previous), nil
+}
+
+// confirmInOutput returns the previous SBOM, or nil if only a scan can provide it. It also copies the SBOM to the ref
+// paths and to the catalog, where they lack it.
+func confirmInOutput(ctx context.Context, t *task.Task, paths Paths) (*document, error) {
+	out, err := openOutput(ctx, t, paths, t.Previous.ManifestDigest)
+	if err != nil {
+		return nil, err
+	}
+	kept, state, err := out.readPrevious(ctx)
+	switch {
+	case err != nil:
+		return nil, err
+	case state == unreadable:
+		return out.confirmUnread(ctx), nil
+	case kept == nil:
+		return nil, nil
+	}
+
+	kept.RefCollisions, err = refWriter{scanOutput: out, sbom: kept}.writeAll(ctx)
+	if err != nil {
+		return nil, err
+	}
+	out.catalog.offer(ctx, kept, uploadTimeout)
+	return kept, nil
+}
+
+// confirmUnread takes the previous SBOM on trust, unless a new ref or the catalog needs its bytes. It then returns
+// nil. The scan that follows writes the ref path, and gives the catalog a new revision if it still lacks this one.
+func (o *scanOutput) confirmUnread(ctx context.Context) *document {
+	hasNewRef := slices.ContainsFunc(o.task.Image.Refs, func(ref string) bool { return !o.wasWritten(ref) })
+	if hasNewRef || o.catalog.lacks(ctx, o.previous.Checksum) {
+		return nil
+	}
+	fmt.Println("The credentials cannot read the output, so the SBOM is not verified")
+	kept := keepUnread(o.previous)
+	kept.RefCollisions = o.previous.RefCollisions[:min(len(o.previous.RefCollisions), report.MaxRefCollisions)]
+	return kept
+}
