@@ -47,6 +47,7 @@ type options struct {
 	image, imageSource, platform string
 	path                         string
 	formats, outputs             []string
+	record                       string
 	cacheDir                     string
 	cacheSize, maxSize           resource.QuantityValue
 	maxFiles                     int64
@@ -77,6 +78,7 @@ func (o *options) register(flags *pflag.FlagSet) {
 		"cyclonedx-json (the default), spdx-2.3-json or spdx-3-json; repeatable")
 	flags.StringArrayVar(&o.outputs, "output", nil,
 		"`FORMAT=PATH` for each format, or just PATH for a single format; the default is standard output")
+	flags.StringVar(&o.record, "record", "", "also write the scan record, in Syft's JSON format, to this `file`")
 
 	o.cacheSize.Quantity = resource.MustParse("2Gi")
 	flags.StringVar(&o.cacheDir, "cache-dir", "", "a `directory` for the layer cache; concurrent scans may share it")
@@ -112,7 +114,18 @@ func (o *options) run(ctx context.Context, args []string) (report.Report, error)
 		defer stop()
 	}
 
-	document, pulled, err := o.scan(ctx, o.newScanner(outputs))
+	return o.scanAndWrite(ctx, outputs)
+}
+
+func (o *options) scanAndWrite(ctx context.Context, outputs []output) (report.Report, error) {
+	jobTask, err := task.FromEnv()
+	if err != nil {
+		return report.Report{}, err
+	}
+	scanner, record := o.newScanner(outputs), o.recordOutput(jobTask)
+	scanner.Recorder = record.recorder
+
+	document, pulled, err := o.scan(ctx, scanner, jobTask)
 	if err != nil {
 		return report.Report{}, err
 	}
@@ -121,6 +134,7 @@ func (o *options) run(ctx context.Context, args []string) (report.Report, error)
 			return report.Report{}, fmt.Errorf("writing the SBOM: %w", err)
 		}
 	}
+	record.write(document, scanner.Log)
 	return report.Report{Image: pulled}, nil
 }
 
@@ -134,6 +148,8 @@ func (o *options) validate() error {
 		return usageErrorf("--image-src is %q: only remote is supported", o.imageSource)
 	case o.platform != "" && !o.isRegistryImage():
 		return report.UsageError("--image-platform is only for an image in a registry")
+	case o.record != "" && !o.isRegistryImage():
+		return report.UsageError("--record is only for an image in a registry")
 	}
 	return nil
 }
@@ -167,9 +183,11 @@ func startCPUProfile(path string) (stop func(), err error) {
 }
 
 // scan returns a report.Image only for an image that it pulled from a registry.
-func (o *options) scan(ctx context.Context, scanner *scan.Scanner) (*sbom.SBOM, *report.Image, error) {
+func (o *options) scan(
+	ctx context.Context, scanner *scan.Scanner, jobTask *task.Task,
+) (*sbom.SBOM, *report.Image, error) {
 	if o.isRegistryImage() {
-		return o.scanRegistryImage(ctx, scanner)
+		return o.scanRegistryImage(ctx, scanner, jobTask)
 	}
 	if o.path != "" {
 		document, err := scanner.Directory(ctx, o.path)
@@ -179,15 +197,14 @@ func (o *options) scan(ctx context.Context, scanner *scan.Scanner) (*sbom.SBOM, 
 	return document, nil, err
 }
 
-func (o *options) scanRegistryImage(ctx context.Context, scanner *scan.Scanner) (*sbom.SBOM, *report.Image, error) {
+func (o *options) scanRegistryImage(
+	ctx context.Context, scanner *scan.Scanner, jobTask *task.Task,
+) (*sbom.SBOM, *report.Image, error) {
 	client := pull.Client{Keychain: authn.DefaultKeychain}
 	source := imageref.Source{Refs: []string{o.image}, Platform: cmp.Or(o.platform, defaultPlatform)}
 
 	// In a Job, the task gives the digest and the platform that are running, and the registry settings.
-	jobTask, err := task.FromEnv()
-	if err != nil {
-		return nil, nil, err
-	}
+	var err error
 	if jobTask != nil {
 		client, err = pull.ForTask(jobTask)
 		if err != nil {

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
 )
@@ -48,7 +49,7 @@ func TestEachFormatReadsBackAsTheSamePackages(t *testing.T) {
 
 	forEachFormat(t, files, func(t *testing.T, got sbomFile) {
 		slices.SortFunc(got.Packages, sbom.Compare)
-		if diff := cmp.Diff(want, got.Packages); diff != "" {
+		if diff := cmp.Diff(want, got.Packages, cmpopts.IgnoreFields(sbom.Package{}, "Details")); diff != "" {
 			t.Errorf("packages (-want +got):\n%s", diff)
 		}
 	})

@@ -117,7 +117,22 @@ func (s *Scanner) scanImage(ctx context.Context, img subject) (*sbom.SBOM, error
 
 	// Saving after cataloging also caches the files that the filter did not predict.
 	s.saveToCache(filter, img.blobs, layers)
+	s.recordGoSymbols(ctx, document, root)
 	return document, nil
+}
+
+func (s *Scanner) recordGoSymbols(ctx context.Context, document *sbom.SBOM, files file.Resolver) {
+	if s.Recorder == nil {
+		return
+	}
+	// Without a licence matcher in the context, Syft would build one of its own.
+	ctx, err := s.licenses.IntoContext(ctx, syftConfig().Licenses.Coverage)
+	if err == nil {
+		err = s.Recorder.ReadGoSymbols(ctx, syftConfig().Packages.Golang, document.Artifacts.Packages, files)
+	}
+	if err != nil {
+		s.Log.Printf("The scan record lacks some Go symbols: %v", err)
+	}
 }
 
 // warmUp builds slow lookup tables in the background, while the layers download.

@@ -22,6 +22,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/cache"
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/layer"
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/license"
+	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/record"
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/syftfix"
 )
 
@@ -32,6 +33,8 @@ type Scanner struct {
 	Cache cache.Cache
 	// FileOwnership relates each package to its files. SPDX shows these relationships, and CycloneDX does not.
 	FileOwnership bool
+	// Recorder is given what the scan record needs from an image's files. It is nil if no record is wanted.
+	Recorder *record.Recorder
 	// Log receives notes about problems that slow a scan down but do not fail it.
 	Log *log.Logger
 
