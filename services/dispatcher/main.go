@@ -3,7 +3,8 @@
 // Scans and their images arrive on the state stream, from the watcher. An image then passes through these
 // packages:
 //
-//   - admit is the controller that starts Jobs. It joins the next two packages.
+//   - admit is the controller that starts Jobs. It joins the next three packages.
+//   - catalogprobe finds out whether Jobs can upload to the catalog.
 //   - queue decides which image goes next.
 //   - jobcreator creates the Job, with pull secrets from credential and a manifest from jobspec.
 //   - track watches the Job, reads its result with outcome, and publishes the result on the state stream.
@@ -62,6 +63,10 @@ func (o *options) register(flags *pflag.FlagSet) {
 		"the namespaces whose Secrets may be read, in addition to the release namespace")
 	flags.StringSliceVar(&o.admit.Credentials.FallbackPullSecrets, "fallback-pull-secrets", nil,
 		"pull secrets in the release namespace to try for any image")
+	flags.StringVar(&o.admit.CatalogURL, "catalog-url", "",
+		"the `URL` at which Jobs upload to the catalog; empty if the catalog is disabled")
+	flags.StringVar(&o.admit.CatalogSecret, "catalog-secret", "",
+		"the `Secret` to create for the catalog's certificate and the key that signs upload tokens")
 	flags.IntVar(&o.admit.MaxJobs, "max-jobs", 10, "how many Jobs may be active at once, over all scans")
 	flags.IntVar(&o.track.History, "job-history", 20, "how many finished Jobs are kept for each scan")
 	flags.DurationVar(&o.track.StartTimeout, "job-start-timeout", 5*time.Minute,

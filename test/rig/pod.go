@@ -21,6 +21,9 @@ import (
 // ComponentLabel is the label whose value names the binary that a Deployment runs.
 const ComponentLabel = "app.kubernetes.io/component"
 
+// catalogURLFlag precedes the address at which the dispatcher and its Jobs reach the catalog.
+const catalogURLFlag = "--catalog-url="
+
 // natsMountPath is where the chart mounts a service's NATS Secrets.
 const natsMountPath = "/etc/stocktake/nats"
 
@@ -37,6 +40,9 @@ func Args(ctx context.Context, c client.Reader, deployment *appsv1.Deployment, d
 	var args []string
 	replacer := strings.NewReplacer("$$", "$", natsMountPath, dir)
 	for _, arg := range pod.Containers[0].Args {
+		if strings.HasPrefix(arg, catalogURLFlag) {
+			arg = catalogURLFlag // A local process cannot reach the Service, and must not look up its name.
+		}
 		args = append(args, replacer.Replace(arg))
 	}
 	return args, nil
@@ -88,6 +94,9 @@ func (r *Rig) newService(deployment *appsv1.Deployment) (*Service, error) {
 	account := deployment.Spec.Template.Spec.ServiceAccountName
 	if hasFlag(args, "--nats-url") {
 		args = append(args, "--nats-url", r.NATS.URL())
+	}
+	if hasFlag(args, catalogURLFlag) {
+		args = append(args, catalogURLFlag+"https://"+r.UploadAddress)
 	}
 	if hasFlag(args, "--vault-token-file") {
 		tokenFile := filepath.Join(dir, "token")

@@ -16,6 +16,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/natsd"
 	"github.com/stocktake-k8s/stocktake/test/harness"
 	"github.com/stocktake-k8s/stocktake/test/standin"
@@ -38,6 +39,9 @@ type Rig struct {
 	Services map[string]*Service
 	// Proxy, if it is set before Install, carries the services' connections to the API server.
 	Proxy *FaultProxy
+	// UploadAddress takes the place of the catalog's upload Service. The dispatcher finds the catalog down unless
+	// one listens there.
+	UploadAddress string
 	// Env holds the environment variables of every service.
 	Env []string
 	// Dir holds the logs, the kubeconfigs and the NATS data.
@@ -60,6 +64,10 @@ func New() (*Rig, error) {
 
 	var err error
 	r.Dir, err = os.MkdirTemp("", "stocktake-rig")
+	if err != nil {
+		return r, err
+	}
+	r.UploadAddress, err = testenv.FreeAddress()
 	if err != nil {
 		return r, err
 	}

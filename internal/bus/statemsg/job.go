@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/stocktake-k8s/stocktake/internal/scan/condition"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
 // JobPhase is the lifecycle phase of a Job.
@@ -33,11 +34,26 @@ type Job struct {
 	FinishedAt time.Time          `json:"finishedAt,omitzero"`
 	SBOM       *SBOM              `json:"sbom,omitempty"`
 	Problem    *condition.Problem `json:"problem,omitempty"`
+	// Check is set for a Job that scans nothing. Such a Job has no SBOM, even when it succeeds.
+	Check *Check `json:"check,omitempty"`
 	// RateLimit is set when the problem is a rate limit.
 	RateLimit *RateLimit `json:"pause,omitempty"`
 	// NextMemoryLimit is the memory limit for the next Job, in bytes. It is set when this Job ran out of
 	// memory and the limit can still be raised.
 	NextMemoryLimit int64 `json:"nextMemory,omitempty"`
+}
+
+// Check describes a Job that confirms a stored SBOM. If the Job succeeded, and neither TagMovedTo nor Lost is set,
+// the SBOM is still the image's.
+type Check struct {
+	// SBOM is what the Job checks. After a success, its RefCollisions are the ones that the Job found.
+	SBOM stocktake.SBOM `json:"sbom"`
+	// Copy is set if the Job only gives the SBOM to the catalog.
+	Copy bool `json:"copy,omitempty"`
+	// TagMovedTo is the digest that the image's tag points to instead.
+	TagMovedTo string `json:"tagMovedTo,omitempty"`
+	// Lost is set if the SBOM has been deleted or damaged.
+	Lost bool `json:"lost,omitempty"`
 }
 
 // RateLimit says until when a registry should get no requests. Registry is empty if it cannot be named.
@@ -48,14 +64,16 @@ type RateLimit struct {
 
 // SBOM describes the SBOM that a Job stored. The content itself never goes through NATS.
 type SBOM struct {
-	Location       string `json:"location"`
-	Format         string `json:"format"`
-	Checksum       string `json:"checksum"`
-	PackageCount   int32  `json:"packageCount"`
-	ResolvedDigest string `json:"resolvedDigest"`
-	ManifestDigest string `json:"manifestDigest"`
-	Platform       string `json:"platform"`
-	Scanner        string `json:"scanner,omitempty"`
+	Location       string   `json:"location"`
+	Format         string   `json:"format"`
+	Checksum       string   `json:"checksum"`
+	PackageCount   int32    `json:"packageCount"`
+	ResolvedDigest string   `json:"resolvedDigest"`
+	ManifestDigest string   `json:"manifestDigest"`
+	Platform       string   `json:"platform"`
+	Scanner        string   `json:"scanner,omitempty"`
+	ContentHash    string   `json:"contentHash,omitempty"`
+	RefCollisions  []string `json:"refCollisions,omitempty"`
 }
 
 // DispatchStatus says why the dispatcher cannot start any Job for one generation of a scan.

@@ -72,6 +72,8 @@ type Task struct {
 	// Check is true for a Job that scans nothing. It confirms that Previous is still stored and, for an image
 	// without a digest, that the tag has not moved.
 	Check bool `json:"check,omitempty"`
+	// Copy is true for a check whose only purpose is to give Previous to the catalog. It looks up no tag.
+	Copy bool `json:"copy,omitempty"`
 	// Requested is true in a run that a user asked for. Previous is then kept only if it can be read back.
 	Requested bool `json:"requested,omitempty"`
 	// Clouds lists the clouds whose registries are accessed with the pod's workload identity.
@@ -83,6 +85,9 @@ type Task struct {
 	// NextMemoryLimit is the limit to try if this Job runs out of memory. It is zero at the maximum.
 	NextMemoryLimit int64 `json:"nextMemory,omitempty"`
 }
+
+// UsesRegistry reports whether the Job pulls its image or looks up its tag.
+func (t *Task) UsesRegistry() bool { return !t.Check || (t.Image.Digest == "" && !t.Copy) }
 
 // Repositories lists every repository that the image may be pulled from, including mirrors.
 func (t *Task) Repositories() (repositories []string) {

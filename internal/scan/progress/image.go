@@ -2,7 +2,7 @@
 // scan's Ready condition. It does no I/O and reads no clock.
 //
 // Its inputs are the watcher's Image messages, the dispatcher's Job messages and the stored ImageScans. The
-// dispatcher calls Due to choose the images that need a Job. The aggregator calls ApplyJob to write a Job's
+// dispatcher asks a Selector which Job an image needs. The aggregator calls ApplyJob to write a Job's
 // result to an ImageScan, and Summarize to write the NamespaceScan's status. Because both services use these
 // rules, they agree on when a run is over.
 package progress
@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
-	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
@@ -49,24 +48,12 @@ func (s ImageScans) Status(key string) stocktake.ImageScanStatus {
 	return stocktake.ImageScanStatus{}
 }
 
-// Run is a run together with the scan's rescan policy.
-type Run struct {
-	statemsg.Run
-	// IfChanged is set when the run may keep a digest's SBOM from an earlier run.
-	IfChanged bool
-}
-
-// canKeep reports whether an SBOM from an earlier run counts for this run. A run that a user requested
-// rescans every image.
-func (r Run) canKeep(sbom *stocktake.SBOM) bool {
-	sameConfig := sbom.ConfigHash == r.ConfigHash && sbom.Scanner == r.Scanner
-	return r.IfChanged && r.Cause != kusari.CauseRequested && sameConfig
-}
-
-// StateOf returns an image's state in a run. An SBOM counts only if it was stored for all the image's refs.
+// StateOf returns an image's state in a run. In an output with ref paths, an SBOM counts only if it was stored for
+// all the image's refs.
 func StateOf(run Run, image *statemsg.Image, status stocktake.ImageScanStatus) State {
-	hasSBOM := status.SBOM != nil && containsAll(status.SBOM.Refs, image.Refs)
-	if hasSBOM && status.SBOM.Run == run.Number {
+	sbom := status.SBOM
+	hasSBOM := sbom != nil && status.TagMovedTo == "" && (run.builtIn() || containsAll(sbom.Refs, image.Refs))
+	if hasSBOM && run.confirmed(sbom) {
 		return Done
 	}
 
@@ -75,8 +62,9 @@ func StateOf(run Run, image *statemsg.Image, status stocktake.ImageScanStatus) S
 		return Failed
 	}
 
-	// An image without a digest is scanned in every run, because its tag may have moved.
-	if hasSBOM && image.Digest != "" && status.Reason == "" && run.canKeep(status.SBOM) {
+	// A tag may have moved, so it needs a Job in every run. The catalog itself verifies the built-in store.
+	needsJob := image.Digest == "" || (run.Checks && !run.builtIn())
+	if hasSBOM && !needsJob && status.Reason == "" && run.canKeep(sbom) {
 		return Done
 	}
 	return Pending
@@ -91,7 +79,7 @@ func containsAll(list, items []string) bool {
 	return true
 }
 
-// Due reports whether an image needs another Job in this run, and the earliest time for that Job.
+// Due reports whether an image needs another scan or check in this run, and the earliest time for that Job.
 func Due(run Run, image *statemsg.Image, status stocktake.ImageScanStatus) (notBefore time.Time, due bool) {
 	runIsStale := status.Run > run.Number
 	if image.Problem != nil || runIsStale {
@@ -102,7 +90,9 @@ func Due(run Run, image *statemsg.Image, status stocktake.ImageScanStatus) (notB
 	}
 
 	state := StateOf(run, image, status)
-	if state == Failed && status.NextRetryAt != nil {
+	// A pending image waits only after repeated deferrals.
+	deferred := state == Pending && status.Run == run.Number && status.Deferrals > 0
+	if (state == Failed || deferred) && status.NextRetryAt != nil {
 		return status.NextRetryAt.Time, true
 	}
 	return time.Time{}, state != Done
@@ -118,7 +108,7 @@ func NeedsFirstScan(status stocktake.ImageScanStatus) bool {
 // either because this run started or because its backoff ended.
 func wasDueBeforeLeaving(run Run, image *statemsg.Image, status stocktake.ImageScanStatus) bool {
 	ranInThisRun := image.GoneSince.After(run.StartedAt)
-	ranAfterBackoff := status.NextRetryAt != nil && image.GoneSince.After(status.NextRetryAt.Time)
+	ranAfterBackoff := status.Reason != "" && status.NextRetryAt != nil && image.GoneSince.After(status.NextRetryAt.Time)
 	return (ranInThisRun && retryable(status)) || ranAfterBackoff
 }
 

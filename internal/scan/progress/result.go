@@ -15,12 +15,16 @@ import (
 const (
 	// maxLostAttempts is the last attempt of a run at which a lost result is retried without a backoff.
 	maxLostAttempts = 3
+	// maxPromptRepeats is how many Jobs of a run may be repeated at once for the catalog's sake. Later ones wait,
+	// because a catalog that only the dispatcher can reach would otherwise cause Jobs without end.
+	maxPromptRepeats = 3
 	// maxStoredRefs bounds status.sbom.refs for an image that gains and loses refs throughout a long run.
 	maxStoredRefs = 400
 )
 
 // ApplyJob returns the status with a finished Job's result in it. It ignores a Job whose result is already
-// there, so a repeated message changes nothing.
+// there, so a repeated message changes nothing. If a check found its SBOM lost, the caller must call MarkSBOMLost
+// for each image that has that SBOM.
 func ApplyJob(
 	status stocktake.ImageScanStatus, job *statemsg.Job, retry backoff.Exponential,
 ) stocktake.ImageScanStatus {
@@ -28,39 +32,63 @@ func ApplyJob(
 		return status
 	}
 
-	// A lost result says nothing about the image, so an earlier failure of the same run stays in the status.
-	if job.Run != status.Run || job.Phase != statemsg.JobLost {
+	// A lost result or a copy says nothing about the image, so an earlier failure of the same run stays.
+	isCopy := job.Check != nil && job.Check.Copy
+	if job.Run != status.Run || (job.Phase != statemsg.JobLost && !isCopy) {
 		clearFailure(&status)
 	}
 	countAttempt(&status, job)
 
-	if job.SBOM != nil {
-		status.Failures = 0
-		status.SBOM = sbomOf(job, status.SBOM)
-		return status
-	}
-
-	problem := job.Problem
-	if job.Phase == statemsg.JobLost && status.Attempts > maxLostAttempts {
-		problem = &condition.Problem{
-			Reason: string(stocktake.ReasonScannerFailed),
-			Message: "the Job's pod was deleted before its report was read; " +
-				"exempt Stocktake's pods from whatever removes finished ones",
-		}
-	}
-	if problem != nil {
-		applyProblem(&status, job, problem, retry)
+	switch {
+	case isCopy:
+		applyCopy(&status, job, retry)
+	case job.SBOM != nil:
+		setSBOM(&status, sbomOf(job, status.SBOM))
+	case job.Check != nil && job.Phase == statemsg.JobSucceeded:
+		applyCheck(&status, job)
+	case job.Problem != nil:
+		applyProblem(&status, job, job.Problem, retry)
+	case job.Phase == statemsg.JobLost && status.Attempts > maxLostAttempts:
+		applyProblem(&status, job, &reportsAreDeleted, retry)
 	}
 	return status
 }
 
-// countAttempt counts a rate-limited Job as a deferral, and any other Job as an attempt.
+var reportsAreDeleted = condition.Problem{
+	Reason: string(stocktake.ReasonScannerFailed),
+	Message: "the Job's pod was deleted before its report was read; " +
+		"exempt Stocktake's pods from whatever removes finished ones",
+}
+
+// setSBOM records a success. A request for a copy applies only to the SBOM that the catalog asked for.
+func setSBOM(status *stocktake.ImageScanStatus, sbom *stocktake.SBOM) {
+	if status.SBOM == nil || status.SBOM.Checksum != sbom.Checksum {
+		status.CopyRequested = false
+	}
+	status.SBOM = sbom
+	status.Failures = 0
+	status.TagMovedTo = ""
+}
+
+func catalogWasUnavailable(job *statemsg.Job) bool {
+	return job.Problem != nil && job.Problem.Reason == string(stocktake.ReasonCatalogUnavailable)
+}
+
+// repeatAt returns when a Job may be repeated after count earlier ones, or nil if it need not wait.
+func repeatAt(count int32, from time.Time, retry backoff.Exponential) *metav1.Time {
+	if count <= maxPromptRepeats {
+		return nil
+	}
+	return new(APITime(from.Add(retry.Delay(int(count - maxPromptRepeats)))))
+}
+
+// countAttempt counts a Job that a rate limit or the catalog stopped as a deferral, and any other as an attempt.
 func countAttempt(status *stocktake.ImageScanStatus, job *statemsg.Job) {
 	if job.Run != status.Run {
 		status.Run = job.Run
 		status.Deferrals = 0
 	}
-	if job.RateLimit != nil {
+	if job.RateLimit != nil || catalogWasUnavailable(job) {
 		status.Deferrals++
 	}
 	status.Attempts = job.Attempt - status.Deferrals
@@ -74,6 +102,8 @@ func applyProblem(
 	case job.NextMemoryLimit > 0:
 		// Running out of memory is not a failure while the limit can still be raised.
 		status.MemoryLimit = job.NextMemoryLimit
+	case catalogWasUnavailable(job):
+		status.NextRetryAt = repeatAt(status.Deferrals, job.FinishedAt, retry)
 	case job.RateLimit != nil:
 		status.Reason = stocktake.Reason(problem.Reason)
 		status.PausedRegistry = job.RateLimit.Registry
@@ -92,6 +122,7 @@ func MarkSBOMLost(
 ) stocktake.ImageScanStatus {
 	lost := status.SBOM
 	status.SBOM = nil
+	status.CopyRequested = false
 	status.Phase = stocktake.PhaseFailed
 	status.Reason = stocktake.ReasonSBOMLost
 	status.Message = lost.Location + " has been deleted or damaged. The image is scanned again while it is in scope."
@@ -115,14 +146,6 @@ func clearFailure(status *stocktake.ImageScanStatus) {
 
 // sbomOf returns status.sbom for a Job that succeeded. previous is the value that it replaces, or nil.
 func sbomOf(job *statemsg.Job, previous *stocktake.SBOM) *stocktake.SBOM {
-	refs := slices.Clone(job.Image.Refs)
-	// An earlier Job of this run may have stored the same manifest's SBOM for other refs, which still count.
-	sameSBOM := previous != nil && previous.Run == job.Run && previous.Location == job.SBOM.Location
-	if sameSBOM && len(refs)+len(previous.Refs) <= maxStoredRefs {
-		refs = append(refs, previous.Refs...)
-	}
-	slices.Sort(refs)
-
 	return &stocktake.SBOM{
 		Location:       job.SBOM.Location,
 		Format:         job.SBOM.Format,
@@ -131,12 +154,26 @@ func sbomOf(job *statemsg.Job, previous *stocktake.SBOM) *stocktake.SBOM {
 		ResolvedDigest: job.SBOM.ResolvedDigest,
 		ManifestDigest: job.SBOM.ManifestDigest,
 		Platform:       job.SBOM.Platform,
-		Refs:           slices.Compact(refs),
+		Refs:           storedRefs(job, job.SBOM.Location, previous),
+		RefCollisions:  job.SBOM.RefCollisions,
+		ContentHash:    job.SBOM.ContentHash,
 		Run:            job.Run,
 		ConfigHash:     job.ConfigHash,
 		Scanner:        job.SBOM.Scanner,
 		CompletedAt:    APITime(job.FinishedAt),
 	}
+}
+
+// storedRefs returns status.sbom.refs. An earlier Job of this run may have stored the same SBOM for other refs,
+// which still count.
+func storedRefs(job *statemsg.Job, location string, previous *stocktake.SBOM) []string {
+	refs := slices.Clone(job.Image.Refs)
+	sameSBOM := previous != nil && max(previous.Run, previous.CheckedRun) == job.Run && previous.Location == location
+	if sameSBOM && len(refs)+len(previous.Refs) <= maxStoredRefs {
+		refs = append(refs, previous.Refs...)
+	}
+	slices.Sort(refs)
+	return slices.Compact(refs)
 }
 
 // APITime truncates a time to seconds as the API server does, so that a written value equals the value that

@@ -14,12 +14,12 @@ type digestPlatform struct{ digest, platform string }
 // resolved to. If a pod later reports that digest, the SBOM is reused and no second Job runs.
 type TagSBOMs map[digestPlatform][]*stocktake.SBOM
 
-// TagSBOMs returns the index of the SBOMs that a run made by tag.
+// TagSBOMs returns the index of the SBOMs that a run made or checked by tag.
 func (s ImageScans) TagSBOMs(run Run) TagSBOMs {
 	index := TagSBOMs{}
 	for _, imageScan := range s {
 		sbom := imageScan.Status.SBOM
-		if imageScan.Spec.Digest != "" || sbom == nil || sbom.Run != run.Number {
+		if imageScan.Spec.Digest != "" || sbom == nil || !run.confirmed(sbom) {
 			continue
 		}
 
@@ -34,14 +34,14 @@ func (s ImageScans) TagSBOMs(run Run) TagSBOMs {
 	return index
 }
 
-// Reuse returns the image's status with a tag's SBOM in it, if each of the image's refs was scanned by tag
-// and resolved to the image's digest. Otherwise it returns the status unchanged.
+// Reuse returns the image's status with a tag's SBOM in it, if a tag resolved to the image's digest. In an output
+// with ref paths, each of the image's refs must be such a tag. Otherwise it returns the status unchanged.
 func (t TagSBOMs) Reuse(run Run, image *statemsg.Image, status stocktake.ImageScanStatus) stocktake.ImageScanStatus {
 	candidates := t[digestPlatform{digest: image.Digest, platform: image.Platform}]
 	if len(candidates) == 0 || image.Digest == "" {
 		return status
 	}
-	if status.Run > run.Number || StateOf(run, image, status) == Done {
+	if status.Run > run.Number || run.canCheck(status.SBOM) || StateOf(run, image, status) == Done {
 		return status
 	}
 
@@ -49,7 +49,7 @@ func (t TagSBOMs) Reuse(run Run, image *statemsg.Image, status stocktake.ImageSc
 		return a.CompletedAt.Compare(b.CompletedAt.Time)
 	})
 	for _, ref := range image.Refs {
-		if !isStoredAt(newest.Location, ref, candidates) {
+		if !run.builtIn() && !isStoredFor(ref, candidates) {
 			return status
 		}
 	}
@@ -62,17 +62,13 @@ func (t TagSBOMs) Reuse(run Run, image *statemsg.Image, status stocktake.ImageSc
 		status.Deferrals = 0
 	}
 	status.Phase = stocktake.PhaseScanned
-	status.Failures = 0
-	status.SBOM = &reused
+	setSBOM(&status, &reused)
 	clearFailure(&status)
 	return status
 }
 
-// isStoredAt reports whether one of the SBOMs was stored for ref at the location.
-func isStoredAt(location, ref string, sboms []*stocktake.SBOM) bool {
-	return slices.ContainsFunc(sboms, func(sbom *stocktake.SBOM) bool {
-		return sbom.Location == location && slices.Contains(sbom.Refs, ref)
-	})
+func isStoredFor(ref string, sboms []*stocktake.SBOM) bool {
+	return slices.ContainsFunc(sboms, func(sbom *stocktake.SBOM) bool { return slices.Contains(sbom.Refs, ref) })
 }
 
 // DigestOf returns the digest to show with an SBOM. That is the digest that the pods report, unless they

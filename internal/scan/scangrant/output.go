@@ -71,3 +71,9 @@ func moveBelow(prefix, requested string) string {
 	}
 	return path.Join(prefix, requested)
 }
+
+// OutputNeedsGrant reports whether a tenant needs a ScanGrant for its output. It needs none if it brings its own
+// credentials, or for the built-in store, where no Job can replace or read another's SBOM.
+func OutputNeedsGrant(parsed *scanspec.Spec) bool {
+	return !parsed.SecretInScanNamespace && parsed.Output.Type != kusari.OutputCatalog
+}

@@ -33,8 +33,17 @@ var (
 )
 
 func parseOutput(errs *fieldErrors, spec kusari.Output) output.Destination {
+	if spec == (kusari.Output{}) {
+		spec.Type = kusari.OutputCatalog
+	}
+
 	var requiredFields string
 	switch spec.Type {
+	case kusari.OutputCatalog:
+		if spec.Vault != nil {
+			errs.addf("spec.output.vault is set, and the built-in store takes no credentials: remove it")
+		}
+		return output.Destination{Type: kusari.OutputCatalog, Root: output.CatalogRoot}
 	case kusari.OutputPVC:
 		if spec.Vault != nil {
 			errs.addf("spec.output.vault is set, and a PVC takes no credentials: remove it")
@@ -54,7 +63,7 @@ func parseOutput(errs *fieldErrors, spec kusari.Output) output.Destination {
 		}
 		requiredFields = "registry, repository and credentialsSecretName"
 	default:
-		errs.add("output.type", string(spec.Type), "that is not a type of output; use pvc, s3 or oci")
+		errs.add("output.type", string(spec.Type), "that is not a type of output; use pvc, s3 or oci, or catalog")
 		return output.Destination{}
 	}
 

@@ -5,6 +5,7 @@
 package scanspec
 
 import (
+	"cmp"
 	"encoding/json"
 	"strings"
 
@@ -33,7 +34,9 @@ type Spec struct {
 	// namespace.
 	SecretInScanNamespace bool
 	Suspend               bool
-	// IfChanged is set when spec.rescanPolicy is IfChanged.
+	// Unscheduled is set when the spec has no schedule. Schedule is then daily.
+	Unscheduled bool
+	// IfChanged is set when spec.rescanPolicy is IfChanged, which is the default without a schedule.
 	IfChanged bool
 	Job       Job
 }
@@ -51,12 +54,13 @@ func Parse(spec *kusari.NamespaceScanSpec) (*Spec, *condition.Problem) {
 		Target:       parseTarget(&specErrs, spec.Target),
 		Schedule:     parseSchedule(&specErrs, spec.Schedule),
 		Job:          parseJob(&specErrs, spec.Job),
-		Format:       parseFormat(&specErrs, spec.ScanFormat),
+		Format:       parseFormat(&specErrs, cmp.Or(spec.ScanFormat, kusari.FormatCycloneDX)),
 		Output:       parseOutput(&buildErrs, spec.Output),
 		ScannerImage: parseScannerImage(&buildErrs, spec.MikebomImage),
 		Suspend:      spec.Suspend,
-		IfChanged:    spec.RescanPolicy == kusari.RescanIfChanged,
+		Unscheduled:  isBlank(spec.Schedule.Cron) && isBlank(spec.Schedule.Interval),
 	}
+	parsed.IfChanged = spec.RescanPolicy == kusari.RescanIfChanged || (spec.RescanPolicy == "" && parsed.Unscheduled)
 	hasSecret := parsed.Output.Secret != ""
 	parsed.SecretInScanNamespace = hasSecret && spec.Output.SecretsFrom == kusari.SecretsFromScanNamespace
 
@@ -132,8 +136,10 @@ func parseSchedule(errs *fieldErrors, spec kusari.Schedule) schedule.Schedule {
 		if err != nil {
 			errs.add("schedule.interval", spec.Interval, err.Error())
 		}
+	case !isBlank(spec.TimeZone):
+		errs.addf("spec.schedule has a timeZone, but neither cron nor interval: add cron, or remove the schedule")
 	default:
-		errs.addf("spec.schedule has neither cron nor interval: set one, such as interval: 6h")
+		parsed = schedule.Daily
 	}
 	return parsed
 }

@@ -12,6 +12,9 @@ import (
 // maxDuration keeps sums of durations and times far from overflow.
 const maxDuration = 100 * 365 * 24 * time.Hour
 
+// Daily is the schedule of a scan that sets none.
+const Daily = interval(24 * time.Hour)
+
 type interval time.Duration
 
 func (i interval) Next(anchor time.Time) time.Time { return anchor.Add(time.Duration(i)) }

@@ -79,7 +79,8 @@ func outputValues(scan *kusari.NamespaceScan, spec *scanspec.Spec, credentials V
 	}
 }
 
-// consumerCredentials returns the data of the scan's consumer Secret. Only a scan that writes to a PVC may have none.
+// consumerCredentials returns the data of the scan's consumer Secret. A scan that writes to a PVC or to the built-in
+// store needs none.
 func (c Collector) consumerCredentials(
 	ctx context.Context, object *unstructured.Unstructured, scan *kusari.NamespaceScan, spec *scanspec.Spec,
 ) (Values, error) {
@@ -88,7 +89,7 @@ func (c Collector) consumerCredentials(
 		Name:      strings.TrimSpace(scan.Spec.Output.ConsumerSecretName),
 	}
 	if consumerKey.Name == "" {
-		if spec.Output.Type == kusari.OutputPVC {
+		if spec.Output.Type == kusari.OutputPVC || spec.Output.Type == kusari.OutputCatalog {
 			return Values{}, nil
 		}
 		return nil, reasons.NoBindingData.Errorf("The NamespaceScan %s has no spec.output.consumerSecretName. "+

@@ -27,7 +27,7 @@ type Tenancy struct {
 func (c Collector) grantedSpec(
 	ctx context.Context, scan *kusari.NamespaceScan, spec *scanspec.Spec,
 ) (*scanspec.Spec, error) {
-	if !c.Tenancy.Enabled || scan.Namespace == c.ReleaseNamespace || spec.SecretInScanNamespace {
+	if !c.Tenancy.Enabled || scan.Namespace == c.ReleaseNamespace || !scangrant.OutputNeedsGrant(spec) {
 		return spec, nil
 	}
 

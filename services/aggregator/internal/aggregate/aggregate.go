@@ -111,11 +111,8 @@ func (w *scanWriter) writeImageScans(ctx context.Context) error {
 		ImageScans:    w.imageScans,
 		Snapshot:      w.snapshot,
 		Authoritative: status.IsAuthoritative(w.scan, w.snapshot, w.imageScans),
-		Run: progress.Run{
-			Run:       progress.RunOf(&w.scan.Status),
-			IfChanged: w.scan.Spec.RescanPolicy == kusari.RescanIfChanged,
-		},
-		Now: w.now,
+		Run:           progress.NewRun(progress.RunOf(&w.scan.Status), progress.SpecOf(w.snapshot.Scan)),
+		Now:           w.now,
 	})
 	w.wakeup.At(nextExpiry)
 	if len(changes) > maxWritesPerReconcile {

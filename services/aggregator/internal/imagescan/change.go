@@ -26,11 +26,18 @@ func (c Change) isNoOp() bool {
 	return c.Before.Status == c.After.Status || equality.Semantic.DeepEqual(c.Before.Status, c.After.Status)
 }
 
-// Scanned reports whether the change adds a new SBOM.
+// Scanned reports whether the change adds a new SBOM. A check adds none.
 func (c Change) Scanned() bool {
 	before := statusOf(c.Before)
 	after := statusOf(c.After)
-	if after.SBOM == nil || after.SBOM.Run != after.Run || after.Reason != "" {
+	if after.SBOM == nil || after.Reason != "" {
+		return false
+	}
+	if after.SBOM.CheckedRun == after.Run {
+		// A digest that has had no Job took this SBOM from a tag.
+		return after.Attempts == 0 && (before.SBOM == nil || before.SBOM.Checksum != after.SBOM.Checksum)
+	}
+	if after.SBOM.Run != after.Run {
 		return false
 	}
 

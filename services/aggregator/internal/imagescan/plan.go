@@ -65,11 +65,10 @@ func Plan(policy Policy, in Input) (changes []Change, nextExpiry time.Time) {
 		}
 	}
 
-	syncSharedSBOMs(desired)
-	dropLostSBOMs(desired, policy.Backoff)
+	p.requestCopies(desired)
+	p.dropLostSBOMs(desired)
 	if in.Authoritative {
 		reuseTagSBOMs(desired, in.Run, p.jobsByImage)
-		syncSharedSBOMs(desired)
 	}
 	return p.diff(keys, desired), nextExpiry
 }
@@ -170,9 +169,11 @@ func (p *planner) setExpiry(key string, spec *stocktake.ImageScanSpec) {
 }
 
 func phaseOf(status stocktake.ImageScanStatus, jobs []*statemsg.Job) stocktake.Phase {
-	isRunning := func(job *statemsg.Job) bool { return !progress.HasResult(status, job.Run, job.Attempt) }
+	isScanning := func(job *statemsg.Job) bool {
+		return job.Check == nil && !progress.HasResult(status, job.Run, job.Attempt)
+	}
 	switch {
-	case slices.ContainsFunc(jobs, isRunning):
+	case slices.ContainsFunc(jobs, isScanning):
 		return stocktake.PhaseScanning
 	case status.Reason != "":
 		return stocktake.PhaseFailed

@@ -6,7 +6,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
-	"github.com/stocktake-k8s/stocktake/internal/runtime/backoff"
 	"github.com/stocktake-k8s/stocktake/internal/scan/progress"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
@@ -24,55 +23,61 @@ func reuseTagSBOMs(imageScans progress.ImageScans, run progress.Run, jobsByImage
 	}
 }
 
-// syncSharedSBOMs handles images that resolved to the same manifest, and so share one SBOM location. The latest
-// Job overwrote that SBOM, so all their ImageScans get the checksum from the latest Job.
-func syncSharedSBOMs(imageScans progress.ImageScans) {
-	latestByLocation := map[string]*stocktake.SBOM{}
-	for _, imageScan := range imageScans {
-		sbom := imageScan.Status.SBOM
-		if sbom == nil {
-			continue
-		}
-		if latest := latestByLocation[sbom.Location]; latest == nil || latest.CompletedAt.Before(&sbom.CompletedAt) {
-			latestByLocation[sbom.Location] = sbom
-		}
+// takeAnnotation removes one of the catalog's annotations. It reports whether the annotation named the image's
+// SBOM, which may have been replaced since.
+func takeAnnotation(imageScan *stocktake.ImageScan, name string) (applies bool) {
+	checksum, found := imageScan.Annotations[name]
+	if !found {
+		return false
 	}
+	imageScan.Annotations = maps.Clone(imageScan.Annotations)
+	delete(imageScan.Annotations, name)
+	return imageScan.Status.SBOM != nil && imageScan.Status.SBOM.Checksum == checksum
+}
 
+// requestCopies handles the annotation with which the catalog asks for an SBOM that it cannot read.
+func (p *planner) requestCopies(imageScans progress.ImageScans) {
 	for _, imageScan := range imageScans {
-		sbom := imageScan.Status.SBOM
-		if sbom == nil {
-			continue
-		}
-		if latest := latestByLocation[sbom.Location]; sbom.CompletedAt.Before(&latest.CompletedAt) {
-			updated := *sbom
-			updated.Checksum = latest.Checksum
-			updated.PackageCount = latest.PackageCount
-			updated.CompletedAt = latest.CompletedAt
-			imageScan.Status.SBOM = &updated
+		wanted := takeAnnotation(imageScan, stocktake.SBOMWantedAnnotation)
+		if wanted {
+			imageScan.Status = progress.RequestCopy(imageScan.Status, p.Now, p.Backoff)
 		}
 	}
 }
 
-// dropLostSBOMs handles the annotation with which the catalog reports a missing or damaged SBOM. It removes the
-// annotation, and removes the SBOM from every ImageScan that shares its location. If the SBOM has been replaced
-// since the report, only the annotation is removed.
-func dropLostSBOMs(imageScans progress.ImageScans, retry backoff.Exponential) {
-	lostLocations := sets.New[string]()
+// storedSBOM identifies what an output holds. Several ImageScans may share it.
+type storedSBOM struct{ location, checksum string }
+
+func identify(sbom *stocktake.SBOM) storedSBOM {
+	return storedSBOM{location: sbom.Location, checksum: sbom.Checksum}
+}
+
+// dropLostSBOMs removes each SBOM that the catalog or a check Job found missing or damaged from every ImageScan
+// that has it.
+func (p *planner) dropLostSBOMs(imageScans progress.ImageScans) {
+	lost := p.lostInChecks()
 	for _, imageScan := range imageScans {
-		lostChecksum, reported := imageScan.Annotations[stocktake.SBOMLostAnnotation]
-		if !reported {
-			continue
-		}
-		imageScan.Annotations = maps.Clone(imageScan.Annotations)
-		delete(imageScan.Annotations, stocktake.SBOMLostAnnotation)
-		if sbom := imageScan.Status.SBOM; sbom != nil && sbom.Checksum == lostChecksum {
-			lostLocations.Insert(sbom.Location)
+		reported := takeAnnotation(imageScan, stocktake.SBOMLostAnnotation)
+		if reported {
+			lost.Insert(identify(imageScan.Status.SBOM))
 		}
 	}
 
 	for _, imageScan := range imageScans {
-		if sbom := imageScan.Status.SBOM; sbom != nil && lostLocations.Has(sbom.Location) {
-			imageScan.Status = progress.MarkSBOMLost(imageScan.Status, inScope(imageScan), retry)
+		if sbom := imageScan.Status.SBOM; sbom != nil && lost.Has(identify(sbom)) {
+			imageScan.Status = progress.MarkSBOMLost(imageScan.Status, inScope(imageScan), p.Backoff)
 		}
 	}
+}
+
+// lostInChecks leaves out the results that are already recorded, because the SBOM may have been stored again since.
+func (p *planner) lostInChecks() sets.Set[storedSBOM] {
+	lost := sets.New[storedSBOM]()
+	for _, job := range p.Snapshot.Jobs {
+		recorded := progress.HasResult(p.ImageScans.Status(job.Image.Key), job.Run, job.Attempt)
+		if job.Check != nil && job.Check.Lost && !recorded {
+			lost.Insert(identify(&job.Check.SBOM))
+		}
+	}
+	return lost
 }

@@ -73,7 +73,7 @@ func (b *builder) startRun(spec *scanspec.Spec) {
 // setProgress updates the status from the images of the current run. The run can end only if mayFinish is true.
 func (b *builder) setProgress(spec *scanspec.Spec, mayFinish bool) {
 	snapshot := b.Snapshot
-	run := progress.Run{Run: progress.RunOf(&b.status), IfChanged: spec.IfChanged}
+	run := progress.NewRun(progress.RunOf(&b.status), spec)
 	summary := progress.Summarize(run, snapshot.Scan, snapshot.Images, b.ImageScans)
 	b.status.Images = &summary.Counts
 	b.status.UnlistedImages = summary.Unlisted
@@ -87,7 +87,7 @@ func (b *builder) setProgress(spec *scanspec.Spec, mayFinish bool) {
 		reason = kusari.ReasonScanning
 	}
 	b.setNextScheduledScan(spec)
-	b.setWarnings(reason)
+	b.setWarnings(spec, reason)
 
 	for _, warning := range snapshot.Scan.Warnings {
 		message += " " + warning.Message
@@ -128,8 +128,9 @@ func (b *builder) setNextScheduledScan(spec *scanspec.Spec) {
 	}
 }
 
-// setWarnings lists the watcher's warnings, and adds one if the Jobs of an unfinished scan are blocked.
-func (b *builder) setWarnings(readyReason string) {
+// setWarnings lists the watcher's warnings. It adds one if the Jobs of an unfinished scan are blocked, and one if
+// refs collide.
+func (b *builder) setWarnings(spec *scanspec.Spec, readyReason string) {
 	var warnings []kusari.Warning
 	for _, warning := range b.Snapshot.Scan.Warnings {
 		warnings = append(warnings, kusari.Warning(warning))
@@ -138,6 +139,9 @@ func (b *builder) setWarnings(readyReason string) {
 	needsJobs := readyReason == kusari.ReasonScanning || readyReason == kusari.ReasonScanFailed
 	if message := progress.BlockedMessage(b.blockedReason(), b.Snapshot.Jobs); needsJobs && message != "" {
 		warnings = append(warnings, kusari.Warning{Reason: kusari.WarningJobsBlocked, Message: message})
+	}
+	if spec.Output.Type != kusari.OutputCatalog {
+		warnings = append(warnings, collisionWarnings(b.Snapshot.Images, b.ImageScans)...)
 	}
 	b.status.Warnings = warnings
 }

@@ -29,6 +29,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/runtime/service"
 	"github.com/stocktake-k8s/stocktake/internal/scan/scanindex"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/catalogprobe"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/credential"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/jobcreator"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/jobspec"
@@ -50,6 +51,10 @@ var (
 type Options struct {
 	Jobs        jobspec.Settings
 	Credentials credential.Settings
+	// CatalogURL is where Jobs upload to. It is empty if the catalog is disabled.
+	CatalogURL string
+	// CatalogSecret names the Secret that the dispatcher shares with the catalog.
+	CatalogSecret string
 	// MaxJobs limits the active Jobs of all scans together.
 	MaxJobs int
 	// SetImagesWaiting is told after each reconcile whether an image is waiting for a free slot.
@@ -67,10 +72,14 @@ type reconciler struct {
 	bus              *bus.Bus
 	clock            clock.PassiveClock
 	namespace        string
+	cluster          string
 	setImagesWaiting func(bool)
 
 	queue   *queue.Queue
 	creator *jobcreator.Creator
+	prober  *catalogprobe.Prober
+	// catalog is the probe result that the queue has been updated with.
+	catalog *catalogprobe.State
 
 	// changed is the set of scan UIDs that the next reconcile reads again. Other scans cost it little.
 	changed sync.Map
@@ -89,6 +98,7 @@ func Setup(svc *service.Service, options Options) error {
 		bus:              svc.Bus,
 		clock:            clock.RealClock{},
 		namespace:        options.Jobs.Namespace,
+		cluster:          options.Jobs.Cluster,
 		setImagesWaiting: options.SetImagesWaiting,
 		queue:            queue.New(options.MaxJobs),
 		published:        map[types.UID]statemsg.DispatchStatus{},
@@ -100,6 +110,11 @@ func Setup(svc *service.Service, options Options) error {
 		Jobs:        options.Jobs,
 		Credentials: options.Credentials,
 	}
+	var err error
+	r.prober, err = newProber(svc, options, r.creator)
+	if err != nil {
+		return err
+	}
 
 	enqueueScan := handler.TypedEnqueueRequestsFromMapFunc(func(_ context.Context, object client.Object) []request {
 		return []request{r.markChanged(scanindex.UID(object))}
@@ -108,10 +123,14 @@ func Setup(svc *service.Service, options Options) error {
 		Watches(&batchv1.Job{}, enqueueScan).
 		Watches(&stocktake.ImageScan{}, enqueueScan).
 		WatchesRawSource(bus.SourceFor(svc.Bus, r.markChanged)).
+		WatchesRawSource(r.catalogSource()).
 		Complete(r)
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, _ request) (reconcile.Result, error) {
+	if err := r.updateCatalog(ctx); err != nil {
+		return service.Result(0, err)
+	}
 	now := r.clock.Now()
 
 	if err := r.checkJobCache(ctx); err != nil {
@@ -139,7 +158,7 @@ func (r *reconciler) createJobs(ctx context.Context, now time.Time) {
 	round := r.queue.NewRound(now)
 	queuedImages.Set(float64(round.QueuedImages()))
 
-	batch := r.creator.NewBatch()
+	batch := r.creator.NewBatch(r.catalog.Catalog)
 	for {
 		candidate, ok := round.Next()
 		if !ok {

@@ -87,6 +87,8 @@ func (r *reconciler) readScan(ctx context.Context, uid types.UID) (queue.Input, 
 	snapshot := r.bus.Snapshot(uid)
 	return queue.Input{
 		UID:            uid,
+		Cluster:        r.cluster,
+		CatalogProblem: r.catalog.Problem,
 		Scan:           snapshot.Scan,
 		Images:         snapshot.Images,
 		ImagesComplete: snapshot.Complete(),

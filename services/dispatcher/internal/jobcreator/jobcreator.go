@@ -51,14 +51,16 @@ type Creator struct {
 type Batch struct {
 	*Creator
 	secrets *credential.Reader
+	catalog *jobspec.Catalog
 	// storage has an entry for each scan that checkScan has accepted.
 	storage map[types.UID]storage
 }
 
-// NewBatch returns a batch that has read nothing yet.
-func (c *Creator) NewBatch() *Batch {
+// NewBatch returns a batch that has read nothing yet. catalog is nil unless the catalog is ready.
+func (c *Creator) NewBatch(catalog *jobspec.Catalog) *Batch {
 	return &Batch{
 		Creator: c,
+		catalog: catalog,
 		secrets: credential.NewReader(c.APIReader, c.Jobs.Namespace, c.Credentials),
 		storage: map[types.UID]storage{},
 	}
@@ -93,12 +95,16 @@ func (b *Batch) create(ctx context.Context, candidate queue.Candidate) error {
 	if storage.singleJobReason != "" && candidate.ActiveJobs > 0 {
 		return blockedError(storage.singleJobReason)
 	}
-	status, err := b.checkImage(ctx, candidate)
+	status, err := b.readStatus(ctx, candidate)
 	if err != nil {
 		return err
 	}
+	next := candidate.Selector.NextJob(candidate.Image, status)
+	if next.Kind == progress.NoJob || b.Clock.Now().Before(next.NotBefore) {
+		return errNotDue
+	}
 
-	request, err := b.newRequest(ctx, candidate, storage, status)
+	request, err := b.newRequest(ctx, candidate, storage, status, next)
 	if err != nil {
 		return err
 	}
@@ -116,6 +122,7 @@ func (b *Batch) create(ctx context.Context, candidate queue.Candidate) error {
 		"job", job.Name,
 		"scan", candidate.Scan.Namespace+"/"+candidate.Scan.Name,
 		"image", candidate.Image.Refs[0],
+		"check", request.Task.Check,
 		"run", candidate.Run.Number)
 	return nil
 }
@@ -153,22 +160,15 @@ func isStale(candidate queue.Candidate, scan *kusari.NamespaceScan) bool {
 		progress.RunOf(&scan.Status).Number != message.Run.Number
 }
 
-// checkImage returns the current status of the image's ImageScan, or errNotDue if the image needs no Job now.
-func (b *Batch) checkImage(ctx context.Context, candidate queue.Candidate) (stocktake.ImageScanStatus, error) {
+// readStatus returns the current status of the image's ImageScan, which is empty if there is none.
+func (b *Batch) readStatus(ctx context.Context, candidate queue.Candidate) (stocktake.ImageScanStatus, error) {
 	var imageScan stocktake.ImageScan
 	key := client.ObjectKey{
 		Namespace: candidate.Scan.Namespace,
 		Name:      names.ImageScan(candidate.Scan.Name, string(candidate.ScanUID), candidate.Image.Key),
 	}
-	if err := b.APIReader.Get(ctx, key, &imageScan); client.IgnoreNotFound(err) != nil {
-		return stocktake.ImageScanStatus{}, err
-	}
-
-	notBefore, due := progress.Due(candidate.Run, candidate.Image, imageScan.Status)
-	if !due || b.Clock.Now().Before(notBefore) {
-		return stocktake.ImageScanStatus{}, errNotDue
-	}
-	return imageScan.Status, nil
+	err := b.APIReader.Get(ctx, key, &imageScan)
+	return imageScan.Status, client.IgnoreNotFound(err)
 }
 
 // write creates the Secrets before the Job, because a pod that starts without one waits about ten seconds.

@@ -81,7 +81,7 @@ func (f *fakeAPI) create(t *testing.T, candidate queue.Candidate) queue.Result {
 		Jobs:        jobspec.Settings{Namespace: releaseNamespace},
 		Credentials: credential.Settings{Namespaces: []string{credential.AnyNamespace}},
 	}
-	return creator.NewBatch().Create(t.Context(), candidate)
+	return creator.NewBatch(nil).Create(t.Context(), candidate)
 }
 
 var (
@@ -93,11 +93,12 @@ var (
 func newCandidate(spec scanspec.Spec) queue.Candidate {
 	run := statemsg.Run{Number: 1}
 	return queue.Candidate{
-		ScanUID: "uid",
-		Scan:    &statemsg.Scan{Namespace: "team", Name: "nightly", Generation: 1, Run: run},
-		Spec:    &spec,
-		Run:     progress.Run{Run: run},
-		Image:   &statemsg.Image{Key: "key", Source: imageref.Source{Refs: []string{"reg.test/app:1"}}},
+		ScanUID:  "uid",
+		Scan:     &statemsg.Scan{Namespace: "team", Name: "nightly", Generation: 1, Run: run},
+		Spec:     &spec,
+		Run:      progress.Run{Run: run},
+		Selector: progress.NewSelector(progress.Run{Run: run}, output.Owner{}, nil, false),
+		Image:    &statemsg.Image{Key: "key", Source: imageref.Source{Refs: []string{"reg.test/app:1"}}},
 	}
 }
 

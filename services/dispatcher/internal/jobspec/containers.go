@@ -36,6 +36,14 @@ type podBuilder struct {
 }
 
 func (p podBuilder) addContainers() {
+	if p.request.Task.Check {
+		check := p.stocktakeContainer(UploadContainer, p.settings.TransferImage, "check", reportToDispatcher)
+		p.addPullCredentials(&check)
+		p.addOutput(&check)
+		p.spec.Containers = []corev1.Container{check}
+		return
+	}
+
 	if p.request.hasCustomScanner() {
 		scanner := p.customScanner()
 		puller := p.stocktakeContainer(PullContainer, p.settings.TransferImage, "pull", reportToDispatcher, reportToUpload)

@@ -17,16 +17,19 @@ import (
 const JobLabel = "stocktake.dev/job"
 
 // SecretSuffixes are appended to a Job's name to name its Secrets.
-var SecretSuffixes = []string{pullSecretSuffix, outputSecretSuffix}
+var SecretSuffixes = []string{pullSecretSuffix, outputSecretSuffix, catalogSecretSuffix}
 
 const (
-	pullSecretSuffix   = "-pull"
-	outputSecretSuffix = "-store"
+	pullSecretSuffix    = "-pull"
+	outputSecretSuffix  = "-store"
+	catalogSecretSuffix = "-catalog"
 )
 
 // jobSecrets returns separate Secrets for pulling and for uploading, so that each container gets only
 // the credentials that it needs.
-func jobSecrets(namespace string, request Request, jobLabels map[string]string) []*corev1.Secret {
+func jobSecrets(
+	namespace string, request Request, catalogData map[string][]byte, jobLabels map[string]string,
+) []*corev1.Secret {
 	newSecret := func(suffix string, data map[string][]byte) *corev1.Secret {
 		return &corev1.Secret{
 			ObjectMeta: metav1.ObjectMeta{
@@ -49,6 +52,9 @@ func jobSecrets(namespace string, request Request, jobLabels map[string]string) 
 	if request.OutputSecretData != nil {
 		secrets = append(secrets, newSecret(outputSecretSuffix, request.OutputSecretData))
 	}
+	if catalogData != nil {
+		secrets = append(secrets, newSecret(catalogSecretSuffix, catalogData))
+	}
 	return secrets
 }
 
@@ -62,9 +68,10 @@ func (p podBuilder) addPullCredentials(puller *corev1.Container) {
 	})
 }
 
-// addOutput gives the upload container the output's volume or credentials. The names of these variables
-// and mounts are documented, so they must not change.
+// addOutput gives the upload container its token for the catalog, and the output's volume or credentials. The names
+// of these variables and mounts are documented, so they must not change.
 func (p podBuilder) addOutput(upload *corev1.Container) {
+	p.addCatalogToken(upload)
 	destination := p.request.Task.Output
 	secret := destination.Secret
 	if p.request.OutputSecretData != nil {

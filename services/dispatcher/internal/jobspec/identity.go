@@ -36,7 +36,9 @@ func (i Identity) apply(pod *Pod, request Request) error {
 			googleSharesIdentity + "; use the built-in scanner, or Secrets")
 	}
 
-	i.selectClouds(request, scannerWouldGetIdentity)
+	if jobTask.UsesRegistry() {
+		i.selectClouds(request, scannerWouldGetIdentity)
+	}
 	if len(jobTask.Clouds) > 0 || jobTask.Output.CloudIdentity {
 		serviceAccount = cmp.Or(serviceAccount, i.ServiceAccountName)
 	}

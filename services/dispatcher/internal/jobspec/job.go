@@ -7,6 +7,8 @@
 //   - ScanContainer writes the SBOM. The built-in scanner (cmd/scanner) pulls the image itself.
 //   - UploadContainer (cmd/transfer) stores the SBOM in the scan's output.
 //
+// A check Job has only UploadContainer, which confirms an SBOM that is already stored.
+//
 // The containers get their instructions as a task.Task, and answer with a report.Report.
 package jobspec
 
@@ -14,6 +16,7 @@ import (
 	"errors"
 	"maps"
 	"math"
+	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -46,6 +49,10 @@ type Request struct {
 	// Owners own the Job and its Secrets, so that uninstalling Stocktake deletes them.
 	Owners []metav1.OwnerReference
 
+	// Catalog is nil if the catalog is disabled or unavailable.
+	Catalog *Catalog
+	// Now is when the Job is created. Its token for the catalog expires soon after its timeout.
+	Now time.Time
 	// OutputSingleNode is true if the output is a PVC that only one node can mount at a time.
 	OutputSingleNode bool
 	// UseCache is true if the Job mounts the layer cache.
@@ -66,7 +73,7 @@ func (r Request) jobName() string {
 	return names.Job(r.Task.Owner.Name, string(r.ScanUID), r.Task.Run, r.Task.Key, r.Task.Attempt)
 }
 
-func (r Request) hasCustomScanner() bool { return r.Spec.ScannerImage != "" }
+func (r Request) hasCustomScanner() bool { return r.Spec.ScannerImage != "" && !r.Task.Check }
 
 // Build returns the Job, and the Secrets to create before it. The Job's pod meets the "restricted" Pod Security
 // Standard and has no API token. An error means a mistake in the scan's spec.
@@ -76,6 +83,9 @@ func Build(settings Settings, request Request) (*batchv1.Job, []*corev1.Secret, 
 	jobTask := new(*request.Task)
 	request.Task = jobTask
 
+	if request.Catalog != nil {
+		jobTask.CatalogURL = request.Catalog.URL
+	}
 	jobTask.ScratchBytes = settings.Scratch.Value()
 	maxMemory := settings.MaxMemory.Value()
 	raiseMemoryLimit(&settings.Pod.Resources, min(request.MemoryLimit, maxMemory))
@@ -83,7 +93,8 @@ func Build(settings Settings, request Request) (*batchv1.Job, []*corev1.Secret, 
 
 	identityErr := settings.Identity.apply(&settings.Pod, request)
 	vaultErr := requestVaultInjection(&settings, jobTask.Output.Vault)
-	if err := errors.Join(identityErr, vaultErr); err != nil {
+	catalogData, tokenErr := catalogSecretData(request, settings.Timeout)
+	if err := errors.Join(identityErr, vaultErr, tokenErr); err != nil {
 		return nil, nil, err
 	}
 
@@ -108,7 +119,7 @@ func Build(settings Settings, request Request) (*batchv1.Job, []*corev1.Secret, 
 			Template:              podTemplate(settings, request, labels),
 		},
 	}
-	return job, jobSecrets(settings.Namespace, request, labels), nil
+	return job, jobSecrets(settings.Namespace, request, catalogData, labels), nil
 }
 
 func podFailurePolicy() *batchv1.PodFailurePolicy {

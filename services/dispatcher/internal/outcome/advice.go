@@ -43,6 +43,7 @@ var fixes = map[stocktake.Reason]string{
 	stocktake.ReasonRateLimited:         "The registry is paused. Credentials or a mirror raise its limit.",
 	stocktake.ReasonRegistryUnavailable: "Check that pods in the release namespace can reach it.",
 	stocktake.ReasonImageTooLarge:       "Raise job.resources.limits.ephemeral-storage, or the chart's jobs.scratch.",
+	stocktake.ReasonCatalogUnavailable:  "It is tried again when the catalog is ready.",
 	stocktake.ReasonOOMKilled:           "Raise job.maxMemory.",
 	stocktake.ReasonEvicted:             "Raise job.resources.requests, or set job.priorityClassName.",
 	stocktake.ReasonTimedOut:            "Raise job.timeout if the image is large or the registry slow.",

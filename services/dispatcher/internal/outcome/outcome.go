@@ -42,11 +42,14 @@ func Read(job *batchv1.Job, t *task.Task, pods []*corev1.Pod) *statemsg.Job {
 		Image:      statemsg.Image{Key: t.Key, Source: t.Image, Since: job.CreationTimestamp.UTC()},
 	}
 
+	if t.Check && t.Previous != nil {
+		message.Check = &statemsg.Check{SBOM: *t.Previous, Copy: t.Copy}
+	}
+
 	// A successful upload counts even while the Job is active, since an injected sidecar may never exit.
 	for _, pod := range pods {
-		if sbom, finishedAt := uploadedSBOM(pod, t); sbom != nil {
-			message.Phase = statemsg.JobSucceeded
-			message.SBOM = sbom
+		if result, finishedAt := uploadReport(pod, message.Check != nil); result != nil {
+			setSuccess(message, t, result)
 			message.FinishedAt = finishedAt.UTC()
 			return message
 		}

@@ -5,13 +5,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
 	"github.com/stocktake-k8s/stocktake/internal/job/report"
-	"github.com/stocktake-k8s/stocktake/internal/job/task"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/jobspec"
 )
@@ -37,37 +34,13 @@ func jobContainers(pod *corev1.Pod) []corev1.ContainerStatus {
 	})
 }
 
-// uploadTermination returns nil until the upload container has terminated.
-func uploadTermination(pod *corev1.Pod) *corev1.ContainerStateTerminated {
+func uploadState(pod *corev1.Pod) corev1.ContainerState {
 	for _, status := range pod.Status.ContainerStatuses {
 		if status.Name == jobspec.UploadContainer {
-			return status.State.Terminated
+			return status.State
 		}
 	}
-	return nil
-}
-
-// uploadedSBOM returns the SBOM that the pod uploaded and the time of the upload, or nil. The location is
-// computed from the task, so a report cannot point to another scan's SBOM.
-func uploadedSBOM(pod *corev1.Pod, t *task.Task) (*statemsg.SBOM, time.Time) {
-	terminated := uploadTermination(pod)
-	if terminated == nil || terminated.ExitCode != 0 {
-		return nil, time.Time{}
-	}
-	result, err := report.Decode([]byte(terminated.Message))
-	if err != nil || result.Image == nil || result.Stored == nil {
-		return nil, time.Time{}
-	}
-	return &statemsg.SBOM{
-		Location:       t.Output.Location(t.DigestPath(result.Image.ManifestDigest)),
-		Format:         string(t.Format),
-		Checksum:       result.Stored.Checksum,
-		PackageCount:   result.Stored.PackageCount,
-		ResolvedDigest: result.Image.ResolvedDigest,
-		ManifestDigest: result.Image.ManifestDigest,
-		Platform:       result.Image.Platform,
-		Scanner:        t.Scanner,
-	}, terminated.FinishedAt.Time
+	return corev1.ContainerState{}
 }
 
 // podFailure returns why a pod that uploaded no SBOM failed. It returns nil if the pod has not failed,

@@ -42,7 +42,7 @@ func podStall(pod *corev1.Pod) *Stall {
 	stall := &Stall{
 		Since:          pod.CreationTimestamp.Time,
 		InvolvedObject: pod.UID,
-		AfterUpload:    uploadTermination(pod) != nil,
+		AfterUpload:    uploadState(pod).Terminated != nil,
 	}
 	for _, condition := range pod.Status.Conditions {
 		if condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse {

@@ -9,17 +9,23 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
 	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
+	"github.com/stocktake-k8s/stocktake/internal/scan/condition"
 	"github.com/stocktake-k8s/stocktake/internal/scan/progress"
 	"github.com/stocktake-k8s/stocktake/internal/scan/scanspec"
 	"github.com/stocktake-k8s/stocktake/internal/scan/schedule"
+	"github.com/stocktake-k8s/stocktake/internal/storage/output"
+	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
 // backlog holds the due images of one scan.
 type backlog struct {
-	scan *statemsg.Scan
-	spec *scanspec.Spec
-	run  progress.Run
+	scan     *statemsg.Scan
+	spec     *scanspec.Spec
+	run      progress.Run
+	selector progress.Selector
+	// blocked is set if images are due, and the scan's output is the built-in store, which is unavailable.
+	blocked *condition.Problem
 
 	// ready is sorted with the most urgent image first.
 	ready []*statemsg.Image
@@ -41,19 +47,21 @@ func newBacklog(in Input, now time.Time) (b *backlog, nextDue time.Time) {
 		return nil, time.Time{}
 	}
 
-	run := progress.Run{Run: in.Scan.Run, IfChanged: parsed.IfChanged}
+	run := progress.NewRun(in.Scan.Run, parsed)
+	owner := output.Owner{Cluster: in.Cluster, Namespace: in.Scan.Namespace, Name: in.Scan.Name}
+	selector := progress.NewSelector(run, owner, in.ImageScans, in.CatalogProblem == nil)
 	busy, tags := imagesInFlight(in)
 	tagSBOMs := in.ImageScans.TagSBOMs(run)
 
 	var ready []*statemsg.Image
 	for _, image := range allImages(in, parsed) {
 		status := tagSBOMs.Reuse(run, image, in.ImageScans.Status(image.Key))
-		notBefore, due := progress.Due(run, image, status)
-		if !due || busy[image.Key] || !granted(in.Scan.Grants, image) {
+		next := selector.NextJob(image, status)
+		if next.Kind == progress.NoJob || busy[image.Key] || !granted(in.Scan.Grants, image) {
 			continue
 		}
-		if now.Before(notBefore) {
-			nextDue = schedule.Earliest(nextDue, notBefore)
+		if now.Before(next.NotBefore) {
+			nextDue = schedule.Earliest(nextDue, next.NotBefore)
 			continue
 		}
 		ready = append(ready, image)
@@ -62,7 +70,17 @@ func newBacklog(in Input, now time.Time) (b *backlog, nextDue time.Time) {
 
 	ready = slices.DeleteFunc(ready, tags.mayResolveTo)
 	sortByUrgency(ready, in.ImageScans)
-	return &backlog{scan: in.Scan, spec: parsed, run: run, ready: ready}, nextDue
+	b = &backlog{scan: in.Scan, spec: parsed, run: run, selector: selector, ready: ready}
+	b.waitForCatalog(in.CatalogProblem)
+	return b, nextDue
+}
+
+// waitForCatalog holds back the images of a scan on the built-in store while the catalog has a problem.
+func (b *backlog) waitForCatalog(problem *condition.Problem) {
+	if problem != nil && b.spec.Output.Type == kusari.OutputCatalog && len(b.ready) > 0 {
+		b.blocked = problem
+		b.ready = nil
+	}
 }
 
 // imagesInFlight returns the keys and the tags of the images whose Job is active or has no recorded result.
@@ -79,14 +97,15 @@ func imagesInFlight(in Input) (map[string]bool, pendingTags) {
 	return keys, tags
 }
 
-// allImages returns the images on the state stream, plus the images that left the stream before their
-// first scan. Only an ImageScan still describes the latter.
+// allImages returns the images on the state stream, plus the images that have left it and still need a first scan
+// or a copy. Only an ImageScan still describes the latter.
 func allImages(in Input, parsed *scanspec.Spec) []*statemsg.Image {
 	images := slices.Collect(maps.Values(in.Images))
 	for key, imageScan := range in.ImageScans {
 		spec := &imageScan.Spec
 		leftStream := in.Images[key] == nil && spec.OutOfScopeSince != nil
-		if !leftStream || !progress.NeedsFirstScan(imageScan.Status) {
+		needsJob := progress.NeedsFirstScan(imageScan.Status) || imageScan.Status.CopyRequested
+		if !leftStream || !needsJob {
 			continue
 		}
 		if len(spec.Refs) > 0 && !parsed.Target.Exclude.Match(spec.Refs[0]) {

@@ -25,6 +25,9 @@ import (
 type Input struct {
 	UID types.UID
 
+	Cluster string
+	// CatalogProblem is set while the catalog cannot store SBOMs.
+	CatalogProblem *condition.Problem
 	// Scan is nil when the state stream does not have the scan.
 	Scan *statemsg.Scan
 	// Images are the scan's images on the state stream, by key.
@@ -153,6 +156,9 @@ func (q *Queue) BlockedReason(uid types.UID) *statemsg.DispatchStatus {
 	}
 
 	backlog := scan.backlog
+	if backlog != nil && backlog.blocked != nil {
+		return &statemsg.DispatchStatus{Generation: backlog.scan.Generation, Problem: *backlog.blocked}
+	}
 	if backlog == nil || len(backlog.ready) > 0 || backlog.pauseMessage == "" {
 		return nil
 	}

@@ -19,6 +19,8 @@ type Candidate struct {
 	Spec    *scanspec.Spec
 	Run     progress.Run
 	Image   *statemsg.Image
+	// Selector chooses the kind of Job, once the image's status has been read again.
+	Selector progress.Selector
 	// ActiveJobs counts the scan's unfinished Jobs, including the Jobs created in this round.
 	ActiveJobs int
 }
@@ -103,6 +105,7 @@ func (r *Round) Next() (Candidate, bool) {
 		Spec:       scan.backlog.spec,
 		Run:        scan.backlog.run,
 		Image:      scan.backlog.ready[0],
+		Selector:   scan.backlog.selector,
 		ActiveJobs: scan.activeJobs,
 	}, true
 }

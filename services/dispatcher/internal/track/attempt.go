@@ -38,6 +38,8 @@ type attempt struct {
 
 func (a attempt) hasResult() bool { return a.message.Phase != statemsg.JobStarted }
 
+func (a attempt) succeeded() bool { return a.message.Phase == statemsg.JobSucceeded }
+
 // jobFinished can be false for an attempt that has a result, because a sidecar can keep the Job active.
 func (a attempt) jobFinished() bool { return outcome.TerminalCondition(a.job) != nil }
 
@@ -112,7 +114,7 @@ func (r *reconciler) setMessage(ctx context.Context, a *attempt, published *stat
 	}
 
 	a.message = outcome.Read(a.job, a.task, a.pods)
-	if a.recorded || a.message.SBOM != nil || !a.jobFinished() {
+	if a.recorded || a.succeeded() || !a.jobFinished() {
 		return nil
 	}
 

@@ -51,7 +51,7 @@ func (a attempt) expiry() time.Time {
 	switch {
 	case a.jobFinished():
 		return schedule.Earliest(finishedAt.Add(maxAge), a.deleteBy)
-	case a.message.SBOM != nil:
+	case a.succeeded():
 		// The upload is done, but an injected sidecar may keep the Job active and hold its slot.
 		return finishedAt.Add(gracePeriod)
 	}

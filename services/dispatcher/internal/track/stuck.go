@@ -20,6 +20,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/redact"
 	"github.com/stocktake-k8s/stocktake/internal/scan/schedule"
+	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/outcome"
 )
@@ -85,7 +86,19 @@ func (c stuckCheck) decide(a attempt) decision {
 	if lastFailure != nil {
 		return c.decideRetrying(a, lastFailure)
 	}
-	return decision{}
+	return c.decideUploading(a)
+}
+
+// decideUploading explains a long upload to the built-in store, which the Job retries while the catalog is down.
+func (c stuckCheck) decideUploading(a attempt) decision {
+	since := outcome.UploadingSince(a.pods)
+	if since.IsZero() || a.task.Output.Type != kusari.OutputCatalog {
+		return decision{}
+	}
+	if reportAt := since.Add(gracePeriod); c.now.Before(reportAt) {
+		return decision{recheckAt: reportAt}
+	}
+	return decision{waiting: "it is waiting for the catalog, which may be down, full or out of the Job's reach"}
 }
 
 // decideStalled stops a Job that has run no container for startTimeout.

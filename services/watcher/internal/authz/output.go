@@ -14,8 +14,8 @@ import (
 // authorizeOutput checks an output that uses a PVC or credentials from the release namespace. Tenants may
 // share such an output, so the scan's path is moved below the grant's prefix.
 func (r *review) authorizeOutput(parsed *scanspec.Spec) {
-	if parsed.SecretInScanNamespace {
-		return // The tenant brings its own credentials.
+	if !scangrant.OutputNeedsGrant(parsed) {
+		return
 	}
 
 	entry := r.require(scangrant.OutputAccess(parsed, r.releaseNamespace, r.IdentityAccount))
