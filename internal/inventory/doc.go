@@ -5,5 +5,5 @@
 // package so that they describe an image or a scan in the same way.
 //
 // ImagesOf turns ImageScans into Images, and SummarizeScan turns a NamespaceScan into a Scan. Decide turns the number
-// of matches and the Gaps of a search into a Verdict.
+// of matches and the Gaps of a search into a Verdict. NamespaceGaps lists the namespaces that the scans leave out.
 package inventory

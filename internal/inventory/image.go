@@ -3,6 +3,7 @@ package inventory
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
 	"github.com/stocktake-k8s/stocktake/internal/scan/progress"
@@ -27,12 +28,13 @@ func ImagesOf(imageScans []stocktake.ImageScan, workloadSlices []stocktake.Workl
 	for i := range imageScans {
 		imageScan := &imageScans[i]
 		key := overflowKey{scanUID: imageScan.Labels[stocktake.ScanUIDLabel], imageKey: imageScan.Spec.Key}
-		images[i] = imageOf(imageScan, overflow[key])
+		images[i] = ImageOf(imageScan, overflow[key])
 	}
 	return images
 }
 
-func imageOf(imageScan *stocktake.ImageScan, overflow []stocktake.Workload) catalogapi.Image {
+// ImageOf returns the Image of one ImageScan. overflow lists the workloads that did not fit into it.
+func ImageOf(imageScan *stocktake.ImageScan, overflow []stocktake.Workload) catalogapi.Image {
 	spec := &imageScan.Spec
 	status := &imageScan.Status
 	image := catalogapi.Image{
@@ -72,7 +74,10 @@ func imageOf(imageScan *stocktake.ImageScan, overflow []stocktake.Workload) cata
 
 // CompareImages orders images by name, digest and ID.
 func CompareImages(a, b catalogapi.Image) int {
-	return cmp.Or(cmp.Compare(a.Name(), b.Name()), cmp.Compare(a.Digest, b.Digest), cmp.Compare(a.ID, b.ID))
+	if order := strings.Compare(a.Name(), b.Name()); order != 0 {
+		return order
+	}
+	return cmp.Or(cmp.Compare(a.Digest, b.Digest), cmp.Compare(a.ID, b.ID))
 }
 
 // Filter returns a new slice with the images for which keep returns true.

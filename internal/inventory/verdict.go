@@ -87,6 +87,10 @@ func (b *verdictBuilder) addUnsearchedImages(gaps *catalogapi.Gaps) {
 			plural(unidentified, "image"))
 	}
 
+	for _, tag := range gaps.MovedTags {
+		b.addMissing("TagMoved", "%s now points to %s, which has not been scanned yet.", tag.Image, tag.Digest)
+	}
+
 	for _, workload := range gaps.UnscannedWorkloads {
 		unscanned := "its image " + workload.Image
 		if workload.Image == "" {
@@ -145,7 +149,11 @@ func (b *verdictBuilder) addNamespaceGaps(gaps *catalogapi.Gaps) {
 	if names := gaps.PartlyCovered; len(names) > 0 {
 		add("NamespacePartlyCovered", "Scans cover only some images in: "+strings.Join(names, ", ")+".")
 	}
-	if gaps.NamespacesUnknown {
+	if names := gaps.VisibleNamespaces; len(names) > 0 {
+		// --in-scope does not apply, because the scans may well cover the hidden namespaces.
+		b.addMissing("NamespacesHidden", "You see only the namespaces whose pods you may list: %s. "+
+			"To ask about one of them, use -n.", strings.Join(names, ", "))
+	} else if gaps.NamespacesUnknown {
 		add("NamespacesUnknown", "There may be namespaces that no scan covers: not all of them may be listed.")
 	}
 }

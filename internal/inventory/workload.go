@@ -13,6 +13,7 @@ import (
 // WorkloadOf returns an entry for image.Workloads. tag is the ref that links the workload to the image, or "" if the
 // workload is known to use the image's digest.
 func WorkloadOf(image *catalogapi.Image, workload stocktake.Workload, tag string) catalogapi.Workload {
+	workload.Refs = nil // the image lists them
 	if tag != "" && image.SBOM != nil {
 		return catalogapi.Workload{Workload: workload, Tag: tag, ScannedByTag: &image.SBOM.CompletedAt}
 	}

@@ -25,6 +25,8 @@ type Gaps struct {
 	// UnscannedWorkloads lists the workloads that have no pod, such as a CronJob between runs, and whose template
 	// names an image that has no ImageScan.
 	UnscannedWorkloads []stocktake.WorkloadImage `json:"unscannedWorkloads,omitempty"`
+	// MovedTags lists the searched images whose tag now points to an image that has not been scanned yet.
+	MovedTags []MovedTag `json:"movedTags,omitempty"`
 
 	// UncoveredNamespaces lists the namespaces that no scan targets.
 	UncoveredNamespaces []string `json:"uncoveredNamespaces"`
@@ -34,6 +36,9 @@ type Gaps struct {
 	// NamespacesUnknown is true if those two lists may be incomplete, because the caller or the catalog is not
 	// allowed to list all namespaces.
 	NamespacesUnknown bool `json:"namespacesUnknown,omitempty"`
+	// VisibleNamespaces is set if the caller may read no scan, and the question goes beyond the namespaces whose pods
+	// it may list. It lists those namespaces.
+	VisibleNamespaces []string `json:"visibleNamespaces,omitempty"`
 	// BlockedScans lists, as namespace/name, the NamespaceScans whose images may be out of date (see Scan.Blocked).
 	// It omits a scan if other scans fully cover its namespaces.
 	BlockedScans []string `json:"blockedScans,omitempty"`
@@ -55,7 +60,7 @@ type Gaps struct {
 
 // ScanProblem is the reason why a NamespaceScan is blocked, or one of the warnings in its status.
 type ScanProblem struct {
-	// Scan is the NamespaceScan, as namespace/name.
+	// Scan is the NamespaceScan, as namespace/name. It is "(hidden)" if the caller may not know its name.
 	Scan string `json:"scan"`
 	// Warning holds the reason and the message.
 	kusari.Warning
@@ -75,6 +80,14 @@ type UnreadableFile struct {
 type TagScan struct {
 	// Image is the image reference, with its tag.
 	Image string `json:"image"`
-	// At is when the image was scanned.
+	// At is when the image was scanned, or a later time at which the tag still pointed to it.
 	At metav1.Time `json:"at"`
+}
+
+// MovedTag is a tag that points to another image than the one that was searched for it.
+type MovedTag struct {
+	// Image is the image reference, with its tag.
+	Image string `json:"image"`
+	// Digest is what the tag points to now.
+	Digest string `json:"digest"`
 }

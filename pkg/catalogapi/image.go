@@ -80,7 +80,7 @@ type Workload struct {
 	// Tag is set if no pod has confirmed which digest the workload uses. It is the reference that links the workload
 	// to the image.
 	Tag string `json:"tag,omitempty"`
-	// ScannedByTag is set together with Tag, and is when the image was scanned.
+	// ScannedByTag is set together with Tag, and is when the tag was last known to point to the image.
 	ScannedByTag *metav1.Time `json:"scannedByTag,omitempty"`
 }
 

@@ -10,7 +10,8 @@ import (
 
 // Overview is the response of /api/v1/overview.
 type Overview struct {
-	// Scans lists the NamespaceScans that the caller may read, sorted by namespace and name.
+	// Scans lists the NamespaceScans that the caller may read, or that have images in the namespaces whose pods it may
+	// list. It is sorted by namespace and name.
 	Scans []Scan `json:"scans"`
 	// Namespaces lists the namespaces in which those scans have found workloads, sorted by name.
 	Namespaces []Namespace `json:"namespaces"`

@@ -43,7 +43,7 @@ type Row struct {
 	Container string `json:"container,omitempty"`
 	// Running says whether a pod of the workload runs the image. It is nil if the scan does not read pods.
 	Running *bool `json:"running,omitempty"`
-	// ScannedByTag is set if only a tag links the workload to the image, and is when the image was scanned.
+	// ScannedByTag is set if only a tag links the workload to the image. See Workload.ScannedByTag.
 	ScannedByTag *metav1.Time `json:"scannedByTag,omitempty"`
 }
 

@@ -24,6 +24,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
 	"github.com/stocktake-k8s/stocktake/internal/storage/sbomreader"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/clusterstate"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/index"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/ingest"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/query"
@@ -44,7 +45,7 @@ func main() {
 		Name:    "catalog",
 		Summary: "The catalog indexes the stored SBOMs, and serves searches of them.",
 		Flags:   opts.addFlags,
-		Cache:   query.CacheOptions,
+		Cache:   clusterstate.CacheOptions,
 		Setup:   opts.setup,
 	}.Main()
 }
@@ -78,19 +79,16 @@ func (o *options) setup(ctx context.Context, a *app.App) error {
 	settings := ingest.Settings{MaxSBOMSize: o.maxSBOMSize.Value(), VerifyInterval: o.verifyInterval}
 	ingester := ingest.New(a.Manager.GetClient(), packages, o.opener, settings)
 
-	catalog := &query.Catalog{
-		Cache:    a.Manager.GetCache(),
-		Clock:    clock.RealClock{},
-		Index:    packages,
-		Ingester: ingester,
-	}
+	var namespaces []string
 	if !a.ClusterWide() {
-		catalog.Namespaces = append(a.WatchNamespaces, a.Namespace)
+		namespaces = append(a.WatchNamespaces, a.Namespace)
 	}
+	cluster := clusterstate.New(a.Manager.GetCache(), namespaces)
+	catalog := &query.Catalog{Cluster: cluster, Clock: clock.RealClock{}, Index: packages, Ingester: ingester}
 
 	return errors.Join(
 		ingester.Setup(a),
-		catalog.StartInformers(ctx, a.Manager.GetCache()),
+		cluster.Watch(ctx, a.Manager.GetCache()),
 		web.Setup(a, catalog, o.listeners),
 	)
 }

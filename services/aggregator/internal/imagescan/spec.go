@@ -111,5 +111,6 @@ func equalWorkloads(a, b stocktake.Workload) bool {
 		a.Kind == b.Kind &&
 		a.Name == b.Name &&
 		slices.Equal(a.Containers, b.Containers) &&
+		slices.Equal(a.Refs, b.Refs) &&
 		ptr.Equal(a.Running, b.Running)
 }

@@ -10,6 +10,8 @@ const (
 	Invalid ErrorKind = iota + 1
 	// NotFound means that what the request names does not exist, or that the caller may not see it.
 	NotFound
+	// Forbidden means that the caller may see an image, but not what it has asked for.
+	Forbidden
 	// NotSearchable means that the request needs the packages of an image, and they are not known.
 	NotSearchable
 	// OutputFailed means that an SBOM could not be read from where it is stored.

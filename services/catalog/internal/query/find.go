@@ -7,7 +7,6 @@ import (
 	"slices"
 	"sync"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
@@ -21,7 +20,7 @@ const maxSimilarNames = 10
 
 // search holds the intermediate results of one call to Find.
 type search struct {
-	index *index.Index
+	index Index
 	query *match.Query
 	// images holds the images in the requested namespace that the caller may see.
 	images []*usedImage
@@ -70,8 +69,7 @@ func (v *View) validateNamespace(name string) error {
 	}
 
 	isValid := len(validation.IsDNS1123Label(name)) == 0
-	isKnown := slices.ContainsFunc(v.namespaces, func(n corev1.Namespace) bool { return n.Name == name })
-	if !isValid || (v.seesAllNamespaces() && !isKnown) {
+	if !isValid || (v.seesAllNamespaces() && v.namespace(name) == nil) {
 		return errorf(Invalid, "there is no namespace %.100q", name)
 	}
 	return nil
@@ -106,6 +104,7 @@ func (s *search) addQueryGaps(ctx context.Context, result *catalogapi.FindResult
 	if s.query.HasLicenses() {
 		result.UnknownLicenses = s.countUnknownLicenses()
 	}
+	result.UnreadableFiles = slices.Clone(result.UnreadableFiles) // other requests share the view's list
 	for i := range result.UnreadableFiles {
 		file := &result.UnreadableFiles[i]
 		file.Similar = s.query.ResemblesFile(file.Path)

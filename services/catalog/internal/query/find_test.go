@@ -9,6 +9,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/query"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/query/querytest"
 )
 
@@ -189,7 +190,7 @@ func TestFindRejectsAQueryThatCanNeverMatch(t *testing.T) {
 	for _, tc := range tests {
 		t.Run(tc.name, func(t *testing.T) {
 			_, err := prodWith(app).View(t, tc.caller).Find(t.Context(), tc.query)
-			assertEqual(t, Invalid, statusOf(t, err))
+			assertEqual(t, query.Invalid, kindOf(t, err))
 		})
 	}
 }

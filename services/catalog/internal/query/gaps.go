@@ -4,21 +4,27 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/stocktake-k8s/stocktake/internal/inventory"
-	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
-// imagesAndGaps returns the distinct images that a namespace's workloads use, and the gaps that any search of them
-// has, whatever it looks for. "" means all namespaces.
+// imagesAndGaps returns the distinct images that a namespace's workloads use, sorted by name, and the gaps that any
+// search of them has, whatever it looks for. "" means all namespaces.
 func (v *View) imagesAndGaps(namespace string) ([]*usedImage, catalogapi.Gaps) {
-	images, unscanned := v.usedImages()
-	if namespace != "" {
-		images = slices.DeleteFunc(images, func(image *usedImage) bool { return !image.UsedIn(namespace) })
-		unscanned = slices.DeleteFunc(unscanned, func(w stocktake.WorkloadImage) bool { return w.Namespace != namespace })
+	if namespace == "" {
+		return v.used, v.gaps
+	}
+	images := slices.DeleteFunc(slices.Clone(v.used), func(image *usedImage) bool { return !image.UsedIn(namespace) })
+	return images, v.gapsOf(images, namespace)
+}
+
+func (v *View) gapsOf(images []*usedImage, namespace string) catalogapi.Gaps {
+	gaps := catalogapi.Gaps{Namespace: namespace}
+	for _, workload := range v.unscanned {
+		if namespace == "" || workload.Namespace == namespace {
+			gaps.UnscannedWorkloads = append(gaps.UnscannedWorkloads, workload)
+		}
 	}
 
-	gaps := catalogapi.Gaps{Namespace: namespace, UnscannedWorkloads: unscanned}
 	for _, image := range images {
 		if !image.isSearchable() {
 			gaps.Unsearched++
@@ -28,11 +34,12 @@ func (v *View) imagesAndGaps(namespace string) ([]*usedImage, catalogapi.Gaps) {
 		gaps.Searched++
 		addContentGaps(&gaps, image)
 		addTagScan(&gaps, image, namespace)
+		addMovedTags(&gaps, image, namespace)
 	}
 	sortImageGaps(&gaps)
 
 	v.addScopeGaps(&gaps, namespace)
-	return images, gaps
+	return gaps
 }
 
 // addContentGaps adds the files that the scanner could not read, and the image itself if it has no packages.
@@ -52,22 +59,26 @@ func addContentGaps(gaps *catalogapi.Gaps, image *usedImage) {
 
 // addTagScan adds the image if only a tag links one of the namespace's workloads to it.
 func addTagScan(gaps *catalogapi.Gaps, image *usedImage, namespace string) {
-	isLinkedByTag := func(w catalogapi.Workload) bool { return w.ScannedByTag != nil }
-	if !slices.ContainsFunc(image.Workloads, isLinkedByTag) {
-		return // this avoids the copy in inNamespace for most images
+	for i := range image.Workloads {
+		workload := &image.Workloads[i]
+		if workload.ScannedByTag != nil && (namespace == "" || workload.Namespace == namespace) {
+			gaps.ScannedByTag = append(gaps.ScannedByTag, catalogapi.TagScan{Image: workload.Tag, At: *workload.ScannedByTag})
+			return
+		}
 	}
+}
 
-	// Check again after merging, because another scan may have confirmed the digest for the same workload.
-	workloads := image.inNamespace(namespace).Workloads
-	if i := slices.IndexFunc(workloads, isLinkedByTag); i >= 0 {
-		tagScan := catalogapi.TagScan{Image: workloads[i].Tag, At: *workloads[i].ScannedByTag}
-		gaps.ScannedByTag = append(gaps.ScannedByTag, tagScan)
+// addMovedTags adds the namespace's tags that no longer point to the image.
+func addMovedTags(gaps *catalogapi.Gaps, image *usedImage, namespace string) {
+	for _, tag := range image.movedTags {
+		moved := catalogapi.MovedTag{Image: tag.image.Name(), Digest: tag.to}
+		if tag.image.UsedIn(namespace) && !slices.Contains(gaps.MovedTags, moved) {
+			gaps.MovedTags = append(gaps.MovedTags, moved)
+		}
 	}
 }
 
 func sortImageGaps(gaps *catalogapi.Gaps) {
-	slices.SortFunc(gaps.UnsearchedImages, inventory.CompareImages)
-	slices.Sort(gaps.EmptyImages)
 	slices.SortFunc(gaps.ScannedByTag, func(a, b catalogapi.TagScan) int {
 		return cmp.Or(a.At.Compare(b.At.Time), cmp.Compare(a.Image, b.Image))
 	})

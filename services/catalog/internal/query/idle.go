@@ -2,8 +2,8 @@ package query
 
 import (
 	"cmp"
-	"maps"
 	"slices"
+	"strings"
 
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
 	"github.com/stocktake-k8s/stocktake/internal/scan/progress"
@@ -11,68 +11,55 @@ import (
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
-// idleWorkload is a workload that has no pod, such as a CronJob between runs, but could start one at any time.
-type idleWorkload struct {
-	stocktake.Workload
-	// tag is the ref in the workload's template. It is empty if that ref pins a digest.
-	tag string
+// idleLinks says which images the idle workloads use. An idle workload has no pod, like a CronJob between runs, but
+// could start one at any time.
+type idleLinks struct {
+	// byImageScan holds the workloads whose templates name an ImageScan's image, and unscanned the others.
+	byImageScan map[*stocktake.ImageScan][]stocktake.WorkloadImage
+	unscanned   []stocktake.WorkloadImage
 }
 
-// idleWorkloadLinks maps an ImageScan to the idle workloads whose templates name its image.
-type idleWorkloadLinks map[*stocktake.ImageScan][]idleWorkload
-
-func (l idleWorkloadLinks) add(imageScan *stocktake.ImageScan, entry *stocktake.WorkloadImage, byTag bool) {
-	workload := idleWorkload{Workload: entry.Workload}
-	if byTag {
-		workload.tag = entry.Image
+// linkIdleWorkloads finds the ImageScans for the image in each idle workload's template.
+func (v *View) linkIdleWorkloads() idleLinks {
+	var inSlices, scannedByTag []stocktake.WorkloadImage
+	for _, scan := range v.scans {
+		inSlices = append(inSlices, v.idleWorkloadsInSlices(scan)...)
+		scannedByTag = append(scannedByTag, idleWorkloadsScannedByTag(scan)...)
 	}
-	l[imageScan] = append(l[imageScan], workload)
-}
-
-// linkIdleWorkloads finds the ImageScans for the image in each idle workload's template. It also returns the workloads
-// for which there is none.
-func (v *View) linkIdleWorkloads() (links idleWorkloadLinks, unscanned []stocktake.WorkloadImage) {
-	inSlices := v.idleWorkloadsInSlices()
-	scannedByTag := v.idleWorkloadsScannedByTag()
-	if len(inSlices)+len(scannedByTag) == 0 {
-		return nil, nil
-	}
-	templates := v.newTemplateIndex(inSlices, scannedByTag)
-	links = idleWorkloadLinks{}
+	lookup := v.newTemplateLookup(slices.Concat(inSlices, scannedByTag))
+	links := idleLinks{byImageScan: map[*stocktake.ImageScan][]stocktake.WorkloadImage{}}
 
 	for _, entry := range inSlices {
-		imageScans, byTag := templates.Lookup(entry.Image)
+		imageScans := lookup(&entry)
 		if len(imageScans) == 0 {
-			unscanned = append(unscanned, entry)
+			links.unscanned = append(links.unscanned, entry)
 		}
 		for _, imageScan := range imageScans {
-			links.add(imageScan, &entry, byTag)
+			links.byImageScan[imageScan] = append(links.byImageScan[imageScan], entry)
 		}
 	}
+	links.unscanned = distinctWorkloadImages(links.unscanned)
 
 	// These workloads already have an ImageScan. But a pod that has since ended may have shown that the tag moved after
 	// it was scanned, and then that pod's image is searched too.
 	for _, entry := range scannedByTag {
-		imageScans, byTag := templates.Lookup(entry.Image)
-		for _, imageScan := range imageScans {
+		for _, imageScan := range lookup(&entry) {
 			if imageScan.Spec.OutOfScopeSince != nil && imageScan.Status.SBOM != nil {
-				links.add(imageScan, &entry, byTag)
+				links.byImageScan[imageScan] = append(links.byImageScan[imageScan], entry)
 			}
 		}
 	}
-	return links, distinctWorkloadImages(unscanned)
+	return links
 }
 
 // idleWorkloadsInSlices returns the idle workloads whose templates are not scanned, because their kind is not in the
 // scan's target.
-func (v *View) idleWorkloadsInSlices() []stocktake.WorkloadImage {
+func (v *View) idleWorkloadsInSlices(scan *visibleScan) []stocktake.WorkloadImage {
 	var entries []stocktake.WorkloadImage
-	for _, scan := range v.scans {
-		for _, slice := range v.workloadSlices[scan.UID] {
-			for _, entry := range slice.Spec.Idle {
-				if !v.isSuperseded(scan.UID, entry.Namespace) {
-					entries = append(entries, entry)
-				}
+	for _, slice := range scan.WorkloadSlices {
+		for _, entry := range slice.Spec.Idle {
+			if scan.Allows(entry.Namespace) && !v.isSuperseded(scan, entry.Namespace) {
+				entries = append(entries, entry)
 			}
 		}
 	}
@@ -80,32 +67,58 @@ func (v *View) idleWorkloadsInSlices() []stocktake.WorkloadImage {
 }
 
 // idleWorkloadsScannedByTag returns the idle workloads whose templates are scanned, by tag.
-func (v *View) idleWorkloadsScannedByTag() []stocktake.WorkloadImage {
+func idleWorkloadsScannedByTag(scan *visibleScan) []stocktake.WorkloadImage {
 	var entries []stocktake.WorkloadImage
-	for i := range v.images {
-		image := &v.images[i]
-		if !image.ByTag {
+	for _, imageScan := range scan.ImageScans {
+		if imageScan.Spec.Digest != "" || len(imageScan.Spec.Refs) == 0 {
 			continue
 		}
-		for _, workload := range image.Workloads {
+		for _, workload := range scan.allowedWorkloads(imageScan) {
 			if workload.Running != nil && !*workload.Running {
-				entries = append(entries, stocktake.WorkloadImage{Workload: workload.Workload, Image: image.Name()})
+				ref := slices.Concat(workload.Refs, imageScan.Spec.Refs[:1])[0]
+				entries = append(entries, stocktake.WorkloadImage{Workload: workload, Image: ref})
 			}
 		}
 	}
 	return entries
 }
 
-// newTemplateIndex returns an index that can look up the images of the given workloads.
-func (v *View) newTemplateIndex(lists ...[]stocktake.WorkloadImage) progress.TemplateIndex {
-	var refs []string
-	for _, entries := range lists {
-		refs = slices.Grow(refs, len(entries))
-		for i := range entries {
-			refs = append(refs, entries[i].Image)
+// newTemplateLookup returns a function that finds the ImageScans of any of the entries. It looks in shared scans only
+// for a workload whose pods the caller may list.
+func (v *View) newTemplateLookup(
+	entries []stocktake.WorkloadImage,
+) func(*stocktake.WorkloadImage) []*stocktake.ImageScan {
+	var refs, refsWithPods []string
+	for i := range entries {
+		if entry := &entries[i]; v.permissions.mayListPods(entry.Namespace) {
+			refsWithPods = append(refsWithPods, entry.Image)
+		} else {
+			refs = append(refs, entry.Image)
 		}
 	}
-	return progress.NewTemplateIndex(refs, maps.Values(v.imageScans))
+	readable, all := v.newTemplateIndex(refs, false), v.newTemplateIndex(refsWithPods, true)
+
+	return func(entry *stocktake.WorkloadImage) []*stocktake.ImageScan {
+		templates := readable
+		if v.permissions.mayListPods(entry.Namespace) {
+			templates = all
+		}
+		imageScans, _ := templates.Lookup(entry.Image)
+		return imageScans
+	}
+}
+
+func (v *View) newTemplateIndex(refs []string, withShared bool) progress.TemplateIndex {
+	if len(refs) == 0 {
+		return nil
+	}
+	var imageScans []*stocktake.ImageScan
+	for _, scan := range v.scans {
+		if withShared || !scan.shared {
+			imageScans = append(imageScans, scan.ImageScans...)
+		}
+	}
+	return progress.NewTemplateIndex(refs, slices.Values(imageScans))
 }
 
 // distinctWorkloadImages sorts the entries in place, and removes those that more than one scan has listed.
@@ -122,16 +135,23 @@ func distinctWorkloadImages(entries []stocktake.WorkloadImage) []stocktake.Workl
 	return slices.CompactFunc(entries, func(a, b stocktake.WorkloadImage) bool { return compare(a, b) == 0 })
 }
 
-func addIdleWorkloads(image *catalogapi.Image, workloads []idleWorkload) {
-	if len(workloads) == 0 {
+// addIdleWorkloads adds the source's idle workloads to image, which is a copy of its Image.
+func addIdleWorkloads(image *catalogapi.Image, source *visibleImage) {
+	if len(source.idle) == 0 {
 		return
 	}
 	unlisted := image.UnlistedWorkloads()
 
-	// Clip makes append copy the list, which is shared with View.images.
-	image.Workloads = slices.Clip(image.Workloads)
-	for _, workload := range workloads {
-		image.Workloads = append(image.Workloads, inventory.WorkloadOf(image, workload.Workload, workload.tag))
+	workloads := slices.Clone(image.Workloads)
+	for _, entry := range source.idle {
+		tag := entry.Image
+		if strings.Contains(tag, "@") {
+			tag = "" // the ref pins a digest
+		}
+		workload := inventory.WorkloadOf(image, entry.Workload, tag)
+		source.setTagTime(&workload)
+		workloads = append(workloads, workload)
 	}
+	image.Workloads = inventory.MergeWorkloads(workloads)
 	image.WorkloadCount = int32(len(image.Workloads) + unlisted)
 }

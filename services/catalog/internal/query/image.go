@@ -2,37 +2,43 @@ package query
 
 import (
 	"context"
-	"io"
 	"slices"
 	"strings"
 
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
-	"github.com/stocktake-k8s/stocktake/internal/runtime/redact"
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
-const (
-	// maxListedImages limits the images that the error for an ambiguous name lists.
-	maxListedImages = 5
-	maxErrorLength  = 600
-)
+// maxListedImages limits the images that the error for an ambiguous name lists.
+const maxListedImages = 5
 
 // Images returns an Image for every ImageScan, sorted by name. The slice is never nil.
 func (v *View) Images() []catalogapi.Image {
-	images := append([]catalogapi.Image{}, v.images...)
-	slices.SortFunc(images, inventory.CompareImages)
+	images := make([]catalogapi.Image, len(v.images))
+	for i, image := range v.images {
+		images[i] = image.Image
+	}
 	return images
+}
+
+// imageByID returns nil if the caller sees no such ImageScan.
+func (v *View) imageByID(id string) *visibleImage {
+	i := slices.IndexFunc(v.images, func(image *visibleImage) bool { return image.ID == id })
+	if i < 0 {
+		return nil
+	}
+	return v.images[i]
 }
 
 // Image returns the one image that name refers to: see inventory.LookupImages. An ImageScan that the caller may not
 // read is reported as not found.
 func (v *View) Image(name string) (catalogapi.Image, error) {
-	if i := slices.IndexFunc(v.images, func(image catalogapi.Image) bool { return image.ID == name }); i >= 0 {
-		return v.images[i], nil
+	if image := v.imageByID(name); image != nil {
+		return image.Image, nil
 	}
 
-	matches := inventory.Distinct(inventory.LookupImages(v.images, name))
+	matches := inventory.Distinct(inventory.LookupImages(v.Images(), name))
 	switch len(matches) {
 	case 0:
 		return catalogapi.Image{}, errorf(NotFound, "no scan knows the image %.200q", name)
@@ -58,7 +64,7 @@ func (v *View) ImageDetail(ctx context.Context, name string) (catalogapi.ImageDe
 	}
 	v.addWorkloadsFromAllScans(&image)
 
-	document, reason, message := v.catalog.Ingester.Document(v.imageScans[image.ID])
+	document, reason, message := v.document(v.imageByID(image.ID))
 	if document == nil {
 		image.Reason = reason
 		image.Message = message
@@ -71,13 +77,12 @@ func (v *View) ImageDetail(ctx context.Context, name string) (catalogapi.ImageDe
 
 func (v *View) addWorkloadsFromAllScans(image *catalogapi.Image) {
 	key := image.ContentKey()
-	used, _ := v.usedImages()
-	i := slices.IndexFunc(used, func(other *usedImage) bool { return other.ContentKey() == key })
+	i := slices.IndexFunc(v.used, func(other *usedImage) bool { return other.ContentKey() == key })
 	if i < 0 {
 		return
 	}
 
-	merged := used[i].inNamespace("")
+	merged := v.used[i]
 	image.Refs = merged.Refs
 	image.Workloads = merged.Workloads
 	image.WorkloadCount = merged.WorkloadCount
@@ -104,15 +109,4 @@ func (v *View) imageWithPackages(ctx context.Context, name string) (catalogapi.I
 	}
 	return detail, errorf(NotSearchable, "the packages of %s are not known: %s: %s",
 		detail.Image.Name(), detail.Image.Reason, detail.Image.Message)
-}
-
-// Download copies an image's stored SBOM to w. The caller must discard what was written if there is an error.
-func (v *View) Download(ctx context.Context, image catalogapi.Image, w io.Writer) error {
-	if image.SBOM == nil {
-		return errorf(NotFound, "%s has no SBOM", image.Name())
-	}
-	if err := v.catalog.Ingester.Download(ctx, v.imageScans[image.ID], w); err != nil {
-		return errorf(OutputFailed, "%s", redact.Text(err.Error(), maxErrorLength))
-	}
-	return nil
 }

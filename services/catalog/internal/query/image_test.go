@@ -7,6 +7,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/query"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/query/querytest"
 )
 
@@ -55,11 +56,11 @@ func TestImagesListsTheReadableImageScansByName(t *testing.T) {
 
 func TestImageResolvesAName(t *testing.T) {
 	tests := []struct {
-		name       string
-		caller     querytest.Caller
-		text       string
-		wantID     string
-		wantStatus int
+		name     string
+		caller   querytest.Caller
+		text     string
+		wantID   string
+		wantKind query.ErrorKind
 	}{
 		{name: "an ID", text: "theirs/scan-app-2", wantID: "theirs/scan-app-2"},
 		{name: "the name of an ImageScan", text: "scan-db-1", wantID: "theirs/scan-db-1"},
@@ -67,15 +68,15 @@ func TestImageResolvesAName(t *testing.T) {
 		{name: "the end of a ref", text: "app:1", wantID: "prod/scan-app-1"},
 		{name: "a repository prefers the image that runs", text: "app", wantID: "prod/scan-app-2"},
 		{name: "the start of a digest", text: querytest.Digest(database.Ref)[:14], wantID: "theirs/scan-db-1"},
-		{name: "an ambiguous name", text: "web", wantStatus: Invalid},
-		{name: "an unknown name", text: "absent", wantStatus: NotFound},
-		{name: "another tenant's ID", caller: tenant, text: "theirs/scan-db-1", wantStatus: NotFound},
-		{name: "another tenant's ref", caller: tenant, text: database.Ref, wantStatus: NotFound},
+		{name: "an ambiguous name", text: "web", wantKind: query.Invalid},
+		{name: "an unknown name", text: "absent", wantKind: query.NotFound},
+		{name: "another tenant's ID", caller: tenant, text: "theirs/scan-db-1", wantKind: query.NotFound},
+		{name: "another tenant's ref", caller: tenant, text: database.Ref, wantKind: query.NotFound},
 	}
 	for _, tc := range tests {
 		t.Run(tc.name, func(t *testing.T) {
 			image, err := imageCluster.View(t, tc.caller).Image(tc.text)
-			assertEqual(t, tc.wantStatus, statusOf(t, err))
+			assertEqual(t, tc.wantKind, kindOf(t, err))
 			assertEqual(t, tc.wantID, image.ID)
 		})
 	}
@@ -132,11 +133,11 @@ func TestImageDetail(t *testing.T) {
 
 func TestDiff(t *testing.T) {
 	tests := []struct {
-		name       string
-		caller     querytest.Caller
-		from, to   string
-		want       []catalogapi.Change
-		wantStatus int
+		name     string
+		caller   querytest.Caller
+		from, to string
+		want     []catalogapi.Change
+		wantKind query.ErrorKind
 	}{
 		{
 			name: "lists changed, added and removed packages",
@@ -155,14 +156,14 @@ func TestDiff(t *testing.T) {
 			to:   "db",
 			want: []catalogapi.Change{{Change: catalogapi.Added, Name: "redis", Type: "npm", To: []string{"7.0.0"}}},
 		},
-		{name: "rejects an image with no SBOM", from: "web:1", to: "app:2", wantStatus: NotSearchable},
-		{name: "rejects an image that is not indexed", from: "app:2", to: "web:2", wantStatus: NotSearchable},
-		{name: "hides another tenant's image", caller: tenant, from: "app:2", to: "db", wantStatus: NotFound},
+		{name: "rejects an image with no SBOM", from: "web:1", to: "app:2", wantKind: query.NotSearchable},
+		{name: "rejects an image that is not indexed", from: "app:2", to: "web:2", wantKind: query.NotSearchable},
+		{name: "hides another tenant's image", caller: tenant, from: "app:2", to: "db", wantKind: query.NotFound},
 	}
 	for _, tc := range tests {
 		t.Run(tc.name, func(t *testing.T) {
 			result, err := imageCluster.View(t, tc.caller).Diff(t.Context(), tc.from, tc.to)
-			assertEqual(t, tc.wantStatus, statusOf(t, err))
+			assertEqual(t, tc.wantKind, kindOf(t, err))
 			assertEqual(t, tc.want, result.Changes)
 		})
 	}

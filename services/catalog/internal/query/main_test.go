@@ -134,11 +134,11 @@ func assertEqual[T any](t *testing.T, want, got T) {
 	}
 }
 
-// statusOf returns the HTTP status of a query.Error, or 0 for no error.
-func statusOf(t *testing.T, err error) int {
+// kindOf returns the kind of a query.Error, or 0 for no error.
+func kindOf(t *testing.T, err error) query.ErrorKind {
 	t.Helper()
 	if queryErr, ok := errors.AsType[*query.Error](err); ok {
-		return queryErr.Status
+		return queryErr.Kind
 	}
 	testenv.Check(t, err)
 	return 0

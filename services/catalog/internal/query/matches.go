@@ -2,10 +2,8 @@ package query
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
-	"github.com/stocktake-k8s/stocktake/internal/inventory"
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
 	"github.com/stocktake-k8s/stocktake/internal/sbom/match"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
@@ -29,6 +27,10 @@ func findMatches(entries []index.Entry, matcher func(sbom.Package) match.Kind, i
 		}
 		ids = append(ids, entry.ID)
 		matches = append(matches, catalogapi.Match{Package: entry.Package, Match: kind, Uncertain: kind == match.Possible})
+	}
+
+	if len(ids) == 0 {
+		return mergeMatches(nil)
 	}
 
 	for imageIndex, image := range images {
@@ -72,24 +74,27 @@ func isSameMatch(a, b *catalogapi.Match) bool {
 	return a.Name == b.Name && a.Version == b.Version && a.PURL == b.PURL && a.Path == b.Path && a.Match == b.Match
 }
 
-// attachImages sets result.Images to the images that contain a match, sorted by name. It then rewrites each
+// attachImages sets result.Images to the images that contain a match, in the same order. It then rewrites each
 // Match.Images from indexes into images to indexes into result.Images.
 func attachImages(result *catalogapi.FindResult, images []*usedImage) {
-	newIndexes := map[int]int{}
+	hasMatch := make([]bool, len(images))
+	count := 0
 	for _, m := range result.Matches {
+		count += len(m.Images)
 		for _, oldIndex := range m.Images {
-			newIndexes[oldIndex] = 0 // assigned below
+			hasMatch[oldIndex] = true
 		}
 	}
-	oldIndexes := slices.SortedFunc(maps.Keys(newIndexes), func(a, b int) int {
-		return inventory.CompareImages(images[a].Image, images[b].Image)
-	})
 
-	result.Images = make([]catalogapi.Image, len(oldIndexes))
-	for newIndex, oldIndex := range oldIndexes {
-		newIndexes[oldIndex] = newIndex
-		result.Images[newIndex] = images[oldIndex].inNamespace(result.Namespace)
-		result.Images[newIndex].SBOM = nil // keeps the response small
+	result.Images = make([]catalogapi.Image, 0, min(count, len(images)))
+	newIndexes := make([]int, len(images))
+	for oldIndex, used := range images {
+		if hasMatch[oldIndex] {
+			image := used.inNamespace(result.Namespace)
+			image.SBOM = nil // keeps the response small
+			newIndexes[oldIndex] = len(result.Images)
+			result.Images = append(result.Images, image)
+		}
 	}
 
 	for i := range result.Matches {

@@ -5,32 +5,72 @@ import (
 	"slices"
 
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
+	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
 // Overview returns the coverage of each scan and namespace, and the gaps that a search of all namespaces would have.
 func (v *View) Overview() catalogapi.Overview {
-	images, gaps := v.imagesAndGaps("")
-	return catalogapi.Overview{
-		Scans:      v.scanSummaries(),
-		Namespaces: coverageByNamespace(images),
-		Gaps:       gaps,
-	}
-}
-
-func (v *View) scanSummaries() []catalogapi.Scan {
-	imagesByScan := map[string][]catalogapi.Image{}
-	for _, image := range v.images {
-		if image.InScope {
-			imagesByScan[image.Scan] = append(imagesByScan[image.Scan], image)
+	overview := catalogapi.Overview{Scans: []catalogapi.Scan{}, Namespaces: coverageByNamespace(v.used), Gaps: v.gaps}
+	for _, scan := range v.scans {
+		if !scan.isAnonymous() {
+			overview.Scans = append(overview.Scans, scan.summary())
 		}
 	}
+	return overview
+}
 
-	summaries := make([]catalogapi.Scan, len(v.scans))
-	for i, scan := range v.scans {
-		summaries[i] = inventory.SummarizeScan(scan, imagesByScan[scanID(scan)], v.staleMessages[scan.UID])
+func (s *visibleScan) summary() catalogapi.Scan {
+	var images []catalogapi.Image
+	for _, image := range s.images {
+		if image.InScope {
+			images = append(images, image.Image)
+		}
 	}
-	return summaries
+	if s.shared {
+		return s.sharedSummary(images)
+	}
+	return inventory.SummarizeScan(s.NamespaceScan, images, s.staleMessage)
+}
+
+// sharedSummary describes a shared scan as if the caller's images were all that it has. The state and the counts in its
+// status would reveal how the other namespaces are doing.
+func (s *visibleScan) sharedSummary(images []catalogapi.Image) catalogapi.Scan {
+	own := inventory.SummarizeScan(&kusari.NamespaceScan{}, images, "")
+	summary := catalogapi.Scan{
+		Namespace:     s.Namespace,
+		Name:          s.Name,
+		Message:       hiddenMessage,
+		Blocked:       s.Blocked,
+		Stale:         s.staleMessage != "",
+		Suspended:     s.Spec.Suspend,
+		Warnings:      s.warnings(),
+		Coverage:      own.Coverage,
+		LastCompleted: s.Status.LastScanCompletedAt,
+		NextRun:       s.Status.NextScheduledScanAt,
+		Failures:      own.Failures,
+		Waiting:       own.Waiting,
+	}
+	summary.Run = kusari.ImageCounts{
+		Total:   int32(own.Images),
+		Scanned: int32(max(own.Images-len(own.Failures)-own.Waiting, 0)),
+		Failed:  int32(len(own.Failures)),
+		Pending: int32(own.Waiting),
+	}
+
+	switch {
+	case s.Blocked:
+		summary.Reason = s.blockedReason.Reason
+	case own.Images == 0:
+		summary.Reason = kusari.ReasonNoImagesInScope
+	case own.Waiting > 0:
+		summary.Reason = kusari.ReasonScanning
+	case len(own.Failures) > 0:
+		summary.Reason = kusari.ReasonScanFailed
+	default:
+		summary.Reason = kusari.ReasonScanCompleted
+	}
+	return summary
 }
 
 func coverageByNamespace(images []*usedImage) []catalogapi.Namespace {

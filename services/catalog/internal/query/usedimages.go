@@ -3,11 +3,7 @@ package query
 import (
 	"slices"
 
-	"k8s.io/apimachinery/pkg/types"
-
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
-	"github.com/stocktake-k8s/stocktake/internal/scan/scanindex"
-	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/index"
 )
@@ -15,45 +11,57 @@ import (
 // usedImage is a distinct image that workloads use. It merges the ImageScans that different scans have for it.
 type usedImage struct {
 	catalogapi.Image
+	// shared is true if the Image's ID is that of an ImageScan in a shared scan.
+	shared bool
 	// documents holds the image's indexed SBOMs. There can be several, because scans may use different scanners.
 	documents []*index.Document
+	// movedTags holds the merged images whose tag has moved to an image that has not been scanned yet.
+	movedTags []movedTag
+}
+
+type movedTag struct {
+	image catalogapi.Image
+	to    string
 }
 
 func (u *usedImage) isSearchable() bool { return len(u.documents) > 0 }
 
-// usedImages returns the distinct images of all workloads, and the idle workloads whose image has no ImageScan.
-func (v *View) usedImages() (images []*usedImage, unscanned []stocktake.WorkloadImage) {
-	idleByImageScan, unscanned := v.linkIdleWorkloads()
+// usedImages returns the distinct images of all workloads, sorted by name.
+func (v *View) usedImages() []*usedImage {
 	set := imageSet{view: v, byContent: make(map[catalogapi.ContentKey]*usedImage, len(v.images))}
 
-	var unused []catalogapi.Image
-	for _, image := range v.images {
-		imageScan := v.imageScans[image.ID]
-		v.dropSupersededWorkloads(&image, scanindex.UID(imageScan))
-		addIdleWorkloads(&image, idleByImageScan[imageScan])
+	var unused []*visibleImage
+	for _, source := range v.images {
+		image := source.Image
+		v.dropSupersededWorkloads(&image, source.scan)
+		addIdleWorkloads(&image, source)
 
 		if image.InScope || len(image.Workloads) > 0 {
-			set.add(&image)
+			set.add(image, source).noteMovedTag(&image, source)
 		} else {
-			unused = append(unused, image)
+			unused = append(unused, source)
 		}
 	}
 
 	// A digest's packages do not depend on which scan read them, or when. So an ImageScan that has left its scope can
 	// provide the SBOM for a used image that has none.
-	for _, image := range unused {
+	for _, source := range unused {
+		image := source.Image
 		used := set.byContent[image.ContentKey()]
 		if used != nil && !used.isSearchable() && image.SBOM != nil {
-			image.Refs = nil // no workload uses these refs any more
-			set.add(&image)
+			// No workload uses these refs any more.
+			image.Refs, image.Workloads, image.WorkloadCount = nil, nil, 0
+			set.add(image, source)
 		}
 	}
-	return set.images, unscanned
+
+	slices.SortFunc(set.images, func(a, b *usedImage) int { return inventory.CompareImages(a.Image, b.Image) })
+	return set.images
 }
 
 // dropSupersededWorkloads removes the workloads that a blocked scan last saw in namespaces for which another scan has
 // current data.
-func (v *View) dropSupersededWorkloads(image *catalogapi.Image, scan types.UID) {
+func (v *View) dropSupersededWorkloads(image *catalogapi.Image, scan *visibleScan) {
 	isSuperseded := func(w catalogapi.Workload) bool { return v.isSuperseded(scan, w.Namespace) }
 	if !slices.ContainsFunc(image.Workloads, isSuperseded) {
 		return
@@ -71,36 +79,43 @@ type imageSet struct {
 	byContent map[catalogapi.ContentKey]*usedImage
 }
 
-// add merges an image into the set. It overwrites the image's Reason and Message with why it cannot be searched.
-func (s *imageSet) add(image *catalogapi.Image) {
-	document, reason, message := s.view.catalog.Ingester.Document(s.view.imageScans[image.ID])
-	image.Reason = reason
-	image.Message = message
+// add merges an image into the set. It replaces the image's Reason and Message with why it cannot be searched.
+func (s *imageSet) add(image catalogapi.Image, source *visibleImage) *usedImage {
+	var document *index.Document
+	document, image.Reason, image.Message = s.view.document(source)
+	added := &usedImage{Image: image, shared: source.scan.shared}
 
 	key := image.ContentKey()
 	used := s.byContent[key]
 	if used == nil {
-		used = &usedImage{Image: *image}
+		used = added
 		s.byContent[key] = used
 		s.images = append(s.images, used)
 	} else {
-		used.merge(image)
+		used.merge(added)
 	}
 
 	if document != nil && !slices.Contains(used.documents, document) {
 		used.documents = append(used.documents, document)
 	}
+	return used
 }
 
-// merge adds the refs and workloads of another ImageScan of the same image. The list of workloads may then contain
-// duplicates, which inNamespace removes.
-func (u *usedImage) merge(other *catalogapi.Image) {
+func (u *usedImage) noteMovedTag(image *catalogapi.Image, source *visibleImage) {
+	if to := source.imageScan.Status.TagMovedTo; to != "" {
+		u.movedTags = append(u.movedTags, movedTag{image: *image, to: to})
+	}
+}
+
+// merge adds the refs and workloads of another ImageScan of the same image.
+func (u *usedImage) merge(other *usedImage) {
 	refs := sortedUnique(slices.Concat(u.Refs, other.Refs))
-	workloads := slices.Concat(u.Workloads, other.Workloads)
+	workloads := inventory.MergeWorkloads(slices.Concat(u.Workloads, other.Workloads))
 	unlisted := max(u.UnlistedWorkloads(), other.UnlistedWorkloads())
 
-	if isBetterRepresentative(other, &u.Image) {
-		u.Image = *other
+	if isBetterRepresentative(other, u) {
+		u.Image = other.Image
+		u.shared = other.shared
 	}
 	u.Refs = refs
 	u.Workloads = workloads
@@ -108,25 +123,28 @@ func (u *usedImage) merge(other *catalogapi.Image) {
 }
 
 // isBetterRepresentative decides which ImageScan a merged image takes its ID and other fields from. It prefers one
-// that can be searched, and then the lower ID so that the result is stable.
-func isBetterRepresentative(candidate, current *catalogapi.Image) bool {
+// that can be searched, then one that is not redacted, and then the lower ID so that the result is stable.
+func isBetterRepresentative(candidate, current *usedImage) bool {
 	candidateSearchable := candidate.Reason == ""
 	currentSearchable := current.Reason == ""
-	if candidateSearchable != currentSearchable {
+	switch {
+	case candidateSearchable != currentSearchable:
 		return candidateSearchable
+	case candidate.shared != current.shared:
+		return current.shared
 	}
 	return candidate.ID < current.ID
 }
 
-// inNamespace returns the image with each of a namespace's workloads listed once. "" means all namespaces.
+// inNamespace returns the image with only a namespace's workloads. "" means all namespaces.
 func (u *usedImage) inNamespace(namespace string) catalogapi.Image {
-	workloads := slices.Clone(u.Workloads)
-	if namespace != "" {
-		workloads = slices.DeleteFunc(workloads, func(w catalogapi.Workload) bool { return w.Namespace != namespace })
+	image := u.Image
+	if namespace == "" {
+		return image
 	}
 
-	image := u.Image
-	image.Workloads = inventory.MergeWorkloads(workloads)
+	isElsewhere := func(w catalogapi.Workload) bool { return w.Namespace != namespace }
+	image.Workloads = slices.DeleteFunc(slices.Clone(u.Workloads), isElsewhere)
 	image.WorkloadCount = int32(len(image.Workloads) + u.UnlistedWorkloads())
 	return image
 }

@@ -2,178 +2,125 @@ package query
 
 import (
 	"cmp"
-	"context"
 	"slices"
 
-	coordinationv1 "k8s.io/api/coordination/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
-	"github.com/stocktake-k8s/stocktake/internal/scan/heartbeat"
-	"github.com/stocktake-k8s/stocktake/internal/scan/scanindex"
-	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/index"
 )
 
-// View is a snapshot of what one caller may see. It shares memory with the informer cache, so none of its objects may
-// be changed.
+// View is what one set of permissions shows of one State. Requests share it, and its results share memory with it, so
+// neither may be changed.
 type View struct {
-	catalog *Catalog
+	catalog     *Catalog
+	state       *State
+	permissions Permissions
 
-	// scans holds the scans that the caller may read, sorted by namespace and name.
-	scans []*kusari.NamespaceScan
-	// workloadSlices and staleMessages are keyed by the scan's UID. The message is "" for a scan that is current.
-	workloadSlices map[types.UID][]stocktake.WorkloadSlice
-	staleMessages  map[types.UID]string
+	// scans holds the scans of which the caller sees all or a part, sorted by namespace and name.
+	scans []*visibleScan
+	// fullyCovered holds the namespaces in which a scan that is not blocked covers every image, and
+	// coveredByReadable those in which that scan is not a shared one.
+	fullyCovered      map[string]bool
+	coveredByReadable map[string]bool
 
-	// images has an entry for each ImageScan of those scans. imageScans holds the objects, keyed by Image.ID.
-	images     []catalogapi.Image
-	imageScans map[string]*stocktake.ImageScan
-
-	// namespaces holds every namespace that the catalog knows of. Their names may be revealed to the caller only if
-	// mayListNamespaces is true.
-	namespaces        []corev1.Namespace
-	mayListNamespaces bool
-
-	// scopes has an entry for each scan, and blockedScans says which of them are blocked.
-	scopes       []scanScope
-	blockedScans map[types.UID]bool
-	// fullyCovered holds the namespaces in which a scan that is not blocked covers every image.
-	fullyCovered map[string]bool
+	// images has an entry for each ImageScan that the caller may see, sorted by name.
+	images []*visibleImage
+	// used holds the distinct images of all workloads, sorted by name.
+	used []*usedImage
+	// unscanned holds the idle workloads whose image has no ImageScan.
+	unscanned []stocktake.WorkloadImage
+	// gaps holds the gaps that any search of all namespaces has.
+	gaps catalogapi.Gaps
 }
 
-// snapshot holds the cached objects before they are filtered for a caller.
-type snapshot struct {
-	leases         coordinationv1.LeaseList
-	scans          kusari.NamespaceScanList
-	workloadSlices stocktake.WorkloadSliceList
-	imageScans     stocktake.ImageScanList
+// visibleImage is an ImageScan as the caller may see it.
+type visibleImage struct {
+	catalogapi.Image
+	scan *visibleScan
+	// imageScan is not redacted.
+	imageScan *stocktake.ImageScan
+	// idle lists the idle workloads whose templates name the image.
+	idle []stocktake.WorkloadImage
 }
 
-// View returns a snapshot of the scans that the caller may read.
-func (c *Catalog) View(ctx context.Context, caller Caller) (*View, error) {
-	objects, err := c.takeSnapshot(ctx)
-	if err != nil {
-		return nil, err
+// newView derives a View. staleMessages has the result of heartbeat.Check for each of the state's scans.
+func (c *Catalog) newView(state *State, permissions Permissions, staleMessages []string) *View {
+	v := &View{catalog: c, state: state, permissions: permissions}
+	for i, scan := range state.Scans {
+		v.addScan(scan, staleMessages[i])
 	}
+	v.computeCoverage()
 
-	v := &View{catalog: c}
-	if err := v.addScans(ctx, caller, objects); err != nil {
-		return nil, err
-	}
-	v.addImages(objects)
-	if err := v.addNamespaces(ctx, caller); err != nil {
-		return nil, err
-	}
-	v.computeScopes()
-	return v, nil
-}
-
-func (c *Catalog) takeSnapshot(ctx context.Context) (*snapshot, error) {
-	// The lists are read in the reverse of the order in which the aggregator writes them. Otherwise a write between two
-	// reads could leave the snapshot with a current heartbeat or status, but without the objects that it describes.
-	var s snapshot
-	for _, list := range []client.ObjectList{&s.leases, &s.scans, &s.workloadSlices, &s.imageScans} {
-		if err := c.Cache.List(ctx, list, client.UnsafeDisableDeepCopy); err != nil {
-			return nil, errorf(Unavailable, "the catalog is starting: %v", err)
-		}
-	}
-	return &s, nil
-}
-
-// leaseOf returns the scan's heartbeat Lease, or nil if it does not exist.
-func (s *snapshot) leaseOf(scan *kusari.NamespaceScan) *coordinationv1.Lease {
-	key := heartbeat.KeyOf(scan)
-	for i := range s.leases.Items {
-		if lease := &s.leases.Items[i]; client.ObjectKeyFromObject(lease) == key {
-			return lease
-		}
-	}
-	return nil
-}
-
-// addScans adds the scans that the caller may read, and checks their heartbeats.
-func (v *View) addScans(ctx context.Context, caller Caller, objects *snapshot) error {
-	all := make([]*kusari.NamespaceScan, len(objects.scans.Items))
-	for i := range all {
-		all[i] = &objects.scans.Items[i]
-	}
-	readable, err := caller.ReadableScans(ctx, all)
-	if err != nil {
-		return err
-	}
-	slices.SortFunc(readable, func(a, b *kusari.NamespaceScan) int {
-		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
-	})
-	v.scans = readable
-
-	now := v.catalog.Clock.Now()
-	v.staleMessages = make(map[types.UID]string, len(v.scans))
+	idle := v.linkIdleWorkloads()
+	v.unscanned = idle.unscanned
 	for _, scan := range v.scans {
-		v.staleMessages[scan.UID] = heartbeat.Check(scan, objects.leaseOf(scan), now)
+		v.addImages(scan, idle.byImageScan)
 	}
-	return nil
+	slices.SortFunc(v.images, func(a, b *visibleImage) int { return inventory.CompareImages(a.Image, b.Image) })
+
+	v.used = v.usedImages()
+	v.gaps = v.gapsOf(v.used, "")
+	return v
 }
 
-// addImages adds the WorkloadSlices and ImageScans that belong to v.scans.
-func (v *View) addImages(objects *snapshot) {
-	namespaceByScan := make(map[types.UID]string, len(v.scans))
-	for _, scan := range v.scans {
-		namespaceByScan[scan.UID] = scan.Namespace
-	}
-	// The namespace must match too, because an object in any namespace can be labelled with a scan's UID.
-	isReadable := func(object client.Object) bool {
-		return namespaceByScan[scanindex.UID(object)] == object.GetNamespace()
-	}
-
-	v.workloadSlices = map[types.UID][]stocktake.WorkloadSlice{}
-	for i := range objects.workloadSlices.Items {
-		if slice := &objects.workloadSlices.Items[i]; isReadable(slice) {
-			uid := scanindex.UID(slice)
-			v.workloadSlices[uid] = append(v.workloadSlices[uid], *slice)
+func (v *View) addImages(scan *visibleScan, idle map[*stocktake.ImageScan][]stocktake.WorkloadImage) {
+	for _, imageScan := range scan.ImageScans {
+		shown, overflow := imageScan, scan.overflow[imageScan.Spec.Key]
+		if scan.shared {
+			shown, overflow = scan.redactImageScan(imageScan, idle[imageScan]), nil
 		}
-	}
-
-	all := inventory.ImagesOf(objects.imageScans.Items, objects.workloadSlices.Items)
-	v.images = all[:0] // filtered in place
-	v.imageScans = make(map[string]*stocktake.ImageScan, len(all))
-	for i, image := range all {
-		if imageScan := &objects.imageScans.Items[i]; isReadable(imageScan) {
-			v.images = append(v.images, image)
-			v.imageScans[image.ID] = imageScan
+		if shown == nil {
+			continue
 		}
+
+		image := &visibleImage{
+			Image:     inventory.ImageOf(shown, overflow),
+			scan:      scan,
+			imageScan: imageScan,
+			idle:      idle[imageScan],
+		}
+		for i := range image.Workloads {
+			image.setTagTime(&image.Workloads[i])
+		}
+		scan.images = append(scan.images, image)
+		v.images = append(v.images, image)
 	}
 }
 
-func (v *View) addNamespaces(ctx context.Context, caller Caller) error {
-	var err error
-	v.mayListNamespaces, err = caller.MayListNamespaces(ctx)
-	if err != nil {
-		return err
+// setTagTime moves a workload's ScannedByTag forward if the current run has looked the tag up and found it unchanged.
+// That happened after the run started. The start of an earlier run is not recorded.
+func (i *visibleImage) setTagTime(workload *catalogapi.Workload) {
+	if workload.ScannedByTag == nil || !i.ByTag {
+		return
 	}
-
-	// A namespaced installation cannot read Namespace objects, so it knows only the names in its configuration.
-	if !v.catalog.isClusterWide() {
-		for _, name := range sortedUnique(slices.Clone(v.catalog.Namespaces)) {
-			v.namespaces = append(v.namespaces, corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}})
-		}
-		return nil
+	run := i.scan.Status.Run
+	if run != nil && run.Number == i.imageScan.Status.SBOM.CheckedRun {
+		workload.ScannedByTag = latest(workload.ScannedByTag, run.StartedAt)
 	}
+}
 
-	var list corev1.NamespaceList
-	err = v.catalog.Cache.List(ctx, &list, client.UnsafeDisableDeepCopy)
-	v.namespaces = list.Items
-	return err
+func latest(a, b *metav1.Time) *metav1.Time {
+	if a.Before(b) {
+		return b
+	}
+	return a
+}
+
+// document returns the image's indexed SBOM. If there is none, it returns a reason and a message instead.
+func (v *View) document(image *visibleImage) (document *index.Document, reason, message string) {
+	document, reason, message = v.catalog.Ingester.Document(image.imageScan)
+	isWaiting := image.Reason == "" && image.SBOM == nil
+	if document == nil && image.scan.shared && !isWaiting {
+		message = hiddenMessage
+	}
+	return document, reason, message
 }
 
 // seesAllNamespaces reports whether the catalog knows every namespace in the cluster, and may reveal them all.
-func (v *View) seesAllNamespaces() bool {
-	return v.mayListNamespaces && v.catalog.isClusterWide()
-}
+func (v *View) seesAllNamespaces() bool { return v.permissions.ListNamespaces && v.state.ClusterWide }
 
 // sortedUnique sorts the values in place and removes duplicates.
 func sortedUnique[T cmp.Ordered](values []T) []T {

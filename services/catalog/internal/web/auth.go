@@ -7,16 +7,13 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"sync"
 	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
-	authorizationv1 "k8s.io/api/authorization/v1"
 	"k8s.io/apimachinery/pkg/util/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stocktake-k8s/stocktake/internal/registry/registries"
-	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/query"
 )
 
@@ -43,13 +40,9 @@ func authenticateLocal(r *http.Request) (query.Caller, error) {
 // unrestrictedCaller is a query.Caller that may read everything.
 type unrestrictedCaller struct{}
 
-func (unrestrictedCaller) ReadableScans(
-	_ context.Context, scans []*kusari.NamespaceScan,
-) ([]*kusari.NamespaceScan, error) {
-	return scans, nil
+func (unrestrictedCaller) Permissions(context.Context, *query.State) (query.Permissions, error) {
+	return query.Permissions{AllScans: true, ListNamespaces: true}, nil
 }
-
-func (unrestrictedCaller) MayListNamespaces(context.Context) (bool, error) { return true, nil }
 
 // tokenAuthenticator authenticates bearer tokens with TokenReviews.
 type tokenAuthenticator struct {
@@ -80,7 +73,7 @@ func (a *tokenAuthenticator) authenticate(r *http.Request) (query.Caller, error)
 		return nil, &httpError{Status: http.StatusUnauthorized, Message: "the cluster does not accept that token"}
 	}
 
-	caller := &user{client: a.client, info: review.Status.User, decisions: map[authorizationv1.ResourceAttributes]bool{}}
+	caller := newUser(a.client, review.Status.User)
 	a.users.Add(key, caller, userTTL)
 	return caller, nil
 }
@@ -121,73 +114,4 @@ func localURL(text string) string {
 	}
 	local := url.URL{Path: "/" + strings.TrimLeft(parsed.Path, `/\`), RawQuery: parsed.RawQuery}
 	return local.String()
-}
-
-// user is a query.Caller whose permissions are checked with SubjectAccessReviews.
-type user struct {
-	client client.Writer
-	info   authenticationv1.UserInfo
-
-	mu sync.Mutex
-	// decisions holds the results of earlier reviews. They expire together with the user's cache entry.
-	decisions map[authorizationv1.ResourceAttributes]bool
-}
-
-func (u *user) ReadableScans(ctx context.Context, scans []*kusari.NamespaceScan) ([]*kusari.NamespaceScan, error) {
-	getScan := authorizationv1.ResourceAttributes{
-		Verb:     "get",
-		Group:    kusari.GroupVersion.Group,
-		Resource: "namespacescans",
-	}
-	mayGetAll, err := u.authorize(ctx, getScan)
-	if err != nil {
-		return nil, err
-	}
-	if mayGetAll {
-		return scans, nil
-	}
-
-	var readable []*kusari.NamespaceScan
-	for _, scan := range scans {
-		getScan.Namespace = scan.Namespace
-		getScan.Name = scan.Name
-		allowed, err := u.authorize(ctx, getScan)
-		if err != nil {
-			return nil, err
-		}
-		if allowed {
-			readable = append(readable, scan)
-		}
-	}
-	return readable, nil
-}
-
-func (u *user) MayListNamespaces(ctx context.Context) (bool, error) {
-	return u.authorize(ctx, authorizationv1.ResourceAttributes{Verb: "list", Resource: "namespaces"})
-}
-
-func (u *user) authorize(ctx context.Context, action authorizationv1.ResourceAttributes) (bool, error) {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	if allowed, ok := u.decisions[action]; ok {
-		return allowed, nil
-	}
-
-	review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
-		// Create decodes the response into the review, so it gets a copy of the map's key.
-		ResourceAttributes: action.DeepCopy(),
-		User:               u.info.Username,
-		UID:                u.info.UID,
-		Groups:             u.info.Groups,
-		Extra:              map[string]authorizationv1.ExtraValue{},
-	}}
-	for key, values := range u.info.Extra {
-		review.Spec.Extra[key] = authorizationv1.ExtraValue(values)
-	}
-	if err := u.client.Create(ctx, review, client.DisableReadYourWritesConsistency); err != nil {
-		return false, fmt.Errorf("creating a SubjectAccessReview: %w", err)
-	}
-
-	u.decisions[action] = review.Status.Allowed
-	return review.Status.Allowed, nil
 }

@@ -15,6 +15,7 @@ const maxErrorLength = 600
 var statusByKind = map[query.ErrorKind]int{
 	query.Invalid:       http.StatusBadRequest,
 	query.NotFound:      http.StatusNotFound,
+	query.Forbidden:     http.StatusForbidden,
 	query.NotSearchable: http.StatusConflict,
 	query.OutputFailed:  http.StatusBadGateway,
 	query.Unavailable:   http.StatusServiceUnavailable,

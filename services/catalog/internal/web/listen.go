@@ -1,7 +1,7 @@
 // Package web serves the catalog over HTTP: a JSON and CSV API below /api/v1/, which kubectl sbom calls, and HTML pages
 // for browsers.
 //
-// Each request is authenticated (auth.go), and gets a query.View of the scans that its caller may read (handler.go).
+// Each request is authenticated (auth.go), and gets a query.View of what its caller may see (permissions.go).
 // The route then queries that view, and writes the result as a type of pkg/catalogapi (api.go) or through a template
 // in assets (pages.go).
 package web

@@ -24,6 +24,10 @@ const (
 	maxNamespaces  = 5000
 	maxCredentials = 32
 	maxAliases     = 8
+
+	maxWorkloadRefs = 4
+	// maxWorkloadRefBytes limits the total length of one workload's refs.
+	maxWorkloadRefBytes = 256
 )
 
 // variant is one way in which containers refer to an image. Replicas share a variant, so their ref is parsed
@@ -96,13 +100,13 @@ func (u usageByVariant) toImages(
 			continue
 		}
 		image := newImage(variant)
+		workloads[image.Key] = usage.appendWorkloads(workloads[image.Key], image, readsPods)
 		if existing := images[image.Key]; existing != nil {
 			mergeImage(existing, image)
 			image = existing
 		}
 		images[image.Key] = image
 		usage.addTo(image)
-		workloads[image.Key] = usage.appendWorkloads(workloads[image.Key], image.Key, readsPods)
 	}
 
 	for key, image := range images {
@@ -121,16 +125,19 @@ func (u *usage) addTo(image *statemsg.Image) {
 	image.Since = schedule.Earliest(image.Since, u.since)
 }
 
-// appendWorkloads appends an entry for each user. Whether it is running is known only if the scan reads pods.
+// appendWorkloads appends an entry for each user of a variant's image. Whether it is running is known only if the scan
+// reads pods.
 func (u *usage) appendWorkloads(
-	entries []stocktake.WorkloadImage, imageKey string, readsPods bool,
+	entries []stocktake.WorkloadImage, image *statemsg.Image, readsPods bool,
 ) []stocktake.WorkloadImage {
+	refs := slices.Clone(image.Refs) // the image's own list is sorted in place later
 	for user, started := range u.users {
 		workload := user.toAPI(nil, user.container)
+		workload.Refs = refs
 		if readsPods {
 			workload.Running = new(started)
 		}
-		entries = append(entries, stocktake.WorkloadImage{Workload: workload, Image: imageKey})
+		entries = append(entries, stocktake.WorkloadImage{Workload: workload, Image: image.Key})
 	}
 	return entries
 }
@@ -145,7 +152,15 @@ func applyLimits(image *statemsg.Image) {
 
 // setWorkloads lists the first maxWorkloads workloads in the image, and returns the rest.
 func setWorkloads(image *statemsg.Image, entries []stocktake.WorkloadImage) (overflow []stocktake.WorkloadImage) {
+	if len(image.Refs) == 1 {
+		for i := range entries {
+			entries[i].Refs = nil
+		}
+	}
 	all := mergeEntries(entries)
+	for i := range all {
+		all[i].Refs = refsThatFit(all[i].Refs)
+	}
 	listed := min(len(all), maxWorkloads)
 
 	image.WorkloadCount = int32(len(all))
@@ -154,6 +169,18 @@ func setWorkloads(image *statemsg.Image, entries []stocktake.WorkloadImage) (ove
 		image.Workloads[i] = all[i].Workload
 	}
 	return all[listed:]
+}
+
+// refsThatFit returns the first refs that fit in maxWorkloadRefBytes.
+func refsThatFit(refs []string) []string {
+	size := 0
+	for i, ref := range refs {
+		size += len(ref)
+		if size > maxWorkloadRefBytes {
+			return refs[:i:i]
+		}
+	}
+	return refs
 }
 
 // mergeEntries sorts the entries, and merges the ones that have the same workload and image.
@@ -167,6 +194,7 @@ func mergeEntries(entries []stocktake.WorkloadImage) (merged []stocktake.Workloa
 
 		last := &merged[len(merged)-1]
 		last.Containers = sortedUnique(append(entry.Containers, last.Containers...), maxContainers)
+		last.Refs = sortedUnique(slices.Concat(entry.Refs, last.Refs), maxWorkloadRefs)
 		if !ptr.Deref(last.Running, false) {
 			last.Running = entry.Running
 		}

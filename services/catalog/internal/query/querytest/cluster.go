@@ -27,6 +27,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/pkg/api"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/clusterstate"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/index"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/ingest"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/query"
@@ -92,11 +93,10 @@ func (c Cluster) Catalog(t testing.TB) *query.Catalog {
 	fakeCache := fake.NewClientBuilder().WithScheme(scheme).WithObjects(objects...).Build()
 
 	return &query.Catalog{
-		Cache:      fakeCache,
-		Clock:      clocktesting.NewFakePassiveClock(Now),
-		Index:      packages,
-		Ingester:   ingest.New(fakeCache, packages, sbomreader.Opener{}, ingest.Settings{}),
-		Namespaces: c.WatchNamespaces,
+		Cluster:  clusterstate.New(fakeCache, c.WatchNamespaces),
+		Clock:    clocktesting.NewFakePassiveClock(Now),
+		Index:    packages,
+		Ingester: ingest.New(fakeCache, packages, sbomreader.Opener{}, ingest.Settings{}),
 	}
 }
 
@@ -182,21 +182,29 @@ func childMeta(scan *kusari.NamespaceScan, suffix string) metav1.ObjectMeta {
 
 // Caller is a query.Caller with fixed permissions. The zero value may read everything.
 type Caller struct {
-	// OnlyScansIn, if set, limits the caller to the scans in these namespaces.
-	OnlyScansIn          []string
+	// OnlyScansIn, unless it is nil, limits the caller to the scans in these namespaces.
+	OnlyScansIn []string
+	// PodsIn lists the namespaces in which the caller may list pods, and AllPods stands for all of them.
+	PodsIn               []string
+	AllPods              bool
 	CannotListNamespaces bool
 }
 
-// ReadableScans implements query.Caller.
-func (c Caller) ReadableScans(_ context.Context, scans []*kusari.NamespaceScan) ([]*kusari.NamespaceScan, error) {
-	return slices.DeleteFunc(scans, func(scan *kusari.NamespaceScan) bool {
-		return c.OnlyScansIn != nil && !slices.Contains(c.OnlyScansIn, scan.Namespace)
-	}), nil
-}
-
-// MayListNamespaces implements query.Caller.
-func (c Caller) MayListNamespaces(context.Context) (bool, error) {
-	return !c.CannotListNamespaces, nil
+// Permissions implements query.Caller.
+func (c Caller) Permissions(_ context.Context, state *query.State) (query.Permissions, error) {
+	permissions := query.Permissions{
+		AllScans:       c.OnlyScansIn == nil,
+		Scans:          sets.New[types.UID](),
+		AllPods:        c.AllPods,
+		PodsIn:         sets.New(c.PodsIn...),
+		ListNamespaces: !c.CannotListNamespaces,
+	}
+	for _, scan := range state.Scans {
+		if slices.Contains(c.OnlyScansIn, scan.Namespace) {
+			permissions.Scans.Insert(scan.UID)
+		}
+	}
+	return permissions, nil
 }
 
 // check is like testenv.Check. Below services/, only _test.go files may import testenv.
