@@ -57,6 +57,8 @@ var gapCases = []struct {
 		gaps:   catalogapi.Gaps{UnscannedWorkloads: []stocktake.WorkloadImage{{Image: "app"}}},
 		effect: alwaysMissing,
 	},
+	{name: "a moved tag", gaps: catalogapi.Gaps{MovedTags: make([]catalogapi.MovedTag, 1)}, effect: alwaysMissing},
+	{name: "hidden namespaces", gaps: catalogapi.Gaps{VisibleNamespaces: []string{"prod"}}, effect: alwaysMissing},
 	{
 		name:   "a stale scan",
 		gaps:   catalogapi.Gaps{BlockedScans: []string{"prod/scan"}, ScanProblems: scanProblem(kusari.ReasonStale)},

@@ -28,6 +28,8 @@ import (
 const (
 	catalogScans   = 200
 	queriesPerKind = 300
+	// noMatch is the kind of query that finds nothing.
+	noMatch = "no-match"
 )
 
 // queryKinds are the searches whose latency is measured. Each returns its i-th query.
@@ -42,6 +44,10 @@ var queryKinds = map[string]func(i int) catalogapi.Query{
 		// Every third library is an npm package.
 		return catalogapi.Query{Package: fmt.Sprintf("pkg:npm/library%d@1.3.0", 3*i)}
 	},
+	noMatch: func(i int) catalogapi.Query {
+		// No library has such a version, so the catalog goes on to look for similar names.
+		return catalogapi.Query{Package: fmt.Sprint("library", i), Version: "<0.1"}
+	},
 	"every-image": func(i int) catalogapi.Query {
 		return catalogapi.Query{Package: fmt.Sprint("base", i%basePackages)}
 	},
@@ -53,7 +59,7 @@ var queryKinds = map[string]func(i int) catalogapi.Query{
 	},
 }
 
-// BenchmarkCatalog measures indexing and searching. The API server and the catalog are real, and the SBOMs are
+// BenchmarkCatalog measures indexing, searching and a restart. The API server and the catalog are real, and the SBOMs are
 // synthetic files on a PVC.
 func BenchmarkCatalog(b *testing.B) {
 	cluster := rig.For(b)
@@ -72,19 +78,24 @@ func BenchmarkCatalog(b *testing.B) {
 	testenv.Check(b, group.Wait())
 
 	hideTimePerOp(b)
-	b.ReportMetric(timeIndexing(b, catalog).Seconds(), "s/index")
-	for kind, query := range queryKinds {
-		b.ReportMetric(milliseconds(searchLatencyP99(b, catalog, query)), "p99-ms/"+kind)
+	// Frequent searches would compete with the indexing.
+	b.ReportMetric(timeToCompleteAnswer(b, catalog, time.Second).Seconds(), "s/index")
+	for kind := range queryKinds {
+		b.ReportMetric(milliseconds(searchLatencyP99(b, catalog, kind)), "p99-ms/"+kind)
 	}
 	b.ReportMetric(peakMB(b, catalog), "peak-MB")
+
+	testenv.Check(b, catalog.Stop())
+	b.ReportMetric(timeToCompleteAnswer(b, catalog, 0).Seconds(), "s/restart")
 }
 
-// timeIndexing starts the catalog, and returns the time until a search covers every image.
-func timeIndexing(b *testing.B, catalog *rig.Catalog) time.Duration {
+// timeToCompleteAnswer starts the catalog, and returns the time until a search covers every image. It pauses before
+// each search.
+func timeToCompleteAnswer(b *testing.B, catalog *rig.Catalog, pause time.Duration) time.Duration {
 	const images = catalogScans * imagesPerScan
 	start := func() { testenv.Check(b, catalog.Start()) }
 	allIndexed := func() error {
-		time.Sleep(time.Second) // Frequent searches would compete with the indexing.
+		time.Sleep(pause)
 		result, err := find(catalog, catalogapi.Query{Package: "none"})
 		if err != nil {
 			return err
@@ -97,17 +108,18 @@ func timeIndexing(b *testing.B, catalog *rig.Catalog) time.Duration {
 	return timeUntil(b, start, allIndexed)
 }
 
-func searchLatencyP99(b *testing.B, catalog *rig.Catalog, query func(i int) catalogapi.Query) time.Duration {
+func searchLatencyP99(b *testing.B, catalog *rig.Catalog, kind string) time.Duration {
 	// The first queries name common packages, so they must match. A later one may name a package that no image has.
 	const mustMatch = 10
+	query := queryKinds[kind]
 
 	var latencies []time.Duration
 	for i := range queriesPerKind {
 		start := time.Now()
 		result := testenv.Must(find(catalog, query(i)))(b)
 		latencies = append(latencies, time.Since(start))
-		if i < mustMatch && len(result.Matches) == 0 {
-			b.Fatalf("the query %+v has no matches", query(i))
+		if i < mustMatch && (len(result.Matches) == 0) != (kind == noMatch) {
+			b.Fatalf("the query %+v has %d matches", query(i), len(result.Matches))
 		}
 	}
 	slices.Sort(latencies)

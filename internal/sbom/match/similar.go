@@ -29,15 +29,27 @@ func (q *Query) SimilarKeys(allKeys []string) []string {
 			continue
 		}
 
-		// Checking for the stem first avoids splitting most keys into words.
-		stem := trimNumber(strings.TrimPrefix(searched[0], "lib"))
+		word := strings.TrimPrefix(searched[0], "lib")
+		stem := trimNumber(word)
 		for _, key := range allKeys {
-			if strings.Contains(key, stem) && containsWords(key, searched) {
+			if mayContainWord(key, word, stem) && containsWords(key, searched) {
 				keys = append(keys, key)
 			}
 		}
 	}
 	return keys
+}
+
+// mayContainWord avoids splitting most keys into words. A similar word contains the searched word, or is its stem with
+// no number.
+func mayContainWord(key, word, stem string) bool {
+	start := strings.Index(key, stem)
+	if start < 0 || key == "" {
+		return false
+	}
+	rest := key[start+len(stem):]
+	hasNumber := rest != "" && rest[0] >= '0' && rest[0] <= '9'
+	return !hasNumber || strings.Contains(key, word) || strings.Contains(key[start+1:], stem)
 }
 
 // Similar returns the candidates that do not match but may be what the user meant, such as log4j-core in a search

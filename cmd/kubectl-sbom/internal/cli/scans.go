@@ -22,6 +22,8 @@ var scanResourceNames = []string{"nsscan", "namespacescan", "namespacescans", "n
 type scanState struct {
 	catalogapi.Scan
 	object *kusari.NamespaceScan
+	// images holds the images that are in scope.
+	images []catalogapi.Image
 }
 
 // readScans returns the state of the scans that findScans returns for name.
@@ -39,7 +41,8 @@ func (a *app) readScans(ctx context.Context, c *cluster.Cluster, name string) ([
 			return nil, err
 		}
 		images := inventory.InScope(inventory.ImagesOf(imageScans, nil))
-		states = append(states, scanState{Scan: inventory.SummarizeScan(scan, images, staleMessage), object: scan})
+		summary := inventory.SummarizeScan(scan, images, staleMessage)
+		states = append(states, scanState{Scan: summary, object: scan, images: images})
 	}
 	return states, nil
 }

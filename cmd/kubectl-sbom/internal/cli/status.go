@@ -25,7 +25,11 @@ func (a *app) newStatusCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "status [SCAN]",
 		Short: "Show the coverage, the failures and the next run of scans",
-		Example: `  kubectl sbom status -A
+		Long: `Show the coverage, the failures and the next run of scans.
+
+Without a scan's name or -n, it shows every scan, the coverage of the whole cluster,
+and the namespaces that no scan covers.`,
+		Example: `  kubectl sbom status
   kubectl sbom status prod --watch --fail-under 100`,
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: a.completeWith(a.scanNames),
@@ -50,7 +54,7 @@ func (a *app) runStatus(ctx context.Context, c *cluster.Cluster, name string, op
 	}
 
 	// This read comes first even with --watch, so that a wrong name fails at once and is not retried.
-	scans, err := a.readScans(ctx, c, name)
+	scans, err := a.readRequestedScans(ctx, c, name)
 	if err == nil && opts.watch {
 		scans, err = a.waitForScans(ctx, c, name, opts.timeout)
 	}
@@ -60,6 +64,9 @@ func (a *app) runStatus(ctx context.Context, c *cluster.Cluster, name string, op
 	if err := a.printStatus(c, scans); err != nil {
 		return err
 	}
+	if name == "" && a.allNamespaces && !a.format.isStructured() {
+		a.printSummary(ctx, c, scans)
+	}
 
 	if opts.minCoverage > 0 {
 		return a.checkCoverage(scans, opts.minCoverage)
@@ -68,6 +75,14 @@ func (a *app) runStatus(ctx context.Context, c *cluster.Cluster, name string, op
 		return exitNotCertain
 	}
 	return nil
+}
+
+// readRequestedScans reads the whole cluster's scans, unless the command line says which to read.
+func (a *app) readRequestedScans(ctx context.Context, c *cluster.Cluster, name string) ([]scanState, error) {
+	if name == "" && !c.NamespaceExplicit && !a.allNamespaces {
+		return a.readClusterScans(ctx, c)
+	}
+	return a.readScans(ctx, c, name)
 }
 
 // checkCoverage implements --fail-under. It prints each scan that fails the check, and fails if there is no scan.

@@ -109,6 +109,7 @@ func TestAnImageListsItsTopLevelWorkloads(t *testing.T) {
 		cluster            Cluster
 		wantKind, wantName string
 		wantRunning        *bool
+		wantRefs           []string
 	}{
 		{
 			name:        "a pod belongs to its ReplicaSet's Deployment",
@@ -126,6 +127,7 @@ func TestAnImageListsItsTopLevelWorkloads(t *testing.T) {
 			wantKind:    "Deployment",
 			wantName:    "web",
 			wantRunning: new(true),
+			wantRefs:    []string{app, app + ":2"},
 		},
 		{
 			name:        "a static pod is a workload itself",
@@ -153,6 +155,7 @@ func TestAnImageListsItsTopLevelWorkloads(t *testing.T) {
 				Kind:       tt.wantKind,
 				Name:       tt.wantName,
 				Containers: []string{"main"},
+				Refs:       tt.wantRefs,
 				Running:    tt.wantRunning,
 			}}
 			if diff := cmp.Diff(want, got); diff != "" {
