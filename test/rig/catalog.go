@@ -16,13 +16,14 @@ type Catalog struct {
 	*Service
 	// Local is the URL that needs no token, and Exposed is the URL that requires one.
 	Local, Exposed string
-	// Data is the directory of the index.
+	// Data is the directory of the database and the stored SBOMs.
 	Data string
 	// PVCDir has a subdirectory for each PVC that the catalog can read.
 	PVCDir string
 }
 
-// StartCatalog runs the chart's catalog with extra flags until the test ends. The catalog can read the PVC "sboms".
+// StartCatalog runs the chart's catalog with extra flags until the test ends. The catalog can read the PVC "sboms",
+// and takes uploads at the rig's UploadAddress, so a rig can run only one at a time.
 func (r *Rig) StartCatalog(t testing.TB, flags ...string) *Catalog {
 	var deployment appsv1.Deployment
 	testenv.Check(t, r.getFromRelease("stocktake-catalog", &deployment))
@@ -40,6 +41,7 @@ func (r *Rig) StartCatalog(t testing.TB, flags ...string) *Catalog {
 	flags = append(flags,
 		"--listen", localAddress,
 		"--expose", exposedAddress,
+		"--upload", r.UploadAddress,
 		"--data-dir", c.Data,
 		"--claims-dir", c.PVCDir,
 	)

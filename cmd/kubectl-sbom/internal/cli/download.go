@@ -89,6 +89,9 @@ func readSBOM(ctx context.Context, c *cluster.Cluster, image catalogapi.Image) (
 		return data, sbomreader.Verify(data, image.SBOM)
 	}
 	outputType, _, _ := output.SplitLocation(image.SBOM.Location)
+	if outputType == kusari.OutputCatalog {
+		return nil, fmt.Errorf("from the catalog, which stores it: %w", catalogErr)
+	}
 	if outputType == kusari.OutputPVC {
 		return nil, fmt.Errorf("from the catalog, through which PVCs are read: %w", catalogErr)
 	}

@@ -48,6 +48,9 @@ spec:
             - --namespace={{ .Release.Namespace }}
             - --log-level={{ .Values.logLevel }}
             - --max-sbom-size={{ $catalog.maxSBOMSize }}
+            - --retention={{ $catalog.retention }}
+            - --upload=:8444
+            - --upload-secret={{ include "stocktake.name" (list $ "catalog-upload") }}
             - {{ include "stocktake.jsonFlag" (list "registries" .Values.registries) }}
             {{- with .Values.watchNamespaces }}
             - --watch-namespaces={{ join "," . }}

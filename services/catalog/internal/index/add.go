@@ -3,145 +3,98 @@ package index
 import (
 	"context"
 	"crypto/sha256"
-	"database/sql"
 	"encoding/binary"
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
 	"github.com/stocktake-k8s/stocktake/internal/sbom/match"
+	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/storage"
 )
 
 // These limit the space that one package of an untrusted SBOM can take.
 const (
 	maxFieldLength = 1024
 	maxLicenses    = 100
+	maxDistroLikes = 16
 )
 
-// licenseSeparator joins a package's licences in one column.
-const licenseSeparator = "\n"
-
-// Add stores an SBOM under its checksum, in one transaction.
+// Add stores an SBOM under its checksum, in one transaction. It replaces what was added under that checksum before.
 func (x *Index) Add(ctx context.Context, checksum string, parsed *sbom.Document) error {
+	document, packages := newDocument(checksum, parsed)
+	summary, _ := json.Marshal(document) // It cannot fail for this type.
+	details := encodeDetails(document.Packages, packages)
+
 	x.writeMu.Lock()
 	defer x.writeMu.Unlock()
-
-	tx, err := x.db.BeginTx(ctx, nil)
+	missingIDs, err := x.db.MissingPackages(ctx, document.Packages)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = tx.Rollback() }() // does nothing after a commit
-
-	writer, err := newPackageWriter(ctx, tx)
-	if err != nil {
-		return err
-	}
-	document, err := writer.writeAll(parsed)
-	if err != nil {
-		return err
-	}
-	if err := insertDocument(ctx, tx, checksum, document); err != nil {
-		return err
-	}
-	if err := tx.Commit(); err != nil {
-		return err
+	missing := make([]storage.NewPackage, len(missingIDs))
+	for i, id := range missingIDs {
+		p := sanitizePackage(packages[id])
+		missing[i].Package = Entry{ID: id, Package: p}
+		missing[i].Terms = [][]string{ByName: match.Keys(p), ByLicense: p.Licenses}
 	}
 
-	// The document and its terms become visible together. Otherwise a search could count the document as searched
-	// and still miss its packages.
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	defer x.generation.Add(1)
-	x.documents[checksum] = document
-	for kind, terms := range writer.newTerms {
-		for _, term := range terms {
-			x.terms[kind].add(term)
-		}
+	row := storage.Document{Checksum: checksum, Packages: document.Packages, Summary: summary}
+	// A write that is interrupted may still commit, and its terms would then be missing from memory.
+	if err := x.db.PutDocument(context.WithoutCancel(ctx), row, details, missing); err != nil {
+		return err
 	}
+	x.publish(document, missing)
 	return nil
 }
 
-func insertDocument(ctx context.Context, tx *sql.Tx, checksum string, document *Document) error {
-	// Neither encoding can fail for these types.
-	packedIDs, _ := binary.Append([]byte{}, binary.LittleEndian, document.Packages)
-	details, _ := json.Marshal(document)
-
-	_, err := tx.ExecContext(ctx, "INSERT OR REPLACE INTO documents VALUES (?, ?, ?)", checksum, packedIDs, details)
-	return err
-}
-
-// packageWriter inserts packages and their terms within one transaction.
-type packageWriter struct {
-	insertPackage *sql.Stmt
-	insertTerm    *sql.Stmt
-	// newTerms collects the terms of the packages that were not in the index before.
-	newTerms [termKindCount][]string
-}
-
-func newPackageWriter(ctx context.Context, tx *sql.Tx) (*packageWriter, error) {
-	insertPackage, err := tx.PrepareContext(ctx, "INSERT OR IGNORE INTO packages VALUES (?, ?, ?, ?, ?, ?, ?)")
-	if err != nil {
-		return nil, err
+// publish makes a document and its terms visible together. Otherwise a search could count the document as searched
+// and still miss its packages.
+func (x *Index) publish(document *Document, added []storage.NewPackage) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.documents[document.checksum] = document
+	for i := range added {
+		for kind, terms := range added[i].Terms {
+			for _, term := range terms {
+				x.terms[kind].add(term)
+			}
+		}
 	}
-	insertTerm, err := tx.PrepareContext(ctx, "INSERT OR IGNORE INTO terms VALUES (?, ?, ?)")
-	if err != nil {
-		return nil, err
-	}
-	return &packageWriter{insertPackage: insertPackage, insertTerm: insertTerm}, nil
+	x.generation.Add(1)
 }
 
-// writeAll inserts an SBOM's packages, and returns the Document that lists them.
-func (w *packageWriter) writeAll(parsed *sbom.Document) (*Document, error) {
-	document := &Document{Packages: make([]ID, len(parsed.Packages))}
+// newDocument returns the Document of an SBOM, and its distinct packages.
+func newDocument(checksum string, parsed *sbom.Document) (*Document, map[ID]*sbom.Package) {
+	document := &Document{checksum: checksum, Distro: sanitizeDistro(parsed.Distro)}
+	packages := make(map[ID]*sbom.Package, len(parsed.Packages))
 	for i := range parsed.Packages {
 		p := &parsed.Packages[i]
-		id, err := w.write(p)
-		if err != nil {
-			return nil, err
+		id := idOf(sanitizePackage(p))
+		if packages[id] == nil {
+			packages[id] = p
 		}
-		document.Packages[i] = id
 		if len(p.Licenses) == 0 {
 			document.UnknownLicenses++
 		}
 	}
+	document.Packages = slices.AppendSeq(make([]ID, 0, len(packages)), maps.Keys(packages))
 	slices.Sort(document.Packages)
-	document.Packages = slices.Clip(slices.Compact(document.Packages))
 
 	for _, file := range parsed.Unreadable {
-		// The Document stays in memory, and a substring would keep the whole original string alive.
-		file.Path = strings.Clone(sanitize(file.Path))
-		file.Reason = strings.Clone(sanitize(file.Reason))
+		file.Path = sanitize(file.Path)
+		file.Reason = sanitize(file.Reason)
 		document.Unreadable = append(document.Unreadable, file)
 	}
-	return document, nil
+	return document, packages
 }
 
-// write inserts a package and its terms, unless the index already has the package.
-func (w *packageWriter) write(original *sbom.Package) (ID, error) {
-	p := sanitizePackage(original)
-	licenses := strings.Join(p.Licenses, licenseSeparator)
-	sum := sha256.Sum256([]byte(strings.Join([]string{p.Name, p.Version, p.PURL, p.Group, p.Path, licenses}, "\x00")))
-	id := int64(binary.LittleEndian.Uint64(sum[:]))
-
-	result, err := w.insertPackage.Exec(id, p.Name, p.Version, p.PURL, p.Group, p.Path, licenses)
-	if err != nil {
-		return 0, err
-	}
-	inserted, _ := result.RowsAffected() // the SQLite driver always knows the count
-	if inserted == 0 {
-		return ID(id), nil
-	}
-
-	for kind, terms := range [termKindCount][]string{ByName: match.Keys(p), ByLicense: p.Licenses} {
-		w.newTerms[kind] = append(w.newTerms[kind], terms...)
-		for _, term := range terms {
-			if _, err := w.insertTerm.Exec(kind, term, id); err != nil {
-				return 0, err
-			}
-		}
-	}
-	return ID(id), nil
+func idOf(p sbom.Package) ID {
+	fields := []string{p.Name, p.Version, p.PURL, p.Group, p.Path, strings.Join(p.Licenses, "\n")}
+	sum := sha256.Sum256([]byte(strings.Join(fields, "\x00")))
+	return ID(binary.LittleEndian.Uint64(sum[:]))
 }
 
 func sanitizePackage(p *sbom.Package) sbom.Package {
@@ -153,13 +106,26 @@ func sanitizePackage(p *sbom.Package) sbom.Package {
 		Path:    sanitize(p.Path),
 	}
 	for _, license := range p.Licenses[:min(len(p.Licenses), maxLicenses)] {
-		sanitized.Licenses = append(sanitized.Licenses, strings.ReplaceAll(sanitize(license), licenseSeparator, " "))
+		sanitized.Licenses = append(sanitized.Licenses, strings.ReplaceAll(sanitize(license), "\n", " "))
+	}
+	return sanitized
+}
+
+func sanitizeDistro(d *catalogapi.Distro) *catalogapi.Distro {
+	if d == nil {
+		return nil
+	}
+	sanitized := &catalogapi.Distro{ID: sanitize(d.ID), Version: sanitize(d.Version), Codename: sanitize(d.Codename)}
+	for _, id := range d.IDLike[:min(len(d.IDLike), maxDistroLikes)] {
+		sanitized.IDLike = append(sanitized.IDLike, sanitize(id))
 	}
 	return sanitized
 }
 
 // sanitize truncates text to maxFieldLength, and makes it valid UTF-8 without NUL bytes.
 func sanitize(text string) string {
-	text = text[:min(len(text), maxFieldLength)]
+	if len(text) > maxFieldLength {
+		text = strings.Clone(text[:maxFieldLength]) // A substring would keep the whole original in memory.
+	}
 	return strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", "\uFFFD"), "")
 }

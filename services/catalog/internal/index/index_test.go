@@ -2,7 +2,6 @@ package index
 
 import (
 	"maps"
-	"os"
 	"slices"
 	"testing"
 
@@ -12,6 +11,8 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
 	"github.com/stocktake-k8s/stocktake/internal/sbom/match"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
+	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/storage/sqlite"
 )
 
 var (
@@ -25,11 +26,11 @@ var (
 	sqlInjection = sbom.Package{Name: `'; DROP TABLE packages; --[a]?%`}
 )
 
-func openIndex(t *testing.T, dir string) *Index {
+func openDatabase(t *testing.T, dir string) *sqlite.DB {
 	t.Helper()
-	x := testenv.Must(Open(t.Context(), dir))(t)
-	t.Cleanup(func() { testenv.Check(t, x.Close()) })
-	return x
+	db := testenv.Must(sqlite.Open(t.Context(), dir))(t)
+	t.Cleanup(func() { testenv.Check(t, db.Close()) })
+	return db
 }
 
 func documentWith(packages ...sbom.Package) *sbom.Document { return &sbom.Document{Packages: packages} }
@@ -55,7 +56,7 @@ func searchNames(t *testing.T, x *Index, name, license string) []string {
 
 func TestSearchFindsPackagesByNameOrLicense(t *testing.T) {
 	// The directory's name has characters that are special in a URL.
-	x := openIndex(t, t.TempDir()+"/a ?#%")
+	x := testenv.Must(Load(t.Context(), openDatabase(t, t.TempDir()+"/a ?#%")))(t)
 	testenv.Check(t, x.Add(t.Context(), "one", documentWith(log4j, ruamel, sqlInjection, log4j)))
 
 	tests := []struct {
@@ -86,16 +87,15 @@ func TestSearchFindsPackagesByNameOrLicense(t *testing.T) {
 }
 
 func TestARestartKeepsEverythingThatWasNotPruned(t *testing.T) {
-	dir := t.TempDir()
+	db := openDatabase(t, t.TempDir())
 	unreadable := []sbom.Unreadable{{Path: "/db"}}
-	x := openIndex(t, dir)
+	x := testenv.Must(Load(t.Context(), db))(t)
 	testenv.Check(t, x.Add(t.Context(), "old", documentWith(log4j, ruamel)))
 	testenv.Check(t, x.Add(t.Context(), "new", &sbom.Document{Packages: []sbom.Package{ruamel}, Unreadable: unreadable}))
 	testenv.Check(t, x.Add(t.Context(), "empty", documentWith()))
 	testenv.Check(t, x.Prune(t.Context(), func() (sets.Set[string], error) { return sets.New("new", "empty"), nil }))
-	testenv.Check(t, x.Close())
 
-	x = openIndex(t, dir)
+	x = testenv.Must(Load(t.Context(), db))(t)
 	if diff := cmp.Diff([]string{"empty", "new"}, slices.Sorted(maps.Keys(x.documents))); diff != "" {
 		t.Fatalf("documents (-want +got):\n%s", diff)
 	}
@@ -111,13 +111,27 @@ func TestARestartKeepsEverythingThatWasNotPruned(t *testing.T) {
 	}
 }
 
-func TestOpenReplacesADamagedIndex(t *testing.T) {
-	dir := t.TempDir()
-	testenv.Check(t, os.WriteFile(dir+"/index.db", []byte("this is no database, though it is long enough"), 0o600))
-
-	x := openIndex(t, dir)
-	if len(x.documents) > 0 {
-		t.Errorf("got the documents %v, want none", x.documents)
+func TestEachSBOMKeepsItsOwnDetailsOfASharedPackage(t *testing.T) {
+	db := openDatabase(t, t.TempDir())
+	x := testenv.Must(Load(t.Context(), db))(t)
+	documents := map[string]*sbom.Document{}
+	for _, name := range []string{"debian", "alpine"} {
+		p := log4j
+		p.Details = &catalogapi.PackageDetails{Layer: name, CPEs: []string{"cpe:2.3:a:apache:log4j"}}
+		documents[name] = &sbom.Document{Packages: []sbom.Package{p}, Distro: &catalogapi.Distro{ID: name}}
+		testenv.Check(t, x.Add(t.Context(), name, documents[name]))
 	}
-	testenv.Check(t, x.Add(t.Context(), "new", documentWith(ruamel)))
+
+	x = testenv.Must(Load(t.Context(), db))(t)
+	for name, want := range documents {
+		document, _ := x.Document(name)
+		got := &sbom.Document{Packages: testenv.Must(x.Packages(t.Context(), document))(t), Distro: document.Distro}
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", name, diff)
+		}
+	}
+	found := testenv.Must(x.Search(t.Context(), ByLicense, log4j.Licenses))(t)
+	if len(found) != 1 || found[0].Details != nil {
+		t.Errorf("found %+v, want one package without details", found)
+	}
 }

@@ -22,7 +22,7 @@ func (x *Index) Prune(ctx context.Context, listInUse func() (sets.Set[string], e
 		return nil
 	}
 
-	if err := x.deleteRows(ctx, checksums, x.unreferenced(packages)); err != nil {
+	if err := x.db.DeleteDocuments(ctx, checksums, x.unreferenced(packages)); err != nil {
 		return err
 	}
 	return x.loadTerms(ctx)
@@ -63,25 +63,4 @@ func (x *Index) unreferenced(candidates []ID) []ID {
 		}
 	}
 	return orphans
-}
-
-func (x *Index) deleteRows(ctx context.Context, checksums []string, packages []ID) error {
-	tx, err := x.db.BeginTx(ctx, nil)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = tx.Rollback() }() // does nothing after a commit
-
-	ids := jsonArray(packages)
-	deletions := []struct{ statement, keys string }{
-		{statement: "DELETE FROM documents WHERE checksum IN (SELECT value FROM json_each(?))", keys: jsonArray(checksums)},
-		{statement: "DELETE FROM packages WHERE id IN (SELECT value FROM json_each(?))", keys: ids},
-		{statement: "DELETE FROM terms WHERE package IN (SELECT value FROM json_each(?))", keys: ids},
-	}
-	for _, deletion := range deletions {
-		if _, err := tx.ExecContext(ctx, deletion.statement, deletion.keys); err != nil {
-			return err
-		}
-	}
-	return tx.Commit()
 }

@@ -2,12 +2,13 @@ package index
 
 import (
 	"context"
-	"database/sql"
 	"slices"
+
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/storage"
 )
 
 // TermKind is a kind of search term. Its values are stored in the database.
-type TermKind int
+type TermKind = storage.TermKind
 
 const (
 	// ByName terms are the normalized names that match.Keys returns for a package.
@@ -47,19 +48,14 @@ func (x *Index) Terms(kind TermKind) []string {
 // loadTerms replaces the terms in memory with those in the database.
 func (x *Index) loadTerms(ctx context.Context) error {
 	var terms [termKindCount]termSet
-	err := x.forEachRow(ctx, "SELECT DISTINCT kind, term FROM terms", nil, func(rows *sql.Rows) error {
-		var (
-			kind TermKind
-			term string
-		)
-		if err := rows.Scan(&kind, &term); err != nil {
+	for kind := range termKindCount {
+		list, err := x.db.Terms(ctx, kind)
+		if err != nil {
 			return err
 		}
-		terms[kind].add(term)
-		return nil
-	})
-	if err != nil {
-		return err
+		for _, term := range list {
+			terms[kind].add(term)
+		}
 	}
 
 	x.mu.Lock()

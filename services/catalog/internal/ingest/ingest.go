@@ -1,8 +1,9 @@
 // Package ingest keeps the index in sync with the ImageScans.
 //
-// Its controller watches ImageScans. When one has a status.sbom, the controller reads that SBOM from the scan's output
-// (a PVC, a bucket or a repository), verifies its checksum, and adds its packages to package index. It then checks
-// periodically that the SBOM is still in the output, and tells the aggregator if it is not.
+// Its controller watches ImageScans. When one has a status.sbom, the controller indexes that SBOM from package
+// sbomstore, where the Job has normally put it. If it is not there, the controller copies it from the scan's output (a
+// PVC, a bucket or a repository), or else asks for a Job that can. It then checks periodically that the SBOM is still
+// in the built-in store or in an output that it can read, and tells the aggregator if it is not.
 //
 // Package query calls Ingester.Document to get from an ImageScan to its packages in the index.
 package ingest
@@ -22,6 +23,7 @@ import (
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/index"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/sbomstore"
 )
 
 // The reasons why an image cannot be searched, in addition to the reasons of a failed ImageScan.
@@ -37,12 +39,14 @@ type Settings struct {
 	MaxSBOMSize int64
 	// VerifyInterval is the minimum time between two checks that an SBOM is still in its output.
 	VerifyInterval time.Duration
+	Retention      sbomstore.Retention
 }
 
 // Ingester reads the SBOMs of ImageScans into the index. It is safe for concurrent use.
 type Ingester struct {
 	settings Settings
 	client   client.Client
+	store    *sbomstore.Store
 	index    *index.Index
 	outputs  *outputCache
 
@@ -60,22 +64,28 @@ type sbomState struct {
 	manifestDigest string
 	// version is the output's version of the object, such as an ETag, when its checksum was last verified.
 	version string
+	// linked is true once the database knows that the image has this SBOM.
+	linked bool
 
 	// indexError says why the SBOM is not in the index, and failingSince is when indexing first failed.
 	indexError   string
 	failingSince time.Time
 	// lostSince is when the SBOM was first found to be deleted or damaged.
 	lostSince time.Time
+	// wantedSince is when the catalog first had no copy of the SBOM and could not read it from the output. It does not
+	// ask for a copy before nextRequestAt.
+	wantedSince, nextRequestAt time.Time
 	// nextCheckAt is zero after a failure, so that any event triggers a retry.
 	nextCheckAt time.Time
 }
 
 // New returns an Ingester. Call Setup to start it.
-func New(c client.Client, packages *index.Index, opener sbomreader.Opener, settings Settings) *Ingester {
+func New(c client.Client, store *sbomstore.Store, opener sbomreader.Opener, settings Settings) *Ingester {
 	return &Ingester{
 		settings: settings,
 		client:   c,
-		index:    packages,
+		store:    store,
+		index:    store.Index,
 		outputs:  newOutputCache(opener.Open, clock.RealClock{}),
 		states:   map[client.ObjectKey]sbomState{},
 	}
@@ -94,6 +104,10 @@ func (in *Ingester) Document(imageScan *stocktake.ImageScan) (document *index.Do
 		return document, "", ""
 	}
 
+	if status.CopyRequested {
+		return nil, reasonNotIndexed, "The catalog is waiting for a Job to copy its SBOM from the output."
+	}
+
 	last := in.state(client.ObjectKeyFromObject(imageScan))
 	if last.indexError != "" && last.checksum == status.SBOM.Checksum {
 		return nil, reasonUnreadable, last.indexError
@@ -110,14 +124,23 @@ func (in *Ingester) Document(imageScan *stocktake.ImageScan) (document *index.Do
 // that finds nothing new must not increase it.
 func (in *Ingester) Generation() uint64 { return in.generation.Load() + in.index.Generation() }
 
-// Download copies an ImageScan's SBOM from its output to w. The checksum is verified last, so the caller must discard
-// what was written if there is an error.
+// Download copies an ImageScan's SBOM to w, from its output if the catalog has no copy. The checksum is verified last,
+// so the caller must discard what was written if there is an error.
 func (in *Ingester) Download(ctx context.Context, imageScan *stocktake.ImageScan, w io.Writer) error {
+	stored := imageScan.Status.SBOM
+	_, err := in.store.Verify(stored.Checksum)
+	switch {
+	case err == nil:
+		return in.store.Download(stored.Checksum, w)
+	case isBuiltIn(stored):
+		return asLost(err, stored)
+	}
+
 	store, _, err := in.locate(ctx, imageScan)
 	if err != nil {
 		return err
 	}
-	return sbomreader.Stream(ctx, store, imageScan.Status.SBOM, output.MaxSize, func(r io.Reader) error {
+	return sbomreader.Stream(ctx, store, stored, output.MaxSize, func(r io.Reader) error {
 		_, err := io.Copy(w, r)
 		return err
 	})
@@ -158,6 +181,8 @@ func (in *Ingester) setState(key client.ObjectKey, state sbomState) {
 func (in *Ingester) deleteState(key client.ObjectKey) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	delete(in.states, key)
-	in.generation.Add(1)
+	if _, known := in.states[key]; known {
+		delete(in.states, key)
+		in.generation.Add(1)
+	}
 }

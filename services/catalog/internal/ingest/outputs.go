@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/utils/clock"
@@ -21,6 +22,8 @@ import (
 const (
 	// outputTTL is how long an output's client, or its failure to respond, is reused for a scan's other SBOMs.
 	outputTTL = 30 * time.Second
+	// forbiddenTTL is how long the catalog does not ask for a scan's Secret again after the API server has refused.
+	forbiddenTTL = 24 * time.Hour
 	// outputTimeout limits the time to open an output and get an SBOM's version. It does not limit the download.
 	outputTimeout = 45 * time.Second
 )
@@ -45,7 +48,7 @@ type outputKey struct {
 	root string
 }
 
-// outputEntry holds either a client, or the error of an output that is not responding.
+// outputEntry holds either a client, or the error of an output that is not responding or is forbidden.
 type outputEntry struct {
 	store output.Store
 	err   error
@@ -93,6 +96,9 @@ func (c *outputCache) getOrOpen(
 	}
 
 	store, err := c.open(ctx, scan, location)
+	if apierrors.IsForbidden(err) {
+		c.entries.Set(key, outputEntry{err: err}, forbiddenTTL)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -3,9 +3,6 @@ package ingest
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"io"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -15,11 +12,9 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/backoff"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/redact"
-	"github.com/stocktake-k8s/stocktake/internal/sbom"
-	"github.com/stocktake-k8s/stocktake/internal/storage/output"
 	"github.com/stocktake-k8s/stocktake/internal/storage/sbomreader"
-	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/storage"
 )
 
 // indexBackoff spaces the attempts to index an SBOM.
@@ -50,8 +45,11 @@ func (in *Ingester) Reconcile(ctx context.Context, request reconcile.Request) (r
 	if next.indexError != "" && next.indexError != last.indexError {
 		log.FromContext(ctx).Info("Could not index an SBOM", "imageScan", key.String(), "cause", next.indexError)
 	}
-	if !next.lostSince.IsZero() {
+	switch {
+	case !next.lostSince.IsZero():
 		err = in.reportLost(ctx, &imageScan, next.lostSince)
+	case !next.wantedSince.IsZero():
+		err = in.requestCopy(ctx, &imageScan, &next)
 	}
 	in.setState(key, next)
 	return app.Result(delay, err)
@@ -62,66 +60,53 @@ func (in *Ingester) check(
 	ctx context.Context, imageScan *stocktake.ImageScan, last sbomState,
 ) (next sbomState, delay time.Duration) {
 	stored := imageScan.Status.SBOM
-	next = sbomState{checksum: stored.Checksum, manifestDigest: stored.ManifestDigest, version: last.version}
-
-	version, err := in.indexOrVerify(ctx, imageScan, last.version)
-	if err == nil {
-		next.version = version
+	result := in.sync(ctx, imageScan, last)
+	next = sbomState{
+		checksum:       stored.Checksum,
+		manifestDigest: stored.ManifestDigest,
+		version:        last.version,
+		linked:         last.linked || in.link(ctx, imageScan),
+	}
+	if result.err == nil {
+		next.version = result.version
 	}
 
 	delay = in.verifyDelay(stored)
-	if err != nil && !in.isIndexed(stored) {
-		next.indexError = redact.Text(err.Error(), maxErrorLength)
+	if result.err != nil && !in.isIndexed(stored) {
+		next.indexError = redact.Text(result.err.Error(), maxErrorLength)
 		next.failingSince = cmp.Or(last.failingSince, time.Now())
 		delay = indexBackoff.Delay(time.Since(next.failingSince))
 	}
 
 	switch {
-	case sbomreader.IsLost(err):
+	case sbomreader.IsLost(result.err):
 		next.lostSince = cmp.Or(last.lostSince, time.Now())
-		delay = min(delay, in.lostGracePeriod())
+		delay = min(delay, in.gracePeriod())
+	case result.wantsCopy:
+		next.wantedSince = cmp.Or(last.wantedSince, time.Now())
+		next.nextRequestAt = cmp.Or(last.nextRequestAt, time.Now().Add(in.gracePeriod()))
+		if remaining := time.Until(next.nextRequestAt); remaining > 0 {
+			delay = min(delay, remaining)
+		}
 	case next.failingSince.IsZero():
 		next.nextCheckAt = time.Now().Add(delay)
 	}
 	return next, delay
 }
 
-// indexOrVerify adds the SBOM to the index if it is not there. Otherwise it verifies the checksum, unless the output
-// still has verifiedVersion. It returns the output's current version of the SBOM.
-func (in *Ingester) indexOrVerify(
-	ctx context.Context, imageScan *stocktake.ImageScan, verifiedVersion string,
-) (string, error) {
-	store, version, err := in.locate(ctx, imageScan)
-	if err != nil {
-		return "", err
-	}
-
+// link records which image has the SBOM, and reports whether it has. That also gives the SBOM its full retention.
+func (in *Ingester) link(ctx context.Context, imageScan *stocktake.ImageScan) bool {
 	stored := imageScan.Status.SBOM
 	if !in.isIndexed(stored) {
-		return version, in.addToIndex(ctx, store, stored)
+		return false
 	}
-	if version == verifiedVersion {
-		return version, nil
-	}
-	discard := func(io.Reader) error { return nil } // Stream reads the rest and verifies the checksum
-	return version, sbomreader.Stream(ctx, store, stored, output.MaxSize, discard)
-}
-
-func (in *Ingester) addToIndex(ctx context.Context, store output.Store, stored *stocktake.SBOM) error {
-	var document *sbom.Document
-	err := sbomreader.Stream(ctx, store, stored, in.settings.MaxSBOMSize, func(r io.Reader) error {
-		var err error
-		document, err = sbom.Read(r, kusari.ScanFormat(stored.Format))
-		if err != nil {
-			return fmt.Errorf("%s is not %s: %w", stored.Location, stored.Format, err)
-		}
-		return nil
+	err := in.store.Link(ctx, nameOf(stored), storage.Image{
+		Digest:   stored.ManifestDigest,
+		Platform: stored.Platform,
+		Scan:     imageScan.Namespace + "/" + imageScan.Spec.ScanName,
 	})
-	if errors.Is(err, output.ErrTooLarge) {
-		return fmt.Errorf("%w: raise the chart's catalog.maxSBOMSize", err)
+	if err != nil && ctx.Err() == nil {
+		log.FromContext(ctx).Info("Could not record an SBOM's image", "cause", err.Error())
 	}
-	if err != nil {
-		return err
-	}
-	return in.index.Add(ctx, stored.Checksum, document)
+	return err == nil
 }

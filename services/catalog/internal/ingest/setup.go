@@ -27,9 +27,13 @@ import (
 const (
 	workers       = 3
 	pruneInterval = time.Minute
+	sweepInterval = time.Hour
+	// The stored files are verified one per scrubSpacing, with scrubPause between two passes.
+	scrubSpacing = time.Second
+	scrubPause   = 24 * time.Hour
 )
 
-// Setup registers the controller, its metric, and the periodic pruning of SBOMs that no ImageScan refers to.
+// Setup registers the controller, its metric, and the periodic upkeep of the index and the store.
 func (in *Ingester) Setup(a *app.App) error {
 	controllerErr := app.Controller[reconcile.Request](a, "ingest", workers).
 		For(&stocktake.ImageScan{}).
@@ -48,11 +52,24 @@ func (in *Ingester) Setup(a *app.App) error {
 		func() float64 { return float64(len(in.unreadable())) },
 	)
 
-	pruner := manager.RunnableFunc(func(ctx context.Context) error {
-		wait.UntilWithContext(ctx, in.prune, pruneInterval)
+	return errors.Join(
+		controllerErr,
+		metrics.Registry.Register(unreadableGauge),
+		a.Manager.Add(periodic(pruneInterval, "Could not prune the index", in.prune)),
+		a.Manager.Add(periodic(sweepInterval, "Could not apply the retention", in.sweep)),
+		a.Manager.Add(periodic(scrubPause, "Could not verify the stored files", in.scrub)),
+	)
+}
+
+func periodic(pause time.Duration, failure string, work func(context.Context) error) manager.RunnableFunc {
+	return func(ctx context.Context) error {
+		wait.UntilWithContext(ctx, func(ctx context.Context) {
+			if err := work(ctx); err != nil && ctx.Err() == nil {
+				log.FromContext(ctx).Error(err, failure)
+			}
+		}, pause)
 		return nil
-	})
-	return errors.Join(controllerErr, metrics.Registry.Register(unreadableGauge), a.Manager.Add(pruner))
+	}
 }
 
 // outputAccessMayHaveChanged reports whether a scan was edited, blocked or unblocked. That may have fixed whatever kept
@@ -88,14 +105,22 @@ func (in *Ingester) unreadable() []client.ObjectKey {
 	return keys
 }
 
-func (in *Ingester) prune(ctx context.Context) {
-	err := in.index.Prune(ctx, func() (sets.Set[string], error) { return in.checksumsInUse(ctx) })
-	if err != nil && ctx.Err() == nil {
-		log.FromContext(ctx).Error(err, "Could not prune the index")
-	}
+func (in *Ingester) prune(ctx context.Context) error {
+	return in.index.Prune(ctx, func() (sets.Set[string], error) { return in.checksumsInUse(ctx) })
 }
 
+func (in *Ingester) sweep(ctx context.Context) error {
+	inUse, err := in.checksumsInUse(ctx)
+	if err != nil {
+		return err
+	}
+	return in.store.Sweep(ctx, inUse, in.settings.Retention)
+}
+
+func (in *Ingester) scrub(ctx context.Context) error { return in.store.Scrub(ctx, scrubSpacing) }
+
 // checksumsInUse returns the checksums of the current SBOMs, and of the previous SBOMs that Document may fall back to.
+// It waits until the cache has synced.
 func (in *Ingester) checksumsInUse(ctx context.Context) (sets.Set[string], error) {
 	var list stocktake.ImageScanList
 	if err := in.client.List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {

@@ -72,7 +72,9 @@ func (v *View) ImageDetail(ctx context.Context, name string) (catalogapi.ImageDe
 	}
 
 	packages, err := v.catalog.Index.Packages(ctx, document)
-	return catalogapi.ImageDetail{Image: image, Packages: packages, Unreadable: document.Unreadable}, err
+	detail := catalogapi.ImageDetail{Image: image, Packages: packages, Unreadable: document.Unreadable}
+	detail.Distro = document.Distro
+	return detail, err
 }
 
 func (v *View) addWorkloadsFromAllScans(image *catalogapi.Image) {

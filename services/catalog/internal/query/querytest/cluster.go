@@ -31,6 +31,8 @@ import (
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/index"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/ingest"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/query"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/sbomstore"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/storage/sqlite"
 )
 
 // LeaseDuration is how long a heartbeat stays valid.
@@ -72,9 +74,13 @@ type Scan struct {
 // Catalog returns a catalog that has indexed the cluster's SBOMs.
 func (c Cluster) Catalog(t testing.TB) *query.Catalog {
 	t.Helper()
-	packages, err := index.Open(t.Context(), t.TempDir())
+	dir := t.TempDir()
+	db, err := sqlite.Open(t.Context(), dir)
 	check(t, err)
-	t.Cleanup(func() { check(t, packages.Close()) })
+	t.Cleanup(func() { check(t, db.Close()) })
+	store, err := sbomstore.Open(t.Context(), db, dir, clocktesting.NewFakePassiveClock(Now))
+	check(t, err)
+	packages := store.Index
 
 	var objects []client.Object
 	namespaces := sets.New(c.OtherNamespaces...)
@@ -96,7 +102,7 @@ func (c Cluster) Catalog(t testing.TB) *query.Catalog {
 		Cluster:  clusterstate.New(fakeCache, c.WatchNamespaces),
 		Clock:    clocktesting.NewFakePassiveClock(Now),
 		Index:    packages,
-		Ingester: ingest.New(fakeCache, packages, sbomreader.Opener{}, ingest.Settings{}),
+		Ingester: ingest.New(fakeCache, store, sbomreader.Opener{}, ingest.Settings{}),
 	}
 }
 

@@ -1,0 +1,106 @@
+package sbomstore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/sbomfile"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/storage"
+)
+
+// MaxUploadsPerToken is how many different SBOMs one Job may store. Each pod of the Job makes a new one.
+const MaxUploadsPerToken = 4
+
+// ErrTooManyUploads means that a Job's token is used up.
+var ErrTooManyUploads = fmt.Errorf("a Job may store at most %d SBOMs", MaxUploadsPerToken)
+
+// Upload stores an SBOM of up to limit bytes that a Job sends. It returns once the SBOM is on disk. An SBOM that is
+// refused leaves nothing behind.
+func (s *Store) Upload(ctx context.Context, name sbomfile.Name, by storage.Upload, body io.Reader, limit int64) error {
+	if err := s.checkQuota(ctx, by.TokenID, name.Checksum); err != nil {
+		return err
+	}
+	staged, err := s.Files.Stage(name, body, limit)
+	if err != nil {
+		return err
+	}
+	defer staged.Discard()
+	if err := s.validate(ctx, staged); err != nil {
+		return err
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	// The same token may have stored other SBOMs in the meantime.
+	if err := s.checkQuota(ctx, by.TokenID, name.Checksum); err != nil {
+		return err
+	}
+	if err := staged.Commit(); err != nil {
+		return err
+	}
+	row := s.newRow(name)
+	row.Uploads = []storage.Upload{by}
+	// A client that hangs up now must not get a file that is not counted.
+	return s.rows.MergeSBOMs(context.WithoutCancel(ctx), row)
+}
+
+func (s *Store) checkQuota(ctx context.Context, tokenID, checksum string) error {
+	uploaded, err := s.rows.UploadedWith(ctx, tokenID)
+	if len(uploaded) >= MaxUploadsPerToken && !slices.Contains(uploaded, checksum) {
+		return ErrTooManyUploads
+	}
+	return err
+}
+
+// WasUploadedWith reports whether a token has stored an SBOM.
+func (s *Store) WasUploadedWith(ctx context.Context, tokenID, checksum string) (bool, error) {
+	uploaded, err := s.rows.UploadedWith(ctx, tokenID)
+	return slices.Contains(uploaded, checksum), err
+}
+
+func (s *Store) validate(ctx context.Context, staged *sbomfile.Staged) error {
+	if err := s.parsers.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer s.parsers.Release(1)
+	if staged.Name.Format == sbomfile.Record {
+		_, err := parseRecord(staged.Read)
+		return err
+	}
+	_, err := parseSBOM(staged.Name, staged.Read)
+	return err
+}
+
+// UploadRecord stores the scan record of a stored SBOM. If the SBOM has a record, that one stays.
+func (s *Store) UploadRecord(ctx context.Context, checksum string, body io.Reader, limit int64) error {
+	name, err := s.Files.Find(checksum)
+	if err != nil {
+		return err
+	}
+	staged, err := s.Files.Stage(sbomfile.RecordOf(checksum), body, limit)
+	if err != nil {
+		return err
+	}
+	defer staged.Discard()
+	if err := s.validate(ctx, staged); err != nil {
+		return err
+	}
+
+	added, err := s.commitIfMissing(staged)
+	if _, indexed := s.Index.Document(checksum); err != nil || !added || !indexed {
+		return err
+	}
+	return s.IndexFile(context.WithoutCancel(ctx), name)
+}
+
+func (s *Store) commitIfMissing(staged *sbomfile.Staged) (added bool, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.Files.Verify(staged.Name); !errors.Is(err, sbomfile.ErrMissing) {
+		return false, err
+	}
+	return true, staged.Commit()
+}
