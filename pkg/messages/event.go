@@ -122,7 +122,7 @@ type ImageData struct {
 	Workloads []Workload `json:"workloads,omitempty"`
 	// The namespaces of all the workloads that use the image. If none does now, the namespaces that last did.
 	Namespaces []string `json:"namespaces,omitempty"`
-	// Where the last good SBOM is: a pvc://, s3:// or oci:// location.
+	// Where the last good SBOM is: a catalog://, pvc://, s3:// or oci:// location.
 	Location string `json:"location,omitempty"`
 	// Its format: cyclonedx-json, spdx-2.3-json or spdx-3-json.
 	Format string `json:"format,omitempty"`

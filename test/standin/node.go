@@ -1,5 +1,6 @@
 // Package standin replaces the kubelet and the Job controller in tests that have only an API server.
-// It runs no containers. It writes the pod and Job status that a scripted outcome would produce.
+// It runs no containers. It writes the pod and Job status that a scripted outcome would produce, and it uploads to
+// the real catalog with the Job's own token.
 package standin
 
 import (
@@ -32,10 +33,18 @@ type Outcome struct {
 	ReportLost bool
 	// Sidecar keeps the pod and the Job active after the upload.
 	Sidecar bool
-	// SBOM, if set, is the document whose checksum the Job reports.
+	// SBOM, if set, is the document that a scan stores.
 	SBOM []byte
+	// Kept makes a scan keep the task's previous SBOM, and Revision makes it report the revision path.
+	Kept, Revision bool
+	// Outdated, if set, is what a check finds.
+	Outdated *report.Outdated
 	// Retrying keeps the Job active after its Failure, as during the backoff after a second failed pod.
 	Retrying bool
+}
+
+func (o Outcome) reachesUpload() bool {
+	return o.Failure == nil && !o.OOMKilled && o.Unschedulable == "" && o.Refused == ""
 }
 
 // Script decides a Job's outcome. It may block until ctx ends, which happens when the Job is deleted or stopped.
@@ -48,6 +57,8 @@ type Node struct {
 	scripts sync.Map
 	// cancels maps the UID of a Job to the context.CancelFunc that stops it.
 	cancels sync.Map
+	// outputs stands in for every output except the built-in store. It maps a checksum to the SBOM.
+	outputs sync.Map
 }
 
 // Start runs a node until ctx ends.
@@ -136,6 +147,12 @@ func (n *Node) runJob(ctx, jobCtx context.Context, job *batchv1.Job) {
 		outcome = script(jobCtx, job, t)
 	}
 
+	var result report.Report
+	if outcome.reachesUpload() && jobCtx.Err() == nil {
+		result = n.upload(jobCtx, pod, t, outcome)
+		outcome.Failure = result.Failure
+	}
+
 	// Each of these outcomes leaves the Job active until the dispatcher stops or deletes it.
 	switch {
 	case outcome.Unschedulable != "":
@@ -146,10 +163,10 @@ func (n *Node) runJob(ctx, jobCtx context.Context, job *batchv1.Job) {
 		retryWrite(ctx, func() error { return n.cluster.Create(ctx, failedCreateEvent(job, outcome.Refused)) })
 		<-jobCtx.Done()
 	case outcome.Sidecar:
-		n.updateStatus(ctx, pod, func() { pod.Status = sidecarStatus(pod, t, outcome) })
+		n.updateStatus(ctx, pod, func() { pod.Status = sidecarStatus(pod, outcome, result) })
 		<-jobCtx.Done()
 	case outcome.Retrying:
-		n.updateStatus(ctx, pod, func() { pod.Status = terminatedStatus(pod, t, outcome) })
+		n.updateStatus(ctx, pod, func() { pod.Status = terminatedStatus(pod, outcome, result) })
 		n.updateStatus(ctx, job, func() { job.Status.Failed = 2 })
 		<-jobCtx.Done()
 	}
@@ -157,7 +174,7 @@ func (n *Node) runJob(ctx, jobCtx context.Context, job *batchv1.Job) {
 	if outcome.ReportLost || jobCtx.Err() != nil {
 		n.deleteNow(ctx, pod)
 	} else {
-		n.updateStatus(ctx, pod, func() { pod.Status = terminatedStatus(pod, t, outcome) })
+		n.updateStatus(ctx, pod, func() { pod.Status = terminatedStatus(pod, outcome, result) })
 	}
 	n.updateStatus(ctx, job, func() { job.Status = finishedJobStatus(job, outcome, jobCtx.Err() != nil) })
 }

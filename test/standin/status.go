@@ -60,13 +60,19 @@ func podOf(job *batchv1.Job) *corev1.Pod {
 }
 
 func scanningStatus(pod *corev1.Pod) corev1.PodStatus {
-	return corev1.PodStatus{
-		Phase: corev1.PodPending,
-		InitContainerStatuses: []corev1.ContainerStatus{{
-			Name:  pod.Spec.InitContainers[0].Name,
-			State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}},
-		}},
+	return firstContainerIn(pod, corev1.PodPending, corev1.ContainerState{Running: &corev1.ContainerStateRunning{}})
+}
+
+// firstContainerIn returns a status in which only the pod's first container has started. The pod of a check has no
+// init container.
+func firstContainerIn(pod *corev1.Pod, phase corev1.PodPhase, state corev1.ContainerState) corev1.PodStatus {
+	status := corev1.PodStatus{Phase: phase}
+	if len(pod.Spec.InitContainers) > 0 {
+		status.InitContainerStatuses = []corev1.ContainerStatus{{Name: pod.Spec.InitContainers[0].Name, State: state}}
+	} else {
+		status.ContainerStatuses = []corev1.ContainerStatus{{Name: pod.Spec.Containers[0].Name, State: state}}
 	}
+	return status
 }
 
 func unschedulableStatus(message string) corev1.PodStatus {
@@ -92,51 +98,33 @@ func failedCreateEvent(job *batchv1.Job, message string) *corev1.Event {
 }
 
 // sidecarStatus is the status of a pod that keeps running after Stocktake's containers have exited.
-func sidecarStatus(pod *corev1.Pod, t *task.Task, outcome Outcome) corev1.PodStatus {
-	status := terminatedStatus(pod, t, outcome)
+func sidecarStatus(pod *corev1.Pod, outcome Outcome, result report.Report) corev1.PodStatus {
+	status := terminatedStatus(pod, outcome, result)
 	status.Phase = corev1.PodRunning
 	return status
 }
 
-func terminatedStatus(pod *corev1.Pod, t *task.Task, outcome Outcome) corev1.PodStatus {
+// terminatedStatus is the status of a pod whose containers have exited. result is the report of a success.
+func terminatedStatus(pod *corev1.Pod, outcome Outcome, result report.Report) corev1.PodStatus {
 	if outcome.OOMKilled {
-		return failedStatus(pod, 137, "OOMKilled", report.Report{})
+		return firstContainerIn(pod, corev1.PodFailed, exited(137, "OOMKilled", report.Report{}))
 	}
 	if outcome.Failure != nil {
-		return failedStatus(pod, report.ExitPermanent, "Error", report.Report{Failure: outcome.Failure})
+		failure := report.Report{Failure: outcome.Failure}
+		return firstContainerIn(pod, corev1.PodFailed, exited(report.ExitPermanent, "Error", failure))
 	}
-
-	sbom := outcome.SBOM
-	if sbom == nil {
-		sbom = []byte(pod.Name)
-	}
-	digest := ManifestOf(t)
-	result := report.Report{
-		Image:  &report.Image{ResolvedDigest: digest, ManifestDigest: digest, Platform: t.Image.Platform},
-		Stored: &report.Stored{Checksum: output.Checksum(sbom), PackageCount: 7},
-	}
-	return corev1.PodStatus{
-		Phase:             corev1.PodSucceeded,
-		ContainerStatuses: exited(pod.Spec.Containers[0].Name, 0, "Completed", result),
-	}
+	upload := corev1.ContainerStatus{Name: pod.Spec.Containers[0].Name, State: exited(0, "Completed", result)}
+	return corev1.PodStatus{Phase: corev1.PodSucceeded, ContainerStatuses: []corev1.ContainerStatus{upload}}
 }
 
-// failedStatus is the status of a pod whose first init container has failed.
-func failedStatus(pod *corev1.Pod, code int32, reason string, result report.Report) corev1.PodStatus {
-	return corev1.PodStatus{
-		Phase:                 corev1.PodFailed,
-		InitContainerStatuses: exited(pod.Spec.InitContainers[0].Name, code, reason, result),
-	}
-}
-
-func exited(container string, code int32, reason string, result report.Report) []corev1.ContainerStatus {
+func exited(code int32, reason string, result report.Report) corev1.ContainerState {
 	terminated := &corev1.ContainerStateTerminated{
 		ExitCode:   code,
 		Reason:     reason,
 		Message:    string(result.Encode()),
 		FinishedAt: metav1.Now(),
 	}
-	return []corev1.ContainerStatus{{Name: container, State: corev1.ContainerState{Terminated: terminated}}}
+	return corev1.ContainerState{Terminated: terminated}
 }
 
 func finishedJobStatus(job *batchv1.Job, outcome Outcome, stopped bool) batchv1.JobStatus {

@@ -122,23 +122,10 @@ func (s Selector) sbomToCheck(image *statemsg.Image, status stocktake.ImageScanS
 	return newest
 }
 
-// inOutput returns an SBOM if it is where this scan's Jobs would store it now, and otherwise nil.
+// inOutput returns an SBOM if it is in the scan's current output and format, and otherwise nil.
 func (s Selector) inOutput(sbom *stocktake.SBOM) *stocktake.SBOM {
-	if sbom == nil || sbom.Format != string(s.run.Format) {
+	if sbom == nil || !s.run.Output.Holds(s.owner, s.run.Format, sbom) {
 		return nil
 	}
-	destination, format := s.run.Output, s.run.Format
-	if s.run.builtIn() {
-		if sbom.Location != output.CatalogLocation(sbom.Checksum, format) {
-			return nil
-		}
-		return sbom
-	}
-
-	switch sbom.Location {
-	case destination.Location(destination.DigestPath(s.owner, sbom.ManifestDigest, format)),
-		destination.Location(destination.RevisionPath(s.owner, sbom.ManifestDigest, sbom.Checksum, format)):
-		return sbom
-	}
-	return nil
+	return sbom
 }

@@ -86,7 +86,7 @@ func TestAnInvalidFieldIsNamedWithItsValueAndFix(t *testing.T) {
 			patch: `job: {scannerArgs: [--offline, --image=other]}`,
 			want:  []string{`spec.job.scannerArgs[1] is "--image=other"`},
 		},
-		{patch: `schedule: {interval: ""}`, want: []string{"neither cron nor interval", "set one"}},
+		{patch: `schedule: {interval: "", timeZone: UTC}`, want: []string{"neither cron nor interval", "add cron"}},
 		{patch: `schedule: {cron: "0 2 * * *"}`, want: []string{`"0 2 * * *"`, `"1h"`, "remove one"}},
 		{patch: `schedule: {interval: 30s}`, want: []string{`spec.schedule.interval is "30s"`, "1m or more"}},
 		{

@@ -110,6 +110,11 @@ func (c catalog) offer(ctx context.Context, sbom *document, timeout time.Duratio
 	return err == nil
 }
 
+// deliver is like offer for a Job whose purpose is the copy, so that a failure reaches the ImageScan.
+func (c catalog) deliver(ctx context.Context, sbom *document) error {
+	return c.retry(ctx, func(ctx context.Context) error { return c.copy(ctx, sbom, uploadTimeout) })
+}
+
 func (c catalog) copy(ctx context.Context, sbom *document, timeout time.Duration) error {
 	if c.err != nil {
 		return c.err

@@ -52,7 +52,7 @@ func Check(ctx context.Context, t *task.Task, paths Paths) (report.Report, error
 
 // currentDigest returns what the image resolves to now. Only an image without a digest can change.
 func currentDigest(ctx context.Context, t *task.Task) (string, error) {
-	if t.Image.Digest != "" {
+	if !t.UsesRegistry() {
 		return t.Previous.ResolvedDigest, nil
 	}
 	client, err := pull.ForTask(t)
@@ -91,6 +91,8 @@ func confirmInOutput(ctx context.Context, t *task.Task, paths Paths) (*document,
 		return out.confirmUnread(ctx), nil
 	case kept == nil:
 		return nil, nil
+	case t.Copy:
+		return kept, out.catalog.deliver(ctx, kept)
 	}
 
 	kept.RefCollisions, err = refWriter{scanOutput: out, sbom: kept}.writeAll(ctx)

@@ -62,16 +62,10 @@ func keepUnread(previous *stocktake.SBOM) *document {
 // previousOf returns the task's previous SBOM if it is of this manifest, and at a location that this task could have
 // written. Otherwise it returns nil.
 func previousOf(t *task.Task, manifestDigest string) *stocktake.SBOM {
-	if t.Previous == nil || t.Previous.ManifestDigest != manifestDigest {
+	if t.Previous == nil || t.Previous.ManifestDigest != manifestDigest || !t.Output.Holds(t.Owner, t.Format, t.Previous) {
 		return nil
 	}
-	for _, revision := range []bool{false, true} {
-		stored := &report.Stored{Checksum: t.Previous.Checksum, Revision: revision}
-		if t.Previous.Location == t.Location(manifestDigest, stored) {
-			return t.Previous
-		}
-	}
-	return nil
+	return t.Previous
 }
 
 // Run stores the SBOM, and returns the Job's report.

@@ -158,19 +158,6 @@ func TestAnUnscannedImageIsKeptOnlyIfItsPodEnded(t *testing.T) {
 	}
 }
 
-func TestImagesThatShareAnSBOMLocationShareItsChecksum(t *testing.T) {
-	f := newFixture(t)
-	f.finishJob("tag", "first")
-	f.reconcile()
-
-	f.Now = f.Now.Add(time.Minute)
-	f.finishJob("digest", "second")
-	f.reconcile()
-	if got := f.ImageScans["tag"].Status.SBOM.Checksum; got != "second" {
-		t.Errorf("the earlier ImageScan has the checksum %q, want the later one", got)
-	}
-}
-
 func TestADigestGetsTheSBOMOfItsTagsJob(t *testing.T) {
 	tests := []struct {
 		name, resolvedDigest string

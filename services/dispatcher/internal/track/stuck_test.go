@@ -1,6 +1,7 @@
 package track
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -11,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/stocktake-k8s/stocktake/internal/job/report"
+	"github.com/stocktake-k8s/stocktake/internal/job/task"
+	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/jobspec"
 )
@@ -22,7 +25,7 @@ var unschedulable = corev1.PodStatus{Conditions: []corev1.PodCondition{
 // activeAttempt returns an attempt whose Job and pods were created some time ago.
 func activeAttempt(age, timeout time.Duration, statuses ...corev1.PodStatus) attempt {
 	created := metav1.ObjectMeta{CreationTimestamp: metav1.NewTime(now.Add(-age))}
-	a := attempt{job: &batchv1.Job{ObjectMeta: created}}
+	a := attempt{job: &batchv1.Job{ObjectMeta: created}, task: &task.Task{}}
 	a.job.Spec.ActiveDeadlineSeconds = new(int64(timeout.Seconds()))
 	for _, status := range statuses {
 		a.pods = append(a.pods, &corev1.Pod{ObjectMeta: created, Status: status})
@@ -128,5 +131,19 @@ func TestAJobIsStoppedOnlyWhenItIsStuck(t *testing.T) {
 				t.Errorf("decision (-want +got):\n%s", diff)
 			}
 		})
+	}
+}
+
+func TestALongUploadToTheBuiltInStoreNamesTheCatalog(t *testing.T) {
+	running := &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(now.Add(-time.Minute))}
+	upload := corev1.ContainerStatus{Name: jobspec.UploadContainer, State: corev1.ContainerState{Running: running}}
+	a := activeAttempt(time.Minute, time.Hour, corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{upload}})
+
+	for outputType, want := range map[kusari.OutputType]bool{kusari.OutputCatalog: true, kusari.OutputS3: false} {
+		a.task.Output.Type = outputType
+		got := stuckCheck{now: now}.decide(a)
+		if strings.Contains(got.waiting, "catalog") != want || got.stopWith != nil {
+			t.Errorf("for %s the decision is %+v", outputType, got)
+		}
 	}
 }

@@ -1,0 +1,61 @@
+package imagescan
+
+import (
+	"testing"
+
+	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+)
+
+// scannedFixture returns a fixture in which the image "a" has an SBOM.
+func scannedFixture(t *testing.T) *fixture {
+	f := newFixture(t)
+	f.addImage("a")
+	f.finishJob("a", "sum")
+	f.reconcile()
+	return f
+}
+
+// finishCheck publishes a successful check of the SBOM of the image "a".
+func (f *fixture) finishCheck(key string) *statemsg.Check {
+	job := f.finishJob(key, "")
+	job.Attempt = f.ImageScans.Status(key).Attempts + 1
+	job.SBOM = nil
+	job.Check = &statemsg.Check{SBOM: *f.ImageScans["a"].Status.SBOM}
+	return job.Check
+}
+
+func TestACheckIsNotReportedAsAScan(t *testing.T) {
+	for _, key := range []string{"a", "tag"} {
+		f := scannedFixture(t)
+		f.addImage(key)
+		f.finishCheck(key)
+
+		changes, _ := Plan(policy, f.Input)
+		if len(changes) != 1 || changes[0].Scanned() || changes[0].After.Status.SBOM.CheckedRun != 1 {
+			t.Errorf("the check of %s makes the changes %+v", key, changes)
+		}
+	}
+}
+
+func TestAnSBOMThatATagsCheckFindsLostIsRemovedFromItsOwner(t *testing.T) {
+	f := scannedFixture(t)
+	f.addImage("tag")
+	f.finishCheck("tag").Lost = true
+	f.reconcile()
+	if status := f.ImageScans["a"].Status; status.SBOM != nil || status.Reason != stocktake.ReasonSBOMLost {
+		t.Errorf("the status is %+v", status)
+	}
+}
+
+func TestTheCatalogCanAskForACopyOfOnlyTheCurrentSBOM(t *testing.T) {
+	for checksum, want := range map[string]bool{"sum": true, "an older checksum": false} {
+		f := scannedFixture(t)
+		f.ImageScans["a"].Annotations = map[string]string{stocktake.SBOMWantedAnnotation: checksum}
+		f.reconcile()
+		a := f.ImageScans["a"]
+		if a.Status.CopyRequested != want || len(a.Annotations) > 0 || a.Status.Phase != stocktake.PhaseScanned {
+			t.Errorf("after a request for %s it is %+v", checksum, a)
+		}
+	}
+}
