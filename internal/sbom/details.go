@@ -66,6 +66,7 @@ type builder struct {
 	indexByID    map[string]int
 	dependencies []dependency
 	layers       fileLayers
+	trivyFiles   trivyFiles
 }
 
 // dependency says that one package needs another. It holds their IDs.
@@ -75,6 +76,7 @@ func newBuilder(wantsDetails bool) *builder {
 	b := &builder{wantsDetails: wantsDetails, indexByID: map[string]int{}}
 	if wantsDetails {
 		b.budget = maxDetailBytes
+		b.trivyFiles = trivyFiles{pathByID: map[string]string{}, budget: maxTrivyFileBytes}
 	}
 	return b
 }

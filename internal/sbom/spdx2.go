@@ -30,6 +30,7 @@ type spdx2Package struct {
 }
 
 type spdx2File struct {
+	ID      string `json:"SPDXID"`
 	Name    string `json:"fileName"`
 	Comment string `json:"comment"`
 }
@@ -51,7 +52,7 @@ func (b *builder) readSPDX2(s stream) error {
 		case "packages":
 			return forEachElement(s, b.addSPDX2Package)
 		case "files":
-			return forEachDetail(s, b, func(f *spdx2File) { b.layers.add(f.Name, f.Comment) })
+			return forEachDetail(s, b, b.addSPDX2File)
 		case "relationships":
 			return forEachDetail(s, b, b.addSPDX2Relationship)
 		}
@@ -101,10 +102,20 @@ func (p *spdx2Package) details() Details {
 	return details
 }
 
+func (b *builder) addSPDX2File(f *spdx2File) {
+	b.layers.add(f.Name, f.Comment)
+	// Syft's files have a comment, and its packages name their own paths.
+	if f.Comment == "" {
+		b.trivyFiles.add(f.ID, f.Name)
+	}
+}
+
 func (b *builder) addSPDX2Relationship(r *spdx2Relationship) {
 	switch {
 	case r.Type == "DEPENDS_ON":
 		b.addDependency(r.From, r.To)
+	case r.Type == "CONTAINS":
+		b.addTrivyPath(r.From, r.To)
 	// This includes the kinds of dependency, such as RUNTIME_DEPENDENCY_OF.
 	case strings.HasSuffix(r.Type, "DEPENDENCY_OF"):
 		b.addDependency(r.To, r.From)

@@ -33,3 +33,26 @@ func trivyLayer(annotations []string) string {
 	}
 	return ""
 }
+
+// maxTrivyFileBytes limits trivyFiles. It is apart from maxDetailBytes, so that a list of files displaces no details.
+const maxTrivyFileBytes = 8 << 20
+
+// trivyFiles holds the files of an SPDX document. Trivy gives a package's path only as a file that it contains.
+type trivyFiles struct {
+	pathByID map[string]string
+	budget   budget
+}
+
+func (f *trivyFiles) add(id, path string) {
+	if f.budget.spend(len(id) + len(path)) {
+		f.pathByID[id] = path
+	}
+}
+
+// addTrivyPath gives a path to a package that has none. It relies on Trivy writing the relationships last.
+func (b *builder) addTrivyPath(packageID, fileID string) {
+	index, isPackage := b.indexByID[packageID]
+	if isPackage && len(b.Packages[index].Details.Paths) == 0 {
+		b.Packages[index].Details.Paths = b.budget.keepAll([]string{b.trivyFiles.pathByID[fileID]})
+	}
+}
