@@ -108,7 +108,7 @@ run-%: ## Run a service from source, as in: make run-watcher ARGS=--log-level=de
 	go build -o .local/run/bin/ ./test/cmd/run ./services/$*
 	.local/run/bin/run .local/run/bin/$* $(ARGS)
 
-demo: ## Start a cluster, install Stocktake and scan sample workloads
+demo: ## Start a cluster, install Stocktake and run sample workloads
 	@deploy/demo/demo.sh up
 
 demo-full: ## The demo, and then a step with each of the four add-ons; needs root on Linux

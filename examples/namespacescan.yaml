@@ -1,3 +1,5 @@
+# A scan with a schedule and an output of its own. To search the cluster, the chart's default scan is enough.
+#
 # The PVC has to be in the namespace where Stocktake is installed, because the Jobs run there.
 apiVersion: v1
 kind: PersistentVolumeClaim

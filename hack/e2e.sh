@@ -16,6 +16,9 @@ phase "demo" deploy/demo/demo.sh up --values "${VALUES:-test/e2e/values.yaml}" |
 hack/tools.sh garage oras chromium vault postgres
 # shellcheck source=/dev/null
 source "$LOCAL/env-$SANDBOX"
-# The demo's cluster-wide scan would scan every test's images too.
-kubectl delete -f deploy/demo/cluster-scan.yaml >/dev/null
+# The tests share the example's PVC. The default scan would scan every test's images too, so it is narrowed.
+kubectl apply -f examples/namespacescan.yaml >/dev/null
+helm upgrade stocktake deploy/helm/stocktake --namespace stocktake --reuse-values --wait \
+  --set-json 'defaultScan.namespaceSelector="kubernetes.io/metadata.name in (demo, tutorial)"' >/dev/null
+kubectl wait --namespace stocktake --for=condition=Ready --timeout=5m namespacescan/demo >/dev/null
 STOCKTAKE_E2E=1 phase "end-to-end tests" go test -vet=off -count=1 -parallel=4 -timeout=25m "${PACKAGE:-./test/e2e}" "$@"

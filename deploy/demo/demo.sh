@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Usage: demo.sh up|full [HELM_FLAG...] | down
 #
-# `up` starts a cluster, installs Stocktake from this checkout and scans sample workloads. Running
+# `up` starts a cluster, installs Stocktake from this checkout and runs sample workloads. Running
 # it again upgrades what has changed. The cluster is kind's where Docker runs, and otherwise the
 # sandbox; CLUSTER=kind or CLUSTER=sandbox chooses. `full` goes on with the four add-ons.
 set -euo pipefail
@@ -54,10 +54,7 @@ install() {
   quietly make images "REGISTRY=$REGISTRY" "TAG=$tag"
   quietly crane copy "$REGISTRY/stocktake-nats:$tag" "$REGISTRY/samples/nats:1"
   say "installing the chart"
-  # The catalog mounts the example's PVC, which is its first document.
-  kubectl create namespace $NAMESPACE --dry-run=client --output yaml | kubectl apply --server-side -f - >/dev/null
-  sed '/^---/,$d' examples/namespacescan.yaml | kubectl apply -f - >/dev/null
-  cluster values | helm upgrade --install stocktake deploy/helm/stocktake --namespace $NAMESPACE --set 'catalog.claims={sboms}' \
+  cluster values | helm upgrade --install stocktake deploy/helm/stocktake --namespace $NAMESPACE --create-namespace \
     --set "global.imageRegistry=$REGISTRY" --set "image.tag=$tag" --set "defaultPlatform=linux/$(go env GOHOSTARCH)" \
     --set "nats.hosts={${NATS_ADDRESS%:*}}" --values - --wait --timeout 5m "$@" >/dev/null || give_up "the chart did not become ready"
   kubectl apply --namespace $NAMESPACE -f "$HERE/nats.yaml" >/dev/null
@@ -70,41 +67,29 @@ run_samples() {
   kubectl rollout status --namespace demo deployment --timeout=5m >/dev/null || give_up "the sample workloads did not start"
 }
 
-scan() {
-  say "applying examples/namespacescan.yaml"
-  kubectl apply -f examples/namespacescan.yaml >/dev/null
+await_scan() {
+  say "waiting for the default scan, which covers every namespace"
   local deadline=$((SECONDS + 600)) state shown=''
   local ready='{.status.conditions[0].reason}: {.status.conditions[0].message}'
   until [[ $shown == ScanCompleted:* ]]; do
     ((SECONDS < deadline)) || give_up "the scan did not complete in ten minutes"
-    state=$(kubectl get --namespace $NAMESPACE namespacescan/demo --output "jsonpath=$ready")
-    [[ $state == "$shown" || $state == ': ' ]] || echo "    $state"
+    state=$(kubectl get --namespace $NAMESPACE namespacescan/stocktake-default --ignore-not-found --output "jsonpath=$ready")
+    [[ $state == "$shown" || $state == ': ' || -z $state ]] || echo "    $state"
     shown=$state
     case $state in ScanFailed:* | InvalidSpec:* | BuildFailed:* | RBACInsufficient:*) give_up "the scan failed" ;; esac
     sleep 0.5
   done
-  kubectl wait --namespace $NAMESPACE --for=condition=Ready namespacescan/demo --timeout=5m >/dev/null
-  list_sboms $NAMESPACE demo
-  echo
-  say "scanning the other namespaces"
-  kubectl apply -f "$HERE/cluster-scan.yaml" >/dev/null
-  quietly kubectl sbom status $NAMESPACE/cluster --watch --timeout 10m
-}
-
-# list_sboms NAMESPACE SCAN
-list_sboms() {
-  echo
-  kubectl get --namespace "$1" imagescans --field-selector "spec.scanName=$2" --sort-by '.spec.refs[0]' \
-    --output 'custom-columns=IMAGE:.spec.refs[0],PACKAGES:.status.sbom.packageCount,SBOM:.status.sbom.location'
+  printf '\n$ kubectl sbom status\n'
+  kubectl sbom status 2>&1
 }
 
 search() {
   local command=(kubectl sbom find libc6 --version '<3')
-  retry 60 "${command[@]}" || give_up "the catalog did not find libc6"
+  retry 120 "${command[@]}" || give_up "the catalog did not find libc6"
+  retry 60 not_found left-pad || true # the scan may have completed before the last sample started
   printf "\n$ kubectl sbom find libc6 --version '<3'\n"
   "${command[@]}" 2>&1
   printf '\n$ kubectl sbom find left-pad\n'
-  retry 10 not_found left-pad || true # the catalog may still be reading the last SBOM
   kubectl sbom find left-pad 2>&1 || echo "(exit code $?)"
 }
 
@@ -132,7 +117,7 @@ start() {
   install "$@"
   write_nats_env
   run_samples
-  scan
+  await_scan
   search
 }
 

@@ -6,6 +6,13 @@ ADDONS=store.enabled=true,binder.enabled=true,injector.enabled=true,composer.ena
 # await NAMESPACE OBJECT...
 await() { kubectl wait --namespace "$1" --for=condition=Ready --timeout=5m "${@:2}" >/dev/null || give_up "${*:2} did not become ready"; }
 
+# list_sboms NAMESPACE SCAN
+list_sboms() {
+  echo
+  kubectl get --namespace "$1" imagescans --field-selector "spec.scanName=$2" --sort-by '.spec.refs[0]' \
+    --output 'custom-columns=IMAGE:.spec.refs[0],PACKAGES:.status.sbom.packageCount,SBOM:.status.sbom.location'
+}
+
 show_store() {
   say "store: running Garage in the namespace $NAMESPACE, and scanning into it"
   kubectl apply -f examples/store/store.yaml >/dev/null

@@ -24,8 +24,7 @@ const maxJobs = 2
 
 var seed = flag.Uint64("seed", 1, "the seed that decides the order of the faults")
 
-// killPods deletes a component's pods with no grace period. NATS loses its streams too, because they are in an
-// emptyDir.
+// killPods deletes a component's pods with no grace period.
 func killPods(t *testing.T, component string) {
 	t.Helper()
 	pods := cluster.ComponentPods(t, harness.ReleaseNamespace, component)

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
+	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/test/harness"
 )
 
@@ -41,6 +42,11 @@ func upgradeRelease(t *testing.T, values string) {
 
 func objectMeta(namespace, name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: namespace, Name: name}
+}
+
+// defaultScan names the chart's default scan, which hack/e2e.sh has narrowed to the namespaces demo and tutorial.
+func defaultScan() *kusari.NamespaceScan {
+	return &kusari.NamespaceScan{ObjectMeta: objectMeta(harness.ReleaseNamespace, "stocktake-default")}
 }
 
 // get reads an object of type T.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 	"github.com/stocktake-k8s/stocktake/test/harness"
 	"github.com/stocktake-k8s/stocktake/test/harness/has"
 )
@@ -50,13 +51,20 @@ func TestUninstallingLeavesOnlyWhatUsersOwn(t *testing.T) {
 		}
 		return err
 	})
+	cluster.AwaitGone(t, defaultScan())
 	cluster.Await(t, done, harness.Completed(1, 1))
 	expectSBOMsOnPVC(t, done, packageOf)
 	plugin.AwaitStatus(t, done.Name+" --fail-under 100 -n "+namespace, harness.ExitNo, has.ScanReason(kusari.ReasonStale))
 
 	cluster.Add(t, harness.NewPVC(harness.ReleaseNamespace, namespace, corev1.ReadWriteOnce))
+	// The disk of a single NATS server is of no use to a cluster of three.
+	kubectlIn(t, harness.ReleaseNamespace, "delete", "pvc", "data-stocktake-nats-0")
 	haValues := harness.Chart() + "/values-ha.yaml"
 	helm(t, "install", "stocktake", harness.Chart(), "--values", values, "--values", haValues, "--wait")
 	cluster.Await(t, waiting, harness.Completed(1, 1))
+	cluster.Await(t, defaultScan(), harness.Completed(1, 3))
+
+	// The catalog's PVC was kept, so no Job has to bring it the SBOM again.
+	plugin.AwaitFind(t, namespace+"-app -n "+namespace, catalogapi.Yes)
 	cluster.ExpectCreated(t, done, 1)
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/test/harness"
 )
 
-func TestTheDemoListsRealPackages(t *testing.T) {
+func TestTheExampleScanListsRealPackages(t *testing.T) {
 	t.Parallel()
 	scan := &kusari.NamespaceScan{ObjectMeta: objectMeta(harness.ReleaseNamespace, "demo")}
 	kubectlIn(t, scan.Namespace, "wait", "--for=condition=Ready", "--timeout=2m", "namespacescan/demo")
@@ -98,5 +98,7 @@ func TestAnIntervalRescans(t *testing.T) {
 		t.Errorf("lastScanCompletedAt went from %s to %s", first.LastScanCompletedAt, second.LastScanCompletedAt)
 	}
 	cluster.ExpectCreated(t, scan, 2)
+	expectEqual(t, "the location of an unchanged SBOM",
+		first.ScannedImages[0].SBOMLocation, second.ScannedImages[0].SBOMLocation)
 	expectSBOMsOnPVC(t, scan, packageOf)
 }

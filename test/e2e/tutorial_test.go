@@ -15,6 +15,7 @@ import (
 // tutorialStep matches a block of commands, and the block of output that may follow it.
 var tutorialStep = regexp.MustCompile("(?s)```sh\n(.*?)```\n(?:\n```text\n(.*?)```\n)?")
 
+// The tutorial relies on the default scan, which hack/e2e.sh leaves covering the tutorial's namespace.
 func TestTheTutorialWorksAsWritten(t *testing.T) {
 	t.Parallel()
 	page := testenv.Must(os.ReadFile(filepath.Join(testenv.Root(), "docs/getting-started/tutorial.md")))(t)

@@ -29,6 +29,7 @@ func TestARenderedNamespacedInstallWorksAndDoesNotDrift(t *testing.T) {
 	render := func() (file string) {
 		file = filepath.Join(t.TempDir(), "chart.yaml")
 		values := "watchNamespaces={" + watched + "},proxy.https=http://me:password@proxy.test,monitoring.dashboard=true"
+		values += "," + defaultScanToPVC + ",defaultScan.excludeImages={stocktake-*}"
 		testenv.Check(t, os.WriteFile(file, testenv.Must(harness.RenderYAML("--set", values))(t), 0o600))
 		return file
 	}
@@ -48,6 +49,8 @@ func TestARenderedNamespacedInstallWorksAndDoesNotDrift(t *testing.T) {
 	cluster.Await(t, scan, harness.Completed(1, 1))
 	cluster.AwaitMessage(t, outside, kusari.ReasonRBACInsufficient, unwatched, "watchNamespaces")
 	cluster.expectNoClusterRBAC(t)
+	byDefault := harness.Named(kusari.GroupVersion.String(), kusari.NamespaceScanKind, "stocktake", "stocktake-default")
+	cluster.AwaitField(t, byDefault, "spec.target.namespaces", "["+watched+" stocktake]")
 
 	secretsBefore := cluster.releaseSecrets(t)
 	cluster.kubectl(t, "diff -f "+render())

@@ -58,7 +58,7 @@ func flagValue(pod corev1.PodTemplateSpec, flag string) string {
 
 func TestEveryPodIsLabelledAndComesFromOneRegistry(t *testing.T) {
 	pods := renderPods(t,
-		"--set", "global.imageRegistry=reg.test/team/,nats.persistence.enabled=true",
+		"--set", "global.imageRegistry=reg.test/team/",
 		"--set-json", `podLabels={"team":"a"},image.tag=20260102`)
 	for component, pod := range pods {
 		if pod.Labels[names.PartOfLabel] != names.PartOf || pod.Labels["team"] != "a" {
@@ -113,20 +113,25 @@ func TestAnAddOnThatIsOffLeavesNoTrace(t *testing.T) {
 func TestAWrongValueIsNamed(t *testing.T) {
 	testenv.NeedTool(t, "helm")
 	for value, want := range map[string]string{
-		"jobs.maxConcurent=3":                       "maxConcurent",
-		"jobs.maxConcurrent=0":                      "maxConcurrent",
-		"jobs.timeout=0s":                           "timeout",
-		"jobs.pod.resources.limits.memory=lots":     "memory",
-		"jobs.timeout=soon":                         "timeout",
-		"clusterName=East Coast":                    "clusterName",
-		"global.imageRegistry=https://reg.test":     "imageRegistry",
-		"watcher.shards=2":                          "shards",
-		"injector.enabled=true":                     "set injector.vault.address",
-		"composer.enabled=true,watchNamespaces={a}": "cannot run with watchNamespaces",
-		"nats.replicas=2":                           "replicas",
-		"nats.credentials.default=mine":             "create their Secrets first",
-		"nats.enabled=false":                        "set nats.url",
-		"nats.url=nats://nats.test":                 "set nats.enabled=false",
+		"jobs.maxConcurent=3":                                 "maxConcurent",
+		"jobs.maxConcurrent=0":                                "maxConcurrent",
+		"jobs.timeout=0s":                                     "timeout",
+		"jobs.pod.resources.limits.memory=lots":               "memory",
+		"jobs.timeout=soon":                                   "timeout",
+		"clusterName=East Coast":                              "clusterName",
+		"global.imageRegistry=https://reg.test":               "imageRegistry",
+		"watcher.shards=2":                                    "shards",
+		"injector.enabled=true":                               "set injector.vault.address",
+		"composer.enabled=true,watchNamespaces={a}":           "cannot run with watchNamespaces",
+		"defaultScan.spec.suspend=true":                       "suspend",
+		"defaultScan.namespaces={b},watchNamespaces={a}":      "add it to watchNamespaces",
+		"defaultScan.namespaceSelector=a,watchNamespaces={a}": "replace defaultScan.namespaceSelector",
+		"defaultScan=null,catalog.persistence=null":           "--reset-then-reuse-values",
+		"catalog.retention=0d":                                "retention",
+		"nats.replicas=2":                                     "replicas",
+		"nats.credentials.default=mine":                       "create their Secrets first",
+		"nats.enabled=false":                                  "set nats.url",
+		"nats.url=nats://nats.test":                           "set nats.enabled=false",
 	} {
 		_, err := harness.Render("--set", value)
 		// The error repeats the command line, which must not count as naming the value.

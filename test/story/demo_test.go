@@ -19,7 +19,8 @@ func TestFullDemoWritesSBOMsToEveryOutput(t *testing.T) {
 	s.AwaitField(t, teamScan, "status.coverage", "3/3")
 
 	// `kubectl sbom get` reads the SBOM back from each scan's output, and verifies its checksum.
-	for _, scan := range []string{"stocktake/demo", "stocktake/stored", "stocktake/vaulted", "demo/sboms"} {
+	scans := []string{"stocktake/stocktake-default", "stocktake/stored", "stocktake/vaulted", "demo/sboms"}
+	for _, scan := range scans {
 		packages := s.run("kubectl sbom get samples/debian:1 --output wide --scan " + scan)
 		if !strings.Contains(packages, "pkg:deb/debian/libc6@") {
 			t.Errorf("the SBOM from %s does not list libc6:\n%s", scan, packages)
@@ -32,7 +33,7 @@ func TestFullDemoWritesSBOMsToEveryOutput(t *testing.T) {
 func checkDemoOutput(t *testing.T, output string) {
 	t.Helper()
 	for _, want := range []string{
-		"pvc://sboms/",
+		"Deployment/worker",
 		"s3://sboms/by-digest/",
 		"s3://sboms/vault/",
 		"s3://demo-sboms-",

@@ -70,6 +70,7 @@ func Run(ctx context.Context, c *cluster.Cluster, namespace string) ([]Diagnosis
 
 func (d *doctor) checkInstallation(ctx context.Context, namespace string) {
 	d.checkDeployments(ctx)
+	d.checkStorage(ctx)
 	d.checkNATS(ctx)
 	d.checkPermissions(ctx)
 	d.checkJobImages(ctx)

@@ -2,10 +2,8 @@ package doctor
 
 import (
 	"context"
-	"slices"
 	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -16,8 +14,15 @@ import (
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 )
 
-// checkOutput checks the PVC or the Secret through which a scan's SBOMs are read.
+// checkOutput checks the catalog, the PVC or the Secret through which a scan's SBOMs are read.
 func (d *doctor) checkOutput(ctx context.Context, check string, scan *kusari.NamespaceScan, spec *scanspec.Spec) {
+	if spec.Output.Type == kusari.OutputCatalog {
+		if d.installation.Deployment("catalog") == nil {
+			d.report(Failed, check, "It has no output, and the catalog is not installed. "+
+				"Give it an output, or set the chart's catalog.enabled to true.")
+		}
+		return
+	}
 	if spec.Output.Type == kusari.OutputPVC {
 		d.checkPVC(ctx, check, spec.Output.Root)
 		return
@@ -34,24 +39,11 @@ func (d *doctor) checkPVC(ctx context.Context, check, name string) {
 	switch {
 	case apierrors.IsNotFound(err):
 		d.report(Failed, check, "The namespace %s has no PVC %s. Create it there, or correct the name.", namespace, name)
-		return
 	case err != nil:
 		d.reportError(check, err)
-	case pvc.Status.Phase != corev1.ClaimBound:
-		d.report(Warning, check, "The PVC %s is not bound. If that lasts, see: kubectl describe pvc -n %s %s",
-			name, namespace, name)
+	default:
+		d.checkBound(check, &pvc)
 	}
-
-	if catalog := d.installation.Deployment("catalog"); catalog != nil && !mountsPVC(catalog, name) {
-		d.report(Warning, check, "The catalog does not mount the PVC %s, so these SBOMs cannot be searched. "+
-			"Add it to the chart's catalog.claims.", name)
-	}
-}
-
-func mountsPVC(deployment *appsv1.Deployment, name string) bool {
-	return slices.ContainsFunc(deployment.Spec.Template.Spec.Volumes, func(volume corev1.Volume) bool {
-		return volume.PersistentVolumeClaim != nil && volume.PersistentVolumeClaim.ClaimName == name
-	})
 }
 
 // checkCredentials checks that a Secret has the keys that the output needs. It does not contact the output.

@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"context"
+	"encoding/json"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/cmd/kubectl-sbom/internal/cluster"
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
+	"github.com/stocktake-k8s/stocktake/internal/scan/defaultscan"
 	"github.com/stocktake-k8s/stocktake/internal/scan/heartbeat"
 	"github.com/stocktake-k8s/stocktake/internal/scan/scanspec"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
@@ -29,14 +31,31 @@ func (d *doctor) checkScans(ctx context.Context, namespace string) {
 	case len(list.Items) == 0 && namespace != "":
 		d.report(Warning, check, "The namespace %s has no NamespaceScan.", namespace)
 	case len(list.Items) == 0:
-		d.report(Warning, check, "There is no NamespaceScan. The chart's notes have one to start with: helm get notes")
+		d.report(Warning, check, "There is no NamespaceScan. Create one, or turn on the chart's defaultScan.")
 	}
+	d.checkDefaultScan(list.Items)
 	for i, staleMessage := range d.StaleMessages(ctx, list.Items) {
 		d.checkScan(ctx, &list.Items[i], staleMessage)
 	}
 
 	if catalog := d.installation.Deployment("catalog"); catalog != nil && catalog.Status.ReadyReplicas > 0 {
 		d.checkIndex(ctx)
+	}
+}
+
+// checkDefaultScan reports a user's scan that has the name of the default scan, and so keeps it from being created.
+func (d *doctor) checkDefaultScan(scans []kusari.NamespaceScan) {
+	var settings defaultscan.Settings
+	err := json.Unmarshal([]byte(d.installation.Flag("watcher", "default-scan")), &settings)
+	if err != nil || settings.Spec == nil {
+		return
+	}
+	for i := range scans {
+		scan := &scans[i]
+		if scan.Namespace == d.installation.Namespace && scan.Name == settings.Name && !defaultscan.IsManaged(scan) {
+			d.report(Warning, "default scan", "A scan of your own is named %s, so the chart's defaultScan has no effect. "+
+				"Delete that scan, or set defaultScan.enabled to false.", scan.Name)
+		}
 	}
 }
 

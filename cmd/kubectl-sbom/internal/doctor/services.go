@@ -27,7 +27,7 @@ func (d *doctor) checkDeployments(ctx context.Context) {
 	}
 	if d.installation.Deployment("catalog") == nil {
 		d.report(Warning, "catalog",
-			"It is not installed, so find and ui do not work. Set the chart's catalog.enabled to true.")
+			"It is not installed, so find, ui and the built-in store do not work. Set the chart's catalog.enabled to true.")
 	}
 
 	for i := range d.installation.Deployments {
