@@ -5,8 +5,12 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"sync/atomic"
+	"strings"
+	"sync"
 	"testing"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
 
 	"github.com/stocktake-k8s/stocktake/internal/job/task"
 	"github.com/stocktake-k8s/stocktake/internal/storage/output"
@@ -24,12 +28,8 @@ func setDockerConfig(t *testing.T, address, password string) {
 
 func TestUploadToARegistry(t *testing.T) {
 	const password = "a,b:c"
-	var immutable atomic.Bool
 	rejectTags := func(w http.ResponseWriter, r *http.Request) bool {
-		if !immutable.Load() || r.Method != http.MethodPut {
-			return false
-		}
-		return registry.RespondWith("/manifests/", http.StatusBadRequest)(w, r)
+		return r.Method == http.MethodPut && registry.RespondWith("/rejecting/manifests/", http.StatusBadRequest)(w, r)
 	}
 	reg := registry.Start(t,
 		registry.RequireBasicAuth("/", "me", password),
@@ -50,18 +50,14 @@ func TestUploadToARegistry(t *testing.T) {
 		t.Setenv(task.VaultEnvVar, `{"username":"me","token":"hunter2"}`)
 		remoteUpload{to: withVault(sboms)}.expectFailure(t, "username and password", "hunter2")
 	})
-	t.Run("immutable tags keep the existing SBOM", func(t *testing.T) {
-		remoteUpload{to: sboms}.expectStored(t, sampleSBOM)
-		immutable.Store(true)
-		defer immutable.Store(false)
-		remoteUpload{to: sboms, sbom: sampleSBOM + " "}.expectStored(t, sampleSBOM)
-		remoteUpload{to: repository("empty")}.expectFailure(t, "400", password)
+	t.Run("a repository that rejects every manifest fails", func(t *testing.T) {
+		remoteUpload{to: repository("rejecting")}.expectFailure(t, "400", password)
 	})
 	t.Run("plain HTTP must be listed", func(t *testing.T) {
 		remoteUpload{to: sboms, requireTLS: true}.expectFailure(t, "registries.plainHTTP", password)
 	})
 	t.Run("a read-only repository fails", func(t *testing.T) {
-		remoteUpload{to: repository("readonly"), sbom: sampleSBOM + "  "}.expectFailure(t, "403", password)
+		remoteUpload{to: repository("readonly"), sbom: scanOf("new")}.expectFailure(t, "403", password)
 	})
 	t.Run("a wrong password fails", func(t *testing.T) {
 		setDockerConfig(t, reg.Host, "stale-password")
@@ -71,4 +67,39 @@ func TestUploadToARegistry(t *testing.T) {
 		setDockerConfig(t, "other.test", password)
 		remoteUpload{to: sboms}.expectFailure(t, "no credentials for "+reg.Host, password)
 	})
+}
+
+// registryOutput starts a registry.
+func registryOutput(t *testing.T) *testOutput {
+	out := &testOutput{}
+	var tags sync.Map
+	reg := registry.Start(t, out.intercept, func(w http.ResponseWriter, r *http.Request) bool {
+		if r.Method != http.MethodPut || !strings.Contains(r.URL.Path, "/manifests/") {
+			return false
+		}
+		_, exists := tags.LoadOrStore(r.URL.Path, true)
+		return exists && out.immutable.Load() && registry.RespondWith("/", http.StatusBadRequest)(w, r)
+	})
+	setDockerConfig(t, reg.Host, "unused")
+	out.destination = output.Destination{Type: kusari.OutputOCI, Root: reg.Host + "/sboms"}
+	out.remove = func(tag string) error {
+		return remote.Delete(testenv.Must(name.ParseReference(out.destination.Root + ":" + tag))(t))
+	}
+	return out
+}
+
+func TestRescansInARegistry(t *testing.T) {
+	testRescans(t, registryOutput)
+	testRemoteFaults(t, registryOutput)
+}
+
+func TestAnSBOMAlwaysGetsTheSameManifest(t *testing.T) {
+	p := newTestPod(t, registryOutput(t))
+	testenv.Check(t, p.store.Put(t.Context(), output.Object{Name: "a", File: "a.json", Data: []byte(sampleSBOM)}))
+
+	ref := testenv.Must(name.ParseReference(p.destination.Root + ":a"))(t)
+	manifest := testenv.Must(remote.Get(ref))(t).Manifest
+	if strings.Contains(string(manifest), "created") {
+		t.Errorf("the manifest depends on the time of the push: %s", manifest)
+	}
 }

@@ -30,6 +30,7 @@ func (u remoteUpload) run(t *testing.T) (*task.Task, Paths, report.Report, error
 	t.Helper()
 	job, paths := newPod(t)
 	job.Output = u.to
+	job.Owner.Name = t.Name()
 	if !u.requireTLS {
 		host, _, _ := strings.Cut(u.to.Root, "/")
 		job.Registries.PlainHTTP = []string{host}

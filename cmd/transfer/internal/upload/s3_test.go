@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stocktake-k8s/stocktake/internal/job/task"
@@ -16,6 +17,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/garage"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
 // setAWSEnv replaces the AWS credentials in the environment with the given variables.
@@ -77,7 +79,12 @@ func always(rejection s3Error) func(*http.Request) *s3Error {
 func TestUploadToS3(t *testing.T) {
 	bucket := startBucket(t)
 	t.Run("finds its credentials", func(t *testing.T) { testCredentials(t, bucket) })
-	t.Run("keeps the existing SBOM only if overwrites are forbidden", func(t *testing.T) { testOverwrites(t, bucket) })
+	t.Run("tells a forbidden overwrite from a failure", func(t *testing.T) { testOverwrites(t, bucket) })
+	t.Run("rescans", func(t *testing.T) {
+		newOutput := func(t *testing.T) *testOutput { return bucketOutput(t, bucket) }
+		testRescans(t, newOutput)
+		testRemoteFaults(t, newOutput)
+	})
 	t.Run("meets the server's requirements", func(t *testing.T) { testServerRequirements(t, bucket) })
 }
 
@@ -132,31 +139,34 @@ func testCredentials(t *testing.T, bucket output.Destination) {
 }
 
 func testOverwrites(t *testing.T, bucket output.Destination) {
-	remoteUpload{to: bucket}.expectStored(t, sampleSBOM)
-	const newer = sampleSBOM + " "
 	accessDenied := s3Error{status: http.StatusForbidden, code: "AccessDenied"}
 
-	t.Run("the server rejects overwrites", func(t *testing.T) {
-		locked := rejectPuts(t, bucket, always(s3Error{status: http.StatusPreconditionFailed, code: "PreconditionFailed"}))
-		remoteUpload{to: locked, sbom: newer}.expectStored(t, sampleSBOM)
-
-		locked.Prefix = "empty"
-		remoteUpload{to: locked}.expectFailure(t, "412 PreconditionFailed", garage.KeyID)
-	})
 	t.Run("the key may only create objects", func(t *testing.T) {
-		createOnly := rejectPuts(t, bucket, func(r *http.Request) *s3Error {
-			if strings.HasSuffix(r.URL.Path, ".json") {
+		p := newTestPod(t, bucketOutput(t, bucket))
+		p.scan(t, scanOf("a"))
+		p.task.Output = rejectPuts(t, p.destination, func(r *http.Request) *s3Error {
+			if strings.HasSuffix(r.URL.Path, p.task.OutFile()) {
 				return &accessDenied
 			}
 			return nil
 		})
-		remoteUpload{to: createOnly, sbom: newer}.expectStored(t, sampleSBOM)
+		p.expectAdded(t, scanOf("b"), atRevisionPath)
 	})
 	t.Run("no write is accepted", func(t *testing.T) {
-		for _, rejection := range []s3Error{accessDenied, {status: http.StatusBadRequest, code: "KMS.NotFoundException"}} {
-			readOnly := rejectPuts(t, bucket, always(rejection))
-			remoteUpload{to: readOnly, sbom: newer}.expectFailure(t, rejection.code, garage.KeyID)
+		for _, rejection := range []s3Error{
+			accessDenied,
+			{status: http.StatusBadRequest, code: "KMS.NotFoundException"},
+			{status: http.StatusPreconditionFailed, code: "PreconditionFailed"},
+		} {
+			remoteUpload{to: rejectPuts(t, bucket, always(rejection))}.expectFailure(t, rejection.code, garage.KeyID)
 		}
+	})
+	t.Run("a revoked key does not pass for one that can only write", func(t *testing.T) {
+		p := newTestPod(t, bucketOutput(t, bucket))
+		p.scan(t, scanOf("a"))
+		t.Setenv("AWS_ACCESS_KEY_ID", "GKrevoked")
+		_, err := Check(t.Context(), p.task, p.paths)
+		expectFailure(t, err, stocktake.ReasonUploadFailed, "403")
 	})
 }
 
@@ -178,6 +188,20 @@ func testServerRequirements(t *testing.T, bucket output.Destination) {
 			return nil
 		})
 		remoteUpload{to: strict}.expectStored(t, sampleSBOM)
+	})
+	t.Run("the server has no conditional writes", func(t *testing.T) {
+		var conditional atomic.Bool
+		old := rejectPuts(t, bucket, func(r *http.Request) *s3Error {
+			if r.Header.Get("If-None-Match") != "*" {
+				return nil
+			}
+			conditional.Store(true)
+			return &s3Error{status: http.StatusNotImplemented, code: "NotImplemented"}
+		})
+		remoteUpload{to: old}.expectStored(t, sampleSBOM)
+		if !conditional.Load() {
+			t.Error("the digest path was written without If-None-Match")
+		}
 	})
 	for _, header := range []string{"Content-Md5", "X-Amz-Checksum-Sha256"} {
 		t.Run("the bucket requires "+header, func(t *testing.T) {

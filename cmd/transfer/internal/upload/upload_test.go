@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"reflect"
 	"strings"
 	"testing"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/job/report"
 	"github.com/stocktake-k8s/stocktake/internal/job/task"
 	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
+	"github.com/stocktake-k8s/stocktake/internal/sbom"
 	"github.com/stocktake-k8s/stocktake/internal/storage/output"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
@@ -33,7 +33,7 @@ func newPod(t *testing.T) (*task.Task, Paths) {
 
 	return &task.Task{
 		Owner:  output.Owner{Cluster: "east", Namespace: "team", Name: "nightly"},
-		Image:  imageref.Source{Refs: []string{"nginx:1.27.0", "nginx:stable"}},
+		Image:  imageref.Source{Refs: []string{"nginx:1.27.0", "nginx:stable"}, Digest: image.ResolvedDigest},
 		Format: kusari.FormatCycloneDX,
 		Output: output.Destination{Type: kusari.OutputPVC, Root: "sboms", Prefix: "a b/$(c)"},
 	}, paths
@@ -58,15 +58,22 @@ func TestAnSBOMIsStoredUnderItsDigestPathAndEachRefPath(t *testing.T) {
 
 	digestPath := "a b/$(c)/by-digest/east/team/nightly/sha256-" + digestHex + ".cdx.json"
 	wantFiles := map[string]string{
-		"a b/$(c)/00baaee.cdx.json": sampleSBOM,
-		"a b/$(c)/3207a00.cdx.json": sampleSBOM,
-		digestPath:                  sampleSBOM,
+		"a b/$(c)/00baaee.cdx.json":      sampleSBOM,
+		"a b/$(c)/3207a00.cdx.json":      sampleSBOM,
+		"a b/$(c)/.00baaee.cdx.json.ref": "nginx:1.27.0",
+		"a b/$(c)/.3207a00.cdx.json.ref": "nginx:stable",
+		digestPath:                       sampleSBOM,
 	}
 	if diff := cmp.Diff(wantFiles, readTree(t, paths.VolumeDir)); diff != "" {
 		t.Errorf("files (-want +got):\n%s", diff)
 	}
-	if want := (report.Stored{Checksum: output.Checksum([]byte(sampleSBOM)), PackageCount: 1}); !reflect.DeepEqual(*result.Stored, want) {
-		t.Errorf("reported %+v, want %+v", result.Stored, want)
+	want := &report.Stored{
+		Checksum:     output.Checksum([]byte(sampleSBOM)),
+		ContentHash:  testenv.Must(sbom.ContentHash([]byte(sampleSBOM)))(t),
+		PackageCount: 1,
+	}
+	if diff := cmp.Diff(want, result.Stored); diff != "" {
+		t.Errorf("report (-want +got):\n%s", diff)
 	}
 }
 

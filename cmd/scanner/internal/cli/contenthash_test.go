@@ -1,0 +1,33 @@
+package cli
+
+import (
+	"bytes"
+	"testing"
+
+	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/layer/layertest"
+	"github.com/stocktake-k8s/stocktake/internal/sbom"
+	"github.com/stocktake-k8s/stocktake/internal/testenv"
+	"github.com/stocktake-k8s/stocktake/internal/testenv/registry"
+)
+
+// A Job relies on this to add nothing to an output after a rescan.
+func TestTwoScansOfOneImageHaveTheSameContentHash(t *testing.T) {
+	ref := pushTar(t, registry.Start(t), layertest.Tar(t,
+		`a/package.json={"name":"a","version":"1.2.3","license":"MIT OR Apache-2.0"}`,
+		"var/lib/dpkg/status=Package: b\nStatus: install ok installed\nVersion: 1\nDepends: c\n\n"+
+			"Package: c\nStatus: install ok installed\nVersion: 2\n\n",
+		"etc/os-release=ID=debian\n"))
+	hash := func(data []byte) string { return testenv.Must(sbom.ContentHash(data))(t) }
+
+	for _, format := range allFormats {
+		first := scanToSBOM(t, format, "--image", ref).data
+		second := scanToSBOM(t, format, "--image", ref).data
+		if bytes.Equal(first, second) || hash(first) != hash(second) {
+			t.Errorf("%s: want other bytes with the same hash, got\n%s\n%s", format, first, second)
+		}
+		// Another image would differ in its digest too, so the package is changed in the SBOM.
+		if changed := bytes.ReplaceAll(second, []byte(`"1.2.3"`), []byte(`"1.2.4"`)); hash(changed) == hash(first) {
+			t.Errorf("%s: the hash ignores a package's version", format)
+		}
+	}
+}
