@@ -38,7 +38,7 @@ type Report struct {
 type Outdated struct {
 	// TagMovedTo is the digest that the tag points to now.
 	TagMovedTo string `json:"tagMovedTo,omitempty"`
-	// Lost is true if the SBOM has been deleted or damaged.
+	// Lost is true if the SBOM has been deleted or damaged, or its bytes are needed and the Job may not read them.
 	Lost bool `json:"lost,omitempty"`
 }
 

@@ -125,7 +125,8 @@ func MarkSBOMLost(
 	status.CopyRequested = false
 	status.Phase = stocktake.PhaseFailed
 	status.Reason = stocktake.ReasonSBOMLost
-	status.Message = lost.Location + " has been deleted or damaged. The image is scanned again while it is in scope."
+	status.Message = lost.Location + " has been deleted or damaged, or cannot be read. " +
+		"The image is scanned again while it is in scope."
 	status.NextRetryAt = new(APITime(lost.CompletedAt.Add(retry.Delay(int(status.Attempts)))))
 
 	status.Failures++

@@ -2,13 +2,33 @@ package cli
 
 import (
 	"bytes"
+	"os"
+	"os/exec"
 	"testing"
 
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/layer/layertest"
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/registry"
+	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 )
+
+const runAsScanner = "RUN_AS_SCANNER"
+
+func TestMain(m *testing.M) {
+	if os.Getenv(runAsScanner) != "" {
+		Command().Main()
+	}
+	m.Run()
+}
+
+// scanInSubprocess scans as a Job does. Within one process, the SPDX 3 library carries the creation time of its first
+// document over into later ones.
+func scanInSubprocess(t *testing.T, format kusari.ScanFormat, ref string) []byte {
+	command := exec.Command(os.Args[0], "sbom", "scan", "--format", string(format), "--image", ref)
+	command.Env = append(os.Environ(), runAsScanner+"=true", "DOCKER_CONFIG="+t.TempDir())
+	return testenv.Must(command.Output())(t)
+}
 
 // A Job relies on this to add nothing to an output after a rescan.
 func TestTwoScansOfOneImageHaveTheSameContentHash(t *testing.T) {
@@ -20,8 +40,8 @@ func TestTwoScansOfOneImageHaveTheSameContentHash(t *testing.T) {
 	hash := func(data []byte) string { return testenv.Must(sbom.ContentHash(data))(t) }
 
 	for _, format := range allFormats {
-		first := scanToSBOM(t, format, "--image", ref).data
-		second := scanToSBOM(t, format, "--image", ref).data
+		first := scanInSubprocess(t, format, ref)
+		second := scanInSubprocess(t, format, ref)
 		if bytes.Equal(first, second) || hash(first) != hash(second) {
 			t.Errorf("%s: want other bytes with the same hash, got\n%s\n%s", format, first, second)
 		}

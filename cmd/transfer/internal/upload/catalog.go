@@ -23,7 +23,7 @@ const (
 	uploadTimeout = 2 * time.Minute
 )
 
-// The tries of a Job on the built-in store outlast a restart of the catalog. Tests shorten these times.
+// The retries outlast a restart of the catalog. Tests shorten these times.
 var (
 	retryPeriod   = 90 * time.Second
 	retryInterval = 3 * time.Second
@@ -56,7 +56,8 @@ func openCatalog(t *task.Task, paths Paths) catalog {
 	return catalog{client: client}
 }
 
-// retry repeats a request to the built-in store while the catalog is unavailable. It returns a *report.Failure.
+// retry repeats a request that is the Job's purpose while the catalog is unavailable. It returns
+// a *report.Failure.
 func (c catalog) retry(ctx context.Context, request func(context.Context) error) error {
 	if c.err != nil {
 		return c.err
@@ -84,52 +85,43 @@ func (c catalog) retry(ctx context.Context, request func(context.Context) error)
 	}
 }
 
-// has asks once whether the catalog stores the previous SBOM.
-func (c catalog) has(ctx context.Context, checksum string) (bool, error) {
+// lacks reports whether the catalog says, when asked once, that it does not store the previous SBOM.
+func (c catalog) lacks(ctx context.Context, checksum string) bool {
 	if c.err != nil {
-		return false, c.err
+		return false
 	}
 	ctx, cancel := context.WithTimeout(ctx, copyTimeout)
 	defer cancel()
-	return c.client.Has(ctx, checksum)
-}
-
-// lacks reports whether the catalog says that it does not store the previous SBOM.
-func (c catalog) lacks(ctx context.Context, checksum string) bool {
-	has, err := c.has(ctx, checksum)
+	has, err := c.client.Has(ctx, checksum)
 	return err == nil && !has
 }
 
-// offer gives the catalog a copy of an SBOM in the scan's own output, and reports whether the catalog has it now.
-// A failure is only logged, because the catalog asks for what it lacks.
-func (c catalog) offer(ctx context.Context, sbom *document, timeout time.Duration) bool {
-	err := c.copy(ctx, sbom, timeout)
+// offer tries once to copy an SBOM in the scan's own output, and reports whether the catalog has it now. A failure is
+// only logged, because the catalog asks for what it lacks.
+func (c catalog) offer(ctx context.Context, sbom *document) (has bool) {
+	ctx, cancel := context.WithTimeout(ctx, copyTimeout)
+	defer cancel()
+	err := c.err
+	if err == nil {
+		has, err = c.copy(ctx, sbom)
+	}
 	if err != nil && !errors.Is(err, errNoCatalog) {
 		fmt.Println("The catalog got no copy:", err)
 	}
-	return err == nil
+	return has
 }
 
-// deliver is like offer for a Job whose purpose is the copy, so that a failure reaches the ImageScan.
-func (c catalog) deliver(ctx context.Context, sbom *document) error {
-	return c.retry(ctx, func(ctx context.Context) error { return c.copy(ctx, sbom, uploadTimeout) })
-}
-
-func (c catalog) copy(ctx context.Context, sbom *document, timeout time.Duration) error {
-	if c.err != nil {
-		return c.err
-	}
+// copy sends an SBOM unless the catalog has it, or its bytes were not read. It reports whether the catalog has it now.
+func (c catalog) copy(ctx context.Context, sbom *document) (has bool, err error) {
+	// A Job may ask only about the previous SBOM.
 	if sbom.Kept {
-		if has, err := c.has(ctx, sbom.Checksum); has || err != nil {
-			return err
-		}
+		has, err = c.client.Has(ctx, sbom.Checksum)
 	}
-	if sbom.data == nil {
-		return errors.New("the output cannot be read")
+	if has || err != nil || sbom.data == nil {
+		return has, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	return c.client.Put(ctx, sbom.Checksum, sbom.data)
+	err = c.client.Put(ctx, sbom.Checksum, sbom.data)
+	return err == nil, err
 }
 
 // offerRecord sends the scan record, if there is one, for an SBOM that the catalog has. A failure is only logged.

@@ -159,7 +159,7 @@ func TestEachFailureOfTheBuiltInStoreIsClassified(t *testing.T) {
 	catalog.fail(http.StatusInsufficientStorage, http.StatusServiceUnavailable)
 	_, err = p.tryScan(t, scanOf("a"))
 	expectFailure(t, err, stocktake.ReasonCatalogUnavailable, "by rule")
-	_, err = Check(t.Context(), p.task, p.paths)
+	_, err = p.tryCheck(t)
 	expectFailure(t, err, stocktake.ReasonCatalogUnavailable, "503")
 
 	p.paths.CatalogDir = t.TempDir()

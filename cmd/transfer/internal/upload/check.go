@@ -15,8 +15,8 @@ import (
 // why the image has to be scanned again.
 func Check(ctx context.Context, t *task.Task, paths Paths) (report.Report, error) {
 	previous := t.Previous
-	if previous == nil {
-		return report.Report{}, report.UsageError("the task has no previous SBOM to check")
+	if !t.Check || previous == nil {
+		return report.Report{}, report.UsageError("the task is not a check of a previous SBOM")
 	}
 
 	digest, err := currentDigest(ctx, t)
@@ -50,7 +50,7 @@ func Check(ctx context.Context, t *task.Task, paths Paths) (report.Report, error
 	return report.Report{Image: image, Stored: &kept.Stored}, nil
 }
 
-// currentDigest returns what the image resolves to now. Only an image without a digest can change.
+// currentDigest returns what the image resolves to now. An image with a digest, or a copy, needs no lookup.
 func currentDigest(ctx context.Context, t *task.Task) (string, error) {
 	if !t.UsesRegistry() {
 		return t.Previous.ResolvedDigest, nil
@@ -64,16 +64,21 @@ func currentDigest(ctx context.Context, t *task.Task) (string, error) {
 
 // confirmInCatalog returns the previous SBOM, or nil if the built-in store has lost it.
 func confirmInCatalog(ctx context.Context, t *task.Task, paths Paths) (*document, error) {
-	catalog := openCatalog(t, paths)
+	return copyToCatalog(ctx, openCatalog(t, paths), keepUnread(t.Previous))
+}
+
+// copyToCatalog returns the previous SBOM once the catalog has it. It returns nil if the catalog lacks it and its
+// bytes were not read.
+func copyToCatalog(ctx context.Context, catalog catalog, kept *document) (*document, error) {
 	var has bool
 	err := catalog.retry(ctx, func(ctx context.Context) (err error) {
-		has, err = catalog.client.Has(ctx, t.Previous.Checksum)
+		has, err = catalog.copy(ctx, kept)
 		return err
 	})
 	if !has {
 		return nil, err
 	}
-	return keepUnread(t.Previous), nil
+	return kept, nil
 }
 
 // confirmInOutput returns the previous SBOM, or nil if only a scan can provide it. It also copies the SBOM to the ref
@@ -87,24 +92,26 @@ func confirmInOutput(ctx context.Context, t *task.Task, paths Paths) (*document,
 	switch {
 	case err != nil:
 		return nil, err
+	case state == unreadable && t.Copy:
+		return copyToCatalog(ctx, out.catalog, keepUnread(t.Previous))
 	case state == unreadable:
 		return out.confirmUnread(ctx), nil
 	case kept == nil:
 		return nil, nil
 	case t.Copy:
-		return kept, out.catalog.deliver(ctx, kept)
+		return copyToCatalog(ctx, out.catalog, kept)
 	}
 
 	kept.RefCollisions, err = refWriter{scanOutput: out, sbom: kept}.writeAll(ctx)
 	if err != nil {
 		return nil, err
 	}
-	out.catalog.offer(ctx, kept, uploadTimeout)
+	out.catalog.offer(ctx, kept)
 	return kept, nil
 }
 
 // confirmUnread takes the previous SBOM on trust, unless a new ref or the catalog needs its bytes. It then returns
-// nil. The scan that follows writes the ref path, and gives the catalog a new revision if it still lacks this one.
+// nil, because the scan that follows gives both a new revision.
 func (o *scanOutput) confirmUnread(ctx context.Context) *document {
 	hasNewRef := slices.ContainsFunc(o.task.Image.Refs, func(ref string) bool { return !o.wasWritten(ref) })
 	if hasNewRef || o.catalog.lacks(ctx, o.previous.Checksum) {

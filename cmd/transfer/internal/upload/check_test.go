@@ -1,6 +1,7 @@
 package upload
 
 import (
+	"net/http"
 	"testing"
 
 	"github.com/stocktake-k8s/stocktake/internal/job/report"
@@ -24,9 +25,29 @@ func TestACheckLooksUpTheTagOfAnImageWithoutADigest(t *testing.T) {
 	p.expectOutdated(t, report.Outdated{TagMovedTo: moved})
 
 	p.task.Image.Refs = []string{reg.Host + "/app:deleted"}
-	_, err := Check(t.Context(), p.task, p.paths)
+	_, err := p.tryCheck(t)
 	expectFailure(t, err, stocktake.ReasonNotFound, "404")
 
 	p.task.Image.Digest = digest
 	p.expectConfirmed(t)
+}
+
+func TestACopyLooksUpNoTagAndFailsUnlessTheCatalogGetsTheSBOM(t *testing.T) {
+	p := newTestPod(t, registryOutput(t))
+	p.task.Image = imageref.Source{Refs: []string{registry.Start(t).Host + "/app:deleted"}}
+	p.scan(t, sampleSBOM)
+	catalog := p.startCatalog(t)
+	p.task.Copy = true
+
+	catalog.fail(0, http.StatusRequestEntityTooLarge)
+	_, err := p.tryCheck(t)
+	expectFailure(t, err, stocktake.ReasonUploadFailed, "refused it: by rule")
+
+	p.expectUnchanged(t, sampleSBOM, func() { p.expectConfirmed(t) })
+	catalog.expectSBOMs(t, sampleSBOM)
+
+	p.writeOnly.Store(true)
+	p.expectConfirmed(t)
+	catalog.wipe()
+	p.expectOutdated(t, lost)
 }

@@ -48,10 +48,14 @@ func (p *testPod) scan(t *testing.T, sbom string) *report.Stored {
 	return p.remember(testenv.Must(p.tryScan(t, sbom))(t)).Stored
 }
 
+func (p *testPod) tryCheck(t *testing.T) (report.Report, error) {
+	p.task.Check = true
+	return Check(t.Context(), p.task, p.paths)
+}
+
 func (p *testPod) check(t *testing.T) report.Report {
 	t.Helper()
-	p.task.Check = true
-	return p.remember(testenv.Must(Check(t.Context(), p.task, p.paths))(t))
+	return p.remember(testenv.Must(p.tryCheck(t))(t))
 }
 
 func (p *testPod) remember(result report.Report) report.Report {

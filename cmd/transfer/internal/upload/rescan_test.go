@@ -188,7 +188,7 @@ var faultScenarios = map[string]scenario{
 			p.broken.Store(true)
 			defer p.broken.Store(false)
 			_, scanErr := p.tryScan(t, scanOf("a"))
-			_, checkErr := Check(t.Context(), p.task, p.paths)
+			_, checkErr := p.tryCheck(t)
 			for _, err := range []error{scanErr, checkErr} {
 				if err == nil || report.Classify(err, stocktake.ReasonUploadFailed).Permanent {
 					t.Errorf("got %v, want a transient failure", err)

@@ -165,7 +165,7 @@ func testOverwrites(t *testing.T, bucket output.Destination) {
 		p := newTestPod(t, bucketOutput(t, bucket))
 		p.scan(t, scanOf("a"))
 		t.Setenv("AWS_ACCESS_KEY_ID", "GKrevoked")
-		_, err := Check(t.Context(), p.task, p.paths)
+		_, err := p.tryCheck(t)
 		expectFailure(t, err, stocktake.ReasonUploadFailed, "403")
 	})
 }

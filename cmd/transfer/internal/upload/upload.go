@@ -146,7 +146,7 @@ func storeInOutput(
 		return nil, err
 	}
 
-	if out.catalog.offer(ctx, stored, copyTimeout) {
+	if out.catalog.offer(ctx, stored) {
 		out.catalog.offerRecord(ctx, stored.Checksum, paths.RecordFile)
 	}
 	return stored, nil
