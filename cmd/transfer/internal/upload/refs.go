@@ -133,7 +133,6 @@ func (o *scanOutput) collidedBefore(ref string) bool {
 		return false
 	}
 	hash := imageref.Hash(ref)
-	return slices.Contains(o.previous.RefCollisions, hash) || slices.ContainsFunc(o.previous.Refs, func(other string) bool {
-		return imageref.Hash(other) == hash && !o.wasWritten(ref)
-	})
+	hashTaken := slices.ContainsFunc(o.previous.Refs, func(other string) bool { return imageref.Hash(other) == hash })
+	return slices.Contains(o.previous.RefCollisions, hash) || (hashTaken && !o.wasWritten(ref))
 }
