@@ -30,7 +30,10 @@ func (s *scenario) awaitConvergence() time.Duration {
 		}
 		return errors.Join(errs...)
 	})
-	return time.Since(start)
+	recovery := time.Since(start)
+
+	testenv.Within(s.t, recoveryTimeout, s.checkEventLocations)
+	return recovery
 }
 
 // checkConverged returns an error unless the scan's status and ImageScans match the running pods, and the last
@@ -115,6 +118,7 @@ func (s *scenario) checkNoWritesWhenIdle() {
 		s.Rescan(s.t, scan)
 	}
 	s.awaitConvergence()
+	s.awaitAllSearched()
 
 	testenv.Within(s.t, recoveryTimeout, func() error {
 		before := testenv.Must(s.ControlPlane.Writes())(s.t)

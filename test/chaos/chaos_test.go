@@ -2,11 +2,13 @@
 //
 //   - Every running image is scanned, and status converges on the running images after the last fault.
 //   - Status lists only SBOMs that were written, and a Ready scan omits no running image.
+//   - Each location in an ImageScan or an event holds an SBOM with its checksum, to the end of the test.
+//   - The catalog ends up searching every running image.
 //   - An image that was scanned successfully gets no second Job in the same run.
 //   - The limit on concurrent Jobs holds, and an idle system does not write to the API server.
 //   - No registry password appears in a log, in NATS's files or in an object other than a Secret.
 //
-// The services, the API server and a three-server NATS cluster are real. The node is simulated.
+// The services, the catalog, the API server and a three-server NATS cluster are real. The node is simulated.
 package chaos
 
 import (
@@ -49,6 +51,7 @@ func TestInvariantsHoldUnderFaults(t *testing.T) {
 	slowestRecovery := s.injectFaults(*faultCount)
 
 	s.checkNoWritesWhenIdle()
+	s.checker.checkNothingWasOverwritten()
 	s.checkNoPasswordLeak()
 	if peak := s.peakActiveJobs(); peak > maxJobs+1 {
 		t.Errorf("%d Jobs were active at once, but the limit is %d", peak, maxJobs)

@@ -23,6 +23,8 @@ import (
 // were written, and it compares every write to a NamespaceScan or an ImageScan with those SBOMs.
 type checker struct {
 	t *testing.T
+	// pvcDir and catalogDir hold the files behind pvc:// and catalog:// locations.
+	pvcDir, catalogDir string
 
 	mu sync.Mutex
 	// running is true for each ref that has a pod.
@@ -33,8 +35,10 @@ type checker struct {
 	succeeded map[refInRun]bool
 	// extraJobs has an entry for each repeated Job that a ref is allowed. The entry is the last run it applies to.
 	extraJobs map[string][]int64
-	// sboms simulates the output. It says which image each SBOM describes.
+	// sboms says which image each stored SBOM describes.
 	sboms map[locationInRun]imageID
+	// checksums holds the checksum that was published for each location.
+	checksums map[string]string
 	// lastStatus holds each NamespaceScan's latest status as JSON, by name.
 	lastStatus map[string]string
 
@@ -66,9 +70,12 @@ type imageID struct {
 }
 
 // startChecker runs a checker until the test ends.
-func startChecker(t *testing.T, cluster *rig.Rig) *checker {
+func startChecker(t *testing.T, cluster *rig.Rig, catalog *rig.Catalog) *checker {
 	c := &checker{
 		t:            t,
+		pvcDir:       t.TempDir(),
+		catalogDir:   catalog.Data,
+		checksums:    map[string]string{},
 		running:      map[string]bool{},
 		firstInScope: map[string]observation{},
 		succeeded:    map[refInRun]bool{},
@@ -92,7 +99,8 @@ func startChecker(t *testing.T, cluster *rig.Rig) *checker {
 func (c *checker) summary() string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return fmt.Sprintf("%d Jobs and %d writes were checked", c.jobsChecked, c.writesChecked)
+	return fmt.Sprintf("%d Jobs, %d writes and %d stored SBOMs were checked",
+		c.jobsChecked, c.writesChecked, len(c.checksums))
 }
 
 func (c *checker) setRunning(ref string, running bool) {
@@ -146,6 +154,7 @@ func (c *checker) checkSBOMExists(imageScan *stocktake.ImageScan) {
 		return
 	}
 
+	c.checkStored(sbom.Location, sbom.Checksum)
 	want := imageID{digest: standin.Digest(imageScan.Spec.Refs[0]), platform: sbom.Platform}
 	if c.sboms[locationInRun{location: sbom.Location, run: sbom.Run}] != want {
 		c.t.Errorf("the ImageScan %s reports an SBOM that no Job wrote: %+v", imageScan.Name, sbom)

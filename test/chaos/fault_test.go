@@ -33,6 +33,7 @@ var faults = []fault{
 	{name: "disconnect the API server", inject: disconnectAPIServer},
 	{name: "delete a Job", inject: deleteJob},
 	{name: "delete an ImageScan", inject: deleteImageScan},
+	{name: "kill", inject: killCatalog},
 }
 
 func killLeaderOf(service string) func(*scenario) string {
@@ -40,6 +41,18 @@ func killLeaderOf(service string) func(*scenario) string {
 		s.leader(service).Kill()
 		return "the " + service
 	}
+}
+
+// killCatalog lets Jobs on both kinds of output run into the outage.
+func killCatalog(s *scenario) string {
+	for _, scan := range s.scans {
+		s.Rescan(s.t, scan)
+	}
+	s.runFor(0, 2*jobDuration)
+	s.catalog.Kill()
+	s.runFor(time.Second, 4*time.Second)
+	testenv.Check(s.t, s.catalog.Start())
+	return "the catalog"
 }
 
 // freezeLeader suspends a leader for longer than its Lease, so that it resumes as a stale leader.

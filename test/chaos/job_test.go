@@ -18,6 +18,9 @@ const jobDuration = 700 * time.Millisecond
 
 // simulateJob stands in for the scanner. A Job that is deleted before it finishes writes no SBOM.
 func (c *checker) simulateJob(ctx context.Context, job *batchv1.Job, jobTask *task.Task) standin.Outcome {
+	if jobTask.Check {
+		return standin.Outcome{}
+	}
 	outcome := outcomeOf(jobTask)
 	succeeds := outcome.Failure == nil
 	c.checkNotDuplicate(job.Name, jobTask, succeeds)
@@ -28,7 +31,8 @@ func (c *checker) simulateJob(ctx context.Context, job *batchv1.Job, jobTask *ta
 	}
 
 	if succeeds && ctx.Err() == nil {
-		c.writeSBOM(jobTask)
+		outcome = c.store(jobTask, standin.SBOM(string(job.UID)))
+		outcome.Uploaded = func(result report.Report) { c.recordUpload(jobTask, result) }
 	}
 	return outcome
 }
@@ -75,12 +79,18 @@ func (c *checker) allowExtraJob(ref string, lastRun int64) {
 	c.extraJobs[ref] = append(c.extraJobs[ref], lastRun)
 }
 
-func (c *checker) writeSBOM(jobTask *task.Task) {
-	image := imageID{digest: standin.Digest(jobTask.Image.Refs[0]), platform: jobTask.Image.Platform}
-	location := jobTask.Output.Location(jobTask.DigestPath(image.digest))
-
+// recordUpload notes where a Job stored its SBOM. If the catalog did not take it, the image needs another Job.
+func (c *checker) recordUpload(jobTask *task.Task, result report.Report) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	ref := jobTask.Image.Refs[0]
+	if result.Failure != nil {
+		c.succeeded[refInRun{ref: ref, run: jobTask.Run}] = false
+		return
+	}
+
+	image := imageID{digest: standin.Digest(ref), platform: jobTask.Image.Platform}
+	location := jobTask.Location(image.digest, result.Stored)
 	c.sboms[locationInRun{location: location, run: jobTask.Run}] = image
 	c.sboms[locationInRun{location: location, run: anyRun}] = image
 }

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -43,6 +45,8 @@ const (
 	initialPods = 3
 	// absentNamespace has one more pod after those, which runs the absent image.
 	absentNamespace = "team-0"
+	// builtInNamespace has a scan with only a target. The other scans write to a PVC that the catalog cannot read.
+	builtInNamespace = "team-2"
 	// churn never removes the first permanentPods pods of a namespace, which include the absent image's pod.
 	permanentPods       = initialPods + 1
 	maxPodsPerNamespace = 6
@@ -55,6 +59,7 @@ type scenario struct {
 	// random is the source of every choice. A seed reproduces a run only while the order of the draws is the same.
 	random         *rand.Rand
 	checker        *checker
+	catalog        *rig.Catalog
 	peakActiveJobs func() int
 
 	scans []*kusari.NamespaceScan
@@ -64,11 +69,14 @@ type scenario struct {
 }
 
 func newScenario(t *testing.T, cluster *rig.Rig, random *rand.Rand) *scenario {
+	catalog := cluster.StartCatalog(t, "--verify-every=3s")
+	testenv.Check(t, os.Remove(filepath.Join(catalog.PVCDir, "sboms")))
 	s := &scenario{
+		catalog:        catalog,
 		Rig:            cluster,
 		t:              t,
 		random:         random,
-		checker:        startChecker(t, cluster),
+		checker:        startChecker(t, cluster, catalog),
 		peakActiveJobs: cluster.Jobs.WatchPeak(),
 		pods:           map[string][]*corev1.Pod{},
 	}
@@ -83,6 +91,9 @@ func newScenario(t *testing.T, cluster *rig.Rig, random *rand.Rand) *scenario {
 func (s *scenario) addNamespace(namespace string) {
 	ctx := s.t.Context()
 	scan := harness.NewScan(namespace)
+	if namespace == builtInNamespace {
+		scan.Spec = kusari.NamespaceScanSpec{Target: scan.Spec.Target}
+	}
 	testenv.Check(s.t, errors.Join(
 		s.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}),
 		s.Create(ctx, harness.NewPullSecret(namespace, pullSecretName, "reg.test", password)),

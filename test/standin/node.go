@@ -37,6 +37,8 @@ type Outcome struct {
 	SBOM []byte
 	// Kept makes a scan keep the task's previous SBOM, and Revision makes it report the revision path.
 	Kept, Revision bool
+	// Uploaded, if set, gets the report of the upload before the dispatcher can see it.
+	Uploaded func(report.Report)
 	// Outdated, if set, is what a check finds.
 	Outdated *report.Outdated
 	// Retrying keeps the Job active after its Failure, as during the backoff after a second failed pod.
@@ -151,6 +153,9 @@ func (n *Node) runJob(ctx, jobCtx context.Context, job *batchv1.Job) {
 	if outcome.reachesUpload() && jobCtx.Err() == nil {
 		result = n.upload(jobCtx, pod, t, outcome)
 		outcome.Failure = result.Failure
+		if outcome.Uploaded != nil {
+			outcome.Uploaded(result)
+		}
 	}
 
 	// Each of these outcomes leaves the Job active until the dispatcher stops or deletes it.

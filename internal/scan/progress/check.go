@@ -1,8 +1,6 @@
 package progress
 
 import (
-	"time"
-
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/backoff"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
@@ -34,22 +32,11 @@ func applyCopy(status *stocktake.ImageScanStatus, job *statemsg.Job, retry backo
 
 	status.MemoryLimit = max(status.MemoryLimit, job.NextMemoryLimit)
 	if catalogWasUnavailable(job) {
-		status.NextRetryAt = repeatAt(status.Deferrals, job.FinishedAt, retry)
+		status.NextRetryAt = deferredUntil(status.Deferrals, job, retry)
 	} else {
 		status.NextRetryAt = new(APITime(job.FinishedAt.Add(retry.Delay(int(status.Attempts)))))
 	}
 	if job.Problem != nil && !imageFailed {
 		status.Message = "The SBOM has not been copied to the catalog yet: " + job.Problem.Message
 	}
-}
-
-// RequestCopy returns the status of an image whose SBOM the catalog has asked for.
-func RequestCopy(
-	status stocktake.ImageScanStatus, now time.Time, retry backoff.Exponential,
-) stocktake.ImageScanStatus {
-	if !status.CopyRequested && status.NextRetryAt == nil {
-		status.NextRetryAt = repeatAt(status.Attempts, now, retry)
-	}
-	status.CopyRequested = true
-	return status
 }

@@ -15,9 +15,9 @@ import (
 const (
 	// maxLostAttempts is the last attempt of a run at which a lost result is retried without a backoff.
 	maxLostAttempts = 3
-	// maxPromptRepeats is how many Jobs of a run may be repeated at once for the catalog's sake. Later ones wait,
-	// because a catalog that only the dispatcher can reach would otherwise cause Jobs without end.
-	maxPromptRepeats = 3
+	// maxPromptDeferrals is how often in a run a Job is repeated as soon as the catalog is ready. Later ones wait,
+	// because a catalog that only the dispatcher can reach would otherwise cause pulls without end.
+	maxPromptDeferrals = 3
 	// maxStoredRefs bounds status.sbom.refs for an image that gains and loses refs throughout a long run.
 	maxStoredRefs = 400
 )
@@ -74,12 +74,12 @@ func catalogWasUnavailable(job *statemsg.Job) bool {
 	return job.Problem != nil && job.Problem.Reason == string(stocktake.ReasonCatalogUnavailable)
 }
 
-// repeatAt returns when a Job may be repeated after count earlier ones, or nil if it need not wait.
-func repeatAt(count int32, from time.Time, retry backoff.Exponential) *metav1.Time {
-	if count <= maxPromptRepeats {
+// deferredUntil returns when a Job that found the catalog unavailable may be repeated, or nil if it need not wait.
+func deferredUntil(deferrals int32, job *statemsg.Job, retry backoff.Exponential) *metav1.Time {
+	if deferrals <= maxPromptDeferrals {
 		return nil
 	}
-	return new(APITime(from.Add(retry.Delay(int(count - maxPromptRepeats)))))
+	return new(APITime(job.FinishedAt.Add(retry.Delay(int(deferrals - maxPromptDeferrals)))))
 }
 
 // countAttempt counts a Job that a rate limit or the catalog stopped as a deferral, and any other as an attempt.
@@ -103,7 +103,7 @@ func applyProblem(
 		// Running out of memory is not a failure while the limit can still be raised.
 		status.MemoryLimit = job.NextMemoryLimit
 	case catalogWasUnavailable(job):
-		status.NextRetryAt = repeatAt(status.Deferrals, job.FinishedAt, retry)
+		status.NextRetryAt = deferredUntil(status.Deferrals, job, retry)
 	case job.RateLimit != nil:
 		status.Reason = stocktake.Reason(problem.Reason)
 		status.PausedRegistry = job.RateLimit.Registry

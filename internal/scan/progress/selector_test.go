@@ -64,7 +64,7 @@ func succeeds(h *history)                    { h.finish("", "") }
 func failsWith(reason stocktake.Reason) step { return func(h *history) { h.finish(reason, "") } }
 func movesTo(digest string) step             { return func(h *history) { h.finish("", digest) } }
 func getsRef(h *history)                     { h.image.Refs = []string{"a", "b"} }
-func isWanted(h *history)                    { h.status = RequestCopy(h.status, start, testBackoff) }
+func isWanted(h *history)                    { h.status.CopyRequested = true }
 func leaves(h *history)                      { h.image.GoneSince = start.Add(-time.Hour) }
 func hasSchedule(h *history)                 { h.run.Checks = false }
 func rescanFails(h *history)                 { h.status = ApplyJob(h.status, notFound(2, 1), testBackoff) }

@@ -63,8 +63,8 @@ type NamespaceScanSpec struct {
 	Output Output `json:"output,omitzero"`
 	// If true, no new run and no new Job starts. Running Jobs continue.
 	Suspend bool `json:"suspend,omitempty"`
-	// `Always`, the default, scans everything in each run. `IfChanged` skips a digest that has an
-	// SBOM from the same scanner, format and output, except in a requested run.
+	// `Always`, the default with a schedule, scans everything in each run. `IfChanged`, the default without one,
+	// skips a digest that has an SBOM from the same scanner, format and output, except in a requested run.
 	RescanPolicy RescanPolicy `json:"rescanPolicy,omitempty"`
 	// Settings for this scan's Jobs, which override the chart's `jobs` values.
 	Job *JobSettings `json:"job,omitempty"`

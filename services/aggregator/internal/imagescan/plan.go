@@ -65,7 +65,7 @@ func Plan(policy Policy, in Input) (changes []Change, nextExpiry time.Time) {
 		}
 	}
 
-	p.requestCopies(desired)
+	requestCopies(desired)
 	p.dropLostSBOMs(desired)
 	if in.Authoritative {
 		reuseTagSBOMs(desired, in.Run, p.jobsByImage)

@@ -36,11 +36,11 @@ func takeAnnotation(imageScan *stocktake.ImageScan, name string) (applies bool) 
 }
 
 // requestCopies handles the annotation with which the catalog asks for an SBOM that it cannot read.
-func (p *planner) requestCopies(imageScans progress.ImageScans) {
+func requestCopies(imageScans progress.ImageScans) {
 	for _, imageScan := range imageScans {
 		wanted := takeAnnotation(imageScan, stocktake.SBOMWantedAnnotation)
 		if wanted {
-			imageScan.Status = progress.RequestCopy(imageScan.Status, p.Now, p.Backoff)
+			imageScan.Status.CopyRequested = true
 		}
 	}
 }

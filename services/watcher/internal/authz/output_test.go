@@ -137,6 +137,10 @@ output:
 	}
 }
 
+func TestTheBuiltInStoreNeedsNoGrant(t *testing.T) {
+	checkAllowed(t, newPolicy().authorize(newScan(t, tenant, `output: {type: catalog}`)))
+}
+
 func TestTheFirstMatchingGrantSetsThePrefix(t *testing.T) {
 	p := newPolicy(grantAnyOutput("first"), grantAnyOutput("second"))
 	if got := outputPath(t, p.authorize(newScan(t, tenant, pvcOutput("")))); got != "sboms/first" {

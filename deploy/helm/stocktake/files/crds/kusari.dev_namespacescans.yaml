@@ -298,8 +298,8 @@ spec:
                 type: object
               rescanPolicy:
                 description: |-
-                  `Always`, the default, scans everything in each run. `IfChanged` skips a digest that has an
-                  SBOM from the same scanner, format and output, except in a requested run.
+                  `Always`, the default with a schedule, scans everything in each run. `IfChanged`, the default without one,
+                  skips a digest that has an SBOM from the same scanner, format and output, except in a requested run.
                 enum:
                 - Always
                 - IfChanged
