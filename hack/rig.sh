@@ -9,7 +9,7 @@ cd "$ROOT"
 hack/tools.sh kube-apiserver etcd kubectl helm
 
 # With the Makefile's flags and directory, a program that `make build` has linked is not linked again.
-programs=(./cmd/natsinit ./cmd/kubectl-sbom ./addons/...)
+programs=(./cmd/natsinit ./cmd/kubectl-sbom ./cmd/transfer ./addons/...)
 if [[ ${RACE:-} == no ]]; then
   bin=$LOCAL/test/plain
   programs+=(./services/...)

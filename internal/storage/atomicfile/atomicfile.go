@@ -25,7 +25,8 @@ func CreateIn(root *os.Root, name string, fill func(io.Writer) error) error {
 
 // renameExclusively is atomic on a file system with hard links. On others, it looks before it renames.
 func renameExclusively(root *os.Root, from, to string) error {
-	if root.Link(from, to) == nil {
+	linkErr := root.Link(from, to)
+	if linkErr == nil {
 		return root.Remove(from)
 	}
 	if _, err := root.Lstat(to); err == nil {

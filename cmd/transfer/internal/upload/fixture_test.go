@@ -94,7 +94,8 @@ func bucketOutput(t *testing.T, bucket output.Destination) *testOutput {
 			return
 		}
 		if r.Method == http.MethodPut {
-			if _, exists := keys.LoadOrStore(r.URL.Path, true); exists && out.immutable.Load() {
+			_, exists := keys.LoadOrStore(r.URL.Path, true)
+			if exists && out.immutable.Load() {
 				w.WriteHeader(http.StatusPreconditionFailed)
 				return
 			}

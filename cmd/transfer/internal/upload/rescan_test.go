@@ -115,27 +115,28 @@ var checkScenarios = map[string]scenario{
 	},
 }
 
-func (p *testPod) expectCollision(t *testing.T, owner, sbom string) {
+// expectCollision checks that the collision was reported, and what the path of oneRef holds.
+func (p *testPod) expectCollision(t *testing.T, sbom string) {
 	t.Helper()
 	if got := p.task.Previous.RefCollisions; !slices.Equal(got, []string{sharedHash}) {
 		t.Errorf("got the collisions %q, want %s", got, sharedHash)
 	}
-	p.expectHolds(t, p.refPath(owner), sbom)
+	p.expectHolds(t, p.refPath(oneRef), sbom)
 }
 
 var collisionScenarios = map[string]scenario{
 	"a colliding ref of another image is reported": func(t *testing.T, p *testPod, first string) {
 		p.task.Owner.Name, p.task.Image.Refs = "another", []string{collidingRef}
 		p.expectAdded(t, scanOf("b"), atDigestPath)
-		p.expectCollision(t, oneRef, first)
+		p.expectCollision(t, first)
 		p.expectConfirmed(t)
-		p.expectCollision(t, oneRef, first)
+		p.expectCollision(t, first)
 	},
 	"of two colliding refs in one Job, the owner is still written": func(t *testing.T, p *testPod, _ string) {
 		second := scanOf("b")
 		p.task.Image.Refs = []string{collidingRef, oneRef}
 		p.scan(t, second)
-		p.expectCollision(t, oneRef, second)
+		p.expectCollision(t, second)
 	},
 	"white space around a ref is no collision": func(t *testing.T, p *testPod, _ string) {
 		p.task.Image.Refs = []string{oneRef + " ", oneRef}
@@ -172,7 +173,7 @@ var faultScenarios = map[string]scenario{
 		second := scanOf("a")
 		p.scan(t, second)
 		p.expectHolds(t, p.refPath("late:1"), second)
-		p.expectCollision(t, oneRef, first)
+		p.expectCollision(t, first)
 	},
 	"write-only credentials add a revision for a catalog that lacks the SBOM": func(t *testing.T, p *testPod, _ string) {
 		p.writeOnly.Store(true)
