@@ -56,3 +56,12 @@ func TestProgramsLinkOnlyWhatTheyNeed(t *testing.T) {
 		}
 	}
 }
+
+func TestCatalogQueriesKnowNeitherHTTPNorTheKubernetesCache(t *testing.T) {
+	forbidden := regexp.MustCompile(`^net/http|controller-runtime|client-go|/(web|ingest|clusterstate|scanindex)$`)
+	for _, imported := range listImports(t, "./services/catalog/internal/query", "Imports") {
+		if forbidden.MatchString(imported) {
+			t.Errorf("package query imports %s", imported)
+		}
+	}
+}

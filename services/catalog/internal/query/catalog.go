@@ -8,7 +8,7 @@
 //     no pod are linked to an image through their template (idle.go).
 //  2. It collects the gaps, which are all that could hide a match: images that cannot be searched (gaps.go), and
 //     blocked scans and uncovered namespaces (scope.go).
-//  3. It looks up the packages in the index, and finds the images that contain them (matches.go).
+//  3. It looks up the packages in the index, and finds the images that contain them (matches.go, postings.go).
 //  4. It passes the number of matching images and the gaps to inventory.Decide, which returns the verdict.
 //
 // Workloads always come from the State and never from the index, so a workload that has switched to another image is

@@ -24,6 +24,7 @@ type search struct {
 	query *match.Query
 	// images holds the images in the requested namespace that the caller may see.
 	images []*usedImage
+	finder *imageFinder
 
 	// candidates holds the packages in the index that could match. They may be in any image, visible or not.
 	candidates []index.Entry
@@ -33,32 +34,45 @@ type search struct {
 
 // Find returns the workloads that run a matching package, what could not be searched, and the verdict.
 func (v *View) Find(ctx context.Context, request catalogapi.Query) (*catalogapi.FindResult, error) {
+	result, matching, err := v.find(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	result.Images = make([]catalogapi.Image, len(matching))
+	for i, image := range matching {
+		result.Images[i] = image.asMatch(request.Namespace)
+	}
+	return result, nil
+}
+
+// find returns the result without its Images, and the images that belong there.
+func (v *View) find(ctx context.Context, request catalogapi.Query) (*catalogapi.FindResult, []*usedImage, error) {
 	query, err := match.Parse(request.Package, request.Version, request.Licenses)
 	if err != nil {
-		return nil, badRequest(err)
+		return nil, nil, badRequest(err)
 	}
 	if err := v.validateNamespace(request.Namespace); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 
 	images, gaps := v.imagesAndGaps(request.Namespace)
-	s := &search{index: v.catalog.Index, query: query, images: images}
+	s := &search{index: v.catalog.Index, query: query, images: images, finder: newImageFinder(v.postings, images)}
 	if err := s.loadCandidates(ctx); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	// A query that looks mistaken gets an error, so that it cannot be answered with "no".
 	if err := query.Check(sync.OnceValue(s.visibleCandidates)); err != nil {
-		return nil, badRequest(err)
+		return nil, nil, badRequest(err)
 	}
 
-	result := &catalogapi.FindResult{Matches: findMatches(s.candidates, query.Match, images), Gaps: gaps}
+	result := &catalogapi.FindResult{Matches: s.findMatches(s.candidates, query.Match), Gaps: gaps}
 	result.InScope = request.InScope
 	if err := s.addQueryGaps(ctx, result); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	attachImages(result, images)
-	result.Verdict = inventory.Decide(len(result.Images), result.Gaps)
-	return result, nil
+	matching := keepMatching(images, result.Matches)
+	result.Verdict = inventory.Decide(len(matching), result.Gaps)
+	return result, matching, nil
 }
 
 // validateNamespace rejects a mistyped namespace. It reveals whether a namespace exists only to a caller who may list
@@ -93,7 +107,7 @@ func (s *search) loadCandidates(ctx context.Context) error {
 // that the caller may not read.
 func (s *search) visibleCandidates() []sbom.Package {
 	var packages []sbom.Package
-	for _, m := range findMatches(s.candidates, matchAll, s.images) {
+	for _, m := range s.findMatches(s.candidates, matchAll) {
 		packages = append(packages, m.Package)
 	}
 	return packages
@@ -124,7 +138,7 @@ func (s *search) countUnknownLicenses() int {
 	if s.candidatesByName {
 		hasLicense := func(entry index.Entry) bool { return len(entry.Licenses) > 0 }
 		unlicensed := slices.DeleteFunc(slices.Clone(s.candidates), hasLicense)
-		for _, m := range findMatches(unlicensed, s.query.MatchIgnoringLicense, s.images) {
+		for _, m := range s.findMatches(unlicensed, s.query.MatchIgnoringLicense) {
 			count += len(sortedUnique(m.Images))
 		}
 		return count
@@ -152,7 +166,7 @@ func (s *search) similarNames(ctx context.Context) ([]string, error) {
 	entries = slices.CompactFunc(entries, func(a, b index.Entry) bool { return a.ID == b.ID })
 
 	var candidates []match.Candidate
-	for _, m := range findMatches(entries, matchAll, s.images) {
+	for _, m := range s.findMatches(entries, matchAll) {
 		candidates = append(candidates, match.Candidate{Package: m.Package, Images: m.Images})
 	}
 	var names []string

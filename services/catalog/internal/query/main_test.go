@@ -1,6 +1,8 @@
 package query_test
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"testing"
 
@@ -121,8 +123,16 @@ func runVerdictCases(t *testing.T, cases []verdictCase) {
 	t.Helper()
 	for _, tc := range cases {
 		t.Run(tc.name, func(t *testing.T) {
-			result := testenv.Must(tc.cluster.View(t, tc.caller).Find(t.Context(), tc.query))(t)
+			view := tc.cluster.View(t, tc.caller)
+			result := testenv.Must(view.Find(t.Context(), tc.query))(t)
 			assertEqual(t, tc.want, outcomeOf(result))
+
+			var want, got any
+			testenv.Check(t, json.Unmarshal(testenv.Must(json.Marshal(result))(t), &want))
+			testenv.Check(t, json.Unmarshal(bytes.Join(testenv.Must(view.FindJSON(t.Context(), tc.query))(t), nil), &got))
+			if diff := cmp.Diff(want, got); diff != "" {
+				t.Errorf("FindJSON differs from Find (-want +got):\n%s", diff)
+			}
 		})
 	}
 }

@@ -11,34 +11,20 @@ import (
 )
 
 // findMatches returns the entries that matcher accepts and that at least one image contains. In the result,
-// Match.Images holds indexes into images. It sorts entries in place.
-func findMatches(entries []index.Entry, matcher func(sbom.Package) match.Kind, images []*usedImage) []catalogapi.Match {
-	slices.SortFunc(entries, compareEntryIDs)
-
-	// ids[i] is the ID of the package in matches[i].
-	var (
-		ids     []index.ID
-		matches []catalogapi.Match
-	)
+// Match.Images holds indexes into s.images.
+func (s *search) findMatches(entries []index.Entry, matcher func(sbom.Package) match.Kind) []catalogapi.Match {
+	var matches []catalogapi.Match
 	for _, entry := range entries {
 		kind := matcher(entry.Package)
 		if kind == match.None {
 			continue
 		}
-		ids = append(ids, entry.ID)
-		matches = append(matches, catalogapi.Match{Package: entry.Package, Match: kind, Uncertain: kind == match.Possible})
-	}
-
-	if len(ids) == 0 {
-		return mergeMatches(nil)
-	}
-
-	for imageIndex, image := range images {
-		for _, document := range image.documents {
-			document.VisitContained(ids, func(i int) { matches[i].Images = append(matches[i].Images, imageIndex) })
+		m := catalogapi.Match{Package: entry.Package, Match: kind, Uncertain: kind == match.Possible}
+		m.Images = s.finder.imagesWith(entry.ID)
+		if len(m.Images) > 0 {
+			matches = append(matches, m)
 		}
 	}
-	matches = slices.DeleteFunc(matches, func(m catalogapi.Match) bool { return len(m.Images) == 0 })
 	return mergeMatches(matches)
 }
 
@@ -74,34 +60,38 @@ func isSameMatch(a, b *catalogapi.Match) bool {
 	return a.Name == b.Name && a.Version == b.Version && a.PURL == b.PURL && a.Path == b.Path && a.Match == b.Match
 }
 
-// attachImages sets result.Images to the images that contain a match, in the same order. It then rewrites each
-// Match.Images from indexes into images to indexes into result.Images.
-func attachImages(result *catalogapi.FindResult, images []*usedImage) {
+// keepMatching returns the images that contain a match, in the same order. It rewrites each Match.Images from indexes
+// into images to indexes into the result.
+func keepMatching(images []*usedImage, matches []catalogapi.Match) []*usedImage {
 	hasMatch := make([]bool, len(images))
-	count := 0
-	for _, m := range result.Matches {
-		count += len(m.Images)
+	for _, m := range matches {
 		for _, oldIndex := range m.Images {
 			hasMatch[oldIndex] = true
 		}
 	}
 
-	result.Images = make([]catalogapi.Image, 0, min(count, len(images)))
+	var matching []*usedImage
 	newIndexes := make([]int, len(images))
-	for oldIndex, used := range images {
+	for oldIndex, image := range images {
 		if hasMatch[oldIndex] {
-			image := used.inNamespace(result.Namespace)
-			image.SBOM = nil // keeps the response small
-			newIndexes[oldIndex] = len(result.Images)
-			result.Images = append(result.Images, image)
+			newIndexes[oldIndex] = len(matching)
+			matching = append(matching, image)
 		}
 	}
 
-	for i := range result.Matches {
-		m := &result.Matches[i]
+	for i := range matches {
+		m := &matches[i]
 		for j, oldIndex := range m.Images {
 			m.Images[j] = newIndexes[oldIndex]
 		}
 		m.Images = sortedUnique(m.Images)
 	}
+	return matching
+}
+
+// asMatch returns the image as an entry of FindResult.Images.
+func (u *usedImage) asMatch(namespace string) catalogapi.Image {
+	image := u.inNamespace(namespace)
+	image.SBOM = nil // keeps the response small
+	return image
 }

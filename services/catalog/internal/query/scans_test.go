@@ -231,6 +231,12 @@ func TestWarningsOfAHealthyScan(t *testing.T) {
 			want:    outcome{Answer: catalogapi.No, Searched: 1},
 		},
 		{
+			name:    "a collision of two ref hashes hides nothing",
+			cluster: edited(withWarning(kusari.WarningRefHashCollision)),
+			query:   findAbsent,
+			want:    outcome{Answer: catalogapi.No, Searched: 1},
+		},
+		{
 			name:    "pods that have not reported a digest could hide a match",
 			cluster: edited(podsStarting),
 			query:   findAbsentIn("dev"),

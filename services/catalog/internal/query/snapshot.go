@@ -25,6 +25,7 @@ type snapshot struct {
 	// generation was read before the state and the views, so they are at least that recent.
 	generation generation
 	state      *State
+	postings   *postings
 	// views maps a viewKey to a func() *View.
 	views *lru.Cache
 }
@@ -55,7 +56,7 @@ func (c *Catalog) View(ctx context.Context, caller Caller) (*View, error) {
 	key := viewKey(current.state, &permissions, staleMessages)
 	build, ok := current.views.Get(key)
 	if !ok {
-		build = sync.OnceValue(func() *View { return c.newView(current.state, permissions, staleMessages) })
+		build = sync.OnceValue(func() *View { return c.newView(current, permissions, staleMessages) })
 		current.views.Add(key, build)
 	}
 	return build.(func() *View)(), nil
@@ -86,6 +87,10 @@ func (c *Catalog) currentSnapshot(ctx context.Context) (*snapshot, error) {
 	slices.SortFunc(next.state.Scans, func(a, b *Scan) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
+	if c.latest != nil {
+		next.postings = c.latest.postings
+	}
+	next.postings = postingsFor(next.state, next.postings)
 	c.latest = next
 	return next, nil
 }

@@ -2,6 +2,7 @@ package query
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
@@ -15,8 +16,14 @@ type usedImage struct {
 	shared bool
 	// documents holds the image's indexed SBOMs. There can be several, because scans may use different scanners.
 	documents []*index.Document
+	// documentNumbers holds their numbers in the view's postings.
+	documentNumbers []int32
 	// movedTags holds the merged images whose tag has moved to an image that has not been scanned yet.
 	movedTags []movedTag
+
+	// encoded caches the result of listItem for all namespaces.
+	encodeOnce sync.Once
+	encoded    []byte
 }
 
 type movedTag struct {
@@ -97,6 +104,7 @@ func (s *imageSet) add(image catalogapi.Image, source *visibleImage) *usedImage 
 
 	if document != nil && !slices.Contains(used.documents, document) {
 		used.documents = append(used.documents, document)
+		used.documentNumbers = append(used.documentNumbers, s.view.postings.add(document))
 	}
 	return used
 }

@@ -17,6 +17,7 @@ import (
 type View struct {
 	catalog     *Catalog
 	state       *State
+	postings    *postings
 	permissions Permissions
 
 	// scans holds the scans of which the caller sees all or a part, sorted by namespace and name.
@@ -47,9 +48,9 @@ type visibleImage struct {
 }
 
 // newView derives a View. staleMessages has the result of heartbeat.Check for each of the state's scans.
-func (c *Catalog) newView(state *State, permissions Permissions, staleMessages []string) *View {
-	v := &View{catalog: c, state: state, permissions: permissions}
-	for i, scan := range state.Scans {
+func (c *Catalog) newView(from *snapshot, permissions Permissions, staleMessages []string) *View {
+	v := &View{catalog: c, state: from.state, postings: from.postings, permissions: permissions}
+	for i, scan := range v.state.Scans {
 		v.addScan(scan, staleMessages[i])
 	}
 	v.computeCoverage()

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"bufio"
 	"encoding/json"
 	"mime"
 	"net/http"
@@ -45,17 +46,46 @@ func getImageDetail(r *http.Request, v *query.View) (catalogapi.ImageDetail, err
 	return v.ImageDetail(r.Context(), imageID(r))
 }
 
-func find(r *http.Request, v *query.View) (*catalogapi.FindResult, error) {
+func parseFindRequest(r *http.Request) (catalogapi.Query, error) {
 	// r.URL.Query would silently drop a malformed parameter, and the search would answer a different question.
 	values, err := url.ParseQuery(r.URL.RawQuery)
 	if err != nil {
-		return nil, &httpError{Status: http.StatusBadRequest, Message: err.Error()}
+		return catalogapi.Query{}, &httpError{Status: http.StatusBadRequest, Message: err.Error()}
 	}
 	request, err := catalogapi.ParseQuery(values)
 	if err != nil {
-		return nil, &httpError{Status: http.StatusBadRequest, Message: err.Error()}
+		return catalogapi.Query{}, &httpError{Status: http.StatusBadRequest, Message: err.Error()}
+	}
+	return request, nil
+}
+
+func find(r *http.Request, v *query.View) (*catalogapi.FindResult, error) {
+	request, err := parseFindRequest(r)
+	if err != nil {
+		return nil, err
 	}
 	return v.Find(r.Context(), request)
+}
+
+func serveFindJSON(w http.ResponseWriter, r *http.Request, v *query.View) error {
+	request, err := parseFindRequest(r)
+	if err != nil {
+		return err
+	}
+	pieces, err := v.FindJSON(r.Context(), request)
+	if err != nil {
+		return err
+	}
+
+	// The server's own buffer is so small that a large result would take hundreds of system calls.
+	const bufferSize = 64 << 10
+	w.Header().Set("Content-Type", "application/json")
+	buffered := bufio.NewWriterSize(w, bufferSize)
+	for _, piece := range pieces {
+		_, _ = buffered.Write(piece) // fails only if the client has disconnected
+	}
+	_ = buffered.Flush()
+	return nil
 }
 
 func diff(r *http.Request, v *query.View) (catalogapi.DiffResult, error) {

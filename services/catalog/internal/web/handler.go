@@ -31,7 +31,7 @@ func newHandler(catalog *query.Catalog, authenticate authenticator) http.Handler
 	mux := http.NewServeMux()
 
 	mux.Handle("GET /api/v1/overview", s.withView(asJSON(getOverview)))
-	mux.Handle("GET /api/v1/find", s.withView(asJSON(find)))
+	mux.Handle("GET /api/v1/find", s.withView(serveFindJSON))
 	mux.Handle("GET /api/v1/find.csv", s.withView(serveFindCSV))
 	mux.Handle("GET /api/v1/diff", s.withView(asJSON(diff)))
 	mux.Handle("GET /api/v1/images", s.withView(asJSON(listImages)))

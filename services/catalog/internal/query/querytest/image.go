@@ -46,6 +46,9 @@ type Image struct {
 	Failure stocktake.Reason
 	// NotIndexed means that the catalog has not read the SBOM.
 	NotIndexed bool
+
+	// Edit changes the ImageScan after the defaults have been applied.
+	Edit func(*stocktake.ImageScan)
 }
 
 // Digest returns the digest of an Image with the given Content.
@@ -126,6 +129,9 @@ func (i Image) imageScan(scan *kusari.NamespaceScan) *stocktake.ImageScan {
 			ResolvedDigest: digest,
 			CompletedAt:    ScannedAt,
 		}
+	}
+	if i.Edit != nil {
+		i.Edit(imageScan)
 	}
 	return imageScan
 }

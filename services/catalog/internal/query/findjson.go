@@ -1,0 +1,50 @@
+package query
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
+)
+
+// FindJSON returns the result of Find as JSON, in pieces that must not be changed. A common package is in thousands of
+// images, and encoding them would take longer than the search, so a view encodes each image only once.
+func (v *View) FindJSON(ctx context.Context, request catalogapi.Query) ([][]byte, error) {
+	result, matching, err := v.find(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+
+	// The outer field hides the result's, and is left out.
+	rest, err := json.Marshal(struct {
+		*catalogapi.FindResult
+		Images []struct{} `json:"images,omitempty"`
+	}{FindResult: result})
+	if err != nil {
+		return nil, err
+	}
+
+	pieces := slices.Grow([][]byte{rest[:len(rest)-len("}")], []byte(`,"images":[`)}, len(matching)+1)
+	for i, image := range matching {
+		piece := image.listItem(request.Namespace)
+		if i == 0 {
+			piece = piece[len(","):]
+		}
+		pieces = append(pieces, piece)
+	}
+	return append(pieces, []byte("]}\n")), nil
+}
+
+// listItem returns a comma, followed by the JSON of asMatch.
+func (u *usedImage) listItem(namespace string) []byte {
+	encode := func() []byte {
+		data, _ := json.Marshal(u.asMatch(namespace)) // an Image always encodes
+		return slices.Concat([]byte(","), data)
+	}
+	if namespace != "" {
+		return encode()
+	}
+	u.encodeOnce.Do(func() { u.encoded = encode() })
+	return u.encoded
+}
