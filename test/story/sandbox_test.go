@@ -53,9 +53,12 @@ func (s *sandbox) start(script string) string {
 	s.t.Helper()
 	output := s.run(script)
 
-	kubeconfig := filepath.Join(testenv.Root(), ".local/sandbox", s.name, "kubeconfig")
+	kubeconfig := filepath.Join(s.dir(), "kubeconfig")
 	config := testenv.Must(clientcmd.BuildConfigFromFlags("", kubeconfig))(s.t)
 	s.Cluster = testenv.Must(harness.Connect(s.t.Context(), config))(s.t)
 	s.nodeIP = strings.TrimSpace(s.run("echo $NODE_IP"))
 	return output
 }
+
+// dir holds the cluster's state.
+func (s *sandbox) dir() string { return filepath.Join(testenv.Root(), ".local/sandbox", s.name) }
