@@ -63,7 +63,7 @@ test-docker: ## Test `make run-*` against a Docker engine of its own; needs root
 e2e: ## Run the end-to-end tests on a real node; needs root
 	hack/e2e.sh -skip '^TestLong'
 
-e2e-long: ## Test the long scenarios, the full demo, and a store that spans two clusters; needs root
+e2e-long: ## Test the long scenarios, the full demo, an upgrade, and a store that spans two clusters; needs root
 	hack/e2e.sh -run '^TestLong'
 	STOCKTAKE_STORY=1 go test -vet=off -count=1 -timeout=40m ./test/story $(ARGS)
 

@@ -21,6 +21,9 @@ jobs:
       SBOM_SCHEMA_DIR: /tmp/schemas
     steps:
       - uses: actions/checkout@v4
+        with:
+          # The upgrade test builds the previous release from the history.
+          fetch-depth: 0
       - uses: actions/setup-go@v5
         with:
           go-version-file: go.mod
