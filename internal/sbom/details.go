@@ -29,26 +29,26 @@ type budget int
 
 // keep returns a copy of value, or "" if it does not fit. The copy lets a longer text that value is part of be freed.
 func (b *budget) keep(value string) string {
-	if value == "" || len(value) > maxValueBytes || !b.spend(len(value)) {
+	if value == "" || len(value) > maxValueBytes || costOf(value) > *b {
 		return ""
 	}
+	*b -= costOf(value)
 	return strings.Clone(value)
 }
 
-func (b *budget) spend(bytes int) bool {
-	cost := budget(bytes + valueOverheadBytes)
-	if cost > *b {
-		return false
+func costOf(values ...string) (cost budget) {
+	for _, value := range values {
+		cost += budget(len(value) + valueOverheadBytes)
 	}
-	*b -= cost
-	return true
+	return cost
 }
 
 // keepAll returns the distinct values that fit, sorted.
 func (b *budget) keepAll(values []string) []string {
 	var kept []string
 	for _, value := range values[:min(len(values), maxListLength)] {
-		if value := b.keep(value); value != "" {
+		value = b.keep(value)
+		if value != "" {
 			kept = append(kept, value)
 		}
 	}
@@ -86,7 +86,8 @@ func (b *builder) addPackage(id string, p Package, readDetails func() Details) {
 	if b.wantsDetails {
 		p.Details = b.keepDetails(p, readDetails())
 	}
-	if id := b.budget.keep(id); id != "" {
+	id = b.budget.keep(id)
+	if id != "" {
 		b.indexByID[id] = len(b.Packages)
 	}
 	b.Packages = append(b.Packages, p)
@@ -113,7 +114,8 @@ func (b *builder) keepDetails(p Package, details Details) *Details {
 }
 
 func (b *builder) addDependency(dependent, needed string) {
-	if b.budget.spend(len(dependent) + len(needed)) {
+	if cost := costOf(dependent, needed); cost <= b.budget {
+		b.budget -= cost
 		b.dependencies = append(b.dependencies, dependency{dependent: dependent, needed: needed})
 	}
 }
@@ -152,7 +154,7 @@ func (b *builder) finish() *Document {
 func (b *builder) resolveDependencies() {
 	for _, d := range b.dependencies {
 		// The IDs are no longer needed, so the name can take their place.
-		b.budget += budget(len(d.dependent) + len(d.needed) + valueOverheadBytes)
+		b.budget += costOf(d.dependent, d.needed)
 
 		from, hasFrom := b.indexByID[d.dependent]
 		to, hasTo := b.indexByID[d.needed]
@@ -164,7 +166,8 @@ func (b *builder) resolveDependencies() {
 		if name == "" && len(needed.Name)+len(needed.Version) < maxValueBytes {
 			name = needed.Name + "@" + needed.Version
 		}
-		if name := b.budget.keep(name); name != "" {
+		name = b.budget.keep(name)
+		if name != "" {
 			details.DependsOn = append(details.DependsOn, name)
 		}
 	}

@@ -44,7 +44,8 @@ type trivyFiles struct {
 }
 
 func (f *trivyFiles) add(id, path string) {
-	if f.budget.spend(len(id) + len(path)) {
+	if cost := costOf(id, path); cost <= f.budget {
+		f.budget -= cost
 		f.pathByID[id] = path
 	}
 }

@@ -57,7 +57,9 @@ func (o outputs) imageOf(scan *kusari.NamespaceScan) string {
 
 // scanAnImageToEach gives each output a namespace, an image and a format of its own, and waits for the scans.
 func (o outputs) scanAnImageToEach() (scans []*kusari.NamespaceScan) {
-	s3 := kusari.S3Output{Bucket: garage.Bucket, Region: garage.Region, Endpoint: o.s3Endpoint, CredentialsSecretName: "s3"}
+	s3 := kusari.S3Output{
+		Bucket: garage.Bucket, Region: garage.Region, Endpoint: o.s3Endpoint, CredentialsSecretName: "s3",
+	}
 	oci := kusari.OCIOutput{Registry: o.registry, Repository: "sboms", CredentialsSecretName: "oci"}
 	for format, output := range map[kusari.ScanFormat]kusari.Output{
 		kusari.FormatCycloneDX: harness.PVCOutput("sboms", "team"),

@@ -79,7 +79,7 @@ type imageScanSnapshot struct {
 
 // addedByUpgrade ignores the fields that the previous release lacks, and the counter of the watcher's messages.
 var addedByUpgrade = cmp.Options{
-	cmpopts.IgnoreFields(stocktake.ImageScanSpec{}, "Revision"),
+	cmpopts.IgnoreFields(stocktake.ImageScanSpec{}, "Namespaces", "Revision"),
 	cmpopts.IgnoreFields(stocktake.Workload{}, "Containers", "Refs", "Running"),
 	cmpopts.IgnoreFields(stocktake.SBOM{}, "ContentHash", "CheckedRun"),
 }
