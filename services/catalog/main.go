@@ -162,12 +162,18 @@ func (o *options) setup(ctx context.Context, a *app.App) error {
 		namespaces = append(a.WatchNamespaces, a.Namespace)
 	}
 	cluster := clusterstate.New(a.Manager.GetCache(), namespaces)
-	catalog := &query.Catalog{Cluster: cluster, Clock: clock.RealClock{}, Index: store.Index, Ingester: ingester}
+	catalog := &query.Catalog{
+		Cluster:  cluster,
+		Clock:    clock.RealClock{},
+		Index:    store.Index,
+		Ingester: ingester,
+		Store:    store,
+	}
 
 	return errors.Join(
 		o.serveUploads(a, store, settings.MaxSBOMSize),
 		ingester.Setup(a),
 		cluster.Watch(ctx, a.Manager.GetCache()),
-		web.Setup(a, catalog, o.listeners),
+		web.Setup(a, catalog, web.Backups{Store: store, Ingester: ingester}, o.listeners),
 	)
 }

@@ -5,6 +5,7 @@
 //   - status and rescan read NamespaceScans and ImageScans from the API server, and work without the catalog.
 //   - get and diff resolve an image from the ImageScans, and download its SBOM through the catalog or directly from
 //     the bucket or repository.
+//   - backup and restore stream the catalog's store through a port-forward.
 //   - events reads the public event stream from NATS.
 //   - doctor runs the checks in package doctor.
 //   - validate and crd need no cluster.
@@ -108,6 +109,8 @@ Exit codes: 0 yes; 1 no (nothing found, a check failed, images differ); 2 an err
 		a.newRescanCommand(),
 		a.newEventsCommand(),
 		a.newUICommand(),
+		a.newBackupCommand(),
+		a.newRestoreCommand(),
 		a.newDoctorCommand(),
 		a.newValidateCommand(),
 		a.newCRDCommand(),

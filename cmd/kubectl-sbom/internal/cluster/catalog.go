@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/url"
@@ -62,7 +63,16 @@ func (c *Cluster) exposedCatalog() (*Catalog, error) {
 
 // Get requests a path below /api/v1/ and returns the response body.
 func (c *Catalog) Get(ctx context.Context, path string) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.URL.String()+"/api/v1/"+path, nil)
+	body, err := c.Stream(ctx, http.MethodGet, path, nil)
+	if err != nil {
+		return nil, err
+	}
+	return output.ReadAll(body, output.MaxSize)
+}
+
+// Stream sends a request to a path below /api/v1/. The caller must close the response body that it returns.
+func (c *Catalog) Stream(ctx context.Context, method, path string, content io.Reader) (io.ReadCloser, error) {
+	request, err := http.NewRequestWithContext(ctx, method, c.URL.String()+"/api/v1/"+path, content)
 	if err != nil {
 		return nil, err
 	}
@@ -72,11 +82,13 @@ func (c *Catalog) Get(ctx context.Context, path string) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reaching the catalog: %w", err)
 	}
-	defer response.Body.Close()
+	if response.StatusCode == http.StatusOK {
+		return response.Body, nil
+	}
 
 	body, err := output.ReadAll(response.Body, output.MaxSize)
-	if err != nil || response.StatusCode == http.StatusOK {
-		return body, err
+	if err != nil {
+		return nil, err
 	}
 	return nil, responseError(response, body)
 }

@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	clocktesting "k8s.io/utils/clock/testing"
 
 	"github.com/stocktake-k8s/stocktake/internal/job/report"
@@ -70,6 +72,13 @@ func TestASecondLookupReusesAnOutputUntilItExpires(t *testing.T) {
 			wantOpens:    1,
 			wantRequests: 2,
 			wantErr:      true,
+		},
+		{
+			name:      "a forbidden Secret is not requested again",
+			output:    stubOutput{openErr: apierrors.NewForbidden(schema.GroupResource{}, "keys", fs.ErrPermission)},
+			elapsed:   time.Hour,
+			wantOpens: 1,
+			wantErr:   true,
 		},
 		{name: "a failure to open is not cached", output: stubOutput{openErr: fs.ErrPermission}, wantOpens: 2, wantErr: true},
 	}

@@ -38,6 +38,7 @@ type Catalog struct {
 	Clock    clock.PassiveClock
 	Index    Index
 	Ingester Ingester
+	Store    Store
 
 	mu     sync.Mutex
 	latest *snapshot

@@ -76,8 +76,7 @@ func (s *Store) validate(ctx context.Context, staged *sbomfile.Staged) error {
 
 // UploadRecord stores the scan record of a stored SBOM. If the SBOM has a record, that one stays.
 func (s *Store) UploadRecord(ctx context.Context, checksum string, body io.Reader, limit int64) error {
-	name, err := s.Files.Find(checksum)
-	if err != nil {
+	if _, err := s.Files.Find(checksum); err != nil {
 		return err
 	}
 	staged, err := s.Files.Stage(sbomfile.RecordOf(checksum), body, limit)
@@ -88,12 +87,24 @@ func (s *Store) UploadRecord(ctx context.Context, checksum string, body io.Reade
 	if err := s.validate(ctx, staged); err != nil {
 		return err
 	}
+	return s.addIfMissing(context.WithoutCancel(ctx), staged)
+}
 
+// addIfMissing commits a file unless the store has it. A record that arrives late adds its details to the index.
+func (s *Store) addIfMissing(ctx context.Context, staged *sbomfile.Staged) error {
 	added, err := s.commitIfMissing(staged)
-	if _, indexed := s.Index.Document(checksum); err != nil || !added || !indexed {
+	_, indexed := s.Index.Document(staged.Name.Checksum)
+	if err != nil || !added || !indexed {
 		return err
 	}
-	return s.IndexFile(context.WithoutCancel(ctx), name)
+	name, err := s.Files.Find(staged.Name.Checksum)
+	if errors.Is(err, sbomfile.ErrMissing) {
+		return nil // A backup can have the record before the SBOM, which is then indexed in its turn.
+	}
+	if err != nil {
+		return err
+	}
+	return s.IndexFile(ctx, name)
 }
 
 func (s *Store) commitIfMissing(staged *sbomfile.Staged) (added bool, err error) {

@@ -3,6 +3,7 @@ package web
 import (
 	"bufio"
 	"encoding/json"
+	"io"
 	"mime"
 	"net/http"
 	"net/url"
@@ -102,13 +103,23 @@ func serveFindCSV(w http.ResponseWriter, r *http.Request, v *query.View) error {
 	return nil
 }
 
-// serveSBOM downloads an SBOM to a temporary file first, so that nothing is sent until its checksum is verified.
 func (s *server) serveSBOM(w http.ResponseWriter, r *http.Request, v *query.View) error {
 	image, err := v.Image(imageID(r))
 	if err != nil {
 		return err
 	}
+	return s.serveVerified(w, r, func(file io.Writer) (string, error) {
+		if err := v.Download(r.Context(), image, file); err != nil {
+			return "", err
+		}
+		return r.PathValue("name") + "." + sbom.Extension(kusari.ScanFormat(image.SBOM.Format)), nil
+	})
+}
 
+// serveVerified downloads an SBOM to a temporary file first, so that nothing is sent until its checksum is verified.
+func (s *server) serveVerified(
+	w http.ResponseWriter, r *http.Request, download func(io.Writer) (filename string, err error),
+) error {
 	select {
 	case s.downloadSlots <- struct{}{}:
 		defer func() { <-s.downloadSlots }()
@@ -125,12 +136,12 @@ func (s *server) serveSBOM(w http.ResponseWriter, r *http.Request, v *query.View
 	if err := os.Remove(file.Name()); err != nil {
 		return err
 	}
-	if err := v.Download(r.Context(), image, file); err != nil {
+	filename, err := download(file)
+	if err != nil {
 		return err
 	}
 
-	extension := sbom.Extension(kusari.ScanFormat(image.SBOM.Format))
-	setAttachmentHeaders(w, "application/json", r.PathValue("name")+"."+extension)
+	setAttachmentHeaders(w, "application/json", filename)
 	http.ServeContent(w, r, "", time.Time{}, file)
 	return nil
 }

@@ -37,6 +37,7 @@ func newHandler(catalog *query.Catalog, authenticate authenticator) http.Handler
 	mux.Handle("GET /api/v1/images", s.withView(asJSON(listImages)))
 	mux.Handle("GET /api/v1/images/{namespace}/{name}", s.withView(asJSON(getImageDetail)))
 	mux.Handle("GET /api/v1/images/{namespace}/{name}/sbom", s.withView(s.serveSBOM))
+	s.addStoreRoutes(mux)
 	mux.Handle("GET /api/", s.withView(serveUnknownRoute))
 
 	mux.Handle("GET /{$}", s.withView(serveOverviewPage))

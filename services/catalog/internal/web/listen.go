@@ -37,12 +37,13 @@ type Listeners struct {
 }
 
 // Setup adds an HTTP server for each listener to the manager.
-func Setup(a *app.App, catalog *query.Catalog, listeners Listeners) error {
+func Setup(a *app.App, catalog *query.Catalog, backups Backups, listeners Listeners) error {
 	if !registries.IsLoopback(listeners.Local) {
 		return fmt.Errorf("--listen is %q: it has no authentication, so use a loopback address, "+
 			"and --expose for any other", listeners.Local)
 	}
-	if err := addServer(a.Manager, listeners.Local, newHandler(catalog, authenticateLocal), nil); err != nil {
+	local := backups.addRoutes(newHandler(catalog, authenticateLocal))
+	if err := addServer(a.Manager, listeners.Local, local, nil); err != nil {
 		return err
 	}
 	if listeners.Exposed == "" {

@@ -102,6 +102,7 @@ func (c Cluster) Catalog(t testing.TB) *query.Catalog {
 		Cluster:  clusterstate.New(fakeCache, c.WatchNamespaces),
 		Clock:    clocktesting.NewFakePassiveClock(Now),
 		Index:    packages,
+		Store:    store,
 		Ingester: ingest.New(fakeCache, store, sbomreader.Opener{}, ingest.Settings{}),
 	}
 }

@@ -1,0 +1,144 @@
+// Package backup is the format of the catalog's backups, which the catalog and kubectl-sbom both verify.
+//
+// A backup is a tar archive, followed by a trailer with the archive's SHA-256. Its first entry holds the format's
+// version. Package sbomstore of the catalog defines the content of the others, which does not depend on the database.
+package backup
+
+import (
+	"archive/tar"
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"hash"
+	"io"
+	"strings"
+	"time"
+)
+
+// The names of the entries.
+const (
+	versionEntry = "stocktake-backup"
+	// RowsEntry holds a line of JSON for each SBOM.
+	RowsEntry = "sboms.jsonl"
+	// SBOMDir and RecordDir start the names of the compressed SBOMs and scan records.
+	SBOMDir   = "sboms/"
+	RecordDir = "records/"
+)
+
+const (
+	// version must increase when an older release could no longer restore everything in a backup.
+	version = "1"
+	// maxMarkerSize is more than the size of the version or the trailer.
+	maxMarkerSize = 100
+)
+
+// ErrInvalid marks a backup that cannot be restored.
+var ErrInvalid = errors.New("the backup cannot be used")
+
+// Summary counts what a backup holds.
+type Summary struct {
+	SBOMs   int `json:"sboms"`
+	Records int `json:"records"`
+}
+
+func (s Summary) String() string {
+	return fmt.Sprintf("%d SBOMs and %d scan records", s.SBOMs, s.Records)
+}
+
+// Writer writes a backup.
+type Writer struct {
+	out     io.Writer
+	hash    hash.Hash
+	archive *tar.Writer
+	time    time.Time
+}
+
+// NewWriter starts a backup that is taken at the given time.
+func NewWriter(out io.Writer, now time.Time) (*Writer, error) {
+	w := &Writer{out: out, hash: sha256.New(), time: now}
+	w.archive = tar.NewWriter(io.MultiWriter(out, w.hash))
+	return w, w.Add(versionEntry, int64(len(version)), strings.NewReader(version))
+}
+
+// Add writes an entry.
+func (w *Writer) Add(name string, size int64, content io.Reader) error {
+	if err := w.archive.WriteHeader(&tar.Header{Name: name, Size: size, Mode: 0o600, ModTime: w.time}); err != nil {
+		return err
+	}
+	_, err := io.CopyN(w.archive, content, size)
+	return err
+}
+
+// Finish writes the trailer, without which the backup is invalid.
+func (w *Writer) Finish() error {
+	if err := w.archive.Close(); err != nil {
+		return err
+	}
+	_, err := w.out.Write(trailer(w.hash))
+	return err
+}
+
+func trailer(sum hash.Hash) []byte { return fmt.Appendf(nil, "sha256:%x\n", sum.Sum(nil)) }
+
+// Read calls visit for each entry. The backup is verified only at its end, so the caller must discard what visit
+// produced if Read fails.
+func Read(in io.Reader, visit func(name string, content io.Reader) error) (Summary, error) {
+	sum := sha256.New()
+	archive := tar.NewReader(io.TeeReader(in, sum))
+	if err := readVersion(archive); err != nil {
+		return Summary{}, err
+	}
+
+	var summary Summary
+	for {
+		header, err := archive.Next()
+		if errors.Is(err, io.EOF) {
+			return summary, readTrailer(in, sum)
+		}
+		if err != nil {
+			return Summary{}, fmt.Errorf("%w: it is cut short or corrupt: %w", ErrInvalid, err)
+		}
+		if err := visit(header.Name, archive); err != nil {
+			return Summary{}, err
+		}
+		switch {
+		case strings.HasPrefix(header.Name, SBOMDir):
+			summary.SBOMs++
+		case strings.HasPrefix(header.Name, RecordDir):
+			summary.Records++
+		}
+	}
+}
+
+// Verify reads a whole backup.
+func Verify(in io.Reader) (Summary, error) {
+	return Read(in, func(string, io.Reader) error { return nil })
+}
+
+func readVersion(archive *tar.Reader) error {
+	header, err := archive.Next()
+	if err != nil || header.Name != versionEntry {
+		return fmt.Errorf("%w: it does not start as a backup of Stocktake does", ErrInvalid)
+	}
+	found, err := io.ReadAll(io.LimitReader(archive, maxMarkerSize))
+	if err != nil {
+		return fmt.Errorf("%w: it is cut short: %w", ErrInvalid, err)
+	}
+	if string(found) != version {
+		return fmt.Errorf("%w: its format version is %q, and this release reads %s: use the release that wrote it",
+			ErrInvalid, found, version)
+	}
+	return nil
+}
+
+func readTrailer(in io.Reader, sum hash.Hash) error {
+	found, err := io.ReadAll(io.LimitReader(in, maxMarkerSize))
+	if err != nil {
+		return fmt.Errorf("%w: it is cut short: %w", ErrInvalid, err)
+	}
+	if !bytes.Equal(found, trailer(sum)) {
+		return fmt.Errorf("%w: it is cut short or corrupt: it does not end with its checksum", ErrInvalid)
+	}
+	return nil
+}

@@ -1,0 +1,47 @@
+package backup
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stocktake-k8s/stocktake/internal/testenv"
+)
+
+func sample(t *testing.T) []byte {
+	t.Helper()
+	var out bytes.Buffer
+	w := testenv.Must(NewWriter(&out, time.Unix(0, 0)))(t)
+	testenv.Check(t, w.Add(SBOMDir+"a", 4, strings.NewReader("sbom")))
+	testenv.Check(t, w.Finish())
+	return out.Bytes()
+}
+
+func TestABackupIsRefusedIfItIsCutOrChangedAtAnyByte(t *testing.T) {
+	whole := sample(t)
+	if summary := testenv.Must(Verify(bytes.NewReader(whole)))(t); summary != (Summary{SBOMs: 1}) {
+		t.Fatalf("it holds %s, want one SBOM", summary)
+	}
+
+	for i := range whole {
+		changed := slices.Clone(whole)
+		changed[i] ^= 1
+		for damage, data := range map[string][]byte{"cut": whole[:i], "changed": changed} {
+			if _, err := Verify(bytes.NewReader(data)); !errors.Is(err, ErrInvalid) {
+				t.Fatalf("%s at byte %d: got %v, want ErrInvalid", damage, i, err)
+			}
+		}
+	}
+}
+
+func TestANewerFormatIsNamed(t *testing.T) {
+	const tarHeaderSize = 512
+	newer := sample(t)
+	newer[tarHeaderSize] = '9'
+	if _, err := Verify(bytes.NewReader(newer)); err == nil || !strings.Contains(err.Error(), `version is "9"`) {
+		t.Errorf("got %v, want an error that names the version", err)
+	}
+}
