@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/klauspost/compress/zstd"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/stocktake-k8s/stocktake/internal/job/task"
@@ -46,14 +47,22 @@ func (c *checker) store(jobTask *task.Task, sbom []byte) standin.Outcome {
 // checkStored reads the file behind a location, and compares its checksum. The caller holds c.mu.
 func (c *checker) checkStored(location, checksum string) {
 	c.checksums[location] = checksum
-	outputType, root, name := output.SplitLocation(location)
-	file := filepath.Join(c.pvcDir, name)
-	if outputType == kusari.OutputCatalog {
-		file = filepath.Join(c.catalogDir, root, name)
-	}
-	if data, err := os.ReadFile(file); err != nil || output.Checksum(data) != checksum {
+	if data, err := c.read(location); err != nil || output.Checksum(data) != checksum {
 		c.t.Errorf("%s does not hold the SBOM %s: %v", location, checksum, err)
 	}
+}
+
+// read goes to the catalog's disk, and not to its API, so that it also works while the catalog is down.
+func (c *checker) read(location string) ([]byte, error) {
+	outputType, root, name := output.SplitLocation(location)
+	if outputType != kusari.OutputCatalog {
+		return os.ReadFile(filepath.Join(c.pvcDir, name))
+	}
+	compressed, err := os.ReadFile(filepath.Join(c.catalogDir, root, name+".zst"))
+	if err != nil {
+		return nil, err
+	}
+	return zstd.DecodeTo(nil, compressed)
 }
 
 func (c *checker) checkNothingWasOverwritten() {
