@@ -158,7 +158,7 @@ func (s findScenario) rollOutAndAddAnUnmountedPVC(t *testing.T) {
 		t.Errorf("the summary does not name the namespace: %s", output.Summary)
 	}
 
-	s.plugin.Await(t, "get app:2 --scan second", harness.ExitError, "unmounted", "catalog.claims")
+	s.awaitSBOM(t, "app:2 --scan second", "reg.test/app:2") // The catalog has a copy.
 	s.plugin.AwaitDoctor(t, "", harness.ExitNo,
 		has.Check(harness.DoctorFailed, "scan "+scanID(second), "unmounted"),
 		has.Check(harness.DoctorOK, "permissions"),

@@ -33,7 +33,9 @@ func (s *server) putSBOM(r request) error {
 
 	name := sbomfile.Name{Checksum: r.checksum, Format: r.grant.Format}
 	by := storage.Upload{TokenID: r.tokenID, Scan: r.grant.Scan}
-	err := s.receive(r, s.maxSBOMSize, func() error { return s.store.Upload(r.Context(), name, by, r.Body, s.maxSBOMSize) })
+	err := s.receive(r, s.maxSBOMSize, func() error {
+		return s.store.Upload(r.Context(), name, by, r.Body, s.maxSBOMSize)
+	})
 	if errors.Is(err, output.ErrTooLarge) {
 		return fmt.Errorf("%w: see the chart's catalog.maxSBOMSize", err)
 	}

@@ -124,7 +124,7 @@ func TestABadUploadIsRefusedAndLeavesNothing(t *testing.T) {
 		{name: "not JSON", content: "hello", wantStatus: 400, wantCause: "not cyclonedx-json"},
 		{name: "half an SBOM", content: string(content[:60]), wantStatus: 400, wantCause: "not cyclonedx-json"},
 		{name: "another format", content: `{"spdxVersion":"SPDX-2.3"}`, wantStatus: 400, wantCause: "not cyclonedx-json"},
-		{name: "another checksum", checksum: checksum, content: string(content) + " ", wantStatus: 400, wantCause: "checksum"},
+		{name: "changed", checksum: checksum, content: string(content) + " ", wantStatus: 400, wantCause: "checksum"},
 		{name: "a path", checksum: "..%2Fa", content: string(content), wantStatus: 400, wantCause: "not a SHA-256"},
 		{name: "too large", content: strings.Repeat(" ", 32*maxSize), wantStatus: 413, wantCause: "catalog.maxSBOMSize"},
 	}
