@@ -5,10 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
 	"testing"
 	"time"
 
@@ -59,8 +59,8 @@ var queryKinds = map[string]func(i int) catalogapi.Query{
 	},
 }
 
-// BenchmarkCatalog measures indexing, searching and a restart. The API server and the catalog are real, and the SBOMs are
-// synthetic files on a PVC.
+// BenchmarkCatalog measures indexing, searching and a restart. The API server and the catalog are real, and the
+// SBOMs are synthetic files on a PVC.
 func BenchmarkCatalog(b *testing.B) {
 	cluster := rig.For(b)
 	const noCoreServices = "--set=watcher.replicas=0,scheduler.replicas=0,dispatcher.replicas=0,aggregator.replicas=0"
@@ -81,7 +81,9 @@ func BenchmarkCatalog(b *testing.B) {
 	// Frequent searches would compete with the indexing.
 	b.ReportMetric(timeToCompleteAnswer(b, catalog, time.Second).Seconds(), "s/index")
 	for kind := range queryKinds {
-		b.ReportMetric(milliseconds(searchLatencyP99(b, catalog, kind)), "p99-ms/"+kind)
+		received, decoded := searchLatencies(b, catalog, kind)
+		b.ReportMetric(milliseconds(percentile(decoded, 99)), "p99-ms/"+kind)
+		b.ReportMetric(milliseconds(percentile(received, 99)), "p99-ms/"+kind+"-received")
 	}
 	b.ReportMetric(peakMB(b, catalog), "peak-MB")
 
@@ -108,35 +110,48 @@ func timeToCompleteAnswer(b *testing.B, catalog *rig.Catalog, pause time.Duratio
 	return timeUntil(b, start, allIndexed)
 }
 
-func searchLatencyP99(b *testing.B, catalog *rig.Catalog, kind string) time.Duration {
+// searchLatencies returns the time until each response had arrived, and until this process had decoded it too.
+func searchLatencies(b *testing.B, catalog *rig.Catalog, kind string) (received, decoded []time.Duration) {
 	// The first queries name common packages, so they must match. A later one may name a package that no image has.
 	const mustMatch = 10
 	query := queryKinds[kind]
 
-	var latencies []time.Duration
 	for i := range queriesPerKind {
 		start := time.Now()
-		result := testenv.Must(find(catalog, query(i)))(b)
-		latencies = append(latencies, time.Since(start))
+		result, receivedAt, err := timedFind(catalog, query(i))
+		testenv.Check(b, err)
+		received = append(received, receivedAt.Sub(start))
+		decoded = append(decoded, time.Since(start))
 		if i < mustMatch && (len(result.Matches) == 0) != (kind == noMatch) {
 			b.Fatalf("the query %+v has %d matches", query(i), len(result.Matches))
 		}
 	}
-	slices.Sort(latencies)
-	return latencies[len(latencies)*99/100]
+	return received, decoded
 }
 
 // find searches through the catalog's HTTP API.
 func find(catalog *rig.Catalog, query catalogapi.Query) (catalogapi.FindResult, error) {
-	var result catalogapi.FindResult
+	result, _, err := timedFind(catalog, query)
+	return result, err
+}
+
+// timedFind is like find, and also returns when the last byte of the response arrived.
+func timedFind(
+	catalog *rig.Catalog, query catalogapi.Query,
+) (result catalogapi.FindResult, receivedAt time.Time, err error) {
 	response, err := http.Get(catalog.Local + "/api/v1/find?" + query.Encode())
 	if err != nil {
-		return result, err
+		return result, receivedAt, err
 	}
 	defer response.Body.Close()
 
-	err = json.NewDecoder(response.Body).Decode(&result)
-	return result, err
+	body, err := io.ReadAll(response.Body)
+	if err != nil {
+		return result, receivedAt, err
+	}
+	receivedAt = time.Now()
+	err = json.Unmarshal(body, &result)
+	return result, receivedAt, err
 }
 
 // addCompletedScan creates a NamespaceScan, its ImageScans and its SBOMs, as the aggregator and the Jobs would.

@@ -23,7 +23,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/query/querytest"
 )
 
-// BenchmarkFind is for profiling this package at 5,000 images. BenchmarkCatalog in test/bench measures the real catalog.
+// BenchmarkFind is for profiling this package at 5,000 images. test/bench measures the real catalog.
 func BenchmarkFind(b *testing.B) {
 	sources := newLargeStandIn()
 	catalog := &query.Catalog{Cluster: sources, Clock: clock.RealClock{}, Index: sources, Ingester: sources}

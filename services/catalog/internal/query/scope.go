@@ -34,6 +34,7 @@ func (v *View) addScopeGaps(gaps *catalogapi.Gaps, namespace string) {
 				addScanProblem(gaps, scan, *scan.blockedReason)
 			}
 		case scan.shared && !slices.ContainsFunc(dependOnShared, scan.Targets):
+			continue
 		case searchesAll || scan.Targets(requested[0]):
 			addScanWarnings(gaps, scan)
 			unlistedImages = max(unlistedImages, scan.unlistedImages())
