@@ -74,7 +74,8 @@ type Task struct {
 	Check bool `json:"check,omitempty"`
 	// Copy is true for a check whose only purpose is to give Previous to the catalog. It looks up no tag.
 	Copy bool `json:"copy,omitempty"`
-	// Requested is true in a run that a user asked for. Previous is then kept only if it can be read back.
+	// Requested is true in a run that a user asked for, or if Previous was stored with other settings. Previous is
+	// then kept only if it can be read back.
 	Requested bool `json:"requested,omitempty"`
 	// Clouds lists the clouds whose registries are accessed with the pod's workload identity.
 	Clouds []registries.Cloud `json:"clouds,omitempty"`

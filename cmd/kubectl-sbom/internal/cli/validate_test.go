@@ -27,7 +27,8 @@ func TestValidateAcceptsAScanWithOnlyATarget(t *testing.T) {
 	minimal, _, _ := strings.Cut(validScan, "  schedule:")
 	const want = "prod is valid. Next runs: 2026-03-27T00:00:00Z, 2026-03-28T00:00:00Z, 2026-03-29T00:00:00Z\n"
 	for _, input := range []string{minimal, minimal + "  schedule: {}\n"} {
-		if code, output := execute(t, input, "validate", "-f", "-", "--from", "2026-03-26"); output != want {
+		code, output := execute(t, input, "validate", "-f", "-", "--from", "2026-03-26")
+		if code != exitYes || output != want {
 			t.Errorf("got %v and %q, want %q", code, output, want)
 		}
 	}

@@ -53,7 +53,8 @@ func (c Change) Failed() bool {
 	if after.Reason == "" {
 		return false
 	}
-	return before.Reason == "" || after.Failures > before.Failures || after.Deferrals > before.Deferrals
+	rateLimitedAgain := after.Reason == stocktake.ReasonRateLimited && after.Deferrals > before.Deferrals
+	return before.Reason == "" || after.Failures > before.Failures || rateLimitedAgain
 }
 
 // MemoryRaised reports whether the image's Job ran out of memory, and the next Job gets a higher limit.

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/scan/condition"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
@@ -57,5 +58,19 @@ func TestTheCatalogCanAskForACopyOfOnlyTheCurrentSBOM(t *testing.T) {
 		if a.Status.CopyRequested != want || len(a.Annotations) > 0 || a.Status.Phase != stocktake.PhaseScanned {
 			t.Errorf("after a request for %s it is %+v", checksum, a)
 		}
+	}
+}
+
+func TestACopyThatWaitsForTheCatalogDoesNotRepeatAnEarlierFailure(t *testing.T) {
+	f := scannedFixture(t)
+	f.ImageScans["a"].Status.Reason = stocktake.ReasonNotFound
+	f.finishCheck("a").Copy = true
+	job := f.Snapshot.Jobs["a"]
+	job.Phase = statemsg.JobFailed
+	job.Problem = &condition.Problem{Reason: string(stocktake.ReasonCatalogUnavailable)}
+
+	changes, _ := Plan(policy, f.Input)
+	if len(changes) != 1 || changes[0].Failed() {
+		t.Errorf("the changes are %+v", changes)
 	}
 }

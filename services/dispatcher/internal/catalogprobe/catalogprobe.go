@@ -80,7 +80,8 @@ func (p *Prober) Run(ctx context.Context, changed func()) {
 			return
 		case <-time.After(interval):
 		}
-		if state := p.probe(ctx); ctx.Err() == nil && !reflect.DeepEqual(state, p.state.Load()) {
+		state := p.probe(ctx)
+		if ctx.Err() == nil && !reflect.DeepEqual(state, p.state.Load()) {
 			log.FromContext(ctx).Info("The catalog's state changed", "problem", state.Problem)
 			p.state.Store(state)
 			changed()
