@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -60,6 +61,8 @@ func openLocation(ctx context.Context, location string) (io.ReadCloser, error) {
 		return openFromS3(ctx, address)
 	case "oci":
 		return openFromRegistry(ctx, address)
+	case "catalog":
+		return nil, errors.New("it is in the built-in store; read it with kubectl sbom get")
 	}
 	return nil, fmt.Errorf("unknown output type %q", scheme)
 }
