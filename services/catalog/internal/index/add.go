@@ -30,7 +30,7 @@ func (x *Index) Add(ctx context.Context, checksum string, parsed *sbom.Document)
 
 	x.writeMu.Lock()
 	defer x.writeMu.Unlock()
-	missingIDs, err := x.db.MissingPackages(ctx, document.Packages)
+	missingIDs, err := x.db.MissingPackages(ctx, slices.DeleteFunc(slices.Clone(document.Packages), x.stored.Has))
 	if err != nil {
 		return err
 	}
@@ -46,6 +46,7 @@ func (x *Index) Add(ctx context.Context, checksum string, parsed *sbom.Document)
 	if err := x.db.PutDocument(context.WithoutCancel(ctx), row, details, missing); err != nil {
 		return err
 	}
+	x.stored.Insert(document.Packages...)
 	x.publish(document, missing)
 	return nil
 }

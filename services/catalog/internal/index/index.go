@@ -12,6 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
@@ -38,6 +39,8 @@ type Index struct {
 	db storage.Packages
 	// writeMu serializes Add and Prune, so that Prune cannot delete a package that Add has found to exist.
 	writeMu sync.Mutex
+	// stored holds packages that the database is known to have, which saves looking them up. writeMu guards it.
+	stored sets.Set[ID]
 
 	// mu guards the in-memory copies below.
 	mu sync.RWMutex
@@ -56,7 +59,7 @@ func Load(ctx context.Context, db storage.Packages) (*Index, error) {
 		return nil, err
 	}
 
-	x := &Index{db: db, documents: make(map[string]*Document, len(stored))}
+	x := &Index{db: db, stored: sets.New[ID](), documents: make(map[string]*Document, len(stored))}
 	for _, row := range stored {
 		document := &Document{checksum: row.Checksum, Packages: row.Packages}
 		if err := json.Unmarshal(row.Summary, document); err != nil {

@@ -135,3 +135,14 @@ func TestEachSBOMKeepsItsOwnDetailsOfASharedPackage(t *testing.T) {
 		t.Errorf("found %+v, want one package without details", found)
 	}
 }
+
+func TestAPrunedPackageIsFoundOnceItIsAddedAgain(t *testing.T) {
+	x := testenv.Must(Load(t.Context(), openDatabase(t, t.TempDir())))(t)
+	testenv.Check(t, x.Add(t.Context(), "old", documentWith(log4j)))
+	testenv.Check(t, x.Prune(t.Context(), func() (sets.Set[string], error) { return nil, nil }))
+	testenv.Check(t, x.Add(t.Context(), "new", documentWith(log4j)))
+
+	if diff := cmp.Diff([]string{log4j.Name}, searchNames(t, x, "log4j*", "")); diff != "" {
+		t.Errorf("names (-want +got):\n%s", diff)
+	}
+}

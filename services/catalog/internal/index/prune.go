@@ -22,7 +22,9 @@ func (x *Index) Prune(ctx context.Context, listInUse func() (sets.Set[string], e
 		return nil
 	}
 
-	if err := x.db.DeleteDocuments(ctx, checksums, x.unreferenced(packages)); err != nil {
+	orphans := x.unreferenced(packages)
+	x.stored.Delete(orphans...)
+	if err := x.db.DeleteDocuments(ctx, checksums, orphans); err != nil {
 		return err
 	}
 	return x.loadTerms(ctx)
