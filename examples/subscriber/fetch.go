@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -26,7 +27,7 @@ func saveSBOM(ctx context.Context, image messages.ImageData) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, downloadTimeout)
 	defer cancel()
 
-	body, err := openLocation(ctx, image.Location)
+	body, err := openLocation(ctx, image)
 	if err != nil {
 		return "", err
 	}
@@ -46,15 +47,17 @@ func saveSBOM(ctx context.Context, image messages.ImageData) (string, error) {
 	}
 
 	if "sha256:"+checksum != image.Checksum {
-		return file + " (the checksum differs: a rescan may have replaced it)", nil
+		return file + " (the checksum differs: it has been changed in the output)", nil
 	}
 	return file, nil
 }
 
-// openLocation opens pvc://NAME/PATH, s3://BUCKET/KEY or oci://REFERENCE.
-func openLocation(ctx context.Context, location string) (io.ReadCloser, error) {
-	scheme, address, _ := strings.Cut(location, "://")
+// openLocation opens catalog://..., pvc://NAME/PATH, s3://BUCKET/KEY or oci://REFERENCE.
+func openLocation(ctx context.Context, image messages.ImageData) (io.ReadCloser, error) {
+	scheme, address, _ := strings.Cut(image.Location, "://")
 	switch scheme {
+	case "catalog":
+		return openFromCatalog(ctx, image.Checksum)
 	case "pvc":
 		return openFromPVC(address)
 	case "s3":
@@ -65,6 +68,30 @@ func openLocation(ctx context.Context, location string) (io.ReadCloser, error) {
 		return nil, errors.New("it is in the built-in store; read it with kubectl sbom get")
 	}
 	return nil, fmt.Errorf("unknown output type %q", scheme)
+}
+
+// openFromCatalog sends $CATALOG_TOKEN, which an exposed catalog needs and a port-forward does not.
+func openFromCatalog(ctx context.Context, checksum string) (io.ReadCloser, error) {
+	if *catalogURL == "" {
+		return nil, errors.New("it is in the built-in store: pass the catalog's URL to -catalog")
+	}
+	url := strings.TrimSuffix(*catalogURL, "/") + "/api/v1/sboms/" + checksum
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return nil, err
+	}
+	if token := os.Getenv("CATALOG_TOKEN"); token != "" {
+		request.Header.Set("Authorization", "Bearer "+token)
+	}
+
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	if response.StatusCode != http.StatusOK {
+		return nil, errors.Join(fmt.Errorf("the catalog answered %s", response.Status), response.Body.Close())
+	}
+	return response.Body, nil
 }
 
 func openFromPVC(address string) (io.ReadCloser, error) {

@@ -40,6 +40,8 @@ var (
 	scan      = flag.String("scan", "*/*", "the scans to follow, as namespace/name")
 	outDir    = flag.String("out", "sboms", "the directory to save SBOMs in")
 	volumeDir = flag.String("volume", "", "the directory where the PVC of pvc:// locations is mounted")
+
+	catalogURL = flag.String("catalog", "", "the catalog's URL, for catalog:// locations")
 )
 
 func main() {

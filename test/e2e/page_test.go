@@ -111,11 +111,7 @@ func TestTheWebPageWorksByKeyboard(t *testing.T) {
 	plugin.AwaitFind(t, "*onerror*", catalogapi.Yes, has.Missing("ImageNotSearched", absentImage))
 	plugin.AwaitStatus(t, "-n "+namespace, harness.ExitOK, has.FailedImage(absentImage, stocktake.ReasonNotFound))
 
-	ui := startPlugin(t, "ui", "--no-browser", "--port=0")
-	if !ui.Scan() {
-		t.Fatal("ui printed no address")
-	}
-	baseURL := ui.Text()
+	baseURL := forwardToCatalog(t)
 	b := newBrowser(t)
 	b.visit(baseURL)
 	b.expectPage("coverage", "NotFound")

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -28,9 +29,10 @@ var buildSubscriber = sync.OnceValues(func() (string, error) {
 
 // subscriber runs the example outside the cluster, with credentials for NATS and for both output servers.
 type subscriber struct {
-	binary string
-	dir    string
-	env    []string
+	binary     string
+	dir        string
+	env        []string
+	catalogURL string
 }
 
 func newSubscriber(t *testing.T, servers outputServers) subscriber {
@@ -52,7 +54,7 @@ func newSubscriber(t *testing.T, servers outputServers) subscriber {
 		"AWS_ACCESS_KEY_ID="+garage.KeyID,
 		"AWS_SECRET_ACCESS_KEY="+garage.KeySecret,
 	)
-	return subscriber{binary: binary, dir: dir, env: env}
+	return subscriber{binary: binary, dir: dir, env: env, catalogURL: forwardToCatalog(t)}
 }
 
 // runUntil follows a scan's events with a durable consumer. It stops the subscriber once that has printed text, and
@@ -63,6 +65,7 @@ func (s subscriber) runUntil(t *testing.T, scan *kusari.NamespaceScan, text stri
 		"-durable", scan.Namespace+scan.Name,
 		"-scan", scan.Namespace+"/"+scan.Name,
 		"-out", s.dir,
+		"-catalog", s.catalogURL,
 		"-volume", volumeDir(t, "sboms"),
 	)
 	command.Env = s.env
@@ -86,9 +89,9 @@ func TestTheExampleSubscriberResumesAfterDowntime(t *testing.T) {
 	refs := []string{pushImage(t, namespace, "a", "1"), pushImage(t, namespace, "b", "1")}
 	runImages(t, namespace, refs...)
 
-	for _, destination := range []kusari.Output{s3, oci, harness.PVCOutput("sboms", namespace)} {
+	for _, destination := range []kusari.Output{s3, oci, harness.PVCOutput("sboms", namespace), {}} {
 		scan := harness.NewScan(namespace)
-		scan.Name = string(destination.Type)
+		scan.Name = string(cmp.Or(destination.Type, kusari.OutputCatalog))
 		scan.Spec.Output = destination
 		subject := namespace + "/" + scan.Name
 		cluster.Add(t, scan)
