@@ -64,8 +64,6 @@ func openLocation(ctx context.Context, image messages.ImageData) (io.ReadCloser,
 		return openFromS3(ctx, address)
 	case "oci":
 		return openFromRegistry(ctx, address)
-	case "catalog":
-		return nil, errors.New("it is in the built-in store; read it with kubectl sbom get")
 	}
 	return nil, fmt.Errorf("unknown output type %q", scheme)
 }
