@@ -66,6 +66,7 @@ func builtInCluster(t *testing.T) (catalogCluster, *jobLog) {
 	t.Helper()
 	cluster := installedCluster(t, "--values", "values.yaml")
 	catalog := cluster.StartCatalog(t, "--verify-every=3s")
+	testenv.Eventually(t, func() error { return catalog.Probe("/readyz") })
 	log := &jobLog{}
 	cluster.Node.Script("", log.script)
 	plugin := newPlugin(cluster.ControlPlane.Kubeconfig, catalog.Local)
