@@ -156,7 +156,11 @@ func (p Program) run(ctx context.Context, proc *process.Process, config Config) 
 	}
 	a := &App{Config: config, Manager: mgr, Checks: map[string]healthz.Checker{"kubernetes": cachesSynced(mgr)}}
 	defer a.cleanUp()
-	if err := p.Setup(ctx, a); err != nil {
+	err = p.Setup(ctx, a)
+	if errors.Is(err, context.Canceled) && ctx.Err() != nil {
+		return nil //nolint:nilerr // A signal during the setup is a clean shutdown too.
+	}
+	if err != nil {
 		return err
 	}
 
