@@ -10,7 +10,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
@@ -136,15 +135,13 @@ func TestTheAdviceAboutPVCsWorksAndALostOneIsReplaced(t *testing.T) {
 	t.Parallel()
 	cluster := installedCluster(t, "--set", "nats.persistence.enabled=false")
 	err := cluster.Upgrade("--set", "nats.persistence.enabled=true")
-	cluster.kubectl(t, commandIn(t, fmt.Sprint(err), "kubectl")+" --wait=false")
-	statefulSet := harness.Named("apps/v1", "StatefulSet", harness.ReleaseNamespace, "stocktake-nats")
-	cluster.removeFinalizers(t, statefulSet)
+	cluster.kubectl(t, commandIn(t, fmt.Sprint(err), "kubectl"))
 	testenv.Check(t, cluster.Upgrade("--set", "nats.persistence.enabled=true"))
 
 	pvc := &corev1.PersistentVolumeClaim{
 		ObjectMeta: metav1.ObjectMeta{Namespace: harness.ReleaseNamespace, Name: "stocktake-catalog"},
 	}
-	cluster.removeFinalizers(t, pvc)
+	cluster.Edit(t, pvc, func() { pvc.Finalizers = nil })
 	cluster.Remove(t, pvc)
 	cluster.awaitReplacement(t, pvc)
 
@@ -164,13 +161,6 @@ func TestTheAdviceAboutPVCsWorksAndALostOneIsReplaced(t *testing.T) {
 	testenv.Must(cluster.ControlPlane.Run("helm", upgrade...))(t)
 	testenv.Check(t, cluster.Get(t.Context(), client.ObjectKeyFromObject(pvc), pvc))
 	expectEqual(t, "the class", new("fast"), pvc.Spec.StorageClassName)
-}
-
-// removeFinalizers does the work of a controller that a rig lacks.
-func (c testCluster) removeFinalizers(t *testing.T, object client.Object) {
-	t.Helper()
-	patch := client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"finalizers": null}}`))
-	testenv.Check(t, client.IgnoreNotFound(c.Patch(t.Context(), object, patch)))
 }
 
 // commandIn returns the arguments of the first indented command of a program in a text.

@@ -7,10 +7,11 @@
 {{- $name := include "stocktake.name" (list . "nats") }}
 {{- $existing := lookup "apps/v1" "StatefulSet" .Release.Namespace $name }}
 {{- if and $existing .Values.nats.persistence.enabled (not $existing.spec.volumeClaimTemplates) }}
+{{- /* With --cascade=orphan the new StatefulSet would adopt the old pod, fail to change its volume, and never replace it. */}}
 {{- fail (printf `NATS runs without a PVC, and Kubernetes cannot add one to a StatefulSet. Either set nats.persistence.enabled=false, or run
 
-  kubectl delete statefulset --namespace %[1]s %[2]s --cascade=orphan
+  kubectl delete statefulset --namespace %[1]s %[2]s
 
-and upgrade again. The events that NATS holds now are lost when its pods are replaced.` .Release.Namespace $name) }}
+and upgrade again. Scanning waits until then, and the events that NATS holds now are lost.` .Release.Namespace $name) }}
 {{- end }}
 {{- end }}
