@@ -127,6 +127,7 @@ func TestAWrongValueIsNamed(t *testing.T) {
 		"defaultScan.namespaces={b},watchNamespaces={a}":      "add it to watchNamespaces",
 		"defaultScan.namespaceSelector=a,watchNamespaces={a}": "replace defaultScan.namespaceSelector",
 		"defaultScan=null,catalog.persistence=null":           "--reset-then-reuse-values",
+		"catalog.retention=6d23h":                             "use 7d or more",
 		"catalog.retention=0d":                                "retention",
 		"nats.replicas=2":                                     "replicas",
 		"nats.credentials.default=mine":                       "create their Secrets first",

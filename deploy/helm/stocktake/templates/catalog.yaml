@@ -1,6 +1,14 @@
 {{- if .Values.catalog.enabled }}
 {{- $this := list $ "catalog" }}
 {{- $catalog := .Values.catalog }}
+{{- $retentionSeconds := 0 }}
+{{- range regexFindAll "[0-9]+[smhd]" $catalog.retention -1 }}
+{{- $unit := get (dict "s" 1 "m" 60 "h" 3600 "d" 86400) (trunc -1 .) }}
+{{- $retentionSeconds = add $retentionSeconds (mul (regexFind "[0-9]+" . | atoi) $unit) }}
+{{- end }}
+{{- if lt $retentionSeconds (mul 7 86400) }}
+{{- fail (printf "catalog.retention is %s: use 7d or more, because events name SBOMs for that long" $catalog.retention) }}
+{{- end }}
 {{- $expose := $catalog.expose }}
 {{- $roots := include "stocktake.caBundle" $ }}
 {{- $claims := uniq $catalog.claims }}
