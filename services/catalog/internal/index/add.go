@@ -47,6 +47,8 @@ func (x *Index) Add(ctx context.Context, checksum string, parsed *sbom.Document)
 		return err
 	}
 	x.stored.Insert(document.Packages...)
+	x.unused.Delete(checksum)
+	delete(x.evicted, checksum)
 	x.publish(document, missing)
 	return nil
 }

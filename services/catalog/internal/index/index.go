@@ -41,6 +41,11 @@ type Index struct {
 	writeMu sync.Mutex
 	// stored holds packages that the database is known to have, which saves looking them up. writeMu guards it.
 	stored sets.Set[ID]
+	// unused holds the documents that the last Prune found unused, and kept. writeMu guards it.
+	unused sets.Set[string]
+	// evicted holds the documents that have left memory, but may still have a row. Their packages must not be deleted
+	// without that row. writeMu guards it.
+	evicted map[string]*Document
 
 	// mu guards the in-memory copies below.
 	mu sync.RWMutex
@@ -59,7 +64,12 @@ func Load(ctx context.Context, db storage.Packages) (*Index, error) {
 		return nil, err
 	}
 
-	x := &Index{db: db, stored: sets.New[ID](), documents: make(map[string]*Document, len(stored))}
+	x := &Index{
+		db:        db,
+		stored:    sets.New[ID](),
+		evicted:   map[string]*Document{},
+		documents: make(map[string]*Document, len(stored)),
+	}
 	for _, row := range stored {
 		document := &Document{checksum: row.Checksum, Packages: row.Packages}
 		if err := json.Unmarshal(row.Summary, document); err != nil {

@@ -1,12 +1,12 @@
 package index
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
 	"github.com/stocktake-k8s/stocktake/internal/sbom/match"
@@ -93,7 +93,7 @@ func TestARestartKeepsEverythingThatWasNotPruned(t *testing.T) {
 	testenv.Check(t, x.Add(t.Context(), "old", documentWith(log4j, ruamel)))
 	testenv.Check(t, x.Add(t.Context(), "new", &sbom.Document{Packages: []sbom.Package{ruamel}, Unreadable: unreadable}))
 	testenv.Check(t, x.Add(t.Context(), "empty", documentWith()))
-	testenv.Check(t, x.Prune(t.Context(), func() (sets.Set[string], error) { return sets.New("new", "empty"), nil }))
+	testenv.Check(t, errors.Join(prune(t, x, "new", "empty"), prune(t, x, "new", "empty")))
 
 	x = testenv.Must(Load(t.Context(), db))(t)
 	if diff := cmp.Diff([]string{"empty", "new"}, slices.Sorted(maps.Keys(x.documents))); diff != "" {
@@ -139,7 +139,7 @@ func TestEachSBOMKeepsItsOwnDetailsOfASharedPackage(t *testing.T) {
 func TestAPrunedPackageIsFoundOnceItIsAddedAgain(t *testing.T) {
 	x := testenv.Must(Load(t.Context(), openDatabase(t, t.TempDir())))(t)
 	testenv.Check(t, x.Add(t.Context(), "old", documentWith(log4j)))
-	testenv.Check(t, x.Prune(t.Context(), func() (sets.Set[string], error) { return nil, nil }))
+	testenv.Check(t, errors.Join(prune(t, x), prune(t, x)))
 	testenv.Check(t, x.Add(t.Context(), "new", documentWith(log4j)))
 
 	if diff := cmp.Diff([]string{log4j.Name}, searchNames(t, x, "log4j*", "")); diff != "" {
