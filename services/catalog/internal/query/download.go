@@ -33,7 +33,7 @@ func (v *View) Download(ctx context.Context, image catalogapi.Image, w io.Writer
 // downloadShared refuses an SBOM that names a hidden ref. An SBOM records the ref by which its image was pulled, and
 // cannot be edited without breaking its checksum.
 func (v *View) downloadShared(ctx context.Context, image *visibleImage, w io.Writer) error {
-	allRefs := slices.Concat(image.imageScan.Spec.Refs, image.imageScan.Status.SBOM.Refs)
+	allRefs := v.state.refsOf(image.imageScan.Status.SBOM.Checksum)
 	finder := &textFinder{texts: revealingTexts(allRefs, image.Refs)}
 	if err := v.catalog.Ingester.Download(ctx, image.imageScan, io.MultiWriter(w, finder)); err != nil {
 		return errorf(OutputFailed, "the SBOM of %s could not be read. %s", image.Name(), hiddenMessage)
@@ -43,6 +43,20 @@ func (v *View) downloadShared(ctx context.Context, image *visibleImage, w io.Wri
 			"read the scan %s may download it; the image's page lists its packages", image.Name(), image.Scan)
 	}
 	return nil
+}
+
+// refsOf returns the refs of every ImageScan that has an SBOM. One may have taken it over from another, whose ref the
+// SBOM then records.
+func (s *State) refsOf(checksum string) []string {
+	var refs []string
+	for _, scan := range s.Scans {
+		for _, imageScan := range scan.ImageScans {
+			if stored := imageScan.Status.SBOM; stored != nil && stored.Checksum == checksum {
+				refs = append(append(refs, imageScan.Spec.Refs...), stored.Refs...)
+			}
+		}
+	}
+	return sortedUnique(refs)
 }
 
 // revealingTexts returns the texts that would give away one of the refs, apart from what the shown refs give away.

@@ -130,3 +130,16 @@ func TestASharedSBOMIsRefusedIfItNamesAHiddenRef(t *testing.T) {
 		}
 	}
 }
+
+func TestASharedSBOMIsRefusedIfItNamesTheImageThatItWasTakenFrom(t *testing.T) {
+	catalog := sharedCluster(func(scan *querytest.Scan) {
+		for i := range scan.Images {
+			scan.Images[i].Edit = func(s *stocktake.ImageScan) { s.Status.SBOM.Checksum = querytest.Digest("reused") }
+		}
+	}).Catalog(t)
+	catalog.Ingester = storedText{Ingester: catalog.Ingester, text: `{"name":"reg.test/db"}`}
+	view := testenv.Must(catalog.View(t.Context(), podLister("prod")))(t)
+
+	err := view.Download(t.Context(), testenv.Must(view.Image(sharedAppID))(t), io.Discard)
+	assertEqual(t, query.Forbidden, kindOf(t, err))
+}
