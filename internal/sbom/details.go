@@ -9,7 +9,7 @@ import (
 )
 
 // These limit the details that an untrusted document can make a reader keep. What exceeds them is left out. The
-// packages themselves are always kept.
+// packages themselves are never left out: see limits.go.
 const (
 	// maxDetailBytes applies to all details of a document, with the IDs that join them.
 	maxDetailBytes = 32 << 20
@@ -67,6 +67,8 @@ type builder struct {
 	dependencies []dependency
 	layers       fileLayers
 	trivyFiles   trivyFiles
+	// limitErr is set once the document is over a limit.
+	limitErr error
 }
 
 // dependency says that one package needs another. It holds their IDs.
@@ -83,6 +85,9 @@ func newBuilder(wantsDetails bool) *builder {
 
 // addPackage calls readDetails only if details are wanted.
 func (b *builder) addPackage(id string, p Package, readDetails func() Details) {
+	if !b.fits(len(b.Packages)+1, maxPackages, "packages") {
+		return
+	}
 	if b.wantsDetails {
 		p.Details = b.keepDetails(p, readDetails())
 	}

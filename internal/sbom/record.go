@@ -54,7 +54,7 @@ func ReadRecord(r io.Reader) (*Document, error) {
 		}
 		hasArtifacts bool
 	)
-	s, b := newStream(r), newBuilder(true)
+	s, b := newStream(r, maxRecordElementValues), newBuilder(true)
 	err := s.forEachField(func(key string) error {
 		switch key {
 		case "artifacts":
@@ -73,7 +73,7 @@ func ReadRecord(r io.Reader) (*Document, error) {
 		err = errors.New(`it lacks the "artifacts" or the "schema" of Syft's JSON format`)
 	}
 	b.setDistro(catalogapi.Distro(distro))
-	return b.finish(), err
+	return b.finish(), cmp.Or(b.limitErr, err)
 }
 
 func (b *builder) addRecordPackage(entry *recordPackage) {

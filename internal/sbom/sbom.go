@@ -64,9 +64,10 @@ func ParsePURL(p Package) packageurl.PackageURL {
 }
 
 // Read parses an SBOM with its packages' details, and returns an error unless r contains exactly one document of the
-// given format. It decodes one JSON array element at a time, so the document never has to fit in memory.
+// given format. It decodes one JSON array element at a time, so the document never has to fit in memory. It fails with
+// ErrOverLimit if the packages would not fit either.
 func Read(r io.Reader, format kusari.ScanFormat) (*Document, error) {
-	return newBuilder(true).read(newStream(r), format)
+	return newBuilder(true).read(newStream(r, maxElementValues), format)
 }
 
 func (b *builder) read(s stream, format kusari.ScanFormat) (*Document, error) {
@@ -81,12 +82,12 @@ func (b *builder) read(s stream, format kusari.ScanFormat) (*Document, error) {
 	default:
 		return nil, fmt.Errorf("the format %q is not %s", format, Formats)
 	}
-	return b.finish(), err
+	return b.finish(), cmp.Or(b.limitErr, err)
 }
 
 // Packages returns the packages of an SBOM that is already in memory, without their details.
 func Packages(data []byte, format kusari.ScanFormat) ([]Package, error) {
-	document, err := newBuilder(false).read(newStream(bytes.NewReader(data)), format)
+	document, err := newBuilder(false).read(newStream(bytes.NewReader(data), 0), format)
 	if err != nil {
 		return nil, err
 	}

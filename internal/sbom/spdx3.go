@@ -47,7 +47,7 @@ type spdx3Element struct {
 // spdx3Graph collects packages and licences. Elements can come in any order, so licences are resolved at the end.
 type spdx3Graph struct {
 	*builder
-	elementCount int
+	elementCount, licenseLinkCount int
 	// packageIDs holds the ID of each entry in Packages.
 	packageIDs          []string
 	licensesByID        map[string]*spdx3Element
@@ -87,10 +87,14 @@ func (g *spdx3Graph) add(e *spdx3Element) {
 	g.elementCount++
 	switch {
 	case e.RelationshipType == "hasDeclaredLicense" || e.RelationshipType == "hasConcludedLicense":
-		g.licenseIDsByPackage[e.From] = append(g.licenseIDsByPackage[e.From], e.To...)
+		if g.licenseLinksFit(e) {
+			g.licenseIDsByPackage[e.From] = append(g.licenseIDsByPackage[e.From], e.To...)
+		}
 	case strings.Contains(e.Type, "licensing_"):
-		// An element has only one of the two IDs.
-		g.licensesByID[e.ID+e.NodeID] = e
+		if g.licenseLinksFit(e) && g.fits(len(g.licensesByID)+1, maxPackages, "licences") {
+			// An element has only one of the two IDs.
+			g.licensesByID[e.ID+e.NodeID] = e
+		}
 	case e.Type == "software_Package":
 		g.addPackageElement(e)
 	case e.Type == "software_File" && g.wantsDetails:
@@ -100,6 +104,12 @@ func (g *spdx3Graph) add(e *spdx3Element) {
 			g.addDependency(e.From, needed)
 		}
 	}
+}
+
+// licenseLinksFit counts the list entries of an element that is about to be kept.
+func (g *spdx3Graph) licenseLinksFit(e *spdx3Element) bool {
+	g.licenseLinkCount += max(len(e.To)+len(e.Members)+len(e.Identifiers), 1)
+	return g.fits(g.licenseLinkCount, maxLicenseLinks, "references to licences")
 }
 
 func (g *spdx3Graph) addPackageElement(e *spdx3Element) {
@@ -118,7 +128,9 @@ func (g *spdx3Graph) addPackageElement(e *spdx3Element) {
 		}
 	}
 	g.addPackage(e.ID, p, e.details)
-	g.packageIDs = append(g.packageIDs, e.ID)
+	if g.limitErr == nil {
+		g.packageIDs = append(g.packageIDs, e.ID)
+	}
 }
 
 func (e *spdx3Element) details() Details {

@@ -15,11 +15,14 @@ type stream struct {
 	*json.Decoder
 	// source enforces maxElementBytes. decode resets its limit for each value.
 	source *io.LimitedReader
+	values *valueCounter
 }
 
-func newStream(r io.Reader) stream {
-	source := &io.LimitedReader{R: r, N: maxElementBytes}
-	return stream{Decoder: json.NewDecoder(source), source: source}
+// newStream returns a stream whose elements may each hold maxValues values, or any number if that is zero.
+func newStream(r io.Reader, maxValues int) stream {
+	values := &valueCounter{Reader: r, limit: maxValues}
+	source := &io.LimitedReader{R: values, N: maxElementBytes}
+	return stream{Decoder: json.NewDecoder(source), source: source, values: values}
 }
 
 // forEachField calls readValue with the key of each top-level field. readValue must consume the field's value.
@@ -69,7 +72,7 @@ func unexpectedEOF(err error) error {
 
 // decode reads one value. A field with an unexpected JSON type is left empty, and the other fields are still read.
 func (s stream) decode(value any) error {
-	s.source.N = maxElementBytes
+	s.source.N, s.values.count = maxElementBytes, 0
 	err := s.Decode(value)
 	if typeErr, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && typeErr.Field != "" {
 		return nil

@@ -8,6 +8,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"hash"
@@ -19,6 +20,8 @@ import (
 // The names of the entries.
 const (
 	versionEntry = "stocktake-backup"
+	// skippedEntry holds a JSON array of Skipped. A complete backup has no such entry.
+	skippedEntry = "skipped.json"
 	// RowsEntry holds a line of JSON for each SBOM.
 	RowsEntry = "sboms.jsonl"
 	// SBOMDir and RecordDir start the names of the compressed SBOMs and scan records.
@@ -30,7 +33,8 @@ const (
 	// version must increase when an older release could no longer restore everything in a backup.
 	version = "1"
 	// maxMarkerSize is more than the size of the version or the trailer.
-	maxMarkerSize = 100
+	maxMarkerSize  = 100
+	maxSkippedSize = 64 << 20
 )
 
 // ErrInvalid marks a backup that cannot be restored.
@@ -38,8 +42,15 @@ var ErrInvalid = errors.New("the backup cannot be used")
 
 // Summary counts what a backup holds.
 type Summary struct {
-	SBOMs   int `json:"sboms"`
-	Records int `json:"records"`
+	SBOMs   int       `json:"sboms"`
+	Records int       `json:"records"`
+	Skipped []Skipped `json:"skipped,omitempty"`
+}
+
+// Skipped is a file that the catalog could not put in a backup.
+type Skipped struct {
+	Name  string `json:"name"`
+	Cause string `json:"cause"`
 }
 
 func (s Summary) String() string {
@@ -52,6 +63,7 @@ type Writer struct {
 	hash    hash.Hash
 	archive *tar.Writer
 	time    time.Time
+	skipped []Skipped
 }
 
 // NewWriter starts a backup that is taken at the given time.
@@ -70,8 +82,19 @@ func (w *Writer) Add(name string, size int64, content io.Reader) error {
 	return err
 }
 
-// Finish writes the trailer, without which the backup is invalid.
+// Skip records that an entry is left out.
+func (w *Writer) Skip(name string, cause error) {
+	w.skipped = append(w.skipped, Skipped{Name: name, Cause: cause.Error()})
+}
+
+// Finish writes the list of skipped entries, and the trailer, without which the backup is invalid.
 func (w *Writer) Finish() error {
+	if len(w.skipped) > 0 {
+		list, _ := json.Marshal(w.skipped) // It cannot fail for this type.
+		if err := w.Add(skippedEntry, int64(len(list)), bytes.NewReader(list)); err != nil {
+			return err
+		}
+	}
 	if err := w.archive.Close(); err != nil {
 		return err
 	}
@@ -99,7 +122,12 @@ func Read(in io.Reader, visit func(name string, content io.Reader) error) (Summa
 		if err != nil {
 			return Summary{}, fmt.Errorf("%w: it is cut short or corrupt: %w", ErrInvalid, err)
 		}
-		if err := visit(header.Name, archive); err != nil {
+		if header.Name == skippedEntry {
+			summary.Skipped, err = readSkipped(archive)
+		} else {
+			err = visit(header.Name, archive)
+		}
+		if err != nil {
 			return Summary{}, err
 		}
 		switch {
@@ -109,6 +137,13 @@ func Read(in io.Reader, visit func(name string, content io.Reader) error) (Summa
 			summary.Records++
 		}
 	}
+}
+
+func readSkipped(content io.Reader) (skipped []Skipped, err error) {
+	if err := json.NewDecoder(io.LimitReader(content, maxSkippedSize)).Decode(&skipped); err != nil {
+		return nil, fmt.Errorf("%w: %s: %w", ErrInvalid, skippedEntry, err)
+	}
+	return skipped, nil
 }
 
 // Verify reads a whole backup.

@@ -16,14 +16,15 @@ func sample(t *testing.T) []byte {
 	var out bytes.Buffer
 	w := testenv.Must(NewWriter(&out, time.Unix(0, 0)))(t)
 	testenv.Check(t, w.Add(SBOMDir+"a", 4, strings.NewReader("sbom")))
+	w.Skip(SBOMDir+"b", errors.New("it is damaged"))
 	testenv.Check(t, w.Finish())
 	return out.Bytes()
 }
 
 func TestABackupIsRefusedIfItIsCutOrChangedAtAnyByte(t *testing.T) {
 	whole := sample(t)
-	if summary := testenv.Must(Verify(bytes.NewReader(whole)))(t); summary != (Summary{SBOMs: 1}) {
-		t.Fatalf("it holds %s, want one SBOM", summary)
+	if summary := testenv.Must(Verify(bytes.NewReader(whole)))(t); summary.SBOMs != 1 || len(summary.Skipped) != 1 {
+		t.Fatalf("it holds %s, want one SBOM and one skipped", summary)
 	}
 
 	for i := range whole {

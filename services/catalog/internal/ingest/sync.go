@@ -60,17 +60,21 @@ func (in *Ingester) indexFromStore(ctx context.Context, stored *stocktake.SBOM) 
 func (in *Ingester) syncWithoutCopy(
 	ctx context.Context, imageScan *stocktake.ImageScan, verifiedVersion string,
 ) (result syncResult) {
-	hasRoom := in.store.Files.Ready() == nil
-	if hasRoom {
+	diskErr := in.store.Files.Ready()
+	if diskErr == nil {
 		result.version, result.err = in.copyFromOutput(ctx, imageScan)
 	}
+	if errors.Is(result.err, storage.ErrFull) {
+		diskErr = result.err
+	}
 	switch {
-	case !hasRoom || errors.Is(result.err, storage.ErrFull):
+	case diskErr != nil:
 		result.version, result.err = in.indexOrVerifyOutput(ctx, imageScan, verifiedVersion)
+		result.err = blameDisk(diskErr, result.err)
 	case result.err == nil:
 		result.err = in.indexFromStore(ctx, imageScan.Status.SBOM)
 	default:
-		result.wantsCopy = !errors.Is(result.err, output.ErrTooLarge) && !errors.Is(result.err, sbomfile.ErrInvalid)
+		result.wantsCopy = !isRefused(result.err)
 	}
 
 	if errors.Is(result.err, output.ErrTooLarge) {
@@ -79,14 +83,31 @@ func (in *Ingester) syncWithoutCopy(
 	return result
 }
 
+// isRefused reports whether another copy of the SBOM would fail in the same way.
+func isRefused(err error) bool {
+	return errors.Is(err, output.ErrTooLarge) || errors.Is(err, sbomfile.ErrInvalid)
+}
+
+// blameDisk names the disk first if it is all that keeps a Job from bringing an SBOM that the catalog cannot read.
+func blameDisk(diskErr, outputErr error) error {
+	if outputErr == nil || isRefused(outputErr) || sbomreader.IsLost(outputErr) || errors.Is(outputErr, storage.ErrFull) {
+		return outputErr
+	}
+	return fmt.Errorf("%w. Until then, it can only read the SBOM from the output, which failed: %w", diskErr, outputErr)
+}
+
 func (in *Ingester) copyFromOutput(ctx context.Context, imageScan *stocktake.ImageScan) (version string, err error) {
 	store, version, err := in.locate(ctx, imageScan)
 	if err != nil {
 		return "", err
 	}
 	stored, limit := imageScan.Status.SBOM, in.settings.MaxSBOMSize
-	keep := func(r io.Reader) error { return in.store.Copy(nameOf(stored), r, limit) }
-	return version, sbomreader.Stream(ctx, store, stored, limit, keep)
+	keep := func(r io.Reader) error { return in.store.Copy(ctx, nameOf(stored), r, limit) }
+	err = sbomreader.Stream(ctx, store, stored, limit, keep)
+	if errors.Is(err, sbomfile.ErrInvalid) {
+		err = fmt.Errorf("%s: %w", stored.Location, err)
+	}
+	return version, err
 }
 
 // indexOrVerifyOutput indexes the SBOM from its output if it is not indexed. Otherwise it verifies the checksum, unless

@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -57,11 +58,26 @@ func Open(path string) (*Dir, error) {
 func (d *Dir) pathOf(name Name) string { return filepath.Join(d.path, name.String()) }
 
 // List returns the names of all files.
-func (d *Dir) List() ([]Name, error) {
+func (d *Dir) List() ([]Name, error) { return d.list("") }
+
+// ListWithDamaged is like List, but includes the files that have been set aside as damaged.
+func (d *Dir) ListWithDamaged() ([]Name, error) {
+	names, err := d.list(damagedSuffix)
+	return slices.Compact(names), err // The directory is sorted, so the two files of one name are neighbours.
+}
+
+// IsDeleted reports whether there is no file of that name, not even a damaged one.
+func (d *Dir) IsDeleted(name Name) bool {
+	_, err := os.Lstat(d.pathOf(name))
+	_, damagedErr := os.Lstat(d.pathOf(name) + damagedSuffix)
+	return errors.Is(err, fs.ErrNotExist) && errors.Is(damagedErr, fs.ErrNotExist)
+}
+
+func (d *Dir) list(optionalSuffix string) ([]Name, error) {
 	entries, err := os.ReadDir(d.path)
 	var names []Name
 	for _, entry := range entries {
-		if name, ok := ParseName(entry.Name()); ok {
+		if name, ok := ParseName(strings.TrimSuffix(entry.Name(), optionalSuffix)); ok {
 			names = append(names, name)
 		}
 	}

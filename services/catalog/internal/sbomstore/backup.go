@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path"
 
 	"github.com/stocktake-k8s/stocktake/internal/storage/backup"
@@ -17,9 +18,9 @@ import (
 )
 
 // Backup writes every intact file and every row to out, and blocks no other call. It leaves out the index, which is
-// derived from the files.
+// derived from the files. The archive names each file that is damaged or cannot be read.
 func (s *Store) Backup(ctx context.Context, out io.Writer) error {
-	names, err := s.Files.List()
+	names, err := s.Files.ListWithDamaged()
 	if err != nil {
 		return err
 	}
@@ -28,7 +29,7 @@ func (s *Store) Backup(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	for _, name := range names {
-		if err := s.backUpFile(archive, name); err != nil && !errors.Is(err, sbomfile.ErrMissing) {
+		if err := s.backUpFile(archive, name); err != nil {
 			return err
 		}
 	}
@@ -46,13 +47,13 @@ func entryOf(name sbomfile.Name) string {
 }
 
 func (s *Store) backUpFile(archive *backup.Writer, name sbomfile.Name) error {
-	// One damaged file would make the whole backup unusable.
-	if err := s.Files.Verify(name); err != nil {
-		return err
-	}
-	file, err := s.Files.OpenCompressed(name)
+	file, err := s.openIntact(name)
 	if err != nil {
-		return err
+		// A file whose retention has just ended is no loss.
+		if !s.Files.IsDeleted(name) {
+			archive.Skip(entryOf(name), err)
+		}
+		return nil //nolint:nilerr // The archive reports it.
 	}
 	defer file.Close()
 	info, err := file.Stat()
@@ -60,6 +61,14 @@ func (s *Store) backUpFile(archive *backup.Writer, name sbomfile.Name) error {
 		return err
 	}
 	return archive.Add(entryOf(name), info.Size(), file)
+}
+
+// openIntact verifies a file first, because one damaged file would make the whole backup unusable.
+func (s *Store) openIntact(name sbomfile.Name) (*os.File, error) {
+	if err := s.Files.Verify(name); err != nil {
+		return nil, err
+	}
+	return s.Files.OpenCompressed(name)
 }
 
 func (s *Store) backUpRows(ctx context.Context, archive *backup.Writer) error {

@@ -80,13 +80,16 @@ func (s *Store) Download(checksum string, w io.Writer) error {
 	})
 }
 
-// Copy stores an SBOM that is being read from an output.
-func (s *Store) Copy(name sbomfile.Name, content io.Reader, limit int64) error {
+// Copy stores an SBOM that is being read from an output, unless it cannot be parsed.
+func (s *Store) Copy(ctx context.Context, name sbomfile.Name, content io.Reader, limit int64) error {
 	staged, err := s.Files.Stage(name, content, limit)
 	if err != nil {
 		return err
 	}
 	defer staged.Discard()
+	if err := s.validate(ctx, staged); err != nil {
+		return err
+	}
 	return staged.Commit()
 }
 
@@ -137,10 +140,7 @@ func (s *Store) IndexFrom(ctx context.Context, name sbomfile.Name, source Source
 func parseSBOM(name sbomfile.Name, source Source) (document *sbom.Document, err error) {
 	err = source(func(r io.Reader) (err error) {
 		document, err = sbom.Read(r, name.Format)
-		if err != nil {
-			return fmt.Errorf("%w: it is not %s: %w", sbomfile.ErrInvalid, name.Format, err)
-		}
-		return nil
+		return asInvalid(err, string(name.Format))
 	})
 	return document, err
 }
@@ -158,10 +158,18 @@ func (s *Store) addDetails(checksum string, document *sbom.Document) error {
 func parseRecord(source Source) (record *sbom.Document, err error) {
 	err = source(func(r io.Reader) (err error) {
 		record, err = sbom.ReadRecord(r)
-		if err != nil {
-			return fmt.Errorf("%w: it is not a scan record: %w", sbomfile.ErrInvalid, err)
-		}
-		return nil
+		return asInvalid(err, "a scan record")
 	})
 	return record, err
+}
+
+// asInvalid marks a parser's error as one that would happen again.
+func asInvalid(err error, expected string) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, sbom.ErrOverLimit):
+		return fmt.Errorf("%w: %w", sbomfile.ErrInvalid, err)
+	}
+	return fmt.Errorf("%w: it is not %s: %w", sbomfile.ErrInvalid, expected, err)
 }

@@ -169,7 +169,7 @@ func TestARestoreAddsEveryFileAndRowToWhatIsThere(t *testing.T) {
 	target.upload(t, "both", "new")
 	testenv.Check(t, target.IndexFile(ctx, nameOf("both")))
 	summary := testenv.Must(target.Restore(ctx, bytes.NewReader(source.takeBackup(t))))(t)
-	if want := (backup.Summary{SBOMs: 2, Records: 1}); summary != want {
+	if want := (backup.Summary{SBOMs: 2, Records: 1}); summary.String() != want.String() {
 		t.Errorf("restored %s, want %s", summary, want)
 	}
 
@@ -204,4 +204,40 @@ func TestACutOrCorruptBackupRestoresNothing(t *testing.T) {
 	if rows := testenv.Must(target.rows.ListSBOMs(t.Context()))(t); len(rows) > 0 {
 		t.Errorf("got the rows %+v, want none", rows)
 	}
+}
+
+func TestEveryBackupNamesTheFilesThatItLacksUntilTheyAreStoredAgain(t *testing.T) {
+	f := newFixture(t, t.TempDir())
+	f.upload(t, "intact", "damaged")
+	testenv.Check(t, os.Truncate(filepath.Join(f.dir, nameOf("damaged").String()), 5))
+	// A directory can be opened but not read, like a file on a bad sector.
+	testenv.Check(t, os.Mkdir(filepath.Join(f.dir, nameOf("unreadable").String()), 0o700))
+
+	expect := func(sboms int, labels ...string) {
+		t.Helper()
+		summary := testenv.Must(backup.Verify(bytes.NewReader(f.takeBackup(t))))(t)
+		got, want := sets.New[string](), sets.New[string]()
+		for _, skipped := range summary.Skipped {
+			got.Insert(skipped.Name)
+		}
+		for _, label := range labels {
+			want.Insert(entryOf(nameOf(label)))
+		}
+		if summary.SBOMs != sboms || !got.Equal(want) {
+			t.Errorf("got %s without %v, want %d without %q", summary, summary.Skipped, sboms, labels)
+		}
+	}
+	expect(1, "damaged", "unreadable")
+	expect(1, "damaged", "unreadable") // The first backup has set the damaged file aside.
+	f.upload(t, "damaged")
+	expect(2, "unreadable")
+}
+
+func TestACopyThatCannotBeParsedIsNotStored(t *testing.T) {
+	f := newFixture(t, t.TempDir())
+	name := sbomfile.Name{Checksum: output.Checksum([]byte("{}")), Format: kusari.FormatCycloneDX}
+	if err := f.Copy(t.Context(), name, strings.NewReader("{}"), output.MaxSize); !errors.Is(err, sbomfile.ErrInvalid) {
+		t.Errorf("got %v, want ErrInvalid", err)
+	}
+	f.expectOnly(t)
 }

@@ -33,13 +33,7 @@ func (s *server) putSBOM(r request) error {
 
 	name := sbomfile.Name{Checksum: r.checksum, Format: r.grant.Format}
 	by := storage.Upload{TokenID: r.tokenID, Scan: r.grant.Scan}
-	err := s.receive(r, s.maxSBOMSize, func() error {
-		return s.store.Upload(r.Context(), name, by, r.Body, s.maxSBOMSize)
-	})
-	if errors.Is(err, output.ErrTooLarge) {
-		return fmt.Errorf("%w: see the chart's catalog.maxSBOMSize", err)
-	}
-	return err
+	return s.receive(r, func() error { return s.store.Upload(r.Context(), name, by, r.Body, s.maxSBOMSize) })
 }
 
 func (s *server) putRecord(r request) error {
@@ -50,15 +44,17 @@ func (s *server) putRecord(r request) error {
 	if r.grant.Check || (!uploaded && r.checksum != r.grant.Previous) {
 		return fmt.Errorf("%w: a Job may store only the record of the image that it has scanned", errForbidden)
 	}
-	return s.receive(r, output.MaxSize, func() error {
-		return s.store.UploadRecord(r.Context(), r.checksum, r.Body, output.MaxSize)
-	})
+	return s.receive(r, func() error { return s.store.UploadRecord(r.Context(), r.checksum, r.Body, s.maxSBOMSize) })
 }
 
 // receive refuses a body that is known to be too large before any of it is read.
-func (s *server) receive(r request, limit int64, store func() error) error {
-	if r.ContentLength > limit {
-		return output.TooLarge(limit)
+func (s *server) receive(r request, store func() error) error {
+	err := output.TooLarge(s.maxSBOMSize)
+	if r.ContentLength <= s.maxSBOMSize {
+		err = s.slots.run(r, store)
 	}
-	return s.slots.run(r, store)
+	if errors.Is(err, output.ErrTooLarge) {
+		return fmt.Errorf("%w: see the chart's catalog.maxSBOMSize", err)
+	}
+	return err
 }

@@ -194,6 +194,8 @@ func TestTheFirstRecordOfAnSBOMReachesTheIndexAndStays(t *testing.T) {
 	testenv.Check(t, f.store.IndexFile(ctx, testenv.Must(f.store.Verify(checksum))(t)))
 
 	expectRefusal(t, job.PutRecord(ctx, checksum, strings.NewReader("[")), http.StatusBadRequest, "not a scan record")
+	tooLarge := newRecord(strings.Repeat("a", maxSize))
+	expectRefusal(t, job.PutRecord(ctx, checksum, tooLarge), http.StatusRequestEntityTooLarge, "catalog.maxSBOMSize")
 	testenv.Check(t, job.PutRecord(ctx, checksum, newRecord("first")))
 	testenv.Check(t, f.job(t, catalogupload.Grant{Previous: checksum}).PutRecord(ctx, checksum, newRecord("second")))
 	if document, _ := f.store.Index.Document(checksum); document.Distro == nil || document.Distro.ID != "first" {
