@@ -43,7 +43,12 @@ func (c fakeCluster) Objects() []*informers.Object {
 }
 
 func (c fakeCluster) OtherWorkloads() []*informers.Object {
-	return slices.DeleteFunc(slices.Clone(c), func(o *informers.Object) bool { return o.Kind == "Pod" })
+	isPodOrNode := func(o *informers.Object) bool { return o.Kind == "Pod" || o.Kind == "Node" }
+	return slices.DeleteFunc(slices.Clone(c), isPodOrNode)
+}
+
+func (c fakeCluster) Nodes() []*informers.Object {
+	return slices.DeleteFunc(slices.Clone(c), func(o *informers.Object) bool { return o.Kind != "Node" })
 }
 
 func (fakeCluster) ReadsPods() bool { return true }

@@ -1,6 +1,8 @@
 package scope
 
 import (
+	"cmp"
+
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/stocktake-k8s/stocktake/internal/runtime/redact"
@@ -68,7 +70,8 @@ func (r *resolver) appendIdle(
 		switch {
 		case !r.selectsContainer(container):
 		case r.scansTemplate(object, workload, container.Image):
-			r.addCurrent(r.variantOf(container, ""), object, workloadContainer{workloadKey: workload, container: container.Name})
+			image := r.variantOf(container, cmp.Or(container.Platform, r.nodesPlatform))
+			r.addCurrent(image, object, workloadContainer{workloadKey: workload, container: container.Name})
 		default:
 			idle = append(idle, stocktake.WorkloadImage{
 				Workload: workload.toAPI(new(false), container.Name),

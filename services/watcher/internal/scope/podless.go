@@ -29,6 +29,11 @@ func (r *resolver) scansTemplate(object *informers.Object, workload workloadKey,
 	if !r.target.EveryKind() || r.runningRefs.Has(ref) {
 		return false
 	}
+	// A DaemonSet without pods is usually meant for nodes that the cluster lacks, such as Windows nodes, so neither
+	// its platform nor its registry can be assumed.
+	if object.Kind == "DaemonSet" {
+		return false
+	}
 	if object.Idle {
 		return true
 	}
@@ -40,6 +45,19 @@ func (r *resolver) scansTemplate(object *informers.Object, workload workloadKey,
 		return false
 	}
 	return true
+}
+
+// sharedPlatform returns the platform of the nodes, or "" if they have several. It skips a node that has none yet.
+func sharedPlatform(nodes []*informers.Object) (shared string) {
+	for _, node := range nodes {
+		switch platform := informers.Platform(node.Labels); {
+		case shared == "":
+			shared = platform
+		case platform != "" && platform != shared:
+			return ""
+		}
+	}
+	return shared
 }
 
 func latest(a, b time.Time) time.Time {

@@ -15,6 +15,8 @@ func TestEveryKindScansATemplateOnlyIfNoPodProvidesItsImage(t *testing.T) {
 	byTag := image{Refs: refs("template")}
 	byDigest := image{Refs: refs("template"), Digest: digestA}
 	running := func(options ...option) *informers.Object { return pod("template", "template@"+digestA, options...) }
+	nodeOf := func(arch string) *informers.Object { return workload("Node", labelled("kubernetes.io/arch", arch)) }
+	selectsS390x := func(o *informers.Object) { o.Containers[0].Platform = "linux/s390x" }
 
 	tests := []struct {
 		name    string
@@ -63,6 +65,22 @@ func TestEveryKindScansATemplateOnlyIfNoPodProvidesItsImage(t *testing.T) {
 			wantListed: 1,
 			wantWakeup: time.Hour + settings.DigestWait,
 		},
+		{
+			name:    "as the platform that the nodes share",
+			cluster: fakeCluster{workload("CronJob", idle), nodeOf("arm64"), workload("Node"), nodeOf("arm64")},
+			want:    []image{{Refs: refs("template"), Platform: "linux/arm64"}},
+		},
+		{
+			name:    "as the default platform if the nodes differ",
+			cluster: fakeCluster{workload("CronJob", idle), nodeOf("arm64"), nodeOf("s390x")},
+			want:    []image{byTag},
+		},
+		{
+			name:    "as the platform that it selects",
+			cluster: fakeCluster{workload("CronJob", idle, selectsS390x), nodeOf("arm64")},
+			want:    []image{{Refs: refs("template"), Platform: "linux/s390x"}},
+		},
+		{name: "not a DaemonSet on no node", cluster: fakeCluster{workload("DaemonSet")}, age: time.Hour, wantListed: 1},
 		{name: "not a finished Job", cluster: fakeCluster{workload("Job", finished)}, age: time.Hour},
 		{name: "not an old revision", cluster: fakeCluster{workload("ReplicaSet", idle, ownedBy("Deployment"))}},
 		{name: "a ReplicaSet at zero", cluster: fakeCluster{workload("ReplicaSet", idle)}, want: []image{byTag}},

@@ -52,6 +52,8 @@ type Cluster interface {
 	Owner(namespace string, owner informers.Owner) *informers.Object
 	// Platform returns a node's platform, or "" if it is not known.
 	Platform(node string) string
+	// Nodes returns the nodes, or none if they cannot be read.
+	Nodes() []*informers.Object
 }
 
 // Scope is a scan's images at one moment.
@@ -89,6 +91,9 @@ func Resolve(settings Settings, target scanspec.Target, cluster Cluster, scanCre
 		lastPodAt:    map[workloadKey]time.Time{},
 		runningRefs:  sets.New[string](),
 	}
+	if target.EveryKind() {
+		r.nodesPlatform = sharedPlatform(cluster.Nodes())
+	}
 	for _, object := range cluster.Objects() {
 		if r.selectsObject(object) {
 			r.addObject(object)
@@ -116,6 +121,8 @@ type resolver struct {
 	// lastPodAt holds when each workload last had a pod, and runningRefs holds the refs of the long-running pods.
 	lastPodAt   map[workloadKey]time.Time
 	runningRefs sets.Set[string]
+	// nodesPlatform is the platform of an idle workload's template that selects none. It may be empty.
+	nodesPlatform string
 }
 
 func (r *resolver) selectsObject(object *informers.Object) bool {

@@ -183,3 +183,5 @@ func (c *cluster) Platform(nodeName string) string {
 	}
 	return informers.Platform(node.Labels)
 }
+
+func (c *cluster) Nodes() []*informers.Object { return c.states[nodesKey].List(metav1.NamespaceAll) }
