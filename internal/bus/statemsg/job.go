@@ -43,8 +43,8 @@ type Job struct {
 	NextMemoryLimit int64 `json:"nextMemory,omitempty"`
 }
 
-// Check describes a Job that confirms a stored SBOM. If the Job succeeded, and neither TagMovedTo nor Lost is set,
-// the SBOM is still the image's.
+// Check describes a Job that confirms a stored SBOM. If the Job succeeded, and none of TagMovedTo, Lost and
+// Unreadable is set, the SBOM is still the image's.
 type Check struct {
 	// SBOM is what the Job checks. After a success, its RefCollisions are the ones that the Job found.
 	SBOM stocktake.SBOM `json:"sbom"`
@@ -54,6 +54,8 @@ type Check struct {
 	TagMovedTo string `json:"tagMovedTo,omitempty"`
 	// Lost is set if the SBOM has been deleted or damaged.
 	Lost bool `json:"lost,omitempty"`
+	// Unreadable is set if the SBOM's bytes are needed and the output's credentials cannot read them.
+	Unreadable bool `json:"unreadable,omitempty"`
 }
 
 // RateLimit says until when a registry should get no requests. Registry is empty if it cannot be named.

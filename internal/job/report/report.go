@@ -38,8 +38,10 @@ type Report struct {
 type Outdated struct {
 	// TagMovedTo is the digest that the tag points to now.
 	TagMovedTo string `json:"tagMovedTo,omitempty"`
-	// Lost is true if the SBOM has been deleted or damaged, or its bytes are needed and the Job may not read them.
+	// Lost is true if the SBOM has been deleted or damaged.
 	Lost bool `json:"lost,omitempty"`
+	// Unreadable is true if the SBOM's bytes are needed and the Job may not read them. It may well be intact.
+	Unreadable bool `json:"unreadable,omitempty"`
 }
 
 // Image identifies what was pulled.

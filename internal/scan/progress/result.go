@@ -41,11 +41,11 @@ func ApplyJob(
 
 	switch {
 	case isCopy:
-		applyCopy(&status, job, retry)
+		applyCopy(&status, job)
 	case job.SBOM != nil:
 		setSBOM(&status, sbomOf(job, status.SBOM))
 	case job.Check != nil && job.Phase == statemsg.JobSucceeded:
-		applyCheck(&status, job)
+		applyCheck(&status, job, retry)
 	case job.Problem != nil:
 		applyProblem(&status, job, job.Problem, retry)
 	case job.Phase == statemsg.JobLost && status.Attempts > maxLostAttempts:

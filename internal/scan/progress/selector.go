@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"time"
 
-	"k8s.io/utils/ptr"
-
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
 	"github.com/stocktake-k8s/stocktake/internal/storage/output"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
@@ -84,13 +82,9 @@ func newer(a, b *stocktake.SBOM) *stocktake.SBOM {
 // NextJob returns the Job that an image needs next in the run.
 func (s Selector) NextJob(image *statemsg.Image, status stocktake.ImageScanStatus) NextJob {
 	notBefore, due := Due(s.run, image, status)
-	if s.needsCopy(status) {
-		// The copy takes turns with the retries of a failed image, so that neither can block the other for good.
-		copyHasTurn := StateOf(s.run, image, status) == Failed && NextAttempt(s.run, status)%2 == 0
-		if !due || copyHasTurn {
-			retryAt := ptr.Deref(status.NextRetryAt, APITime(time.Time{}))
-			return NextJob{Kind: CopyJob, NotBefore: retryAt.Time, Previous: status.SBOM}
-		}
+	// A copy needs no registry, so it does not wait for a failed image's retry. A pending image's Job makes the copy.
+	if s.needsCopy(status) && (!due || StateOf(s.run, image, status) == Failed) {
+		return NextJob{Kind: CopyJob, Previous: status.SBOM}
 	}
 	if !due {
 		return NextJob{}
@@ -108,6 +102,9 @@ func (s Selector) needsCopy(status stocktake.ImageScanStatus) bool {
 // sbomToCheck returns the SBOM that is most likely to describe the image, or nil. It may be another ImageScan's:
 // when a Deployment is scaled to zero, its tag probably still points to the digest that its pods ran.
 func (s Selector) sbomToCheck(image *statemsg.Image, status stocktake.ImageScanStatus) *stocktake.SBOM {
+	if status.Reason == stocktake.ReasonSBOMLost {
+		return nil
+	}
 	if status.TagMovedTo == "" && s.run.canCheck(status.SBOM) {
 		return status.SBOM
 	}

@@ -69,6 +69,14 @@ func leaves(h *history)                      { h.image.GoneSince = start.Add(-ti
 func hasSchedule(h *history)                 { h.run.Checks = false }
 func rescanFails(h *history)                 { h.status = ApplyJob(h.status, notFound(2, 1), testBackoff) }
 
+func cannotRead(h *history) {
+	next := h.next()
+	job := succeeded(2, NextAttempt(h.run, h.status), h.image.Refs...)
+	job.SBOM = nil
+	job.Check = &statemsg.Check{SBOM: *next.Previous, Copy: next.Kind == CopyJob, Unreadable: true}
+	h.status = ApplyJob(h.status, job, testBackoff)
+}
+
 // scalesToZero leaves the SBOM with the ImageScan of the digest, and makes the image a new one by tag.
 func scalesToZero(h *history) {
 	spec := stocktake.ImageScanSpec{Refs: h.image.Refs, Digest: h.image.Digest}
@@ -114,13 +122,19 @@ func TestAnImageGetsOnlyTheJobThatItNeeds(t *testing.T) {
 		{"a checked late ref", volume, digest, []step{succeeds, getsRef, succeeds}, NoJob, Done, 0},
 		{"a copy", volume, digest, []step{hasSchedule, isWanted}, CopyJob, Done, 0},
 		{"a finished copy", volume, digest, []step{hasSchedule, isWanted, succeeds}, NoJob, Done, 0},
-		{"a failed copy", volume, digest, []step{hasSchedule, isWanted, broken}, CopyJob, Done, time.Minute},
+		{"a refused copy", volume, digest, []step{hasSchedule, isWanted, broken}, NoJob, Done, 0},
+		{"a deferred copy", volume, digest, []step{hasSchedule, isWanted, down, down, down}, CopyJob, Done, 0},
+		{"a copy deferred for ever", volume, digest, []step{hasSchedule, isWanted, down, down, down, down}, NoJob, Done, 0},
+		{"an unreadable copy", volume, digest, []step{hasSchedule, isWanted, cannotRead}, NoJob, Done, 0},
+		{"an unreadable SBOM", volume, digest, []step{cannotRead}, ScanJob, Failed, time.Minute},
+		{"another image's unreadable SBOM", volume, digest, []step{scalesToZero, cannotRead}, ScanJob, Failed, time.Minute},
 		{"a copy while the catalog is down", volume, digest, []step{hasSchedule, isWanted, catalogDown}, NoJob, Done, 0},
 		{"a copy out of scope", volume, tag, []step{always, leaves, isWanted}, CopyJob, Pending, 0},
 		{"a copy is not a scan", volume, tag, []step{always, leaves, isWanted, succeeds}, NoJob, Pending, 0},
 		{"a copy from an old output", volume, tag, []step{leaves, isWanted, newOutput}, NoJob, Pending, 0},
-		{"a copy of a failed image", volume, tag, []step{always, rescanFails, isWanted}, CopyJob, Failed, time.Minute},
-		{"its retry", volume, tag, []step{always, rescanFails, isWanted, broken}, ScanJob, Failed, 2 * time.Minute},
+		{"a copy of a failed image", volume, tag, []step{always, rescanFails, isWanted}, CopyJob, Failed, 0},
+		{"its retry", volume, tag, []step{always, rescanFails, isWanted, broken}, ScanJob, Failed, time.Minute},
+		{"a later retry", volume, tag, []step{always, rescanFails, isWanted, down, succeeds}, ScanJob, Failed, time.Minute},
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {

@@ -119,7 +119,7 @@ func (s *Store) Open(ctx context.Context, name string) (io.ReadCloser, error) {
 	}
 	body, err := s.repository.Fetch(ctx, manifest.Layers[0])
 	if err != nil {
-		return nil, output.WrapRead(s.classify(err), statusCode(err))
+		return nil, s.classifyRead(err)
 	}
 	return body, nil
 }
@@ -137,7 +137,7 @@ func (s *Store) Ref(ctx context.Context, name string) (string, error) {
 func (s *Store) manifest(ctx context.Context, name string) (*ocispec.Manifest, error) {
 	_, encoded, err := oras.FetchBytes(ctx, s.repository, name, oras.DefaultFetchBytesOptions)
 	if err != nil {
-		return nil, output.WrapRead(s.classify(err), statusCode(err))
+		return nil, s.classifyRead(err)
 	}
 
 	var manifest ocispec.Manifest
@@ -151,9 +151,17 @@ func (s *Store) manifest(ctx context.Context, name string) (*ocispec.Manifest, e
 func (s *Store) Version(ctx context.Context, name string) (string, error) {
 	manifest, err := s.repository.Resolve(ctx, name)
 	if err != nil {
-		return "", output.WrapRead(s.classify(err), statusCode(err))
+		return "", s.classifyRead(err)
 	}
 	return manifest.Digest.String(), nil
+}
+
+func (s *Store) classifyRead(err error) error {
+	code := statusCode(err)
+	if code == http.StatusUnauthorized {
+		return fmt.Errorf("%w: %w", output.ErrUnauthorized, s.classify(err))
+	}
+	return output.WrapRead(s.classify(err), code)
 }
 
 func (s *Store) classify(err error) error {

@@ -12,6 +12,10 @@ import (
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
+// ErrUnauthorized means that a registry answered a read with 401. Either the credentials are wrong, or the repository
+// does not exist yet and a push would create it. Only a write can tell which.
+var ErrUnauthorized = errors.New("unauthorized")
+
 // Classify turns an error from a remote store into a *report.Failure whose message has the secrets removed.
 // status is the HTTP status code of the response, or zero if there was no response.
 func Classify(err error, status int, secrets []string) error {

@@ -2,6 +2,7 @@ package upload
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -10,6 +11,8 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/registry/pull"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 )
+
+var errUnreadable = errors.New("the SBOM's bytes are needed, and the credentials cannot read them")
 
 // Check confirms the task's previous SBOM without pulling the image. Its report has either that SBOM, or the reason
 // why the image has to be scanned again.
@@ -33,11 +36,14 @@ func Check(ctx context.Context, t *task.Task, paths Paths) (report.Report, error
 		confirm = confirmInCatalog
 	}
 	kept, err := confirm(ctx, t, paths)
-	if err != nil {
+	switch {
+	case errors.Is(err, errUnreadable):
+		fmt.Printf("%s: %v\n", previous.Location, err)
+		return report.Report{Outdated: &report.Outdated{Unreadable: true}}, nil
+	case err != nil:
 		return report.Report{}, err
-	}
-	if kept == nil {
-		fmt.Printf("%s is missing, damaged or unreadable, so the image must be scanned again\n", previous.Location)
+	case kept == nil:
+		fmt.Printf("%s is missing or damaged, so the image must be scanned again\n", previous.Location)
 		return report.Report{Outdated: &report.Outdated{Lost: true}}, nil
 	}
 
@@ -81,8 +87,8 @@ func copyToCatalog(ctx context.Context, catalog catalog, kept *document) (*docum
 	return kept, nil
 }
 
-// confirmInOutput returns the previous SBOM, or nil if only a scan can provide it. It also copies the SBOM to the ref
-// paths and to the catalog, where they lack it.
+// confirmInOutput returns the previous SBOM, or nil if it is missing or damaged. It also copies the SBOM to the ref
+// paths and to the catalog, where they lack it. It may fail with errUnreadable.
 func confirmInOutput(ctx context.Context, t *task.Task, paths Paths) (*document, error) {
 	out, err := openOutput(ctx, t, paths, t.Previous.ManifestDigest)
 	if err != nil {
@@ -93,9 +99,9 @@ func confirmInOutput(ctx context.Context, t *task.Task, paths Paths) (*document,
 	case err != nil:
 		return nil, err
 	case state == unreadable && t.Copy:
-		return copyToCatalog(ctx, out.catalog, keepUnread(t.Previous))
+		return out.confirmCopy(ctx)
 	case state == unreadable:
-		return out.confirmUnread(ctx), nil
+		return out.confirmUnread(ctx)
 	case kept == nil:
 		return nil, nil
 	case t.Copy:
@@ -110,15 +116,24 @@ func confirmInOutput(ctx context.Context, t *task.Task, paths Paths) (*document,
 	return kept, nil
 }
 
-// confirmUnread takes the previous SBOM on trust, unless a new ref or the catalog needs its bytes. It then returns
-// nil, because the scan that follows gives both a new revision.
-func (o *scanOutput) confirmUnread(ctx context.Context) *document {
+// confirmCopy returns the previous SBOM, which cannot be read, if the catalog already has it.
+func (o *scanOutput) confirmCopy(ctx context.Context) (*document, error) {
+	kept, err := copyToCatalog(ctx, o.catalog, keepUnread(o.task.Previous))
+	if kept == nil && err == nil {
+		return nil, errUnreadable
+	}
+	return kept, err
+}
+
+// confirmUnread takes the previous SBOM on trust, unless a new ref or the catalog needs its bytes, or the credentials
+// may be wrong.
+func (o *scanOutput) confirmUnread(ctx context.Context) (*document, error) {
 	hasNewRef := slices.ContainsFunc(o.task.Image.Refs, func(ref string) bool { return !o.wasWritten(ref) })
-	if hasNewRef || o.catalog.lacks(ctx, o.previous.Checksum) {
-		return nil
+	if hasNewRef || o.unauthorized || o.catalog.lacks(ctx, o.previous.Checksum) {
+		return nil, errUnreadable
 	}
 	fmt.Println("The credentials cannot read the output, so the SBOM is not verified")
 	kept := keepUnread(o.previous)
 	kept.RefCollisions = o.previous.RefCollisions[:min(len(o.previous.RefCollisions), report.MaxRefCollisions)]
-	return kept
+	return kept, nil
 }

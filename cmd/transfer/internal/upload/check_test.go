@@ -49,5 +49,5 @@ func TestACopyLooksUpNoTagAndFailsUnlessTheCatalogGetsTheSBOM(t *testing.T) {
 	p.writeOnly.Store(true)
 	p.expectConfirmed(t)
 	catalog.wipe()
-	p.expectOutdated(t, lost)
+	p.expectOutdated(t, notReadable)
 }

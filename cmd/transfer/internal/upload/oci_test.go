@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/google/go-containerregistry/pkg/name"
@@ -67,6 +68,27 @@ func TestUploadToARegistry(t *testing.T) {
 		setDockerConfig(t, "other.test", password)
 		remoteUpload{to: sboms}.expectFailure(t, "no credentials for "+reg.Host, password)
 	})
+}
+
+func TestARegistryThatAnswers401UntilAPushCreatesTheRepository(t *testing.T) {
+	var exists, revoked atomic.Bool
+	reg := registry.Start(t, func(w http.ResponseWriter, r *http.Request) bool {
+		if r.Method == http.MethodPost {
+			exists.Store(true)
+		}
+		return (!exists.Load() || revoked.Load()) && registry.RespondWith("/sboms/", http.StatusUnauthorized)(w, r)
+	})
+	setDockerConfig(t, reg.Host, "unused")
+	p := newTestPod(t, &testOutput{destination: output.Destination{Type: kusari.OutputOCI, Root: reg.Host + "/sboms"}})
+	p.expectAdded(t, scanOf("a"), atRevisionPath)
+	p.expectConfirmed(t)
+
+	revoked.Store(true)
+	p.expectOutdated(t, notReadable)
+	_, err := p.tryScan(t, scanOf("a"))
+	if err == nil || !strings.Contains(err.Error(), "401") {
+		t.Errorf("an unchanged rescan with revoked credentials returned %v", err)
+	}
 }
 
 // registryOutput starts a registry.

@@ -20,6 +20,9 @@ type scanOutput struct {
 	manifestDigest string
 	// previous is nil unless the task has a previous SBOM of this manifest.
 	previous *stocktake.SBOM
+	// unauthorized is set once a read has failed with output.ErrUnauthorized. Nothing is then taken on trust, so that
+	// wrong credentials fail at a write.
+	unauthorized bool
 }
 
 func openOutput(ctx context.Context, t *task.Task, paths Paths, manifestDigest string) (*scanOutput, error) {
@@ -53,6 +56,9 @@ func (o *scanOutput) presenceOf(name string, readErr error) (presence, error) {
 	case errors.Is(readErr, fs.ErrNotExist), errors.Is(readErr, syscall.ENOTDIR):
 		return missing, nil
 	case errors.Is(readErr, fs.ErrPermission):
+		return unreadable, nil
+	case errors.Is(readErr, output.ErrUnauthorized):
+		o.unauthorized = true
 		return unreadable, nil
 	}
 	return unreadable, fmt.Errorf("reading %s: %w", o.task.Output.Location(name), readErr)
@@ -117,7 +123,7 @@ func sameContent(held, scanned *document) bool {
 // mayKeepUnread is false if the catalog lacks the previous SBOM, because only a new revision can then be searched.
 func (o *scanOutput) mayKeepUnread(ctx context.Context, scanned *document) bool {
 	unchanged := o.previous.ContentHash == scanned.ContentHash
-	return unchanged && !o.task.Requested && !o.catalog.lacks(ctx, o.previous.Checksum)
+	return unchanged && !o.unauthorized && !o.task.Requested && !o.catalog.lacks(ctx, o.previous.Checksum)
 }
 
 // createDigestPath returns what the digest path holds afterwards. Another Job may have written it first.

@@ -138,7 +138,10 @@ func (p *testPod) expectOutdated(t *testing.T, want report.Outdated) {
 	}
 }
 
-var lost = report.Outdated{Lost: true}
+var (
+	lost        = report.Outdated{Lost: true}
+	notReadable = report.Outdated{Unreadable: true}
+)
 
 func expectFailure(t *testing.T, err error, reason stocktake.Reason, cause string) {
 	t.Helper()

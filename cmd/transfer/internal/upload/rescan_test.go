@@ -169,7 +169,7 @@ var faultScenarios = map[string]scenario{
 	"write-only credentials need a scan for a late ref": func(t *testing.T, p *testPod, first string) {
 		p.writeOnly.Store(true)
 		p.task.Image.Refs = []string{collidingRef, oneRef, "late:1"}
-		p.expectOutdated(t, lost)
+		p.expectOutdated(t, notReadable)
 		second := scanOf("a")
 		p.scan(t, second)
 		p.expectHolds(t, p.refPath("late:1"), second)
@@ -178,7 +178,10 @@ var faultScenarios = map[string]scenario{
 	"write-only credentials add a revision for a catalog that lacks the SBOM": func(t *testing.T, p *testPod, _ string) {
 		p.writeOnly.Store(true)
 		catalog, second := p.startCatalog(t), scanOf("a")
-		p.expectOutdated(t, lost)
+		p.expectOutdated(t, notReadable)
+		p.task.Copy = true
+		p.expectOutdated(t, notReadable)
+		p.task.Copy = false
 		p.expectAdded(t, second, atRevisionPath)
 		catalog.expectSBOMs(t, second)
 		p.expectUnchanged(t, second, func() { p.scan(t, scanOf("a")) })

@@ -26,7 +26,7 @@ func (c Change) isNoOp() bool {
 	return c.Before.Status == c.After.Status || equality.Semantic.DeepEqual(c.Before.Status, c.After.Status)
 }
 
-// Scanned reports whether the change adds a new SBOM. A check adds none.
+// Scanned reports whether the change adds a new SBOM. A check that confirms the image's own SBOM adds none.
 func (c Change) Scanned() bool {
 	before := statusOf(c.Before)
 	after := statusOf(c.After)
@@ -34,8 +34,8 @@ func (c Change) Scanned() bool {
 		return false
 	}
 	if after.SBOM.CheckedRun == after.Run {
-		// A digest that has had no Job took this SBOM from a tag.
-		return after.Attempts == 0 && (before.SBOM == nil || before.SBOM.Checksum != after.SBOM.Checksum)
+		// The image may have taken this SBOM from another ImageScan.
+		return before.SBOM == nil || before.SBOM.Checksum != after.SBOM.Checksum
 	}
 	if after.SBOM.Run != after.Run {
 		return false

@@ -2,6 +2,7 @@ package imagescan
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
 	"github.com/stocktake-k8s/stocktake/internal/scan/condition"
@@ -26,14 +27,14 @@ func (f *fixture) finishCheck(key string) *statemsg.Check {
 	return job.Check
 }
 
-func TestACheckIsNotReportedAsAScan(t *testing.T) {
-	for _, key := range []string{"a", "tag"} {
+func TestACheckIsReportedAsAScanOnlyIfTheSBOMIsNewToTheImage(t *testing.T) {
+	for key, want := range map[string]bool{"a": false, "tag": true} {
 		f := scannedFixture(t)
 		f.addImage(key)
 		f.finishCheck(key)
 
 		changes, _ := Plan(policy, f.Input)
-		if len(changes) != 1 || changes[0].Scanned() || changes[0].After.Status.SBOM.CheckedRun != 1 {
+		if len(changes) != 1 || changes[0].Scanned() != want || changes[0].After.Status.SBOM.CheckedRun != 1 {
 			t.Errorf("the check of %s makes the changes %+v", key, changes)
 		}
 	}
@@ -72,5 +73,31 @@ func TestACopyThatWaitsForTheCatalogDoesNotRepeatAnEarlierFailure(t *testing.T) 
 	changes, _ := Plan(policy, f.Input)
 	if len(changes) != 1 || changes[0].Failed() {
 		t.Errorf("the changes are %+v", changes)
+	}
+}
+
+func TestAnUnreadableSBOMIsDroppedOnlyForACopyInScopeAfterADay(t *testing.T) {
+	const day = 24 * time.Hour
+	tests := map[string]struct {
+		age                        time.Duration
+		isCopy, leaves, wantToKeep bool
+	}{
+		"an old SBOM":  {age: day, isCopy: true},
+		"a new SBOM":   {age: day - time.Minute, isCopy: true, wantToKeep: true},
+		"out of scope": {age: day, isCopy: true, leaves: true, wantToKeep: true},
+		"a check":      {age: day, wantToKeep: true},
+	}
+	for name, tt := range tests {
+		f := scannedFixture(t)
+		check := f.finishCheck("a")
+		check.Copy, check.Unreadable = tt.isCopy, true
+		f.Snapshot.Jobs["a"].FinishedAt = check.SBOM.CompletedAt.Add(tt.age)
+		if tt.leaves {
+			delete(f.Snapshot.Images, "a")
+		}
+		f.reconcile()
+		if status := f.ImageScans["a"].Status; (status.SBOM != nil) != tt.wantToKeep || status.Message == "" {
+			t.Errorf("%s: the status is %+v", name, status)
+		}
 	}
 }

@@ -67,6 +67,7 @@ func Plan(policy Policy, in Input) (changes []Change, nextExpiry time.Time) {
 
 	requestCopies(desired)
 	p.dropLostSBOMs(desired)
+	p.dropUncopiedSBOMs(desired)
 	if in.Authoritative {
 		reuseTagSBOMs(desired, in.Run, p.jobsByImage)
 	}

@@ -74,10 +74,26 @@ func (p *planner) dropLostSBOMs(imageScans progress.ImageScans) {
 func (p *planner) lostInChecks() sets.Set[storedSBOM] {
 	lost := sets.New[storedSBOM]()
 	for _, job := range p.Snapshot.Jobs {
-		recorded := progress.HasResult(p.ImageScans.Status(job.Image.Key), job.Run, job.Attempt)
-		if job.Check != nil && job.Check.Lost && !recorded {
+		if job.Check != nil && job.Check.Lost && !p.isRecorded(job) {
 			lost.Insert(identify(&job.Check.SBOM))
 		}
 	}
 	return lost
+}
+
+// dropUncopiedSBOMs causes a scan of each image in scope whose SBOM neither the catalog nor a Job can read.
+func (p *planner) dropUncopiedSBOMs(imageScans progress.ImageScans) {
+	for _, job := range p.Snapshot.Jobs {
+		imageScan := imageScans[job.Image.Key]
+		if !progress.CopyNeedsScan(job) || !inScope(imageScan) || p.isRecorded(job) {
+			continue
+		}
+		if sbom := imageScan.Status.SBOM; sbom != nil && identify(sbom) == identify(&job.Check.SBOM) {
+			imageScan.Status = progress.MarkSBOMLost(imageScan.Status, true, p.Backoff)
+		}
+	}
+}
+
+func (p *planner) isRecorded(job *statemsg.Job) bool {
+	return progress.HasResult(p.ImageScans.Status(job.Image.Key), job.Run, job.Attempt)
 }

@@ -34,6 +34,7 @@ func setSuccess(message *statemsg.Job, t *task.Task, result *report.Report) {
 	case result.Outdated != nil:
 		check.TagMovedTo = result.Outdated.TagMovedTo
 		check.Lost = result.Outdated.Lost
+		check.Unreadable = result.Outdated.Unreadable
 	default:
 		check.SBOM.RefCollisions = result.Stored.RefCollisions
 	}

@@ -29,6 +29,8 @@ type backlog struct {
 
 	// ready is sorted with the most urgent image first.
 	ready []*statemsg.Image
+	// copies holds the keys of the images whose next Job is a copy, which no pause applies to.
+	copies map[string]bool
 	// paused holds the images that this round skipped because their registry is paused.
 	paused []*statemsg.Image
 	// pauseMessage describes one of those pauses, for the scan's status.
@@ -54,6 +56,7 @@ func newBacklog(in Input, now time.Time) (b *backlog, nextDue time.Time) {
 	tagSBOMs := in.ImageScans.TagSBOMs(run)
 
 	var ready []*statemsg.Image
+	copies := map[string]bool{}
 	for _, image := range allImages(in, parsed) {
 		status := tagSBOMs.Reuse(run, image, in.ImageScans.Status(image.Key))
 		next := selector.NextJob(image, status)
@@ -66,11 +69,14 @@ func newBacklog(in Input, now time.Time) (b *backlog, nextDue time.Time) {
 		}
 		ready = append(ready, image)
 		tags.add(image.Source)
+		if next.Kind == progress.CopyJob {
+			copies[image.Key] = true
+		}
 	}
 
 	ready = slices.DeleteFunc(ready, tags.mayResolveTo)
 	sortByUrgency(ready, in.ImageScans)
-	b = &backlog{scan: in.Scan, spec: parsed, run: run, selector: selector, ready: ready}
+	b = &backlog{scan: in.Scan, spec: parsed, run: run, selector: selector, ready: ready, copies: copies}
 	b.waitForCatalog(in.CatalogProblem)
 	return b, nextDue
 }

@@ -83,7 +83,7 @@ func (p pauses) forImage(image *statemsg.Image) (until time.Time, message string
 func (b *backlog) skipPaused(active pauses) (resumeAt time.Time) {
 	for len(b.ready) > 0 {
 		until, message := active.forImage(b.ready[0])
-		if until.IsZero() {
+		if until.IsZero() || b.copies[b.ready[0].Key] {
 			break
 		}
 		resumeAt = schedule.Earliest(resumeAt, until)

@@ -10,6 +10,8 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
 	"github.com/stocktake-k8s/stocktake/internal/scan/condition"
+	"github.com/stocktake-k8s/stocktake/internal/scan/progress"
+	"github.com/stocktake-k8s/stocktake/internal/storage/output"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
@@ -99,4 +101,19 @@ func TestImagesAreOfferedAgainWhenTheirPauseEnds(t *testing.T) {
 	q.Update(limited, end)
 	expectEqual(t, "candidates after the pause", []string{"slow.test/a", "slow.test/b"}, drain(q.NewRound(end), nil))
 	expectEqual(t, "blocked reason", nil, q.BlockedReason("other"))
+}
+
+func TestACopyWaitsForNeitherAPauseNorItsImagesRetry(t *testing.T) {
+	const ref, manifest = "slow.test/b", "sha256:1"
+	in := scanWith("limited", "slow.test/a", ref)
+	spec := progress.SpecOf(in.Scan)
+	status := rateLimitedStatus(now.Add(time.Hour))
+	status.CopyRequested = true
+	status.SBOM = &stocktake.SBOM{
+		ManifestDigest: manifest,
+		Location:       spec.Output.Location(spec.Output.DigestPath(output.Owner{}, manifest, spec.Format)),
+	}
+
+	q := queueOf(10, in.withStatus(ref, status))
+	expectEqual(t, "candidates", []string{ref}, drain(q.NewRound(now), nil))
 }
