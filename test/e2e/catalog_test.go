@@ -123,7 +123,8 @@ func forwardToCatalog(t *testing.T) string {
 
 func statusOf(t *testing.T, url string) int {
 	t.Helper()
-	response := testenv.Must(http.Get(url))(t)
+	response, err := http.Get(url)
+	testenv.Check(t, err)
 	defer response.Body.Close()
 	return response.StatusCode
 }

@@ -28,7 +28,8 @@ func spaceOf(path string) (Space, error) {
 	if err := syscall.Statfs(path, &stat); err != nil {
 		return Space{}, fmt.Errorf("measuring %s: %w", path, err)
 	}
-	space := Space{Free: int64(stat.Bavail) * int64(stat.Bsize), Total: int64(stat.Blocks) * int64(stat.Bsize)}
+	blockSize := int64(stat.Bsize) //nolint:unconvert // Its type differs between systems.
+	space := Space{Free: int64(stat.Bavail) * blockSize, Total: int64(stat.Blocks) * blockSize}
 	if stat.Files > 0 && stat.Ffree == 0 {
 		space.Free = 0
 	}
