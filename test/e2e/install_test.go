@@ -28,13 +28,15 @@ func TestUninstallingLeavesOnlyWhatUsersOwn(t *testing.T) {
 	done := harness.NewScan(namespace)
 	cluster.Add(t, done)
 	cluster.Await(t, done, harness.Completed(1, 1))
+	plugin.AwaitFind(t, namespace+"-app -n "+namespace, catalogapi.Yes)
 
-	// This scan's PVC does not exist yet, so it has an active Job with a Secret at the time of the uninstall.
+	// This scan's PVC does not exist yet, so it has an active Job at the time of the uninstall. The Job has a Secret
+	// for the registry, and one for the catalog.
 	waiting := harness.NewScan(namespace)
 	waiting.Name = "waiting"
 	waiting.Spec.Output.PVC.ClaimName = namespace
 	cluster.Add(t, waiting)
-	cluster.AwaitSecrets(t, waiting, 1)
+	cluster.AwaitSecrets(t, waiting, 2)
 
 	values := filepath.Join(t.TempDir(), "values.yaml")
 	testenv.Check(t, os.WriteFile(values, helm(t, "get", "values", "stocktake", "--output", "yaml"), 0o600))
