@@ -19,10 +19,12 @@ else
   choose_race
   "${race[@]}" go build -ldflags -w -o "$bin/" ./services/...
 fi
-go build -ldflags '-s -w' -o bin/ "${programs[@]}"
+go build -ldflags '-s -w' -o bin/ "${programs[@]}" ./services/catalog
 go build -ldflags '-s -w' -o "$bin/" ./test/cmd/run
 for program in $(go list -f '{{if eq .Name "main"}}{{.ImportPath}}{{end}}' "${programs[@]}"); do
   ln -sfn "$ROOT/bin/${program##*/}" "$bin/${program##*/}"
 done
+# For a test whose input is too large for the race detector.
+ln -sfn "$ROOT/bin/catalog" "$bin/catalog-without-race"
 
 STOCKTAKE_TEST_SERVICES=$bin go test -vet=off -count=1 -timeout=20m "$@"

@@ -57,6 +57,7 @@ func TestTheCatalogReadsTheLargestSBOMsThatAJobStores(t *testing.T) {
 	sbom.WriteString("]}")
 
 	cluster := newCatalogCluster(t, sbomsByRef{"reg.test/app:1": sbom.String()})
+	testenv.Check(t, cluster.catalog.RestartWithoutRaceDetector())
 	namespace, scan := cluster.newScan(t)
 	scan.Spec.ScanFormat = kusari.FormatSPDX23
 	cluster.runWorkload(t, namespace, "shop", "reg.test/app:1")

@@ -50,3 +50,10 @@ func (r *Rig) StartCatalog(t testing.TB, flags ...string) *Catalog {
 	t.Cleanup(func() { testenv.Check(t, errors.Join(c.Stop(), c.CheckLog())) })
 	return c
 }
+
+// RestartWithoutRaceDetector restarts the catalog as a plain build. The race detector makes decoding JSON so slow that
+// a large SBOM takes minutes.
+func (c *Catalog) RestartWithoutRaceDetector() error {
+	c.binary = filepath.Join(Binaries, "catalog-without-race")
+	return errors.Join(c.Stop(), c.Start())
+}
