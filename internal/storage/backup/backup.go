@@ -51,6 +51,8 @@ type Summary struct {
 type Skipped struct {
 	Name  string `json:"name"`
 	Cause string `json:"cause"`
+	// Damaged is true if the catalog has lost the file. Otherwise it could not read the file, and may still have it.
+	Damaged bool `json:"damaged,omitempty"`
 }
 
 func (s Summary) String() string {
@@ -83,9 +85,7 @@ func (w *Writer) Add(name string, size int64, content io.Reader) error {
 }
 
 // Skip records that an entry is left out.
-func (w *Writer) Skip(name string, cause error) {
-	w.skipped = append(w.skipped, Skipped{Name: name, Cause: cause.Error()})
-}
+func (w *Writer) Skip(entry Skipped) { w.skipped = append(w.skipped, entry) }
 
 // Finish writes the list of skipped entries, and the trailer, without which the backup is invalid.
 func (w *Writer) Finish() error {

@@ -16,7 +16,7 @@ func sample(t *testing.T) []byte {
 	var out bytes.Buffer
 	w := testenv.Must(NewWriter(&out, time.Unix(0, 0)))(t)
 	testenv.Check(t, w.Add(SBOMDir+"a", 4, strings.NewReader("sbom")))
-	w.Skip(SBOMDir+"b", errors.New("it is damaged"))
+	w.Skip(Skipped{Name: SBOMDir + "b", Cause: "it is damaged"})
 	testenv.Check(t, w.Finish())
 	return out.Bytes()
 }

@@ -2,18 +2,14 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"net/http"
 	"os"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/stocktake-k8s/stocktake/cmd/kubectl-sbom/internal/cluster"
-	"github.com/stocktake-k8s/stocktake/internal/storage/atomicfile"
 	"github.com/stocktake-k8s/stocktake/internal/storage/backup"
 )
 
@@ -23,8 +19,9 @@ func (a *app) newBackupCommand() *cobra.Command {
 		Short: "Save everything that the catalog stores to a file",
 		Long: `Save everything that the catalog stores to a file, while the catalog runs.
 
-FILE is written only once the whole backup has been verified. If the catalog had to skip a damaged file, the command
-fails, and saves the backup beside an existing FILE. You need the permission to port-forward to the catalog.`,
+FILE is written only once the whole backup has been verified. The command names each file that the catalog found
+damaged, and fails if the catalog could not read one. An existing FILE that has such a file is kept as FILE.before-TIME.
+You need the permission to port-forward to the catalog.`,
 		Example: "  kubectl sbom backup catalog.tar",
 		Args:    cobra.ExactArgs(1),
 		RunE: a.withCluster(func(ctx context.Context, c *cluster.Cluster, args []string) error {
@@ -45,37 +42,6 @@ func (a *app) runBackup(ctx context.Context, c *cluster.Cluster, path string) er
 	defer body.Close()
 
 	return saveBackup(a.stdout, body, path)
-}
-
-// saveBackup fails if the backup lacks a file. It then keeps what is at path, which may hold the only intact copy.
-func saveBackup(stdout io.Writer, body io.Reader, path string) error {
-	var summary backup.Summary
-	savedAs := path + ".new-" + time.Now().UTC().Format("20060102T150405.000Z")
-	err := atomicfile.WritePrivate(savedAs, func(w io.Writer) (err error) {
-		summary, err = backup.Verify(io.TeeReader(body, w))
-		return err
-	})
-	if err != nil {
-		return fmt.Errorf("%s was not written: %w", path, err)
-	}
-	_, err = os.Lstat(path)
-	if len(summary.Skipped) == 0 || errors.Is(err, fs.ErrNotExist) {
-		if err := os.Rename(savedAs, path); err != nil {
-			return fmt.Errorf("the backup is in %s: %w", savedAs, err)
-		}
-		savedAs = path
-	}
-
-	report := fmt.Sprintf("Saved %s to %s.\n", summary, savedAs)
-	for _, skipped := range summary.Skipped {
-		report += fmt.Sprintf("Skipped %q: %q\n", skipped.Name, skipped.Cause)
-	}
-	_, err = io.WriteString(stdout, report)
-	if err != nil || len(summary.Skipped) == 0 {
-		return err
-	}
-	return fmt.Errorf("%s lacks the skipped files, so it has replaced nothing: restore an earlier backup to repair them",
-		savedAs)
 }
 
 func (a *app) newRestoreCommand() *cobra.Command {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bytes"
-	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,41 +13,50 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 )
 
-func archiveWithout(t *testing.T, skipped string) string {
+func archiveOf(t *testing.T, entry string, skipped ...backup.Skipped) string {
 	t.Helper()
 	var archive bytes.Buffer
 	w := testenv.Must(backup.NewWriter(&archive, time.Unix(0, 0)))(t)
-	if skipped != "" {
-		w.Skip(skipped, errors.New("it is damaged"))
+	testenv.Check(t, w.Add(entry, 0, strings.NewReader("")))
+	for _, s := range skipped {
+		w.Skip(s)
 	}
 	testenv.Check(t, w.Finish())
 	return archive.String()
 }
 
-func TestOnlyACompleteBackupReplacesAFile(t *testing.T) {
-	dir := t.TempDir()
-	path := filepath.Join(dir, "catalog.tar")
-	// Each step starts with the files of the one before. want lists their contents, in the order of their names.
-	first, complete, last := archiveWithout(t, "sboms/a"), archiveWithout(t, ""), archiveWithout(t, "sboms/b")
-	for _, step := range []struct {
-		archive, skipped string
-		want             []string
+func TestABackupSucceedsDespiteDamageAndNeverReplacesTheLastIntactCopy(t *testing.T) {
+	damaged, unreadable := backup.Skipped{Name: "sboms/a", Damaged: true}, backup.Skipped{Name: "sboms/a", Cause: "EIO"}
+	intact, first, later := archiveOf(t, "sboms/a"), archiveOf(t, "sboms/b", damaged), archiveOf(t, "sboms/c", damaged)
+	for _, tc := range []struct {
+		name, earlier, archive, says string
+		keepsEarlier, fails          bool
 	}{
-		{archive: first, skipped: "sboms/a", want: []string{first}},
-		{archive: complete, want: []string{complete}},
-		{archive: last, skipped: "sboms/b", want: []string{complete, last}},
+		{name: "no damage", earlier: first, archive: intact, says: "Saved 1 SBOMs"},
+		{name: "new damage", earlier: intact, archive: first, says: "catalog.tar.before-", keepsEarlier: true},
+		{name: "known damage", earlier: first, archive: later, says: `"sboms/a", which is damaged`},
+		{name: "an empty earlier file", archive: first, says: "from before the damage"},
+		{name: "an unknown earlier file", earlier: "?", archive: first, keepsEarlier: true},
+		{name: "a read error", earlier: first, archive: archiveOf(t, "sboms/b", unreadable), says: "EIO", fails: true},
 	} {
+		dir := t.TempDir()
+		path := filepath.Join(dir, "catalog.tar")
+		testenv.Check(t, os.WriteFile(path, []byte(tc.earlier), 0o600))
 		var stdout strings.Builder
-		err := saveBackup(&stdout, strings.NewReader(step.archive), path)
-		if (err != nil) != (step.skipped != "") || !strings.Contains(stdout.String(), step.skipped) {
-			t.Errorf("skipping %q printed %q and returned %v", step.skipped, stdout.String(), err)
+		err := saveBackup(&stdout, strings.NewReader(tc.archive), path)
+		if (err != nil) != tc.fails || !strings.Contains(stdout.String(), tc.says) {
+			t.Errorf("%s: printed %q and returned %v", tc.name, stdout.String(), err)
 		}
-		var got []string
+
+		got, want := []string{}, []string{tc.archive}
+		if tc.keepsEarlier {
+			want = append(want, tc.earlier)
+		}
 		for _, entry := range testenv.Must(os.ReadDir(dir))(t) {
 			got = append(got, string(testenv.Must(os.ReadFile(filepath.Join(dir, entry.Name())))(t)))
 		}
-		if !slices.Equal(got, step.want) {
-			t.Errorf("skipping %q left the wrong files, %d of them", step.skipped, len(got))
+		if !slices.Equal(got, want) {
+			t.Errorf("%s: left the wrong files, %d of them", tc.name, len(got))
 		}
 	}
 }

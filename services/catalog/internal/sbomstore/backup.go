@@ -51,7 +51,7 @@ func (s *Store) backUpFile(archive *backup.Writer, name sbomfile.Name) error {
 	if err != nil {
 		// A file whose retention has just ended is no loss.
 		if !s.Files.IsDeleted(name) {
-			archive.Skip(entryOf(name), err)
+			archive.Skip(backup.Skipped{Name: entryOf(name), Cause: err.Error(), Damaged: errors.Is(err, sbomfile.ErrMissing)})
 		}
 		return nil //nolint:nilerr // The archive reports it.
 	}

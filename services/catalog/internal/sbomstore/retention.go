@@ -90,7 +90,7 @@ func (s *Store) adoptFiles(ctx context.Context, rows []storage.SBOM) error {
 	for i := range rows {
 		known.Insert(rows[i].Checksum)
 	}
-	names, err := s.Files.List()
+	names, err := s.Files.ListWithDamaged()
 	if err != nil {
 		return err
 	}

@@ -219,6 +219,9 @@ func TestEveryBackupNamesTheFilesThatItLacksUntilTheyAreStoredAgain(t *testing.T
 		got, want := sets.New[string](), sets.New[string]()
 		for _, skipped := range summary.Skipped {
 			got.Insert(skipped.Name)
+			if skipped.Damaged != (skipped.Name == entryOf(nameOf("damaged"))) {
+				t.Errorf("got %+v, want only the damaged file to be marked so", skipped)
+			}
 		}
 		for _, label := range labels {
 			want.Insert(entryOf(nameOf(label)))
