@@ -67,6 +67,7 @@ type builder struct {
 	dependencies []dependency
 	layers       fileLayers
 	trivyFiles   trivyFiles
+	textBytes    int
 	// limitErr is set once the document is over a limit.
 	limitErr error
 }
@@ -90,6 +91,7 @@ func (b *builder) addPackage(id string, p Package, readDetails func() Details) {
 	}
 	if b.wantsDetails {
 		p.Details = b.keepDetails(p, readDetails())
+		b.keepFields(&p)
 	}
 	id = b.budget.keep(id)
 	if id != "" {

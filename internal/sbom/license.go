@@ -39,7 +39,7 @@ func normalizeLicenses(expressions ...string) []string {
 		}
 	}
 	slices.Sort(licenses)
-	return slices.Compact(licenses)
+	return slices.Clone(slices.Compact(licenses)) // The copy frees the room of the duplicates.
 }
 
 // joinLicenses combines normalized licences into one expression.

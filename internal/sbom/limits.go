@@ -5,12 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 )
 
 // Read and ReadRecord refuse a document that exceeds one of these. Its size alone does not limit their memory, because
 // two bytes of JSON can become a struct of 200.
 const (
 	maxPackages = 250_000
+	// maxTextBytes applies to what is kept of all packages, without their details.
+	maxTextBytes = 64 << 20
 	// maxLicenseLinks applies to the references between the packages and licences of an SPDX 3 document.
 	maxLicenseLinks = 4 * maxPackages
 	// maxElementValues applies to one element of an SBOM, such as a component with all that is nested in it.
@@ -28,6 +31,33 @@ func (b *builder) fits(count, limit int, what string) bool {
 		b.limitErr = fmt.Errorf("%w: it has more than %d %s", ErrOverLimit, limit, what)
 	}
 	return b.limitErr == nil
+}
+
+// MaxFieldLength is the number of bytes that Read keeps of a package's name, version, URL, group and path.
+const MaxFieldLength = 1024
+
+// keepFields truncates a package's fields, and counts them towards maxTextBytes.
+func (b *builder) keepFields(p *Package) {
+	for _, field := range []*string{&p.Name, &p.Version, &p.PURL, &p.Group, &p.Path} {
+		if len(*field) > MaxFieldLength {
+			*field = strings.Clone((*field)[:MaxFieldLength])
+		}
+		b.countText(len(*field))
+	}
+	b.keepLicenses(p.Licenses)
+}
+
+// keepLicenses counts licences towards maxTextBytes. It copies each, because it may be part of a much longer text.
+func (b *builder) keepLicenses(licenses []string) {
+	for i, license := range licenses {
+		licenses[i] = strings.Clone(license)
+		b.countText(int(costOf(license)))
+	}
+}
+
+func (b *builder) countText(size int) {
+	b.textBytes += size
+	b.fits(b.textBytes, maxTextBytes, "bytes of package names, versions, URLs, paths and licences")
 }
 
 // maxReadAhead keeps the decoder from reading so far ahead that the next elements would count towards this one.

@@ -61,3 +61,29 @@ func TestAJobCountsPackagesBeyondTheCatalogsLimit(t *testing.T) {
 		t.Errorf("got %d packages, want %d", count, maxPackages+1)
 	}
 }
+
+func TestOnlyTheStartOfALongFieldIsKept(t *testing.T) {
+	long := strings.Repeat("x", MaxFieldLength+1)
+	content := withComponents(`[{"name":"` + long + `","version":"1"}]`)
+	got := testenv.Must(Read(strings.NewReader(content), kusari.FormatCycloneDX))(t).Packages[0]
+	if got.Name != long[:MaxFieldLength] || got.Version != "1" {
+		t.Errorf("got a name of %d bytes and the version %q", len(got.Name), got.Version)
+	}
+}
+
+func TestFieldsAndSharedLicencesCountTowardsTheLimitOnText(t *testing.T) {
+	const room = 1000
+	text := strings.Repeat("x", room/2+1)
+	for format, content := range map[kusari.ScanFormat]string{
+		kusari.FormatCycloneDX: withComponents(repeated(`{"name":"`+text+`"}`, 2)),
+		kusari.FormatSPDX3: `{"@graph":[{"spdxId":"l","type":"licensing_","name":"` + text + `"},
+			{"relationshipType":"hasDeclaredLicense","from":"p","to":["l"]},
+			{"type":"software_Package","spdxId":"p"},{"type":"software_Package","spdxId":"p"}]}`,
+	} {
+		b := newBuilder(true)
+		b.textBytes = maxTextBytes - room
+		if _, err := b.read(newStream(strings.NewReader(content), 0), format); !errors.Is(err, ErrOverLimit) {
+			t.Errorf("%s: got %v, want ErrOverLimit", format, err)
+		}
+	}
+}

@@ -71,8 +71,12 @@ func (b *builder) readSPDX3(s stream) error {
 	}
 
 	for i, id := range graph.packageIDs {
+		if b.limitErr != nil {
+			break
+		}
 		resolver := licenseResolver{licensesByID: graph.licensesByID, remaining: maxLicenseElements}
 		graph.Packages[i].Licenses = normalizeLicenses(resolver.expressions(graph.licenseIDsByPackage[id])...)
+		b.keepLicenses(graph.Packages[i].Licenses)
 	}
 	return err
 }
@@ -159,7 +163,7 @@ func (r *licenseResolver) expressions(ids []string) []string {
 		r.remaining--
 
 		if expression := r.expression(id); expression != "" {
-			expressions = append(expressions, expression)
+			expressions = append(expressions, expression[:min(len(expression), maxExpressionBytes)])
 		}
 	}
 	return expressions

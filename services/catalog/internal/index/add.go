@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -17,7 +18,7 @@ import (
 
 // These limit the space that one package of an untrusted SBOM can take.
 const (
-	maxFieldLength = 1024
+	maxFieldLength = sbom.MaxFieldLength
 	maxLicenses    = 100
 	maxDistroLikes = 16
 )
@@ -42,8 +43,9 @@ func (x *Index) Add(ctx context.Context, checksum string, parsed *sbom.Document)
 	}
 
 	row := storage.Document{Checksum: checksum, Packages: document.Packages, Summary: summary}
-	// A write that is interrupted may still commit, and its terms would then be missing from memory.
-	if err := x.db.PutDocument(context.WithoutCancel(ctx), row, details, missing); err != nil {
+	writeCtx, cancel := withoutDeadline(ctx)
+	defer cancel()
+	if err := x.db.PutDocument(writeCtx, row, details, missing); err != nil {
 		return err
 	}
 	x.stored.Insert(document.Packages...)
@@ -51,6 +53,20 @@ func (x *Index) Add(ctx context.Context, checksum string, parsed *sbom.Document)
 	delete(x.evicted, checksum)
 	x.publish(document, missing)
 	return nil
+}
+
+// withoutDeadline ends only if ctx is cancelled. A write that ran out of time would do so again in every attempt.
+func withoutDeadline(ctx context.Context) (context.Context, context.CancelFunc) {
+	detached, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() {
+		if errors.Is(ctx.Err(), context.Canceled) {
+			cancel()
+		}
+	})
+	return detached, func() {
+		stop()
+		cancel()
+	}
 }
 
 // publish makes a document and its terms visible together. Otherwise a search could count the document as searched

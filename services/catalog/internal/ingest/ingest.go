@@ -79,6 +79,8 @@ type sbomState struct {
 	nextCheckAt time.Time
 }
 
+func (s sbomState) wantsCopy() bool { return !s.wantedSince.IsZero() }
+
 // New returns an Ingester. Call Setup to start it.
 func New(c client.Client, store *sbomstore.Store, opener sbomreader.Opener, settings Settings) *Ingester {
 	return &Ingester{
@@ -104,12 +106,13 @@ func (in *Ingester) Document(imageScan *stocktake.ImageScan) (document *index.Do
 		return document, "", ""
 	}
 
-	if status.CopyRequested {
+	last := in.state(client.ObjectKeyFromObject(imageScan))
+	failed := last.indexError != "" && last.checksum == status.SBOM.Checksum
+	// A failure that no copy would fix, such as a full disk, comes before the request for one.
+	if status.CopyRequested && (!failed || last.wantsCopy()) {
 		return nil, reasonNotIndexed, "The catalog is waiting for a Job to copy its SBOM from the output."
 	}
-
-	last := in.state(client.ObjectKeyFromObject(imageScan))
-	if last.indexError != "" && last.checksum == status.SBOM.Checksum {
+	if failed {
 		return nil, reasonUnreadable, last.indexError
 	}
 	// Until the SBOM of a rescan has been indexed, the previous SBOM of the same manifest is used.
@@ -173,7 +176,7 @@ func (in *Ingester) setState(key client.ObjectKey, state sbomState) {
 	last := in.states[key]
 	in.states[key] = state
 	if last.checksum != state.checksum || last.manifestDigest != state.manifestDigest ||
-		last.indexError != state.indexError {
+		last.indexError != state.indexError || last.wantsCopy() != state.wantsCopy() {
 		in.generation.Add(1)
 	}
 }

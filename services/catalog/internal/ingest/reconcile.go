@@ -3,6 +3,7 @@ package ingest
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -42,13 +43,16 @@ func (in *Ingester) Reconcile(ctx context.Context, request reconcile.Request) (r
 	}
 
 	next, delay := in.check(ctx, &imageScan, last)
+	if errors.Is(ctx.Err(), context.Canceled) {
+		return reconcile.Result{}, nil // The catalog is stopping, so a failure says nothing about the SBOM.
+	}
 	if next.indexError != "" && next.indexError != last.indexError {
 		log.FromContext(ctx).Info("Could not index an SBOM", "imageScan", key.String(), "cause", next.indexError)
 	}
 	switch {
 	case !next.lostSince.IsZero():
 		err = in.reportLost(ctx, &imageScan, next.lostSince)
-	case !next.wantedSince.IsZero():
+	case next.wantsCopy():
 		err = in.requestCopy(ctx, &imageScan, &next)
 	}
 	in.setState(key, next)

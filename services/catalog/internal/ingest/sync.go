@@ -71,9 +71,7 @@ func (in *Ingester) syncWithoutCopy(
 	case diskErr != nil:
 		result.version, result.err = in.indexOrVerifyOutput(ctx, imageScan, verifiedVersion)
 		result.err = blameDisk(diskErr, result.err)
-	case result.err == nil:
-		result.err = in.indexFromStore(ctx, imageScan.Status.SBOM)
-	default:
+	case result.err != nil:
 		result.wantsCopy = !isRefused(result.err)
 	}
 

@@ -1,6 +1,7 @@
 package sbomfile
 
 import (
+	"context"
 	"crypto/sha256"
 	"errors"
 	"io"
@@ -36,6 +37,9 @@ func decode(file io.Reader, name Name, consume func(io.Reader) error) error {
 	content := &errorRecorder{Reader: io.TeeReader(decoder, hash)}
 
 	consumeErr := consume(content)
+	if errors.Is(consumeErr, context.Canceled) {
+		return consumeErr // Nobody waits for the rest to be verified.
+	}
 	_, _ = io.Copy(io.Discard, content) // content records the error.
 	switch {
 	case source.err != nil:

@@ -11,12 +11,10 @@ package sbomstore
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/semaphore"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -26,9 +24,6 @@ import (
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/storage"
 )
 
-// maxParsers limits how many SBOMs have their packages in memory at once.
-const maxParsers = 3
-
 // Store is safe for concurrent use.
 type Store struct {
 	Files *sbomfile.Dir
@@ -36,7 +31,7 @@ type Store struct {
 	rows  storage.SBOMs
 	clock clock.PassiveClock
 
-	parsers *semaphore.Weighted
+	parsers parsers
 	// mu is held while an SBOM's file or row is added or deleted.
 	mu sync.Mutex
 }
@@ -51,7 +46,7 @@ func Open(ctx context.Context, db storage.Database, dir string, clk clock.Passiv
 	if err != nil {
 		return nil, err
 	}
-	return &Store{Files: files, Index: packages, rows: db, clock: clk, parsers: semaphore.NewWeighted(maxParsers)}, nil
+	return &Store{Files: files, Index: packages, rows: db, clock: clk, parsers: newParsers()}, nil
 }
 
 // Describe returns an SBOM's row, or the zero value if there is none.
@@ -80,17 +75,24 @@ func (s *Store) Download(checksum string, w io.Writer) error {
 	})
 }
 
-// Copy stores an SBOM that is being read from an output, unless it cannot be parsed.
+// Copy stores and indexes an SBOM that is being read from an output, unless it cannot be parsed.
 func (s *Store) Copy(ctx context.Context, name sbomfile.Name, content io.Reader, limit int64) error {
-	staged, err := s.Files.Stage(name, content, limit)
+	staged, err := s.Files.Stage(name, cancellableReader{ctx: ctx, Reader: content}, limit)
 	if err != nil {
 		return err
 	}
 	defer staged.Discard()
-	if err := s.validate(ctx, staged); err != nil {
-		return err
-	}
-	return staged.Commit()
+	return s.parsers.run(ctx, func(p *parser) error {
+		document, err := p.parse(ctx, name, staged.Read)
+		if err != nil {
+			return err
+		}
+		err = staged.Commit()
+		if _, indexed := s.Index.Document(name.Checksum); err != nil || indexed {
+			return err
+		}
+		return s.addToIndex(ctx, p, name.Checksum, document)
+	})
 }
 
 // Link records that an ImageScan gives an SBOM to an image. It writes nothing if that is known.
@@ -111,65 +113,36 @@ func (s *Store) newRow(name sbomfile.Name) storage.SBOM {
 	return storage.SBOM{Checksum: name.Checksum, Format: string(name.Format), StoredAt: s.clock.Now()}
 }
 
-// Source passes an SBOM's content to consume, and fails if it then finds that the content was wrong.
-type Source func(consume func(io.Reader) error) error
-
 // IndexFile makes a stored SBOM searchable.
 func (s *Store) IndexFile(ctx context.Context, name sbomfile.Name) error {
-	return s.IndexFrom(ctx, name, func(consume func(io.Reader) error) error { return s.Files.Read(name, consume) })
+	return s.IndexFrom(ctx, name, s.sourceOf(name))
+}
+
+func (s *Store) sourceOf(name sbomfile.Name) Source {
+	return func(consume func(io.Reader) error) error { return s.Files.Read(name, consume) }
 }
 
 // IndexFrom makes an SBOM searchable, with the details from its scan record if that is stored.
 func (s *Store) IndexFrom(ctx context.Context, name sbomfile.Name, source Source) error {
-	if err := s.parsers.Acquire(ctx, 1); err != nil {
-		return err
-	}
-	defer s.parsers.Release(1)
-
-	document, err := parseSBOM(name, source)
-	if err != nil {
-		return err
-	}
-	err = s.addDetails(name.Checksum, document)
-	if err != nil && !errors.Is(err, sbomfile.ErrMissing) {
-		log.FromContext(ctx).Info("Indexing an SBOM without its scan record", "checksum", name.Checksum, "cause", err.Error())
-	}
-	return s.Index.Add(ctx, name.Checksum, document)
-}
-
-func parseSBOM(name sbomfile.Name, source Source) (document *sbom.Document, err error) {
-	err = source(func(r io.Reader) (err error) {
-		document, err = sbom.Read(r, name.Format)
-		return asInvalid(err, string(name.Format))
+	return s.parsers.run(ctx, func(p *parser) error {
+		document, err := p.parse(ctx, name, source)
+		if err != nil {
+			return err
+		}
+		return s.addToIndex(ctx, p, name.Checksum, document)
 	})
-	return document, err
 }
 
-func (s *Store) addDetails(checksum string, document *sbom.Document) error {
-	record, err := parseRecord(func(consume func(io.Reader) error) error {
-		return s.Files.Read(sbomfile.RecordOf(checksum), consume)
-	})
-	if err == nil {
-		document.AddDetails(record)
-	}
-	return err
-}
-
-func parseRecord(source Source) (record *sbom.Document, err error) {
-	err = source(func(r io.Reader) (err error) {
-		record, err = sbom.ReadRecord(r)
-		return asInvalid(err, "a scan record")
-	})
-	return record, err
-}
-
-// asInvalid marks a parser's error as one that would happen again.
-func asInvalid(err error, expected string) error {
+func (s *Store) addToIndex(ctx context.Context, p *parser, checksum string, document *sbom.Document) error {
+	name := sbomfile.RecordOf(checksum)
+	record, err := p.parse(ctx, name, s.sourceOf(name))
 	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
 	case err == nil:
-		return nil
-	case errors.Is(err, sbom.ErrOverLimit):
-		return fmt.Errorf("%w: %w", sbomfile.ErrInvalid, err)
+		document.AddDetails(record)
+	case !errors.Is(err, sbomfile.ErrMissing):
+		log.FromContext(ctx).Info("Indexing an SBOM without its scan record", "checksum", checksum, "cause", err.Error())
 	}
-	return fmt.Errorf("%w: it is not %s: %w", sbomfile.ErrInvalid, expected, err)
+	return s.Index.Add(ctx, checksum, document)
 }

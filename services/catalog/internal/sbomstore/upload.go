@@ -62,16 +62,10 @@ func (s *Store) WasUploadedWith(ctx context.Context, tokenID, checksum string) (
 }
 
 func (s *Store) validate(ctx context.Context, staged *sbomfile.Staged) error {
-	if err := s.parsers.Acquire(ctx, 1); err != nil {
+	return s.parsers.run(ctx, func(p *parser) error {
+		_, err := p.parse(ctx, staged.Name, staged.Read)
 		return err
-	}
-	defer s.parsers.Release(1)
-	if staged.Name.Format == sbomfile.Record {
-		_, err := parseRecord(staged.Read)
-		return err
-	}
-	_, err := parseSBOM(staged.Name, staged.Read)
-	return err
+	})
 }
 
 // UploadRecord stores the scan record of a stored SBOM. If the SBOM has a record, that one stays.

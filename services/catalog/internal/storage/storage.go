@@ -20,7 +20,8 @@ var (
 	ErrDamaged = errors.New("the catalog's database is damaged")
 )
 
-// Database is safe for concurrent use. Each write is atomic, and is durable when it returns.
+// Database is safe for concurrent use. Each write is atomic, and is durable when it returns. One that fails
+// because its context has ended has changed nothing.
 type Database interface {
 	SBOMs
 	Packages

@@ -54,10 +54,10 @@ func (db *DB) classify(err error) error {
 	if !ok {
 		return err
 	}
-	switch driverErr.Code() & primaryCodeMask {
-	case codes.SQLITE_CORRUPT, codes.SQLITE_NOTADB:
+	switch primary := driverErr.Code() & primaryCodeMask; {
+	case primary == codes.SQLITE_CORRUPT, primary == codes.SQLITE_NOTADB:
 		return db.damaged(err)
-	case codes.SQLITE_FULL:
+	case primary == codes.SQLITE_FULL, driverErr.Code() == codes.SQLITE_IOERR_SHMSIZE:
 		return fmt.Errorf("%w: %w", storage.ErrFull, err)
 	}
 	return err

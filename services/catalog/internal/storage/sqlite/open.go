@@ -70,7 +70,7 @@ func open(ctx context.Context, dir string) (*DB, error) {
 	db.damage, db.markDamaged = context.WithCancelCause(context.WithoutCancel(ctx))
 	db.pool = newPool(db.file, pragmas)
 
-	if err := db.migrate(ctx); err != nil {
+	if err := db.connect(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("opening %s: %w", db.file, err), db.Close())
 	}
 	return db, nil

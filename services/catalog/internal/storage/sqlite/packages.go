@@ -56,6 +56,9 @@ func insertPackages(ctx context.Context, tx *sql.Tx, packages []storage.NewPacka
 	}
 
 	for i := range packages {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		p := &packages[i]
 		licenses := strings.Join(p.Licenses, licenseSeparator)
 		if _, err := insertPackage.Exec(int64(p.ID), p.Name, p.Version, p.PURL, p.Group, p.Path, licenses); err != nil {

@@ -23,7 +23,8 @@ func (db *DB) write(ctx context.Context, change func(*sql.Tx) error) error {
 		return err
 	}
 
-	tx, err := db.pool.BeginTx(ctx, nil)
+	// ctx may interrupt the statements but not the commit, whose outcome the caller would then not know.
+	tx, err := db.pool.BeginTx(context.WithoutCancel(ctx), nil)
 	if err != nil {
 		return db.classify(err)
 	}
