@@ -16,6 +16,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/stocktake-k8s/stocktake/internal/scan/heartbeat"
 	"github.com/stocktake-k8s/stocktake/internal/storage/output"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
@@ -31,6 +32,9 @@ const (
 	// noMatch is the kind of query that finds nothing.
 	noMatch = "no-match"
 )
+
+// heartbeatKey names the Lease that stands in for the aggregator's, so that the scans are not stale.
+var heartbeatKey = heartbeat.Key(harness.ReleaseNamespace, 0)
 
 // queryKinds are the searches whose latency is measured. Each returns its i-th query.
 var queryKinds = map[string]func(i int) catalogapi.Query{
@@ -76,15 +80,18 @@ func BenchmarkCatalog(b *testing.B) {
 		group.Go(func() error { return addCompletedScan(b.Context(), cluster, sbomDir, i) })
 	}
 	testenv.Check(b, group.Wait())
+	testenv.Check(b, cluster.Create(b.Context(), heartbeat.New(heartbeatKey, time.Now(), time.Hour, nil)))
 
 	hideTimePerOp(b)
 	// Frequent searches would compete with the indexing.
 	b.ReportMetric(timeToCompleteAnswer(b, catalog, time.Second).Seconds(), "s/index")
 	for kind := range queryKinds {
-		received, decoded := searchLatencies(b, catalog, kind)
+		received, decoded := searchLatencies(b, catalog, kind, func(int) {})
 		b.ReportMetric(milliseconds(percentile(decoded, 99)), "p99-ms/"+kind)
 		b.ReportMetric(milliseconds(percentile(received, 99)), "p99-ms/"+kind+"-received")
 	}
+	_, afterChange := searchLatencies(b, catalog, "name", func(i int) { changeCluster(b, cluster, i) })
+	b.ReportMetric(milliseconds(percentile(afterChange, 99)), "p99-ms/name-after-a-change")
 	b.ReportMetric(peakMB(b, catalog), "peak-MB")
 
 	testenv.Check(b, catalog.Stop())
@@ -110,13 +117,25 @@ func timeToCompleteAnswer(b *testing.B, catalog *rig.Catalog, pause time.Duratio
 	return timeUntil(b, start, allIndexed)
 }
 
-// searchLatencies returns the time until each response had arrived, and until this process had decoded it too.
-func searchLatencies(b *testing.B, catalog *rig.Catalog, kind string) (received, decoded []time.Duration) {
+// changeCluster relabels a namespace, so that the catalog must derive its view again for the next search.
+func changeCluster(b *testing.B, cluster *rig.Rig, number int) {
+	const watchDelay = 50 * time.Millisecond
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "team-0"}}
+	cluster.Edit(b, namespace, func() { namespace.Labels["change"] = fmt.Sprint(number) })
+	time.Sleep(watchDelay)
+}
+
+// searchLatencies returns the time until each response had arrived, and until this process had decoded it too. It
+// calls prepare before each search.
+func searchLatencies(
+	b *testing.B, catalog *rig.Catalog, kind string, prepare func(i int),
+) (received, decoded []time.Duration) {
 	// The first queries name common packages, so they must match. A later one may name a package that no image has.
 	const mustMatch = 10
 	query := queryKinds[kind]
 
 	for i := range queriesPerKind {
+		prepare(i)
 		start := time.Now()
 		result, receivedAt, err := timedFind(catalog, query(i))
 		testenv.Check(b, err)
@@ -162,6 +181,7 @@ func addCompletedScan(ctx context.Context, cluster *rig.Rig, sbomDir string, num
 		return err
 	}
 
+	scan.Status.HeartbeatLease = heartbeatKey.String()
 	scan.Status.Conditions = []kusari.Condition{{
 		Type:   kusari.ConditionReady,
 		Status: metav1.ConditionTrue,

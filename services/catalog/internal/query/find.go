@@ -56,7 +56,10 @@ func (v *View) find(ctx context.Context, request catalogapi.Query) (*catalogapi.
 	}
 
 	images, gaps := v.imagesAndGaps(request.Namespace)
-	s := &search{index: v.catalog.Index, query: query, images: images, finder: newImageFinder(v.postings, images)}
+	s := &search{index: v.catalog.Index, query: query, images: images, finder: v.finder}
+	if request.Namespace != "" {
+		s.finder = newImageFinder(v.postings, images)
+	}
 	if err := s.loadCandidates(ctx); err != nil {
 		return nil, nil, err
 	}

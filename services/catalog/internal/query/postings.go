@@ -63,10 +63,11 @@ type imageFinder struct {
 	postings *postings
 	// byDocument maps a document's number to the indexes of the images that have it.
 	byDocument [][]int
+	imageCount int
 }
 
 func newImageFinder(p *postings, images []*usedImage) *imageFinder {
-	f := &imageFinder{postings: p, byDocument: make([][]int, p.size())}
+	f := &imageFinder{postings: p, byDocument: make([][]int, p.size()), imageCount: len(images)}
 	// Nearly every document has one image, and these lists share one allocation.
 	indexes := make([]int, len(images))
 	for i, image := range images {
@@ -84,8 +85,9 @@ func newImageFinder(p *postings, images []*usedImage) *imageFinder {
 
 // imagesWith returns the indexes of the images that contain a package. They are not sorted, and may repeat.
 func (f *imageFinder) imagesWith(id index.ID) []int {
-	var images []int
-	for _, number := range f.postings.documentsWith(id) {
+	numbers := f.postings.documentsWith(id)
+	images := make([]int, 0, min(len(numbers), f.imageCount))
+	for _, number := range numbers {
 		if int(number) < len(f.byDocument) { // another view may have added documents since
 			images = append(images, f.byDocument[number]...)
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -100,7 +101,7 @@ func viewKey(state *State, p *Permissions, staleMessages []string) string {
 	var key strings.Builder
 	fmt.Fprintln(&key, p.AllScans, p.AllPods, p.ListNamespaces, sets.List(p.PodsIn))
 	for i, scan := range state.Scans {
-		fmt.Fprintf(&key, "%t%q", p.mayRead(scan), staleMessages[i])
+		key.WriteString(strconv.FormatBool(p.mayRead(scan)) + staleMessages[i] + "\x00")
 	}
 	return key.String()
 }

@@ -31,6 +31,8 @@ type View struct {
 	images []*visibleImage
 	// used holds the distinct images of all workloads, sorted by name.
 	used []*usedImage
+	// finder searches used.
+	finder *imageFinder
 	// unscanned holds the idle workloads whose image has no ImageScan.
 	unscanned []stocktake.WorkloadImage
 	// gaps holds the gaps that any search of all namespaces has.
@@ -63,6 +65,7 @@ func (c *Catalog) newView(from *snapshot, permissions Permissions, staleMessages
 	slices.SortFunc(v.images, func(a, b *visibleImage) int { return inventory.CompareImages(a.Image, b.Image) })
 
 	v.used = v.usedImages()
+	v.finder = newImageFinder(v.postings, v.used)
 	v.gaps = v.gapsOf(v.used, "")
 	return v
 }
