@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -15,6 +16,7 @@ func Decide(matchingImages int, gaps catalogapi.Gaps) catalogapi.Verdict {
 	b.addSimilarNames(&gaps)
 	b.addScanProblems(&gaps)
 	b.addUnsearchedImages(&gaps)
+	b.addUnconfirmedWorkloads(&gaps)
 	b.addContentGaps(&gaps)
 	b.addNamespaceGaps(&gaps)
 	if gaps.Searched == 0 && len(b.Missing) == 0 {
@@ -88,7 +90,8 @@ func (b *verdictBuilder) addUnsearchedImages(gaps *catalogapi.Gaps) {
 	}
 
 	for _, tag := range gaps.MovedTags {
-		b.addMissing("TagMoved", "%s now points to %s, which has not been scanned yet.", tag.Image, tag.Digest)
+		b.addMissing("TagMoved", "%s now points to %s, which has not been scanned yet.",
+			tag.Image, cmp.Or(tag.Digest, "another image"))
 	}
 
 	for _, workload := range gaps.UnscannedWorkloads {
@@ -99,6 +102,15 @@ func (b *verdictBuilder) addUnsearchedImages(gaps *catalogapi.Gaps) {
 		b.addMissing("WorkloadNotScanned",
 			"%s/%s in %s has no pod, and %s was never scanned. Add %s to the scan's target.kinds, beside Pod.",
 			workload.Kind, workload.Name, workload.Namespace, unscanned, workload.Kind)
+	}
+}
+
+func (b *verdictBuilder) addUnconfirmedWorkloads(gaps *catalogapi.Gaps) {
+	for _, workload := range gaps.UnconfirmedWorkloads {
+		b.addMissing("PullNotConfirmed",
+			"%s/%s in %s names %s, and nothing shows yet that your namespaces can pull it. "+
+				"Run one of its pods, or check its ref and its pull secret and have the image scanned.",
+			workload.Kind, workload.Name, workload.Namespace, cmp.Or(workload.Image, "an image"))
 	}
 }
 

@@ -57,6 +57,11 @@ var gapCases = []struct {
 		gaps:   catalogapi.Gaps{UnscannedWorkloads: []stocktake.WorkloadImage{{Image: "app"}}},
 		effect: alwaysMissing,
 	},
+	{
+		name:   "a workload that only names its image",
+		gaps:   catalogapi.Gaps{UnconfirmedWorkloads: []stocktake.WorkloadImage{{Image: "app"}}},
+		effect: alwaysMissing,
+	},
 	{name: "a moved tag", gaps: catalogapi.Gaps{MovedTags: make([]catalogapi.MovedTag, 1)}, effect: alwaysMissing},
 	{name: "hidden namespaces", gaps: catalogapi.Gaps{VisibleNamespaces: []string{"prod"}}, effect: alwaysMissing},
 	{

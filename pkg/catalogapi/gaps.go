@@ -25,6 +25,9 @@ type Gaps struct {
 	// UnscannedWorkloads lists the workloads that have no pod, such as a CronJob between runs, and whose template
 	// names an image that has no ImageScan.
 	UnscannedWorkloads []stocktake.WorkloadImage `json:"unscannedWorkloads,omitempty"`
+	// UnconfirmedWorkloads lists the workloads whose image was not searched, because nothing shows that the caller's
+	// namespaces can pull it. It concerns only scans that the caller may not read.
+	UnconfirmedWorkloads []stocktake.WorkloadImage `json:"unconfirmedWorkloads,omitempty"`
 	// MovedTags lists the searched images whose tag now points to an image that has not been scanned yet.
 	MovedTags []MovedTag `json:"movedTags,omitempty"`
 
@@ -88,6 +91,6 @@ type TagScan struct {
 type MovedTag struct {
 	// Image is the image reference, with its tag.
 	Image string `json:"image"`
-	// Digest is what the tag points to now.
+	// Digest is what the tag points to now. It is empty if the caller may not see it.
 	Digest string `json:"digest"`
 }

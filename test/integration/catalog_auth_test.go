@@ -10,6 +10,7 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 	"github.com/stocktake-k8s/stocktake/test/harness"
 	"github.com/stocktake-k8s/stocktake/test/harness/has"
@@ -101,11 +102,23 @@ func TestTeamsShareOneScanOfAnExposedCatalog(t *testing.T) {
 	team.plugin.AwaitFind(t, "logistics -n "+theirs, catalogapi.NotCertain, has.Searched(0, 0))
 	team.plugin.Await(t, "find log -o json", harness.ExitOK, "!theirs", "!"+theirs, "!kube-system")
 	team.awaitSBOM(t, "statefulset/mine", "reg.test/mine:1")
-	admin.checkExposedRoutes(t, testenv.Must(admin.Token(mine, "default"))(t), scan, theirs)
+	token := testenv.Must(admin.Token(mine, "default"))(t)
+	admin.checkExposedRoutes(t, token, scan, theirs)
 
-	// A change in the cluster replaces the catalog's snapshot.
+	// Naming the other team's image shows nothing of it.
+	admin.Add(t, newDeployment(mine, "zero", "reg.test/theirs:1", 0))
+	team.plugin.AwaitFind(t, "logistics -n "+mine, catalogapi.NotCertain,
+		has.Searched(1, 1), has.Missing("PullNotConfirmed", "Deployment/zero"))
+	stored := admin.AwaitImageScan(t, scan, "reg.test/theirs:1", stocktake.PhaseScanned).Status.SBOM
+	id := admin.imageID(t, scan, "reg.test/theirs:1")
+	for _, path := range []string{"images/" + id, "images/" + id + "/sbom", "sboms/" + stored.Checksum} {
+		status, _ := httpGet(t, admin.catalog.Exposed+"/api/v1/"+path, token)
+		expectEqual(t, "the status of "+path, http.StatusNotFound, status)
+	}
+
+	// Running it does.
 	admin.runWorkload(t, mine, "new", "reg.test/theirs:1")
-	team.plugin.AwaitFind(t, "logistics -n "+mine, catalogapi.Yes, has.Searched(2, 2))
+	team.plugin.AwaitFind(t, "logistics -n "+mine, catalogapi.Yes, has.Searched(2, 2), has.NothingMissing())
 }
 
 // checkExposedRoutes checks that no route shows the hidden namespace to the token, or anything to an invalid token.

@@ -79,9 +79,9 @@ type imageScanSnapshot struct {
 
 // addedByUpgrade ignores the fields that the previous release lacks, and the counter of the watcher's messages.
 var addedByUpgrade = cmp.Options{
-	cmpopts.IgnoreFields(stocktake.ImageScanSpec{}, "Namespaces", "Revision"),
+	cmpopts.IgnoreFields(stocktake.ImageScanSpec{}, "Namespaces", "PulledIn", "Revision"),
 	cmpopts.IgnoreFields(stocktake.Workload{}, "Containers", "Refs", "Running"),
-	cmpopts.IgnoreFields(stocktake.SBOM{}, "ContentHash", "CheckedRun"),
+	cmpopts.IgnoreFields(stocktake.SBOM{}, "ContentHash", "CheckedRun", "Public", "PulledWith"),
 }
 
 // snapshot takes scans that were just read from the cluster.

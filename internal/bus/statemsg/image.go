@@ -11,6 +11,9 @@ import (
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
+// MaxPulledIn limits Image.PulledIn, and an ImageScan's spec.pulledIn.
+const MaxPulledIn = 1000
+
 // Image is one digest and platform in a scan. It names no pod, so scaling a workload does not change it.
 type Image struct {
 	// Key is a hash of the platform and the digest. If no digest is known, the ref takes its place.
@@ -20,6 +23,8 @@ type Image struct {
 	Workloads     []stocktake.Workload `json:"workloads,omitempty"`
 	WorkloadCount int32                `json:"workloadCount,omitempty"`
 	Namespaces    []string             `json:"namespaces,omitempty"`
+	// PulledIn lists the namespaces in which a pod reports the digest. The others only name the image.
+	PulledIn []string `json:"pulledIn,omitempty"`
 	// Problem is set when no Job could ever scan the image.
 	Problem *condition.Problem `json:"problem,omitempty"`
 	// Since is when the image's first pod was created.
@@ -40,6 +45,7 @@ func ImageFromSpec(spec *stocktake.ImageScanSpec) *Image {
 		Workloads:     spec.Workloads,
 		WorkloadCount: spec.WorkloadCount,
 		Namespaces:    spec.Namespaces,
+		PulledIn:      spec.PulledIn,
 		Since:         spec.InScopeSince.Time,
 	}
 	if spec.OutOfScopeSince != nil {
@@ -60,6 +66,7 @@ func (i *Image) CopyTo(spec *stocktake.ImageScanSpec) {
 	spec.Workloads = i.Workloads
 	spec.WorkloadCount = i.WorkloadCount
 	spec.Namespaces = i.Namespaces
+	spec.PulledIn = i.PulledIn
 }
 
 // ImageSetChecksum identifies a set of images.

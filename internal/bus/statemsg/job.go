@@ -73,6 +73,8 @@ type SBOM struct {
 	ResolvedDigest string   `json:"resolvedDigest"`
 	ManifestDigest string   `json:"manifestDigest"`
 	Platform       string   `json:"platform"`
+	Public         bool     `json:"public,omitempty"`
+	PulledWith     []string `json:"pulledWith,omitempty"`
 	Scanner        string   `json:"scanner,omitempty"`
 	ContentHash    string   `json:"contentHash,omitempty"`
 	RefCollisions  []string `json:"refCollisions,omitempty"`

@@ -49,6 +49,10 @@ type Image struct {
 	ResolvedDigest string `json:"resolvedDigest"`
 	ManifestDigest string `json:"manifestDigest"`
 	Platform       string `json:"platform"`
+	// Public is true if the registry serves the image without credentials.
+	Public bool `json:"public,omitempty"`
+	// PulledWith lists the namespaces whose pull secrets hold the credential that worked, separated by spaces.
+	PulledWith string `json:"pulledWith,omitempty"`
 }
 
 // Stored describes the SBOM that the output holds for the image. Task.Location says where it is.
@@ -64,8 +68,11 @@ type Stored struct {
 	RefCollisions []string `json:"refCollisions,omitempty"`
 }
 
-// MaxRefCollisions keeps a report within MaxSize.
-const MaxRefCollisions = 10
+// These limits keep a report within MaxSize.
+const (
+	MaxRefCollisions    = 10
+	MaxPulledWithLength = 200
+)
 
 // Failure is an error that was classified where it arose.
 type Failure struct {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -63,5 +64,29 @@ func TestAnErrorBecomesAnExitCodeAndABoundedReport(t *testing.T) {
 func TestDecodeRejectsAPathAsADigest(t *testing.T) {
 	if _, err := Decode([]byte(`{"image":{"manifestDigest":"../../x","resolvedDigest":"../../x"}}`)); err == nil {
 		t.Error("the report was accepted")
+	}
+}
+
+func TestTheLargestReportOfASuccessFits(t *testing.T) {
+	digest := "sha256:" + strings.Repeat("a", 64)
+	data := Report{
+		Image: &Image{
+			ResolvedDigest: digest,
+			ManifestDigest: digest,
+			Platform:       "windows/arm64/v8",
+			Public:         true,
+			PulledWith:     strings.Repeat("n", MaxPulledWithLength),
+		},
+		Stored: &Stored{
+			Checksum:      digest,
+			ContentHash:   digest,
+			PackageCount:  1 << 30,
+			Kept:          true,
+			Revision:      true,
+			RefCollisions: slices.Repeat([]string{strings.Repeat("a", 16)}, MaxRefCollisions),
+		},
+	}.Encode()
+	if len(data) > MaxSize {
+		t.Errorf("the report has %d bytes", len(data))
 	}
 }

@@ -24,6 +24,8 @@ type Credential struct {
 	Password      string `json:"password,omitempty"`
 	IdentityToken string `json:"identitytoken,omitempty"`
 	RegistryToken string `json:"registrytoken,omitempty"`
+	// Namespaces lists the namespaces whose pull secrets hold the entry, separated by spaces. The dispatcher sets it.
+	Namespaces string `json:"namespaces,omitempty"`
 }
 
 // Keyring lists credentials in the order in which to try them.
@@ -72,10 +74,10 @@ func Parse(data []byte, legacy bool) (Keyring, error) {
 	return ring, nil
 }
 
-// decode returns the entry's credential without a scope.
+// decode returns the entry's credential without a scope, and without any namespaces that the file claims.
 func (e configEntry) decode() (Credential, error) {
 	credential := e.Credential
-	credential.Scope = ""
+	credential.Scope, credential.Namespaces = "", ""
 
 	if auth := strings.TrimRight(strings.TrimSpace(e.Auth), "="); auth != "" {
 		decoded, err := base64.RawStdEncoding.DecodeString(auth)
@@ -115,7 +117,7 @@ func FromSecret(data map[string][]byte) (Keyring, error) {
 
 // DockerConfig returns a config.json that has the credential as its only entry, under host.
 func (c Credential) DockerConfig(host string) []byte {
-	c.Scope = ""
+	c.Scope, c.Namespaces = "", ""
 	data, _ := json.Marshal(map[string]map[string]Credential{"auths": {host: c}}) // Encoding strings cannot fail.
 	return data
 }

@@ -163,3 +163,19 @@ func TestAJobsClientUsesTheMirrorsAndCloudsOfItsTask(t *testing.T) {
 	client.CloudCredential = cloudToken
 	testenv.Must(pullImage(t, byTag("reg.test/team/app:1"), client))(t)
 }
+
+func TestAPullReportsWhoseCredentialWorkedAndWhetherItWasNeeded(t *testing.T) {
+	reg := registry.Start(t, registry.RequireBasicAuth("/", "me", "current"))
+	open := registry.Start(t)
+	for host, wantPublic := range map[*registry.Registry]bool{reg: false, open: true} {
+		host.Push(t, "team/app:1", registry.Image(t, "amd64", "a"))
+		wrong, right := credentialFor(reg.Host, "wrong"), credentialFor(host.Host, "current")
+		wrong.Namespaces, right.Namespaces = "other", "owner"
+
+		client := Client{Credentials: keyring.Keyring{wrong, right}}
+		got := testenv.Must(pullImage(t, byTag(host.Host+"/team/app:1"), client))(t).Resolved
+		if got.Public != wantPublic || got.PulledWith != "owner" {
+			t.Errorf("got %+v, want it pulled with the secret of owner, and Public %t", got, wantPublic)
+		}
+	}
+}

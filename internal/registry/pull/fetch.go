@@ -57,8 +57,16 @@ func (c Client) fetch(
 			ResolvedDigest: descriptor.Digest.String(),
 			ManifestDigest: digest.String(),
 			Platform:       platform,
+			Public:         credential == noCredential || c.isPublic(ctx, from, descriptor.Digest.String()),
+			PulledWith:     credential.Namespaces,
 		},
 	}, nil
+}
+
+// isPublic reports whether a source serves the digest without credentials. Any failure counts as a no.
+func (c Client) isPublic(ctx context.Context, from source, digest string) bool {
+	served, err := c.headDigest(ctx, from, noCredential)
+	return err == nil && served == digest
 }
 
 // headDigest returns the digest of what one source names.

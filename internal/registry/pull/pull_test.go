@@ -88,6 +88,7 @@ func TestThePlatformIsChosenAsOnANode(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			wanted := imageref.Source{Refs: []string{reg.Host + "/" + tt.ref}, Platform: tt.platform}
+			tt.want.Public = true
 			if got := testenv.Must(pullImage(t, wanted, anonymous))(t).Resolved; got != tt.want {
 				t.Errorf("got %+v, want %+v", got, tt.want)
 			}

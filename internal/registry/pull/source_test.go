@@ -74,7 +74,7 @@ func TestMirrorsAreTriedInOrderAndTheNameIsKept(t *testing.T) {
 
 	var tried []string
 	mirrors := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if strings.Contains(r.URL.Path, "/manifests/") {
+		if r.Method == http.MethodGet && strings.Contains(r.URL.Path, "/manifests/") {
 			tried = append(tried, r.Host)
 		}
 		if r.Host == "second.test" {

@@ -20,6 +20,8 @@ const (
 	maxPromptDeferrals = 3
 	// maxStoredRefs bounds status.sbom.refs for an image that gains and loses refs throughout a long run.
 	maxStoredRefs = 400
+	// maxPulledWith bounds status.sbom.pulledWith.
+	maxPulledWith = 100
 )
 
 // ApplyJob returns the status with a finished Job's result in it. It ignores a Job whose result is already
@@ -147,6 +149,11 @@ func clearFailure(status *stocktake.ImageScanStatus) {
 
 // sbomOf returns status.sbom for a Job that succeeded. previous is the value that it replaces, or nil.
 func sbomOf(job *statemsg.Job, previous *stocktake.SBOM) *stocktake.SBOM {
+	// A Job stops at the first credential that works, so it does not disprove what earlier Jobs found.
+	var pulledWith []string
+	if previous != nil && previous.ManifestDigest == job.SBOM.ManifestDigest {
+		pulledWith = previous.PulledWith
+	}
 	return &stocktake.SBOM{
 		Location:       job.SBOM.Location,
 		Format:         job.SBOM.Format,
@@ -155,6 +162,8 @@ func sbomOf(job *statemsg.Job, previous *stocktake.SBOM) *stocktake.SBOM {
 		ResolvedDigest: job.SBOM.ResolvedDigest,
 		ManifestDigest: job.SBOM.ManifestDigest,
 		Platform:       job.SBOM.Platform,
+		Public:         job.SBOM.Public,
+		PulledWith:     Accumulate(job.SBOM.PulledWith, pulledWith, maxPulledWith),
 		Refs:           storedRefs(job, job.SBOM.Location, previous),
 		RefCollisions:  job.SBOM.RefCollisions,
 		ContentHash:    job.SBOM.ContentHash,
@@ -163,6 +172,17 @@ func sbomOf(job *statemsg.Job, previous *stocktake.SBOM) *stocktake.SBOM {
 		Scanner:        job.SBOM.Scanner,
 		CompletedAt:    APITime(job.FinishedAt),
 	}
+}
+
+// Accumulate returns the sorted union of two lists. It leaves out the earlier one if the union would exceed the limit.
+func Accumulate(current, earlier []string, limit int) []string {
+	union := slices.Concat(current, earlier)
+	slices.Sort(union)
+	union = slices.Compact(union)
+	if len(union) > limit {
+		return current
+	}
+	return union
 }
 
 // storedRefs returns status.sbom.refs. An earlier Job of this run may have stored the same SBOM for other refs,

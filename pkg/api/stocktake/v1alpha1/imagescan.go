@@ -82,6 +82,8 @@ type ImageScanSpec struct {
 	WorkloadCount int32 `json:"workloadCount"`
 	// The namespaces of all those workloads, sorted, up to 5,000. They stay when it leaves the scope.
 	Namespaces []string `json:"namespaces,omitempty"`
+	// The namespaces in which a pod has reported this digest, up to 1,000. They stay when the pods have gone.
+	PulledIn []string `json:"pulledIn,omitempty"`
 	// When it last entered the scope.
 	InScopeSince metav1.Time `json:"inScopeSince"`
 	// When it left the scope.

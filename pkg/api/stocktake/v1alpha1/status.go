@@ -84,6 +84,10 @@ type SBOM struct {
 	ManifestDigest string `json:"manifestDigest"`
 	// That manifest's platform.
 	Platform string `json:"platform"`
+	// True if the registry served that manifest without credentials.
+	Public bool `json:"public,omitempty"`
+	// The namespaces with whose pull secrets a Job has pulled that manifest, up to 100.
+	PulledWith []string `json:"pulledWith,omitempty"`
 	// The refs for which a copy was also stored under `<image-hash>`, a name that is derived from the ref.
 	Refs []string `json:"refs,omitempty"`
 	// The `<image-hash>` names that were not written, because they hold the SBOM of another ref.

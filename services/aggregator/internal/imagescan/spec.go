@@ -59,7 +59,9 @@ func ownedObjectMeta(scan *kusari.NamespaceScan, name string) metav1.ObjectMeta 
 // applyImage updates an ImageScan from the watcher's Image message.
 func applyImage(imageScan *stocktake.ImageScan, image *statemsg.Image, now time.Time) {
 	spec := &imageScan.Spec
+	pulledIn := progress.Accumulate(image.PulledIn, spec.PulledIn, statemsg.MaxPulledIn)
 	image.CopyTo(spec)
+	spec.PulledIn = pulledIn
 	if image.Problem != nil {
 		imageScan.Status.Reason = stocktake.Reason(image.Problem.Reason)
 		imageScan.Status.Message = image.Problem.Message
@@ -97,6 +99,7 @@ func equalSpecs(a, b *stocktake.ImageScanSpec) bool {
 		slices.EqualFunc(a.Workloads, b.Workloads, equalWorkloads) &&
 		a.WorkloadCount == b.WorkloadCount &&
 		slices.Equal(a.Namespaces, b.Namespaces) &&
+		slices.Equal(a.PulledIn, b.PulledIn) &&
 		slices.Equal(a.Pull.Secrets, b.Pull.Secrets) &&
 		slices.Equal(a.Pull.ServiceAccounts, b.Pull.ServiceAccounts) &&
 		a.Pull.ConfigDigest == b.Pull.ConfigDigest &&

@@ -1,8 +1,9 @@
 // Package query answers the catalog's requests. It knows neither HTTP nor the Kubernetes cache.
 //
 // For each request, package web calls Catalog.View, which returns what the caller may see of the cluster's State: the
-// scans that it may read, and its own part of the other scans (shared.go). A View is reused until the cluster, the
-// index or a scan's heartbeat changes (snapshot.go). View.Find then works in four steps:
+// scans that it may read, and its own part of the other scans (shared.go), without the images that it only names
+// (withheld.go). A View is reused until the cluster, the index or a scan's heartbeat changes (snapshot.go). View.Find
+// then works in four steps:
 //
 //  1. It groups the ImageScans into distinct images, each with its indexed SBOMs (usedimages.go). Workloads that have
 //     no pod are linked to an image through their template (idle.go).

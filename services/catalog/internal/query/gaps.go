@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
@@ -18,11 +19,10 @@ func (v *View) imagesAndGaps(namespace string) ([]*usedImage, catalogapi.Gaps) {
 }
 
 func (v *View) gapsOf(images []*usedImage, namespace string) catalogapi.Gaps {
-	gaps := catalogapi.Gaps{Namespace: namespace}
-	for _, workload := range v.unscanned {
-		if namespace == "" || workload.Namespace == namespace {
-			gaps.UnscannedWorkloads = append(gaps.UnscannedWorkloads, workload)
-		}
+	gaps := catalogapi.Gaps{
+		Namespace:            namespace,
+		UnscannedWorkloads:   workloadsIn(v.unscanned, namespace),
+		UnconfirmedWorkloads: workloadsIn(v.unconfirmed, namespace),
 	}
 
 	for _, image := range images {
@@ -40,6 +40,15 @@ func (v *View) gapsOf(images []*usedImage, namespace string) catalogapi.Gaps {
 
 	v.addScopeGaps(&gaps, namespace)
 	return gaps
+}
+
+func workloadsIn(all []stocktake.WorkloadImage, namespace string) (entries []stocktake.WorkloadImage) {
+	for _, entry := range all {
+		if namespace == "" || entry.Namespace == namespace {
+			entries = append(entries, entry)
+		}
+	}
+	return entries
 }
 
 // addContentGaps adds the files that the scanner could not read, and the image itself if it has no packages.

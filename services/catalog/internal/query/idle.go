@@ -14,42 +14,69 @@ import (
 // idleLinks says which images the idle workloads use. An idle workload has no pod, like a CronJob between runs, but
 // could start one at any time.
 type idleLinks struct {
-	// byImageScan holds the workloads whose templates name an ImageScan's image, and unscanned the others.
+	// byImageScan holds the workloads whose templates name an ImageScan's image.
 	byImageScan map[*stocktake.ImageScan][]stocktake.WorkloadImage
-	unscanned   []stocktake.WorkloadImage
+	// unscanned holds those whose image has no ImageScan, and unconfirmed those whose image is, or may be, withheld.
+	unscanned, unconfirmed []stocktake.WorkloadImage
 }
 
 // linkIdleWorkloads finds the ImageScans for the image in each idle workload's template.
 func (v *View) linkIdleWorkloads() idleLinks {
-	var inSlices, scannedByTag []stocktake.WorkloadImage
-	for _, scan := range v.scans {
-		inSlices = append(inSlices, v.idleWorkloadsInSlices(scan)...)
-		scannedByTag = append(scannedByTag, idleWorkloadsScannedByTag(scan)...)
+	inSlices := make([][]stocktake.WorkloadImage, len(v.scans))
+	scannedByTag := make([][]stocktake.WorkloadImage, len(v.scans))
+	for i, scan := range v.scans {
+		inSlices[i], scannedByTag[i] = v.idleWorkloadsInSlices(scan), idleWorkloadsScannedByTag(scan)
 	}
-	lookup := v.newTemplateLookup(slices.Concat(inSlices, scannedByTag))
+	lookup := v.newTemplateLookup(slices.Concat(slices.Concat(inSlices, scannedByTag)...))
 	links := idleLinks{byImageScan: map[*stocktake.ImageScan][]stocktake.WorkloadImage{}}
 
-	for _, entry := range inSlices {
-		imageScans := lookup(&entry)
-		if len(imageScans) == 0 {
-			links.unscanned = append(links.unscanned, entry)
+	for i, scan := range v.scans {
+		for _, entry := range inSlices[i] {
+			linked := v.link(&links, scan, entry, lookup(&entry))
+			if !linked {
+				v.addUnlinked(&links, scan, entry)
+			}
 		}
-		for _, imageScan := range imageScans {
-			links.byImageScan[imageScan] = append(links.byImageScan[imageScan], entry)
+		// These workloads already have an ImageScan. But a pod that has since ended may have shown that the tag moved
+		// after it was scanned, and then that pod's image is searched too.
+		for _, entry := range scannedByTag[i] {
+			v.link(&links, scan, entry, slices.DeleteFunc(lookup(&entry), isInScopeOrUnscanned))
 		}
 	}
 	links.unscanned = distinctWorkloadImages(links.unscanned)
+	return links
+}
 
-	// These workloads already have an ImageScan. But a pod that has since ended may have shown that the tag moved after
-	// it was scanned, and then that pod's image is searched too.
-	for _, entry := range scannedByTag {
-		for _, imageScan := range lookup(&entry) {
-			if imageScan.Spec.OutOfScopeSince != nil && imageScan.Status.SBOM != nil {
-				links.byImageScan[imageScan] = append(links.byImageScan[imageScan], entry)
-			}
+func isInScopeOrUnscanned(imageScan *stocktake.ImageScan) bool {
+	return imageScan.Spec.OutOfScopeSince == nil || imageScan.Status.SBOM == nil
+}
+
+// link adds a scan's idle workload to the ImageScans that are not withheld, and reports whether there were any. For a
+// shared scan's workload, a withheld one is a gap, because the workload may run it next.
+func (v *View) link(
+	links *idleLinks, scan *visibleScan, entry stocktake.WorkloadImage, imageScans []*stocktake.ImageScan,
+) (linked bool) {
+	for _, imageScan := range imageScans {
+		switch {
+		case !v.withheld.Has(imageScan):
+			links.byImageScan[imageScan] = append(links.byImageScan[imageScan], entry)
+			linked = true
+		case scan.hidesNamespaces():
+			v.addUnlinked(links, scan, entry)
 		}
 	}
-	return links
+	return linked
+}
+
+// addUnlinked records an idle workload whose image is withheld or has no ImageScan. Both are treated alike, so that the
+// caller cannot tell whether another namespace uses the image.
+func (v *View) addUnlinked(links *idleLinks, scan *visibleScan, entry stocktake.WorkloadImage) {
+	switch {
+	case !scan.hidesNamespaces():
+		links.unscanned = append(links.unscanned, entry)
+	case v.dependsOn(scan, entry.Namespace):
+		links.unconfirmed = append(links.unconfirmed, entry)
+	}
 }
 
 // idleWorkloadsInSlices returns the idle workloads whose templates are not scanned, because their kind is not in the

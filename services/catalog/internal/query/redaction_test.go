@@ -27,10 +27,12 @@ func withSecrets(scan *querytest.Scan) {
 		spec.Workloads[0].Refs = spec.Refs
 		spec.Refs = []string{"a.test/secret:1", spec.Refs[0], "reg.test/app:secret"}
 		spec.WorkloadCount = 2
+		spec.PulledIn = []string{"prod", "secret"}
 		imageScan.Status.Message = "the pull secret was refused"
 		if stored := imageScan.Status.SBOM; stored != nil {
 			stored.Location = "pvc://secret/file"
 			stored.Refs = spec.Refs
+			stored.PulledWith = []string{"secret"}
 			stored.RefCollisions = []string{"secret"}
 		}
 	}

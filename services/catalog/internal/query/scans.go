@@ -18,6 +18,8 @@ type visibleScan struct {
 	blockedReason *kusari.Warning
 	// overflow holds the workloads that did not fit in an ImageScan, by its spec.key.
 	overflow map[string][]stocktake.Workload
+	// withheld holds the ImageScans of which the caller sees nothing, even if its workloads name them.
+	withheld []*stocktake.ImageScan
 	// images holds the ImageScans that the caller may see.
 	images []*visibleImage
 }
@@ -37,6 +39,8 @@ func (v *View) addScan(scan *Scan, staleMessage string) {
 	}
 	if !shared || visible.concernsCaller(v.state.Namespaces) {
 		v.scans = append(v.scans, visible)
+		visible.withheld = visible.findWithheld()
+		v.withheld.Insert(visible.withheld...)
 	}
 }
 

@@ -111,12 +111,7 @@ func TestASharedScansGapsCountWhereTheyCouldHideAMatch(t *testing.T) {
 		{
 			name:    "its idle workload was never scanned",
 			cluster: idle("prod", "reg.test/new:1"),
-			want:    outcome{Answer: catalogapi.NotCertain, Missing: []string{"WorkloadNotScanned"}, Searched: 1},
-		},
-		{
-			name:    "its idle workload names an image that runs elsewhere",
-			cluster: idle("prod", database.Ref),
-			want:    outcome{Answer: catalogapi.No, Notes: []string{"ScannedByTag"}, Searched: 2},
+			want:    outcome{Answer: catalogapi.NotCertain, Missing: []string{"PullNotConfirmed"}, Searched: 1},
 		},
 		{
 			name:    "the scan is stale",

@@ -15,7 +15,7 @@ import (
 
 func TestAMovedTagRulesOutANoWhereItIsUsed(t *testing.T) {
 	moved := app
-	moved.ByTag = true
+	moved.ByTag, moved.Public = true, true
 	moved.Edit = func(imageScan *stocktake.ImageScan) { imageScan.Status.TagMovedTo = querytest.Digest("new") }
 	// dev runs the digest that the tag pointed to.
 	c := cluster{Scans: scans{{Namespace: "prod", Images: images{moved}}, {Namespace: "dev", Images: images{app}}}}

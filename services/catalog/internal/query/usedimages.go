@@ -110,9 +110,14 @@ func (s *imageSet) add(image catalogapi.Image, source *visibleImage) *usedImage 
 }
 
 func (u *usedImage) noteMovedTag(image *catalogapi.Image, source *visibleImage) {
-	if to := source.imageScan.Status.TagMovedTo; to != "" {
-		u.movedTags = append(u.movedTags, movedTag{image: *image, to: to})
+	to := source.imageScan.Status.TagMovedTo
+	if to == "" {
+		return
 	}
+	if source.scan.hidesNamespaces() {
+		to = "" // another namespace's credentials may have looked it up
+	}
+	u.movedTags = append(u.movedTags, movedTag{image: *image, to: to})
 }
 
 // merge adds the refs and workloads of another ImageScan of the same image.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
@@ -27,6 +28,9 @@ type View struct {
 	fullyCovered      map[string]bool
 	coveredByReadable map[string]bool
 
+	// withheld holds the withheld ImageScans of all those scans.
+	withheld sets.Set[*stocktake.ImageScan]
+
 	// images has an entry for each ImageScan that the caller may see, sorted by name.
 	images []*visibleImage
 	// used holds the distinct images of all workloads, sorted by name.
@@ -35,6 +39,8 @@ type View struct {
 	finder *imageFinder
 	// unscanned holds the idle workloads whose image has no ImageScan.
 	unscanned []stocktake.WorkloadImage
+	// unconfirmed holds the workloads whose image the caller's namespaces are not known to be able to pull.
+	unconfirmed []stocktake.WorkloadImage
 	// gaps holds the gaps that any search of all namespaces has.
 	gaps catalogapi.Gaps
 }
@@ -52,6 +58,7 @@ type visibleImage struct {
 // newView derives a View. staleMessages has the result of heartbeat.Check for each of the state's scans.
 func (c *Catalog) newView(from *snapshot, permissions Permissions, staleMessages []string) *View {
 	v := &View{catalog: c, state: from.state, postings: from.postings, permissions: permissions}
+	v.withheld = sets.New[*stocktake.ImageScan]()
 	for i, scan := range v.state.Scans {
 		v.addScan(scan, staleMessages[i])
 	}
@@ -59,6 +66,7 @@ func (c *Catalog) newView(from *snapshot, permissions Permissions, staleMessages
 
 	idle := v.linkIdleWorkloads()
 	v.unscanned = idle.unscanned
+	v.unconfirmed = v.unconfirmedWorkloads(idle.unconfirmed)
 	for _, scan := range v.scans {
 		v.addImages(scan, idle.byImageScan)
 	}
@@ -76,7 +84,7 @@ func (v *View) addImages(scan *visibleScan, idle map[*stocktake.ImageScan][]stoc
 		if scan.shared {
 			shown, overflow = scan.redactImageScan(imageScan, idle[imageScan]), nil
 		}
-		if shown == nil {
+		if shown == nil || v.withheld.Has(imageScan) {
 			continue
 		}
 

@@ -175,3 +175,24 @@ func TestOnlyWhatTheUploadNeedsIsCopiedFromAnOutputSecret(t *testing.T) {
 		})
 	}
 }
+
+func TestACredentialNamesTheNamespacesThatHoldIt(t *testing.T) {
+	claimsAnother := `{"auths":{"reg.test":{"password":"other","namespaces":"a"}}}`
+	api := fakeAPI{secrets: map[string]map[string][]byte{
+		"a/pull": pullSecret("reg.test", "same"),
+		"b/pull": pullSecret("reg.test", "same"),
+		"c/pull": {corev1.DockerConfigJsonKey: []byte(claimsAnother)},
+	}}
+	reader := NewReader(api, "stocktake", Settings{Namespaces: []string{AnyNamespace}})
+	pull := stocktake.Pull{Secrets: []string{"a/pull", "b/pull", "c/pull"}}
+	got, _, err := reader.ForImage(t.Context(), pull, nil, []string{"reg.test/app"})
+	testenv.Check(t, err)
+
+	want := keyring.Keyring{
+		{Scope: "reg.test", Password: "same", Namespaces: "a b"},
+		{Scope: "reg.test", Password: "other", Namespaces: "c"},
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}

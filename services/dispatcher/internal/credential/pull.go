@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/job/report"
 	"github.com/stocktake-k8s/stocktake/internal/registry/keyring"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
@@ -78,21 +79,40 @@ func (r *Reader) readPullSecret(
 	if parseErr != nil {
 		skipReason = parseErr.Error()
 	}
+	for i := range entries {
+		entries[i].Namespaces = namespace
+	}
 	return entries, skipReason, nil
 }
 
-// uniqueWithinLimit drops duplicates, and any entry that would take the total over maxCredentialBytes.
+// uniqueWithinLimit merges duplicates, and drops any entry that would take the total over maxCredentialBytes.
 func uniqueWithinLimit(entries keyring.Keyring) keyring.Keyring {
 	var kept keyring.Keyring
 	total := 0
 	for _, entry := range entries {
 		size := len(fmt.Sprint(entry))
-		if !slices.Contains(kept, entry) && total+size <= maxCredentialBytes {
+		i := slices.IndexFunc(kept, func(other keyring.Credential) bool {
+			other.Namespaces = entry.Namespaces
+			return other == entry
+		})
+		switch {
+		case i >= 0:
+			kept[i].Namespaces = addNamespace(kept[i].Namespaces, entry.Namespaces)
+		case total+size <= maxCredentialBytes:
 			kept = append(kept, entry)
 			total += size
 		}
 	}
 	return kept
+}
+
+// addNamespace adds a namespace to a credential's list, unless the list would no longer fit in a Job's report.
+func addNamespace(list, namespace string) string {
+	longer := list + " " + namespace
+	if len(longer) > report.MaxPulledWithLength || slices.Contains(strings.Fields(list), namespace) {
+		return list
+	}
+	return longer
 }
 
 // pullSecretNames lists the pull secrets to try, as namespace/name. It also lists the ServiceAccounts that

@@ -76,12 +76,15 @@ func oomKilledAt(limit string) []*corev1.Pod {
 func TestAJobWithoutAFailureHasItsPhaseAndSBOM(t *testing.T) {
 	digits := strings.Repeat("a", 64)
 	image := &report.Image{ResolvedDigest: "sha256:" + digits, ManifestDigest: "sha256:" + digits}
+	image.Public, image.PulledWith = true, "a b"
 	uploaded := podWith(exited(upload, 0, string(report.Report{Image: image, Stored: &report.Stored{}}.Encode())))
 	sbom := &statemsg.SBOM{
 		Location:       "pvc://sboms/by-digest/east/team/nightly/sha256-" + digits + ".cdx.json",
 		Format:         string(kusari.FormatCycloneDX),
 		ResolvedDigest: image.ResolvedDigest,
 		ManifestDigest: image.ManifestDigest,
+		Public:         true,
+		PulledWith:     []string{"a", "b"},
 	}
 	jobTask := &task.Task{
 		Owner:  output.Owner{Cluster: "east", Namespace: "team", Name: "nightly"},

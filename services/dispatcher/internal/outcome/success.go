@@ -2,6 +2,8 @@ package outcome
 
 import (
 	"cmp"
+	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -53,8 +55,10 @@ func storedSBOM(t *task.Task, result *report.Report) *statemsg.SBOM {
 		ResolvedDigest: result.Image.ResolvedDigest,
 		ManifestDigest: result.Image.ManifestDigest,
 		Platform:       result.Image.Platform,
+		Public:         result.Image.Public,
 		Scanner:        t.Scanner,
 	}
+	sbom.PulledWith = slices.Collect(strings.FieldsSeq(result.Image.PulledWith))
 	if result.Stored.Kept && t.Previous != nil {
 		sbom.Checksum = t.Previous.Checksum
 		sbom.PackageCount = t.Previous.PackageCount

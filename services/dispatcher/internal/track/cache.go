@@ -46,6 +46,7 @@ func trim(item any) (any, error) {
 		object.Labels = nil
 		object.Spec.Workloads = nil
 		object.Spec.Namespaces = nil
+		object.Spec.PulledIn = nil
 	}
 	return item, nil
 }

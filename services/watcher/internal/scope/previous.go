@@ -1,6 +1,7 @@
 package scope
 
 import (
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -56,10 +57,12 @@ func (s *Scope) addImagesOfEndedPods() {
 
 	ended, _ := s.ended.toImages(true, include)
 	for key, image := range ended {
-		if s.Images[key] == nil {
-			image.GoneSince = image.Since // For an ended pod, Since holds the time at which it ended.
-			s.Images[key] = image
+		if known := s.Images[key]; known != nil {
+			known.PulledIn = sortedUnique(slices.Concat(known.PulledIn, image.PulledIn), statemsg.MaxPulledIn)
+			continue
 		}
+		image.GoneSince = image.Since // For an ended pod, Since holds the time at which it ended.
+		s.Images[key] = image
 	}
 }
 

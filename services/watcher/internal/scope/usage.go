@@ -10,6 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
 	"github.com/stocktake-k8s/stocktake/internal/scan/schedule"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/services/watcher/internal/informers"
@@ -106,7 +107,7 @@ func (u usageByVariant) toImages(
 			image = existing
 		}
 		images[image.Key] = image
-		usage.addTo(image)
+		usage.addTo(image, variant)
 	}
 
 	for key, image := range images {
@@ -116,9 +117,14 @@ func (u usageByVariant) toImages(
 	return images, overflow
 }
 
-func (u *usage) addTo(image *statemsg.Image) {
+func (u *usage) addTo(image *statemsg.Image, v variant) {
+	// That a pod has started proves nothing, because another of its containers may be the one that runs.
+	pulled := imageref.ParseImageID(v.imageID).Digest != ""
 	for user := range u.users {
 		image.Namespaces = append(image.Namespaces, user.namespace)
+		if pulled {
+			image.PulledIn = append(image.PulledIn, user.namespace)
+		}
 	}
 	image.Pull.Secrets = slices.AppendSeq(image.Pull.Secrets, maps.Keys(u.pullSecrets))
 	image.Pull.ServiceAccounts = slices.AppendSeq(image.Pull.ServiceAccounts, maps.Keys(u.serviceAccounts))
@@ -148,6 +154,7 @@ func applyLimits(image *statemsg.Image) {
 	image.Pull.Secrets = sortedUnique(image.Pull.Secrets, maxCredentials)
 	image.Pull.ServiceAccounts = sortedUnique(image.Pull.ServiceAccounts, maxCredentials)
 	image.Namespaces = sortedUnique(image.Namespaces, maxNamespaces)
+	image.PulledIn = sortedUnique(image.PulledIn, statemsg.MaxPulledIn)
 }
 
 // setWorkloads lists the first maxWorkloads workloads in the image, and returns the rest.

@@ -3,6 +3,7 @@ package scope
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
@@ -35,5 +36,24 @@ func TestAWorkloadListsItsOwnRefsWithinLimits(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestOnlyAPodThatReportsTheDigestHasPulledTheImage(t *testing.T) {
+	stuck := pod(appAtA, "", inNamespace("stuck"))
+	stuck.Started = true // by another of its containers
+	scope := resolve(fakeCluster{
+		stuck,
+		pod(appAtA, appAtA, inNamespace("running")),
+		pod(appAtA, appAtA, inNamespace("ended"), endedAfter(time.Second)),
+	}, time.Hour)
+	scope.MergePrevious(nil, false, created.Add(time.Hour))
+
+	var got [][]string
+	for _, image := range scope.Images {
+		got = append(got, image.Namespaces, image.PulledIn)
+	}
+	if diff := cmp.Diff([][]string{{"running", "stuck"}, {"ended", "running"}}, got); diff != "" {
+		t.Errorf("namespaces and pulledIn (-want +got):\n%s", diff)
 	}
 }

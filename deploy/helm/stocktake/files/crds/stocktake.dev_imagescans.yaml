@@ -135,6 +135,12 @@ spec:
                       onto its nodes, so that it may be in no registry.
                     type: boolean
                 type: object
+              pulledIn:
+                description: The namespaces in which a pod has reported this digest,
+                  up to 1,000. They stay when the pods have gone.
+                items:
+                  type: string
+                type: array
               refs:
                 description: The image's references, exactly as pod specs write them.
                   They are sorted, and limited to 200.
@@ -294,6 +300,16 @@ spec:
                   platform:
                     description: That manifest's platform.
                     type: string
+                  public:
+                    description: True if the registry served that manifest without
+                      credentials.
+                    type: boolean
+                  pulledWith:
+                    description: The namespaces with whose pull secrets a Job has
+                      pulled that manifest, up to 100.
+                    items:
+                      type: string
+                    type: array
                   refCollisions:
                     description: The `<image-hash>` names that were not written, because
                       they hold the SBOM of another ref.

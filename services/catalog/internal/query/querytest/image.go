@@ -3,10 +3,12 @@ package querytest
 import (
 	"cmp"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
 	"github.com/stocktake-k8s/stocktake/internal/storage/output"
@@ -39,6 +41,10 @@ type Image struct {
 
 	Packages   []sbom.Package
 	Unreadable []sbom.Unreadable
+
+	// Public and PulledWith say how the Job pulled the image.
+	Public     bool
+	PulledWith []string
 
 	// NoSBOM means that no scan of the image has succeeded.
 	NoSBOM bool
@@ -116,6 +122,11 @@ func (i Image) imageScan(scan *kusari.NamespaceScan) *stocktake.ImageScan {
 	if i.ByTag {
 		imageScan.Spec.Digest = ""
 	}
+	for _, workload := range slices.Concat(workloads, i.Overflow) {
+		if !i.ByTag && ptr.Deref(workload.Running, false) {
+			imageScan.Spec.PulledIn = append(imageScan.Spec.PulledIn, workload.Namespace)
+		}
+	}
 	if i.LeftScope > 0 {
 		imageScan.Spec.OutOfScopeSince = new(metav1.NewTime(Now.Add(-i.LeftScope)))
 		imageScan.Spec.WorkloadCount = 0
@@ -127,6 +138,8 @@ func (i Image) imageScan(scan *kusari.NamespaceScan) *stocktake.ImageScan {
 			Checksum:       Digest(imageScan.Namespace + "/" + imageScan.Name),
 			ManifestDigest: digest,
 			ResolvedDigest: digest,
+			Public:         i.Public,
+			PulledWith:     i.PulledWith,
 			CompletedAt:    ScannedAt,
 		}
 	}
