@@ -59,6 +59,9 @@ func run(ctx context.Context, binary string, userFlags []string) (err error) {
 	if err != nil {
 		return err
 	}
+	if service == "dispatcher" {
+		log.Print("a local dispatcher cannot reach the catalog's Service, so only scans with spec.output get Jobs")
+	}
 	return runService(ctx, binary, slices.Concat(fromChart, overrides, userFlags))
 }
 

@@ -39,8 +39,9 @@ type State struct {
 
 var disabled = State{Problem: &condition.Problem{
 	Reason: kusari.ReasonBuildFailed,
-	Message: "This scan stores its SBOMs in the catalog, which is disabled: " +
-		"set the chart's catalog.enabled to true, or set spec.output.",
+	Message: "This scan stores its SBOMs in the catalog, but the dispatcher's --catalog-url is empty, " +
+		"because the catalog is disabled or the dispatcher runs outside the cluster. " +
+		"Set the chart's catalog.enabled to true and use the chart's dispatcher, or set spec.output.",
 }}
 
 // Prober probes one catalog.
