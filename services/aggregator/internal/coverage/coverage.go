@@ -16,6 +16,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
 	"github.com/stocktake-k8s/stocktake/internal/scan/progress"
 	"github.com/stocktake-k8s/stocktake/internal/scan/scanindex"
+	"github.com/stocktake-k8s/stocktake/internal/scan/scanspec"
 	"github.com/stocktake-k8s/stocktake/internal/scan/schedule"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
@@ -28,7 +29,8 @@ var (
 	imagesDesc   = newDesc("scan_images", "Images in scope, by their state in the current run.", "state")
 	coverageDesc = newDesc("scan_coverage_ratio", "The share of the images in scope that have an SBOM, from any run.")
 	failingDesc  = newDesc("scan_failing_images", "Images in scope whose latest attempt failed, by reason.", "reason")
-	oldestDesc   = newDesc("scan_oldest_sbom_timestamp_seconds", "When the oldest SBOM of an image in scope was stored.")
+	oldestDesc   = newDesc("scan_oldest_sbom_timestamp_seconds",
+		"The earliest time at which an SBOM in scope was last stored, or kept by a run.")
 )
 
 // newDesc uses the label scan_namespace, because Prometheus sets the label namespace to the pod's namespace.
@@ -113,6 +115,10 @@ func (m scanMetrics) collectStatus() {
 }
 
 func (m scanMetrics) collectImageScans(imageScans progress.ImageScans) {
+	spec, _ := scanspec.Parse(&m.scan.Spec) // A scan with an invalid spec keeps no SBOM.
+	run := progress.NewRun(progress.RunOf(&m.scan.Status), spec)
+	lastSuccess := ptr.Deref(m.scan.Status.LastScanCompletedAt, metav1.Time{}).Time
+
 	var inScope, withSBOM float64
 	var oldestSBOM time.Time
 	failingByReason := map[stocktake.Reason]float64{}
@@ -121,9 +127,9 @@ func (m scanMetrics) collectImageScans(imageScans progress.ImageScans) {
 			continue
 		}
 		inScope++
-		if sbom := imageScan.Status.SBOM; sbom != nil {
+		if imageScan.Status.SBOM != nil {
 			withSBOM++
-			oldestSBOM = schedule.Earliest(oldestSBOM, sbom.CompletedAt.Time)
+			oldestSBOM = schedule.Earliest(oldestSBOM, progress.ConfirmedAt(run, imageScan, lastSuccess))
 		}
 		if reason := imageScan.Status.Reason; reason != "" {
 			failingByReason[reason]++
