@@ -2,6 +2,7 @@ package integration
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,6 +18,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/job/task"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 	"github.com/stocktake-k8s/stocktake/test/harness"
 	"github.com/stocktake-k8s/stocktake/test/harness/has"
@@ -119,6 +121,30 @@ func TestAScanWithOnlyATargetIsSearchableAndPullsOnlyWhatChanged(t *testing.T) {
 	log.expect(t, "scan reg.test/digest:1", "scan reg.test/tag:1")
 }
 
+func TestAnImageWhosePodsHaveGoneIsNotPulledAgainByTag(t *testing.T) {
+	t.Parallel()
+	c, log := builtInCluster(t)
+	namespace, scan := c.newMinimalScan(t)
+	scan.Spec.Target.Kinds = []string{"*"}
+	same := c.runImages(t, namespace, "reg.test/same:1")
+	c.runImages(t, namespace, "reg.test/other:latest")
+	c.Add(t, scan)
+	c.Await(t, scan, harness.Completed(1, 2))
+	log.expect(t, "scan reg.test/other:latest", "scan reg.test/same:1")
+
+	c.Remove(t, same)
+	c.Add(t, newDeployment(namespace, "same", "reg.test/same:1", 0))
+	c.Add(t, newDeployment(namespace, "other", "reg.test/other:1", 0))
+	testenv.Eventually(t, func() error {
+		done := slices.DeleteFunc(c.ImageScans(t, scan), func(s stocktake.ImageScan) bool { return s.Status.SBOM == nil })
+		if len(done) != 4 {
+			return fmt.Errorf("%d images have an SBOM, want two digests and two tags", len(done))
+		}
+		return nil
+	})
+	log.expect(t, "check reg.test/other:1", "check reg.test/same:1")
+}
+
 func TestScansRecoverFromTheCatalogsOutageAndFromTheLossOfItsData(t *testing.T) {
 	t.Parallel()
 	c, log := builtInCluster(t)
@@ -162,6 +188,6 @@ func TestAScanOnTheBuiltInStoreFailsToBuildWithoutTheCatalog(t *testing.T) {
 	namespace, scan := cluster.newMinimalScan(t)
 	cluster.runImages(t, namespace, "reg.test/app:1")
 	cluster.Add(t, scan)
-	cluster.AwaitMessage(t, scan, kusari.ReasonBuildFailed, "catalog.enabled", "spec.output")
+	cluster.AwaitMessage(t, scan, kusari.ReasonBuildFailed, "--catalog-url", "catalog.enabled", "spec.output")
 	cluster.ExpectCreated(t, scan, 0)
 }

@@ -1,17 +1,11 @@
 package progress
 
 import (
-	"time"
-
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/backoff"
 	"github.com/stocktake-k8s/stocktake/internal/scan/condition"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
-
-// minAgeToReplace is how old an SBOM must be before its image is scanned again only to give the catalog a copy. It
-// bounds the pulls and revisions that a catalog causes if it never accepts that copy.
-const minAgeToReplace = 24 * time.Hour
 
 const notCopied = "The SBOM has not been copied to the catalog: "
 
@@ -22,8 +16,9 @@ func applyCheck(status *stocktake.ImageScanStatus, job *statemsg.Job, retry back
 		status.TagMovedTo = check.TagMovedTo
 	case check.Unreadable:
 		applyProblem(status, job, &condition.Problem{
-			Reason:  string(stocktake.ReasonSBOMLost),
-			Message: "the output's credentials cannot read " + check.SBOM.Location + ", so the image is scanned again",
+			Reason: string(stocktake.ReasonSBOMLost),
+			Message: "a new ref needs a copy of " + check.SBOM.Location +
+				", which the output's credentials cannot read, so the image is scanned again",
 		}, retry)
 	case !check.Lost:
 		sbom := check.SBOM
@@ -49,11 +44,4 @@ func applyCopy(status *stocktake.ImageScanStatus, job *statemsg.Job) {
 	case job.Phase == statemsg.JobSucceeded:
 		clearFailure(status)
 	}
-}
-
-// CopyNeedsScan reports whether a copy could not read its SBOM, and that SBOM is old enough to be replaced.
-func CopyNeedsScan(job *statemsg.Job) bool {
-	check := job.Check
-	return check != nil && check.Copy && check.Unreadable &&
-		job.FinishedAt.Sub(check.SBOM.CompletedAt.Time) >= minAgeToReplace
 }

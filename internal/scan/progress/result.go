@@ -186,15 +186,23 @@ func Accumulate(current, earlier []string, limit int) []string {
 }
 
 // storedRefs returns status.sbom.refs. An earlier Job of this run may have stored the same SBOM for other refs,
-// which still count.
+// which still count. A check keeps those of any run, because the SBOM's text names one of them, and the catalog must
+// know that ref to hide it from other namespaces.
 func storedRefs(job *statemsg.Job, location string, previous *stocktake.SBOM) []string {
-	refs := slices.Clone(job.Image.Refs)
-	sameSBOM := previous != nil && max(previous.Run, previous.CheckedRun) == job.Run && previous.Location == location
-	if sameSBOM && len(refs)+len(previous.Refs) <= maxStoredRefs {
-		refs = append(refs, previous.Refs...)
+	sameSBOM := previous != nil && previous.Location == location
+	if sameSBOM && (job.Check != nil || max(previous.Run, previous.CheckedRun) == job.Run) {
+		return AddRefs(job.Image.Refs, previous.Refs)
 	}
-	slices.Sort(refs)
-	return slices.Compact(refs)
+	return AddRefs(job.Image.Refs, nil)
+}
+
+// AddRefs returns the sorted union of two lists of refs. It leaves out more if the union would be too long.
+func AddRefs(refs, more []string) []string {
+	union := slices.Compact(slices.Sorted(slices.Values(slices.Concat(refs, more))))
+	if len(more) > 0 && len(union) > maxStoredRefs {
+		return AddRefs(refs, nil)
+	}
+	return union
 }
 
 // APITime truncates a time to seconds as the API server does, so that a written value equals the value that

@@ -45,16 +45,11 @@ func (t TagSBOMs) Reuse(run Run, image *statemsg.Image, status stocktake.ImageSc
 		return status
 	}
 
-	newest := slices.MaxFunc(candidates, func(a, b *stocktake.SBOM) int {
-		return a.CompletedAt.Compare(b.CompletedAt.Time)
-	})
-	for _, ref := range image.Refs {
-		if !run.builtIn() && !isStoredFor(ref, candidates) {
-			return status
-		}
+	reused := merge(candidates)
+	if !run.builtIn() && !containsAll(reused.Refs, image.Refs) {
+		return status
 	}
-	reused := *newest
-	reused.Refs = slices.Clone(image.Refs)
+	reused.Refs = AddRefs(image.Refs, reused.Refs)
 
 	if status.Run != run.Number {
 		status.Run = run.Number
@@ -62,13 +57,27 @@ func (t TagSBOMs) Reuse(run Run, image *statemsg.Image, status stocktake.ImageSc
 		status.Deferrals = 0
 	}
 	status.Phase = stocktake.PhaseScanned
-	setSBOM(&status, &reused)
+	setSBOM(&status, reused)
 	clearFailure(&status)
 	return status
 }
 
-func isStoredFor(ref string, sboms []*stocktake.SBOM) bool {
-	return slices.ContainsFunc(sboms, func(sbom *stocktake.SBOM) bool { return slices.Contains(sbom.Refs, ref) })
+// merge returns the newest of the tags' SBOMs, with the refs and the collisions of them all, which must outlast the
+// tags' ImageScans.
+func merge(sboms []*stocktake.SBOM) *stocktake.SBOM {
+	var newest *stocktake.SBOM
+	var refs, collisions []string
+	for _, sbom := range sboms {
+		newest = newer(newest, sbom)
+		refs = append(refs, sbom.Refs...)
+		collisions = append(collisions, sbom.RefCollisions...)
+	}
+	slices.Sort(collisions)
+
+	merged := *newest
+	merged.Refs = refs
+	merged.RefCollisions = slices.Compact(collisions)
+	return &merged
 }
 
 // DigestOf returns the digest to show with an SBOM. That is the digest that the pods report, unless they

@@ -1,6 +1,7 @@
 package progress
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
@@ -43,5 +44,21 @@ func TestADigestReusesOnlyTheSBOMsOfTagsThatResolvedToIt(t *testing.T) {
 				t.Errorf("the state is %d, want %d", got, tt.want)
 			}
 		})
+	}
+}
+
+func TestAReusedSBOMKeepsTheRefsAndCollisionsOfEveryTag(t *testing.T) {
+	imageScans := ImageScans{}
+	for _, ref := range []string{"a", "b"} {
+		job := succeeded(2, 1, ref)
+		job.SBOM = &statemsg.SBOM{ResolvedDigest: "digest", Location: ref, RefCollisions: []string{"hash of " + ref}}
+		imageScans[ref] = &stocktake.ImageScan{Status: statusAfter(job)}
+	}
+	image := imageWithRefs("a")
+	image.Digest = "digest"
+
+	got := imageScans.TagSBOMs(currentRun).Reuse(currentRun, image, statusAfter()).SBOM
+	if !slices.Equal(got.Refs, []string{"a", "b"}) || len(got.RefCollisions) != 2 {
+		t.Errorf("the SBOM is %+v", got)
 	}
 }

@@ -2,6 +2,7 @@ package progress
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
@@ -35,9 +36,10 @@ type Selector struct {
 	run     Run
 	owner   output.Owner
 	canCopy bool
-	// byDigest and byRef index the SBOMs that an image may take from another ImageScan, after a check.
+	// byDigest, byRef and byName index the SBOMs that an image may take from another ImageScan, after a check.
 	byDigest map[digestPlatform]*stocktake.SBOM
 	byRef    map[refPlatform]*stocktake.SBOM
+	byName   map[refPlatform]*stocktake.SBOM
 }
 
 type refPlatform struct{ ref, platform string }
@@ -50,6 +52,7 @@ func NewSelector(run Run, owner output.Owner, imageScans ImageScans, catalogRead
 		canCopy:  catalogReady && !run.builtIn(),
 		byDigest: map[digestPlatform]*stocktake.SBOM{},
 		byRef:    map[refPlatform]*stocktake.SBOM{},
+		byName:   map[refPlatform]*stocktake.SBOM{},
 	}
 	for _, imageScan := range imageScans {
 		if run.canCheck(imageScan.Status.SBOM) {
@@ -60,11 +63,15 @@ func NewSelector(run Run, owner output.Owner, imageScans ImageScans, catalogRead
 }
 
 func (s Selector) index(spec *stocktake.ImageScanSpec, sbom *stocktake.SBOM) {
-	key := digestPlatform{digest: sbom.ResolvedDigest, platform: spec.Platform}
-	s.byDigest[key] = newer(s.byDigest[key], sbom)
-	for _, ref := range spec.Refs {
-		key := refPlatform{ref: ref, platform: spec.Platform}
-		s.byRef[key] = newer(s.byRef[key], sbom)
+	for _, platform := range slices.Compact([]string{spec.Platform, sbom.Platform}) {
+		key := digestPlatform{digest: sbom.ResolvedDigest, platform: platform}
+		s.byDigest[key] = newer(s.byDigest[key], sbom)
+		for _, ref := range slices.Concat(spec.Refs, sbom.Refs) {
+			key := refPlatform{ref: ref, platform: platform}
+			s.byRef[key] = newer(s.byRef[key], sbom)
+			key.ref = baseName(ref)
+			s.byName[key] = newer(s.byName[key], sbom)
+		}
 	}
 }
 
@@ -111,12 +118,19 @@ func (s Selector) sbomToCheck(image *statemsg.Image, status stocktake.ImageScanS
 	if digest := cmp.Or(image.Digest, status.TagMovedTo); digest != "" {
 		return s.byDigest[digestPlatform{digest: digest, platform: image.Platform}]
 	}
+	return s.guessByRef(image)
+}
 
-	var newest *stocktake.SBOM
+// guessByRef prefers an SBOM of the same ref to one of the same base name. The latter covers a ref that a webhook
+// rewrote in the pod, or that has left a digest which still runs under another tag. A wrong guess costs only a
+// lookup, which gives the tag's digest.
+func (s Selector) guessByRef(image *statemsg.Image) *stocktake.SBOM {
+	var sameRef, sameName *stocktake.SBOM
 	for _, ref := range image.Refs {
-		newest = newer(newest, s.byRef[refPlatform{ref: ref, platform: image.Platform}])
+		sameRef = newer(sameRef, s.byRef[refPlatform{ref: ref, platform: image.Platform}])
+		sameName = newer(sameName, s.byName[refPlatform{ref: baseName(ref), platform: image.Platform}])
 	}
-	return newest
+	return cmp.Or(sameRef, sameName)
 }
 
 // inOutput returns an SBOM if it is in the scan's current output and format, and otherwise nil.

@@ -85,6 +85,14 @@ func scalesToZero(h *history) {
 	h.status = stocktake.ImageScanStatus{}
 }
 
+// ranAs gives the digest's ImageScan another ref than the template's, and its SBOM the refs that it was stored for.
+func ranAs(ref string, storedFor ...string) step {
+	return func(h *history) {
+		h.others["digest"].Spec.Refs = []string{ref}
+		h.others["digest"].Status.SBOM.Refs = storedFor
+	}
+}
+
 func TestAnImageGetsOnlyTheJobThatItNeeds(t *testing.T) {
 	const digest, tag = "sha256:1", ""
 	down, broken := failsWith(stocktake.ReasonCatalogUnavailable), failsWith(stocktake.ReasonUploadFailed)
@@ -115,6 +123,10 @@ func TestAnImageGetsOnlyTheJobThatItNeeds(t *testing.T) {
 		{"a requested run", builtIn, digest, []step{requested}, ScanJob, Pending, 0},
 		{"a new scanner", builtIn, digest, []step{newScanner}, ScanJob, Pending, 0},
 		{"a scaled-down tag", builtIn, digest, []step{scalesToZero}, CheckJob, Pending, 0},
+		{"a tag whose digest runs on", builtIn, digest, []step{scalesToZero, ranAs("b", "a", "b")}, CheckJob, Pending, 0},
+		{"another tag of its name", builtIn, digest, []step{scalesToZero, ranAs("a:2")}, CheckJob, Pending, 0},
+		{"a rewritten ref", builtIn, digest, []step{scalesToZero, ranAs("mirror/a@sha256:1")}, CheckJob, Pending, 0},
+		{"an unrelated tag", builtIn, digest, []step{scalesToZero, ranAs("b")}, ScanJob, Pending, 0},
 		{"a checked scaled-down tag", builtIn, digest, []step{scalesToZero, succeeds}, NoJob, Done, 0},
 		{"a scaled-down tag that moved", builtIn, digest, []step{scalesToZero, movesTo("sha256:2")}, ScanJob, Pending, 0},
 		{"a digest in an output", volume, digest, nil, CheckJob, Pending, 0},
@@ -168,5 +180,14 @@ func TestADigestReusesTheSBOMOfATagThatWasOnlyChecked(t *testing.T) {
 	status := ImageScans{"tag": {Status: h.status}}.TagSBOMs(h.run).Reuse(h.run, image, statusAfter())
 	if StateOf(h.run, image, status) != Done {
 		t.Errorf("the status is %+v", status)
+	}
+}
+
+func TestACheckKeepsTheRefThatAnSBOMWasMadeFor(t *testing.T) {
+	h := newHistory(volume, "sha256:1")
+	h.image.Refs = []string{"b"}
+	succeeds(h)
+	if refs := h.status.SBOM.Refs; !containsAll(refs, []string{"a", "b"}) {
+		t.Errorf("the refs are %q", refs)
 	}
 }

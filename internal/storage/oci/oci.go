@@ -87,6 +87,14 @@ func (s *Store) Put(ctx context.Context, object output.Object) error {
 	return nil
 }
 
+// ProbeWrite implements output.WriteProber. It pushes the empty config, which every SBOM's manifest already uses.
+func (s *Store) ProbeWrite(ctx context.Context) error {
+	if err := s.pushBlob(ctx, ocispec.DescriptorEmptyJSON, ocispec.DescriptorEmptyJSON.Data); err != nil {
+		return s.classify(err)
+	}
+	return nil
+}
+
 // encodeManifest leaves out the time of creation, so that pushing an SBOM again adds no manifest to the repository.
 func encodeManifest(layer ocispec.Descriptor, ref string) []byte {
 	manifest := ocispec.Manifest{

@@ -12,8 +12,8 @@ import (
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
-// ErrUnauthorized means that a registry answered a read with 401. Either the credentials are wrong, or the repository
-// does not exist yet and a push would create it. Only a write can tell which.
+// ErrUnauthorized means that a registry answered a read with 401. The credentials are wrong, or may only push, or the
+// repository does not exist yet and a push would create it. Only a write can tell which.
 var ErrUnauthorized = errors.New("unauthorized")
 
 // Classify turns an error from a remote store into a *report.Failure whose message has the secrets removed.

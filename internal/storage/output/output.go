@@ -48,6 +48,7 @@ type Owner struct {
 }
 
 // DigestPath returns the name of the first SBOM of one manifest in one scan. Later ones go to a RevisionPath.
+// Except on a PVC, the first one does too, and this name is only a copy.
 func (d Destination) DigestPath(owner Owner, manifestDigest string, format kusari.ScanFormat) string {
 	if d.Type == kusari.OutputOCI {
 		// A tag has at most 128 characters, so the owner is hashed and the digest is cut to 64 digits.

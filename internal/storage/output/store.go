@@ -46,6 +46,12 @@ type Store interface {
 	Ref(ctx context.Context, name string) (string, error)
 }
 
+// WriteProber is a Store whose reads can fail with ErrUnauthorized.
+type WriteProber interface {
+	// ProbeWrite fails unless the credentials may write. It adds no name to the store.
+	ProbeWrite(ctx context.Context) error
+}
+
 // Get reads an SBOM of up to MaxSize bytes.
 func Get(ctx context.Context, store Store, name string) ([]byte, error) {
 	body, err := store.Open(ctx, name)

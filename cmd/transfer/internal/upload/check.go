@@ -22,11 +22,11 @@ func Check(ctx context.Context, t *task.Task, paths Paths) (report.Report, error
 		return report.Report{}, report.UsageError("the task is not a check of a previous SBOM")
 	}
 
-	digest, err := currentDigest(ctx, t)
+	digest, moved, err := lookUp(ctx, t)
 	if err != nil {
 		return report.Report{}, err
 	}
-	if digest != previous.ResolvedDigest {
+	if moved {
 		fmt.Printf("%s has moved to %s\n", t.Image.Refs[0], digest)
 		return report.Report{Outdated: &report.Outdated{TagMovedTo: digest}}, nil
 	}
@@ -49,23 +49,33 @@ func Check(ctx context.Context, t *task.Task, paths Paths) (report.Report, error
 
 	fmt.Printf("Kept %s\n", previous.Location)
 	image := &report.Image{
-		ResolvedDigest: previous.ResolvedDigest,
+		ResolvedDigest: digest,
 		ManifestDigest: previous.ManifestDigest,
 		Platform:       previous.Platform,
 	}
 	return report.Report{Image: image, Stored: &kept.Stored}, nil
 }
 
-// currentDigest returns what the image resolves to now. An image with a digest, or a copy, needs no lookup.
-func currentDigest(ctx context.Context, t *task.Task) (string, error) {
+// lookUp returns what the image resolves to now, and whether that is another image than the previous SBOM's. An image
+// with a digest, or a copy, needs no lookup.
+func lookUp(ctx context.Context, t *task.Task) (digest string, moved bool, err error) {
+	previous := t.Previous
 	if !t.UsesRegistry() {
-		return t.Previous.ResolvedDigest, nil
+		return previous.ResolvedDigest, false, nil
 	}
 	client, err := pull.ForTask(t)
 	if err != nil {
-		return "", err
+		return "", false, err
 	}
-	return client.Resolve(ctx, t.Image)
+	digest, err = client.Resolve(ctx, t.Image)
+	moved = digest != previous.ResolvedDigest
+	if err != nil || !moved || previous.ResolvedDigest != previous.ManifestDigest {
+		return digest, moved, err
+	}
+
+	// A pod may have reported the digest of its platform's manifest, while the tag points to the index.
+	listed, err := client.IndexLists(ctx, t.Image, digest, previous.ManifestDigest)
+	return digest, !listed, err
 }
 
 // confirmInCatalog returns the previous SBOM, or nil if the built-in store has lost it.
@@ -101,7 +111,7 @@ func confirmInOutput(ctx context.Context, t *task.Task, paths Paths) (*document,
 	case state == unreadable && t.Copy:
 		return out.confirmCopy(ctx)
 	case state == unreadable:
-		return out.confirmUnread(ctx)
+		return out.confirmUnread()
 	case kept == nil:
 		return nil, nil
 	case t.Copy:
@@ -125,11 +135,10 @@ func (o *scanOutput) confirmCopy(ctx context.Context) (*document, error) {
 	return kept, err
 }
 
-// confirmUnread takes the previous SBOM on trust, unless a new ref or the catalog needs its bytes, or the credentials
-// may be wrong.
-func (o *scanOutput) confirmUnread(ctx context.Context) (*document, error) {
+// confirmUnread takes the previous SBOM on trust, unless a new ref's path needs its bytes.
+func (o *scanOutput) confirmUnread() (*document, error) {
 	hasNewRef := slices.ContainsFunc(o.task.Image.Refs, func(ref string) bool { return !o.wasWritten(ref) })
-	if hasNewRef || o.unauthorized || o.catalog.lacks(ctx, o.previous.Checksum) {
+	if hasNewRef {
 		return nil, errUnreadable
 	}
 	fmt.Println("The credentials cannot read the output, so the SBOM is not verified")

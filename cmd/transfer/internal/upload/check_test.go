@@ -32,6 +32,28 @@ func TestACheckLooksUpTheTagOfAnImageWithoutADigest(t *testing.T) {
 	p.expectConfirmed(t)
 }
 
+func TestATagHasNotMovedWhileItsIndexListsTheManifestThatAPodReported(t *testing.T) {
+	reg := registry.Start(t)
+	image := registry.Image(t, "amd64", "a")
+	manifest := testenv.Must(image.Digest())(t).String()
+	index := reg.Push(t, "app:1", registry.Index(t, image, registry.Image(t, "arm64", "a")))
+	p := newTestPod(t, volumeOutput(t))
+	p.task.Image = imageref.Source{Refs: []string{reg.Host + "/app:1"}}
+	pulled := report.Report{Image: &report.Image{ResolvedDigest: manifest, ManifestDigest: manifest}}
+	testenv.Check(t, pulled.Write(p.paths.PullReportFile))
+	p.scan(t, sampleSBOM)
+	ofThePod := p.task.Previous
+
+	p.expectConfirmed(t)
+	if got := p.task.Previous.ResolvedDigest; got != index {
+		t.Errorf("the next check compares the tag with %s, want %s", got, index)
+	}
+
+	p.task.Previous = ofThePod
+	moved := reg.Push(t, "app:1", registry.Index(t, registry.Image(t, "amd64", "b")))
+	p.expectOutdated(t, report.Outdated{TagMovedTo: moved})
+}
+
 func TestACopyLooksUpNoTagAndFailsUnlessTheCatalogGetsTheSBOM(t *testing.T) {
 	p := newTestPod(t, registryOutput(t))
 	p.task.Image = imageref.Source{Refs: []string{registry.Start(t).Host + "/app:deleted"}}

@@ -18,6 +18,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/registry"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
 func setDockerConfig(t *testing.T, address, password string) {
@@ -84,10 +85,29 @@ func TestARegistryThatAnswers401UntilAPushCreatesTheRepository(t *testing.T) {
 	p.expectConfirmed(t)
 
 	revoked.Store(true)
-	p.expectOutdated(t, notReadable)
-	_, err := p.tryScan(t, scanOf("a"))
-	if err == nil || !strings.Contains(err.Error(), "401") {
-		t.Errorf("an unchanged rescan with revoked credentials returned %v", err)
+	_, checkErr := p.tryCheck(t)
+	expectFailure(t, checkErr, stocktake.ReasonUploadFailed, "401")
+	_, scanErr := p.tryScan(t, scanOf("a"))
+	expectFailure(t, scanErr, stocktake.ReasonUploadFailed, "401")
+}
+
+func TestAPushOnlyRegistryThatAnswers401GetsNoRevision(t *testing.T) {
+	var manifests atomic.Int64
+	reg := registry.Start(t, func(w http.ResponseWriter, r *http.Request) bool {
+		if r.Method == http.MethodPut && strings.Contains(r.URL.Path, "/manifests/") {
+			manifests.Add(1)
+		}
+		isRead := r.Method == http.MethodGet || r.Method == http.MethodHead
+		return isRead && registry.RespondWith("/sboms/", http.StatusUnauthorized)(w, r)
+	})
+	setDockerConfig(t, reg.Host, "unused")
+	p := newTestPod(t, &testOutput{destination: output.Destination{Type: kusari.OutputOCI, Root: reg.Host + "/sboms"}})
+	p.scan(t, scanOf("a"))
+	before := manifests.Load()
+
+	p.expectConfirmed(t)
+	if got := p.scan(t, scanOf("a")); !got.Kept || manifests.Load() != before {
+		t.Errorf("got %+v and %d new manifests", got, manifests.Load()-before)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/internal/job/task"
 	"github.com/stocktake-k8s/stocktake/internal/storage/output"
+	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
@@ -20,9 +21,6 @@ type scanOutput struct {
 	manifestDigest string
 	// previous is nil unless the task has a previous SBOM of this manifest.
 	previous *stocktake.SBOM
-	// unauthorized is set once a read has failed with output.ErrUnauthorized. Nothing is then taken on trust, so that
-	// wrong credentials fail at a write.
-	unauthorized bool
 }
 
 func openOutput(ctx context.Context, t *task.Task, paths Paths, manifestDigest string) (*scanOutput, error) {
@@ -55,10 +53,7 @@ func (o *scanOutput) presenceOf(name string, readErr error) (presence, error) {
 		return present, nil
 	case errors.Is(readErr, fs.ErrNotExist), errors.Is(readErr, syscall.ENOTDIR):
 		return missing, nil
-	case errors.Is(readErr, fs.ErrPermission):
-		return unreadable, nil
-	case errors.Is(readErr, output.ErrUnauthorized):
-		o.unauthorized = true
+	case errors.Is(readErr, fs.ErrPermission), errors.Is(readErr, output.ErrUnauthorized):
 		return unreadable, nil
 	}
 	return unreadable, fmt.Errorf("reading %s: %w", o.task.Output.Location(name), readErr)
@@ -82,11 +77,29 @@ func (o *scanOutput) readPrevious(ctx context.Context) (*document, presence, err
 	}
 	_, _, name := output.SplitLocation(o.previous.Location)
 	held, state, err := o.read(ctx, name)
+	if prober, ok := o.store.(output.WriteProber); ok && state == unreadable && err == nil {
+		held, state, err = o.probeAndRead(ctx, prober, name)
+	}
 	if held == nil || held.Checksum != o.previous.Checksum {
 		return nil, state, err
 	}
 	held.Kept = true
 	return held, state, nil
+}
+
+// probeAndRead makes wrong credentials fail, so that an SBOM is not taken on trust because of them. The probe may
+// create a repository that was deleted, and the name is then found missing.
+func (o *scanOutput) probeAndRead(
+	ctx context.Context, prober output.WriteProber, name string,
+) (*document, presence, error) {
+	_, err := o.store.Version(ctx, name)
+	if !errors.Is(err, output.ErrUnauthorized) {
+		return nil, unreadable, nil
+	}
+	if err := prober.ProbeWrite(ctx); err != nil {
+		return nil, unreadable, fmt.Errorf("the credentials can neither read nor write %s: %w", o.task.Output.Root, err)
+	}
+	return o.read(ctx, name)
 }
 
 // keepOrAdd returns a stored SBOM with the same content as scanned. If it finds none, it stores and returns scanned.
@@ -102,28 +115,36 @@ func (o *scanOutput) keepOrAdd(ctx context.Context, scanned *document) (*documen
 	}
 
 	first, state, err := o.read(ctx, o.task.DigestPath(o.manifestDigest))
-	// The Jobs for two tags of one manifest would race for the digest path, so only a Job with a digest writes it.
 	if state == missing && previous == nil && o.task.Image.Digest != "" {
 		first, err = o.createDigestPath(ctx, scanned)
 	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case sameContent(first, scanned):
-		return first, nil
 	}
-	scanned.Revision = true
-	return scanned, o.addRevision(ctx, scanned)
+	stored := scanned
+	if sameContent(first, scanned) {
+		stored = first
+	}
+	// Jobs for two digests of one manifest may both find the digest path missing. Only a PVC is sure to refuse the
+	// second write, so elsewhere that path must not become a location.
+	if stored == first && o.task.Output.Type == kusari.OutputPVC {
+		return stored, nil
+	}
+	stored.Revision = true
+	return stored, o.addRevision(ctx, stored)
 }
 
 func sameContent(held, scanned *document) bool {
 	return held != nil && held.ContentHash == scanned.ContentHash
 }
 
-// mayKeepUnread is false if the catalog lacks the previous SBOM, because only a new revision can then be searched.
+// mayKeepUnread is false if the catalog lacks the previous SBOM and takes the new one, because only a new revision can
+// then be searched.
 func (o *scanOutput) mayKeepUnread(ctx context.Context, scanned *document) bool {
-	unchanged := o.previous.ContentHash == scanned.ContentHash
-	return unchanged && !o.unauthorized && !o.task.Requested && !o.catalog.lacks(ctx, o.previous.Checksum)
+	if o.previous.ContentHash != scanned.ContentHash || o.task.Requested {
+		return false
+	}
+	return !o.catalog.lacks(ctx, o.previous.Checksum) || !o.catalog.offer(ctx, scanned)
 }
 
 // createDigestPath returns what the digest path holds afterwards. Another Job may have written it first.
@@ -138,13 +159,13 @@ func (o *scanOutput) createDigestPath(ctx context.Context, scanned *document) (*
 }
 
 // addRevision writes a name that includes the checksum, so all that it can replace is a damaged copy.
-func (o *scanOutput) addRevision(ctx context.Context, scanned *document) error {
-	name := o.task.Output.RevisionPath(o.task.Owner, o.manifestDigest, scanned.Checksum, o.task.Format)
+func (o *scanOutput) addRevision(ctx context.Context, sbom *document) error {
+	name := o.task.Output.RevisionPath(o.task.Owner, o.manifestDigest, sbom.Checksum, o.task.Format)
 	held, _, err := o.read(ctx, name)
-	if err != nil || held != nil && held.Checksum == scanned.Checksum {
+	if err != nil || held != nil && held.Checksum == sbom.Checksum {
 		return err
 	}
-	return o.put(ctx, output.Object{Name: name, File: o.task.OutFile(), Data: scanned.data})
+	return o.put(ctx, output.Object{Name: name, File: o.task.OutFile(), Data: sbom.data})
 }
 
 func (o *scanOutput) put(ctx context.Context, object output.Object) error {

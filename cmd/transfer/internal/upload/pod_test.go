@@ -80,6 +80,8 @@ func (p *testPod) name() string {
 	return name
 }
 
+func (p *testPod) digestPath() string { return p.task.DigestPath(p.task.Previous.ManifestDigest) }
+
 func (p *testPod) refPath(ref string) string { return p.task.Output.RefPath(ref, p.task.Format) }
 
 func (p *testPod) overwrite(t *testing.T, name, text string) {
@@ -100,10 +102,15 @@ const (
 	atRevisionPath = true
 )
 
-// expectAdded scans, and checks that the report names the new SBOM and where it is.
+// expectAdded scans, and checks that the report names the new SBOM and where it is. Except on a PVC, an SBOM
+// at the digest path is reported at its revision path.
 func (p *testPod) expectAdded(t *testing.T, sbom string, revision bool) {
 	t.Helper()
 	got := p.scan(t, sbom)
+	if !revision {
+		p.expectHolds(t, p.digestPath(), sbom)
+		revision = p.task.Output.Type != kusari.OutputPVC
+	}
 	if got.Kept || got.Revision != revision || got.Checksum != output.Checksum([]byte(sbom)) {
 		t.Errorf("got %+v, want the new SBOM with revision %t", got, revision)
 	}

@@ -2,6 +2,7 @@ package upload
 
 import (
 	"errors"
+	"net/http"
 	"slices"
 	"testing"
 
@@ -55,7 +56,7 @@ var scanScenarios = map[string]scenario{
 		p.expectUnchanged(t, first, func() { p.scan(t, scanOf("a")) })
 	},
 	"changed content is added once, beside the first": func(t *testing.T, p *testPod, first string) {
-		digestPath, second := p.name(), scanOf("b")
+		digestPath, second := p.digestPath(), scanOf("b")
 		p.expectAdded(t, second, atRevisionPath)
 		p.expectHolds(t, digestPath, first)
 		p.expectHolds(t, p.refPath(oneRef), second)
@@ -64,13 +65,16 @@ var scanScenarios = map[string]scenario{
 		p.expectUnchanged(t, second, func() { p.scan(t, second) })
 	},
 	"a deleted SBOM is stored again": func(t *testing.T, p *testPod, _ string) {
-		testenv.Check(t, p.remove(p.name()))
+		for _, name := range slices.Compact([]string{p.name(), p.digestPath()}) {
+			testenv.Check(t, p.remove(name))
+		}
 		p.expectOutdated(t, lost)
 		p.expectAdded(t, scanOf("a"), atDigestPath)
 	},
 	"a damaged SBOM is stored again, and left as it is": func(t *testing.T, p *testPod, first string) {
-		digestPath := p.name()
+		digestPath := p.digestPath()
 		p.overwrite(t, digestPath, first[:50])
+		p.overwrite(t, p.name(), first[:50])
 		p.expectOutdated(t, lost)
 		p.expectAdded(t, scanOf("a"), atRevisionPath)
 		p.expectHolds(t, digestPath, first[:50])
@@ -157,7 +161,7 @@ var faultScenarios = map[string]scenario{
 		p.expectHolds(t, p.refPath(oneRef), first)
 	},
 	"write-only credentials keep an equal SBOM unless a run is requested": func(t *testing.T, p *testPod, first string) {
-		digestPath := p.name()
+		digestPath := p.digestPath()
 		p.writeOnly.Store(true)
 		p.expectUnchanged(t, first, func() { p.scan(t, scanOf("a")) })
 		p.expectUnchanged(t, first, func() { p.expectConfirmed(t) })
@@ -175,17 +179,29 @@ var faultScenarios = map[string]scenario{
 		p.expectHolds(t, p.refPath("late:1"), second)
 		p.expectCollision(t, first)
 	},
-	"write-only credentials add a revision for a catalog that lacks the SBOM": func(t *testing.T, p *testPod, _ string) {
+	"a write-only check passes although the catalog lacks the SBOM": func(t *testing.T, p *testPod, first string) {
 		p.writeOnly.Store(true)
-		catalog, second := p.startCatalog(t), scanOf("a")
-		p.expectOutdated(t, notReadable)
+		p.startCatalog(t)
+		p.expectUnchanged(t, first, func() { p.expectConfirmed(t) })
 		p.task.Copy = true
 		p.expectOutdated(t, notReadable)
-		p.task.Copy = false
+	},
+	"a write-only rescan adds a revision only if the catalog takes it": func(t *testing.T, p *testPod, first string) {
+		p.writeOnly.Store(true)
+		catalog, second := p.startCatalog(t), scanOf("a")
+		catalog.fail(0, http.StatusRequestEntityTooLarge)
+		p.expectUnchanged(t, first, func() { p.scan(t, scanOf("a")) })
 		p.expectAdded(t, second, atRevisionPath)
 		catalog.expectSBOMs(t, second)
 		p.expectUnchanged(t, second, func() { p.scan(t, scanOf("a")) })
-		p.expectConfirmed(t)
+	},
+	"a location survives a Job that also found the digest path missing": func(t *testing.T, p *testPod, first string) {
+		mine := p.task.Previous
+		testenv.Check(t, p.remove(p.digestPath()))
+		p.task.Previous = nil
+		p.expectAdded(t, scanOf("a"), atDigestPath)
+		p.task.Previous = mine
+		p.expectUnchanged(t, first, func() { p.expectConfirmed(t) })
 	},
 	"an outage is not taken for a missing SBOM": func(t *testing.T, p *testPod, first string) {
 		p.expectUnchanged(t, first, func() {

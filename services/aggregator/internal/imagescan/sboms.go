@@ -23,6 +23,32 @@ func reuseTagSBOMs(imageScans progress.ImageScans, run progress.Run, jobsByImage
 	}
 }
 
+// inheritRefs gives an image whose check took another ImageScan's SBOM the refs that it was stored for, so that they
+// outlast that ImageScan. A Job's task leaves them out.
+func (p *planner) inheritRefs(imageScans progress.ImageScans) {
+	for _, job := range p.Snapshot.Jobs {
+		imageScan := imageScans[job.Image.Key]
+		if job.Check == nil || imageScan == nil {
+			continue
+		}
+		taken := identify(&job.Check.SBOM)
+		if taken.isIn(imageScan) && !taken.isIn(p.ImageScans[job.Image.Key]) {
+			sbom := *imageScan.Status.SBOM
+			sbom.Refs = progress.AddRefs(sbom.Refs, p.refsOf(taken))
+			imageScan.Status.SBOM = &sbom
+		}
+	}
+}
+
+func (p *planner) refsOf(sbom storedSBOM) (refs []string) {
+	for _, imageScan := range p.ImageScans {
+		if sbom.isIn(imageScan) {
+			refs = append(refs, imageScan.Status.SBOM.Refs...)
+		}
+	}
+	return refs
+}
+
 // takeAnnotation removes one of the catalog's annotations. It reports whether the annotation named the image's
 // SBOM, which may have been replaced since.
 func takeAnnotation(imageScan *stocktake.ImageScan, name string) (applies bool) {
@@ -52,6 +78,12 @@ func identify(sbom *stocktake.SBOM) storedSBOM {
 	return storedSBOM{location: sbom.Location, checksum: sbom.Checksum}
 }
 
+// isIn reports whether an ImageScan, which may be nil, has the SBOM.
+func (s storedSBOM) isIn(imageScan *stocktake.ImageScan) bool {
+	sbom := statusOf(imageScan).SBOM
+	return sbom != nil && identify(sbom) == s
+}
+
 // dropLostSBOMs removes each SBOM that the catalog or a check Job found missing or damaged from every ImageScan
 // that has it.
 func (p *planner) dropLostSBOMs(imageScans progress.ImageScans) {
@@ -79,19 +111,6 @@ func (p *planner) lostInChecks() sets.Set[storedSBOM] {
 		}
 	}
 	return lost
-}
-
-// dropUncopiedSBOMs causes a scan of each image in scope whose SBOM neither the catalog nor a Job can read.
-func (p *planner) dropUncopiedSBOMs(imageScans progress.ImageScans) {
-	for _, job := range p.Snapshot.Jobs {
-		imageScan := imageScans[job.Image.Key]
-		if !progress.CopyNeedsScan(job) || !inScope(imageScan) || p.isRecorded(job) {
-			continue
-		}
-		if sbom := imageScan.Status.SBOM; sbom != nil && identify(sbom) == identify(&job.Check.SBOM) {
-			imageScan.Status = progress.MarkSBOMLost(imageScan.Status, true, p.Backoff)
-		}
-	}
 }
 
 func (p *planner) isRecorded(job *statemsg.Job) bool {

@@ -38,6 +38,7 @@ func setSuccess(message *statemsg.Job, t *task.Task, result *report.Report) {
 		check.Lost = result.Outdated.Lost
 		check.Unreadable = result.Outdated.Unreadable
 	default:
+		check.SBOM.ResolvedDigest = result.Image.ResolvedDigest
 		check.SBOM.RefCollisions = result.Stored.RefCollisions
 	}
 }
