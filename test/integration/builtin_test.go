@@ -13,6 +13,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stocktake-k8s/stocktake/internal/job/report"
 	"github.com/stocktake-k8s/stocktake/internal/job/task"
@@ -171,9 +172,11 @@ func TestScansRecoverFromTheCatalogsOutageAndFromTheLossOfItsData(t *testing.T) 
 
 	// The new catalog also has to use a new certificate and signing key.
 	testenv.Check(t, c.catalog.Stop())
-	c.Remove(t, &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: harness.ReleaseNamespace, Name: "stocktake-catalog-upload"},
-	})
+	key := client.ObjectKey{Namespace: harness.ReleaseNamespace, Name: "stocktake-catalog-upload"}
+	c.Remove(t, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}})
+	// Until the dispatcher has replaced the Secret, it starts Jobs with the old one. The stand-in does not retry, so
+	// those would use up a copy's deferrals at once.
+	testenv.Eventually(t, func() error { return c.Get(t.Context(), key, &corev1.Secret{}) })
 	testenv.Check(t, os.RemoveAll(c.catalog.Data))
 	testenv.Check(t, os.Mkdir(c.catalog.Data, 0o700))
 	testenv.Check(t, c.catalog.Start())
