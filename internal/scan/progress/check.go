@@ -1,11 +1,17 @@
 package progress
 
 import (
+	"time"
+
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/backoff"
 	"github.com/stocktake-k8s/stocktake/internal/scan/condition"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
+
+// minAgeToReplace is how old an SBOM must be before its image is scanned again only to give the catalog a copy. It
+// bounds the pulls and revisions that a catalog causes if it never accepts that copy.
+const minAgeToReplace = 24 * time.Hour
 
 const notCopied = "The SBOM has not been copied to the catalog: "
 
@@ -44,4 +50,11 @@ func applyCopy(status *stocktake.ImageScanStatus, job *statemsg.Job) {
 	case job.Phase == statemsg.JobSucceeded:
 		clearFailure(status)
 	}
+}
+
+// CopyNeedsScan reports whether a copy could not read its SBOM, and that SBOM is old enough to be replaced.
+func CopyNeedsScan(job *statemsg.Job) bool {
+	check := job.Check
+	return check != nil && check.Copy && check.Unreadable &&
+		job.FinishedAt.Sub(check.SBOM.CompletedAt.Time) >= minAgeToReplace
 }

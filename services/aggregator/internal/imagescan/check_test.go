@@ -77,14 +77,29 @@ func TestACopyThatWaitsForTheCatalogDoesNotRepeatAnEarlierFailure(t *testing.T) 
 	}
 }
 
-func TestAnSBOMThatACopyCannotReadIsKept(t *testing.T) {
-	f := scannedFixture(t)
-	check := f.finishCheck("a")
-	check.Copy, check.Unreadable = true, true
-	f.Snapshot.Jobs["a"].FinishedAt = check.SBOM.CompletedAt.Add(48 * time.Hour)
-	f.reconcile()
-	if status := f.ImageScans["a"].Status; status.SBOM == nil || status.Reason != "" || status.Message == "" {
-		t.Errorf("the status is %+v", status)
+func TestAnUnreadableSBOMIsDroppedOnlyForACopyInScopeAfterADay(t *testing.T) {
+	const day = 24 * time.Hour
+	tests := map[string]struct {
+		age                        time.Duration
+		isCopy, leaves, wantToKeep bool
+	}{
+		"an old SBOM":  {age: day, isCopy: true},
+		"a new SBOM":   {age: day - time.Minute, isCopy: true, wantToKeep: true},
+		"out of scope": {age: day, isCopy: true, leaves: true, wantToKeep: true},
+		"a check":      {age: day, wantToKeep: true},
+	}
+	for name, tt := range tests {
+		f := scannedFixture(t)
+		check := f.finishCheck("a")
+		check.Copy, check.Unreadable = tt.isCopy, true
+		f.Snapshot.Jobs["a"].FinishedAt = check.SBOM.CompletedAt.Add(tt.age)
+		if tt.leaves {
+			delete(f.Snapshot.Images, "a")
+		}
+		f.reconcile()
+		if status := f.ImageScans["a"].Status; (status.SBOM != nil) != tt.wantToKeep || status.Message == "" {
+			t.Errorf("%s: the status is %+v", name, status)
+		}
 	}
 }
 

@@ -68,6 +68,7 @@ func Plan(policy Policy, in Input) (changes []Change, nextExpiry time.Time) {
 	p.inheritRefs(desired)
 	requestCopies(desired)
 	p.dropLostSBOMs(desired)
+	p.dropUncopiedSBOMs(desired)
 	if in.Authoritative {
 		reuseTagSBOMs(desired, in.Run, p.jobsByImage)
 	}

@@ -113,6 +113,19 @@ func (p *planner) lostInChecks() sets.Set[storedSBOM] {
 	return lost
 }
 
+// dropUncopiedSBOMs causes a scan of each image in scope whose SBOM neither the catalog nor a Job can read.
+func (p *planner) dropUncopiedSBOMs(imageScans progress.ImageScans) {
+	for _, job := range p.Snapshot.Jobs {
+		imageScan := imageScans[job.Image.Key]
+		if !progress.CopyNeedsScan(job) || !inScope(imageScan) || p.isRecorded(job) {
+			continue
+		}
+		if sbom := imageScan.Status.SBOM; sbom != nil && identify(sbom) == identify(&job.Check.SBOM) {
+			imageScan.Status = progress.MarkSBOMLost(imageScan.Status, true, p.Backoff)
+		}
+	}
+}
+
 func (p *planner) isRecorded(job *statemsg.Job) bool {
 	return progress.HasResult(p.ImageScans.Status(job.Image.Key), job.Run, job.Attempt)
 }
