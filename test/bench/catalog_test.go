@@ -2,7 +2,6 @@ package bench
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -148,7 +148,7 @@ func searchLatencies(
 	return received, decoded
 }
 
-// find searches through the catalog's HTTP API.
+// find searches through the catalog's HTTP API, and decodes the answer as the plugin does.
 func find(catalog *rig.Catalog, query catalogapi.Query) (catalogapi.FindResult, error) {
 	result, _, err := timedFind(catalog, query)
 	return result, err

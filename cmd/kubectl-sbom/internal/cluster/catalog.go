@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"k8s.io/client-go/rest"
 
 	"github.com/stocktake-k8s/stocktake/internal/storage/output"
@@ -115,6 +115,7 @@ func QueryCatalog[T any](ctx context.Context, c *Cluster, path string) (T, error
 	if err != nil {
 		return result, err
 	}
+	// This library decodes a large answer several times as fast as encoding/json does.
 	err = json.Unmarshal(body, &result)
 	return result, err
 }
