@@ -60,3 +60,12 @@ func TestABackupSucceedsDespiteDamageAndNeverReplacesTheLastIntactCopy(t *testin
 		}
 	}
 }
+
+func TestABackupToADirectoryIsRefusedAndLeavesNothing(t *testing.T) {
+	dir := t.TempDir()
+	err := saveBackup(&strings.Builder{}, strings.NewReader(archiveOf(t, "sboms/a")), dir)
+	strays := testenv.Must(filepath.Glob(dir + ".*"))(t)
+	if err == nil || !strings.Contains(err.Error(), "not a regular file") || len(strays) > 0 {
+		t.Errorf("got %v, and the files %q", err, strays)
+	}
+}

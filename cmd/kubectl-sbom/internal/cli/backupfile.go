@@ -13,6 +13,10 @@ import (
 // saveBackup verifies a backup and writes it to path. It keeps the earlier backup at path under another name if that
 // may hold the only intact copy of a file.
 func saveBackup(stdout io.Writer, body io.Reader, path string) error {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a regular file: name one, such as catalog.tar", path)
+	}
+
 	var summary backup.Summary
 	now := time.Now().UTC().Format("20060102T150405.000Z")
 	staged := path + ".new-" + now

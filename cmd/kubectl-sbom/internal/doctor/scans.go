@@ -30,6 +30,8 @@ func (d *doctor) checkScans(ctx context.Context, namespace string) {
 	switch {
 	case len(list.Items) == 0 && namespace != "":
 		d.report(Warning, check, "The namespace %s has no NamespaceScan.", namespace)
+	case len(list.Items) == 0 && d.defaultScan().Spec != nil:
+		d.report(Warning, check, "The watcher has not created the default scan yet.")
 	case len(list.Items) == 0:
 		d.report(Warning, check, "There is no NamespaceScan. Create one, or turn on the chart's defaultScan.")
 	}
@@ -43,11 +45,19 @@ func (d *doctor) checkScans(ctx context.Context, namespace string) {
 	}
 }
 
+// defaultScan returns the chart's defaultScan. Its Spec is nil if it is turned off.
+func (d *doctor) defaultScan() defaultscan.Settings {
+	var settings defaultscan.Settings
+	if json.Unmarshal([]byte(d.installation.Flag("watcher", "default-scan")), &settings) != nil {
+		return defaultscan.Settings{}
+	}
+	return settings
+}
+
 // checkDefaultScan reports a user's scan that has the name of the default scan, and so keeps it from being created.
 func (d *doctor) checkDefaultScan(scans []kusari.NamespaceScan) {
-	var settings defaultscan.Settings
-	err := json.Unmarshal([]byte(d.installation.Flag("watcher", "default-scan")), &settings)
-	if err != nil || settings.Spec == nil {
+	settings := d.defaultScan()
+	if settings.Spec == nil {
 		return
 	}
 	for i := range scans {
