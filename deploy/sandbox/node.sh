@@ -108,7 +108,9 @@ END
   mkdir -p busybox/bin && mkdir -m 1777 busybox/tmp && cp "$(command -v busybox)" busybox/bin/
   for applet in $(busybox --list); do [[ -e busybox/bin/$applet ]] || ln -s busybox "busybox/bin/$applet"; done
   tar -C busybox -cf busybox.tar .
-  retry 30 crane catalog "$REGISTRY" || die "the registry did not start: see docker-registry.log"
+  # The last try prints why it fails.
+  retry 30 crane catalog "$REGISTRY" || crane catalog "$REGISTRY" ||
+    die "the registry did not start: $(tail -n 3 log/docker-registry.log)"
   crane append --oci-empty-base -f busybox.tar -t "$REGISTRY/busybox:1"
   crane mutate --set-platform "linux/$(go env GOHOSTARCH)" --env PATH=/bin "$REGISTRY/busybox:1"
   crane mutate --entrypoint /bin/sleep,2147483647 "$REGISTRY/busybox:1" -t "$REGISTRY/pause:1"
