@@ -115,6 +115,8 @@ type Workload struct {
 	Kind string `json:"kind"`
 	// The workload's name.
 	Name string `json:"name"`
+	// Who is responsible for it, from its labels or annotations, or else from its namespace's.
+	Owner string `json:"owner,omitempty"`
 	// The containers that use the image, sorted, up to 16. An image volume is `volume/NAME`.
 	Containers []string `json:"containers,omitempty"`
 	// The refs by which this workload names the image, sorted, up to 4. Absent if the image has only one ref.

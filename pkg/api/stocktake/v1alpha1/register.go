@@ -1,4 +1,4 @@
-// Package v1alpha1 holds the stocktake.dev/v1alpha1 API: ImageScan, WorkloadSlice and ScanGrant.
+// Package v1alpha1 holds the stocktake.dev/v1alpha1 API: ImageScan, WorkloadSlice, ScanGrant and VulnerabilityException.
 //
 // +kubebuilder:object:generate=true
 // +groupName=stocktake.dev
@@ -19,6 +19,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&ImageScan{}, &ImageScanList{},
 		&WorkloadSlice{}, &WorkloadSliceList{},
 		&ScanGrant{}, &ScanGrantList{},
+		&VulnerabilityException{}, &VulnerabilityExceptionList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
