@@ -82,6 +82,10 @@ spec:
                     namespace:
                       description: The workload's namespace.
                       type: string
+                    owner:
+                      description: Who is responsible for it, from its labels or annotations,
+                        or else from its namespace's.
+                      type: string
                     refs:
                       description: The refs by which this workload names the image,
                         sorted, up to 4. Absent if the image has only one ref.
@@ -123,6 +127,10 @@ spec:
                       type: string
                     namespace:
                       description: The workload's namespace.
+                      type: string
+                    owner:
+                      description: Who is responsible for it, from its labels or annotations,
+                        or else from its namespace's.
                       type: string
                     refs:
                       description: The refs by which this workload names the image,
