@@ -13,7 +13,7 @@ endif
 export PATH := $(CURDIR)/.local/bin:$(PATH)
 
 CHART := deploy/helm/stocktake
-IMAGES := watcher scheduler dispatcher aggregator catalog scanner transfer nats natsinit store binder injector nri composer
+IMAGES := watcher scheduler dispatcher aggregator catalog matcher scanner transfer nats natsinit store binder injector nri composer
 BIN := bin
 HOST := $(shell go env GOHOSTOS)-$(shell go env GOHOSTARCH)
 ARCHES ?= $(lastword $(subst -, ,$(HOST)))

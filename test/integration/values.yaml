@@ -10,3 +10,5 @@ pullSecrets:
   fallback: [fallback]
 workloadMappings:
   - {type: PodSpecSlice, path: ".spec.stages[*].template.spec.containers", resources: [pipelines.example.test/v1]}
+# No test downloads the published vulnerability database.
+matcher: {database: {url: ""}}

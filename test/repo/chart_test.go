@@ -68,7 +68,7 @@ func TestEveryPodIsLabelledAndComesFromOneRegistry(t *testing.T) {
 			t.Errorf("%s has the image %s", component, image)
 		}
 	}
-	want := []string{"aggregator", "catalog", "dispatcher", "nats", "scheduler", "watcher"}
+	want := []string{"aggregator", "catalog", "dispatcher", "matcher", "nats", "scheduler", "watcher"}
 	if diff := cmp.Diff(want, sets.List(sets.KeySet(pods))); diff != "" {
 		t.Error(diff)
 	}

@@ -62,7 +62,7 @@ registries:
   # Hosts, with their ports, that are reached without TLS, to pull or to store.
   plainHTTP: []
 
-# The proxy that Jobs use to reach registries, outputs and clouds. Set the URLs, or a Secret.
+# The proxy through which to reach registries, outputs, clouds and the vulnerability database. Set the URLs, or a Secret.
 proxy:
   http: ""
   https: ""
@@ -89,6 +89,10 @@ workloadIdentity:
 #     path: .spec.template.spec.containers
 #     resources: [rollouts.argoproj.io/v1alpha1]
 workloadMappings: []
+
+# The labels and annotations that name a workload's owner, in order. They are looked for on the workload, then on its
+# pod template, and then on its namespace.
+ownerKeys: [stocktake.dev/owner, owner, team]
 
 jobs:
   # How many Jobs may be active at once, over all scans.
@@ -186,6 +190,25 @@ catalog:
   extraArgs: []
   resources:
     requests: {cpu: 20m, memory: 64Mi}
+    limits: {memory: 1Gi}
+
+# Matches the catalog's SBOMs against Grype's vulnerability database. It runs only with the catalog.
+matcher:
+  enabled: true
+  database:
+    # Grype's listing, a mirror of it, or an artifact as oci://REFERENCE. proxy, caBundle and registries apply.
+    # With "" nothing is downloaded, and the database comes from `kubectl sbom db import`.
+    url: https://grype.anchore.io/databases
+    # A Secret in this namespace with the credentials for url, of type kubernetes.io/basic-auth or dockerconfigjson.
+    secretName: ""
+    # How often to look for a newer database.
+    updateEvery: 1h
+    # An older database still gives findings, but cannot rule an advisory out.
+    maxAge: 5d
+  extraArgs: []
+  resources:
+    # During an update, two databases are on the node's disk.
+    requests: {cpu: 20m, memory: 128Mi, ephemeral-storage: 4Gi}
     limits: {memory: 1Gi}
 
 # The store add-on, an operator for Garage.
@@ -315,7 +338,8 @@ nats:
     limits: {memory: 512Mi}
 
 networkPolicy:
-  # Only the metrics and NATS can then be reached, and the catalog's upload port by the Jobs and the dispatcher.
+  # Only the metrics and NATS can then be reached, and the catalog's upload port by the Jobs, the dispatcher and
+  # the matcher.
   enabled: true
   # Who else may connect to NATS, as a policy's `from`. The default is every pod but the scan Jobs.
   subscribers:

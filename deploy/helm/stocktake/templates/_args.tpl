@@ -44,9 +44,8 @@
 - --secret-namespaces={{ include "stocktake.secretNamespaces" . | fromJsonArray | join "," }}
 - --fallback-pull-secrets={{ join "," .Values.pullSecrets.fallback }}
 {{- if .Values.catalog.enabled }}
-{{- $upload := include "stocktake.name" (list . "catalog-upload") }}
-- --catalog-url=https://{{ $upload }}.{{ .Release.Namespace }}.svc:8444
-- --catalog-secret={{ $upload }}
+- --catalog-url={{ include "stocktake.uploadURL" . }}
+- --catalog-secret={{ include "stocktake.name" (list . "catalog-upload") }}
 {{- end }}
 {{- if and (.Values.injector).enabled .Values.injector.nri.enabled }}
 - --injector

@@ -5,6 +5,7 @@
 {{- $services := dict "matchLabels" $release "matchExpressions" $components }}
 {{- $nats := dict "matchLabels" (include "stocktake.selector" (list $ "nats") | fromYaml) }}
 {{- $jobs := dict "matchExpressions" (list (dict "key" "stocktake.dev/scan-uid" "operator" "Exists")) }}
+{{- $matcher := include "stocktake.matcher" . }}
 {{- $upload := list (dict "port" 8444 "protocol" "TCP") }}
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
@@ -36,7 +37,10 @@ spec:
   {{- else }}
   policyTypes: [Ingress]
   {{- end }}
-{{- range $name := concat (include "stocktake.addons" . | fromYamlArray) (ternary (list "catalog") list .Values.catalog.enabled) }}
+{{- $others := include "stocktake.addons" . | fromYamlArray }}
+{{- if .Values.catalog.enabled }}{{ $others = append $others "catalog" }}{{ end }}
+{{- if $matcher }}{{ $others = append $others "matcher" }}{{ end }}
+{{- range $name := $others }}
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
@@ -54,6 +58,9 @@ spec:
       from:
         - podSelector: {{ toJson $jobs }}
         - podSelector: {matchLabels: {{ include "stocktake.selector" (list $ "dispatcher") | fromYaml | toJson }}}
+        {{- if $matcher }}
+        - podSelector: {matchLabels: {{ include "stocktake.selector" (list $ "matcher") | fromYaml | toJson }}}
+        {{- end }}
     {{- end }}
     {{- if and (eq $name "catalog") $.Values.catalog.expose.enabled }}
     - ports: [{port: 8443, protocol: TCP}]
@@ -72,6 +79,10 @@ spec:
   ingress:
     - ports: [{port: 4222, protocol: TCP}]
       from: {{ prepend ($policy.subscribers | default list) (dict "podSelector" $services) | toJson }}
+    {{- if $matcher }}
+    - ports: [{port: 4222, protocol: TCP}]
+      from: [{podSelector: {matchLabels: {{ include "stocktake.selector" (list $ "catalog") | fromYaml | toJson }}}}]
+    {{- end }}
     {{- if .Values.binder.enabled }}
     - ports: [{port: 4222, protocol: TCP}]
       from: [{podSelector: {matchLabels: {{ include "stocktake.selector" (list $ "binder") | fromYaml | toJson }}}}]
