@@ -43,14 +43,29 @@ func (p Patterns) Match(text string) bool {
 	return slices.ContainsFunc(p, func(pattern Pattern) bool { return slices.ContainsFunc(forms, pattern.matches) })
 }
 
+// MatchName is a stricter Match. It does not look at the ref's digest, which a pattern such as *db* could match by
+// chance, and it does not match a ref that cannot be parsed.
+func (p Pattern) MatchName(text string) bool {
+	ref, err := Parse(text)
+	if err != nil {
+		return false
+	}
+	ref.Digest = ""
+	return slices.ContainsFunc(appendHubForms([]string{ref.Registry()}, ref.String(), ref.Repository), p.matches)
+}
+
 func equivalentForms(text string) []string {
 	ref, err := Parse(text)
 	if err != nil {
 		return []string{text}
 	}
 
-	forms := []string{text, ref.Registry()}
-	for _, full := range []string{ref.String(), ref.Repository, ref.Repository + ":" + ref.Tag} {
+	return appendHubForms([]string{text, ref.Registry()}, ref.String(), ref.Repository, ref.Repository+":"+ref.Tag)
+}
+
+// appendHubForms appends each fully qualified name, and the short forms that Docker Hub allows for it.
+func appendHubForms(forms []string, names ...string) []string {
+	for _, full := range names {
 		withoutHub := strings.TrimPrefix(full, "docker.io/")
 		withoutLibrary := strings.Replace(full, "docker.io/library/", "docker.io/", 1)
 		withoutBoth := strings.TrimPrefix(withoutHub, "library/")
