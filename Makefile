@@ -21,7 +21,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 linux_bin = $(if $(filter $(HOST),linux-$1),bin,bin/linux-$1)
 TAG ?= $(shell sed -n 's/^appVersion: //p' $(CHART)/Chart.yaml)
 
-.PHONY: help build build-linux images images-list dist generate lint test test-corpus test-docker e2e e2e-long chaos bench-latency bench-scale bench-scanner bench-cluster bench-catalog bench-store bench-binder bench-injector bench-composer fuzz demo demo-full demo-down
+.PHONY: help build build-linux images images-list dist generate lint test test-corpus test-docker e2e e2e-long chaos bench-latency bench-scale bench-scanner bench-cluster bench-catalog bench-vulns bench-store bench-binder bench-injector bench-composer fuzz demo demo-full demo-down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9%-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -87,6 +87,10 @@ bench-cluster: ## Compare a scan of 20 images with 20 Jobs of Syft's, on a real 
 
 bench-catalog: ## Measure the catalog with 5,000 images of 400 packages
 	$(MAKE) bench-scale BENCH=Catalog
+
+bench-vulns: ## Measure matching 5,000 images of 400 packages again, against running grype on each
+	hack/tools.sh grype
+	$(MAKE) bench-scale BENCH=Vulns
 
 bench-store: ## Measure the store's example from apply to first upload, on a real node
 	VALUES=test/bench/store.yaml PACKAGE=./test/bench hack/e2e.sh -run '^$$' -bench FirstUpload -benchtime 1x

@@ -57,6 +57,10 @@ phase() {
   return $status
 }
 
+# WITHOUT_RACE matches the packages of the matcher. With the race detector, Syft and Grype would be compiled twice.
+# shellcheck disable=SC2034
+WITHOUT_RACE='/services/matcher(/|$)'
+
 # choose_race sets the array race to the command prefix that enables the race detector.
 # shellcheck disable=SC2034 # the caller reads it
 choose_race() {

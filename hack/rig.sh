@@ -9,7 +9,7 @@ cd "$ROOT"
 hack/tools.sh kube-apiserver etcd kubectl helm
 
 # With the Makefile's flags and directory, a program that `make build` has linked is not linked again.
-programs=(./cmd/natsinit ./cmd/kubectl-sbom ./cmd/transfer ./addons/...)
+programs=(./cmd/natsinit ./cmd/kubectl-sbom ./cmd/transfer ./services/matcher ./addons/...)
 if [[ ${RACE:-} == no ]]; then
   bin=$LOCAL/test/plain
   programs+=(./services/...)
@@ -17,7 +17,8 @@ else
   bin=$LOCAL/test/race
   race=()
   choose_race
-  "${race[@]}" go build -ldflags -w -o "$bin/" ./services/...
+  # shellcheck disable=SC2046 # one argument for each package
+  "${race[@]}" go build -ldflags -w -o "$bin/" $(go list ./services/... | grep -Ev "$WITHOUT_RACE")
 fi
 go build -ldflags '-s -w' -o bin/ "${programs[@]}" ./services/catalog
 go build -ldflags '-s -w' -o "$bin/" ./test/cmd/run

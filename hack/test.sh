@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The unit and integration tests. The bus and the services run under the race detector.
+# The unit and integration tests. The bus, and the services but for the matcher, run under the race detector.
 set -euo pipefail
 # shellcheck source=hack/lib.sh
 source "$(dirname "$0")/lib.sh"
@@ -16,9 +16,9 @@ suites='/test/(integration|store|binder|injector|composer|chaos|e2e|story|bench)
 
 # `make lint` runs vet. Here it would analyse every dependency again.
 # shellcheck disable=SC2046 # one argument for each package
-phase "unit tests" go test -vet=off -count=1 $(go list work | grep -Ev "$concurrent|$suites")
+phase "unit tests" go test -vet=off -count=1 $(go list work | grep -Ev "$concurrent|$suites") ./services/matcher/...
 # shellcheck disable=SC2046
-phase "unit tests with the race detector" "${race[@]}" go test -vet=off -count=1 $(go list work | grep -E "$concurrent")
+phase "unit tests with the race detector" "${race[@]}" go test -vet=off -count=1 $(go list work | grep -E "$concurrent" | grep -Ev "$WITHOUT_RACE")
 
 # CI names a file that appears once its end-to-end tests have finished.
 [[ -z ${INTEGRATION_AFTER:-} ]] || retry 3600 test -e "$INTEGRATION_AFTER" || die "$INTEGRATION_AFTER did not appear"

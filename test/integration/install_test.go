@@ -57,7 +57,7 @@ func TestARenderedNamespacedInstallWorksAndDoesNotDrift(t *testing.T) {
 	cluster.kubectl(t, "apply -f "+render())
 	testenv.Check(t, cluster.InitNATS())
 	expectEqual(t, "the Secrets after a second sync", secretsBefore, cluster.releaseSecrets(t))
-	expectEqual(t, "CRDs that Argo CD does not prune", 4, cluster.countUnprunableCRDs(t))
+	expectEqual(t, "CRDs that Argo CD does not prune", 5, cluster.countUnprunableCRDs(t))
 }
 
 func (c testCluster) expectNoClusterRBAC(t *testing.T) {
