@@ -106,7 +106,8 @@ func (in *Ingester) unreadable() []client.ObjectKey {
 }
 
 func (in *Ingester) prune(ctx context.Context) error {
-	return in.index.Prune(ctx, func() (sets.Set[string], error) { return in.checksumsInUse(ctx) })
+	err := in.index.Prune(ctx, func() (sets.Set[string], error) { return in.checksumsInUse(ctx) })
+	return errors.Join(err, in.store.Findings.Prune(ctx))
 }
 
 func (in *Ingester) sweep(ctx context.Context) error {

@@ -1,5 +1,5 @@
 // Package sbomstore is the catalog's durable store of SBOMs. It keeps the files of package sbomfile, the rows of
-// package storage and the index in step.
+// package storage, the index and the findings in step.
 //
 // It holds the SBOMs of the built-in store, and a copy of those in other outputs. They arrive from a Job (upload.go),
 // from an output (Copy) or from a backup (backup.go), and leave only when their retention ends (retention.go).
@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/findings"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/index"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/sbomfile"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/storage"
@@ -26,10 +27,11 @@ import (
 
 // Store is safe for concurrent use.
 type Store struct {
-	Files *sbomfile.Dir
-	Index *index.Index
-	rows  storage.SBOMs
-	clock clock.PassiveClock
+	Files    *sbomfile.Dir
+	Index    *index.Index
+	Findings *findings.Store
+	rows     storage.SBOMs
+	clock    clock.PassiveClock
 
 	parsers parsers
 	// mu is held while an SBOM's file or row is added or deleted.
@@ -42,11 +44,15 @@ func Open(ctx context.Context, db storage.Database, dir string, clk clock.Passiv
 	if err != nil {
 		return nil, err
 	}
+	found, err := findings.Open(ctx, db, packages, clk)
+	if err != nil {
+		return nil, err
+	}
 	files, err := sbomfile.Open(dir)
 	if err != nil {
 		return nil, err
 	}
-	return &Store{Files: files, Index: packages, rows: db, clock: clk, parsers: newParsers()}, nil
+	return &Store{Files: files, Index: packages, Findings: found, rows: db, clock: clk, parsers: newParsers()}, nil
 }
 
 // Describe returns an SBOM's row, or the zero value if there is none.
@@ -97,6 +103,13 @@ func (s *Store) Copy(ctx context.Context, name sbomfile.Name, content io.Reader,
 
 // Link records that an ImageScan gives an SBOM to an image. It writes nothing if that is known.
 func (s *Store) Link(ctx context.Context, name sbomfile.Name, image storage.Image) error {
+	if err := s.linkRow(ctx, name, image); err != nil {
+		return err
+	}
+	return s.Findings.Inherit(ctx, name.Checksum)
+}
+
+func (s *Store) linkRow(ctx context.Context, name sbomfile.Name, image storage.Image) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	current, err := s.rows.SBOM(ctx, name.Checksum)
@@ -144,5 +157,6 @@ func (s *Store) addToIndex(ctx context.Context, p *parser, checksum string, docu
 	case !errors.Is(err, sbomfile.ErrMissing):
 		log.FromContext(ctx).Info("Indexing an SBOM without its scan record", "checksum", checksum, "cause", err.Error())
 	}
+	defer s.Findings.Notify()
 	return s.Index.Add(ctx, checksum, document)
 }

@@ -84,11 +84,15 @@ func (s *Store) UploadRecord(ctx context.Context, checksum string, body io.Reade
 	return s.addIfMissing(context.WithoutCancel(ctx), staged)
 }
 
-// addIfMissing commits a file unless the store has it. A record that arrives late adds its details to the index.
+// addIfMissing commits a file unless the store has it. A record that arrives late adds its details to the index, and
+// the SBOM is matched again.
 func (s *Store) addIfMissing(ctx context.Context, staged *sbomfile.Staged) error {
 	added, err := s.commitIfMissing(staged)
 	_, indexed := s.Index.Document(staged.Name.Checksum)
 	if err != nil || !added || !indexed {
+		return err
+	}
+	if err := s.Findings.Invalidate(ctx, staged.Name.Checksum); err != nil {
 		return err
 	}
 	name, err := s.Files.Find(staged.Name.Checksum)

@@ -1,8 +1,9 @@
 // Package storage defines what the catalog needs from a database. Package sqlite implements it, and package
 // storagetest holds the contract that every implementation must pass.
 //
-// The database has two halves. Package sbomstore keeps the rows that say who stored each SBOM and which images have
-// it. Package index keeps the packages, which it derives from the SBOMs.
+// The database has four parts. Package sbomstore keeps the rows that say who stored each SBOM and which images have
+// it. Package index keeps the packages, which it derives from the SBOMs. Package findings keeps the matcher's results,
+// and package announce what subscribers have been told about them.
 package storage
 
 import (
@@ -25,6 +26,8 @@ var (
 type Database interface {
 	SBOMs
 	Packages
+	Findings
+	Announcements
 }
 
 // SBOMs holds a row for each stored SBOM.
@@ -40,7 +43,7 @@ type SBOMs interface {
 	UploadedWith(ctx context.Context, tokenID string) ([]string, error)
 	// MarkUnused sets UnusedSince for those of the SBOMs that do not have it.
 	MarkUnused(ctx context.Context, checksums []string, since time.Time) error
-	// DeleteSBOM deletes an SBOM with its uploads, and the images that have no other SBOM.
+	// DeleteSBOM deletes an SBOM with its uploads and its History, and the images that have no other SBOM.
 	DeleteSBOM(ctx context.Context, checksum string) error
 }
 

@@ -35,6 +35,17 @@ CREATE TABLE packages (
 CREATE TABLE terms (kind INTEGER, term TEXT, package INTEGER, PRIMARY KEY (kind, term, package)) WITHOUT ROWID;
 CREATE TABLE documents (checksum TEXT PRIMARY KEY, packages BLOB, summary BLOB);
 CREATE TABLE document_details (checksum TEXT PRIMARY KEY, details BLOB);
+`, `
+CREATE TABLE state (key TEXT PRIMARY KEY, value BLOB);
+CREATE TABLE advisories (id INTEGER PRIMARY KEY, data BLOB);
+CREATE TABLE findings (id INTEGER PRIMARY KEY, data BLOB);
+-- A new database changes every report's row, and seldom its data.
+CREATE TABLE reports (checksum TEXT PRIMARY KEY, database_id TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE report_data (checksum TEXT PRIMARY KEY, data BLOB);
+CREATE TABLE histories (checksum TEXT PRIMARY KEY, data BLOB);
+
+CREATE TABLE announcements (namespace TEXT, key TEXT, data BLOB, PRIMARY KEY (namespace, key)) WITHOUT ROWID;
+CREATE TABLE outbox (sequence INTEGER PRIMARY KEY AUTOINCREMENT, data BLOB);
 `}
 
 // migrate applies each missing migration in a transaction of its own.

@@ -94,5 +94,6 @@ func (db *DB) DeleteSBOM(ctx context.Context, checksum string) error {
 		newStatement(`DELETE FROM images WHERE id IN (SELECT image FROM image_sboms WHERE checksum = ?1)
 			AND NOT EXISTS (SELECT 1 FROM image_sboms WHERE image = id AND checksum != ?1)`, checksum),
 		newStatement("DELETE FROM sboms WHERE checksum = ?", checksum),
+		newStatement("DELETE FROM histories WHERE checksum = ?", checksum),
 	)
 }
