@@ -67,6 +67,8 @@ func (o *options) register(flags *pflag.FlagSet) {
 		"the `URL` at which Jobs upload to the catalog; empty if the catalog is disabled")
 	flags.StringVar(&o.admit.CatalogSecret, "catalog-secret", "",
 		"the `Secret` to create for the catalog's certificate and the key that signs upload tokens")
+	flags.StringVar(&o.admit.MatcherSecret, "matcher-secret", "",
+		"the `Secret` to keep for the matcher's access to the catalog; empty if the matcher is disabled")
 	flags.IntVar(&o.admit.MaxJobs, "max-jobs", 10, "how many Jobs may be active at once, over all scans")
 	flags.IntVar(&o.track.History, "job-history", 20, "how many finished Jobs are kept for each scan")
 	flags.DurationVar(&o.track.StartTimeout, "job-start-timeout", 5*time.Minute,

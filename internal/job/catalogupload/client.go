@@ -27,6 +27,8 @@ const (
 const (
 	connectTimeout = 5 * time.Second
 	maxMessageSize = 600
+	// idleTimeout is shorter than the catalog's, so that no request is sent on a connection that it is closing.
+	idleTimeout = 30 * time.Second
 )
 
 // ErrUnavailable marks a failure that is not the Job's fault: the catalog is down, or its disk is full.
@@ -48,17 +50,26 @@ type Client struct {
 
 // NewClient returns a client that trusts only the given PEM certificate. Ready needs no token.
 func NewClient(url string, certificate []byte, token string) (*Client, error) {
+	transport, err := NewTransport(certificate)
+	if err != nil {
+		return nil, err
+	}
+	transport.DisableKeepAlives = true
+	return &Client{url: url, token: token, transport: transport}, nil
+}
+
+// NewTransport returns a transport that trusts only the given PEM certificate, and uses no proxy.
+func NewTransport(certificate []byte) (*http.Transport, error) {
 	roots := x509.NewCertPool()
 	if !roots.AppendCertsFromPEM(certificate) {
 		return nil, errors.New("the catalog's certificate is not PEM")
 	}
-	transport := &http.Transport{
+	return &http.Transport{
 		DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
 		TLSHandshakeTimeout: 2 * connectTimeout,
 		TLSClientConfig:     &tls.Config{RootCAs: roots, ServerName: ServerName, MinVersion: tls.VersionTLS13},
-		DisableKeepAlives:   true,
-	}
-	return &Client{url: url, token: token, transport: transport}, nil
+		IdleConnTimeout:     idleTimeout,
+	}, nil
 }
 
 // Ready returns nil if the catalog can store an SBOM now.
@@ -94,6 +105,12 @@ func (c *Client) do(ctx context.Context, method, path string, body io.Reader) er
 		return fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
 	defer response.Body.Close()
+	return ErrorOf(response)
+}
+
+// ErrorOf returns nil for a successful response. Otherwise it reads the body, and returns an error that wraps
+// ErrUnavailable or is a *RefusedError.
+func ErrorOf(response *http.Response) error {
 	if response.StatusCode < http.StatusMultipleChoices {
 		return nil
 	}

@@ -25,8 +25,8 @@ const (
 // ServerName is the name in the catalog's certificate, whatever address the catalog is reached at.
 const ServerName = "stocktake-catalog"
 
-// minKeySize is the shortest signing key that is accepted, in bytes.
-const minKeySize = 16
+// MinKeySize is the shortest signing key that is accepted, in bytes.
+const MinKeySize = 16
 
 var errShortKey = errors.New("the key for signing upload tokens is missing or too short")
 
@@ -49,7 +49,7 @@ type claims struct {
 
 // Sign returns a token for the grant.
 func Sign(grant Grant, key []byte, expiresAt time.Time) (string, error) {
-	if len(key) < minKeySize {
+	if len(key) < MinKeySize {
 		return "", errShortKey
 	}
 	expiry := jwt.RegisteredClaims{ExpiresAt: jwt.NewNumericDate(expiresAt)}
@@ -58,7 +58,7 @@ func Sign(grant Grant, key []byte, expiresAt time.Time) (string, error) {
 
 // Verify returns a token's grant, unless the token has expired or was not signed with key.
 func Verify(token string, key []byte) (Grant, error) {
-	if len(key) < minKeySize {
+	if len(key) < MinKeySize {
 		return Grant{}, errShortKey
 	}
 	var parsed claims

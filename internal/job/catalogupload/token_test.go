@@ -40,7 +40,7 @@ func TestOnlyACurrentTokenThatTheKeySignedIsAccepted(t *testing.T) {
 		}
 	}
 
-	short := key[:minKeySize-1]
+	short := key[:MinKeySize-1]
 	_, signErr := Sign(grant, short, later)
 	_, verifyErr := Verify(signed(jwt.SigningMethodHS256, short, jwt.NewNumericDate(later)), short)
 	if signErr == nil || verifyErr == nil {

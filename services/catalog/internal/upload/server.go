@@ -2,9 +2,12 @@
 //
 // A request's token says what it may do (routes.go). Package sbomstore checks and stores what it sends. An upload says
 // nothing about which image an SBOM describes: package ingest takes that from the ImageScan.
+//
+// The matcher uses the same port, with a token of its own (matcher.go).
 package upload
 
 import (
+	"context"
 	"crypto/sha256"
 	"crypto/tls"
 	"encoding/hex"
@@ -26,6 +29,7 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/internal/job/catalogupload"
 	"github.com/stocktake-k8s/stocktake/internal/storage/output"
+	"github.com/stocktake-k8s/stocktake/internal/vuln/matchapi"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/sbomfile"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/sbomstore"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/storage"
@@ -54,6 +58,8 @@ type Options struct {
 	Log     logr.Logger
 	// MaxSBOMSize is the size of the largest SBOM to accept, in bytes.
 	MaxSBOMSize int64
+	// Matcher, if set, serves the routes below matchapi.Prefix. It gets only requests with the matcher's token.
+	Matcher http.Handler
 }
 
 type server struct {
@@ -77,9 +83,11 @@ func NewServer(listener net.Listener, options Options) *manager.Server {
 	mux.Handle("HEAD "+sbomPath, s.withToken(s.has))
 	mux.Handle("PUT "+sbomPath, s.withToken(s.putSBOM))
 	mux.Handle("PUT "+sbomPath+catalogupload.RecordSuffix, s.withToken(s.putRecord))
+	running, shutDown := context.WithCancel(context.Background())
+	mux.Handle(matchapi.Prefix, s.withMatcherToken(running, options.Matcher))
 
 	tlsConfig := &tls.Config{GetCertificate: s.secret.certificate, MinVersion: tls.VersionTLS13}
-	return &manager.Server{
+	server := &manager.Server{
 		Name:            "upload",
 		Listener:        tls.NewListener(listener, tlsConfig),
 		ShutdownTimeout: new(5 * time.Second),
@@ -93,6 +101,8 @@ func NewServer(listener net.Listener, options Options) *manager.Server {
 			ErrorLog:          slog.NewLogLogger(logr.ToSlogHandler(options.Log), slog.LevelInfo),
 		},
 	}
+	server.Server.RegisterOnShutdown(shutDown)
+	return server
 }
 
 // request is a request whose token has been verified.
@@ -118,7 +128,7 @@ func (s *server) authenticate(r *http.Request) (request, error) {
 	if err != nil {
 		return request{}, err
 	}
-	token := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+	token := bearerToken(r)
 	grant, err := catalogupload.Verify(token, current.signingKey)
 	if err != nil {
 		return request{}, fmt.Errorf("%w: %w", errUnauthorized, err)
@@ -126,6 +136,10 @@ func (s *server) authenticate(r *http.Request) (request, error) {
 	// The signature is left out of the ID, because base64 can spell the same one in several ways.
 	sum := sha256.Sum256([]byte(token[:strings.LastIndex(token, ".")]))
 	return request{Request: r, grant: grant, tokenID: hex.EncodeToString(sum[:16]), checksum: r.PathValue("checksum")}, nil
+}
+
+func bearerToken(r *http.Request) string {
+	return strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
 }
 
 // respond answers a failure at once, and then reads the rest of the body for a moment. Closing a connection with
@@ -152,7 +166,7 @@ func statusOf(err error) int {
 	switch {
 	case errors.Is(err, storage.ErrFull):
 		return http.StatusInsufficientStorage
-	case errors.Is(err, errUnauthorized):
+	case errors.Is(err, errUnauthorized), errors.Is(err, errNotMatcher):
 		return http.StatusUnauthorized
 	case errors.Is(err, errForbidden), errors.Is(err, sbomstore.ErrTooManyUploads):
 		return http.StatusForbidden

@@ -37,6 +37,8 @@ type fixture struct {
 	secrets      client.Client
 	secret       *corev1.Secret
 	clock        *clocktesting.FakePassiveClock
+	routes       matcherRoutes
+	server       *http.Server
 }
 
 func newFixture(t *testing.T) *fixture {
@@ -48,6 +50,7 @@ func newFixture(t *testing.T) *fixture {
 		dir:     t.TempDir(),
 		secret:  newSecret(t),
 		clock:   clocktesting.NewFakePassiveClock(time.Now()),
+		routes:  matcherRoutes{polling: make(chan struct{})},
 	}
 	f.secrets = fake.NewClientBuilder().WithObjects(f.secret).Build()
 	f.store = testenv.Must(sbomstore.Open(t.Context(), db, f.dir, f.clock))(t)
@@ -58,7 +61,9 @@ func newFixture(t *testing.T) *fixture {
 		Clock:       f.clock,
 		Log:         logr.Discard(),
 		MaxSBOMSize: maxSize,
+		Matcher:     f.routes,
 	})
+	f.server = server.Server
 	go func() { _ = server.Server.Serve(server.Listener) }()
 	t.Cleanup(func() { testenv.Check(t, errors.Join(server.Server.Close(), db.Close())) })
 	return f

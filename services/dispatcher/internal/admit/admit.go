@@ -55,6 +55,8 @@ type Options struct {
 	CatalogURL string
 	// CatalogSecret names the Secret that the dispatcher shares with the catalog.
 	CatalogSecret string
+	// MatcherSecret names the Secret with the matcher's token. It is empty if the matcher is disabled.
+	MatcherSecret string
 	// MaxJobs limits the active Jobs of all scans together.
 	MaxJobs int
 	// SetImagesWaiting is told after each reconcile whether an image is waiting for a free slot.

@@ -25,9 +25,10 @@ func newProber(svc *service.Service, options Options, creator *jobcreator.Creato
 		return nil, err
 	}
 	return catalogprobe.New(options.CatalogURL, catalogprobe.Secret{
-		Client: secrets,
-		Name:   options.CatalogSecret,
-		Owners: func(ctx context.Context) ([]metav1.OwnerReference, error) { return creator.NewBatch(nil).Owners(ctx) },
+		Client:      secrets,
+		Name:        options.CatalogSecret,
+		MatcherName: options.MatcherSecret,
+		Owners:      func(ctx context.Context) ([]metav1.OwnerReference, error) { return creator.NewBatch(nil).Owners(ctx) },
 	}), nil
 }
 
@@ -39,7 +40,15 @@ func validateCatalog(options Options) error {
 	if parsed, err := url.Parse(options.CatalogURL); err != nil || parsed.Scheme != "https" || parsed.Host == "" {
 		urlErr = fmt.Errorf("--catalog-url is %q: write one such as https://catalog.example:8444", options.CatalogURL)
 	}
-	return errors.Join(urlErr, app.ValidateName("catalog-secret", options.CatalogSecret))
+	var matcherErr error
+	switch options.MatcherSecret {
+	case "":
+	case options.CatalogSecret:
+		matcherErr = errors.New("--matcher-secret is the same as --catalog-secret: the matcher needs a Secret of its own")
+	default:
+		matcherErr = app.ValidateName("matcher-secret", options.MatcherSecret)
+	}
+	return errors.Join(urlErr, matcherErr, app.ValidateName("catalog-secret", options.CatalogSecret))
 }
 
 // catalogSource probes the catalog while this replica leads, and starts a reconcile when the result changes.

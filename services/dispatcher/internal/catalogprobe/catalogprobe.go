@@ -1,5 +1,6 @@
-// Package catalogprobe keeps the Secret that the dispatcher shares with the catalog, and finds out whether the
-// catalog can store SBOMs. It probes in the background, so a catalog that does not answer delays no other Job.
+// Package catalogprobe keeps the Secrets that the dispatcher shares with the catalog and the matcher, and finds out
+// whether the catalog can store SBOMs. It probes in the background, so a catalog that does not answer delays no other
+// Job.
 package catalogprobe
 
 import (
@@ -50,13 +51,14 @@ type Prober struct {
 	secret func(context.Context) (*jobspec.Catalog, error)
 	// lastRead is what secret last returned. It stays in use while the API server is unreachable.
 	lastRead *jobspec.Catalog
+	matcher  matcherSecret
 	state    atomic.Pointer[State]
 	probed   chan struct{}
 }
 
 // New returns a Prober for the catalog at url. An empty url means that the catalog is disabled.
 func New(url string, secret Secret) *Prober {
-	return &Prober{url: url, secret: secret.read, probed: make(chan struct{})}
+	return &Prober{url: url, secret: secret.read, matcher: matcherSecret{Secret: secret}, probed: make(chan struct{})}
 }
 
 // State returns the latest result. It waits only for the first probe, so that the first Jobs of a new leader also
@@ -76,6 +78,7 @@ func (p *Prober) Run(ctx context.Context, changed func()) {
 	close(p.probed)
 
 	for p.url != "" {
+		p.matcher.keep(ctx, p.lastRead, time.Now())
 		select {
 		case <-ctx.Done():
 			return

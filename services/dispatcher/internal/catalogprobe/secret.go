@@ -23,6 +23,8 @@ var errInvalidSecret = errors.New("delete it, and the dispatcher creates a new o
 type Secret struct {
 	Client corev1client.SecretInterface
 	Name   string
+	// MatcherName, if set, names the matcher's Secret, which is derived from this one.
+	MatcherName string
 	// Owners returns the owners of a new Secret.
 	Owners func(context.Context) ([]metav1.OwnerReference, error)
 }
@@ -52,14 +54,15 @@ func (s Secret) read(ctx context.Context) (*jobspec.Catalog, error) {
 }
 
 func (s Secret) create(ctx context.Context) (*corev1.Secret, error) {
-	owners, err := s.Owners(ctx)
+	meta, err := s.newMeta(ctx, s.Name)
 	if err != nil {
 		return nil, err
 	}
-	meta := metav1.ObjectMeta{
-		Name:            s.Name,
-		Labels:          map[string]string{names.PartOfLabel: names.PartOf},
-		OwnerReferences: owners,
-	}
 	return secretgen.GetOrCreate(ctx, s.Client, meta, catalogupload.NewSecretData)
+}
+
+func (s Secret) newMeta(ctx context.Context, name string) (metav1.ObjectMeta, error) {
+	owners, err := s.Owners(ctx)
+	labels := map[string]string{names.PartOfLabel: names.PartOf}
+	return metav1.ObjectMeta{Name: name, Labels: labels, OwnerReferences: owners}, err
 }

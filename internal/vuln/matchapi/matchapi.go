@@ -1,0 +1,76 @@
+// Package matchapi is the protocol by which the matcher gets SBOMs from the catalog, and gives findings back.
+//
+// The matcher is the client, on the port to which Jobs upload. It repeats these steps:
+//
+//  1. It reports its status, and sends the names of its database's advisories if the catalog lacks them.
+//  2. It waits for a batch of SBOMs that have no result for that database.
+//  3. It fetches and matches each one, and posts the batch's results.
+//
+// Every step can be repeated, so either side can restart at any moment. The protocol is internal, and both sides come
+// from the same release.
+package matchapi
+
+import (
+	"io"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// The catalog's routes. A failure's body is a sentence in plain text.
+const (
+	// Prefix starts every route that needs the matcher's token.
+	Prefix = "/v1/matcher/"
+	// StatusPath takes a PUT of a vuln.Status, and answers with a StatusResponse.
+	StatusPath = Prefix + "status"
+	// AdvisoriesPath takes a PUT of AdvisoryNames.
+	AdvisoriesPath = Prefix + "advisories"
+	// WorkPath takes a POST of a WorkRequest, and answers with Work. It waits up to MaxWait for there to be some.
+	WorkPath = Prefix + "work"
+	// DocumentsPath is followed by an SBOM's checksum. A GET returns its scan record, or else the SBOM, in zstd.
+	DocumentsPath = Prefix + "documents/"
+	// ResultsPath takes a POST of a Batch.
+	ResultsPath = Prefix + "results"
+	// DatabasePath starts the routes of the catalog's copy of the vulnerability database.
+	DatabasePath = Prefix + "database"
+)
+
+const (
+	// MaxWait is how long the catalog holds a request for work.
+	MaxWait = 20 * time.Second
+	// MaxBodySize is the size of the largest JSON request, in bytes.
+	MaxBodySize = 64 << 20
+)
+
+// StatusResponse answers a status report.
+type StatusResponse struct {
+	// NeedsAdvisoryNames is true if the catalog lacks the names for the reported database.
+	NeedsAdvisoryNames bool `json:"needsAdvisoryNames"`
+}
+
+// AdvisoryNames lists each name for which a database says which packages are affected.
+type AdvisoryNames struct {
+	DatabaseID string   `json:"databaseID"`
+	Names      []string `json:"names"`
+}
+
+// WorkRequest asks for the next batch. It ends the matcher's work on the previous one.
+type WorkRequest struct {
+	// Process is different each time that the matcher starts. That tells the catalog which batch it did not survive.
+	Process    string `json:"process"`
+	DatabaseID string `json:"databaseID"`
+}
+
+// Work lists the checksums of the SBOMs to match. It is empty if there were none within MaxWait.
+type Work struct {
+	Checksums []string `json:"checksums"`
+}
+
+// Encode writes a body. Text from an image or an advisory need not be valid UTF-8.
+func Encode(w io.Writer, body any) error {
+	return json.MarshalWrite(w, body, jsontext.AllowInvalidUTF8(true))
+}
+
+// Decode reads a body.
+func Decode(r io.Reader, body any) error { return json.UnmarshalRead(r, body) }
