@@ -58,6 +58,12 @@ func (d *Dir) requireSpace(needed func(Space) int64) error {
 	return nil
 }
 
+// Fits fails with storage.ErrFull if a file of this size would use the database's reserve.
+func (d *Dir) Fits(size int64) error { return d.requireSpace(func(Space) int64 { return size }) }
+
+// LeaveReserve returns a writer for another file on the volume. It fails with storage.ErrFull as Fits does.
+func (d *Dir) LeaveReserve(file io.Writer) io.Writer { return reserveWriter{Writer: file, dir: d} }
+
 // reserveWriter refuses a write that would use the database's reserve.
 type reserveWriter struct {
 	io.Writer
@@ -65,7 +71,7 @@ type reserveWriter struct {
 }
 
 func (w reserveWriter) Write(data []byte) (int, error) {
-	if err := w.dir.requireSpace(func(Space) int64 { return int64(len(data)) }); err != nil {
+	if err := w.dir.Fits(int64(len(data))); err != nil {
 		return 0, err
 	}
 	return w.Writer.Write(data)
