@@ -44,15 +44,25 @@ type Store struct {
 
 // New returns the store for a destination. It uses the first of the credentials that matches the repository.
 func New(destination output.Destination, credentials keyring.Keyring, config registries.Config) (*Store, error) {
-	repository, err := remote.NewRepository(destination.Root)
+	repository, err := Repository(destination.Root, credentials, config, retry.DefaultClient)
 	if err != nil {
 		return nil, report.Permanent(stocktake.ReasonUploadFailed, "%v", err)
 	}
+	return &Store{repository: repository, credentials: credentials.For(destination.Root)}, nil
+}
+
+// Repository returns a client for a repository. It uses the first of the credentials that matches the name.
+func Repository(
+	name string, credentials keyring.Keyring, config registries.Config, httpClient *http.Client,
+) (*remote.Repository, error) {
+	repository, err := remote.NewRepository(name)
+	if err != nil {
+		return nil, err
+	}
 	host := repository.Reference.Registry
 
-	client := &auth.Client{Client: retry.DefaultClient, Cache: auth.NewCache()}
-	matching := credentials.For(destination.Root)
-	if len(matching) > 0 {
+	client := &auth.Client{Client: httpClient, Cache: auth.NewCache()}
+	if matching := credentials.For(name); len(matching) > 0 {
 		client.Credential = auth.StaticCredential(host, auth.Credential{
 			Username:     matching[0].Username,
 			Password:     matching[0].Password,
@@ -63,7 +73,7 @@ func New(destination output.Destination, credentials keyring.Keyring, config reg
 
 	repository.Client = client
 	repository.PlainHTTP = config.IsPlainHTTP(host)
-	return &Store{repository: repository, credentials: matching}, nil
+	return repository, nil
 }
 
 // Put implements output.Store. It sets the tag last, so the tag never points to a missing blob.
