@@ -14,50 +14,64 @@ import (
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
-var (
-	// matchColumns are filled only in the rows that describe a match.
-	matchColumns = []string{
-		"package", "version", "uncertain", "purl", "licenses", "image", "digest", "namespace", "workload",
-		"container", "running", "path", "match", "scanned_by_tag",
-	}
-	csvHeader = slices.Concat(matchColumns, []string{"row", "verdict", "detail"})
-)
+var matchColumns = []string{
+	"package", "version", "uncertain", "purl", "licenses", "image", "digest", "namespace", "workload",
+	"container", "running", "path", "match", "scanned_by_tag",
+}
 
 // WriteCSV writes the matches, then the verdict, then the missing items and the notes. A search with no match thus
 // never produces an empty file, which could be mistaken for the answer "no".
 func WriteCSV(w io.Writer, result *catalogapi.FindResult) error {
-	out := csv.NewWriter(w)
-	write := func(matchCells []string, rowKind, detail string) {
-		cells := make([]string, len(matchColumns), len(csvHeader))
-		copy(cells, matchCells)
-		cells = append(cells, rowKind, string(result.Answer), detail)
-		for i, cell := range cells {
-			cells[i] = escapeCell(cell)
-		}
-		_ = out.Write(cells) // out.Error reports a failure
-	}
-
-	_ = out.Write(csvHeader)
+	out := newCSVWriter(w, &result.Verdict, matchColumns, []string{"owner"})
 	for row := range result.Rows() {
-		write([]string{
+		err := out.write([]string{
 			row.Package, row.Version, strconv.FormatBool(row.Uncertain), row.PURL, strings.Join(row.Licenses, "; "),
 			row.RefsText(), row.Digest, row.Namespace, row.Workload, row.Container, row.RunningText(), row.Path,
-			string(row.Match), formatTime(row.ScannedByTag),
+			string(row.Match), formatTime(row.ScannedByTag), row.Owner,
 		}, "match", "")
-		if err := out.Error(); err != nil {
+		if err != nil {
 			return err
 		}
 	}
+	return out.finish()
+}
 
-	write(nil, "verdict", result.Summary)
-	for _, reason := range result.Missing {
-		write(nil, "missing", reason.Message)
+// csvWriter gives every row the columns row, verdict and detail. They come between the leading and the trailing
+// columns, so that a new column does not move those that scripts already read.
+type csvWriter struct {
+	out               *csv.Writer
+	verdict           *catalogapi.Verdict
+	leading, trailing int
+}
+
+func newCSVWriter(w io.Writer, verdict *catalogapi.Verdict, leading, trailing []string) *csvWriter {
+	out := csv.NewWriter(w)
+	_ = out.Write(slices.Concat(leading, []string{"row", "verdict", "detail"}, trailing)) // finish reports a failure
+	return &csvWriter{out: out, verdict: verdict, leading: len(leading), trailing: len(trailing)}
+}
+
+// write takes the leading cells followed by the trailing ones. Those that it is not given stay empty.
+func (c *csvWriter) write(given []string, rowKind, detail string) error {
+	cells := make([]string, c.leading+c.trailing)
+	copy(cells, given)
+	cells = slices.Insert(cells, c.leading, rowKind, string(c.verdict.Answer), detail)
+	for i, cell := range cells {
+		cells[i] = escapeCell(cell)
 	}
-	for _, reason := range result.Notes {
-		write(nil, "note", reason.Message)
+	return c.out.Write(cells)
+}
+
+// finish writes the verdict and its reasons, and returns the first error of any write.
+func (c *csvWriter) finish() error {
+	_ = c.write(nil, "verdict", c.verdict.Summary)
+	for _, reason := range c.verdict.Missing {
+		_ = c.write(nil, "missing", reason.Message)
 	}
-	out.Flush()
-	return out.Error()
+	for _, reason := range c.verdict.Notes {
+		_ = c.write(nil, "note", reason.Message)
+	}
+	c.out.Flush()
+	return c.out.Error()
 }
 
 // escapeCell escapes control characters, and keeps a spreadsheet from evaluating the cell as a formula.
@@ -69,9 +83,9 @@ func escapeCell(cell string) string {
 	return Printable(cell)
 }
 
-// formatTime returns RFC 3339 in UTC, or "" for nil.
+// formatTime returns RFC 3339 in UTC, or "" for nil and the zero time.
 func formatTime(t *metav1.Time) string {
-	if t == nil {
+	if t.IsZero() {
 		return ""
 	}
 	return t.UTC().Format(time.RFC3339)

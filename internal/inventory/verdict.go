@@ -13,21 +13,30 @@ import (
 // this verdict. The answer is No only if nothing matches and no gap could hide a match.
 func Decide(matchingImages int, gaps catalogapi.Gaps) catalogapi.Verdict {
 	var b verdictBuilder
-	b.addSimilarNames(&gaps)
-	b.addScanProblems(&gaps)
-	b.addUnsearchedImages(&gaps)
-	b.addUnconfirmedWorkloads(&gaps)
-	b.addContentGaps(&gaps)
-	b.addNamespaceGaps(&gaps)
+	b.addGaps(&gaps)
+	b.conclude(matchingImages, gaps.Searched, &gaps)
+	return b.Verdict
+}
+
+func (b *verdictBuilder) addGaps(gaps *catalogapi.Gaps) {
+	b.addSimilarNames(gaps)
+	b.addScanProblems(gaps)
+	b.addUnsearchedImages(gaps)
+	b.addUnconfirmedWorkloads(gaps)
+	b.addContentGaps(gaps)
+	b.addNamespaceGaps(gaps)
 	if gaps.Searched == 0 && len(b.Missing) == 0 {
 		b.addMissing("NothingSearched", "There is no image to search.")
 	}
+}
 
+// conclude sets the answer and the summary, once all gaps have been added.
+func (b *verdictBuilder) conclude(matchingImages, searchedImages int, gaps *catalogapi.Gaps) {
 	var where string
 	if gaps.Namespace != "" {
 		where = " in the namespace " + gaps.Namespace
 	}
-	searched := fmt.Sprintf("Searched %d of %s%s", gaps.Searched, plural(gaps.Searched+gaps.Unsearched, "image"), where)
+	searched := fmt.Sprintf("Searched %d of %s%s", searchedImages, plural(gaps.Searched+gaps.Unsearched, "image"), where)
 
 	incomplete := len(b.Missing) > 0
 	switch {
@@ -44,7 +53,6 @@ func Decide(matchingImages int, gaps catalogapi.Gaps) catalogapi.Verdict {
 		b.Answer = catalogapi.No
 		b.Summary = fmt.Sprintf("Not found in %s%s.", plural(gaps.Searched, "image"), where)
 	}
-	return b.Verdict
 }
 
 // verdictBuilder sorts each gap into Missing or Notes.

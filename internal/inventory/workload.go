@@ -40,6 +40,7 @@ func mergeWorkload(into, other *catalogapi.Workload) {
 	containers := slices.Concat(into.Containers, other.Containers)
 	slices.Sort(containers)
 	into.Containers = slices.Compact(containers)
+	into.Owner = cmp.Or(into.Owner, other.Owner)
 
 	// "Running" takes precedence over "not running", which takes precedence over "unknown".
 	if other.Running != nil && !ptr.Deref(into.Running, false) {

@@ -10,8 +10,14 @@
 //	/api/v1/images                     []Image
 //	/api/v1/images/{namespace}/{name}  ImageDetail
 //	/api/v1/diff?from=A&to=B           DiffResult
+//	/api/v1/affected, /api/v1/vulns    FindingsResult, for a FindingsQuery in the URL's parameters
+//	/api/v1/fixes                      FixesResult, for a FindingsQuery
+//	/api/v1/database                   Matching, without its Gaps
+//	/api/v1/exceptions                 []Exception
 //
-// An empty list of matches does not prove that a package is absent. Check the Verdict of a FindResult.
+// A POST to /api/v1/affected takes an OSV record as JSON, in place of the query's Advisory.
+//
+// An empty list of matches does not prove that a package is absent. Check the result's Verdict.
 package catalogapi
 
 // DefaultPort is the port on which the catalog listens on its pod's loopback interface.

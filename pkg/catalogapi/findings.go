@@ -39,6 +39,11 @@ type FindingsResult struct {
 	Exceptions []Exception `json:"exceptions,omitempty"`
 	// Excepted counts the findings that an exception covers, once for each image and namespace.
 	Excepted int `json:"excepted"`
+	// ListsExcepted repeats FindingsQuery.Excepted. If it is false, Findings omits an image in which the finding is
+	// excepted for every workload.
+	ListsExcepted bool `json:"listsExcepted,omitempty"`
+	// FromRecord is true if the findings come from an OSV record in the request. Matching then has no Database.
+	FromRecord bool `json:"fromRecord,omitempty"`
 	// Matching says how current and complete the findings are.
 	Matching Matching `json:"matching"`
 	// Gaps describes what could not be searched.
@@ -63,10 +68,11 @@ type Finding struct {
 type Occurrence struct {
 	// Image is an index into FindingsResult.Images.
 	Image int `json:"image"`
-	// FirstSeen is when the catalog first had this finding for the image.
+	// FirstSeen is when the catalog first had this finding for the image. It is zero for an OSV record in the request,
+	// and if it could reveal that a namespace which the caller may not see ran the image.
 	FirstSeen metav1.Time `json:"firstSeen,omitzero"`
 	// ExceptedIn maps each namespace in which an exception covers the finding to an index into
-	// FindingsResult.Exceptions.
+	// FindingsResult.Exceptions. The namespace "" stands for the workloads that the image does not list.
 	ExceptedIn map[string]int `json:"exceptedIn,omitempty"`
 }
 
@@ -101,6 +107,8 @@ const (
 	GapSBOMIncomplete MatchGapKind = "SBOMIncomplete"
 	// GapSBOMImprecise means that the SBOM lacks something that could only have ruled findings out.
 	GapSBOMImprecise MatchGapKind = "SBOMImprecise"
+	// GapRecordNotEvaluated means that a part of the OSV record in the request cannot be compared with packages.
+	GapRecordNotEvaluated MatchGapKind = "RecordNotEvaluated"
 )
 
 // MatchGap is one reason, with the images to which it applies.

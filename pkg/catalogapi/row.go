@@ -41,6 +41,8 @@ type Row struct {
 	Workload string `json:"workload"`
 	// Container is the name of the container, or volume/NAME for an image volume.
 	Container string `json:"container,omitempty"`
+	// Owner is who is responsible for the workload, if that is known.
+	Owner string `json:"owner,omitempty"`
 	// Running says whether a pod of the workload runs the image. It is nil if the scan does not read pods.
 	Running *bool `json:"running,omitempty"`
 	// ScannedByTag is set if only a tag links the workload to the image. See Workload.ScannedByTag.
@@ -110,6 +112,7 @@ func rowsOf(match *Match, image *Image) []Row {
 		row := base
 		row.Namespace = workload.Namespace
 		row.Workload = workload.String()
+		row.Owner = workload.Owner
 		row.Running = workload.Running
 		row.ScannedByTag = workload.ScannedByTag
 

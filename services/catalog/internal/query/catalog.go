@@ -73,6 +73,8 @@ type State struct {
 	// Namespaces holds every namespace if ClusterWide is true, and otherwise those that the installation watches.
 	Namespaces  []*corev1.Namespace
 	ClusterWide bool
+	// Exceptions holds every VulnerabilityException, including those that have expired.
+	Exceptions []*stocktake.VulnerabilityException
 }
 
 // Scan is a NamespaceScan with the objects that it owns.
