@@ -21,7 +21,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 linux_bin = $(if $(filter $(HOST),linux-$1),bin,bin/linux-$1)
 TAG ?= $(shell sed -n 's/^appVersion: //p' $(CHART)/Chart.yaml)
 
-.PHONY: help build build-linux images images-list dist generate lint test test-corpus test-docker e2e e2e-long chaos bench-latency bench-scale bench-scanner bench-cluster bench-catalog bench-vulns bench-store bench-binder bench-injector bench-composer fuzz demo demo-full demo-down
+.PHONY: help build build-linux images images-list dist generate lint test test-corpus test-parity test-docker e2e e2e-long chaos bench-latency bench-scale bench-scanner bench-cluster bench-catalog bench-vulns bench-store bench-binder bench-injector bench-composer fuzz demo demo-full demo-down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9%-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -56,6 +56,10 @@ test: ## Run the unit and integration tests; needs neither root nor Docker
 test-corpus: ## Search for every package in the benchmark images, in many spellings: make test-corpus SEED=1; needs root on Debian, and npm
 	go build -ldflags '-s -w' -o $(BIN)/ ./cmd/scanner
 	corpus=$$(hack/corpus.sh) && STOCKTAKE_CORPUS=$$corpus RACE=no hack/rig.sh ./test/bench -v -run Spelling -seed $(or $(SEED),1)
+
+test-parity: ## Compare the matcher's findings with Grype's on the benchmark images; needs root on Debian, and npm
+	hack/tools.sh grype
+	corpus=$$(hack/corpus.sh) && STOCKTAKE_CORPUS=$$corpus go test ./services/matcher/internal/engine -vet=off -count=1 -v -timeout 30m -run Grype
 
 test-docker: ## Test `make run-*` against a Docker engine of its own; needs root on Debian
 	hack/test-docker.sh
