@@ -39,10 +39,12 @@ spec:
           {{- with include "stocktake.proxySecret" $ }}
           envFrom: [{secretRef: {name: {{ quote . }}}}]
           {{- end }}
-          {{- if $roots }}
           env:
+            {{- if $roots }}
             - {name: SSL_CERT_DIR, value: "/etc/stocktake/ca:/etc/ssl/certs"}
-          {{- end }}
+            {{- end }}
+            # Indexing a database needs temporary files.
+            - {name: SQLITE_TMPDIR, value: /tmp}
           {{- include "stocktake.probes" $ | nindent 10 }}
           volumeMounts:
             - {name: data, mountPath: /data}
