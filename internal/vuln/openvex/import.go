@@ -1,0 +1,148 @@
+package openvex
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/stocktake-k8s/stocktake/internal/kube/names"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+)
+
+// ImportOptions supplies what a document does not say.
+type ImportOptions struct {
+	// Namespace is where the exceptions go.
+	Namespace string
+	// ExpiresAt is required. A statement that Export wrote keeps its own expiry, if that is earlier.
+	ExpiresAt time.Time
+	// AcceptRisk imports the statuses affected and under_investigation too. They are left out by default, because a
+	// vendor's warning must not hide the finding that it warns of.
+	AcceptRisk bool
+}
+
+// Imported is the outcome of an import.
+type Imported struct {
+	// Exceptions are named after their advisory, package and image, so that a second import updates them.
+	Exceptions []*stocktake.VulnerabilityException
+	// Withdrawn names the exceptions that an earlier version of the document may have made, and that this one takes
+	// back. Delete those that exist.
+	Withdrawn []string
+	// Skipped lists what was not imported, except for the statements that a later one replaces.
+	Skipped []Skipped
+}
+
+// Import makes an exception for each product, or subcomponent of a product, in a JSON document. The latest statement
+// about it wins.
+func Import(data []byte, options ImportOptions) (*Imported, error) {
+	if options.ExpiresAt.IsZero() {
+		return nil, errors.New("imported exceptions need an expiry")
+	}
+	document, err := parseDocument(data)
+	if err != nil {
+		return nil, err
+	}
+	claims, err := readClaims(document, options.ExpiresAt)
+	if err != nil {
+		return nil, err
+	}
+
+	var result Imported
+	kept, withdrawn := sets.New[string](), sets.New[string]()
+	later := laterClaims{replaced: sets.New[claimKey](), objections: map[string][]*claim{}}
+	for _, c := range slices.Backward(claims) {
+		name := objectName(&c.spec)
+		reason := later.reasonToSkip(c, options)
+		switch {
+		case later.replaces(c):
+		case reason != "":
+			result.Skipped = append(result.Skipped, Skipped{What: c.String(), Reason: reason})
+		default:
+			result.Exceptions = append(result.Exceptions, newException(options.Namespace, name, c.spec))
+			kept.Insert(name)
+		}
+		if c.err == nil || c.isObjection(options) {
+			withdrawn.Insert(name)
+		}
+		later.add(c, options)
+	}
+
+	slices.Reverse(result.Exceptions)
+	slices.Reverse(result.Skipped)
+	result.Withdrawn = sets.List(withdrawn.Difference(kept))
+	return &result, nil
+}
+
+func (c *claim) String() string {
+	subject := strings.Fields(c.spec.Advisory + " " + c.spec.Package + " " + c.spec.Image)
+	return fmt.Sprintf("statement %d (%.300s)", c.number, strings.Join(subject, " "))
+}
+
+// isObjection reports whether the claim says that its findings should stay visible.
+func (c *claim) isObjection(options ImportOptions) bool {
+	clears := c.spec.Status == stocktake.VEXNotAffected || c.spec.Status == stocktake.VEXFixed
+	return !clears && (!options.AcceptRisk || c.err != nil)
+}
+
+type claimKey struct{ name, pkg, image string }
+
+// laterClaims indexes the claims that come after the one in question.
+type laterClaims struct {
+	replaced sets.Set[claimKey]
+	// objections is keyed by each name of the vulnerability.
+	objections map[string][]*claim
+}
+
+func (l laterClaims) add(c *claim, options ImportOptions) {
+	for _, name := range c.names {
+		if c.err == nil {
+			l.replaced.Insert(claimKey{name, c.spec.Package, c.spec.Image})
+		}
+		if c.isObjection(options) {
+			l.objections[name] = append(l.objections[name], c)
+		}
+	}
+}
+
+func (l laterClaims) replaces(c *claim) bool {
+	return slices.ContainsFunc(c.names, func(name string) bool {
+		return l.replaced.Has(claimKey{name, c.spec.Package, c.spec.Image})
+	})
+}
+
+func (l laterClaims) reasonToSkip(c *claim, options ImportOptions) string {
+	if c.err != nil {
+		return c.err.Error()
+	}
+	if c.isObjection(options) {
+		return fmt.Sprintf("its status is %s, so its findings stay", c.spec.Status)
+	}
+	for _, name := range c.names {
+		for _, objection := range l.objections[name] {
+			if objection.mayOverlap(&c.target) {
+				return fmt.Sprintf("the later statement %d gives some of it the status %.50q", objection.number,
+					objection.spec.Status)
+			}
+		}
+	}
+	return ""
+}
+
+func objectName(spec *stocktake.VulnerabilityExceptionSpec) string {
+	advisory := strings.ToLower(spec.Advisory)
+	words := strings.FieldsFunc(advisory, func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') })
+	prefix := strings.TrimSuffix(fmt.Sprintf("vex-%.40s", strings.Join(words, "-")), "-")
+	return prefix + "-" + names.Hash(advisory, spec.Package, spec.Image)
+}
+
+func newException(namespace, name string, spec stocktake.VulnerabilityExceptionSpec) *stocktake.VulnerabilityException {
+	return &stocktake.VulnerabilityException{
+		TypeMeta:   metav1.TypeMeta{APIVersion: stocktake.GroupVersion.String(), Kind: "VulnerabilityException"},
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name},
+		Spec:       spec,
+	}
+}
