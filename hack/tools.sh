@@ -66,6 +66,7 @@ describe() {
     time) upstream=(debian time) ;;
     trivy) oldest=0.70.0 conda=trivy=0.70.0 ;;
     syft) upstream=(module "github.com/anchore/syft/cmd/syft@$(go -C "$ROOT" list -m -f '{{.Version}}' github.com/anchore/syft)") ;;
+    grype) upstream=(dependency github.com/anchore/grype/cmd/grype) ;;
     promtool) oldest=2.40.0 upstream=(debian prometheus) ;;
     garage) oldest=2.0.0 conda=garage=2.2.0 ;;
     vault) oldest=1.17.0 conda=vault=2.0.1 ;;
@@ -98,6 +99,7 @@ from_upstream() {
   ((${#upstream[@]})) || die "$program $oldest or later is needed: install it with your package manager, or install micromamba"
   local pins=''
   [[ ${upstream[0]} != pinned ]] || pins=$(cat "$ROOT/hack/tools/${upstream[1]}/go.mod")
+  [[ ${upstream[0]} != dependency ]] || pins=$(grep github.com/anchore/ "$ROOT/go.mod")
   dir=$CACHE/tools/$(cksum <<<"${upstream[*]} $pins" | cut -d' ' -f1)
   path=$dir/$program
   [[ -x $path ]] && return
@@ -122,6 +124,9 @@ release() {
 }
 
 module() { GOWORK=off GOBIN=$dir go install "$1"; }
+
+# dependency PACKAGE: a program of a module that the project uses, at the same versions, so that little is compiled twice.
+dependency() { go -C "$ROOT" build -ldflags '-s -w' -o "$dir/" "$1"; }
 
 # envtest gets controller-runtime's builds of kube-apiserver and etcd, which exist for macOS too.
 envtest() {
