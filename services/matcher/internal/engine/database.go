@@ -1,0 +1,116 @@
+package engine
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"hash/maphash"
+	"strings"
+
+	v6 "github.com/anchore/grype/grype/db/v6"
+	"github.com/anchore/grype/grype/vulnerability"
+)
+
+// database is one Grype database, through Grype's reader and, for what that cannot be asked, through SQL.
+type database struct {
+	reader v6.Reader
+	sql    *sql.DB
+	// provider is for matching. Its vulnerabilities have no KEV or EPSS data.
+	provider vulnerability.Provider
+
+	// packages, unaffected and products hold the names for which a query can return something.
+	packages, unaffected, products nameSet
+	// ecosystems holds the package types that have advisories.
+	ecosystems nameSet
+}
+
+func openDatabase(dir string) (*database, error) {
+	config := v6.Config{DBDirPath: dir}
+	reader, err := v6.NewReader(config)
+	if err != nil {
+		return nil, err
+	}
+	d := &database{reader: reader}
+	lowLevel, err := v6.NewLowLevelDB(config.DBFilePath(), false, false, false)
+	if err == nil {
+		d.sql, err = lowLevel.DB()
+	}
+	if err != nil {
+		return nil, errors.Join(err, reader.Close())
+	}
+	if err := d.loadNames(); err != nil {
+		return nil, errors.Join(err, d.close())
+	}
+	d.provider = v6.NewVulnerabilityProvider(matchingReader{Reader: reader, names: d})
+	return d, nil
+}
+
+func (d *database) close() error { return errors.Join(d.reader.Close(), d.sql.Close()) }
+
+func (d *database) loadNames() error {
+	const (
+		unaffected = `SELECT name FROM packages p
+			WHERE EXISTS (SELECT 1 FROM unaffected_package_handles WHERE package_id = p.id)`
+		// A database may file one type of package under another, as it does Jenkins's plugins under Java.
+		ecosystems = `SELECT DISTINCT ecosystem FROM packages UNION ALL
+			SELECT ecosystem FROM package_specifier_overrides
+			WHERE replacement_ecosystem IN (SELECT ecosystem FROM packages)`
+	)
+	for set, query := range map[*nameSet]string{
+		&d.packages:   "SELECT name FROM packages",
+		&d.unaffected: unaffected,
+		&d.products:   "SELECT product FROM cpes",
+		&d.ecosystems: ecosystems,
+	} {
+		*set = nameSet{}
+		var name sql.NullString
+		err := d.forEachRow(context.Background(), query, nil, []any{&name}, func() error {
+			set.add(name.String)
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// forEachRow scans each of a query's rows into columns, and then calls visit.
+func (d *database) forEachRow(ctx context.Context, query string, args, columns []any, visit func() error) error {
+	rows, err := d.sql.QueryContext(ctx, query, args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := rows.Scan(columns...); err != nil {
+			return err
+		}
+		if err := visit(); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+// texts returns the only column of a query.
+func (d *database) texts(ctx context.Context, query string, args ...any) (texts []string, err error) {
+	var text sql.NullString
+	err = d.forEachRow(ctx, query, args, []any{&text}, func() error {
+		texts = append(texts, text.String)
+		return nil
+	})
+	return texts, err
+}
+
+// nameSet ignores letter case, as the database does. It keeps only hashes, so it may hold a name that was not added.
+type nameSet map[uint64]struct{}
+
+var nameSeed = maphash.MakeSeed()
+
+func (s nameSet) add(name string) { s[maphash.String(nameSeed, strings.ToLower(name))] = struct{}{} }
+
+func (s nameSet) has(name string) bool {
+	_, found := s[maphash.String(nameSeed, strings.ToLower(name))]
+	return found
+}
