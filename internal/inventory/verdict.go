@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
@@ -79,11 +78,10 @@ func (b *verdictBuilder) addSimilarNames(gaps *catalogapi.Gaps) {
 func (b *verdictBuilder) addScanProblems(gaps *catalogapi.Gaps) {
 	const format = "The scan %s: %s: %s"
 	for _, problem := range gaps.ScanProblems {
-		// Nothing runs in a namespace that does not exist.
-		if problem.Reason == kusari.WarningNamespaceNotFound {
-			b.addNote("Scan", format, problem.Scan, problem.Reason, problem.Message)
-		} else {
+		if problem.CouldHideMatch() {
 			b.addMissing("Scan", format, problem.Scan, problem.Reason, problem.Message)
+		} else {
+			b.addNote("Scan", format, problem.Scan, problem.Reason, problem.Message)
 		}
 	}
 }

@@ -3,9 +3,13 @@ package inventory
 import (
 	"cmp"
 	"slices"
+	"strings"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 
+	"github.com/stocktake-k8s/stocktake/internal/kube/podspec"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
@@ -13,7 +17,6 @@ import (
 // WorkloadOf returns an entry for image.Workloads. tag is the ref that links the workload to the image, or "" if the
 // workload is known to use the image's digest.
 func WorkloadOf(image *catalogapi.Image, workload stocktake.Workload, tag string) catalogapi.Workload {
-	workload.Refs = nil // the image lists them
 	if tag != "" && image.SBOM != nil {
 		return catalogapi.Workload{Workload: workload, Tag: tag, ScannedByTag: &image.SBOM.CompletedAt}
 	}
@@ -41,6 +44,7 @@ func mergeWorkload(into, other *catalogapi.Workload) {
 	slices.Sort(containers)
 	into.Containers = slices.Compact(containers)
 	into.Owner = cmp.Or(into.Owner, other.Owner)
+	into.Refs = mergeRefs(into.Refs, other.Refs)
 
 	// "Running" takes precedence over "not running", which takes precedence over "unknown".
 	if other.Running != nil && !ptr.Deref(into.Running, false) {
@@ -54,6 +58,27 @@ func mergeWorkload(into, other *catalogapi.Workload) {
 	if other.ScannedByTag == nil || !other.ScannedByTag.Before(into.ScannedByTag) {
 		into.Tag = other.Tag
 		into.ScannedByTag = other.ScannedByTag
+	}
+}
+
+// mergeRefs returns none if either has none, which means that the workload may use any of its image's refs.
+func mergeRefs(a, b []string) []string {
+	if len(a) == 0 || len(b) == 0 {
+		return nil
+	}
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+}
+
+// WorkloadNamed returns a function that recognises the workloads that a user means by KIND/NAME, as in deploy/shop.
+func WorkloadNamed(text string) func(*stocktake.Workload) bool {
+	kindText, name, _ := strings.Cut(text, "/")
+	kind, _ := podspec.SplitKind(kindText)
+	return func(w *stocktake.Workload) bool {
+		if w.Name != name {
+			return false
+		}
+		plural, _ := meta.UnsafeGuessKindToResource(schema.GroupVersionKind{Kind: w.Kind})
+		return podspec.IsNameOf(kind, plural.Resource)
 	}
 }
 

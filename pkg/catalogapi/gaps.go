@@ -69,6 +69,9 @@ type ScanProblem struct {
 	kusari.Warning
 }
 
+// CouldHideMatch is false only for a target namespace that does not exist, because nothing runs there.
+func (p ScanProblem) CouldHideMatch() bool { return p.Reason != kusari.WarningNamespaceNotFound }
+
 // UnreadableFile is a file in a searched image from which the scanner could not read packages.
 type UnreadableFile struct {
 	// Image is the name of the image.

@@ -42,6 +42,9 @@ func (x *Index) Packages(ctx context.Context, document *Document) ([]sbom.Packag
 	return packages, cmp.Or(entriesErr, detailsErr)
 }
 
+// Checksum returns the checksum of the document's SBOM.
+func (d *Document) Checksum() string { return d.checksum }
+
 // VisitContained calls visit(i) for each ids[i] that the document contains. ids must be sorted.
 func (d *Document) VisitContained(ids []ID, visit func(i int)) {
 	// Iterate over the shorter list, and search the longer one.

@@ -12,6 +12,10 @@
 //  3. It looks up the packages in the index, and finds the images that contain them (matches.go, postings.go).
 //  4. It passes the number of matching images and the gaps to inventory.Decide, which returns the verdict.
 //
+// A question about vulnerabilities has the same first two steps. It then narrows the images to a target or an owner
+// (selection.go), reads the matcher's reports on their SBOMs (reports.go) or evaluates an OSV record (record.go), and
+// has package exposure apply the filters and the exceptions. Findings change often, so a View holds none.
+//
 // Workloads always come from the State and never from the index, so a workload that has switched to another image is
 // not reported for the old one.
 package query
@@ -40,6 +44,9 @@ type Catalog struct {
 	Index    Index
 	Ingester Ingester
 	Store    Store
+	Findings Findings
+	// Namespace is the release namespace, whose exceptions cover every workload.
+	Namespace string
 
 	mu     sync.Mutex
 	latest *snapshot

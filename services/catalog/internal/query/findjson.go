@@ -38,13 +38,10 @@ func (v *View) FindJSON(ctx context.Context, request catalogapi.Query) ([][]byte
 
 // listItem returns a comma, followed by the JSON of asMatch.
 func (u *usedImage) listItem(namespace string) []byte {
-	encode := func() []byte {
-		data, _ := json.Marshal(u.asMatch(namespace)) // an Image always encodes
-		return slices.Concat([]byte(","), data)
-	}
+	item := func() []byte { return slices.Concat([]byte(","), encode(u.asMatch(namespace))) }
 	if namespace != "" {
-		return encode()
+		return item()
 	}
-	u.encodeOnce.Do(func() { u.encoded = encode() })
+	u.encodeOnce.Do(func() { u.encoded = item() })
 	return u.encoded
 }

@@ -175,6 +175,9 @@ func addIdleWorkloads(image *catalogapi.Image, source *visibleImage) {
 		if strings.Contains(tag, "@") {
 			tag = "" // the ref pins a digest
 		}
+		if len(image.Refs) > 1 {
+			entry.Refs = []string{entry.Image}
+		}
 		workload := inventory.WorkloadOf(image, entry.Workload, tag)
 		source.setTagTime(&workload)
 		workloads = append(workloads, workload)

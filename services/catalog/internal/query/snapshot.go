@@ -13,6 +13,7 @@ import (
 	"k8s.io/utils/lru"
 
 	"github.com/stocktake-k8s/stocktake/internal/scan/heartbeat"
+	"github.com/stocktake-k8s/stocktake/internal/vuln/exception"
 )
 
 // maxViews limits the views that a snapshot keeps. Callers with the same permissions share one.
@@ -27,6 +28,7 @@ type snapshot struct {
 	generation generation
 	state      *State
 	postings   *postings
+	exceptions *exception.Set
 	// views maps a viewKey to a func() *View.
 	views *lru.Cache
 }
@@ -92,6 +94,7 @@ func (c *Catalog) currentSnapshot(ctx context.Context) (*snapshot, error) {
 		next.postings = c.latest.postings
 	}
 	next.postings = postingsFor(next.state, next.postings)
+	next.exceptions = exception.New(next.state.Exceptions, c.Namespace)
 	c.latest = next
 	return next, nil
 }

@@ -20,6 +20,7 @@ type usedImage struct {
 	documentNumbers []int32
 	// movedTags holds the merged images whose tag has moved to an image that has not been scanned yet.
 	movedTags []movedTag
+	history   history
 
 	// encoded caches the result of listItem for all namespaces.
 	encodeOnce sync.Once
@@ -102,6 +103,7 @@ func (s *imageSet) add(image catalogapi.Image, source *visibleImage) *usedImage 
 		used.merge(added)
 	}
 
+	used.history.include(s.view.historyOf(source))
 	if document != nil && !slices.Contains(used.documents, document) {
 		used.documents = append(used.documents, document)
 		used.documentNumbers = append(used.documentNumbers, s.view.postings.add(document))
@@ -123,7 +125,7 @@ func (u *usedImage) noteMovedTag(image *catalogapi.Image, source *visibleImage) 
 // merge adds the refs and workloads of another ImageScan of the same image.
 func (u *usedImage) merge(other *usedImage) {
 	refs := sortedUnique(slices.Concat(u.Refs, other.Refs))
-	workloads := inventory.MergeWorkloads(slices.Concat(u.Workloads, other.Workloads))
+	workloads := inventory.MergeWorkloads(slices.Concat(u.workloadsAmong(refs), other.workloadsAmong(refs)))
 	unlisted := max(u.UnlistedWorkloads(), other.UnlistedWorkloads())
 
 	if isBetterRepresentative(other, u) {
@@ -133,6 +135,19 @@ func (u *usedImage) merge(other *usedImage) {
 	u.Refs = refs
 	u.Workloads = workloads
 	u.WorkloadCount = int32(len(workloads) + unlisted)
+}
+
+// workloadsAmong returns the workloads for an image that has more refs. A workload has none while its image has only
+// one, and exceptions need to know which it uses.
+func (u *usedImage) workloadsAmong(refs []string) []catalogapi.Workload {
+	if len(u.Refs) != 1 || len(refs) == 1 {
+		return u.Workloads
+	}
+	workloads := slices.Clone(u.Workloads)
+	for i := range workloads {
+		workloads[i].Refs = u.Refs
+	}
+	return workloads
 }
 
 // isBetterRepresentative decides which ImageScan a merged image takes its ID and other fields from. It prefers one
@@ -151,13 +166,8 @@ func isBetterRepresentative(candidate, current *usedImage) bool {
 
 // inNamespace returns the image with only a namespace's workloads. "" means all namespaces.
 func (u *usedImage) inNamespace(namespace string) catalogapi.Image {
-	image := u.Image
 	if namespace == "" {
-		return image
+		return u.Image
 	}
-
-	isElsewhere := func(w catalogapi.Workload) bool { return w.Namespace != namespace }
-	image.Workloads = slices.DeleteFunc(slices.Clone(u.Workloads), isElsewhere)
-	image.WorkloadCount = int32(len(image.Workloads) + u.UnlistedWorkloads())
-	return image
+	return keepWorkloads(u.Image, inNamespace(namespace))
 }

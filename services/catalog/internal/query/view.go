@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
+	"github.com/stocktake-k8s/stocktake/internal/vuln/exception"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/index"
@@ -19,6 +20,7 @@ type View struct {
 	catalog     *Catalog
 	state       *State
 	postings    *postings
+	exceptions  *exception.Set
 	permissions Permissions
 
 	// scans holds the scans of which the caller sees all or a part, sorted by namespace and name.
@@ -57,7 +59,7 @@ type visibleImage struct {
 
 // newView derives a View. staleMessages has the result of heartbeat.Check for each of the state's scans.
 func (c *Catalog) newView(from *snapshot, permissions Permissions, staleMessages []string) *View {
-	v := &View{catalog: c, state: from.state, postings: from.postings, permissions: permissions}
+	v := &View{catalog: c, state: from.state, postings: from.postings, exceptions: from.exceptions, permissions: permissions}
 	v.withheld = sets.New[*stocktake.ImageScan]()
 	for i, scan := range v.state.Scans {
 		v.addScan(scan, staleMessages[i])

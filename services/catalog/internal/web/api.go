@@ -17,6 +17,10 @@ import (
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/query"
 )
 
+// responseBufferSize is for large results. The server's own buffer is so small that one would take hundreds of system
+// calls.
+const responseBufferSize = 64 << 10
+
 // asJSON returns a handler that responds with the result of get.
 func asJSON[T any](get func(*http.Request, *query.View) (T, error)) viewHandler {
 	return func(w http.ResponseWriter, r *http.Request, v *query.View) error {
@@ -78,10 +82,8 @@ func serveFindJSON(w http.ResponseWriter, r *http.Request, v *query.View) error 
 		return err
 	}
 
-	// The server's own buffer is so small that a large result would take hundreds of system calls.
-	const bufferSize = 64 << 10
 	w.Header().Set("Content-Type", "application/json")
-	buffered := bufio.NewWriterSize(w, bufferSize)
+	buffered := bufio.NewWriterSize(w, responseBufferSize)
 	for _, piece := range pieces {
 		_, _ = buffered.Write(piece) // fails only if the client has disconnected
 	}

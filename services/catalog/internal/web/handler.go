@@ -17,6 +17,8 @@ type server struct {
 	authenticate authenticator
 	// downloadSlots is a semaphore that limits how many SBOMs are in temporary files at once.
 	downloadSlots chan struct{}
+	// listingSlots limits the requests that go through all findings.
+	listingSlots chan struct{}
 }
 
 // viewHandler handles an authenticated request. If it returns an error, it must not have written a response.
@@ -27,16 +29,18 @@ func newHandler(catalog *query.Catalog, authenticate authenticator) http.Handler
 		catalog:       catalog,
 		authenticate:  authenticate,
 		downloadSlots: make(chan struct{}, maxConcurrentDownloads),
+		listingSlots:  make(chan struct{}, maxConcurrentListings),
 	}
 	mux := http.NewServeMux()
 
 	mux.Handle("GET /api/v1/overview", s.withView(asJSON(getOverview)))
-	mux.Handle("GET /api/v1/find", s.withView(serveFindJSON))
-	mux.Handle("GET /api/v1/find.csv", s.withView(serveFindCSV))
+	mux.Handle("GET /api/v1/find", s.withView(passAdvisoriesTo("affected", serveFindJSON)))
+	mux.Handle("GET /api/v1/find.csv", s.withView(passAdvisoriesTo("affected.csv", serveFindCSV)))
 	mux.Handle("GET /api/v1/diff", s.withView(asJSON(diff)))
 	mux.Handle("GET /api/v1/images", s.withView(asJSON(listImages)))
 	mux.Handle("GET /api/v1/images/{namespace}/{name}", s.withView(asJSON(getImageDetail)))
 	mux.Handle("GET /api/v1/images/{namespace}/{name}/sbom", s.withView(s.serveSBOM))
+	s.addFindingsRoutes(mux)
 	s.addStoreRoutes(mux)
 	mux.Handle("GET /api/", s.withView(serveUnknownRoute))
 

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"iter"
 	"net/http"
 	"slices"
 	"strings"
@@ -30,19 +31,39 @@ func serveOverviewPage(w http.ResponseWriter, _ *http.Request, v *query.View) er
 	return nil
 }
 
-type findData struct {
+// searchData is the data of a page that shows a result as rows.
+type searchData[Result, Row any] struct {
 	Query catalogapi.Query
 	// Result is nil before the first search, and after an error.
-	Result *catalogapi.FindResult
+	Result *Result
 	// Rows holds up to maxRows of the result's rows. Truncated is true if there are more.
-	Rows      []catalogapi.Row
+	Rows      []Row
 	Truncated bool
 	CSVURL    string
 }
 
+func (d *searchData[Result, Row]) setResult(result *Result, rows iter.Seq[Row]) {
+	d.Result = result
+	for row := range rows {
+		if len(d.Rows) == maxRows {
+			d.Truncated = true
+			return
+		}
+		d.Rows = append(d.Rows, row)
+	}
+}
+
 func serveFindPage(w http.ResponseWriter, r *http.Request, v *query.View) error {
+	if request, err := parseFindRequest(r); err == nil {
+		if question, ok := asAdvisoryQuestion(request); ok {
+			renderAffectedPage(w, v, request, question)
+			return nil
+		}
+	}
+
 	request, _ := catalogapi.ParseQuery(r.URL.Query()) // only fills in the form; find reports any error
-	data := &findData{Query: request, CSVURL: "/api/v1/find.csv?" + request.Encode()}
+	data := &searchData[catalogapi.FindResult, catalogapi.Row]{Query: request}
+	data.CSVURL = "/api/v1/find.csv?" + request.Encode()
 	p := page{Title: "What runs this package?", Section: "find", Data: data}
 
 	if r.URL.RawQuery != "" {
@@ -50,22 +71,24 @@ func serveFindPage(w http.ResponseWriter, r *http.Request, v *query.View) error 
 		if err != nil {
 			p.Err = toHTTPError(err)
 		} else {
-			data.setResult(result)
+			data.setResult(result, result.Rows())
 		}
 	}
 	render(w, "find.html", p)
 	return nil
 }
 
-func (d *findData) setResult(result *catalogapi.FindResult) {
-	d.Result = result
-	for row := range result.Rows() {
-		if len(d.Rows) == maxRows {
-			d.Truncated = true
-			return
-		}
-		d.Rows = append(d.Rows, row)
+func renderAffectedPage(w http.ResponseWriter, v *query.View, form catalogapi.Query, question catalogapi.FindingsQuery) {
+	data := &searchData[catalogapi.FindingsResult, catalogapi.FindingRow]{Query: form}
+	data.CSVURL = "/api/v1/affected.csv?" + question.Values().Encode()
+	p := page{Title: "What does this advisory affect?", Section: "find", Data: data}
+
+	if answer, err := v.Affected(question); err != nil {
+		p.Err = toHTTPError(err)
+	} else {
+		data.setResult(&answer.FindingsResult, answer.Rows())
 	}
+	render(w, "affected.html", p)
 }
 
 type imagesData struct {

@@ -20,13 +20,20 @@ import (
 const (
 	backupRoute  = "GET /api/v1/backup"
 	restoreRoute = "POST /api/v1/restore"
+	importRoute  = "POST /api/v1/database/import"
 )
 
 func (s *server) addStoreRoutes(mux *http.ServeMux) {
 	mux.Handle("GET /api/v1/sboms/{checksum}", s.withView(s.serveSBOMByChecksum))
-	// On the loopback listener, Backups takes these two first.
+	// On the loopback listener, Backups takes these first.
 	mux.HandleFunc(backupRoute, refuseBackups)
 	mux.HandleFunc(restoreRoute, refuseBackups)
+	mux.HandleFunc(importRoute, refuseImport)
+}
+
+func refuseImport(w http.ResponseWriter, r *http.Request) {
+	const message = "a database can be imported only through a port-forward: leave out --catalog"
+	writeError(w, r, &httpError{Status: http.StatusForbidden, Message: message})
 }
 
 func refuseBackups(w http.ResponseWriter, r *http.Request) {
@@ -42,10 +49,12 @@ func (s *server) serveSBOMByChecksum(w http.ResponseWriter, r *http.Request, v *
 	})
 }
 
-// Backups serves backup and restore, which only the loopback listener may offer.
+// Backups serves backup, restore and the import of a vulnerability database, which only the loopback listener may offer.
 type Backups struct {
 	Store    *sbomstore.Store
 	Ingester *ingest.Ingester
+	// Import takes a vulnerability database, and writes its own errors.
+	Import http.Handler
 }
 
 func (b Backups) addRoutes(others http.Handler) http.Handler {
@@ -53,6 +62,7 @@ func (b Backups) addRoutes(others http.Handler) http.Handler {
 	mux.Handle("/", others)
 	mux.Handle(backupRoute, localTransfer(b.serveBackup))
 	mux.Handle(restoreRoute, localTransfer(b.serveRestore))
+	mux.Handle(importRoute, localTransfer(b.serveImport))
 	return http.NewCrossOriginProtection().Handler(withSecurityHeaders(mux))
 }
 
@@ -68,6 +78,11 @@ func localTransfer(handle func(http.ResponseWriter, *http.Request) error) http.H
 			writeError(w, r, toHTTPError(err))
 		}
 	}
+}
+
+func (b Backups) serveImport(w http.ResponseWriter, r *http.Request) error {
+	b.Import.ServeHTTP(w, r)
+	return nil
 }
 
 func (b Backups) serveBackup(w http.ResponseWriter, r *http.Request) error {

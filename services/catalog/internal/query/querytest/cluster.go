@@ -103,6 +103,7 @@ func (c Cluster) Catalog(t testing.TB) *query.Catalog {
 		Clock:    clocktesting.NewFakePassiveClock(Now),
 		Index:    packages,
 		Store:    store,
+		Findings: store.Findings,
 		Ingester: ingest.New(fakeCache, store, sbomreader.Opener{}, ingest.Settings{}),
 	}
 }

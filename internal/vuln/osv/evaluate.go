@@ -1,0 +1,99 @@
+package osv
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/stocktake-k8s/stocktake/internal/sbom"
+	"github.com/stocktake-k8s/stocktake/internal/sbom/match"
+	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
+)
+
+// Outcome is what a record says of one package.
+type Outcome struct {
+	Affected bool
+	// Uncertain is true if the package is only possibly affected, because the SBOM says too little about it.
+	Uncertain bool
+	Fix       catalogapi.Fix
+	// Doubt is set if the record names the package, but does not say whether this one is affected. It is a sentence.
+	Doubt string
+}
+
+// certainty orders outcomes by which one to report.
+func (o Outcome) certainty() int {
+	switch {
+	case o.Affected && !o.Uncertain:
+		return 3
+	case o.Affected:
+		return 2
+	case o.Doubt != "":
+		return 1
+	}
+	return 0
+}
+
+// affected is one entry of a record.
+type affected struct {
+	name   match.Name
+	origin origin
+	*versionSet
+}
+
+func newAffected(e *entry) (*affected, error) {
+	purl, from, err := identify(e)
+	if err != nil {
+		return nil, err
+	}
+	return &affected{name: match.NameOf(purl), origin: from, versionSet: newVersionSet(e, purl.Type)}, nil
+}
+
+// Evaluate returns what the record says of a package. It fails if ctx ends, or if the record has taken too much work.
+func (r *Record) Evaluate(ctx context.Context, p sbom.Package) (Outcome, error) {
+	e := evaluation{pkg: p}
+	for _, key := range match.Keys(p) {
+		for _, a := range r.byKey[key] {
+			if r.comparisons += 1 + a.cost(); r.comparisons > maxComparisons {
+				return Outcome{}, fmt.Errorf("the record takes more than %d comparisons: split it, or name a namespace",
+					maxComparisons)
+			}
+			if err := ctx.Err(); err != nil {
+				return Outcome{}, err
+			}
+			e.add(a)
+		}
+	}
+
+	// A distribution's record is silent about the other distributions and releases, which may have the same flaw.
+	if !e.isCovered && e.otherDistro != "" {
+		e.outcome.Doubt = fmt.Sprintf("The record does not say whether %.100q is affected in %.100s.", p.Name, e.otherDistro)
+	}
+	return e.outcome, nil
+}
+
+// evaluation combines what the entries of a record say of one package.
+type evaluation struct {
+	pkg     sbom.Package
+	outcome Outcome
+	// isCovered is true if an entry is about the package. otherDistro is set if one has only its name.
+	isCovered   bool
+	otherDistro string
+}
+
+func (e *evaluation) add(a *affected) {
+	kind, installed := a.name.Match(e.pkg)
+	if kind == match.None {
+		return
+	}
+	fit, distro := a.origin.fitOf(sbom.ParsePURL(e.pkg))
+	if fit == doesNotFit {
+		e.otherDistro = distro
+		return
+	}
+
+	e.isCovered = true
+	outcome := a.evaluate(installed)
+	outcome.Uncertain = outcome.Affected && (outcome.Uncertain || kind == match.Possible || fit == mayFit)
+	if outcome.certainty() > e.outcome.certainty() {
+		e.outcome = outcome
+	}
+}

@@ -1,0 +1,37 @@
+package query
+
+import "time"
+
+// history is the part of an image's past that a caller may see. When a finding was first seen shows that the image ran
+// then, possibly in another tenant's namespace. The zero value shows nothing.
+type history struct {
+	visible bool
+	since   time.Time
+}
+
+func (v *View) historyOf(source *visibleImage) history {
+	switch {
+	case v.permissions.AllScans || v.permissions.AllPods:
+		return history{visible: true}
+	case source.scan.shared:
+		return history{}
+	}
+	// Scans whose SBOMs are identical share one report.
+	return history{visible: true, since: source.scan.CreationTimestamp.UTC()}
+}
+
+func (h *history) include(other history) {
+	if other.visible && (!h.visible || other.since.Before(h.since)) {
+		*h = other
+	}
+}
+
+func (h *history) reveal(at time.Time) time.Time {
+	switch {
+	case !h.visible:
+		return time.Time{}
+	case at.Before(h.since):
+		return h.since
+	}
+	return at
+}

@@ -1,0 +1,101 @@
+package query
+
+import (
+	"context"
+	"slices"
+
+	"github.com/stocktake-k8s/stocktake/internal/vuln/osv"
+	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/exposure"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/index"
+)
+
+// AffectedBy is like Affected for an OSV record. It searches the index, so it needs no matcher and no database.
+func (v *View) AffectedBy(
+	ctx context.Context, record *osv.Record, request catalogapi.FindingsQuery,
+) (*FindingsAnswer, error) {
+	// A record does not say whether it is exploited, and often has no severity. These filters would then give "no".
+	if request.Advisory != "" || request.KnownExploited || len(request.Severities) > 0 {
+		return nil, errorf(Invalid, "advisory, kev and severity do not apply to an OSV record: leave them out")
+	}
+	s, err := v.selectImages(request)
+	if err != nil {
+		return nil, err
+	}
+	candidates, err := v.catalog.Index.Search(ctx, index.ByName, record.Keys())
+	if err != nil {
+		return nil, searchError(err)
+	}
+
+	outcomes := recordOutcomes{
+		advisory: &record.Advisory,
+		findings: map[recordFindingKey]*exposure.Finding{},
+		entries:  make([][]exposure.Entry, len(s.images)),
+		doubts:   make([][]string, len(s.images)),
+	}
+	finder := newImageFinder(v.postings, s.images)
+	for i := range candidates {
+		images := finder.imagesWith(candidates[i].ID)
+		if len(images) == 0 {
+			continue
+		}
+		outcome, err := record.Evaluate(ctx, candidates[i].Package)
+		if err != nil {
+			return nil, badRequest(err)
+		}
+		outcomes.add(&candidates[i].Package, outcome, images)
+	}
+
+	in := v.newInquiry(request, s)
+	outcomes.addTo(in, record.Unsupported())
+	return in.list(), nil
+}
+
+// recordFindingKey leaves out a package's group and licences, by which it can have several entries in the index.
+type recordFindingKey struct {
+	name, version, purl, path string
+	uncertain                 bool
+}
+
+// recordOutcomes collects what a record says of the images of a selection.
+type recordOutcomes struct {
+	advisory *catalogapi.Advisory
+	findings map[recordFindingKey]*exposure.Finding
+	// entries and doubts have an element for each image.
+	entries [][]exposure.Entry
+	doubts  [][]string
+}
+
+func (r *recordOutcomes) add(p *catalogapi.Package, outcome osv.Outcome, images []int) {
+	key := recordFindingKey{name: p.Name, version: p.Version, purl: p.PURL, path: p.Path, uncertain: outcome.Uncertain}
+	if outcome.Affected && r.findings[key] == nil {
+		r.findings[key] = &exposure.Finding{
+			Advisory:  r.advisory,
+			Package:   &catalogapi.Package{Name: p.Name, Version: p.Version, PURL: p.PURL, Path: p.Path},
+			Fix:       outcome.Fix,
+			Uncertain: outcome.Uncertain,
+		}
+	}
+	for _, image := range images {
+		if outcome.Affected {
+			r.entries[image] = append(r.entries[image], exposure.Entry{Finding: r.findings[key]})
+		} else if outcome.Doubt != "" {
+			r.doubts[image] = append(r.doubts[image], outcome.Doubt)
+		}
+	}
+}
+
+// addTo gives an inquiry its findings and gaps. unsupported lists the gaps that apply to no image in particular.
+func (r *recordOutcomes) addTo(in *inquiry, unsupported []string) {
+	gaps := matchGaps{}
+	for _, message := range unsupported {
+		gaps[matchGapKey{kind: catalogapi.GapRecordNotEvaluated, message: message}] = nil
+	}
+	for i, image := range in.selection.images {
+		in.Images[i].Entries = slices.Values(r.entries[i])
+		for _, message := range r.doubts[i] {
+			gaps.add(catalogapi.GapRecordNotEvaluated, message, image)
+		}
+	}
+	in.result.FromRecord, in.result.Matching.Gaps = true, gaps.list()
+}

@@ -1,0 +1,141 @@
+package query
+
+import (
+	"cmp"
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/exposure"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/findings"
+)
+
+// readReports gives each image the findings in the reports of its SBOMs, and describes what those could have missed.
+func (in *inquiry) readReports(snapshot *findings.Snapshot) {
+	matching := snapshot.Matching(in.Now)
+	reader := newReportReader(snapshot, in.Advisory)
+	if in.Advisory != "" && matching.Database != nil && !snapshot.Knows(in.Advisory) {
+		matching.UnknownAdvisory = in.Advisory
+	}
+
+	gaps := matchGaps{}
+	for i, image := range in.selection.images {
+		in.Images[i].Entries = reader.entriesOf(image)
+		if matching.Database != nil {
+			gaps.addReports(image, snapshot)
+		}
+	}
+	matching.Gaps = gaps.list()
+	in.result.Matching = matching
+}
+
+// reportReader converts the entries of reports, for one request.
+type reportReader struct {
+	snapshot *findings.Snapshot
+	// named holds the advisories to read, unless readsAll is true.
+	named    []*findings.Advisory
+	readsAll bool
+
+	findings map[*findings.Finding]*exposure.Finding
+	// records keeps each advisory's scores the same throughout the request.
+	records map[*findings.Advisory]*catalogapi.Advisory
+}
+
+func newReportReader(snapshot *findings.Snapshot, advisory string) *reportReader {
+	r := &reportReader{
+		snapshot: snapshot,
+		readsAll: advisory == "",
+		findings: map[*findings.Finding]*exposure.Finding{},
+		records:  map[*findings.Advisory]*catalogapi.Advisory{},
+	}
+	if !r.readsAll {
+		r.named = snapshot.Named(advisory)
+	}
+	return r
+}
+
+func (r *reportReader) entriesOf(image *usedImage) iter.Seq[exposure.Entry] {
+	return func(yield func(exposure.Entry) bool) {
+		for _, document := range image.documents {
+			report, ok := r.snapshot.Of(document.Checksum())
+			if ok && !r.yieldEntries(report, image, yield) {
+				return
+			}
+		}
+	}
+}
+
+// yieldEntries returns false as soon as yield does.
+func (r *reportReader) yieldEntries(report *findings.Report, image *usedImage, yield func(exposure.Entry) bool) bool {
+	offer := func(e findings.Entry) bool {
+		firstSeen := image.history.reveal(e.FirstSeen())
+		return yield(exposure.Entry{Finding: r.convert(e.Finding), FirstSeen: firstSeen, Layer: report.Layer(e)})
+	}
+	if r.readsAll {
+		return !slices.ContainsFunc(report.Entries, func(e findings.Entry) bool { return !offer(e) })
+	}
+	for entry := range report.Matching(r.named) {
+		if !offer(entry) {
+			return false
+		}
+	}
+	return true
+}
+
+func (r *reportReader) convert(f *findings.Finding) *exposure.Finding {
+	converted := r.findings[f]
+	if converted == nil {
+		if r.records[f.Advisory] == nil {
+			r.records[f.Advisory] = f.Advisory.Record()
+		}
+		converted = &exposure.Finding{Advisory: r.records[f.Advisory], Package: f.Package, Fix: f.Fix}
+		r.findings[f] = converted
+	}
+	return converted
+}
+
+type matchGapKey struct {
+	kind    catalogapi.MatchGapKind
+	message string
+}
+
+// matchGaps holds the images that have each gap. All of one image's gaps are added before the next image's.
+type matchGaps map[matchGapKey][]*usedImage
+
+func (g matchGaps) add(kind catalogapi.MatchGapKind, message string, image *usedImage) {
+	key := matchGapKey{kind: kind, message: message}
+	if images := g[key]; len(images) == 0 || images[len(images)-1] != image {
+		g[key] = append(images, image)
+	}
+}
+
+// addReports adds the gaps of every SBOM of an image. One that has none does not vouch for the others, because a
+// tenant's own scanner can report anything.
+func (g matchGaps) addReports(image *usedImage, snapshot *findings.Snapshot) {
+	for _, document := range image.documents {
+		report, ok := snapshot.Of(document.Checksum())
+		if !ok || !snapshot.IsCurrent(report) {
+			g.add(catalogapi.GapNotMatched, "Not matched against the current database yet.", image)
+			continue
+		}
+		for _, gap := range report.Gaps {
+			g.add(gap.Kind, gap.Message, image)
+		}
+	}
+}
+
+func (g matchGaps) list() []catalogapi.MatchGap {
+	compare := func(a, b matchGapKey) int {
+		return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.message, b.message))
+	}
+	var gaps []catalogapi.MatchGap
+	for _, key := range slices.SortedFunc(maps.Keys(g), compare) {
+		gap := catalogapi.MatchGap{Kind: key.kind, Message: key.message}
+		for _, image := range g[key] {
+			gap.Images = append(gap.Images, image.Name())
+		}
+		gaps = append(gaps, gap)
+	}
+	return gaps
+}

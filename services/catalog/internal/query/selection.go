@@ -1,0 +1,152 @@
+package query
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/stocktake-k8s/stocktake/internal/inventory"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
+)
+
+// maxSelectorBytes is more than an image's ref, a workload or an owner can have.
+const maxSelectorBytes = 1024
+
+// selection is the images and workloads that a question about findings is about.
+type selection struct {
+	images []*usedImage
+	gaps   catalogapi.Gaps
+	// keeps selects the workloads. It is nil if the question is about all of them.
+	keeps func(*stocktake.Workload) bool
+}
+
+// selectImages applies a request's namespace, target and owner. One that matches nothing is an error, so that it cannot
+// be answered with "no".
+func (v *View) selectImages(request catalogapi.FindingsQuery) (*selection, error) {
+	if len(request.Target) > maxSelectorBytes || len(request.Owner) > maxSelectorBytes {
+		return nil, errorf(Invalid, "a target or an owner may have at most %d bytes", maxSelectorBytes)
+	}
+	if err := v.validateNamespace(request.Namespace); err != nil {
+		return nil, err
+	}
+	s := &selection{}
+	s.images, s.gaps = v.imagesAndGaps(request.Namespace)
+	where := ""
+	if request.Namespace != "" {
+		s.keeps = inNamespace(request.Namespace)
+		where = " in the namespace " + request.Namespace
+	}
+
+	if target := request.Target; target != "" && !v.narrowToWorkloads(s, inventory.WorkloadNamed(target)) &&
+		!v.narrowToImage(s, target) {
+		return nil, errorf(NotFound, "no scan knows a workload or a running image %.200q%s", target, where)
+	}
+	ownedBy := func(w *stocktake.Workload) bool { return strings.EqualFold(w.Owner, request.Owner) }
+	if request.Owner != "" && !v.narrowToOwner(s, ownedBy) {
+		return nil, errorf(NotFound, "no workload that the question is about has the owner %.200q", request.Owner)
+	}
+	s.gaps.InScope = request.InScope
+	return s, nil
+}
+
+func inNamespace(name string) func(*stocktake.Workload) bool {
+	return func(w *stocktake.Workload) bool { return w.Namespace == name }
+}
+
+func (v *View) narrowToOwner(s *selection, ownedBy func(*stocktake.Workload) bool) bool {
+	unconfirmed := s.gaps.UnconfirmedWorkloads // Their owners are hidden, so any of them may be meant.
+	found := v.narrowToWorkloads(s, ownedBy)
+	s.gaps.UnconfirmedWorkloads = unconfirmed
+	return found
+}
+
+// narrowToWorkloads keeps the workloads that wanted accepts. If there is none, it changes nothing and returns false.
+func (v *View) narrowToWorkloads(s *selection, wanted func(*stocktake.Workload) bool) bool {
+	keeps := wanted
+	if earlier := s.keeps; earlier != nil {
+		keeps = func(w *stocktake.Workload) bool { return earlier(w) && wanted(w) }
+	}
+
+	var images, unlisted []*usedImage
+	for _, image := range s.images {
+		if slices.ContainsFunc(image.Workloads, func(w catalogapi.Workload) bool { return keeps(&w.Workload) }) {
+			images = append(images, image)
+		} else if image.UnlistedWorkloads() > 0 {
+			unlisted = append(unlisted, image)
+		}
+	}
+	if !v.narrow(s, images, func(entry stocktake.WorkloadImage) bool { return keeps(&entry.Workload) }) {
+		return false
+	}
+
+	s.keeps = keeps
+	for i := range s.gaps.UnsearchedImages {
+		s.gaps.UnsearchedImages[i] = keepWorkloads(s.gaps.UnsearchedImages[i], keeps)
+	}
+	for _, used := range unlisted {
+		image := keepWorkloads(used.Image, keeps)
+		image.Reason, image.Message = "WorkloadsNotListed", "Not all of its workloads are known yet."
+		s.gaps.UnsearchedImages = append(s.gaps.UnsearchedImages, image)
+		s.gaps.Unsearched++
+	}
+	return true
+}
+
+// narrowToImage keeps the images that a name refers to. If there is none, it changes nothing and returns false.
+func (v *View) narrowToImage(s *selection, name string) bool {
+	named := sets.New[catalogapi.ContentKey]()
+	for _, image := range inventory.LookupImages(v.Images(), name) {
+		named.Insert(image.ContentKey())
+	}
+	images := slices.DeleteFunc(slices.Clone(s.images), func(u *usedImage) bool { return !named.Has(u.ContentKey()) })
+	namesIt := func(entry stocktake.WorkloadImage) bool {
+		return len(inventory.LookupImages([]catalogapi.Image{{Refs: []string{entry.Image}}}, name)) > 0
+	}
+	if !v.narrow(s, images, namesIt) {
+		return false
+	}
+
+	// What an image contains does not depend on the namespaces that are not covered.
+	s.gaps.UncoveredNamespaces, s.gaps.PartlyCovered = []string{}, nil
+	s.gaps.NamespacesUnknown, s.gaps.VisibleNamespaces = false, nil
+	return true
+}
+
+// narrow keeps some of the selection's images, and those workloads without an image that keepsEntry accepts. If that
+// would leave nothing, it changes nothing and returns false.
+func (v *View) narrow(s *selection, images []*usedImage, keepsEntry func(stocktake.WorkloadImage) bool) bool {
+	filter := func(entries []stocktake.WorkloadImage) []stocktake.WorkloadImage {
+		return slices.DeleteFunc(slices.Clone(entries), func(e stocktake.WorkloadImage) bool { return !keepsEntry(e) })
+	}
+	unscanned, unconfirmed := filter(s.gaps.UnscannedWorkloads), filter(s.gaps.UnconfirmedWorkloads)
+	if len(images)+len(unscanned)+len(unconfirmed) == 0 {
+		return false
+	}
+
+	s.images, s.gaps = images, v.gapsOf(images, s.gaps.Namespace)
+	s.gaps.UnscannedWorkloads, s.gaps.UnconfirmedWorkloads = unscanned, unconfirmed
+	return true
+}
+
+// shown returns an image with only the selected workloads.
+func (s *selection) shown(image *usedImage) *catalogapi.Image {
+	isLeftOut := func(w catalogapi.Workload) bool { return !s.keeps(&w.Workload) }
+	if s.keeps == nil || !slices.ContainsFunc(image.Workloads, isLeftOut) {
+		return &image.Image
+	}
+	return new(keepWorkloads(image.Image, s.keeps))
+}
+
+func keepWorkloads(image catalogapi.Image, keeps func(*stocktake.Workload) bool) catalogapi.Image {
+	unlisted := image.UnlistedWorkloads()
+	var kept []catalogapi.Workload
+	for i := range image.Workloads {
+		if keeps(&image.Workloads[i].Workload) {
+			kept = append(kept, image.Workloads[i])
+		}
+	}
+	image.Workloads, image.WorkloadCount = kept, int32(len(kept)+unlisted)
+	return image
+}
