@@ -27,11 +27,15 @@ const (
 	// SBOMDir and RecordDir start the names of the compressed SBOMs and scan records.
 	SBOMDir   = "sboms/"
 	RecordDir = "records/"
+	// FirstSeenDir starts the names of the entries that say when an SBOM's findings were first seen.
+	FirstSeenDir = "first-seen/"
 )
 
 const (
 	// version must increase when an older release could no longer restore everything in a backup.
-	version = "1"
+	version = "2"
+	// firstVersion differs only in that it has no FirstSeenDir.
+	firstVersion = "1"
 	// maxMarkerSize is more than the size of the version or the trailer.
 	maxMarkerSize  = 100
 	maxSkippedSize = 64 << 20
@@ -160,8 +164,8 @@ func readVersion(archive *tar.Reader) error {
 	if err != nil {
 		return fmt.Errorf("%w: it is cut short: %w", ErrInvalid, err)
 	}
-	if string(found) != version {
-		return fmt.Errorf("%w: its format version is %q, and this release reads %s: use the release that wrote it",
+	if string(found) != version && string(found) != firstVersion {
+		return fmt.Errorf("%w: its format version is %q, and this release reads up to %s: use the release that wrote it",
 			ErrInvalid, found, version)
 	}
 	return nil

@@ -1,8 +1,11 @@
 package backup
 
 import (
+	"archive/tar"
 	"bytes"
+	"crypto/sha256"
 	"errors"
+	"io"
 	"slices"
 	"strings"
 	"testing"
@@ -35,6 +38,18 @@ func TestABackupIsRefusedIfItIsCutOrChangedAtAnyByte(t *testing.T) {
 				t.Fatalf("%s at byte %d: got %v, want ErrInvalid", damage, i, err)
 			}
 		}
+	}
+}
+
+func TestABackupOfTheFirstVersionIsRead(t *testing.T) {
+	var out bytes.Buffer
+	w := &Writer{out: &out, hash: sha256.New()}
+	w.archive = tar.NewWriter(io.MultiWriter(&out, w.hash))
+	testenv.Check(t, w.Add("stocktake-backup", 1, strings.NewReader("1")))
+	testenv.Check(t, w.Add("sboms/a", 4, strings.NewReader("sbom")))
+	testenv.Check(t, w.Finish())
+	if summary := testenv.Must(Verify(&out))(t); summary.SBOMs != 1 {
+		t.Errorf("it holds %s, want one SBOM", summary)
 	}
 }
 

@@ -102,10 +102,11 @@ func newReport(databaseID string, result *vuln.Result, previous *Report, staged 
 
 // HasFailed reports whether matching failed for the SBOM, or for one of its packages.
 func (r *Report) HasFailed() bool {
-	return slices.ContainsFunc(r.Gaps, func(gap catalogapi.MatchGap) bool { return gap.Kind == catalogapi.GapMatcherError })
+	isError := func(gap catalogapi.MatchGap) bool { return gap.Kind == catalogapi.GapMatcherError }
+	return slices.ContainsFunc(r.Gaps, isError)
 }
 
-// keepUnreported adds the previous findings that a failed match has not reported again, since it has not ruled them out.
+// keepUnreported adds the previous findings that a failed match lacks, since it has not ruled them out.
 func keepUnreported(layers map[*Finding]string, previous *Report) {
 	type identity struct {
 		advisory, source string

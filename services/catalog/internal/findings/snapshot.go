@@ -33,6 +33,9 @@ type Snapshot struct {
 // Generation is higher in each later Snapshot.
 func (s *Snapshot) Generation() uint64 { return s.generation }
 
+// IsDisabled reports whether the installation has no matcher.
+func (s *Snapshot) IsDisabled() bool { return s.options.Disabled }
+
 // Matching describes the database. It sets Database, Stale and Problem.
 func (s *Snapshot) Matching(now time.Time) catalogapi.Matching {
 	if s.options.Disabled {
@@ -69,10 +72,8 @@ func (s *Snapshot) Named(name string) []*Advisory { return s.byName()[strings.To
 
 // Knows reports whether the database in use says which packages an advisory affects. It is false for every name until
 // the matcher has sent that database's names.
-func (s *Snapshot) Knows(name string) bool { return s.hasNames() && s.known.has(name) }
-
-func (s *Snapshot) hasNames() bool {
-	return !s.options.Disabled && s.database != nil && s.known.databaseID == s.database.ID
+func (s *Snapshot) Knows(name string) bool {
+	return !s.options.Disabled && s.database != nil && s.known.databaseID == s.database.ID && s.known.has(name)
 }
 
 // indexByName does its work at the first search, because most snapshots are replaced before there is one.

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path"
+	"strings"
 
 	"github.com/stocktake-k8s/stocktake/internal/storage/backup"
 	"github.com/stocktake-k8s/stocktake/internal/storage/output"
@@ -17,8 +18,9 @@ import (
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/storage"
 )
 
-// Backup writes every intact file and every row to out, and blocks no other call. It leaves out the index, which is
-// derived from the files. The archive names each file that is damaged or cannot be read.
+// Backup writes every intact file and every row to out, and blocks no other call. It leaves out the index and the
+// findings, which are derived from the files, but not when each finding was first seen. The archive names each file
+// that is damaged or cannot be read.
 func (s *Store) Backup(ctx context.Context, out io.Writer) error {
 	names, err := s.Files.ListWithDamaged()
 	if err != nil {
@@ -34,6 +36,9 @@ func (s *Store) Backup(ctx context.Context, out io.Writer) error {
 		}
 	}
 	if err := s.backUpRows(ctx, archive); err != nil {
+		return err
+	}
+	if err := s.backUpHistories(ctx, archive); err != nil {
 		return err
 	}
 	return archive.Finish()
@@ -108,7 +113,7 @@ func (s *Store) Restore(ctx context.Context, in io.Reader) (backup.Summary, erro
 			return summary, err
 		}
 	}
-	return summary, nil
+	return summary, s.Findings.Restore(ctx, r.histories)
 }
 
 // restoration holds what a backup has and the store lacks.
@@ -116,6 +121,9 @@ type restoration struct {
 	store *Store
 	files []*sbomfile.Staged
 	rows  []storage.SBOM
+
+	histories     []storage.History
+	historiesSize int
 }
 
 func (r *restoration) discard() {
@@ -127,6 +135,9 @@ func (r *restoration) discard() {
 func (r *restoration) readEntry(entry string, content io.Reader) error {
 	if entry == backup.RowsEntry {
 		return r.readRows(content)
+	}
+	if strings.HasPrefix(entry, backup.FirstSeenDir) {
+		return r.readHistory(entry, content)
 	}
 	name, ok := sbomfile.ParseName(path.Base(entry))
 	if !ok || entry != entryOf(name) {

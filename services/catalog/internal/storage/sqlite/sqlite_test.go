@@ -86,6 +86,19 @@ func TestAMigrationAppliesWholeOrNotAtAll(t *testing.T) {
 	expectSBOMs(t, dir, 1) // It would fail if the migration ran again.
 }
 
+func TestADatabaseOfSchemaVersion1KeepsItsRowsAndGainsFindings(t *testing.T) {
+	all := migrations
+	t.Cleanup(func() { migrations = all })
+	migrations = all[:1]
+	dir, _ := newFile(t, "SELECT 1")
+
+	migrations = all
+	expectSBOMs(t, dir, 1)
+	db := testenv.Must(Open(t.Context(), dir))(t)
+	defer db.Close()
+	testenv.Check(t, db.ChangeFindings(t.Context(), storage.FindingsChange{Reports: []storage.Report{{Checksum: "a"}}}))
+}
+
 func TestASecondCatalogCannotOpenTheDirectory(t *testing.T) {
 	dir := t.TempDir()
 	defer testenv.Must(Open(t.Context(), dir))(t).Close()

@@ -23,6 +23,10 @@ func Run(t *testing.T, newDatabase Constructor) {
 		"deleting a document leaves the others":   testDeleteDocuments,
 		"concurrent writes all succeed":           testConcurrentWrites,
 		"an empty database answers without error": testEmpty,
+		"a value is replaced":                     testState,
+		"a change of findings leaves the rest":    testFindings,
+		"a history outlasts its report":           testHistories,
+		"events leave the outbox in order":        testAnnouncements,
 	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) { test(t, newDatabase(t)) })
