@@ -137,6 +137,8 @@ func handle(ctx context.Context, data []byte) error {
 		return handleScanEvent(event)
 	case messages.ImageScanned, messages.ImageFailed, messages.ImageEntered, messages.ImageLeft:
 		return handleImageEvent(ctx, event)
+	case messages.VulnerabilityFound, messages.VulnerabilityResolved:
+		return handleVulnerabilityEvent(event)
 	default:
 		return nil // A later release may add event types.
 	}
@@ -166,5 +168,15 @@ func handleImageEvent(ctx context.Context, event messages.Event[json.RawMessage]
 		return fmt.Errorf("%s %s: %w", event.Type, image.Location, err)
 	}
 	fmt.Println(event.Type, event.Subject, image.Refs, saved)
+	return nil
+}
+
+func handleVulnerabilityEvent(event messages.Event[json.RawMessage]) error {
+	var data messages.VulnerabilityData
+	if err := json.Unmarshal(event.Data, &data); err != nil {
+		return fmt.Errorf("%s: %w", event.Type, err)
+	}
+	// The advisory's name and the owners come from outside, so they are quoted.
+	fmt.Printf("%s %q %s %q\n", event.Type, event.Subject, cmp.Or(data.Reason, data.Severity), data.Owners)
 	return nil
 }

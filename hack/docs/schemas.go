@@ -24,6 +24,8 @@ var events = []struct {
 	{messages.ImageFailed, messages.ImageData{}, []string{"reason", "message"}},
 	{messages.ImageEntered, messages.ImageData{}, nil},
 	{messages.ImageLeft, messages.ImageData{}, nil},
+	{messages.VulnerabilityFound, messages.VulnerabilityData{}, []string{"images"}},
+	{messages.VulnerabilityResolved, messages.VulnerabilityData{}, []string{"reason"}},
 }
 
 func writeSchemas(out string) error {

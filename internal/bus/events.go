@@ -41,11 +41,7 @@ func (b *Bus) publishEvent(ctx context.Context, event Event) error {
 	if err != nil {
 		return err
 	}
-	msg := &nats.Msg{
-		Subject: event.Type.Subject(b.opts.Prefix, event.Scan.Namespace, event.Scan.Name),
-		Header:  nats.Header{"Content-Type": {"application/cloudevents+json"}, jetstream.MsgIDHeader: {event.ID}},
-		Data:    data,
-	}
+	msg := newEventMessage(event.Type.Subject(b.opts.Prefix, event.Scan.Namespace, event.Scan.Name), event.ID, data)
 
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
@@ -55,4 +51,9 @@ func (b *Bus) publishEvent(ctx context.Context, event Event) error {
 		b.rebuildView(fmt.Errorf("the event stream did not answer: %w", err))
 	}
 	return err
+}
+
+func newEventMessage(subject, id string, body []byte) *nats.Msg {
+	header := nats.Header{"Content-Type": {"application/cloudevents+json"}, jetstream.MsgIDHeader: {id}}
+	return &nats.Msg{Subject: subject, Header: header, Data: body}
 }

@@ -49,9 +49,9 @@ type Event[Data any] struct {
 	// /stocktake/<cluster>.
 	Source string    `json:"source"`
 	Type   EventType `json:"type"`
-	// The scan, as <namespace>/<name>.
+	// The scan, as <namespace>/<name>, or for a vulnerability <namespace>/<advisory>.
 	Subject string `json:"subject"`
-	// When the event was published.
+	// When the event was published, or for a vulnerability when it was found or resolved.
 	Time time.Time `json:"time"`
 	// Always application/json.
 	DataContentType string `json:"datacontenttype"`
@@ -64,7 +64,7 @@ type ScanEvent = Event[ScanData]
 // ImageEvent reports on one image in one scan.
 type ImageEvent = Event[ImageData]
 
-// Origin is in the data of every event.
+// Origin is in the data of every ScanEvent and ImageEvent.
 type Origin struct {
 	// The chart's clusterName value.
 	Cluster string  `json:"cluster"`

@@ -35,6 +35,7 @@ func TestEachNATSUserMayUseOnlyItsOwnSubjects(t *testing.T) {
 		{use: publishTo, subject: "stocktake.state.v1.fire.x", allowed: []string{"scheduler"}},
 		{use: publishTo, subject: "stocktake.state.v1.job.x", allowed: []string{"dispatcher"}},
 		{use: publishTo, subject: "stocktake.events.x", allowed: []string{"aggregator"}},
+		{use: publishTo, subject: "stocktake.events.vulnerability.x.x.x", allowed: []string{"aggregator", "catalog"}},
 		{use: publishTo, subject: "$JS.API.CONSUMER.INFO.STOCKTAKE_STATE.x", allowed: rig.Names},
 		{use: publishTo, subject: "$JS.API.CONSUMER.INFO.STOCKTAKE_EVENTS.x", allowed: []string{"subscriber"}},
 		{use: publishTo, subject: "$JS.API.STREAM.MSG.GET.STOCKTAKE_STATE"},

@@ -8,8 +8,11 @@ import (
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
 )
 
+// Catalog is the catalog's user.
+const Catalog = "catalog"
+
 // All lists the users that every release has. A service's user has the name of the service.
-var All = []string{"watcher", "scheduler", "dispatcher", "aggregator", natsauth.SubscriberUser}
+var All = []string{"watcher", "scheduler", "dispatcher", "aggregator", Catalog, natsauth.SubscriberUser}
 
 // perScanKinds are the kinds of state message that have a single producer.
 var perScanKinds = []statemsg.Kind{
@@ -28,8 +31,18 @@ func PermissionsOf(prefix, user string) natsauth.Permissions {
 		return subscriberPermissions(prefix)
 	case natsauth.BinderUser:
 		return natsauth.BinderPermissions(prefix)
+	case Catalog:
+		return catalogPermissions(prefix)
 	default:
 		return servicePermissions(prefix, user)
+	}
+}
+
+// catalogPermissions allow publishing the vulnerability events, and reading nothing but their acknowledgements.
+func catalogPermissions(prefix string) natsauth.Permissions {
+	return natsauth.Permissions{
+		Publish:   []string{messages.AnyVulnerabilityEvent.Subject(prefix, "*", "*")},
+		Subscribe: []string{natsauth.Inbox(prefix, Catalog) + ".>"},
 	}
 }
 

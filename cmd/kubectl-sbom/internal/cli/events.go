@@ -36,11 +36,11 @@ func (a *app) newEventsCommand() *cobra.Command {
 	var opts eventsOptions
 	command := &cobra.Command{
 		Use:   "events [SCAN]",
-		Short: "Print the public events of scans, in all namespaces unless -n is given",
-		Long: `Print the public events of scans.
+		Short: "Print the public events, in all namespaces unless -n is given",
+		Long: `Print the public events of scans and vulnerabilities.
 
--n selects the events of that namespace's scans, and the events of any scan about images that its workloads use.
-With SCAN, -n is the namespace of that scan.`,
+-n selects the events of that namespace's scans and vulnerabilities, and the events of any scan about images that its
+workloads use. With SCAN, -n is the namespace of that scan, and there are no events of vulnerabilities.`,
 		Example: `  kubectl sbom events --follow
   kubectl sbom events prod --since 24h -o json`,
 		Args:              cobra.MaximumNArgs(1),
@@ -157,13 +157,14 @@ func (a *app) reportReconnects(conn *nats.Conn) {
 	conn.SetReconnectHandler(func(*nats.Conn) { a.notef("Connected to NATS again.") })
 }
 
-// concernsNamespace reports whether an event comes from a scan in the namespace, or is about an image used there.
+// concernsNamespace reports whether an event is about a scan or a vulnerability in the namespace, or an image used
+// there.
 func concernsNamespace(data []byte, namespace string) bool {
 	var event messages.ImageEvent
 	if json.Unmarshal(data, &event) != nil {
 		return true // printEvent reports the error
 	}
-	return event.Data.Scan.Namespace == namespace ||
+	return event.Data.Scan.Namespace == namespace || strings.HasPrefix(event.Subject, namespace+"/") ||
 		slices.Contains(event.Data.Namespaces, namespace) ||
 		slices.ContainsFunc(event.Data.Workloads, func(w messages.Workload) bool { return w.Namespace == namespace })
 }
@@ -176,30 +177,9 @@ func (a *app) printEvent(data []byte) error {
 		return a.printJSON(append(data, '\n'))
 	}
 
-	// The event is decoded as both types. The fields that only the other type has stay empty, and are not printed.
-	var (
-		scanEvent  messages.ScanEvent
-		imageEvent messages.ImageEvent
-	)
-	if err := errors.Join(json.Unmarshal(data, &scanEvent), json.Unmarshal(data, &imageEvent)); err != nil {
+	line, err := eventLine(data, a.format == formatWide)
+	if err != nil {
 		return fmt.Errorf("reading an event: %w", err)
 	}
-
-	details := []string{cmp.Or(scanEvent.Data.Result, scanEvent.Data.Cause)}
-	details = append(details, imageEvent.Data.Refs...)
-	if counts := scanEvent.Data.Images; counts != nil {
-		details = append(details, fmt.Sprintf("(%d of %d scanned)", counts.Scanned, counts.Total))
-	}
-	details = append(details, imageEvent.Data.Reason)
-	if a.format == formatWide {
-		details = append(details, imageEvent.Data.Location, imageEvent.Data.Message)
-	}
-
-	return a.printLine(fmt.Sprintf("%s  %-14s  %s  run %d  %s",
-		scanEvent.Time.Local().Format(time.RFC3339),
-		scanEvent.Type,
-		scanEvent.Subject,
-		scanEvent.Data.Run,
-		collapseSpaces(strings.Join(details, " ")),
-	))
+	return a.printLine(line)
 }
