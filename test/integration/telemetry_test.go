@@ -44,6 +44,9 @@ func TestTheMetricsThatTheAlertsAndTheDashboardReadExist(t *testing.T) {
 		names = append(names, metricName.FindAllString(string(text), -1)...)
 	}
 
+	// These exist only once there is a vulnerability database. The catalog's package announce checks their names.
+	names = slices.DeleteFunc(names, regexp.MustCompile(`^stocktake_(vulnerabilit|sboms_unmatched)`).MatchString)
+
 	testenv.Eventually(t, func() error {
 		var metrics harness.Metrics
 		for _, service := range cluster.Services {

@@ -84,3 +84,39 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning}
             exp_annotations: {summary: The injector fails to renew or revoke leases. Its log says why.}
+  - interval: 1m
+    input_series:
+      # The catalog restarts at 20m, and the vulnerabilities are fixed at 40m.
+      - {series: 'stocktake_vulnerabilities_known_exploited{workload_namespace="shop",pod="a"}', values: 0x9 2x9 stale}
+      - {series: 'stocktake_vulnerabilities_known_exploited{workload_namespace="shop",pod="b"}', values: _x23 2x16 0x30}
+      - {series: 'stocktake_vulnerabilities_known_exploited{workload_namespace="clean"}', values: 0x90}
+      - {series: 'stocktake_vulnerability_database{namespace="ages",state="current"}', values: 1x9 0x80}
+      - {series: 'stocktake_vulnerability_database{namespace="ages",state="stale"}', values: 0x9 1x80}
+      - {series: 'stocktake_vulnerability_database{namespace="air-gap",state="missing"}', values: 1x90}
+      - {series: 'stocktake_vulnerability_database{namespace="healthy",state="current"}', values: 1x90}
+      - {series: 'stocktake_vulnerability_database{namespace="healthy",state="stale"}', values: 0x90}
+      - {series: 'stocktake_vulnerability_database{namespace="no-matcher",state="off"}', values: 1x90}
+      - {series: 'stocktake_sboms_unmatched{namespace="stuck"}', values: 3x90}
+      - {series: 'stocktake_sboms_unmatched{namespace="healthy"}', values: 5000x10 0x80}
+    alert_rule_test:
+      - {eval_time: 9m, alertname: StocktakeKnownExploitedVulnerability}
+      - {eval_time: 55m, alertname: StocktakeKnownExploitedVulnerability}
+      - {eval_time: 50m, alertname: StocktakeVulnerabilityDatabaseNotCurrent}
+      - {eval_time: 50m, alertname: StocktakeMatchingStuck}
+      - eval_time: 22m
+        alertname: StocktakeKnownExploitedVulnerability
+        exp_alerts:
+          - exp_labels: {severity: critical, workload_namespace: shop}
+            exp_annotations: {summary: "2 known exploited vulnerabilities affect shop. Run kubectl sbom vulns --kev -n shop."}
+      - eval_time: 80m
+        alertname: StocktakeVulnerabilityDatabaseNotCurrent
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: ages, state: stale}
+            exp_annotations: {summary: "The vulnerability database is in the state stale, so no advisory can be ruled out. Run kubectl sbom db status."}
+          - exp_labels: {severity: warning, namespace: air-gap, state: missing}
+            exp_annotations: {summary: "The vulnerability database is in the state missing, so no advisory can be ruled out. Run kubectl sbom db status."}
+      - eval_time: 80m
+        alertname: StocktakeMatchingStuck
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: stuck}
+            exp_annotations: {summary: "3 SBOMs are waiting for the matcher, which has not caught up for an hour."}

@@ -25,3 +25,20 @@
       for: 15m
       labels: {severity: warning}
       annotations: {summary: "{{ $value }} images are due, and no Job has started for an hour."}
+    - alert: StocktakeKnownExploitedVulnerability
+      expr: max by (workload_namespace) (stocktake_vulnerabilities_known_exploited) > 0
+      for: 5m
+      # It outlasts a restart of the catalog.
+      keep_firing_for: 10m
+      labels: {severity: critical}
+      annotations: {summary: "{{ $value }} known exploited vulnerabilities affect {{ $labels.workload_namespace }}. Run kubectl sbom vulns --kev -n {{ $labels.workload_namespace }}."}
+    - alert: StocktakeVulnerabilityDatabaseNotCurrent
+      expr: max by (namespace, state) (stocktake_vulnerability_database{state=~"missing|stale|sample"}) == 1
+      for: 1h
+      labels: {severity: warning}
+      annotations: {summary: "The vulnerability database is in the state {{ $labels.state }}, so no advisory can be ruled out. Run kubectl sbom db status."}
+    - alert: StocktakeMatchingStuck
+      expr: max by (namespace) (stocktake_sboms_unmatched) > 0
+      for: 1h
+      labels: {severity: warning}
+      annotations: {summary: "{{ $value }} SBOMs are waiting for the matcher, which has not caught up for an hour."}
