@@ -18,6 +18,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/service"
+	"github.com/stocktake-k8s/stocktake/services/watcher/internal/informers"
 	"github.com/stocktake-k8s/stocktake/services/watcher/internal/managed"
 	"github.com/stocktake-k8s/stocktake/services/watcher/internal/watch"
 )
@@ -51,6 +52,8 @@ func addFlags(flags *pflag.FlagSet, settings *watch.Settings, objects *managed.S
 		"how long an image stays published after its last pod has gone, so that the aggregator sees it")
 	flags.Var(app.JSON(&settings.WorkloadMappings), "workload-mappings",
 		"where custom kinds keep their containers, as in the chart's workloadMappings")
+	flags.StringSliceVar((*[]string)(&settings.OwnerKeys), "owner-keys", informers.DefaultOwnerKeys,
+		"the labels and annotations that name a workload's or a namespace's owner, in order of precedence")
 	flags.Var(app.JSON(&settings.Tenancy), "tenancy",
 		"tenancy settings as JSON: enabled, and the fallbackSecrets and identityAccount that a ScanGrant can allow")
 	flags.Var(app.JSON(&objects.DefaultScan), "default-scan",

@@ -40,13 +40,14 @@ func TestARenderedNamespacedInstallWorksAndDoesNotDrift(t *testing.T) {
 	testenv.Check(t, cluster.Start(harness.ReleaseNamespace))
 	testenv.Check(t, cluster.ControlPlane.AwaitCRDs())
 
-	cluster.runImages(t, watched, "reg.test/app:1")
+	pod := cluster.runImages(t, watched, "reg.test/app:1")
 	scan := harness.NewScan(watched)
 	outside := harness.NewScan(watched)
 	outside.Name = "outside"
 	outside.Spec.Target.Namespaces = []string{unwatched}
 	cluster.Add(t, scan, outside)
 	cluster.Await(t, scan, harness.Completed(1, 1))
+	cluster.expectNamespaceGivesOwner(t, scan, pod)
 	cluster.AwaitMessage(t, outside, kusari.ReasonRBACInsufficient, unwatched, "watchNamespaces")
 	cluster.expectNoClusterRBAC(t)
 	byDefault := harness.Named(kusari.GroupVersion.String(), kusari.NamespaceScanKind, "stocktake", "stocktake-default")

@@ -6,8 +6,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// Templates returns the object's pod templates, reduced to the fields that determine which images its pods run and
-// how they are pulled. It reads those fields one by one, because a custom kind may use other types for the rest.
+// Templates returns the object's pod templates, reduced to their labels, their annotations, and the fields that
+// determine which images its pods run and how they are pulled. It reads those fields one by one, because a custom kind
+// may use other types for the rest.
 func (k *Kind) Templates(object map[string]any) []corev1.PodTemplateSpec {
 	var templates []corev1.PodTemplateSpec
 	for _, path := range k.Paths {
@@ -23,10 +24,11 @@ func templateAround(containers Match) corev1.PodTemplateSpec {
 	spec := containers.ancestor(1)
 	template := containers.ancestor(2)
 	labels, _, _ := unstructured.NestedStringMap(template, "metadata", "labels")
+	annotations, _, _ := unstructured.NestedStringMap(template, "metadata", "annotations")
 	nodeSelector, _, _ := unstructured.NestedStringMap(spec, "nodeSelector")
 
 	return corev1.PodTemplateSpec{
-		ObjectMeta: metav1.ObjectMeta{Labels: labels},
+		ObjectMeta: metav1.ObjectMeta{Labels: labels, Annotations: annotations},
 		Spec: corev1.PodSpec{
 			NodeSelector:       nodeSelector,
 			ServiceAccountName: stringField(spec, "serviceAccountName"),

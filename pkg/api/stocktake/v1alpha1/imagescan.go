@@ -111,11 +111,11 @@ type Pull struct {
 type Workload struct {
 	// The workload's namespace.
 	Namespace string `json:"namespace"`
-	// The workload's kind, such as `Deployment`. It is `Pod` for a pod with no owner.
+	// The workload's kind, such as `Deployment`. It is `Pod` for a pod with no controller.
 	Kind string `json:"kind"`
 	// The workload's name.
 	Name string `json:"name"`
-	// Who is responsible for it, from its labels or annotations, or else from its namespace's.
+	// Who is responsible for it, from its labels or annotations, its pod template's, or its namespace's.
 	Owner string `json:"owner,omitempty"`
 	// The containers that use the image, sorted, up to 16. An image volume is `volume/NAME`.
 	Containers []string `json:"containers,omitempty"`

@@ -113,6 +113,7 @@ func equalWorkloads(a, b stocktake.Workload) bool {
 	return a.Namespace == b.Namespace &&
 		a.Kind == b.Kind &&
 		a.Name == b.Name &&
+		a.Owner == b.Owner &&
 		slices.Equal(a.Containers, b.Containers) &&
 		slices.Equal(a.Refs, b.Refs) &&
 		ptr.Equal(a.Running, b.Running)

@@ -17,7 +17,7 @@ import (
 
 // clients holds an API client for each way in which an informer reads objects.
 type clients struct {
-	pods     corev1client.PodsGetter
+	core     corev1client.CoreV1Interface
 	metadata metadata.Interface
 	dynamic  dynamic.Interface
 }
@@ -25,7 +25,7 @@ type clients struct {
 func newClients(config *rest.Config) (clients, error) {
 	protobufConfig := rest.CopyConfig(config)
 	protobufConfig.ContentType = runtime.ContentTypeProtobuf
-	podClient, err := corev1client.NewForConfig(protobufConfig)
+	coreClient, err := corev1client.NewForConfig(protobufConfig)
 	if err != nil {
 		return clients{}, err
 	}
@@ -37,15 +37,15 @@ func newClients(config *rest.Config) (clients, error) {
 	if err != nil {
 		return clients{}, err
 	}
-	return clients{pods: podClient, metadata: metadataClient, dynamic: dynamicClient}, nil
+	return clients{core: coreClient, metadata: metadataClient, dynamic: dynamicClient}, nil
 }
 
 // start chooses the client and the transform for a key, and runs the informer until ctx ends.
-func (i *informer) start(ctx context.Context, clients clients, key Key) {
+func (i *informer) start(ctx context.Context, clients clients, key Key, ownerKeys OwnerKeys) {
 	switch {
 	case key.Templates != nil:
 		i.transform = func(item any) *Object {
-			return fromWorkload(key.Templates, item.(*unstructured.Unstructured))
+			return fromWorkload(key.Templates, item.(*unstructured.Unstructured), ownerKeys)
 		}
 		client := clients.dynamic.Resource(key.Resource).Namespace(key.Namespace)
 		go i.run(ctx, newListWatch(client), &unstructured.Unstructured{})
@@ -53,14 +53,18 @@ func (i *informer) start(ctx context.Context, clients clients, key Key) {
 	case key.Resource == Pods:
 		i.transform = func(item any) *Object {
 			pod := item.(*corev1.Pod)
-			return fromPod(pod, i.state().Get(pod.Namespace, pod.Name))
+			return fromPod(pod, i.state().Get(pod.Namespace, pod.Name), ownerKeys)
 		}
 		i.deletedPods = newIndexer(keyByAddress)
-		go i.run(ctx, newListWatch(clients.pods.Pods(key.Namespace)), &corev1.Pod{})
+		go i.run(ctx, newListWatch(clients.core.Pods(key.Namespace)), &corev1.Pod{})
+
+	case key.Resource == Namespaces && key.Namespace != metav1.NamespaceAll:
+		i.transform = func(item any) *Object { return fromMeta(item.(metav1.Object), ownerKeys) }
+		go i.run(ctx, newListWatch(oneNamespace{client: clients.core, name: key.Namespace}), &corev1.Namespace{})
 
 	default:
 		i.transform = func(item any) *Object {
-			object := fromMeta(item.(metav1.Object))
+			object := fromMeta(item.(metav1.Object), ownerKeys)
 			if key.Resource == ReplicaSets {
 				object.Kind = "ReplicaSet"
 			}

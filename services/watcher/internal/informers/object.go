@@ -23,7 +23,10 @@ type Object struct {
 	Kind string
 	// Owner is the object's controller. It is zero if there is none.
 	Owner Owner
-	Node  string
+	// DeclaredOwner is who is responsible for the object, according to its labels and annotations or else to those of
+	// its pod templates. The annotations themselves are not kept.
+	DeclaredOwner string
+	Node          string
 	// EndedAt is when a pod succeeded, failed or was deleted. It is zero until then.
 	EndedAt time.Time
 	// Started is true for a pod in which a container has started.
@@ -68,6 +71,7 @@ func (c Container) equalForScope(other Container) bool {
 // equalForScope reports whether two versions of an object agree in every field that affects a scan's scope.
 func (o *Object) equalForScope(other *Object) bool {
 	return o.Owner == other.Owner &&
+		o.DeclaredOwner == other.DeclaredOwner &&
 		o.Node == other.Node &&
 		o.EndedAt.Equal(other.EndedAt) &&
 		o.Started == other.Started &&
@@ -79,7 +83,7 @@ func (o *Object) equalForScope(other *Object) bool {
 		slices.Equal(o.ServiceAccounts, other.ServiceAccounts)
 }
 
-func fromMeta(meta metav1.Object) *Object {
+func fromMeta(meta metav1.Object, ownerKeys OwnerKeys) *Object {
 	object := &Object{ObjectMeta: metav1.ObjectMeta{
 		Name:              meta.GetName(),
 		Namespace:         intern(meta.GetNamespace()),
@@ -87,6 +91,7 @@ func fromMeta(meta metav1.Object) *Object {
 		CreationTimestamp: meta.GetCreationTimestamp(),
 		Labels:            meta.GetLabels(),
 	}}
+	object.DeclaredOwner = ownerKeys.ownerOf(meta)
 	if owner := metav1.GetControllerOfNoCopy(meta); owner != nil {
 		object.Owner = Owner{APIVersion: intern(owner.APIVersion), Kind: intern(owner.Kind), Name: intern(owner.Name)}
 	}

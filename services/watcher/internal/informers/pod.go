@@ -16,12 +16,12 @@ var pullFailureReasons = []string{
 }
 
 // fromPod reduces a pod to its images. previous is the pod's last Object, or nil.
-func fromPod(pod *corev1.Pod, previous *Object) *Object {
+func fromPod(pod *corev1.Pod, previous *Object, ownerKeys OwnerKeys) *Object {
 	spec := &pod.Spec
 	statuses := slices.Concat(
 		pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses, pod.Status.EphemeralContainerStatuses)
 
-	object := fromMeta(pod)
+	object := fromMeta(pod, ownerKeys)
 	object.Kind = "Pod"
 	object.Node = intern(spec.NodeName)
 	object.EndedAt = podEndTime(pod, statuses)

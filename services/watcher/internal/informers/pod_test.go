@@ -49,7 +49,7 @@ func TestAnEditedImageNeverGetsTheOldContainersDigest(t *testing.T) {
 		object = fromPod(&corev1.Pod{
 			Spec:   corev1.PodSpec{Containers: []corev1.Container{{Image: step.image}}},
 			Status: corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{step.status}},
-		}, object)
+		}, object, nil)
 
 		ignoreWait := cmpopts.IgnoreFields(Container{}, "WaitingSince")
 		if diff := cmp.Diff(step.want, object.Containers, ignoreUnexported, ignoreWait); diff != "" {
@@ -70,7 +70,7 @@ func TestAPodKeepsEveryContainerAndItsPullSettings(t *testing.T) {
 			InitContainerStatuses: []corev1.ContainerStatus{{Name: "init", ImageID: "A"}},
 			ContainerStatuses:     []corev1.ContainerStatus{{Name: "main", ImageID: "B"}},
 		},
-	}, nil)
+	}, nil, nil)
 
 	want := &Object{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "prod"},

@@ -32,7 +32,7 @@ var (
 // Key identifies an informer.
 type Key struct {
 	Resource schema.GroupVersionResource
-	// Namespace is empty for all namespaces.
+	// Namespace is empty for all namespaces. For Namespaces, it names the only object to read.
 	Namespace string
 	// Templates says where the resource's pod templates are. If it is nil, the informer reads only metadata,
 	// unless the resource is Pods.
@@ -42,7 +42,8 @@ type Key struct {
 // Pool shares informers between scans, and stops an informer when its last scan unsubscribes. A Pool is also
 // a controller's event source: it queues a scan when one of the scan's informers sees a change.
 type Pool struct {
-	clients clients
+	clients   clients
+	ownerKeys OwnerKeys
 
 	mu sync.Mutex
 	// ctx and queue are the controller's, from Start.
@@ -61,13 +62,14 @@ type sharedInformer struct {
 }
 
 // NewPool returns a pool with no informers.
-func NewPool(config *rest.Config) (*Pool, error) {
+func NewPool(config *rest.Config, ownerKeys OwnerKeys) (*Pool, error) {
 	clients, err := newClients(config)
 	if err != nil {
 		return nil, err
 	}
 	return &Pool{
 		clients:          clients,
+		ownerKeys:        ownerKeys,
 		running:          map[Key]*sharedInformer{},
 		subscriptions:    map[types.UID][]Key{},
 		namespaceFilters: map[types.UID][]string{},
@@ -155,7 +157,7 @@ func (p *Pool) startInformer(key Key) *sharedInformer {
 	ctx, stop := context.WithCancel(p.ctx)
 	shared := &sharedInformer{stop: stop, subscribers: map[types.UID]struct{}{}}
 	shared.onChange = func(namespace string) { p.queueSubscribers(shared, namespace) }
-	shared.start(ctx, p.clients, key)
+	shared.start(ctx, p.clients, key, p.ownerKeys)
 	return shared
 }
 

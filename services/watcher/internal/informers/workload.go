@@ -1,6 +1,7 @@
 package informers
 
 import (
+	"cmp"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -10,8 +11,8 @@ import (
 )
 
 // fromWorkload reduces a workload to the images in its pod templates.
-func fromWorkload(kind *podspec.Kind, workload *unstructured.Unstructured) *Object {
-	object := fromMeta(workload)
+func fromWorkload(kind *podspec.Kind, workload *unstructured.Unstructured, ownerKeys OwnerKeys) *Object {
+	object := fromMeta(workload, ownerKeys)
 	object.Kind = intern(workload.GetKind())
 
 	replicas, hasReplicas, _ := unstructured.NestedInt64(workload.Object, "spec", "replicas")
@@ -26,9 +27,15 @@ func fromWorkload(kind *podspec.Kind, workload *unstructured.Unstructured) *Obje
 	object.Idle = kind.Resource == CronJobs || suspended || paused || scaledToZero
 	object.Finished = kind.Resource == Jobs && isJobFinished(workload)
 
+	if kind.Resource == CronJobs {
+		jobTemplate, _, _ := unstructured.NestedFieldNoCopy(workload.Object, "spec", "jobTemplate")
+		fields, _ := jobTemplate.(map[string]any)
+		object.DeclaredOwner = cmp.Or(object.DeclaredOwner, ownerKeys.ownerOf(&unstructured.Unstructured{Object: fields}))
+	}
 	for _, template := range kind.Templates(workload.Object) {
 		spec := &template.Spec
 		object.Labels = labels.Merge(template.Labels, object.Labels)
+		object.DeclaredOwner = cmp.Or(object.DeclaredOwner, ownerKeys.ownerOf(&template))
 		object.addCredentials(spec)
 		for _, container := range slices.Concat(spec.InitContainers, spec.Containers) {
 			object.Containers = append(object.Containers, newContainer(spec, &container))

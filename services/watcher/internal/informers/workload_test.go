@@ -32,7 +32,7 @@ func parseWorkload(t *testing.T, kind, manifest string) *Object {
 	testenv.Check(t, yaml.Unmarshal([]byte(manifest), &workload.Object))
 	workload.SetKind(kind)
 	workload.SetNamespace("prod")
-	return fromWorkload(testenv.Must(known.Find(kind))(t), &workload)
+	return fromWorkload(testenv.Must(known.Find(kind))(t), &workload, DefaultOwnerKeys)
 }
 
 func TestEachKindsPodTemplateIsRead(t *testing.T) {

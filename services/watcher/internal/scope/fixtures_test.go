@@ -43,8 +43,18 @@ func (c fakeCluster) Objects() []*informers.Object {
 }
 
 func (c fakeCluster) OtherWorkloads() []*informers.Object {
-	isPodOrNode := func(o *informers.Object) bool { return o.Kind == "Pod" || o.Kind == "Node" }
-	return slices.DeleteFunc(slices.Clone(c), isPodOrNode)
+	return slices.DeleteFunc(slices.Clone(c), func(o *informers.Object) bool {
+		return o.Kind == "Pod" || o.Kind == "Node" || o.Kind == "Namespace"
+	})
+}
+
+func (c fakeCluster) Namespace(name string) *informers.Object {
+	for _, object := range c {
+		if object.Kind == "Namespace" && object.Name == name {
+			return object
+		}
+	}
+	return nil
 }
 
 func (c fakeCluster) Nodes() []*informers.Object {

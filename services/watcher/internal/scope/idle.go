@@ -22,6 +22,7 @@ func (r *resolver) addIdleWorkloads() (idle []stocktake.WorkloadImage) {
 		if object.Kind == "Job" || object.Kind == "ReplicaSet" {
 			workload = topOwner(r.cluster, object)
 		}
+		r.owners.note(object, workload)
 		if ownerHasTemplate(object, withTemplates.Has(workload)) {
 			continue
 		}

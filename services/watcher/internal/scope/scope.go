@@ -50,6 +50,8 @@ type Cluster interface {
 	OtherWorkloads() []*informers.Object
 	// Owner returns the object that an owner reference names, or nil if the object is not known.
 	Owner(namespace string, owner informers.Owner) *informers.Object
+	// Namespace returns nil if the Namespace object is not known.
+	Namespace(name string) *informers.Object
 	// Platform returns a node's platform, or "" if it is not known.
 	Platform(node string) string
 	// Nodes returns the nodes, or none if they cannot be read.
@@ -90,13 +92,16 @@ func Resolve(settings Settings, target scanspec.Target, cluster Cluster, scanCre
 		withPods:     sets.New[workloadKey](),
 		lastPodAt:    map[workloadKey]time.Time{},
 		runningRefs:  sets.New[string](),
+		owners:       newOwners(cluster),
 	}
 	if target.EveryKind() {
 		r.nodesPlatform = sharedPlatform(cluster.Nodes())
 	}
 	for _, object := range cluster.Objects() {
+		workload := topOwner(cluster, object)
+		r.owners.note(object, workload)
 		if r.selectsObject(object) {
-			r.addObject(object)
+			r.addObject(object, workload)
 		}
 	}
 	return r.result()
@@ -123,6 +128,7 @@ type resolver struct {
 	runningRefs sets.Set[string]
 	// nodesPlatform is the platform of an idle workload's template that selects none. It may be empty.
 	nodesPlatform string
+	owners        owners
 }
 
 func (r *resolver) selectsObject(object *informers.Object) bool {
@@ -145,9 +151,8 @@ func isPlaceholder(container *informers.Container) bool {
 	return container.ImageID == "" && (container.Image == "" || container.Image == "auto")
 }
 
-func (r *resolver) addObject(object *informers.Object) {
+func (r *resolver) addObject(object *informers.Object, workload workloadKey) {
 	nodePlatform := r.cluster.Platform(object.Node)
-	workload := topOwner(r.cluster, object)
 	if object.Kind == "Pod" && r.target.EveryKind() {
 		r.notePod(object, workload)
 	}
@@ -217,6 +222,7 @@ func (r *resolver) result() Scope {
 	idle := r.addIdleWorkloads()
 	scope := Scope{NextChange: r.nextChange, idle: idle, ended: r.ended, gracePeriod: r.GracePeriod}
 	scope.Images, scope.overflow = r.current.toImages(r.cluster.ReadsPods(), func(variant) bool { return true })
+	r.owners.fillScope(&scope)
 
 	// A new replica of a ref that is already in scope does not count as unresolved, so scaling up publishes
 	// nothing. If the replica reports another digest, that digest becomes a new image then.

@@ -56,8 +56,8 @@ func newCluster(target scanspec.Target, known podspec.Kinds, clusterWide bool) (
 	if clusterWide {
 		c.keys = append(c.keys, nodesKey)
 	}
-	// Namespaces are read to evaluate a selector, or to warn about a target namespace that does not exist.
-	if target.NamespaceSelector != nil || (clusterWide && len(target.Namespaces) > 0) {
+	// Namespaces are read for their owners, for a selector, and to warn about a target namespace that does not exist.
+	if clusterWide || target.NamespaceSelector != nil {
 		c.keys = append(c.keys, namespacesKey)
 	}
 
@@ -67,6 +67,9 @@ func newCluster(target scanspec.Target, known podspec.Kinds, clusterWide bool) (
 		return c, nil
 	}
 	for _, namespace := range target.Namespaces {
+		if !clusterWide {
+			c.keys = append(c.keys, informers.Key{Resource: informers.Namespaces, Namespace: namespace})
+		}
 		c.addNamespacedKeys(namespace, known)
 	}
 	return c, nil
@@ -174,6 +177,14 @@ func (c *cluster) Owner(namespace string, owner informers.Owner) *informers.Obje
 	}
 	key.Namespace = namespace
 	return c.states[key].Get(namespace, owner.Name)
+}
+
+func (c *cluster) Namespace(name string) *informers.Object {
+	key := namespacesKey
+	if !c.clusterWide {
+		key.Namespace = name
+	}
+	return c.states[key].Get("", name)
 }
 
 func (c *cluster) Platform(nodeName string) string {

@@ -51,7 +51,7 @@ func TestATargetDecidesWhichInformersRun(t *testing.T) {
 			target:      kusari.Target{Namespaces: []string{"a"}},
 			wantScanned: []string{"a/pods"},
 			wantOthers: []string{
-				"a/replicasets", "a/deployments", "a/statefulsets", "a/daemonsets", "a/jobs", "a/cronjobs",
+				"a/namespaces", "a/replicasets", "a/deployments", "a/statefulsets", "a/daemonsets", "a/jobs", "a/cronjobs",
 			},
 		},
 		{

@@ -34,15 +34,17 @@ func (c *cluster) checkInformers() (problem *condition.Problem, loading bool) {
 }
 
 // canIgnoreError reports whether an informer has failed but only adds detail. Without such informers, a
-// workload is named after its nearest owner, an image gets the default platform, and status warns that idle
-// workloads are not known.
+// workload is named after its nearest owner, an image gets the default platform, a namespace gives no owner, and
+// status warns that idle workloads are not known.
 func (c *cluster) canIgnoreError(key informers.Key, state informers.State) bool {
 	neededForSelector := key.Resource == informers.Namespaces && c.target.NamespaceSelector != nil
 	if c.inScope(key) || neededForSelector {
 		return false
 	}
 	// A workload kind can fail for good in other ways too, for example if its CRD is not installed.
-	return state.Forbidden() || (state.Err != nil && key.Templates != nil)
+	// The watch of one namespace uses a deprecated path, which an API server may stop serving.
+	oneNamespace := key.Resource == informers.Namespaces && key != namespacesKey
+	return state.Forbidden() || (state.Err != nil && (key.Templates != nil || oneNamespace))
 }
 
 func (c *cluster) forbiddenProblem(key informers.Key) *condition.Problem {

@@ -34,6 +34,7 @@ var platformPattern = regexp.MustCompile(`^[a-z0-9]+/[a-z0-9]+(/[a-z0-9.]+)?$`)
 type Settings struct {
 	Scope            scope.Settings
 	WorkloadMappings []podspec.Mapping
+	OwnerKeys        informers.OwnerKeys
 	Tenancy          authz.Settings
 }
 
@@ -78,7 +79,10 @@ func newReconciler(svc *service.Service, settings Settings) (*reconciler, error)
 	if err != nil {
 		return nil, fmt.Errorf("--workload-mappings: %w", err)
 	}
-	pool, err := informers.NewPool(svc.Manager.GetConfig())
+	if err := settings.OwnerKeys.Validate(); err != nil {
+		return nil, fmt.Errorf("--owner-keys: %w", err)
+	}
+	pool, err := informers.NewPool(svc.Manager.GetConfig(), settings.OwnerKeys)
 	if err != nil {
 		return nil, err
 	}
