@@ -1,8 +1,11 @@
 package integration
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -75,4 +78,52 @@ func TestAFullQuotaIsNotReportedAsRBACInsufficient(t *testing.T) {
 
 	cluster.Remove(t, quota)
 	cluster.Await(t, scan, harness.Completed(1, 1))
+}
+
+func TestWhoMayUseExceptionsAndTheMatchersSecret(t *testing.T) {
+	t.Parallel()
+	cluster := sharedCluster()
+	own := cluster.Namespace(t)
+	viewer, editor := own+"-view", own+"-edit"
+	// No controller aggregates roles here, so the users are bound to the chart's parts of them.
+	cluster.kubectl(t, "create rolebinding view --clusterrole stocktake-view --user "+viewer+" --namespace "+own)
+	cluster.kubectl(t, "create rolebinding edit --clusterrole stocktake-edit --user "+editor+" --namespace "+own)
+
+	const (
+		release    = harness.ReleaseNamespace
+		account    = "system:serviceaccount:" + release + ":stocktake-"
+		exceptions = "vulnerabilityexceptions.stocktake.dev"
+	)
+	tests := []struct {
+		user, verb, resource, namespace, name string
+		want                                  bool
+	}{
+		{viewer, "list", exceptions, own, "", true},
+		{editor, "create", exceptions, own, "", true},
+		{viewer, "create", exceptions, own, "", false},
+		{editor, "create", exceptions, release, "", false},
+		{editor, "create", "namespacescans.kusari.dev", own, "", false},
+		{account + "catalog", "watch", exceptions, "", "", true},
+		{account + "catalog", "create", exceptions, release, "", false},
+		{account + "matcher", "get", "secrets", release, "stocktake-matcher", true},
+		{account + "matcher", "get", "secrets", release, "stocktake-catalog-upload", false},
+		{account + "matcher", "list", "secrets", release, "", false},
+		{account + "matcher", "create", "leases.coordination.k8s.io", release, "", false},
+	}
+	for _, tt := range tests {
+		resource, group, _ := strings.Cut(tt.resource, ".")
+		testenv.Eventually(t, func() error {
+			review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+				User: tt.user,
+				ResourceAttributes: &authorizationv1.ResourceAttributes{
+					Verb: tt.verb, Group: group, Resource: resource, Namespace: tt.namespace, Name: tt.name,
+				},
+			}}
+			testenv.Check(t, cluster.Create(t.Context(), review))
+			if review.Status.Allowed != tt.want {
+				return fmt.Errorf("%+v: allowed is %t", tt, review.Status.Allowed)
+			}
+			return nil
+		})
+	}
 }

@@ -13,6 +13,10 @@ watcher:
     - {apiGroups: [stocktake.dev], resources: [scangrants], verbs: [list, watch]}
     - {apiGroups: [stocktake.dev], resources: [scangrants/status], verbs: [update]}
     {{- end }}
+    {{- if .Values.watchNamespaces }}
+    # A namespace can name its workloads' owner. In a Role, this reaches only the Role's own namespace.
+    - {apiGroups: [""], resources: [namespaces], verbs: [get, watch]}
+    {{- end }}
     - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
     - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets, replicasets], verbs: [list, watch]}
     - {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [list, watch]}
@@ -61,13 +65,19 @@ catalog:
     - {apiGroups: [kusari.dev], resources: [namespacescans], verbs: [list, watch]}
     # The patch reports an SBOM that is no longer in its output.
     - {apiGroups: [stocktake.dev], resources: [imagescans], verbs: [list, watch, patch]}
-    - {apiGroups: [stocktake.dev], resources: [workloadslices], verbs: [list, watch]}
+    - {apiGroups: [stocktake.dev], resources: [workloadslices, vulnerabilityexceptions], verbs: [list, watch]}
     {{- if has "*" .Values.catalog.secretNamespaces }}
     - {{ include "stocktake.outputRule" . }}
     {{- end }}
   local:
     - {{ include "stocktake.outputRule" . }}
     - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list, watch]}
+{{- end }}
+{{- if include "stocktake.matcher" . }}
+matcher:
+  local:
+    # The dispatcher writes its credentials for the catalog there.
+    - {apiGroups: [""], resources: [secrets], resourceNames: [{{ include "stocktake.name" (list . "matcher") }}], verbs: [get]}
 {{- end }}
 {{- if .Values.store.enabled }}
 store:
@@ -177,7 +187,7 @@ composer:
   resources: [secrets]
   verbs: [get]
   resourceNames:
-    {{- range list "tls" "route" "watcher" "scheduler" "dispatcher" "aggregator" "subscriber" }}
+    {{- range list "tls" "route" "watcher" "scheduler" "dispatcher" "aggregator" "catalog" "subscriber" }}
     - {{ $name }}-{{ . }}
     {{- end }}
     {{- if .Values.binder.enabled }}

@@ -25,17 +25,18 @@ subjects: [{kind: ServiceAccount, name: {{ $account }}, namespace: {{ quote $.Re
 {{- end }}
 
 {{- range $name, $rules := include "stocktake.rules" . | fromYaml }}
+{{- $values := get $.Values $name | default dict }}
 {{- $leases := list (printf "stocktake-%s" $name) }}
-{{- range untilStep 1 (int ((get $.Values $name).shards | default 1)) 1 }}
+{{- range untilStep 1 (int ($values.shards | default 1)) 1 }}
 {{- $leases = append $leases (printf "stocktake-%s-%d" $name .) }}
 {{- end }}
-{{- $election := ternary list (include "stocktake.electionRules" $leases | fromYamlArray) (eq $name "catalog") }}
+{{- $election := ternary list (include "stocktake.electionRules" $leases | fromYamlArray) (has $name (list "catalog" "matcher")) }}
 ---
 apiVersion: v1
 kind: ServiceAccount
 metadata:
   {{- include "stocktake.metadata" (list $ $name) | nindent 2 }}
-  {{- with (get $.Values $name).serviceAccountAnnotations }}
+  {{- with $values.serviceAccountAnnotations }}
   annotations: {{ toJson . }}
   {{- end }}
 {{- include "stocktake.role" (list $ $name "" $.Release.Namespace (concat $election ($rules.local | default list))) }}

@@ -1,6 +1,23 @@
+{{- $view := list }}
+{{- $edit := list }}
+{{- $admin := list }}
+{{- $read := list "get" "list" "watch" }}
+{{- $write := list "create" "update" "patch" "delete" }}
 {{- if .Values.tenancy.enabled }}
-{{- /* Kubernetes adds these to its own roles, each of which includes the one before. */}}
-{{- range $role := list "view" "edit" "admin" }}
+{{- $view = append $view (list "kusari.dev" (list "namespacescans") $read) }}
+{{- $view = append $view (list "stocktake.dev" (list "imagescans" "workloadslices" "scangrants") $read) }}
+{{- $edit = append $edit (list "kusari.dev" (list "namespacescans") $write) }}
+{{- $admin = append $admin (list "stocktake.dev" (list "scangrants") $write) }}
+{{- end }}
+{{- /* Teams own their exceptions even without tenancy, unless the release has to do without ClusterRoles. */}}
+{{- if or .Values.tenancy.enabled (and .Values.catalog.enabled (not .Values.watchNamespaces)) }}
+{{- $view = append $view (list "stocktake.dev" (list "vulnerabilityexceptions") $read) }}
+{{- $edit = append $edit (list "stocktake.dev" (list "vulnerabilityexceptions") $write) }}
+{{- end }}
+
+{{- /* Kubernetes adds these to its own roles: admin includes edit, which includes view. */}}
+{{- range $role, $rules := dict "view" $view "edit" $edit "admin" $admin }}
+{{- if $rules }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -10,13 +27,8 @@ metadata:
     {{- include "stocktake.labels" (list $ "tenancy") | nindent 4 }}
     rbac.authorization.k8s.io/aggregate-to-{{ $role }}: "true"
 rules:
-  {{- if eq $role "view" }}
-  - {apiGroups: [kusari.dev], resources: [namespacescans], verbs: [get, list, watch]}
-  - {apiGroups: [stocktake.dev], resources: [imagescans, workloadslices, scangrants], verbs: [get, list, watch]}
-  {{- else if eq $role "edit" }}
-  - {apiGroups: [kusari.dev], resources: [namespacescans], verbs: [create, update, patch, delete]}
-  {{- else }}
-  - {apiGroups: [stocktake.dev], resources: [scangrants], verbs: [create, update, patch, delete]}
+  {{- range $rules }}
+  - {apiGroups: [{{ first . }}], resources: {{ index . 1 | toJson }}, verbs: {{ last . | toJson }}}
   {{- end }}
 {{- end }}
 {{- end }}
