@@ -50,7 +50,9 @@ func New(reader client.Reader, namespaces []string) *Reader {
 
 // Watch registers an informer for each kind that the Reader reads.
 func (r *Reader) Watch(ctx context.Context, informers cache.Informers) error {
-	kinds := []client.Object{&kusari.NamespaceScan{}, &stocktake.WorkloadSlice{}, &stocktake.ImageScan{}}
+	kinds := []client.Object{
+		&kusari.NamespaceScan{}, &stocktake.WorkloadSlice{}, &stocktake.ImageScan{}, &stocktake.VulnerabilityException{},
+	}
 	if len(r.namespaces) == 0 {
 		kinds = append(kinds, &corev1.Namespace{})
 	}
@@ -111,10 +113,11 @@ func (r *Reader) State(ctx context.Context) (*query.State, error) {
 		scans          kusari.NamespaceScanList
 		workloadSlices stocktake.WorkloadSliceList
 		imageScans     stocktake.ImageScanList
+		exceptions     stocktake.VulnerabilityExceptionList
 	)
 	// The lists are read in the reverse of the order in which the aggregator writes them. Otherwise a write between two
 	// reads could leave the state with a current status, but without the objects that it describes.
-	for _, list := range []client.ObjectList{&scans, &workloadSlices, &imageScans} {
+	for _, list := range []client.ObjectList{&scans, &workloadSlices, &imageScans, &exceptions} {
 		if err := r.cache.List(ctx, list, client.UnsafeDisableDeepCopy); err != nil {
 			return nil, err
 		}
@@ -124,11 +127,15 @@ func (r *Reader) State(ctx context.Context) (*query.State, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &query.State{
+	state := &query.State{
 		Scans:       groupByScan(scans.Items, workloadSlices.Items, imageScans.Items),
 		Namespaces:  namespaces,
 		ClusterWide: len(r.namespaces) == 0,
-	}, nil
+	}
+	for i := range exceptions.Items {
+		state.Exceptions = append(state.Exceptions, &exceptions.Items[i])
+	}
+	return state, nil
 }
 
 func (r *Reader) listNamespaces(ctx context.Context) ([]*corev1.Namespace, error) {
