@@ -1,4 +1,5 @@
-// Package v1alpha1 holds the stocktake.dev/v1alpha1 API: ImageScan, WorkloadSlice, ScanGrant and VulnerabilityException.
+// Package v1alpha1 holds the stocktake.dev/v1alpha1 API: ImageScan, WorkloadSlice, ScanGrant and
+// VulnerabilityException.
 //
 // +kubebuilder:object:generate=true
 // +groupName=stocktake.dev
