@@ -91,7 +91,8 @@ func TestWhichExceptionCoversAFindingInTheNamespaceShop(t *testing.T) {
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
-			found := New(tt.objects, release).Covering(now, "shop", cmp.Or(tt.advisory, log4Shell), catalogapi.Package{}, Image{})
+			advisory := cmp.Or(tt.advisory, log4Shell)
+			found := New(tt.objects, release).Covering(now, "shop", advisory, catalogapi.Package{}, Image{})
 			if got := cmp.Or(found, &object{}).Name; got != tt.want {
 				t.Errorf("got %q, want %q", got, tt.want)
 			}

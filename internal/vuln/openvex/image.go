@@ -117,6 +117,11 @@ func (i image) purl() string {
 	if i.tag != "" {
 		qualifiers["tag"] = i.tag
 	}
-	purl := packageurl.NewPackageURL(packageurl.TypeOCI, "", i.name, i.digest, packageurl.QualifiersFromMap(qualifiers), "")
+	purl := packageurl.PackageURL{
+		Type:       packageurl.TypeOCI,
+		Name:       i.name,
+		Version:    i.digest,
+		Qualifiers: packageurl.QualifiersFromMap(qualifiers),
+	}
 	return purl.String()
 }

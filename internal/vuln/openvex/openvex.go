@@ -26,7 +26,8 @@ func (s Skipped) String() string { return redact.Text(s.What+": "+s.Reason, 1000
 var expiryNote = regexp.MustCompile(`\s*The exception \S+ expires at (\S+)\.$`)
 
 func joinNotes(notes, id string, expiry time.Time) string {
-	return strings.TrimSpace(fmt.Sprintf("%s The exception %s expires at %s.", notes, id, expiry.UTC().Format(time.RFC3339)))
+	note := fmt.Sprintf("The exception %s expires at %s.", id, expiry.UTC().Format(time.RFC3339))
+	return strings.TrimSpace(notes + " " + note)
 }
 
 // splitNotes is the reverse of joinNotes. The expiry is zero if the notes have none.

@@ -45,7 +45,8 @@ func (t target) narrow(part target) target {
 	case part.pkg.Name == "":
 		narrowed.err = fmt.Errorf("the subcomponent %.200q is an image, not a package", part.image.pattern())
 	case t.pkg.Name != "":
-		narrowed.err = fmt.Errorf("an exception cannot select %.200q only inside the package %.200q: make the product an image",
+		narrowed.err = fmt.Errorf(
+			"an exception cannot select %.200q only inside the package %.200q: make the product an image",
 			part.pkg.Name, t.pkg.Name)
 	}
 	return narrowed
