@@ -177,7 +177,7 @@ spec:
                       type: array
                     kind:
                       description: The workload's kind, such as `Deployment`. It is
-                        `Pod` for a pod with no owner.
+                        `Pod` for a pod with no controller.
                       type: string
                     name:
                       description: The workload's name.
@@ -187,7 +187,7 @@ spec:
                       type: string
                     owner:
                       description: Who is responsible for it, from its labels or annotations,
-                        or else from its namespace's.
+                        its pod template's, or its namespace's.
                       type: string
                     refs:
                       description: The refs by which this workload names the image,

@@ -74,7 +74,7 @@ spec:
                       type: string
                     kind:
                       description: The workload's kind, such as `Deployment`. It is
-                        `Pod` for a pod with no owner.
+                        `Pod` for a pod with no controller.
                       type: string
                     name:
                       description: The workload's name.
@@ -84,7 +84,7 @@ spec:
                       type: string
                     owner:
                       description: Who is responsible for it, from its labels or annotations,
-                        or else from its namespace's.
+                        its pod template's, or its namespace's.
                       type: string
                     refs:
                       description: The refs by which this workload names the image,
@@ -120,7 +120,7 @@ spec:
                       type: string
                     kind:
                       description: The workload's kind, such as `Deployment`. It is
-                        `Pod` for a pod with no owner.
+                        `Pod` for a pod with no controller.
                       type: string
                     name:
                       description: The workload's name.
@@ -130,7 +130,7 @@ spec:
                       type: string
                     owner:
                       description: Who is responsible for it, from its labels or annotations,
-                        or else from its namespace's.
+                        its pod template's, or its namespace's.
                       type: string
                     refs:
                       description: The refs by which this workload names the image,
