@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path"
 	"strconv"
 	"strings"
 )
@@ -66,9 +65,17 @@ func readVunnel(name string, data []byte) ([]Record, error) {
 		Schema string
 		Item   json.RawMessage
 	}
-	err := json.Unmarshal(data, &envelope)
-	provider, _, _ := strings.Cut(path.Dir(name), "/")
-	return []Record{input{provider, envelope.Schema, envelope.Item}}, err
+	if err := json.Unmarshal(data, &envelope); err != nil {
+		return nil, err
+	}
+	provider, _, _ := strings.Cut(name, "/")
+	if provider != "epss" {
+		return []Record{input{provider, envelope.Schema, envelope.Item}}, nil
+	}
+	// The builder requires all scores to have the same date.
+	var score EPSS
+	err := json.Unmarshal(envelope.Item, &score)
+	return []Record{score}, err
 }
 
 func readGoRecord(_ string, data []byte) ([]Record, error) {

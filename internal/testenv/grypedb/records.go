@@ -206,7 +206,7 @@ func (k KEV) input() input {
 // EPSS is the probability that a vulnerability is exploited.
 type EPSS struct {
 	CVE   string
-	Score float64
+	Score float64 `json:"epss"`
 }
 
 func (e EPSS) input() input {

@@ -81,7 +81,7 @@ func (d *database) completeFromNVD(advisory *catalogapi.Advisory) error {
 }
 
 func (d *database) metadataOf(reference vulnerability.Reference) (*vulnerability.Metadata, error) {
-	reader := &metadataReader{Reader: d.reader}
+	reader := &metadataReader{store: d.reader}
 	//nolint:staticcheck // Its replacement is the metadata that matchingReader withholds.
 	metadata, err := v6.NewVulnerabilityProvider(reader).VulnerabilityMetadata(reference)
 	return metadata, cmp.Or(err, reader.err)

@@ -5,15 +5,23 @@ import (
 	"database/sql"
 	"errors"
 	"hash/maphash"
+	"runtime"
 	"strings"
 
 	v6 "github.com/anchore/grype/grype/db/v6"
 	"github.com/anchore/grype/grype/vulnerability"
+	"gorm.io/gorm"
 )
+
+// store is what Grype's reader is, and what its provider expects one to be.
+type store interface {
+	v6.Reader
+	GetDB() *gorm.DB
+}
 
 // database is one Grype database, through Grype's reader and, for what that cannot be asked, through SQL.
 type database struct {
-	reader v6.Reader
+	reader store
 	sql    *sql.DB
 	// provider is for matching. Its vulnerabilities have no KEV or EPSS data.
 	provider vulnerability.Provider
@@ -25,27 +33,26 @@ type database struct {
 }
 
 func openDatabase(dir string) (*database, error) {
-	config := v6.Config{DBDirPath: dir}
-	reader, err := v6.NewReader(config)
+	reader, err := v6.NewReader(v6.Config{DBDirPath: dir})
 	if err != nil {
 		return nil, err
 	}
-	d := &database{reader: reader}
-	lowLevel, err := v6.NewLowLevelDB(config.DBFilePath(), false, false, false)
-	if err == nil {
-		d.sql, err = lowLevel.DB()
+	d := &database{reader: reader.(store)}
+	if d.sql, err = d.reader.GetDB().DB(); err != nil {
+		return nil, errors.Join(err, d.close())
 	}
-	if err != nil {
-		return nil, errors.Join(err, reader.Close())
-	}
+	// A new connection has to read the schema again.
+	d.sql.SetMaxIdleConns(runtime.GOMAXPROCS(0) + 1)
 	if err := d.loadNames(); err != nil {
 		return nil, errors.Join(err, d.close())
 	}
-	d.provider = v6.NewVulnerabilityProvider(matchingReader{Reader: reader, names: d})
+	// The reader caches the date of the scores on its first use, without a lock. An error comes again with a finding.
+	_, _ = reader.GetEpss("")
+	d.provider = v6.NewVulnerabilityProvider(matchingReader{store: d.reader, names: d})
 	return d, nil
 }
 
-func (d *database) close() error { return errors.Join(d.reader.Close(), d.sql.Close()) }
+func (d *database) close() error { return d.reader.Close() }
 
 func (d *database) loadNames() error {
 	const (

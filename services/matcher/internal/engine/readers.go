@@ -2,16 +2,18 @@ package engine
 
 import (
 	"cmp"
+	"errors"
 
 	v6 "github.com/anchore/grype/grype/db/v6"
 	"github.com/anchore/grype/grype/vulnerability"
 	"github.com/anchore/syft/syft/cpe"
+	"gorm.io/gorm"
 )
 
 // matchingReader saves most of matching's queries. It answers those about names that the database does not have. It
 // also withholds KEV, EPSS and CWE data, which Grype would read for every advisory before it compares the versions.
 type matchingReader struct {
-	v6.Reader
+	store
 	names *database
 }
 
@@ -29,7 +31,7 @@ func (r matchingReader) GetAffectedPackages(
 	if r.lacks(r.names.packages, p) {
 		return nil, nil
 	}
-	return r.Reader.GetAffectedPackages(p, options)
+	return r.store.GetAffectedPackages(p, options)
 }
 
 func (r matchingReader) GetUnaffectedPackages(
@@ -38,14 +40,14 @@ func (r matchingReader) GetUnaffectedPackages(
 	if r.lacks(r.names.unaffected, p) {
 		return nil, nil
 	}
-	return r.Reader.GetUnaffectedPackages(p, options)
+	return r.store.GetUnaffectedPackages(p, options)
 }
 
 func (r matchingReader) GetAffectedCPEs(c *cpe.Attributes, options *v6.GetCPEOptions) ([]v6.AffectedCPEHandle, error) {
 	if r.lacksProduct(c) {
 		return nil, nil
 	}
-	return r.Reader.GetAffectedCPEs(c, options)
+	return r.store.GetAffectedCPEs(c, options)
 }
 
 func (r matchingReader) GetUnaffectedCPEs(
@@ -54,7 +56,7 @@ func (r matchingReader) GetUnaffectedCPEs(
 	if r.lacksProduct(c) {
 		return nil, nil
 	}
-	return r.Reader.GetUnaffectedCPEs(c, options)
+	return r.store.GetUnaffectedCPEs(c, options)
 }
 
 func (matchingReader) GetKnownExploitedVulnerabilities(string) ([]v6.KnownExploitedVulnerabilityHandle, error) {
@@ -68,18 +70,21 @@ func (matchingReader) GetCWEs(string) ([]v6.CWEHandle, error) { return nil, nil 
 // metadataReader is for describing one advisory. It keeps the first error, which Grype would only log: a finding would
 // then seem not to be exploited.
 type metadataReader struct {
-	v6.Reader
+	store
 	err error
 }
 
 func (r *metadataReader) GetKnownExploitedVulnerabilities(cve string) ([]v6.KnownExploitedVulnerabilityHandle, error) {
-	entries, err := r.Reader.GetKnownExploitedVulnerabilities(cve)
+	entries, err := r.store.GetKnownExploitedVulnerabilities(cve)
 	r.err = cmp.Or(r.err, err)
 	return entries, err
 }
 
 func (r *metadataReader) GetEpss(cve string) ([]v6.EpssHandle, error) {
-	scores, err := r.Reader.GetEpss(cve)
+	scores, err := r.store.GetEpss(cve)
+	if errors.Is(err, gorm.ErrRecordNotFound) {
+		return nil, nil // The database has no scores at all.
+	}
 	r.err = cmp.Or(r.err, err)
 	return scores, err
 }

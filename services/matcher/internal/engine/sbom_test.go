@@ -71,10 +71,10 @@ func TestAnSBOMIsMatchedAndSaysWhatItLacks(t *testing.T) {
 
 func TestTrivysSourcePackagesAreMatched(t *testing.T) {
 	e := open(t, buildDatabase(t, append(grypedb.Unrelated(),
-		grypedb.Debian{ID: "CVE-2030-1", Release: "12", Package: "glibc"})...))
+		grypedb.Debian{ID: "CVE-2030-1", Release: "12", Package: "util-linux"})...))
 	for _, name := range []string{"trivy.cdx.json", "trivy.spdx.json"} {
 		document := testenv.Must(os.Open(filepath.Join(testenv.Root(), "internal", "sbom", "testdata", name)))(t)
-		expect(t, summary(e.Match(t.Context(), document)), []string{"libc6 CVE-2030-1"})
+		expect(t, summary(e.Match(t.Context(), document)), []string{"bsdutils CVE-2030-1"})
 		testenv.Check(t, document.Close())
 	}
 }
