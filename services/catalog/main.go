@@ -9,6 +9,9 @@
 //  4. Package query looks up a search in the index, and joins the matches with the current ImageScans to get their
 //     workloads. It also works out what could not be searched, which determines the verdict.
 //  5. Package web serves the result as JSON (pkg/catalogapi), CSV or HTML, and the plugin prints it.
+//
+// Vulnerabilities take a similar way. Package matchserver hands each indexed SBOM to the matcher, package findings
+// keeps the results, package query joins them with the workloads, and package announce publishes the changes.
 package main
 
 import (
@@ -16,6 +19,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"path/filepath"
 	"time"
 
@@ -50,16 +54,18 @@ type options struct {
 	uploadSecret   string
 	opener         sbomreader.Opener
 	listeners      web.Listeners
+	matching       matchingOptions
 }
 
 func main() {
 	opts := &options{maxSBOMSize: resource.QuantityValue{Quantity: resource.MustParse("256Mi")}}
 	app.Program{
-		Name:    "catalog",
-		Summary: "The catalog stores and indexes SBOMs, and serves searches of them.",
-		Flags:   opts.addFlags,
-		Cache:   clusterstate.CacheOptions,
-		Setup:   opts.setup,
+		Name:     "catalog",
+		Summary:  "The catalog stores and indexes SBOMs, and serves searches of them.",
+		Flags:    opts.addFlags,
+		Validate: opts.matching.validate,
+		Cache:    clusterstate.CacheOptions,
+		Setup:    opts.setup,
 	}.Main()
 }
 
@@ -80,6 +86,7 @@ func (o *options) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.listeners.Exposed, "expose", "",
 		"an `address` that needs a Kubernetes token, and shows only the scans that the token may read")
 	flags.StringVar(&o.listeners.TLSDir, "tls-dir", "", "a `directory` with the tls.crt and tls.key for --expose")
+	o.matching.addFlags(flags)
 }
 
 func (o *options) settings() (ingest.Settings, error) {
@@ -104,15 +111,15 @@ func (o *options) settings() (ingest.Settings, error) {
 
 // openStore opens the data directory. The process ends if the database turns out to be damaged, and the next one
 // rebuilds it.
-func (o *options) openStore(ctx context.Context, a *app.App) (*sbomstore.Store, error) {
+func (o *options) openStore(ctx context.Context, a *app.App) (*sbomstore.Store, *sqlite.DB, error) {
 	db, err := sqlite.Open(ctx, o.dataDir)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	store, err := sbomstore.Open(ctx, db, filepath.Join(o.dataDir, "sboms"), clock.RealClock{})
 	if errors.Is(err, storage.ErrDamaged) {
 		if err := db.Close(); err != nil { // It sets the database aside.
-			return nil, err
+			return nil, nil, err
 		}
 		return o.openStore(ctx, a)
 	}
@@ -122,10 +129,10 @@ func (o *options) openStore(ctx context.Context, a *app.App) (*sbomstore.Store, 
 			a.Manager.GetLogger().Error(err, "Could not close the database")
 		}
 	})
-	return store, errors.Join(err, a.Manager.Add(manager.RunnableFunc(db.Watch)))
+	return store, db, errors.Join(err, a.Manager.Add(manager.RunnableFunc(db.Watch)))
 }
 
-func (o *options) serveUploads(a *app.App, store *sbomstore.Store, maxSBOMSize int64) error {
+func (o *options) serveUploads(a *app.App, store *sbomstore.Store, maxSBOMSize int64, matcher http.Handler) error {
 	if o.uploadAddress == "" {
 		return nil
 	}
@@ -140,6 +147,7 @@ func (o *options) serveUploads(a *app.App, store *sbomstore.Store, maxSBOMSize i
 		Clock:       clock.RealClock{},
 		Log:         a.Manager.GetLogger(),
 		MaxSBOMSize: maxSBOMSize,
+		Matcher:     matcher,
 	}))
 }
 
@@ -148,7 +156,11 @@ func (o *options) setup(ctx context.Context, a *app.App) error {
 	if err != nil {
 		return err
 	}
-	store, err := o.openStore(ctx, a)
+	store, db, err := o.openStore(ctx, a)
+	if err != nil {
+		return fmt.Errorf("--data-dir: %w", err)
+	}
+	routes, err := o.matching.open(a, store, filepath.Join(o.dataDir, "vulndb"))
 	if err != nil {
 		return fmt.Errorf("--data-dir: %w", err)
 	}
@@ -163,17 +175,20 @@ func (o *options) setup(ctx context.Context, a *app.App) error {
 	}
 	cluster := clusterstate.New(a.Manager.GetCache(), namespaces)
 	catalog := &query.Catalog{
-		Cluster:  cluster,
-		Clock:    clock.RealClock{},
-		Index:    store.Index,
-		Ingester: ingester,
-		Store:    store,
+		Cluster:   cluster,
+		Clock:     clock.RealClock{},
+		Index:     store.Index,
+		Ingester:  ingester,
+		Store:     store,
+		Findings:  store.Findings,
+		Namespace: a.Namespace,
 	}
 
 	return errors.Join(
-		o.serveUploads(a, store, settings.MaxSBOMSize),
+		o.serveUploads(a, store, settings.MaxSBOMSize, routes.matcher),
 		ingester.Setup(a),
 		cluster.Watch(ctx, a.Manager.GetCache()),
-		web.Setup(a, catalog, web.Backups{Store: store, Ingester: ingester}, o.listeners),
+		web.Setup(a, catalog, web.Backups{Store: store, Ingester: ingester, Import: routes.importFile}, o.listeners),
+		o.matching.announce(a, catalog, store, db),
 	)
 }

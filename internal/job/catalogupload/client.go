@@ -10,6 +10,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 )
@@ -41,6 +42,14 @@ type RefusedError struct {
 }
 
 func (e *RefusedError) Error() string { return "the catalog refused it: " + e.Message }
+
+// ValidateURL checks the value of a service's --catalog-url.
+func ValidateURL(text string) error {
+	if parsed, err := url.Parse(text); err != nil || parsed.Scheme != "https" || parsed.Host == "" {
+		return fmt.Errorf("--catalog-url is %q: write one such as https://catalog.example:8444", text)
+	}
+	return nil
+}
 
 // Client talks to the catalog. It never uses a proxy. Each error wraps ErrUnavailable, or is a *RefusedError.
 type Client struct {

@@ -17,6 +17,16 @@ type Options struct {
 // Register adds the --nats-* flags.
 func (o *Options) Register(flags *pflag.FlagSet) {
 	flags.StringVar(&o.URL, "nats-url", "nats://127.0.0.1:4222", "NATS servers, separated by commas")
+	o.registerOthers(flags)
+}
+
+// RegisterOptional is Register for a program that also works without NATS. Its URL is then empty.
+func (o *Options) RegisterOptional(flags *pflag.FlagSet) {
+	flags.StringVar(&o.URL, "nats-url", "", "NATS servers, separated by commas; without any, no events are published")
+	o.registerOthers(flags)
+}
+
+func (o *Options) registerOthers(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Credentials.User, "nats-user", "", "the NATS user")
 	flags.StringVar(&o.Credentials.PasswordFile, "nats-password-file", "", "a `file` with the NATS user's password")
 	flags.StringVar(&o.Credentials.CredentialsFile, "nats-credentials-file", "",

@@ -1,8 +1,10 @@
 package matchapi
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 
 	"github.com/stocktake-k8s/stocktake/internal/vuln"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
@@ -59,11 +61,14 @@ func (b *Batch) indexOf(advisory *catalogapi.Advisory, indexesByID map[string][]
 
 // Unpack is the inverse of Pack.
 func (b *Batch) Unpack() (map[string]*vuln.Result, error) {
+	if slices.ContainsFunc(b.Advisories, func(a *catalogapi.Advisory) bool { return a == nil || a.ID == "" }) {
+		return nil, errors.New("an advisory has no ID")
+	}
 	results := make(map[string]*vuln.Result, len(b.Results))
 	for checksum, packed := range b.Results {
 		findings := make([]vuln.Finding, len(packed.Findings))
 		for i, finding := range packed.Findings {
-			if finding.Advisory < 0 || finding.Advisory >= len(b.Advisories) || b.Advisories[finding.Advisory] == nil {
+			if finding.Advisory < 0 || finding.Advisory >= len(b.Advisories) {
 				return nil, fmt.Errorf("a finding refers to the advisory %d, which the batch lacks", finding.Advisory)
 			}
 			advisory := b.Advisories[finding.Advisory]

@@ -20,7 +20,7 @@ import (
 
 // The catalog's routes. A failure's body is a sentence in plain text.
 const (
-	// Prefix starts every route that needs the matcher's token.
+	// Prefix starts every route that needs the matcher's token, including those of package dbarchive.
 	Prefix = "/v1/matcher/"
 	// StatusPath takes a PUT of a vuln.Status, and answers with a StatusResponse.
 	StatusPath = Prefix + "status"
@@ -32,8 +32,6 @@ const (
 	DocumentsPath = Prefix + "documents/"
 	// ResultsPath takes a POST of a Batch.
 	ResultsPath = Prefix + "results"
-	// DatabasePath starts the routes of the catalog's copy of the vulnerability database.
-	DatabasePath = Prefix + "database"
 )
 
 const (

@@ -56,12 +56,12 @@ func TestAPathThatIsNotUTF8DoesNotFailItsBatch(t *testing.T) {
 }
 
 func TestAFindingWithoutItsAdvisoryIsRefused(t *testing.T) {
-	for _, index := range []string{"-1", "0", "1"} {
+	for advisory, index := range map[string]string{`{"id":"a"}`: "-1", `{"id":"b"}`: "1", `null`: "0", `{}`: "0"} {
 		var batch Batch
-		body := `{"advisories":[null],"results":{"a":{"findings":[{"advisory":` + index + `}]}}}`
+		body := `{"advisories":[` + advisory + `],"results":{"a":{"findings":[{"advisory":` + index + `}]}}}`
 		testenv.Check(t, Decode(strings.NewReader(body), &batch))
 		if _, err := batch.Unpack(); err == nil {
-			t.Errorf("the index %s was accepted", index)
+			t.Errorf("%s was accepted", body)
 		}
 	}
 }

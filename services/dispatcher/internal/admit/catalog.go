@@ -3,13 +3,12 @@ package admit
 import (
 	"context"
 	"errors"
-	"fmt"
-	"net/url"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
+	"github.com/stocktake-k8s/stocktake/internal/job/catalogupload"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/service"
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/catalogprobe"
@@ -36,10 +35,7 @@ func validateCatalog(options Options) error {
 	if options.CatalogURL == "" {
 		return nil
 	}
-	var urlErr error
-	if parsed, err := url.Parse(options.CatalogURL); err != nil || parsed.Scheme != "https" || parsed.Host == "" {
-		urlErr = fmt.Errorf("--catalog-url is %q: write one such as https://catalog.example:8444", options.CatalogURL)
-	}
+	urlErr := catalogupload.ValidateURL(options.CatalogURL)
 	var matcherErr error
 	switch options.MatcherSecret {
 	case "":
