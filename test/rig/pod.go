@@ -21,7 +21,7 @@ import (
 // ComponentLabel is the label whose value names the binary that a Deployment runs.
 const ComponentLabel = "app.kubernetes.io/component"
 
-// catalogURLFlag precedes the address at which the dispatcher and its Jobs reach the catalog.
+// catalogURLFlag precedes the address at which the dispatcher, its Jobs and the matcher reach the catalog.
 const catalogURLFlag = "--catalog-url="
 
 // natsMountPath is where the chart mounts a service's NATS Secrets.

@@ -156,7 +156,7 @@ func (r *Rig) desiredReplicas() (map[string]*Service, error) {
 	desired := map[string]*Service{}
 	for _, deployment := range deployments.Items {
 		if !slices.Contains(Names, deployment.Labels[ComponentLabel]) {
-			continue // A test that needs the catalog or an add-on starts it separately.
+			continue // A test that needs the catalog, the matcher or an add-on starts it separately.
 		}
 		for index := range *deployment.Spec.Replicas {
 			service, err := r.newService(&deployment)

@@ -35,6 +35,8 @@ type Outcome struct {
 	Sidecar bool
 	// SBOM, if set, is the document that a scan stores.
 	SBOM []byte
+	// Record, if set, is the scan record that is sent to the catalog after the SBOM.
+	Record []byte
 	// Kept makes a scan keep the task's previous SBOM, and Revision makes it report the revision path.
 	Kept, Revision bool
 	// Uploaded, if set, gets the report of the upload before the dispatcher can see it.

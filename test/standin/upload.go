@@ -1,6 +1,7 @@
 package standin
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -64,7 +65,10 @@ func (n *Node) store(ctx context.Context, pod *corev1.Pod, t *task.Task, outcome
 	if err != nil {
 		return result, err
 	}
-	return result, catalog.Put(ctx, checksum, sbom)
+	if err := catalog.Put(ctx, checksum, sbom); err != nil || outcome.Record == nil {
+		return result, err
+	}
+	return result, catalog.PutRecord(ctx, checksum, bytes.NewReader(outcome.Record))
 }
 
 // check returns the report of a check, and the result of its requests to the catalog.

@@ -58,7 +58,7 @@ func localFlags(deps *dependencies, service, volumeDir string) ([]string, error)
 		"--metrics-address", metricsAddress,
 	}
 	if service == "catalog" {
-		return append(flags, "--data-dir", volumeDir), nil
+		flags = append(flags, "--data-dir", volumeDir)
 	}
 	// The demo's URL carries the event subscriber's credentials, but each service has a separate NATS user.
 	natsURL := urlCredentials.ReplaceAllString(deps.NATS, "://")
