@@ -24,18 +24,21 @@ type exposure struct {
 	workloads []catalogapi.Workload
 }
 
-// exposuresOf splits an image's workloads by their exception, and puts those that have none first. An unlisted
-// workload could be in any namespace, so it has none.
+// exposuresOf splits an image's workloads by their exception, and puts those that have none first. The
+// unlisted workloads are in no exposure's list, but can be the reason for one.
 func exposuresOf(occurrence *catalogapi.Occurrence, image *catalogapi.Image) []exposure {
 	byException := map[int][]catalogapi.Workload{}
+	exceptionIn := func(namespace string) int {
+		if exception, excepted := occurrence.ExceptedIn[namespace]; excepted {
+			return exception
+		}
+		return notExcepted
+	}
 	if len(image.Workloads) == 0 || image.UnlistedWorkloads() > 0 {
-		byException[notExcepted] = nil
+		byException[exceptionIn("")] = nil
 	}
 	for _, workload := range image.Workloads {
-		exception, excepted := occurrence.ExceptedIn[workload.Namespace]
-		if !excepted {
-			exception = notExcepted
-		}
+		exception := exceptionIn(workload.Namespace)
 		byException[exception] = append(byException[exception], workload)
 	}
 
@@ -47,7 +50,9 @@ func exposuresOf(occurrence *catalogapi.Occurrence, image *catalogapi.Image) []e
 }
 
 // workloadID returns namespace/Kind/name.
-func workloadID(workload catalogapi.Workload) string { return workload.Namespace + "/" + workload.String() }
+func workloadID(workload catalogapi.Workload) string {
+	return workload.Namespace + "/" + workload.String()
+}
 
 // ownersOf returns the distinct owners of the workloads, sorted.
 func ownersOf(workloads []catalogapi.Workload) []string {

@@ -43,7 +43,8 @@ func someFindings() *catalogapi.FindingsResult {
 			Answer: catalogapi.Yes, Summary: "Found.",
 			Missing: []catalogapi.Reason{{Kind: "DistroEndOfLife", Message: "debian 8 is old."}},
 		},
-		Matching: catalogapi.Matching{Database: &catalogapi.VulnerabilityDatabase{Sample: true}},
+		ListsExcepted: true,
+		Matching:      catalogapi.Matching{Database: &catalogapi.VulnerabilityDatabase{Sample: true}},
 		Advisories: []catalogapi.Advisory{
 			{
 				ID: "GHSA-jfh8-c2jp-5v3q", Aliases: []string{"CVE-2021-44228"}, Source: "github:language:java",
@@ -129,6 +130,14 @@ func TestSARIFSuppressesAFindingOnlyForTheExceptedWorkloads(t *testing.T) {
 	rule := run.Tool.Driver.Rules[1]
 	if score := rule.Properties.Properties["security-severity"]; score != "6.9" || rule.HelpURI != nil {
 		t.Errorf("got the score %v and the link %v, want the top of Medium and no link", score, rule.HelpURI)
+	}
+}
+
+func TestSARIFLeavesOutExceptedFindingsUnlessTheyAreListed(t *testing.T) {
+	result := someFindings()
+	result.ListsExcepted = false
+	if results := SARIF(result, "v1").Runs[0].Results; len(results) != 3 {
+		t.Errorf("got %d results, want the 3 that are not excepted", len(results))
 	}
 }
 

@@ -16,8 +16,8 @@ import (
 
 const sarifSchema = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 
-// SARIF returns a log with a rule for each advisory, and a result for each finding in each image. An excepted finding
-// is a suppressed result. What is missing is in the invocation's notifications.
+// SARIF returns a log with a rule for each advisory, and a result for each finding in each image. An excepted finding,
+// if the result lists those, is suppressed. What is missing is in the invocation's notifications.
 func SARIF(result *catalogapi.FindingsResult, toolVersion string) *sarif.Report {
 	run := sarif.NewRun()
 	run.Tool = sarif.NewTool().WithDriver(sarif.NewToolComponent().WithName(toolName).WithVersion(toolVersion))
@@ -78,6 +78,9 @@ func resultsOf(
 
 	var results []*sarif.Result
 	for _, exposure := range exposuresOf(occurrence, image) {
+		if exposure.exception != notExcepted && !result.ListsExcepted {
+			continue
+		}
 		item := sarif.NewResult().WithRuleID(advisory.ID).WithLevel(levelOf(advisory)).WithMessage(messageOf(text))
 		item.AddLocation(locationOf(file, exposure.workloads))
 		item.Properties = sarif.NewPropertyBag().Add("package", finding.Package).Add("fix", finding.Fix).
@@ -122,4 +125,6 @@ func locationOf(file string, workloads []catalogapi.Workload) *sarif.Location {
 // plainText escapes what SARIF would read as a link or a placeholder.
 var plainText = strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`, "{", "{{", "}", "}}")
 
-func messageOf(text string) *sarif.Message { return sarif.NewMessage().WithText(plainText.Replace(text)) }
+func messageOf(text string) *sarif.Message {
+	return sarif.NewMessage().WithText(plainText.Replace(text))
+}

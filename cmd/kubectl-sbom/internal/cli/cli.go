@@ -1,7 +1,8 @@
 // Package cli implements the commands of kubectl sbom, one per file. They get their data from different sources:
 //
-//   - find and ui call the catalog's HTTP API (services/catalog), normally through a port-forward. The catalog decides
-//     the verdict of a search, and find only prints it and turns it into an exit code.
+//   - find, affected, vulns, fixes, db and ui call the catalog's HTTP API (services/catalog), normally through a
+//     port-forward. The catalog decides each verdict, and the command only prints it and turns it into an exit code.
+//   - vex converts between OpenVEX documents and VulnerabilityExceptions.
 //   - status and rescan read NamespaceScans and ImageScans from the API server, and work without the catalog.
 //   - get and diff resolve an image from the ImageScans, and download its SBOM through the catalog or directly from
 //     the bucket or repository.
@@ -51,6 +52,8 @@ type app struct {
 	stdin  io.Reader
 	stdout io.Writer
 	stderr io.Writer
+	// width is the number of columns in the terminal, or 0 if standard output is not one.
+	width int
 }
 
 // Execute runs a command line, which starts with the program's name, and returns its exit code.
@@ -58,7 +61,7 @@ func Execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 	log.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard()) // client-go logs the normal end of a port-forward as an error
 
-	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
+	a := &app{stdin: stdin, stdout: stdout, stderr: stderr, width: terminalWidth(stdout)}
 	root := a.newRootCommand()
 
 	// A completion script needs a command name of one word, so `completion` keeps the name kubectl-sbom.
@@ -85,8 +88,8 @@ func Execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 func (a *app) newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "kubectl-sbom",
-		Short: "Ask Stocktake what runs a package, and how its scans are doing",
-		Long: `Ask Stocktake what runs a package, and how its scans are doing.
+		Short: "Ask Stocktake what runs a package, what is vulnerable, and how its scans are doing",
+		Long: `Ask Stocktake what runs a package, what is vulnerable, and how its scans are doing.
 
 Exit codes: 0 yes; 1 no (nothing found, a check failed, images differ); 2 an error;
 3 not certain (something was not searched, or is out of date).`,
@@ -105,6 +108,11 @@ Exit codes: 0 yes; 1 no (nothing found, a check failed, images differ); 2 an err
 		a.newStatusCommand(),
 		a.newGetCommand(),
 		a.newFindCommand(),
+		a.newAffectedCommand(),
+		a.newVulnsCommand(),
+		a.newFixesCommand(),
+		a.newVEXCommand(),
+		a.newDBCommand(),
 		a.newDiffCommand(),
 		a.newRescanCommand(),
 		a.newEventsCommand(),

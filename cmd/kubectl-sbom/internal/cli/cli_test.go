@@ -23,6 +23,7 @@ func TestCommandsWithoutACluster(t *testing.T) {
 		{args: "crd", wantCode: exitYes, wantText: "name: scangrants.stocktake.dev"},
 		{args: "completion bash", wantCode: exitYes, wantText: "__start_kubectl-sbom"},
 		{args: "__complete status -o y", wantCode: exitYes, wantText: "yaml"},
+		{args: "__complete vulns --fail-on high,k", wantCode: exitYes, wantText: "high,kev"},
 		{args: "find --help", wantCode: exitYes, wantText: "kubectl sbom find"},
 		{args: "validate -f absent", wantCode: exitError, wantText: "no such file"},
 		{args: "find", wantCode: exitError, wantText: "give a package"},

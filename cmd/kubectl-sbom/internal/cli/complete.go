@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stocktake-k8s/stocktake/cmd/kubectl-sbom/internal/cluster"
+	"github.com/stocktake-k8s/stocktake/internal/inventory"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 )
 
@@ -71,4 +72,31 @@ func imageNames(ctx context.Context, c *cluster.Cluster) []string {
 		}
 	}
 	return names
+}
+
+func ownerNames(ctx context.Context, c *cluster.Cluster) []string {
+	images, _ := listImages(ctx, c)
+
+	var names []string
+	for _, image := range images {
+		for _, workload := range image.Workloads {
+			if workload.Owner != "" {
+				names = append(names, inventory.Printable(workload.Owner))
+			}
+		}
+	}
+	return names
+}
+
+// completeList completes the last item of a list that commas separate.
+func completeList(choices ...string) cobra.CompletionFunc {
+	return func(_ *cobra.Command, _ []string, typed string) (lists []string, _ cobra.ShellCompDirective) {
+		earlier := typed[:strings.LastIndex(typed, ",")+1]
+		for _, choice := range choices {
+			if strings.HasPrefix(earlier+choice, typed) {
+				lists = append(lists, earlier+choice)
+			}
+		}
+		return lists, cobra.ShellCompDirectiveNoFileComp
+	}
 }

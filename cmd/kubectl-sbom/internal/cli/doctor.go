@@ -13,8 +13,8 @@ import (
 func (a *app) newDoctorCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "doctor",
-		Short: "Check the services, NATS, permissions, Secrets and PVCs, and say what to fix; " +
-			"exit with 1 if anything is wrong, and 3 if a check was not allowed",
+		Short: "Check the services, NATS, the vulnerability database, permissions, Secrets and PVCs, " +
+			"and say what to fix; exit with 1 if anything is wrong, and 3 if a check was not allowed",
 		Args: cobra.NoArgs,
 		RunE: a.withCluster(a.runDoctor),
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf16"
+	"unicode/utf8"
 
 	yamlv3 "go.yaml.in/yaml/v3"
 	"sigs.k8s.io/yaml"
@@ -18,6 +19,10 @@ func needsEscape(r rune) bool {
 }
 
 func escape(data []byte, escapeRune func(rune) string) []byte {
+	if utf8.Valid(data) && !bytes.ContainsFunc(data, needsEscape) {
+		return data
+	}
+
 	var out bytes.Buffer
 	for _, r := range string(data) {
 		if needsEscape(r) {

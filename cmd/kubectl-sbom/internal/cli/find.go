@@ -2,27 +2,18 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/stocktake-k8s/stocktake/cmd/kubectl-sbom/internal/cluster"
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
 	"github.com/stocktake-k8s/stocktake/internal/sbom/match"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
-
-// maxReasonsPerKind limits the reasons that are printed without -o wide.
-const maxReasonsPerKind = 5
-
-var exitCodeByAnswer = map[catalogapi.Answer]exitCode{
-	catalogapi.Yes:        exitYes,
-	catalogapi.No:         exitNo,
-	catalogapi.NotCertain: exitNotCertain,
-}
 
 type findOptions struct {
 	purls    []string
@@ -39,7 +30,8 @@ func (a *app) newFindCommand() *cobra.Command {
 		Long: `List the workloads that run a package, in all namespaces unless -n is given.
 
 Paste a package as its advisory gives it: a name, a package URL or Maven coordinates, with or without
-versions. A name may contain *. Separate several packages with commas.
+versions. A name may contain *. Separate several packages with commas. An advisory's ID is passed
+on to the command affected.
 
 The exit code is 0 if anything matches, even possibly. It is 1 only if everything in the question was
 searched and nothing could be what you meant. Otherwise it is 3, and the answer says what is missing.`,
@@ -51,6 +43,9 @@ searched and nothing could be what you meant. Otherwise it is 3, and the answer 
 		// An invalid query is reported before connecting to the cluster.
 		PreRunE: func(_ *cobra.Command, args []string) error {
 			query := opts.query(args)
+			if advisoryIn(query) != "" {
+				return nil
+			}
 			_, err := match.Parse(query.Package, query.Version, query.Licenses)
 			return err
 		},
@@ -65,8 +60,7 @@ searched and nothing could be what you meant. Otherwise it is 3, and the answer 
 	flags.StringArrayVar(&opts.licenses, "license", nil,
 		"`Licences`, such as MIT, AGPL or 'GPL-3*'; list or repeat them to match any of several")
 	flags.StringArrayVar(&opts.purls, "purl", nil, "A package `URL`, instead of the argument")
-	flags.BoolVar(&opts.inScope, "in-scope", false,
-		"Ask only about the namespaces and images that the scans are meant to cover")
+	flags.BoolVar(&opts.inScope, "in-scope", false, inScopeUsage)
 	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		return pflag.NormalizedName(strings.Replace(name, "licence", "license", 1))
 	})
@@ -87,7 +81,20 @@ func (o findOptions) query(args []string) catalogapi.Query {
 	}
 }
 
+// advisoryIn returns the ID of the advisory that is all that the query asks for, or "".
+func advisoryIn(query catalogapi.Query) string {
+	if query.Version != "" || len(query.Licenses) > 0 || !match.IsAdvisory(query.Package) {
+		return ""
+	}
+	name, _ := match.ParseAdvisory(query.Package) // IsAdvisory has parsed it
+	return name
+}
+
 func (a *app) runFind(ctx context.Context, c *cluster.Cluster, query catalogapi.Query) error {
+	if name := advisoryIn(query); name != "" {
+		return a.runAffected(ctx, c, catalogapi.FindingsQuery{Advisory: name, InScope: query.InScope}, nil)
+	}
+
 	query.Namespace = a.explicitNamespace(c)
 	result, err := cluster.QueryCatalog[catalogapi.FindResult](ctx, c, "find?"+query.Encode())
 	if err != nil {
@@ -96,7 +103,7 @@ func (a *app) runFind(ctx context.Context, c *cluster.Cluster, query catalogapi.
 
 	code, ok := exitCodeByAnswer[result.Answer]
 	if !ok {
-		return errors.New("the catalog gave no verdict: upgrade the chart to this plugin's release")
+		return errNoVerdict
 	}
 	if err := a.printFindResult(&result); err != nil {
 		return err
@@ -126,36 +133,24 @@ func (a *app) printFindResult(result *catalogapi.FindResult) error {
 		a.notef("")
 	}
 
-	a.notef("%s", result.Summary)
-	a.printReasons("Missing", result.Missing)
-	a.printReasons("Notes", result.Notes)
+	a.printVerdict(&result.Verdict)
 	return err
 }
 
 func (a *app) printMatches(result *catalogapi.FindResult) error {
 	t := a.newTable("PACKAGE", "VERSION", "MATCH", "IMAGE", "NAMESPACE", "WORKLOAD", "CONTAINER", "RUNNING", "PATH",
-		"+DIGEST", "+LICENCES", "+URL")
+		"OWNER", "+DIGEST", "+LICENCES", "+URL")
 	for row := range result.Rows() {
-		image := row.RefsText()
-		if row.ScannedByTag != nil {
-			image += " (by tag, " + relativeTime(row.ScannedByTag) + ")"
-		}
+		image := imageText(row.RefsText(), row.ScannedByTag)
 		t.addRow(row.Package, row.Version, string(row.Match), image, row.Namespace, row.Workload, row.Container,
-			row.RunningText(), row.Path, row.Digest, strings.Join(row.Licenses, ","), row.PURL)
+			row.RunningText(), row.Path, row.Owner, row.Digest, strings.Join(row.Licenses, ","), row.PURL)
 	}
 	return t.flush()
 }
 
-func (a *app) printReasons(heading string, reasons []catalogapi.Reason) {
-	if len(reasons) == 0 {
-		return
+func imageText(refs string, scannedByTag *metav1.Time) string {
+	if scannedByTag == nil {
+		return refs
 	}
-	if a.format != formatWide {
-		reasons = inventory.TruncateReasons(reasons, maxReasonsPerKind, "-o wide")
-	}
-
-	a.notef("%s:", heading)
-	for _, reason := range reasons {
-		a.notef("  %s", reason.Message)
-	}
+	return refs + " (by tag, " + relativeTime(scannedByTag) + ")"
 }

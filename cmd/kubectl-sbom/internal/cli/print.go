@@ -2,14 +2,12 @@ package cli
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
 	"os"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -28,6 +26,9 @@ const (
 	formatYAML = "yaml"
 	formatWide = "wide"
 	formatCSV  = "csv"
+
+	formatSARIF     = "sarif"
+	formatCycloneDX = "cyclonedx"
 )
 
 func (f format) isStructured() bool { return f == formatJSON || f == formatYAML }
@@ -52,7 +53,11 @@ func (f formatFlag) Set(text string) error {
 
 // addOutputFlag adds -o, which accepts json, yaml, wide and the extra formats.
 func (a *app) addOutputFlag(command *cobra.Command, extra ...string) {
-	choices := append([]string{formatJSON, formatYAML, formatWide}, extra...)
+	a.addFormatFlag(command, append([]string{formatJSON, formatYAML, formatWide}, extra...)...)
+}
+
+// addFormatFlag adds -o, which accepts only the choices.
+func (a *app) addFormatFlag(command *cobra.Command, choices ...string) {
 	flag := formatFlag{value: &a.format, choices: choices}
 	command.Flags().VarP(flag, "output", "o", "One of "+strings.Join(choices, ", "))
 
@@ -73,14 +78,21 @@ func (a *app) printLine(line string) error {
 
 // printStructured prints a value as JSON, or as YAML with -o yaml.
 func (a *app) printStructured(value any) error {
+	data, err := encodeJSON(value, "")
+	if err != nil {
+		return err
+	}
+	return a.printJSON(data)
+}
+
+// encodeJSON returns indented JSON, in which each line after the first starts with prefix.
+func encodeJSON(value any, prefix string) ([]byte, error) {
 	var data bytes.Buffer
 	encoder := json.NewEncoder(&data)
 	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(value); err != nil {
-		return err
-	}
-	return a.printJSON(data.Bytes())
+	encoder.SetIndent(prefix, "  ")
+	err := encoder.Encode(value)
+	return data.Bytes(), err
 }
 
 // printJSON prints encoded JSON, and converts it to YAML with -o yaml.
@@ -98,41 +110,19 @@ func (a *app) printJSON(data []byte) error {
 	return err
 }
 
-// table prints aligned columns, and shows an empty cell as "-".
-type table struct {
-	out *tabwriter.Writer
-	// visible has an entry for each column.
-	visible []bool
-}
-
-// newTable starts a table. A column whose heading starts with + is shown only with -o wide.
-func (a *app) newTable(headings ...string) *table {
-	t := &table{out: tabwriter.NewWriter(a.stdout, 0, 8, 3, ' ', 0)}
-	var titles []string
-	for _, heading := range headings {
-		title, wideOnly := strings.CutPrefix(heading, "+")
-		titles = append(titles, title)
-		t.visible = append(t.visible, !wideOnly || a.format == formatWide)
-	}
-	t.addRow(titles...)
-	return t
-}
-
-func (t *table) addRow(cells ...string) {
-	var visibleCells []string
-	for i, cell := range cells {
-		if t.visible[i] {
-			visibleCells = append(visibleCells, cmp.Or(inventory.Printable(cell), "-"))
-		}
-	}
-	_, _ = fmt.Fprintln(t.out, strings.Join(visibleCells, "\t")) // flush reports write errors
-}
-
-func (t *table) flush() error { return t.out.Flush() }
-
 func isTerminal(w io.Writer) bool {
 	file, ok := w.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// terminalWidth returns the number of columns, or 0 if w is not a terminal.
+func terminalWidth(w io.Writer) int {
+	file, ok := w.(*os.File)
+	if !ok {
+		return 0
+	}
+	width, _, _ := term.GetSize(int(file.Fd())) // the width is 0 after an error
+	return width
 }
 
 // relativeTime formats a time as "in 5m" or "5m ago", and nil as "".

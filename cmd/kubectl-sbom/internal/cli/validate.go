@@ -162,29 +162,12 @@ func (v validator) validateScan(file string, object manifest.Object) validationR
 }
 
 func (v validator) readObjects(ctx context.Context, name string) ([]manifest.Object, error) {
-	if name == "-" {
-		return v.readStdin(ctx)
-	}
-
-	file, err := os.Open(name)
+	input, err := openInput(ctx, name, v.stdin)
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	return manifest.Read(file)
-}
-
-// readStdin reads through a pipe, because a read of standard input itself cannot be interrupted.
-func (v validator) readStdin(ctx context.Context) ([]manifest.Object, error) {
-	reader, writer := io.Pipe()
-	stop := context.AfterFunc(ctx, func() { _ = writer.CloseWithError(ctx.Err()) })
-	defer stop()
-
-	go func() {
-		_, err := io.Copy(writer, v.stdin)
-		_ = writer.CloseWithError(err)
-	}()
-	return manifest.Read(reader)
+	defer input.Close()
+	return manifest.Read(input)
 }
 
 // manifestFiles returns the manifests below a directory, and skips hidden directories such as .git.

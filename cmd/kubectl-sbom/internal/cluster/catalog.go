@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -106,14 +107,27 @@ func responseError(response *http.Response, body []byte) error {
 
 // QueryCatalog requests a path below /api/v1/ from the cluster's catalog, and decodes the JSON response.
 func QueryCatalog[T any](ctx context.Context, c *Cluster, path string) (T, error) {
+	return callCatalog[T](ctx, c, http.MethodGet, path, nil)
+}
+
+// PostCatalog is like QueryCatalog, and sends content as the request's body.
+func PostCatalog[T any](ctx context.Context, c *Cluster, path string, content []byte) (T, error) {
+	return callCatalog[T](ctx, c, http.MethodPost, path, bytes.NewReader(content))
+}
+
+func callCatalog[T any](ctx context.Context, c *Cluster, method, path string, content io.Reader) (T, error) {
 	var result T
 	catalog, err := c.Catalog(ctx)
 	if err != nil {
 		return result, err
 	}
-	body, err := catalog.Get(ctx, path)
+	stream, err := catalog.Stream(ctx, method, path, content)
 	if err != nil {
 		return result, err
+	}
+	body, err := output.ReadAll(stream, output.MaxSize)
+	if err != nil {
+		return result, fmt.Errorf("reading the catalog's answer: %w", err)
 	}
 	// This library decodes a large answer several times as fast as encoding/json does.
 	err = json.Unmarshal(body, &result)

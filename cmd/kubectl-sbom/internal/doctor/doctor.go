@@ -72,6 +72,7 @@ func (d *doctor) checkInstallation(ctx context.Context, namespace string) {
 	d.checkDeployments(ctx)
 	d.checkStorage(ctx)
 	d.checkNATS(ctx)
+	d.checkMatcher(ctx)
 	d.checkPermissions(ctx)
 	d.checkJobImages(ctx)
 	d.checkGrants(ctx, namespace)
@@ -86,6 +87,7 @@ func (d *doctor) listEachCRD(ctx context.Context) error {
 		&stocktake.ImageScanList{},
 		&stocktake.WorkloadSliceList{},
 		&stocktake.ScanGrantList{},
+		&stocktake.VulnerabilityExceptionList{},
 	}
 	for _, list := range lists {
 		err := d.List(ctx, list, client.InNamespace(d.Namespace), client.Limit(1))

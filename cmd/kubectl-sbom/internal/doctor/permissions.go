@@ -23,6 +23,8 @@ type permission struct {
 	resource string
 	// releaseNamespaceOnly is false if the service needs the rule in every namespace that it watches.
 	releaseNamespaceOnly bool
+	// nameFlag is the service's flag that names the one object that it needs, if it needs only one.
+	nameFlag string
 }
 
 var requiredPermissions = map[string][]permission{
@@ -56,6 +58,10 @@ var requiredPermissions = map[string][]permission{
 		{verbs: "list,watch", group: "stocktake.dev", resource: "workloadslices"},
 		{verbs: "get", resource: "secrets", releaseNamespaceOnly: true},
 		{verbs: "list,watch", group: "coordination.k8s.io", resource: "leases", releaseNamespaceOnly: true},
+		{verbs: "list,watch", group: "stocktake.dev", resource: "vulnerabilityexceptions"},
+	},
+	"matcher": {
+		{verbs: "get", resource: "secrets", releaseNamespaceOnly: true, nameFlag: "catalog-secret"},
 	},
 }
 
@@ -104,6 +110,7 @@ func (d *doctor) reviewPermission(ctx context.Context, component string, require
 				Group:       required.group,
 				Resource:    resource,
 				Subresource: subresource,
+				Name:        d.installation.Flag(component, required.nameFlag),
 			})
 			if err := d.Create(ctx, review); err != nil {
 				return nil, err

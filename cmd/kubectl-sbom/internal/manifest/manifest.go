@@ -26,18 +26,28 @@ type Object struct {
 	Raw json.RawMessage `json:"-"`
 }
 
-// Read returns the objects in a stream of YAML documents or JSON values, and flattens arrays and Lists.
-// It accepts UTF-8 and UTF-16, with any line endings.
+// Read returns the objects in the stream's Documents, and flattens arrays and Lists.
 func Read(r io.Reader) ([]Object, error) {
-	data, err := io.ReadAll(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
-	if err != nil {
-		return nil, err
-	}
-	documents, err := splitDocuments(normalize(data))
+	documents, err := Documents(r)
 	if err != nil {
 		return nil, err
 	}
 	return flatten(documents)
+}
+
+// Documents returns each of a stream's YAML documents or JSON values as JSON. It accepts UTF-8 and UTF-16, with any
+// line endings.
+func Documents(r io.Reader) ([]json.RawMessage, error) { return readDocuments(r, yamlToJSON) }
+
+// converter turns one YAML document into JSON.
+type converter func(text []byte) ([]byte, error)
+
+func readDocuments(r io.Reader, convert converter) ([]json.RawMessage, error) {
+	data, err := io.ReadAll(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
+	if err != nil {
+		return nil, err
+	}
+	return splitDocuments(normalize(data), convert)
 }
 
 // normalize converts line endings to \n, and removes the control characters that editors leave in files.
@@ -50,7 +60,7 @@ func normalize(data []byte) []byte {
 }
 
 // splitDocuments returns each YAML document or JSON value as JSON.
-func splitDocuments(data []byte) ([]json.RawMessage, error) {
+func splitDocuments(data []byte, convert converter) ([]json.RawMessage, error) {
 	var documents []json.RawMessage
 	reader := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(data)))
 	for {
@@ -59,7 +69,7 @@ func splitDocuments(data []byte) ([]json.RawMessage, error) {
 			return documents, nil
 		}
 		if err == nil {
-			documents, err = appendValues(documents, text)
+			documents, err = appendValues(documents, text, convert)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("document %d: %w", len(documents)+1, err)
@@ -71,13 +81,17 @@ var commentOrSeparatorLine = regexp.MustCompile(`(?m)^[ \t]*(#.*|---.*)$`)
 
 // appendValues appends the values between two YAML separators. Text that starts as JSON is decoded as a JSON
 // stream, because the YAML parser would silently ignore everything after the first value.
-func appendValues(documents []json.RawMessage, text []byte) ([]json.RawMessage, error) {
+func appendValues(documents []json.RawMessage, text []byte, convert converter) ([]json.RawMessage, error) {
 	decoder := json.NewDecoder(bytes.NewReader(commentOrSeparatorLine.ReplaceAll(text, nil)))
 	var first json.RawMessage
 	err := decoder.Decode(&first)
 	isJSON := err == nil && (first[0] == '{' || first[0] == '[')
 	if !isJSON {
-		return appendYAML(documents, text)
+		value, err := convert(text)
+		if err != nil {
+			return documents, err
+		}
+		return append(documents, value), nil
 	}
 
 	documents = append(documents, first)
@@ -94,18 +108,12 @@ func appendValues(documents []json.RawMessage, text []byte) ([]json.RawMessage, 
 	}
 }
 
-func appendYAML(documents []json.RawMessage, text []byte) ([]json.RawMessage, error) {
-	toJSON := yaml.YAMLToJSONStrict
+func yamlToJSON(text []byte) ([]byte, error) {
 	if bytes.Contains(text, []byte("<<:")) {
 		// Strict mode would report a key that overrides a merged key as a duplicate.
-		toJSON = yaml.YAMLToJSON
+		return yaml.YAMLToJSON(text)
 	}
-
-	value, err := toJSON(text)
-	if err != nil {
-		return documents, err
-	}
-	return append(documents, value), nil
+	return yaml.YAMLToJSONStrict(text)
 }
 
 func flatten(documents []json.RawMessage) ([]Object, error) {
