@@ -5,10 +5,27 @@
 {{ printf "--%s=%s" (first .) (last . | toJson) | replace "$" "$$" | quote }}
 {{- end }}
 
+{{/* The flags with which a component connects to NATS. Takes (list $ COMPONENT). */}}
+{{- define "stocktake.args.nats" -}}
+{{- $ := first . -}}
+- --nats-url={{ include "stocktake.natsURL" $ }}
+- --nats-prefix={{ $.Values.nats.prefix }}
+{{- if $.Values.nats.enabled }}
+- --nats-user={{ last . }}
+- --nats-password-file=/etc/stocktake/nats/password
+- --nats-ca-file=/etc/stocktake/nats/ca.crt
+{{- else if include "stocktake.natsSecrets" . | fromYamlArray }}
+- --nats-credentials-file=/etc/stocktake/nats/nats.creds
+{{- end }}
+{{- end }}
+
 {{- define "stocktake.args.watcher" -}}
 - --default-platform={{ .Values.defaultPlatform }}
 - {{ include "stocktake.jsonFlag" (list "workload-mappings" .Values.workloadMappings) }}
 - {{ include "stocktake.jsonFlag" (list "default-scan" (include "stocktake.defaultScan" . | fromYaml)) }}
+{{- if hasKey .Values "ownerKeys" }}
+- {{ printf "--owner-keys=%s" (join "," .Values.ownerKeys) | quote }}
+{{- end }}
 {{- with include "stocktake.catalogPVC" . | fromYaml }}
 {{- /* Helm adds these to what it creates, and refuses to upgrade an object without them. */}}
 {{- $_ := merge .metadata.annotations (dict "meta.helm.sh/release-name" $.Release.Name "meta.helm.sh/release-namespace" $.Release.Namespace) }}
@@ -46,6 +63,9 @@
 {{- if .Values.catalog.enabled }}
 - --catalog-url={{ include "stocktake.uploadURL" . }}
 - --catalog-secret={{ include "stocktake.name" (list . "catalog-upload") }}
+{{- end }}
+{{- if include "stocktake.matcher" . }}
+- --matcher-secret={{ include "stocktake.name" (list . "matcher") }}
 {{- end }}
 {{- if and (.Values.injector).enabled .Values.injector.nri.enabled }}
 - --injector

@@ -118,6 +118,20 @@ tls://{{ include "stocktake.name" (list . "nats") }}.{{ .Release.Namespace }}.sv
 {{- end -}}
 {{- end }}
 
+{{/* The Secrets that hold the files of stocktake.args.nats, as a YAML list. */}}
+{{- define "stocktake.natsSecrets" -}}
+{{- $values := (first .).Values.nats }}
+{{- if $values.enabled }}
+{{- $nats := include "stocktake.name" (list (first .) "nats") }}
+- {{ $nats }}-{{ last . }}
+- {{ $nats }}-ca
+{{- else }}
+{{- with get $values.credentials (last .) | default $values.credentials.default }}
+- {{ quote . }}
+{{- end }}
+{{- end }}
+{{- end }}
+
 {{/* The name of the CA bundle's ConfigMap, if there is one. Takes $. */}}
 {{- define "stocktake.caBundle" -}}
 {{- if and .Values.caBundle.pem .Values.caBundle.configMap -}}

@@ -11,6 +11,8 @@
 {{- end }}
 {{- $expose := $catalog.expose }}
 {{- $roots := include "stocktake.caBundle" $ }}
+{{- $matcher := include "stocktake.matcher" $ | default "{}" | fromJson }}
+{{- $natsSecrets := ternary list (include "stocktake.natsSecrets" $this | fromYamlArray) (empty $matcher) }}
 {{- $claims := uniq $catalog.claims }}
 {{- /* Jobs that mount a ReadWriteOnce PVC are scheduled beside a pod that has this label. */}}
 {{- $shared := dict }}
@@ -60,6 +62,14 @@ spec:
             - --upload=:8444
             - --upload-secret={{ include "stocktake.name" (list $ "catalog-upload") }}
             - {{ include "stocktake.jsonFlag" (list "registries" .Values.registries) }}
+            {{- if $matcher }}
+            - --matcher=true
+            {{- with $matcher.database.maxAge }}
+            - --max-database-age={{ . }}
+            {{- end }}
+            - --cluster-name={{ .Values.clusterName }}
+            {{- include "stocktake.args.nats" $this | nindent 12 }}
+            {{- end }}
             {{- with .Values.watchNamespaces }}
             - --watch-namespaces={{ join "," . }}
             {{- end }}
@@ -87,6 +97,9 @@ spec:
             {{- range $i, $claim := $claims }}
             - {name: claim-{{ $i }}, mountPath: /claims/{{ $claim }}, readOnly: true}
             {{- end }}
+            {{- if $natsSecrets }}
+            - {name: nats, mountPath: /etc/stocktake/nats, readOnly: true}
+            {{- end }}
             {{- if $roots }}
             - {name: ca, mountPath: /etc/stocktake/ca, readOnly: true}
             {{- end }}
@@ -102,6 +115,10 @@ spec:
         - {name: tmp, emptyDir: {}}
         {{- range $i, $claim := $claims }}
         - {name: claim-{{ $i }}, persistentVolumeClaim: {claimName: {{ quote $claim }}}}
+        {{- end }}
+        {{- with $natsSecrets }}
+        {{- /* NATS creates these as it starts. Only the catalog's events need them, so its pod does not wait. */}}
+        - {name: nats, projected: {sources: [{{ range . }}{secret: {name: {{ quote . }}, optional: true}}, {{ end }}]}}
         {{- end }}
         {{- if $roots }}
         - {name: ca, configMap: {name: {{ quote $roots }}}}

@@ -2,8 +2,7 @@
 {{- $this := list $ $name }}
 {{- $values := get $.Values $name }}
 {{- $shards := int ($values.shards | default 1) }}
-{{- $nats := include "stocktake.name" (list $ "nats") }}
-{{- $credentials := get $.Values.nats.credentials $name | default $.Values.nats.credentials.default }}
+{{- $natsSecrets := include "stocktake.natsSecrets" $this | fromYamlArray }}
 {{- $roots := include "stocktake.caBundle" $ }}
 {{- range $shard := until $shards }}
 {{- $named := list $ (ternary $name (printf "%s-%d" $name $shard) (eq $shard 0)) }}
@@ -35,18 +34,10 @@ spec:
           args:
             - --namespace={{ $.Release.Namespace }}
             - --cluster-name={{ $.Values.clusterName }}
-            - --nats-url={{ include "stocktake.natsURL" $ }}
-            - --nats-prefix={{ $.Values.nats.prefix }}
+            {{- include "stocktake.args.nats" $this | nindent 12 }}
             - --nats-replicas={{ int $.Values.nats.replicas }}
             {{- range $stream, $limit := $.Values.nats.maxBytes }}
             - --nats-{{ $stream }}-max-bytes={{ $limit }}
-            {{- end }}
-            {{- if $.Values.nats.enabled }}
-            - --nats-user={{ $name }}
-            - --nats-password-file=/etc/stocktake/nats/password
-            - --nats-ca-file=/etc/stocktake/nats/ca.crt
-            {{- else if $credentials }}
-            - --nats-credentials-file=/etc/stocktake/nats/nats.creds
             {{- end }}
             - --log-level={{ $.Values.logLevel }}
             {{- if gt $shards 1 }}
@@ -67,19 +58,17 @@ spec:
             - {name: SSL_CERT_DIR, value: "/etc/stocktake/ca:/etc/ssl/certs"}
           {{- end }}
           {{- include "stocktake.probes" $ | nindent 10 }}
-          {{- if or $.Values.nats.enabled $credentials $roots }}
+          {{- if or $natsSecrets $roots }}
           volumeMounts:
-            {{- if or $.Values.nats.enabled $credentials }}
+            {{- if $natsSecrets }}
             - {name: nats, mountPath: /etc/stocktake/nats, readOnly: true}
             {{- end }}
             {{- if $roots }}
             - {name: ca, mountPath: /etc/stocktake/ca, readOnly: true}
             {{- end }}
       volumes:
-        {{- if $.Values.nats.enabled }}
-        - {name: nats, projected: {sources: [{secret: {name: {{ $nats }}-{{ $name }}}}, {secret: {name: {{ $nats }}-ca}}]}}
-        {{- else if $credentials }}
-        - {name: nats, projected: {sources: [{secret: {name: {{ quote $credentials }}}}]}}
+        {{- with $natsSecrets }}
+        - {name: nats, projected: {sources: [{{ range . }}{secret: {name: {{ quote . }}}}, {{ end }}]}}
         {{- end }}
         {{- if $roots }}
         - {name: ca, configMap: {name: {{ quote $roots }}}}
