@@ -96,9 +96,9 @@ func checkDBFile(file *os.File) (io.Reader, error) {
 	return content, err
 }
 
-func sendDB(ctx context.Context, catalog *cluster.Catalog, content io.Reader) (catalogapi.VulnerabilityDatabase, error) {
+func sendDB(ctx context.Context, catalog *cluster.Catalog, file io.Reader) (catalogapi.VulnerabilityDatabase, error) {
 	var db catalogapi.VulnerabilityDatabase
-	body, err := catalog.Stream(ctx, http.MethodPost, "database/import", content)
+	body, err := catalog.Stream(ctx, http.MethodPost, "database/import", file)
 	if err != nil {
 		return db, err
 	}

@@ -142,8 +142,8 @@ func (m *mirror) awaitChecks(t *testing.T) {
 }
 
 func listingOf(built time.Time, archive []byte) string {
-	return fmt.Sprintf(`{"status": "active", "schemaVersion": "v6.1.3", "built": %q, "path": "db.tar.zst", "checksum": %q}`,
-		formatTime(built), output.Checksum(archive))
+	const listing = `{"status": "active", "schemaVersion": "v6.1.3", "built": %q, "path": "db.tar.zst", "checksum": %q}`
+	return fmt.Sprintf(listing, formatTime(built), output.Checksum(archive))
 }
 
 func serve(content []byte) http.HandlerFunc {
