@@ -38,16 +38,25 @@ func TestPublicPackagesAreCheapToImport(t *testing.T) {
 
 func TestProgramsLinkOnlyWhatTheyNeed(t *testing.T) {
 	const (
-		syft = `anchore/(syft|stereoscope)`
-		bus  = module + `/internal/bus(/|$)|nats.go/jetstream`
+		syft = `anchore/(syft|stereoscope|grype)`
+		// The catalog's SQLite driver and Grype's register the same name, so a program with both panics as it starts.
+		catalogSQLite = `^modernc.org/sqlite$`
+		grypeSQLite   = `glebarez`
+		bus           = module + `/internal/bus(/|$)|nats.go/jetstream`
+		testOnly      = `nats-server|testenv`
 	)
 	for packages, forbidden := range map[string]string{
-		"./services/...":     syft + `|nats-server|testenv`,
-		"./cmd/kubectl-sbom": syft + `|nats-server|sqlite`,
-		"./cmd/scanner":      `nats-io|controller-runtime`,
-		"./cmd/natsinit":     `nats-io/nats|controller-runtime|anchore`,
-		"./cmd/transfer":     syft + `|nats-io|controller-runtime`,
-		"./addons/...":       bus,
+		"./services/watcher":    syft + `|` + testOnly,
+		"./services/scheduler":  syft + `|` + testOnly,
+		"./services/dispatcher": syft + `|` + testOnly,
+		"./services/aggregator": syft + `|` + testOnly,
+		"./services/catalog":    syft + `|` + testOnly + `|` + grypeSQLite,
+		"./services/matcher":    testOnly + `|nats-io|` + catalogSQLite,
+		"./cmd/kubectl-sbom":    syft + `|nats-server|sqlite`,
+		"./cmd/scanner":         `nats-io|controller-runtime|anchore/grype`,
+		"./cmd/natsinit":        `nats-io/nats|controller-runtime|anchore`,
+		"./cmd/transfer":        syft + `|nats-io|controller-runtime`,
+		"./addons/...":          bus,
 	} {
 		for _, linked := range listImports(t, packages, "Deps") {
 			if regexp.MustCompile(forbidden).MatchString(linked) {

@@ -40,7 +40,8 @@ func (e *standInEngine) Match(ctx context.Context, document io.Reader) *vuln.Res
 	if err := errors.Join(err, ctx.Err()); err != nil || e.closed.Load() {
 		return matchapi.Failure(fmt.Sprint(err))
 	}
-	finding := vuln.Finding{Advisory: &catalogapi.Advisory{ID: e.database}, Package: catalogapi.Package{Name: string(name)}}
+	advisory := &catalogapi.Advisory{ID: e.database}
+	finding := vuln.Finding{Advisory: advisory, Package: catalogapi.Package{Name: string(name)}}
 	return &vuln.Result{Findings: []vuln.Finding{finding}}
 }
 
