@@ -1,6 +1,4 @@
 version: "2"
-run:
-  timeout: 20m
 linters:
   default: standard
   enable: [bodyclose, copyloopvar, errorlint, gocognit, lll, misspell, nilerr, revive, unconvert, unparam, usestdlibvars]

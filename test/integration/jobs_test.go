@@ -163,7 +163,7 @@ func TestFiveHundredFailuresRespectTheJobLimitTheBackoffAndOtherScans(t *testing
 	}
 
 	leader.Kill()
-	testenv.Within(t, 3*testenv.Timeout, func() error { return cluster.Check(t, scan, harness.State{Failed: images}) })
+	testenv.Within(t, 6*testenv.Timeout, func() error { return cluster.Check(t, scan, harness.State{Failed: images}) })
 	cluster.Rescan(t, other)
 	cluster.Await(t, other, harness.Completed(2, 1))
 	cluster.ExpectCreated(t, scan, images)

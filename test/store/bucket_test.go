@@ -1,7 +1,9 @@
 package store
 
 import (
+	"crypto/rand"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -10,6 +12,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/addons/store/api/v1beta1"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/garage"
+	"github.com/stocktake-k8s/stocktake/test/harness"
 )
 
 // readWriteFiles is the spec of a key that can read and write the bucket "files".
@@ -73,7 +76,7 @@ func TestARetainedBucketIsAdoptedOnlyByItsID(t *testing.T) {
 		t.Errorf("the alias is %q, want files", adopted.Status.GlobalAlias)
 	}
 	owner.expectCreated("ListBuckets", 1)
-	expectError(t, s3Client.Put(t.Context(), "files", "c", nil), "quota")
+	awaitObjectQuota(t, s3Client, "files")
 
 	cluster.AwaitReason(t, owner.addBucket("second", "bucketId: '"+id+"'"), "BucketTaken", "other-name")
 	cluster.AwaitReason(t, owner.addBucket("absent", fmt.Sprintf("bucketId: '%064d'", 7)), "BucketNotFound", "0007")
@@ -121,4 +124,17 @@ func TestABucketThatWasDeletedInGarageIsReportedAndNotRecreated(t *testing.T) {
 	owner.callAdminAPI(garage.AdminToken, "DeleteBucket?id="+bucket.Status.BucketID, "{}", nil)
 	cluster.AwaitReason(t, bucket, "BucketNotFound", bucket.Status.BucketID)
 	deleteAndWait(t, bucket)
+}
+
+// awaitObjectQuota waits until a bucket refuses new objects. Garage counts objects in the background, so it may
+// accept a few too many.
+func awaitObjectQuota(t *testing.T, s3Client harness.S3, bucket string) {
+	t.Helper()
+	testenv.Eventually(t, func() error {
+		err := s3Client.Put(t.Context(), bucket, rand.Text(), nil)
+		if answer := fmt.Sprint(err); !strings.Contains(answer, "quota") {
+			return fmt.Errorf("got the error %s, want one about the quota", answer)
+		}
+		return nil
+	})
 }

@@ -21,7 +21,7 @@ func TestCOSIDeletesOnlyAnEmptyBucketWhosePolicyIsDelete(t *testing.T) {
 	access := team.access("app", "emptied ReadWrite emptied", "kept ReadWrite kept")
 	emptiedClient, keptClient := openCOSI(t, access, "emptied"), openCOSI(t, access, "kept")
 	testenv.Check(t, errors.Join(emptiedClient.write(), keptClient.write()))
-	expectError(t, keptClient.Put(t.Context(), keptClient.bucket, "second", nil), "quota")
+	awaitObjectQuota(t, keptClient.S3, keptClient.bucket)
 
 	awaitCOSIError(t, refused, "not supported: websiteEnabled")
 	deleteAndWait(t, refused)

@@ -128,5 +128,5 @@ func TestAnIdleWorkloadIsSearchedIfItsNamespaceCanPullTheImage(t *testing.T) {
 func TestASharedScanHidesTheDigestThatATagMovedTo(t *testing.T) {
 	moved := withEdit(databaseTemplate("prod"), func(s *stocktake.ImageScan) { s.Status.TagMovedTo = "sha256:secret" })
 	view := namingDatabase(false, moved).View(t, podLister("prod"))
-	assertEqual(t, []catalogapi.MovedTag{{Image: database.Ref}}, view.Overview().Gaps.MovedTags)
+	assertEqual(t, []catalogapi.MovedTag{{Image: database.Ref}}, view.Overview().MovedTags)
 }

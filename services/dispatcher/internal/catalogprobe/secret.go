@@ -17,6 +17,9 @@ import (
 	"github.com/stocktake-k8s/stocktake/services/dispatcher/internal/jobspec"
 )
 
+// createTimeout allows for generating RSA keys under a low CPU limit.
+const createTimeout = 2 * time.Minute
+
 var errInvalidSecret = errors.New("delete it, and the dispatcher creates a new one")
 
 // Secret locates the Secret with the catalog's certificate and the key that signs the Jobs' tokens.
@@ -29,11 +32,13 @@ type Secret struct {
 
 // read creates the Secret if it is missing. Every probe reads it, so deleting it replaces the certificate and the key.
 func (s Secret) read(ctx context.Context) (*jobspec.Catalog, error) {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+	getCtx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	secret, err := s.Client.Get(ctx, s.Name, metav1.GetOptions{})
+	secret, err := s.Client.Get(getCtx, s.Name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
-		secret, err = s.create(ctx)
+		createCtx, cancel := context.WithTimeout(ctx, createTimeout)
+		defer cancel()
+		secret, err = s.create(createCtx)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("reading or creating the Secret %s: %w", s.Name, err)
