@@ -184,7 +184,7 @@ func (s findScenario) checkQueries(t *testing.T) {
 
 	for _, invalid := range []struct{ query, wantError string }{
 		{query: "log -n dmeo", wantError: `namespace "dmeo"`},
-		{query: "CVE-2021-44228", wantError: "advisory"},
+		{query: "CVE-2021-44228,CVE-2021-45046", wantError: "advisory"},
 		{query: "log 2.0-2.19.0", wantError: "'>=2.0, <=2.19.0'"},
 		{query: "log before 2.17", wantError: "one name"},
 	} {

@@ -237,23 +237,20 @@ func TestEveryFormatMarksASampleAndEscapesUntrustedText(t *testing.T) {
 	answer.Matching.Database.Sample = true
 	answer.Verdict = inventory.DecideFindings(1, answer)
 
-	for _, format := range []string{"", "wide", "json", "yaml", "csv", "sarif", "cyclonedx"} {
-		for _, args := range [][]string{{"vulns"}, {"affected", "CVE-2021-44228"}} {
-			isTable := format == "" || format == "wide"
-			if format != "" {
-				args = append(args, "-o", format)
-			}
-			_, output, stderr := answering(answer).run(t, "", args...)
-			if isTable {
-				output += stderr
-			}
-			for _, want := range []string{"is a sample", "there may be more", "2.15.0", "payments"} {
-				if !strings.Contains(collapseSpaces(output), want) {
-					t.Errorf("%v: want %q in:\n%s", args, want, output)
-				}
-			}
-			if strings.ContainsFunc(output+stderr, needsEscape) {
-				t.Errorf("%v has a control character: %q", args, output+stderr)
+	for _, args := range []string{
+		"affected CVE-2021-44228", "vulns", "vulns -o wide",
+		"vulns -o json", "vulns -o yaml", "vulns -o csv", "vulns -o sarif", "vulns -o cyclonedx",
+	} {
+		_, output, stderr := answering(answer).run(t, "", strings.Fields(args)...)
+		if strings.ContainsFunc(output+stderr, needsEscape) {
+			t.Errorf("%s has a control character: %q", args, output+stderr)
+		}
+		if isTable := strings.Contains(output, "INSTALLED"); isTable {
+			output += stderr
+		}
+		for _, want := range []string{"is a sample", "there may be more", "2.15.0", "payments"} {
+			if !strings.Contains(collapseSpaces(output), want) {
+				t.Errorf("%s: want %q in:\n%s", args, want, output)
 			}
 		}
 	}

@@ -15,7 +15,7 @@ const maxTerminalRows = 50
 // printFindingRows prints a row for each finding in each workload.
 func (a *app) printFindingRows(result *catalogapi.FindingsResult) error {
 	t := a.newTable(wideUnless(len(result.Advisories) > 1, "ADVISORY"), "+SEVERITY", "+KEV", "+EPSS",
-		"~PACKAGE", "INSTALLED", "FIXED", "NAMESPACE", "~WORKLOAD", "~CONTAINERS", "OWNER", "~IMAGE", "~PATH",
+		"~PACKAGE", "INSTALLED", "FIXED", "NAMESPACE", "WORKLOAD", "~CONTAINERS", "OWNER", "~IMAGE", "~PATH",
 		wideUnless(result.ListsExcepted, "EXCEPTION"), "+RUNNING", "+FIRST SEEN", "+DIGEST", "+ALIASES")
 	t.limitOnTerminal(maxTerminalRows)
 

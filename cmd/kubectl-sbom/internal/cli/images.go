@@ -8,8 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stocktake-k8s/stocktake/cmd/kubectl-sbom/internal/cluster"
@@ -113,10 +111,9 @@ func (a *app) imagesOfWorkload(
 		}
 	}
 
+	isNamed := inventory.WorkloadNamed(workload)
 	isWanted := func(w catalogapi.Workload) bool {
-		plural, _ := meta.UnsafeGuessKindToResource(schema.GroupVersionKind{Kind: w.Kind})
-		inNamespace := a.allNamespaces || w.Namespace == c.Namespace
-		return w.Name == name && inNamespace && podspec.IsNameOf(kind, plural.Resource)
+		return (a.allNamespaces || w.Namespace == c.Namespace) && isNamed(&w.Workload)
 	}
 	return inventory.Filter(images, func(image catalogapi.Image) bool {
 		return slices.ContainsFunc(image.Workloads, isWanted)

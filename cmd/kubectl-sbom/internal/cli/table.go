@@ -14,7 +14,7 @@ import (
 const (
 	columnGap = 3
 	// minColumnWidth is the width below which no column is shortened.
-	minColumnWidth = 12
+	minColumnWidth = 20
 )
 
 // table prints aligned columns, and shows an empty cell as "-".
