@@ -8,11 +8,14 @@ set -euo pipefail
 source "$(dirname "$0")/lib.sh"
 cd "$ROOT"
 export SANDBOX=e2e CLUSTER=sandbox
+# No test downloads the published vulnerability database.
+export VULN_DB_URL=''
 mkdir -p "$LOCAL"
 
 [[ -n ${KEEP:-} ]] || trap 'deploy/demo/demo.sh down' EXIT
 phase "demo" deploy/demo/demo.sh up --values "${VALUES:-test/e2e/values.yaml}" | tee "$LOCAL/demo.log"
 [[ -n ${KEEP:-} ]] || grep -q '^Not found in [0-9]* images\.$' "$LOCAL/demo.log" || die "the demo gave no plain no for a package that is absent"
+grep -q 'log4j-core.*Deployment/checkout' "$LOCAL/demo.log" || die "the demo did not show the workload that has Log4Shell"
 hack/tools.sh garage oras chromium vault postgres
 # shellcheck source=/dev/null
 source "$LOCAL/env-$SANDBOX"

@@ -4,12 +4,16 @@
 # `up` starts a cluster, installs Stocktake from this checkout and runs sample workloads. Running
 # it again upgrades what has changed. The cluster is kind's where Docker runs, and otherwise the
 # sandbox; CLUSTER=kind or CLUSTER=sandbox chooses. `full` goes on with the four add-ons.
+#
+# VULN_DB_URL, if it is set, replaces the address of Grype's published database. If it is empty, nothing is downloaded.
 set -euo pipefail
 HERE=$(cd "$(dirname "$0")" && pwd)
 # shellcheck source=hack/lib.sh
 source "$HERE/../../hack/lib.sh"
 # shellcheck source=deploy/demo/full.sh
 source "$HERE/full.sh"
+# shellcheck source=deploy/demo/vulns.sh
+source "$HERE/vulns.sh"
 cd "$ROOT"
 
 export SANDBOX=${SANDBOX:-demo}
@@ -54,6 +58,7 @@ install() {
   quietly make images "REGISTRY=$REGISTRY" "TAG=$tag"
   quietly crane copy "$REGISTRY/stocktake-nats:$tag" "$REGISTRY/samples/nats:1"
   say "installing the chart"
+  [[ -z ${VULN_DB_URL+set} ]] || set -- --set-literal "matcher.database.url=$VULN_DB_URL" "$@"
   cluster values | helm upgrade --install stocktake deploy/helm/stocktake --namespace $NAMESPACE --create-namespace \
     --set "global.imageRegistry=$REGISTRY" --set "image.tag=$tag" --set "defaultPlatform=linux/$(go env GOHOSTARCH)" \
     --set "nats.hosts={${NATS_ADDRESS%:*}}" --values - --wait --timeout 5m "$@" >/dev/null || give_up "the chart did not become ready"
@@ -62,9 +67,13 @@ install() {
 
 run_samples() {
   cluster samples
-  say "starting sample workloads in the namespace demo"
+  push_log4j_image
+  say "starting sample workloads in the namespaces demo and shop"
   sed "s|REGISTRY|$REGISTRY|" "$HERE/workloads.yaml" | kubectl apply -f - >/dev/null
-  kubectl rollout status --namespace demo deployment --timeout=5m >/dev/null || give_up "the sample workloads did not start"
+  local namespace
+  for namespace in demo shop; do
+    kubectl rollout status --namespace $namespace deployment --timeout=5m >/dev/null || give_up "the sample workloads did not start"
+  done
 }
 
 await_scan() {
@@ -119,6 +128,7 @@ start() {
   run_samples
   await_scan
   search
+  show_vulnerabilities
 }
 
 up() {
@@ -132,7 +142,7 @@ finish() {
 
 down() {
   cluster down
-  rm -f "$ENV_FILE" "$ENV_FILE".*.crt
+  rm -rf "$ENV_FILE" "$ENV_FILE".*
 }
 
 case ${1:-} in

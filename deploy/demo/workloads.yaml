@@ -28,3 +28,20 @@ spec:
     spec:
       containers:
         - {name: queue, image: "REGISTRY/samples/nats:1"}
+---
+apiVersion: v1
+kind: Namespace
+metadata: {name: shop}
+---
+# Its image has the metadata of log4j-core 2.14.1, and none of its code. The label names its owner.
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: checkout, namespace: shop, labels: {team: payments}}
+spec:
+  selector: {matchLabels: {app: checkout}}
+  template:
+    metadata: {labels: {app: checkout}}
+    spec:
+      terminationGracePeriodSeconds: 1
+      containers:
+        - {name: checkout, image: "REGISTRY/samples/log4j:1"}

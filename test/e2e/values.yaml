@@ -27,5 +27,5 @@ injector:
 composer:
   enabled: true
   extraArgs: [--lease-duration=6s, --retry=2s]
-# No test downloads the published vulnerability database.
-matcher: {database: {url: ""}}
+matcher:
+  database: {url: ""}

@@ -34,6 +34,7 @@ func checkDemoOutput(t *testing.T, output string) {
 	t.Helper()
 	for _, want := range []string{
 		"Deployment/worker",
+		"Deployment/checkout",
 		"s3://sboms/by-digest/",
 		"s3://sboms/vault/",
 		"s3://demo-sboms-",

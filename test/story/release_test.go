@@ -26,8 +26,9 @@ cd %[1]q
 source hack/lib.sh
 go build -ldflags '-s -w' -o %[2]q/ ./services/... ./cmd/...
 go build -ldflags '-s -w' -o %[2]q/nats github.com/nats-io/nats-server/v2
-go run ./hack/images --registry "$REGISTRY" --tag %[3]s \
-  %[2]q/{watcher,scheduler,dispatcher,aggregator,catalog,scanner,transfer,nats,natsinit}`
+programs=()
+for name in $(ls services) scanner transfer nats natsinit; do programs+=(%[2]q/"$name"); done
+go run ./hack/images --registry "$REGISTRY" --tag %[3]s "${programs[@]}"`
 
 // installChart takes the source tree of the previous release.
 const installChart = `
@@ -42,7 +43,7 @@ kubectl apply --namespace stocktake -f deploy/demo/nats.yaml`
 const upgradeChart = `
 : "${KUBECONFIG:?}"
 helm upgrade stocktake deploy/helm/stocktake --namespace stocktake --reset-then-reuse-values \
-  --set image.tag=current --wait --timeout 10m`
+  --set image.tag=current,matcher.database.url= --wait --timeout 10m`
 
 // installPreviousRelease starts the cluster, and installs the previous release from the repository's history.
 func (s *sandbox) installPreviousRelease() {

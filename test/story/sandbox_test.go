@@ -39,7 +39,8 @@ func (s *sandbox) run(script string) string {
 	loadEnv := fmt.Sprintf("[[ ! -f .local/env-%[1]s ]] || source .local/env-%[1]s", s.name)
 	command := exec.Command("bash", "-euo", "pipefail", "-c", loadEnv+"; "+script)
 	command.Dir = testenv.Root()
-	command.Env = append(os.Environ(), "SANDBOX="+s.name, "CLUSTER=sandbox")
+	// The empty URL keeps the demo from trying the published vulnerability database.
+	command.Env = append(os.Environ(), "SANDBOX="+s.name, "CLUSTER=sandbox", "VULN_DB_URL=")
 
 	output, err := command.CombinedOutput()
 	if err != nil {
