@@ -52,6 +52,12 @@ func startPrivateRegistry(t *testing.T) string {
 	testenv.Check(t, os.WriteFile(dir+"/config.yaml", fmt.Appendf(nil, registryConfig, dir, host, pkiDir), 0o600))
 
 	testenv.Spawn(t, commandOnNode("docker-registry", "serve", dir+"/config.yaml"))
+	awaitListening(t, host)
+	return host
+}
+
+func awaitListening(t *testing.T, host string) {
+	t.Helper()
 	testenv.Eventually(t, func() error {
 		conn, err := net.Dial("tcp", host)
 		if err != nil {
@@ -59,7 +65,6 @@ func startPrivateRegistry(t *testing.T) string {
 		}
 		return conn.Close()
 	})
-	return host
 }
 
 // newS3Secret returns a Secret in the release namespace with the test Garage's key ID and the given secret key.
