@@ -33,8 +33,13 @@ func render(t *testing.T, flags ...string) []*unstructured.Unstructured {
 // renderPods returns the pod template of each of the chart's workloads, by component.
 func renderPods(t *testing.T, flags ...string) map[string]corev1.PodTemplateSpec {
 	t.Helper()
+	return podsOf(t, render(t, flags...))
+}
+
+func podsOf(t *testing.T, objects []*unstructured.Unstructured) map[string]corev1.PodTemplateSpec {
+	t.Helper()
 	pods := map[string]corev1.PodTemplateSpec{}
-	for _, object := range render(t, flags...) {
+	for _, object := range objects {
 		template, isWorkload, _ := unstructured.NestedMap(object.Object, "spec", "template")
 		if !isWorkload {
 			continue
@@ -129,6 +134,11 @@ func TestAWrongValueIsNamed(t *testing.T) {
 		"defaultScan=null,catalog.persistence=null":           "--reset-then-reuse-values",
 		"catalog.retention=6d23h":                             "use 7d or more",
 		"catalog.retention=0d":                                "retention",
+		"matcher.database.url=mirror.test/databases":          "url",
+		"matcher.database.url=https://me:secret@mirror.test":  "url",
+		"matcher.database.maxAge=0d":                          "maxAge",
+		"matcher.replicas=2":                                  "replicas",
+		"ownerKeys={my team}":                                 "ownerKeys",
 		"nats.replicas=2":                                     "replicas",
 		"nats.credentials.default=mine":                       "create their Secrets first",
 		"nats.enabled=false":                                  "set nats.url",
