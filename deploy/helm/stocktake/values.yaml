@@ -91,7 +91,7 @@ workloadIdentity:
 workloadMappings: []
 
 # The labels and annotations that name a workload's owner, in order. They are looked for on the workload, then on its
-# pod template, and then on its namespace.
+# pod template, and then on its namespace. See docs/reference/imagescan.md#owners.
 ownerKeys: [stocktake.dev/owner, owner, team]
 
 jobs:
