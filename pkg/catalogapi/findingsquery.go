@@ -15,12 +15,14 @@ func (q *FindingsQuery) textParameters() map[string]*string {
 }
 
 func (q *FindingsQuery) boolParameters() map[string]*bool {
-	return map[string]*bool{"fixable": &q.Fixable, "kev": &q.KnownExploited, "excepted": &q.Excepted, "inScope": &q.InScope}
+	return map[string]*bool{
+		"fixable": &q.Fixable, "kev": &q.KnownExploited, "excepted": &q.Excepted, "inScope": &q.InScope,
+	}
 }
 
 // ParseFindingsQuery reads the URL parameters advisory, target, namespace, owner, severity, fixable, kev, excepted and
-// inScope. Only severity may be repeated, or be a list with commas. Any other parameter is an error, because ignoring it
-// would answer a different question.
+// inScope. Only severity may be repeated, or be a list with commas. Any other parameter is an error, because ignoring
+// it would answer a different question.
 func ParseFindingsQuery(values url.Values) (FindingsQuery, error) {
 	var query FindingsQuery
 	for _, name := range slices.Sorted(maps.Keys(values)) {

@@ -37,6 +37,8 @@ type Record struct {
 	// byKey holds the affected packages by their key in the package index.
 	byKey       map[string][]*affected
 	unsupported []string
+	// distros lists the distributions of its packages.
+	distros     []string
 	comparisons int
 }
 
@@ -107,7 +109,9 @@ func Parse(data []byte) (*Record, error) {
 			continue
 		}
 		r.byKey[a.name.Key()] = append(r.byKey[a.name.Key()], a)
+		r.distros = append(r.distros, a.origin.distros...)
 	}
+	r.distros = slices.Compact(slices.Sorted(slices.Values(r.distros)))
 	return r, nil
 }
 
@@ -145,3 +149,11 @@ func (r *Record) Keys() []string { return slices.Sorted(maps.Keys(r.byKey)) }
 
 // Unsupported has a sentence for each part of the record that could mean any package.
 func (r *Record) Unsupported() []string { return r.unsupported }
+
+// MayNameSourceIn reports whether the record may name a source package of a distribution, which is nil if not known.
+func (r *Record) MayNameSourceIn(distro *catalogapi.Distro) bool {
+	if distro == nil {
+		return len(r.distros) > 0
+	}
+	return slices.Contains(r.distros, strings.ToLower(distro.ID))
+}

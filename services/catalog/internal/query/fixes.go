@@ -29,7 +29,8 @@ func (v *View) Fixes(request catalogapi.FindingsQuery) (*catalogapi.FixesResult,
 		bases.Add(build)
 	}
 
-	plan := fixes.NewPlan(&in.Question, &bases, func(i int) fixes.Build { return buildOf(in.selection.images[i], snapshot) })
+	selected := func(i int) fixes.Build { return buildOf(in.selection.images[i], snapshot) }
+	plan := fixes.NewPlan(&in.Question, &bases, selected)
 	return &catalogapi.FixesResult{
 		Verdict:   in.decide(plan.Counts),
 		Upgrades:  plan.Upgrades,

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/stocktake-k8s/stocktake/internal/vuln/osv"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/exposure"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/index"
@@ -47,7 +48,7 @@ func (v *View) AffectedBy(
 	}
 
 	in := v.newInquiry(request, s)
-	outcomes.addTo(in, record.Unsupported())
+	outcomes.addTo(in, record)
 	return in.list(), nil
 }
 
@@ -85,10 +86,10 @@ func (r *recordOutcomes) add(p *catalogapi.Package, outcome osv.Outcome, images 
 	}
 }
 
-// addTo gives an inquiry its findings and gaps. unsupported lists the gaps that apply to no image in particular.
-func (r *recordOutcomes) addTo(in *inquiry, unsupported []string) {
+// addTo gives an inquiry its findings and gaps.
+func (r *recordOutcomes) addTo(in *inquiry, record *osv.Record) {
 	gaps := matchGaps{}
-	for _, message := range unsupported {
+	for _, message := range record.Unsupported() {
 		gaps[matchGapKey{kind: catalogapi.GapRecordNotEvaluated, message: message}] = nil
 	}
 	for i, image := range in.selection.images {
@@ -96,6 +97,12 @@ func (r *recordOutcomes) addTo(in *inquiry, unsupported []string) {
 		for _, message := range r.doubts[i] {
 			gaps.add(catalogapi.GapRecordNotEvaluated, message, image)
 		}
+		// The index knows a source package only from a package URL's qualifier, which other scanners may not write.
+		if image.isSearchable() && isExternal(image.SBOM) && record.MayNameSourceIn(image.documents[0].Distro) {
+			gaps.add(catalogapi.GapSBOMIncomplete, "Another scanner's SBOM may not name the source packages.", image)
+		}
 	}
 	in.result.FromRecord, in.result.Matching.Gaps = true, gaps.list()
 }
+
+func isExternal(stored *stocktake.SBOM) bool { return stored == nil || stored.Scanner == "" }

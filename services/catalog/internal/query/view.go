@@ -59,7 +59,8 @@ type visibleImage struct {
 
 // newView derives a View. staleMessages has the result of heartbeat.Check for each of the state's scans.
 func (c *Catalog) newView(from *snapshot, permissions Permissions, staleMessages []string) *View {
-	v := &View{catalog: c, state: from.state, postings: from.postings, exceptions: from.exceptions, permissions: permissions}
+	v := &View{catalog: c, state: from.state, postings: from.postings, permissions: permissions}
+	v.exceptions = from.exceptions
 	v.withheld = sets.New[*stocktake.ImageScan]()
 	for i, scan := range v.state.Scans {
 		v.addScan(scan, staleMessages[i])

@@ -97,7 +97,9 @@ func getVulns(_ *http.Request, v *query.View, request catalogapi.FindingsQuery) 
 	return v.Vulns(request)
 }
 
-func getAffectedByRecord(r *http.Request, v *query.View, request catalogapi.FindingsQuery) (*query.FindingsAnswer, error) {
+func getAffectedByRecord(
+	r *http.Request, v *query.View, request catalogapi.FindingsQuery,
+) (*query.FindingsAnswer, error) {
 	data, err := io.ReadAll(io.LimitReader(r.Body, osv.MaxSize+1))
 	if err != nil {
 		return nil, &httpError{Status: http.StatusBadRequest, Message: fmt.Sprint("reading the OSV record: ", err)}

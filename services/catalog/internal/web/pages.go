@@ -78,7 +78,9 @@ func serveFindPage(w http.ResponseWriter, r *http.Request, v *query.View) error 
 	return nil
 }
 
-func renderAffectedPage(w http.ResponseWriter, v *query.View, form catalogapi.Query, question catalogapi.FindingsQuery) {
+func renderAffectedPage(
+	w http.ResponseWriter, v *query.View, form catalogapi.Query, question catalogapi.FindingsQuery,
+) {
 	data := &searchData[catalogapi.FindingsResult, catalogapi.FindingRow]{Query: form}
 	data.CSVURL = "/api/v1/affected.csv?" + question.Values().Encode()
 	p := page{Title: "What does this advisory affect?", Section: "find", Data: data}

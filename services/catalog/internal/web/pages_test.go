@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
+	"github.com/stocktake-k8s/stocktake/internal/vuln"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/query/querytest"
 )
@@ -19,12 +20,14 @@ func TestEveryPageRendersToItsEnd(t *testing.T) {
 		Images: []querytest.Image{
 			{
 				Ref:        "reg.test/app:1",
-				Packages:   querytest.Packages("log4j-core@2.14.1", "<script>@1"),
+				Packages:   querytest.Packages("log4j-core@2.14.1", "<script>@1", "lodash@1"),
+				Findings:   []vuln.Finding{querytest.Finding(querytest.Log4Shell, "<script>@1", "2.15.0")},
+				Workloads:  []stocktake.Workload{{Namespace: "prod", Kind: "Pod", Name: "shop", Owner: "<script>team"}},
 				Unreadable: []sbom.Unreadable{{Path: "/lib/broken.jar", Reason: "not a zip file"}},
 				ByTag:      true,
 				Unlisted:   1,
 			},
-			{Ref: "reg.test/app:2", Packages: querytest.Packages("log4j-core@2.17.1")},
+			{Ref: "reg.test/app:2", Packages: querytest.Packages("log4j-core@2.17.1", "lodash@1")},
 			{Ref: "reg.test/absent:1", NoSBOM: true, Failure: stocktake.ReasonNotFound},
 		},
 	}}}
@@ -43,7 +46,12 @@ func TestEveryPageRendersToItsEnd(t *testing.T) {
 			wantStatus: http.StatusOK,
 			wantText:   `"/find?package=log4j-core&amp;version=%3c3&amp;namespace=prod&amp;inScope=false&amp;license=MIT"`,
 		},
-		{path: "/find?package=CVE-2021-44228", wantStatus: http.StatusBadRequest, wantText: "advisory"},
+		{path: "/find?package=lodash", wantStatus: http.StatusOK, wantText: "<td>&lt;script&gt;team</td>"},
+		{path: "/find?package=CVE-2021-44228", wantStatus: http.StatusOK, wantText: "<td>&lt;script&gt;team</td>"},
+		{path: "/find?package=CVE-2021-44228", wantStatus: http.StatusOK, wantText: "<td>2.15.0</td>"},
+		{path: "/find?package=CVE-1999-1", wantStatus: http.StatusOK, wantText: "which packages CVE-1999-1 affects"},
+		{path: "/find?package=CVE-2021-44228&namespace=none", wantStatus: http.StatusBadRequest, wantText: "no namespace"},
+		{path: "/find?package=CVE-2021-44228&version=1", wantStatus: http.StatusBadRequest, wantText: "advisory"},
 		{path: "/images?image=app", wantStatus: http.StatusOK, wantText: "2 found"},
 		{path: "/images/prod/scan-app-1", wantStatus: http.StatusOK, wantText: "<td>npm</td>"},
 		{path: "/images/prod/scan-absent-1", wantStatus: http.StatusOK, wantText: "NotFound"},

@@ -49,7 +49,8 @@ func (s *server) serveSBOMByChecksum(w http.ResponseWriter, r *http.Request, v *
 	})
 }
 
-// Backups serves backup, restore and the import of a vulnerability database, which only the loopback listener may offer.
+// Backups serves backup, restore and the import of a vulnerability database, which only the loopback listener may
+// offer.
 type Backups struct {
 	Store    *sbomstore.Store
 	Ingester *ingest.Ingester

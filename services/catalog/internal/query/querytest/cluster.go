@@ -28,7 +28,6 @@ import (
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/clusterstate"
-	"github.com/stocktake-k8s/stocktake/services/catalog/internal/index"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/ingest"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/query"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/sbomstore"
@@ -48,6 +47,9 @@ type Cluster struct {
 	OtherNamespaces []string
 	// WatchNamespaces makes the installation namespaced.
 	WatchNamespaces []string
+
+	Matcher    Matcher
+	Exceptions []*stocktake.VulnerabilityException
 }
 
 // Scan describes a NamespaceScan. By default it is valid, completed and current, and targets its own namespace.
@@ -80,13 +82,16 @@ func (c Cluster) Catalog(t testing.TB) *query.Catalog {
 	t.Cleanup(func() { check(t, db.Close()) })
 	store, err := sbomstore.Open(t.Context(), db, dir, clocktesting.NewFakePassiveClock(Now))
 	check(t, err)
-	packages := store.Index
+	c.Matcher.report(t, store.Findings)
 
 	var objects []client.Object
+	for _, exception := range c.Exceptions {
+		objects = append(objects, exception.DeepCopy())
+	}
 	namespaces := sets.New(c.OtherNamespaces...)
 	for shard, scan := range c.Scans {
 		namespaces.Insert(scan.Namespace)
-		objects = append(objects, scan.objects(t, shard, packages)...)
+		objects = append(objects, scan.objects(t, shard, store)...)
 	}
 	for name := range namespaces {
 		meta := metav1.ObjectMeta{Name: name, Labels: map[string]string{"name": name}}
@@ -99,12 +104,13 @@ func (c Cluster) Catalog(t testing.TB) *query.Catalog {
 	fakeCache := fake.NewClientBuilder().WithScheme(scheme).WithObjects(objects...).Build()
 
 	return &query.Catalog{
-		Cluster:  clusterstate.New(fakeCache, c.WatchNamespaces),
-		Clock:    clocktesting.NewFakePassiveClock(Now),
-		Index:    packages,
-		Store:    store,
-		Findings: store.Findings,
-		Ingester: ingest.New(fakeCache, store, sbomreader.Opener{}, ingest.Settings{}),
+		Cluster:   clusterstate.New(fakeCache, c.WatchNamespaces),
+		Clock:     clocktesting.NewFakePassiveClock(Now),
+		Index:     store.Index,
+		Namespace: ReleaseNamespace,
+		Store:     store,
+		Findings:  store.Findings,
+		Ingester:  ingest.New(fakeCache, store, sbomreader.Opener{}, ingest.Settings{}),
 	}
 }
 
@@ -116,8 +122,8 @@ func (c Cluster) View(t testing.TB, caller Caller) *query.View {
 	return view
 }
 
-// objects returns what the aggregator would have written for the scan, and adds the scan's SBOMs to the index.
-func (s Scan) objects(t testing.TB, shard int, packages *index.Index) []client.Object {
+// objects returns what the aggregator would have written for the scan, and adds its SBOMs and findings to the store.
+func (s Scan) objects(t testing.TB, shard int, store *sbomstore.Store) []client.Object {
 	t.Helper()
 	leaseKey := heartbeat.Key("stocktake", shard)
 	scan := s.namespaceScan(leaseKey)
@@ -129,7 +135,8 @@ func (s Scan) objects(t testing.TB, shard int, packages *index.Index) []client.O
 		imageScan := image.imageScan(scan)
 		objects = append(objects, imageScan)
 		if imageScan.Status.SBOM != nil && !image.NotIndexed {
-			check(t, packages.Add(t.Context(), imageScan.Status.SBOM.Checksum, image.document()))
+			check(t, store.Index.Add(t.Context(), imageScan.Status.SBOM.Checksum, image.document()))
+			image.match(t, imageScan.Status.SBOM.Checksum, store.Findings)
 		}
 		for _, workload := range image.Overflow {
 			entry := stocktake.WorkloadImage{Workload: workload, Image: imageScan.Spec.Key}

@@ -12,8 +12,10 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
 	"github.com/stocktake-k8s/stocktake/internal/storage/output"
+	"github.com/stocktake-k8s/stocktake/internal/vuln"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
 // ScannedAt is when every SBOM was stored.
@@ -41,6 +43,14 @@ type Image struct {
 
 	Packages   []sbom.Package
 	Unreadable []sbom.Unreadable
+	Distro     *catalogapi.Distro
+
+	// Findings, MatchGaps and Layers are what the matcher has reported, unless NotMatched is true. MatchedEarlier means
+	// that it has done so only for an earlier database.
+	Findings                   []vuln.Finding
+	MatchGaps                  []catalogapi.MatchGap
+	Layers                     []string
+	NotMatched, MatchedEarlier bool
 
 	// Public and PulledWith say how the Job pulled the image.
 	Public     bool
@@ -94,7 +104,7 @@ func Packages(coordinates ...string) []sbom.Package {
 }
 
 func (i Image) document() *sbom.Document {
-	return &sbom.Document{Packages: i.Packages, Unreadable: i.Unreadable}
+	return &sbom.Document{Packages: i.Packages, Unreadable: i.Unreadable, Distro: i.Distro}
 }
 
 func (i Image) imageScan(scan *kusari.NamespaceScan) *stocktake.ImageScan {
