@@ -138,6 +138,15 @@ func TestFirstSeenDoesNotPredateATenantsOwnScan(t *testing.T) {
 	assertEqual(t, created, result.Findings[0].In[0].FirstSeen.Time)
 }
 
+func TestATenantsOwnScanDoesNotUnlockASharedScansFirstSeen(t *testing.T) {
+	c := tenantCluster()
+	c.Scans = append(c.Scans, querytest.Scan{Namespace: "prod", Images: images{{Ref: java.Ref, NotMatched: true}}})
+	caller := prodTenant
+	caller.OnlyScansIn = []string{"prod"}
+	result := testenv.Must(c.View(t, caller).Affected(askLog4Shell))(t)
+	assertEqual(t, time.Time{}, result.Findings[0].In[0].FirstSeen.Time)
+}
+
 func TestCallersSeeTheExceptionsOfTheirOwnWorkloads(t *testing.T) {
 	c := tenantCluster()
 	c.Exceptions = append(c.Exceptions, querytest.Exception("stocktake/all", log4Shell))

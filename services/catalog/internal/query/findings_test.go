@@ -234,6 +234,7 @@ func TestQuestionsSelectFindings(t *testing.T) {
 			},
 		},
 		{name: "an image has no other's gaps", query: q{Target: "java"}, want: shop},
+		{name: "an owner's image", query: q{Target: "java", Owner: "payments"}, want: shop},
 		{name: "an owner", query: q{Namespace: "prod", Owner: "Ops", Fixable: true}, want: yes("high prod/admin")},
 		{name: "no such owner", query: q{Owner: "paymnets"}, wantErr: query.NotFound},
 		{name: "another's workload", query: q{Target: "deploy/shop", Owner: "web"}, wantErr: query.NotFound},
@@ -252,7 +253,7 @@ func TestAnImageWithUnlistedWorkloadsCouldBeAnyOwners(t *testing.T) {
 	unlisted := with(java, func(i *querytest.Image) { i.Unlisted = 1 })
 	runFindingsCases(t, []findingsCase{{
 		cluster: prodWith(usedBy(app, owned("prod", "site", "web")), unlisted),
-		query:   catalogapi.FindingsQuery{Owner: "web"},
+		query:   catalogapi.FindingsQuery{Target: "deploy/site", Owner: "web"},
 		want:    notCertain("ImageNotSearched"),
 	}})
 }

@@ -2,7 +2,7 @@ package query
 
 import "time"
 
-// history is the part of an image's past that a caller may see. When a finding was first seen shows that the image ran
+// history is the part of an SBOM's past that a caller may see. When a finding was first seen shows that the image ran
 // then, possibly in another tenant's namespace. The zero value shows nothing.
 type history struct {
 	visible bool

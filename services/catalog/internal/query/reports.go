@@ -57,9 +57,9 @@ func newReportReader(snapshot *findings.Snapshot, advisory string) *reportReader
 
 func (r *reportReader) entriesOf(image *usedImage) iter.Seq[exposure.Entry] {
 	return func(yield func(exposure.Entry) bool) {
-		for _, document := range image.documents {
+		for i, document := range image.documents {
 			report, ok := r.snapshot.Of(document.Checksum())
-			if ok && !r.yieldEntries(report, image, yield) {
+			if ok && !r.yieldEntries(report, &image.histories[i], yield) {
 				return
 			}
 		}
@@ -67,9 +67,9 @@ func (r *reportReader) entriesOf(image *usedImage) iter.Seq[exposure.Entry] {
 }
 
 // yieldEntries returns false as soon as yield does.
-func (r *reportReader) yieldEntries(report *findings.Report, image *usedImage, yield func(exposure.Entry) bool) bool {
+func (r *reportReader) yieldEntries(report *findings.Report, shown *history, yield func(exposure.Entry) bool) bool {
 	offer := func(e findings.Entry) bool {
-		firstSeen := image.history.reveal(e.FirstSeen())
+		firstSeen := shown.reveal(e.FirstSeen())
 		return yield(exposure.Entry{Finding: r.convert(e.Finding), FirstSeen: firstSeen, Layer: report.Layer(e)})
 	}
 	if r.readsAll {

@@ -20,6 +20,10 @@ type selection struct {
 	gaps   catalogapi.Gaps
 	// keeps selects the workloads. It is nil if the question is about all of them.
 	keeps func(*stocktake.Workload) bool
+	// unlisted holds the images that were left out, although a workload that they do not list could be selected.
+	unlisted []*usedImage
+	// isOfImage is true if the target is an image.
+	isOfImage bool
 }
 
 // selectImages applies a request's namespace, target and owner. One that matches nothing is an error, so that it cannot
@@ -48,7 +52,23 @@ func (v *View) selectImages(request catalogapi.FindingsQuery) (*selection, error
 		return nil, errorf(NotFound, "no workload that the question is about has the owner %.200q", request.Owner)
 	}
 	s.gaps.InScope = request.InScope
+	s.finishGaps()
 	return s, nil
+}
+
+// finishGaps adjusts the gaps once the selection is as narrow as it will be.
+func (s *selection) finishGaps() {
+	for _, used := range s.unlisted {
+		image := keepWorkloads(used.Image, s.keeps)
+		image.Reason, image.Message = "WorkloadsNotListed", "Not all of its workloads are known yet."
+		s.gaps.UnsearchedImages = append(s.gaps.UnsearchedImages, image)
+		s.gaps.Unsearched++
+	}
+	// What an image contains does not depend on the namespaces that are not covered.
+	if s.isOfImage {
+		s.gaps.UncoveredNamespaces, s.gaps.PartlyCovered = []string{}, nil
+		s.gaps.NamespacesUnknown, s.gaps.VisibleNamespaces = false, nil
+	}
 }
 
 func inNamespace(name string) func(*stocktake.Workload) bool {
@@ -81,15 +101,9 @@ func (v *View) narrowToWorkloads(s *selection, wanted func(*stocktake.Workload) 
 		return false
 	}
 
-	s.keeps = keeps
+	s.keeps, s.unlisted = keeps, append(s.unlisted, unlisted...)
 	for i := range s.gaps.UnsearchedImages {
 		s.gaps.UnsearchedImages[i] = keepWorkloads(s.gaps.UnsearchedImages[i], keeps)
-	}
-	for _, used := range unlisted {
-		image := keepWorkloads(used.Image, keeps)
-		image.Reason, image.Message = "WorkloadsNotListed", "Not all of its workloads are known yet."
-		s.gaps.UnsearchedImages = append(s.gaps.UnsearchedImages, image)
-		s.gaps.Unsearched++
 	}
 	return true
 }
@@ -104,14 +118,8 @@ func (v *View) narrowToImage(s *selection, name string) bool {
 	namesIt := func(entry stocktake.WorkloadImage) bool {
 		return len(inventory.LookupImages([]catalogapi.Image{{Refs: []string{entry.Image}}}, name)) > 0
 	}
-	if !v.narrow(s, images, namesIt) {
-		return false
-	}
-
-	// What an image contains does not depend on the namespaces that are not covered.
-	s.gaps.UncoveredNamespaces, s.gaps.PartlyCovered = []string{}, nil
-	s.gaps.NamespacesUnknown, s.gaps.VisibleNamespaces = false, nil
-	return true
+	s.isOfImage = v.narrow(s, images, namesIt)
+	return s.isOfImage
 }
 
 // narrow keeps some of the selection's images, and those workloads without an image that keepsEntry accepts. If that

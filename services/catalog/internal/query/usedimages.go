@@ -18,9 +18,10 @@ type usedImage struct {
 	documents []*index.Document
 	// documentNumbers holds their numbers in the view's postings.
 	documentNumbers []int32
+	// histories says what the caller may see of each one's past.
+	histories []history
 	// movedTags holds the merged images whose tag has moved to an image that has not been scanned yet.
 	movedTags []movedTag
-	history   history
 
 	// encoded caches the result of listItem for all namespaces.
 	encodeOnce sync.Once
@@ -103,8 +104,10 @@ func (s *imageSet) add(image catalogapi.Image, source *visibleImage) *usedImage 
 		used.merge(added)
 	}
 
-	used.history.include(s.view.historyOf(source))
-	if document != nil && !slices.Contains(used.documents, document) {
+	if i := slices.Index(used.documents, document); i >= 0 {
+		used.histories[i].include(s.view.historyOf(source))
+	} else if document != nil {
+		used.histories = append(used.histories, s.view.historyOf(source))
 		used.documents = append(used.documents, document)
 		used.documentNumbers = append(used.documentNumbers, s.view.postings.add(document))
 	}
