@@ -120,26 +120,28 @@ var stories = map[string][]step{
 
 func TestWhichEventsEachChangeCauses(t *testing.T) {
 	for name, steps := range stories {
-		t.Run(name, func(t *testing.T) {
-			l, seen := newLedger(), observation{namespace: "shop", now: time.Unix(1_800_000_000, 0)}
-			for i, step := range steps {
-				seen.now, seen.Complete, seen.Exposures = seen.now.Add(step.after), !step.incomplete, nil
-				seen.database = &catalogapi.VulnerabilityDatabase{Sample: step.sample}
-				for _, text := range step.has {
-					seen.Exposures = append(seen.Exposures, exposureOf(text))
-				}
+		t.Run(name, func(t *testing.T) { play(t, steps) })
+	}
+}
 
-				p := decide(l, &seen)
-				if diff := cmp.Diff(step.want, summarize(p.notices)); diff != "" {
-					t.Fatalf("step %d (-want +got):\n%s", i, diff)
-				}
-				l.apply(p.rows)
-				l.kind, seen.absentSince = max(l.kind, kindOf(seen.database)), p.absentSince
-				if again := decide(l, &seen); len(again.rows) > 0 {
-					t.Fatalf("step %d: the same observation writes %s", i, again.rows)
-				}
-			}
-		})
+func play(t *testing.T, steps []step) {
+	l, seen := newLedger(), observation{namespace: "shop", now: time.Unix(1_800_000_000, 0)}
+	for i, step := range steps {
+		seen.now, seen.Complete, seen.Exposures = seen.now.Add(step.after), !step.incomplete, nil
+		seen.database = &catalogapi.VulnerabilityDatabase{Sample: step.sample}
+		for _, text := range step.has {
+			seen.Exposures = append(seen.Exposures, exposureOf(text))
+		}
+
+		p := decide(l, &seen)
+		if diff := cmp.Diff(step.want, summarize(p.notices)); diff != "" {
+			t.Fatalf("step %d (-want +got):\n%s", i, diff)
+		}
+		l.apply(p.rows)
+		l.kind, seen.absentSince = max(l.kind, kindOf(seen.database)), p.absentSince
+		if again := decide(l, &seen); len(again.rows) > 0 {
+			t.Fatalf("step %d: the same observation writes %s", i, again.rows)
+		}
 	}
 }
 
