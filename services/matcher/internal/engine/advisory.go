@@ -2,7 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,12 +17,12 @@ const maxDescriptionBytes = 2000
 
 type advisoryKey struct{ id, source string }
 
-func (e *Engine) advisoryOf(ctx context.Context, reference vulnerability.Reference) (*catalogapi.Advisory, error) {
+func (e *Engine) advisoryOf(reference vulnerability.Reference) (*catalogapi.Advisory, error) {
 	key := advisoryKey{reference.ID, reference.Namespace}
 	if known, found := e.advisories.get(key); found {
 		return known, nil
 	}
-	a, err := e.database.describe(ctx, reference)
+	a, err := e.database.describe(reference)
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", reference.ID, err)
 	}
@@ -32,7 +31,7 @@ func (e *Engine) advisoryOf(ctx context.Context, reference vulnerability.Referen
 	return a, nil
 }
 
-func (d *database) describe(ctx context.Context, reference vulnerability.Reference) (*catalogapi.Advisory, error) {
+func (d *database) describe(reference vulnerability.Reference) (*catalogapi.Advisory, error) {
 	metadata, err := d.metadataOf(reference)
 	if err != nil {
 		return nil, err
@@ -41,15 +40,11 @@ func (d *database) describe(ctx context.Context, reference vulnerability.Referen
 	if record, _ := reference.Internal.(*v6.VulnerabilityHandle); record != nil && record.BlobValue != nil {
 		own = record.BlobValue.Aliases
 	}
-	aliases, err := d.aliasesOf(ctx, reference.ID, own)
-	if err != nil {
-		return nil, err
-	}
 
 	advisory := &catalogapi.Advisory{
 		ID:             reference.ID,
 		Source:         reference.Namespace,
-		Aliases:        aliases,
+		Aliases:        d.aliases.aliasesOf(reference.ID, own),
 		Description:    metadata.Description,
 		URL:            metadata.DataSource,
 		Severity:       severityOf(metadata),

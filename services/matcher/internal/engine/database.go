@@ -30,6 +30,7 @@ type database struct {
 	packages, unaffected, products nameSet
 	// ecosystems holds the package types that have advisories.
 	ecosystems nameSet
+	aliases    aliasIndex
 }
 
 func openDatabase(dir string) (*database, error) {
@@ -44,6 +45,9 @@ func openDatabase(dir string) (*database, error) {
 	// A new connection has to read the schema again.
 	d.sql.SetMaxIdleConns(runtime.GOMAXPROCS(0) + 1)
 	if err := d.loadNames(); err != nil {
+		return nil, errors.Join(err, d.close())
+	}
+	if d.aliases, err = d.loadAliases(context.Background()); err != nil {
 		return nil, errors.Join(err, d.close())
 	}
 	// The reader caches the date of the scores on its first use, without a lock. An error comes again with a finding.

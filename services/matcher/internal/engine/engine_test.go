@@ -101,7 +101,7 @@ func TestAnUnreadableDocumentIsAGap(t *testing.T) {
 
 // Grype itself only logs these errors, and reports no finding or one that is not exploited.
 func TestADamagedDatabaseIsAGap(t *testing.T) {
-	for _, table := range []string{"affected_package_handles", "known_exploited_vulnerability_handles", "epss_handles"} {
+	for _, table := range []string{"blobs", "known_exploited_vulnerability_handles", "epss_handles"} {
 		t.Run(table, func(t *testing.T) {
 			dir := buildDatabase(t, grypedb.Log4Shell()...)
 			damage := testenv.Must(sql.Open("sqlite", filepath.Join(dir, "6", "vulnerability.db")))(t)
@@ -163,13 +163,19 @@ func BenchmarkRecordOf400Packages(b *testing.B) {
 	dir, record := b.TempDir(), image.record(b)
 	testenv.Check(b, grypedb.BuildSeq(dir, time.Now(), grypedb.Realistic(0.01, installed)))
 	e := open(b, dir)
+	match := func(b *testing.B) { expect(b, len(e.Match(b.Context(), bytes.NewReader(record)).Findings), 200) }
 
-	for _, limit := range []int{0, outcomeCacheBytes} {
-		e.outcomes.limit = limit
-		b.Run(fmt.Sprint("cache=", limit), func(b *testing.B) {
-			for b.Loop() {
-				expect(b, len(e.Match(b.Context(), bytes.NewReader(record)).Findings), 200)
-			}
-		})
-	}
+	b.Run("cold", func(b *testing.B) {
+		for b.Loop() {
+			e.outcomes = newCache[subjectKey, *outcome](outcomeCacheBytes)
+			e.advisories = newCache[advisoryKey, *catalogapi.Advisory](advisoryCacheBytes)
+			match(b)
+		}
+	})
+	b.Run("warm", func(b *testing.B) {
+		match(b)
+		for b.Loop() {
+			match(b)
+		}
+	})
 }

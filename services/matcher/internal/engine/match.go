@@ -26,7 +26,7 @@ func (e *Engine) matchImage(ctx context.Context, image *image) (*vuln.Result, er
 		if p.superseded {
 			continue
 		}
-		p.outcome, err = e.outcomeOf(ctx, e.matchers.subjectOf(p, release))
+		p.outcome, err = e.outcomeOf(e.matchers.subjectOf(p, release))
 		switch {
 		case ctx.Err() != nil:
 			return nil, ctx.Err()

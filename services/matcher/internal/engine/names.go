@@ -2,40 +2,57 @@ package engine
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 )
 
-const (
-	// maxNames ends the search for one advisory's aliases. Its own are always kept.
-	maxNames = 2000
+// aliasIndex maps a name in upper case to the advisories that have it, each as the list of all its names. It is held in
+// memory because the database has no index by which to look an alias up.
+type aliasIndex map[string][][]string
 
-	aliasesQuery = `SELECT alias FROM vulnerability_aliases WHERE name = ? COLLATE NOCASE`
-	// referrersQuery leaves out the distributions' own names. Some have one for each of a CVE's thousand packages.
-	referrersQuery = `SELECT a.name FROM vulnerability_aliases a WHERE a.alias = ? COLLATE NOCASE AND EXISTS (
-		SELECT 1 FROM vulnerability_handles v CROSS JOIN affected_package_handles p
-		WHERE v.name = a.name COLLATE NOCASE AND p.vulnerability_id = v.id AND +p.operating_system_id IS NULL)`
-)
+// loadAliases leaves out the distributions' advisories. Some have a name for each of a CVE's thousand packages.
+func (d *database) loadAliases(ctx context.Context) (aliasIndex, error) {
+	var name, alias string
+	namesOf := map[string][]string{}
+	const aboutLibraries = `SELECT v.name FROM affected_package_handles p
+		CROSS JOIN vulnerability_handles v ON v.id = p.vulnerability_id WHERE p.operating_system_id IS NULL`
+	err := d.forEachRow(ctx, aboutLibraries, nil, []any{&name}, func() error {
+		namesOf[name] = []string{name}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	err = d.forEachRow(ctx, `SELECT name, alias FROM vulnerability_aliases`, nil, []any{&name, &alias}, func() error {
+		if names, wanted := namesOf[name]; wanted {
+			namesOf[name] = append(names, alias)
+		}
+		return nil
+	})
+
+	index := aliasIndex{}
+	for _, advisory := range slices.Sorted(maps.Keys(namesOf)) {
+		for _, name := range namesOf[advisory] {
+			key := strings.ToUpper(name)
+			index[key] = append(index[key], namesOf[advisory])
+		}
+	}
+	return index, err
+}
 
 // aliasesOf returns an advisory's own aliases, and the names that other sources have for the same vulnerability.
-func (d *database) aliasesOf(ctx context.Context, id string, own []string) ([]string, error) {
+func (index aliasIndex) aliasesOf(id string, own []string) []string {
 	all := append([]string{id}, own...)
-	for i := 0; i < len(all) && len(all) < maxNames; i++ {
-		referrers, err := d.texts(ctx, referrersQuery, all[i])
-		if err != nil {
-			return nil, err
-		}
-		for _, other := range append(referrers, all[i]) {
-			itsAliases, err := d.texts(ctx, aliasesQuery, other)
-			if err != nil {
-				return nil, err
-			}
-			if itsNames := append(itsAliases, other); isPartOf(itsNames, all) {
-				all = append(all, slices.DeleteFunc(itsNames, func(name string) bool { return slices.Contains(all, name) })...)
+	isNew := func(name string) bool { return !slices.Contains(all, name) }
+	for i := 0; i < len(all); i++ {
+		for _, other := range index[strings.ToUpper(all[i])] {
+			if slices.ContainsFunc(other, isNew) && isPartOf(other, all) {
+				all = append(all, other...)
 			}
 		}
 	}
-	return sortedSet(slices.DeleteFunc(all, func(name string) bool { return strings.EqualFold(name, id) })), nil
+	return sortedSet(slices.DeleteFunc(all, func(name string) bool { return strings.EqualFold(name, id) }))
 }
 
 // isPartOf takes the names of two advisories that share one. It reports whether the first is about a single

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
 
@@ -37,7 +36,7 @@ type hit struct {
 // clean is the outcome of most packages.
 var clean = &outcome{}
 
-func (e *Engine) outcomeOf(ctx context.Context, s subject) (*outcome, error) {
+func (e *Engine) outcomeOf(s subject) (*outcome, error) {
 	key, err := s.key()
 	if err != nil {
 		return nil, err
@@ -47,7 +46,7 @@ func (e *Engine) outcomeOf(ctx context.Context, s subject) (*outcome, error) {
 		return known, nil
 	}
 
-	result, err := e.matchSubject(ctx, s)
+	result, err := e.matchSubject(s)
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +59,7 @@ func (e *Engine) outcomeOf(ctx context.Context, s subject) (*outcome, error) {
 	return result, nil
 }
 
-func (e *Engine) matchSubject(ctx context.Context, s subject) (result *outcome, err error) {
+func (e *Engine) matchSubject(s subject) (result *outcome, err error) {
 	defer recoverInto(&err)
 	p, provider := s.forGrype(), &watchedProvider{Provider: e.database.provider}
 	result = &outcome{blindSpot: e.blindSpotOf(s, p, provider)}
@@ -76,7 +75,7 @@ func (e *Engine) matchSubject(ctx context.Context, s subject) (result *outcome, 
 		return nil, err
 	}
 	for _, m := range withoutFalsePositives(matches) {
-		found, err := e.hitOf(ctx, m)
+		found, err := e.hitOf(m)
 		if err != nil {
 			return nil, err
 		}
@@ -116,8 +115,8 @@ func (o *outcome) addFilters(p grypepkg.Package, filters []match.IgnoreFilter) e
 	return nil
 }
 
-func (e *Engine) hitOf(ctx context.Context, m match.Match) (hit, error) {
-	advisory, err := e.advisoryOf(ctx, m.Vulnerability.Reference)
+func (e *Engine) hitOf(m match.Match) (hit, error) {
+	advisory, err := e.advisoryOf(m.Vulnerability.Reference)
 	names := []string{m.Vulnerability.ID}
 	for _, related := range m.Vulnerability.RelatedVulnerabilities {
 		names = append(names, related.ID)
