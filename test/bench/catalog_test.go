@@ -73,14 +73,7 @@ func BenchmarkCatalog(b *testing.B) {
 	catalog := cluster.StartCatalog(b)
 	testenv.Check(b, catalog.Stop())
 
-	sbomDir := filepath.Join(catalog.PVCDir, "sboms")
-	var group errgroup.Group
-	group.SetLimit(8)
-	for i := range catalogScans {
-		group.Go(func() error { return addCompletedScan(b.Context(), cluster, sbomDir, i) })
-	}
-	testenv.Check(b, group.Wait())
-	testenv.Check(b, cluster.Create(b.Context(), heartbeat.New(heartbeatKey, time.Now(), time.Hour, nil)))
+	addCompletedScans(b, cluster, catalog)
 
 	hideTimePerOp(b)
 	// Frequent searches would compete with the indexing.
@@ -155,10 +148,12 @@ func find(catalog *rig.Catalog, query catalogapi.Query) (catalogapi.FindResult, 
 }
 
 // timedFind is like find, and also returns when the last byte of the response arrived.
-func timedFind(
-	catalog *rig.Catalog, query catalogapi.Query,
-) (result catalogapi.FindResult, receivedAt time.Time, err error) {
-	response, err := http.Get(catalog.Local + "/api/v1/find?" + query.Encode())
+func timedFind(catalog *rig.Catalog, query catalogapi.Query) (catalogapi.FindResult, time.Time, error) {
+	return timedGet[catalogapi.FindResult](catalog.Local + "/api/v1/find?" + query.Encode())
+}
+
+func timedGet[T any](url string) (result T, receivedAt time.Time, err error) {
+	response, err := http.Get(url)
 	if err != nil {
 		return result, receivedAt, err
 	}
@@ -168,9 +163,24 @@ func timedFind(
 	if err != nil {
 		return result, receivedAt, err
 	}
+	if response.StatusCode != http.StatusOK {
+		return result, receivedAt, fmt.Errorf("%s: %s", response.Status, body)
+	}
 	receivedAt = time.Now()
 	err = json.Unmarshal(body, &result)
 	return result, receivedAt, err
+}
+
+// addCompletedScans creates all the scans, and a heartbeat that outlasts the benchmark.
+func addCompletedScans(b *testing.B, cluster *rig.Rig, catalog *rig.Catalog) {
+	sbomDir := filepath.Join(catalog.PVCDir, "sboms")
+	var group errgroup.Group
+	group.SetLimit(8)
+	for i := range catalogScans {
+		group.Go(func() error { return addCompletedScan(b.Context(), cluster, sbomDir, i) })
+	}
+	testenv.Check(b, group.Wait())
+	testenv.Check(b, cluster.Create(b.Context(), heartbeat.New(heartbeatKey, time.Now(), 3*time.Hour, nil)))
 }
 
 // addCompletedScan creates a NamespaceScan, its ImageScans and its SBOMs, as the aggregator and the Jobs would.
