@@ -25,7 +25,7 @@ ensure_database() {
   else
     say "VULN_DB_URL is empty, so the published database is not tried"
   fi
-  say "building a sample database, which knows only Log4Shell and Spring4Shell"
+  say "building a sample database, which can find only Log4Shell"
   local site=$ENV_FILE.sample archive
   go build -ldflags '-s -w' -o "$LOCAL/bin/" ./hack/sampledb
   archive=$(sampledb "$site")
@@ -33,10 +33,13 @@ ensure_database() {
   rm -r "$site"
 }
 
+# finds_in_matched_image COMMAND... does not settle for a finding that is left from an earlier database.
+finds_in_matched_image() { "$@" --output json | grep '"searched": 1' >/dev/null; }
+
 show_vulnerabilities() {
   ensure_database
   local command=(kubectl sbom affected CVE-2021-44228 --namespace shop)
-  retry 180 "${command[@]}" || give_up "the matcher did not find Log4Shell"
+  retry 180 finds_in_matched_image "${command[@]}" || give_up "the matcher did not find Log4Shell"
   printf '\n$ %s\n' "${command[*]}"
   "${command[@]}" 2>&1
   printf '\n$ kubectl sbom fixes --namespace shop\n'

@@ -12,20 +12,6 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/testenv/grypedb"
 )
 
-// spring4Shell affects none of the demo's workloads.
-var spring4Shell = []grypedb.Record{
-	grypedb.GitHub{
-		ID: "GHSA-36p3-wjmg-h94x", CVEs: []string{"CVE-2022-22965"}, Ecosystem: "java",
-		Summary:  "Spring4Shell: data binding can let a request run code on the server.",
-		Severity: "Critical", Vector: "CVSS:3.1/AV:N/AC:L/PR:N/UI:N/S:U/C:H/I:H/A:H",
-		Affected: []grypedb.Affected{
-			{Package: "org.springframework:spring-beans", Range: "< 5.2.20", Fixed: "5.2.20"},
-			{Package: "org.springframework:spring-beans", Range: ">= 5.3.0 < 5.3.18", Fixed: "5.3.18"},
-		},
-	},
-	grypedb.KEV{CVE: "CVE-2022-22965"},
-}
-
 func main() {
 	withLog4Shell := pflag.Bool("log4shell", true, "include Log4Shell; without it, the demo's workloads have no finding")
 	pflag.Parse()
@@ -34,8 +20,8 @@ func main() {
 		os.Exit(2)
 	}
 
+	// With the unrelated advisories, the demo's other images count as matched.
 	records := append(grypedb.Unrelated(), grypedb.Sample())
-	records = append(records, spring4Shell...)
 	if *withLog4Shell {
 		records = append(records, grypedb.Log4Shell()...)
 	}
