@@ -20,7 +20,8 @@ import (
 func TestGrypeDownloadsWhatIsPublished(t *testing.T) {
 	site, built := t.TempDir(), time.Date(2025, 3, 4, 5, 6, 7, 0, time.UTC)
 	installed := []grypedb.Installed{{Ecosystem: "npm", Name: "left-pad", Past: 2, Fixed: []string{"1.2.0"}}}
-	records := slices.Concat(grypedb.Log4Shell(), grypedb.Unrelated(), slices.Collect(grypedb.Realistic(0.0001, installed)))
+	generated := slices.Collect(grypedb.Realistic(0.0001, installed))
+	records := slices.Concat(grypedb.Log4Shell(), grypedb.Unrelated(), generated)
 	testenv.Must(grypedb.Publish(site, built, append(records, grypedb.Sample())...))(t)
 	mirror := httptest.NewServer(http.FileServer(http.Dir(site)))
 	defer mirror.Close()

@@ -97,7 +97,9 @@ func (g *generator) advise(ecosystem, name, fixed string) {
 	}
 }
 
-var vocabulary = strings.Fields("a the of in crafted request allows remote attacker buffer parser service memory header")
+var vocabulary = strings.Fields(
+	"a the of in crafted request allows remote attacker buffer parser service memory header",
+)
 
 func (g *generator) text(words int) string {
 	chosen := make([]string, words)

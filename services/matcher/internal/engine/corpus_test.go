@@ -107,7 +107,8 @@ func (a *inventedAdvisories) add(s subject, release string) {
 	}
 	if len(p.CPEs) > 0 && !strings.Contains(s.CPEs[0], `\`) {
 		product := strings.Join(strings.Split(s.CPEs[0], ":")[3:5], ":")
-		a.records = append(a.records, grypedb.NVD{ID: fmt.Sprint("CVE-2032-", len(a.records)), Product: product, Fixed: "9999"})
+		id := fmt.Sprint("CVE-2032-", len(a.records))
+		a.records = append(a.records, grypedb.NVD{ID: id, Product: product, Fixed: "9999"})
 	}
 }
 

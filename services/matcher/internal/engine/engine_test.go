@@ -77,15 +77,17 @@ func TestTheCacheIsBoundedAndKeepsWhatIsUsed(t *testing.T) {
 func TestAnUnreadableDocumentIsAGap(t *testing.T) {
 	e := open(t, buildDatabase(t, ownRecords...))
 	record := string(on("", log4j("log4j-core", "2.14.1")).record(t))
+	lost := iotest.ErrReader(errors.New("connection lost"))
+	const badMetadata = `{"artifacts":[{"name":"a","metadataType":"rpm-db-entry","metadata":1}]}`
 	for cause, document := range map[string]io.Reader{
 		"not a JSON object: EOF": strings.NewReader(""),
 		"not a JSON object":      strings.NewReader("[]"),
 		"not a scan record":      strings.NewReader(`{"kind":"Pod"}`),
 		"unexpected EOF":         strings.NewReader(record[:len(record)-20]),
-		"connection lost":        io.MultiReader(strings.NewReader(record[:100]), iotest.ErrReader(errors.New("connection lost"))),
+		"connection lost":        io.MultiReader(strings.NewReader(record[:100]), lost),
 		`lacks the "artifacts"`:  strings.NewReader(`{"artifactRelationships":[]}`),
 		`lacks "bomFormat"`:      strings.NewReader(`{"components":[]}`),
-		`metadata of "a"`:        strings.NewReader(`{"artifacts":[{"name":"a","metadataType":"rpm-db-entry","metadata":1}]}`),
+		`metadata of "a"`:        strings.NewReader(badMetadata),
 		"more than 250000":       strings.NewReader(`{"artifacts":[` + strings.Repeat("{},", maxRecordEntries) + "{}]}"),
 		"panic":                  nil,
 	} {

@@ -3,9 +3,11 @@ package engine
 import (
 	"testing"
 
+	"github.com/anchore/grype/grype/match"
 	"github.com/anchore/syft/syft/file"
 	syftpkg "github.com/anchore/syft/syft/pkg"
 
+	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/vuln"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
@@ -119,7 +121,10 @@ var gapCases = []matchCase{
 		"another distribution's packages", on("debian 12", apk("musl", "1.2-r0", "")),
 		[]string{"DistroNotCovered: The advisories for debian 12 do not cover apk packages."},
 	},
-	{"the end of life", on("debian 8", deb("bash", "5", "")), []string{"DistroEndOfLife: debian 8 is past its end of life."}},
+	{
+		"the end of life", on("debian 8", deb("bash", "5", "")),
+		[]string{"DistroEndOfLife: debian 8 is past its end of life."},
+	},
 	{
 		"a point release's end of life", on("debian 8.11", deb("bash", "5", "")),
 		[]string{"DistroEndOfLife: debian 8.11 is past its end of life."},
@@ -149,6 +154,23 @@ func TestFindingsAndGaps(t *testing.T) {
 			t.Run(cache+"/"+c.name, func(t *testing.T) { expect(t, summary(c.scan.matchWith(t, e)), c.want) })
 		}
 	}
+}
+
+// A vendor can publish that its build is not affected. The filter stands in for the one that Grype then makes.
+func TestAnUnaffectedPackageClearsOnlyItsNamesakes(t *testing.T) {
+	affected := &outcome{hits: []hit{{advisory: &catalogapi.Advisory{ID: "GHSA-a"}, names: []string{"CVE-1", "GHSA-a"}}}}
+	copyOf := func(version string, result *outcome) *imagePackage {
+		s := subject{Type: syftpkg.NpmPkg, Name: "a", Version: version}
+		return &imagePackage{subject: s, reported: catalogapi.Package{Name: "a@" + version}, outcome: result}
+	}
+	vendors := copyOf("1", &outcome{})
+	testenv.Check(t, vendors.outcome.addFilters(vendors.subject.forGrype(), []match.IgnoreFilter{match.IgnoreRule{
+		Vulnerability: "CVE-1", IncludeAliases: true, Package: match.IgnoreRulePackage{Type: "npm", Name: "a", Version: "1"},
+	}}))
+
+	findings := findingsOf([]*imagePackage{copyOf("1", affected), copyOf("2", affected), vendors})
+
+	expect(t, summary(&vuln.Result{Findings: findings}), []string{"a@2 GHSA-a"})
 }
 
 func TestAFindingSaysWhatWhereAndHowUrgent(t *testing.T) {

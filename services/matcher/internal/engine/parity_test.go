@@ -58,9 +58,10 @@ func jar(t *testing.T, group, name, version string, more files) string {
 // goProgram links one method of a stand-in for golang.org/x/net 0.16.0.
 func goProgram(t *testing.T, method string) string {
 	dir := t.TempDir()
+	main := `package main; import "golang.org/x/net/http2"; func main() { new(http2.Server).` + method + "() }"
 	testenv.Check(t, os.CopyFS(dir, files{
 		"go.mod":             "module example.com/program\ngo 1.21\nrequire golang.org/x/net v0.16.0\n",
-		"main.go":            `package main; import "golang.org/x/net/http2"; func main() { new(http2.Server).` + method + "() }",
+		"main.go":            main,
 		"vendor/modules.txt": "# golang.org/x/net v0.16.0\n## explicit; go 1.21\ngolang.org/x/net/http2\n",
 		"vendor/golang.org/x/net/http2/http2.go": "package http2\ntype Server struct{}\n" +
 			"//go:noinline\nfunc (*Server) ServeConn() { println(1) }\n//go:noinline\nfunc (*Server) Other() { println(2) }\n",
@@ -79,6 +80,7 @@ func dpkgEntry(name, version, source string) string {
 func smallImages(t *testing.T) map[string]files {
 	const six, sixDir = "Name: six\nVersion: 1.16.0\n", "usr/lib/python3/site-packages/six-1.16.0.dist-info"
 	log4j := jar(t, "org.apache.logging.log4j", "log4j-core", "2.14.1", nil)
+	shop := jar(t, "com.example", "shop", "1", files{"lib/log4j-core-2.14.1.jar": log4j})
 	return map[string]files{
 		"debian": {
 			"etc/os-release": "ID=debian\nVERSION_ID=12\nVERSION_CODENAME=bookworm\n",
@@ -88,7 +90,7 @@ func smallImages(t *testing.T) map[string]files {
 			sixDir + "/METADATA":                    six,
 
 			"app/log4j-core-2.14.1.jar":              log4j,
-			"app/shop.jar":                           jar(t, "com.example", "shop", "1", files{"lib/log4j-core-2.14.1.jar": log4j}),
+			"app/shop.jar":                           shop,
 			"app/spring-beans-5.3.17.jar":            jar(t, "org.springframework", "spring-beans", "5.3.17", nil),
 			"app/node_modules/lodash/package.json":   `{"name":"lodash","version":"4.17.20"}`,
 			"app/node_modules/minimist/package.json": `{"name":"minimist","version":"1.2.5"}`,

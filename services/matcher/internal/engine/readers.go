@@ -10,6 +10,9 @@ import (
 	"gorm.io/gorm"
 )
 
+// errNoPackages is how the reader tells Grype that a search is over. An empty list would cost it another query.
+var errNoPackages = v6.ErrOSNotPresent
+
 // matchingReader saves most of matching's queries. It answers those about names that the database does not have. It
 // also withholds KEV, EPSS and CWE data, which Grype would read for every advisory before it compares the versions.
 type matchingReader struct {
@@ -29,7 +32,7 @@ func (r matchingReader) GetAffectedPackages(
 	p *v6.PackageSpecifier, options *v6.GetPackageOptions,
 ) ([]v6.AffectedPackageHandle, error) {
 	if r.lacks(r.names.packages, p) {
-		return nil, nil
+		return nil, errNoPackages
 	}
 	return r.store.GetAffectedPackages(p, options)
 }
@@ -38,7 +41,7 @@ func (r matchingReader) GetUnaffectedPackages(
 	p *v6.PackageSpecifier, options *v6.GetPackageOptions,
 ) ([]v6.UnaffectedPackageHandle, error) {
 	if r.lacks(r.names.unaffected, p) {
-		return nil, nil
+		return nil, errNoPackages
 	}
 	return r.store.GetUnaffectedPackages(p, options)
 }

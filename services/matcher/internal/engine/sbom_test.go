@@ -28,6 +28,7 @@ func cycloneDX(distro string, purls ...string) string {
 func TestAnSBOMIsMatchedAndSaysWhatItLacks(t *testing.T) {
 	e := open(t, buildDatabase(t, ownRecords...))
 	const libssl = "pkg:deb/debian/libssl3@3.0.11-1"
+	const debiansSix = "pkg:deb/debian/python3-six@1.16.0-4?upstream=six"
 	for name, c := range map[string]struct {
 		sbom string
 		want []string
@@ -60,7 +61,7 @@ func TestAnSBOMIsMatchedAndSaysWhatItLacks(t *testing.T) {
 			"net GO-2030-1",
 			"SBOMImprecise: The SBOM does not say which Go functions are linked, so a finding may be in unused code.",
 		}},
-		"no owners": {cycloneDX("debian 12", "pkg:deb/debian/python3-six@1.16.0-4?upstream=six", "pkg:pypi/six@1.16.0"), []string{
+		"no owners": {cycloneDX("debian 12", debiansSix, "pkg:pypi/six@1.16.0"), []string{
 			"six GHSA-six3", "six GHSA-six6", "SBOMImprecise: The SBOM does not say which libraries the distribution " +
 				"installed, so a finding may be one that it has patched.",
 		}},
