@@ -67,7 +67,7 @@ describe() {
     trivy) oldest=0.70.0 conda=trivy=0.70.0 ;;
     syft) upstream=(module "github.com/anchore/syft/cmd/syft@$(go -C "$ROOT" list -m -f '{{.Version}}' github.com/anchore/syft)") ;;
     grype) upstream=(dependency github.com/anchore/grype/cmd/grype) ;;
-    promtool) oldest=2.40.0 upstream=(debian prometheus) ;;
+    promtool) oldest=2.42.0 upstream=(debian prometheus) ;;
     garage) oldest=2.0.0 conda=garage=2.2.0 ;;
     vault) oldest=1.17.0 conda=vault=2.0.1 ;;
     postgres) oldest=14.0 conda=postgresql=17 PATH+=$(printf ':%s' /usr/lib/postgresql/*/bin) ;; # Debian keeps it off PATH

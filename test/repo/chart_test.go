@@ -33,13 +33,8 @@ func render(t *testing.T, flags ...string) []*unstructured.Unstructured {
 // renderPods returns the pod template of each of the chart's workloads, by component.
 func renderPods(t *testing.T, flags ...string) map[string]corev1.PodTemplateSpec {
 	t.Helper()
-	return podsOf(t, render(t, flags...))
-}
-
-func podsOf(t *testing.T, objects []*unstructured.Unstructured) map[string]corev1.PodTemplateSpec {
-	t.Helper()
 	pods := map[string]corev1.PodTemplateSpec{}
-	for _, object := range objects {
+	for _, object := range render(t, flags...) {
 		template, isWorkload, _ := unstructured.NestedMap(object.Object, "spec", "template")
 		if !isWorkload {
 			continue
@@ -132,6 +127,7 @@ func TestAWrongValueIsNamed(t *testing.T) {
 		"defaultScan.namespaces={b},watchNamespaces={a}":      "add it to watchNamespaces",
 		"defaultScan.namespaceSelector=a,watchNamespaces={a}": "replace defaultScan.namespaceSelector",
 		"defaultScan=null,catalog.persistence=null":           "--reset-then-reuse-values",
+		"matcher=null":                                        "--reset-then-reuse-values",
 		"catalog.retention=6d23h":                             "use 7d or more",
 		"catalog.retention=0d":                                "retention",
 		"matcher.database.url=mirror.test/databases":          "url",

@@ -2,55 +2,23 @@ package repo
 
 import (
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
-	"sigs.k8s.io/yaml"
 
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
-	"github.com/stocktake-k8s/stocktake/test/harness"
 )
 
-// renderWithoutNewValues renders the chart as `helm upgrade --reuse-values` does for a release that has no matcher.
-// Helm then uses that release's defaults in place of the chart's.
-func renderWithoutNewValues(t *testing.T, flags ...string) map[string]corev1.PodTemplateSpec {
-	t.Helper()
-	testenv.NeedTool(t, "helm")
-	var values map[string]any
-	readYAML(t, "deploy/helm/stocktake/values.yaml", &values)
-	delete(values, "matcher")
-	delete(values, "ownerKeys")
-
-	chart := t.TempDir()
-	testenv.Check(t, os.CopyFS(chart, os.DirFS(harness.Chart())))
-	testenv.Check(t, os.WriteFile(filepath.Join(chart, "values.yaml"), testenv.Must(yaml.Marshal(values))(t), 0o600))
-	args := []string{"template", "stocktake", chart, "--namespace", harness.ReleaseNamespace, "--kube-version", "1.34.0"}
-	text := testenv.Must(harness.Run("helm", append(args, flags...)...))(t)
-	return podsOf(t, testenv.Must(harness.Decode(text))(t))
-}
-
-func TestAnUpgradeThatReusesOlderValuesGetsTheMatcher(t *testing.T) {
-	leftToThePrograms := func(arg string) bool {
-		flag, _, _ := strings.Cut(arg, "=")
-		return slices.Contains([]string{"--database-url", "--update-every", "--max-database-age", "--owner-keys"}, flag)
-	}
-	want := renderPods(t)
-	for _, pod := range want {
-		pod.Spec.Containers[0].Args = slices.DeleteFunc(pod.Spec.Containers[0].Args, leftToThePrograms)
-	}
-	if diff := cmp.Diff(want, renderWithoutNewValues(t)); diff != "" {
-		t.Errorf("the pods differ from a new installation's (-new +upgraded):\n%s", diff)
-	}
-
-	airGapped := renderWithoutNewValues(t, "--set", "matcher.database.url=")["matcher"]
-	if args := airGapped.Spec.Containers[0].Args; !slices.Contains(args, "--database-url=") {
-		t.Errorf("an empty URL does not turn downloads off: %q", args)
+func TestAnEmptyDatabaseURLTurnsDownloadsOff(t *testing.T) {
+	for _, empty := range []string{"", "null"} {
+		pod := renderPods(t, "--set", "matcher.database.url="+empty)["matcher"]
+		if args := pod.Spec.Containers[0].Args; !slices.Contains(args, "--database-url=") {
+			t.Errorf("with %q, the arguments are %q", empty, args)
+		}
 	}
 }
 

@@ -23,9 +23,7 @@
 - --default-platform={{ .Values.defaultPlatform }}
 - {{ include "stocktake.jsonFlag" (list "workload-mappings" .Values.workloadMappings) }}
 - {{ include "stocktake.jsonFlag" (list "default-scan" (include "stocktake.defaultScan" . | fromYaml)) }}
-{{- if hasKey .Values "ownerKeys" }}
 - {{ printf "--owner-keys=%s" (join "," .Values.ownerKeys) | quote }}
-{{- end }}
 {{- with include "stocktake.catalogPVC" . | fromYaml }}
 {{- /* Helm adds these to what it creates, and refuses to upgrade an object without them. */}}
 {{- $_ := merge .metadata.annotations (dict "meta.helm.sh/release-name" $.Release.Name "meta.helm.sh/release-namespace" $.Release.Namespace) }}

@@ -76,12 +76,10 @@ spec:
 {{- end }}
 
 {{- define "stocktake.container" -}}
-{{- $values := get (first .).Values (last . | trimSuffix "init") -}}
-{{- if eq (last .) "matcher" }}{{ $values = include "stocktake.matcher" (first .) | fromJson }}{{ end -}}
 name: {{ last . }}
 image: {{ include "stocktake.image" . | quote }}
 imagePullPolicy: {{ (first .).Values.image.pullPolicy }}
-resources: {{ $values.resources | toJson }}
+resources: {{ (get (first .).Values (last . | trimSuffix "init")).resources | toJson }}
 terminationMessagePolicy: FallbackToLogsOnError
 securityContext:
   runAsNonRoot: true
@@ -152,15 +150,9 @@ tls://{{ include "stocktake.name" (list . "nats") }}.{{ .Release.Namespace }}.sv
 {{- end }}
 {{- end }}
 
-{{/*
-The matcher's values as JSON, or nothing if it is off. Takes $. After `--reuse-values` from a chart without the matcher
-they are missing, so the defaults are repeated here. Those of `database` are left to the programs.
-*/}}
+{{/* Whether the matcher runs: "true", or nothing. Takes $. */}}
 {{- define "stocktake.matcher" -}}
-{{- $requests := dict "cpu" "20m" "memory" "128Mi" "ephemeral-storage" "4Gi" }}
-{{- $matcher := dict "enabled" true "database" dict "resources" (dict "requests" $requests "limits" (dict "memory" "1Gi")) }}
-{{- range $key, $value := .Values.matcher }}{{ $_ := set $matcher $key $value }}{{ end }}
-{{- if and .Values.catalog.enabled $matcher.enabled }}{{ toJson $matcher }}{{ end }}
+{{- if and .Values.catalog.enabled .Values.matcher.enabled }}true{{ end }}
 {{- end }}
 
 {{/* The address at which Jobs, the dispatcher and the matcher reach the catalog. Takes $. */}}

@@ -11,7 +11,7 @@
 {{- end }}
 {{- $expose := $catalog.expose }}
 {{- $roots := include "stocktake.caBundle" $ }}
-{{- $matcher := include "stocktake.matcher" $ | default "{}" | fromJson }}
+{{- $matcher := include "stocktake.matcher" $ }}
 {{- $natsSecrets := ternary list (include "stocktake.natsSecrets" $this | fromYamlArray) (empty $matcher) }}
 {{- $claims := uniq $catalog.claims }}
 {{- /* Jobs that mount a ReadWriteOnce PVC are scheduled beside a pod that has this label. */}}
@@ -64,9 +64,7 @@ spec:
             - {{ include "stocktake.jsonFlag" (list "registries" .Values.registries) }}
             {{- if $matcher }}
             - --matcher=true
-            {{- with $matcher.database.maxAge }}
-            - --max-database-age={{ . }}
-            {{- end }}
+            - --max-database-age={{ .Values.matcher.database.maxAge }}
             - --cluster-name={{ .Values.clusterName }}
             {{- include "stocktake.args.nats" $this | nindent 12 }}
             {{- end }}

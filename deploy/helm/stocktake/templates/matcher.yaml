@@ -1,4 +1,5 @@
-{{- with $matcher := include "stocktake.matcher" . | default "{}" | fromJson }}
+{{- if include "stocktake.matcher" . }}
+{{- $matcher := .Values.matcher }}
 {{- $this := list $ "matcher" }}
 {{- $database := $matcher.database }}
 {{- $roots := include "stocktake.caBundle" $ }}
@@ -26,12 +27,8 @@ spec:
             - --catalog-secret={{ include "stocktake.name" $this }}
             - --data-dir=/data
             - {{ include "stocktake.jsonFlag" (list "registries" $.Values.registries) }}
-            {{- if hasKey $database "url" }}
-            - {{ printf "--database-url=%s" $database.url | quote }}
-            {{- end }}
-            {{- with $database.updateEvery }}
-            - --update-every={{ . }}
-            {{- end }}
+            - {{ printf "--database-url=%s" ($database.url | default "") | quote }}
+            - --update-every={{ $database.updateEvery }}
             {{- if $database.secretName }}
             - --database-credentials-dir=/etc/stocktake/database
             {{- end }}

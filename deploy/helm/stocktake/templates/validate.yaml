@@ -1,6 +1,6 @@
 {{- /* Stops an upgrade that could only fail halfway. Helm renders files in reverse order, so this one comes first. */}}
-{{- if not (and .Values.defaultScan .Values.catalog.persistence) }}
-{{- fail "the values lack defaultScan or catalog.persistence, as they do after --reuse-values from an older chart: use --reset-then-reuse-values instead" }}
+{{- if not (and .Values.defaultScan .Values.catalog.persistence .Values.matcher) }}
+{{- fail "the values lack defaultScan, catalog.persistence or matcher, as they do after --reuse-values from an older chart: use --reset-then-reuse-values instead" }}
 {{- end }}
 
 {{- if .Values.nats.enabled }}
