@@ -13,7 +13,7 @@ import (
 const maxNamedImages = 3
 
 // DecideFindings is like Decide for a question about findings. affectedImages counts the images with a finding that no
-// exception covers. Of the result, it reads only Excepted, FromRecord, Matching and Gaps.
+// exception covers. It reads none of the result's findings.
 func DecideFindings(affectedImages int, result *catalogapi.FindingsResult) catalogapi.Verdict {
 	gaps, matching := result.Gaps, &result.Matching
 	// Any file that could not be read may hold an affected package, whatever its name.
@@ -25,7 +25,7 @@ func DecideFindings(affectedImages int, result *catalogapi.FindingsResult) catal
 	var b verdictBuilder
 	searched := gaps.Searched - countUnmatched(matching)
 	if !result.FromRecord {
-		b.addDatabaseGaps(matching)
+		b.addDatabaseGaps(matching, result.OnlyKnownExploited)
 		if matching.Database == nil {
 			searched = 0
 		}
@@ -49,7 +49,7 @@ func countUnmatched(matching *catalogapi.Matching) (count int) {
 	return count
 }
 
-func (b *verdictBuilder) addDatabaseGaps(matching *catalogapi.Matching) {
+func (b *verdictBuilder) addDatabaseGaps(matching *catalogapi.Matching, onlyKnownExploited bool) {
 	database := matching.Database
 	if database == nil {
 		b.addMissing("NoDatabase", "There is no vulnerability database: %s",
@@ -63,6 +63,12 @@ func (b *verdictBuilder) addDatabaseGaps(matching *catalogapi.Matching) {
 	}
 	if database.Sample {
 		b.addMissing("SampleDatabase", "The vulnerability database is a sample, with only a few advisories.")
+	}
+	const noKEV = "The vulnerability database does not say which vulnerabilities are known to be exploited."
+	if database.NoKEV && onlyKnownExploited {
+		b.addMissing("NoExploitData", noKEV)
+	} else if database.NoKEV {
+		b.addNote("NoExploitData", noKEV)
 	}
 	if name := matching.UnknownAdvisory; name != "" {
 		b.addMissing("AdvisoryUnknown", "The vulnerability database does not say which packages %s affects. "+

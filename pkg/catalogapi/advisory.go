@@ -81,4 +81,6 @@ type VulnerabilityDatabase struct {
 	Source string `json:"source"`
 	// Sample is true if it holds only a few advisories, for a demonstration.
 	Sample bool `json:"sample,omitempty"`
+	// NoKEV is true if it does not say which vulnerabilities are known to be exploited.
+	NoKEV bool `json:"noKEV,omitempty"`
 }

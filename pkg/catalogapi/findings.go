@@ -42,6 +42,8 @@ type FindingsResult struct {
 	// ListsExcepted repeats FindingsQuery.Excepted. If it is false, Findings omits an image in which the finding is
 	// excepted for every workload.
 	ListsExcepted bool `json:"listsExcepted,omitempty"`
+	// OnlyKnownExploited repeats FindingsQuery.KnownExploited.
+	OnlyKnownExploited bool `json:"onlyKnownExploited,omitempty"`
 	// FromRecord is true if the findings come from an OSV record in the request. Matching then has no Database.
 	FromRecord bool `json:"fromRecord,omitempty"`
 	// Matching says how current and complete the findings are.
@@ -107,6 +109,9 @@ const (
 	GapSBOMIncomplete MatchGapKind = "SBOMIncomplete"
 	// GapSBOMImprecise means that the SBOM lacks something that could only have ruled findings out.
 	GapSBOMImprecise MatchGapKind = "SBOMImprecise"
+	// GapLibraryNotEvaluated means that a recent advisory names a product that may be one of the image's libraries, and
+	// that the library's ecosystem has published nothing about it yet.
+	GapLibraryNotEvaluated MatchGapKind = "LibraryNotEvaluated"
 	// GapRecordNotEvaluated means that a part of the OSV record in the request cannot be compared with packages.
 	GapRecordNotEvaluated MatchGapKind = "RecordNotEvaluated"
 )
@@ -117,6 +122,8 @@ type MatchGap struct {
 	Kind MatchGapKind `json:"kind"`
 	// Message is a sentence that names no image, such as "debian 8 is past its end of life."
 	Message string `json:"message"`
+	// Advisories is set if the gap concerns only questions about one of these CVEs. It is empty in an answer.
+	Advisories []string `json:"advisories,omitempty"`
 	// Images names the images.
 	Images []string `json:"images,omitempty"`
 }

@@ -3,6 +3,7 @@
 package backoff
 
 import (
+	"context"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -41,4 +42,12 @@ type Proportional struct {
 // Delay returns the delay for work that has been failing for the given time.
 func (p Proportional) Delay(failingFor time.Duration) time.Duration {
 	return min(p.First+time.Duration(p.Factor*float64(failingFor)), p.Max)
+}
+
+// Sleep returns after a delay, or when ctx ends.
+func Sleep(ctx context.Context, delay time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(delay):
+	}
 }

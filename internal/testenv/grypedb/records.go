@@ -139,6 +139,8 @@ func (d Distro) of(provider, distro, versionFormat, site string) input {
 type NVD struct {
 	ID          string
 	Description string
+	// Published may be zero.
+	Published time.Time
 	// Vector is a CVSS 3.1 vector, or empty.
 	Vector string
 	// Product is VENDOR:PRODUCT, as in a CPE. It is empty while the record awaits analysis.
@@ -150,6 +152,9 @@ type NVD struct {
 func (n NVD) input() input {
 	cve := object{
 		"id": n.ID, "vulnStatus": "Awaiting Analysis", "descriptions": []object{{"lang": "en", "value": n.Description}},
+	}
+	if !n.Published.IsZero() {
+		cve["published"] = n.Published.UTC().Format("2006-01-02T15:04:05.000")
 	}
 	if n.Vector != "" {
 		cve["metrics"] = object{"cvssMetricV31": []object{{

@@ -119,4 +119,4 @@ tests:
         alertname: StocktakeMatchingStuck
         exp_alerts:
           - exp_labels: {severity: warning, namespace: stuck}
-            exp_annotations: {summary: "3 SBOMs are waiting for the matcher, which has not caught up for an hour."}
+            exp_annotations: {summary: "3 SBOMs have not been matched for an hour. Run kubectl sbom vulns to see why."}

@@ -41,4 +41,4 @@
       expr: max by (namespace) (stocktake_sboms_unmatched) > 0
       for: 1h
       labels: {severity: warning}
-      annotations: {summary: "{{ $value }} SBOMs are waiting for the matcher, which has not caught up for an hour."}
+      annotations: {summary: "{{ $value }} SBOMs have not been matched for an hour. Run kubectl sbom vulns to see why."}

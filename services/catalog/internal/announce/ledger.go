@@ -1,6 +1,7 @@
 package announce
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"time"
@@ -22,11 +23,23 @@ const (
 	fullDatabase
 )
 
-func kindOf(database *catalogapi.VulnerabilityDatabase) databaseKind {
+// databaseRank orders databases by their kind, and then by their age.
+type databaseRank struct {
+	Kind databaseKind `json:"kind"`
+	// Built is in Unix seconds.
+	Built int64 `json:"built"`
+}
+
+func rankOf(database *catalogapi.VulnerabilityDatabase) databaseRank {
+	rank := databaseRank{Kind: fullDatabase, Built: database.Built.Unix()}
 	if database.Sample {
-		return sampleDatabase
+		rank.Kind = sampleDatabase
 	}
-	return fullDatabase
+	return rank
+}
+
+func (r databaseRank) isBelow(other databaseRank) bool {
+	return cmp.Or(cmp.Compare(r.Kind, other.Kind), cmp.Compare(r.Built, other.Built)) < 0
 }
 
 // announcement is what a vulnerability.resolved event repeats of the vulnerability.found event.
@@ -34,6 +47,8 @@ type announcement struct {
 	Aliases        []string            `json:"aliases,omitempty"`
 	Severity       catalogapi.Severity `json:"severity"`
 	KnownExploited bool                `json:"knownExploited,omitempty"`
+	// PartlyCovered is true if it was found while the scans selected only some of the namespace's workloads.
+	PartlyCovered bool `json:"partlyCovered,omitempty"`
 }
 
 // baseline marks a namespace whose findings are recorded without events.
@@ -44,8 +59,8 @@ type baseline struct {
 
 // ledger is the memory of what subscribers have been told, or would have been but for a baseline.
 type ledger struct {
-	// kind is that of the best database so far, or zero.
-	kind      databaseKind
+	// best is that of the best database so far, or zero.
+	best      databaseRank
 	baselines map[string]baseline
 	// announced is keyed by namespace, and then by advisory.
 	announced map[string]map[string]*announcement
@@ -93,7 +108,7 @@ func (l *ledger) apply(rows []storage.Announcement) {
 	for _, row := range rows {
 		switch {
 		case row.Namespace == "":
-			_ = json.Unmarshal(row.Data, &l.kind)
+			_ = json.Unmarshal(row.Data, &l.best)
 		case row.Key != baselineKey:
 			l.applyAnnouncement(row)
 		case row.Data == nil:

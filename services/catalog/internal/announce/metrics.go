@@ -1,7 +1,6 @@
 package announce
 
 import (
-	"math"
 	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -31,7 +30,7 @@ var (
 	stateDesc = newDesc("vulnerability_database", "1 for the state of the vulnerability database.", "state")
 	builtDesc = newDesc("vulnerability_database_built_timestamp_seconds", "When the vulnerability database was built.")
 
-	unmatchedDesc = newDesc("sboms_unmatched", "SBOMs that have no result for the vulnerability database.")
+	unmatchedDesc = newDesc("sboms_unmatched", "SBOMs that have no complete result for the vulnerability database.")
 	delayDesc     = newDesc("vulnerability_events_delayed_seconds",
 		"The age of the oldest vulnerability event that NATS has not accepted.")
 )
@@ -50,7 +49,7 @@ type count struct {
 }
 
 func countOf(namespace query.NamespaceExposures) *count {
-	c := &count{complete: namespace.Complete}
+	c := &count{complete: namespace.Complete && !namespace.PartlyCovered}
 	for _, e := range namespace.Exposures {
 		if e.Excepted {
 			c.excepted++
@@ -97,7 +96,7 @@ func (c *collector) Collect(metrics chan<- prometheus.Metric) {
 		return
 	}
 	gauge(builtDesc, float64(matching.Database.Built.Unix()))
-	gauge(unmatchedDesc, float64(len(c.findings.Pending(matching.Database.ID, math.MaxInt))))
+	gauge(unmatchedDesc, float64(c.findings.CountUnmatched(matching.Database.ID)))
 
 	counts := c.counts.Load()
 	if counts == nil {

@@ -40,9 +40,9 @@ func (x nameIndex) add(name string, aliases []string) {
 	}
 }
 
-// standingFor returns the announcements that an exposure keeps from being resolved, and reports whether one of them has
+// announcementsOf returns the announcements that an exposure keeps from being resolved, and reports whether one of them has
 // announced it. Announcing one of a bundle's CVEs does not announce the bundle, whose others may be new.
-func (x nameIndex) standingFor(e *exposure.Exposure) (holders []string, isAnnounced bool) {
+func (x nameIndex) announcementsOf(e *exposure.Exposure) (holders []string, isAnnounced bool) {
 	holders = slices.Clone(x.byAlias[e.Name])
 	if x.announced[e.Name] {
 		holders = append(holders, e.Name)

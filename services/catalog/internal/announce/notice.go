@@ -80,7 +80,7 @@ func (n notice) encode(cluster string, now time.Time) []byte {
 	n.data.Cluster = cluster
 	subject := n.data.Namespace + "/" + n.data.Advisory
 	at := strconv.FormatInt(now.UnixNano(), 10)
-	encoded, _ := json.Marshal(messages.VulnerabilityEvent{ // Its numbers have been JSON before.
+	encoded, _ := json.Marshal(messages.VulnerabilityEvent{ // Only a NaN could fail, and scores come from JSON.
 		SpecVersion:     "1.0",
 		ID:              names.Hash(cluster, subject) + names.Hash(cluster, subject, string(n.kind), at),
 		Source:          "/stocktake/" + cluster,

@@ -68,8 +68,8 @@ func (n *announcer) pass(ctx context.Context, exposures *query.Exposures, now ti
 	n.metrics.counts.Store(&counts)
 
 	// This comes last, because it means that every namespace has begun its baseline.
-	if kind := kindOf(database); err == nil && kind > n.ledger.kind {
-		err = n.commit(ctx, plan{rows: []storage.Announcement{newRow("", baselineKey, kind)}}, now)
+	if rank := rankOf(database); err == nil && n.ledger.best.isBelow(rank) {
+		err = n.commit(ctx, plan{rows: []storage.Announcement{newRow("", baselineKey, rank)}}, now)
 	}
 	return err
 }

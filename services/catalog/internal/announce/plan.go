@@ -47,15 +47,15 @@ func decide(l *ledger, seen *observation) plan {
 		if e.Excepted {
 			continue
 		}
-		holders, isAnnounced := names.standingFor(e)
+		holders, isAnnounced := names.announcementsOf(e)
 		open.Insert(holders...)
 		if !isAnnounced {
 			names.add(e.Name, p.announce(seen, e, silent).Aliases)
 		}
 	}
 
-	// A sample lacks nearly all that a full database has found.
-	if seen.Complete && kindOf(seen.database) >= l.kind {
+	// A sample, or an older database, lacks advisories that a better one has found.
+	if seen.Complete && !rankOf(seen.database).isBelow(l.best) {
 		p.resolve(seen, l.announced[seen.namespace], names, open)
 	}
 	return p
@@ -64,7 +64,7 @@ func decide(l *ledger, seen *observation) plan {
 // updateBaseline reports whether the namespace's new findings are part of its baseline.
 func (p *plan) updateBaseline(l *ledger, seen *observation) (silent bool) {
 	b, running := l.baselines[seen.namespace]
-	starts := kindOf(seen.database) > l.kind
+	starts := rankOf(seen.database).Kind > l.best.Kind
 	if starts {
 		b = baseline{}
 	}
@@ -84,7 +84,9 @@ func (p *plan) updateBaseline(l *ledger, seen *observation) (silent bool) {
 }
 
 func (p *plan) announce(seen *observation, e *exposure.Exposure, silent bool) *announcement {
-	a := &announcement{Aliases: aliasesOf(e), Severity: e.Severity, KnownExploited: e.KnownExploited}
+	a := &announcement{
+		Aliases: aliasesOf(e), Severity: e.Severity, KnownExploited: e.KnownExploited, PartlyCovered: seen.PartlyCovered,
+	}
 	p.rows = append(p.rows, newRow(seen.namespace, e.Name, a))
 	if !silent || e.KnownExploited {
 		p.notices = append(p.notices, found(seen, e, a))
@@ -97,12 +99,15 @@ func (p *plan) resolve(seen *observation, announced map[string]*announcement, na
 	excepted := sets.New[string]()
 	for _, e := range seen.Exposures {
 		if e.Excepted {
-			holders, _ := names.standingFor(e)
+			holders, _ := names.announcementsOf(e)
 			excepted.Insert(holders...)
 		}
 	}
 
 	for _, advisory := range sets.List(sets.KeySet(announced).Difference(open)) {
+		if seen.PartlyCovered && !announced[advisory].PartlyCovered {
+			continue // It may still be in a workload that is no longer scanned.
+		}
 		reason := messages.ResolvedGone
 		if excepted.Has(advisory) {
 			reason = messages.ResolvedExcepted

@@ -19,6 +19,7 @@ type step struct {
 	// has lists advisories as "ID=alias=alias". A leading ! means known exploited, and a leading - means excepted.
 	has                []string
 	incomplete, sample bool
+	partly, older      bool
 	want               string
 }
 
@@ -85,6 +86,21 @@ var stories = map[string][]step{
 		{has: has("CVE-2")},
 		{after: gracePeriod, has: has("CVE-2"), want: "resolved CVE-1 Gone"},
 	},
+	"an older database resolves nothing": {
+		{has: has("CVE-1", "CVE-2")},
+		{older: true},
+		{older: true, after: gracePeriod},
+		{has: has("CVE-1")},
+		{after: gracePeriod, has: has("CVE-1"), want: "resolved CVE-2 Gone"},
+	},
+	"a narrowed scan resolves only what a narrow one found": {
+		{has: has("CVE-1")},
+		{partly: true, has: has("CVE-2"), want: "found CVE-2"},
+		{partly: true},
+		{partly: true, after: gracePeriod, want: "resolved CVE-2 Gone"},
+		{},
+		{after: gracePeriod, want: "resolved CVE-1 Gone"},
+	},
 	"a rollout that keeps the advisory is silent": {
 		{has: has("CVE-1")},
 		{},
@@ -129,6 +145,9 @@ func play(t *testing.T, steps []step) {
 	for i, step := range steps {
 		seen.now, seen.Complete, seen.Exposures = seen.now.Add(step.after), !step.incomplete, nil
 		seen.database = &catalogapi.VulnerabilityDatabase{Sample: step.sample}
+		if seen.PartlyCovered = step.partly; !step.older {
+			seen.database.Built.Time = seen.now
+		}
 		for _, text := range step.has {
 			seen.Exposures = append(seen.Exposures, exposureOf(text))
 		}
@@ -138,7 +157,10 @@ func play(t *testing.T, steps []step) {
 			t.Fatalf("step %d (-want +got):\n%s", i, diff)
 		}
 		l.apply(p.rows)
-		l.kind, seen.absentSince = max(l.kind, kindOf(seen.database)), p.absentSince
+		if rank := rankOf(seen.database); l.best.isBelow(rank) {
+			l.best = rank
+		}
+		seen.absentSince = p.absentSince
 		if again := decide(l, &seen); len(again.rows) > 0 {
 			t.Fatalf("step %d: the same observation writes %s", i, again.rows)
 		}

@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/stocktake-k8s/stocktake/internal/runtime/backoff"
 	"github.com/stocktake-k8s/stocktake/internal/vuln"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/storage"
@@ -41,6 +43,7 @@ func (s *Store) Put(ctx context.Context, databaseID string, results map[string]*
 			row.Data = encodeReport(report)
 			s.mayHaveOrphans = s.mayHaveOrphans || previous != nil
 		}
+		report.scheduleRetry(previous, s.clock.Now())
 		change.Reports = append(change.Reports, row)
 		reports[checksum] = report
 	}
@@ -78,7 +81,8 @@ func validate(databaseID string, results map[string]*vuln.Result) error {
 func newReport(databaseID string, result *vuln.Result, previous *Report, staged *staging) *Report {
 	report := &Report{DatabaseID: databaseID, Layers: result.Layers, Entries: make([]Entry, 0, len(result.Findings))}
 	for _, gap := range result.Gaps {
-		report.Gaps = append(report.Gaps, catalogapi.MatchGap{Kind: gap.Kind, Message: truncate(gap.Message, maxTextLength)})
+		gap.Message, gap.Images = truncate(gap.Message, maxTextLength), nil
+		report.Gaps = append(report.Gaps, gap)
 	}
 	layers := make(map[*Finding]string, len(result.Findings))
 	for i := range result.Findings {
@@ -104,6 +108,22 @@ func newReport(databaseID string, result *vuln.Result, previous *Report, staged 
 func (r *Report) HasFailed() bool {
 	isError := func(gap catalogapi.MatchGap) bool { return gap.Kind == catalogapi.GapMatcherError }
 	return slices.ContainsFunc(r.Gaps, isError)
+}
+
+// retryFailed starts long, because the failure may have been a crash of the matcher.
+var retryFailed = backoff.Exponential{First: 30 * time.Minute, Max: 24 * time.Hour}
+
+// scheduleRetry must be called before the report is published. previous may be nil.
+func (r *Report) scheduleRetry(previous *Report, now time.Time) {
+	r.failures = 0
+	if !r.HasFailed() {
+		return
+	}
+	r.failures = 1
+	if previous != nil {
+		r.failures += previous.failures
+	}
+	r.retryAt = now.Add(retryFailed.Delay(r.failures))
 }
 
 // keepUnreported adds the previous findings that a failed match lacks, since it has not ruled them out.

@@ -55,6 +55,9 @@ type Report struct {
 	Entries []Entry
 
 	layerNames []string
+	// failures counts the failed matches in a row, and retryAt is when the next is due. Neither is stored.
+	failures int
+	retryAt  time.Time
 }
 
 // Layer returns the diff ID of the layer from which an entry's package came, or "" if that is not known.
@@ -82,7 +85,9 @@ func compareEntries(a, b Entry) int {
 
 // hasSameContent compares all but the databases.
 func (r *Report) hasSameContent(other *Report) bool {
-	sameGap := func(a, b catalogapi.MatchGap) bool { return a.Kind == b.Kind && a.Message == b.Message }
+	sameGap := func(a, b catalogapi.MatchGap) bool {
+		return a.Kind == b.Kind && a.Message == b.Message && slices.Equal(a.Advisories, b.Advisories)
+	}
 	return slices.Equal(r.Entries, other.Entries) && slices.Equal(r.layerNames, other.layerNames) &&
 		slices.Equal(r.Layers, other.Layers) && slices.EqualFunc(r.Gaps, other.Gaps, sameGap)
 }

@@ -8,6 +8,7 @@ package findings
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -90,19 +91,32 @@ func (s *Store) publish(edit func(next *Snapshot)) {
 	s.Notify()
 }
 
-// Pending returns the checksums of up to limit indexed SBOMs that have no result for a database. Those that have no
-// result at all come first.
+// Pending returns the checksums of up to limit indexed SBOMs that are due to be matched against a database: those with
+// no result at all, then those with another database's, and then those for which matching failed a while ago.
 func (s *Store) Pending(databaseID string, limit int) []string {
-	reports := s.Snapshot().reports
-	var unmatched, outdated []string
+	reports, now := s.Snapshot().reports, s.clock.Now()
+	var unmatched, outdated, failed []string
 	for _, checksum := range s.index.Checksums() {
 		switch report := reports[checksum]; {
 		case report == nil:
 			unmatched = append(unmatched, checksum)
 		case report.DatabaseID != databaseID:
 			outdated = append(outdated, checksum)
+		case report.HasFailed() && !now.Before(report.retryAt):
+			failed = append(failed, checksum)
 		}
 	}
-	pending := append(unmatched, outdated...)
+	pending := slices.Concat(unmatched, outdated, failed)
 	return pending[:min(len(pending), limit)]
+}
+
+// CountUnmatched counts the indexed SBOMs that have no result for a database, or only that of a failure.
+func (s *Store) CountUnmatched(databaseID string) (count int) {
+	reports := s.Snapshot().reports
+	for _, checksum := range s.index.Checksums() {
+		if report := reports[checksum]; report == nil || report.DatabaseID != databaseID || report.HasFailed() {
+			count++
+		}
+	}
+	return count
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/vuln"
@@ -115,6 +116,23 @@ func TestAFailedMatchRemovesNoFinding(t *testing.T) {
 
 	f.put("three", "a")
 	f.expect("a")
+}
+
+func TestAFailedMatchIsTriedAgainLessAndLessOften(t *testing.T) {
+	f := newFixture(t, "a")
+	failure := &vuln.Result{Gaps: []catalogapi.MatchGap{{Kind: catalogapi.GapMatcherError}}}
+	for _, delay := range []time.Duration{30 * time.Minute, time.Hour, 2 * time.Hour} {
+		f.putResult("one", "a", failure)
+		f.now.SetTime(f.now.Now().Add(delay - time.Second))
+		expectEqual(t, "what is pending too early", nil, f.Pending("one", 9))
+		expectEqual(t, "the unmatched SBOMs", 1, f.CountUnmatched("one"))
+		f.now.SetTime(f.now.Now().Add(time.Second))
+		expectEqual(t, "what is pending", []string{"a"}, f.Pending("one", 9))
+	}
+
+	f.put("one", "a")
+	expectEqual(t, "what is pending after a success", nil, f.Pending("one", 9))
+	expectEqual(t, "the unmatched SBOMs after a success", 0, f.CountUnmatched("one"))
 }
 
 func TestAFailedWriteChangesNothing(t *testing.T) {

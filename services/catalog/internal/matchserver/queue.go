@@ -80,7 +80,7 @@ func (q *queue) next(pending func(limit int) []string, now time.Time) (batch, fa
 	return batch[:min(len(batch), batchSize)], fatal
 }
 
-// gaveUp leaves an SBOM one more attempt, which it gets with the next database.
+// gaveUp leaves an SBOM one attempt for when it is next pending.
 func (q *queue) gaveUp(checksum string) {
 	q.mu.Lock()
 	defer q.mu.Unlock()

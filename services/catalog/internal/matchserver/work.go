@@ -17,7 +17,7 @@ import (
 const recheckEvery = 2 * time.Second
 
 const crashMessage = "The matcher stopped each time that it tried this SBOM, probably for lack of memory. " +
-	"Raise the chart's matcher.resources.limits.memory; it is tried again with the next database."
+	"Raise the chart's matcher.resources.limits.memory; it is tried again later."
 
 func (s *server) awaitWork(ctx context.Context, request *matchapi.WorkRequest) (any, error) {
 	if request.DatabaseID == "" {

@@ -35,6 +35,8 @@ type NamespaceExposures struct {
 	// scan targets it and every image in it has been matched against the current database. The gaps that more scanning
 	// and matching would not close, such as a distribution's end of life, do not count.
 	Complete bool
+	// PartlyCovered is true if the scans select only some of the namespace's workloads. Complete is about those.
+	PartlyCovered bool
 }
 
 // Exposures returns the exposures at this moment. Call it on the view of a caller who may see everything.
@@ -78,7 +80,11 @@ func (e *Exposures) In(namespace string) NamespaceExposures {
 
 	isDeleted := v.seesAllNamespaces() && v.namespace(namespace) == nil && len(images) == 0
 	isComplete := len(e.unlisted) == 0 && isFullyScanned(&s.gaps) && isFullyMatched(&in.result.Matching)
-	return NamespaceExposures{Exposures: in.Exposures(), Complete: isDeleted || isComplete}
+	return NamespaceExposures{
+		Exposures:     in.Exposures(),
+		Complete:      isDeleted || isComplete,
+		PartlyCovered: !isDeleted && len(s.gaps.PartlyCovered) > 0,
+	}
 }
 
 func isFullyScanned(gaps *catalogapi.Gaps) bool {

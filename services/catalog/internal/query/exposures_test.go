@@ -77,3 +77,10 @@ func TestANamespaceIsCompleteUnlessAFindingCouldStillTurnUp(t *testing.T) {
 		}
 	}
 }
+
+func TestExposuresSayWhetherTheScansSelectEveryWorkload(t *testing.T) {
+	for selector, want := range map[string]bool{"": false, "tier=web": true} {
+		c := targeting(kusari.Target{AllNamespaces: true, LabelSelector: selector})
+		assertEqual(t, want, c.View(t, querytest.Caller{}).Exposures().In("prod").PartlyCovered)
+	}
+}

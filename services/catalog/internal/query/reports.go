@@ -5,6 +5,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/exposure"
@@ -23,11 +24,11 @@ func (in *inquiry) readReports(snapshot *findings.Snapshot) {
 	for i, image := range in.selection.images {
 		in.Images[i].Entries = reader.entriesOf(image)
 		if matching.Database != nil {
-			gaps.addReports(image, snapshot)
+			gaps.addReports(image, snapshot, in.Advisory)
 		}
 	}
 	matching.Gaps = gaps.list()
-	in.result.Matching = matching
+	in.result.Matching, in.result.OnlyKnownExploited = matching, in.KnownExploited
 }
 
 // reportReader converts the entries of reports, for one request.
@@ -112,7 +113,8 @@ func (g matchGaps) add(kind catalogapi.MatchGapKind, message string, image *used
 
 // addReports adds the gaps of every SBOM of an image. One that has none does not vouch for the others, because a
 // tenant's own scanner can report anything.
-func (g matchGaps) addReports(image *usedImage, snapshot *findings.Snapshot) {
+func (g matchGaps) addReports(image *usedImage, snapshot *findings.Snapshot, advisory string) {
+	isAsked := func(name string) bool { return strings.EqualFold(name, advisory) }
 	for _, document := range image.documents {
 		report, ok := snapshot.Of(document.Checksum())
 		if !ok || !snapshot.IsCurrent(report) {
@@ -120,7 +122,9 @@ func (g matchGaps) addReports(image *usedImage, snapshot *findings.Snapshot) {
 			continue
 		}
 		for _, gap := range report.Gaps {
-			g.add(gap.Kind, gap.Message, image)
+			if len(gap.Advisories) == 0 || slices.ContainsFunc(gap.Advisories, isAsked) {
+				g.add(gap.Kind, gap.Message, image)
+			}
 		}
 	}
 }

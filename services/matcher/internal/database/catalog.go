@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 
+	"github.com/stocktake-k8s/stocktake/internal/runtime/backoff"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/redact"
 	"github.com/stocktake-k8s/stocktake/internal/vuln/dbarchive"
 )
@@ -36,7 +37,7 @@ func (u *Updater) followCatalog(ctx context.Context, restored func()) {
 			continue
 		}
 		failures++
-		pause(ctx, u.catalogRetry.Delay(failures))
+		backoff.Sleep(ctx, u.catalogRetry.Delay(failures))
 	}
 }
 

@@ -55,7 +55,7 @@ func (c *standInCatalog) State(context.Context) (dbarchive.State, error) {
 
 // Wait always times out, and soon.
 func (c *standInCatalog) Wait(ctx context.Context, _ dbarchive.State) error {
-	pause(ctx, 5*time.Millisecond)
+	backoff.Sleep(ctx, 5*time.Millisecond)
 	return nil
 }
 

@@ -127,5 +127,6 @@ func (u *Updater) databaseOf(l *local) *catalogapi.VulnerabilityDatabase {
 		Built:  metav1.NewTime(l.built),
 		Source: l.Source,
 		Sample: l.sample,
+		NoKEV:  l.noKEV,
 	}
 }

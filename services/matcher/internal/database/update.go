@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/stocktake-k8s/stocktake/internal/registry/keyring"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/backoff"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/redact"
 )
 
@@ -25,7 +26,7 @@ func (u *Updater) followSource(ctx context.Context) {
 			err = fmt.Errorf("updating from %s: %w", u.source, err)
 		}
 		u.report(ctx, &u.sourceProblem, err)
-		pause(ctx, delay)
+		backoff.Sleep(ctx, delay)
 	}
 }
 

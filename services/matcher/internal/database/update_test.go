@@ -27,9 +27,10 @@ func TestEachPublishedDatabaseIsIndexedAndReplacesTheLast(t *testing.T) {
 
 	testenv.Must(grypedb.Publish(site, monday, grypedb.Log4Shell()...))(t)
 	first := m.await(t, monday, "").Database
-	testenv.Must(grypedb.Publish(site, tuesday, append(grypedb.Log4Shell(), grypedb.Sample())...))(t)
+	testenv.Must(grypedb.Publish(site, tuesday, append(grypedb.Unrelated(), grypedb.Sample())...))(t)
 	second := m.await(t, tuesday, "").Database
-	if first.ID == second.ID || first.Sample || !second.Sample || second.Source != server.URL+"/databases/" {
+	if first.ID == second.ID || first.Sample || !second.Sample || first.NoKEV || !second.NoKEV ||
+		second.Source != server.URL+"/databases/" {
 		t.Errorf("got %+v, and then %+v", first, second)
 	}
 

@@ -164,10 +164,3 @@ func (u *Updater) inUse(checksum string) bool {
 	current := u.installed()
 	return current != nil && current.Checksum == checksum
 }
-
-func pause(ctx context.Context, delay time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(delay):
-	}
-}

@@ -33,6 +33,7 @@ func wrongSchema(model int) error {
 type description struct {
 	built  time.Time
 	sample bool
+	noKEV  bool
 }
 
 // checkReplacement returns nil if next may take the place of current, which is nil if there is none.
@@ -89,9 +90,10 @@ func describe(db *gorm.DB) (description, error) {
 		return description{}, wrongSchema(metadata.Model)
 	}
 
-	var facts struct{ Matches, Sample bool }
+	var facts struct{ Matches, Sample, Exploited bool }
 	err := db.Raw(`SELECT EXISTS (SELECT 1 FROM blobs) AND EXISTS (SELECT 1 FROM vulnerability_handles)
 		AND (EXISTS (SELECT 1 FROM affected_package_handles) OR EXISTS (SELECT 1 FROM affected_cpe_handles)) AS matches,
+		EXISTS (SELECT 1 FROM known_exploited_vulnerability_handles) AS exploited,
 		EXISTS (SELECT 1 FROM providers WHERE id = ?) AS sample`, SampleProvider).Scan(&facts).Error
 	switch {
 	case err != nil:
@@ -99,7 +101,7 @@ func describe(db *gorm.DB) (description, error) {
 	case !facts.Matches:
 		return description{}, refuse("it is empty: none of its advisories names an affected package")
 	}
-	return description{built: metadata.BuildTimestamp.UTC(), sample: facts.Sample}, nil
+	return description{built: metadata.BuildTimestamp.UTC(), sample: facts.Sample, noKEV: !facts.Exploited}, nil
 }
 
 // hydrate builds the indexes, which a published database leaves out, and the import.json that Grype then expects.

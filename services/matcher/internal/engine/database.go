@@ -31,6 +31,7 @@ type database struct {
 	// ecosystems holds the package types that have advisories.
 	ecosystems nameSet
 	aliases    aliasIndex
+	unreviewed unreviewed
 }
 
 func openDatabase(dir string) (*database, error) {
@@ -44,10 +45,7 @@ func openDatabase(dir string) (*database, error) {
 	}
 	// A new connection has to read the schema again.
 	d.sql.SetMaxIdleConns(runtime.GOMAXPROCS(0) + 1)
-	if err := d.loadNames(); err != nil {
-		return nil, errors.Join(err, d.close())
-	}
-	if d.aliases, err = d.loadAliases(context.Background()); err != nil {
+	if err := d.load(context.Background()); err != nil {
 		return nil, errors.Join(err, d.close())
 	}
 	// The reader caches the date of the scores on its first use, without a lock. An error comes again with a finding.
@@ -58,7 +56,22 @@ func openDatabase(dir string) (*database, error) {
 
 func (d *database) close() error { return d.reader.Close() }
 
-func (d *database) loadNames() error {
+// load reads what is kept in memory.
+func (d *database) load(ctx context.Context) error {
+	metadata, err := d.reader.GetDBMetadata()
+	if err != nil {
+		return err
+	}
+	if d.aliases, err = d.loadAliases(ctx); err != nil {
+		return err
+	}
+	if d.unreviewed, err = d.loadUnreviewed(ctx, *metadata.BuildTimestamp); err != nil {
+		return err
+	}
+	return d.loadNames(ctx)
+}
+
+func (d *database) loadNames(ctx context.Context) error {
 	const (
 		unaffected = `SELECT name FROM packages p
 			WHERE EXISTS (SELECT 1 FROM unaffected_package_handles WHERE package_id = p.id)`
@@ -75,7 +88,7 @@ func (d *database) loadNames() error {
 	} {
 		*set = nameSet{}
 		var name sql.NullString
-		err := d.forEachRow(context.Background(), query, nil, []any{&name}, func() error {
+		err := d.forEachRow(ctx, query, nil, []any{&name}, func() error {
 			set.add(name.String)
 			return nil
 		})

@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	v6 "github.com/anchore/grype/grype/db/v6"
@@ -46,16 +45,6 @@ type Engine struct {
 	outcomes   *cache[subjectKey, *outcome]
 	advisories *cache[advisoryKey, *catalogapi.Advisory]
 	now        func() time.Time
-
-	matched, hits atomic.Int64
-}
-
-// Stats counts an engine's work since it was opened.
-type Stats struct {
-	// Packages counts the distinct packages that were matched. One that has left the cache is counted again.
-	Packages int64
-	// CacheHits counts the packages whose outcome was already known.
-	CacheHits int64
 }
 
 // Open opens dir/6/vulnerability.db, which must have its indexes and must not change. It does not check its age.
@@ -82,11 +71,6 @@ func (e *Engine) Close() error {
 	}
 	e.closed = true
 	return e.database.close()
-}
-
-// Stats returns the current counts.
-func (e *Engine) Stats() Stats {
-	return Stats{Packages: e.matched.Load(), CacheHits: e.hits.Load()}
 }
 
 // Match reads a scan record, or an SBOM in CycloneDX, SPDX 2.3 or SPDX 3 as JSON. Every failure becomes a gap of the

@@ -36,9 +36,9 @@ func TestADistinctPackageIsMatchedOnce(t *testing.T) {
 	library := log4j("log4j-core", "2.14.1")
 
 	first := on("debian 12", at("/a.jar", library), at("/b.jar", library)).matchWith(t, e)
+	e.database.provider = nil // Matching any package would now fail.
 	second := on("alpine 3.18", at("/c.jar", library)).matchWith(t, e)
 
-	expect(t, e.Stats(), Stats{Packages: 1, CacheHits: 2})
 	var paths []string
 	for _, f := range append(first.Findings, second.Findings...) {
 		paths = append(paths, f.Package.Path)

@@ -22,9 +22,13 @@ func (e *Engine) matchImage(ctx context.Context, image *image) (*vuln.Result, er
 		return nil, err
 	}
 
+	libraries := make([]subject, 0, len(image.packages))
 	for _, p := range image.packages {
 		if p.superseded {
 			continue
+		}
+		if !isDistroType(p.subject.Type) && !e.matchers.useCPEs(p.subject.Type) {
+			libraries = append(libraries, p.subject)
 		}
 		p.outcome, err = e.outcomeOf(e.matchers.subjectOf(p, release))
 		switch {
@@ -40,7 +44,8 @@ func (e *Engine) matchImage(ctx context.Context, image *image) (*vuln.Result, er
 	if image.fromSBOM {
 		addSBOMGaps(&found, image)
 	}
-	return &vuln.Result{Findings: findingsOf(image.packages), Gaps: found.list(), Layers: image.layers}, nil
+	all := append(found.list(), e.database.unreviewed.gapsOf(libraries)...)
+	return &vuln.Result{Findings: findingsOf(image.packages), Gaps: all, Layers: image.layers}, nil
 }
 
 type namesake struct {

@@ -41,6 +41,8 @@ func (d *database) loadAliases(ctx context.Context) (aliasIndex, error) {
 	return index, err
 }
 
+func (index aliasIndex) has(name string) bool { return index[strings.ToUpper(name)] != nil }
+
 // aliasesOf returns an advisory's own aliases, and the names that other sources have for the same vulnerability.
 func (index aliasIndex) aliasesOf(id string, own []string) []string {
 	all := append([]string{id}, own...)
@@ -95,19 +97,25 @@ func (d *database) knownAdvisories(ctx context.Context, yield func(name string) 
 		yielded.add(name)
 		return yield(name)
 	}
-	const standing = `SELECT id, name FROM vulnerability_handles WHERE status NOT IN ('rejected', 'withdrawn')`
-	err = d.forEachRow(ctx, standing, nil, []any{&id, &name}, func() error {
+	const inForce = `SELECT id, name FROM vulnerability_handles WHERE status NOT IN ('rejected', 'withdrawn')`
+	err = d.forEachRow(ctx, inForce, nil, []any{&id, &name}, func() error {
 		if !affectsSomething[id] {
 			return nil
 		}
 		known.add(name)
+		// A distribution may file a fix under GitHub's name. That does not say what else the vulnerability is in.
+		if strings.HasPrefix(name, "GHSA-") && !d.aliases.has(name) {
+			return nil
+		}
 		return yieldOnce(name)
 	})
 	if err != nil {
 		return err
 	}
 	return d.forEachRow(ctx, `SELECT name, alias FROM vulnerability_aliases`, nil, []any{&name, &alias}, func() error {
-		if !known.has(name) {
+		// Any other alias would not lead to the findings of other sources.
+		isLinked := strings.HasPrefix(alias, "CVE-") || d.aliases.has(alias)
+		if !known.has(name) || !isLinked {
 			return nil
 		}
 		return yieldOnce(alias)

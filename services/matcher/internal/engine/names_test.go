@@ -22,6 +22,8 @@ var relatedRecords = []grypedb.Record{
 	grypedb.Go{ID: "GO-2030-1", Aliases: []string{"GHSA-one"}, Module: "example.com/one", Fixed: "2.0.0"},
 	grypedb.Go{ID: "GO-2030-2", Aliases: []string{"GHSA-bare"}, Module: "example.com/bare", Fixed: "2.0.0"},
 
+	grypedb.RedHat{ID: "RHSA-TWO", CVEs: []string{"CVE-2030-1", "GHSA-only-an-alias"}, Release: "9", Package: "two"},
+	grypedb.Alpine{ID: "GHSA-only-a-fix", Release: "3.18", Package: "one", Fixed: "2-r0"},
 	grypedb.NVD{ID: "CVE-2030-4", Product: "a:b", Fixed: "2"},
 	grypedb.NVD{ID: "CVE-2030-5"},
 	grypedb.KEV{CVE: "CVE-2030-6"},
@@ -62,7 +64,7 @@ func TestAnAdvisoryIsKnownOnlyIfItAffectsSomething(t *testing.T) {
 	slices.Sort(got)
 	expect(t, got, []string{
 		"CVE-2030-1", "CVE-2030-2", "CVE-2030-3", "CVE-2030-4", "DSA-BUNDLE", "GHSA-bare", "GHSA-bundle", "GHSA-one",
-		"GHSA-two", "GO-2030-1", "GO-2030-2", "RHSA-ONE",
+		"GHSA-two", "GO-2030-1", "GO-2030-2", "RHSA-ONE", "RHSA-TWO",
 	})
 
 	errFull := errors.New("full")

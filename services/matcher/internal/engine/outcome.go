@@ -42,7 +42,6 @@ func (e *Engine) outcomeOf(s subject) (*outcome, error) {
 		return nil, err
 	}
 	if known, found := e.outcomes.get(key); found {
-		e.hits.Add(1)
 		return known, nil
 	}
 
@@ -55,7 +54,6 @@ func (e *Engine) outcomeOf(s subject) (*outcome, error) {
 		result = clean
 	}
 	e.outcomes.put(key, result, bytes)
-	e.matched.Add(1)
 	return result, nil
 }
 

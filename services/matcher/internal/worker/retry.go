@@ -33,10 +33,3 @@ func (f *failureLog) record(ctx context.Context, log logr.Logger, message string
 	}
 	return retryDelay.Delay(f.count)
 }
-
-func sleep(ctx context.Context, delay time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(delay):
-	}
-}

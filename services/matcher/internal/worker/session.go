@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/stocktake-k8s/stocktake/internal/runtime/backoff"
 	"github.com/stocktake-k8s/stocktake/internal/vuln/matchapi"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
@@ -27,7 +28,7 @@ type session struct {
 func (s *session) run(ctx context.Context) {
 	var failures failureLog
 	for ctx.Err() == nil {
-		sleep(ctx, failures.record(ctx, s.worker.Log, "Cannot match", s.step(ctx)))
+		backoff.Sleep(ctx, failures.record(ctx, s.worker.Log, "Cannot match", s.step(ctx)))
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"time"
 
+	"github.com/stocktake-k8s/stocktake/internal/runtime/backoff"
 	"github.com/stocktake-k8s/stocktake/internal/vuln"
 	"github.com/stocktake-k8s/stocktake/internal/vuln/matchapi"
 )
@@ -31,7 +32,7 @@ func (w *Worker) RunHeartbeat(ctx context.Context) {
 			}
 			delay = max(delay, failures.record(ctx, w.Log, "Cannot report to the catalog", err))
 		}
-		sleep(ctx, delay)
+		backoff.Sleep(ctx, delay)
 	}
 }
 

@@ -35,6 +35,7 @@ type Matcher struct {
 	NoDatabase bool
 	Age        time.Duration
 	Sample     bool
+	NoKEV      bool
 	Problem    string
 }
 
@@ -68,7 +69,7 @@ func (m Matcher) report(t testing.TB, store *findings.Store) {
 	status := vuln.Status{Problem: m.Problem}
 	if !m.NoDatabase {
 		built := metav1.NewTime(Now.Add(-m.Age))
-		status.Database = &catalogapi.VulnerabilityDatabase{ID: databaseID, Built: built, Sample: m.Sample}
+		status.Database = &catalogapi.VulnerabilityDatabase{ID: databaseID, Built: built, Sample: m.Sample, NoKEV: m.NoKEV}
 		names := []string{Log4Shell.ID, Log4Shell.CommonName(), Likely.ID, Unlikely.ID}
 		check(t, store.SetAdvisoryNames(t.Context(), databaseID, names))
 	}
