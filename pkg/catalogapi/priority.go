@@ -65,12 +65,20 @@ func (a *Advisory) HasName(name string) bool {
 		slices.ContainsFunc(a.Aliases, func(alias string) bool { return strings.EqualFold(alias, name) })
 }
 
+// IsCVE reports whether an advisory's name is a CVE's, in any letter case.
+func IsCVE(name string) bool { return len(name) > 4 && strings.EqualFold(name[:4], "CVE-") }
+
+// IsBundle reports whether the advisory covers several CVEs. Its ID is then not another name for any one of them.
+func (a *Advisory) IsBundle() bool {
+	first := slices.IndexFunc(a.Aliases, IsCVE)
+	return !IsCVE(a.ID) && first >= 0 && slices.ContainsFunc(a.Aliases[first+1:], IsCVE)
+}
+
 // CommonName returns the name that the records of different sources share: the CVE, if the advisory stands for exactly
 // one, and otherwise its ID.
 func (a *Advisory) CommonName() string {
-	isCVE := func(name string) bool { return strings.HasPrefix(name, "CVE-") }
-	first := slices.IndexFunc(a.Aliases, isCVE)
-	if isCVE(a.ID) || first < 0 || slices.ContainsFunc(a.Aliases[first+1:], isCVE) {
+	first := slices.IndexFunc(a.Aliases, IsCVE)
+	if IsCVE(a.ID) || first < 0 || a.IsBundle() {
 		return a.ID
 	}
 	return a.Aliases[first]

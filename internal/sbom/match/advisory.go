@@ -31,6 +31,12 @@ func IsAdvisory(text string) bool {
 	return err == nil && wholeAdvisoryID.MatchString(name)
 }
 
+// IsValidAdvisoryID reports whether text could be the ID of an advisory from any source, as many packages' names could.
+// The VulnerabilityException CRD has the same rule.
+func IsValidAdvisoryID(text string) bool {
+	return len(text) <= maxAdvisoryBytes && advisoryShape.MatchString(text)
+}
+
 // ParseAdvisory returns the ID in pasted text that is known to mean an advisory. The ID may be of any source, and keeps
 // its letter case.
 func ParseAdvisory(text string) (string, error) {
@@ -41,7 +47,7 @@ func ParseAdvisory(text string) (string, error) {
 	if strings.Contains(name, "/") {
 		name = advisoryInURL(name)
 	}
-	if len(name) > maxAdvisoryBytes || !advisoryShape.MatchString(name) {
+	if !IsValidAdvisoryID(name) {
 		return "", fmt.Errorf("%.100q is not one advisory: give an ID such as CVE-2021-44228 or GHSA-jfh8-c2jp-5v3q", text)
 	}
 	return name, nil

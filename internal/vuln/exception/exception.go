@@ -80,12 +80,12 @@ func (s *Set) Covering(
 	if found := find(advisory.ID); found != nil {
 		return found
 	}
-	if IsBundle(advisory) {
+	if advisory.IsBundle() {
 		return coveringEveryCVE(advisory.Aliases, find)
 	}
 	for _, alias := range advisory.Aliases {
 		// Two CVEs are two vulnerabilities, even if one advisory links them.
-		if isCVE(alias) && isCVE(advisory.ID) {
+		if catalogapi.IsCVE(alias) && catalogapi.IsCVE(advisory.ID) {
 			continue
 		}
 		if found := find(alias); found != nil {
@@ -121,19 +121,11 @@ func (s *Set) NextExpiry(now time.Time) time.Time {
 	return time.Time{}
 }
 
-func isCVE(name string) bool { return len(name) > 4 && strings.EqualFold(name[:4], "CVE-") }
-
-// IsBundle reports whether an advisory covers several CVEs. Its ID is then not another name for any one of them.
-func IsBundle(advisory *catalogapi.Advisory) bool {
-	first := slices.IndexFunc(advisory.Aliases, isCVE)
-	return !isCVE(advisory.ID) && first >= 0 && slices.ContainsFunc(advisory.Aliases[first+1:], isCVE)
-}
-
 func coveringEveryCVE(
 	aliases []string, find func(name string) *stocktake.VulnerabilityException,
 ) (earliest *stocktake.VulnerabilityException) {
 	for _, alias := range aliases {
-		if !isCVE(alias) {
+		if !catalogapi.IsCVE(alias) {
 			continue
 		}
 		found := find(alias)

@@ -2,19 +2,16 @@ package exception
 
 import (
 	"fmt"
-	"regexp"
 	"sync"
 
+	"github.com/stocktake-k8s/stocktake/internal/sbom/match"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
-// The syntax and the limits are the CRD's.
-var advisorySyntax = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]*-[A-Za-z0-9:._-]+$`)
-
+// The limits are the CRD's.
 const (
-	maxAdvisoryLength = 128
-	maxPackageLength  = 1024
-	maxImageLength    = 512
+	maxPackageLength = 1024
+	maxImageLength   = 512
 )
 
 // Validate says why an exception's advisory, package or image could never match a finding.
@@ -24,7 +21,7 @@ func Validate(spec *stocktake.VulnerabilityExceptionSpec) error {
 }
 
 func parseSelectors(spec *stocktake.VulnerabilityExceptionSpec) (*packageSelector, *imageSelector, error) {
-	if len(spec.Advisory) > maxAdvisoryLength || !advisorySyntax.MatchString(spec.Advisory) {
+	if !match.IsValidAdvisoryID(spec.Advisory) {
 		return nil, nil, fmt.Errorf("%.200q is not an advisory's name, such as CVE-2021-44228", spec.Advisory)
 	}
 	pkg, err := parsePackage(spec.Package)

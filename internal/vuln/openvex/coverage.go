@@ -43,7 +43,7 @@ func coverageByID(result *catalogapi.FindingsResult) map[string]*coverage {
 }
 
 func (c *coverage) add(advisory *catalogapi.Advisory, purl string, in exception.Image) {
-	if !exception.IsBundle(advisory) {
+	if !advisory.IsBundle() {
 		c.names.Insert(advisory.ID)
 	}
 	for _, ref := range in.Refs {

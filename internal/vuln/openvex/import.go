@@ -46,29 +46,29 @@ func Import(data []byte, options ImportOptions) (*Imported, error) {
 	if err != nil {
 		return nil, err
 	}
-	claims, err := readClaims(document, options.ExpiresAt)
+	assertions, err := readAssertions(document, options.ExpiresAt)
 	if err != nil {
 		return nil, err
 	}
 
 	var result Imported
 	kept, withdrawn := sets.New[string](), sets.New[string]()
-	later := laterClaims{replaced: sets.New[claimKey](), objections: map[string][]*claim{}}
-	for _, c := range slices.Backward(claims) {
-		name := objectName(&c.spec)
-		reason := later.reasonToSkip(c, options)
+	later := laterAssertions{replaced: sets.New[assertionKey](), objections: map[string][]*assertion{}}
+	for _, a := range slices.Backward(assertions) {
+		name := objectName(&a.spec)
+		reason := later.reasonToSkip(a, options)
 		switch {
-		case later.replaces(c):
+		case later.replaces(a):
 		case reason != "":
-			result.Skipped = append(result.Skipped, Skipped{What: c.String(), Reason: reason})
+			result.Skipped = append(result.Skipped, Skipped{What: a.String(), Reason: reason})
 		default:
-			result.Exceptions = append(result.Exceptions, newException(options.Namespace, name, c.spec))
+			result.Exceptions = append(result.Exceptions, newException(options.Namespace, name, a.spec))
 			kept.Insert(name)
 		}
-		if c.err == nil || c.isObjection(options) {
+		if a.err == nil || a.isObjection(options) {
 			withdrawn.Insert(name)
 		}
-		later.add(c, options)
+		later.add(a, options)
 	}
 
 	slices.Reverse(result.Exceptions)
@@ -77,53 +77,53 @@ func Import(data []byte, options ImportOptions) (*Imported, error) {
 	return &result, nil
 }
 
-func (c *claim) String() string {
-	subject := strings.Fields(c.spec.Advisory + " " + c.spec.Package + " " + c.spec.Image)
-	return fmt.Sprintf("statement %d (%.300s)", c.number, strings.Join(subject, " "))
+func (a *assertion) String() string {
+	subject := strings.Fields(a.spec.Advisory + " " + a.spec.Package + " " + a.spec.Image)
+	return fmt.Sprintf("statement %d (%.300s)", a.number, strings.Join(subject, " "))
 }
 
-// isObjection reports whether the claim says that its findings should stay visible.
-func (c *claim) isObjection(options ImportOptions) bool {
-	clears := c.spec.Status == stocktake.VEXNotAffected || c.spec.Status == stocktake.VEXFixed
-	return !clears && (!options.AcceptRisk || c.err != nil)
+// isObjection reports whether the assertion says that its findings should stay visible.
+func (a *assertion) isObjection(options ImportOptions) bool {
+	clears := a.spec.Status == stocktake.VEXNotAffected || a.spec.Status == stocktake.VEXFixed
+	return !clears && (!options.AcceptRisk || a.err != nil)
 }
 
-type claimKey struct{ name, pkg, image string }
+type assertionKey struct{ name, pkg, image string }
 
-// laterClaims indexes the claims that come after the one in question.
-type laterClaims struct {
-	replaced sets.Set[claimKey]
+// laterAssertions indexes the assertions that come after the one in question.
+type laterAssertions struct {
+	replaced sets.Set[assertionKey]
 	// objections is keyed by each name of the vulnerability.
-	objections map[string][]*claim
+	objections map[string][]*assertion
 }
 
-func (l laterClaims) add(c *claim, options ImportOptions) {
-	for _, name := range c.names {
-		if c.err == nil {
-			l.replaced.Insert(claimKey{name, c.spec.Package, c.spec.Image})
+func (l laterAssertions) add(a *assertion, options ImportOptions) {
+	for _, name := range a.names {
+		if a.err == nil {
+			l.replaced.Insert(assertionKey{name, a.spec.Package, a.spec.Image})
 		}
-		if c.isObjection(options) {
-			l.objections[name] = append(l.objections[name], c)
+		if a.isObjection(options) {
+			l.objections[name] = append(l.objections[name], a)
 		}
 	}
 }
 
-func (l laterClaims) replaces(c *claim) bool {
-	return slices.ContainsFunc(c.names, func(name string) bool {
-		return l.replaced.Has(claimKey{name, c.spec.Package, c.spec.Image})
+func (l laterAssertions) replaces(a *assertion) bool {
+	return slices.ContainsFunc(a.names, func(name string) bool {
+		return l.replaced.Has(assertionKey{name, a.spec.Package, a.spec.Image})
 	})
 }
 
-func (l laterClaims) reasonToSkip(c *claim, options ImportOptions) string {
-	if c.err != nil {
-		return c.err.Error()
+func (l laterAssertions) reasonToSkip(a *assertion, options ImportOptions) string {
+	if a.err != nil {
+		return a.err.Error()
 	}
-	if c.isObjection(options) {
-		return fmt.Sprintf("its status is %s, so its findings stay", c.spec.Status)
+	if a.isObjection(options) {
+		return fmt.Sprintf("its status is %s, so its findings stay", a.spec.Status)
 	}
-	for _, name := range c.names {
+	for _, name := range a.names {
 		for _, objection := range l.objections[name] {
-			if objection.mayOverlap(&c.target) {
+			if objection.mayOverlap(&a.target) {
 				return fmt.Sprintf("the later statement %d gives some of it the status %.50q", objection.number,
 					objection.spec.Status)
 			}

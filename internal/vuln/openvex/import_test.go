@@ -166,7 +166,7 @@ func TestTheLatestStatementWins(t *testing.T) {
 }
 
 func TestABadDocumentIsRefusedWithItsCause(t *testing.T) {
-	many := strings.Repeat(product(log4j)+",", maxClaims) + product(log4j)
+	many := strings.Repeat(product(log4j)+",", maxAssertions) + product(log4j)
 	for want, data := range map[string][]byte{
 		"not an OpenVEX document: invalid character": []byte("<html>"),
 		"its @context is not":                        []byte(`{"bomFormat": "CycloneDX"}`),

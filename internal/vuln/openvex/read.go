@@ -19,16 +19,16 @@ import (
 const (
 	// MaxSize is the size of the largest document that Import reads, in bytes.
 	MaxSize = 8 << 20
-	// maxClaims limits the products and subcomponents of a document, each of which can become an object in etcd.
-	maxClaims = 5000
+	// maxAssertions limits the products and subcomponents of a document, each of which can become an object in etcd.
+	maxAssertions = 5000
 	// maxAliases limits the names of one statement's vulnerability.
 	maxAliases = 100
 	// maxStatementLength is the CRD's limit, in characters.
 	maxStatementLength = 4096
 )
 
-// claim is what a statement says about one of its targets.
-type claim struct {
+// assertion is what a statement says about one of its targets.
+type assertion struct {
 	target
 	// number is the statement's position in the document, from 1.
 	number int
@@ -66,14 +66,14 @@ func parseDocument(data []byte) (*vex.VEX, error) {
 	return document, nil
 }
 
-// readClaims returns the document's claims, from the earliest to the latest.
-func readClaims(document *vex.VEX, expiresAt time.Time) (claims []*claim, _ error) {
+// readAssertions returns the document's assertions, from the earliest to the latest.
+func readAssertions(document *vex.VEX, expiresAt time.Time) (assertions []*assertion, _ error) {
 	for i := range document.Statements {
 		statement := &document.Statements[i]
 		if len(statement.Vulnerability.Aliases) > maxAliases {
 			return nil, fmt.Errorf("statement %d has more than %d aliases", i+1, maxAliases)
 		}
-		shared := claim{
+		shared := assertion{
 			number: i + 1,
 			issued: *cmp.Or(statement.Timestamp, document.Timestamp, &time.Time{}),
 			names:  namesOf(statement.Vulnerability),
@@ -81,17 +81,17 @@ func readClaims(document *vex.VEX, expiresAt time.Time) (claims []*claim, _ erro
 		}
 		invalid := statement.Validate()
 		for _, t := range targetsOf(statement) {
-			if len(claims) == maxClaims {
-				return nil, fmt.Errorf("the statements name more than %d products and subcomponents", maxClaims)
+			if len(assertions) == maxAssertions {
+				return nil, fmt.Errorf("the statements name more than %d products and subcomponents", maxAssertions)
 			}
-			c := shared
-			c.target, c.spec.Image, c.spec.Package = t, t.image.pattern(), t.packageText()
-			c.err = cmp.Or(c.err, exception.Validate(&c.spec), invalid)
-			claims = append(claims, &c)
+			a := shared
+			a.target, a.spec.Image, a.spec.Package = t, t.image.pattern(), t.packageText()
+			a.err = cmp.Or(a.err, exception.Validate(&a.spec), invalid)
+			assertions = append(assertions, &a)
 		}
 	}
-	slices.SortStableFunc(claims, func(a, b *claim) int { return a.issued.Compare(b.issued) })
-	return claims, nil
+	slices.SortStableFunc(assertions, func(a, b *assertion) int { return a.issued.Compare(b.issued) })
+	return assertions, nil
 }
 
 func namesOf(vulnerability vex.Vulnerability) []string {

@@ -15,8 +15,8 @@ type Outcome struct {
 	// Uncertain is true if the package is only possibly affected, because the SBOM says too little about it.
 	Uncertain bool
 	Fix       catalogapi.Fix
-	// Doubt is set if the record names the package, but does not say whether this one is affected. It is a sentence.
-	Doubt string
+	// Gap is set if the record names the package, but does not say whether this one is affected. It is a sentence.
+	Gap string
 }
 
 // certainty orders outcomes by which one to report.
@@ -26,7 +26,7 @@ func (o Outcome) certainty() int {
 		return 3
 	case o.Affected:
 		return 2
-	case o.Doubt != "":
+	case o.Gap != "":
 		return 1
 	}
 	return 0
@@ -65,7 +65,7 @@ func (r *Record) Evaluate(ctx context.Context, p sbom.Package) (Outcome, error) 
 
 	// A distribution's record is silent about the other distributions and releases, which may have the same flaw.
 	if !e.isCovered && e.otherDistro != "" {
-		e.outcome.Doubt = fmt.Sprintf("The record does not say whether %.100q is affected in %.100s.", p.Name, e.otherDistro)
+		e.outcome.Gap = fmt.Sprintf("The record does not say whether %.100q is affected in %.100s.", p.Name, e.otherDistro)
 	}
 	return e.outcome, nil
 }

@@ -38,7 +38,7 @@ func parse(t *testing.T, entries ...string) *osv.Record {
 	return testenv.Must(osv.Parse([]byte(`{"id": "TEST-1", "affected": [` + strings.Join(entries, ",") + `]}`)))(t)
 }
 
-// evaluate returns "no", "doubt", or "yes" or "maybe" with the fix. It finds the package as the catalog does, by key.
+// evaluate returns "no", "gap", or "yes" or "maybe" with the fix. It finds the package as the catalog does, by key.
 func evaluate(t *testing.T, record *osv.Record, purlText string) string {
 	t.Helper()
 	purl := testenv.Must(packageurl.FromString(purlText))(t)
@@ -57,8 +57,8 @@ func evaluate(t *testing.T, record *osv.Record, purlText string) string {
 		return "maybe " + fix
 	case outcome.Affected:
 		return "yes " + fix
-	case outcome.Doubt != "":
-		return "doubt"
+	case outcome.Gap != "":
+		return "gap"
 	}
 	return "no"
 }
@@ -132,14 +132,14 @@ func TestARecordAffectsTheVersionsThatItNames(t *testing.T) {
 				"deb/debian/libssl@1.1.1w-1?upstream=ssl&distro=debian-11":           "no",
 				"deb/debian/libssl@9-1?upstream=ssl%403.0.1-1&distro=debian-12":      "yes fixed 3.0.13-1",
 				"deb/debian/ssl@3.0.1-1?distro=bookworm":                             "maybe fixed 3.0.13-1",
-				"deb/debian/ssl@1.0.1-1?distro=debian-10":                            "doubt",
-				"deb/ubuntu/ssl@3.0.1-1?distro=ubuntu-22.04":                         "doubt",
+				"deb/debian/ssl@1.0.1-1?distro=debian-10":                            "gap",
+				"deb/ubuntu/ssl@3.0.1-1?distro=ubuntu-22.04":                         "gap",
 			},
 		},
 		"Alpine": {
 			[]string{entry("Alpine:v3.1", "ssl", "introduced=0 fixed=3.1.4-r5")},
 			want{
-				"apk/alpine/ssl@3.1.4-r4?distro=alpine-3.1.2": "yes fixed 3.1.4-r5", "apk/alpine/ssl@1-r0?distro=3.18.4": "doubt",
+				"apk/alpine/ssl@3.1.4-r4?distro=alpine-3.1.2": "yes fixed 3.1.4-r5", "apk/alpine/ssl@1-r0?distro=3.18.4": "gap",
 			},
 		},
 		"an RPM's epoch is left out": {
@@ -153,7 +153,7 @@ func TestARecordAffectsTheVersionsThatItNames(t *testing.T) {
 				entryWith("npm", "a", `"versions": ["1.0.0"], "ranges": [`+commits+`]`),
 				entryWith("npm", "b", `"ranges": [`+commits+`, {"type": "SEMVER", "events": [{"introduced": 0}, {"fixed": 2}]}]`),
 			},
-			want{"npm/a@1.0.0": "yes unknown", "npm/a@2.0.0": "doubt", "npm/b@1.0.0": "yes fixed 2", "npm/b@2.0.0": "no"},
+			want{"npm/a@1.0.0": "yes unknown", "npm/a@2.0.0": "gap", "npm/b@1.0.0": "yes fixed 2", "npm/b@2.0.0": "no"},
 		},
 		"ranges that cannot be evaluated": {
 			[]string{
@@ -162,8 +162,8 @@ func TestARecordAffectsTheVersionsThatItNames(t *testing.T) {
 				entryWith("npm", "f", `"versions": []`),
 			},
 			want{
-				"npm/a@3": "doubt", "npm/b@1": "doubt", "npm/c@1": "doubt",
-				"npm/d@3": "doubt", "npm/e@1": "doubt", "npm/f@1": "doubt",
+				"npm/a@3": "gap", "npm/b@1": "gap", "npm/c@1": "gap",
+				"npm/d@3": "gap", "npm/e@1": "gap", "npm/f@1": "gap",
 			},
 		},
 	} {

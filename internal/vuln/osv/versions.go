@@ -18,8 +18,8 @@ type versionSet struct {
 	listed    []version
 	// hasRanges is true if a range could be evaluated. The listed versions then add little, and are compared as text.
 	hasRanges bool
-	// doubt is set if the set may have other versions too.
-	doubt string
+	// gap is set if the set may have other versions too.
+	gap string
 }
 
 func newVersionSet(e *entry, purlType string) *versionSet {
@@ -50,7 +50,7 @@ func newVersionSet(e *entry, purlType string) *versionSet {
 		problem = errors.New("it gives none")
 	}
 	if problem != nil {
-		s.doubt = fmt.Sprintf("The record's versions of %.100q cannot be evaluated: %v.", e.Package.Name, problem)
+		s.gap = fmt.Sprintf("The record's versions of %.100q cannot be evaluated: %v.", e.Package.Name, problem)
 	}
 	return s
 }
@@ -64,7 +64,7 @@ func (s *versionSet) cost() int {
 }
 
 func (s *versionSet) evaluate(installed string) Outcome {
-	outcome := Outcome{Doubt: s.doubt}
+	outcome := Outcome{Gap: s.gap}
 	for _, i := range s.intervals {
 		contains, err := i.contains(installed, s.compare)
 		if err != nil {

@@ -55,12 +55,12 @@ var byConcern = []stocktake.VEXStatus{
 // exceptionOf returns the exception that speaks for a whole image, which has no namespaces in CycloneDX. That is none
 // if any workload has none, and otherwise the least reassuring.
 func (b *bomBuilder) exceptionOf(occurrence *catalogapi.Occurrence) int {
-	exposures := exposuresOf(occurrence, &b.result.Images[occurrence.Image])
-	if exposures[0].exception == notExcepted {
+	groups := groupByException(occurrence, &b.result.Images[occurrence.Image])
+	if groups[0].exception == notExcepted {
 		return notExcepted
 	}
-	rank := func(e exposure) int { return slices.Index(byConcern, b.result.Exceptions[e.exception].Status) }
-	return slices.MinFunc(exposures, func(x, y exposure) int { return rank(x) - rank(y) }).exception
+	rank := func(e workloadGroup) int { return slices.Index(byConcern, b.result.Exceptions[e.exception].Status) }
+	return slices.MinFunc(groups, func(x, y workloadGroup) int { return rank(x) - rank(y) }).exception
 }
 
 func (b *bomBuilder) vulnerability(key entryKey) cdx.Vulnerability {

@@ -17,16 +17,16 @@ const toolName = "Stocktake"
 // notExcepted is the exception of the workloads that none covers.
 const notExcepted = -1
 
-// exposure is a finding in one image, for the workloads that have the same exception or none.
-type exposure struct {
+// workloadGroup is the workloads of one image that have the same exception for a finding, or none.
+type workloadGroup struct {
 	// exception is an index into FindingsResult.Exceptions, or notExcepted.
 	exception int
 	workloads []catalogapi.Workload
 }
 
-// exposuresOf splits an image's workloads by their exception, and puts those that have none first. The
-// unlisted workloads are in no exposure's list, but can be the reason for one.
-func exposuresOf(occurrence *catalogapi.Occurrence, image *catalogapi.Image) []exposure {
+// groupByException splits an image's workloads by their exception, and puts those that have none first. The
+// unlisted workloads are in no group's list, but can be the reason for one.
+func groupByException(occurrence *catalogapi.Occurrence, image *catalogapi.Image) []workloadGroup {
 	byException := map[int][]catalogapi.Workload{}
 	exceptionIn := func(namespace string) int {
 		if exception, excepted := occurrence.ExceptedIn[namespace]; excepted {
@@ -42,11 +42,11 @@ func exposuresOf(occurrence *catalogapi.Occurrence, image *catalogapi.Image) []e
 		byException[exception] = append(byException[exception], workload)
 	}
 
-	var exposures []exposure
+	var groups []workloadGroup
 	for _, exception := range slices.Sorted(maps.Keys(byException)) {
-		exposures = append(exposures, exposure{exception: exception, workloads: byException[exception]})
+		groups = append(groups, workloadGroup{exception: exception, workloads: byException[exception]})
 	}
-	return exposures
+	return groups
 }
 
 // workloadID returns namespace/Kind/name.

@@ -77,21 +77,21 @@ func resultsOf(
 	file := cmp.Or(ref.Repository, "image") + path.Join("/", finding.Package.Path)
 
 	var results []*sarif.Result
-	for _, exposure := range exposuresOf(occurrence, image) {
-		if exposure.exception != notExcepted && !result.ListsExcepted {
+	for _, group := range groupByException(occurrence, image) {
+		if group.exception != notExcepted && !result.ListsExcepted {
 			continue
 		}
 		item := sarif.NewResult().WithRuleID(advisory.ID).WithLevel(levelOf(advisory)).WithMessage(messageOf(text))
-		item.AddLocation(locationOf(file, exposure.workloads))
+		item.AddLocation(locationOf(file, group.workloads))
 		item.Properties = sarif.NewPropertyBag().Add("package", finding.Package).Add("fix", finding.Fix).
-			Add("image", image.Name()).Add("digest", image.Digest).Add("owners", ownersOf(exposure.workloads))
+			Add("image", image.Name()).Add("digest", image.Digest).Add("owners", ownersOf(group.workloads))
 		if !occurrence.FirstSeen.IsZero() {
 			item.Properties.Add("firstSeen", occurrence.FirstSeen)
 		}
 
 		identity := []string{advisory.ID, file, finding.Package.Name, finding.Package.Version}
-		if exposure.exception != notExcepted {
-			exception := &result.Exceptions[exposure.exception]
+		if group.exception != notExcepted {
+			exception := &result.Exceptions[group.exception]
 			identity = append(identity, exception.ID)
 			item.AddSuppression(
 				sarif.NewSuppression().WithKind("external").WithStatus("accepted").WithJustification(explain(exception)))

@@ -32,7 +32,7 @@ func (v *View) AffectedBy(
 		advisory: &record.Advisory,
 		findings: map[recordFindingKey]*exposure.Finding{},
 		entries:  make([][]exposure.Entry, len(s.images)),
-		doubts:   make([][]string, len(s.images)),
+		gaps:     make([][]string, len(s.images)),
 	}
 	finder := newImageFinder(v.postings, s.images)
 	for i := range candidates {
@@ -62,9 +62,9 @@ type recordFindingKey struct {
 type recordOutcomes struct {
 	advisory *catalogapi.Advisory
 	findings map[recordFindingKey]*exposure.Finding
-	// entries and doubts have an element for each image.
+	// entries and gaps have an element for each image.
 	entries [][]exposure.Entry
-	doubts  [][]string
+	gaps    [][]string
 }
 
 func (r *recordOutcomes) add(p *catalogapi.Package, outcome osv.Outcome, images []int) {
@@ -80,8 +80,8 @@ func (r *recordOutcomes) add(p *catalogapi.Package, outcome osv.Outcome, images 
 	for _, image := range images {
 		if outcome.Affected {
 			r.entries[image] = append(r.entries[image], exposure.Entry{Finding: r.findings[key]})
-		} else if outcome.Doubt != "" {
-			r.doubts[image] = append(r.doubts[image], outcome.Doubt)
+		} else if outcome.Gap != "" {
+			r.gaps[image] = append(r.gaps[image], outcome.Gap)
 		}
 	}
 }
@@ -94,7 +94,7 @@ func (r *recordOutcomes) addTo(in *inquiry, record *osv.Record) {
 	}
 	for i, image := range in.selection.images {
 		in.Images[i].Entries = slices.Values(r.entries[i])
-		for _, message := range r.doubts[i] {
+		for _, message := range r.gaps[i] {
 			gaps.add(catalogapi.GapRecordNotEvaluated, message, image)
 		}
 		// The index knows a source package only from a package URL's qualifier, which other scanners may not write.
