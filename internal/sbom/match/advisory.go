@@ -9,15 +9,34 @@ import (
 
 const maxAdvisoryBytes = 128
 
+// advisoryIDPattern matches the IDs of every source in the OSV schema, and of some others. Many prefixes are also the
+// names of packages, as in curl-8.5.0 and bit-buffer, so each is listed with the form of the rest.
+const advisoryIDPattern = `(?:` +
+	// A year and a number: "CVE-2021-44228", "RHSA-2024:1234", "openSUSE-SU-2024:1234-1", "PHSA-2024-4.0-0581".
+	`(?:CVE|AL[BES]A|ALAS[0-9A-Z.]*(?:-[0-9.]+)?|BREW|CLSA|CNN?VD|DHI|DRUPAL(?:-[A-Z]+)?|ELSA|EUVD|GO|GSD|HSEC|JLSEC` +
+	`|KUBE|LBSEC|MAL|MGASA|OESA|OSEC|OSV|PHSA|PSF|PYSEC|RH[BES]A|RHLW|R[LX]SA|RSEC|RUSTSEC|(?:OPEN)?SUSE-[SRFO]U|V8` +
+	`|VCPKG)[- ][0-9]{4}[-:](?:[0-9]\.[0-9]-)?[0-9]+(?:-[0-9]+)?` +
+	// A vendor's record of a CVE: "UBUNTU-CVE-2024-0727", "ROOT-OS-DEBIAN-12-CVE-2024-0727".
+	`|(?:[A-Z0-9]+|(?:BREW|DHI|ROOT|VCPKG)-[A-Z0-9._-]+)-CVE-[0-9]{4}-[0-9]+` +
+	// A serial number: "DSA-5020-1", "ASB-A-123456789".
+	`|(?:ASB-A|PUB-A|AZL|DLA|DSA|DTSA|ELA|LSN|USN)-[0-9]+(?:-[0-9]+)?` +
+	// Three groups of characters: "GHSA-35jh-r3h4-6jhm".
+	`|(?:GHSA|CGA)(?:-[0-9A-Z]{4}){3}|MINI(?:-[2-9CFGHJMPQRVWX]{4}){3}|ECHO(?:-[0-9A-F]{4}){3}` +
+	// Forms that one source has: "BIT-nginx-2024-7347", "FreeBSD-SA-24:04.openssh", "SNYK-JS-LODASH-567746".
+	`|BIT-[A-Z0-9._-]+-[0-9]{4}-[0-9]+` +
+	`|CLEANSTART-[0-9]{4}-[0-9A-Z]+` +
+	`|FREEBSD-(?:[0-9]{4}-[0-9]+|(?:SA|EN)-[0-9]{2}:[0-9]+(?:\.[A-Z0-9_]+)?)` +
+	`|SNYK-[A-Z0-9]+-[A-Z0-9-]+-[0-9]+` +
+	`|TEMP-[0-9]{7}-[0-9A-F]{6}` +
+	`)`
+
 var (
 	// wholeAdvisoryID matches text that is one advisory's ID, and cannot be a package with a version.
-	// Examples: "CVE-2021-44228", "RHSA-2024:1234", "GHSA-35jh-r3h4-6jhm", "DSA-5020-1".
-	wholeAdvisoryID = regexp.MustCompile(`(?i)^(?:` +
-		`(?:(?:[A-Z]+-)?CVE|GO|RUSTSEC|PYSEC|OSV|MAL|ALAS[0-9A-Z]*|ELSA|[AR]L?H?SA|SUSE-SU)-[0-9]{4}[-:][0-9]+(?:-[0-9]+)?` +
-		`|(?:GHSA|CGA)(?:-[0-9a-z]{4}){3}` +
-		`|(?:DSA|DLA|USN)-[0-9]+(?:-[0-9]+)?` +
-		`|SNYK-[A-Z0-9]+-[A-Z0-9]+-[0-9]+` +
-		`)$`)
+	wholeAdvisoryID = regexp.MustCompile(`(?i)^` + advisoryIDPattern + `$`)
+	// advisoryID captures the ID of an advisory or a weakness, in a phrase or a URL. What goes on like a version, as
+	// "dsa-0.6.3" does, is not one.
+	advisoryID = regexp.MustCompile(
+		`(?i)(?:^|[\s/=(])(` + advisoryIDPattern + `|CWE-[0-9]+)(?:$|[^0-9.]|\.$|\.[^0-9])`)
 	// advisoryShape matches the ID of an advisory from any source. Example: "BIT-nginx-2024-7347".
 	advisoryShape = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]*-[A-Za-z0-9:._-]+$`)
 	// spacedCVE captures the number of a CVE that has a space for its first hyphen. Example: "CVE 2021-44228".

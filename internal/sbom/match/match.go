@@ -3,6 +3,7 @@
 package match
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
@@ -109,6 +110,17 @@ func (q *Query) Check(candidates func() []sbom.Package) error {
 	for _, mistake := range q.suspectedMistakes {
 		if !slices.ContainsFunc(candidates(), mistake.isDisprovedBy) {
 			return mistake.err
+		}
+	}
+	return nil
+}
+
+// CheckNotAdvisory returns an error if the search has a name that isAdvisory accepts, which gets it in lower case. Call
+// it before answering "not found", because Parse does not know the IDs of every source.
+func (q *Query) CheckNotAdvisory(isAdvisory func(name string) bool) error {
+	for _, t := range q.targets {
+		if isAdvisory(t.name) {
+			return fmt.Errorf("%.100q is an advisory: ask what it affects, with kubectl sbom affected", t.name)
 		}
 	}
 	return nil

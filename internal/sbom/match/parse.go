@@ -17,14 +17,6 @@ import (
 const maxQueryBytes = 2000
 
 var (
-	// advisoryID captures the ID of an advisory, alone or in a URL.
-	// Examples: "CVE-2021-44228", "RHSA-2024:1234", "GHSA-35jh-r3h4-6jhm", "DSA-5020".
-	advisoryID = regexp.MustCompile(`(?i)(?:^|[\s/=(])(` +
-		`(?:CVE|GO|RUSTSEC|PYSEC|OSV|MAL|ALAS[0-9]*|ELSA|[AR]L?H?SA|SUSE-SU|TEMP)[- ][0-9]{4}[-:][0-9]+` +
-		`|GHSA(?:-[0-9a-z]{4}){3}` +
-		`|(?:DSA|DLA|USN|CWE)-[0-9]+` +
-		`|SNYK-[A-Z]+-.*-[0-9]+` +
-		`)`)
 	// advisoryNickname matches vulnerabilities that are better known than their packages. Example: "Log4Shell".
 	advisoryNickname = regexp.MustCompile(
 		`(?i)^(log4shell|spring4shell|text4shell|heartbleed|shellshock|regresshion|react2shell)$`)

@@ -18,6 +18,7 @@ import (
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/findings"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/index"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/query"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/query/querytest"
@@ -27,6 +28,7 @@ import (
 func BenchmarkFind(b *testing.B) {
 	sources := newLargeStandIn()
 	catalog := &query.Catalog{Cluster: sources, Clock: clock.RealClock{}, Index: sources, Ingester: sources}
+	catalog.Findings = noFindings{}
 	find := func(b *testing.B, request catalogapi.Query) {
 		view := testenv.Must(catalog.View(b.Context(), querytest.Caller{}))(b)
 		testenv.Must(view.FindJSON(b.Context(), request))(b)
@@ -145,3 +147,7 @@ func (s *largeStandIn) Document(imageScan *stocktake.ImageScan) (document *index
 func (*largeStandIn) Download(context.Context, *stocktake.ImageScan, io.Writer) error {
 	return errors.ErrUnsupported
 }
+
+type noFindings struct{}
+
+func (noFindings) Snapshot() *findings.Snapshot { return &findings.Snapshot{} }

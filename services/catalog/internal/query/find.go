@@ -69,6 +69,11 @@ func (v *View) find(ctx context.Context, request catalogapi.Query) (*catalogapi.
 	}
 
 	result := &catalogapi.FindResult{Matches: s.findMatches(s.candidates, query.Match), Gaps: gaps}
+	if len(result.Matches) == 0 {
+		if err := query.CheckNotAdvisory(v.catalog.Findings.Snapshot().Knows); err != nil {
+			return nil, nil, badRequest(err)
+		}
+	}
 	result.InScope = request.InScope
 	if err := s.addQueryGaps(ctx, result); err != nil {
 		return nil, nil, err

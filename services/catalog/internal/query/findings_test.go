@@ -14,6 +14,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/vuln"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/findings"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/query"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/query/querytest"
 )
@@ -256,4 +257,21 @@ func TestAnImageWithUnlistedWorkloadsCouldBeAnyOwners(t *testing.T) {
 		query:   catalogapi.FindingsQuery{Target: "deploy/site", Owner: "web"},
 		want:    notCertain("ImageNotSearched"),
 	}})
+}
+
+func TestFindDoesNotRuleOutANameThatTheDatabaseKnowsAsAnAdvisory(t *testing.T) {
+	catalog := prodWith(app).Catalog(t)
+	store := catalog.Findings.(*findings.Store)
+	testenv.Check(t, store.SetAdvisoryNames(t.Context(), "current", []string{"ACME-2030-7"}))
+	view := testenv.Must(catalog.View(t.Context(), querytest.Caller{}))(t)
+
+	for _, text := range []string{"ACME-2030-7", "absent, acme-2030-7"} {
+		_, err := view.Find(t.Context(), catalogapi.Query{Package: text})
+		assertEqual(t, query.Invalid, kindOf(t, err))
+	}
+	for text, want := range map[string]catalogapi.Answer{
+		"ACME-2030-8": catalogapi.No, "lodash, ACME-2030-7": catalogapi.Yes,
+	} {
+		assertEqual(t, want, testenv.Must(view.Find(t.Context(), catalogapi.Query{Package: text}))(t).Answer)
+	}
 }
