@@ -117,7 +117,7 @@ func TestGoModuleMatchesByImportPathAndWithUnknownVersion(t *testing.T) {
 		{query: "golang.org/x/net <0.16", want: notFound},
 		{query: "pkg:golang/golang.org/x/net#http2", want: exact("golang.org/x/net")},
 		{query: "pkg:golang/other.test/net", want: notFound},
-		{query: "pkg:golang/net", want: possible("golang.org/x/net")},
+		{query: "pkg:golang/net", want: possible("golang.org/x/net", "stdlib")},
 		{query: "net/http <1.21.3", want: possible("stdlib")},
 		{query: "go <1.21.3", want: possible("stdlib")},
 		{query: "stdlib go1.21.0", want: exact("stdlib")},

@@ -15,8 +15,8 @@ type Name struct{ target target }
 // NameOf returns the name in a package URL, which must have no wildcard. A Maven name may be group:artifact.
 func NameOf(purl packageurl.PackageURL) Name { return Name{target: targetOfPURL(purl)} }
 
-// Key returns the index key under which the packages with the name are stored.
-func (n Name) Key() string { return indexKey(n.target.name) }
+// Keys returns the index keys under which the packages that match the name are stored.
+func (n Name) Keys() []string { return n.target.keys(nil) }
 
 // Match returns how a package has the name, and the version that a record's ranges apply to. For the kind Source, that
 // is the source package's.

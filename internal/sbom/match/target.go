@@ -93,7 +93,7 @@ func (t target) matchNamespace(id identity) Kind {
 func (t target) enclosingGoModules() []string {
 	root, _, hasSlash := strings.Cut(t.name, "/")
 	// A single word with no version, such as "path" or "time", more often means another ecosystem's package.
-	likelyGo := hasSlash || t.versions != nil || t.similarOnly
+	likelyGo := hasSlash || t.purlType == "golang" || t.versions != nil || t.similarOnly
 	if likelyGo && slices.Contains(goStandardRoots, root) {
 		return []string{goStandardLibrary}
 	}

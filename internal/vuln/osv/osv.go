@@ -23,6 +23,8 @@ const (
 	maxTextLength = 512
 	// maxEvents limits the events of all ranges, each of which has to be parsed.
 	maxEvents = 10_000
+	// maxKeys limits the names to look up. A Go import path has one for each module that could contain it.
+	maxKeys = 50_000
 	// maxComparisons limits the work of evaluating one record.
 	maxComparisons = 1_000_000
 )
@@ -108,7 +110,12 @@ func Parse(data []byte) (*Record, error) {
 			r.unsupported = append(r.unsupported, fmt.Sprintf("A part of the record cannot be searched for: %v.", err))
 			continue
 		}
-		r.byKey[a.name.Key()] = append(r.byKey[a.name.Key()], a)
+		for _, key := range a.name.Keys() {
+			r.byKey[key] = append(r.byKey[key], a)
+		}
+		if len(r.byKey) > maxKeys {
+			return nil, fmt.Errorf("%.100q names more than %d packages and enclosing modules: split it", doc.ID, maxKeys)
+		}
 		r.distros = append(r.distros, a.origin.distros...)
 	}
 	r.distros = slices.Compact(slices.Sorted(slices.Values(r.distros)))

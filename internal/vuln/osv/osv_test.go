@@ -119,6 +119,17 @@ func TestARecordAffectsTheVersionsThatItNames(t *testing.T) {
 				"golang/go.test/m@v1.0.0": "yes not-fixed", "golang/go.test/m/v2@v2.0.0": "maybe not-fixed",
 			},
 		},
+		"Go import paths": {
+			[]string{
+				entry("Go", "golang.org/x/net/http2", "introduced=0 fixed=0.17.0"),
+				entry("Go", "net/http", "introduced=1.21.0 fixed=1.21.3"), entry("Go", "syscall", "introduced=0 fixed=1.19.1"),
+			},
+			want{
+				"golang/golang.org/x/net@v0.16.0": "maybe fixed 0.17.0", "golang/golang.org/x/net@v0.17.0": "no",
+				"golang/stdlib@go1.21.2": "maybe fixed 1.21.3", "golang/stdlib@go1.19": "maybe fixed 1.19.1",
+				"golang/stdlib@go1.21.3": "no", "golang/golang.org/x/text@v0.1.0": "no",
+			},
+		},
 		"a native gem": {
 			[]string{entry("RubyGems", "a", "introduced=1.13.0 fixed=1.14.0")},
 			want{"gem/a@1.13.0-x86_64-linux": "yes fixed 1.14.0", "gem/a@1.14.0-x86_64-linux": "no"},
@@ -181,7 +192,12 @@ func TestPartsThatCouldMeanAnyPackageAreReported(t *testing.T) {
 
 func TestParseNamesWhatIsWrong(t *testing.T) {
 	withEntry := func(text string) string { return `{"id": "A-1", "affected": [` + text + `]}` }
+	var deepPaths []string
+	for i := range 300 {
+		deepPaths = append(deepPaths, entry("Go", fmt.Sprint(i, ".test", strings.Repeat("/a", 200)), ""))
+	}
 	for want, data := range map[string]string{
+		"and enclosing modules":            withEntry(strings.Join(deepPaths, ",")),
 		"unexpected end":                   "",
 		"a record cannot be a JSON array":  "[]",
 		"after top-level value":            "{} {}",
