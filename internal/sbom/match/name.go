@@ -34,6 +34,14 @@ func (n Name) Match(p sbom.Package) (kind Kind, version string) {
 	return kind, strings.TrimSpace(id.version)
 }
 
+// MatchesInAnyDistro reports whether a package of any distribution has the name, or is built from a source that has.
+func (n Name) MatchesInAnyDistro(p sbom.Package) bool {
+	id := identify(p)
+	kind, isKnown := ecosystems[id.purlType]
+	t := target{name: n.target.name}
+	return isKnown && !kind.isLanguage && !kind.isGeneric && (t.matchName(id) != None || t.matchSource(id) != None)
+}
+
 // VersionScheme returns the rules by which a package's versions are ordered.
 func VersionScheme(p sbom.Package) versions.Scheme {
 	id := identify(p)

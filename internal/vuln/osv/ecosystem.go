@@ -96,25 +96,29 @@ const (
 	doesNotFit
 )
 
-// fitOf compares the distribution in a package URL. It returns that distribution's name too.
-func (o *origin) fitOf(purl packageurl.PackageURL) (result fit, distro string) {
-	if len(o.distros) == 0 || purl.Type != o.purlType {
-		return fits, "" // The name and the type decide.
-	}
-	id := strings.ToLower(purl.Namespace)
-	release := releaseNumber.FindString(purl.Qualifiers.Map()["distro"])
-	distro = strings.TrimSpace(id + " " + release)
+// distroOf returns the distribution in a package URL. Either part may be empty.
+func distroOf(purl packageurl.PackageURL) (id, release string) {
+	return strings.ToLower(purl.Namespace), releaseNumber.FindString(purl.Qualifiers.Map()["distro"])
+}
 
+func (o *origin) isDistro() bool { return len(o.distros) > 0 }
+
+// fitOf compares the distribution in a package URL.
+func (o *origin) fitOf(purl packageurl.PackageURL) fit {
+	if !o.isDistro() || purl.Type != o.purlType {
+		return fits // The name and the type decide.
+	}
+	id, release := distroOf(purl)
 	isWithin := func(specific, general string) bool { return strings.HasPrefix(specific+".", general+".") }
 	switch {
 	case id == "":
-		return mayFit, distro
+		return mayFit
 	case !slices.Contains(o.distros, id):
-		return doesNotFit, distro
+		return doesNotFit
 	case o.release == "" || isWithin(release, o.release):
-		return fits, distro
+		return fits
 	case release == "" || isWithin(o.release, release):
-		return mayFit, distro
+		return mayFit
 	}
-	return doesNotFit, distro
+	return doesNotFit
 }

@@ -1,8 +1,10 @@
 package osv
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
 	"github.com/stocktake-k8s/stocktake/internal/sbom/match"
@@ -64,8 +66,10 @@ func (r *Record) Evaluate(ctx context.Context, p sbom.Package) (Outcome, error) 
 	}
 
 	// A distribution's record is silent about the other distributions and releases, which may have the same flaw.
-	if !e.isCovered && e.otherDistro != "" {
-		e.outcome.Gap = fmt.Sprintf("The record does not say whether %.100q is affected in %.100s.", p.Name, e.otherDistro)
+	if !e.isCovered && e.isInOtherDistro {
+		id, release := distroOf(sbom.ParsePURL(p))
+		distro := strings.TrimSpace(cmp.Or(id, "its distribution") + " " + release)
+		e.outcome.Gap = fmt.Sprintf("The record does not say whether %.100q is affected in %.100s.", p.Name, distro)
 	}
 	return e.outcome, nil
 }
@@ -74,19 +78,20 @@ func (r *Record) Evaluate(ctx context.Context, p sbom.Package) (Outcome, error) 
 type evaluation struct {
 	pkg     sbom.Package
 	outcome Outcome
-	// isCovered is true if an entry is about the package. otherDistro is set if one has only its name.
-	isCovered   bool
-	otherDistro string
+	// isCovered is true if an entry is about the package. isInOtherDistro is true if one has only its name.
+	isCovered       bool
+	isInOtherDistro bool
 }
 
 func (e *evaluation) add(a *affected) {
 	kind, installed := a.name.Match(e.pkg)
 	if kind == match.None {
+		e.isInOtherDistro = e.isInOtherDistro || (a.origin.isDistro() && a.name.MatchesInAnyDistro(e.pkg))
 		return
 	}
-	fit, distro := a.origin.fitOf(sbom.ParsePURL(e.pkg))
+	fit := a.origin.fitOf(sbom.ParsePURL(e.pkg))
 	if fit == doesNotFit {
-		e.otherDistro = distro
+		e.isInOtherDistro = true
 		return
 	}
 

@@ -39,8 +39,7 @@ type Record struct {
 	// byKey holds the affected packages by their key in the package index.
 	byKey       map[string][]*affected
 	unsupported []string
-	// distros lists the distributions of its packages.
-	distros     []string
+	namesDistro bool
 	comparisons int
 }
 
@@ -116,9 +115,8 @@ func Parse(data []byte) (*Record, error) {
 		if len(r.byKey) > maxKeys {
 			return nil, fmt.Errorf("%.100q names more than %d packages and enclosing modules: split it", doc.ID, maxKeys)
 		}
-		r.distros = append(r.distros, a.origin.distros...)
+		r.namesDistro = r.namesDistro || a.origin.isDistro()
 	}
-	r.distros = slices.Compact(slices.Sorted(slices.Values(r.distros)))
 	return r, nil
 }
 
@@ -157,10 +155,5 @@ func (r *Record) Keys() []string { return slices.Sorted(maps.Keys(r.byKey)) }
 // Unsupported has a sentence for each part of the record that could mean any package.
 func (r *Record) Unsupported() []string { return r.unsupported }
 
-// MayNameSourceIn reports whether the record may name a source package of a distribution, which is nil if not known.
-func (r *Record) MayNameSourceIn(distro *catalogapi.Distro) bool {
-	if distro == nil {
-		return len(r.distros) > 0
-	}
-	return slices.Contains(r.distros, strings.ToLower(distro.ID))
-}
+// MayNameSource reports whether the record may name a distribution's source package.
+func (r *Record) MayNameSource() bool { return r.namesDistro }

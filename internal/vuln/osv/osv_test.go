@@ -147,6 +147,15 @@ func TestARecordAffectsTheVersionsThatItNames(t *testing.T) {
 				"deb/ubuntu/ssl@3.0.1-1?distro=ubuntu-22.04":                         "gap",
 			},
 		},
+		"another package manager": {
+			[]string{entry("Debian:12", "openssl", "introduced=0 fixed=3.0.13-1"), entry("npm", "zlib", "introduced=0")},
+			want{
+				"apk/alpine/libssl3@3.1.4-r4?upstream=openssl&distro=alpine-3.19.1": "gap",
+				"rpm/redhat/openssl@3.0.7-24?distro=rhel-9.3":                       "gap",
+				"rpm/openssl-libs@3.0.7-24?upstream=openssl-3.0.7-24.src.rpm":       "gap",
+				"gem/openssl@3.0.0": "no", "apk/alpine/zlib@1.3-r0": "no",
+			},
+		},
 		"Alpine": {
 			[]string{entry("Alpine:v3.1", "ssl", "introduced=0 fixed=3.1.4-r5")},
 			want{

@@ -98,7 +98,7 @@ func (r *recordOutcomes) addTo(in *inquiry, record *osv.Record) {
 			gaps.add(catalogapi.GapRecordNotEvaluated, message, image)
 		}
 		// The index knows a source package only from a package URL's qualifier, which other scanners may not write.
-		if image.isSearchable() && isExternal(image.SBOM) && record.MayNameSourceIn(image.documents[0].Distro) {
+		if image.isSearchable() && isExternal(image.SBOM) && record.MayNameSource() {
 			gaps.add(catalogapi.GapSBOMIncomplete, "Another scanner's SBOM may not name the source packages.", image)
 		}
 	}

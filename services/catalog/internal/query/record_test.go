@@ -15,9 +15,10 @@ func TestAnOSVRecordIsAnsweredWithoutADatabase(t *testing.T) {
 	builtIn := with(app, func(i *querytest.Image) {
 		i.Edit = func(s *stocktake.ImageScan) { s.Status.SBOM.Scanner = "scanner" }
 	})
+	ofAlpine := with(database, func(i *querytest.Image) { i.Distro = &catalogapi.Distro{ID: "alpine"} })
 	c := clusterWide(exceptions{querytest.Exception("dev/accepted", "CVE-2030-1")},
 		usedBy(builtIn, querytest.Running("dev", "site"), querytest.Running("prod", "shop")),
-		usedBy(database, querytest.Running("dev", "db")))
+		usedBy(ofAlpine, querytest.Running("dev", "db")))
 	c.Matcher.NoDatabase = true
 	catalog := c.Catalog(t)
 
