@@ -42,6 +42,9 @@ func (n Name) MatchesInAnyDistro(p sbom.Package) bool {
 	return isKnown && !kind.isLanguage && !kind.isGeneric && (t.matchName(id) != None || t.matchSource(id) != None)
 }
 
+// Query returns a search for the name, in any version.
+func (n Name) Query() *Query { return &Query{targets: []target{n.target}} }
+
 // VersionScheme returns the rules by which a package's versions are ordered.
 func VersionScheme(p sbom.Package) versions.Scheme {
 	id := identify(p)

@@ -51,18 +51,9 @@ func newAffected(e *entry) (*affected, error) {
 
 // Evaluate returns what the record says of a package. It fails if ctx ends, or if the record has taken too much work.
 func (r *Record) Evaluate(ctx context.Context, p sbom.Package) (Outcome, error) {
-	e := evaluation{pkg: p}
-	for _, key := range match.Keys(p) {
-		for _, a := range r.byKey[key] {
-			if r.comparisons += 1 + a.cost(); r.comparisons > maxComparisons {
-				return Outcome{}, fmt.Errorf("the record takes more than %d comparisons: split it, or name a namespace",
-					maxComparisons)
-			}
-			if err := ctx.Err(); err != nil {
-				return Outcome{}, err
-			}
-			e.add(a)
-		}
+	e, err := r.evaluate(ctx, p)
+	if err != nil {
+		return Outcome{}, err
 	}
 
 	// A distribution's record is silent about the other distributions and releases, which may have the same flaw.
@@ -72,6 +63,27 @@ func (r *Record) Evaluate(ctx context.Context, p sbom.Package) (Outcome, error) 
 		e.outcome.Gap = fmt.Sprintf("The record does not say whether %.100q is affected in %.100s.", p.Name, distro)
 	}
 	return e.outcome, nil
+}
+
+func (r *Record) evaluate(ctx context.Context, p sbom.Package) (*evaluation, error) {
+	e := &evaluation{pkg: p}
+	for _, key := range match.Keys(p) {
+		for _, a := range r.byKey[key] {
+			if err := r.spend(ctx, 1+a.cost()); err != nil {
+				return nil, err
+			}
+			e.add(a)
+		}
+	}
+	return e, nil
+}
+
+// spend counts comparisons that are about to be made, and returns an error if they must not be.
+func (r *Record) spend(ctx context.Context, comparisons int) error {
+	if r.comparisons += comparisons; r.comparisons > maxComparisons {
+		return fmt.Errorf("the record takes more than %d comparisons: split it, or name a namespace", maxComparisons)
+	}
+	return ctx.Err()
 }
 
 // evaluation combines what the entries of a record say of one package.

@@ -37,7 +37,9 @@ type Record struct {
 	Advisory catalogapi.Advisory
 
 	// byKey holds the affected packages by their key in the package index.
-	byKey       map[string][]*affected
+	byKey map[string][]*affected
+	// byName groups the entries that have the same name and type.
+	byName      map[[2]string][]*affected
 	unsupported []string
 	namesDistro bool
 	comparisons int
@@ -102,7 +104,7 @@ func Parse(data []byte) (*Record, error) {
 		return nil, err
 	}
 
-	r := &Record{Advisory: doc.advisory(), byKey: map[string][]*affected{}}
+	r := &Record{Advisory: doc.advisory(), byKey: map[string][]*affected{}, byName: map[[2]string][]*affected{}}
 	for i := range doc.Affected {
 		a, err := newAffected(&doc.Affected[i])
 		if err != nil {
@@ -115,6 +117,8 @@ func Parse(data []byte) (*Record, error) {
 		if len(r.byKey) > maxKeys {
 			return nil, fmt.Errorf("%.100q names more than %d packages and enclosing modules: split it", doc.ID, maxKeys)
 		}
+		name := [2]string{a.origin.purlType, doc.Affected[i].Package.Name}
+		r.byName[name] = append(r.byName[name], a)
 		r.namesDistro = r.namesDistro || a.origin.isDistro()
 	}
 	return r, nil

@@ -163,7 +163,16 @@ func (s *search) countUnknownLicenses() int {
 
 // similarNames returns the names of the packages in s.images that the user may have meant, closest first.
 func (s *search) similarNames(ctx context.Context) ([]string, error) {
-	entries, err := s.index.Search(ctx, index.ByName, s.query.SimilarKeys(s.index.Terms(index.ByName)))
+	candidates, err := s.similarCandidates(ctx, s.query.SimilarKeys(s.index.Terms(index.ByName)))
+	if err != nil {
+		return nil, err
+	}
+	return closestNames(s.query.Similar(candidates)), nil
+}
+
+// similarCandidates returns the packages in s.images that are stored under the keys.
+func (s *search) similarCandidates(ctx context.Context, keys []string) ([]match.Candidate, error) {
+	entries, err := s.index.Search(ctx, index.ByName, keys)
 	if err != nil {
 		return nil, searchError(err)
 	}
@@ -177,15 +186,19 @@ func (s *search) similarNames(ctx context.Context) ([]string, error) {
 	for _, m := range s.findMatches(entries, matchAll) {
 		candidates = append(candidates, match.Candidate{Package: m.Package, Images: m.Images})
 	}
+	return candidates, nil
+}
+
+func closestNames(similar []sbom.Package) []string {
 	var names []string
-	for _, p := range s.query.Similar(candidates) {
+	for _, p := range similar {
 		names = append(names, p.Name)
 	}
 
 	// The shortest names are the closest to the query.
 	slices.SortFunc(names, func(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) })
 	names = slices.Compact(names)
-	return names[:min(len(names), maxSimilarNames)], nil
+	return names[:min(len(names), maxSimilarNames)]
 }
 
 // searchError reports a search that is too broad as the caller's mistake, and returns any other error unchanged.

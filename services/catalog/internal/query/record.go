@@ -23,33 +23,67 @@ func (v *View) AffectedBy(
 	if err != nil {
 		return nil, err
 	}
-	candidates, err := v.catalog.Index.Search(ctx, index.ByName, record.Keys())
-	if err != nil {
+	found := &search{index: v.catalog.Index, images: s.images, finder: newImageFinder(v.postings, s.images)}
+	if found.candidates, err = found.index.Search(ctx, index.ByName, record.Keys()); err != nil {
 		return nil, searchError(err)
 	}
+	outcomes, err := found.evaluate(ctx, record)
+	if err != nil {
+		return nil, err
+	}
 
-	outcomes := recordOutcomes{
+	in := v.newInquiry(request, s)
+	outcomes.addTo(in, record)
+	if answer := in.list(); answer.Answer == catalogapi.Yes {
+		return answer, nil
+	}
+	if err := found.addSimilarToRecord(ctx, record, &in.result); err != nil {
+		return nil, err
+	}
+	return in.list(), nil
+}
+
+// evaluate returns what a record says of the candidates that s.images contain.
+func (s *search) evaluate(ctx context.Context, record *osv.Record) (*recordOutcomes, error) {
+	outcomes := &recordOutcomes{
 		advisory: &record.Advisory,
 		findings: map[recordFindingKey]*exposure.Finding{},
 		entries:  make([][]exposure.Entry, len(s.images)),
 		gaps:     make([][]string, len(s.images)),
 	}
-	finder := newImageFinder(v.postings, s.images)
-	for i := range candidates {
-		images := finder.imagesWith(candidates[i].ID)
+	for i := range s.candidates {
+		images := s.finder.imagesWith(s.candidates[i].ID)
 		if len(images) == 0 {
 			continue
 		}
-		outcome, err := record.Evaluate(ctx, candidates[i].Package)
+		outcome, err := record.Evaluate(ctx, s.candidates[i].Package)
 		if err != nil {
 			return nil, badRequest(err)
 		}
-		outcomes.add(&candidates[i].Package, outcome, images)
+		outcomes.add(&s.candidates[i].Package, outcome, images)
 	}
+	return outcomes, nil
+}
 
-	in := v.newInquiry(request, s)
-	outcomes.addTo(in, record)
-	return in.list(), nil
+// addSimilarToRecord adds the names of the packages in s.images that the record's author may have meant.
+func (s *search) addSimilarToRecord(ctx context.Context, record *osv.Record, result *catalogapi.FindingsResult) error {
+	if !record.CanFindSimilar() {
+		result.Matching.Gaps = append(result.Matching.Gaps, catalogapi.MatchGap{
+			Kind:    catalogapi.GapRecordNotEvaluated,
+			Message: "The record names too many packages to look for similar names: split it.",
+		})
+		return nil
+	}
+	candidates, err := s.similarCandidates(ctx, record.SimilarKeys(s.index.Terms(index.ByName)))
+	if err != nil {
+		return err
+	}
+	similar, err := record.Similar(ctx, candidates)
+	if err != nil {
+		return badRequest(err)
+	}
+	result.Similar = closestNames(similar)
+	return nil
 }
 
 // recordFindingKey leaves out a package's group and licences, by which it can have several entries in the index.

@@ -1,6 +1,8 @@
 package query_test
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
@@ -53,6 +55,42 @@ func TestAnOSVRecordIsAnsweredWithoutADatabase(t *testing.T) {
 			if err == nil {
 				assertEqual(t, tc.want, briefOf(t, result))
 			}
+		})
+	}
+}
+
+func TestARecordIsNotRuledOutWhileASimilarNameIsInItsRange(t *testing.T) {
+	logging := with(app, func(i *querytest.Image) {
+		i.Packages = []catalogapi.Package{
+			{Name: "log4j-core", Version: "2.14.1", PURL: "pkg:maven/org.apache.logging.log4j/log4j-core@2.14.1"},
+		}
+	})
+	view := clusterWide(nil, usedBy(logging, querytest.Running("dev", "site")),
+		usedBy(database, querytest.Running("prod", "db"))).View(t, querytest.Caller{})
+	entry := func(name, fixed string) string {
+		return fmt.Sprintf(`{"package": {"ecosystem": "Maven", "name": %q},
+			"ranges": [{"type": "ECOSYSTEM", "events": [{"introduced": "0"}, {"fixed": %q}]}]}`, name, fixed)
+	}
+	var many []string
+	for i := range 501 {
+		many = append(many, entry(fmt.Sprint("other", i), "1"))
+	}
+
+	for _, tc := range []struct {
+		name, namespace string
+		entries         []string
+		want            answer
+	}{
+		{name: "in the range", entries: []string{entry("log4j", "2.15.0")}, want: notCertain("SimilarName")},
+		{name: "fixed", entries: []string{entry("log4j", "2.14.0")}, want: no},
+		{name: "in another namespace", namespace: "prod", entries: []string{entry("log4j", "2.15.0")}, want: no},
+		{name: "with its own entry", entries: []string{entry("log4j", "2.15.0"), entry("log4j-core", "2.14.0")}, want: no},
+		{name: "too many names", entries: many, want: notCertain("RecordNotEvaluated")},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			data := `{"id": "TEST-1", "affected": [` + strings.Join(tc.entries, ",") + `]}`
+			record, request := testenv.Must(osv.Parse([]byte(data)))(t), catalogapi.FindingsQuery{Namespace: tc.namespace}
+			assertEqual(t, tc.want, briefOf(t, testenv.Must(view.AffectedBy(t.Context(), record, request))(t)))
 		})
 	}
 }
