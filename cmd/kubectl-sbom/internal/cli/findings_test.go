@@ -116,6 +116,11 @@ func TestFindingsCommandsSendTheirQueryAndExitAsDocumented(t *testing.T) {
 		},
 		{args: "vulns", answer: catalogapi.NotCertain, wantRequest: "GET /api/v1/vulns?"},
 		{args: "vulns --fail-on low", wantRequest: "GET /api/v1/vulns?", wantCode: exitError},
+		{args: "vulns --kev --fail-on kev", answer: catalogapi.No, wantRequest: "GET /api/v1/vulns?kev=true"},
+		{
+			args: "vulns --severity critical,unknown --fail-on critical", answer: catalogapi.No,
+			wantRequest: "GET /api/v1/vulns?severity=Critical&severity=Unknown",
+		},
 		{args: "fixes app -n prod", answer: catalogapi.Yes, wantRequest: "GET /api/v1/fixes?namespace=prod&target=app"},
 	}
 	for _, tc := range tests {
@@ -145,7 +150,12 @@ func TestABadQuestionIsRefusedWithoutACluster(t *testing.T) {
 		{args: "vulns|--owner=", want: "--owner is empty"},
 		{args: "fixes|--severity|bad", want: "is not a severity"},
 		{args: "vulns|--fail-on=", want: "use kev, or one of"},
-		{args: "vulns|--fail-on|high|--severity|high", want: "would hide critical findings"},
+		{args: "vulns|--fail-on|high|--severity|high", want: "add critical,unknown to it"},
+		{args: "vulns|--fail-on|critical|--severity|critical", want: "would hide findings of unknown severity"},
+		{args: "vulns|--fail-on|critical,kev|--severity|critical,unknown", want: "would hide known-exploited findings"},
+		{args: "vulns|--fail-on|kev|--severity|critical", want: "would hide known-exploited findings"},
+		{args: "vulns|--fail-on|high|--kev", want: "--kev would hide"},
+		{args: "vulns|--fail-on|high,kev|--kev", want: "--kev would hide"},
 		{args: "vex|imprt", want: "unknown command"},
 	}
 	for _, tc := range tests {
@@ -159,6 +169,12 @@ func TestABadQuestionIsRefusedWithoutACluster(t *testing.T) {
 func TestFailOn(t *testing.T) {
 	type result = catalogapi.FindingsResult
 	incomplete := func(r *result) { r.Missing = []catalogapi.Reason{{Kind: "DatabaseStale"}} }
+	unrated := func(r *result) {
+		r.Advisories[0].Severity, r.Advisories[0].KnownExploited = catalogapi.SeverityUnknown, false
+	}
+	withoutKEV := func(r *result) {
+		r.Advisories[0].KnownExploited, r.Notes = false, []catalogapi.Reason{{Kind: "NoExploitData"}}
+	}
 	tests := []struct {
 		name, failOn string
 		change       func(*result)
@@ -176,9 +192,14 @@ func TestFailOn(t *testing.T) {
 			r.ListsExcepted, r.Images[0].Workloads = true, r.Images[0].Workloads[2:]
 		}},
 		{
-			name: "unrated", failOn: "low", wantText: "1 advisory of unknown severity",
-			change: func(r *result) { r.Advisories[0].Severity = catalogapi.SeverityUnknown },
+			name: "unrated", failOn: "high", change: unrated, want: exitNotCertain,
+			wantText: "1 advisory of unknown severity could: an exception or an upgrade",
 		},
+		{name: "unrated, at the threshold", failOn: "unknown", change: unrated, want: exitNo},
+		{name: "unrated, with no severity to reach", failOn: "kev", change: unrated, want: exitYes},
+		{name: "no exploit data", failOn: "kev", change: withoutKEV, want: exitNotCertain, wantText: "does not say what"},
+		{name: "no exploit data, and a failure", failOn: "high,kev", change: withoutKEV, want: exitNo},
+		{name: "no exploit data, and no need of it", failOn: "critical", change: withoutKEV, want: exitYes},
 	}
 	for _, tc := range tests {
 		answer := log4Shell()

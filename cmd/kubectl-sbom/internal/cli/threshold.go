@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,9 +21,11 @@ type threshold struct {
 	kev      bool
 }
 
-// parseThreshold reads a list of severities and "kev". listed is the value of --severity, which must not hide a
-// severity that fails.
-func parseThreshold(text string, listed []catalogapi.Severity) (*threshold, error) {
+// noExploitData is the kind of the reason that says that the database cannot tell what is known to be exploited.
+const noExploitData = "NoExploitData"
+
+// parseThreshold reads a list of severities and "kev". The query's filters must not hide what the threshold looks for.
+func parseThreshold(text string, query *catalogapi.FindingsQuery) (*threshold, error) {
 	var t threshold
 	for word := range strings.SplitSeq(text, ",") {
 		severity, err := catalogapi.ParseSeverity(word)
@@ -36,13 +39,33 @@ func parseThreshold(text string, listed []catalogapi.Severity) (*threshold, erro
 		}
 	}
 
+	return &t, t.checkFilters(query)
+}
+
+func (t *threshold) checkFilters(query *catalogapi.FindingsQuery) error {
+	if query.KnownExploited && t.severity != "" {
+		return errors.New("--kev would hide the findings that are not known to be exploited from --fail-on: " +
+			"leave it out, or use --fail-on kev alone")
+	}
+
+	var hidden []string
 	for _, name := range severityNames {
 		severity, _ := catalogapi.ParseSeverity(name) // each name is valid
-		if len(listed) > 0 && t.includes(severity) && !slices.Contains(listed, severity) {
-			return nil, fmt.Errorf("--severity would hide %s findings from --fail-on: add %[1]s to it", name)
+		// A finding of any severity can be known to be exploited, and an unrated one could reach any threshold.
+		matters := t.kev || t.includes(severity) || severity == catalogapi.SeverityUnknown
+		if matters && len(query.Severities) > 0 && !slices.Contains(query.Severities, severity) {
+			hidden = append(hidden, name)
 		}
 	}
-	return &t, nil
+	switch {
+	case len(hidden) == 0:
+		return nil
+	case t.kev:
+		return errors.New("--severity would hide known-exploited findings of other severities from --fail-on kev: " +
+			"leave it out")
+	}
+	return fmt.Errorf("--severity would hide findings of %s severity from --fail-on: add %s to it",
+		english.WordSeries(hidden, "or"), strings.Join(hidden, ","))
 }
 
 func (t *threshold) includes(severity catalogapi.Severity) bool {
@@ -62,14 +85,30 @@ func (t *threshold) decide(result *catalogapi.FindingsResult) (exitCode, string)
 		}
 	}
 
-	count := func(names sets.Set[string]) string { return english.Plural(len(names), "advisory", "advisories") }
-	switch {
-	case len(failing) > 0:
-		return exitNo, "Failed: --fail-on counts " + count(failing) + "."
-	case len(result.Missing) > 0:
-		return exitNotCertain, "Not certain: no finding reaches --fail-on, but something is missing that could hide one."
-	case len(unrated) > 0:
-		return exitYes, "Passed, without counting " + count(unrated) + " of unknown severity."
+	if len(failing) > 0 {
+		return exitNo, "Failed: --fail-on counts " + countAdvisories(failing) + "."
+	}
+	if gaps := t.gaps(&result.Verdict, unrated); len(gaps) > 0 {
+		return exitNotCertain, "Not certain: no finding reaches --fail-on. " + strings.Join(gaps, " ")
 	}
 	return exitYes, "Passed: no finding reaches --fail-on."
+}
+
+// gaps has a sentence for each reason why a finding could reach the threshold unseen.
+func (t *threshold) gaps(verdict *catalogapi.Verdict, unrated sets.Set[string]) (gaps []string) {
+	if len(verdict.Missing) > 0 {
+		gaps = append(gaps, "Something is missing that could hide one.")
+	}
+	lacksExploitData := func(note catalogapi.Reason) bool { return note.Kind == noExploitData }
+	if t.kev && slices.ContainsFunc(verdict.Notes, lacksExploitData) {
+		gaps = append(gaps, "The database does not say what is known to be exploited.")
+	}
+	if len(unrated) > 0 {
+		gaps = append(gaps, countAdvisories(unrated)+" of unknown severity could: an exception or an upgrade clears that.")
+	}
+	return gaps
+}
+
+func countAdvisories(names sets.Set[string]) string {
+	return english.Plural(len(names), "advisory", "advisories")
 }

@@ -25,7 +25,7 @@ Those that are known to be exploited come first, and the rest follow by EPSS and
 workload.
 
 The exit code is 0 after a listing. With --fail-on it is 1 if a finding that no exception covers reaches the threshold,
-and 3 if none does but something is missing that could hide one.`,
+and 3 if none does but one could: something is missing, or a finding has no severity to compare.`,
 		Example: `  kubectl sbom vulns --kev
   kubectl sbom vulns --owner payments --severity critical,high --fixable
   kubectl sbom vulns deploy/shop -n prod --fail-on high,kev -o sarif > shop.sarif`,
@@ -35,7 +35,7 @@ and 3 if none does but something is missing that could hide one.`,
 			if err := flags.parse(command, args); err != nil || !command.Flags().Changed("fail-on") {
 				return err
 			}
-			limit, err = parseThreshold(strings.Join(failOn, ","), flags.query.Severities)
+			limit, err = parseThreshold(strings.Join(failOn, ","), &flags.query)
 			return err
 		},
 		RunE: a.withCluster(func(ctx context.Context, c *cluster.Cluster, _ []string) error {
