@@ -204,7 +204,7 @@ func TestEachReportCarriesTheVerdict(t *testing.T) {
 		},
 		{
 			result:        someFindings(),
-			wantSARIF:     []string{`"executionSuccessful":true`, `"sample":true`, "debian 8 is old."},
+			wantSARIF:     []string{`"executionSuccessful":false`, `"sample":true`, "debian 8 is old."},
 			wantCycloneDX: []string{`"aggregate":"incomplete"`, `database:sample","value":"true"`, "debian 8 is old."},
 		},
 		{

@@ -45,10 +45,10 @@ func SARIF(result *catalogapi.FindingsResult, toolVersion string) *sarif.Report 
 	return log
 }
 
-// invocationOf marks an answer that is not certain as unsuccessful, because a viewer would otherwise take its lack of
-// results to mean that the earlier ones are fixed.
+// invocationOf marks an incomplete answer as unsuccessful, because a viewer would otherwise take the results that it
+// lacks to be fixed.
 func invocationOf(verdict *catalogapi.Verdict) *sarif.Invocation {
-	invocation := sarif.NewInvocation().WithExecutionSuccessful(verdict.Answer != catalogapi.NotCertain)
+	invocation := sarif.NewInvocation().WithExecutionSuccessful(len(verdict.Missing) == 0)
 	notify := func(level string, reasons []catalogapi.Reason) {
 		for _, reason := range reasons {
 			notification := sarif.NewNotification().WithLevel(level).WithMessage(messageOf(reason.Message))
