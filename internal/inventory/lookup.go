@@ -26,6 +26,25 @@ func LookupImages(images []catalogapi.Image, name string) []catalogapi.Image {
 	})
 }
 
+// LookupEveryTag is like LookupImages, except that a name with no tag and no digest means every tag, of every
+// repository that it names or is the end of.
+func LookupEveryTag(images []catalogapi.Image, name string) []catalogapi.Image {
+	name = strings.TrimSpace(name)
+	if strings.ContainsAny(path.Base(name), ":@") {
+		return LookupImages(images, name)
+	}
+
+	wanted, parseErr := imageref.Parse(name)
+	isInRepository := func(text string) bool {
+		ref, _ := imageref.Parse(text)
+		return (parseErr == nil && ref.Repository == wanted.Repository) || refEndsWith(text, name)
+	}
+	isExact := exactMatcher(name)
+	return Filter(images, func(image catalogapi.Image) bool {
+		return isExact(image) || slices.ContainsFunc(image.Refs, isInRepository)
+	})
+}
+
 func exactMatcher(name string) func(catalogapi.Image) bool {
 	wanted, parseErr := imageref.Parse(name)
 

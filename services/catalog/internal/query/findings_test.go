@@ -275,3 +275,26 @@ func TestFindDoesNotRuleOutANameThatTheDatabaseKnowsAsAnAdvisory(t *testing.T) {
 		assertEqual(t, want, testenv.Must(view.Find(t.Context(), catalogapi.Query{Package: text}))(t).Answer)
 	}
 }
+
+func TestAnImageWithoutATagMeansEveryTagAmongTheSelectedImages(t *testing.T) {
+	named := func(image querytest.Image, ref, namespace, workload string) querytest.Image {
+		image.Ref = ref
+		return usedBy(image, querytest.Running(namespace, workload))
+	}
+	view := cluster{Scans: scans{
+		{Namespace: "prod", Images: images{named(app, "nginx:latest", "prod", "new"), named(java, "nginx:1", "prod", "old")}},
+		{Namespace: "dev", Images: images{named(java, "reg.test/nginx:1", "dev", "copy")}},
+	}}.View(t, querytest.Caller{})
+
+	type q = catalogapi.FindingsQuery
+	old, mirrored := yes("log4j-core prod/old"), yes("log4j-core dev/copy")
+	for _, tc := range []findingsCase{
+		{name: "no tag", query: q{Target: "nginx", Namespace: "prod"}, want: old},
+		{name: "another spelling", query: q{Target: "docker.io/nginx"}, want: old},
+		{name: "any registry", query: q{Target: "nginx"}, want: yes("log4j-core prod/old", "log4j-core dev/copy")},
+		{name: "a tag", query: q{Target: "nginx:latest"}, want: no},
+		{name: "a closer match elsewhere", query: q{Target: "nginx:1", Namespace: "dev"}, want: mirrored},
+	} {
+		t.Run(tc.name, func(t *testing.T) { tc.check(t, view) })
+	}
+}

@@ -110,13 +110,18 @@ func (v *View) narrowToWorkloads(s *selection, wanted func(*stocktake.Workload) 
 
 // narrowToImage keeps the images that a name refers to. If there is none, it changes nothing and returns false.
 func (v *View) narrowToImage(s *selection, name string) bool {
-	named := sets.New[catalogapi.ContentKey]()
-	for _, image := range inventory.LookupImages(v.Images(), name) {
+	selected, named := sets.New[catalogapi.ContentKey](), sets.New[catalogapi.ContentKey]()
+	for _, image := range s.images {
+		selected.Insert(image.ContentKey())
+	}
+	// A closer match among the other images must not hide these. Each has several IDs if several scans have it.
+	isSelected := func(image catalogapi.Image) bool { return selected.Has(image.ContentKey()) }
+	for _, image := range inventory.LookupEveryTag(inventory.Filter(v.Images(), isSelected), name) {
 		named.Insert(image.ContentKey())
 	}
 	images := slices.DeleteFunc(slices.Clone(s.images), func(u *usedImage) bool { return !named.Has(u.ContentKey()) })
 	namesIt := func(entry stocktake.WorkloadImage) bool {
-		return len(inventory.LookupImages([]catalogapi.Image{{Refs: []string{entry.Image}}}, name)) > 0
+		return len(inventory.LookupEveryTag([]catalogapi.Image{{Refs: []string{entry.Image}}}, name)) > 0
 	}
 	s.isOfImage = v.narrow(s, images, namesIt)
 	return s.isOfImage
