@@ -105,12 +105,12 @@ func serveFindCSV(w http.ResponseWriter, r *http.Request, v *query.View) error {
 	return nil
 }
 
-func (s *server) serveSBOM(w http.ResponseWriter, r *http.Request, v *query.View) error {
+func serveSBOM(w http.ResponseWriter, r *http.Request, v *query.View) error {
 	image, err := v.Image(imageID(r))
 	if err != nil {
 		return err
 	}
-	return s.serveVerified(w, r, func(file io.Writer) (string, error) {
+	return serveVerified(w, r, func(file io.Writer) (string, error) {
 		if err := v.Download(r.Context(), image, file); err != nil {
 			return "", err
 		}
@@ -119,16 +119,8 @@ func (s *server) serveSBOM(w http.ResponseWriter, r *http.Request, v *query.View
 }
 
 // serveVerified downloads an SBOM to a temporary file first, so that nothing is sent until its checksum is verified.
-func (s *server) serveVerified(
-	w http.ResponseWriter, r *http.Request, download func(io.Writer) (filename string, err error),
-) error {
-	select {
-	case s.downloadSlots <- struct{}{}:
-		defer func() { <-s.downloadSlots }()
-	case <-r.Context().Done():
-		return r.Context().Err()
-	}
-
+// Its route must take one of the downloadSlots.
+func serveVerified(w http.ResponseWriter, r *http.Request, download func(io.Writer) (filename string, _ error)) error {
 	file, err := os.CreateTemp("", "sbom")
 	if err != nil {
 		return err

@@ -25,24 +25,11 @@ func (s *server) addFindingsRoutes(mux *http.ServeMux) {
 	mux.Handle("GET /api/v1/affected.csv", s.withView(findingsAsCSV(getAffected)))
 	mux.Handle("POST /api/v1/affected", s.withView(findingsAsJSON(getAffectedByRecord)))
 	mux.Handle("POST /api/v1/affected.csv", s.withView(findingsAsCSV(getAffectedByRecord)))
-	mux.Handle("GET /api/v1/vulns", s.withView(s.inTurn(findingsAsJSON(getVulns))))
-	mux.Handle("GET /api/v1/vulns.csv", s.withView(s.inTurn(findingsAsCSV(getVulns))))
-	mux.Handle("GET /api/v1/fixes", s.withView(s.inTurn(asJSON(getFixes))))
+	mux.Handle("GET /api/v1/vulns", s.inTurn(s.listingSlots, findingsAsJSON(getVulns)))
+	mux.Handle("GET /api/v1/vulns.csv", s.inTurn(s.listingSlots, findingsAsCSV(getVulns)))
+	mux.Handle("GET /api/v1/fixes", s.inTurn(s.listingSlots, asJSON(getFixes)))
 	mux.Handle("GET /api/v1/database", s.withView(asJSON(getDatabase)))
 	mux.Handle("GET /api/v1/exceptions", s.withView(asJSON(listExceptions)))
-}
-
-// inTurn makes a request wait for one of the listingSlots.
-func (s *server) inTurn(handle viewHandler) viewHandler {
-	return func(w http.ResponseWriter, r *http.Request, v *query.View) error {
-		select {
-		case s.listingSlots <- struct{}{}:
-			defer func() { <-s.listingSlots }()
-			return handle(w, r, v)
-		case <-r.Context().Done():
-			return r.Context().Err()
-		}
-	}
 }
 
 func parseFindingsRequest(r *http.Request) (request catalogapi.FindingsQuery, err error) {

@@ -15,10 +15,10 @@ const maxConcurrentDownloads = 2
 type server struct {
 	catalog      *query.Catalog
 	authenticate authenticator
-	// downloadSlots is a semaphore that limits how many SBOMs are in temporary files at once.
-	downloadSlots chan struct{}
+	// downloadSlots limits how many SBOMs are in temporary files at once.
+	downloadSlots *slots
 	// listingSlots limits the requests that go through all findings.
-	listingSlots chan struct{}
+	listingSlots *slots
 }
 
 // viewHandler handles an authenticated request. If it returns an error, it must not have written a response.
@@ -28,8 +28,8 @@ func newHandler(catalog *query.Catalog, authenticate authenticator) http.Handler
 	s := &server{
 		catalog:       catalog,
 		authenticate:  authenticate,
-		downloadSlots: make(chan struct{}, maxConcurrentDownloads),
-		listingSlots:  make(chan struct{}, maxConcurrentListings),
+		downloadSlots: newSlots(maxConcurrentDownloads),
+		listingSlots:  newSlots(maxConcurrentListings),
 	}
 	mux := http.NewServeMux()
 
@@ -39,7 +39,7 @@ func newHandler(catalog *query.Catalog, authenticate authenticator) http.Handler
 	mux.Handle("GET /api/v1/diff", s.withView(asJSON(diff)))
 	mux.Handle("GET /api/v1/images", s.withView(asJSON(listImages)))
 	mux.Handle("GET /api/v1/images/{namespace}/{name}", s.withView(asJSON(getImageDetail)))
-	mux.Handle("GET /api/v1/images/{namespace}/{name}/sbom", s.withView(s.serveSBOM))
+	mux.Handle("GET /api/v1/images/{namespace}/{name}/sbom", s.inTurn(s.downloadSlots, serveSBOM))
 	s.addFindingsRoutes(mux)
 	s.addStoreRoutes(mux)
 	mux.Handle("GET /api/", s.withView(serveUnknownRoute))

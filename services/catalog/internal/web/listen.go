@@ -80,7 +80,7 @@ func addServer(mgr manager.Manager, address string, handler http.Handler, tlsCon
 		Server: &http.Server{
 			Handler:           handler,
 			ReadHeaderTimeout: 10 * time.Second,
-			WriteTimeout:      5 * time.Minute,
+			WriteTimeout:      writeTimeout,
 			IdleTimeout:       2 * time.Minute,
 			ErrorLog:          slog.NewLogLogger(logr.ToSlogHandler(mgr.GetLogger()), slog.LevelInfo),
 		},

@@ -24,7 +24,7 @@ const (
 )
 
 func (s *server) addStoreRoutes(mux *http.ServeMux) {
-	mux.Handle("GET /api/v1/sboms/{checksum}", s.withView(s.serveSBOMByChecksum))
+	mux.Handle("GET /api/v1/sboms/{checksum}", s.inTurn(s.downloadSlots, serveSBOMByChecksum))
 	// On the loopback listener, Backups takes these first.
 	mux.HandleFunc(backupRoute, refuseBackups)
 	mux.HandleFunc(restoreRoute, refuseBackups)
@@ -41,9 +41,9 @@ func refuseBackups(w http.ResponseWriter, r *http.Request) {
 	writeError(w, r, &httpError{Status: http.StatusForbidden, Message: message})
 }
 
-func (s *server) serveSBOMByChecksum(w http.ResponseWriter, r *http.Request, v *query.View) error {
+func serveSBOMByChecksum(w http.ResponseWriter, r *http.Request, v *query.View) error {
 	checksum := r.PathValue("checksum")
-	return s.serveVerified(w, r, func(file io.Writer) (string, error) {
+	return serveVerified(w, r, func(file io.Writer) (string, error) {
 		format, err := v.DownloadByChecksum(r.Context(), checksum, file)
 		return imageref.DigestTag(checksum) + "." + sbom.Extension(format), err
 	})
