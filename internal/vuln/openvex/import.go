@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/stocktake-k8s/stocktake/internal/kube/names"
+	"github.com/stocktake-k8s/stocktake/internal/sbom/match"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
@@ -29,11 +30,10 @@ type ImportOptions struct {
 type Imported struct {
 	// Exceptions are named after their advisory, package and image, so that a second import updates them.
 	Exceptions []*stocktake.VulnerabilityException
-	// Withdrawn names the exceptions that an earlier version of the document may have made, and that this one takes
-	// back. Delete those that exist.
-	Withdrawn []string
 	// Skipped lists what was not imported, except for the statements that a later one replaces.
 	Skipped []Skipped
+
+	retractions retractions
 }
 
 // Import makes an exception for each product, or subcomponent of a product, in a JSON document. The latest statement
@@ -51,29 +51,26 @@ func Import(data []byte, options ImportOptions) (*Imported, error) {
 		return nil, err
 	}
 
-	var result Imported
-	kept, withdrawn := sets.New[string](), sets.New[string]()
+	result := Imported{retractions: newRetractions(options)}
 	later := laterAssertions{replaced: sets.New[assertionKey](), objections: map[string][]*assertion{}}
 	for _, a := range slices.Backward(assertions) {
-		name := objectName(&a.spec)
-		reason := later.reasonToSkip(a, options)
+		reason, isReplaced := later.reasonToSkip(a, options), later.replaces(a)
 		switch {
-		case later.replaces(a):
+		case isReplaced:
 		case reason != "":
 			result.Skipped = append(result.Skipped, Skipped{What: a.String(), Reason: reason})
 		default:
-			result.Exceptions = append(result.Exceptions, newException(options.Namespace, name, a.spec))
-			kept.Insert(name)
+			result.Exceptions = append(result.Exceptions, newException(options.Namespace, a))
 		}
-		if a.err == nil || a.isObjection(options) {
-			withdrawn.Insert(name)
-		}
+		result.retractions.add(a, isReplaced)
 		later.add(a, options)
 	}
 
 	slices.Reverse(result.Exceptions)
 	slices.Reverse(result.Skipped)
-	result.Withdrawn = sets.List(withdrawn.Difference(kept))
+	for _, kept := range result.Exceptions {
+		result.retractions.kept.Insert(kept.Name)
+	}
 	return &result, nil
 }
 
@@ -84,8 +81,11 @@ func (a *assertion) String() string {
 
 // isObjection reports whether the assertion says that its findings should stay visible.
 func (a *assertion) isObjection(options ImportOptions) bool {
-	clears := a.spec.Status == stocktake.VEXNotAffected || a.spec.Status == stocktake.VEXFixed
-	return !clears && (!options.AcceptRisk || a.err != nil)
+	return !clears(a.spec.Status) && (!options.AcceptRisk || a.err != nil)
+}
+
+func clears(status stocktake.VEXStatus) bool {
+	return status == stocktake.VEXNotAffected || status == stocktake.VEXFixed
 }
 
 type assertionKey struct{ name, pkg, image string }
@@ -139,10 +139,12 @@ func objectName(spec *stocktake.VulnerabilityExceptionSpec) string {
 	return prefix + "-" + names.Hash(advisory, spec.Package, spec.Image)
 }
 
-func newException(namespace, name string, spec stocktake.VulnerabilityExceptionSpec) *stocktake.VulnerabilityException {
+func newException(namespace string, a *assertion) *stocktake.VulnerabilityException {
+	valid := slices.DeleteFunc(slices.Clone(a.names), func(name string) bool { return !match.IsValidAdvisoryID(name) })
+	annotations := map[string]string{NamesAnnotation: strings.Join(valid, ",")}
 	return &stocktake.VulnerabilityException{
 		TypeMeta:   metav1.TypeMeta{APIVersion: stocktake.GroupVersion.String(), Kind: "VulnerabilityException"},
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name},
-		Spec:       spec,
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: objectName(&a.spec), Annotations: annotations},
+		Spec:       a.spec,
 	}
 }

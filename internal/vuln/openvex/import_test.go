@@ -157,9 +157,50 @@ func TestTheLatestStatementWins(t *testing.T) {
 
 			// The exception of the first import is either updated or withdrawn.
 			name := first.Exceptions[0].Name
-			withdrawn := strings.Contains(fmt.Sprint(imported.Withdrawn), name)
+			withdrawn := imported.TakesBack(first.Exceptions[0])
 			if updated := got != nil && imported.Exceptions[0].Name == name; updated == withdrawn {
 				t.Errorf("%s: updated is %t, and withdrawn is %t", name, updated, withdrawn)
+			}
+		})
+	}
+}
+
+func TestALaterDocumentTakesBackWhatItOverlaps(t *testing.T) {
+	const (
+		action = `"action_statement": "Upgrade."`
+		ghsa   = `"vulnerability": {"name": "GHSA-aaaa-bbbb-cccc"}`
+		both   = `"vulnerability": {"name": "GHSA-aaaa-bbbb-cccc", "aliases": ["cve-2026-1"]}`
+	)
+	web, part := product("pkg:oci/web"), product("pkg:oci/web?tag=1", log4j)
+	fixed, affected := statement("fixed", part), statement("affected", web, action)
+	for _, tc := range []struct {
+		name, first, second string
+		acceptRisk, want    bool
+	}{
+		{name: "a wider product", first: fixed, second: affected, want: true},
+		{name: "a narrower one", first: statement("fixed", web), second: statement("affected", part, action), want: true},
+		{name: "the package anywhere", first: fixed, second: statement("affected", product(log4j), action), want: true},
+		{name: "an alias in the second", first: fixed, second: statement("affected", part, action, both), want: true},
+		{name: "an alias in the first", first: statement("fixed", part, both), second: affected, want: true},
+		{name: "an accepted risk", first: fixed, second: affected, acceptRisk: true, want: true},
+		{name: "two accepted risks", first: statement("affected", part, action), second: affected, acceptRisk: true},
+		{name: "another advisory", first: fixed, second: statement("affected", web, action, ghsa)},
+		{name: "another image", first: fixed, second: statement("affected", product("pkg:oci/api"), action)},
+		{name: "another package", first: fixed, second: statement("affected", product("pkg:npm/lodash"), action)},
+		{name: "a replaced warning", first: fixed, second: affected + "," + statement("fixed", web)},
+		{name: "cleared again", first: fixed, second: affected + "," + fixed},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			options := options
+			options.AcceptRisk = tc.acceptRisk
+			first, _ := mustImport(t, document(tc.first), options)
+			second, _ := mustImport(t, document(tc.second), options)
+			existing := first.Exceptions[0]
+			if got := second.TakesBack(existing); got != tc.want {
+				t.Errorf("got %t, want %t", got, tc.want)
+			}
+			if existing.Annotations = nil; second.TakesBack(existing) {
+				t.Error("it takes back an exception that no import made")
 			}
 		})
 	}

@@ -1,13 +1,19 @@
 package cli
 
 import (
+	"bytes"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/yaml"
 
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
+	"github.com/stocktake-k8s/stocktake/internal/vuln/openvex"
+	"github.com/stocktake-k8s/stocktake/pkg/api"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
@@ -33,6 +39,30 @@ func TestAnExportedExceptionIsImportedAsWhatItCovered(t *testing.T) {
 	if got.Namespace != "other" || got.Spec.Statement != "It logs nothing." ||
 		!strings.HasPrefix(got.Spec.Image, "reg.test/shop") || got.Spec.ExpiresAt.After(time.Now().AddDate(0, 0, 8)) {
 		t.Errorf("got:\n%s", output)
+	}
+}
+
+func TestApplyDeletesWhatTheDocumentTakesBackInItsNamespaceOnly(t *testing.T) {
+	scheme := runtime.NewScheme()
+	testenv.Check(t, api.AddToScheme(scheme))
+	c := fake.NewClientBuilder().WithScheme(scheme).Build()
+	apply := func(namespace, vulnerability, product, status string) {
+		document := fmt.Appendf(nil, `{"@context": "https://openvex.dev/ns/v0.2.0", "statements": [
+			{"vulnerability": {%s}, "products": [{"@id": %q}], "status": %q}]}`, vulnerability, product, status)
+		imported := testenv.Must(openvex.Import(document, openvex.ImportOptions{ExpiresAt: time.Now().Add(time.Hour)}))(t)
+		a := &app{stdout: &bytes.Buffer{}}
+		testenv.Check(t, a.applyExceptions(t.Context(), c, namespace, imported))
+	}
+
+	apply("lab", `"name": "CVE-2030-1"`, "pkg:oci/web?tag=1", "fixed")
+	apply("shop", `"name": "GO-2030-1"`, "pkg:oci/web?tag=1", "fixed")
+	apply("shop", `"name": "GO-2030-1", "aliases": ["CVE-2030-1"]`, "pkg:oci/web?tag=1", "fixed")
+	apply("shop", `"name": "CVE-2030-1"`, "pkg:oci/web", "affected")
+
+	var left stocktake.VulnerabilityExceptionList
+	testenv.Check(t, c.List(t.Context(), &left))
+	if len(left.Items) != 1 || left.Items[0].Namespace != "lab" {
+		t.Errorf("got %+v, want only the exception in lab", left.Items)
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -72,7 +71,7 @@ func (a *app) runVEXImport(ctx context.Context, file string, opts vexImportOptio
 	}
 
 	a.printSkipped(imported.Skipped)
-	if len(imported.Exceptions)+len(imported.Withdrawn) == 0 {
+	if len(imported.Exceptions) == 0 && !imported.MayTakeBack() {
 		return fmt.Errorf("%s has no statement that can be imported", file)
 	}
 	if !opts.apply {
@@ -83,7 +82,7 @@ func (a *app) runVEXImport(ctx context.Context, file string, opts vexImportOptio
 	if err != nil {
 		return err
 	}
-	return a.applyExceptions(ctx, client.NewNamespacedClient(c, c.Namespace), imported)
+	return a.applyExceptions(ctx, c, c.Namespace, imported)
 }
 
 // parseExpiry reads a duration, a date in UTC or a time. The result is after now.
@@ -106,7 +105,7 @@ func parseExpiry(text string, now time.Time) (time.Time, error) {
 }
 
 func (a *app) printExceptions(imported *openvex.Imported) error {
-	if len(imported.Withdrawn) > 0 {
+	if imported.MayTakeBack() {
 		a.notef("The document takes back what an earlier version of it may have excepted. --apply deletes that.")
 	}
 	a.format = cmp.Or(a.format, formatYAML)
@@ -120,24 +119,35 @@ func (a *app) printExceptions(imported *openvex.Imported) error {
 }
 
 // applyExceptions deletes first, so that a failure leaves no finding hidden that the document says is real.
-func (a *app) applyExceptions(ctx context.Context, c client.Client, imported *openvex.Imported) error {
+func (a *app) applyExceptions(
+	ctx context.Context, c client.Client, namespace string, imported *openvex.Imported,
+) error {
 	report := func(object client.Object, action any) {
 		_, _ = fmt.Fprintf(a.stdout, "%s/%s %s\n", object.GetNamespace(), object.GetName(), action)
 	}
 
-	for _, name := range imported.Withdrawn {
-		object := &stocktake.VulnerabilityException{ObjectMeta: metav1.ObjectMeta{Name: name}}
-		if err := c.Delete(ctx, object); err == nil {
-			report(object, "deleted")
-		} else if !apierrors.IsNotFound(err) {
+	var existing stocktake.VulnerabilityExceptionList
+	if err := c.List(ctx, &existing, client.InNamespace(namespace)); err != nil {
+		return err
+	}
+	for i := range existing.Items {
+		object := &existing.Items[i]
+		if !imported.TakesBack(object) {
+			continue
+		}
+		if err := c.Delete(ctx, object); client.IgnoreNotFound(err) != nil {
 			return err
 		}
+		report(object, "deleted")
 	}
 
 	for _, wanted := range imported.Exceptions {
 		object := wanted.DeepCopy()
+		object.Namespace = namespace
 		action, err := controllerutil.CreateOrUpdate(ctx, c, object, func() error {
 			object.Spec = wanted.Spec
+			names := wanted.Annotations[openvex.NamesAnnotation]
+			metav1.SetMetaDataAnnotation(&object.ObjectMeta, openvex.NamesAnnotation, names)
 			return nil
 		})
 		if err != nil {
