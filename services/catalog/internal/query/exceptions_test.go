@@ -138,6 +138,29 @@ func TestFirstSeenDoesNotPredateATenantsOwnScan(t *testing.T) {
 	assertEqual(t, created, result.Findings[0].In[0].FirstSeen.Time)
 }
 
+func TestFirstSeenDoesNotShowWhenAnotherTenantHadTheSameSBOM(t *testing.T) {
+	later := querytest.Now.Add(time.Hour)
+	for name, tc := range map[string]struct {
+		byTag bool
+		edit  func(*stocktake.ImageScan)
+		want  time.Time
+	}{
+		"the image came later": {edit: func(s *stocktake.ImageScan) { s.CreationTimestamp.Time = later }, want: later},
+		"the tag moved later": {
+			byTag: true, edit: func(s *stocktake.ImageScan) { s.Status.SBOM.CompletedAt.Time = later }, want: later,
+		},
+		"a rescan of a digest": {
+			edit: func(s *stocktake.ImageScan) { s.Status.SBOM.CompletedAt.Time = later }, want: querytest.Now,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			own := with(java, func(i *querytest.Image) { i.ByTag, i.Edit = tc.byTag, tc.edit })
+			result := testenv.Must(prodWith(own).View(t, tenant).Affected(askLog4Shell))(t)
+			assertEqual(t, tc.want, result.Findings[0].In[0].FirstSeen.Time)
+		})
+	}
+}
+
 func TestATenantsOwnScanDoesNotUnlockASharedScansFirstSeen(t *testing.T) {
 	c := tenantCluster()
 	c.Scans = append(c.Scans, querytest.Scan{Namespace: "prod", Images: images{{Ref: java.Ref, NotMatched: true}}})

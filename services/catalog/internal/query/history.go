@@ -16,8 +16,13 @@ func (v *View) historyOf(source *visibleImage) history {
 	case source.scan.shared:
 		return history{}
 	}
-	// Scans whose SBOMs are identical share one report.
-	return history{visible: true, since: source.scan.CreationTimestamp.UTC()}
+	// Scans whose SBOMs are identical share one report, so its times can be from before this scan had the image.
+	since := latest(&source.scan.CreationTimestamp, &source.imageScan.CreationTimestamp)
+	// The ImageScan of a tag may have stood for another image until its latest SBOM.
+	if stored := source.imageScan.Status.SBOM; stored != nil && source.imageScan.Spec.Digest == "" {
+		since = latest(since, &stored.CompletedAt)
+	}
+	return history{visible: true, since: since.UTC()}
 }
 
 func (h *history) include(other history) {
