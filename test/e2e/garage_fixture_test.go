@@ -140,11 +140,13 @@ func (w *objectWriter) write(ctx context.Context) error {
 	return nil
 }
 
+// mustWrite gives a new cluster its objects. It retries, because the first request can wait for a gateway's metadata.
 func (w *objectWriter) mustWrite(t *testing.T, count int) {
 	t.Helper()
 	for range count {
-		testenv.Check(t, w.write(t.Context()))
+		testenv.Eventually(t, func() error { return w.write(t.Context()) })
 	}
+	w.failed = 0
 }
 
 // verify waits until Garage answers, and then checks that every acknowledged object is intact.

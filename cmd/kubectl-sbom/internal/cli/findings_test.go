@@ -118,7 +118,7 @@ func TestFindingsCommandsSendTheirQueryAndExitAsDocumented(t *testing.T) {
 		{args: "vulns --fail-on low", wantRequest: "GET /api/v1/vulns?", wantCode: exitError},
 		{args: "vulns --kev --fail-on kev", answer: catalogapi.No, wantRequest: "GET /api/v1/vulns?kev=true"},
 		{
-			args: "vulns --severity critical,unknown --fail-on critical", answer: catalogapi.No,
+			args: "vulns --severity critical --fail-on critical", answer: catalogapi.No,
 			wantRequest: "GET /api/v1/vulns?severity=Critical&severity=Unknown",
 		},
 		{args: "fixes app -n prod", answer: catalogapi.Yes, wantRequest: "GET /api/v1/fixes?namespace=prod&target=app"},
@@ -150,8 +150,7 @@ func TestABadQuestionIsRefusedWithoutACluster(t *testing.T) {
 		{args: "vulns|--owner=", want: "--owner is empty"},
 		{args: "fixes|--severity|bad", want: "is not a severity"},
 		{args: "vulns|--fail-on=", want: "use kev, or one of"},
-		{args: "vulns|--fail-on|high|--severity|high", want: "add critical,unknown to it"},
-		{args: "vulns|--fail-on|critical|--severity|critical", want: "would hide findings of unknown severity"},
+		{args: "vulns|--fail-on|high|--severity|high", want: "add critical to it"},
 		{args: "vulns|--fail-on|critical,kev|--severity|critical,unknown", want: "would hide known-exploited findings"},
 		{args: "vulns|--fail-on|kev|--severity|critical", want: "would hide known-exploited findings"},
 		{args: "vulns|--fail-on|high|--kev", want: "--kev would hide"},

@@ -24,7 +24,8 @@ type threshold struct {
 // noExploitData is the kind of the reason that says that the database cannot tell what is known to be exploited.
 const noExploitData = "NoExploitData"
 
-// parseThreshold reads a list of severities and "kev". The query's filters must not hide what the threshold looks for.
+// parseThreshold reads a list of severities and "kev". It widens the query to unrated findings, and refuses any other
+// filter that would hide what the threshold looks for.
 func parseThreshold(text string, query *catalogapi.FindingsQuery) (*threshold, error) {
 	var t threshold
 	for word := range strings.SplitSeq(text, ",") {
@@ -39,6 +40,10 @@ func parseThreshold(text string, query *catalogapi.FindingsQuery) (*threshold, e
 		}
 	}
 
+	// An unrated finding could reach any threshold.
+	if t.severity != "" && len(query.Severities) > 0 && !slices.Contains(query.Severities, catalogapi.SeverityUnknown) {
+		query.Severities = append(query.Severities, catalogapi.SeverityUnknown)
+	}
 	return &t, t.checkFilters(query)
 }
 
@@ -51,8 +56,8 @@ func (t *threshold) checkFilters(query *catalogapi.FindingsQuery) error {
 	var hidden []string
 	for _, name := range severityNames {
 		severity, _ := catalogapi.ParseSeverity(name) // each name is valid
-		// A finding of any severity can be known to be exploited, and an unrated one could reach any threshold.
-		matters := t.kev || t.includes(severity) || severity == catalogapi.SeverityUnknown
+		// A finding of any severity can be known to be exploited.
+		matters := t.kev || t.includes(severity)
 		if matters && len(query.Severities) > 0 && !slices.Contains(query.Severities, severity) {
 			hidden = append(hidden, name)
 		}
