@@ -180,7 +180,7 @@ func TestAnExternalClusterIsDeletedOnlyAfterItsBucketsKeysAndTokens(t *testing.T
 
 	cluster.Remove(t, owner.garageCluster)
 	cluster.AwaitReason(t, owner.garageCluster, "InUse", "GarageKey "+owner.namespace+"/app")
-	testenv.Check(t, cluster.Has(t, owner.garageCluster, v1beta2.ConditionClusterHealthy, "Healthy", ""))
+	cluster.AwaitCondition(t, owner.garageCluster, v1beta2.ConditionClusterHealthy, "Healthy", "")
 
 	cluster.Remove(t, bucket)
 	cluster.Remove(t, key)

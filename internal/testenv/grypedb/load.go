@@ -79,7 +79,9 @@ func readVunnel(name string, data []byte) ([]Record, error) {
 }
 
 func readGoRecord(_ string, data []byte) ([]Record, error) {
-	return []Record{input{"govulndb", osvSchema, json.RawMessage(data)}}, nil
+	var record json.RawMessage
+	err := json.Unmarshal(data, &record)
+	return []Record{input{"govulndb", osvSchema, record}}, err
 }
 
 func readKEV(_ string, data []byte) (records []Record, err error) {

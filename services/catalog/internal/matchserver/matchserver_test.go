@@ -193,7 +193,8 @@ func TestAnInvalidRequestIsRefusedWithItsCause(t *testing.T) {
 		`{}`:             "names no database",
 		`{"databaseID":"db","results":{"a":{"findings":[{"advisory":0}]}}}`: "the batch lacks",
 	} {
-		response := testenv.Must(f.HTTP.Post(f.URL+matchapi.ResultsPath, "", strings.NewReader(body)))(t)
+		response, err := f.HTTP.Post(f.URL+matchapi.ResultsPath, "", strings.NewReader(body))
+		testenv.Check(t, err)
 		message, _ := io.ReadAll(response.Body)
 		response.Body.Close()
 		if response.StatusCode != http.StatusBadRequest || !strings.Contains(string(message), wantCause) {
