@@ -92,10 +92,12 @@ func syntheticRecord(image int) []byte {
 
 // addRecords writes every image's scan record into the directory of a stopped catalog, as its Job's upload would have.
 func addRecords(b *testing.B, catalog *rig.Catalog) {
+	dir := filepath.Join(catalog.Data, "sboms")
+	testenv.Check(b, os.MkdirAll(dir, 0o755))
 	for image := range vulnImages {
 		name := strings.Replace(output.Checksum(syntheticSBOM(image)), ":", "-", 1) + ".syft.json.zst"
 		compressed := zstd.EncodeTo(nil, syntheticRecord(image))
-		testenv.Check(b, os.WriteFile(filepath.Join(catalog.Data, "sboms", name), compressed, 0o644))
+		testenv.Check(b, os.WriteFile(filepath.Join(dir, name), compressed, 0o644))
 	}
 }
 
