@@ -88,7 +88,7 @@ func (f *FindingsResult) yieldRows(finding *Finding, in *Occurrence, yield func(
 		Path:      finding.Package.Path,
 		Fix:       finding.Fix,
 		Uncertain: finding.Uncertain,
-		FirstSeen: in.FirstSeen,
+		FirstSeen: metav1.NewTime(in.FirstSeen),
 		Image:     image.Name(),
 		OtherRefs: image.Refs[min(1, len(image.Refs)):],
 		Digest:    image.Digest,

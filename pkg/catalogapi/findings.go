@@ -1,6 +1,6 @@
 package catalogapi
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import "time"
 
 // FindingsQuery is a request to /api/v1/affected, /api/v1/vulns or /api/v1/fixes. A finding must satisfy every field
 // that is set.
@@ -72,7 +72,7 @@ type Occurrence struct {
 	Image int `json:"image"`
 	// FirstSeen is when the catalog first had this finding for the image. It is zero for an OSV record in the request,
 	// and if it could reveal that a namespace which the caller may not see ran the image.
-	FirstSeen metav1.Time `json:"firstSeen,omitzero"`
+	FirstSeen time.Time `json:"firstSeen,omitzero"`
 	// ExceptedIn maps each namespace in which an exception covers the finding to an index into
 	// FindingsResult.Exceptions. The namespace "" stands for the workloads that the image does not list.
 	ExceptedIn map[string]int `json:"exceptedIn,omitempty"`

@@ -186,7 +186,7 @@ func (c *vulnCluster) awaitEvents(t *testing.T, namespace string, want ...string
 func firstSeen(result catalogapi.FindingsResult) (times []time.Time) {
 	for _, finding := range result.Findings {
 		for _, occurrence := range finding.In {
-			times = append(times, occurrence.FirstSeen.Time)
+			times = append(times, occurrence.FirstSeen)
 		}
 	}
 	slices.SortFunc(times, time.Time.Compare)

@@ -67,7 +67,7 @@ func someFindings() *catalogapi.FindingsResult {
 				Package: catalogapi.Package{Name: "log4j-core", Version: "2.14.1", Path: "/app/my lib#1.jar"},
 				Fix:     catalogapi.Fix{State: catalogapi.FixAvailable, Versions: []string{"2.15.0"}},
 				In: []catalogapi.Occurrence{
-					{Image: 0, ExceptedIn: map[string]int{"dev": 0}, FirstSeen: metav1.NewTime(now)},
+					{Image: 0, ExceptedIn: map[string]int{"dev": 0}, FirstSeen: now},
 					{Image: 1, ExceptedIn: map[string]int{"dev": 0}},
 					{Image: 2, ExceptedIn: map[string]int{"dev": 0, "lab": 1}},
 				},

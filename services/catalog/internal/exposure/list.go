@@ -5,8 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
@@ -53,7 +51,7 @@ type lister struct {
 
 // add adds a finding of the image that will be appended to Images next.
 func (l *lister) add(o *Occurrence) {
-	occurrence := catalogapi.Occurrence{Image: len(l.Images), FirstSeen: metav1.NewTime(o.FirstSeen)}
+	occurrence := catalogapi.Occurrence{Image: len(l.Images), FirstSeen: o.FirstSeen.UTC()}
 	if len(o.ExceptedIn) > 0 {
 		occurrence.ExceptedIn = make(map[string]int, len(o.ExceptedIn))
 		for _, namespace := range slices.Sorted(maps.Keys(o.ExceptedIn)) {

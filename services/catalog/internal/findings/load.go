@@ -60,6 +60,7 @@ func (d *distinct) decodeReport(row storage.Report) (*Report, error) {
 		Gaps:       summary.Gaps,
 		Layers:     summary.Layers,
 		Entries:    entries,
+		keys:       keysOf(entries),
 		layerNames: summary.LayerNames,
 	}, nil
 }

@@ -101,6 +101,7 @@ func newReport(databaseID string, result *vuln.Result, previous *Report, staged 
 		report.Entries = append(report.Entries, Entry{Finding: finding, layer: uint32(position)})
 	}
 	slices.SortFunc(report.Entries, compareEntries)
+	report.keys = keysOf(report.Entries)
 	return report
 }
 

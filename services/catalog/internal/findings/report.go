@@ -54,6 +54,8 @@ type Report struct {
 	// Entries has the findings of each advisory next to each other.
 	Entries []Entry
 
+	// keys has the sortKey of each entry's advisory, so that a search follows no pointers.
+	keys       []int32
 	layerNames []string
 	// failures counts the failed matches in a row, and retryAt is when the next is due. Neither is stored.
 	failures int
@@ -67,16 +69,26 @@ func (r *Report) Layer(e Entry) string { return r.layerNames[e.layer] }
 func (r *Report) Matching(advisories []*Advisory) iter.Seq[Entry] {
 	return func(yield func(Entry) bool) {
 		for _, advisory := range advisories {
-			i, _ := slices.BinarySearchFunc(r.Entries, advisory.id, func(e Entry, id storage.FindingID) int {
-				return cmp.Compare(e.Advisory.id, id)
-			})
-			for ; i < len(r.Entries) && r.Entries[i].Advisory == advisory; i++ {
-				if !yield(r.Entries[i]) {
+			key := advisory.sortKey()
+			for i, _ := slices.BinarySearch(r.keys, key); i < len(r.keys) && r.keys[i] == key; i++ {
+				if r.Entries[i].Advisory == advisory && !yield(r.Entries[i]) {
 					return
 				}
 			}
 		}
 	}
+}
+
+// sortKey is in the order of the IDs. Advisories can share one.
+func (a *Advisory) sortKey() int32 { return int32(a.id >> 32) }
+
+// keysOf takes entries in the order of compareEntries.
+func keysOf(entries []Entry) []int32 {
+	keys := make([]int32, len(entries))
+	for i, e := range entries {
+		keys[i] = e.Advisory.sortKey()
+	}
+	return keys
 }
 
 func compareEntries(a, b Entry) int {

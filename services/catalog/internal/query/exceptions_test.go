@@ -127,7 +127,7 @@ func TestATenantLearnsNothingOfOtherNamespacesFromFindings(t *testing.T) {
 	findingsCase{query: onlyInDev, want: no}.check(t, view)
 
 	admins := testenv.Must(c.View(t, querytest.Caller{}).Affected(askLog4Shell))(t)
-	assertEqual(t, querytest.Now, admins.Findings[0].In[0].FirstSeen.Time)
+	assertEqual(t, querytest.Now, admins.Findings[0].In[0].FirstSeen)
 }
 
 func TestFirstSeenDoesNotPredateATenantsOwnScan(t *testing.T) {
@@ -135,7 +135,7 @@ func TestFirstSeenDoesNotPredateATenantsOwnScan(t *testing.T) {
 	scan := querytest.Scan{Namespace: "prod", Images: images{java}}
 	scan.Edit = func(s *kusari.NamespaceScan) { s.CreationTimestamp.Time = created }
 	result := testenv.Must(cluster{Scans: scans{scan}}.View(t, tenant).Affected(askLog4Shell))(t)
-	assertEqual(t, created, result.Findings[0].In[0].FirstSeen.Time)
+	assertEqual(t, created, result.Findings[0].In[0].FirstSeen)
 }
 
 func TestFirstSeenDoesNotShowWhenAnotherTenantHadTheSameSBOM(t *testing.T) {
@@ -156,7 +156,7 @@ func TestFirstSeenDoesNotShowWhenAnotherTenantHadTheSameSBOM(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			own := with(java, func(i *querytest.Image) { i.ByTag, i.Edit = tc.byTag, tc.edit })
 			result := testenv.Must(prodWith(own).View(t, tenant).Affected(askLog4Shell))(t)
-			assertEqual(t, tc.want, result.Findings[0].In[0].FirstSeen.Time)
+			assertEqual(t, tc.want, result.Findings[0].In[0].FirstSeen)
 		})
 	}
 }
@@ -167,7 +167,7 @@ func TestATenantsOwnScanDoesNotUnlockASharedScansFirstSeen(t *testing.T) {
 	caller := prodTenant
 	caller.OnlyScansIn = []string{"prod"}
 	result := testenv.Must(c.View(t, caller).Affected(askLog4Shell))(t)
-	assertEqual(t, time.Time{}, result.Findings[0].In[0].FirstSeen.Time)
+	assertEqual(t, time.Time{}, result.Findings[0].In[0].FirstSeen)
 }
 
 func TestCallersSeeTheExceptionsOfTheirOwnWorkloads(t *testing.T) {

@@ -71,7 +71,7 @@ func writeFinding(w *bufio.Writer, finding *catalogapi.Finding) {
 func appendOccurrence(data []byte, o *catalogapi.Occurrence) []byte {
 	data = strconv.AppendInt(append(data, `{"image":`...), int64(o.Image), 10)
 	if !o.FirstSeen.IsZero() {
-		data = append(o.FirstSeen.UTC().AppendFormat(append(data, `,"firstSeen":"`...), time.RFC3339), '"')
+		data = append(o.FirstSeen.AppendFormat(append(data, `,"firstSeen":"`...), time.RFC3339), '"')
 	}
 	if len(o.ExceptedIn) > 0 {
 		data = append(append(data, `,"exceptedIn":`...), encode(o.ExceptedIn)...)
