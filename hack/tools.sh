@@ -99,7 +99,8 @@ from_upstream() {
   ((${#upstream[@]})) || die "$program $oldest or later is needed: install it with your package manager, or install micromamba"
   local pins=''
   [[ ${upstream[0]} != pinned ]] || pins=$(cat "$ROOT/hack/tools/${upstream[1]}/go.mod")
-  [[ ${upstream[0]} != dependency ]] || pins=$(grep github.com/anchore/ "$ROOT/go.mod")
+  # A benchmark must not compare with the slower build that CI makes.
+  [[ ${upstream[0]} != dependency ]] || pins="$(grep github.com/anchore/ "$ROOT/go.mod") $GOFLAGS"
   dir=$CACHE/tools/$(cksum <<<"${upstream[*]} $pins" | cut -d' ' -f1)
   path=$dir/$program
   [[ -x $path ]] && return
