@@ -57,8 +57,8 @@ func (c *vulnCluster) checkNoDatabase(t *testing.T) {
 }
 
 func (c *vulnCluster) checkFirstDatabase(t *testing.T) {
-	exploitedElsewhere := grypedb.KEV{CVE: unrelatedAdvisory}
-	c.publish(t, append(grypedb.Unrelated(), exploitedElsewhere, npmAdvisory("GHSA-3333-3333-3333", oldAdvisory, "pad"))...)
+	exploited := grypedb.KEV{CVE: unrelatedAdvisory}
+	c.publish(t, append(grypedb.Unrelated(), exploited, npmAdvisory("GHSA-3333-3333-3333", oldAdvisory, "pad"))...)
 	c.awaitAffected(t, oldAdvisory, inImages(2))
 	c.awaitMetric(t, 2, "stocktake_vulnerabilities", "severity", "High")
 	c.awaitEvents(t, c.mine)

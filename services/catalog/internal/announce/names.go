@@ -40,8 +40,8 @@ func (x nameIndex) add(name string, aliases []string) {
 	}
 }
 
-// announcementsOf returns the announcements that an exposure keeps from being resolved, and reports whether one of them has
-// announced it. Announcing one of a bundle's CVEs does not announce the bundle, whose others may be new.
+// announcementsOf returns the announcements that an exposure keeps from being resolved, and reports whether one of them
+// has announced it. Announcing one of a bundle's CVEs does not announce the bundle, whose others may be new.
 func (x nameIndex) announcementsOf(e *exposure.Exposure) (holders []string, isAnnounced bool) {
 	holders = slices.Clone(x.byAlias[e.Name])
 	if x.announced[e.Name] {

@@ -22,7 +22,7 @@ func TestAClientThatStopsReadingLosesItsSlot(t *testing.T) {
 		for data := make([]byte, progressSize); ; {
 			if _, err := w.Write(data); err != nil {
 				failed <- err
-				return nil
+				return err
 			}
 		}
 	}))
