@@ -145,3 +145,7 @@ func (d *Document) detailsByKey() map[packageKey]*Details {
 	}
 	return details
 }
+
+// InstalledLayerAnnotation is on the first location of a distribution's package in a scan record. Its value is the diff
+// ID of the layer that has the package's files.
+const InstalledLayerAnnotation = "stocktake:installedLayer"

@@ -122,7 +122,7 @@ type MatchGap struct {
 	Kind MatchGapKind `json:"kind"`
 	// Message is a sentence that names no image, such as "debian 8 is past its end of life."
 	Message string `json:"message"`
-	// Advisories is set if the gap concerns only questions about one of these CVEs. It is empty in an answer.
+	// Advisories is set if the gap can hide only the advisories with these names. It is empty in an answer.
 	Advisories []string `json:"advisories,omitempty"`
 	// Images names the images.
 	Images []string `json:"images,omitempty"`

@@ -45,6 +45,8 @@ type Upgrade struct {
 	Findings int `json:"findings"`
 	// KnownExploited counts those of them that are known to be exploited.
 	KnownExploited int `json:"knownExploited"`
+	// Severity is the highest of theirs.
+	Severity Severity `json:"severity"`
 	// Risk is the sum of their advisories' Risk.
 	Risk float64 `json:"risk"`
 }

@@ -239,3 +239,24 @@ func TestOnlyAJobWithACatalogWritesARecordByDefault(t *testing.T) {
 		}
 	}
 }
+
+func TestTheRecordSaysWhichLayerInstalledAPackage(t *testing.T) {
+	const (
+		database = "lib/apk/db/installed="
+		libssl   = "P:libssl3\nV:3.1.4-r4\nF:etc\nR:ssl.cnf\nF:lib\nR:libssl.so.3\n\n"
+		curl     = "P:curl\nV:8.0-r0\nF:usr/bin\nR:curl\n\n"
+	)
+	ref, layers := pushLayers(t,
+		[]string{"etc/os-release=ID=alpine\nVERSION_ID=3.18.4\n", database + libssl, "etc/ssl.cnf=", "lib/libssl.so.3="},
+		[]string{database + libssl + curl, "etc/ssl.cnf=edited", "usr/bin/curl="},
+	)
+	_, record := scanWithRecord(t, kusari.FormatCycloneDX, ref)
+
+	got := map[string]string{}
+	for p := range decodeRecord(t, record).Artifacts.Packages.Enumerate() {
+		got[p.Name] = p.Locations.ToSlice()[0].Annotations[sbom.InstalledLayerAnnotation]
+	}
+	if diff := cmp.Diff(map[string]string{"libssl3": layers[0], "curl": layers[1]}, got); diff != "" {
+		t.Errorf("the layers (-want +got):\n%s", diff)
+	}
+}

@@ -22,6 +22,8 @@ type Recorder struct {
 	Refs []string
 
 	symbols map[goModule]map[string][]string
+	// installedIn holds diff IDs.
+	installedIn map[artifact.ID]string
 }
 
 // Encode writes the record of a scan. It does not change the document.
@@ -42,6 +44,7 @@ func (r *Recorder) Encode(w io.Writer, document *sbom.SBOM) error {
 		if entry.Metadata == nil {
 			entry.MetadataType = ""
 		}
+		r.addInstalledLayer(entry)
 	}
 
 	encoder := json.NewEncoder(w)

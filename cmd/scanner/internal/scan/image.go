@@ -117,14 +117,15 @@ func (s *Scanner) scanImage(ctx context.Context, img subject) (*sbom.SBOM, error
 
 	// Saving after cataloging also caches the files that the filter did not predict.
 	s.saveToCache(filter, img.blobs, layers)
-	s.recordGoSymbols(ctx, document, root)
+	s.readForRecord(ctx, document, root)
 	return document, nil
 }
 
-func (s *Scanner) recordGoSymbols(ctx context.Context, document *sbom.SBOM, files file.Resolver) {
+func (s *Scanner) readForRecord(ctx context.Context, document *sbom.SBOM, files file.Resolver) {
 	if s.Recorder == nil {
 		return
 	}
+	s.Recorder.ReadInstalledLayers(document.Artifacts.Packages, files)
 	// Without a licence matcher in the context, Syft would build one of its own.
 	ctx, err := s.licenses.IntoContext(ctx, syftConfig().Licenses.Coverage)
 	if err == nil {

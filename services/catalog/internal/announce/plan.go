@@ -49,7 +49,8 @@ func decide(l *ledger, seen *observation) plan {
 		}
 		holders, isAnnounced := names.announcementsOf(e)
 		open.Insert(holders...)
-		if !isAnnounced {
+		// A namespace that is being deleted loses its exceptions before its workloads.
+		if !isAnnounced && !seen.Terminating {
 			names.add(e.Name, p.announce(seen, e, silent).Aliases)
 		}
 	}

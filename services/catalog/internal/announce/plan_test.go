@@ -20,6 +20,7 @@ type step struct {
 	has                []string
 	incomplete, sample bool
 	partly, older      bool
+	terminating        bool
 	want               string
 }
 
@@ -86,6 +87,12 @@ var stories = map[string][]step{
 		{has: has("CVE-2")},
 		{after: gracePeriod, has: has("CVE-2"), want: "resolved CVE-1 Gone"},
 	},
+	"deleting a namespace does not bring back what it excepted": {
+		{has: has("-CVE-1", "CVE-2")},
+		{terminating: true, has: has("CVE-1", "CVE-2")},
+		{terminating: true},
+		{terminating: true, after: gracePeriod, want: "resolved CVE-2 Gone"},
+	},
 	"an older database resolves nothing": {
 		{has: has("CVE-1", "CVE-2")},
 		{older: true},
@@ -145,6 +152,7 @@ func play(t *testing.T, steps []step) {
 	for i, step := range steps {
 		seen.now, seen.Complete, seen.Exposures = seen.now.Add(step.after), !step.incomplete, nil
 		seen.database = &catalogapi.VulnerabilityDatabase{Sample: step.sample}
+		seen.Terminating = step.terminating
 		if seen.PartlyCovered = step.partly; !step.older {
 			seen.database.Built.Time = seen.now
 		}

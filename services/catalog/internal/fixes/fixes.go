@@ -39,6 +39,7 @@ func NewPlan(question *exposure.Question, bases *Bases, buildOf func(image int) 
 		return cmp.Or(
 			cmp.Compare(b.Risk, a.Risk),
 			cmp.Compare(b.KnownExploited, a.KnownExploited),
+			cmp.Compare(b.Severity.Rank(), a.Severity.Rank()), // Without an EPSS score, the risk is zero.
 			cmp.Compare(b.Findings, a.Findings),
 			cmp.Compare(a.Packages[0].Package.Name, b.Packages[0].Package.Name),
 		)
@@ -123,6 +124,9 @@ func (g *group) add(f *exposure.Finding, image int) {
 	g.images[f]++
 	g.Findings++
 	g.Risk += f.Advisory.Risk
+	if g.Severity == "" || f.Advisory.Severity.Rank() > g.Severity.Rank() {
+		g.Severity = f.Advisory.Severity
+	}
 	if f.Advisory.KnownExploited {
 		g.KnownExploited++
 	}

@@ -37,6 +37,8 @@ type NamespaceExposures struct {
 	Complete bool
 	// PartlyCovered is true if the scans select only some of the namespace's workloads. Complete is about those.
 	PartlyCovered bool
+	// Terminating is true while the namespace is being deleted.
+	Terminating bool
 }
 
 // Exposures returns the exposures at this moment. Call it on the view of a caller who may see everything.
@@ -78,12 +80,15 @@ func (e *Exposures) In(namespace string) NamespaceExposures {
 	}
 	in.readReports(e.snapshot)
 
-	isDeleted := v.seesAllNamespaces() && v.namespace(namespace) == nil && len(images) == 0
+	object := v.namespace(namespace)
+	isGone := v.seesAllNamespaces() && object == nil
+	isDeleted := isGone && len(images) == 0
 	isComplete := len(e.unlisted) == 0 && isFullyScanned(&s.gaps) && isFullyMatched(&in.result.Matching)
 	return NamespaceExposures{
 		Exposures:     in.Exposures(),
 		Complete:      isDeleted || isComplete,
 		PartlyCovered: !isDeleted && len(s.gaps.PartlyCovered) > 0,
+		Terminating:   isGone || object != nil && object.DeletionTimestamp != nil,
 	}
 }
 

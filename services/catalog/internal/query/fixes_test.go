@@ -109,6 +109,17 @@ func TestFixesFoldBasesAndRankByRisk(t *testing.T) {
 	}
 }
 
+func TestFixesWithoutAScoreAreRankedBySeverity(t *testing.T) {
+	unscored := func(id string, severity catalogapi.Severity, coordinates string) vuln.Finding {
+		return querytest.Finding(&catalogapi.Advisory{ID: id, Severity: severity}, coordinates, "2")
+	}
+	image := built("reg.test/a:1", "", unscored("A-1", catalogapi.SeverityLow, "a@1"),
+		unscored("A-2", catalogapi.SeverityLow, "a@1"), unscored("B-1", catalogapi.SeverityCritical, "b@1"))
+	result := testenv.Must(clusterWide(nil, image).View(t, querytest.Caller{}).Fixes(catalogapi.FindingsQuery{}))(t)
+
+	assertEqual(t, []string{"unknown: b>2 a:1 risk=0", "unknown: a>2 a:1 risk=0"}, describeUpgrades(result))
+}
+
 func TestFixesOnlyCountWhatIsExceptedOrHasNoFix(t *testing.T) {
 	image := built("reg.test/a:1", "os a", log4j, querytest.Finding(querytest.Likely, "low@1"))
 	view := clusterWide(exceptions{querytest.Exception("prod/accepted", log4Shell)}, image).View(t, querytest.Caller{})

@@ -114,7 +114,6 @@ func (g matchGaps) add(kind catalogapi.MatchGapKind, message string, image *used
 // addReports adds the gaps of every SBOM of an image. One that has none does not vouch for the others, because a
 // tenant's own scanner can report anything.
 func (g matchGaps) addReports(image *usedImage, snapshot *findings.Snapshot, advisory string) {
-	isAsked := func(name string) bool { return strings.EqualFold(name, advisory) }
 	for _, document := range image.documents {
 		report, ok := snapshot.Of(document.Checksum())
 		if !ok || !snapshot.IsCurrent(report) {
@@ -122,11 +121,21 @@ func (g matchGaps) addReports(image *usedImage, snapshot *findings.Snapshot, adv
 			continue
 		}
 		for _, gap := range report.Gaps {
-			if len(gap.Advisories) == 0 || slices.ContainsFunc(gap.Advisories, isAsked) {
+			if concerns(&gap, advisory) {
 				g.add(gap.Kind, gap.Message, image)
 			}
 		}
 	}
+}
+
+// concerns reports whether a gap matters to a question about an advisory, or about all if that is empty.
+func concerns(gap *catalogapi.MatchGap, advisory string) bool {
+	if advisory == "" {
+		// A likeness of names, with no versions compared, would make most lists uncertain.
+		return gap.Kind != catalogapi.GapLibraryNotEvaluated
+	}
+	isAsked := func(name string) bool { return strings.EqualFold(name, advisory) }
+	return len(gap.Advisories) == 0 || slices.ContainsFunc(gap.Advisories, isAsked)
 }
 
 func (g matchGaps) list() []catalogapi.MatchGap {

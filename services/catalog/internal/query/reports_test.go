@@ -8,14 +8,18 @@ import (
 )
 
 func TestAGapAboutSomeAdvisoriesAppliesOnlyToThem(t *testing.T) {
-	c := prodWith(with(app, func(i *querytest.Image) {
-		i.MatchGaps = []catalogapi.MatchGap{{Kind: catalogapi.GapLibraryNotEvaluated, Advisories: []string{log4Shell}}}
-	}))
+	withGap := func(kind catalogapi.MatchGapKind) cluster {
+		return prodWith(with(app, func(i *querytest.Image) {
+			i.MatchGaps = []catalogapi.MatchGap{{Kind: kind, Advisories: []string{log4Shell}}}
+		}))
+	}
+	c := withGap(catalogapi.GapLibraryNotEvaluated)
 	ask := func(advisory string) catalogapi.FindingsQuery { return catalogapi.FindingsQuery{Advisory: advisory} }
 	runFindingsCases(t, []findingsCase{
 		{name: "that advisory", cluster: c, query: ask("cve-2021-44228"), want: notCertain("LibraryNotEvaluated")},
 		{name: "another", cluster: c, query: ask(querytest.Likely.ID), want: no},
 		{name: "all findings", cluster: c, want: no},
+		{name: "all, with a guessed group", cluster: withGap(catalogapi.GapSBOMIncomplete), want: notCertain("SBOMIncomplete")},
 	})
 }
 

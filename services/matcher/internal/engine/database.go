@@ -32,6 +32,7 @@ type database struct {
 	ecosystems nameSet
 	aliases    aliasIndex
 	unreviewed unreviewed
+	mavenNames map[string][]string
 }
 
 func openDatabase(dir string) (*database, error) {
@@ -66,6 +67,9 @@ func (d *database) load(ctx context.Context) error {
 		return err
 	}
 	if d.unreviewed, err = d.loadUnreviewed(ctx, *metadata.BuildTimestamp); err != nil {
+		return err
+	}
+	if d.mavenNames, err = d.loadMavenNames(ctx); err != nil {
 		return err
 	}
 	return d.loadNames(ctx)

@@ -44,7 +44,7 @@ func (e *Engine) matchImage(ctx context.Context, image *image) (*vuln.Result, er
 	if image.fromSBOM {
 		addSBOMGaps(&found, image)
 	}
-	all := append(found.list(), e.database.unreviewed.gapsOf(libraries)...)
+	all := slices.Concat(found.list(), groupGaps(image.packages), e.database.unreviewed.gapsOf(libraries))
 	return &vuln.Result{Findings: findingsOf(image.packages), Gaps: all, Layers: image.layers}, nil
 }
 

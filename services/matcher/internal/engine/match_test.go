@@ -7,6 +7,7 @@ import (
 	"github.com/anchore/syft/syft/file"
 	syftpkg "github.com/anchore/syft/syft/pkg"
 
+	"github.com/stocktake-k8s/stocktake/internal/sbom"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/vuln"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
@@ -180,8 +181,7 @@ func TestAFindingSaysWhatWhereAndHowUrgent(t *testing.T) {
 	inBase := deb("libssl3", "3.0.11-1", "openssl")
 	inBase.Locations = file.NewLocationSet(
 		file.NewLocationFromCoordinates(file.NewCoordinates("/var/lib/dpkg/status", "sha256:app")).
-			WithAnnotation(syftpkg.EvidenceAnnotationKey, syftpkg.PrimaryEvidenceAnnotation),
-		file.NewLocationFromCoordinates(file.NewCoordinates("/var/lib/dpkg/info/libssl3.md5sums", "sha256:base")),
+			WithAnnotation(sbom.InstalledLayerAnnotation, "sha256:base"),
 	)
 
 	got := on("debian 12", nested, inBase).matchWith(t, open(t, buildDatabase(t, ownRecords...)))

@@ -21,6 +21,8 @@ type outcome struct {
 	// clearsNamesakes lists the advisories that do not apply to any package in the image that has this one's type, name
 	// and version. It is sorted.
 	clearsNamesakes []string
+	// otherGroups names the advisories that would affect a jar whose group is a guess, if it were of another.
+	otherGroups []string
 	// blindSpot says why advisories may have been missed.
 	blindSpot blindSpot
 }
@@ -65,6 +67,9 @@ func (e *Engine) matchSubject(s subject) (result *outcome, err error) {
 		return result, provider.err
 	}
 
+	if result.blindSpot == noBlindSpot {
+		result.otherGroups = e.advisoriesOfOtherGroups(s, p, provider)
+	}
 	matches, filters, err := e.matchers.of(s.Type).Match(provider, p)
 	if err := cmp.Or(provider.err, err); err != nil {
 		return nil, err
@@ -136,7 +141,7 @@ func (h hit) isClearedBy(cleared []string) bool {
 
 func (o *outcome) bytes() int {
 	const hitBytes = 96
-	total := textBytes(o.clearsOwned...) + textBytes(o.clearsNamesakes...)
+	total := textBytes(o.clearsOwned...) + textBytes(o.clearsNamesakes...) + textBytes(o.otherGroups...)
 	for _, h := range o.hits {
 		total += hitBytes + textBytes(h.names...) + textBytes(h.fix.Versions...)
 	}

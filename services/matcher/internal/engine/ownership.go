@@ -9,7 +9,6 @@ import (
 	"github.com/anchore/grype/grype/distro"
 	grypepkg "github.com/anchore/grype/grype/pkg"
 	"github.com/anchore/syft/syft/artifact"
-	"github.com/anchore/syft/syft/file"
 	"github.com/anchore/syft/syft/format/syftjson/model"
 )
 
@@ -29,7 +28,7 @@ func newOwnership() ownership {
 	}
 }
 
-func (o *ownership) addFiles(id string, p *imagePackage, evidence []file.Coordinates, owned []string) {
+func (o *ownership) addFiles(id string, p *imagePackage, evidence []recordLocation, owned []string) {
 	if p.subject.lacksVersion() {
 		return
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/anchore/syft/syft/artifact"
 	"github.com/anchore/syft/syft/file"
@@ -22,18 +21,26 @@ const maxRecordEntries = 250_000
 
 // recordPackage is a package in Syft's JSON format. Syft's own decoder takes thirty times as long, mostly for the CPEs.
 type recordPackage struct {
-	ID        string             `json:"id"`
-	Name      string             `json:"name"`
-	Version   string             `json:"version"`
-	Type      syftpkg.Type       `json:"type"`
-	Language  syftpkg.Language   `json:"language"`
-	PURL      string             `json:"purl"`
-	Locations []file.Coordinates `json:"locations"`
+	ID        string           `json:"id"`
+	Name      string           `json:"name"`
+	Version   string           `json:"version"`
+	Type      syftpkg.Type     `json:"type"`
+	Language  syftpkg.Language `json:"language"`
+	PURL      string           `json:"purl"`
+	Locations []recordLocation `json:"locations"`
 	CPEs      []struct {
 		Name string `json:"cpe"`
 	} `json:"cpes"`
 	MetadataType string         `json:"metadataType"`
 	Metadata     jsontext.Value `json:"metadata"`
+}
+
+type recordLocation struct {
+	file.Coordinates
+	Annotations struct {
+		// InstalledLayer is sbom.InstalledLayerAnnotation.
+		InstalledLayer string `json:"stocktake:installedLayer"`
+	} `json:"annotations"`
 }
 
 type recordRelationship struct {
@@ -133,20 +140,15 @@ func (r *recordReader) addPackage(entry *recordPackage) error {
 // asIndexed cuts a field as the catalog's index does.
 func asIndexed(field string) string { return field[:min(len(field), sbom.MaxFieldLength)] }
 
-func (p *recordPackage) mainFile() file.Coordinates {
+func (p *recordPackage) mainFile() recordLocation {
 	if len(p.Locations) == 0 {
-		return file.Coordinates{}
+		return recordLocation{}
 	}
 	return p.Locations[0]
 }
 
-// layer returns the layer that installed a package. Every layer that installs anything rewrites dpkg's status file, but
-// a package's list of checksums is its own.
+// layer returns the layer that installed a package.
 func (p *recordPackage) layer() string {
-	for _, location := range p.Locations {
-		if p.Type == syftpkg.DebPkg && strings.HasSuffix(location.RealPath, ".md5sums") {
-			return location.FileSystemID
-		}
-	}
-	return p.mainFile().FileSystemID
+	location := p.mainFile()
+	return cmp.Or(location.Annotations.InstalledLayer, location.FileSystemID)
 }
