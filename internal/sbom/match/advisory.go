@@ -39,15 +39,15 @@ var (
 		`(?i)(?:^|[\s/=(])(` + advisoryIDPattern + `|CWE-[0-9]+)(?:$|[^0-9.]|\.$|\.[^0-9])`)
 	// advisoryShape matches the ID of an advisory from any source. Example: "BIT-nginx-2024-7347".
 	advisoryShape = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]*-[A-Za-z0-9:._-]+$`)
-	// spacedCVE captures the number of a CVE that has a space for its first hyphen. Example: "CVE 2021-44228".
-	spacedCVE = regexp.MustCompile(`(?i)^CVE ([0-9]{4}-[0-9]+)$`)
+	// anyAdvisoryID is for counting IDs. Unlike advisoryID, it does not consume the character between two of them.
+	anyAdvisoryID = regexp.MustCompile(`(?i)\b` + advisoryIDPattern)
 )
 
 // IsAdvisory reports whether what a user searched for is one advisory and not a package: its ID, or the address of a
 // page about it. ParseAdvisory returns the ID.
 func IsAdvisory(text string) bool {
-	name, err := ParseAdvisory(text)
-	return err == nil && wholeAdvisoryID.MatchString(name)
+	name := pastedID(text)
+	return IsValidAdvisoryID(name) && wholeAdvisoryID.MatchString(name)
 }
 
 // IsValidAdvisoryID reports whether text could be the ID of an advisory from any source, as many packages' names could.
@@ -59,17 +59,23 @@ func IsValidAdvisoryID(text string) bool {
 // ParseAdvisory returns the ID in pasted text that is known to mean an advisory. The ID may be of any source, and keeps
 // its letter case.
 func ParseAdvisory(text string) (string, error) {
-	name := ""
-	if len(text) <= maxQueryBytes {
-		name = spacedCVE.ReplaceAllString(strings.TrimRight(cleanPastedText(enDashToHyphen(text)), "."), "CVE-$1")
-	}
-	if strings.Contains(name, "/") {
-		name = advisoryInURL(name)
-	}
+	name := withIDPrefix(pastedID(text))
 	if !IsValidAdvisoryID(name) {
 		return "", fmt.Errorf("%.100q is not one advisory: give an ID such as CVE-2021-44228 or GHSA-jfh8-c2jp-5v3q", text)
 	}
 	return name, nil
+}
+
+// pastedID returns what would be the ID in pasted text, which may not be a valid one.
+func pastedID(text string) string {
+	if len(text) > maxQueryBytes {
+		return ""
+	}
+	name := hyphenateIDs(strings.TrimRight(cleanPastedText(enDashToHyphen(text)), "."))
+	if strings.Contains(name, "/") {
+		return advisoryInURL(name)
+	}
+	return name
 }
 
 func enDashToHyphen(text string) string { return strings.ReplaceAll(text, "\u2013", "-") }

@@ -13,6 +13,13 @@ func TestPastedAdvisoriesAreRecognised(t *testing.T) {
 		" “CVE\u20132021\u201344228”. ": cve,
 		"CVE 2021-44228":                cve,
 		"cve-2021-44228":                "cve-2021-44228",
+		"CVE_2021_44228":                cve,
+		"CVE 2021 44228":                cve,
+		"CVE.2021.44228":                cve,
+		"CVE202144228":                  cve,
+		"CVE\u20142021\u201444228":      cve,
+		"GHSA_jfh8_c2jp_5v3q":           ghsa,
+		"GHSAjfh8c2jp5v3q":              ghsa,
 		"RHSA-2024:1234":                "RHSA-2024:1234",
 		"DSA-5020-1":                    "DSA-5020-1",
 		"https://nvd.test/vuln/detail/" + cve + "#top":        cve,
@@ -64,6 +71,14 @@ func TestAPackageMayStartLikeAnAdvisory(t *testing.T) {
 		bit-buffer bit-vec-0.6.3 curl-8.5.0 dsa-0.6.3 ubuntu-keyring-2023.11.28.1 mini-html-page-test v8-compile-cache`) {
 		if _, err := match.Parse(name, "", nil); err != nil || match.IsAdvisory(name) {
 			t.Errorf("%s is taken for an advisory: %v", name, err)
+		}
+	}
+}
+
+func TestAnIDNeedsNoPrefixWhereItCannotBeAPackage(t *testing.T) {
+	for text, want := range map[string]string{"2021-44228": "CVE-2021-44228", "jfh8-c2jp-5v3q": "GHSA-jfh8-c2jp-5v3q"} {
+		if got, err := match.ParseAdvisory(text); got != want || match.IsAdvisory(text) {
+			t.Errorf("%q: got %q, %v and IsAdvisory %t, want %q", text, got, err, match.IsAdvisory(text), want)
 		}
 	}
 }

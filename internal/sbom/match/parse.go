@@ -70,6 +70,9 @@ func (q *Query) addPackages(list string) error {
 	if len(items) == 0 {
 		items = []string{list}
 	}
+	if err := checkHasNoAdvisory(items); err != nil {
+		return err
+	}
 	for _, item := range items {
 		if err := checkIsPackage(item); err != nil {
 			return err
@@ -83,11 +86,25 @@ func (q *Query) addPackages(list string) error {
 	return nil
 }
 
+// checkHasNoAdvisory rejects a list that names an advisory. Callers pass one that stands alone on to affected, so the
+// error says what to leave out.
+func checkHasNoAdvisory(items []string) error {
+	text := hyphenateIDs(strings.Join(items, " , "))
+	groups := advisoryID.FindStringSubmatch(text)
+	switch {
+	case groups == nil:
+		return nil
+	case !wholeAdvisoryID.MatchString(groups[1]): // a weakness, which affected does not take
+		return advisoryError(groups[1], "lodash <4.17.21")
+	case len(anyAdvisoryID.FindAllString(text, 2)) > 1:
+		return fmt.Errorf("the search names several advisories: ask about one advisory at a time, such as %.100s", groups[1])
+	}
+	return fmt.Errorf("%.100q is an advisory: search for it alone, and leave the version, licence or package out",
+		groups[1])
+}
+
 // checkIsPackage rejects an item that identifies something other than a package.
 func checkIsPackage(item string) error {
-	if groups := advisoryID.FindStringSubmatch(item); groups != nil {
-		return advisoryError(groups[1], "lodash <4.17.21")
-	}
 	if cpeOrImageDigest.MatchString(item) {
 		return fmt.Errorf("%.100q is a CPE or an image: give a package's name or URL, as in 'lodash <4.17.21'", item)
 	}
@@ -105,6 +122,9 @@ func (q *Query) addItem(item, literalName string) {
 	targets, mistake := parseItem(item)
 	if advisoryNickname.MatchString(item) {
 		mistake = advisoryError(item, "log4j-core <2.17.1")
+	}
+	if err := checkMisspeltID(item); err != nil {
+		mistake = err
 	}
 
 	// A package with one of these names, in any version, shows that the item was not a mistake.
