@@ -53,7 +53,8 @@ func mayContainWord(key, word, stem string) bool {
 }
 
 // Similar returns the candidates that do not match but may be what the user meant, such as log4j-core in a search
-// for log4j. It leaves out a candidate whose version or licence would not match anyway.
+// for log4j. It leaves out a candidate whose version or licence would not match anyway. A Maven package that
+// differs only in its group is named group:artifact.
 func (q *Query) Similar(candidates []Candidate) []sbom.Package {
 	ids := make([]identity, len(candidates))
 	for i, candidate := range candidates {
@@ -68,7 +69,9 @@ func (q *Query) Similar(candidates []Candidate) []sbom.Package {
 			standsAlone := slices.ContainsFunc(candidate.Images, func(image int) bool {
 				return !hasSearchedName[imageEcosystem{image: image, purlType: id.purlType}]
 			})
-			if !t.resembles(id, standsAlone) {
+			if t.isInSimilarGroup(id) {
+				candidate.Name = nameWithGroup(candidate.Package, id)
+			} else if !t.resembles(id, standsAlone) {
 				continue
 			}
 			if t.matchVersion(id, id.version) != None && q.matchLicenses(candidate.Package) != None {

@@ -88,3 +88,18 @@ func TestFileResemblesASearchOnlyIfItIsNamedLikeThePackage(t *testing.T) {
 		}
 	}
 }
+
+func TestTheSameNameInASimilarGroupIsListed(t *testing.T) {
+	packages := []installedPackage{
+		{purl: "pkg:maven/org.apache.logging.log4j/log4j-core@2.14.1"},
+		{purl: "pkg:maven/org.springframework/spring-web@5.3.0"},
+	}
+	log4j := similar("org.apache.logging.log4j:log4j-core")
+	runSearches(t, packages, []searchCase{
+		{query: "org.apache.log4j:log4j-core", version: "<2.15", want: log4j},
+		{query: "pkg:maven/log4j/log4j-core", want: log4j},
+		{query: "org.springframwork:spring-web", want: similar("org.springframework:spring-web")},
+		{query: "org.apache.log4j:log4j-core", version: "<2.14", want: notFound},
+		{query: "org.apache.felix:log4j-core", want: notFound},
+	})
+}

@@ -62,7 +62,10 @@ func TestAnOSVRecordIsAnsweredWithoutADatabase(t *testing.T) {
 func TestARecordIsNotRuledOutWhileASimilarNameIsInItsRange(t *testing.T) {
 	logging := with(app, func(i *querytest.Image) {
 		i.Packages = []catalogapi.Package{
-			{Name: "log4j-core", Version: "2.14.1", PURL: "pkg:maven/org.apache.logging.log4j/log4j-core@2.14.1"},
+			{
+				Name: "log4j-core", Version: "2.14.1", Group: "org.apache.logging.log4j",
+				PURL: "pkg:maven/org.apache.logging.log4j/log4j-core@2.14.1",
+			},
 		}
 	})
 	view := clusterWide(nil, usedBy(logging, querytest.Running("dev", "site")),
@@ -82,6 +85,12 @@ func TestARecordIsNotRuledOutWhileASimilarNameIsInItsRange(t *testing.T) {
 		want            answer
 	}{
 		{name: "in the range", entries: []string{entry("log4j", "2.15.0")}, want: notCertain("SimilarName")},
+		{
+			name:    "a mistyped group",
+			entries: []string{entry("org.apache.log4j:log4j-core", "2.15.0")},
+			want:    notCertain("SimilarName"),
+		},
+		{name: "an unrelated group", entries: []string{entry("com.other:log4j-core", "2.15.0")}, want: no},
 		{name: "fixed", entries: []string{entry("log4j", "2.14.0")}, want: no},
 		{name: "in another namespace", namespace: "prod", entries: []string{entry("log4j", "2.15.0")}, want: no},
 		{name: "with its own entry", entries: []string{entry("log4j", "2.15.0"), entry("log4j-core", "2.14.0")}, want: no},
