@@ -79,6 +79,11 @@ func (b *bomBuilder) vulnerability(key entryKey) cdx.Vulnerability {
 	slices.SortFunc(e.affects, func(x, y cdx.Affects) int { return strings.Compare(x.Ref, y.Ref) })
 	affects := slices.CompactFunc(e.affects, func(x, y cdx.Affects) bool { return x.Ref == y.Ref })
 
+	properties := []cdx.Property{property("knownExploited", strconv.FormatBool(advisory.KnownExploited))}
+	if advisory.EPSS > 0 {
+		properties = append(properties, property("epss", strconv.FormatFloat(advisory.EPSS, 'f', -1, 64)))
+	}
+
 	vulnerability := cdx.Vulnerability{
 		ID:             advisory.ID,
 		Source:         &cdx.Source{Name: advisory.Source, URL: webURL(advisory.URL)},
@@ -87,10 +92,7 @@ func (b *bomBuilder) vulnerability(key entryKey) cdx.Vulnerability {
 		Description:    advisory.Description,
 		Recommendation: strings.Join(e.advice, " "),
 		Affects:        &affects,
-		Properties: &[]cdx.Property{
-			property("knownExploited", strconv.FormatBool(advisory.KnownExploited)),
-			property("epss", strconv.FormatFloat(advisory.EPSS, 'f', -1, 64)),
-		},
+		Properties:     &properties,
 	}
 	if key.exception != notExcepted {
 		vulnerability.Analysis = analysisOf(&b.result.Exceptions[key.exception])

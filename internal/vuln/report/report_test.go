@@ -226,3 +226,16 @@ func TestEachReportCarriesTheVerdict(t *testing.T) {
 		expect(CycloneDX(tc.result, "v1", now), tc.wantCycloneDX)
 	}
 }
+
+func TestAMissingEPSSScoreIsLeftOut(t *testing.T) {
+	result := someFindings()
+	result.Advisories[0].EPSS = 0.94
+	for want, report := range map[string]any{
+		`"epss":0.94`: SARIF(result, "v1"), `epss","value":"0.94"`: CycloneDX(result, "v1", now),
+	} {
+		text := string(testenv.Must(json.Marshal(report))(t))
+		if !strings.Contains(text, want) || strings.Count(text, "epss") != strings.Count(text, want) {
+			t.Errorf("want %s and no other score in %s", want, text)
+		}
+	}
+}

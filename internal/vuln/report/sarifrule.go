@@ -39,7 +39,10 @@ func ruleOf(advisory *catalogapi.Advisory) *sarif.ReportingDescriptor {
 	}
 
 	rule.Properties = sarif.NewPropertyBag().AddTag("security").AddTag("vulnerability").
-		Add("severity", advisory.Severity).Add("epss", advisory.EPSS).Add("knownExploited", advisory.KnownExploited)
+		Add("severity", advisory.Severity).Add("knownExploited", advisory.KnownExploited)
+	if advisory.EPSS > 0 {
+		rule.Properties.Add("epss", advisory.EPSS)
+	}
 	if score := scoreOf(advisory); score > 0 {
 		rule.Properties.Add("security-severity", strconv.FormatFloat(score, 'f', 1, 64))
 	}
