@@ -17,7 +17,7 @@ func (a *app) newVulnsCommand() *cobra.Command {
 		limit  *threshold
 	)
 	command := &cobra.Command{
-		Use:   "vulns [KIND/NAME | IMAGE]",
+		Use:   "vulns [[NAMESPACE/]KIND/NAME | IMAGE]",
 		Short: "List the known vulnerabilities of the cluster, a workload or an image",
 		Long: `List the known vulnerabilities, in all namespaces unless -n is given.
 

@@ -58,12 +58,7 @@ func (v *View) workloadVisibility() func(namespace string) bool {
 
 // coveringExceptions returns the exceptions that cover a finding which the caller sees.
 func (v *View) coveringExceptions(namespace string) sets.Set[*stocktake.VulnerabilityException] {
-	s := &selection{}
-	s.images, s.gaps = v.imagesAndGaps(namespace)
-	if namespace != "" {
-		s.keeps = inNamespace(namespace)
-	}
-	in := v.newInquiry(catalogapi.FindingsQuery{}, s)
+	in := v.newInquiry(catalogapi.FindingsQuery{}, v.selectNamespace(namespace))
 	in.readReports(v.catalog.Findings.Snapshot())
 
 	covering := sets.New[*stocktake.VulnerabilityException]()

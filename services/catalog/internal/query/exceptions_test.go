@@ -120,6 +120,7 @@ func TestATenantLearnsNothingOfOtherNamespacesFromFindings(t *testing.T) {
 
 	for _, request := range []catalogapi.FindingsQuery{
 		{Owner: "secret-team"}, {Target: "deploy/secret-shop"}, {Target: "secret"},
+		{Target: "dev/deploy/secret-shop"}, {Target: "dev/deploy/secret-shop", Namespace: "prod"},
 	} {
 		findingsCase{query: request, wantErr: query.NotFound}.check(t, view)
 	}

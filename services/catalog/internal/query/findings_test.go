@@ -234,6 +234,10 @@ func TestQuestionsSelectFindings(t *testing.T) {
 				Answer: catalogapi.Yes, Notes: []string{"NamespaceNotCovered"}, Rows: []string{"high dev/site", "high prod/site"},
 			},
 		},
+		{name: "with its namespace", query: q{Target: "dev/Deployment/site", Fixable: true}, want: yes("high dev/site")},
+		{name: "the same namespace twice", query: q{Namespace: "prod", Target: "prod/deploy/shop"}, want: shop},
+		{name: "two namespaces", query: q{Namespace: "prod", Target: "dev/deploy/site"}, wantErr: query.Invalid},
+		{name: "not in that namespace", query: q{Target: "dev/deploy/shop"}, wantErr: query.NotFound},
 		{name: "an image has no other's gaps", query: q{Target: "java"}, want: shop},
 		{name: "an owner's image", query: q{Target: "java", Owner: "payments"}, want: shop},
 		{name: "an owner", query: q{Namespace: "prod", Owner: "Ops", Fixable: true}, want: yes("high prod/admin")},
@@ -296,5 +300,14 @@ func TestAnImageWithoutATagMeansEveryTagAmongTheSelectedImages(t *testing.T) {
 		{name: "a closer match elsewhere", query: q{Target: "nginx:1", Namespace: "dev"}, want: mirrored},
 	} {
 		t.Run(tc.name, func(t *testing.T) { tc.check(t, view) })
+	}
+}
+
+func TestAnImageMayBeNamedLikeAWorkloadWithItsNamespace(t *testing.T) {
+	image := with(java, func(i *querytest.Image) { i.Ref = "reg.test/dev/deployment/api:1" })
+	view := clusterWide(nil, usedBy(image, querytest.Running("prod", "shop"))).View(t, querytest.Caller{})
+	for _, namespace := range []string{"", "prod"} {
+		request := catalogapi.FindingsQuery{Namespace: namespace, Target: "dev/deployment/api"}
+		findingsCase{query: request, want: yes("log4j-core prod/shop")}.check(t, view)
 	}
 }

@@ -35,17 +35,9 @@ func (v *View) selectImages(request catalogapi.FindingsQuery) (*selection, error
 	if err := v.validateNamespace(request.Namespace); err != nil {
 		return nil, err
 	}
-	s := &selection{}
-	s.images, s.gaps = v.imagesAndGaps(request.Namespace)
-	where := ""
-	if request.Namespace != "" {
-		s.keeps = inNamespace(request.Namespace)
-		where = " in the namespace " + request.Namespace
-	}
-
-	if target := request.Target; target != "" && !v.narrowToWorkloads(s, inventory.WorkloadNamed(target)) &&
-		!v.narrowToImage(s, target) {
-		return nil, errorf(NotFound, "no scan knows a workload or a running image %.200q%s", target, where)
+	s, err := v.selectTarget(request.Namespace, request.Target)
+	if err != nil {
+		return nil, err
 	}
 	ownedBy := func(w *stocktake.Workload) bool { return strings.EqualFold(w.Owner, request.Owner) }
 	if request.Owner != "" && !v.narrowToOwner(s, ownedBy) {
@@ -54,6 +46,51 @@ func (v *View) selectImages(request catalogapi.FindingsQuery) (*selection, error
 	s.gaps.InScope = request.InScope
 	s.finishGaps()
 	return s, nil
+}
+
+// selectNamespace selects all that is in a namespace, or everything if it is "".
+func (v *View) selectNamespace(namespace string) *selection {
+	s := &selection{}
+	s.images, s.gaps = v.imagesAndGaps(namespace)
+	if namespace != "" {
+		s.keeps = inNamespace(namespace)
+	}
+	return s
+}
+
+// selectTarget prefers a workload to an image whose ref has the same shape. An empty target selects everything.
+func (v *View) selectTarget(namespace, target string) (*selection, error) {
+	qualified := v.selectQualifiedWorkload(target)
+	if qualified != nil && (namespace == "" || namespace == qualified.gaps.Namespace) {
+		return qualified, nil
+	}
+	s := v.selectNamespace(namespace)
+	if target == "" || v.narrowToWorkloads(s, inventory.WorkloadNamed(target)) || v.narrowToImage(s, target) {
+		return s, nil
+	}
+
+	if qualified != nil {
+		return nil, errorf(Invalid, "the workload %.200q is not in the namespace %s: give only one namespace",
+			target, namespace)
+	}
+	where := ""
+	if namespace != "" {
+		where = " in the namespace " + namespace
+	}
+	return nil, errorf(NotFound, "no scan knows a workload or a running image %.200q%s: give KIND/NAME, "+
+		"NAMESPACE/KIND/NAME or an image; a pod goes by its workload, such as deployment/shop", target, where)
+}
+
+// selectQualifiedWorkload returns nil unless the target is the NAMESPACE/KIND/NAME of a workload that the caller sees.
+func (v *View) selectQualifiedWorkload(target string) *selection {
+	namespace, workload, _ := strings.Cut(target, "/")
+	if namespace == "" || strings.Count(workload, "/") != 1 || v.validateNamespace(namespace) != nil {
+		return nil
+	}
+	if s := v.selectNamespace(namespace); v.narrowToWorkloads(s, inventory.WorkloadNamed(workload)) {
+		return s
+	}
+	return nil
 }
 
 // finishGaps adjusts the gaps once the selection is as narrow as it will be.
