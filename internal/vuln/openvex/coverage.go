@@ -21,18 +21,31 @@ type coverage struct {
 }
 
 // coverageByID is keyed by the exception's ID.
-func coverageByID(result *catalogapi.FindingsResult) map[string]*coverage {
+func coverageByID(exceptions []catalogapi.Exception, result *catalogapi.FindingsResult) map[string]*coverage {
 	byID := map[string]*coverage{}
 	if result == nil {
 		return byID
 	}
+	// An exception that covers nothing now still gets the names that other findings show for its advisory.
+	byAdvisory := map[string][]*coverage{}
+	for i := range exceptions {
+		c := &coverage{packages: map[string]sets.Set[string]{}, names: sets.New[string]()}
+		name := strings.ToUpper(exceptions[i].Advisory)
+		byID[exceptions[i].ID], byAdvisory[name] = c, append(byAdvisory[name], c)
+	}
+	for i := range result.Advisories {
+		for _, c := range byAdvisory[strings.ToUpper(result.Advisories[i].ID)] {
+			c.addNames(&result.Advisories[i])
+		}
+	}
+
 	for i := range result.Findings {
 		finding := &result.Findings[i]
 		for _, occurrence := range finding.In {
 			for namespace, index := range occurrence.ExceptedIn {
 				id := result.Exceptions[index].ID
 				if byID[id] == nil {
-					byID[id] = &coverage{packages: map[string]sets.Set[string]{}, names: sets.New[string]()}
+					continue // created after the exceptions were listed
 				}
 				in := exception.ImageIn(namespace, &result.Images[occurrence.Image])
 				byID[id].add(&result.Advisories[finding.Advisory], finding.Package.PURL, in)
@@ -42,10 +55,16 @@ func coverageByID(result *catalogapi.FindingsResult) map[string]*coverage {
 	return byID
 }
 
-func (c *coverage) add(advisory *catalogapi.Advisory, purl string, in exception.Image) {
+// addNames takes an advisory's ID and its one CVE. Any other alias could stand for more vulnerabilities, as the ID of
+// a bundle does.
+func (c *coverage) addNames(advisory *catalogapi.Advisory) {
 	if !advisory.IsBundle() {
-		c.names.Insert(advisory.ID)
+		c.names.Insert(advisory.ID, advisory.CommonName())
 	}
+}
+
+func (c *coverage) add(advisory *catalogapi.Advisory, purl string, in exception.Image) {
+	c.addNames(advisory)
 	for _, ref := range in.Refs {
 		parsed, err := parseRef(ref)
 		// Without a package URL or a digest, the product would stand for more than the finding.

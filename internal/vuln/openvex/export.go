@@ -35,7 +35,7 @@ func Export(exceptions []catalogapi.Exception, options ExportOptions) (_ []byte,
 		Version:   1,
 		Tooling:   "Stocktake",
 	}}
-	covered := coverageByID(options.Findings)
+	covered := coverageByID(exceptions, options.Findings)
 	for i := range exceptions {
 		e := &exceptions[i]
 		statement, err := statementOf(e, cmp.Or(covered[e.ID], &coverage{}), options.Now)

@@ -107,3 +107,22 @@ func TestAnExceptionThatOpenVEXCannotExpressIsSkipped(t *testing.T) {
 		t.Errorf("skipped %v, and wrote %s", skipped, data)
 	}
 }
+
+func TestAnExceptionByGHSAGetsItsOnlyCVEAsAnAlias(t *testing.T) {
+	const ghsa = "GHSA-aaaa-bbbb-cccc"
+	exceptions := listOf(spec{Status: "fixed", Package: log4j})
+	exceptions[0].Advisory = ghsa
+	for _, tc := range []struct {
+		aliases []string
+		want    string
+	}{
+		{aliases: []string{"CVE-2026-1"}, want: "[CVE-2026-1]"},
+		{aliases: []string{"CVE-2026-1", "CVE-2026-2"}, want: "[]"},
+	} {
+		findings := &catalogapi.FindingsResult{Advisories: []catalogapi.Advisory{{ID: ghsa, Aliases: tc.aliases}}}
+		got := coverageByID(exceptions, findings)[exceptions[0].ID].vulnerability(ghsa)
+		if got.Name != ghsa || fmt.Sprint(got.Aliases) != tc.want {
+			t.Errorf("got %+v, want the aliases %s", got, tc.want)
+		}
+	}
+}
