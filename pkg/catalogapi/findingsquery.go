@@ -1,7 +1,6 @@
 package catalogapi
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"net/url"
@@ -21,16 +20,30 @@ func (q *FindingsQuery) boolParameters() map[string]*bool {
 }
 
 // ParseFindingsQuery reads the URL parameters advisory, target, namespace, owner, severity, fixable, kev, excepted and
-// inScope. Only severity may be repeated, or be a list with commas. Any other parameter is an error, because ignoring
-// it would answer a different question.
+// inScope. Only severity may be repeated, or be a list with commas. Any other parameter, or an empty one, is an error,
+// because ignoring it would answer a different question.
 func ParseFindingsQuery(values url.Values) (FindingsQuery, error) {
 	var query FindingsQuery
+	if err := CheckNotEmpty(values); err != nil {
+		return query, err
+	}
 	for _, name := range slices.Sorted(maps.Keys(values)) {
-		if err := query.set(name, nonBlank(values[name])); err != nil {
+		if err := query.set(name, values[name]); err != nil {
 			return query, err
 		}
 	}
 	return query, nil
+}
+
+// CheckNotEmpty returns an error if a parameter has no value, as when a script's variable is not set.
+func CheckNotEmpty(values url.Values) error {
+	isEmpty := func(list string) bool { return len(nonBlank(strings.Split(list, ","))) == 0 }
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		if slices.ContainsFunc(values[name], isEmpty) {
+			return fmt.Errorf("the parameter %.50q is empty: give it a value, or leave it out", name)
+		}
+	}
+	return nil
 }
 
 func (q *FindingsQuery) set(name string, values []string) (err error) {
@@ -47,7 +60,7 @@ func (q *FindingsQuery) set(name string, values []string) (err error) {
 	case text != nil:
 		*text = value
 	default:
-		if *flag, err = strconv.ParseBool(cmp.Or(value, "false")); err != nil {
+		if *flag, err = strconv.ParseBool(value); err != nil {
 			err = fmt.Errorf("%s is %.50q: use true or false", name, value)
 		}
 	}

@@ -147,6 +147,7 @@ func TestABadQuestionIsRefusedWithoutACluster(t *testing.T) {
 		{args: "affected|-f|-", stdin: strings.Repeat(" ", int(osvRecord.maxSize)+1), want: "over the limit of 4.0 MiB"},
 		{args: "find|CVE-2021-44228|--version|1", want: "advisory"},
 		{args: "vulns|", want: "the argument is empty"},
+		{args: "vulns|--severity=", want: "--severity is empty"},
 		{args: "vulns|--owner=", want: "--owner is empty"},
 		{args: "fixes|--severity|bad", want: "is not a severity"},
 		{args: "vulns|--fail-on=", want: "use kev, or one of"},

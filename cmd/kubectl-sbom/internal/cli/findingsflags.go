@@ -36,7 +36,7 @@ func (f *findingsFlags) addExceptedFlag(command *cobra.Command) {
 		"Also list the findings that a VulnerabilityException covers")
 }
 
-// parse completes the query. An empty target or owner, as from a script's unset variable, is an error and does not
+// parse completes the query. An empty filter, as from a script's unset variable, is an error and does not
 // silently become a question about everything.
 func (f *findingsFlags) parse(command *cobra.Command, targets []string) error {
 	f.query.Target = strings.TrimSpace(optionalArg(targets))
@@ -48,5 +48,8 @@ func (f *findingsFlags) parse(command *cobra.Command, targets []string) error {
 		emptyErr = errors.New("--owner is empty: give an owner, or leave the flag out")
 	}
 	f.query.Severities, severityErr = catalogapi.ParseSeverities(strings.Join(f.severities, ","))
+	if severityErr == nil && len(f.severities) > 0 && len(f.query.Severities) == 0 {
+		severityErr = errors.New("--severity is empty: give a severity, or leave the flag out")
+	}
 	return cmp.Or(emptyErr, severityErr)
 }

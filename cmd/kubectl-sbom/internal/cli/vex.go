@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"net/url"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -47,7 +46,7 @@ namespaces either: whoever reads the document takes a statement to hold wherever
 func (a *app) runVEXExport(ctx context.Context, c *cluster.Cluster, author string) error {
 	namespace := a.explicitNamespace(c)
 	exceptions, err := cluster.QueryCatalog[[]catalogapi.Exception](ctx, c,
-		"exceptions?"+url.Values{"namespace": {namespace}}.Encode())
+		"exceptions?"+catalogapi.FindingsQuery{Namespace: namespace}.Values().Encode())
 	if err != nil {
 		return err
 	}
