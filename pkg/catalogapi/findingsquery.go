@@ -24,7 +24,7 @@ func (q *FindingsQuery) boolParameters() map[string]*bool {
 // because ignoring it would answer a different question.
 func ParseFindingsQuery(values url.Values) (FindingsQuery, error) {
 	var query FindingsQuery
-	if err := CheckNotEmpty(values); err != nil {
+	if err := checkNotEmpty(values); err != nil {
 		return query, err
 	}
 	for _, name := range slices.Sorted(maps.Keys(values)) {
@@ -35,8 +35,8 @@ func ParseFindingsQuery(values url.Values) (FindingsQuery, error) {
 	return query, nil
 }
 
-// CheckNotEmpty returns an error if a parameter has no value, as when a script's variable is not set.
-func CheckNotEmpty(values url.Values) error {
+// checkNotEmpty returns an error if a parameter has no value, as when a script's variable is not set.
+func checkNotEmpty(values url.Values) error {
 	isEmpty := func(list string) bool { return len(nonBlank(strings.Split(list, ","))) == 0 }
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		if slices.ContainsFunc(values[name], isEmpty) {

@@ -26,11 +26,11 @@ func (c catalogCluster) awaitVerdict(
 	t *testing.T, name, namespace string, answer catalogapi.Answer, matchers ...has.FindMatcher,
 ) {
 	t.Helper()
-	args, query := name, "?package="+name
+	args := name
 	if namespace != allNamespaces {
 		args += " -n " + namespace
-		query += "&namespace=" + namespace
 	}
+	query := "?package=" + name + "&namespace=" + namespace
 
 	// A message can change between two requests, so the comparison is retried. The answer must not change.
 	testenv.Eventually(t, func() error {

@@ -21,7 +21,7 @@ const maxListedUpgrades = 10
 func (a *app) newFixesCommand() *cobra.Command {
 	var flags findingsFlags
 	command := &cobra.Command{
-		Use:   "fixes [KIND/NAME | IMAGE]",
+		Use:   "fixes [[NAMESPACE/]KIND/NAME | IMAGE]",
 		Short: "List the few upgrades that remove the most risk",
 		Long: `List the upgrades that remove the most risk, in all namespaces unless -n is given.
 

@@ -19,7 +19,7 @@ func TestAGapAboutSomeAdvisoriesAppliesOnlyToThem(t *testing.T) {
 		{name: "that advisory", cluster: c, query: ask("cve-2021-44228"), want: notCertain("LibraryNotEvaluated")},
 		{name: "another", cluster: c, query: ask(querytest.Likely.ID), want: no},
 		{name: "all findings", cluster: c, want: no},
-		{name: "all, with a guessed group", cluster: withGap(catalogapi.GapSBOMIncomplete), want: notCertain("SBOMIncomplete")},
+		{name: "a guessed group", cluster: withGap(catalogapi.GapSBOMIncomplete), want: notCertain("SBOMIncomplete")},
 	})
 }
 

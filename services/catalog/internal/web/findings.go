@@ -137,10 +137,6 @@ func passAdvisoriesTo(route string, serveSearch viewHandler) viewHandler {
 		if err != nil {
 			return err
 		}
-		// Only the API refuses these. The page's form sends every field, filled in or not.
-		if err := catalogapi.CheckNotEmpty(r.URL.Query()); err != nil {
-			return &httpError{Status: http.StatusBadRequest, Message: err.Error()}
-		}
 		question, ok := asAdvisoryQuestion(search)
 		if !ok {
 			return serveSearch(w, r, v)
