@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// At scale 1, these give a file of about 560 MB. The published one was 900 MB in 2025, which is scale 1.6.
+// At scale 1.5, these give a file about as large as the published one was in 2025: 900 MB.
 const (
 	realisticCVEs = 300_000
 	// Of the CVEs, one in so many also has such a record.
