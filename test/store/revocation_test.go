@@ -10,10 +10,13 @@ import (
 	"github.com/stocktake-k8s/stocktake/test/harness"
 )
 
-// deleteClusterFirst deletes the GarageCluster and its admin token, as deleting their namespace would.
+// deleteClusterFirst deletes the GarageCluster and its admin token, as deleting their namespace would. It waits until
+// the operator has seen that, because a reconcile that still holds the token would revoke credentials at once.
 func (f *fixture) deleteClusterFirst() {
+	f.Helper()
 	cluster.Remove(f.T, newSecret(f.namespace, "admin", nil))
 	cluster.Remove(f.T, f.garageCluster)
+	cluster.AwaitReason(f.T, f.garageCluster, "InUse", "")
 }
 
 // applyClusterAgain creates the GarageCluster again, for the Garage with the given admin API.
