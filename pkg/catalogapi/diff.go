@@ -18,11 +18,14 @@ const (
 	Removed = "removed"
 	// Changed means that each image has a version that the other lacks.
 	Changed = "changed"
+	// Relicensed means that both images have the same versions, with different licences.
+	Relicensed = "relicensed"
 )
 
-// Change is a package whose versions differ between two images. An image can contain several versions of a package.
+// Change is a package whose versions or licences differ between two images. An image can contain several versions
+// of a package.
 type Change struct {
-	// Change is Added, Removed or Changed.
+	// Change is Added, Removed, Changed or Relicensed.
 	Change string `json:"change"`
 	// Name is the name of the package.
 	Name string `json:"name"`
@@ -32,4 +35,16 @@ type Change struct {
 	From []string `json:"from,omitempty"`
 	// To lists the versions that only the second image has.
 	To []string `json:"to,omitempty"`
+	// Version lists the versions of a Relicensed package.
+	Version []string `json:"version,omitempty"`
+	// Licenses is set if both images have the package, and its licences differ.
+	Licenses *LicenseChange `json:"licenses,omitempty"`
+}
+
+// LicenseChange holds a package's licences in two images. An empty list means that they are not known.
+type LicenseChange struct {
+	// From lists them for the first image.
+	From []string `json:"from"`
+	// To lists them for the second.
+	To []string `json:"to"`
 }

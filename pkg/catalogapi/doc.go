@@ -12,6 +12,8 @@
 //	/api/v1/diff?from=A&to=B           DiffResult
 //	/api/v1/affected, /api/v1/vulns    FindingsResult, for a FindingsQuery in the URL's parameters
 //	/api/v1/fixes                      FixesResult, for a FindingsQuery
+//	/api/v1/history                    HistoryResult, for a FindingsQuery with a Target
+//	/api/v1/history/images             PastImages, for the same
 //	/api/v1/database                   Matching, without its Gaps
 //	/api/v1/exceptions                 []Exception
 //

@@ -47,6 +47,10 @@ type FindingRow struct {
 	Running *bool `json:"running,omitempty"`
 	// ScannedByTag is as in Row.
 	ScannedByTag *metav1.Time `json:"scannedByTag,omitempty"`
+	// Period, EarlierImages and NamespaceDeleted are set in an answer about the past. See Workload.
+	Period           *Period `json:"period,omitempty"`
+	EarlierImages    int     `json:"earlierImages,omitempty"`
+	NamespaceDeleted bool    `json:"namespaceDeleted,omitempty"`
 }
 
 // RefsText is like Row.RefsText.
@@ -98,6 +102,8 @@ func (f *FindingsResult) yieldRows(finding *Finding, in *Occurrence, yield func(
 		row := base
 		row.Namespace, row.Workload, row.Containers = workload.Namespace, workload.String(), workload.Containers
 		row.Owner, row.Running, row.ScannedByTag = workload.Owner, workload.Running, workload.ScannedByTag
+		row.Period, row.EarlierImages = workload.Period, workload.EarlierImages
+		row.NamespaceDeleted = workload.NamespaceDeleted
 		if !offer(row) {
 			return false
 		}

@@ -2,8 +2,8 @@ package catalogapi
 
 import "time"
 
-// FindingsQuery is a request to /api/v1/affected, /api/v1/vulns or /api/v1/fixes. A finding must satisfy every field
-// that is set.
+// FindingsQuery is a request to /api/v1/affected, /api/v1/vulns, /api/v1/fixes or /api/v1/history. A finding must
+// satisfy every field that is set.
 type FindingsQuery struct {
 	// Advisory is any of an advisory's names, in any letter case. /api/v1/affected requires it.
 	Advisory string
@@ -23,6 +23,8 @@ type FindingsQuery struct {
 	Excepted bool
 	// InScope is as in Query.
 	InScope bool
+	// When asks about the past, with today's advisories and exceptions. /api/v1/fixes refuses it.
+	When
 }
 
 // FindingsResult is the response of /api/v1/affected and /api/v1/vulns.
@@ -35,6 +37,8 @@ type FindingsResult struct {
 	Advisories []Advisory `json:"advisories"`
 	// Images lists each image that has one of the findings, with the workloads that the question is about.
 	Images []Image `json:"images"`
+	// Windows is set for a question about one advisory and the past. It is sorted by workload and time.
+	Windows []Window `json:"windows,omitempty"`
 	// Exceptions lists the exceptions that the findings refer to.
 	Exceptions []Exception `json:"exceptions,omitempty"`
 	// Excepted counts the findings that an exception covers, once for each image and namespace.

@@ -14,6 +14,13 @@ type Gaps struct {
 	Namespace string `json:"namespace,omitempty"`
 	// InScope repeats Query.InScope.
 	InScope bool `json:"inScope,omitempty"`
+	// Time is set for a question about the past. It is the time that the catalog understood.
+	Time *TimeRange `json:"time,omitempty"`
+	// HistoryGaps lists the parts of Time that Stocktake did not see, in order of time.
+	HistoryGaps []HistoryGap `json:"historyGaps,omitempty"`
+	// Joined is true if a question about the past had so many matches that some entries stand for several images.
+	// See Workload.EarlierImages.
+	Joined bool `json:"joined,omitempty"`
 
 	// Searched is the number of distinct images whose packages were searched.
 	Searched int `json:"searched"`

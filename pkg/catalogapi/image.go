@@ -82,6 +82,14 @@ type Workload struct {
 	Tag string `json:"tag,omitempty"`
 	// ScannedByTag is set together with Tag, and is when the tag was last known to point to the image.
 	ScannedByTag *metav1.Time `json:"scannedByTag,omitempty"`
+
+	// Period is set in an answer about the past, in which an Image has one workload with one container, and is listed
+	// once for each period. Owner is then the owner at that time, and Running says whether the period has not ended.
+	Period *Period `json:"period,omitempty"`
+	// EarlierImages counts the images, directly before this one, that had the same match and that Period includes.
+	EarlierImages int `json:"earlierImages,omitempty"`
+	// NamespaceDeleted is true if the namespace has been deleted since. Another may have its name now.
+	NamespaceDeleted bool `json:"namespaceDeleted,omitempty"`
 }
 
 // String returns the workload as Kind/name.

@@ -24,10 +24,12 @@ type Query struct {
 	// InScope limits the question to what the scans are configured to cover. Namespaces and images that they leave
 	// out on purpose then do not prevent the answer No.
 	InScope bool
+	// When asks about the past.
+	When
 }
 
-// ParseQuery reads the URL parameters package (or purl), version, license, namespace and inScope. A repeated package,
-// version or license parameter lists alternatives.
+// ParseQuery reads the URL parameters package (or purl), version, license, namespace, inScope, at, since and until.
+// A repeated package, version or license parameter lists alternatives.
 func ParseQuery(values url.Values) (Query, error) {
 	packages := slices.Concat(nonBlank(values["package"]), nonBlank(values["purl"]))
 	query := Query{
@@ -35,6 +37,13 @@ func ParseQuery(values url.Values) (Query, error) {
 		Version:   strings.TrimSpace(strings.Join(nonBlank(values["version"]), " || ")),
 		Licenses:  nonBlank(values["license"]),
 		Namespace: strings.TrimSpace(strings.Join(nonBlank(values["namespace"]), ",")),
+	}
+
+	for name, text := range query.parameters() {
+		*text = strings.TrimSpace(values.Get(name))
+		if values.Has(name) && (*text == "" || len(values[name]) > 1) {
+			return query, fmt.Errorf("give %s once, with a time, or leave it out", name)
+		}
 	}
 
 	inScope, err := strconv.ParseBool(cmp.Or(values.Get("inScope"), "false"))
@@ -64,5 +73,6 @@ func (q Query) Encode() string {
 	if q.InScope {
 		values.Set("inScope", "true")
 	}
+	q.addTo(values)
 	return values.Encode()
 }

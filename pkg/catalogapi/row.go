@@ -47,6 +47,10 @@ type Row struct {
 	Running *bool `json:"running,omitempty"`
 	// ScannedByTag is set if only a tag links the workload to the image. See Workload.ScannedByTag.
 	ScannedByTag *metav1.Time `json:"scannedByTag,omitempty"`
+	// Period, EarlierImages and NamespaceDeleted are set in an answer about the past. See Workload.
+	Period           *Period `json:"period,omitempty"`
+	EarlierImages    int     `json:"earlierImages,omitempty"`
+	NamespaceDeleted bool    `json:"namespaceDeleted,omitempty"`
 }
 
 // RefsText returns the image's first few references for display, as in "app:1 or app:latest".
@@ -115,6 +119,8 @@ func rowsOf(match *Match, image *Image) []Row {
 		row.Owner = workload.Owner
 		row.Running = workload.Running
 		row.ScannedByTag = workload.ScannedByTag
+		row.Period, row.EarlierImages = workload.Period, workload.EarlierImages
+		row.NamespaceDeleted = workload.NamespaceDeleted
 
 		if len(workload.Containers) == 0 {
 			rows = append(rows, row)

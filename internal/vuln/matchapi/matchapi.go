@@ -6,6 +6,10 @@
 //  2. It waits for a batch of SBOMs that have no result for that database.
 //  3. It fetches and matches each one, and posts the batch's results.
 //
+// Images that no longer run are too many to match again whenever the database changes. So when no SBOM is due, the
+// catalog has each SBOM of the history split into fragments, once, and hands out the distinct fragments instead. A
+// fragment is the smallest part of an SBOM whose findings and gaps do not depend on the rest, most often one package.
+//
 // Every step can be repeated, so either side can restart at any moment. The protocol is internal, and both sides come
 // from the same release.
 package matchapi
@@ -32,6 +36,10 @@ const (
 	DocumentsPath = Prefix + "documents/"
 	// ResultsPath takes a POST of a Batch.
 	ResultsPath = Prefix + "results"
+	// SplitsPath takes a POST of Splits.
+	SplitsPath = Prefix + "splits"
+	// FragmentResultsPath takes a POST of a Batch that is keyed by Fragment.ID. It must answer all of a Work's Fragments.
+	FragmentResultsPath = Prefix + "fragment-results"
 )
 
 const (
@@ -58,11 +66,38 @@ type WorkRequest struct {
 	// Process is different each time that the matcher starts. That tells the catalog which batch it did not survive.
 	Process    string `json:"process"`
 	DatabaseID string `json:"databaseID"`
+	// FragmentFormat changes whenever the same SBOM could be split differently. Every SBOM is then split again.
+	FragmentFormat string `json:"fragmentFormat"`
 }
 
-// Work lists the checksums of the SBOMs to match. It is empty if there were none within MaxWait.
+// Work has at most one of its fields. It is empty if there was nothing to do within MaxWait.
 type Work struct {
+	// Checksums names the SBOMs to match.
 	Checksums []string `json:"checksums"`
+	// Split names the SBOMs to split into fragments.
+	Split []string `json:"split,omitempty"`
+	// Fragments are to be matched. They are in the request's FragmentFormat.
+	Fragments []Fragment `json:"fragments,omitempty"`
+}
+
+// Fragment is a part of one or more SBOMs.
+type Fragment struct {
+	ID string `json:"id"`
+	// Data belongs to the matcher.
+	Data []byte `json:"data"`
+}
+
+// Splits holds the fragments of some SBOMs.
+type Splits struct {
+	FragmentFormat string `json:"fragmentFormat"`
+	// SBOMs is keyed by checksum.
+	SBOMs map[string]Split `json:"sboms"`
+}
+
+// Split is one SBOM's fragments, or a sentence that says why it cannot be split.
+type Split struct {
+	Fragments [][]byte `json:"fragments,omitempty"`
+	Problem   string   `json:"problem,omitempty"`
 }
 
 // Encode writes a body. Text from an image or an advisory need not be valid UTF-8.

@@ -1,0 +1,113 @@
+package catalogapi
+
+import "time"
+
+// Window is a time during which a workload ran, without a break, images that an advisory affects. A rollout from one
+// affected image to another continues it, and a rollback after a fix starts a new one. It is given whole, even if the
+// question covers only a part of it.
+type Window struct {
+	// Namespace is the namespace of the workload.
+	Namespace string `json:"namespace"`
+	// NamespaceDeleted is as in Workload.
+	NamespaceDeleted bool `json:"namespaceDeleted,omitempty"`
+	// Workload is Kind/name.
+	Workload string `json:"workload"`
+	// Containers lists the affected containers.
+	Containers []string `json:"containers"`
+	// Owners lists who was responsible for the workload, in order of time.
+	Owners []string `json:"owners,omitempty"`
+	// Period says when the workload first ran an affected package, and when it stopped.
+	Period
+	// FirstKnown is when Stocktake first had both the SBOM of an affected image and the advisory. It is before From for
+	// a rollback, and after To for an advisory that came later. It is zero for an OSV record in the request.
+	FirstKnown time.Time `json:"firstKnown,omitzero"`
+	// Packages lists the affected packages, as name@version.
+	Packages []string `json:"packages"`
+	// FixedIn lists the versions that fix them.
+	FixedIn []string `json:"fixedIn,omitempty"`
+	// ImageCount is the number of distinct affected images.
+	ImageCount int `json:"imageCount"`
+	// FirstImage and LastImage are the first and the last of them, as ref@digest.
+	FirstImage string `json:"firstImage"`
+	LastImage  string `json:"lastImage"`
+	// Exception is the ID of an exception that covers the findings. Such a window is listed only on request.
+	Exception string `json:"exception,omitempty"`
+}
+
+// PastImages is the response of /api/v1/history/images, which lists the images that a target ran.
+type PastImages struct {
+	// Verdict is Yes if there is any.
+	Verdict
+	// Images has an entry for each period, oldest first. Each has one workload, with one container and its Period.
+	// The SBOM is at /api/v1/sboms/{checksum}. If there is none, Reason and Message say why.
+	Images []Image `json:"images"`
+	// Gaps describes what the history does not cover.
+	Gaps
+}
+
+// HistoryResult is the response of /api/v1/history, which lists a workload's rollouts.
+type HistoryResult struct {
+	// Verdict is Yes if there is any.
+	Verdict
+	// Rollouts is sorted by From.
+	Rollouts []Rollout `json:"rollouts"`
+	// Omitted counts the older rollouts that did not fit. Ask for them with Until.
+	Omitted int `json:"omitted,omitempty"`
+	// Matching says how current and complete the findings are.
+	Matching Matching `json:"matching"`
+	// Gaps describes what the history does not cover.
+	Gaps
+}
+
+// Rollout is a change of one container's image.
+type Rollout struct {
+	// Namespace is the namespace of the workload.
+	Namespace string `json:"namespace"`
+	// NamespaceDeleted is as in Workload.
+	NamespaceDeleted bool `json:"namespaceDeleted,omitempty"`
+	// Workload is Kind/name.
+	Workload string `json:"workload"`
+	// Container is the name of the container.
+	Container string `json:"container"`
+	// Owners lists who was responsible for the workload while it ran the image, in order of time.
+	Owners []string `json:"owners,omitempty"`
+	// Period is how long the container ran the image.
+	Period
+	// Image is the image. It has no workloads. If its packages are not known, its Reason and Message say why.
+	Image Image `json:"image"`
+	// Rollback is true if the container had run that image before, and another one since.
+	Rollback bool `json:"rollback,omitempty"`
+	// Previous is the image that this one replaced, as ref@digest. It is empty for the first.
+	Previous string `json:"previous,omitempty"`
+	// Packages is nil for the first rollout, and if the packages of either image are not known.
+	Packages *PackageChanges `json:"packages,omitempty"`
+	// Findings is nil for the first rollout, and until both images have been matched against the current database.
+	Findings *FindingChanges `json:"findings,omitempty"`
+}
+
+// PackageChanges lists what a rollout did to the packages.
+type PackageChanges struct {
+	// Changes is as in DiffResult.
+	Changes []Change `json:"changes"`
+}
+
+// FindingChanges lists what a rollout did to the findings, according to today's advisories. A finding that stays
+// through an upgrade of its package is in neither list. Exceptions do not apply.
+type FindingChanges struct {
+	// Added and Removed have the most urgent findings first.
+	Added   []FindingChange `json:"added"`
+	Removed []FindingChange `json:"removed"`
+}
+
+// FindingChange is a finding that a rollout added or removed.
+type FindingChange struct {
+	// Advisory is the advisory's most common name.
+	Advisory string `json:"advisory"`
+	// Severity is the advisory's severity.
+	Severity Severity `json:"severity"`
+	// KnownExploited is true if the advisory is known to be exploited.
+	KnownExploited bool `json:"knownExploited,omitempty"`
+	// Package and Version name the affected package.
+	Package string `json:"package"`
+	Version string `json:"version"`
+}
