@@ -9,8 +9,8 @@ import (
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
-// maxNamedImages limits the images that one reason names. catalogapi.MatchGap has them all.
-const maxNamedImages = 3
+// maxNamed limits the images or namespaces that one reason names. Its gap has them all.
+const maxNamed = 3
 
 // DecideFindings is like Decide for a question about findings. affectedImages counts the images with a finding that no
 // exception covers. It reads none of the result's findings.
@@ -43,7 +43,7 @@ func DecideFindings(affectedImages int, result *catalogapi.FindingsResult) catal
 func countUnmatched(matching *catalogapi.Matching) (count int) {
 	for _, gap := range matching.Gaps {
 		if gap.Kind == catalogapi.GapNotMatched {
-			count += len(gap.Images)
+			count += len(gap.Images) + gap.MoreImages
 		}
 	}
 	return count
@@ -83,7 +83,7 @@ func (b *verdictBuilder) addMatchGaps(gaps []catalogapi.MatchGap) {
 	for _, gap := range gaps {
 		message := gap.Message
 		if len(gap.Images) > 0 {
-			message = nameImages(gap.Images) + ": " + message
+			message = nameSome(gap.Images, gap.MoreImages) + ": " + message
 		}
 		if gap.Kind == catalogapi.GapSBOMImprecise {
 			b.addNote(string(gap.Kind), "%s", message)
@@ -93,9 +93,10 @@ func (b *verdictBuilder) addMatchGaps(gaps []catalogapi.MatchGap) {
 	}
 }
 
-func nameImages(names []string) string {
-	if len(names) <= maxNamedImages {
+// nameSome lists the first few names, and counts the rest together with more that are not given.
+func nameSome(names []string, more int) string {
+	if len(names) <= maxNamed {
 		return strings.Join(names, ", ")
 	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:maxNamedImages], ", "), len(names)-maxNamedImages)
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:maxNamed], ", "), len(names)-maxNamed+more)
 }

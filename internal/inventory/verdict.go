@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/stocktake-k8s/stocktake/internal/timerange"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
@@ -19,22 +20,22 @@ func Decide(matchingImages int, gaps catalogapi.Gaps) catalogapi.Verdict {
 
 func (b *verdictBuilder) addGaps(gaps *catalogapi.Gaps) {
 	b.addSimilarNames(gaps)
+	b.addHistoryGaps(gaps)
 	b.addScanProblems(gaps)
 	b.addUnsearchedImages(gaps)
 	b.addUnconfirmedWorkloads(gaps)
 	b.addContentGaps(gaps)
 	b.addNamespaceGaps(gaps)
-	if gaps.Searched == 0 && len(b.Missing) == 0 {
+	// The history knows when a namespace was watched and empty, unless --in-scope has left it out.
+	isKnownEmpty := gaps.Time != nil && len(gaps.HistoryGaps)+len(gaps.UncoveredNamespaces) == 0 && !gaps.NamespacesUnknown
+	if gaps.Searched == 0 && len(b.Missing) == 0 && !isKnownEmpty {
 		b.addMissing("NothingSearched", "There is no image to search.")
 	}
 }
 
 // conclude sets the answer and the summary, once all gaps have been added.
 func (b *verdictBuilder) conclude(matchingImages, searchedImages int, gaps *catalogapi.Gaps) {
-	var where string
-	if gaps.Namespace != "" {
-		where = " in the namespace " + gaps.Namespace
-	}
+	where := describeScope(gaps)
 	searched := fmt.Sprintf("Searched %d of %s%s", searchedImages, plural(gaps.Searched+gaps.Unsearched, "image"), where)
 
 	incomplete := len(b.Missing) > 0
@@ -52,6 +53,17 @@ func (b *verdictBuilder) conclude(matchingImages, searchedImages int, gaps *cata
 		b.Answer = catalogapi.No
 		b.Summary = fmt.Sprintf("Not found in %s%s.", plural(gaps.Searched, "image"), where)
 	}
+}
+
+// describeScope returns the end of a sentence that says which namespace and time a question is about, or "".
+func describeScope(gaps *catalogapi.Gaps) (where string) {
+	if gaps.Namespace != "" {
+		where = " in the namespace " + gaps.Namespace
+	}
+	if gaps.Time != nil {
+		where += " " + timerange.Describe(*gaps.Time)
+	}
+	return where
 }
 
 // verdictBuilder sorts each gap into Missing or Notes.
@@ -90,7 +102,9 @@ func (b *verdictBuilder) addUnsearchedImages(gaps *catalogapi.Gaps) {
 	for _, image := range gaps.UnsearchedImages {
 		b.addMissing("ImageNotSearched", "%s: %s: %s", image.Name(), image.Reason, image.Message)
 	}
-	if unidentified := gaps.Unsearched - len(gaps.UnsearchedImages); unidentified > 0 {
+	if unidentified := gaps.Unsearched - len(gaps.UnsearchedImages); unidentified > 0 && gaps.Time != nil {
+		b.addMissing("ImageNotSearched", "And %s that could not be searched.", plural(unidentified, "more image"))
+	} else if unidentified > 0 {
 		b.addMissing("ImageNotIdentified", "Pods are starting, and the digest of at least %s is not known yet.",
 			plural(unidentified, "image"))
 	}
@@ -151,15 +165,17 @@ func (b *verdictBuilder) addUnreadableFile(file catalogapi.UnreadableFile) {
 	}
 }
 
-// addNamespaceGaps adds the only gaps that --in-scope turns into notes.
-func (b *verdictBuilder) addNamespaceGaps(gaps *catalogapi.Gaps) {
-	add := func(kind, message string) {
-		if gaps.InScope {
-			b.addNote(kind, "%s", message)
-		} else {
-			b.addMissing(kind, "%s To ask only about what the scans cover, use --in-scope.", message)
-		}
+// addOutOfScope adds a gap that the scans leave on purpose, and that --in-scope turns into a note.
+func (b *verdictBuilder) addOutOfScope(gaps *catalogapi.Gaps, kind, message string) {
+	if gaps.InScope {
+		b.addNote(kind, "%s", message)
+	} else {
+		b.addMissing(kind, "%s To ask only about what the scans cover, use --in-scope.", message)
 	}
+}
+
+func (b *verdictBuilder) addNamespaceGaps(gaps *catalogapi.Gaps) {
+	add := func(kind, message string) { b.addOutOfScope(gaps, kind, message) }
 
 	if names := gaps.UncoveredNamespaces; len(names) > 0 {
 		add("NamespaceNotCovered", "No scan covers these namespaces: "+strings.Join(names, ", ")+".")

@@ -130,4 +130,6 @@ type MatchGap struct {
 	Advisories []string `json:"advisories,omitempty"`
 	// Images names the images.
 	Images []string `json:"images,omitempty"`
+	// MoreImages counts the images that Images leaves out. Only an answer about the past leaves any out.
+	MoreImages int `json:"moreImages,omitempty"`
 }

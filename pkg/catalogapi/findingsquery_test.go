@@ -11,6 +11,7 @@ func TestEveryFieldOfAFindingsQuerySurvivesAURL(t *testing.T) {
 		Advisory: "CVE-2021-44228", Target: "deploy/shop", Namespace: "prod", Owner: "a, b & c",
 		Severities: []Severity{SeverityHigh, SeverityUnknown},
 		Fixable:    true, KnownExploited: true, Excepted: true, InScope: true,
+		When: When{At: "2026-03-03T14:30:00+01:00", Since: "30d", Until: "1d"},
 	}
 	for field, value := range reflect.ValueOf(want).Fields() {
 		if value.IsZero() {

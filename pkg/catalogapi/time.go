@@ -49,7 +49,7 @@ type Period struct {
 	To time.Time `json:"to,omitzero"`
 	// EndUnknown is true if Stocktake stopped watching at To, so that the pods may have run on.
 	EndUnknown bool `json:"endUnknown,omitempty"`
-	// Intermittent is true if the period joins several runs of a CronJob, with pauses between them.
+	// Intermittent is true if the period joins several runs, such as a CronJob's, with pauses between them.
 	Intermittent bool `json:"intermittent,omitempty"`
 }
 
@@ -59,15 +59,17 @@ type HistoryGapKind string
 const (
 	// GapBeforeHistory means that the time is before the installation, or has passed the retention.
 	GapBeforeHistory HistoryGapKind = "BeforeHistory"
+	// GapHistoryFull means that the namespace's history was dropped early, because the catalog had reached its limit.
+	GapHistoryFull HistoryGapKind = "HistoryFull"
 	// GapWatcherStopped means that the watcher was not running, or could not reach the API server.
 	GapWatcherStopped HistoryGapKind = "WatcherStopped"
 	// GapScanSuspended means that the namespace's scan was suspended.
 	GapScanSuspended HistoryGapKind = "ScanSuspended"
 	// GapScanBlocked means that the namespace's scan was not watching pods, as when it is invalid or not authorized.
 	GapScanBlocked HistoryGapKind = "ScanBlocked"
-	// GapNotYetCovered means that no scan covered the namespace then, although one does now.
+	// GapNotYetCovered means that no scan covered the namespace then, although one has at another time.
 	GapNotYetCovered HistoryGapKind = "NamespaceNotYetCovered"
-	// GapNotCovered means that no scan covered the namespace then, and none does now.
+	// GapNotCovered means that no scan has ever covered the namespace.
 	GapNotCovered HistoryGapKind = "NamespaceNotCovered"
 	// GapPartlyCovered means that the namespace's scans skipped some of its images.
 	GapPartlyCovered HistoryGapKind = "NamespacePartlyCovered"

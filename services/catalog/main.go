@@ -12,6 +12,9 @@
 //
 // Vulnerabilities take a similar way. Package matchserver hands each indexed SBOM to the matcher, package findings
 // keeps the results, package query joins them with the workloads, and package announce publishes the changes.
+//
+// Package record keeps what ran, and when, in package history, and those images' packages and findings in package
+// archive. Package query answers questions about the past from them.
 package main
 
 import (
@@ -36,8 +39,10 @@ import (
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 	"github.com/stocktake-k8s/stocktake/pkg/messages"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/clusterstate"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/history"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/ingest"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/query"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/record"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/sbomstore"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/storage"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/storage/sqlite"
@@ -50,6 +55,7 @@ type options struct {
 	maxSBOMSize    resource.QuantityValue
 	verifyInterval time.Duration
 	retention      string
+	maxPeriods     int
 	uploadAddress  string
 	uploadSecret   string
 	opener         sbomreader.Opener
@@ -71,7 +77,9 @@ func main() {
 
 func (o *options) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.dataDir, "data-dir", "/data", "the `directory` of the SBOMs and the database")
-	flags.StringVar(&o.retention, "retention", "400d", "how long to keep an SBOM that no ImageScan refers to")
+	flags.StringVar(&o.retention, "retention", "400d", "how long to keep the history, and an SBOM that is not in use")
+	flags.IntVar(&o.maxPeriods, "max-periods", 500_000,
+		"the most periods that the history holds; each takes up to 1 KB of memory")
 	flags.StringVar(&o.uploadAddress, "upload", "", "the `address` at which Jobs upload SBOMs; it is disabled by default")
 	flags.StringVar(&o.uploadSecret, "upload-secret", "",
 		"the `name` of the dispatcher's Secret, with the certificate and the signing key for --upload")
@@ -97,6 +105,8 @@ func (o *options) settings() (ingest.Settings, error) {
 	case retention < messages.EventRetention:
 		err = fmt.Errorf("--retention is %s: use %.0fd or more, because events name SBOMs for that long",
 			o.retention, messages.EventRetention.Hours()/24)
+	case o.maxPeriods < 1:
+		err = fmt.Errorf("--max-periods is %d: use 1 or more", o.maxPeriods)
 	case o.verifyInterval < time.Second:
 		err = fmt.Errorf("--verify-every is %s: use 1s or more", o.verifyInterval)
 	case o.uploadAddress != "" && o.uploadSecret == "":
@@ -181,12 +191,16 @@ func (o *options) setup(ctx context.Context, a *app.App) error {
 		Ingester:  ingester,
 		Store:     store,
 		Findings:  store.Findings,
+		History:   store.History,
+		Archive:   store.Archive,
 		Namespace: a.Namespace,
 	}
+	limits := history.Limits{Retention: settings.Retention.Recorded, MaxPeriods: o.maxPeriods}
 
 	return errors.Join(
 		o.serveUploads(a, store, settings.MaxSBOMSize, routes.matcher),
 		ingester.Setup(a),
+		record.Setup(a, store, cluster.Generation, limits),
 		cluster.Watch(ctx, a.Manager.GetCache()),
 		web.Setup(a, catalog, web.Backups{Store: store, Ingester: ingester, Import: routes.importFile}, o.listeners),
 		o.matching.announce(a, catalog, store, db),

@@ -69,6 +69,7 @@ func (o *matchingOptions) open(a *app.App, store *sbomstore.Store, dir string) (
 	}
 	matcher := matchserver.New(matchserver.Options{
 		Findings: store.Findings,
+		Archive:  store.Archive,
 		Files:    store.Files,
 		Archives: archives.MatcherHandler(),
 		Clock:    clock.RealClock{},

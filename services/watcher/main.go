@@ -2,8 +2,8 @@
 //
 // Package informers reads pods and workloads from the API server, authz decides which of them a scan may
 // see, and scope turns them into images. Package watch holds the controller that runs these steps and
-// publishes the result for the scheduler, the dispatcher and the aggregator. Package managed maintains the
-// default scan and the catalog's PVC.
+// publishes the result for the scheduler, the dispatcher and the aggregator. Package history records what runs
+// for the catalog, and package managed maintains the default scan and the catalog's PVC.
 package main
 
 import (
@@ -56,6 +56,7 @@ func addFlags(flags *pflag.FlagSet, settings *watch.Settings, objects *managed.S
 		"the labels and annotations that name a workload's or a namespace's owner, in order of precedence")
 	flags.Var(app.JSON(&settings.Tenancy), "tenancy",
 		"tenancy settings as JSON: enabled, and the fallbackSecrets and identityAccount that a ScanGrant can allow")
+	flags.BoolVar(&settings.History, "history", false, "record what runs, and when, for the catalog's history")
 	flags.Var(app.JSON(&objects.DefaultScan), "default-scan",
 		"the scan to maintain, as JSON: name, owner (a ServiceAccount) and spec; without a spec it is deleted")
 	flags.Var(app.JSON(&objects.CatalogPVC), "catalog-pvc", "a PVC to recreate if it is deleted, as JSON")

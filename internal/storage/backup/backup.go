@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"hash"
 	"io"
+	"slices"
 	"strings"
 	"time"
 )
@@ -29,17 +30,24 @@ const (
 	RecordDir = "records/"
 	// FirstSeenDir starts the names of the entries that say when an SBOM's findings were first seen.
 	FirstSeenDir = "first-seen/"
+	// HistoryDir starts the names of the compressed entries that say what ran, what the watcher saw, and when each
+	// finding of those images was first known.
+	HistoryDir    = "history/"
+	PeriodsDir    = HistoryDir + "periods/"
+	CoverageDir   = HistoryDir + "coverage/"
+	FirstKnownDir = HistoryDir + "first-known/"
 )
 
 const (
 	// version must increase when an older release could no longer restore everything in a backup.
-	version = "2"
-	// firstVersion differs only in that it has no FirstSeenDir.
-	firstVersion = "1"
+	version = "3"
 	// maxMarkerSize is more than the size of the version or the trailer.
 	maxMarkerSize  = 100
 	maxSkippedSize = 64 << 20
 )
+
+// earlierVersions differ only in that they have no HistoryDir, and the first no FirstSeenDir.
+var earlierVersions = []string{"1", "2"}
 
 // ErrInvalid marks a backup that cannot be restored.
 var ErrInvalid = errors.New("the backup cannot be used")
@@ -164,7 +172,7 @@ func readVersion(archive *tar.Reader) error {
 	if err != nil {
 		return fmt.Errorf("%w: it is cut short: %w", ErrInvalid, err)
 	}
-	if string(found) != version && string(found) != firstVersion {
+	if string(found) != version && !slices.Contains(earlierVersions, string(found)) {
 		return fmt.Errorf("%w: its format version is %q, and this release reads up to %s: use the release that wrote it",
 			ErrInvalid, found, version)
 	}

@@ -23,6 +23,7 @@
 - --default-platform={{ .Values.defaultPlatform }}
 - {{ include "stocktake.jsonFlag" (list "workload-mappings" .Values.workloadMappings) }}
 - {{ include "stocktake.jsonFlag" (list "default-scan" (include "stocktake.defaultScan" . | fromYaml)) }}
+- --history={{ .Values.catalog.enabled }}
 - {{ printf "--owner-keys=%s" (join "," .Values.ownerKeys) | quote }}
 {{- with include "stocktake.catalogPVC" . | fromYaml }}
 {{- /* Helm adds these to what it creates, and refuses to upgrade an object without them. */}}

@@ -9,6 +9,8 @@ watcher:
     - {apiGroups: [""], resources: [nodes, namespaces], verbs: [list, watch]}
   watched:
     - {apiGroups: [kusari.dev], resources: [namespacescans], verbs: [list, watch]}
+    # An image that has left the scope is remembered until it has an ImageScan.
+    - {apiGroups: [stocktake.dev], resources: [imagescans], verbs: [get]}
     {{- if .Values.tenancy.enabled }}
     - {apiGroups: [stocktake.dev], resources: [scangrants], verbs: [list, watch]}
     - {apiGroups: [stocktake.dev], resources: [scangrants/status], verbs: [update]}
@@ -32,6 +34,12 @@ watcher:
     - {apiGroups: [""], resources: [serviceaccounts], resourceNames: [{{ include "stocktake.name" (list . "watcher") }}], verbs: [get]}
     {{- with include "stocktake.catalogPVC" . | fromYaml }}
     - {apiGroups: [""], resources: [persistentvolumeclaims], resourceNames: [{{ .metadata.name }}], verbs: [get, list, watch, create, patch]}
+    {{- end }}
+    - {apiGroups: [""], resources: [configmaps], verbs: [create]}
+    - {apiGroups: [""], resources: [configmaps], resourceNames: [stocktake-departed-images], verbs: [get, update, delete]}
+    {{- if .Values.catalog.enabled }}
+    - {apiGroups: [""], resources: [configmaps], resourceNames: {{ include "stocktake.journalSegments" . }}, verbs: [get, update]}
+    - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [stocktake-history], verbs: [get, patch]}
     {{- end }}
 scheduler: {}
 dispatcher:
@@ -72,6 +80,10 @@ catalog:
   local:
     - {{ include "stocktake.outputRule" . }}
     - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list, watch]}
+    # The watcher's journal of what ran.
+    - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [stocktake-history], verbs: [patch]}
+    - {apiGroups: [""], resources: [configmaps], verbs: [list]}
+    - {apiGroups: [""], resources: [configmaps], resourceNames: {{ include "stocktake.journalSegments" . }}, verbs: [delete]}
 {{- end }}
 {{- if include "stocktake.matcher" . }}
 matcher:
@@ -153,6 +165,13 @@ composer:
 {{- define "stocktake.heartbeatLeases" -}}
 {{- $names := list }}
 {{- range until (int .Values.aggregator.shards) }}{{ $names = append $names (printf "stocktake-heartbeat-%d" .) }}{{ end }}
+{{- toJson $names }}
+{{- end }}
+
+{{/* The names of the ConfigMaps in which the watcher's journal waits for the catalog, as JSON. */}}
+{{- define "stocktake.journalSegments" -}}
+{{- $names := list }}
+{{- range until 64 }}{{ $names = append $names (printf "stocktake-history-%d" .) }}{{ end }}
 {{- toJson $names }}
 {{- end }}
 

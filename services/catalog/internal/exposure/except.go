@@ -12,6 +12,8 @@ import (
 type use struct {
 	namespace string
 	image     exception.Image
+	// deleted is true if the namespace has been deleted. The exceptions of a later one with its name do not apply.
+	deleted bool
 }
 
 // uses returns at least one use. Workloads that the image does not list have the namespace "", in which only the
@@ -29,13 +31,18 @@ func (i *Image) uses() []use {
 	uses := make([]use, len(namespaces))
 	for j, namespace := range namespaces {
 		uses[j] = use{namespace: namespace, image: exception.ImageIn(namespace, i.Whole)}
+		uses[j].deleted = len(i.Workloads) == 1 && i.Workloads[0].NamespaceDeleted
 	}
 	return uses
 }
 
 func (q *Question) applyExceptions(o *Occurrence, uses []use) {
 	for _, u := range uses {
-		covering := q.Exceptions.Covering(q.Now, u.namespace, o.Advisory, *o.Package, u.image)
+		namespace := u.namespace
+		if u.deleted {
+			namespace = ""
+		}
+		covering := q.Exceptions.Covering(q.Now, namespace, o.Advisory, *o.Package, u.image)
 		if covering == nil {
 			continue
 		}

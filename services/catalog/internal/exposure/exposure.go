@@ -98,7 +98,8 @@ func (q *Question) Visit(visit func(image int, found []Occurrence)) Counts {
 	return counts
 }
 
-func (q *Question) keeps(f *Finding) bool {
+// Keeps reports whether a finding passes the filters.
+func (q *Question) Keeps(f *Finding) bool {
 	return (len(q.Severities) == 0 || slices.Contains(q.Severities, f.Advisory.Severity)) &&
 		(!q.Fixable || f.IsFixable()) &&
 		(!q.KnownExploited || f.Advisory.KnownExploited)
@@ -120,7 +121,7 @@ type findingState struct {
 func (w *walk) stateOf(f *Finding) *findingState {
 	state := w.states[f]
 	if state == nil {
-		state = &findingState{kept: w.keeps(f), mayBeExcepted: w.Exceptions.Mentions(f.Advisory), image: -1}
+		state = &findingState{kept: w.Keeps(f), mayBeExcepted: w.Exceptions.Mentions(f.Advisory), image: -1}
 		w.states[f] = state
 	}
 	return state

@@ -104,16 +104,20 @@ func (d *distinct) stage() *staging {
 	}
 }
 
-// advisory leaves the scores out of the ID. They change daily, and would change every finding and report with them.
+// Identify returns an advisory as it is stored, and its ID. The ID leaves out the scores, which change daily, and would
+// change every finding and report with them.
+func Identify(reported *catalogapi.Advisory) (catalogapi.Advisory, storage.FindingID) {
+	record := *reported
+	record.Description = truncate(record.Description, maxTextLength)
+	identity := []string{record.ID, record.Source, string(record.Severity), strconv.FormatBool(record.KnownExploited)}
+	return record, hash(append(identity, record.Aliases...)...)
+}
+
 func (s *staging) advisory(reported *catalogapi.Advisory) *Advisory {
 	if advisory := s.resolved[reported]; advisory != nil {
 		return advisory
 	}
-	record := *reported
-	record.Description = truncate(record.Description, maxTextLength)
-	identity := []string{record.ID, record.Source, string(record.Severity), strconv.FormatBool(record.KnownExploited)}
-	id := hash(append(identity, record.Aliases...)...)
-
+	record, id := Identify(reported)
 	advisory := cmp.Or(s.committed.advisories[id], s.added.advisories[id])
 	if advisory == nil {
 		advisory = &Advisory{id: id}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/storage"
 )
 
@@ -18,10 +19,12 @@ const historyEntrySize = idSize + 4
 // a finding that one database drops and the next has again keeps its age, and histories merge in any order.
 type history map[storage.FindingID]uint32
 
-// historyKey leaves out what a new database, scanner or format can change, such as the fix and the package URL.
-func historyKey(f *Finding) storage.FindingID {
-	return hash(strings.ToUpper(f.Advisory.Record().ID), f.Package.Name, f.Package.Version)
+// FirstSeenKey leaves out what a new database, scanner or format can change, such as the fix and the package URL.
+func FirstSeenKey(advisory *catalogapi.Advisory, p *catalogapi.Package) storage.FindingID {
+	return hash(strings.ToUpper(advisory.ID), p.Name, p.Version)
 }
+
+func historyKey(f *Finding) storage.FindingID { return FirstSeenKey(f.Advisory.Record(), f.Package) }
 
 // mergeHistories ignores bytes at the end that are not a whole entry.
 func mergeHistories(encoded ...[]byte) history {
@@ -50,6 +53,24 @@ func (h history) encode() []byte {
 		encoded = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint64(encoded, uint64(key)), h[key])
 	}
 	return encoded
+}
+
+// EncodeTimes returns Unix times, by FirstSeenKey, in the format of History.
+func EncodeTimes(times map[storage.FindingID]int64) []byte {
+	seen := make(history, len(times))
+	for key, at := range times {
+		seen[key] = uint32(at)
+	}
+	return seen.encode()
+}
+
+// DecodeTimes is the inverse of EncodeTimes.
+func DecodeTimes(encoded []byte) map[storage.FindingID]int64 {
+	times := map[storage.FindingID]int64{}
+	for key, at := range mergeHistories(encoded) {
+		times[key] = int64(at)
+	}
+	return times
 }
 
 // date sets the times of a new report, and adds its history to change if it has new findings. previous may be nil.

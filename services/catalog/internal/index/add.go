@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
-	"github.com/stocktake-k8s/stocktake/internal/sbom/match"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/storage"
 )
@@ -25,21 +24,15 @@ const (
 
 // Add stores an SBOM under its checksum, in one transaction. It replaces what was added under that checksum before.
 func (x *Index) Add(ctx context.Context, checksum string, parsed *sbom.Document) error {
-	document, packages := newDocument(checksum, parsed)
+	document, packages := NewDocument(checksum, parsed)
 	summary, _ := json.Marshal(document) // It cannot fail for this type.
 	details := encodeDetails(document.Packages, packages)
 
 	x.writeMu.Lock()
 	defer x.writeMu.Unlock()
-	missingIDs, err := x.db.MissingPackages(ctx, slices.DeleteFunc(slices.Clone(document.Packages), x.stored.Has))
+	missing, err := x.Missing(ctx, slices.DeleteFunc(slices.Clone(document.Packages), x.stored.Has), packages)
 	if err != nil {
 		return err
-	}
-	missing := make([]storage.NewPackage, len(missingIDs))
-	for i, id := range missingIDs {
-		p := sanitizePackage(packages[id])
-		missing[i].Package = Entry{ID: id, Package: p}
-		missing[i].Terms = [][]string{ByName: match.Keys(p), ByLicense: p.Licenses}
 	}
 
 	row := storage.Document{Checksum: checksum, Packages: document.Packages, Summary: summary}
@@ -69,24 +62,16 @@ func withoutDeadline(ctx context.Context) (context.Context, context.CancelFunc) 
 	}
 }
 
-// publish makes a document and its terms visible together. Otherwise a search could count the document as searched
-// and still miss its packages.
 func (x *Index) publish(document *Document, added []storage.NewPackage) {
+	x.AddTerms(added)
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	x.documents[document.checksum] = document
-	for i := range added {
-		for kind, terms := range added[i].Terms {
-			for _, term := range terms {
-				x.terms[kind].add(term)
-			}
-		}
-	}
 	x.generation.Add(1)
 }
 
-// newDocument returns the Document of an SBOM, and its distinct packages.
-func newDocument(checksum string, parsed *sbom.Document) (*Document, map[ID]*sbom.Package) {
+// NewDocument returns the Document of an SBOM, and its distinct packages.
+func NewDocument(checksum string, parsed *sbom.Document) (*Document, map[ID]*sbom.Package) {
 	document := &Document{checksum: checksum, Distro: sanitizeDistro(parsed.Distro)}
 	packages := make(map[ID]*sbom.Package, len(parsed.Packages))
 	for i := range parsed.Packages {

@@ -36,6 +36,7 @@ type Document struct {
 
 // Index is safe for concurrent use.
 type Index struct {
+	*Dictionary
 	db storage.Packages
 	// writeMu serializes Add and Prune, so that Prune cannot delete a package that Add has found to exist.
 	writeMu sync.Mutex
@@ -47,11 +48,10 @@ type Index struct {
 	// without that row. writeMu guards it.
 	evicted map[string]*Document
 
-	// mu guards the in-memory copies below.
+	// mu guards documents.
 	mu sync.RWMutex
 	// documents is keyed by the SBOM's checksum.
 	documents map[string]*Document
-	terms     [termKindCount]termSet
 
 	// generation is increased after each change of documents.
 	generation atomic.Uint64
@@ -65,10 +65,11 @@ func Load(ctx context.Context, db storage.Packages) (*Index, error) {
 	}
 
 	x := &Index{
-		db:        db,
-		stored:    sets.New[ID](),
-		evicted:   map[string]*Document{},
-		documents: make(map[string]*Document, len(stored)),
+		Dictionary: NewDictionary(db),
+		db:         db,
+		stored:     sets.New[ID](),
+		evicted:    map[string]*Document{},
+		documents:  make(map[string]*Document, len(stored)),
 	}
 	for _, row := range stored {
 		document := &Document{checksum: row.Checksum, Packages: row.Packages}
@@ -78,7 +79,7 @@ func Load(ctx context.Context, db storage.Packages) (*Index, error) {
 		}
 		x.documents[row.Checksum] = document
 	}
-	return x, x.loadTerms(ctx)
+	return x, x.Reload(ctx)
 }
 
 // Generation returns a counter that increases after a document has been added or removed.

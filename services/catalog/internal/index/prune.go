@@ -35,7 +35,7 @@ func (x *Index) Prune(ctx context.Context, listInUse func() (sets.Set[string], e
 		return err
 	}
 	clear(x.evicted)
-	return x.loadTerms(ctx)
+	return x.Reload(ctx)
 }
 
 // evictDocuments moves the documents that are unused for the second time in a row to x.evicted.

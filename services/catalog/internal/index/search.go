@@ -20,8 +20,8 @@ var ErrTooManyMatches = fmt.Errorf("more than %d packages match: narrow the sear
 type Entry = storage.Package
 
 // Search returns the packages that have any of the given terms, without their details.
-func (x *Index) Search(ctx context.Context, kind TermKind, terms []string) ([]Entry, error) {
-	entries, err := x.db.Search(ctx, kind, terms, MaxMatches+1)
+func (d *Dictionary) Search(ctx context.Context, kind TermKind, terms []string) ([]Entry, error) {
+	entries, err := d.set.Search(ctx, kind, terms, MaxMatches+1)
 	if len(entries) > MaxMatches {
 		return nil, ErrTooManyMatches
 	}

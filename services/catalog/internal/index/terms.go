@@ -3,7 +3,10 @@ package index
 import (
 	"context"
 	"slices"
+	"sync"
 
+	"github.com/stocktake-k8s/stocktake/internal/sbom"
+	"github.com/stocktake-k8s/stocktake/internal/sbom/match"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/storage"
 )
 
@@ -37,19 +40,43 @@ func (s *termSet) add(term string) {
 	s.list = append(s.list, term)
 }
 
-// Terms returns the distinct terms of a kind, so that a caller can expand a wildcard or look for similar names.
-// The caller must not change the slice.
-func (x *Index) Terms(kind TermKind) []string {
-	x.mu.RLock()
-	defer x.mu.RUnlock()
-	return slices.Clip(x.terms[kind].list)
+// Dictionary searches a set of packages, whose terms it keeps in memory. It is safe for concurrent use.
+type Dictionary struct {
+	set   storage.PackageSet
+	mu    sync.RWMutex
+	terms [termKindCount]termSet
 }
 
-// loadTerms replaces the terms in memory with those in the database.
-func (x *Index) loadTerms(ctx context.Context) error {
+// NewDictionary returns a Dictionary that has no terms until Reload is called.
+func NewDictionary(set storage.PackageSet) *Dictionary { return &Dictionary{set: set} }
+
+// Terms returns the distinct terms of a kind, so that a caller can expand a wildcard or look for similar names.
+// The caller must not change the slice.
+func (d *Dictionary) Terms(kind TermKind) []string {
+	d.mu.RLock()
+	defer d.mu.RUnlock()
+	return slices.Clip(d.terms[kind].list)
+}
+
+// AddTerms adds those of packages that have just been stored. Call it before their SBOM becomes visible. Otherwise a
+// search could count the SBOM as searched and still miss its packages.
+func (d *Dictionary) AddTerms(added []storage.NewPackage) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for i := range added {
+		for kind, terms := range added[i].Terms {
+			for _, term := range terms {
+				d.terms[kind].add(term)
+			}
+		}
+	}
+}
+
+// Reload replaces the terms in memory with those in the database. No package may be stored meanwhile.
+func (d *Dictionary) Reload(ctx context.Context) error {
 	var terms [termKindCount]termSet
 	for kind := range termKindCount {
-		list, err := x.db.Terms(ctx, kind)
+		list, err := d.set.Terms(ctx, kind)
 		if err != nil {
 			return err
 		}
@@ -58,8 +85,30 @@ func (x *Index) loadTerms(ctx context.Context) error {
 		}
 	}
 
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	x.terms = terms
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.terms = terms
 	return nil
+}
+
+// Missing returns those of the packages that are not stored, ready to be stored.
+func (d *Dictionary) Missing(
+	ctx context.Context, ids []ID, packages map[ID]*sbom.Package,
+) ([]storage.NewPackage, error) {
+	missingIDs, err := d.set.MissingPackages(ctx, ids)
+	missing := make([]storage.NewPackage, len(missingIDs))
+	for i, id := range missingIDs {
+		p := sanitizePackage(packages[id])
+		missing[i].Package = Entry{ID: id, Package: p}
+		missing[i].Terms = [][]string{ByName: TermsOf(&p, ByName), ByLicense: TermsOf(&p, ByLicense)}
+	}
+	return missing, err
+}
+
+// TermsOf returns the terms of a kind that find a package.
+func TermsOf(p *sbom.Package, kind TermKind) []string {
+	if kind == ByName {
+		return match.Keys(*p)
+	}
+	return p.Licenses
 }

@@ -73,8 +73,7 @@ func (in *Ingester) requestCopy(ctx context.Context, imageScan *stocktake.ImageS
 func mayRequestCopy(imageScan *stocktake.ImageScan, notBefore, now time.Time) bool {
 	status := &imageScan.Status
 	requested := status.CopyRequested || imageScan.Annotations[stocktake.SBOMWantedAnnotation] == status.SBOM.Checksum
-	unused := imageScan.Spec.ExpiresAt != nil
-	return !requested && !unused && status.Phase != stocktake.PhaseScanning && !now.Before(notBefore)
+	return !requested && status.Phase != stocktake.PhaseScanning && !now.Before(notBefore)
 }
 
 // annotate sets an annotation to the SBOM's checksum, because only the aggregator writes an ImageScan's status. The

@@ -7,13 +7,10 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
-	"sigs.k8s.io/controller-runtime/pkg/log"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -55,21 +52,10 @@ func (in *Ingester) Setup(a *app.App) error {
 	return errors.Join(
 		controllerErr,
 		metrics.Registry.Register(unreadableGauge),
-		a.Manager.Add(periodic(pruneInterval, "Could not prune the index", in.prune)),
-		a.Manager.Add(periodic(sweepInterval, "Could not apply the retention", in.sweep)),
-		a.Manager.Add(periodic(scrubPause, "Could not verify the stored files", in.scrub)),
+		a.Manager.Add(app.Periodic(pruneInterval, "Could not prune the index", in.prune)),
+		a.Manager.Add(app.Periodic(sweepInterval, "Could not apply the retention", in.sweep)),
+		a.Manager.Add(app.Periodic(scrubPause, "Could not verify the stored files", in.scrub)),
 	)
-}
-
-func periodic(pause time.Duration, failure string, work func(context.Context) error) manager.RunnableFunc {
-	return func(ctx context.Context) error {
-		wait.UntilWithContext(ctx, func(ctx context.Context) {
-			if err := work(ctx); err != nil && ctx.Err() == nil {
-				log.FromContext(ctx).Error(err, failure)
-			}
-		}, pause)
-		return nil
-	}
 }
 
 // outputAccessMayHaveChanged reports whether a scan was edited, blocked or unblocked. That may have fixed whatever kept

@@ -1,5 +1,6 @@
 // Package matchserver serves the protocol of package matchapi. It hands the matcher the SBOMs that lack a result
-// (work.go, queue.go), and passes what comes back to package findings. Package upload has checked each request's token.
+// (work.go, queue.go), and passes what comes back to package findings. When none is due, it does the same
+// for package archive (history.go). Package upload has checked each request's token.
 package matchserver
 
 import (
@@ -14,6 +15,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/vuln"
 	"github.com/stocktake-k8s/stocktake/internal/vuln/dbarchive"
 	"github.com/stocktake-k8s/stocktake/internal/vuln/matchapi"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/archive"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/findings"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/sbomfile"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/storage"
@@ -27,6 +29,7 @@ var (
 // Options holds what the server needs.
 type Options struct {
 	Findings *findings.Store
+	Archive  *archive.Archive
 	Files    *sbomfile.Dir
 	// Archives serves the routes of package dbarchive.
 	Archives http.Handler
@@ -48,6 +51,8 @@ func New(options Options) http.Handler {
 	mux.Handle("POST "+matchapi.WorkPath, withJSON(s.awaitWork))
 	mux.HandleFunc("GET "+matchapi.DocumentsPath+"{checksum}", s.serveDocument)
 	mux.Handle("POST "+matchapi.ResultsPath, withJSON(s.putResults))
+	mux.Handle("POST "+matchapi.SplitsPath, withJSON(s.putSplits))
+	mux.Handle("POST "+matchapi.FragmentResultsPath, withJSON(s.putFragmentResults))
 	mux.Handle(dbarchive.Prefix, options.Archives)
 	return mux
 }

@@ -33,8 +33,12 @@ func (s *server) awaitWork(ctx context.Context, request *matchapi.WorkRequest) (
 		if err := s.giveUp(ctx, request.DatabaseID, fatal); err != nil {
 			return nil, err
 		}
-		if len(batch) > 0 || !s.Clock.Now().Before(deadline) {
+		if len(batch) > 0 {
 			return matchapi.Work{Checksums: batch}, nil
+		}
+		work, err := s.historyWork(ctx, request)
+		if err != nil || len(work.Split)+len(work.Fragments) > 0 || !s.Clock.Now().Before(deadline) {
+			return work, err
 		}
 		select {
 		case <-ctx.Done():

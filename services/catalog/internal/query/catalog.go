@@ -16,8 +16,12 @@
 // (selection.go), reads the matcher's reports on their SBOMs (reports.go) or evaluates an OSV record (record.go), and
 // has package exposure apply the filters and the exceptions. Findings change often, so a View holds none.
 //
-// Workloads always come from the State and never from the index, so a workload that has switched to another image is
-// not reported for the old one.
+// A question about the past takes its workloads and its gaps from package history, and its packages and findings from
+// package archive. The files whose names start with "past" decide what the caller sees of them, and package past joins
+// them.
+//
+// Otherwise workloads always come from the State and never from the index, so a workload that has switched to another
+// image is not reported for the old one.
 package query
 
 import (
@@ -33,6 +37,8 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/archive"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/history"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/index"
 )
 
@@ -45,6 +51,8 @@ type Catalog struct {
 	Ingester Ingester
 	Store    Store
 	Findings Findings
+	History  *history.Store
+	Archive  *archive.Archive
 	// Namespace is the release namespace, whose exceptions cover every workload.
 	Namespace string
 

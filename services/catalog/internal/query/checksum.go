@@ -41,6 +41,9 @@ func (v *View) DownloadByChecksum(ctx context.Context, checksum string, w io.Wri
 			return kusari.ScanFormat(image.SBOM.Format), v.Download(ctx, image.Image, w)
 		}
 	}
+	if format, err := v.downloadPast(checksum, w); format != "" {
+		return kusari.ScanFormat(format), err
+	}
 	return "", errorf(NotFound, "the catalog has no SBOM with the checksum %.80q", checksum)
 }
 

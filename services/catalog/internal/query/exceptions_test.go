@@ -107,7 +107,7 @@ func TestATenantLearnsNothingOfOtherNamespacesFromFindings(t *testing.T) {
 	c := tenantCluster()
 	view := c.View(t, prodTenant)
 
-	all := testenv.Must(view.Vulns(catalogapi.FindingsQuery{Excepted: true}))(t)
+	all := testenv.Must(view.Vulns(t.Context(), catalogapi.FindingsQuery{Excepted: true}))(t)
 	want := answer{Answer: catalogapi.Yes, Missing: []string{"NamespacesHidden"}, Rows: []string{"log4j-core prod/shop"}}
 	assertEqual(t, want, briefOf(t, all))
 	assertEqual(t, 1, all.Searched)
@@ -127,7 +127,7 @@ func TestATenantLearnsNothingOfOtherNamespacesFromFindings(t *testing.T) {
 	onlyInDev := catalogapi.FindingsQuery{Advisory: querytest.Likely.ID, Namespace: "prod"}
 	findingsCase{query: onlyInDev, want: no}.check(t, view)
 
-	admins := testenv.Must(c.View(t, querytest.Caller{}).Affected(askLog4Shell))(t)
+	admins := testenv.Must(c.View(t, querytest.Caller{}).Affected(t.Context(), askLog4Shell))(t)
 	assertEqual(t, querytest.Now, admins.Findings[0].In[0].FirstSeen)
 }
 
@@ -135,7 +135,7 @@ func TestFirstSeenDoesNotPredateATenantsOwnScan(t *testing.T) {
 	created := querytest.Now.Add(time.Second)
 	scan := querytest.Scan{Namespace: "prod", Images: images{java}}
 	scan.Edit = func(s *kusari.NamespaceScan) { s.CreationTimestamp.Time = created }
-	result := testenv.Must(cluster{Scans: scans{scan}}.View(t, tenant).Affected(askLog4Shell))(t)
+	result := testenv.Must(cluster{Scans: scans{scan}}.View(t, tenant).Affected(t.Context(), askLog4Shell))(t)
 	assertEqual(t, created, result.Findings[0].In[0].FirstSeen)
 }
 
@@ -156,7 +156,7 @@ func TestFirstSeenDoesNotShowWhenAnotherTenantHadTheSameSBOM(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			own := with(java, func(i *querytest.Image) { i.ByTag, i.Edit = tc.byTag, tc.edit })
-			result := testenv.Must(prodWith(own).View(t, tenant).Affected(askLog4Shell))(t)
+			result := testenv.Must(prodWith(own).View(t, tenant).Affected(t.Context(), askLog4Shell))(t)
 			assertEqual(t, tc.want, result.Findings[0].In[0].FirstSeen)
 		})
 	}
@@ -167,7 +167,7 @@ func TestATenantsOwnScanDoesNotUnlockASharedScansFirstSeen(t *testing.T) {
 	c.Scans = append(c.Scans, querytest.Scan{Namespace: "prod", Images: images{{Ref: java.Ref, NotMatched: true}}})
 	caller := prodTenant
 	caller.OnlyScansIn = []string{"prod"}
-	result := testenv.Must(c.View(t, caller).Affected(askLog4Shell))(t)
+	result := testenv.Must(c.View(t, caller).Affected(t.Context(), askLog4Shell))(t)
 	assertEqual(t, time.Time{}, result.Findings[0].In[0].FirstSeen)
 }
 

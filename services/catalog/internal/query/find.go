@@ -18,13 +18,22 @@ import (
 
 const maxSimilarNames = 10
 
+// corpus is the images of a question that the caller may see, now or in the past. They are numbered from zero.
+type corpus interface {
+	Terms(kind index.TermKind) []string
+	// Search may also return packages that are in none of the images.
+	Search(ctx context.Context, kind index.TermKind, terms []string) ([]index.Entry, error)
+	// imagesWith returns the images that contain a package which Search has returned. They are not sorted, and may repeat.
+	imagesWith(id index.ID) []int
+	size() int
+	// unknownLicenses counts the packages that have no licence, once per image.
+	unknownLicenses() int
+}
+
 // search holds the intermediate results of one call to Find.
 type search struct {
-	index Index
-	query *match.Query
-	// images holds the images in the requested namespace that the caller may see.
-	images []*usedImage
-	finder *imageFinder
+	corpus corpus
+	query  *match.Query
 
 	// candidates holds the packages in the index that could match. They may be in any image, visible or not.
 	candidates []index.Entry
@@ -34,6 +43,9 @@ type search struct {
 
 // Find returns the workloads that run a matching package, what could not be searched, and the verdict.
 func (v *View) Find(ctx context.Context, request catalogapi.Query) (*catalogapi.FindResult, error) {
+	if !request.IsZero() {
+		return v.findPast(ctx, request)
+	}
 	result, matching, err := v.find(ctx, request)
 	if err != nil {
 		return nil, err
@@ -56,31 +68,37 @@ func (v *View) find(ctx context.Context, request catalogapi.Query) (*catalogapi.
 	}
 
 	images, gaps := v.imagesAndGaps(request.Namespace)
-	s := &search{index: v.catalog.Index, query: query, images: images, finder: v.finder}
+	searched := &currentCorpus{Index: v.catalog.Index, images: images, imageFinder: v.finder}
 	if request.Namespace != "" {
-		s.finder = newImageFinder(v.postings, images)
+		searched.imageFinder = newImageFinder(v.postings, images)
 	}
-	if err := s.loadCandidates(ctx); err != nil {
-		return nil, nil, err
-	}
-	// A query that looks mistaken gets an error, so that it cannot be answered with "no".
-	if err := query.Check(sync.OnceValue(s.visibleCandidates)); err != nil {
-		return nil, nil, badRequest(err)
-	}
-
-	result := &catalogapi.FindResult{Matches: s.findMatches(s.candidates, query.Match), Gaps: gaps}
-	if len(result.Matches) == 0 {
-		if err := query.CheckNotAdvisory(v.catalog.Findings.Snapshot().Knows); err != nil {
-			return nil, nil, badRequest(err)
-		}
-	}
-	result.InScope = request.InScope
-	if err := s.addQueryGaps(ctx, result); err != nil {
+	gaps.InScope = request.InScope
+	result, err := v.search(ctx, &search{corpus: searched, query: query}, gaps)
+	if err != nil {
 		return nil, nil, err
 	}
 	matching := keepMatching(images, result.Matches)
 	result.Verdict = inventory.Decide(len(matching), result.Gaps)
 	return result, matching, nil
+}
+
+// search returns the matches, with the corpus's numbers for their images, and all gaps.
+func (v *View) search(ctx context.Context, s *search, gaps catalogapi.Gaps) (*catalogapi.FindResult, error) {
+	if err := s.loadCandidates(ctx); err != nil {
+		return nil, err
+	}
+	// A query that looks mistaken gets an error, so that it cannot be answered with "no".
+	if err := s.query.Check(sync.OnceValue(s.visibleCandidates)); err != nil {
+		return nil, badRequest(err)
+	}
+
+	result := &catalogapi.FindResult{Matches: s.findMatches(s.candidates, s.query.Match), Gaps: gaps}
+	if len(result.Matches) == 0 {
+		if err := s.query.CheckNotAdvisory(v.catalog.Findings.Snapshot().Knows); err != nil {
+			return nil, badRequest(err)
+		}
+	}
+	return result, s.addQueryGaps(ctx, result)
 }
 
 // validateNamespace rejects a mistyped namespace. It reveals whether a namespace exists only to a caller who may list
@@ -102,16 +120,16 @@ func (v *View) validateNamespace(name string) error {
 func (s *search) loadCandidates(ctx context.Context) error {
 	var err error
 	if s.query.HasNames() {
-		s.candidates, err = s.index.Search(ctx, index.ByName, s.query.Keys(s.index.Terms(index.ByName)))
+		s.candidates, err = s.corpus.Search(ctx, index.ByName, s.query.Keys(s.corpus.Terms(index.ByName)))
 		s.candidatesByName = !errors.Is(err, index.ErrTooManyMatches)
 	}
 	if s.query.HasLicenses() && !s.candidatesByName {
-		s.candidates, err = s.index.Search(ctx, index.ByLicense, s.query.Licenses(s.index.Terms(index.ByLicense)))
+		s.candidates, err = s.corpus.Search(ctx, index.ByLicense, s.query.Licenses(s.corpus.Terms(index.ByLicense)))
 	}
 	return searchError(err)
 }
 
-// visibleCandidates returns the candidates that s.images contain. Using the others could reveal what runs in scans
+// visibleCandidates returns the candidates that the corpus contains. Using the others could reveal what runs in scans
 // that the caller may not read.
 func (s *search) visibleCandidates() []sbom.Package {
 	var packages []sbom.Package
@@ -153,26 +171,21 @@ func (s *search) countUnknownLicenses() int {
 	}
 
 	// A search by licence returns no unlicensed packages, so every one of them has to count.
-	for _, image := range s.images {
-		if image.isSearchable() {
-			count += image.documents[0].UnknownLicenses
-		}
-	}
-	return count
+	return s.corpus.unknownLicenses()
 }
 
-// similarNames returns the names of the packages in s.images that the user may have meant, closest first.
+// similarNames returns the names of the packages in the corpus that the user may have meant, closest first.
 func (s *search) similarNames(ctx context.Context) ([]string, error) {
-	candidates, err := s.similarCandidates(ctx, s.query.SimilarKeys(s.index.Terms(index.ByName)))
+	candidates, err := s.similarCandidates(ctx, s.query.SimilarKeys(s.corpus.Terms(index.ByName)))
 	if err != nil {
 		return nil, err
 	}
 	return closestNames(s.query.Similar(candidates)), nil
 }
 
-// similarCandidates returns the packages in s.images that are stored under the keys.
+// similarCandidates returns the packages in the corpus that are stored under the keys.
 func (s *search) similarCandidates(ctx context.Context, keys []string) ([]match.Candidate, error) {
-	entries, err := s.index.Search(ctx, index.ByName, keys)
+	entries, err := s.corpus.Search(ctx, index.ByName, keys)
 	if err != nil {
 		return nil, searchError(err)
 	}

@@ -1,6 +1,8 @@
 package query
 
 import (
+	"context"
+
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
 	"github.com/stocktake-k8s/stocktake/internal/sbom/match"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
@@ -19,15 +21,21 @@ func (v *View) Database() catalogapi.Matching {
 }
 
 // Affected is like Vulns for a request that must name an advisory.
-func (v *View) Affected(request catalogapi.FindingsQuery) (*FindingsAnswer, error) {
+func (v *View) Affected(ctx context.Context, request catalogapi.FindingsQuery) (*FindingsAnswer, error) {
 	if request.Advisory == "" {
 		return nil, errorf(Invalid, "give an advisory, such as CVE-2021-44228")
 	}
-	return v.Vulns(request)
+	return v.Vulns(ctx, request)
 }
 
 // Vulns returns the findings that a request selects, what could not be matched, and the verdict.
-func (v *View) Vulns(request catalogapi.FindingsQuery) (*FindingsAnswer, error) {
+func (v *View) Vulns(ctx context.Context, request catalogapi.FindingsQuery) (*FindingsAnswer, error) {
+	if !request.IsZero() {
+		if err := normalizeAdvisory(&request); err != nil {
+			return nil, err
+		}
+		return v.pastVulns(ctx, request)
+	}
 	asked, err := v.ask(request, v.catalog.Findings.Snapshot())
 	if err != nil {
 		return nil, err
@@ -56,11 +64,8 @@ func (v *View) newInquiry(request catalogapi.FindingsQuery, s *selection) *inqui
 
 // ask puts a request to the matcher's findings.
 func (v *View) ask(request catalogapi.FindingsQuery, snapshot *findings.Snapshot) (*inquiry, error) {
-	if request.Advisory != "" {
-		var err error
-		if request.Advisory, err = match.ParseAdvisory(request.Advisory); err != nil {
-			return nil, badRequest(err)
-		}
+	if err := normalizeAdvisory(&request); err != nil {
+		return nil, err
 	}
 	s, err := v.selectImages(request)
 	if err != nil {
@@ -71,16 +76,32 @@ func (v *View) ask(request catalogapi.FindingsQuery, snapshot *findings.Snapshot
 	return in, nil
 }
 
+func normalizeAdvisory(request *catalogapi.FindingsQuery) (err error) {
+	if request.Advisory == "" {
+		return nil
+	}
+	if request.Advisory, err = match.ParseAdvisory(request.Advisory); err != nil {
+		return badRequest(err)
+	}
+	return nil
+}
+
 func (in *inquiry) list() *FindingsAnswer {
 	listing := in.List()
-	answer := &FindingsAnswer{FindingsResult: in.result, whole: make([]*usedImage, len(listing.Images))}
-	answer.Findings, answer.Advisories, answer.Exceptions = listing.Findings, listing.Advisories, listing.Exceptions
-	answer.Images = in.imagesAt(listing.Images)
+	answer := in.answer(listing)
 	for i, index := range listing.Images {
 		if image := &in.Images[index]; image.Image == image.Whole {
 			answer.whole[i] = in.selection.images[index]
 		}
 	}
+	return answer
+}
+
+// answer does not need in.selection.
+func (in *inquiry) answer(listing *exposure.Listing) *FindingsAnswer {
+	answer := &FindingsAnswer{FindingsResult: in.result, whole: make([]*usedImage, len(listing.Images))}
+	answer.Findings, answer.Advisories, answer.Exceptions = listing.Findings, listing.Advisories, listing.Exceptions
+	answer.Images = in.imagesAt(listing.Images)
 	answer.Excepted = listing.Excepted
 	answer.Verdict = in.decide(listing.Counts)
 	return answer

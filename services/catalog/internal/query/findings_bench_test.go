@@ -30,7 +30,7 @@ func BenchmarkFindings(b *testing.B) {
 	for name, advisory := range map[string]string{"every-image": log4Shell, "rare": "CVE-2020-9000", "all": ""} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				answer := testenv.Must(view.Vulns(catalogapi.FindingsQuery{Advisory: advisory}))(b)
+				answer := testenv.Must(view.Vulns(b.Context(), catalogapi.FindingsQuery{Advisory: advisory}))(b)
 				testenv.Check(b, answer.WriteJSON(bufio.NewWriter(io.Discard)))
 			}
 		})

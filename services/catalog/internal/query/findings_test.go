@@ -105,7 +105,7 @@ type findingsCase struct {
 
 func (tc findingsCase) check(t *testing.T, view *query.View) {
 	t.Helper()
-	result, err := view.Vulns(tc.query)
+	result, err := view.Vulns(t.Context(), tc.query)
 	assertEqual(t, tc.wantErr, kindOf(t, err))
 	if err == nil {
 		assertEqual(t, tc.want, briefOf(t, result))

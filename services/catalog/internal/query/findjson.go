@@ -11,6 +11,10 @@ import (
 // FindJSON returns the result of Find as JSON, in pieces that must not be changed. A common package is in thousands of
 // images, and encoding them would take longer than the search, so a view encodes each image only once.
 func (v *View) FindJSON(ctx context.Context, request catalogapi.Query) ([][]byte, error) {
+	if !request.IsZero() {
+		result, err := v.findPast(ctx, request)
+		return [][]byte{encode(result), []byte("\n")}, err
+	}
 	result, matching, err := v.find(ctx, request)
 	if err != nil {
 		return nil, err

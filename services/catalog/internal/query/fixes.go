@@ -12,6 +12,9 @@ func (v *View) Fixes(request catalogapi.FindingsQuery) (*catalogapi.FixesResult,
 	if request.Excepted {
 		return nil, errorf(Invalid, "an excepted finding needs no fix: list those with vulns")
 	}
+	if !request.IsZero() {
+		return nil, errorf(Invalid, "fixes are for what runs now: ask vulns about the past")
+	}
 	snapshot := v.catalog.Findings.Snapshot()
 	in, err := v.ask(request, snapshot)
 	if err != nil {

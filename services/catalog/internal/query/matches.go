@@ -11,7 +11,7 @@ import (
 )
 
 // findMatches returns the entries that matcher accepts and that at least one image contains. In the result,
-// Match.Images holds indexes into s.images.
+// Match.Images holds the numbers of the corpus's images.
 func (s *search) findMatches(entries []index.Entry, matcher func(sbom.Package) match.Kind) []catalogapi.Match {
 	var matches []catalogapi.Match
 	for _, entry := range entries {
@@ -20,7 +20,7 @@ func (s *search) findMatches(entries []index.Entry, matcher func(sbom.Package) m
 			continue
 		}
 		m := catalogapi.Match{Package: entry.Package, Match: kind, Uncertain: kind == match.Possible}
-		m.Images = s.finder.imagesWith(entry.ID)
+		m.Images = s.corpus.imagesWith(entry.ID)
 		if len(m.Images) > 0 {
 			matches = append(matches, m)
 		}

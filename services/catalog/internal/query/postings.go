@@ -94,3 +94,21 @@ func (f *imageFinder) imagesWith(id index.ID) []int {
 	}
 	return images
 }
+
+// currentCorpus is the corpus of some images that are in use.
+type currentCorpus struct {
+	Index
+	*imageFinder
+	images []*usedImage
+}
+
+func (c *currentCorpus) size() int { return len(c.images) }
+
+func (c *currentCorpus) unknownLicenses() (count int) {
+	for _, image := range c.images {
+		if image.isSearchable() {
+			count += image.documents[0].UnknownLicenses
+		}
+	}
+	return count
+}

@@ -11,6 +11,8 @@ import (
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/index"
 )
 
+const sourcesNotNamed = "Another scanner's SBOM may not name the source packages."
+
 // AffectedBy is like Affected for an OSV record. It searches the index, so it needs no matcher and no database.
 func (v *View) AffectedBy(
 	ctx context.Context, record *osv.Record, request catalogapi.FindingsQuery,
@@ -19,14 +21,15 @@ func (v *View) AffectedBy(
 	if request.Advisory != "" || request.KnownExploited || len(request.Severities) > 0 {
 		return nil, errorf(Invalid, "advisory, kev and severity do not apply to an OSV record: leave them out")
 	}
+	if !request.IsZero() {
+		return v.pastAffectedBy(ctx, record, request)
+	}
 	s, err := v.selectImages(request)
 	if err != nil {
 		return nil, err
 	}
-	found := &search{index: v.catalog.Index, images: s.images, finder: newImageFinder(v.postings, s.images)}
-	if found.candidates, err = found.index.Search(ctx, index.ByName, record.Keys()); err != nil {
-		return nil, searchError(err)
-	}
+	finder := newImageFinder(v.postings, s.images)
+	found := &search{corpus: &currentCorpus{Index: v.catalog.Index, images: s.images, imageFinder: finder}}
 	outcomes, err := found.evaluate(ctx, record)
 	if err != nil {
 		return nil, err
@@ -43,16 +46,19 @@ func (v *View) AffectedBy(
 	return in.list(), nil
 }
 
-// evaluate returns what a record says of the candidates that s.images contain.
-func (s *search) evaluate(ctx context.Context, record *osv.Record) (*recordOutcomes, error) {
+// evaluate returns what a record says of the packages in the corpus.
+func (s *search) evaluate(ctx context.Context, record *osv.Record) (_ *recordOutcomes, err error) {
+	if s.candidates, err = s.corpus.Search(ctx, index.ByName, record.Keys()); err != nil {
+		return nil, searchError(err)
+	}
 	outcomes := &recordOutcomes{
 		advisory: &record.Advisory,
 		findings: map[recordFindingKey]*exposure.Finding{},
-		entries:  make([][]exposure.Entry, len(s.images)),
-		gaps:     make([][]string, len(s.images)),
+		entries:  make([][]exposure.Entry, s.corpus.size()),
+		gaps:     make([][]string, s.corpus.size()),
 	}
 	for i := range s.candidates {
-		images := s.finder.imagesWith(s.candidates[i].ID)
+		images := s.corpus.imagesWith(s.candidates[i].ID)
 		if len(images) == 0 {
 			continue
 		}
@@ -65,7 +71,7 @@ func (s *search) evaluate(ctx context.Context, record *osv.Record) (*recordOutco
 	return outcomes, nil
 }
 
-// addSimilarToRecord adds the names of the packages in s.images that the record's author may have meant.
+// addSimilarToRecord adds the names of the packages in the corpus that the record's author may have meant.
 func (s *search) addSimilarToRecord(ctx context.Context, record *osv.Record, result *catalogapi.FindingsResult) error {
 	if !record.CanFindSimilar() {
 		result.Matching.Gaps = append(result.Matching.Gaps, catalogapi.MatchGap{
@@ -74,7 +80,7 @@ func (s *search) addSimilarToRecord(ctx context.Context, record *osv.Record, res
 		})
 		return nil
 	}
-	candidates, err := s.similarCandidates(ctx, record.SimilarKeys(s.index.Terms(index.ByName)))
+	candidates, err := s.similarCandidates(ctx, record.SimilarKeys(s.corpus.Terms(index.ByName)))
 	if err != nil {
 		return err
 	}
@@ -133,7 +139,7 @@ func (r *recordOutcomes) addTo(in *inquiry, record *osv.Record) {
 		}
 		// The index knows a source package only from a package URL's qualifier, which other scanners may not write.
 		if image.isSearchable() && isExternal(image.SBOM) && record.MayNameSource() {
-			gaps.add(catalogapi.GapSBOMIncomplete, "Another scanner's SBOM may not name the source packages.", image)
+			gaps.add(catalogapi.GapSBOMIncomplete, sourcesNotNamed, image)
 		}
 	}
 	in.result.FromRecord, in.result.Matching.Gaps = true, gaps.list()

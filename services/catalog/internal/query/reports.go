@@ -6,19 +6,18 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/archive"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/exposure"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/findings"
 )
 
 // readReports gives each image the findings in the reports of its SBOMs, and describes what those could have missed.
 func (in *inquiry) readReports(snapshot *findings.Snapshot) {
-	matching := snapshot.Matching(in.Now)
+	matching := matchingOf(snapshot, in.Advisory, in.Now)
 	reader := newReportReader(snapshot, in.Advisory)
-	if in.Advisory != "" && matching.Database != nil && !snapshot.Knows(in.Advisory) {
-		matching.UnknownAdvisory = in.Advisory
-	}
 
 	gaps := matchGaps{}
 	for i, image := range in.selection.images {
@@ -29,6 +28,15 @@ func (in *inquiry) readReports(snapshot *findings.Snapshot) {
 	}
 	matching.Gaps = gaps.list()
 	in.result.Matching, in.result.OnlyKnownExploited = matching, in.KnownExploited
+}
+
+// matchingOf describes the database, for a question about an advisory or about all. The result has no gaps.
+func matchingOf(snapshot *findings.Snapshot, advisory string, now time.Time) catalogapi.Matching {
+	matching := snapshot.Matching(now)
+	if advisory != "" && matching.Database != nil && !snapshot.Knows(advisory) {
+		matching.UnknownAdvisory = advisory
+	}
+	return matching
 }
 
 // reportReader converts the entries of reports, for one request.
@@ -60,7 +68,7 @@ func (r *reportReader) entriesOf(image *usedImage) iter.Seq[exposure.Entry] {
 	return func(yield func(exposure.Entry) bool) {
 		for i, document := range image.documents {
 			report, ok := r.snapshot.Of(document.Checksum())
-			if ok && !r.yieldEntries(report, &image.histories[i], yield) {
+			if ok && !r.yieldEntries(report, &image.firstSeenLimits[i], yield) {
 				return
 			}
 		}
@@ -68,7 +76,7 @@ func (r *reportReader) entriesOf(image *usedImage) iter.Seq[exposure.Entry] {
 }
 
 // yieldEntries returns false as soon as yield does.
-func (r *reportReader) yieldEntries(report *findings.Report, shown *history, yield func(exposure.Entry) bool) bool {
+func (r *reportReader) yieldEntries(report *findings.Report, shown *firstSeenLimit, yield func(exposure.Entry) bool) bool {
 	offer := func(e findings.Entry) bool {
 		firstSeen := shown.reveal(e.FirstSeen())
 		return yield(exposure.Entry{Finding: r.convert(e.Finding), FirstSeen: firstSeen, Layer: report.Layer(e)})
@@ -117,7 +125,7 @@ func (g matchGaps) addReports(image *usedImage, snapshot *findings.Snapshot, adv
 	for _, document := range image.documents {
 		report, ok := snapshot.Of(document.Checksum())
 		if !ok || !snapshot.IsCurrent(report) {
-			g.add(catalogapi.GapNotMatched, "Not matched against the current database yet.", image)
+			g.add(catalogapi.GapNotMatched, archive.NotMatched, image)
 			continue
 		}
 		for _, gap := range report.Gaps {
@@ -138,12 +146,13 @@ func concerns(gap *catalogapi.MatchGap, advisory string) bool {
 	return len(gap.Advisories) == 0 || slices.ContainsFunc(gap.Advisories, isAsked)
 }
 
+func compareMatchGapKeys(a, b matchGapKey) int {
+	return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.message, b.message))
+}
+
 func (g matchGaps) list() []catalogapi.MatchGap {
-	compare := func(a, b matchGapKey) int {
-		return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.message, b.message))
-	}
 	var gaps []catalogapi.MatchGap
-	for _, key := range slices.SortedFunc(maps.Keys(g), compare) {
+	for _, key := range slices.SortedFunc(maps.Keys(g), compareMatchGapKeys) {
 		gap := catalogapi.MatchGap{Kind: key.kind, Message: key.message}
 		for _, image := range g[key] {
 			gap.Images = append(gap.Images, image.Name())

@@ -29,8 +29,8 @@ type selection struct {
 // selectImages applies a request's namespace, target and owner. One that matches nothing is an error, so that it cannot
 // be answered with "no".
 func (v *View) selectImages(request catalogapi.FindingsQuery) (*selection, error) {
-	if len(request.Target) > maxSelectorBytes || len(request.Owner) > maxSelectorBytes {
-		return nil, errorf(Invalid, "a target or an owner may have at most %d bytes", maxSelectorBytes)
+	if err := checkSelectorSizes(request); err != nil {
+		return nil, err
 	}
 	if err := v.validateNamespace(request.Namespace); err != nil {
 		return nil, err
@@ -46,6 +46,13 @@ func (v *View) selectImages(request catalogapi.FindingsQuery) (*selection, error
 	s.gaps.InScope = request.InScope
 	s.finishGaps()
 	return s, nil
+}
+
+func checkSelectorSizes(request catalogapi.FindingsQuery) error {
+	if len(request.Target) > maxSelectorBytes || len(request.Owner) > maxSelectorBytes {
+		return errorf(Invalid, "a target or an owner may have at most %d bytes", maxSelectorBytes)
+	}
+	return nil
 }
 
 // selectNamespace selects all that is in a namespace, or everything if it is "".
@@ -70,15 +77,22 @@ func (v *View) selectTarget(namespace, target string) (*selection, error) {
 	}
 
 	if qualified != nil {
-		return nil, errorf(Invalid, "the workload %.200q is not in the namespace %s: give only one namespace",
-			target, namespace)
+		return nil, errOtherNamespace(target, namespace)
 	}
+	return nil, errUnknownTarget("no scan knows a workload or a running image", target, namespace)
+}
+
+func errOtherNamespace(target, namespace string) error {
+	return errorf(Invalid, "the workload %.200q is not in the namespace %s: give only one namespace", target, namespace)
+}
+
+func errUnknownTarget(problem, target, namespace string) error {
 	where := ""
 	if namespace != "" {
 		where = " in the namespace " + namespace
 	}
-	return nil, errorf(NotFound, "no scan knows a workload or a running image %.200q%s: give KIND/NAME, "+
-		"NAMESPACE/KIND/NAME or an image; a pod goes by its workload, such as deployment/shop", target, where)
+	return errorf(NotFound, "%s %.200q%s: give KIND/NAME, NAMESPACE/KIND/NAME or an image; "+
+		"a pod goes by its workload, such as deployment/shop", problem, target, where)
 }
 
 // selectQualifiedWorkload returns nil unless the target is the NAMESPACE/KIND/NAME of a workload that the caller sees.

@@ -18,8 +18,8 @@ type usedImage struct {
 	documents []*index.Document
 	// documentNumbers holds their numbers in the view's postings.
 	documentNumbers []int32
-	// histories says what the caller may see of each one's past.
-	histories []history
+	// firstSeenLimits says what the caller may see of each one's past.
+	firstSeenLimits []firstSeenLimit
 	// movedTags holds the merged images whose tag has moved to an image that has not been scanned yet.
 	movedTags []movedTag
 
@@ -105,9 +105,9 @@ func (s *imageSet) add(image catalogapi.Image, source *visibleImage) *usedImage 
 	}
 
 	if i := slices.Index(used.documents, document); i >= 0 {
-		used.histories[i].include(s.view.historyOf(source))
+		used.firstSeenLimits[i].include(s.view.firstSeenLimitOf(source))
 	} else if document != nil {
-		used.histories = append(used.histories, s.view.historyOf(source))
+		used.firstSeenLimits = append(used.firstSeenLimits, s.view.firstSeenLimitOf(source))
 		used.documents = append(used.documents, document)
 		used.documentNumbers = append(used.documentNumbers, s.view.postings.add(document))
 	}

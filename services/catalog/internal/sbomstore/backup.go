@@ -14,14 +14,17 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/storage/backup"
 	"github.com/stocktake-k8s/stocktake/internal/storage/output"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/history"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/sbomfile"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/storage"
 )
 
-// Backup writes every intact file and every row to out, and blocks no other call. It leaves out the index and the
-// findings, which are derived from the files, but not when each finding was first seen. The archive names each file
-// that is damaged or cannot be read.
+// Backup writes every intact file, every row and the history to out, and blocks no other call. It leaves out the
+// packages and the findings, which are derived from the files, but not when each finding was first seen. The archive
+// names each file that is damaged or cannot be read.
 func (s *Store) Backup(ctx context.Context, out io.Writer) error {
+	// Every SBOM that this history refers to is stored by now, if it ever will be.
+	periods := s.History.Snapshot()
 	names, err := s.Files.ListWithDamaged()
 	if err != nil {
 		return err
@@ -38,7 +41,10 @@ func (s *Store) Backup(ctx context.Context, out io.Writer) error {
 	if err := s.backUpRows(ctx, archive); err != nil {
 		return err
 	}
-	if err := s.backUpHistories(ctx, archive); err != nil {
+	if err := s.backUpFirstSeen(ctx, archive); err != nil {
+		return err
+	}
+	if err := s.backUpHistory(ctx, periods, archive); err != nil {
 		return err
 	}
 	return archive.Finish()
@@ -113,7 +119,11 @@ func (s *Store) Restore(ctx context.Context, in io.Reader) (backup.Summary, erro
 			return summary, err
 		}
 	}
-	return summary, s.Findings.Restore(ctx, r.histories)
+	return summary, errors.Join(
+		s.Findings.Restore(ctx, r.histories),
+		s.Archive.RestoreFirstKnown(ctx, r.firstKnown),
+		s.History.Restore(ctx, &r.history),
+	)
 }
 
 // restoration holds what a backup has and the store lacks.
@@ -124,6 +134,9 @@ type restoration struct {
 
 	histories     []storage.History
 	historiesSize int
+
+	history    history.Backup
+	firstKnown []byte
 }
 
 func (r *restoration) discard() {
@@ -137,6 +150,9 @@ func (r *restoration) readEntry(entry string, content io.Reader) error {
 		return r.readRows(content)
 	}
 	if strings.HasPrefix(entry, backup.FirstSeenDir) {
+		return r.readFirstSeen(entry, content)
+	}
+	if strings.HasPrefix(entry, backup.HistoryDir) {
 		return r.readHistory(entry, content)
 	}
 	name, ok := sbomfile.ParseName(path.Base(entry))

@@ -1,5 +1,5 @@
 // Package sbomstore is the catalog's durable store of SBOMs. It keeps the files of package sbomfile, the rows of
-// package storage, the index and the findings in step.
+// package storage, the index, the findings and the history in step.
 //
 // It holds the SBOMs of the built-in store, and a copy of those in other outputs. They arrive from a Job (upload.go),
 // from an output (Copy) or from a backup (backup.go), and leave only when their retention ends (retention.go).
@@ -15,11 +15,14 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/archive"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/findings"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/history"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/index"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/sbomfile"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/storage"
@@ -30,6 +33,8 @@ type Store struct {
 	Files    *sbomfile.Dir
 	Index    *index.Index
 	Findings *findings.Store
+	History  *history.Store
+	Archive  *archive.Archive
 	rows     storage.SBOMs
 	clock    clock.PassiveClock
 
@@ -40,19 +45,30 @@ type Store struct {
 
 // Open returns the store whose files are in dir. It reads none of them.
 func Open(ctx context.Context, db storage.Database, dir string, clk clock.PassiveClock) (*Store, error) {
-	packages, err := index.Load(ctx, db)
+	s := &Store{rows: db, clock: clk, parsers: newParsers()}
+	var group errgroup.Group
+	group.Go(func() (err error) {
+		s.History, err = history.Load(ctx, db)
+		return err
+	})
+	group.Go(func() (err error) {
+		if s.Index, err = index.Load(ctx, db); err != nil {
+			return err
+		}
+		if s.Findings, err = findings.Open(ctx, db, s.Index, clk); err != nil {
+			return err
+		}
+		s.Archive, err = archive.Open(ctx, db, clk)
+		return err
+	})
+	err := group.Wait()
+	if err == nil {
+		s.Files, err = sbomfile.Open(dir)
+	}
 	if err != nil {
 		return nil, err
 	}
-	found, err := findings.Open(ctx, db, packages, clk)
-	if err != nil {
-		return nil, err
-	}
-	files, err := sbomfile.Open(dir)
-	if err != nil {
-		return nil, err
-	}
-	return &Store{Files: files, Index: packages, Findings: found, rows: db, clock: clk, parsers: newParsers()}, nil
+	return s, nil
 }
 
 // Describe returns an SBOM's row, or the zero value if there is none.
@@ -147,6 +163,15 @@ func (s *Store) IndexFrom(ctx context.Context, name sbomfile.Name, source Source
 }
 
 func (s *Store) addToIndex(ctx context.Context, p *parser, checksum string, document *sbom.Document) error {
+	if err := s.addDetails(ctx, p, checksum, document); err != nil {
+		return err
+	}
+	defer s.Findings.Notify()
+	return s.Index.Add(ctx, checksum, document)
+}
+
+// addDetails adds those of an SBOM's scan record, if that is stored.
+func (s *Store) addDetails(ctx context.Context, p *parser, checksum string, document *sbom.Document) error {
 	name := sbomfile.RecordOf(checksum)
 	record, err := p.parse(ctx, name, s.sourceOf(name))
 	switch {
@@ -157,6 +182,5 @@ func (s *Store) addToIndex(ctx context.Context, p *parser, checksum string, docu
 	case !errors.Is(err, sbomfile.ErrMissing):
 		log.FromContext(ctx).Info("Indexing an SBOM without its scan record", "checksum", checksum, "cause", err.Error())
 	}
-	defer s.Findings.Notify()
-	return s.Index.Add(ctx, checksum, document)
+	return nil
 }

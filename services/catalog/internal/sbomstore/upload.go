@@ -88,8 +88,11 @@ func (s *Store) UploadRecord(ctx context.Context, checksum string, body io.Reade
 // the SBOM is matched again.
 func (s *Store) addIfMissing(ctx context.Context, staged *sbomfile.Staged) error {
 	added, err := s.commitIfMissing(staged)
-	_, indexed := s.Index.Document(staged.Name.Checksum)
-	if err != nil || !added || !indexed {
+	if err != nil || !added {
+		return err
+	}
+	err = s.Archive.Invalidate(ctx, staged.Name.Checksum)
+	if _, indexed := s.Index.Document(staged.Name.Checksum); err != nil || !indexed {
 		return err
 	}
 	if err := s.Findings.Invalidate(ctx, staged.Name.Checksum); err != nil {

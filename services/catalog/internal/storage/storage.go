@@ -1,9 +1,10 @@
 // Package storage defines what the catalog needs from a database. Package sqlite implements it, and package
 // storagetest holds the contract that every implementation must pass.
 //
-// The database has four parts. Package sbomstore keeps the rows that say who stored each SBOM and which images have
+// The database has six parts. Package sbomstore keeps the rows that say who stored each SBOM and which images have
 // it. Package index keeps the packages, which it derives from the SBOMs. Package findings keeps the matcher's results,
-// and package announce what subscribers have been told about them.
+// and package announce what subscribers have been told about them. Package history keeps what ran and when, and package
+// archive the packages and findings of those images.
 package storage
 
 import (
@@ -28,6 +29,8 @@ type Database interface {
 	Packages
 	Findings
 	Announcements
+	Periods
+	Archive
 }
 
 // SBOMs holds a row for each stored SBOM.
@@ -77,10 +80,9 @@ type Image struct {
 	Scan     string `json:"scan"`
 }
 
-// Packages holds the packages of the SBOMs that can be searched.
+// Packages holds the packages of the SBOMs that are in use.
 type Packages interface {
-	// MissingPackages returns those of the IDs that are not stored.
-	MissingPackages(ctx context.Context, ids []PackageID) ([]PackageID, error)
+	PackageSet
 	// PutDocument adds or replaces a document, and adds those of its packages that are missing.
 	PutDocument(ctx context.Context, document Document, details []byte, missing []NewPackage) error
 	// DeleteDocuments deletes documents with their details, and packages with their terms.
@@ -89,6 +91,12 @@ type Packages interface {
 	Documents(ctx context.Context) ([]Document, error)
 	// Details returns what PutDocument was given, or nothing if there is no such document.
 	Details(ctx context.Context, checksum string) ([]byte, error)
+}
+
+// PackageSet holds distinct packages, and the terms that find them.
+type PackageSet interface {
+	// MissingPackages returns those of the IDs that are not stored.
+	MissingPackages(ctx context.Context, ids []PackageID) ([]PackageID, error)
 	// Terms returns the distinct terms of a kind.
 	Terms(ctx context.Context, kind TermKind) ([]string, error)
 	// Search returns up to limit packages that have any of the terms.

@@ -76,12 +76,12 @@ func findingsAsCSV(get findingsGetter) viewHandler {
 	}
 }
 
-func getAffected(_ *http.Request, v *query.View, request catalogapi.FindingsQuery) (*query.FindingsAnswer, error) {
-	return v.Affected(request)
+func getAffected(r *http.Request, v *query.View, request catalogapi.FindingsQuery) (*query.FindingsAnswer, error) {
+	return v.Affected(r.Context(), request)
 }
 
-func getVulns(_ *http.Request, v *query.View, request catalogapi.FindingsQuery) (*query.FindingsAnswer, error) {
-	return v.Vulns(request)
+func getVulns(r *http.Request, v *query.View, request catalogapi.FindingsQuery) (*query.FindingsAnswer, error) {
+	return v.Vulns(r.Context(), request)
 }
 
 func getAffectedByRecord(
@@ -127,6 +127,7 @@ func listExceptions(r *http.Request, v *query.View) ([]catalogapi.Exception, err
 // asAdvisoryQuestion returns the question that a search for an advisory's name stands for.
 func asAdvisoryQuestion(search catalogapi.Query) (question catalogapi.FindingsQuery, ok bool) {
 	question = catalogapi.FindingsQuery{Advisory: search.Package, Namespace: search.Namespace, InScope: search.InScope}
+	question.When = search.When
 	return question, search.Version == "" && len(search.Licenses) == 0 && match.IsAdvisory(search.Package)
 }
 

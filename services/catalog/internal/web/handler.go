@@ -41,6 +41,7 @@ func newHandler(catalog *query.Catalog, authenticate authenticator) http.Handler
 	mux.Handle("GET /api/v1/images/{namespace}/{name}", s.withView(asJSON(getImageDetail)))
 	mux.Handle("GET /api/v1/images/{namespace}/{name}/sbom", s.inTurn(s.downloadSlots, serveSBOM))
 	s.addFindingsRoutes(mux)
+	s.addHistoryRoutes(mux)
 	s.addStoreRoutes(mux)
 	mux.Handle("GET /api/", s.withView(serveUnknownRoute))
 

@@ -56,7 +56,7 @@ func (d *searchData[Result, Row]) setResult(result *Result, rows iter.Seq[Row]) 
 func serveFindPage(w http.ResponseWriter, r *http.Request, v *query.View) error {
 	if request, err := parseFindRequest(r); err == nil {
 		if question, ok := asAdvisoryQuestion(request); ok {
-			renderAffectedPage(w, v, request, question)
+			renderAffectedPage(w, r, v, request, question)
 			return nil
 		}
 	}
@@ -79,13 +79,13 @@ func serveFindPage(w http.ResponseWriter, r *http.Request, v *query.View) error 
 }
 
 func renderAffectedPage(
-	w http.ResponseWriter, v *query.View, form catalogapi.Query, question catalogapi.FindingsQuery,
+	w http.ResponseWriter, r *http.Request, v *query.View, form catalogapi.Query, question catalogapi.FindingsQuery,
 ) {
 	data := &searchData[catalogapi.FindingsResult, catalogapi.FindingRow]{Query: form}
 	data.CSVURL = "/api/v1/affected.csv?" + question.Values().Encode()
 	p := page{Title: "What does this advisory affect?", Section: "find", Data: data}
 
-	if answer, err := v.Affected(question); err != nil {
+	if answer, err := v.Affected(r.Context(), question); err != nil {
 		p.Err = toHTTPError(err)
 	} else {
 		data.setResult(&answer.FindingsResult, answer.Rows())

@@ -59,11 +59,14 @@ func (i *informer) start(ctx context.Context, clients clients, key Key, ownerKey
 		go i.run(ctx, newListWatch(clients.core.Pods(key.Namespace)), &corev1.Pod{})
 
 	case key.Resource == Namespaces && key.Namespace != metav1.NamespaceAll:
-		i.transform = func(item any) *Object { return fromMeta(item.(metav1.Object), ownerKeys) }
+		i.transform = func(item any) *Object { return fromNamespace(item.(metav1.Object), ownerKeys) }
 		go i.run(ctx, newListWatch(oneNamespace{client: clients.core, name: key.Namespace}), &corev1.Namespace{})
 
 	default:
 		i.transform = func(item any) *Object {
+			if key.Resource == Namespaces {
+				return fromNamespace(item.(metav1.Object), ownerKeys)
+			}
 			object := fromMeta(item.(metav1.Object), ownerKeys)
 			if key.Resource == ReplicaSets {
 				object.Kind = "ReplicaSet"

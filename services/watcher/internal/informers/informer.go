@@ -51,6 +51,8 @@ type informer struct {
 	deletedPods cache.Indexer
 	// interrupted is true from a failed request until the next watch is open.
 	interrupted atomic.Bool
+	// resumedAt is when an interruption last ended or the objects were listed again, in Unix nanoseconds.
+	resumedAt atomic.Int64
 
 	mu sync.Mutex
 	// objects is nil until the list and the watch have both succeeded, and again after a Forbidden error.
@@ -121,6 +123,9 @@ func (i *informer) runUntilForbidden(
 	store := newReflectorStore(i)
 	openWatch := func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 		watcher, err := source.WatchWithContext(ctx, options)
+		if err == nil && i.interrupted.Load() {
+			i.resumedAt.Store(time.Now().UnixNano())
+		}
 		i.interrupted.Store(err != nil)
 		if err == nil {
 			store.watching = true
@@ -173,6 +178,7 @@ func (i *informer) retainIfPod(deleted *Object) {
 	pod := *deleted
 	if pod.EndedAt.IsZero() {
 		pod.EndedAt = time.Now().UTC().Truncate(time.Second)
+		pod.ForceDeleted = true
 	}
 	// Add and Delete fail only if keyByAddress does.
 	_ = i.deletedPods.Add(&pod)

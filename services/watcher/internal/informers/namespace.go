@@ -31,3 +31,9 @@ func (n oneNamespace) Watch(ctx context.Context, options metav1.ListOptions) (wa
 	request := n.client.RESTClient().Get().AbsPath("/api/v1/watch/namespaces", n.name)
 	return request.VersionedParams(&options, scheme.ParameterCodec).Watch(ctx)
 }
+
+func fromNamespace(meta metav1.Object, ownerKeys OwnerKeys) *Object {
+	object := fromMeta(meta, ownerKeys)
+	object.UID = meta.GetUID()
+	return object
+}

@@ -18,7 +18,7 @@ import (
 // pods of a large cluster would not fit in the watcher's memory.
 type Object struct {
 	// ObjectMeta holds only the name, namespace, resource version, creation time and labels. A workload's
-	// labels include the labels of its pod templates.
+	// labels include the labels of its pod templates. A namespace also has its UID.
 	metav1.ObjectMeta
 	Kind string
 	// Owner is the object's controller. It is zero if there is none.
@@ -29,6 +29,8 @@ type Object struct {
 	Node          string
 	// EndedAt is when a pod succeeded, failed or was deleted. It is zero until then.
 	EndedAt time.Time
+	// ForceDeleted is true for a pod that was deleted before its kubelet had reported its end.
+	ForceDeleted bool
 	// Started is true for a pod in which a container has started.
 	Started bool
 	// Idle is true for a CronJob, and for a workload that is suspended, paused or scaled to zero.
@@ -56,6 +58,10 @@ type Container struct {
 	NeverPull bool
 	// WaitingSince is when the container began to wait for its ImageID. It is zero in a pod template.
 	WaitingSince time.Time
+	// Stuck is true while the kubelet reports why it cannot start a container that has no ImageID.
+	Stuck bool
+	// StartedAt is when the pod first started the container with this ImageID, as far as is known.
+	StartedAt time.Time
 
 	// idHash is a hash of the containerID in the pod's status, and startedImage is the ref that this container
 	// was started from. Together they show when the status still describes an image that was edited away.

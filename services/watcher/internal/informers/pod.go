@@ -6,6 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 var seed = maphash.MakeSeed()
@@ -73,6 +74,7 @@ func findStatus(statuses []corev1.ContainerStatus, name string) *corev1.Containe
 func (o *Object) addPodContainer(c Container, status *corev1.ContainerStatus, previous *Object, addedAt time.Time) {
 	if status == nil || status.ImageID == "" {
 		c.WaitingSince = addedAt
+		c.Stuck = isStuck(status)
 		o.Containers = append(o.Containers, c)
 		return
 	}
@@ -90,6 +92,11 @@ func (o *Object) addPodContainer(c Container, status *corev1.ContainerStatus, pr
 
 	if c.startedImage == c.Image {
 		c.ImageID = intern(status.ImageID)
+		// When a container ends, its imageID can change to another repository's name for the same content.
+		if status.State.Terminated != nil && earlier.ImageID != "" {
+			c.ImageID = earlier.ImageID
+		}
+		c.StartedAt = previous.startOf(c.Name, c.ImageID, status)
 		o.Containers = append(o.Containers, c)
 		return
 	}
@@ -105,10 +112,44 @@ func (o *Object) addPodContainer(c Container, status *corev1.ContainerStatus, pr
 			Name:      c.Name,
 			Image:     c.startedImage,
 			ImageID:   intern(status.ImageID),
+			StartedAt: previous.startOf(c.Name, status.ImageID, status),
 			Platform:  c.Platform,
 			NeverPull: c.NeverPull,
 		})
 	}
+}
+
+// startOf returns when a container first started with an image. It may be called on a nil Object.
+func (o *Object) startOf(name, imageID string, status *corev1.ContainerStatus) time.Time {
+	if o != nil {
+		for i := range o.Containers {
+			if c := &o.Containers[i]; c.Name == name && c.ImageID == imageID {
+				return c.StartedAt
+			}
+		}
+	}
+
+	var started metav1.Time
+	switch state, last := &status.State, status.LastTerminationState.Terminated; {
+	case state.Running != nil:
+		started = state.Running.StartedAt
+	case state.Terminated != nil:
+		started = state.Terminated.StartedAt
+	case last != nil:
+		started = last.StartedAt
+	}
+	// A container that failed to start has the time 1970.
+	if started.Unix() <= 0 {
+		return time.Now().UTC().Truncate(time.Second)
+	}
+	return started.UTC()
+}
+
+func isStuck(status *corev1.ContainerStatus) bool {
+	if status == nil || status.State.Waiting == nil {
+		return false
+	}
+	return !slices.Contains([]string{"", "ContainerCreating", "PodInitializing"}, status.State.Waiting.Reason)
 }
 
 func isPullFailing(status *corev1.ContainerStatus) bool {

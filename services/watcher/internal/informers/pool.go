@@ -1,6 +1,7 @@
 package informers
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -53,6 +54,7 @@ type Pool struct {
 	subscriptions map[types.UID][]Key
 	// namespaceFilters holds the namespaces that FilterNamespaces last set for each scan.
 	namespaceFilters map[types.UID][]string
+	backlogs         map[types.UID]backlog
 }
 
 type sharedInformer struct {
@@ -73,6 +75,7 @@ func NewPool(config *rest.Config, ownerKeys OwnerKeys) (*Pool, error) {
 		running:          map[Key]*sharedInformer{},
 		subscriptions:    map[types.UID][]Key{},
 		namespaceFilters: map[types.UID][]string{},
+		backlogs:         map[types.UID]backlog{},
 	}, nil
 }
 
@@ -93,6 +96,8 @@ func (p *Pool) Subscribe(uid types.UID, keys []Key) map[Key]State {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 
+	waiting := p.backlogs[uid]
+	p.backlogs[uid] = backlog{reading: cmp.Or(waiting.reading, waiting.queued)}
 	states := make(map[Key]State, len(keys))
 	for _, key := range keys {
 		if p.running[key] == nil {
@@ -120,6 +125,7 @@ func (p *Pool) Unsubscribe(uid types.UID) {
 	}
 	delete(p.subscriptions, uid)
 	delete(p.namespaceFilters, uid)
+	delete(p.backlogs, uid)
 }
 
 // release removes a scan from an informer's subscribers, and stops an unused informer. The caller holds mu.
@@ -168,6 +174,9 @@ func (p *Pool) queueSubscribers(shared *sharedInformer, namespace string) {
 		filter := p.namespaceFilters[uid]
 		_, inFilter := slices.BinarySearch(filter, namespace)
 		if filter == nil || inFilter || namespace == metav1.NamespaceAll {
+			waiting := p.backlogs[uid]
+			waiting.queued = cmp.Or(waiting.queued, time.Now())
+			p.backlogs[uid] = waiting
 			p.queue.AddAfter(uid, debounce)
 		}
 	}

@@ -2,6 +2,7 @@ package informers
 
 import (
 	"maps"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/cache"
@@ -89,6 +90,9 @@ func (s *reflectorStore) Replace(items []any, resourceVersion string) error {
 		return err
 	}
 
+	if s.listed {
+		s.informer.resumedAt.Store(time.Now().UnixNano())
+	}
 	s.listed = true
 	s.markSyncedIfReady()
 	s.informer.onChange(metav1.NamespaceAll)

@@ -52,15 +52,18 @@ func isNewer(a, b *informers.Object) bool {
 	return cmp.Or(byAge, cmp.Compare(a.DeclaredOwner, b.DeclaredOwner)) > 0
 }
 
-// fill sets a workload's owner: its own or its pod template's, or else its namespace's.
 func (o owners) fill(workload *stocktake.Workload) {
-	workload.Owner = o.declaredBy(workloadKey{namespace: workload.Namespace, kind: workload.Kind, name: workload.Name})
-	if workload.Owner != "" {
-		return
+	workload.Owner, _ = o.of(workloadKey{namespace: workload.Namespace, kind: workload.Kind, name: workload.Name})
+}
+
+// of returns a workload's owner: its own or its pod template's, or else its namespace's. It also reports whether the
+// workload's own object is known.
+func (o owners) of(workload workloadKey) (owner string, hasObject bool) {
+	owner = o.declaredBy(workload)
+	if namespace := o.cluster.Namespace(workload.namespace); owner == "" && namespace != nil {
+		owner = namespace.DeclaredOwner
 	}
-	if namespace := o.cluster.Namespace(workload.Namespace); namespace != nil {
-		workload.Owner = namespace.DeclaredOwner
-	}
+	return owner, o.objects[workload] != nil
 }
 
 func (o owners) declaredBy(workload workloadKey) string {

@@ -7,7 +7,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
-	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
 	"github.com/stocktake-k8s/stocktake/internal/scan/schedule"
 )
 
@@ -50,10 +49,7 @@ func (s *Scope) addImagesOfEndedPods() {
 	knownRefs := s.refs()
 	// When a container ends, its imageID can change to another repository's name for the same content. For a
 	// known ref, such an imageID is not a new image.
-	include := func(v variant) bool {
-		ref, _ := imageref.Parse(v.ref)
-		return !knownRefs.Has(v.ref) || imageref.ParseImageID(v.imageID).Repository == ref.Repository
-	}
+	include := func(v variant) bool { return !knownRefs.Has(v.ref) || !namesOtherRepository(v) }
 
 	ended, _ := s.ended.toImages(true, include)
 	for key, image := range ended {

@@ -74,6 +74,8 @@ type Scope struct {
 	// ended holds the images of the pods that ended recently, for MergePrevious.
 	ended       usageByVariant
 	gracePeriod time.Duration
+	// resolver is kept for Runs.
+	resolver *resolver
 }
 
 // Resolve finds the images in the target's pod templates, and in its running and pending pods. It ignores pods
@@ -114,6 +116,8 @@ type resolver struct {
 	cluster          Cluster
 	scanCreated, now time.Time
 
+	// pods holds the pods in scope.
+	pods []*informers.Object
 	// current holds the images that are in use, and ended holds the images of pods that ended recently.
 	current, ended usageByVariant
 	// waitingSince holds, for each ref without a digest, when its first pod began to wait.
@@ -153,6 +157,9 @@ func isPlaceholder(container *informers.Container) bool {
 
 func (r *resolver) addObject(object *informers.Object, workload workloadKey) {
 	nodePlatform := r.cluster.Platform(object.Node)
+	if object.Kind == "Pod" {
+		r.pods = append(r.pods, object)
+	}
 	if object.Kind == "Pod" && r.target.EveryKind() {
 		r.notePod(object, workload)
 	}
@@ -167,7 +174,7 @@ func (r *resolver) addObject(object *informers.Object, workload workloadKey) {
 
 		switch {
 		case !object.EndedAt.IsZero():
-			if wasPulled(object, container) {
+			if wasPulled(object, container) || mayHaveStarted(object, container) {
 				r.addEnded(image, object, user)
 			}
 		case r.waitsForDigest(container):
@@ -192,17 +199,24 @@ func wasPulled(pod *informers.Object, container *informers.Container) bool {
 	return container.ImageID != "" || (container.IsVolume && pod.Started)
 }
 
+// mayHaveStarted reports whether a pod was deleted by force while its kubelet was starting the container.
+func mayHaveStarted(pod *informers.Object, container *informers.Container) bool {
+	return pod.ForceDeleted && pod.Node != "" && !container.Stuck
+}
+
 func (r *resolver) waitsForDigest(container *informers.Container) bool {
 	return container.ImageID == "" && r.now.Before(container.WaitingSince.Add(r.DigestWait))
 }
 
 func (r *resolver) addEnded(image variant, pod *informers.Object, user workloadContainer) {
-	expiry := pod.EndedAt.Add(endedPodMaxAge)
-	if pod.EndedAt.Before(r.scanCreated) || !r.now.Before(expiry) {
-		return
+	if r.endedRecently(pod) {
+		r.nextChange = schedule.Earliest(r.nextChange, pod.EndedAt.Add(endedPodMaxAge))
+		r.ended.add(image, pod, user, pod.EndedAt)
 	}
-	r.nextChange = schedule.Earliest(r.nextChange, expiry)
-	r.ended.add(image, pod, user, pod.EndedAt)
+}
+
+func (r *resolver) endedRecently(pod *informers.Object) bool {
+	return !pod.EndedAt.Before(r.scanCreated) && r.now.Before(pod.EndedAt.Add(endedPodMaxAge))
 }
 
 func (r *resolver) addWaiting(container *informers.Container) {
@@ -220,7 +234,7 @@ func (r *resolver) addCurrent(image variant, object *informers.Object, user work
 
 func (r *resolver) result() Scope {
 	idle := r.addIdleWorkloads()
-	scope := Scope{NextChange: r.nextChange, idle: idle, ended: r.ended, gracePeriod: r.GracePeriod}
+	scope := Scope{NextChange: r.nextChange, idle: idle, ended: r.ended, gracePeriod: r.GracePeriod, resolver: r}
 	scope.Images, scope.overflow = r.current.toImages(r.cluster.ReadsPods(), func(variant) bool { return true })
 	r.owners.fillScope(&scope)
 

@@ -22,6 +22,8 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/scan/scanindex"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/services/watcher/internal/authz"
+	"github.com/stocktake-k8s/stocktake/services/watcher/internal/departed"
+	"github.com/stocktake-k8s/stocktake/services/watcher/internal/history"
 	"github.com/stocktake-k8s/stocktake/services/watcher/internal/informers"
 	"github.com/stocktake-k8s/stocktake/services/watcher/internal/scope"
 )
@@ -36,6 +38,7 @@ type Settings struct {
 	WorkloadMappings []podspec.Mapping
 	OwnerKeys        informers.OwnerKeys
 	Tenancy          authz.Settings
+	History          bool
 }
 
 // Cache makes the manager's cache drop the large fields of a NamespaceScan, which the watcher does not read.
@@ -68,7 +71,27 @@ func Setup(ctx context.Context, svc *service.Service, settings Settings) error {
 	if err := r.authorizer.Setup(svc, controller); err != nil {
 		return err
 	}
-	return errors.Join(controller.Complete(r), svc.Manager.Add(manager.RunnableFunc(r.sendHeartbeats)))
+	return errors.Join(
+		r.setupRecords(svc, settings.History),
+		controller.Complete(r),
+		svc.Manager.Add(manager.RunnableFunc(r.sendHeartbeats)),
+	)
+}
+
+// setupRecords adds the writers of what the watcher keeps in Kubernetes.
+func (r *reconciler) setupRecords(svc *service.Service, withHistory bool) error {
+	uncached, err := svc.UncachedClient()
+	if err != nil {
+		return err
+	}
+	r.departed = departed.New(uncached, svc.Namespace, r.clock)
+	if err := svc.Manager.Add(r.departed); err != nil || !withHistory {
+		return err
+	}
+
+	r.history = history.NewRecorder(r.informers)
+	writer := &history.Writer{Recorder: r.history, Client: uncached, Namespace: svc.Namespace, Clock: r.clock}
+	return svc.Manager.Add(manager.RunnableFunc(func(ctx context.Context) error { return r.writeHistory(ctx, writer) }))
 }
 
 func newReconciler(svc *service.Service, settings Settings) (*reconciler, error) {

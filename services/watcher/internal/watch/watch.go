@@ -3,17 +3,20 @@
 //
 // A reconcile authorizes the scan (package authz), subscribes to the pods and workloads of its target (package
 // informers), and finds their images (package scope). It publishes the result as Scan, Image and WorkloadSlice
-// messages. The dispatcher starts a Job for each Image, and the aggregator writes an ImageScan for it.
+// messages. The dispatcher starts a Job for each Image, and the aggregator writes an ImageScan for it. Before that, it
+// passes what runs to package history.
 package watch
 
 import (
 	"cmp"
 	"context"
 	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/stocktake-k8s/stocktake/internal/bus"
@@ -24,6 +27,8 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/scan/condition"
 	"github.com/stocktake-k8s/stocktake/internal/scan/scanindex"
 	"github.com/stocktake-k8s/stocktake/services/watcher/internal/authz"
+	"github.com/stocktake-k8s/stocktake/services/watcher/internal/departed"
+	"github.com/stocktake-k8s/stocktake/services/watcher/internal/history"
 	"github.com/stocktake-k8s/stocktake/services/watcher/internal/informers"
 	"github.com/stocktake-k8s/stocktake/services/watcher/internal/scope"
 )
@@ -37,6 +42,9 @@ type reconciler struct {
 	scopeSettings scope.Settings
 	workloadKinds podspec.Kinds
 	clusterWide   bool
+	departed      *departed.Images
+	// history is nil if there is no catalog to keep it.
+	history *history.Recorder
 
 	// snapshots maps each scan's UID to its latest snapshot, even if publishing it failed. An image that comes
 	// and goes during a NATS outage is therefore still published afterwards.
@@ -59,21 +67,29 @@ func (r *reconciler) Reconcile(ctx context.Context, uid types.UID) (reconcile.Re
 		return service.Result(0, err)
 	}
 	cluster, problem, loading := r.subscribe(uid, decision)
+	now := r.clock.Now()
 	if loading {
 		// The informers queue the scan again when they have synced.
 		r.published.Delete(uid)
+		r.recordLoading(scan, now)
 		return service.Result(0, nil)
 	}
 
 	var wakeup app.Wakeup
-	now := r.clock.Now()
 	previous := r.previousSnapshot(uid)
 	next := snapshot{scan: newScanMessage(scan)}
 	next.scan.Problem = problem
-	if problem == nil {
+	if problem != nil {
+		r.recordHistory(scan, nil, nil, now)
+	} else {
 		resolved := scope.Resolve(r.scopeSettings, decision.Target, cluster, scan.CreationTimestamp.Time, now)
+		wakeup.At(r.recordHistory(scan, cluster, &resolved, now))
 		specChanged := previous.scan.Generation != scan.Generation
 		resolved.MergePrevious(previous.images, specChanged, now)
+		if err := r.departed.Merge(ctx, scan, resolved.Images); err != nil {
+			log.FromContext(ctx).Info("Could not read the images that have no ImageScan", "cause", err.Error())
+			wakeup.At(now.Add(time.Minute))
+		}
 		next.fill(decision, &resolved, cluster.warnings())
 		wakeup.At(resolved.NextChange)
 	}
@@ -86,6 +102,10 @@ func (r *reconciler) Reconcile(ctx context.Context, uid types.UID) (reconcile.Re
 // removeScan releases the informers of a deleted scan, and removes its messages from the stream.
 func (r *reconciler) removeScan(ctx context.Context, uid types.UID) error {
 	r.informers.Unsubscribe(uid)
+	r.departed.Forget(uid)
+	if r.history != nil {
+		r.history.Forget(uid, r.clock.Now())
+	}
 	r.snapshots.Delete(uid)
 	r.published.Delete(uid)
 	return r.bus.PublishScan(ctx, uid, nil, nil, nil)

@@ -110,6 +110,8 @@ func (c Cluster) Catalog(t testing.TB) *query.Catalog {
 		Namespace: ReleaseNamespace,
 		Store:     store,
 		Findings:  store.Findings,
+		History:   store.History,
+		Archive:   store.Archive,
 		Ingester:  ingest.New(fakeCache, store, sbomreader.Opener{}, ingest.Settings{}),
 	}
 }

@@ -18,7 +18,11 @@ func (db *DB) Value(ctx context.Context, key string) ([]byte, error) {
 
 // SetValue implements storage.State.
 func (db *DB) SetValue(ctx context.Context, key string, value []byte) error {
-	return db.writeAll(ctx, newStatement("INSERT OR REPLACE INTO state VALUES (?, ?)", key, value))
+	return db.writeAll(ctx, setValue(key, value))
+}
+
+func setValue(key string, value []byte) statement {
+	return newStatement("INSERT OR REPLACE INTO state VALUES (?, ?)", key, value)
 }
 
 // ChangeFindings implements storage.Findings.

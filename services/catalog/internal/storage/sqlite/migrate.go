@@ -46,6 +46,27 @@ CREATE TABLE histories (checksum TEXT PRIMARY KEY, data BLOB);
 
 CREATE TABLE announcements (namespace TEXT, key TEXT, data BLOB, PRIMARY KEY (namespace, key)) WITHOUT ROWID;
 CREATE TABLE outbox (sequence INTEGER PRIMARY KEY AUTOINCREMENT, data BLOB);
+`, `
+CREATE TABLE periods (id INTEGER PRIMARY KEY, data BLOB);
+CREATE TABLE coverage (key TEXT PRIMARY KEY, data BLOB);
+
+CREATE TABLE archive_sboms (checksum TEXT PRIMARY KEY, data BLOB) WITHOUT ROWID;
+CREATE TABLE archive_postings (
+	series INTEGER, item INTEGER, first INTEGER, last INTEGER NOT NULL, PRIMARY KEY (series, item, first)
+) WITHOUT ROWID;
+CREATE INDEX archive_postings_by_item ON archive_postings (item, last);
+CREATE TABLE archive_packages (
+	id INTEGER PRIMARY KEY, name TEXT, version TEXT, purl TEXT, namespace TEXT, path TEXT, licenses TEXT
+);
+CREATE TABLE archive_terms (kind INTEGER, term TEXT, package INTEGER, PRIMARY KEY (kind, term, package)) WITHOUT ROWID;
+CREATE TABLE fragments (number INTEGER PRIMARY KEY AUTOINCREMENT, id INTEGER UNIQUE, format TEXT, data BLOB);
+CREATE TABLE fragment_results (id INTEGER PRIMARY KEY REFERENCES fragments (id) ON DELETE CASCADE, data BLOB);
+CREATE TABLE fragment_names (
+	id INTEGER REFERENCES fragment_results ON DELETE CASCADE, name TEXT, PRIMARY KEY (id, name)
+) WITHOUT ROWID;
+CREATE INDEX fragment_names_by_name ON fragment_names (name);
+CREATE TABLE archive_advisories (id INTEGER PRIMARY KEY, database_id TEXT NOT NULL, data BLOB);
+CREATE TABLE first_known (key INTEGER PRIMARY KEY, time INTEGER NOT NULL);
 `}
 
 // migrate applies each missing migration in a transaction of its own.

@@ -37,6 +37,8 @@ const (
 
 // DB is an open database.
 type DB struct {
+	packageTables
+
 	file string
 	lock *os.File
 	pool *sql.DB
@@ -67,6 +69,7 @@ func open(ctx context.Context, dir string) (*DB, error) {
 		return nil, err
 	}
 	db := &DB{file: filepath.Join(dir, fileName), lock: lock}
+	db.packageTables = packageTables{db: db, packages: "packages", terms: "terms"}
 	db.damage, db.markDamaged = context.WithCancelCause(context.WithoutCancel(ctx))
 	db.pool = newPool(db.file, pragmas)
 

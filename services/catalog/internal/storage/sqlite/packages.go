@@ -12,17 +12,26 @@ import (
 )
 
 const (
-	selectPackages = "SELECT id, name, version, purl, namespace, path, licenses FROM packages WHERE id"
 	// licenseSeparator joins a package's licences in one column.
 	licenseSeparator = "\n"
 	// idSize is the number of bytes that a package's ID takes in the documents table.
 	idSize = 8
 )
 
-// MissingPackages implements storage.Packages.
-func (db *DB) MissingPackages(ctx context.Context, ids []storage.PackageID) ([]storage.PackageID, error) {
-	const query = "SELECT value FROM json_each(?) WHERE NOT EXISTS (SELECT 1 FROM packages p WHERE p.id = value)"
-	return selectColumn[storage.PackageID](ctx, db, query, jsonArray(ids))
+// packageTables implements storage.PackageSet with a pair of tables.
+type packageTables struct {
+	db              *DB
+	packages, terms string
+}
+
+func (t packageTables) selectPackages() string {
+	return "SELECT id, name, version, purl, namespace, path, licenses FROM " + t.packages + " WHERE id"
+}
+
+// MissingPackages implements storage.PackageSet.
+func (t packageTables) MissingPackages(ctx context.Context, ids []storage.PackageID) ([]storage.PackageID, error) {
+	query := "SELECT value FROM json_each(?) WHERE NOT EXISTS (SELECT 1 FROM " + t.packages + " p WHERE p.id = value)"
+	return selectColumn[storage.PackageID](ctx, t.db, query, jsonArray(ids))
 }
 
 // PutDocument implements storage.Packages.
@@ -34,7 +43,7 @@ func (db *DB) PutDocument(
 		packedIDs = binary.LittleEndian.AppendUint64(packedIDs, uint64(id))
 	}
 	return db.write(ctx, func(tx *sql.Tx) error {
-		if err := insertPackages(ctx, tx, missing); err != nil {
+		if err := db.insertPackages(ctx, tx, missing); err != nil {
 			return err
 		}
 		return execAll(ctx, tx,
@@ -45,12 +54,12 @@ func (db *DB) PutDocument(
 }
 
 // insertPackages runs its statements without ctx, because the driver starts a goroutine to watch each one's context.
-func insertPackages(ctx context.Context, tx *sql.Tx, packages []storage.NewPackage) error {
-	insertPackage, err := tx.PrepareContext(ctx, "INSERT OR IGNORE INTO packages VALUES (?, ?, ?, ?, ?, ?, ?)")
+func (t packageTables) insertPackages(ctx context.Context, tx *sql.Tx, packages []storage.NewPackage) error {
+	insertPackage, err := tx.PrepareContext(ctx, "INSERT OR IGNORE INTO "+t.packages+" VALUES (?, ?, ?, ?, ?, ?, ?)")
 	if err != nil {
 		return err
 	}
-	insertTerm, err := tx.PrepareContext(ctx, "INSERT OR IGNORE INTO terms VALUES (?, ?, ?)")
+	insertTerm, err := tx.PrepareContext(ctx, "INSERT OR IGNORE INTO "+t.terms+" VALUES (?, ?, ?)")
 	if err != nil {
 		return err
 	}
@@ -121,25 +130,27 @@ func (db *DB) Details(ctx context.Context, checksum string) ([]byte, error) {
 	return details[0], err
 }
 
-// Terms implements storage.Packages. It seeks from each term to the next, and so skips the rows of its packages.
-func (db *DB) Terms(ctx context.Context, kind storage.TermKind) ([]string, error) {
+// Terms implements storage.PackageSet. It seeks from each term to the next, and so skips the rows of its packages.
+func (t packageTables) Terms(ctx context.Context, kind storage.TermKind) ([]string, error) {
 	const query = `WITH RECURSIVE found(value) AS (
-		SELECT min(term) FROM terms WHERE kind = ?1
+		SELECT min(term) FROM %[1]s WHERE kind = ?1
 		UNION ALL
-		SELECT (SELECT min(term) FROM terms WHERE kind = ?1 AND term > value) FROM found WHERE value IS NOT NULL
+		SELECT (SELECT min(term) FROM %[1]s WHERE kind = ?1 AND term > value) FROM found WHERE value IS NOT NULL
 	) SELECT value FROM found WHERE value IS NOT NULL`
-	return selectColumn[string](ctx, db, query, kind)
+	return selectColumn[string](ctx, t.db, fmt.Sprintf(query, t.terms), kind)
 }
 
-// Search implements storage.Packages.
-func (db *DB) Search(ctx context.Context, kind storage.TermKind, terms []string, limit int) ([]storage.Package, error) {
-	const query = selectPackages + " IN (SELECT package FROM terms WHERE kind = ? AND term" + inList + ") LIMIT ?"
-	return selectRows(ctx, db, scanPackage, query, kind, jsonArray(terms), limit)
+// Search implements storage.PackageSet.
+func (t packageTables) Search(
+	ctx context.Context, kind storage.TermKind, terms []string, limit int,
+) ([]storage.Package, error) {
+	query := t.selectPackages() + " IN (SELECT package FROM " + t.terms + " WHERE kind = ? AND term" + inList + ") LIMIT ?"
+	return selectRows(ctx, t.db, scanPackage, query, kind, jsonArray(terms), limit)
 }
 
-// Packages implements storage.Packages.
-func (db *DB) Packages(ctx context.Context, ids []storage.PackageID) ([]storage.Package, error) {
-	return selectRows(ctx, db, scanPackage, selectPackages+inList, jsonArray(ids))
+// Packages implements storage.PackageSet.
+func (t packageTables) Packages(ctx context.Context, ids []storage.PackageID) ([]storage.Package, error) {
+	return selectRows(ctx, t.db, scanPackage, t.selectPackages()+inList, jsonArray(ids))
 }
 
 func scanPackage(rows *sql.Rows, p *storage.Package) error {

@@ -59,21 +59,23 @@ func (db *DB) writeAll(ctx context.Context, statements ...statement) error {
 // writeMany is writeAll for thousands of statements with a few different texts. It prepares each text once, and runs
 // the statements without ctx, as insertPackages does.
 func (db *DB) writeMany(ctx context.Context, statements []statement) error {
-	return db.write(ctx, func(tx *sql.Tx) (err error) {
-		prepared := map[string]*sql.Stmt{}
-		for _, s := range statements {
-			if err = ctx.Err(); err == nil && prepared[s.text] == nil {
-				prepared[s.text], err = tx.PrepareContext(ctx, s.text)
-			}
-			if err == nil {
-				_, err = prepared[s.text].Exec(s.args...)
-			}
-			if err != nil {
-				return err
-			}
+	return db.write(ctx, func(tx *sql.Tx) error { return execMany(ctx, tx, statements) })
+}
+
+func execMany(ctx context.Context, tx *sql.Tx, statements []statement) (err error) {
+	prepared := map[string]*sql.Stmt{}
+	for _, s := range statements {
+		if err = ctx.Err(); err == nil && prepared[s.text] == nil {
+			prepared[s.text], err = tx.PrepareContext(ctx, s.text)
 		}
-		return nil
-	})
+		if err == nil {
+			_, err = prepared[s.text].Exec(s.args...)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // selectRows returns what scan makes of each row. A row that does not fit the schema is damage.

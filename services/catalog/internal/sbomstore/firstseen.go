@@ -16,8 +16,8 @@ import (
 // maxHistoriesSize limits what a restore holds in memory. It is room for about 20 million findings.
 const maxHistoriesSize = 256 << 20
 
-// backUpHistories adds when the findings of each indexed SBOM were first seen.
-func (s *Store) backUpHistories(ctx context.Context, archive *backup.Writer) error {
+// backUpFirstSeen adds when the findings of each indexed SBOM were first seen.
+func (s *Store) backUpFirstSeen(ctx context.Context, archive *backup.Writer) error {
 	for _, checksum := range s.Index.Checksums() {
 		history, err := s.Findings.History(ctx, checksum)
 		if err == nil && len(history) > 0 {
@@ -31,7 +31,7 @@ func (s *Store) backUpHistories(ctx context.Context, archive *backup.Writer) err
 	return nil
 }
 
-func (r *restoration) readHistory(entry string, content io.Reader) error {
+func (r *restoration) readFirstSeen(entry string, content io.Reader) error {
 	checksum := strings.Replace(strings.TrimPrefix(entry, backup.FirstSeenDir), "-", ":", 1)
 	if !sbomfile.RecordOf(checksum).Valid() {
 		return fmt.Errorf("%w: it has the unknown entry %.200q", backup.ErrInvalid, entry)

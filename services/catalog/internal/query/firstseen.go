@@ -2,19 +2,19 @@ package query
 
 import "time"
 
-// history is the part of an SBOM's past that a caller may see. When a finding was first seen shows that the image ran
+// firstSeenLimit is the part of an SBOM's past that a caller may see. When a finding was first seen shows that the image ran
 // then, possibly in another tenant's namespace. The zero value shows nothing.
-type history struct {
+type firstSeenLimit struct {
 	visible bool
 	since   time.Time
 }
 
-func (v *View) historyOf(source *visibleImage) history {
+func (v *View) firstSeenLimitOf(source *visibleImage) firstSeenLimit {
 	switch {
 	case v.permissions.AllScans || v.permissions.AllPods:
-		return history{visible: true}
+		return firstSeenLimit{visible: true}
 	case source.scan.shared:
-		return history{}
+		return firstSeenLimit{}
 	}
 	// Scans whose SBOMs are identical share one report, so its times can be from before this scan had the image.
 	since := latest(&source.scan.CreationTimestamp, &source.imageScan.CreationTimestamp)
@@ -22,16 +22,16 @@ func (v *View) historyOf(source *visibleImage) history {
 	if stored := source.imageScan.Status.SBOM; stored != nil && source.imageScan.Spec.Digest == "" {
 		since = latest(since, &stored.CompletedAt)
 	}
-	return history{visible: true, since: since.UTC()}
+	return firstSeenLimit{visible: true, since: since.UTC()}
 }
 
-func (h *history) include(other history) {
+func (h *firstSeenLimit) include(other firstSeenLimit) {
 	if other.visible && (!h.visible || other.since.Before(h.since)) {
 		*h = other
 	}
 }
 
-func (h *history) reveal(at time.Time) time.Time {
+func (h *firstSeenLimit) reveal(at time.Time) time.Time {
 	switch {
 	case !h.visible:
 		return time.Time{}
