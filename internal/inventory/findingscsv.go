@@ -18,13 +18,14 @@ var findingColumns = []string{
 // WriteFindingsCSV is like WriteCSV for findings. The column "row" is "match", or "excepted" for a finding that an
 // exception covers.
 func WriteFindingsCSV(w io.Writer, result *catalogapi.FindingsResult) error {
-	out := newCSVWriter(w, &result.Verdict, findingColumns, nil)
+	out := newCSVWriter(w, &result.Verdict, result.Time, findingColumns, nil)
 	for row := range result.Rows() {
 		kind := "match"
 		if row.Exception != nil {
 			kind = "excepted"
 		}
-		if err := out.write(findingCells(&row), kind, ""); err != nil {
+		period := periodCells(row.Period, row.EarlierImages, row.NamespaceDeleted)
+		if err := out.write(findingCells(&row), kind, "", period...); err != nil {
 			return err
 		}
 	}
