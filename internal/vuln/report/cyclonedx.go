@@ -16,12 +16,13 @@ import (
 // vulnerabilities. Its composition is incomplete if anything is missing.
 func CycloneDX(result *catalogapi.FindingsResult, toolVersion string, now time.Time) *cdx.BOM {
 	b := bomBuilder{result: result, refs: map[packageKey]string{}, entries: map[entryKey]*entry{}}
-	b.images = make([]cdx.Component, len(result.Images))
-	for i := range result.Images {
-		b.images[i] = imageComponent(i, &result.Images[i])
+	images := distinctImagesOf(result)
+	b.images = make([]cdx.Component, len(images.list))
+	for i := range images.list {
+		b.images[i] = imageComponent(i, &images.list[i])
 	}
 	for i := range result.Findings {
-		b.addFinding(&result.Findings[i])
+		b.addFinding(&result.Findings[i], images.occurrencesOf(&result.Findings[i]))
 	}
 
 	vulnerabilities := make([]cdx.Vulnerability, len(b.order))
@@ -40,7 +41,7 @@ func CycloneDX(result *catalogapi.FindingsResult, toolVersion string, now time.T
 	bom := cdx.NewBOM()
 	bom.SpecVersion, bom.JSONSchema = cdx.SpecVersion1_6, "http://cyclonedx.org/schema/bom-1.6.schema.json"
 	bom.Metadata = &cdx.Metadata{
-		Timestamp:  now.UTC().Format(time.RFC3339),
+		Timestamp:  timestamp(now),
 		Tools:      &cdx.ToolsChoice{Components: &[]cdx.Component{tool}},
 		Properties: new(verdictProperties(result)),
 	}
@@ -50,7 +51,7 @@ func CycloneDX(result *catalogapi.FindingsResult, toolVersion string, now time.T
 
 type bomBuilder struct {
 	result *catalogapi.FindingsResult
-	// images has the same indexes as result.Images.
+	// images has the same indexes as distinctImages.list.
 	images  []cdx.Component
 	refs    map[packageKey]string
 	entries map[entryKey]*entry
@@ -89,8 +90,15 @@ func (b *bomBuilder) packageRef(imageIndex int, p *catalogapi.Package) string {
 
 func imageComponent(index int, image *catalogapi.Image) cdx.Component {
 	properties := []cdx.Property{property("platform", image.Platform)}
+	listed := map[string]bool{}
 	for _, workload := range image.Workloads {
-		properties = append(properties, property("workload", workloadID(workload)))
+		if id := workloadID(workload); !listed[id] {
+			listed[id] = true
+			properties = append(properties, property("workload", id))
+		}
+	}
+	for _, period := range periodsOf(image.Workloads) {
+		properties = append(properties, property("period", period.String()))
 	}
 	for _, owner := range ownersOf(image.Workloads) {
 		properties = append(properties, property("owner", owner))
@@ -111,6 +119,10 @@ func verdictProperties(result *catalogapi.FindingsResult) []cdx.Property {
 		property("summary", result.Summary),
 		property("excepted", strconv.Itoa(result.Excepted)),
 	}
+	if asked := result.Time; asked != nil {
+		properties = append(properties,
+			property("time:from", timestamp(asked.From)), property("time:to", timestamp(asked.To)))
+	}
 	for _, reason := range result.Missing {
 		properties = append(properties, property("missing:"+reason.Kind, reason.Message))
 	}
@@ -119,12 +131,14 @@ func verdictProperties(result *catalogapi.FindingsResult) []cdx.Property {
 	}
 	if database := result.Matching.Database; database != nil {
 		properties = append(properties,
-			property("database:built", database.Built.UTC().Format(time.RFC3339)),
+			property("database:built", timestamp(database.Built.Time)),
 			property("database:source", database.Source),
 			property("database:sample", strconv.FormatBool(database.Sample)))
 	}
 	return properties
 }
+
+func timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
 func property(name, value string) cdx.Property {
 	return cdx.Property{Name: "stocktake:" + name, Value: value}

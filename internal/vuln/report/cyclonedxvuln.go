@@ -20,23 +20,22 @@ type entry struct {
 	advice  []string
 }
 
-func (b *bomBuilder) addFinding(finding *catalogapi.Finding) {
+func (b *bomBuilder) addFinding(finding *catalogapi.Finding, occurrences []*occurrence) {
 	status := cdx.VulnerabilityStatusAffected
 	if finding.Uncertain {
 		status = cdx.VulnerabilityStatusUnknown
 	}
 	sentence := advice(finding)
 
-	for i := range finding.In {
-		occurrence := &finding.In[i]
-		key := entryKey{advisory: finding.Advisory, exception: b.exceptionOf(occurrence)}
+	for _, in := range occurrences {
+		key := entryKey{advisory: finding.Advisory, exception: b.exceptionOf(in)}
 		e := b.entries[key]
 		if e == nil {
 			e = &entry{}
 			b.entries[key], b.order = e, append(b.order, key)
 		}
 
-		affects := cdx.Affects{Ref: b.packageRef(occurrence.Image, &finding.Package)}
+		affects := cdx.Affects{Ref: b.packageRef(in.image, &finding.Package)}
 		if finding.Package.Version != "" && key.exception == notExcepted {
 			affects.Range = &[]cdx.AffectedVersions{{Version: finding.Package.Version, Status: status}}
 		}
@@ -54,8 +53,8 @@ var byConcern = []stocktake.VEXStatus{
 
 // exceptionOf returns the exception that speaks for a whole image, which has no namespaces in CycloneDX. That is none
 // if any workload has none, and otherwise the least reassuring.
-func (b *bomBuilder) exceptionOf(occurrence *catalogapi.Occurrence) int {
-	groups := groupByException(occurrence, &b.result.Images[occurrence.Image])
+func (b *bomBuilder) exceptionOf(in *occurrence) int {
+	groups := in.groups()
 	if groups[0].exception == notExcepted {
 		return notExcepted
 	}

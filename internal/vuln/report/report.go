@@ -4,7 +4,6 @@ package report
 
 import (
 	"cmp"
-	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -13,41 +12,6 @@ import (
 )
 
 const toolName = "Stocktake"
-
-// notExcepted is the exception of the workloads that none covers.
-const notExcepted = -1
-
-// workloadGroup is the workloads of one image that have the same exception for a finding, or none.
-type workloadGroup struct {
-	// exception is an index into FindingsResult.Exceptions, or notExcepted.
-	exception int
-	workloads []catalogapi.Workload
-}
-
-// groupByException splits an image's workloads by their exception, and puts those that have none first. The
-// unlisted workloads are in no group's list, but can be the reason for one.
-func groupByException(occurrence *catalogapi.Occurrence, image *catalogapi.Image) []workloadGroup {
-	byException := map[int][]catalogapi.Workload{}
-	exceptionIn := func(namespace string) int {
-		if exception, excepted := occurrence.ExceptedIn[namespace]; excepted {
-			return exception
-		}
-		return notExcepted
-	}
-	if len(image.Workloads) == 0 || image.UnlistedWorkloads() > 0 {
-		byException[exceptionIn("")] = nil
-	}
-	for _, workload := range image.Workloads {
-		exception := exceptionIn(workload.Namespace)
-		byException[exception] = append(byException[exception], workload)
-	}
-
-	var groups []workloadGroup
-	for _, exception := range slices.Sorted(maps.Keys(byException)) {
-		groups = append(groups, workloadGroup{exception: exception, workloads: byException[exception]})
-	}
-	return groups
-}
 
 // workloadID returns namespace/Kind/name.
 func workloadID(workload catalogapi.Workload) string {

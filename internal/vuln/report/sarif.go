@@ -27,13 +27,17 @@ func SARIF(result *catalogapi.FindingsResult, toolVersion string) *sarif.Report 
 	if database := result.Matching.Database; database != nil {
 		run.Properties.Add("database", database)
 	}
+	if result.Time != nil {
+		run.Properties.Add("time", result.Time)
+	}
 
+	images := distinctImagesOf(result)
 	var ruleIndex map[string]int
 	run.Tool.Driver.Rules, ruleIndex = rulesOf(result.Advisories)
 	for i := range result.Findings {
 		finding := &result.Findings[i]
-		for j := range finding.In {
-			for _, item := range resultsOf(result, finding, &finding.In[j]) {
+		for _, in := range images.occurrencesOf(finding) {
+			for _, item := range resultsOf(result, finding, &images.list[in.image], in) {
 				item.RuleIndex = ruleIndex[*item.RuleID]
 				run.Results = append(run.Results, item)
 			}
@@ -62,9 +66,9 @@ func invocationOf(verdict *catalogapi.Verdict) *sarif.Invocation {
 }
 
 func resultsOf(
-	result *catalogapi.FindingsResult, finding *catalogapi.Finding, occurrence *catalogapi.Occurrence,
+	result *catalogapi.FindingsResult, finding *catalogapi.Finding, image *catalogapi.Image, in *occurrence,
 ) []*sarif.Result {
-	advisory, image := &result.Advisories[finding.Advisory], &result.Images[occurrence.Image]
+	advisory := &result.Advisories[finding.Advisory]
 	verb := "is"
 	if finding.Uncertain {
 		verb = "may be"
@@ -77,7 +81,7 @@ func resultsOf(
 	file := cmp.Or(ref.Repository, "image") + path.Join("/", finding.Package.Path)
 
 	var results []*sarif.Result
-	for _, group := range groupByException(occurrence, image) {
+	for _, group := range in.groups() {
 		if group.exception != notExcepted && !result.ListsExcepted {
 			continue
 		}
@@ -85,8 +89,11 @@ func resultsOf(
 		item.AddLocation(locationOf(file, group.workloads))
 		item.Properties = sarif.NewPropertyBag().Add("package", finding.Package).Add("fix", finding.Fix).
 			Add("image", image.Name()).Add("digest", image.Digest).Add("owners", ownersOf(group.workloads))
-		if !occurrence.FirstSeen.IsZero() {
-			item.Properties.Add("firstSeen", occurrence.FirstSeen)
+		if !in.firstSeen.IsZero() {
+			item.Properties.Add("firstSeen", in.firstSeen)
+		}
+		if periods := periodsOf(group.workloads); len(periods) > 0 {
+			item.Properties.Add("periods", periods)
 		}
 
 		identity := []string{advisory.ID, file, finding.Package.Name, finding.Package.Version}
@@ -110,7 +117,7 @@ func locationOf(file string, workloads []catalogapi.Workload) *sarif.Location {
 		WithArtifactLocation(sarif.NewArtifactLocation().WithURI(uri)).
 		WithRegion(sarif.NewRegion().WithStartLine(1)))
 
-	// SARIF forbids equal locations, and a workload is listed again if it names the image by another tag.
+	// SARIF forbids equal locations, and a workload is listed again for another tag or another period.
 	listed := map[string]bool{}
 	for _, workload := range workloads {
 		if id := workloadID(workload); !listed[id] {
