@@ -1,10 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -30,10 +34,16 @@ func (a *app) newAffectedCommand() *cobra.Command {
 Name the advisory by any of its IDs, in any letter case, or paste the address of its page. If the vulnerability database
 does not have it yet, give its OSV record with -f.
 
+--at and --since list the windows in which each workload was affected: when it first ran the package, when Stocktake
+first knew, and when it stopped. -o markdown prints a report to attach to an incident.
+
+` + timeHelp + `
+
 The exit code is 0 if anything is affected, even possibly. It is 1 only if everything in the question was matched
 against a current database that knows the advisory. Otherwise it is 3, and the answer says what is missing.`,
 		Example: `  kubectl sbom affected CVE-2021-44228
   kubectl sbom affected ghsa-jfh8-c2jp-5v3q --owner payments -o csv
+  kubectl sbom affected CVE-2021-44228 --since 90d -o markdown > exposure.md
   kubectl sbom affected -f advisory.json`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		// An invalid question is reported before connecting to the cluster.
@@ -60,7 +70,8 @@ against a current database that knows the advisory. Otherwise it is 3, and the a
 		"A JSON or YAML `file` with one OSV record, or - for standard input")
 	a.addScopeFlags(command, &flags)
 	flags.addExceptedFlag(command)
-	a.addOutputFlag(command, findingsFormats...)
+	addTimeFlags(command)
+	a.addOutputFlag(command, append([]string{formatMarkdown}, findingsFormats...)...)
 	return command
 }
 
@@ -81,18 +92,38 @@ func (a *app) runAffected(
 		return err
 	}
 
-	code, ok := exitCodeByAnswer[result.Answer]
-	if !ok {
-		return errNoVerdict
-	}
-	if err := a.printFindings(&result, a.printAffected); err != nil {
+	if err := a.checkAnswer(&result.Verdict, query.When, result.Time); err != nil {
 		return err
 	}
-	return code
+	if result.Time != nil && result.Windows == nil {
+		result.Windows = []catalogapi.Window{} // JSON then has the field for every question about the past.
+	}
+
+	if a.format == formatMarkdown {
+		query.Advisory = cmp.Or(query.Advisory, recordID(record))
+		report := incidentReport{query: query, result: &result, now: time.Now()}
+		_, err = io.WriteString(a.stdout, report.render())
+	} else {
+		err = a.printFindings(&result, a.printAffected)
+	}
+	if err != nil {
+		return err
+	}
+	return exitCodeByAnswer[result.Answer]
+}
+
+func recordID(record []byte) string {
+	var osv struct{ ID string }
+	_ = json.Unmarshal(record, &osv) // The catalog has accepted the record.
+	return cmp.Or(osv.ID, "the OSV record")
 }
 
 func (a *app) printAffected(result *catalogapi.FindingsResult) error {
-	err := a.printFindingRows(result)
+	printTable := a.printFindingRows
+	if len(result.Windows) > 0 {
+		printTable = a.printWindows
+	}
+	err := printTable(result)
 	a.notef("")
 	for i := range min(len(result.Advisories), maxDescribedAdvisories) {
 		a.notef("%s", describeAdvisory(&result.Advisories[i]))

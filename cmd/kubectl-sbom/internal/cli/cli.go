@@ -1,11 +1,11 @@
 // Package cli implements the commands of kubectl sbom, one per file. They get their data from different sources:
 //
-//   - find, affected, vulns, fixes, db and ui call the catalog's HTTP API (services/catalog), normally through a
-//     port-forward. The catalog decides each verdict, and the command only prints it and turns it into an exit code.
+//   - find, affected, vulns, fixes, history, db and ui call the catalog's HTTP API (services/catalog), normally through
+//     a port-forward. The catalog decides each verdict, and the command only prints it and turns it into an exit code.
 //   - vex converts between OpenVEX documents and VulnerabilityExceptions.
 //   - status and rescan read NamespaceScans and ImageScans from the API server, and work without the catalog.
 //   - get and diff resolve an image from the ImageScans, and download its SBOM through the catalog or directly from
-//     the bucket or repository.
+//     the bucket or repository. For the past, they resolve it from the catalog's history.
 //   - backup and restore stream the catalog's store through a port-forward.
 //   - events reads the public event stream from NATS.
 //   - doctor runs the checks in package doctor.
@@ -113,6 +113,7 @@ Exit codes: 0 yes; 1 no (nothing found, a check failed, images differ); 2 an err
 		a.newFixesCommand(),
 		a.newVEXCommand(),
 		a.newDBCommand(),
+		a.newHistoryCommand(),
 		a.newDiffCommand(),
 		a.newRescanCommand(),
 		a.newEventsCommand(),

@@ -13,6 +13,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/cmd/kubectl-sbom/internal/cluster"
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
 const completionTimeout = 5 * time.Second
@@ -64,14 +65,47 @@ func imageNames(ctx context.Context, c *cluster.Cluster) []string {
 		if image.SBOM == nil {
 			continue
 		}
-		names = append(names, image.Refs...)
-		for _, workload := range image.Workloads {
-			if workload.Namespace == c.Namespace {
-				names = append(names, strings.ToLower(workload.Kind)+"/"+workload.Name)
-			}
+		names = append(append(names, image.Refs...), workloadNamesOf(image, c.Namespace)...)
+	}
+	return names
+}
+
+// workloadNames returns the workloads in the current namespace.
+func workloadNames(ctx context.Context, c *cluster.Cluster) []string {
+	images, _ := listImages(ctx, c)
+
+	var names []string
+	for _, image := range images {
+		names = append(names, workloadNamesOf(image, c.Namespace)...)
+	}
+	return names
+}
+
+func workloadNamesOf(image catalogapi.Image, namespace string) (names []string) {
+	for _, workload := range image.Workloads {
+		if workload.Namespace == namespace {
+			names = append(names, strings.ToLower(workload.Kind)+"/"+workload.Name)
 		}
 	}
 	return names
+}
+
+// completeContainers offers the containers of the workload in the first argument.
+func (a *app) completeContainers(
+	command *cobra.Command, args []string, prefix string,
+) ([]string, cobra.ShellCompDirective) {
+	return a.completeWith(func(ctx context.Context, c *cluster.Cluster) (names []string) {
+		images, _ := listImages(ctx, c)
+		isWanted := a.workloadNamed(c, optionalArg(args))
+		for _, image := range images {
+			for _, workload := range image.Workloads {
+				if isWanted(workload) {
+					names = append(names, workload.Containers...)
+				}
+			}
+		}
+		return names
+	})(command, args, prefix)
 }
 
 func ownerNames(ctx context.Context, c *cluster.Cluster) []string {

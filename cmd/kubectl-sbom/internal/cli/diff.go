@@ -1,93 +1,98 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/stocktake-k8s/stocktake/cmd/kubectl-sbom/internal/cluster"
-	"github.com/stocktake-k8s/stocktake/internal/sbom"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
+// differ is one run of diff.
+type differ struct {
+	*app
+	cluster   *cluster.Cluster
+	filter    imageFilter
+	container string
+	// when has no At, because diff compares two moments.
+	when catalogapi.When
+
+	// scanned caches the result of listImages.
+	scanned []catalogapi.Image
+	output  diffOutput
+}
+
 func (a *app) newDiffCommand() *cobra.Command {
-	var filter imageFilter
+	d := differ{app: a}
 	command := &cobra.Command{
-		Use:   "diff IMAGE_A IMAGE_B",
-		Short: "List the packages that were added, removed and changed; exit with 1 if any were",
+		Use:   "diff (IMAGE | KIND/NAME) [IMAGE | KIND/NAME]",
+		Short: "List the packages and licences that differ between two images or two times; exit with 1 if any do",
+		Long: `List the packages that were added, removed, changed and relicensed.
+
+With one argument, diff compares what a workload or a tag ran at --since with what it runs now, or ran at --until.
+Without a time, it compares the previous digest with the latest. With two arguments, --since applies to the first and
+--until to the second. --at is the same as --since.
+
+` + timeHelp + `
+
+The exit code is 1 if anything differs, and 0 if nothing does. It is 3 if nothing differs, but one of the two moments
+lies in a gap of the history.`,
 		Example: `  kubectl sbom diff shop:1.4 shop:1.5
-  kubectl sbom diff deploy/shop deploy/shop-canary -n prod`,
-		Args:              cobra.ExactArgs(2),
+  kubectl sbom diff deploy/shop deploy/shop-canary -n prod
+  kubectl sbom diff deploy/shop --since 7d -n prod
+  kubectl sbom diff shop:latest`,
+		Args:              cobra.RangeArgs(1, 2),
 		ValidArgsFunction: a.completeWith(imageNames),
-		RunE: a.withCluster(func(ctx context.Context, c *cluster.Cluster, args []string) error {
-			return a.runDiff(ctx, c, args[0], args[1], filter)
-		}),
+		PreRunE:           d.parse,
+		RunE:              a.withCluster(d.run),
 	}
-	command.Flags().StringVar(&filter.platform, "platform", "", "The platform to compare, such as linux/arm64")
+	command.Flags().StringVar(&d.filter.platform, "platform", "", "The platform to compare, such as linux/arm64")
+	addTimeFlags(command)
+	command.Flag("since").Usage = "The `time` to compare from, such as 2026-03-03 or 7d"
+	command.Flag("at").Usage = "The `time` to compare from, as in --since"
+	command.Flag("until").Usage = "The `time` to compare to, instead of now"
+	a.addContainerFlag(command, &d.container)
 	a.addOutputFlag(command)
 	return command
 }
 
-func (a *app) runDiff(ctx context.Context, c *cluster.Cluster, fromName, toName string, filter imageFilter) error {
-	images, err := listImages(ctx, c)
-	if err != nil {
-		return err
+func (d *differ) parse(command *cobra.Command, args []string) (err error) {
+	if slices.ContainsFunc(args, func(arg string) bool { return strings.TrimSpace(arg) == "" }) {
+		return errEmptyArgument
 	}
-	from, err := a.loadPackages(ctx, c, images, fromName, filter)
-	if err != nil {
-		return err
+	d.when, err = parseTimeFlags(command)
+	if command.Flags().Changed("at") {
+		d.when = catalogapi.When{Since: cmp.Or(d.when.At, d.when.Since)} // A whole day has Since instead of At.
 	}
-	to, err := a.loadPackages(ctx, c, images, toName, filter)
-	if err != nil {
-		return err
-	}
-
-	result := catalogapi.DiffResult{From: from.Image, To: to.Image, Changes: sbom.Diff(from.Packages, to.Packages)}
-	if err := a.printDiff(result); err != nil {
-		return err
-	}
-	if len(result.Changes) > 0 {
-		return exitNo
-	}
-	return nil
+	return errors.Join(err, checkContainerFlag(command))
 }
 
-// loadPackages downloads and parses the SBOM of the one image that name refers to.
-func (a *app) loadPackages(
-	ctx context.Context, c *cluster.Cluster, images []catalogapi.Image, name string, filter imageFilter,
-) (*catalogapi.ImageDetail, error) {
-	candidates, err := a.resolveImages(ctx, c, images, name, filter)
+func (d *differ) run(ctx context.Context, c *cluster.Cluster, args []string) error {
+	d.cluster = c
+	pairs, err := d.choosePairs(ctx, args)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if err := requireOneImage(name, candidates, "Name one by its digest, or with --platform."); err != nil {
-		return nil, err
+	if err := d.compareAll(ctx, pairs); err != nil {
+		return err
 	}
-
-	downloaded, err := downloadSBOM(ctx, c, candidates)
-	if err != nil {
-		return nil, err
+	if err := d.printDiff(&d.output); err != nil {
+		return err
 	}
-	packages, err := downloaded.packages()
-	if err != nil {
-		return nil, err
-	}
-	return &catalogapi.ImageDetail{Image: downloaded.image, Packages: packages}, nil
+	return d.output.exitCode()
 }
 
-func (a *app) printDiff(result catalogapi.DiffResult) error {
-	if a.format.isStructured() {
-		return a.printStructured(result)
+func (d *differ) choosePairs(ctx context.Context, args []string) ([]diffPair, error) {
+	switch {
+	case len(args) == 2:
+		return d.pairOfNames(ctx, args[0], args[1])
+	case d.when.IsZero():
+		return d.pairsOfLatestRollouts(ctx, args[0])
 	}
-	if len(result.Changes) == 0 {
-		a.notef("They have the same packages.")
-		return nil
-	}
-
-	t := a.newTable("CHANGE", "PACKAGE", "TYPE", "FROM", "TO")
-	for _, change := range result.Changes {
-		t.addRow(change.Change, change.Name, change.Type, strings.Join(change.From, ", "), strings.Join(change.To, ", "))
-	}
-	return t.flush()
+	return d.pairsOfMoments(ctx, args[0])
 }

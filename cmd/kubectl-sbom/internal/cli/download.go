@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/url"
 	"path"
 	"path/filepath"
 	"strings"
@@ -42,7 +43,12 @@ func (d *downloadedSBOM) packages() ([]sbom.Package, error) {
 
 // save writes the SBOM to a file in dir that is named after the ImageScan, and returns the file's path.
 func (d *downloadedSBOM) save(dir string) (string, error) {
-	file := filepath.Join(dir, path.Base(d.image.ID)+"."+sbom.Extension(d.format()))
+	name := path.Base(cmp.Or(d.image.ID, "image"))
+	if isPast(d.image) {
+		// Over time, one ImageScan can have stood for several digests of a tag.
+		name += fmt.Sprintf("-%.12s", strings.TrimPrefix(d.image.SBOM.Checksum, "sha256:"))
+	}
+	file := filepath.Join(dir, name+"."+sbom.Extension(d.format()))
 	err := atomicfile.Write(file, func(w io.Writer) error {
 		_, err := w.Write(d.data)
 		return err
@@ -107,6 +113,9 @@ func readFromCatalog(ctx context.Context, c *cluster.Cluster, image catalogapi.I
 	catalog, err := c.Catalog(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if isPast(image) {
+		return catalog.Get(ctx, "sboms/"+url.PathEscape(image.SBOM.Checksum)) // Its ImageScan may be gone.
 	}
 	return catalog.Get(ctx, "images/"+image.ID+"/sbom")
 }

@@ -20,6 +20,7 @@ type findOptions struct {
 	versions []string
 	licenses []string
 	inScope  bool
+	when     catalogapi.When
 }
 
 func (a *app) newFindCommand() *cobra.Command {
@@ -33,20 +34,27 @@ Paste a package as its advisory gives it: a name, a package URL or Maven coordin
 versions. A name may contain *. Separate several packages with commas. An advisory's ID is passed
 on to the command affected.
 
+--at and --since ask what ran in the past.
+` + timeHelp + `
+
 The exit code is 0 if anything matches, even possibly. It is 1 only if everything in the question was
 searched and nothing could be what you meant. Otherwise it is 3, and the answer says what is missing.`,
 		Example: `  kubectl sbom find log4j-core --version '<2.17.1'
   kubectl sbom find 'lodash <4.17.21, minimist <1.2.6' --in-scope
   kubectl sbom find pkg:npm/lodash@4.17.20 -n prod
+  kubectl sbom find xz-utils --at 2026-03-03
   kubectl sbom find --license GPL,AGPL -o csv`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		// An invalid query is reported before connecting to the cluster.
-		PreRunE: func(_ *cobra.Command, args []string) error {
+		PreRunE: func(command *cobra.Command, args []string) (err error) {
+			if opts.when, err = parseTimeFlags(command); err != nil {
+				return err
+			}
 			query := opts.query(args)
 			if advisoryIn(query) != "" {
 				return nil
 			}
-			_, err := match.Parse(query.Package, query.Version, query.Licenses)
+			_, err = match.Parse(query.Package, query.Version, query.Licenses)
 			return err
 		},
 		RunE: a.withCluster(func(ctx context.Context, c *cluster.Cluster, args []string) error {
@@ -64,6 +72,7 @@ searched and nothing could be what you meant. Otherwise it is 3, and the answer 
 	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		return pflag.NormalizedName(strings.Replace(name, "licence", "license", 1))
 	})
+	addTimeFlags(command)
 	a.addOutputFlag(command, formatCSV)
 	return command
 }
@@ -78,6 +87,7 @@ func (o findOptions) query(args []string) catalogapi.Query {
 		Version:  strings.Join(o.versions, " || "),
 		Licenses: o.licenses,
 		InScope:  o.inScope,
+		When:     o.when,
 	}
 }
 
@@ -92,7 +102,8 @@ func advisoryIn(query catalogapi.Query) string {
 
 func (a *app) runFind(ctx context.Context, c *cluster.Cluster, query catalogapi.Query) error {
 	if name := advisoryIn(query); name != "" {
-		return a.runAffected(ctx, c, catalogapi.FindingsQuery{Advisory: name, InScope: query.InScope}, nil)
+		affected := catalogapi.FindingsQuery{Advisory: name, InScope: query.InScope, When: query.When}
+		return a.runAffected(ctx, c, affected, nil)
 	}
 
 	query.Namespace = a.explicitNamespace(c)
@@ -101,14 +112,13 @@ func (a *app) runFind(ctx context.Context, c *cluster.Cluster, query catalogapi.
 		return err
 	}
 
-	code, ok := exitCodeByAnswer[result.Answer]
-	if !ok {
-		return errNoVerdict
+	if err := a.checkAnswer(&result.Verdict, query.When, result.Time); err != nil {
+		return err
 	}
 	if err := a.printFindResult(&result); err != nil {
 		return err
 	}
-	return code
+	return exitCodeByAnswer[result.Answer]
 }
 
 // findOutput is what -o json and -o yaml print. Unlike the catalog's response, it has one entry per container.
@@ -138,12 +148,15 @@ func (a *app) printFindResult(result *catalogapi.FindResult) error {
 }
 
 func (a *app) printMatches(result *catalogapi.FindResult) error {
-	t := a.newTable("PACKAGE", "VERSION", "MATCH", "IMAGE", "NAMESPACE", "WORKLOAD", "CONTAINER", "RUNNING", "PATH",
-		"OWNER", "+DIGEST", "+LICENCES", "+URL")
+	past := result.Time != nil
+	t := a.newTable("PACKAGE", "VERSION", "MATCH", "IMAGE", "NAMESPACE", "WORKLOAD", "CONTAINER", onlyIf(!past, "RUNNING"),
+		onlyIf(past, "FROM"), onlyIf(past, "TO"), "PATH", "OWNER", "+DIGEST", "+LICENCES", "+URL")
 	for row := range result.Rows() {
-		image := imageText(row.RefsText(), row.ScannedByTag)
-		t.addRow(row.Package, row.Version, string(row.Match), image, row.Namespace, row.Workload, row.Container,
-			row.RunningText(), row.Path, row.Owner, row.Digest, strings.Join(row.Licenses, ","), row.PURL)
+		image := withEarlierImages(imageText(row.RefsText(), row.ScannedByTag), row.EarlierImages)
+		from, to := periodCells(row.Period)
+		t.addRow(row.Package, row.Version, string(row.Match), image, namespaceText(row.Namespace, row.NamespaceDeleted),
+			row.Workload, row.Container, row.RunningText(), from, to,
+			row.Path, row.Owner, row.Digest, strings.Join(row.Licenses, ","), row.PURL)
 	}
 	return t.flush()
 }

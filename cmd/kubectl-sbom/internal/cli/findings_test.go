@@ -39,7 +39,11 @@ func (s *stubCatalog) run(t *testing.T, stdin string, args ...string) (code exit
 		_ = json.NewEncoder(w).Encode(s.answers[strings.TrimPrefix(r.URL.Path, "/api/v1/")])
 	}))
 	defer server.Close()
+	return runAgainst(t, server, stdin, args...)
+}
 
+// runAgainst runs the plugin with one server for both the API server and the catalog.
+func runAgainst(t *testing.T, server *httptest.Server, stdin string, args ...string) (exitCode, string, string) {
 	t.Setenv("KUBECONFIG", t.TempDir()+"/none")
 	args = append([]string{"kubectl-sbom", "--server", server.URL, "--catalog", server.URL}, args...)
 	var out, errOut bytes.Buffer
@@ -156,6 +160,18 @@ func TestABadQuestionIsRefusedWithoutACluster(t *testing.T) {
 		{args: "vulns|--fail-on|kev|--severity|critical", want: "would hide known-exploited findings"},
 		{args: "vulns|--fail-on|high|--kev", want: "--kev would hide"},
 		{args: "vulns|--fail-on|high,kev|--kev", want: "--kev would hide"},
+		{args: "find|log|--at=", want: "--at is empty"},
+		{args: "find|CVE-2021-44228|--since|soon", want: `--since is "soon"`},
+		{args: "affected|CVE-2021-44228|--at|1d|--since|2d", want: "give either --at"},
+		{args: "vulns|--until|1d", want: "--until needs --since"},
+		{args: "vulns|-o|markdown", want: "use one of"},
+		{args: "fixes|--at|1d", want: "unknown flag"},
+		{args: "get|app|--at|2999-01-01", want: "in the future"},
+		{args: "get| |--at|1d", want: "the argument is empty"},
+		{args: "diff|app|--since|1d|--until|2d", want: "--until is before --since"},
+		{args: "diff|deploy/a|--container=", want: "--container is empty"},
+		{args: "history|shop", want: "is not a workload"},
+		{args: "history|deploy/a|--since= ", want: "--since is empty"},
 		{args: "vex|imprt", want: "unknown command"},
 	}
 	for _, tc := range tests {

@@ -10,6 +10,8 @@ import (
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
+var errEmptyArgument = errors.New("the argument is empty: give a workload, such as deploy/shop, or an image")
+
 // findingsFlags holds the flags that affected, vulns and fixes share.
 type findingsFlags struct {
 	query      catalogapi.FindingsQuery
@@ -40,10 +42,10 @@ func (f *findingsFlags) addExceptedFlag(command *cobra.Command) {
 // silently become a question about everything.
 func (f *findingsFlags) parse(command *cobra.Command, targets []string) error {
 	f.query.Target = strings.TrimSpace(optionalArg(targets))
-	var emptyErr, severityErr error
+	var emptyErr, severityErr, timeErr error
 	switch {
 	case len(targets) > 0 && f.query.Target == "":
-		emptyErr = errors.New("the argument is empty: give a workload, such as deploy/shop, or an image")
+		emptyErr = errEmptyArgument
 	case command.Flags().Changed("owner") && strings.TrimSpace(f.query.Owner) == "":
 		emptyErr = errors.New("--owner is empty: give an owner, or leave the flag out")
 	}
@@ -51,5 +53,6 @@ func (f *findingsFlags) parse(command *cobra.Command, targets []string) error {
 	if severityErr == nil && len(f.severities) > 0 && len(f.query.Severities) == 0 {
 		severityErr = errors.New("--severity is empty: give a severity, or leave the flag out")
 	}
-	return cmp.Or(emptyErr, severityErr)
+	f.query.When, timeErr = parseTimeFlags(command)
+	return cmp.Or(emptyErr, severityErr, timeErr)
 }

@@ -20,6 +20,7 @@ type findingsOutput struct {
 	Excepted int                 `json:"excepted"`
 	Matching catalogapi.Matching `json:"matching"`
 	catalogapi.Gaps
+	Windows []catalogapi.Window `json:"windows,omitzero"`
 	// Results must stay the last field: see streamFindings.
 	Results []catalogapi.FindingRow `json:"results"`
 }
@@ -30,7 +31,7 @@ func (a *app) printFindings(
 ) (err error) {
 	output := findingsOutput{
 		Verdict: result.Verdict, Excepted: result.Excepted, Matching: result.Matching, Gaps: result.Gaps,
-		Results: []catalogapi.FindingRow{},
+		Windows: result.Windows, Results: []catalogapi.FindingRow{},
 	}
 	switch {
 	case a.format == formatJSON:

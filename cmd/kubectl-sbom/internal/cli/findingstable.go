@@ -14,9 +14,11 @@ const maxTerminalRows = 50
 
 // printFindingRows prints a row for each finding in each workload.
 func (a *app) printFindingRows(result *catalogapi.FindingsResult) error {
+	past := result.Time != nil
 	t := a.newTable(wideUnless(len(result.Advisories) > 1, "ADVISORY"), "+SEVERITY", "+KEV", "+EPSS",
 		"~PACKAGE", "INSTALLED", "FIXED", "NAMESPACE", "WORKLOAD", "~CONTAINERS", "OWNER", "~IMAGE", "~PATH",
-		wideUnless(result.ListsExcepted, "EXCEPTION"), "+RUNNING", "+FIRST SEEN", "+DIGEST", "+ALIASES")
+		wideUnless(result.ListsExcepted, "EXCEPTION"), onlyIf(!past, "+RUNNING"),
+		onlyIf(past, "FROM"), onlyIf(past, "TO"), "+FIRST SEEN", "+DIGEST", "+ALIASES")
 	t.limitOnTerminal(maxTerminalRows)
 
 	for row := range result.Rows() {
@@ -25,10 +27,12 @@ func (a *app) printFindingRows(result *catalogapi.FindingsResult) error {
 		if !row.FirstSeen.IsZero() {
 			firstSeen = relativeTime(&row.FirstSeen)
 		}
+		image := withEarlierImages(imageText(row.RefsText(), row.ScannedByTag), row.EarlierImages)
+		from, to := periodCells(row.Period)
 		t.addRow(advisory.ID, string(advisory.Severity), kevText(advisory), epssText(advisory.EPSS),
-			row.Package, installedText(&row), fixText(row.Fix), row.Namespace, row.Workload,
-			strings.Join(row.Containers, ","), row.Owner, imageText(row.RefsText(), row.ScannedByTag), row.Path,
-			exceptionText(row.Exception), row.RunningText(), firstSeen, row.Digest, strings.Join(advisory.Aliases, ","))
+			row.Package, installedText(&row), fixText(row.Fix), namespaceText(row.Namespace, row.NamespaceDeleted),
+			row.Workload, strings.Join(row.Containers, ","), row.Owner, image, row.Path, exceptionText(row.Exception),
+			row.RunningText(), from, to, firstSeen, row.Digest, strings.Join(advisory.Aliases, ","))
 	}
 	return a.flushAndCount(t)
 }
@@ -37,6 +41,24 @@ func (a *app) printFindingRows(result *catalogapi.FindingsResult) error {
 type findingGroup struct {
 	first             catalogapi.FindingRow
 	workloads, owners sets.Set[string]
+	periods           []catalogapi.Period
+}
+
+func (g *findingGroup) add(row *catalogapi.FindingRow) {
+	switch {
+	case row.Namespace == "":
+		g.workloads.Insert("unlisted workloads of " + row.Image)
+	case row.NamespaceDeleted:
+		g.workloads.Insert(row.Namespace + "/" + row.Workload + " (namespace deleted)")
+	default:
+		g.workloads.Insert(row.Namespace + "/" + row.Workload)
+	}
+	if row.Owner != "" {
+		g.owners.Insert(row.Owner)
+	}
+	if row.Period != nil {
+		g.periods = append(g.periods, *row.Period)
+	}
 }
 
 // groupFindings joins the rows that the table would show alike, and keeps their order.
@@ -58,29 +80,24 @@ func groupFindings(result *catalogapi.FindingsResult) []*findingGroup {
 			group = &findingGroup{first: row, workloads: sets.New[string](), owners: sets.New[string]()}
 			byKey[k], groups = group, append(groups, group)
 		}
-		if row.Namespace != "" {
-			group.workloads.Insert(row.Namespace + "/" + row.Workload)
-		} else {
-			group.workloads.Insert("unlisted workloads of " + row.Image)
-		}
-		if row.Owner != "" {
-			group.owners.Insert(row.Owner)
-		}
+		group.add(&row)
 	}
 	return groups
 }
 
 // printFindingGroups prints a row for each advisory and package, however many workloads have it.
 func (a *app) printFindingGroups(result *catalogapi.FindingsResult) error {
+	past := result.Time != nil
 	t := a.newTable("ADVISORY", "SEVERITY", "KEV", "EPSS", "~PACKAGE", "~INSTALLED", "~FIXED", "~WORKLOADS", "~OWNERS",
-		wideUnless(result.ListsExcepted, "EXCEPTION"))
+		onlyIf(past, "FROM"), onlyIf(past, "TO"), wideUnless(result.ListsExcepted, "EXCEPTION"))
 	t.limitOnTerminal(maxTerminalRows)
 
 	for _, group := range groupFindings(result) {
 		row, advisory := &group.first, group.first.Advisory
+		from, to := periodCells(spanOf(group.periods))
 		t.addRow(advisory.CommonName(), string(advisory.Severity), kevText(advisory), epssText(advisory.EPSS),
 			row.Package, installedText(row), fixText(row.Fix), firstAndCount(sets.List(group.workloads)),
-			firstAndCount(sets.List(group.owners)), exceptionText(row.Exception))
+			firstAndCount(sets.List(group.owners)), from, to, exceptionText(row.Exception))
 	}
 	return a.flushAndCount(t)
 }

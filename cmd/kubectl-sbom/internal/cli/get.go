@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -17,6 +18,14 @@ type getOptions struct {
 	filter imageFilter
 	scan   string
 	dir    string
+	when   catalogapi.When
+}
+
+// ofScan applies --scan.
+func (o getOptions) ofScan(images []catalogapi.Image) []catalogapi.Image {
+	return inventory.Filter(images, func(image catalogapi.Image) bool {
+		return o.scan == "" || o.scan == image.Scan || o.scan == path.Base(image.Scan)
+	})
 }
 
 func (a *app) newGetCommand() *cobra.Command {
@@ -26,37 +35,44 @@ func (a *app) newGetCommand() *cobra.Command {
 		Short: "Print the SBOM of an image or a workload, once its checksum is verified",
 		Long: `Print the SBOM of an image or a workload, once its checksum is verified.
 
-Name an image by its ref, the end of its ref, its digest or its ImageScan. -o wide lists its packages.`,
+Name an image by its ref, the end of its ref, its digest or its ImageScan. -o wide lists its packages. An image that
+no ImageScan knows any more is taken from the history.
+
+--at and --since ask for what ran in the past. If nothing did, the exit code is 1, or 3 if that is not certain.
+` + timeHelp,
 		Example: `  kubectl sbom get nginx:1.27 > nginx.cdx.json
-  kubectl sbom get deploy/web -n prod --dir sboms`,
+  kubectl sbom get deploy/web -n prod --dir sboms
+  kubectl sbom get deploy/web -n prod --at "2026-03-03 14:30"`,
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.completeWith(imageNames),
+		PreRunE: func(command *cobra.Command, args []string) (err error) {
+			if strings.TrimSpace(args[0]) == "" {
+				return errEmptyArgument
+			}
+			opts.when, err = parseTimeFlags(command)
+			return err
+		},
 		RunE: a.withCluster(func(ctx context.Context, c *cluster.Cluster, args []string) error {
 			return a.runGet(ctx, c, args[0], opts)
 		}),
 	}
 
 	flags := command.Flags()
-	flags.StringVar(&opts.filter.image, "image", "", "The image to use, if the workload has several")
+	flags.StringVar(&opts.filter.image, "image", "", "The ref or digest of the image to use, if the workload has several")
 	flags.StringVar(&opts.filter.platform, "platform", "", "The platform to use, such as linux/arm64")
 	flags.StringVar(&opts.scan, "scan", "", "The scan whose SBOM to use, if several cover the image")
 	flags.StringVar(&opts.dir, "dir", "", "Save an SBOM for each image in this `directory`")
+	addTimeFlags(command)
 	a.addOutputFlag(command)
 	return command
 }
 
 func (a *app) runGet(ctx context.Context, c *cluster.Cluster, name string, opts getOptions) error {
-	images, err := listImages(ctx, c)
-	if err != nil {
-		return err
+	resolve := a.imagesThatRan
+	if opts.when.IsZero() {
+		resolve = a.currentOrFormerImages
 	}
-	if opts.scan != "" {
-		images = inventory.Filter(images, func(image catalogapi.Image) bool {
-			return opts.scan == image.Scan || opts.scan == path.Base(image.Scan)
-		})
-	}
-
-	candidates, err := a.resolveImages(ctx, c, images, name, opts.filter)
+	candidates, err := resolve(ctx, c, name, opts)
 	if err != nil {
 		return err
 	}
@@ -67,6 +83,9 @@ func (a *app) runGet(ctx context.Context, c *cluster.Cluster, name string, opts 
 	const advice = "Choose one with --image or --platform, or save them all with --dir."
 	if err := requireOneImage(name, candidates, advice); err != nil {
 		return err
+	}
+	if span := spanOfImages(candidates); span != nil {
+		a.notef("Image: %s.", describeImage(candidates[0], span))
 	}
 	downloaded, err := downloadSBOM(ctx, c, candidates)
 	if err != nil {

@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,6 +22,9 @@ import (
 
 // maxListedImages limits the images that the error for an ambiguous name lists.
 const maxListedImages = 10
+
+// errNoScanKnows starts the error for a name that the ImageScans do not resolve.
+var errNoScanKnows = errors.New("no scan knows")
 
 // listImages returns an Image for each ImageScan that the user can see. It reads from the API server, and falls back
 // to the catalog if the user may not list the ImageScans or the WorkloadSlices.
@@ -85,10 +90,10 @@ func (a *app) resolveImages(
 func (a *app) unknownImageError(c *cluster.Cluster, name string) error {
 	mayBeWorkload := strings.Count(name, "/") == 1
 	if mayBeWorkload && !a.allNamespaces {
-		return fmt.Errorf("no scan knows an image %q, or such a workload in the namespace %s; -n and -A look elsewhere",
-			name, c.Namespace)
+		return fmt.Errorf("%w an image %q, or such a workload in the namespace %s; -n and -A look elsewhere",
+			errNoScanKnows, name, c.Namespace)
 	}
-	return fmt.Errorf("no scan knows the image %q; kubectl get imagescans -A lists the known images", name)
+	return fmt.Errorf("%w the image %q; kubectl get imagescans -A lists the known images", errNoScanKnows, name)
 }
 
 // imagesNamed looks up an image by name. With -n, it drops the images that are only used and scanned elsewhere.
@@ -111,13 +116,18 @@ func (a *app) imagesOfWorkload(
 		}
 	}
 
-	isNamed := inventory.WorkloadNamed(workload)
-	isWanted := func(w catalogapi.Workload) bool {
-		return (a.allNamespaces || w.Namespace == c.Namespace) && isNamed(&w.Workload)
-	}
+	isWanted := a.workloadNamed(c, workload)
 	return inventory.Filter(images, func(image catalogapi.Image) bool {
 		return slices.ContainsFunc(image.Workloads, isWanted)
 	})
+}
+
+// workloadNamed returns a function that recognises the workload KIND/NAME in the namespaces that kubectl would list.
+func (a *app) workloadNamed(c *cluster.Cluster, workload string) func(catalogapi.Workload) bool {
+	isNamed := inventory.WorkloadNamed(workload)
+	return func(w catalogapi.Workload) bool {
+		return (a.allNamespaces || w.Namespace == c.Namespace) && isNamed(&w.Workload)
+	}
 }
 
 // imagesOfPod looks up the digests in a pod's status, because ImageScans list a pod's owner and not the pod.
@@ -145,7 +155,19 @@ func requireOneImage(name string, candidates []catalogapi.Image, advice string) 
 
 	var choices []string
 	for _, image := range distinct[:min(len(distinct), maxListedImages)] {
-		choices = append(choices, fmt.Sprintf("%s (%.19s, %s)", image.Name(), image.Digest, image.Platform))
+		choices = append(choices, describeImage(image, spanOfImages(withSameContent(candidates, image))))
 	}
 	return fmt.Errorf("%s names %d images: %s. %s", name, len(distinct), strings.Join(choices, ", "), advice)
 }
+
+// describeImage names an image in a sentence, with the time that it ran unless that is nil.
+func describeImage(image catalogapi.Image, ran *catalogapi.Period) string {
+	facts := []string{cmp.Or(shortDigest(image.Digest), "no digest"), image.Platform}
+	if ran != nil {
+		facts = append(facts, periodText(*ran))
+	}
+	return image.Name() + " (" + strings.Join(facts, ", ") + ")"
+}
+
+// shortDigest returns enough of a digest to name its image in an argument.
+func shortDigest(digest string) string { return fmt.Sprintf("%.19s", digest) }

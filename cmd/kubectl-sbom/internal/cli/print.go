@@ -29,6 +29,7 @@ const (
 
 	formatSARIF     = "sarif"
 	formatCycloneDX = "cyclonedx"
+	formatMarkdown  = "markdown"
 )
 
 func (f format) isStructured() bool { return f == formatJSON || f == formatYAML }

@@ -30,7 +30,7 @@ type table struct {
 }
 
 // newTable starts a table. A column whose heading starts with + is shown only with -o wide. One whose heading starts
-// with ~ is shortened to fit a terminal, except with -o wide.
+// with ~ is shortened to fit a terminal, except with -o wide. One whose heading is empty is left out.
 func (a *app) newTable(headings ...string) *table {
 	t := &table{out: a.stdout}
 	if a.format != formatWide {
@@ -43,7 +43,7 @@ func (a *app) newTable(headings ...string) *table {
 		title, flexible := strings.CutPrefix(title, "~")
 		titles = append(titles, title)
 
-		visible := !wideOnly || a.format == formatWide
+		visible := title != "" && (!wideOnly || a.format == formatWide)
 		t.visible = append(t.visible, visible)
 		if visible {
 			t.flexible = append(t.flexible, flexible)
@@ -51,6 +51,14 @@ func (a *app) newTable(headings ...string) *table {
 	}
 	t.addRow(titles...)
 	return t
+}
+
+// onlyIf returns a heading that leaves its column out unless shown is true.
+func onlyIf(shown bool, heading string) string {
+	if shown {
+		return heading
+	}
+	return ""
 }
 
 // limitOnTerminal sets the limit, except with -o wide and for a file or a pipe.

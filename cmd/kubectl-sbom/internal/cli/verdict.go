@@ -20,6 +20,14 @@ var exitCodeByAnswer = map[catalogapi.Answer]exitCode{
 	catalogapi.NotCertain: exitNotCertain,
 }
 
+// checkAnswer returns an error if the catalog is too old to have answered the question. It prints the answer's time.
+func (a *app) checkAnswer(verdict *catalogapi.Verdict, asked catalogapi.When, understood *catalogapi.TimeRange) error {
+	if _, ok := exitCodeByAnswer[verdict.Answer]; !ok {
+		return errNoVerdict
+	}
+	return a.confirmTime(asked, understood)
+}
+
 // printVerdict writes the summary and its reasons to standard error.
 func (a *app) printVerdict(verdict *catalogapi.Verdict) {
 	a.notef("%s", verdict.Summary)

@@ -24,9 +24,13 @@ func (a *app) newVulnsCommand() *cobra.Command {
 Those that are known to be exploited come first, and the rest follow by EPSS and severity. -o wide has a row for each
 workload.
 
+--at and --since apply today's advisories to what ran in the past.
+` + timeHelp + `
+
 The exit code is 0 after a listing. With --fail-on it is 1 if a finding that no exception covers reaches the threshold,
 and 3 if none does but one could: something is missing, or a finding has no severity to compare.`,
 		Example: `  kubectl sbom vulns --kev
+  kubectl sbom vulns --kev --since 30d
   kubectl sbom vulns --owner payments --severity critical,high --fixable
   kubectl sbom vulns deploy/shop -n prod --fail-on high,kev -o sarif > shop.sarif`,
 		Args:              cobra.MaximumNArgs(1),
@@ -50,6 +54,7 @@ and 3 if none does but one could: something is missing, or a finding has no seve
 	command.Flags().StringArrayVar(&failOn, "fail-on", nil,
 		"Exit with 1 at this `threshold`: a severity or higher, kev, or both as in high,kev")
 	_ = command.RegisterFlagCompletionFunc("fail-on", completeList(append([]string{"kev"}, severityNames...)...))
+	addTimeFlags(command)
 	a.addOutputFlag(command, findingsFormats...)
 	return command
 }
@@ -63,8 +68,8 @@ func (a *app) runVulns(
 	if err != nil {
 		return err
 	}
-	if _, ok := exitCodeByAnswer[result.Answer]; !ok {
-		return errNoVerdict
+	if err := a.checkAnswer(&result.Verdict, query.When, result.Time); err != nil {
+		return err
 	}
 	if err := a.printFindings(&result, a.printVulns); err != nil || limit == nil {
 		return err

@@ -102,7 +102,21 @@ func responseError(response *http.Response, body []byte) error {
 	if response.StatusCode == http.StatusUnauthorized {
 		decoded.Error += "; if your kubeconfig has none, pass --token"
 	}
-	return errors.New(decoded.Error)
+	return &statusError{code: response.StatusCode, message: decoded.Error}
+}
+
+// statusError is a response whose status is not 200.
+type statusError struct {
+	code    int
+	message string
+}
+
+func (e *statusError) Error() string { return e.message }
+
+// IsNotFound reports whether the catalog answered that it does not know what was asked for.
+func IsNotFound(err error) bool {
+	status, ok := errors.AsType[*statusError](err)
+	return ok && status.code == http.StatusNotFound
 }
 
 // QueryCatalog requests a path below /api/v1/ from the cluster's catalog, and decodes the JSON response.
