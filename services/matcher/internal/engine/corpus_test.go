@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -30,7 +31,7 @@ func TestFindingsEqualGrypesOnTheCorpus(t *testing.T) {
 		t.Skip("this needs the image corpus; run make test-parity")
 	}
 	p := newPrograms(t)
-	refs, records := map[string]string{}, map[string][]byte{}
+	refs, records, sboms := map[string]string{}, map[string][]byte{}, map[string][]byte{}
 	invented := inventedAdvisories{numbers: map[string]int{}, seen: map[string]bool{}}
 	for _, name := range corpusImages {
 		image := testenv.Must(ociimage.New(runtime.GOARCH, v1.Config{}))(t)
@@ -40,7 +41,7 @@ func TestFindingsEqualGrypesOnTheCorpus(t *testing.T) {
 			image = testenv.Must(mutate.AppendLayers(image, content))(t)
 		}
 		refs[name] = p.push(t, image)
-		records[name], _ = p.scan(t, refs[name], "cyclonedx-json")
+		records[name], sboms[name] = p.scan(t, refs[name], "cyclonedx-json")
 		invented.addFor(testenv.Must(readRecord(bytes.NewReader(records[name])))(t))
 	}
 
@@ -48,7 +49,9 @@ func TestFindingsEqualGrypesOnTheCorpus(t *testing.T) {
 	e := open(t, database)
 	for _, name := range corpusImages {
 		t.Run(name, func(t *testing.T) {
-			result := e.Match(t.Context(), bytes.NewReader(records[name]))
+			result := matchBothWays(t, e, records[name])
+			matchBothWays(t, e, sboms[name])
+			logFragmentSizes(t, records[name])
 			t.Logf("%d findings, and the gaps %v", len(result.Findings), result.Gaps)
 			if len(result.Findings) == 0 {
 				t.Error("there is nothing to compare")
@@ -56,6 +59,17 @@ func TestFindingsEqualGrypesOnTheCorpus(t *testing.T) {
 			expect(t, linesOf(result), p.askGrype(t, database, "registry:"+refs[name]))
 		})
 	}
+}
+
+func logFragmentSizes(t *testing.T, record []byte) {
+	var sizes []int
+	total := 0
+	for _, data := range split(t, record) {
+		sizes, total = append(sizes, len(data)), total+len(data)
+	}
+	slices.Sort(sizes)
+	t.Logf("%d fragments of %d bytes in all, with a median of %d and a maximum of %d",
+		len(sizes), total, sizes[len(sizes)/2], slices.Max(sizes))
 }
 
 // inventedAdvisories gives every package an open advisory and a fixed one, because the real ones are about few of them.

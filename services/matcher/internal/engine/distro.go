@@ -26,17 +26,17 @@ type coverage struct {
 }
 
 // addDistroGaps says whether the advisories for a distribution's packages can be relied on, whether any matched or not.
-func (e *Engine) addDistroGaps(ctx context.Context, found *gaps, image *image, release *distro.Distro) error {
+func (e *Engine) addDistroGaps(ctx context.Context, found *gaps, traits imageTraits, release *distro.Distro) error {
 	const notCovered = catalogapi.GapDistroNotCovered
-	types := image.distroTypes()
+	types := traits.DistroTypes
 	switch {
 	case len(types) == 0:
 		return nil
-	case release == nil && image.release.ID == "":
+	case release == nil && traits.UnknownDistro == "":
 		found.add(notCovered, "The image has %s packages, and does not say which distribution they are from.", types[0])
 		return nil
 	case release == nil:
-		found.add(notCovered, "The database has no advisories for the distribution %.60q.", image.release.ID)
+		found.add(notCovered, "The database has no advisories for the distribution %.60q.", traits.UnknownDistro)
 		return nil
 	}
 

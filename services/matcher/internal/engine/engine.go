@@ -2,6 +2,8 @@
 //
 // It gives the findings of the grype program, but runs Grype's matchers only once for each distinct package. What
 // depends on the rest of an image, such as which package owns which, is applied to the remembered outcomes.
+//
+// An image can also be split into fragments, which images share, and which together give the image's result.
 package engine
 
 import (
@@ -22,8 +24,11 @@ import (
 
 const (
 	grypeVersion = "v0.121.3"
+	syftVersion  = "v1.57.2"
 	// revision must be raised by any change to this package that can change a result.
-	revision = 1
+	revision = 2
+	// fragmentRevision must be raised by any change, here or in package sbom, that can change what Split returns.
+	fragmentRevision = 1
 
 	outcomeCacheBytes  = 64 << 20
 	advisoryCacheBytes = 48 << 20
@@ -33,6 +38,12 @@ var errClosed = errors.New("the database has been closed")
 
 // Version changes whenever the same SBOM and database could give a different result.
 func Version() string { return fmt.Sprintf("grype-%s-%d", grypeVersion, revision) }
+
+// FragmentFormat changes whenever the same SBOM could be split differently. Grype decides which packages are
+// superseded, what the distribution is and which metadata matters. Syft decides the types of an SBOM's packages.
+func FragmentFormat() string {
+	return fmt.Sprintf("grype-%s-syft-%s-%d", grypeVersion, syftVersion, fragmentRevision)
+}
 
 // Engine matches SBOMs against one database. It is safe for concurrent use.
 type Engine struct {
@@ -76,13 +87,22 @@ func (e *Engine) Close() error {
 // Match reads a scan record, or an SBOM in CycloneDX, SPDX 2.3 or SPDX 3 as JSON. Every failure becomes a gap of the
 // kind GapMatcherError, including one to read the document and the end of ctx. The findings share memory with other
 // results, and must not be changed.
-func (e *Engine) Match(ctx context.Context, document io.Reader) (result *vuln.Result) {
+func (e *Engine) Match(ctx context.Context, document io.Reader) *vuln.Result {
+	return e.match(ctx, func() (*fragment, error) { return e.matchers.readWhole(document) })
+}
+
+// MatchFragment is like Match, for a fragment that Split returned in this FragmentFormat. The result has no layers.
+func (e *Engine) MatchFragment(ctx context.Context, data []byte) *vuln.Result {
+	return e.match(ctx, func() (*fragment, error) { return decodeFragment(data) })
+}
+
+func (e *Engine) match(ctx context.Context, read func() (*fragment, error)) (result *vuln.Result) {
 	err := e.use(func() error {
-		image, err := readImage(document)
+		f, err := read()
 		if err != nil {
 			return fmt.Errorf("reading it: %w", err)
 		}
-		result, err = e.matchImage(ctx, image)
+		result, err = e.resultOf(ctx, f)
 		return err
 	})
 	if err != nil {

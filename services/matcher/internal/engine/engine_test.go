@@ -37,7 +37,7 @@ func TestADistinctPackageIsMatchedOnce(t *testing.T) {
 
 	first := on("debian 12", at("/a.jar", library), at("/b.jar", library)).matchWith(t, e)
 	e.database.provider = nil // Matching any package would now fail.
-	second := on("alpine 3.18", at("/c.jar", library)).matchWith(t, e)
+	second := e.Match(t.Context(), bytes.NewReader(on("alpine 3.18", at("/c.jar", library)).record(t)))
 
 	var paths []string
 	for _, f := range append(first.Findings, second.Findings...) {
@@ -139,14 +139,18 @@ func TestGapsAreLimited(t *testing.T) {
 	expect(t, got[maxGapsOfKind:], []string{"SBOMIncomplete: Further packages could not be matched either."})
 }
 
-func TestVersionNamesTheGrypeInUse(t *testing.T) {
+func TestVersionsNameTheGrypeAndSyftInUse(t *testing.T) {
 	goMod := testenv.Must(os.ReadFile(filepath.Join(testenv.Root(), "go.mod")))(t)
 	if !bytes.Contains(goMod, []byte("github.com/anchore/grype "+grypeVersion)) {
-		t.Error("update grypeVersion, and check matchers.go and metadata.go against the new Grype")
+		t.Error("update grypeVersion, and check matchers.go, metadata.go and storedRelease against the new Grype")
+	}
+	if !bytes.Contains(goMod, []byte("github.com/anchore/syft "+syftVersion)) {
+		t.Error("update syftVersion")
 	}
 }
 
-func BenchmarkRecordOf400Packages(b *testing.B) {
+// recordOf400Packages has 200 findings in the engine's database.
+func recordOf400Packages(b *testing.B) (*Engine, []byte) {
 	image := on("debian 12")
 	var installed []grypedb.Installed
 	for i := range 400 {
@@ -162,15 +166,23 @@ func BenchmarkRecordOf400Packages(b *testing.B) {
 			installed = append(installed, advised)
 		}
 	}
-	dir, record := b.TempDir(), image.record(b)
+	dir := b.TempDir()
 	testenv.Check(b, grypedb.BuildSeq(dir, time.Now(), grypedb.Realistic(0.01, installed)))
-	e := open(b, dir)
+	return open(b, dir), image.record(b)
+}
+
+func emptyCaches(e *Engine) {
+	e.outcomes = newCache[subjectKey, *outcome](outcomeCacheBytes)
+	e.advisories = newCache[advisoryKey, *catalogapi.Advisory](advisoryCacheBytes)
+}
+
+func BenchmarkRecordOf400Packages(b *testing.B) {
+	e, record := recordOf400Packages(b)
 	match := func(b *testing.B) { expect(b, len(e.Match(b.Context(), bytes.NewReader(record)).Findings), 200) }
 
 	b.Run("cold", func(b *testing.B) {
 		for b.Loop() {
-			e.outcomes = newCache[subjectKey, *outcome](outcomeCacheBytes)
-			e.advisories = newCache[advisoryKey, *catalogapi.Advisory](advisoryCacheBytes)
+			emptyCaches(e)
 			match(b)
 		}
 	})

@@ -118,7 +118,7 @@ func (s scan) record(t testing.TB) []byte {
 }
 
 func (s scan) matchWith(t testing.TB, e *Engine) *vuln.Result {
-	return e.Match(t.Context(), bytes.NewReader(s.record(t)))
+	return matchBothWays(t, e, s.record(t))
 }
 
 func newPackage(packageType syftpkg.Type, name, version string, metadata any, cpes ...string) syftpkg.Package {

@@ -33,6 +33,10 @@ type imagePackage struct {
 	owners []*imagePackage
 	// superseded is true if an owner's advisories stand for this package's.
 	superseded bool
+	// products holds the keys under which the NVD or a distribution could list a library.
+	products []string
+	// imprecision is zero if there was a scan record.
+	imprecision imprecision
 	// outcome is nil until the package has been matched.
 	outcome *outcome
 }

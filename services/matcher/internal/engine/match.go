@@ -12,25 +12,15 @@ import (
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
-func (e *Engine) matchImage(ctx context.Context, image *image) (*vuln.Result, error) {
-	release, err := image.interpret()
+func (e *Engine) resultOf(ctx context.Context, f *fragment) (*vuln.Result, error) {
+	var found gaps
+	err := e.addDistroGaps(ctx, &found, f.traits, f.release)
 	if err != nil {
 		return nil, err
 	}
-	var found gaps
-	if err := e.addDistroGaps(ctx, &found, image, release); err != nil {
-		return nil, err
-	}
 
-	libraries := make([]subject, 0, len(image.packages))
-	for _, p := range image.packages {
-		if p.superseded {
-			continue
-		}
-		if !isDistroType(p.subject.Type) && !e.matchers.useCPEs(p.subject.Type) {
-			libraries = append(libraries, p.subject)
-		}
-		p.outcome, err = e.outcomeOf(e.matchers.subjectOf(p, release))
+	for _, p := range f.packages {
+		p.outcome, err = e.outcomeOf(p.subject)
 		switch {
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
@@ -41,11 +31,9 @@ func (e *Engine) matchImage(ctx context.Context, image *image) (*vuln.Result, er
 		}
 	}
 
-	if image.fromSBOM {
-		addSBOMGaps(&found, image)
-	}
-	all := slices.Concat(found.list(), groupGaps(image.packages), e.database.unreviewed.gapsOf(libraries))
-	return &vuln.Result{Findings: findingsOf(image.packages), Gaps: all, Layers: image.layers}, nil
+	addSBOMGaps(&found, f)
+	all := slices.Concat(found.list(), groupGaps(f.packages), e.database.unreviewed.gapsOf(f.packages))
+	return &vuln.Result{Findings: findingsOf(f.packages), Gaps: all, Layers: f.layers}, nil
 }
 
 type namesake struct {

@@ -49,6 +49,11 @@ func (m matchers) useCPEs(packageType syftpkg.Type) bool {
 	return packageType == syftpkg.ApkPkg || m.byType[packageType] == nil
 }
 
+// isLibrary reports whether packages of a type are matched against only their ecosystem's advisories.
+func (m matchers) isLibrary(packageType syftpkg.Type) bool {
+	return !isDistroType(packageType) && !m.useCPEs(packageType)
+}
+
 // isDistroType reports whether packages of a type are matched against their distribution's advisories.
 func isDistroType(packageType syftpkg.Type) bool {
 	switch packageType {

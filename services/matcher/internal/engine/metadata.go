@@ -41,14 +41,33 @@ func readMetadata(entry *recordPackage) (packageMetadata, error) {
 
 	case "java-archive":
 		m, err := decodeAs[syftpkg.JavaArchive](entry.Metadata)
-		kept := syftpkg.JavaArchive{PomProperties: m.PomProperties, Manifest: m.Manifest}
-		return packageMetadata{forMatching: kept, virtualPath: m.VirtualPath}, err
+		return packageMetadata{forMatching: namesOfJar(m), virtualPath: m.VirtualPath}, err
 
 	case "java-jvm-installation":
 		m, err := decodeAs[syftpkg.JavaVMInstallation](entry.Metadata)
-		return packageMetadata{forMatching: syftpkg.JavaVMInstallation{Release: m.Release}}, err
+		kept := syftpkg.JavaVMRelease{
+			JavaRuntimeVersion: m.Release.JavaRuntimeVersion, JavaVersion: m.Release.JavaVersion,
+			FullVersion: m.Release.FullVersion, SemanticVersion: m.Release.SemanticVersion,
+		}
+		return packageMetadata{forMatching: syftpkg.JavaVMInstallation{Release: kept}}, err
 	}
 	return packageMetadata{}, nil
+}
+
+// namesOfJar leaves out the rest of the manifest, which can be long, and can differ with each build.
+func namesOfJar(jar syftpkg.JavaArchive) (kept syftpkg.JavaArchive) {
+	if pom := jar.PomProperties; pom != nil {
+		kept.PomProperties = &syftpkg.JavaPomProperties{GroupID: pom.GroupID, ArtifactID: pom.ArtifactID}
+	}
+	if jar.Manifest == nil {
+		return kept
+	}
+	for _, field := range jar.Manifest.Main {
+		if field.Key == "Name" {
+			kept.Manifest = &syftpkg.JavaManifest{Main: syftpkg.KeyValues{field}}
+		}
+	}
+	return kept
 }
 
 func decodeAs[T any](data jsontext.Value) (value T, err error) {

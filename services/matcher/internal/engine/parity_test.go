@@ -156,12 +156,12 @@ func (p programs) expectParity(t *testing.T, e *Engine, database, ref string, wa
 	grypes := p.askGrype(t, database, "registry:"+ref)
 	for _, format := range []string{"cyclonedx-json", "spdx-2.3-json", "spdx-3-json"} {
 		record, sbom := p.scan(t, ref, format)
-		result := e.Match(t.Context(), bytes.NewReader(record))
+		result := matchBothWays(t, e, record)
 		expect(t, linesOf(result), grypes)
 		expect(t, slices.DeleteFunc(summary(result), func(line string) bool { return !slices.Contains(want, line) }), want)
 
 		// Without its record, an SBOM may give more findings, and must not give fewer.
-		fromSBOM := linesOf(e.Match(t.Context(), bytes.NewReader(sbom)))
+		fromSBOM := linesOf(matchBothWays(t, e, sbom))
 		if missing := without(grypes, fromSBOM); len(missing) > 0 {
 			t.Errorf("the %s alone misses:\n%s", format, strings.Join(missing, "\n"))
 		}

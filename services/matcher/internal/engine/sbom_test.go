@@ -66,7 +66,7 @@ func TestAnSBOMIsMatchedAndSaysWhatItLacks(t *testing.T) {
 				"installed, so a finding may be one that it has patched.",
 		}},
 	} {
-		t.Run(name, func(t *testing.T) { expect(t, summary(e.Match(t.Context(), strings.NewReader(c.sbom))), c.want) })
+		t.Run(name, func(t *testing.T) { expect(t, summary(matchBothWays(t, e, []byte(c.sbom))), c.want) })
 	}
 }
 
@@ -74,8 +74,7 @@ func TestTrivysSourcePackagesAreMatched(t *testing.T) {
 	e := open(t, buildDatabase(t, append(grypedb.Unrelated(),
 		grypedb.Debian{ID: "CVE-2030-1", Release: "12", Package: "util-linux"})...))
 	for _, name := range []string{"trivy.cdx.json", "trivy.spdx.json"} {
-		document := testenv.Must(os.Open(filepath.Join(testenv.Root(), "internal", "sbom", "testdata", name)))(t)
-		expect(t, summary(e.Match(t.Context(), document)), []string{"bsdutils CVE-2030-1"})
-		testenv.Check(t, document.Close())
+		document := testenv.Must(os.ReadFile(filepath.Join(testenv.Root(), "internal", "sbom", "testdata", name)))(t)
+		expect(t, summary(matchBothWays(t, e, document)), []string{"bsdutils CVE-2030-1"})
 	}
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"fmt"
 	"slices"
 
 	syftpkg "github.com/anchore/syft/syft/pkg"
@@ -8,26 +9,51 @@ import (
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
-// addSBOMGaps says what a matched SBOM lacks that a scan record has.
-func addSBOMGaps(found *gaps, image *image) {
-	const incomplete, imprecise = catalogapi.GapSBOMIncomplete, catalogapi.GapSBOMImprecise
+// imprecision says what an SBOM does not tell about a package, and a scan record does. It is a gap only if the package
+// has a hit, so it stays with the package when an image is split.
+type imprecision struct {
+	Symbols bool `json:"symbols"`
+	Owners  bool `json:"owners"`
+}
+
+func imprecisionInSBOM(s subject, traits imageTraits) imprecision {
+	return imprecision{
+		Symbols: s.Type == syftpkg.GoModulePkg,
+		Owners:  len(traits.DistroTypes) > 0 && !isDistroType(s.Type),
+	}
+}
+
+// omissionsOfSBOM has a sentence for each thing that an SBOM lacks, and without which findings can be missed.
+func omissionsOfSBOM(image *image) (omissions []string) {
 	has := func(is func(*imagePackage) bool) bool { return slices.ContainsFunc(image.packages, is) }
 	types := image.distroTypes()
 
 	if len(types) == 0 && image.release.ID != "" && image.release.ID != "busybox" {
-		found.add(incomplete, "The SBOM names the distribution %.60q, and none of its packages.", image.release.ID)
+		omissions = append(omissions,
+			fmt.Sprintf("The SBOM names the distribution %.60q, and none of its packages.", image.release.ID))
 	}
 	if has(canHaveSource) && !has(showsSource) {
-		found.add(incomplete, "The SBOM does not name source packages, by which distributions file their advisories.")
+		omissions = append(omissions,
+			"The SBOM does not name source packages, by which distributions file their advisories.")
 	}
 	if slices.Contains(types, syftpkg.ApkPkg) && !has(isAPKWithCPE) {
-		found.add(incomplete, "The SBOM has no CPEs for apk packages, so only vulnerabilities that have a fix are found.")
+		omissions = append(omissions,
+			"The SBOM has no CPEs for apk packages, so only vulnerabilities that have a fix are found.")
+	}
+	return omissions
+}
+
+// addSBOMGaps says what a matched SBOM lacks that a scan record has.
+func addSBOMGaps(found *gaps, f *fragment) {
+	for _, omission := range f.traits.Omissions {
+		found.add(catalogapi.GapSBOMIncomplete, "%s", omission)
 	}
 
-	if has(isAffectedGoModule) {
+	const imprecise = catalogapi.GapSBOMImprecise
+	if slices.ContainsFunc(f.packages, func(p *imagePackage) bool { return p.imprecision.Symbols && p.hasHits() }) {
 		found.add(imprecise, "The SBOM does not say which Go functions are linked, so a finding may be in unused code.")
 	}
-	if len(types) > 0 && has(isAffectedLibrary) {
+	if slices.ContainsFunc(f.packages, func(p *imagePackage) bool { return p.imprecision.Owners && p.hasHits() }) {
 		found.add(imprecise,
 			"The SBOM does not say which libraries the distribution installed, so a finding may be one that it has patched.")
 	}
@@ -55,10 +81,4 @@ func isAPKWithCPE(p *imagePackage) bool {
 	return p.subject.Type == syftpkg.ApkPkg && len(p.subject.CPEs) > 0
 }
 
-func isAffectedLibrary(p *imagePackage) bool {
-	return p.outcome != nil && len(p.outcome.hits) > 0 && !isDistroType(p.subject.Type)
-}
-
-func isAffectedGoModule(p *imagePackage) bool {
-	return isAffectedLibrary(p) && p.subject.Type == syftpkg.GoModulePkg
-}
+func (p *imagePackage) hasHits() bool { return p.outcome != nil && len(p.outcome.hits) > 0 }

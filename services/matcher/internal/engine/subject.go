@@ -9,6 +9,7 @@ import (
 	syftpkg "github.com/anchore/syft/syft/pkg"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 )
 
 // subject is all that Grype's matchers are told about a package, so equal subjects have equal outcomes. It leaves out
@@ -24,11 +25,18 @@ type subject struct {
 	Distro   *distro.Distro
 }
 
+// canonicalJSON gives equal values equal bytes. It keeps a pointer to an empty value, which Syft's tags would omit:
+// an RPM with an empty modularity label is in no module, while one without a label could be in any.
+var canonicalJSON = json.JoinOptions(
+	json.Deterministic(true), json.OmitZeroStructFields(true), jsonv1.OmitEmptyWithLegacySemantics(true),
+	jsontext.AllowInvalidUTF8(true),
+)
+
 // subjectKey is a cryptographic hash, so that one tenant's package cannot be made to stand for another's.
 type subjectKey [sha256.Size]byte
 
 func (s subject) key() (subjectKey, error) {
-	data, err := json.Marshal(s, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+	data, err := json.Marshal(s, canonicalJSON)
 	return sha256.Sum256(data), err
 }
 
@@ -38,7 +46,7 @@ func (m matchers) subjectOf(p *imagePackage, release *distro.Distro) subject {
 	if !m.useCPEs(s.Type) {
 		s.CPEs = nil
 	}
-	if m.useCPEs(s.Type) || isDistroType(s.Type) {
+	if !m.isLibrary(s.Type) {
 		s.Distro = release
 	}
 	return s

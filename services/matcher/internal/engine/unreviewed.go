@@ -66,12 +66,12 @@ func productKey(name string) string {
 }
 
 // gapsOf returns a gap for each product that one of the libraries could be.
-func (u unreviewed) gapsOf(libraries []subject) (found []catalogapi.MatchGap) {
+func (u unreviewed) gapsOf(packages []*imagePackage) (found []catalogapi.MatchGap) {
 	libraryOf := map[string]string{}
-	for _, library := range libraries {
-		for _, name := range possibleProducts(library) {
-			if product := productKey(name); product != "" && u[product] != nil && libraryOf[product] == "" {
-				libraryOf[product] = library.Name
+	for _, p := range packages {
+		for _, product := range p.products {
+			if u[product] != nil && libraryOf[product] == "" {
+				libraryOf[product] = p.subject.Name
 			}
 		}
 	}
@@ -88,6 +88,7 @@ func (u unreviewed) gapsOf(libraries []subject) (found []catalogapi.MatchGap) {
 	return found
 }
 
+// possibleProducts returns a sorted set of product keys.
 func possibleProducts(library subject) []string {
 	names := append(make([]string, 0, len(library.CPEs)+2), library.Name)
 	switch library.Type {
@@ -103,5 +104,9 @@ func possibleProducts(library subject) []string {
 		product, _, _ := strings.Cut(rest, ":")
 		names = append(names, product)
 	}
-	return names
+	for i, name := range names {
+		names[i] = productKey(name)
+	}
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(product string) bool { return product == "" })
 }
