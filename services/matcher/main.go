@@ -80,11 +80,13 @@ func (o *options) run(ctx context.Context, proc *process.Process) error {
 		return err
 	}
 	w := worker.New(worker.Options{
-		Catalog:     matchapi.Client{URL: o.catalogURL, HTTP: client},
-		Open:        func(dir string) (worker.Engine, error) { return engine.Open(dir) },
-		Status:      updater.Status,
-		Concurrency: o.workers,
-		Log:         proc.Log,
+		Catalog:        matchapi.Client{URL: o.catalogURL, HTTP: client},
+		Open:           func(dir string) (worker.Engine, error) { return engine.Open(dir) },
+		Split:          engine.Split,
+		FragmentFormat: engine.FragmentFormat(),
+		Status:         updater.Status,
+		Concurrency:    o.workers,
+		Log:            proc.Log,
 	})
 	defer w.Close()
 

@@ -55,6 +55,16 @@ func (c Client) PutResults(ctx context.Context, databaseID string, results map[s
 	return c.call(ctx, transferTimeout, http.MethodPost, ResultsPath, Pack(databaseID, results), nil)
 }
 
+// PutSplits stores the fragments of SBOMs.
+func (c Client) PutSplits(ctx context.Context, splits Splits) error {
+	return c.call(ctx, transferTimeout, http.MethodPost, SplitsPath, splits, nil)
+}
+
+// PutFragmentResults stores results, which are keyed by Fragment.ID.
+func (c Client) PutFragmentResults(ctx context.Context, databaseID string, results map[string]*vuln.Result) error {
+	return c.call(ctx, transferTimeout, http.MethodPost, FragmentResultsPath, Pack(databaseID, results), nil)
+}
+
 // Document returns an SBOM's scan record, or else the SBOM, compressed with zstd. It returns the whole file, so that a
 // broken connection cannot be mistaken for a broken SBOM.
 func (c Client) Document(ctx context.Context, checksum string) ([]byte, error) {

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -45,6 +46,31 @@ func (e *standInEngine) Match(ctx context.Context, document io.Reader) *vuln.Res
 	return &vuln.Result{Findings: []vuln.Finding{finding}}
 }
 
+// MatchFragment finds nothing in "clean". In "N MiB", it finds a package with a name of that size.
+func (e *standInEngine) MatchFragment(ctx context.Context, fragment []byte) *vuln.Result {
+	if string(fragment) == "clean" {
+		return &vuln.Result{}
+	}
+	return e.Match(ctx, bytes.NewReader(inflate(fragment)))
+}
+
+func inflate(text []byte) []byte {
+	var size int
+	if _, err := fmt.Sscanf(string(text), "%d MiB", &size); err != nil {
+		return text
+	}
+	return bytes.Repeat([]byte("x"), size<<20)
+}
+
+// standInSplit makes a fragment of each word, and cannot read "broken".
+func standInSplit(document io.Reader) ([][]byte, error) {
+	content, err := io.ReadAll(document)
+	if string(content) == "broken" {
+		return nil, errors.New("it is not JSON")
+	}
+	return bytes.Fields(inflate(content)), err
+}
+
 func (e *standInEngine) KnownAdvisories(_ context.Context, yield func(string) error) error {
 	if e.database == "nameless" {
 		return errors.Join(yield("the first of many"), io.ErrUnexpectedEOF)
@@ -61,10 +87,13 @@ func (e *standInEngine) Close() error {
 // first "cut", and refuses the findings of "refused".
 type standInCatalog struct {
 	sboms []string
+	// history is handed out when no SBOM is due.
+	history standInHistory
 
 	mu  sync.Mutex
 	cut bool
-	// got holds what the worker has sent, by "status", "names DATABASE" or "DATABASE CHECKSUM".
+	// got holds what the worker has sent, by "status", "names DATABASE", "DATABASE CHECKSUM", "FORMAT CHECKSUM" or
+	// "fragments DATABASE".
 	got map[string]string
 }
 
@@ -94,11 +123,19 @@ func (c *standInCatalog) serve(w http.ResponseWriter, r *http.Request) (idle boo
 		names := decode[matchapi.AdvisoryNames](r)
 		c.got["names "+names.DatabaseID] += strings.Join(names.Names, ",")
 	case matchapi.WorkPath:
-		work := c.pending(decode[matchapi.WorkRequest](r).DatabaseID)
-		if len(work) == 0 {
+		request := decode[matchapi.WorkRequest](r)
+		work := matchapi.Work{Checksums: c.pending(request.DatabaseID)}
+		if len(work.Checksums) == 0 {
+			work = c.history.pending(request, c.got)
+		}
+		if len(work.Checksums)+len(work.Split)+len(work.Fragments) == 0 {
 			return true
 		}
-		_ = matchapi.Encode(w, matchapi.Work{Checksums: work})
+		_ = matchapi.Encode(w, work)
+	case matchapi.SplitsPath:
+		recordSplits(decode[matchapi.Splits](r), c.got)
+	case matchapi.FragmentResultsPath:
+		c.history.recordResults(w, decode[matchapi.Batch](r), c.got)
 	case matchapi.ResultsPath:
 		c.putResults(w, decode[matchapi.Batch](r))
 	default:
@@ -168,9 +205,11 @@ func newFixture(t *testing.T, sboms ...string) *fixture {
 			f.engines[dir] = &standInEngine{database: dir, blocked: make(chan struct{})}
 			return f.engines[dir], nil
 		},
-		Status:      func() vuln.Status { return vuln.Status{Problem: f.problem.Load().(string)} },
-		Concurrency: 2,
-		Log:         logr.Discard(),
+		Split:          standInSplit,
+		FragmentFormat: "v1",
+		Status:         func() vuln.Status { return vuln.Status{Problem: f.problem.Load().(string)} },
+		Concurrency:    2,
+		Log:            logr.Discard(),
 	})
 	t.Cleanup(f.Close)
 	return f

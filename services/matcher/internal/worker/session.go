@@ -46,11 +46,18 @@ func (s *session) step(ctx context.Context) error {
 		}
 	}
 
-	work, err := s.worker.Catalog.NextWork(ctx, matchapi.WorkRequest{Process: s.worker.process, DatabaseID: s.database.ID})
-	if err != nil || len(work.Checksums) == 0 {
+	work, err := s.worker.Catalog.NextWork(ctx, matchapi.WorkRequest{
+		Process: s.worker.process, DatabaseID: s.database.ID, FragmentFormat: s.worker.FragmentFormat,
+	})
+	switch {
+	case err != nil:
 		return err
+	case len(work.Checksums) > 0:
+		return s.matchBatch(ctx, work.Checksums)
+	case len(work.Split) > 0:
+		return s.splitBatch(ctx, work.Split)
 	}
-	return s.matchBatch(ctx, work.Checksums)
+	return s.matchFragments(ctx, work.Fragments)
 }
 
 func (s *session) sendAdvisoryNames(ctx context.Context) error {

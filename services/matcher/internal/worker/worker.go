@@ -1,6 +1,6 @@
-// Package worker is the matcher's side of package matchapi. It reports which database is in use (status.go), and
-// matches the SBOMs that the catalog hands out (session.go, batch.go). It keeps no state of its own: the catalog knows
-// what is left to do.
+// Package worker is the matcher's side of package matchapi. It reports which database is in use (status.go), matches
+// the SBOMs that the catalog hands out (session.go, batch.go), and splits and matches those of past images
+// (fragments.go). It keeps no state of its own: the catalog knows what is left to do.
 package worker
 
 import (
@@ -20,6 +20,7 @@ import (
 // Engine matches against one database. Package engine documents the methods.
 type Engine interface {
 	Match(ctx context.Context, document io.Reader) *vuln.Result
+	MatchFragment(ctx context.Context, fragment []byte) *vuln.Result
 	KnownAdvisories(ctx context.Context, yield func(name string) error) error
 	Close() error
 }
@@ -29,9 +30,12 @@ type Options struct {
 	Catalog matchapi.Client
 	// Open returns the engine for a database's directory.
 	Open func(dir string) (Engine, error)
+	// Split divides an SBOM into fragments, which are in FragmentFormat.
+	Split          func(document io.Reader) ([][]byte, error)
+	FragmentFormat string
 	// Status returns the status of whatever calls Use.
 	Status func() vuln.Status
-	// Concurrency is how many SBOMs are matched at once.
+	// Concurrency is how many SBOMs or fragments are matched at once.
 	Concurrency int
 	Log         logr.Logger
 }
