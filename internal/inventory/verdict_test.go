@@ -25,6 +25,10 @@ func unreadableFile(file catalogapi.Unreadable, similar bool) catalogapi.Gaps {
 	return catalogapi.Gaps{UnreadableFiles: files}
 }
 
+func historyGap(kind catalogapi.HistoryGapKind, namespaces ...string) catalogapi.Gaps {
+	return catalogapi.Gaps{HistoryGaps: []catalogapi.HistoryGap{{Kind: kind, Namespaces: namespaces}}}
+}
+
 // gapEffect is how a gap affects a search with no match.
 type gapEffect int
 
@@ -51,6 +55,17 @@ var gapCases = []struct {
 		gaps:   catalogapi.Gaps{Unsearched: 1, UnsearchedImages: []catalogapi.Image{{ID: "app"}}},
 		effect: alwaysMissing,
 	},
+	{name: "a time before the history", gaps: historyGap(catalogapi.GapBeforeHistory), effect: alwaysMissing},
+	{name: "a stopped watcher", gaps: historyGap(catalogapi.GapWatcherStopped), effect: alwaysMissing},
+	{name: "a suspended scan", gaps: historyGap(catalogapi.GapScanSuspended, "prod"), effect: alwaysMissing},
+	{name: "a scan that was blocked", gaps: historyGap(catalogapi.GapScanBlocked, "prod"), effect: alwaysMissing},
+	{name: "a later scan", gaps: historyGap(catalogapi.GapNotYetCovered, "prod"), effect: alwaysMissing},
+	{name: "dropped history", gaps: historyGap(catalogapi.GapHistoryFull, "prod"), effect: alwaysMissing},
+	{name: "an earlier namespace", gaps: historyGap(catalogapi.GapEarlierNamespace, "prod"), effect: alwaysMissing},
+	{name: "no scan ever", gaps: historyGap(catalogapi.GapNotCovered, "prod"), effect: missingUnlessInScope},
+	{name: "a selector then", gaps: historyGap(catalogapi.GapPartlyCovered, "prod"), effect: missingUnlessInScope},
+	{name: "no list then", gaps: historyGap(catalogapi.GapNamespacesUnknown), effect: missingUnlessInScope},
+	{name: "joined images", gaps: catalogapi.Gaps{Joined: true}, effect: onlyANote},
 	{name: "a pod with no digest yet", gaps: catalogapi.Gaps{Unsearched: 1}, effect: alwaysMissing},
 	{
 		name:   "a CronJob that never ran",
@@ -172,7 +187,7 @@ func csvRowsOf(t *testing.T, verdict catalogapi.Verdict) []csvRow {
 
 // A field that is added to Gaps and forgotten in Decide would cause a wrong "no".
 func TestEveryFieldOfGapsHasACase(t *testing.T) {
-	notGaps := []string{"Namespace", "InScope", "Searched"}
+	notGaps := []string{"Namespace", "InScope", "Searched", "Time"}
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[catalogapi.Gaps]()) {
 		covered := slices.Contains(notGaps, field.Name)
 		for _, tc := range gapCases {

@@ -4,6 +4,7 @@
 //   - Status lists only SBOMs that were written, and a Ready scan omits no running image.
 //   - Each location in an ImageScan or an event holds an SBOM with its checksum, to the end of the test.
 //   - The catalog ends up searching every running image.
+//   - The history has nothing that did not run, and lacks nothing that did, outside the gaps that it records.
 //   - An image that was scanned successfully gets no second Job in the same run.
 //   - The limit on concurrent Jobs holds, and an idle system does not write to the API server.
 //   - No registry password appears in a log, in NATS's files or in an object other than a Secret.
@@ -50,6 +51,7 @@ func TestInvariantsHoldUnderFaults(t *testing.T) {
 
 	slowestRecovery := s.injectFaults(*faultCount)
 
+	s.checkHistory()
 	s.checkNoWritesWhenIdle()
 	s.checker.checkNothingWasOverwritten()
 	s.checkNoPasswordLeak()

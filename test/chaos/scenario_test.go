@@ -15,6 +15,7 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 	"github.com/stocktake-k8s/stocktake/test/harness"
 	"github.com/stocktake-k8s/stocktake/test/rig"
 	"github.com/stocktake-k8s/stocktake/test/standin"
@@ -66,6 +67,9 @@ type scenario struct {
 	// pods holds the running pods of each namespace, oldest first.
 	pods        map[string][]*corev1.Pod
 	podsCreated int
+	// runs holds every pod that has run since startedAt.
+	runs      []*trueRun
+	startedAt time.Time
 }
 
 func newScenario(t *testing.T, cluster *rig.Rig, random *rand.Rand) *scenario {
@@ -79,6 +83,7 @@ func newScenario(t *testing.T, cluster *rig.Rig, random *rand.Rand) *scenario {
 		checker:        startChecker(t, cluster, catalog),
 		peakActiveJobs: cluster.Jobs.WatchPeak(),
 		pods:           map[string][]*corev1.Pod{},
+		startedAt:      time.Now(),
 	}
 	for i := range namespaceCount {
 		s.addNamespace(fmt.Sprint("team-", i))
@@ -116,12 +121,14 @@ func (s *scenario) addPod(namespace, imageName string) {
 	testenv.Check(s.t, s.Create(s.t.Context(), pod))
 	testenv.Check(s.t, standin.Run(s.t.Context(), s, pod))
 	s.pods[namespace] = append(s.pods[namespace], pod)
+	s.runs = append(s.runs, &trueRun{pod: pod, TimeRange: catalogapi.TimeRange{From: time.Now()}})
 }
 
 func (s *scenario) removePod(namespace string, index int) {
 	pod := s.pods[namespace][index]
 	s.checker.setRunning(firstRef(pod), false)
 	s.Remove(s.t, pod)
+	s.runs[slices.IndexFunc(s.runs, func(run *trueRun) bool { return run.pod == pod })].To = time.Now()
 	s.pods[namespace] = slices.Delete(s.pods[namespace], index, index+1)
 }
 
@@ -129,7 +136,8 @@ func firstRef(pod *corev1.Pod) string {
 	return pod.Spec.Containers[0].Image
 }
 
-// churn rolls out a new image, which is flaky one time in four. Half of the time it also requests a run.
+// churn rolls out a new image, which is flaky one time in four. Half of the time it also requests a run, and
+// one time in four it runs a short-lived pod.
 func (s *scenario) churn() {
 	namespace := pick(s.random, s.scans).Namespace
 	imageName := pick(s.random, []string{healthyImage, healthyImage, healthyImage, flakyImage})
@@ -138,6 +146,9 @@ func (s *scenario) churn() {
 		s.removePod(namespace, permanentPods)
 	}
 
+	if s.random.IntN(4) == 0 {
+		s.addShortPod()
+	}
 	requestRun := s.random.IntN(2) == 0
 	if requestRun {
 		s.Rescan(s.t, pick(s.random, s.scans))

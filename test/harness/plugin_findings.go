@@ -11,6 +11,7 @@ import (
 type FindingsOutput struct {
 	catalogapi.Verdict
 	Results  []catalogapi.FindingRow `json:"results"`
+	Windows  []catalogapi.Window     `json:"windows"`
 	Excepted int                     `json:"excepted"`
 	Matching catalogapi.Matching     `json:"matching"`
 	catalogapi.Gaps

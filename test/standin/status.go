@@ -41,6 +41,7 @@ func pulledStatuses(containers []corev1.Container) []corev1.ContainerStatus {
 	for _, container := range containers {
 		status := corev1.ContainerStatus{Name: container.Name, Image: container.Image}
 		if ref, err := imageref.Parse(container.Image); err == nil {
+			status.State.Running = &corev1.ContainerStateRunning{StartedAt: metav1.Now()}
 			status.ImageID = ref.At(cmp.Or(ref.Digest, Digest(container.Image))).String()
 		}
 		statuses = append(statuses, status)

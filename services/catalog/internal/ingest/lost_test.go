@@ -9,7 +9,7 @@ import (
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
-func TestACopyIsRequestedOnceAndOnlyForAnImageInUse(t *testing.T) {
+func TestACopyIsRequestedOnce(t *testing.T) {
 	type imageScan = stocktake.ImageScan
 	now := time.Unix(1000, 0)
 	wanted := func(checksum string) func(*imageScan) {
@@ -27,7 +27,7 @@ func TestACopyIsRequestedOnceAndOnlyForAnImageInUse(t *testing.T) {
 		{name: "the aggregator has not answered", edit: wanted("current")},
 		{name: "the aggregator has answered", edit: func(s *imageScan) { s.Status.CopyRequested = true }},
 		{name: "a Job is running", edit: func(s *imageScan) { s.Status.Phase = stocktake.PhaseScanning }},
-		{name: "nothing uses the image", edit: func(s *imageScan) { s.Spec.ExpiresAt = &metav1.Time{Time: now} }},
+		{name: "only the history has it", edit: func(s *imageScan) { s.Spec.ExpiresAt = &metav1.Time{} }, want: true},
 	}
 	for _, tc := range tests {
 		t.Run(tc.name, func(t *testing.T) {

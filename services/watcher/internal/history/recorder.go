@@ -123,6 +123,9 @@ func (r *Recorder) checkpoint(now, answeredAt time.Time) (taken changes, through
 	r.mu.Lock()
 	defer r.mu.Unlock()
 
+	if r.checkedAt.IsZero() {
+		r.checkedAt, r.through = now, now // The time before is a gap in any case.
+	}
 	through = schedule.Earliest(now, r.informers.OldestChange())
 	for uid, state := range r.scans {
 		state.setInterrupted(&r.pending, r.informers.MissedPodsSince(uid, r.checkedAt), r.through, now)
