@@ -19,6 +19,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/scan/heartbeat"
 	"github.com/stocktake-k8s/stocktake/internal/storage/output"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
+	"github.com/stocktake-k8s/stocktake/internal/testenv/synthetic"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
@@ -53,7 +54,7 @@ var queryKinds = map[string]func(i int) catalogapi.Query{
 		return catalogapi.Query{Package: fmt.Sprint("library", i), Version: "<0.1"}
 	},
 	"every-image": func(i int) catalogapi.Query {
-		return catalogapi.Query{Package: fmt.Sprint("base", i%basePackages)}
+		return catalogapi.Query{Package: fmt.Sprint("base", i%synthetic.BasePackages)}
 	},
 	"licence": func(i int) catalogapi.Query {
 		return catalogapi.Query{
@@ -80,11 +81,11 @@ func BenchmarkCatalog(b *testing.B) {
 	b.ReportMetric(timeToCompleteAnswer(b, catalog, time.Second).Seconds(), "s/index")
 	for kind := range queryKinds {
 		received, decoded := searchLatencies(b, catalog, kind, func(int) {})
-		b.ReportMetric(milliseconds(percentile(decoded, 99)), "p99-ms/"+kind)
-		b.ReportMetric(milliseconds(percentile(received, 99)), "p99-ms/"+kind+"-received")
+		b.ReportMetric(testenv.Milliseconds(testenv.Percentile(decoded, 99)), "p99-ms/"+kind)
+		b.ReportMetric(testenv.Milliseconds(testenv.Percentile(received, 99)), "p99-ms/"+kind+"-received")
 	}
 	_, afterChange := searchLatencies(b, catalog, "name", func(i int) { changeCluster(b, cluster, i) })
-	b.ReportMetric(milliseconds(percentile(afterChange, 99)), "p99-ms/name-after-a-change")
+	b.ReportMetric(testenv.Milliseconds(testenv.Percentile(afterChange, 99)), "p99-ms/name-after-a-change")
 	b.ReportMetric(peakMB(b, catalog), "peak-MB")
 
 	testenv.Check(b, catalog.Stop())
@@ -204,7 +205,7 @@ func addCompletedScan(ctx context.Context, cluster *rig.Rig, sbomDir string, num
 	for i := range imagesPerScan {
 		image := number*imagesPerScan + i
 		name := fmt.Sprint("app", image)
-		document := syntheticSBOM(image)
+		document := synthetic.SBOM(image)
 		if err := os.WriteFile(filepath.Join(sbomDir, name), document, 0o644); err != nil {
 			return err
 		}

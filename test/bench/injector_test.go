@@ -66,9 +66,9 @@ func BenchmarkInjection(b *testing.B) {
 		b.Fatalf("containerd logged %d injected and %d plain containers, want %d of each",
 			len(injected), len(plain), podsPerGroup)
 	}
-	plainP50 := milliseconds(percentile(plain, 50))
-	injectedP50 := milliseconds(percentile(injected, 50))
-	injectedP99 := milliseconds(percentile(injected, 99))
+	plainP50 := testenv.Milliseconds(testenv.Percentile(plain, 50))
+	injectedP50 := testenv.Milliseconds(testenv.Percentile(injected, 50))
+	injectedP99 := testenv.Milliseconds(testenv.Percentile(injected, 99))
 
 	hideTimePerOp(b)
 	b.ReportMetric(plainP50, "ms/plain-p50")

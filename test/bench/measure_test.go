@@ -2,7 +2,6 @@ package bench
 
 import (
 	"os"
-	"slices"
 	"testing"
 	"time"
 
@@ -50,16 +49,6 @@ func waitUntil(b *testing.B, done func() error) time.Duration {
 // hideTimePerOp removes the default ns/op column, which would mostly measure a benchmark's setup.
 func hideTimePerOp(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
-}
-
-// percentile returns the nearest-rank percentile. The number of samples must be a multiple of 100.
-func percentile(samples []time.Duration, percent int) time.Duration {
-	sorted := slices.Sorted(slices.Values(samples))
-	return sorted[len(sorted)*percent/100-1]
-}
-
-func milliseconds(d time.Duration) float64 {
-	return d.Seconds() * 1000
 }
 
 // residentMB returns the current resident memory of a component in the release namespace.

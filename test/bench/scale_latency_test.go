@@ -90,7 +90,7 @@ func (s *scaleTest) p99Seconds(refs []string, from, to *timestamps) float64 {
 		start := from.await(s.b, ref)
 		latencies = append(latencies, end.Sub(start))
 	}
-	return percentile(latencies, 99).Seconds()
+	return testenv.Percentile(latencies, 99).Seconds()
 }
 
 func (s *scaleTest) recordJobCreation(times *timestamps) (stop func()) {

@@ -153,7 +153,7 @@ func (s *scaleTest) measureFirstRun() {
 		testenv.Check(s.b, s.Create(s.b.Context(), scan))
 	}
 	s.awaitRun(1)
-	s.report(milliseconds(time.Since(start))/images, "ms/image")
+	s.report(testenv.Milliseconds(time.Since(start))/images, "ms/image")
 	s.reportWithTarget(s.apiWrites()/images, "writes/image", maxWritesPerImage)
 
 	var cpuSeconds float64

@@ -15,6 +15,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/storage/output"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/grypedb"
+	"github.com/stocktake-k8s/stocktake/internal/testenv/synthetic"
 	"github.com/stocktake-k8s/stocktake/test/rig"
 )
 
@@ -31,7 +32,7 @@ var ecosystems = map[string]struct {
 	// cpes is about how many CPEs Syft gives such a package.
 	cpes int
 }{
-	baseType:            {syftType: "deb", database: "debian", cpes: 4},
+	synthetic.BaseType:  {syftType: "deb", database: "debian", cpes: 4},
 	"npm":               {syftType: "npm", language: "javascript", database: "npm", cpes: 6},
 	"pypi":              {syftType: "python", language: "python", database: "python", cpes: 12},
 	"maven/org.example": {syftType: "java-archive", language: "java", database: "java", prefix: "org.example:", cpes: 20},
@@ -39,14 +40,14 @@ var ecosystems = map[string]struct {
 
 // installedPackages gives an image about 200 findings, and many more advisories that matching has to rule out.
 func installedPackages() (installed []grypedb.Installed) {
-	for i := range basePackages {
+	for i := range synthetic.BasePackages {
 		// The first affects half of the base images, and the second all of them.
-		fixed := []string{fmt.Sprintf("2.%d-%d", i, baseImages/2), fmt.Sprintf("2.%d-%d", i, baseImages)}
+		fixed := []string{fmt.Sprintf("2.%d-%d", i, synthetic.BaseImages/2), fmt.Sprintf("2.%d-%d", i, synthetic.BaseImages)}
 		name := fmt.Sprint("base", i)
 		installed = append(installed, grypedb.Installed{Ecosystem: "debian", Name: name, Past: 20, Fixed: fixed})
 	}
-	for i := 0; i < libraryNames; i += oneLibraryIn {
-		ecosystem := ecosystems[libraryTypes[i%len(libraryTypes)]]
+	for i := 0; i < synthetic.LibraryNames; i += oneLibraryIn {
+		ecosystem := ecosystems[synthetic.LibraryTypes[i%len(synthetic.LibraryTypes)]]
 		name, fixed := fmt.Sprint(ecosystem.prefix, "library", i), []string{"1.3.0", "1.8.0"}
 		installed = append(installed, grypedb.Installed{Ecosystem: ecosystem.database, Name: name, Past: 2, Fixed: fixed})
 	}
@@ -63,24 +64,24 @@ func cachedSite(b *testing.B, built time.Time, scale float64) string {
 	return site
 }
 
-// syntheticRecord returns the scan record that goes with syntheticSBOM.
+// syntheticRecord returns the scan record that goes with synthetic.SBOM.
 func syntheticRecord(image int) []byte {
 	const artifact = `{"id":"%d","name":%q,"version":%q,"type":%q,"language":%q,"purl":%q,"foundBy":"synthetic",` +
 		`"locations":[{"path":%q,"layerID":%q}],"licenses":[],"cpes":[%s]}`
-	base, own := output.Checksum(fmt.Append(nil, "base", image%baseImages)), output.Checksum(fmt.Append(nil, image))
+	base, own := output.Checksum(fmt.Append(nil, "base", image%synthetic.BaseImages)), output.Checksum(fmt.Append(nil, image))
 	var artifacts []string
-	for i, p := range syntheticPackages(image) {
-		ecosystem, path, layer := ecosystems[p.purlType], "/app/lib/"+p.name, own
-		if p.purlType == baseType {
+	for i, p := range synthetic.Packages(image) {
+		ecosystem, path, layer := ecosystems[p.Type], "/app/lib/"+p.Name, own
+		if p.Type == synthetic.BaseType {
 			path, layer = dpkgStatus, base
 		}
 		cpes := make([]string, ecosystem.cpes)
 		for vendor := range cpes {
 			const cpe = `{"cpe":"cpe:2.3:a:vendor%d:%s:%s:*:*:*:*:*:*:*","source":"syft-generated"}`
-			cpes[vendor] = fmt.Sprintf(cpe, vendor, p.name, p.version)
+			cpes[vendor] = fmt.Sprintf(cpe, vendor, p.Name, p.Version)
 		}
 		artifacts = append(artifacts, fmt.Sprintf(artifact,
-			i, p.name, p.version, ecosystem.syftType, ecosystem.language, p.purl(), path, layer, strings.Join(cpes, ",")))
+			i, p.Name, p.Version, ecosystem.syftType, ecosystem.language, p.PURL(), path, layer, strings.Join(cpes, ",")))
 	}
 
 	const record = `{"artifacts":[%s],"artifactRelationships":[],"distro":{"id":"debian","versionID":"12"},` +
@@ -95,16 +96,16 @@ func addRecords(b *testing.B, catalog *rig.Catalog) {
 	dir := filepath.Join(catalog.Data, "sboms")
 	testenv.Check(b, os.MkdirAll(dir, 0o755))
 	for image := range vulnImages {
-		name := strings.Replace(output.Checksum(syntheticSBOM(image)), ":", "-", 1) + ".syft.json.zst"
+		name := strings.Replace(output.Checksum(synthetic.SBOM(image)), ":", "-", 1) + ".syft.json.zst"
 		compressed := zstd.EncodeTo(nil, syntheticRecord(image))
 		testenv.Check(b, os.WriteFile(filepath.Join(dir, name), compressed, 0o644))
 	}
 }
 
 func distinctPackages() int {
-	distinct := sets.New[syntheticPackage]()
+	distinct := sets.New[synthetic.Package]()
 	for image := range vulnImages {
-		distinct.Insert(syntheticPackages(image)...)
+		distinct.Insert(synthetic.Packages(image)...)
 	}
 	return len(distinct)
 }

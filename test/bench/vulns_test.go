@@ -140,8 +140,8 @@ func measureAffected(b *testing.B, catalog *rig.Catalog) {
 				b.Fatalf("%s: got %q, %v", query.Advisory, answer.Answer, err)
 			}
 		}
-		b.ReportMetric(milliseconds(percentile(decoded, 99)), "p99-ms/affected-"+kind)
-		b.ReportMetric(milliseconds(percentile(received, 99)), "p99-ms/affected-"+kind+"-received")
+		b.ReportMetric(testenv.Milliseconds(testenv.Percentile(decoded, 99)), "p99-ms/affected-"+kind)
+		b.ReportMetric(testenv.Milliseconds(testenv.Percentile(received, 99)), "p99-ms/affected-"+kind+"-received")
 	}
 }
 

@@ -103,3 +103,20 @@ func TestThePlatformComesFromNodeLabels(t *testing.T) {
 		})
 	}
 }
+
+func TestAContainerKeepsItsFirstStartUntilItsDigestChanges(t *testing.T) {
+	var object *Object
+	for _, step := range []struct {
+		imageID         string
+		startedAt, want int64
+	}{{"a", 100, 100}, {"a", 200, 100}, {"b", 300, 300}} {
+		running := &corev1.ContainerStateRunning{StartedAt: metav1.Unix(step.startedAt, 0)}
+		pod := &corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Image: "app"}}}}
+		pod.Status.ContainerStatuses = []corev1.ContainerStatus{
+			{Name: "main", ImageID: step.imageID, State: corev1.ContainerState{Running: running}},
+		}
+		if object = fromPod(pod, object, nil); object.Containers[0].StartedAt.Unix() != step.want {
+			t.Errorf("after %+v the start is %s", step, object.Containers[0].StartedAt)
+		}
+	}
+}

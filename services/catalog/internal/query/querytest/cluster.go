@@ -48,6 +48,7 @@ type Cluster struct {
 	// WatchNamespaces makes the installation namespaced.
 	WatchNamespaces []string
 
+	History    []Run
 	Matcher    Matcher
 	Exceptions []*stocktake.VulnerabilityException
 }
@@ -83,6 +84,9 @@ func (c Cluster) Catalog(t testing.TB) *query.Catalog {
 	store, err := sbomstore.Open(t.Context(), db, dir, clocktesting.NewFakePassiveClock(Now))
 	check(t, err)
 	c.Matcher.report(t, store.Findings)
+	if len(c.History) > 0 {
+		record(t, store, c.History)
+	}
 
 	var objects []client.Object
 	for _, exception := range c.Exceptions {
@@ -94,7 +98,7 @@ func (c Cluster) Catalog(t testing.TB) *query.Catalog {
 		objects = append(objects, scan.objects(t, shard, store)...)
 	}
 	for name := range namespaces {
-		meta := metav1.ObjectMeta{Name: name, Labels: map[string]string{"name": name}}
+		meta := metav1.ObjectMeta{Name: name, UID: types.UID(name), Labels: map[string]string{"name": name}}
 		objects = append(objects, &corev1.Namespace{ObjectMeta: meta})
 	}
 

@@ -27,6 +27,8 @@ func Run(t *testing.T, newDatabase Constructor) {
 		"a change of findings leaves the rest":    testFindings,
 		"a history outlasts its report":           testHistories,
 		"events leave the outbox in order":        testAnnouncements,
+		"a change of periods leaves the rest":     testPeriods,
+		"the archive keeps what has a posting":    testArchive,
 	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) { test(t, newDatabase(t)) })
