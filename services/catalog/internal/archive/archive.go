@@ -13,6 +13,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -54,8 +55,15 @@ type state struct {
 	Progress Progress `json:"progress"`
 }
 
-// SBOM describes an SBOM in the archive. It does not change. Its JSON is stored.
+// SBOM is an SBOM in the archive. Its Description does not change.
 type SBOM struct {
+	Description
+	// outdated is true once the archive has another Description, or none.
+	outdated atomic.Bool
+}
+
+// Description is stored as JSON.
+type Description struct {
 	Packages        Position          `json:"packages"`
 	PackageCount    int32             `json:"packageCount,omitzero"`
 	UnknownLicenses int32             `json:"unknownLicenses,omitzero"`
@@ -83,7 +91,7 @@ func Open(ctx context.Context, db storage.Archive, clk clock.PassiveClock) (*Arc
 
 	err = db.ReadArchivedSBOMs(ctx, func(checksum string, data []byte) error {
 		stored := &SBOM{}
-		err := json.Unmarshal(data, stored)
+		err := json.Unmarshal(data, &stored.Description)
 		if stored.FragmentFormat == a.state.Progress.Format {
 			stored.FragmentFormat = a.state.Progress.Format // They share its memory.
 		}
@@ -104,6 +112,19 @@ func (a *Archive) SBOM(checksum string) *SBOM {
 	return a.sboms[checksum]
 }
 
+// Shortcut remembers where an SBOM is. Looking up a year of checksums would be most of the time for an answer.
+type Shortcut struct{ sbom atomic.Pointer[SBOM] }
+
+// Follow is like SBOM. A Shortcut must always be used with the same checksum and archive.
+func (a *Archive) Follow(shortcut *Shortcut, checksum string) *SBOM {
+	stored := shortcut.sbom.Load()
+	if stored == nil || stored.outdated.Load() {
+		stored = a.SBOM(checksum)
+		shortcut.sbom.Store(stored)
+	}
+	return stored
+}
+
 // Has reports whether the archive has an SBOM.
 func (a *Archive) Has(checksum string) bool { return a.SBOM(checksum) != nil }
 
@@ -112,7 +133,7 @@ func (a *Archive) commit(ctx context.Context, change storage.ArchiveChange, sbom
 	change.Values = map[string][]byte{stateKey: encode(&next)}
 	change.SBOMs = make(map[string][]byte, len(sboms))
 	for checksum, stored := range sboms {
-		change.SBOMs[checksum] = encode(stored)
+		change.SBOMs[checksum] = encode(&stored.Description)
 	}
 	if err := a.db.ChangeArchive(ctx, change); err != nil {
 		return err
@@ -123,6 +144,9 @@ func (a *Archive) commit(ctx context.Context, change storage.ArchiveChange, sbom
 	defer a.mu.Unlock()
 	a.state = next
 	for checksum, stored := range sboms {
+		if previous := a.sboms[checksum]; previous != nil {
+			previous.outdated.Store(true)
+		}
 		a.sboms[checksum] = stored
 		if stored.FragmentFormat == "" {
 			a.unsplit = append(a.unsplit, checksum)

@@ -80,9 +80,9 @@ func (a *Archive) Invalidate(ctx context.Context, checksum string) error {
 	if stored == nil || stored.FragmentFormat == "" {
 		return nil
 	}
-	due := *stored
+	due := &SBOM{Description: stored.Description}
 	due.FragmentFormat = ""
-	return a.commit(ctx, storage.ArchiveChange{}, map[string]*SBOM{checksum: &due}, a.state)
+	return a.commit(ctx, storage.ArchiveChange{}, map[string]*SBOM{checksum: due}, a.state)
 }
 
 // PutSplits stores the fragments of some SBOMs, in one transaction. It ignores those that the archive lacks.
@@ -97,7 +97,7 @@ func (a *Archive) PutSplits(ctx context.Context, splits *matchapi.Splits) error 
 	var change storage.ArchiveChange
 	series, sboms := a.newAppender(), map[string]*SBOM{}
 	for _, checksum := range checksums {
-		split, updated := splits.SBOMs[checksum], *a.sboms[checksum]
+		split, updated := splits.SBOMs[checksum], &SBOM{Description: a.sboms[checksum].Description}
 		fragments := make(map[storage.ItemID][]byte, len(split.Fragments))
 		for _, data := range split.Fragments {
 			fragments[fragmentID(splits.FragmentFormat, data)] = data
@@ -111,7 +111,7 @@ func (a *Archive) PutSplits(ctx context.Context, splits *matchapi.Splits) error 
 				storage.Fragment{ID: id, Format: splits.FragmentFormat, Data: fragments[id]})
 		}
 		updated.Fragments, updated.FragmentFormat, updated.Problem = position, splits.FragmentFormat, split.Problem
-		sboms[checksum] = &updated
+		sboms[checksum] = updated
 	}
 	return a.commitSplits(ctx, change, series, sboms)
 }

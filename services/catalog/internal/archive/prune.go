@@ -31,6 +31,7 @@ func (a *Archive) Prune(ctx context.Context, listInUse func() sets.Set[string]) 
 		if !inUse.Has(checksum) {
 			a.retired = append(a.retired, retiredSBOM{checksum: checksum, SBOM: stored})
 			delete(a.sboms, checksum)
+			stored.outdated.Store(true)
 		}
 	}
 	a.unsplit = slices.DeleteFunc(a.unsplit, func(checksum string) bool { return a.sboms[checksum] == nil })

@@ -76,8 +76,13 @@ func decodeCoverage(data []byte) (journal.Coverage, spans, error) {
 
 // sharedValues lets periods share the memory of equal images and texts. The zero value is ready to use.
 type sharedValues struct {
-	images map[Image]*Image
+	images map[imageKey]*Image
 	texts  map[string]string
+}
+
+type imageKey struct {
+	journal.Image
+	Scan
 }
 
 // maxSharedValues bounds the memory that sharing itself takes.
@@ -97,12 +102,12 @@ func (s *sharedValues) text(text string) string {
 }
 
 func (s *sharedValues) image(image journal.Image, scan Scan) *Image {
-	key := Image{Image: image, Scan: scan}
+	key := imageKey{Image: image, Scan: scan}
 	if shared := s.images[key]; shared != nil {
 		return shared
 	}
 	if s.images == nil || len(s.images) >= maxSharedValues {
-		s.images = map[Image]*Image{}
+		s.images = map[imageKey]*Image{}
 	}
 	image.Platform, scan.Format = s.text(image.Platform), s.text(scan.Format)
 	s.images[key] = newImage(image, scan)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/stocktake-k8s/stocktake/internal/journal"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/archive"
 )
 
 // Timeline is what one container ran, according to one scan. A Snapshot's timelines do not change.
@@ -30,10 +31,12 @@ type Period struct {
 
 // Image is an image with what is known of its scan. It does not change.
 type Image struct {
-	journal.Image
-	Scan
 	// Content is a hash of the digest and platform, which is the same for every scan and ref.
 	Content uint64
+	// Archived leads to the SBOM with the Checksum.
+	Archived archive.Shortcut
+	Scan
+	journal.Image
 }
 
 // Scan is what an image's ImageScan said. Its JSON is stored.

@@ -9,6 +9,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/archive"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/exposure"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/history"
 )
 
 // Finding is a finding with the runs that have it.
@@ -16,7 +17,7 @@ type Finding struct {
 	*exposure.Finding
 	// FirstKnown is when the catalog first had the finding for any image. It is zero for an OSV record.
 	FirstKnown time.Time
-	// Runs returns sorted and distinct indexes into Selection.Runs. A year of findings has too many to keep.
+	// Runs returns sorted and distinct indexes into Selection.Runs. A year of all findings has too many to keep.
 	Runs func() []int
 }
 
@@ -56,12 +57,21 @@ func (f *Finder) runsWithAny(results *[]*archive.Result) func() []int {
 	}
 }
 
-// KnownAt returns when the catalog first had both the finding and a run's SBOM, or zero.
-func (f *Finding) KnownAt(run *Run) time.Time {
+// knownWith returns when the catalog first had both the finding and an SBOM from the given time, or zero.
+func (f *Finding) knownWith(scannedAt history.Instant) time.Time {
 	if f.FirstKnown.IsZero() {
 		return time.Time{}
 	}
-	return slices.MaxFunc([]time.Time{f.FirstKnown, run.KnownAt()}, time.Time.Compare)
+	return inSeconds(max(history.At(f.FirstKnown), scannedAt))
+}
+
+// KnownAt returns when the catalog first had both a finding and the SBOM of one of a chain's runs, or zero.
+func (s *Selection) KnownAt(f *Finding, chain *Chain) time.Time {
+	first := history.Open
+	for _, run := range chain.Runs {
+		first = min(first, s.Runs[run].scannedAt())
+	}
+	return f.knownWith(first)
 }
 
 // Exceptions applies today's exceptions to runs.

@@ -74,8 +74,8 @@ func (s *Selection) resumes(chain *Chain, run *Run) bool {
 // Period returns the chain's time for an answer.
 func (c *Chain) Period() catalogapi.Period {
 	return catalogapi.Period{
-		From:         c.From.Time().Truncate(time.Second),
-		To:           c.To.Time().Truncate(time.Second),
+		From:         inSeconds(c.From),
+		To:           inSeconds(c.To),
 		EndUnknown:   c.EndUnknown,
 		Intermittent: c.Intermittent,
 	}
@@ -167,30 +167,29 @@ func (r *Run) SBOM() *stocktake.SBOM {
 		ResolvedDigest: image.ShownDigest(),
 		ManifestDigest: cmp.Or(image.ManifestDigest, image.Digest),
 		Platform:       image.Platform,
-		CompletedAt:    metav1.NewTime(r.knownAt(source)),
+		CompletedAt:    metav1.NewTime(inSeconds(r.knownAt(&source))),
 	}
 }
 
 // knownAt returns when a source's SBOM was first stored. In a shared scan, an earlier time than the run's own would show
 // that another namespace ran the image.
-func (r *Run) knownAt(source Source) time.Time {
-	at := source.Image.ScannedAt
+func (r *Run) knownAt(source *Source) history.Instant {
 	if source.Shared {
-		at = max(at, r.From)
+		return max(source.Image.ScannedAt, r.From)
 	}
-	return at.Time().Truncate(time.Second)
+	return source.Image.ScannedAt
 }
 
-// KnownAt returns when the run's image first had an SBOM. It must have one.
-func (r *Run) KnownAt() time.Time {
-	first := r.knownAt(r.Sources[0])
-	for _, source := range r.Sources[1:] {
-		if at := r.knownAt(source); at.Before(first) {
-			first = at
-		}
+// scannedAt returns when the run's image first had an SBOM, or history.Open.
+func (r *Run) scannedAt() history.Instant {
+	first := history.Open
+	for i := range r.Sources {
+		first = min(first, r.knownAt(&r.Sources[i]))
 	}
 	return first
 }
+
+func inSeconds(at history.Instant) time.Time { return at.Time().Truncate(time.Second) }
 
 // Lister collects the images of an answer.
 type Lister struct {

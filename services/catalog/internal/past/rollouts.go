@@ -5,6 +5,9 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
@@ -98,6 +101,7 @@ func (s *Selection) describeRollout(r *rollout) catalogapi.Rollout {
 
 // content is what is known of a run's image.
 type content struct {
+	// packages has the same pointer for the same package in every content.
 	packages []*sbom.Package
 	// findings is nil unless they are current.
 	findings map[findingKey]*Finding
@@ -177,19 +181,28 @@ func compare(from, to *content) (*catalogapi.PackageChanges, *catalogapi.Finding
 	if from == nil || to == nil {
 		return nil, nil
 	}
-	packages := &catalogapi.PackageChanges{Changes: sbom.Diff(from.packageList(), to.packageList())}
+	packages := &catalogapi.PackageChanges{Changes: diffPackages(from, to)}
 	if from.findings == nil || to.findings == nil {
 		return packages, nil
 	}
 	return packages, &catalogapi.FindingChanges{Added: to.findingsNotIn(from), Removed: from.findingsNotIn(to)}
 }
 
-func (c *content) packageList() []sbom.Package {
-	packages := make([]sbom.Package, len(c.packages))
-	for i, p := range c.packages {
-		packages[i] = *p
+// diffPackages compares only the packages with a name that one image has in a way that the other lacks.
+func diffPackages(from, to *content) []catalogapi.Change {
+	names := sets.New[string]()
+	for p := range sets.New(from.packages...).SymmetricDifference(sets.New(to.packages...)) {
+		names.Insert(strings.ToLower(p.Name))
 	}
-	return packages
+	named := func(c *content) (packages []sbom.Package) {
+		for _, p := range c.packages {
+			if names.Has(strings.ToLower(p.Name)) {
+				packages = append(packages, *p)
+			}
+		}
+		return packages
+	}
+	return sbom.Diff(named(from), named(to))
 }
 
 func (c *content) findingsNotIn(other *content) []catalogapi.FindingChange {

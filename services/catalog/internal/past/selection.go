@@ -46,6 +46,8 @@ type Run struct {
 	Sources []Source
 	// Asked is false for a run outside the request's Span.
 	Asked bool
+	// image numbers the distinct images of the asked runs.
+	image int32
 }
 
 // Source is an SBOM of a run's image.
@@ -69,16 +71,26 @@ type Selection struct {
 	archive *archive.Archive
 	// sources provides the memory of most runs' Sources.
 	sources []Source
+	// countedIn holds the last call of CountImages, of counts so far, that has seen each distinct image.
+	countedIn []int32
+	counts    int32
 }
 
 // Select returns the runs that a request asks for.
 func Select(timelines []*history.Timeline, sboms *archive.Archive, request Request) *Selection {
 	s := &Selection{Request: request, archive: sboms}
-	var group []*history.Timeline
+	var visible, group []*history.Timeline
+	periods := 0
 	for _, timeline := range timelines {
-		if request.Access(&timeline.Container) == Hidden {
-			continue
+		if request.Access(&timeline.Container) != Hidden {
+			visible, periods = append(visible, timeline), periods+len(timeline.Periods)
 		}
+	}
+	if request.Whole {
+		s.Runs = make([]Run, 0, periods)
+	}
+
+	for _, timeline := range visible {
 		if len(group) > 0 && history.CompareContainers(&group[0].Container, &timeline.Container) != 0 {
 			s.addContainer(group)
 			group = group[:0]
@@ -89,6 +101,7 @@ func Select(timelines []*history.Timeline, sboms *archive.Archive, request Reque
 		s.addContainer(group)
 	}
 	s.borrowSources()
+	s.numberImages()
 	return s
 }
 
@@ -142,7 +155,7 @@ func (s *Selection) addSourcesOfAll(runs []Run, timelines []*history.Timeline) {
 }
 
 func (s *Selection) addSource(run *Run, image *history.Image, scan *journal.Scan, isShared bool) {
-	stored := s.archive.SBOM(image.Checksum)
+	stored := s.archive.Follow(&image.Archived, image.Checksum)
 	isKnown := func(source Source) bool { return source.SBOM == stored }
 	if stored == nil || (isShared && image.Unproven) || slices.ContainsFunc(run.Sources, isKnown) {
 		return
@@ -175,16 +188,29 @@ func (s *Selection) borrowSources() {
 	}
 }
 
-// CountImages returns the number of distinct images among the asked runs with the given indexes.
-func (s *Selection) CountImages(indexes []int) int {
-	contents := make([]uint64, 0, len(indexes))
-	for _, i := range indexes {
-		if s.Runs[i].Asked {
-			contents = append(contents, s.Runs[i].Image.Content)
+func (s *Selection) numberImages() {
+	asked := s.Where(func(*Run) bool { return true })
+	numbers := make(map[uint64]int32, len(asked))
+	for _, i := range asked {
+		run, known := &s.Runs[i], false
+		if run.image, known = numbers[run.Image.Content]; !known {
+			run.image = int32(len(numbers))
+			numbers[run.Image.Content] = run.image
 		}
 	}
-	slices.Sort(contents)
-	return len(slices.Compact(contents))
+	s.countedIn = make([]int32, len(numbers))
+}
+
+// CountImages returns the number of distinct images among the asked runs with the given indexes.
+func (s *Selection) CountImages(indexes []int) (count int) {
+	s.counts++
+	for _, i := range indexes {
+		if run := &s.Runs[i]; run.Asked && s.countedIn[run.image] != s.counts {
+			s.countedIn[run.image] = s.counts
+			count++
+		}
+	}
+	return count
 }
 
 // Where returns the indexes of the asked runs that pass a test.

@@ -3,7 +3,6 @@ package past
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/stocktake-k8s/stocktake/internal/scan/schedule"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
@@ -63,7 +62,7 @@ func (a *affectedRuns) add(run int, finding *Finding) {
 }
 
 func (a *affectedRuns) windows() (windows []catalogapi.Window) {
-	var runs []int
+	runs := make([]int, 0, len(a.links))
 	for run, latest := range a.latest {
 		if latest > 0 {
 			runs = append(runs, run)
@@ -116,8 +115,8 @@ func (a *affectedRuns) window(chain *Chain) catalogapi.Window {
 		LastImage:        last.Name(),
 	}
 
-	// knownAt is keyed by the window's findings.
-	knownAt := map[*Finding]time.Time{}
+	// scannedAt holds when the first SBOM with each of the window's findings was made.
+	scannedAt := map[*Finding]history.Instant{}
 	contents := make([]uint64, len(chain.Runs))
 	for i, index := range chain.Runs {
 		run := &a.Runs[index]
@@ -127,11 +126,13 @@ func (a *affectedRuns) window(chain *Chain) catalogapi.Window {
 		}
 		for at := a.latest[index]; at > 0; at = a.links[at-1].previous {
 			finding := a.links[at-1].finding
-			knownAt[finding] = schedule.Earliest(knownAt[finding], finding.KnownAt(run))
+			if first, known := scannedAt[finding]; !known || run.scannedAt() < first {
+				scannedAt[finding] = run.scannedAt()
+			}
 		}
 	}
-	for finding, at := range knownAt {
-		window.FirstKnown = schedule.Earliest(window.FirstKnown, at)
+	for finding, at := range scannedAt {
+		window.FirstKnown = schedule.Earliest(window.FirstKnown, finding.knownWith(at))
 		window.Packages = append(window.Packages, finding.Package.Name+"@"+finding.Package.Version)
 		window.FixedIn = append(window.FixedIn, finding.Fix.Versions...)
 	}

@@ -4,8 +4,8 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sync"
 
-	"github.com/stocktake-k8s/stocktake/internal/scan/schedule"
 	"github.com/stocktake-k8s/stocktake/internal/vuln/osv"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/archive"
@@ -95,6 +95,9 @@ func (in *pastInquiry) readResults(ctx context.Context, sboms *archive.Archive) 
 	}
 
 	in.findings = past.FindingsIn(results, finder)
+	for i := 0; i < len(in.findings) && in.request.Advisory != ""; i++ {
+		in.findings[i].Runs = sync.OnceValue(in.findings[i].Runs) // One advisory has few enough to keep.
+	}
 	for i := range results {
 		for _, gap := range results[i].Gaps {
 			if concerns(&gap, in.request.Advisory) {
@@ -214,10 +217,7 @@ func (in *pastInquiry) entriesOf(findings []*past.Finding, lister *past.Lister) 
 		}
 		entries = append(entries, make([][]exposure.Entry, len(lister.Images)-len(entries))...)
 		for _, image := range images {
-			entry := exposure.Entry{Finding: finding.Finding}
-			for _, run := range lister.Chains[image].Runs {
-				entry.FirstSeen = schedule.Earliest(entry.FirstSeen, finding.KnownAt(&in.Runs[run]))
-			}
+			entry := exposure.Entry{Finding: finding.Finding, FirstSeen: in.KnownAt(finding, &lister.Chains[image])}
 			entries[image] = append(entries[image], entry)
 		}
 	}

@@ -79,7 +79,7 @@ func (a *Archiver) link(ctx context.Context) error {
 
 	pending := map[string]*pendingSBOM{}
 	add := func(checksum, ref string, ranAt history.Instant) {
-		if checksum == "" || pending[checksum] != nil || a.Store.Archive.Has(checksum) {
+		if checksum == "" || pending[checksum] != nil {
 			return
 		}
 		if pending[checksum] = a.pending[checksum]; pending[checksum] == nil {
@@ -89,7 +89,9 @@ func (a *Archiver) link(ctx context.Context) error {
 	for _, timeline := range a.Store.History.Snapshot().Timelines {
 		for i := range timeline.Periods {
 			period := &timeline.Periods[i]
-			add(period.Image.Checksum, period.Image.Ref, period.From)
+			if image := period.Image; a.Store.Archive.Follow(&image.Archived, image.Checksum) == nil {
+				add(image.Checksum, image.Ref, period.From)
+			}
 		}
 	}
 	for checksum, ref := range awaited {
