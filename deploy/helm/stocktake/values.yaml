@@ -170,7 +170,7 @@ catalog:
     storageClass: ""
     # A ReadWriteOnce PVC of your own, to use instead.
     existingClaim: ""
-  # How long an SBOM is kept after the last scan has stopped referring to it.
+  # How long the history is kept, and an SBOM after the last scan has stopped referring to it.
   retention: 400d
   # The other namespaces whose Secrets the catalog may get, to read outputs itself. ["*"] is all of them. Searching
   # does not need this or `claims`: a Job brings the catalog any SBOM that it cannot read.
