@@ -51,6 +51,7 @@ func (b *verdictBuilder) addHistoryGaps(gaps *catalogapi.Gaps) {
 func DecideHistory(count int, noun string, gaps catalogapi.Gaps) catalogapi.Verdict {
 	var b verdictBuilder
 	b.addHistoryGaps(&gaps)
+	b.addScanProblems(&gaps)
 	b.addNamespaceGaps(&gaps)
 	where := describeScope(&gaps)
 

@@ -12,25 +12,25 @@ import (
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/storage"
 )
 
-// historyEntrySize is the number of bytes that a key and its time take.
-const historyEntrySize = idSize + 4
+// timeEntrySize is the number of bytes that a key and its time take.
+const timeEntrySize = idSize + 4
 
-// history holds when each finding of an SBOM was first seen, in Unix seconds. It only gains keys and earlier times, so
-// a finding that one database drops and the next has again keeps its age, and histories merge in any order.
-type history map[storage.FindingID]uint32
+// firstSeenTimes holds when each finding of an SBOM was first seen, in Unix seconds. It only gains keys and earlier times, so
+// a finding that one database drops and the next has again keeps its age, and they merge in any order.
+type firstSeenTimes map[storage.FindingID]uint32
 
 // FirstSeenKey leaves out what a new database, scanner or format can change, such as the fix and the package URL.
 func FirstSeenKey(advisory *catalogapi.Advisory, p *catalogapi.Package) storage.FindingID {
 	return hash(strings.ToUpper(advisory.ID), p.Name, p.Version)
 }
 
-func historyKey(f *Finding) storage.FindingID { return FirstSeenKey(f.Advisory.Record(), f.Package) }
+func keyOfTimes(f *Finding) storage.FindingID { return FirstSeenKey(f.Advisory.Record(), f.Package) }
 
-// mergeHistories ignores bytes at the end that are not a whole entry.
-func mergeHistories(encoded ...[]byte) history {
-	merged := history{}
+// mergeTimes ignores bytes at the end that are not a whole entry.
+func mergeTimes(encoded ...[]byte) firstSeenTimes {
+	merged := firstSeenTimes{}
 	for _, data := range encoded {
-		for ; len(data) >= historyEntrySize; data = data[historyEntrySize:] {
+		for ; len(data) >= timeEntrySize; data = data[timeEntrySize:] {
 			merged.see(storage.FindingID(binary.LittleEndian.Uint64(data)), binary.LittleEndian.Uint32(data[idSize:]))
 		}
 	}
@@ -38,7 +38,7 @@ func mergeHistories(encoded ...[]byte) history {
 }
 
 // see records a time unless there is an earlier one, and returns the earliest.
-func (h history) see(key storage.FindingID, at uint32) uint32 {
+func (h firstSeenTimes) see(key storage.FindingID, at uint32) uint32 {
 	if first, ok := h[key]; ok && first <= at {
 		return first
 	}
@@ -47,17 +47,17 @@ func (h history) see(key storage.FindingID, at uint32) uint32 {
 }
 
 // encode defines part of the backup format.
-func (h history) encode() []byte {
-	encoded := make([]byte, 0, historyEntrySize*len(h))
+func (h firstSeenTimes) encode() []byte {
+	encoded := make([]byte, 0, timeEntrySize*len(h))
 	for _, key := range slices.Sorted(maps.Keys(h)) {
 		encoded = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint64(encoded, uint64(key)), h[key])
 	}
 	return encoded
 }
 
-// EncodeTimes returns Unix times, by FirstSeenKey, in the format of History.
+// EncodeTimes returns Unix times, by FirstSeenKey, in the format of FirstSeen.
 func EncodeTimes(times map[storage.FindingID]int64) []byte {
-	seen := make(history, len(times))
+	seen := make(firstSeenTimes, len(times))
 	for key, at := range times {
 		seen[key] = uint32(at)
 	}
@@ -67,13 +67,13 @@ func EncodeTimes(times map[storage.FindingID]int64) []byte {
 // DecodeTimes is the inverse of EncodeTimes.
 func DecodeTimes(encoded []byte) map[storage.FindingID]int64 {
 	times := map[storage.FindingID]int64{}
-	for key, at := range mergeHistories(encoded) {
+	for key, at := range mergeTimes(encoded) {
 		times[key] = int64(at)
 	}
 	return times
 }
 
-// date sets the times of a new report, and adds its history to change if it has new findings. previous may be nil.
+// date sets the times of a new report, and adds its first-seen times to change if it has new findings. previous may be nil.
 func (s *Store) date(ctx context.Context, checksum string, report, previous *Report, c *storage.FindingsChange) error {
 	sameFinding := func(a, b Entry) bool { return a.Finding == b.Finding }
 	if previous != nil && slices.EqualFunc(report.Entries, previous.Entries, sameFinding) {
@@ -83,15 +83,15 @@ func (s *Store) date(ctx context.Context, checksum string, report, previous *Rep
 		return nil
 	}
 
-	stored, err := s.db.Histories(ctx, checksum)
+	stored, err := s.db.FirstSeen(ctx, checksum)
 	if err != nil {
 		return err
 	}
-	seen, now := mergeHistories(stored...), uint32(s.clock.Now().Unix())
+	seen, now := mergeTimes(stored...), uint32(s.clock.Now().Unix())
 	for i := range report.Entries {
-		report.Entries[i].firstSeen = seen.see(historyKey(report.Entries[i].Finding), now)
+		report.Entries[i].firstSeen = seen.see(keyOfTimes(report.Entries[i].Finding), now)
 	}
-	c.Histories = append(c.Histories, storage.History{Checksum: checksum, Data: seen.encode()})
+	c.FirstSeen = append(c.FirstSeen, storage.FirstSeen{Checksum: checksum, Data: seen.encode()})
 	return nil
 }
 
@@ -103,7 +103,7 @@ func (s *Store) Inherit(ctx context.Context, checksum string) error {
 	return s.backdate(ctx, checksum)
 }
 
-// backdate applies the stored histories to the reports of SBOMs. The caller holds writeMu.
+// backdate applies the stored times to the reports of SBOMs. The caller holds writeMu.
 func (s *Store) backdate(ctx context.Context, checksums ...string) error {
 	var change storage.FindingsChange
 	backdated := map[string]*Report{}
@@ -112,20 +112,20 @@ func (s *Store) backdate(ctx context.Context, checksums ...string) error {
 		if previous == nil {
 			continue
 		}
-		stored, err := s.db.Histories(ctx, checksum)
+		stored, err := s.db.FirstSeen(ctx, checksum)
 		if err != nil {
 			return err
 		}
-		report, seen := *previous, mergeHistories(stored...)
+		report, seen := *previous, mergeTimes(stored...)
 		report.Entries = slices.Clone(previous.Entries)
 		for i, entry := range report.Entries {
-			report.Entries[i].firstSeen = seen.see(historyKey(entry.Finding), entry.firstSeen)
+			report.Entries[i].firstSeen = seen.see(keyOfTimes(entry.Finding), entry.firstSeen)
 		}
 		if !report.hasSameContent(previous) {
 			backdated[checksum] = &report
 			row := storage.Report{Checksum: checksum, DatabaseID: report.DatabaseID, Data: encodeReport(&report)}
 			change.Reports = append(change.Reports, row)
-			change.Histories = append(change.Histories, storage.History{Checksum: checksum, Data: seen.encode()})
+			change.FirstSeen = append(change.FirstSeen, storage.FirstSeen{Checksum: checksum, Data: seen.encode()})
 		}
 	}
 	if len(backdated) == 0 {
@@ -138,33 +138,33 @@ func (s *Store) backdate(ctx context.Context, checksums ...string) error {
 	return nil
 }
 
-// History returns when an SBOM's findings were first seen, for a backup. It is empty if there never was one.
-func (s *Store) History(ctx context.Context, checksum string) ([]byte, error) {
-	stored, err := s.db.Histories(ctx, checksum)
-	return mergeHistories(stored...).encode(), err
+// FirstSeen returns when an SBOM's findings were first seen, for a backup. It is empty if there never was one.
+func (s *Store) FirstSeen(ctx context.Context, checksum string) ([]byte, error) {
+	stored, err := s.db.FirstSeen(ctx, checksum)
+	return mergeTimes(stored...).encode(), err
 }
 
-// ValidateHistory checks what is meant to be a result of History.
-func ValidateHistory(data []byte) error {
-	if len(data)%historyEntrySize != 0 {
+// ValidateTimes checks what is meant to be a result of FirstSeen.
+func ValidateTimes(data []byte) error {
+	if len(data)%timeEntrySize != 0 {
 		return errors.New("it is not a list of findings and times")
 	}
 	return nil
 }
 
-// Restore merges results of History into the store. The earlier of two times wins.
-func (s *Store) Restore(ctx context.Context, histories []storage.History) error {
+// Restore merges results of FirstSeen into the store. The earlier of two times wins.
+func (s *Store) Restore(ctx context.Context, histories []storage.FirstSeen) error {
 	s.writeMu.Lock()
 	defer s.writeMu.Unlock()
 
 	var change storage.FindingsChange
 	for _, restored := range histories {
-		stored, err := s.db.Histories(ctx, restored.Checksum)
+		stored, err := s.db.FirstSeen(ctx, restored.Checksum)
 		if err != nil {
 			return err
 		}
-		restored.Data = mergeHistories(append(stored, restored.Data)...).encode()
-		change.Histories = append(change.Histories, restored)
+		restored.Data = mergeTimes(append(stored, restored.Data)...).encode()
+		change.FirstSeen = append(change.FirstSeen, restored)
 	}
 	if err := s.db.ChangeFindings(ctx, change); err != nil {
 		return err

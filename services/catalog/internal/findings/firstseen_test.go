@@ -57,7 +57,7 @@ func TestAHistoryOfAnEarlierReleaseIsRestored(t *testing.T) {
 	f := newFixture(t, "a")
 	f.setDay(3)
 	f.put("one", "a", finding("CVE-1", "zlib"), finding("CVE-2", "curl"))
-	history := storage.History{Checksum: "a", Data: testenv.Must(hex.DecodeString(released))(t)}
-	testenv.Check(t, f.Restore(t.Context(), []storage.History{history}))
+	history := storage.FirstSeen{Checksum: "a", Data: testenv.Must(hex.DecodeString(released))(t)}
+	testenv.Check(t, f.Restore(t.Context(), []storage.FirstSeen{history}))
 	f.expect("a", "CVE-1 in zlib since day 0", "CVE-2 in curl since day 3")
 }

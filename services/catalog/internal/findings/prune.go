@@ -8,7 +8,7 @@ import (
 )
 
 // Prune removes the reports of the SBOMs that have left the index, and the findings and advisories that no report has.
-// An SBOM's history stays until its retention ends.
+// When an SBOM's findings were first seen stays until its retention ends.
 func (s *Store) Prune(ctx context.Context) error {
 	s.writeMu.Lock()
 	defer s.writeMu.Unlock()

@@ -18,6 +18,9 @@ func (s *Snapshot) Lacks(batch journal.Confirmation) bool {
 	return batch.Sequence > 0 && CompareBatches(batch, s.position.Confirmation) > 0
 }
 
+// Session returns the latest session that has been seen.
+func (s *Snapshot) Session() int64 { return s.position.Session }
+
 // IncompleteSession returns the current session if one of its batches is missing, and otherwise zero.
 func (s *Snapshot) IncompleteSession() int64 {
 	if s.position.Incomplete {
@@ -48,6 +51,14 @@ func (s *Store) Confirm(ctx context.Context, confirmed journal.Confirmation) err
 			e.endSession(confirmed.Session)
 			e.position = position{Confirmation: confirmed, Incomplete: true}
 		}
+	})
+}
+
+// EndSession makes the latest session incomplete, so that the watcher is asked for a new one.
+func (s *Store) EndSession(ctx context.Context) error {
+	return s.change(ctx, func(e *edit) {
+		e.endSession(e.position.Session)
+		e.position.Incomplete = true
 	})
 }
 

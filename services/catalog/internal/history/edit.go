@@ -33,10 +33,7 @@ func (s *Store) change(ctx context.Context, makeEdit func(*edit)) error {
 	makeEdit(e)
 
 	rows := e.rows()
-	onlyTimeMoved := s.saved
-	onlyTimeMoved.Through = e.position.Through
-	isDue := onlyTimeMoved != e.position || e.position.Through.Sub(s.saved.Through) > maxUnsavedTime
-	if isDue || len(rows.Periods)+len(rows.Coverage) > 0 {
+	if e.position.isFarFrom(s.saved) || len(rows.Periods)+len(rows.Coverage) > 0 {
 		if err := s.db.ChangePeriods(ctx, rows); err != nil {
 			return err
 		}
@@ -44,6 +41,11 @@ func (s *Store) change(ctx context.Context, makeEdit func(*edit)) error {
 	}
 	s.current.Store(e.snapshot(len(rows.Periods) > 0))
 	return nil
+}
+
+func (p position) isFarFrom(saved position) bool {
+	return CompareBatches(p.Confirmation, saved.Confirmation) != 0 || p.Incomplete != saved.Incomplete ||
+		p.Through.Sub(saved.Through) > maxUnsavedTime
 }
 
 // timeline returns the copy of a container's timeline that may be changed.

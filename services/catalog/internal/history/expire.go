@@ -19,12 +19,13 @@ const (
 type Limits struct {
 	// Retention is how long a period is kept after its end.
 	Retention time.Duration
-	// MaxPeriods bounds the catalog's memory.
+	// MaxPeriods bounds the catalog's memory. What was seen of each namespace counts as one too.
 	MaxPeriods int
 }
 
 // Expire drops the periods that are past their retention. If too many remain, it drops the oldest that have ended in
-// the namespace that has the most, so that no namespace can push out another's history. It returns their number.
+// the namespace that has the most, so that no namespace can push out another's history. All deleted namespaces count as
+// one. It returns the number that it dropped in that way.
 func (s *Store) Expire(ctx context.Context, limits Limits, now time.Time) (droppedEarly int, err error) {
 	now = now.Truncate(time.Hour) // So most calls change nothing.
 	cutoff, joinBefore := At(now.Add(-limits.Retention)), At(now.Add(-joinAfter))
@@ -42,7 +43,7 @@ func (s *Store) Expire(ctx context.Context, limits Limits, now time.Time) (dropp
 		e.joinRuns(joinBefore)
 	})
 
-	for excess := s.Snapshot().CountPeriods() - limits.MaxPeriods; err == nil && excess > 0; {
+	for excess := s.Snapshot().CountPeriods() + len(s.Snapshot().coverage) - limits.MaxPeriods; err == nil && excess > 0; {
 		dropped := 0
 		if err = s.change(ctx, func(e *edit) { dropped = e.dropOldest(excess) }); dropped == 0 {
 			break
@@ -79,32 +80,63 @@ func (e *edit) joinRuns(before Instant) {
 	}
 }
 
-// dropOldest drops about count periods of one namespace, but no more than half of them.
-func (e *edit) dropOldest(count int) (dropped int) {
+// deletedNamespaces stands for all of them in a journal.Dropped.
+var deletedNamespaces = journal.Namespace{Name: "deleted namespaces"}
+
+// groupOf returns the namespace itself, or deletedNamespaces.
+func (s *Snapshot) groupOf(namespace journal.Namespace) journal.Namespace {
+	if during := s.coverage[journal.Coverage{Level: journal.Exists, Namespace: namespace}]; len(during) > 0 && !during.isOpen() {
+		return deletedNamespaces
+	}
+	return namespace
+}
+
+// largestGroup returns the group that has the most that has ended, with the sorted ends.
+func (s *Snapshot) largestGroup() (largest journal.Namespace, _ []Instant) {
 	ends := map[journal.Namespace][]Instant{}
-	var largest journal.Namespace
-	for _, timeline := range e.base.Timelines {
-		for i := range timeline.Periods {
-			if end := timeline.Periods[i].To; end != Open {
-				ends[timeline.Namespace] = append(ends[timeline.Namespace], end)
-			}
+	add := func(group journal.Namespace, end Instant) {
+		if end == Open {
+			return
 		}
-		if len(ends[timeline.Namespace]) > len(ends[largest]) {
-			largest = timeline.Namespace
+		if ends[group] = append(ends[group], end); len(ends[group]) > len(ends[largest]) {
+			largest = group
 		}
 	}
-	if len(ends[largest]) == 0 {
+	for _, timeline := range s.Timelines {
+		group := s.groupOf(timeline.Namespace)
+		for i := range timeline.Periods {
+			add(group, timeline.Periods[i].To)
+		}
+	}
+	for coverage, during := range s.coverage {
+		if s.groupOf(coverage.Namespace) == deletedNamespaces && coverage.Level != journal.Dropped {
+			add(deletedNamespaces, during[len(during)-1].To)
+		}
+	}
+	slices.Sort(ends[largest])
+	return largest, ends[largest]
+}
+
+// dropOldest drops about count periods of one group, but no more than half of them.
+func (e *edit) dropOldest(count int) (dropped int) {
+	group, ends := e.base.largestGroup()
+	if len(ends) == 0 {
 		return 0
 	}
-
-	slices.Sort(ends[largest])
-	cutoff := ends[largest][min(count-1, len(ends[largest])/2)]
-	isOld := func(t *Timeline, p *Period) bool { return t.Namespace == largest && p.To <= cutoff }
+	cutoff := ends[min(count-1, len(ends)/2)]
+	isOld := func(t *Timeline, p *Period) bool { return p.To <= cutoff && e.base.groupOf(t.Namespace) == group }
 	for _, timeline := range e.timelinesWith(isOld) {
-		dropped += len(timeline.Periods)
 		timeline.Periods = slices.DeleteFunc(timeline.Periods, func(p Period) bool { return isOld(timeline, &p) })
-		dropped -= len(timeline.Periods)
 	}
-	e.coverage[journal.Coverage{Level: journal.Dropped, Namespace: largest}] = spans{{From: 1, To: cutoff + 1}}
+	for coverage, during := range e.base.coverage {
+		isInGroup := group == deletedNamespaces && e.base.groupOf(coverage.Namespace) == group
+		if isInGroup && coverage.Level != journal.Dropped && during[len(during)-1].To <= cutoff {
+			e.coverage[coverage] = nil
+		}
+	}
+
+	gap := journal.Coverage{Level: journal.Dropped, Namespace: group}
+	e.coverage[gap] = e.spansOf(gap).plus(Span{From: 1, To: cutoff + 1})
+	dropped, _ = slices.BinarySearch(ends, cutoff+1)
 	return dropped
 }

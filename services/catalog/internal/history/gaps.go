@@ -42,7 +42,7 @@ func (s *Snapshot) Namespaces() (namespaces []Namespace) {
 
 // IsCurrent reports whether the watcher has confirmed the history up to a moment ago.
 func (s *Snapshot) IsCurrent(now time.Time) bool {
-	return now.Sub(s.position.Through) <= maxDelay && !s.position.Incomplete
+	return now.Sub(s.position.Through).Abs() <= maxDelay && !s.position.Incomplete
 }
 
 // Through returns the last moment that the watcher has confirmed.
@@ -80,7 +80,7 @@ func (s *Snapshot) Gaps(q Question) []catalogapi.HistoryGap {
 	}
 	watching := s.coverage[journal.Coverage{Level: journal.Watching}]
 	if !s.IsCurrent(q.Now) {
-		watching = watching.endedAt(s.Through())
+		watching = watching.endedAt(min(s.Through(), At(q.Now.Add(-maxDelay))))
 	}
 
 	found := gapSet{}
@@ -126,6 +126,10 @@ func (s *Snapshot) addScanGaps(found gapSet, q *Question, seen spans) {
 		found.take(kind, namespace.Name, rest, rest)
 	}
 
+	if q.All || slices.ContainsFunc(q.Namespaces, func(n Namespace) bool { return n.To != Open }) {
+		dropped := s.coverage[journal.Coverage{Level: journal.Dropped, Namespace: deletedNamespaces}]
+		found.take(catalogapi.GapHistoryFull, deletedNamespaces.Name, seen, dropped)
+	}
 	if q.All {
 		unknown := seen.minus(spansOf(journal.Listing, journal.Namespace{})).minus(spansOf(journal.Full, journal.Namespace{}))
 		found.take(catalogapi.GapNamespacesUnknown, "", unknown, unknown)

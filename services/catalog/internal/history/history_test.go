@@ -3,6 +3,7 @@ package history
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/journal"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/storage/sqlite"
 )
 
@@ -190,11 +192,38 @@ func TestANamespaceWithTooManyPeriodsLosesOnlyItsOwn(t *testing.T) {
 	quiet.Namespace = journal.Namespace{Name: "quiet"}
 	f.startSession(1, quiet, run("a", "", 2, 3), run("b", "", 3, 4), run("c", "", 4, 5), run("d", "", 1, 0))
 	f.change(6)
-	dropped := testenv.Must(f.Expire(t.Context(), Limits{Retention: 100 * time.Hour, MaxPeriods: 3}, hour(6)))(t)
+	dropped := testenv.Must(f.Expire(t.Context(), Limits{Retention: 100 * time.Hour, MaxPeriods: 5}, hour(6)))(t)
 	f.expect("d 1-", "c 4-5", "quiet 1-2")
 	f.expectGaps(6, "BeforeHistory 0-1", "HistoryFull 1-4")
 	if dropped != 2 {
 		t.Errorf("%d periods were reported as dropped", dropped)
+	}
+
+	// An older period comes back, as from a backup. Dropping it must not shorten the gap.
+	f.change(6, run("older", "", 1, 2))
+	testenv.Must(f.Expire(t.Context(), Limits{Retention: 100 * time.Hour, MaxPeriods: 6}, hour(6)))(t)
+	f.expect("d 1-", "c 4-5", "quiet 1-2")
+	f.expectGaps(6, "BeforeHistory 0-1", "HistoryFull 1-4")
+}
+
+func TestManyDeletedNamespacesDoNotPushOutALargerOne(t *testing.T) {
+	f := newFixture(t)
+	f.startSession(1, run("a", "", 1, 2), run("b", "", 2, 3), run("c", "", 3, 4))
+	for i := range 10 {
+		preview := run("preview", "", 4+i, 5+i)
+		preview.Namespace = journal.Namespace{Name: "preview", UID: types.UID(fmt.Sprint(i))}
+		exists := journal.CoverageChange{Coverage: journal.Coverage{Level: journal.Exists, Namespace: preview.Namespace}}
+		exists.Span = preview.Span
+		f.apply(20, &journal.Batch{Runs: []journal.RunChange{preview}, Coverage: []journal.CoverageChange{exists}})
+	}
+	testenv.Must(f.Expire(t.Context(), Limits{Retention: 100 * time.Hour, MaxPeriods: 9}, hour(20)))(t)
+	f.expect("preview 12-13", "preview 13-14", "a 1-2", "b 2-3", "c 3-4")
+	f.expectGaps(20, "BeforeHistory 0-1")
+
+	all := Question{Span: Span{From: At(hour(5)), To: At(hour(6))}, Now: hour(20), All: true}
+	isFull := func(gap catalogapi.HistoryGap) bool { return gap.Kind == catalogapi.GapHistoryFull }
+	if gaps := f.Snapshot().Gaps(all); !slices.ContainsFunc(gaps, isFull) {
+		t.Errorf("a question about all namespaces has the gaps %+v", gaps)
 	}
 }
 

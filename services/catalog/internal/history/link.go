@@ -2,12 +2,12 @@ package history
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/stocktake-k8s/stocktake/internal/bus/statemsg"
+	"github.com/stocktake-k8s/stocktake/internal/inventory"
 	"github.com/stocktake-k8s/stocktake/internal/scan/progress"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
@@ -55,18 +55,18 @@ type linker struct {
 
 func (l *linker) scanOf(t *Timeline, p *Period) Scan {
 	known := p.Image.Scan
-	if known.Checksum != "" && p.To < l.since {
+	// A digest's first SBOM is right however late it comes, but a tag may have moved.
+	if p.To < l.since && (known.Checksum != "" || p.Image.Digest == "") {
 		return known
 	}
 	imageScan := l.imageScans[imageScanKey{namespace: t.Scan.Namespace, scan: t.Scan.UID, key: p.Image.Key}]
-	switch {
-	case imageScan == nil, imageScan.Status.SBOM == nil && known.Checksum != "":
+	if imageScan == nil || (imageScan.Status.SBOM == nil && known.Checksum != "") {
 		return known
-	case imageScan.Status.SBOM == nil:
-		return Scan{Reason: string(imageScan.Status.Reason)}
 	}
 
-	latest := describe(imageScan, t.Namespace.Name)
+	latest := describe(imageScan)
+	isProven := known.Checksum != "" && !known.Unproven
+	latest.Unproven = !isProven && !inventory.CanPull(imageScan, func(name string) bool { return name == t.Namespace.Name })
 	if known.Checksum == "" {
 		return latest
 	}
@@ -82,14 +82,16 @@ func (l *linker) scanOf(t *Timeline, p *Period) Scan {
 	return latest
 }
 
-func describe(imageScan *stocktake.ImageScan, namespace string) Scan {
+func describe(imageScan *stocktake.ImageScan) Scan {
 	spec, stored := &imageScan.Spec, imageScan.Status.SBOM
+	if stored == nil {
+		return Scan{Reason: string(imageScan.Status.Reason)}
+	}
 	scan := Scan{
 		Checksum:  stored.Checksum,
 		Format:    stored.Format,
 		ScannedAt: At(stored.CompletedAt.Time),
 		External:  stored.Scanner == "",
-		Unproven:  spec.Digest == "" && !stored.Public && !slices.Contains(stored.PulledWith, namespace),
 	}
 	if digest := progress.DigestOf(statemsg.ImageFromSpec(spec), stored); digest != spec.Digest {
 		scan.ResolvedDigest = digest

@@ -135,7 +135,9 @@ func (t *Timeline) add(added Period) {
 			before.To, before.EndUnknown = known.From, false
 			parts, added.id = append(parts, before), 0
 		}
+		// What remains of the added period starts where the known one ends.
 		isCovered, added.From = known.To >= added.To, known.To
+		// The added period may show that the known one went on, or that its end is the real one.
 		known.EndUnknown = known.EndUnknown && (known.To > added.To || (known.To == added.To && added.EndUnknown))
 	}
 	if !isCovered {

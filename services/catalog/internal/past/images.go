@@ -134,11 +134,12 @@ func (r *Run) Name() string {
 	return shown.Name()
 }
 
-// whyNotSearchable says the same of every image that no pod has confirmed, because it may be another team's.
+// whyNotSearchable says nothing about an image that its namespace may only have named. It may be another team's.
 func (r *Run) whyNotSearchable() (reason, message string) {
 	switch {
 	case r.Image.Digest == "":
 		return "NotIdentified", "No pod reported its digest, and its tag has no SBOM that you may see."
+	case r.Image.Unproven:
 	case r.Image.Checksum != "":
 		return "NotIndexed", "The catalog has not read its SBOM."
 	case r.Image.Reason != "":

@@ -26,6 +26,11 @@ const (
 	Readable
 )
 
+// ShowsScanOf reports whether the caller may know what scanning an image has found.
+func (a Access) ShowsScanOf(image *history.Image) bool {
+	return a == Readable || (a == Shared && !image.Unproven)
+}
+
 // Request chooses among the history.
 type Request struct {
 	history.Span
@@ -128,9 +133,9 @@ func (s *Selection) addContainer(timelines []*history.Timeline) {
 		s.addSourcesOfAll(s.Runs[first:], timelines)
 		return
 	}
-	isShared := s.Access(&timelines[0].Container) == Shared
+	access := s.Access(&timelines[0].Container)
 	for i := first; i < len(s.Runs); i++ {
-		s.addSource(&s.Runs[i], s.Runs[i].Image, &timelines[0].Scan, isShared)
+		s.addSource(&s.Runs[i], s.Runs[i].Image, &timelines[0].Scan, access)
 	}
 }
 
@@ -142,22 +147,22 @@ func (s *Selection) addSourcesOfAll(runs []Run, timelines []*history.Timeline) {
 		byKey[runs[i].Image.Key] = append(byKey[runs[i].Image.Key], &runs[i])
 	}
 	for _, timeline := range timelines {
-		isShared := s.Access(&timeline.Container) == Shared
+		access := s.Access(&timeline.Container)
 		for i := range timeline.Periods {
 			period := &timeline.Periods[i]
 			for _, run := range byKey[period.Image.Key] {
 				if run.Touches(period.Span) {
-					s.addSource(run, period.Image, &timeline.Scan, isShared)
+					s.addSource(run, period.Image, &timeline.Scan, access)
 				}
 			}
 		}
 	}
 }
 
-func (s *Selection) addSource(run *Run, image *history.Image, scan *journal.Scan, isShared bool) {
+func (s *Selection) addSource(run *Run, image *history.Image, scan *journal.Scan, access Access) {
 	stored := s.archive.Follow(&image.Archived, image.Checksum)
 	isKnown := func(source Source) bool { return source.SBOM == stored }
-	if stored == nil || (isShared && image.Unproven) || slices.ContainsFunc(run.Sources, isKnown) {
+	if stored == nil || !access.ShowsScanOf(image) || slices.ContainsFunc(run.Sources, isKnown) {
 		return
 	}
 	if run.Sources == nil {
@@ -166,10 +171,11 @@ func (s *Selection) addSource(run *Run, image *history.Image, scan *journal.Scan
 		}
 		run.Sources, s.sources = s.sources[:0:1], s.sources[1:]
 	}
-	run.Sources = append(run.Sources, Source{SBOM: stored, Image: image, Scan: scan, Shared: isShared})
+	run.Sources = append(run.Sources, Source{SBOM: stored, Image: image, Scan: scan, Shared: access == Shared})
 }
 
-// borrowSources gives a run without an SBOM that of another run of the same digest.
+// borrowSources gives a run without an SBOM that of another run of the same digest, if their scans are in one
+// namespace. A tenant's own scan can report anything.
 func (s *Selection) borrowSources() {
 	lacking := map[uint64][]*Run{}
 	for i := range s.Runs {
@@ -181,8 +187,9 @@ func (s *Selection) borrowSources() {
 		lender := &s.Runs[i]
 		for _, run := range lacking[lender.Image.Content] {
 			isSame := run.Image.Digest == lender.Image.Digest && run.Image.Platform == lender.Image.Platform
+			isForeign := func(source Source) bool { return source.Scan.Namespace != run.Container.Scan.Namespace }
 			if isSame && len(run.Sources) == 0 {
-				run.Sources = lender.Sources
+				run.Sources = slices.DeleteFunc(slices.Clone(lender.Sources), isForeign)
 			}
 		}
 	}

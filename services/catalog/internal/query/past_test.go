@@ -13,6 +13,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/vuln"
 	"github.com/stocktake-k8s/stocktake/internal/vuln/osv"
+	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/query"
@@ -149,6 +150,11 @@ func TestThePastIsRuledOutOnlyIfAllOfItWasSearched(t *testing.T) {
 		"no SBOM":           {history: with(func(i *querytest.Image) { i.NoSBOM = true }), missing: []string{"ImageNotSearched"}},
 		"no SBOM elsewhere": {history: with(func(i *querytest.Image) { i.NoSBOM = true }), when: catalogapi.When{At: "6h"}},
 		"not matched":       {history: with(func(i *querytest.Image) { i.NotMatched = true }), missing: []string{"ImageNotMatched"}},
+		"only a tenant's SBOM of that digest": {
+			history: append(with(func(i *querytest.Image) { i.NoSBOM = true }),
+				querytest.Run{Image: fixed, From: 9, Workload: "bank/Pod/own"}),
+			missing: []string{"ImageNotSearched"},
+		},
 		"end of life": {
 			history: with(func(i *querytest.Image) { i.MatchGaps = endOfLife }), missing: []string{"DistroEndOfLife"},
 		},
@@ -204,13 +210,41 @@ func TestACallerSeesOnlyTheHistoryOfItsOwnNamespaces(t *testing.T) {
 		})
 	}
 
+	history = append(history, querytest.Run{Image: exposedImage("pinned"), From: 9, ScanIn: "stocktake", OnlyNamed: true})
 	view := prodRan(history...).View(t, team)
+	// The fixture stores no files, so a download that is allowed fails later.
+	_, err := view.DownloadByChecksum(t.Context(), history[0].Checksum(), io.Discard)
+	if queryErr, ok := errors.AsType[*query.Error](err); !ok || queryErr.Kind != query.OutputFailed {
+		t.Errorf("downloading the team's own SBOM gave %v", err)
+	}
 	for _, hidden := range history[1:] {
 		_, downloadErr := view.DownloadByChecksum(t.Context(), hidden.Checksum(), io.Discard)
 		_, lookupErr := view.PastImages(catalogapi.FindingsQuery{Target: querytest.Digest(hidden.Image.Ref)})
+		if hidden.OnlyNamed {
+			lookupErr = downloadErr // The team has written the digest itself.
+		}
 		for _, err := range []error{downloadErr, lookupErr} {
 			if queryErr, ok := errors.AsType[*query.Error](err); !ok || queryErr.Kind != query.NotFound {
 				t.Errorf("asking for %s gave %v", hidden.Image.Ref, err)
+			}
+		}
+	}
+}
+
+func TestAScanThatNobodyHasAuthorizedShowsNoHistory(t *testing.T) {
+	for name, scan := range map[string]querytest.Scan{
+		"refused": {Edit: withReadyReason(kusari.ReasonRBACInsufficient)},
+		"stale":   {HeartbeatAge: expired},
+	} {
+		for _, target := range []kusari.Target{{AllNamespaces: true}, {Namespaces: []string{"bank"}}} {
+			c := prodRan(querytest.Run{Image: exposed, From: 9, Workload: "bank/Deployment/ledger", ScanIn: "prod"})
+			scan.Namespace, scan.Target = "prod", &target
+			c.Scans = scans{scan}
+			request := pastLog4Shell
+			request.InScope = true
+			answer := testenv.Must(c.View(t, tenant).Affected(t.Context(), request))(t)
+			if answer.Answer != catalogapi.NotCertain || len(answer.BlockedScans) != 1 {
+				t.Errorf("%s, %+v: got %+v", name, target, answer.Verdict)
 			}
 		}
 	}

@@ -9,6 +9,8 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/internal/journal"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/history"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/past"
 )
@@ -32,10 +34,9 @@ func (v *View) past() *pastView {
 	p.recorded, p.readable = p.history.Namespaces(), map[types.UID]*visibleScan{}
 	p.seesAll = v.permissions.AllScans || v.permissions.AllPods
 	for _, scan := range v.scans {
-		// A stale scan was authorized when it was last heard of.
-		if !scan.shared && (!scan.Blocked || scan.blockedReason.Reason == kusari.ReasonStale) {
+		if !scan.shared {
 			p.readable[scan.UID] = scan
-			p.seesAll = p.seesAll || (scan.Target.AllNamespaces && scan.Target.CoversAllImages())
+			p.seesAll = p.seesAll || (scan.Target.AllNamespaces && scan.CoversEveryImage())
 		}
 	}
 	p.findCurrentNamespaces()
@@ -73,12 +74,38 @@ func (p *pastView) access(scanUID types.UID, namespace journal.Namespace) past.A
 		return past.Readable
 	case p.isDeleted(namespace):
 		return past.Hidden
-	case scan != nil && scan.Targets(p.objectOf(namespace)):
+	case scan != nil && scan.isAuthorizedIn(p.objectOf(namespace)):
 		return past.Readable
 	case namespace.UID != "" && namespace.UID == p.current[namespace.Name].UID && p.seesEveryPodIn(namespace.Name):
 		return past.Shared
 	}
 	return past.Hidden
+}
+
+// isAuthorizedIn reports whether a scan shows its readers a namespace. Nobody has checked the spec of a stale scan, so
+// only its ImageScans count.
+func (s *visibleScan) isAuthorizedIn(namespace *corev1.Namespace) bool {
+	if !s.Targets(namespace) || !s.Blocked {
+		return s.Targets(namespace)
+	}
+	listsIt := func(imageScan *stocktake.ImageScan) bool {
+		return slices.Contains(imageScan.Spec.Namespaces, namespace.Name)
+	}
+	return s.blockedReason.Reason == kusari.ReasonStale && slices.ContainsFunc(s.ImageScans, listsIt)
+}
+
+// addBlockedScans adds the scans that would show the caller more if they were not blocked.
+func (p *pastView) addBlockedScans(gaps *catalogapi.Gaps) {
+	requested := p.requestedNamespaces(gaps.Namespace)
+	for _, scan := range p.scans {
+		hides := func(n *corev1.Namespace) bool {
+			return scan.Targets(n) && !scan.isAuthorizedIn(n) && !p.seesEveryPodIn(n.Name)
+		}
+		if !p.seesAll && !scan.shared && slices.ContainsFunc(requested, hides) {
+			gaps.BlockedScans = append(gaps.BlockedScans, scan.shownID())
+			addScanProblem(gaps, scan, *scan.blockedReason)
+		}
+	}
 }
 
 func (p *pastView) seesEveryPodIn(name string) bool {
@@ -96,7 +123,7 @@ func (p *pastView) seesAnythingIn(namespace journal.Namespace) bool {
 	}
 	object := p.objectOf(namespace)
 	for _, scan := range p.readable {
-		if scan.Targets(object) {
+		if scan.isAuthorizedIn(object) {
 			return true
 		}
 	}

@@ -61,6 +61,7 @@ func (p *pastView) selectRuns(request catalogapi.FindingsQuery, whole bool) (*pa
 	s.gaps = catalogapi.Gaps{Namespace: request.Namespace, InScope: request.InScope, Time: &asked}
 	s.gaps.UncoveredNamespaces = []string{}
 	s.AddGaps(&s.gaps)
+	p.addBlockedScans(&s.gaps)
 	p.addHistoryGaps(&s.gaps, history.Span{From: choice.From, To: choice.To + 1})
 	return s, nil
 }
@@ -155,7 +156,7 @@ func (p *pastView) imagesNamed(access func(*journal.Container) past.Access, name
 		for i := 0; i < len(timeline.Periods) && level != past.Hidden; i++ {
 			image := timeline.Periods[i].Image
 			candidate := catalogapi.Image{Digest: image.Digest, Platform: image.Platform}
-			if level == past.Readable || !image.Unproven {
+			if level.ShowsScanOf(image) {
 				candidate.Digest = image.ShownDigest()
 			}
 			isManifest := candidate.Digest != "" && strings.HasPrefix(image.ManifestDigest, digest)

@@ -74,7 +74,7 @@ func (v *View) downloadPast(checksum string, w io.Writer) (format string, _ erro
 				continue
 			}
 			all = append(all, image.Ref)
-			if level := access(&timeline.Container); level == past.Readable || (level == past.Shared && !image.Unproven) {
+			if level := access(&timeline.Container); level.ShowsScanOf(image) {
 				best, format, shown = max(best, level), image.Format, append(shown, image.Ref)
 			}
 		}

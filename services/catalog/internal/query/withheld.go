@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/stocktake-k8s/stocktake/internal/inventory"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 )
 
@@ -24,7 +25,7 @@ func (s *visibleScan) findWithheld() []*stocktake.ImageScan {
 	manifests := sets.New[string]()
 	var unproven []*stocktake.ImageScan
 	for _, imageScan := range s.ImageScans {
-		if s.callerCanPull(imageScan) {
+		if inventory.CanPull(imageScan, s.Allows) {
 			manifests.Insert(manifestOf(imageScan))
 		} else {
 			unproven = append(unproven, imageScan)
@@ -38,16 +39,6 @@ func (s *visibleScan) findWithheld() []*stocktake.ImageScan {
 
 // hidesNamespaces reports whether the scan is shared with a caller who may list pods in only some namespaces.
 func (s *visibleScan) hidesNamespaces() bool { return s.Only != nil }
-
-// callerCanPull relies only on records of pulls that happened. spec.pull and a workload's Running prove nothing: the
-// first may have changed since the SBOM was made, and the second is true if any container of the pod has started.
-func (s *visibleScan) callerCanPull(imageScan *stocktake.ImageScan) bool {
-	if slices.ContainsFunc(imageScan.Spec.PulledIn, s.Allows) {
-		return true
-	}
-	stored := imageScan.Status.SBOM
-	return stored != nil && (stored.Public || slices.ContainsFunc(stored.PulledWith, s.Allows))
-}
 
 func manifestOf(imageScan *stocktake.ImageScan) string {
 	if imageScan.Status.SBOM == nil {

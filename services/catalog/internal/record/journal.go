@@ -24,6 +24,9 @@ import (
 // maxChangesPerWrite bounds the memory of catching up.
 const maxChangesPerWrite = 10_000
 
+// maxIgnoredRenewals is more than a stale leader makes before it exits.
+const maxIgnoredRenewals = 3
+
 // JournalReader applies the journal to the history. It is not safe for concurrent use.
 type JournalReader struct {
 	History *history.Store
@@ -34,6 +37,10 @@ type JournalReader struct {
 
 	// isDrained is true if the last read left no ConfigMap behind.
 	isDrained bool
+	// lastIgnored is the Lease's last confirmation if that is from an earlier session than the history's, and ignored
+	// counts those in a row.
+	lastIgnored journal.Confirmation
+	ignored     int
 }
 
 // Sync reads the ConfigMaps if the Lease says that there is something new.
@@ -53,7 +60,25 @@ func (r *JournalReader) Sync(ctx context.Context) error {
 	if err := r.History.Confirm(ctx, confirmed); err != nil {
 		return err
 	}
+	if r.isLeaderIgnored(confirmed) {
+		if err := r.History.EndSession(ctx); err != nil {
+			return err
+		}
+	}
 	return r.requestRestart(ctx, &lease)
+}
+
+// isLeaderIgnored reports whether a watcher goes on renewing the Lease although another has had a later session, as one
+// with a fast clock can.
+func (r *JournalReader) isLeaderIgnored(confirmed journal.Confirmation) bool {
+	switch {
+	case confirmed.Session >= r.History.Snapshot().Session():
+		r.ignored = 0
+	case confirmed != r.lastIgnored:
+		r.lastIgnored = confirmed
+		r.ignored++
+	}
+	return r.ignored > maxIgnoredRenewals
 }
 
 func (r *JournalReader) drain(ctx context.Context) error {

@@ -11,12 +11,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/stocktake-k8s/stocktake/internal/runtime/app"
+	"github.com/stocktake-k8s/stocktake/internal/runtime/backoff"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/history"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/sbomstore"
 )
 
 const (
 	journalInterval = 250 * time.Millisecond
+	// journalRetry is long, because each attempt may list the whole journal.
+	journalRetry    = 5 * time.Second
 	archiveInterval = time.Second
 	expireInterval  = time.Minute
 	// pruneInterval is longer than any request takes.
@@ -49,8 +52,16 @@ func Setup(a *app.App, store *sbomstore.Store, generation func() uint64, limits 
 		return err
 	}
 
+	syncJournal := func(ctx context.Context) error {
+		err := reader.Sync(ctx)
+		if err != nil {
+			backoff.Sleep(ctx, journalRetry)
+		}
+		return err
+	}
+
 	return errors.Join(
-		a.Manager.Add(app.Periodic(journalInterval, "Could not read the watcher's journal", reader.Sync)),
+		a.Manager.Add(app.Periodic(journalInterval, "Could not read the watcher's journal", syncJournal)),
 		a.Manager.Add(app.Periodic(archiveInterval, "Could not link the history to its SBOMs", syncArchive)),
 		a.Manager.Add(app.Periodic(expireInterval, "Could not apply the history's retention", expire)),
 		registerMetrics(store.History),

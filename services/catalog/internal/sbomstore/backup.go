@@ -120,7 +120,7 @@ func (s *Store) Restore(ctx context.Context, in io.Reader) (backup.Summary, erro
 		}
 	}
 	return summary, errors.Join(
-		s.Findings.Restore(ctx, r.histories),
+		s.Findings.Restore(ctx, r.firstSeen),
 		s.Archive.RestoreFirstKnown(ctx, r.firstKnown),
 		s.History.Restore(ctx, &r.history),
 	)
@@ -132,8 +132,8 @@ type restoration struct {
 	files []*sbomfile.Staged
 	rows  []storage.SBOM
 
-	histories     []storage.History
-	historiesSize int
+	firstSeen     []storage.FirstSeen
+	firstSeenSize int
 
 	history    history.Backup
 	firstKnown []byte

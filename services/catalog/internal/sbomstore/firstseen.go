@@ -13,13 +13,13 @@ import (
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/storage"
 )
 
-// maxHistoriesSize limits what a restore holds in memory. It is room for about 20 million findings.
-const maxHistoriesSize = 256 << 20
+// maxFirstSeenSize limits what a restore holds in memory. It is room for about 20 million findings.
+const maxFirstSeenSize = 256 << 20
 
 // backUpFirstSeen adds when the findings of each indexed SBOM were first seen.
 func (s *Store) backUpFirstSeen(ctx context.Context, archive *backup.Writer) error {
 	for _, checksum := range s.Index.Checksums() {
-		history, err := s.Findings.History(ctx, checksum)
+		history, err := s.Findings.FirstSeen(ctx, checksum)
 		if err == nil && len(history) > 0 {
 			name := backup.FirstSeenDir + strings.Replace(checksum, ":", "-", 1)
 			err = archive.Add(name, int64(len(history)), bytes.NewReader(history))
@@ -36,16 +36,16 @@ func (r *restoration) readFirstSeen(entry string, content io.Reader) error {
 	if !sbomfile.RecordOf(checksum).Valid() {
 		return fmt.Errorf("%w: it has the unknown entry %.200q", backup.ErrInvalid, entry)
 	}
-	data, err := io.ReadAll(io.LimitReader(content, int64(maxHistoriesSize-r.historiesSize+1)))
-	if r.historiesSize += len(data); r.historiesSize > maxHistoriesSize {
-		return fmt.Errorf("%w: %s holds more than %d MiB", backup.ErrInvalid, backup.FirstSeenDir, maxHistoriesSize>>20)
+	data, err := io.ReadAll(io.LimitReader(content, int64(maxFirstSeenSize-r.firstSeenSize+1)))
+	if r.firstSeenSize += len(data); r.firstSeenSize > maxFirstSeenSize {
+		return fmt.Errorf("%w: %s holds more than %d MiB", backup.ErrInvalid, backup.FirstSeenDir, maxFirstSeenSize>>20)
 	}
 	if err == nil {
-		err = findings.ValidateHistory(data)
+		err = findings.ValidateTimes(data)
 	}
 	if err != nil {
 		return fmt.Errorf("%w: %s: %w", backup.ErrInvalid, entry, err)
 	}
-	r.histories = append(r.histories, storage.History{Checksum: checksum, Data: data})
+	r.firstSeen = append(r.firstSeen, storage.FirstSeen{Checksum: checksum, Data: data})
 	return nil
 }

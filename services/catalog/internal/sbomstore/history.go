@@ -76,7 +76,7 @@ func (r *restoration) readHistory(entry string, content io.Reader) error {
 	case strings.HasPrefix(entry, backup.CoverageDir):
 		err = r.history.ReadCoverage(data)
 	case strings.HasPrefix(entry, backup.FirstKnownDir):
-		r.firstKnown, err = data, findings.ValidateHistory(data)
+		r.firstKnown, err = data, findings.ValidateTimes(data)
 	default:
 		err = errors.New("it is unknown")
 	}

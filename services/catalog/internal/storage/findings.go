@@ -9,8 +9,8 @@ type Findings interface {
 	ChangeFindings(ctx context.Context, change FindingsChange) error
 	// ReadFindings passes every advisory, then every finding, and then every report to the reader.
 	ReadFindings(ctx context.Context, reader FindingsReader) error
-	// Histories returns the Data of an SBOM's history, and of the histories of the SBOMs that share an Image with it.
-	Histories(ctx context.Context, checksum string) ([][]byte, error)
+	// FirstSeen returns the Data of an SBOM's FirstSeen, and of those of the SBOMs that share an Image with it.
+	FirstSeen(ctx context.Context, checksum string) ([][]byte, error)
 }
 
 // State holds single values.
@@ -38,8 +38,8 @@ type Report struct {
 	Data []byte
 }
 
-// History holds when an SBOM's findings were first seen. It outlasts the Report, and goes with DeleteSBOM.
-type History struct {
+// FirstSeen holds when an SBOM's findings were first seen. It outlasts the Report, and goes with DeleteSBOM.
+type FirstSeen struct {
 	Checksum string
 	Data     []byte
 }
@@ -48,7 +48,7 @@ type History struct {
 type FindingsChange struct {
 	Advisories, Findings []Row
 	Reports              []Report
-	Histories            []History
+	FirstSeen            []FirstSeen
 
 	DeletedAdvisories, DeletedFindings []FindingID
 	DeletedReports                     []string

@@ -46,7 +46,7 @@ type SBOMs interface {
 	UploadedWith(ctx context.Context, tokenID string) ([]string, error)
 	// MarkUnused sets UnusedSince for those of the SBOMs that do not have it.
 	MarkUnused(ctx context.Context, checksums []string, since time.Time) error
-	// DeleteSBOM deletes an SBOM with its uploads and its History, and the images that have no other SBOM.
+	// DeleteSBOM deletes an SBOM with its uploads and its FirstSeen, and the images that have no other SBOM.
 	DeleteSBOM(ctx context.Context, checksum string) error
 }
 

@@ -150,7 +150,7 @@ func (y *year) rollOut(w *yearWorkload, batch *journal.Batch, first, end int) (i
 			Uploads: []storage.Upload{{TokenID: checksum[:32], Scan: "stocktake/default"}},
 			Images:  []storage.Image{{Digest: imageScan.Spec.Digest, Platform: "linux/amd64", Scan: "stocktake/default"}},
 		})
-		firstSeen.Histories = append(firstSeen.Histories, storage.History{Checksum: checksum, Data: make([]byte, firstSeenSize)})
+		firstSeen.FirstSeen = append(firstSeen.FirstSeen, storage.FirstSeen{Checksum: checksum, Data: make([]byte, firstSeenSize)})
 	}
 	ctx := y.b.Context()
 	testenv.Check(y.b, y.store.Archive.Add(ctx, additions...))

@@ -33,8 +33,9 @@ const (
 	dataKey       = "images.json.zst"
 
 	// These keep the images within one ConfigMap.
-	maxSaved     = 2000
-	maxWorkloads = 10
+	maxSaved        = 2000
+	maxSavedPerScan = 500
+	maxWorkloads    = 10
 	// maxAge is how long an image waits for the aggregator.
 	maxAge = 7 * 24 * time.Hour
 
@@ -200,7 +201,7 @@ func (d *Images) encode() (data []byte, hasChanged bool) {
 	unrecorded, count := map[types.UID]map[string]*image{}, 0
 	for _, uid := range slices.Sorted(maps.Keys(d.scans)) {
 		for _, key := range slices.Sorted(maps.Keys(d.scans[uid])) {
-			if waiting := d.scans[uid][key]; !waiting.isRecorded && count < maxSaved {
+			if waiting := d.scans[uid][key]; !waiting.isRecorded && count < maxSaved && len(unrecorded[uid]) < maxSavedPerScan {
 				if unrecorded[uid] == nil {
 					unrecorded[uid] = map[string]*image{}
 				}

@@ -232,3 +232,28 @@ func TestAFullConfigMapIsFollowedByTheNext(t *testing.T) {
 		t.Errorf("the next ConfigMap has %d of %d batches", len(next.BinaryData), f.latest.Sequence)
 	}
 }
+
+func TestAScanThatWasNeverAuthorizedCoversNothing(t *testing.T) {
+	f := newFixture(t)
+	f.Recorder.Observe(Observation{Scan: journal.Scan{UID: "refused"}, Level: journal.Blocked}, f.clock.Now())
+	f.tick()
+	f.expect("Watching from 10", "Full from 10")
+}
+
+func TestABacklogIsWrittenLessOftenAndConfirmedOnlyThen(t *testing.T) {
+	f := newFixture(t)
+	unread := &corev1.ConfigMap{BinaryData: map[string][]byte{"0.0": journal.Encode(&journal.Batch{})}}
+	unread.Namespace, unread.Name = f.Namespace, journal.SegmentName(0)
+	unread.BinaryData[strings.Repeat("0", backlogSize)] = unread.BinaryData["0.0"]
+	testenv.Check(t, f.Client.Create(t.Context(), unread))
+	f.tick()
+	first := f.latest
+
+	f.tick(pod("a", "", 1, 0))
+	f.idle(6)
+	if f.written != first {
+		t.Errorf("the Lease confirms %+v, which has not been written", f.written)
+	}
+	f.idle(1)
+	f.expect("Watching from 10", "Full from 10", "a from 1")
+}

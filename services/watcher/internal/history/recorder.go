@@ -26,7 +26,7 @@ type Observation struct {
 	Scan       journal.Scan
 	Generation int64
 	Level      journal.Level
-	// Namespaces is nil for all namespaces.
+	// Namespaces is nil for all namespaces. It is ignored for a scan that is Blocked.
 	Namespaces []Namespace
 	// Scope is nil if the scan cannot read its target.
 	Scope *scope.Scope

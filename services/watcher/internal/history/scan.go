@@ -29,7 +29,10 @@ type scanState struct {
 }
 
 func newScanState(uid types.UID) *scanState {
-	return &scanState{uid: uid, coverage: openCoverage{}, runs: &scope.Runs{}, open: map[journal.Run]scope.LiveRun{}}
+	return &scanState{
+		uid: uid, namespaces: []Namespace{}, coverage: openCoverage{},
+		runs: &scope.Runs{}, open: map[journal.Run]scope.LiveRun{},
+	}
 }
 
 func (s *scanState) observe(out *changes, seen *Observation, runs *scope.Runs, now time.Time) {
@@ -37,7 +40,11 @@ func (s *scanState) observe(out *changes, seen *Observation, runs *scope.Runs, n
 	if wasEdited || seen.Level != s.level {
 		s.steadySince = now
 	}
-	s.generation, s.level, s.namespaces = seen.Generation, seen.Level, seen.Namespaces
+	s.generation, s.level = seen.Generation, seen.Level
+	// A blocked scan says something only about what it has covered. It may not be authorized for what it names.
+	if seen.Level != journal.Blocked {
+		s.namespaces = seen.Namespaces
+	}
 	s.coverage.replace(out, s.wantedCoverage(now), now)
 
 	lastEnds := s.addEnded(out, runs)

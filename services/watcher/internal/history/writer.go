@@ -28,6 +28,10 @@ const (
 	// retryWhenFull is long, because finding out means reading every ConfigMap.
 	retryWhenFull = time.Minute
 
+	// A ConfigMap that is larger than backlogSize is written only once per backlogInterval.
+	backlogSize     = 64 << 10
+	backlogInterval = 8 * time.Second
+
 	// maxBatchChanges keeps a batch well below the size of a ConfigMap.
 	maxBatchChanges = 1000
 	// maxQueuedBytes limits the batches that wait in memory. Beyond it they are dropped, which leaves a gap.
@@ -45,13 +49,14 @@ type Writer struct {
 	Clock     clock.PassiveClock
 
 	// latest describes the last batch that has been queued. It is zero until a session has started.
-	latest   journal.Confirmation
-	previous journal.Confirmation
-	queue    []queuedBatch
+	latest journal.Confirmation
+	// written is what the Lease may confirm, and previous is what it confirmed before this session.
+	written, previous journal.Confirmation
+	queue             []queuedBatch
 	// segment is the ConfigMap that is tried first.
 	segment int
-	// fullAt is when no ConfigMap had room.
-	fullAt time.Time
+	// pausedUntil is when the queue may be written again.
+	pausedUntil time.Time
 	// answeredAt is when the API server last answered, and renewedAt is when the Lease was last renewed.
 	answeredAt, renewedAt time.Time
 }
@@ -72,8 +77,11 @@ func (w *Writer) Run(ctx context.Context) {
 		}
 	}
 	wait.UntilWithContext(ctx, flush, flushInterval)
-	w.renewedAt = time.Time{}
-	flush(context.WithoutCancel(ctx))
+	// Another leader may have started by now, and a later session would silence it.
+	if w.latest.Session != 0 {
+		w.renewedAt, w.pausedUntil = time.Time{}, time.Time{}
+		flush(context.WithoutCancel(ctx))
+	}
 }
 
 // Flush writes what has changed, and confirms it. What it cannot write is left for the next call.
@@ -85,18 +93,35 @@ func (w *Writer) Flush(ctx context.Context) error {
 	}
 	now := w.Clock.Now()
 	w.enqueue(w.Recorder.checkpoint(now, w.answeredAt))
-	if len(w.queue) == 0 && now.Sub(w.renewedAt) < renewInterval {
-		return nil
-	}
-
-	for ; len(w.queue) > 0; w.queue = w.queue[1:] {
-		if err := w.append(ctx, w.queue[0]); err != nil {
+	if len(w.queue) > 0 && !now.Before(w.pausedUntil) {
+		if err := w.writeQueue(ctx); err != nil {
 			w.dropIfTooLong()
 			return err
 		}
-		w.answeredAt = w.Clock.Now()
+		w.renewedAt = time.Time{}
+	}
+	if len(w.queue) == 0 {
+		w.written = w.latest
+	}
+	if now.Sub(w.renewedAt) < renewInterval {
+		return nil
 	}
 	return w.renew(ctx)
+}
+
+// writeQueue pauses afterwards if the catalog is not reading, because each write replaces a whole ConfigMap.
+func (w *Writer) writeQueue(ctx context.Context) error {
+	for isFirst := true; len(w.queue) > 0; isFirst = false {
+		count, unread, err := w.append(ctx)
+		if err != nil {
+			return err
+		}
+		w.queue, w.answeredAt = w.queue[count:], w.Clock.Now()
+		if isFirst && unread > backlogSize {
+			w.pausedUntil = w.answeredAt.Add(backlogInterval)
+		}
+	}
+	return nil
 }
 
 func (w *Writer) startSession(ctx context.Context) error {
@@ -107,6 +132,7 @@ func (w *Writer) startSession(ctx context.Context) error {
 	}
 	w.answeredAt = w.Clock.Now()
 	w.previous = journal.ConfirmationOf(&lease)
+	w.written = w.previous
 	// The clock keeps sessions growing if the Lease was lost. The others do so if clocks are skewed.
 	refused, _ := strconv.ParseInt(lease.Annotations[journal.RestartAnnotation], 10, 64)
 	w.latest = journal.Confirmation{Session: max(w.Clock.Now().UnixMilli(), w.previous.Session+1, refused+1)}
@@ -153,38 +179,43 @@ func (w *Writer) enqueue(taken changes, through time.Time) {
 	w.latest.Through = through
 }
 
-// append adds a batch to a ConfigMap that has room. After an error, the batch may have been added all the same.
-func (w *Writer) append(ctx context.Context, batch queuedBatch) error {
-	if w.Clock.Since(w.fullAt) < retryWhenFull {
-		return errJournalFull
-	}
+// append adds the first batches of the queue to a ConfigMap that has room. It returns their number, and the size that the
+// ConfigMap had. After an error, they may have been added all the same.
+func (w *Writer) append(ctx context.Context) (count, unread int, err error) {
 	for range journal.Segments {
 		segment := &corev1.ConfigMap{}
 		key := client.ObjectKey{Namespace: w.Namespace, Name: journal.SegmentName(w.segment)}
-		err := w.Client.Get(ctx, key, segment)
-		if client.IgnoreNotFound(err) != nil {
-			return err
+		if err := w.Client.Get(ctx, key, segment); client.IgnoreNotFound(err) != nil {
+			return 0, 0, err
 		}
-		if sizeOf(segment) >= journal.MaxSegmentSize {
+		if unread = sizeOf(segment); unread >= journal.MaxSegmentSize {
 			w.segment = (w.segment + 1) % journal.Segments
 			continue
 		}
 
-		if segment.BinaryData == nil {
-			segment.BinaryData = map[string][]byte{}
-		}
-		segment.BinaryData[batch.key] = batch.data
 		segment.Namespace, segment.Name, segment.Labels = key.Namespace, key.Name, journal.SegmentLabels()
-		if err != nil {
-			return w.Client.Create(ctx, segment)
+		count = w.fill(segment)
+		if segment.ResourceVersion == "" {
+			return count, unread, w.Client.Create(ctx, segment)
 		}
 		// A conflict means that the catalog has just deleted it.
 		if err := w.Client.Update(ctx, segment); !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
-			return err
+			return count, unread, err
 		}
 	}
-	w.fullAt = w.Clock.Now()
-	return errJournalFull
+	w.pausedUntil = w.Clock.Now().Add(retryWhenFull)
+	return 0, 0, errJournalFull
+}
+
+func (w *Writer) fill(segment *corev1.ConfigMap) (count int) {
+	if segment.BinaryData == nil {
+		segment.BinaryData = map[string][]byte{}
+	}
+	for size := sizeOf(segment); count < len(w.queue) && size < journal.MaxSegmentSize; count++ {
+		segment.BinaryData[w.queue[count].key] = w.queue[count].data
+		size += len(w.queue[count].data)
+	}
+	return count
 }
 
 func sizeOf(segment *corev1.ConfigMap) (size int) {
@@ -195,7 +226,7 @@ func sizeOf(segment *corev1.ConfigMap) (size int) {
 }
 
 func (w *Writer) renew(ctx context.Context) error {
-	lease := journal.NewLease(w.Namespace, w.latest)
+	lease := journal.NewLease(w.Namespace, w.written)
 	err := w.Client.Patch(ctx, lease, client.Merge)
 	if apierrors.IsNotFound(err) {
 		err = w.Client.Create(ctx, lease)

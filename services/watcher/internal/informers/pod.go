@@ -9,6 +9,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
+// maxStatusDelay is more than a kubelet takes to report that a pod has ended.
+const maxStatusDelay = 30 * time.Second
+
 var seed = maphash.MakeSeed()
 
 // pullFailureReasons are the kubelet's reasons for a container that waits because its image cannot be pulled.
@@ -25,7 +28,7 @@ func fromPod(pod *corev1.Pod, previous *Object, ownerKeys OwnerKeys) *Object {
 	object := fromMeta(pod, ownerKeys)
 	object.Kind = "Pod"
 	object.Node = intern(spec.NodeName)
-	object.EndedAt = podEndTime(pod, statuses)
+	object.EndedAt = podEndTime(pod, statuses, previous)
 	object.Started = slices.ContainsFunc(statuses, func(s corev1.ContainerStatus) bool { return s.ImageID != "" })
 	object.addCredentials(spec)
 
@@ -44,18 +47,41 @@ func fromPod(pod *corev1.Pod, previous *Object, ownerKeys OwnerKeys) *Object {
 	return object
 }
 
-// podEndTime returns when the last container of a finished pod terminated. It returns zero for any other pod.
-func podEndTime(pod *corev1.Pod, statuses []corev1.ContainerStatus) time.Time {
+// podEndTime returns when a finished pod ended, and zero for any other pod. previous may be nil.
+func podEndTime(pod *corev1.Pod, statuses []corev1.ContainerStatus, previous *Object) time.Time {
 	if pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed {
 		return time.Time{}
 	}
-	end := pod.CreationTimestamp.UTC()
-	for i := range statuses {
-		if terminated := statuses[i].State.Terminated; terminated != nil && terminated.FinishedAt.After(end) {
-			end = terminated.FinishedAt.UTC()
-		}
+	if previous != nil && !previous.CreationTimestamp.Equal(&pod.CreationTimestamp) {
+		previous = nil // It only had the same name.
+	}
+	if previous != nil && !previous.EndedAt.IsZero() {
+		return previous.EndedAt
+	}
+
+	end, isReported := reportedEnd(pod, statuses)
+	// A pod that was running a moment ago has not ended long ago, whatever its node's clock says.
+	if previous != nil && (!isReported || time.Since(end) > maxStatusDelay) {
+		return time.Now().UTC().Truncate(time.Second)
 	}
 	return end
+}
+
+// reportedEnd returns when the pod's last container terminated. If one has no such time, as when its node was lost, it
+// returns the time of the pod's last change, and false.
+func reportedEnd(pod *corev1.Pod, statuses []corev1.ContainerStatus) (end time.Time, isReported bool) {
+	times, isReported := []time.Time{pod.CreationTimestamp.UTC()}, true
+	for i := range statuses {
+		if terminated := statuses[i].State.Terminated; terminated != nil && terminated.FinishedAt.Unix() > 0 {
+			times = append(times, terminated.FinishedAt.UTC())
+		} else if statuses[i].ImageID != "" {
+			isReported = false
+		}
+	}
+	for i := 0; i < len(pod.Status.Conditions) && !isReported; i++ {
+		times = append(times, pod.Status.Conditions[i].LastTransitionTime.UTC())
+	}
+	return slices.MaxFunc(times, time.Time.Compare), isReported
 }
 
 func findStatus(statuses []corev1.ContainerStatus, name string) *corev1.ContainerStatus {

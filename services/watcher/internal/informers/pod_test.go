@@ -2,6 +2,7 @@ package informers
 
 import (
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
@@ -118,5 +119,34 @@ func TestAContainerKeepsItsFirstStartUntilItsDigestChanges(t *testing.T) {
 		if object = fromPod(pod, object, nil); object.Containers[0].StartedAt.Unix() != step.want {
 			t.Errorf("after %+v the start is %s", step, object.Containers[0].StartedAt)
 		}
+	}
+}
+
+func TestAPodOnALostNodeEndsWhenItFailsAndNotWhenItWasCreated(t *testing.T) {
+	created, disrupted := metav1.Unix(100, 0), metav1.Unix(900, 0)
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{CreationTimestamp: created}}
+	pod.Status.ContainerStatuses = []corev1.ContainerStatus{
+		{ImageID: "a", State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: created}}},
+	}
+	running := fromPod(pod, nil, nil)
+	pod.Status.Phase = corev1.PodFailed
+	pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.DisruptionTarget, LastTransitionTime: disrupted}}
+
+	if watched := fromPod(pod, running, nil).EndedAt; time.Since(watched) > time.Minute {
+		t.Errorf("a pod that was running until now ended at %s", watched)
+	}
+	if listed := fromPod(pod, nil, nil).EndedAt; !listed.Equal(disrupted.Time) {
+		t.Errorf("a pod that had failed before the watcher started ended at %s", listed)
+	}
+}
+
+func TestAContainerKeepsItsImageIDWhenItEnds(t *testing.T) {
+	pod := &corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Image: "app"}}}}
+	pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: "main", ContainerID: "1", ImageID: "app@a"}}
+	running := fromPod(pod, nil, nil)
+	status := &pod.Status.ContainerStatuses[0]
+	status.ImageID, status.State.Terminated = "other@b", &corev1.ContainerStateTerminated{}
+	if got := fromPod(pod, running, nil).Containers[0].ImageID; got != "app@a" {
+		t.Errorf("got %s", got)
 	}
 }

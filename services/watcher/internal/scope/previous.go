@@ -46,12 +46,7 @@ func (s *Scope) keepForGracePeriod(key string, previous *statemsg.Image, now tim
 }
 
 func (s *Scope) addImagesOfEndedPods() {
-	knownRefs := s.refs()
-	// When a container ends, its imageID can change to another repository's name for the same content. For a
-	// known ref, such an imageID is not a new image.
-	include := func(v variant) bool { return !knownRefs.Has(v.ref) || !namesOtherRepository(v) }
-
-	ended, _ := s.ended.toImages(true, include)
+	ended, _ := s.ended.toImages(true)
 	for key, image := range ended {
 		if known := s.Images[key]; known != nil {
 			known.PulledIn = sortedUnique(slices.Concat(known.PulledIn, image.PulledIn), statemsg.MaxPulledIn)

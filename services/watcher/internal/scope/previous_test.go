@@ -30,12 +30,6 @@ func TestAnImageThatLeftIsKeptForTheGracePeriod(t *testing.T) {
 			name:  "a pod that ended before the scan was created is ignored",
 			after: fakeCluster{pod(app, appAtA, endedAfter(-time.Second))},
 		},
-		{
-			name:   "an imageID that changes when the pod ends is not a new image",
-			before: running,
-			after:  fakeCluster{pod(app, "reg.test/alias@"+digestB, endedAfter(time.Second))},
-			want:   gone,
-		},
 		{name: "an image that an edit of the scan excluded is dropped", before: running, specChanged: true},
 		{
 			name:   "a tag whose pod has reported a digest is dropped",

@@ -7,7 +7,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/stocktake-k8s/stocktake/internal/journal"
-	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
 	"github.com/stocktake-k8s/stocktake/internal/scan/schedule"
 	"github.com/stocktake-k8s/stocktake/services/watcher/internal/informers"
 )
@@ -75,12 +74,9 @@ func (s *Scope) Runs(scan journal.Scan, previous *Runs) *Runs {
 			namespaces: map[namespaceAt]journal.Namespace{},
 		},
 	}
-	// The ended pods go last, because they are compared with the others.
-	for _, ended := range []bool{false, true} {
-		for _, pod := range f.pods {
-			if !pod.EndedAt.IsZero() == ended && (!ended || f.endedRecently(pod)) {
-				f.addPod(pod)
-			}
+	for _, pod := range f.pods {
+		if pod.EndedAt.IsZero() || f.endedRecently(pod) {
+			f.addPod(pod)
 		}
 	}
 	return f.Runs
@@ -92,8 +88,6 @@ type runFinder struct {
 	scan     journal.Scan
 	previous memory
 	images   map[variant]journal.Image
-	// byRef holds an image for each ref that a live pod runs, by the ref's variant without an imageID.
-	byRef map[variant]journal.Image
 }
 
 func (f *runFinder) addPod(pod *informers.Object) {
@@ -133,11 +127,6 @@ func (f *runFinder) addLive(identity journal.Container, pod *informers.Object, c
 	live, known := f.Live[run]
 	if !known {
 		live.Owner, live.HasWorkload = f.owners.of(workloadOfRun(&run))
-		if f.byRef == nil {
-			f.byRef = map[variant]journal.Image{}
-		}
-		v.imageID = ""
-		f.byRef[v] = run.Image
 	}
 	live.Since = schedule.Earliest(live.Since, f.startOf(pod, c))
 	f.Live[run] = live
@@ -154,12 +143,6 @@ func (f *runFinder) addEndedRun(identity journal.Container, pod *informers.Objec
 	span.From = schedule.Earliest(span.From, span.To)
 
 	run := journal.Run{Container: identity, Image: f.imageOf(v)}
-	// Such an imageID says no more than the ref does: see addImagesOfEndedPods.
-	isInconclusive := namesOtherRepository(v)
-	v.imageID = ""
-	if same, ok := f.byRef[v]; ok && isInconclusive {
-		run.Image = same
-	}
 	f.Ended[EndedRun{Run: run, Span: span}], _ = f.owners.of(workloadOfRun(&run))
 }
 
@@ -188,20 +171,15 @@ func (f *runFinder) imageOf(v variant) journal.Image {
 	return image
 }
 
-// namesOtherRepository reports whether a variant's imageID is not in the repository of its ref, or is missing.
-func namesOtherRepository(v variant) bool {
-	ref, _ := imageref.Parse(v.ref)
-	return imageref.ParseImageID(v.imageID).Repository != ref.Repository
-}
-
 // namespaceOf returns a namespace without a UID, and false, if the pod's Namespace object has never been seen.
 func (f *runFinder) namespaceOf(pod *informers.Object) (journal.Namespace, bool) {
 	key := namespaceAt{name: pod.Namespace, time: pod.CreationTimestamp.Unix()}
 	namespace, known := f.previous.namespaces[key]
 	object := f.cluster.Namespace(pod.Namespace)
-	// A namespace is deleted after its pods, so only an ended pod can be from an earlier one.
-	isCurrent := object != nil && (pod.EndedAt.IsZero() || (!known && !pod.CreationTimestamp.Before(&object.CreationTimestamp)))
-	if isCurrent {
+	// The informers are independent, so either of the two objects can be from an earlier namespace with that name.
+	mayBeInIt := object != nil && !pod.CreationTimestamp.Before(&object.CreationTimestamp)
+	isSettled := known && !pod.EndedAt.IsZero()
+	if mayBeInIt && !isSettled {
 		namespace, known = journal.Namespace{Name: object.Name, UID: object.UID}, true
 	}
 	if !known {

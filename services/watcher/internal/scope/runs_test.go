@@ -76,6 +76,14 @@ func TestOnlyWhatStartedIsARun(t *testing.T) {
 			fakeCluster{pod(app, "", onNode("amd64"), forceDeleted, endedAfter(2*time.Second))},
 			[]string{"uid Pod  linux/amd64 0s to 2s"},
 		},
+		"an ended pod takes no other pod's digest": {
+			fakeCluster{
+				pod(app, "mirror.test/app@"+digestB, startedAfter(9*time.Second)),
+				pod(app, "mirror.test/app@"+digestA, endedAfter(5*time.Second)),
+				pod(app, "", onNode("amd64"), forceDeleted, endedAfter(2*time.Second)),
+			},
+			[]string{"uid Pod  linux/amd64 0s to 2s", "uid Pod sha256:a linux/amd64 0s to 5s", "uid Pod sha256:b linux/amd64 9s"},
+		},
 		"pending":           {pods: fakeCluster{pod(app, "", onNode("amd64"))}},
 		"never scheduled":   {pods: fakeCluster{pod(app, "", forceDeleted, endedAfter(time.Second))}},
 		"failing to pull":   {pods: fakeCluster{pod(app, "", onNode("amd64"), stuck, forceDeleted, endedAfter(time.Second))}},
@@ -95,6 +103,10 @@ func TestAPodKeepsItsWorkloadPlatformAndNamespaceWhenTheyHaveGone(t *testing.T) 
 	ended := pod(app, appAtA, ownedBy("ReplicaSet"), onNode("arm64"), endedAfter(70*time.Second))
 	later := orphanedCluster{fakeCluster{ended, namespaceProd("new", 80*time.Second)}}
 	checkRuns(t, runsOf(later, 2*time.Minute, first), "old Deployment sha256:a linux/arm64 0s to 1m10s")
+
+	// The pod informer is behind, and still has the pod as running.
+	behind := fakeCluster{running, namespaceProd("new", 80*time.Second)}
+	checkRuns(t, runsOf(behind, 2*time.Minute, first), "old Deployment sha256:a linux/arm64 0s")
 }
 
 func TestANewPodWaitsBrieflyForItsOwner(t *testing.T) {

@@ -235,7 +235,7 @@ func (r *resolver) addCurrent(image variant, object *informers.Object, user work
 func (r *resolver) result() Scope {
 	idle := r.addIdleWorkloads()
 	scope := Scope{NextChange: r.nextChange, idle: idle, ended: r.ended, gracePeriod: r.GracePeriod, resolver: r}
-	scope.Images, scope.overflow = r.current.toImages(r.cluster.ReadsPods(), func(variant) bool { return true })
+	scope.Images, scope.overflow = r.current.toImages(r.cluster.ReadsPods())
 	r.owners.fillScope(&scope)
 
 	// A new replica of a ref that is already in scope does not count as unresolved, so scaling up publishes

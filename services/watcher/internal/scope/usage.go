@@ -89,17 +89,14 @@ func (u usageByVariant) add(image variant, object *informers.Object, user worklo
 	entry.since = schedule.Earliest(entry.since, since)
 }
 
-// toImages merges the included variants into one image per image key. overflow lists the workloads that do not
-// fit in their image.
+// toImages merges the variants into one image per image key. overflow lists the workloads that do not fit in their
+// image.
 func (u usageByVariant) toImages(
-	readsPods bool, include func(variant) bool,
+	readsPods bool,
 ) (images map[string]*statemsg.Image, overflow []stocktake.WorkloadImage) {
 	images = map[string]*statemsg.Image{}
 	workloads := map[string][]stocktake.WorkloadImage{}
 	for variant, usage := range u {
-		if !include(variant) {
-			continue
-		}
 		image := newImage(variant)
 		workloads[image.Key] = usage.appendWorkloads(workloads[image.Key], image, readsPods)
 		if existing := images[image.Key]; existing != nil {

@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/stocktake-k8s/stocktake/internal/inventory"
 	"github.com/stocktake-k8s/stocktake/internal/journal"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/services/watcher/internal/history"
@@ -32,7 +31,6 @@ func (r *reconciler) recordHistory(
 		Level:      journal.Blocked,
 	}
 	if resolved == nil || !c.readsPods {
-		seen.Namespaces = intendedNamespaces(scan)
 		return r.history.Observe(seen, now)
 	}
 
@@ -54,18 +52,6 @@ func (r *reconciler) recordLoading(scan *kusari.NamespaceScan, now time.Time) {
 		r.recordHistory(scan, nil, nil, now)
 	}
 	r.informers.Processed(scan.UID)
-}
-
-// intendedNamespaces returns the namespaces that a scan may have been meant to cover, or nil for all.
-func intendedNamespaces(scan *kusari.NamespaceScan) (namespaces []history.Namespace) {
-	intended, _ := inventory.ScopeOf(scan)
-	if intended.Target.AllNamespaces || intended.Target.NamespaceSelector != nil {
-		return nil
-	}
-	for _, name := range intended.Target.Namespaces {
-		namespaces = append(namespaces, history.Namespace{Namespace: journal.Namespace{Name: name}})
-	}
-	return namespaces
 }
 
 // existingNamespaces returns the target's namespaces, or nil for all.

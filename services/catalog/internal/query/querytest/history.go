@@ -34,6 +34,8 @@ type Run struct {
 	Workload, Container, Owner, ScanIn string
 	// InEarlierNamespace puts it into a namespace with the same name that has been deleted.
 	InEarlierNamespace bool
+	// OnlyNamed means that the pod pinned the digest, and never reported it.
+	OnlyNamed bool
 }
 
 // HoursAgo returns a time before Now.
@@ -107,13 +109,17 @@ func record(t testing.TB, store *sbomstore.Store, runs []Run) {
 
 func (r *Run) imageScan() stocktake.ImageScan {
 	change := r.change()
+	pulledIn := []string{change.Namespace.Name}
+	if r.Image.ByTag || r.OnlyNamed {
+		pulledIn = nil
+	}
 	labels := map[string]string{stocktake.ScanUIDLabel: string(change.Scan.UID)}
 	return stocktake.ImageScan{
 		ObjectMeta: metav1.ObjectMeta{Namespace: change.Scan.Namespace, Labels: labels},
-		Spec:       stocktake.ImageScanSpec{Key: change.Image.Key, Digest: change.Image.Digest},
+		Spec:       stocktake.ImageScanSpec{Key: change.Image.Key, Digest: change.Image.Digest, PulledIn: pulledIn},
 		Status: stocktake.ImageScanStatus{SBOM: &stocktake.SBOM{
 			Checksum: r.Checksum(), ResolvedDigest: Digest(r.Image.Ref), ManifestDigest: Digest(r.Image.Ref),
-			Scanner: "built-in", Public: r.Image.Public, CompletedAt: metav1.NewTime(change.From),
+			Format: "cyclonedx-json", Scanner: "built-in", Public: r.Image.Public, CompletedAt: metav1.NewTime(change.From),
 		}},
 	}
 }

@@ -49,7 +49,7 @@ func (db *DB) ChangeFindings(ctx context.Context, change storage.FindingsChange)
 				newStatement("INSERT OR REPLACE INTO report_data VALUES (?, ?)", report.Checksum, report.Data))
 		}
 	}
-	for _, history := range change.Histories {
+	for _, history := range change.FirstSeen {
 		statements = append(statements,
 			newStatement("INSERT OR REPLACE INTO histories VALUES (?, ?)", history.Checksum, history.Data))
 	}
@@ -87,8 +87,8 @@ func (db *DB) readRows(ctx context.Context, query string, visit func(storage.Row
 	return err
 }
 
-// Histories implements storage.Findings.
-func (db *DB) Histories(ctx context.Context, checksum string) ([][]byte, error) {
+// FirstSeen implements storage.Findings.
+func (db *DB) FirstSeen(ctx context.Context, checksum string) ([][]byte, error) {
 	const query = `SELECT data FROM histories WHERE checksum IN (
 		SELECT ?1 UNION
 		SELECT other.checksum FROM image_sboms own JOIN image_sboms other USING (image, scan) WHERE own.checksum = ?1)`

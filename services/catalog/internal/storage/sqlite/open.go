@@ -128,7 +128,8 @@ func (db *DB) setAside() error {
 			return err
 		}
 	}
-	log.FromContext(db.damage).Info("Set a damaged database aside. It will be rebuilt from the stored SBOMs",
+	log.FromContext(db.damage).Info(
+		"Set a damaged database aside. It will be rebuilt from the stored SBOMs, but only a restore brings back the history",
 		"file", target, "cause", context.Cause(db.damage).Error())
 	return nil
 }

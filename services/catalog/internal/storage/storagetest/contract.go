@@ -25,7 +25,7 @@ func Run(t *testing.T, newDatabase Constructor) {
 		"an empty database answers without error": testEmpty,
 		"a value is replaced":                     testState,
 		"a change of findings leaves the rest":    testFindings,
-		"a history outlasts its report":           testHistories,
+		"a history outlasts its report":           testFirstSeen,
 		"events leave the outbox in order":        testAnnouncements,
 		"a change of periods leaves the rest":     testPeriods,
 		"the archive keeps what has a posting":    testArchive,

@@ -43,17 +43,17 @@ func testFindings(t *testing.T, open func() storage.Database) {
 	expect(t, "rows", want)(read, err)
 }
 
-func testHistories(t *testing.T, open func() storage.Database) {
+func testFirstSeen(t *testing.T, open func() storage.Database) {
 	db, ctx := open(), t.Context()
 	check(t, db.MergeSBOMs(ctx, newSBOM("old", "team/one"), newSBOM("new", "team/one"), newSBOM("other", "team/two")))
 	change := storage.FindingsChange{DeletedReports: []string{"old"}}
 	for _, checksum := range []string{"old", "new", "other", "unlinked"} {
-		change.Histories = append(change.Histories, storage.History{Checksum: checksum, Data: []byte(checksum)})
+		change.FirstSeen = append(change.FirstSeen, storage.FirstSeen{Checksum: checksum, Data: []byte(checksum)})
 	}
 	check(t, db.ChangeFindings(ctx, change))
 
 	histories := func(checksum string) (texts []string, err error) {
-		stored, err := db.Histories(ctx, checksum)
+		stored, err := db.FirstSeen(ctx, checksum)
 		for _, data := range stored {
 			texts = append(texts, string(data))
 		}
