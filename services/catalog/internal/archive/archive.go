@@ -44,8 +44,9 @@ type Archive struct {
 	mu    sync.RWMutex
 	sboms map[string]*SBOM
 	// unsplit lists, oldest first, the SBOMs that may lack fragments in the state's format.
-	unsplit []string
-	state   state
+	unsplit  []string
+	state    state
+	revision atomic.Uint64
 }
 
 // state is stored as JSON.
@@ -55,15 +56,8 @@ type state struct {
 	Progress Progress `json:"progress"`
 }
 
-// SBOM is an SBOM in the archive. Its Description does not change.
+// SBOM describes an SBOM in the archive. It does not change. Its JSON is stored.
 type SBOM struct {
-	Description
-	// outdated is true once the archive has another Description, or none.
-	outdated atomic.Bool
-}
-
-// Description is stored as JSON.
-type Description struct {
 	Packages        Position          `json:"packages"`
 	PackageCount    int32             `json:"packageCount,omitzero"`
 	UnknownLicenses int32             `json:"unknownLicenses,omitzero"`
@@ -91,7 +85,7 @@ func Open(ctx context.Context, db storage.Archive, clk clock.PassiveClock) (*Arc
 
 	err = db.ReadArchivedSBOMs(ctx, func(checksum string, data []byte) error {
 		stored := &SBOM{}
-		err := json.Unmarshal(data, &stored.Description)
+		err := json.Unmarshal(data, stored)
 		if stored.FragmentFormat == a.state.Progress.Format {
 			stored.FragmentFormat = a.state.Progress.Format // They share its memory.
 		}
@@ -112,18 +106,8 @@ func (a *Archive) SBOM(checksum string) *SBOM {
 	return a.sboms[checksum]
 }
 
-// Shortcut remembers where an SBOM is. Looking up a year of checksums would be most of the time for an answer.
-type Shortcut struct{ sbom atomic.Pointer[SBOM] }
-
-// Follow is like SBOM. A Shortcut must always be used with the same checksum and archive.
-func (a *Archive) Follow(shortcut *Shortcut, checksum string) *SBOM {
-	stored := shortcut.sbom.Load()
-	if stored == nil || stored.outdated.Load() {
-		stored = a.SBOM(checksum)
-		shortcut.sbom.Store(stored)
-	}
-	return stored
-}
+// Revision increases after an SBOM that had been split has been replaced, and after any SBOM has been removed.
+func (a *Archive) Revision() uint64 { return a.revision.Load() }
 
 // Has reports whether the archive has an SBOM.
 func (a *Archive) Has(checksum string) bool { return a.SBOM(checksum) != nil }
@@ -133,7 +117,7 @@ func (a *Archive) commit(ctx context.Context, change storage.ArchiveChange, sbom
 	change.Values = map[string][]byte{stateKey: encode(&next)}
 	change.SBOMs = make(map[string][]byte, len(sboms))
 	for checksum, stored := range sboms {
-		change.SBOMs[checksum] = encode(&stored.Description)
+		change.SBOMs[checksum] = encode(stored)
 	}
 	if err := a.db.ChangeArchive(ctx, change); err != nil {
 		return err
@@ -144,8 +128,8 @@ func (a *Archive) commit(ctx context.Context, change storage.ArchiveChange, sbom
 	defer a.mu.Unlock()
 	a.state = next
 	for checksum, stored := range sboms {
-		if previous := a.sboms[checksum]; previous != nil {
-			previous.outdated.Store(true)
+		if previous := a.sboms[checksum]; previous != nil && previous.FragmentFormat != "" {
+			a.revision.Add(1)
 		}
 		a.sboms[checksum] = stored
 		if stored.FragmentFormat == "" {

@@ -80,7 +80,7 @@ func (a *Archive) Invalidate(ctx context.Context, checksum string) error {
 	if stored == nil || stored.FragmentFormat == "" {
 		return nil
 	}
-	due := &SBOM{Description: stored.Description}
+	due := new(*stored)
 	due.FragmentFormat = ""
 	return a.commit(ctx, storage.ArchiveChange{}, map[string]*SBOM{checksum: due}, a.state)
 }
@@ -97,7 +97,7 @@ func (a *Archive) PutSplits(ctx context.Context, splits *matchapi.Splits) error 
 	var change storage.ArchiveChange
 	series, sboms := a.newAppender(), map[string]*SBOM{}
 	for _, checksum := range checksums {
-		split, updated := splits.SBOMs[checksum], &SBOM{Description: a.sboms[checksum].Description}
+		split, updated := splits.SBOMs[checksum], new(*a.sboms[checksum])
 		fragments := make(map[storage.ItemID][]byte, len(split.Fragments))
 		for _, data := range split.Fragments {
 			fragments[fragmentID(splits.FragmentFormat, data)] = data

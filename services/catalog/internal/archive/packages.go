@@ -36,12 +36,12 @@ func (a *Archive) Add(ctx context.Context, additions ...Addition) error {
 				packages[id], ids = addition.Packages[id], append(ids, id)
 			}
 		}
-		sboms[document.Checksum()] = &SBOM{Description: Description{
+		sboms[document.Checksum()] = &SBOM{
 			Packages:        position,
 			PackageCount:    int32(len(document.Packages)),
 			UnknownLicenses: int32(document.UnknownLicenses),
 			Unreadable:      document.Unreadable,
-		}}
+		}
 	}
 
 	missing, err := a.Missing(ctx, ids, packages)

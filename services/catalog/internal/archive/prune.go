@@ -31,7 +31,7 @@ func (a *Archive) Prune(ctx context.Context, listInUse func() sets.Set[string]) 
 		if !inUse.Has(checksum) {
 			a.retired = append(a.retired, retiredSBOM{checksum: checksum, SBOM: stored})
 			delete(a.sboms, checksum)
-			stored.outdated.Store(true)
+			a.revision.Add(1)
 		}
 	}
 	a.unsplit = slices.DeleteFunc(a.unsplit, func(checksum string) bool { return a.sboms[checksum] == nil })

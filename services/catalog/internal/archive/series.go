@@ -15,11 +15,6 @@ type Position struct {
 	Sequence int64          `json:"sequence"`
 }
 
-// IsIn reports whether a posting includes the position.
-func (p Position) IsIn(posting *storage.Posting) bool {
-	return p.Series == posting.Series && posting.First <= p.Sequence && p.Sequence <= posting.Last
-}
-
 // seriesOf returns the series of packages that has a name. The series after it has the same SBOMs' fragments. Names that
 // collide only take more space.
 func seriesOf(name string) storage.Series {

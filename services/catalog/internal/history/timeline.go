@@ -5,9 +5,9 @@ import (
 	"hash/maphash"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/stocktake-k8s/stocktake/internal/journal"
-	"github.com/stocktake-k8s/stocktake/services/catalog/internal/archive"
 )
 
 // Timeline is what one container ran, according to one scan. A Snapshot's timelines do not change.
@@ -15,6 +15,8 @@ type Timeline struct {
 	journal.Container
 	// Periods is sorted by From. Those of different images overlap during a rollout.
 	Periods []Period
+	// Derived is where package past keeps what it has worked out for this timeline.
+	Derived atomic.Value
 }
 
 // Period is a time during which a container ran an image, and its workload had one owner.
@@ -33,8 +35,6 @@ type Period struct {
 type Image struct {
 	// Content is a hash of the digest and platform, which is the same for every scan and ref.
 	Content uint64
-	// Archived leads to the SBOM with the Checksum.
-	Archived archive.Shortcut
 	Scan
 	journal.Image
 }

@@ -35,13 +35,23 @@ func (s *Selection) FragmentFinder() *Finder {
 func (s *Selection) newFinder(positionOf func(*archive.SBOM) archive.Position) *Finder {
 	f := &Finder{archive: s.archive, members: map[storage.Series][]member{}}
 	f.postings = map[storage.ItemID][]storage.Posting{}
+	// The runs of a container are nearly always in one series, so the map is used only when that changes.
+	series, members := storage.Series(-1), []member(nil)
 	for i := range s.Runs {
-		for _, source := range s.Runs[i].Sources {
-			if p := positionOf(source.SBOM); p.Sequence > 0 {
-				f.members[p.Series] = append(f.members[p.Series], member{sequence: int32(p.Sequence), run: int32(i)})
+		for j := range s.Runs[i].Sources {
+			p := positionOf(&s.Runs[i].Sources[j].SBOM)
+			if p.Sequence == 0 {
+				continue
 			}
+			if p.Series != series {
+				f.members[series] = members
+				series, members = p.Series, f.members[p.Series]
+			}
+			members = append(members, member{sequence: int32(p.Sequence), run: int32(i)})
 		}
 	}
+	f.members[series] = members
+	delete(f.members, -1)
 	for _, members := range f.members {
 		slices.SortFunc(members, func(a, b member) int { return cmp.Compare(a.sequence, b.sequence) })
 	}
@@ -86,11 +96,19 @@ func (f *Finder) membersIn(posting *storage.Posting) []member {
 	return members[first:end]
 }
 
-// RunsWith returns the indexes of the runs that have an item. They are not sorted, and may repeat.
+// RunsWith returns the indexes of the runs that have an item. They are only nearly sorted, and may repeat.
 func (f *Finder) RunsWith(item storage.ItemID) (runs []int) {
-	postings := f.postings[item]
+	postings, count := f.postings[item], 0
+	parts := make([][]member, len(postings))
 	for i := range postings {
-		for _, m := range f.membersIn(&postings[i]) {
+		parts[i] = f.membersIn(&postings[i])
+		count += len(parts[i])
+	}
+	slices.SortFunc(parts, func(a, b []member) int { return cmp.Compare(a[0].run, b[0].run) })
+
+	runs = make([]int, 0, count)
+	for _, part := range parts {
+		for _, m := range part {
 			runs = append(runs, int(m.run))
 		}
 	}

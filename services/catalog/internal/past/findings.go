@@ -50,7 +50,11 @@ func FindingsIn(results []archive.Result, finder *Finder) (findings []*Finding) 
 func (f *Finder) runsWithAny(results *[]*archive.Result) func() []int {
 	return func() (runs []int) {
 		for _, result := range *results {
-			runs = append(runs, f.RunsWith(result.Fragment)...)
+			if found := f.RunsWith(result.Fragment); runs == nil {
+				runs = found
+			} else {
+				runs = append(runs, found...)
+			}
 		}
 		slices.Sort(runs)
 		return slices.Compact(runs)

@@ -24,10 +24,10 @@ func (s *Selection) AddGaps(gaps *catalogapi.Gaps) {
 	files := sets.New[catalogapi.Unreadable]()
 	for _, i := range slices.Backward(searchable) {
 		run := &s.Runs[i]
-		if !slices.ContainsFunc(run.Sources, func(source Source) bool { return source.PackageCount > 0 }) {
+		if run.Sources[0].PackageCount == 0 {
 			empty = append(empty, i)
 		}
-		if run.Image.Digest == "" {
+		if run.byTag {
 			byTag = append(byTag, i)
 		}
 		addUnreadableFiles(gaps, run, files)
@@ -43,8 +43,8 @@ func (s *Selection) AddGaps(gaps *catalogapi.Gaps) {
 
 // addUnreadableFiles names a file once, with its latest image, because most builds of an image have the same ones.
 func addUnreadableFiles(gaps *catalogapi.Gaps, run *Run, listed sets.Set[catalogapi.Unreadable]) {
-	for _, source := range run.Sources {
-		for _, file := range source.Unreadable {
+	for i := range run.Sources {
+		for _, file := range run.Sources[i].Unreadable {
 			if !listed.Has(file) {
 				listed.Insert(file)
 				gaps.UnreadableFiles = append(gaps.UnreadableFiles, catalogapi.UnreadableFile{Image: run.Name(), Unreadable: file})
@@ -60,10 +60,10 @@ func (s *Selection) ImageOf(run int) catalogapi.Image {
 
 // distinct returns one run for each of the first maxListed images.
 func (s *Selection) distinct(runs []int) (kept []int) {
-	seen := sets.New[uint64]()
+	seen := sets.New[int32]()
 	for _, i := range runs {
-		if run := &s.Runs[i]; run.Asked && !seen.Has(run.Image.Content) {
-			seen.Insert(run.Image.Content)
+		if run := &s.Runs[i]; run.Asked && !seen.Has(run.image) {
+			seen.Insert(run.image)
 			if kept = append(kept, i); len(kept) == maxListed {
 				break
 			}

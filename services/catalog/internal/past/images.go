@@ -63,7 +63,7 @@ func (s *Selection) continues(chain *Chain, next int) bool {
 	case next != chain.last()+1:
 		return false
 	}
-	isRollout := run.Image.Content != previous.Image.Content && run.From-chain.To <= maxRolloutPause && !chain.EndUnknown
+	isRollout := run.image != previous.image && run.From-chain.To <= maxRolloutPause && !chain.EndUnknown
 	return isRollout || s.resumes(chain, run)
 }
 
@@ -148,17 +148,12 @@ func (r *Run) whyNotSearchable() (reason, message string) {
 	return "NotScanned", "It has not been scanned."
 }
 
-// SBOM describes the SBOM of a run's image, or returns nil. It prefers that of a scan that the caller may read.
+// SBOM describes the SBOM of a run's image, or returns nil.
 func (r *Run) SBOM() *stocktake.SBOM {
 	if len(r.Sources) == 0 {
 		return nil
 	}
-	source := r.Sources[0]
-	for _, other := range r.Sources {
-		if source.Shared && !other.Shared {
-			source = other
-		}
-	}
+	source := &r.Sources[0]
 	image := source.Image
 	return &stocktake.SBOM{
 		Location:       output.CatalogLocation(image.Checksum, kusari.ScanFormat(image.Format)),
@@ -168,24 +163,19 @@ func (r *Run) SBOM() *stocktake.SBOM {
 		ResolvedDigest: image.ShownDigest(),
 		ManifestDigest: cmp.Or(image.ManifestDigest, image.Digest),
 		Platform:       image.Platform,
-		CompletedAt:    metav1.NewTime(inSeconds(r.knownAt(&source))),
+		CompletedAt:    metav1.NewTime(inSeconds(r.scannedAt())),
 	}
 }
 
-// knownAt returns when a source's SBOM was first stored. In a shared scan, an earlier time than the run's own would show
-// that another namespace ran the image.
-func (r *Run) knownAt(source *Source) history.Instant {
-	if source.Shared {
-		return max(source.Image.ScannedAt, r.From)
-	}
-	return source.Image.ScannedAt
-}
-
-// scannedAt returns when the run's image first had an SBOM, or history.Open.
+// scannedAt returns when the run's image first had an SBOM, or history.Open. In a shared scan, an earlier time than the
+// run's own would show that another namespace ran the image.
 func (r *Run) scannedAt() history.Instant {
 	first := history.Open
 	for i := range r.Sources {
-		first = min(first, r.knownAt(&r.Sources[i]))
+		first = min(first, r.Sources[i].scannedAt)
+	}
+	if r.shared {
+		return max(first, r.From)
 	}
 	return first
 }

@@ -122,7 +122,7 @@ func (s *Selection) loadContents(
 				continue
 			}
 			compared.Runs[i], contents[i] = s.Runs[i], &content{}
-			if !slices.ContainsFunc(s.Runs[i].Sources, func(source Source) bool { return !isMatched(source.SBOM) }) {
+			if !slices.ContainsFunc(s.Runs[i].Sources, func(source Source) bool { return !isMatched(&source.SBOM) }) {
 				contents[i].findings = map[findingKey]*Finding{}
 			}
 		}

@@ -27,9 +27,9 @@ const (
 )
 
 // ShowsScanOf reports whether the caller may know what scanning an image has found.
-func (a Access) ShowsScanOf(image *history.Image) bool {
-	return a == Readable || (a == Shared && !image.Unproven)
-}
+func (a Access) ShowsScanOf(image *history.Image) bool { return a.shows(image.Unproven) }
+
+func (a Access) shows(isUnproven bool) bool { return a == Readable || (a == Shared && !isUnproven) }
 
 // Request chooses among the history.
 type Request struct {
@@ -51,17 +51,11 @@ type Run struct {
 	Sources []Source
 	// Asked is false for a run outside the request's Span.
 	Asked bool
-	// image numbers the distinct images of the asked runs.
-	image int32
-}
 
-// Source is an SBOM of a run's image.
-type Source struct {
-	*archive.SBOM
-	Image *history.Image
-	Scan  *journal.Scan
-	// Shared is true if the caller may not read that scan.
-	Shared bool
+	// shared is true if the caller may not read a scan that has seen the run.
+	shared, byTag bool
+	// image numbers the distinct images of the selection.
+	image int32
 }
 
 // Selection holds the runs of a request. It is not safe for concurrent use.
@@ -74,8 +68,8 @@ type Selection struct {
 	Known bool
 
 	archive *archive.Archive
-	// sources provides the memory of most runs' Sources.
-	sources []Source
+	// contents is a hash table of each image's Content. An image's number is its index.
+	contents []uint64
 	// countedIn holds the last call of CountImages, of counts so far, that has seen each distinct image.
 	countedIn []int32
 	counts    int32
@@ -94,6 +88,8 @@ func Select(timelines []*history.Timeline, sboms *archive.Archive, request Reque
 	if request.Whole {
 		s.Runs = make([]Run, 0, periods)
 	}
+	s.contents = make([]uint64, 2*periods+1)
+	s.countedIn = make([]int32, len(s.contents))
 
 	for _, timeline := range visible {
 		if len(group) > 0 && history.CompareContainers(&group[0].Container, &timeline.Container) != 0 {
@@ -106,36 +102,37 @@ func Select(timelines []*history.Timeline, sboms *archive.Archive, request Reque
 		s.addContainer(group)
 	}
 	s.borrowSources()
-	s.numberImages()
 	return s
 }
 
 func (s *Selection) addContainer(timelines []*history.Timeline) {
-	first, isAsked := len(s.Runs), false
 	periods := history.Merge(timelines)
-	for i := range periods {
-		period := &periods[i]
-		if s.Keeps != nil && !s.Keeps(period) {
-			continue
-		}
-		s.Known = true
-		if asked := period.Touches(s.Span); asked || s.Whole {
-			s.Runs = append(s.Runs, Run{Period: period, Container: &timelines[0].Container, Asked: asked})
-			isAsked = isAsked || asked
+	isAsked := false
+	for i := 0; i < len(periods) && !isAsked; i++ {
+		if s.Keeps == nil || s.Keeps(&periods[i]) {
+			s.Known, isAsked = true, periods[i].Touches(s.Span)
 		}
 	}
 	if !isAsked {
-		s.Runs = s.Runs[:first]
 		return
 	}
 
+	first, access, sources := len(s.Runs), s.Access(&timelines[0].Container), sourcesOf(timelines[0], s.archive)
+	for i := range periods {
+		run := Run{Period: &periods[i], Container: &timelines[0].Container, Asked: periods[i].Touches(s.Span)}
+		if (!run.Asked && !s.Whole) || (s.Keeps != nil && !s.Keeps(run.Period)) {
+			continue
+		}
+		if len(timelines) > 1 {
+			run.image, run.byTag = s.numberOf(run.Image.Content), run.Image.Digest == ""
+		} else {
+			run.image, run.byTag = s.numberOf(sources[i].content), sources[i].byTag
+			run.addSource(sources[i:i+1:i+1], access)
+		}
+		s.Runs = append(s.Runs, run)
+	}
 	if len(timelines) > 1 {
 		s.addSourcesOfAll(s.Runs[first:], timelines)
-		return
-	}
-	access := s.Access(&timelines[0].Container)
-	for i := first; i < len(s.Runs); i++ {
-		s.addSource(&s.Runs[i], s.Runs[i].Image, &timelines[0].Scan, access)
 	}
 }
 
@@ -147,72 +144,71 @@ func (s *Selection) addSourcesOfAll(runs []Run, timelines []*history.Timeline) {
 		byKey[runs[i].Image.Key] = append(byKey[runs[i].Image.Key], &runs[i])
 	}
 	for _, timeline := range timelines {
-		access := s.Access(&timeline.Container)
+		access, sources := s.Access(&timeline.Container), sourcesOf(timeline, s.archive)
 		for i := range timeline.Periods {
-			period := &timeline.Periods[i]
-			for _, run := range byKey[period.Image.Key] {
-				if run.Touches(period.Span) {
-					s.addSource(run, period.Image, &timeline.Scan, access)
+			for _, run := range byKey[sources[i].Image.Key] {
+				if run.Touches(timeline.Periods[i].Span) {
+					run.addSource(sources[i:i+1:i+1], access)
 				}
 			}
 		}
 	}
 }
 
-func (s *Selection) addSource(run *Run, image *history.Image, scan *journal.Scan, access Access) {
-	stored := s.archive.Follow(&image.Archived, image.Checksum)
-	isKnown := func(source Source) bool { return source.SBOM == stored }
-	if stored == nil || !access.ShowsScanOf(image) || slices.ContainsFunc(run.Sources, isKnown) {
+// addSource takes a slice of one, which most runs can keep as it is.
+func (r *Run) addSource(one []Source, access Access) {
+	source := &one[0]
+	if !source.isArchived() || !access.shows(source.unproven) {
 		return
 	}
-	if run.Sources == nil {
-		if len(s.sources) == 0 {
-			s.sources = make([]Source, 1024)
-		}
-		run.Sources, s.sources = s.sources[:0:1], s.sources[1:]
+	r.shared = r.shared || access == Shared
+	if r.Sources == nil {
+		r.Sources = one
+	} else if !slices.ContainsFunc(r.Sources, func(known Source) bool { return known.Packages == source.Packages }) {
+		r.Sources = append(slices.Clip(r.Sources), *source)
 	}
-	run.Sources = append(run.Sources, Source{SBOM: stored, Image: image, Scan: scan, Shared: access == Shared})
+}
+
+// numberOf probes linearly, because a content is already a hash. That is several times as fast as a map.
+func (s *Selection) numberOf(content uint64) int32 {
+	content |= 1 // Zero marks a free entry.
+	for i := (content >> 1) % uint64(len(s.contents)); ; i = (i + 1) % uint64(len(s.contents)) {
+		if s.contents[i] == 0 || s.contents[i] == content {
+			s.contents[i] = content
+			return int32(i)
+		}
+	}
 }
 
 // borrowSources gives a run without an SBOM that of another run of the same digest, if their scans are in one
 // namespace. A tenant's own scan can report anything.
 func (s *Selection) borrowSources() {
-	lacking := map[uint64][]*Run{}
+	lacking := map[int32][]*Run{}
 	for i := range s.Runs {
-		if run := &s.Runs[i]; len(run.Sources) == 0 && run.Image.Digest != "" {
-			lacking[run.Image.Content] = append(lacking[run.Image.Content], run)
+		if run := &s.Runs[i]; len(run.Sources) == 0 && !run.byTag {
+			lacking[run.image] = append(lacking[run.image], run)
 		}
 	}
 	for i := 0; i < len(s.Runs) && len(lacking) > 0; i++ {
 		lender := &s.Runs[i]
-		for _, run := range lacking[lender.Image.Content] {
+		for _, run := range lacking[lender.image] {
 			isSame := run.Image.Digest == lender.Image.Digest && run.Image.Platform == lender.Image.Platform
 			isForeign := func(source Source) bool { return source.Scan.Namespace != run.Container.Scan.Namespace }
 			if isSame && len(run.Sources) == 0 {
 				run.Sources = slices.DeleteFunc(slices.Clone(lender.Sources), isForeign)
+				run.shared = lender.shared
 			}
 		}
 	}
 }
 
-func (s *Selection) numberImages() {
-	asked := s.Where(func(*Run) bool { return true })
-	numbers := make(map[uint64]int32, len(asked))
-	for _, i := range asked {
-		run, known := &s.Runs[i], false
-		if run.image, known = numbers[run.Image.Content]; !known {
-			run.image = int32(len(numbers))
-			numbers[run.Image.Content] = run.image
-		}
-	}
-	s.countedIn = make([]int32, len(numbers))
-}
-
 // CountImages returns the number of distinct images among the asked runs with the given indexes.
-func (s *Selection) CountImages(indexes []int) (count int) {
+func (s *Selection) CountImages(indexes []int) int { return s.countImages(indexes, false) }
+
+func (s *Selection) countImages(indexes []int, withUnasked bool) (count int) {
 	s.counts++
 	for _, i := range indexes {
-		if run := &s.Runs[i]; run.Asked && s.countedIn[run.image] != s.counts {
+		if run := &s.Runs[i]; (run.Asked || withUnasked) && s.countedIn[run.image] != s.counts {
 			s.countedIn[run.image] = s.counts
 			count++
 		}

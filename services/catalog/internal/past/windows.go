@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/stocktake-k8s/stocktake/internal/journal"
 	"github.com/stocktake-k8s/stocktake/internal/scan/schedule"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
@@ -22,6 +23,7 @@ func (s *Selection) Windows(findings []*Finding, exceptions Exceptions, withExce
 			}
 			if byException[exception] == nil {
 				byException[exception] = &affectedRuns{Selection: s, latest: make([]int32, len(s.Runs))}
+				byException[exception].links = make([]link, 0, len(s.Runs)/2)
 			}
 			byException[exception].add(run, finding)
 		}
@@ -117,17 +119,21 @@ func (a *affectedRuns) window(chain *Chain) catalogapi.Window {
 
 	// scannedAt holds when the first SBOM with each of the window's findings was made.
 	scannedAt := map[*Finding]history.Instant{}
-	contents := make([]uint64, len(chain.Runs))
-	for i, index := range chain.Runs {
+	var (
+		finding   *Finding
+		earliest  history.Instant
+		container *journal.Container
+	)
+	for _, index := range chain.Runs {
 		run := &a.Runs[index]
-		contents[i] = run.Image.Content
-		if !slices.Contains(window.Containers, run.Container.Name) {
-			window.Containers = append(window.Containers, run.Container.Name)
+		if run.Container != container {
+			container, window.Containers = run.Container, append(window.Containers, run.Container.Name)
 		}
 		for at := a.latest[index]; at > 0; at = a.links[at-1].previous {
-			finding := a.links[at-1].finding
-			if first, known := scannedAt[finding]; !known || run.scannedAt() < first {
-				scannedAt[finding] = run.scannedAt()
+			// Most runs have the same finding as the one before, and a later SBOM.
+			if next := a.links[at-1].finding; next != finding || run.scannedAt() < earliest {
+				finding, earliest = next, min(run.scannedAt(), cmp.Or(scannedAt[next], history.Open))
+				scannedAt[finding] = earliest
 			}
 		}
 	}
@@ -136,7 +142,7 @@ func (a *affectedRuns) window(chain *Chain) catalogapi.Window {
 		window.Packages = append(window.Packages, finding.Package.Name+"@"+finding.Package.Version)
 		window.FixedIn = append(window.FixedIn, finding.Fix.Versions...)
 	}
-	window.Containers, window.ImageCount = sortedSet(window.Containers), len(sortedSet(contents))
+	window.Containers, window.ImageCount = sortedSet(window.Containers), a.countImages(chain.Runs, true)
 	window.Packages, window.FixedIn = sortedSet(window.Packages), sortedSet(window.FixedIn)
 	return window
 }

@@ -67,8 +67,8 @@ func (v *View) pastVulns(ctx context.Context, request catalogapi.FindingsQuery) 
 
 func (in *pastInquiry) addUnmatched(progress archive.Progress, databaseID string) {
 	for i := range in.Runs {
-		for _, source := range in.Runs[i].Sources {
-			if !progress.Covers(source.SBOM, databaseID) {
+		for j := 0; j < len(in.Runs[i].Sources) && in.Runs[i].Asked; j++ {
+			if source := &in.Runs[i].Sources[j]; !progress.Covers(&source.SBOM, databaseID) {
 				in.addGap(catalogapi.GapNotMatched, archive.NotMatched, i)
 			} else if source.Problem != "" {
 				in.addGap(catalogapi.GapMatcherError, source.Problem, i)

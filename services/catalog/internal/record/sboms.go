@@ -16,6 +16,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/runtime/backoff"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/history"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/past"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/sbomfile"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/sbomstore"
 )
@@ -87,11 +88,8 @@ func (a *Archiver) link(ctx context.Context) error {
 		}
 	}
 	for _, timeline := range a.Store.History.Snapshot().Timelines {
-		for i := range timeline.Periods {
-			period := &timeline.Periods[i]
-			if image := period.Image; a.Store.Archive.Follow(&image.Archived, image.Checksum) == nil {
-				add(image.Checksum, image.Ref, period.From)
-			}
+		for period := range past.Unarchived(timeline, a.Store.Archive) {
+			add(period.Image.Checksum, period.Image.Ref, period.From)
 		}
 	}
 	for checksum, ref := range awaited {

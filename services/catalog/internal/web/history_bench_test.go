@@ -37,6 +37,7 @@ var pastQuestions = []struct {
 	{"find-at-base", 300, func(i int) string { return fmt.Sprintf("find?package=base%d&at=%dd", i%100, 1+i) }, getFind},
 	{"affected-90d-library", 300, func(i int) string { return affectedSince("library", i, 90) }, getFindings},
 	{"affected-90d-base", 300, func(i int) string { return affectedSince("base", i%100, 90) }, getFindings},
+	{"affected-365d-library", 100, func(i int) string { return affectedSince("library", i, daysInYear) }, getFindings},
 	{"affected-365d-base", 100, func(i int) string { return affectedSince("base", i, daysInYear) }, getFindings},
 	{"history-30d", 100, func(i int) string { return fmt.Sprintf("history?target=deploy/app%d&since=30d", i%50) }, getRollouts},
 }
