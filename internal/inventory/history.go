@@ -19,7 +19,7 @@ var historyGapCauses = map[catalogapi.HistoryGapKind]string{
 	catalogapi.GapNotYetCovered:     "no scan covered %s",
 	catalogapi.GapNotCovered:        "no scan covered %s",
 	catalogapi.GapPartlyCovered:     "scans covered only some images in %s",
-	catalogapi.GapEarlierNamespace:  "%s was another namespace, since deleted; a question about all namespaces includes it",
+	catalogapi.GapEarlierNamespace:  "%s was another namespace, since deleted; a search of all namespaces includes it",
 }
 
 // deliberateGaps are those that --in-scope turns into notes.

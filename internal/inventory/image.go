@@ -121,8 +121,8 @@ func Distinct(images []catalogapi.Image) []catalogapi.Image {
 }
 
 // CanPull reports whether one of some namespaces is known to be able to pull an ImageScan's image. It relies only on
-// records of pulls that happened. spec.pull and a workload's Running prove nothing: the first may have changed since the
-// SBOM was made, and the second is true if any container of the pod has started.
+// records of pulls that happened. spec.pull and a workload's Running prove nothing: the first may have changed since
+// the SBOM was made, and the second is true if any container of the pod has started.
 func CanPull(imageScan *stocktake.ImageScan, isOwn func(namespace string) bool) bool {
 	if slices.ContainsFunc(imageScan.Spec.PulledIn, isOwn) {
 		return true

@@ -68,7 +68,8 @@ func cachedSite(b *testing.B, built time.Time, scale float64) string {
 func syntheticRecord(image int) []byte {
 	const artifact = `{"id":"%d","name":%q,"version":%q,"type":%q,"language":%q,"purl":%q,"foundBy":"synthetic",` +
 		`"locations":[{"path":%q,"layerID":%q}],"licenses":[],"cpes":[%s]}`
-	base, own := output.Checksum(fmt.Append(nil, "base", image%synthetic.BaseImages)), output.Checksum(fmt.Append(nil, image))
+	base := output.Checksum(fmt.Append(nil, "base", image%synthetic.BaseImages))
+	own := output.Checksum(fmt.Append(nil, image))
 	var artifacts []string
 	for i, p := range synthetic.Packages(image) {
 		ecosystem, path, layer := ecosystems[p.Type], "/app/lib/"+p.Name, own

@@ -97,7 +97,7 @@ func (s *scenario) getJSON(path string, result any) error {
 func (h *recordedHistory) compare(runs []*trueRun) (err error) {
 	for _, run := range runs {
 		for _, c := range run.pod.Spec.Containers {
-			key := strings.Join([]string{run.pod.Namespace, "Pod/" + run.pod.Name, c.Name, c.Image, standin.Digest(c.Image)}, " ")
+			key := fmt.Sprintf("%s Pod/%s %s %s %s", run.pod.Namespace, run.pod.Name, c.Name, c.Image, standin.Digest(c.Image))
 			if problem := h.compareRun(run, h.periods[key]); problem != "" {
 				err = errors.Join(err, fmt.Errorf("%s ran %v, and %s: %+v", key, run.TimeRange, problem, h.periods[key]))
 			}

@@ -67,7 +67,8 @@ func TestARollbackIsASecondWindowThoughTheCatalogAndNATSAreKilled(t *testing.T) 
 	cluster.AwaitField(t, pod, "status.phase", "Succeeded")
 	cluster.Remove(t, pod)
 	row := plugin.AwaitFind(t, packageOf(brief)+since, catalogapi.Yes).Results[0]
-	if lived := row.Period.To.Sub(row.Period.From); row.Workload != "Pod/flash" || lived < time.Second || lived > 4*time.Second {
+	lived := row.Period.To.Sub(row.Period.From)
+	if row.Workload != "Pod/flash" || lived < time.Second || lived > 4*time.Second {
 		t.Errorf("got %s for %s, want Pod/flash for two seconds", row.Workload, lived)
 	}
 }

@@ -252,7 +252,8 @@ func (s *historyScenario) checkNamespaces(t *testing.T) {
 	// No controller empties the namespace here, so the Role and the ServiceAccount are in the new one too.
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.mine}}
 	s.kubectl(t, "delete pods --all -n "+s.mine)
-	testenv.Check(t, errors.Join(s.Delete(t.Context(), namespace), s.Get(t.Context(), client.ObjectKey{Name: s.mine}, namespace)))
+	testenv.Check(t, s.Delete(t.Context(), namespace))
+	testenv.Check(t, s.Get(t.Context(), client.ObjectKey{Name: s.mine}, namespace))
 	namespace.Spec.Finalizers = nil
 	testenv.Check(t, s.SubResource("finalize").Update(t.Context(), namespace))
 	s.AwaitGone(t, namespace)

@@ -52,7 +52,8 @@ func (f *fixture) add(checksum, series string, names ...string) {
 	f.added[checksum] = slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
-// match does up to some batches of work for a database, in which an advisory affects the packages that isAffected accepts.
+// match does up to some batches of work for a database, in which an advisory affects the packages that isAffected
+// accepts.
 func (f *fixture) match(database, format string, batches int, isAffected func(name string) bool) {
 	ctx := f.t.Context()
 	testenv.Check(f.t, f.UseMatcher(ctx, database, format))

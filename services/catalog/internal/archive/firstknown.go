@@ -29,7 +29,8 @@ func (a *Archive) loadFirstKnown(ctx context.Context, results []Result) error {
 	return err
 }
 
-// ExportFirstKnown returns when each finding was first known, for a backup. It is in the format of findings.EncodeTimes.
+// ExportFirstKnown returns when each finding was first known, for a backup. It is in the format of
+// findings.EncodeTimes.
 func (a *Archive) ExportFirstKnown(ctx context.Context) ([]byte, error) {
 	times, err := a.db.FirstKnown(ctx)
 	return findings.EncodeTimes(times), err

@@ -89,7 +89,8 @@ func (a *Archive) Invalidate(ctx context.Context, checksum string) error {
 func (a *Archive) PutSplits(ctx context.Context, splits *matchapi.Splits) error {
 	a.writeMu.Lock()
 	defer a.writeMu.Unlock()
-	checksums := slices.DeleteFunc(slices.Collect(maps.Keys(splits.SBOMs)), func(c string) bool { return a.sboms[c] == nil })
+	checksums := slices.Collect(maps.Keys(splits.SBOMs))
+	checksums = slices.DeleteFunc(checksums, func(c string) bool { return a.sboms[c] == nil })
 	slices.SortFunc(checksums, func(x, y string) int {
 		return cmp.Compare(a.sboms[x].Packages.Sequence, a.sboms[y].Packages.Sequence)
 	})

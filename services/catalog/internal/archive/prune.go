@@ -47,13 +47,29 @@ func (a *Archive) deleteUnread(ctx context.Context) error {
 	}
 	change.DeleteOtherAdvisories = a.state.Progress.Through >= last
 
-	// remaining holds the sequence numbers that are still read, in each series that has lost one.
-	remaining := map[storage.Series][]int64{}
 	for _, gone := range a.unread {
-		remaining[gone.Packages.Series], remaining[gone.Packages.Series+1] = []int64{}, []int64{}
 		if a.sboms[gone.checksum] == nil {
 			change.SBOMs[gone.checksum] = nil
 		}
+	}
+	for series, sequences := range a.remainingSequences() {
+		unused, err := a.unusedPostings(ctx, series, sequences)
+		if err != nil {
+			return err
+		}
+		change.DeletedPostings = append(change.DeletedPostings, unused...)
+	}
+	if err := a.db.ChangeArchive(ctx, change); err != nil || len(change.DeletedPostings) == 0 {
+		return err
+	}
+	return a.Reload(ctx)
+}
+
+// remainingSequences returns the sequence numbers that are still read, in each series that has lost one.
+func (a *Archive) remainingSequences() map[storage.Series][]int64 {
+	remaining := map[storage.Series][]int64{}
+	for _, gone := range a.unread {
+		remaining[gone.Packages.Series], remaining[gone.Packages.Series+1] = []int64{}, []int64{}
 	}
 	keep := func(stored *SBOM) {
 		for _, p := range []Position{stored.Packages, stored.Fragments} {
@@ -68,18 +84,7 @@ func (a *Archive) deleteUnread(ctx context.Context) error {
 	for _, recent := range a.retired {
 		keep(recent.SBOM)
 	}
-
-	for series, sequences := range remaining {
-		unused, err := a.unusedPostings(ctx, series, sequences)
-		if err != nil {
-			return err
-		}
-		change.DeletedPostings = append(change.DeletedPostings, unused...)
-	}
-	if err := a.db.ChangeArchive(ctx, change); err != nil || len(change.DeletedPostings) == 0 {
-		return err
-	}
-	return a.Reload(ctx)
+	return remaining
 }
 
 func (a *Archive) unusedPostings(

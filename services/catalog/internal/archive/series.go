@@ -15,8 +15,8 @@ type Position struct {
 	Sequence int64          `json:"sequence"`
 }
 
-// seriesOf returns the series of packages that has a name. The series after it has the same SBOMs' fragments. Names that
-// collide only take more space.
+// seriesOf returns the series of packages that has a name. The series after it has the same SBOMs' fragments. Names
+// that collide only take more space.
 func seriesOf(name string) storage.Series {
 	hash := fnv.New32a()
 	hash.Write([]byte(name))

@@ -15,8 +15,8 @@ import (
 // timeEntrySize is the number of bytes that a key and its time take.
 const timeEntrySize = idSize + 4
 
-// firstSeenTimes holds when each finding of an SBOM was first seen, in Unix seconds. It only gains keys and earlier times, so
-// a finding that one database drops and the next has again keeps its age, and they merge in any order.
+// firstSeenTimes holds when each finding of an SBOM was first seen, in Unix seconds. It only gains keys and earlier
+// times, so a finding that one database drops and the next has again keeps its age, and they merge in any order.
 type firstSeenTimes map[storage.FindingID]uint32
 
 // FirstSeenKey leaves out what a new database, scanner or format can change, such as the fix and the package URL.
@@ -73,7 +73,8 @@ func DecodeTimes(encoded []byte) map[storage.FindingID]int64 {
 	return times
 }
 
-// date sets the times of a new report, and adds its first-seen times to change if it has new findings. previous may be nil.
+// date sets the times of a new report, and adds its first-seen times to change if it has new findings. previous may be
+// nil.
 func (s *Store) date(ctx context.Context, checksum string, report, previous *Report, c *storage.FindingsChange) error {
 	sameFinding := func(a, b Entry) bool { return a.Finding == b.Finding }
 	if previous != nil && slices.EqualFunc(report.Entries, previous.Entries, sameFinding) {

@@ -85,7 +85,8 @@ var deletedNamespaces = journal.Namespace{Name: "deleted namespaces"}
 
 // groupOf returns the namespace itself, or deletedNamespaces.
 func (s *Snapshot) groupOf(namespace journal.Namespace) journal.Namespace {
-	if during := s.coverage[journal.Coverage{Level: journal.Exists, Namespace: namespace}]; len(during) > 0 && !during.isOpen() {
+	during := s.coverage[journal.Coverage{Level: journal.Exists, Namespace: namespace}]
+	if len(during) > 0 && !during.isOpen() {
 		return deletedNamespaces
 	}
 	return namespace

@@ -90,13 +90,14 @@ func (s *Snapshot) Gaps(q Question) []catalogapi.HistoryGap {
 	return found.list()
 }
 
-func (s *Snapshot) addScanGaps(found gapSet, q *Question, seen spans) {
+// countedCoverage returns a function that gives the spans in which the scans that count had a level in a namespace.
+func (s *Snapshot) countedCoverage(q *Question) func(journal.Level, journal.Namespace) spans {
 	// byName has the coverage of all namespaces under "".
 	byName := map[string][]journal.Coverage{}
 	for coverage := range s.coverage {
 		byName[coverage.Namespace.Name] = append(byName[coverage.Namespace.Name], coverage)
 	}
-	spansOf := func(level journal.Level, namespace journal.Namespace) (all spans) {
+	return func(level journal.Level, namespace journal.Namespace) (all spans) {
 		for _, c := range slices.Concat(byName[""], byName[namespace.Name]) {
 			isSame := c.Namespace.UID == "" || namespace.UID == "" || c.Namespace.UID == namespace.UID
 			if c.Level == level && isSame && (c.Scan == "" || q.Counts(c.Scan, namespace)) {
@@ -105,7 +106,10 @@ func (s *Snapshot) addScanGaps(found gapSet, q *Question, seen spans) {
 		}
 		return all.plus()
 	}
+}
 
+func (s *Snapshot) addScanGaps(found gapSet, q *Question, seen spans) {
+	spansOf := s.countedCoverage(q)
 	for _, namespace := range q.Namespaces {
 		lifetime := namespace.Span
 		if lifetime.To != Open {

@@ -1,7 +1,6 @@
 package history
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -271,7 +270,8 @@ func TestARestoreBringsBackOwnersAndCanBeRepeated(t *testing.T) {
 	for range 2 {
 		var backup Backup
 		snapshot := source.Snapshot()
-		testenv.Check(t, errors.Join(snapshot.ExportPeriods(backup.ReadPeriods), snapshot.ExportCoverage(backup.ReadCoverage)))
+		testenv.Check(t, snapshot.ExportPeriods(backup.ReadPeriods))
+		testenv.Check(t, snapshot.ExportCoverage(backup.ReadCoverage))
 		testenv.Check(t, target.Restore(t.Context(), &backup))
 		target.expect("a shop 1-3", "b 1-2 sbom", "a payments 3-")
 		target.expectGaps(6, "BeforeHistory 0-1", "WatcherStopped 4-6")

@@ -16,7 +16,8 @@ import (
 const relinkFor = 7 * 24 * time.Hour
 
 // Link gives each period what its ImageScan says. isArchived reports whether an SBOM's packages are known. A period
-// keeps its SBOM until a newer one's are, and Link returns the checksums of those newer ones, each with its image's ref.
+// keeps its SBOM until a newer one's are, and Link returns the checksums of those newer ones, each with its image's
+// ref.
 func (s *Store) Link(
 	ctx context.Context, imageScans []stocktake.ImageScan, isArchived func(checksum string) bool, now time.Time,
 ) (awaited map[string]string, err error) {
@@ -66,7 +67,8 @@ func (l *linker) scanOf(t *Timeline, p *Period) Scan {
 
 	latest := describe(imageScan)
 	isProven := known.Checksum != "" && !known.Unproven
-	latest.Unproven = !isProven && !inventory.CanPull(imageScan, func(name string) bool { return name == t.Namespace.Name })
+	isOwn := func(namespace string) bool { return namespace == t.Namespace.Name }
+	latest.Unproven = !isProven && !inventory.CanPull(imageScan, isOwn)
 	if known.Checksum == "" {
 		return latest
 	}

@@ -38,7 +38,8 @@ func (s *server) historyWork(ctx context.Context, request *matchapi.WorkRequest)
 	work.Split, fatal = s.queue.next(s.Archive.Unsplit, s.Clock.Now())
 	for _, checksum := range fatal {
 		failed := map[string]matchapi.Split{checksum: {Problem: crashMessage}}
-		err = errors.Join(err, s.Archive.PutSplits(ctx, &matchapi.Splits{FragmentFormat: request.FragmentFormat, SBOMs: failed}))
+		failures := &matchapi.Splits{FragmentFormat: request.FragmentFormat, SBOMs: failed}
+		err = errors.Join(err, s.Archive.PutSplits(ctx, failures))
 		s.queue.gaveUp(checksum)
 	}
 	return work, err

@@ -202,7 +202,12 @@ const maxSeparateRuns = 2000
 
 // NewLister returns a Lister for an answer in which a number of runs match.
 func (s *Selection) NewLister(matchingRuns int) *Lister {
-	return &Lister{Selection: s, Images: []catalogapi.Image{}, joins: matchingRuns > maxSeparateRuns, indexes: map[chainKey]int{}}
+	return &Lister{
+		Selection: s,
+		Images:    []catalogapi.Image{},
+		joins:     matchingRuns > maxSeparateRuns,
+		indexes:   map[chainKey]int{},
+	}
 }
 
 // Add lists the runs that have one match, and returns their indexes in Images. It takes the same arguments as Chains.

@@ -12,6 +12,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/archive"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/history"
 )
 
 // maxRollouts limits an answer, in which each rollout takes a comparison of two SBOMs.
@@ -25,8 +26,8 @@ type rollout struct {
 	rollback bool
 }
 
-// Rollouts returns the latest rollouts that touch the request's Span, which must be Whole, and the number of older ones.
-// isMatched reports whether an SBOM's findings are current.
+// Rollouts returns the latest rollouts that touch the request's Span, which must be Whole, and the number of older
+// ones. isMatched reports whether an SBOM's findings are current.
 func (s *Selection) Rollouts(
 	ctx context.Context, isMatched func(*archive.SBOM) bool,
 ) (_ []catalogapi.Rollout, omitted int, _ error) {
@@ -61,13 +62,7 @@ func (s *Selection) rollouts() (all []*rollout) {
 		earlier := byPlatform[run.Image.Platform]
 		hasImage := func(r *rollout) bool { return s.Runs[r.Runs[0]].Image.Image == run.Image.Image }
 
-		// The image that it replaced is the one that ran last, which is not that of a rollout that was given up.
-		var previous *rollout
-		for _, r := range earlier {
-			if previous == nil || min(r.To, run.From) >= min(previous.To, run.From) {
-				previous = r
-			}
-		}
+		previous := lastToRun(earlier, run.From)
 		if previous != nil && hasImage(previous) {
 			previous.Runs = append(previous.Runs, i)
 			previous.extend(run.Span, run.EndUnknown, run.Intermittent || run.From > previous.To)
@@ -81,6 +76,17 @@ func (s *Selection) rollouts() (all []*rollout) {
 		all, byPlatform[run.Image.Platform] = append(all, next), append(earlier, next)
 	}
 	return all
+}
+
+// lastToRun returns the rollout that a new one replaces, or nil. That need not be the latest, which may have been given
+// up while the one before it still ran.
+func lastToRun(earlier []*rollout, before history.Instant) (last *rollout) {
+	for _, r := range earlier {
+		if last == nil || min(r.To, before) >= min(last.To, before) {
+			last = r
+		}
+	}
+	return last
 }
 
 func (s *Selection) describeRollout(r *rollout) catalogapi.Rollout {
@@ -110,7 +116,8 @@ type content struct {
 // findingKey leaves out the version, so that an upgrade which does not fix a finding does not change it.
 type findingKey struct{ advisory, pkg string }
 
-// loadContents returns the content of the runs that the rollouts compare, by their indexes. It lacks those with no SBOM.
+// loadContents returns the content of the runs that the rollouts compare, by their indexes. It lacks those with no
+// SBOM.
 func (s *Selection) loadContents(
 	ctx context.Context, rollouts []*rollout, isMatched func(*archive.SBOM) bool,
 ) (map[int]*content, error) {
@@ -206,7 +213,8 @@ func diffPackages(from, to *content) []catalogapi.Change {
 }
 
 func (c *content) findingsNotIn(other *content) []catalogapi.FindingChange {
-	keys := slices.DeleteFunc(slices.Collect(maps.Keys(c.findings)), func(k findingKey) bool { return other.findings[k] != nil })
+	keys := slices.Collect(maps.Keys(c.findings))
+	keys = slices.DeleteFunc(keys, func(k findingKey) bool { return other.findings[k] != nil })
 	slices.SortFunc(keys, func(a, b findingKey) int {
 		return cmp.Or(catalogapi.CompareAdvisories(c.findings[a].Advisory, c.findings[b].Advisory), cmp.Compare(a.pkg, b.pkg))
 	})

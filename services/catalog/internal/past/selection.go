@@ -43,6 +43,8 @@ type Request struct {
 	IsDeleted func(journal.Namespace) bool
 }
 
+func (r *Request) keeps(period *history.Period) bool { return r.Keeps == nil || r.Keeps(period) }
+
 // Run is a period of one container, whichever scans have seen it.
 type Run struct {
 	*history.Period
@@ -109,7 +111,7 @@ func (s *Selection) addContainer(timelines []*history.Timeline) {
 	periods := history.Merge(timelines)
 	isAsked := false
 	for i := 0; i < len(periods) && !isAsked; i++ {
-		if s.Keeps == nil || s.Keeps(&periods[i]) {
+		if s.keeps(&periods[i]) {
 			s.Known, isAsked = true, periods[i].Touches(s.Span)
 		}
 	}
@@ -120,7 +122,7 @@ func (s *Selection) addContainer(timelines []*history.Timeline) {
 	first, access, sources := len(s.Runs), s.Access(&timelines[0].Container), sourcesOf(timelines[0], s.archive)
 	for i := range periods {
 		run := Run{Period: &periods[i], Container: &timelines[0].Container, Asked: periods[i].Touches(s.Span)}
-		if (!run.Asked && !s.Whole) || (s.Keeps != nil && !s.Keeps(run.Period)) {
+		if (!run.Asked && !s.Whole) || !s.keeps(run.Period) {
 			continue
 		}
 		if len(timelines) > 1 {

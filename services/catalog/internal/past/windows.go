@@ -13,6 +13,26 @@ import (
 
 // Windows returns the windows of one advisory's findings that touch the request's Span. The request must be Whole.
 func (s *Selection) Windows(findings []*Finding, exceptions Exceptions, withExcepted bool) []catalogapi.Window {
+	var windows []catalogapi.Window
+	for exception, affected := range s.affectedByException(findings, exceptions, withExcepted) {
+		for _, window := range affected.windows() {
+			if exception != nil {
+				window.Exception = exception.Namespace + "/" + exception.Name
+			}
+			windows = append(windows, window)
+		}
+	}
+	slices.SortFunc(windows, func(a, b catalogapi.Window) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Workload, b.Workload),
+			a.From.Compare(b.From), cmp.Compare(a.Exception, b.Exception))
+	})
+	return windows
+}
+
+// affectedByException has the runs that no exception covers under nil.
+func (s *Selection) affectedByException(
+	findings []*Finding, exceptions Exceptions, withExcepted bool,
+) map[*stocktake.VulnerabilityException]*affectedRuns {
 	byException := map[*stocktake.VulnerabilityException]*affectedRuns{}
 	for _, finding := range findings {
 		covering := s.Covering(exceptions, finding)
@@ -28,21 +48,7 @@ func (s *Selection) Windows(findings []*Finding, exceptions Exceptions, withExce
 			byException[exception].add(run, finding)
 		}
 	}
-
-	var windows []catalogapi.Window
-	for exception, affected := range byException {
-		for _, window := range affected.windows() {
-			if exception != nil {
-				window.Exception = exception.Namespace + "/" + exception.Name
-			}
-			windows = append(windows, window)
-		}
-	}
-	slices.SortFunc(windows, func(a, b catalogapi.Window) int {
-		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Workload, b.Workload),
-			a.From.Compare(b.From), cmp.Compare(a.Exception, b.Exception))
-	})
-	return windows
+	return byException
 }
 
 // affectedRuns holds a linked list of findings for each run, which takes far fewer allocations than slices would.

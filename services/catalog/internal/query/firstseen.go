@@ -2,8 +2,8 @@ package query
 
 import "time"
 
-// firstSeenLimit is the part of an SBOM's past that a caller may see. When a finding was first seen shows that the image ran
-// then, possibly in another tenant's namespace. The zero value shows nothing.
+// firstSeenLimit is the part of an SBOM's past that a caller may see. When a finding was first seen shows that the
+// image ran then, possibly in another tenant's namespace. The zero value shows nothing.
 type firstSeenLimit struct {
 	visible bool
 	since   time.Time

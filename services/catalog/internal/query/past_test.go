@@ -23,9 +23,10 @@ import (
 type runs = []querytest.Run
 
 var (
-	lastMonth      = catalogapi.When{Since: "30d"}
-	pastLog4Shell  = catalogapi.FindingsQuery{Advisory: "CVE-2021-44228", When: lastMonth}
-	exposed, fixed = exposedImage("1"), querytest.Image{Ref: "app:fixed", Packages: querytest.Packages("log4j-core@2.15.0")}
+	lastMonth     = catalogapi.When{Since: "30d"}
+	pastLog4Shell = catalogapi.FindingsQuery{Advisory: "CVE-2021-44228", When: lastMonth}
+	exposed       = exposedImage("1")
+	fixed         = querytest.Image{Ref: "app:fixed", Packages: querytest.Packages("log4j-core@2.15.0")}
 )
 
 func exposedImage(tag string) querytest.Image {
@@ -145,11 +146,15 @@ func TestThePastIsRuledOutOnlyIfAllOfItWasSearched(t *testing.T) {
 		when    catalogapi.When
 		missing []string
 	}{
-		"all was":           {history: with(func(*querytest.Image) {})},
-		"nothing ran":       {history: runs{{Image: exposed, From: 900, To: 800}}},
-		"no SBOM":           {history: with(func(i *querytest.Image) { i.NoSBOM = true }), missing: []string{"ImageNotSearched"}},
+		"all was":     {history: with(func(*querytest.Image) {})},
+		"nothing ran": {history: runs{{Image: exposed, From: 900, To: 800}}},
+		"no SBOM": {
+			history: with(func(i *querytest.Image) { i.NoSBOM = true }), missing: []string{"ImageNotSearched"},
+		},
 		"no SBOM elsewhere": {history: with(func(i *querytest.Image) { i.NoSBOM = true }), when: catalogapi.When{At: "6h"}},
-		"not matched":       {history: with(func(i *querytest.Image) { i.NotMatched = true }), missing: []string{"ImageNotMatched"}},
+		"not matched": {
+			history: with(func(i *querytest.Image) { i.NotMatched = true }), missing: []string{"ImageNotMatched"},
+		},
 		"only a tenant's SBOM of that digest": {
 			history: append(with(func(i *querytest.Image) { i.NoSBOM = true }),
 				querytest.Run{Image: fixed, From: 9, Workload: "bank/Pod/own"}),
@@ -158,7 +163,9 @@ func TestThePastIsRuledOutOnlyIfAllOfItWasSearched(t *testing.T) {
 		"end of life": {
 			history: with(func(i *querytest.Image) { i.MatchGaps = endOfLife }), missing: []string{"DistroEndOfLife"},
 		},
-		"before the history": {history: runs{{Image: fixed, From: 9}}, when: catalogapi.When{Since: "90d"}, missing: []string{"BeforeHistory"}},
+		"before the history": {
+			history: runs{{Image: fixed, From: 9}}, when: catalogapi.When{Since: "90d"}, missing: []string{"BeforeHistory"},
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			request := pastLog4Shell
@@ -191,7 +198,9 @@ func TestACallerSeesOnlyTheHistoryOfItsOwnNamespaces(t *testing.T) {
 		"an administrator, about one namespace": {
 			namespace: "prod", want: []string{"Deployment/shop", "Pod/names-it"}, missing: []string{"EarlierNamespace"},
 		},
-		"a team":                  {caller: team, want: []string{"Deployment/shop"}, missing: []string{"ImageNotSearched", "NamespacesHidden"}},
+		"a team": {
+			caller: team, want: []string{"Deployment/shop"}, missing: []string{"ImageNotSearched", "NamespacesHidden"},
+		},
 		"a team, about another's": {caller: team, namespace: "bank", missing: []string{"NamespaceNotCovered"}},
 		"a reader of the namespace's scan": {
 			caller: tenant, namespace: "prod", want: []string{"Deployment/shop"}, missing: []string{"ImageNotSearched"},
@@ -200,7 +209,8 @@ func TestACallerSeesOnlyTheHistoryOfItsOwnNamespaces(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			view := prodRan(history...).View(t, tc.caller)
-			found := testenv.Must(view.Find(t.Context(), catalogapi.Query{Package: "log4j-core", Namespace: tc.namespace, When: lastMonth}))(t)
+			request := catalogapi.Query{Package: "log4j-core", Namespace: tc.namespace, When: lastMonth}
+			found := testenv.Must(view.Find(t.Context(), request))(t)
 			var got []string
 			for row := range found.Rows() {
 				got = append(got, row.Workload)
@@ -253,7 +263,8 @@ func TestAScanThatNobodyHasAuthorizedShowsNoHistory(t *testing.T) {
 func TestManyImagesAreJoinedButNotAcrossAnException(t *testing.T) {
 	var history runs
 	for i := range 2001 {
-		history = append(history, querytest.Run{Image: exposedImage(fmt.Sprint(i)), From: 700 - float64(i)/4, To: 699.75 - float64(i)/4})
+		from := 700 - float64(i)/4
+		history = append(history, querytest.Run{Image: exposedImage(fmt.Sprint(i)), From: from, To: from - 0.25})
 	}
 	c := prodRan(history...)
 	c.Exceptions = []*stocktake.VulnerabilityException{querytest.Exception("prod/last", "CVE-2021-44228")}
@@ -274,13 +285,15 @@ func TestManyImagesAreJoinedButNotAcrossAnException(t *testing.T) {
 func TestARolloutIsComparedWithTheImageThatItReplaced(t *testing.T) {
 	givenUp := querytest.Image{Ref: "app:given-up", NoSBOM: true}
 	view := prodRan(
-		querytest.Run{Image: exposed, From: 20, To: 15, Owner: "a"}, querytest.Run{Image: exposed, From: 15, To: 8, Owner: "b"},
+		querytest.Run{Image: exposed, From: 20, To: 15, Owner: "a"},
+		querytest.Run{Image: exposed, From: 15, To: 8, Owner: "b"},
 		querytest.Run{Image: givenUp, From: 12, To: 11}, querytest.Run{Image: fixed, From: 9, To: 5},
 		querytest.Run{Image: exposed, From: 5},
 	).View(t, querytest.Caller{})
 
 	var got []string
-	for _, r := range testenv.Must(view.History(t.Context(), catalogapi.FindingsQuery{Target: "deploy/shop"}))(t).Rollouts {
+	answer := testenv.Must(view.History(t.Context(), catalogapi.FindingsQuery{Target: "deploy/shop"}))(t)
+	for _, r := range answer.Rollouts {
 		text := fmt.Sprint(r.Image.Name(), " ", periodText(r.Period), " ", r.Owners, " ", r.Rollback)
 		if r.Packages != nil {
 			text += fmt.Sprint(" ", r.Packages.Changes[0].To, " +", len(r.Findings.Added), " -", len(r.Findings.Removed))

@@ -15,8 +15,8 @@ import (
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/past"
 )
 
-// pastView is what a caller may see of the history: that of the namespaces which it may see now. Permissions go by name,
-// so a namespace counts only if it is the same object. A deleted one is shown only to those who may see all.
+// pastView is what a caller may see of the history: that of the namespaces which it may see now. Permissions go by
+// name, so a namespace counts only if it is the same object. A deleted one is shown only to those who may see all.
 type pastView struct {
 	*View
 	history *history.Snapshot

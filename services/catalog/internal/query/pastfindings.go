@@ -161,7 +161,8 @@ func (in *pastInquiry) addOutcomes(outcomes *recordOutcomes, record *osv.Record)
 
 func (in *pastInquiry) list() (*FindingsAnswer, error) {
 	question := exposure.Question{FindingsQuery: in.request, Exceptions: in.exceptions.Set, Now: in.exceptions.Now}
-	findings := slices.DeleteFunc(slices.Clone(in.findings), func(f *past.Finding) bool { return !question.Keeps(f.Finding) })
+	isUnwanted := func(f *past.Finding) bool { return !question.Keeps(f.Finding) }
+	findings := slices.DeleteFunc(slices.Clone(in.findings), isUnwanted)
 	lister, affected := in.newLister(findings)
 	entries, err := in.entriesOf(findings, lister)
 	if err != nil {

@@ -80,8 +80,8 @@ func (p *pastView) timeOf(when catalogapi.When) (catalogapi.TimeRange, error) {
 	return asked, nil
 }
 
-// accessIn returns the access to the containers in a namespace, or in all for "". If the namespace exists, an earlier one
-// with its name is left out.
+// accessIn returns the access to the containers in a namespace, or in all for "". If the namespace exists, an earlier
+// one with its name is left out.
 func (p *pastView) accessIn(name string) func(*journal.Container) past.Access {
 	type key struct {
 		scan      types.UID
@@ -101,8 +101,8 @@ func (p *pastView) accessIn(name string) func(*journal.Container) past.Access {
 	}
 }
 
-// narrowToTarget prefers a workload to an image whose ref has the same shape. If the target has a namespace, that becomes
-// the request's.
+// narrowToTarget prefers a workload to an image whose ref has the same shape. If the target has a namespace, that
+// becomes the request's.
 func (p *pastView) narrowToTarget(choice *past.Request, request *catalogapi.FindingsQuery) error {
 	choice.Access = p.accessIn(request.Namespace)
 	if request.Target == "" || p.narrowToWorkload(choice, request.Namespace, request.Target) {
@@ -144,30 +144,16 @@ func (p *pastView) narrowToWorkload(choice *past.Request, namespace, name string
 
 // imagesNamed returns the Content of the visible images that a name refers to.
 func (p *pastView) imagesNamed(access func(*journal.Container) past.Access, name string) sets.Set[uint64] {
-	// Parsing a year of refs would be slow, and each that the name can mean has this text in it.
-	ref, digest, _ := strings.Cut(name, "@")
-	digest = cmp.Or(digest, ref)
-	base, _, _ := strings.Cut(path.Base(ref), ":")
-
+	candidateFor := candidatesNamed(name)
 	var candidates []catalogapi.Image
 	contents := map[catalogapi.ContentKey]uint64{}
 	for _, timeline := range p.history.Timelines {
 		level := access(&timeline.Container)
 		for i := 0; i < len(timeline.Periods) && level != past.Hidden; i++ {
 			image := timeline.Periods[i].Image
-			candidate := catalogapi.Image{Digest: image.Digest, Platform: image.Platform}
-			if level.ShowsScanOf(image) {
-				candidate.Digest = image.ShownDigest()
+			if candidate, ok := candidateFor(image, level); ok {
+				candidates, contents[candidate.ContentKey()] = append(candidates, candidate), image.Content
 			}
-			isManifest := candidate.Digest != "" && strings.HasPrefix(image.ManifestDigest, digest)
-			if !strings.Contains(image.Ref, base) && !strings.HasPrefix(candidate.Digest, digest) && !isManifest {
-				continue
-			}
-			candidate.Refs = []string{image.Ref}
-			if isManifest {
-				candidate.SBOM = &stocktake.SBOM{ManifestDigest: image.ManifestDigest}
-			}
-			candidates, contents[candidate.ContentKey()] = append(candidates, candidate), image.Content
 		}
 	}
 
@@ -176,6 +162,30 @@ func (p *pastView) imagesNamed(access func(*journal.Container) past.Access, name
 		named.Insert(contents[image.ContentKey()])
 	}
 	return named
+}
+
+// candidatesNamed returns a function that describes an image if a name may refer to it. It only compares text, because
+// parsing a year of refs would be slow.
+func candidatesNamed(name string) func(*history.Image, past.Access) (catalogapi.Image, bool) {
+	ref, digest, _ := strings.Cut(name, "@")
+	digest = cmp.Or(digest, ref)
+	base, _, _ := strings.Cut(path.Base(ref), ":")
+
+	return func(image *history.Image, access past.Access) (catalogapi.Image, bool) {
+		candidate := catalogapi.Image{Digest: image.Digest, Platform: image.Platform}
+		if access.ShowsScanOf(image) {
+			candidate.Digest = image.ShownDigest()
+		}
+		isManifest := candidate.Digest != "" && strings.HasPrefix(image.ManifestDigest, digest)
+		if !strings.Contains(image.Ref, base) && !strings.HasPrefix(candidate.Digest, digest) && !isManifest {
+			return candidate, false
+		}
+		candidate.Refs = []string{image.Ref}
+		if isManifest {
+			candidate.SBOM = &stocktake.SBOM{ManifestDigest: image.ManifestDigest}
+		}
+		return candidate, true
+	}
 }
 
 func (p *pastView) addHistoryGaps(gaps *catalogapi.Gaps, asked history.Span) {

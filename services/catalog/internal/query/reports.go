@@ -76,7 +76,9 @@ func (r *reportReader) entriesOf(image *usedImage) iter.Seq[exposure.Entry] {
 }
 
 // yieldEntries returns false as soon as yield does.
-func (r *reportReader) yieldEntries(report *findings.Report, shown *firstSeenLimit, yield func(exposure.Entry) bool) bool {
+func (r *reportReader) yieldEntries(
+	report *findings.Report, shown *firstSeenLimit, yield func(exposure.Entry) bool,
+) bool {
 	offer := func(e findings.Entry) bool {
 		firstSeen := shown.reveal(e.FirstSeen())
 		return yield(exposure.Entry{Finding: r.convert(e.Finding), FirstSeen: firstSeen, Layer: report.Layer(e)})

@@ -35,7 +35,8 @@ func TestTheWatcherIsAskedToStartAgainOnlyIfTheJournalCannotBeFollowed(t *testin
 			segment.Namespace, segment.Name, segment.Labels = "stocktake", journal.SegmentName(0), journal.SegmentLabels()
 			lease := journal.NewLease("stocktake", first)
 			api := fake.NewClientBuilder().WithObjects(segment, lease).Build()
-			reader := JournalReader{History: testenv.Must(history.Load(ctx, db))(t), Cache: api, Client: api, Namespace: "stocktake"}
+			loaded := testenv.Must(history.Load(ctx, db))(t)
+			reader := JournalReader{History: loaded, Cache: api, Client: api, Namespace: "stocktake"}
 
 			for i := range tc.renewals {
 				tc.lease.Through = time.Unix(int64(1000+i), 0)

@@ -39,8 +39,10 @@ var pastQuestions = []struct {
 	{"affected-90d-base", 300, func(i int) string { return affectedSince("base", i%100, 90) }, getFindings},
 	{"affected-365d-library", 100, func(i int) string { return affectedSince("library", i, daysInYear) }, getFindings},
 	{"affected-365d-base", 100, func(i int) string { return affectedSince("base", i, daysInYear) }, getFindings},
-	{"history-30d", 100, func(i int) string { return fmt.Sprintf("history?target=deploy/app%d&since=30d", i%50) }, getRollouts},
+	{"history-30d", 100, monthOfRollouts, getRollouts},
 }
+
+func monthOfRollouts(i int) string { return fmt.Sprintf("history?target=deploy/app%d&since=30d", i%50) }
 
 func affectedSince(prefix string, number, days int) string {
 	id, _ := advisoryOf(fmt.Sprint(prefix, number))

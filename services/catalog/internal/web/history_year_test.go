@@ -103,7 +103,8 @@ func (w *yearWorkload) build(today int) {
 // fill adds a month at a time, so that the database's pages are not in a better order than real ones.
 func (y *year) fill() {
 	watched := []journal.CoverageChange{
-		{Coverage: journal.Coverage{Level: journal.Watching}}, {Coverage: journal.Coverage{Level: journal.Full, Scan: "default"}},
+		{Coverage: journal.Coverage{Level: journal.Watching}},
+		{Coverage: journal.Coverage{Level: journal.Full, Scan: "default"}},
 	}
 	for i := range watched {
 		watched[i].From = yearStart.Add(-day)
@@ -150,7 +151,8 @@ func (y *year) rollOut(w *yearWorkload, batch *journal.Batch, first, end int) (i
 			Uploads: []storage.Upload{{TokenID: checksum[:32], Scan: "stocktake/default"}},
 			Images:  []storage.Image{{Digest: imageScan.Spec.Digest, Platform: "linux/amd64", Scan: "stocktake/default"}},
 		})
-		firstSeen.FirstSeen = append(firstSeen.FirstSeen, storage.FirstSeen{Checksum: checksum, Data: make([]byte, firstSeenSize)})
+		times := storage.FirstSeen{Checksum: checksum, Data: make([]byte, firstSeenSize)}
+		firstSeen.FirstSeen = append(firstSeen.FirstSeen, times)
 	}
 	ctx := y.b.Context()
 	testenv.Check(y.b, y.store.Archive.Add(ctx, additions...))

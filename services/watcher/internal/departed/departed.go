@@ -122,10 +122,13 @@ func (d *Images) load(ctx context.Context) error {
 		return err
 	}
 	d.loaded, d.saved = true, stored.BinaryData[dataKey]
+	if d.saved == nil {
+		return nil
+	}
 
 	var scans map[types.UID]map[string]*image
-	if d.saved != nil && journal.Decode(d.saved, &scans) != nil {
-		log.FromContext(ctx).Info("Ignoring a ConfigMap that cannot be decoded", "name", configMapName)
+	if err := journal.Decode(d.saved, &scans); err != nil {
+		log.FromContext(ctx).Error(err, "Ignoring a ConfigMap that cannot be decoded", "name", configMapName)
 		return nil
 	}
 	for uid, images := range scans {

@@ -44,8 +44,8 @@ type fixture struct {
 func newFixture(t *testing.T) *fixture {
 	f := &fixture{t: t, clock: clocktesting.NewFakePassiveClock(start.Add(10 * time.Second))}
 	api := interceptor.NewClient(fake.NewClientBuilder().Build(), interceptor.Funcs{
-		Get: func(ctx context.Context, c client.WithWatch, key client.ObjectKey, o client.Object, _ ...client.GetOption) error {
-			return cmp.Or(f.outage(), c.Get(ctx, key, o))
+		Get: func(ctx context.Context, c client.WithWatch, k client.ObjectKey, o client.Object, _ ...client.GetOption) error {
+			return cmp.Or(f.outage(), c.Get(ctx, k, o))
 		},
 		Patch: func(ctx context.Context, c client.WithWatch, o client.Object, p client.Patch, _ ...client.PatchOption) error {
 			if f.apiIsDown {
@@ -80,9 +80,11 @@ func (cluster) Platform(string) string              { return "linux/amd64" }
 func (cluster) Nodes() []*informers.Object          { return nil }
 func (cluster) Namespace(string) *informers.Object  { return &informers.Object{} }
 
-// pod belongs to one StatefulSet, and runs the image from one second to another. An end of zero means that it still does.
+// pod belongs to one StatefulSet, and runs the image from one second to another. An end of zero means that it still
+// does.
 func pod(image, owner string, from, to int) *informers.Object {
-	object := &informers.Object{Kind: "Pod", Owner: informers.Owner{Kind: "StatefulSet", Name: "web"}, DeclaredOwner: owner}
+	web := informers.Owner{Kind: "StatefulSet", Name: "web"}
+	object := &informers.Object{Kind: "Pod", Owner: web, DeclaredOwner: owner}
 	object.CreationTimestamp = metav1.NewTime(start)
 	imageID := "app@sha256:" + strings.Repeat(image, 64)
 	startedAt := start.Add(time.Duration(from) * time.Second)
@@ -97,7 +99,8 @@ func pod(image, owner string, from, to int) *informers.Object {
 func (f *fixture) tick(pods ...*informers.Object) {
 	f.objects = pods
 	now := f.clock.Now()
-	resolved := scope.Resolve(scope.Settings{}, scanspec.Target{Selector: labels.Everything()}, cluster{pods: pods}, start, now)
+	target := scanspec.Target{Selector: labels.Everything()}
+	resolved := scope.Resolve(scope.Settings{}, target, cluster{pods: pods}, start, now)
 	f.Recorder.Observe(Observation{Scan: journal.Scan{UID: "scan"}, Level: journal.Full, Scope: &resolved}, now)
 	if err := f.Flush(f.t.Context()); (err != nil) != f.apiIsDown {
 		f.t.Fatalf("flushing gave %v", err)
@@ -227,7 +230,8 @@ func TestAFullConfigMapIsFollowedByTheNext(t *testing.T) {
 	f.tick(pod("a", "", 1, 0))
 
 	var next corev1.ConfigMap
-	testenv.Check(t, f.Client.Get(t.Context(), client.ObjectKey{Namespace: f.Namespace, Name: journal.SegmentName(1)}, &next))
+	key := client.ObjectKey{Namespace: f.Namespace, Name: journal.SegmentName(1)}
+	testenv.Check(t, f.Client.Get(t.Context(), key, &next))
 	if len(next.BinaryData) != int(f.latest.Sequence) {
 		t.Errorf("the next ConfigMap has %d of %d batches", len(next.BinaryData), f.latest.Sequence)
 	}

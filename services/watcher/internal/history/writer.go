@@ -179,8 +179,8 @@ func (w *Writer) enqueue(taken changes, through time.Time) {
 	w.latest.Through = through
 }
 
-// append adds the first batches of the queue to a ConfigMap that has room. It returns their number, and the size that the
-// ConfigMap had. After an error, they may have been added all the same.
+// append adds the first batches of the queue to a ConfigMap that has room. It returns their number, and the size that
+// the ConfigMap had. After an error, they may have been added all the same.
 func (w *Writer) append(ctx context.Context) (count, unread int, err error) {
 	for range journal.Segments {
 		segment := &corev1.ConfigMap{}

@@ -10,7 +10,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-var ignoreUnexported = cmp.Options{cmpopts.IgnoreUnexported(Container{}), cmpopts.IgnoreFields(Container{}, "StartedAt")}
+var ignoreUnexported = cmp.Options{
+	cmpopts.IgnoreUnexported(Container{}), cmpopts.IgnoreFields(Container{}, "StartedAt"),
+}
 
 func TestAnEditedImageNeverGetsTheOldContainersDigest(t *testing.T) {
 	running := corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}

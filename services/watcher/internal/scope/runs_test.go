@@ -40,7 +40,8 @@ func runsOf(cluster Cluster, age time.Duration, previous *Runs) *Runs {
 func checkRuns(t *testing.T, runs *Runs, want ...string) {
 	t.Helper()
 	describe := func(run journal.Run, from time.Time) string {
-		return fmt.Sprintf("%s %s %.8s %s %s", run.Namespace.UID, run.Kind, run.Image.Digest, run.Image.Platform, from.Sub(created))
+		return fmt.Sprintf("%s %s %.8s %s %s",
+			run.Namespace.UID, run.Kind, run.Image.Digest, run.Image.Platform, from.Sub(created))
 	}
 	var got []string
 	for run, live := range runs.Live {
@@ -82,7 +83,9 @@ func TestOnlyWhatStartedIsARun(t *testing.T) {
 				pod(app, "mirror.test/app@"+digestA, endedAfter(5*time.Second)),
 				pod(app, "", onNode("amd64"), forceDeleted, endedAfter(2*time.Second)),
 			},
-			[]string{"uid Pod  linux/amd64 0s to 2s", "uid Pod sha256:a linux/amd64 0s to 5s", "uid Pod sha256:b linux/amd64 9s"},
+			[]string{
+				"uid Pod  linux/amd64 0s to 2s", "uid Pod sha256:a linux/amd64 0s to 5s", "uid Pod sha256:b linux/amd64 9s",
+			},
 		},
 		"pending":           {pods: fakeCluster{pod(app, "", onNode("amd64"))}},
 		"never scheduled":   {pods: fakeCluster{pod(app, "", forceDeleted, endedAfter(time.Second))}},

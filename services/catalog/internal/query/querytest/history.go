@@ -133,7 +133,8 @@ func matchFragments(t testing.TB, sboms *archive.Archive, runs []Run) {
 		var number int
 		_, err := fmt.Sscan(string(due[i].Data), &number)
 		check(t, err)
-		results[archive.FragmentID(&due[i])] = &vuln.Result{Findings: runs[number].Image.Findings, Gaps: runs[number].Image.MatchGaps}
+		image := runs[number].Image
+		results[archive.FragmentID(&due[i])] = &vuln.Result{Findings: image.Findings, Gaps: image.MatchGaps}
 	}
 	check(t, sboms.PutResults(t.Context(), databaseID, results))
 }

@@ -121,7 +121,8 @@ func (db *DB) Fragments(ctx context.Context, format string, after int64, limit i
 
 // LastFragment implements storage.Archive.
 func (db *DB) LastFragment(ctx context.Context) (int64, error) {
-	numbers, err := selectColumn[int64](ctx, db, "SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'fragments'")
+	numbers, err := selectColumn[int64](ctx, db,
+		"SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'fragments'")
 	if err != nil {
 		return 0, err
 	}

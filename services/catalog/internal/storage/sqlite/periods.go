@@ -38,7 +38,8 @@ func (db *DB) ReadPeriods(ctx context.Context, visit func(id int64, data []byte)
 	return visitRows(ctx, db, "SELECT id, data FROM periods ORDER BY id", visit)
 }
 
-// visitRows reads a key and its data from each row. The data is valid only during the call. An error of visit is damage.
+// visitRows reads a key and its data from each row. The data is valid only during the call. An error of visit is
+// damage.
 func visitRows[K any](ctx context.Context, db *DB, query string, visit func(key K, data []byte) error) error {
 	_, err := selectRows(ctx, db, func(rows *sql.Rows, _ *struct{}) error {
 		var (
