@@ -57,9 +57,10 @@ func parseOne(text string, now time.Time) (catalogapi.TimeRange, error) {
 	}
 	text = strings.Join(strings.Fields(text), " ")
 
-	from, isDay := parseDay(text, now)
-	to := from.AddDate(0, 0, 1).Add(-time.Second)
-	if !isDay {
+	var from, to time.Time
+	if date, isDate := parseDate(text, now); isDate {
+		from, to = startOfDay(date, now.Location()), startOfDay(date.AddDate(0, 0, 1), now.Location()).Add(-time.Second)
+	} else {
 		var err error
 		if from, err = parseMoment(text, now); err != nil {
 			return catalogapi.TimeRange{}, err
@@ -79,15 +80,32 @@ func parseOne(text string, now time.Time) (catalogapi.TimeRange, error) {
 	return catalogapi.TimeRange{From: limit(from), To: limit(to)}, nil
 }
 
-func parseDay(text string, now time.Time) (start time.Time, ok bool) {
+// parseDate returns a date as its midnight in UTC, where every day has one.
+func parseDate(text string, now time.Time) (date time.Time, ok bool) {
+	today := time.Date(now.Year(), now.Month(), now.Day(), 0, 0, 0, 0, time.UTC)
 	switch strings.ToLower(text) {
 	case "today":
-		text = now.Format(time.DateOnly)
+		return today, true
 	case "yesterday":
-		text = now.AddDate(0, 0, -1).Format(time.DateOnly)
+		return today.AddDate(0, 0, -1), true
 	}
-	start, err := time.ParseInLocation("2006-1-2", text, now.Location())
-	return start, err == nil
+	date, err := time.Parse("2006-1-2", text)
+	return date, err == nil
+}
+
+// startOfDay returns the first moment that has a date in a location. Where the clocks skip or repeat midnight,
+// time.Date may choose either of the two offsets.
+func startOfDay(date time.Time, location *time.Location) time.Time {
+	start := time.Date(date.Year(), date.Month(), date.Day(), 0, 0, 0, 0, location)
+	if start.Day() != date.Day() {
+		_, clockChange := start.ZoneBounds()
+		return clockChange
+	}
+	if before := start.Add(-time.Second); before.Day() == date.Day() {
+		_, offset := before.Zone()
+		return date.Add(-time.Duration(offset) * time.Second).In(location)
+	}
+	return start
 }
 
 // layouts has no other zone by name than UTC, because such names are ambiguous.

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 	"time"
+	_ "time/tzdata"
 
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
@@ -50,6 +51,34 @@ func TestAnAmbiguousTimeIsRefusedWithItsCause(t *testing.T) {
 	} {
 		if _, err := Parse(when, now, "--"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%+v: got the error %v, want one with %q", when, err, want)
+		}
+	}
+}
+
+func TestADateIsItsWholeDayWhenTheClocksChange(t *testing.T) {
+	for _, tc := range []struct{ zone, now, at, from, to string }{
+		// The clocks skip midnight.
+		{"America/Santiago", "2026-12-01 12:00", "2026-09-05", "09-05 00:00:00 -04", "09-05 23:59:59 -04"},
+		{"America/Santiago", "2026-12-01 12:00", "2026-09-06", "09-06 01:00:00 -03", "09-06 23:59:59 -03"},
+		{"America/Santiago", "2026-09-07 00:30", "yesterday", "09-06 01:00:00 -03", "09-06 23:59:59 -03"},
+		{"Asia/Beirut", "2026-12-01 12:00", "2025-03-30", "03-30 01:00:00 +03", "03-30 23:59:59 +03"},
+		// They repeat the last hour of a day, or the first.
+		{"America/Santiago", "2026-12-01 12:00", "2026-04-04", "04-04 00:00:00 -03", "04-04 23:59:59 -04"},
+		{"America/Havana", "2026-12-01 12:00", "2025-11-02", "11-02 00:00:00 -04", "11-02 23:59:59 -05"},
+		{"Asia/Amman", "2026-12-01 12:00", "2021-10-29", "10-29 00:00:00 +03", "10-29 23:59:59 +02"},
+		// They change within a day.
+		{"Europe/Berlin", "2026-12-01 12:00", "2026-03-29", "03-29 00:00:00 +01", "03-29 23:59:59 +02"},
+		{"Europe/Berlin", "2026-12-01 12:00", "2026-10-25", "10-25 00:00:00 +02", "10-25 23:59:59 +01"},
+	} {
+		zone, err := time.LoadLocation(tc.zone)
+		if err != nil {
+			t.Fatal(err)
+		}
+		localNow, _ := time.ParseInLocation("2006-01-02 15:04", tc.now, zone)
+		got, err := Parse(catalogapi.When{At: tc.at}, localNow, "")
+		const layout = "01-02 15:04:05 -07"
+		if err != nil || got.From.Format(layout) != tc.from || got.To.Format(layout) != tc.to {
+			t.Errorf("%+v: got %s and the error %v", tc, Describe(got), err)
 		}
 	}
 }
