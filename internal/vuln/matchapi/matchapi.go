@@ -38,7 +38,8 @@ const (
 	ResultsPath = Prefix + "results"
 	// SplitsPath takes a POST of Splits.
 	SplitsPath = Prefix + "splits"
-	// FragmentResultsPath takes a POST of a Batch that is keyed by Fragment.ID. It must answer all of a Work's Fragments.
+	// FragmentResultsPath takes a POST of a Batch that is keyed by Fragment.ID. A Work's Fragments may be answered
+	// in several posts, in order. The catalog stores the consecutive run that is due next, and ignores any others.
 	FragmentResultsPath = Prefix + "fragment-results"
 )
 
