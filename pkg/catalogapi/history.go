@@ -23,6 +23,9 @@ type Window struct {
 	FirstKnown time.Time `json:"firstKnown,omitzero"`
 	// Packages lists the affected packages, as name@version.
 	Packages []string `json:"packages"`
+	// UncertainPackages lists those of Packages that are only possibly affected, as in Finding.Uncertain. If that is
+	// all of them, so is the workload.
+	UncertainPackages []string `json:"uncertainPackages,omitempty"`
 	// FixedIn lists the versions that fix them.
 	FixedIn []string `json:"fixedIn,omitempty"`
 	// ImageCount is the number of distinct affected images.
@@ -30,6 +33,9 @@ type Window struct {
 	// FirstImage and LastImage are the first and the last of them, as ref@digest.
 	FirstImage string `json:"firstImage"`
 	LastImage  string `json:"lastImage"`
+	// ScannedByTag is set if no pod confirmed the digest of one of the images, so that another may have run. It is when
+	// the tag of the last such image was scanned.
+	ScannedByTag time.Time `json:"scannedByTag,omitzero"`
 	// Exception is the ID of an exception that covers the findings. Such a window is listed only on request.
 	Exception string `json:"exception,omitempty"`
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -91,6 +92,13 @@ func (r *incidentReport) addWindows() {
 	r.out.paragraph("", "A window is a time during which a workload ran an affected package without a break. It is "+
 		"shown whole, even if the question covers only a part of it. First known is when Stocktake first had both the "+
 		"SBOM and the advisory.")
+	if slices.ContainsFunc(r.result.Windows, func(w catalogapi.Window) bool { return len(w.UncertainPackages) > 0 }) {
+		r.out.paragraph("", "A package is marked as possible if its version could not be compared with the advisory.")
+	}
+	if slices.ContainsFunc(r.result.Windows, func(w catalogapi.Window) bool { return !w.ScannedByTag.IsZero() }) {
+		r.out.paragraph("", "By tag means that no pod confirmed the digest of an image, so the workload may have run "+
+			"another than the one that was scanned.")
+	}
 	r.out.table(r.withException("Exception", "Namespace", "Workload", "Containers", "Owner", "Packages", "Fixed in",
 		"First ran", "First known", "Stopped", "Duration", "Images")...)
 	for _, w := range r.result.Windows {
@@ -98,8 +106,11 @@ func (r *incidentReport) addWindows() {
 		if w.ImageCount > 1 {
 			images = fmt.Sprintf("%d images, from %s to %s", w.ImageCount, w.FirstImage, w.LastImage)
 		}
+		if !w.ScannedByTag.IsZero() {
+			images += " (by tag, scanned at " + zonedTime(w.ScannedByTag) + ")"
+		}
 		r.out.row(r.withException(w.Exception, namespaceText(w.Namespace, w.NamespaceDeleted), w.Workload,
-			strings.Join(w.Containers, ", "), strings.Join(w.Owners, ", "), strings.Join(w.Packages, ", "),
+			strings.Join(w.Containers, ", "), strings.Join(w.Owners, ", "), strings.Join(windowPackages(&w), ", "),
 			strings.Join(w.FixedIn, ", "), zonedTime(w.From), zonedTime(w.FirstKnown), endText(w.Period, zonedTime),
 			durationText(w.Period, r.now), images)...)
 	}

@@ -60,3 +60,22 @@ func TestUntrustedTextIsNeverMarkup(t *testing.T) {
 		}
 	}
 }
+
+func TestAWindowThatIsNotCertainIsMarked(t *testing.T) {
+	answer := pastLog4Shell()
+	first, second := &answer.Windows[0], &answer.Windows[1]
+	first.UncertainPackages = first.Packages
+	second.Packages, second.UncertainPackages = []string{"a@1", "b@x"}, []string{"b@x"}
+	second.ScannedByTag = march(5)
+
+	for format, want := range map[string][]string{
+		"": {"PACKAGES MATCH FIRST RAN", "2.14.1 (possible) possible 2025", "a@1,b@x (possible) partly possible, by tag"},
+		"-o markdown": {
+			"| `log4j-core@2.14.1` (possible) |", "| `a@1`, `b@x` (possible) |", "could not be compared",
+			"`shop:1@sha256:ab` (by tag, scanned at 2025-03-05 12:00:00 +01:00) |", "may have run another",
+		},
+	} {
+		_, stdout, _ := answering(answer).run(t, "", strings.Fields("affected CVE-2021-44228 --since 9d "+format)...)
+		expectParts(t, stdout, want...)
+	}
+}

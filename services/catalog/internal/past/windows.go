@@ -135,6 +135,9 @@ func (a *affectedRuns) window(chain *Chain) catalogapi.Window {
 		if run.Container != container {
 			container, window.Containers = run.Container, append(window.Containers, run.Container.Name)
 		}
+		if run.byTag {
+			window.ScannedByTag = inSeconds(run.Sources[0].Image.ScannedAt)
+		}
 		for at := a.latest[index]; at > 0; at = a.links[at-1].previous {
 			// Most runs have the same finding as the one before, and a later SBOM.
 			if next := a.links[at-1].finding; next != finding || run.scannedAt() < earliest {
@@ -143,14 +146,28 @@ func (a *affectedRuns) window(chain *Chain) catalogapi.Window {
 			}
 		}
 	}
-	for finding, at := range scannedAt {
-		window.FirstKnown = schedule.Earliest(window.FirstKnown, finding.knownWith(at))
-		window.Packages = append(window.Packages, finding.Package.Name+"@"+finding.Package.Version)
-		window.FixedIn = append(window.FixedIn, finding.Fix.Versions...)
-	}
 	window.Containers, window.ImageCount = sortedSet(window.Containers), a.countImages(chain.Runs, true)
-	window.Packages, window.FixedIn = sortedSet(window.Packages), sortedSet(window.FixedIn)
+	addFindings(&window, scannedAt)
 	return window
+}
+
+// addFindings takes each of a window's findings with the time of its first SBOM.
+func addFindings(window *catalogapi.Window, scannedAt map[*Finding]history.Instant) {
+	var certain []string
+	for finding, at := range scannedAt {
+		name := finding.Package.Name + "@" + finding.Package.Version
+		window.FirstKnown = schedule.Earliest(window.FirstKnown, finding.knownWith(at))
+		window.Packages, window.FixedIn = append(window.Packages, name), append(window.FixedIn, finding.Fix.Versions...)
+		if !finding.Uncertain {
+			certain = append(certain, name)
+		}
+	}
+	window.Packages, window.FixedIn = sortedSet(window.Packages), sortedSet(window.FixedIn)
+	for _, name := range window.Packages {
+		if !slices.Contains(certain, name) {
+			window.UncertainPackages = append(window.UncertainPackages, name)
+		}
+	}
 }
 
 // owners returns those of a chain's runs, in the order in which they first appear.

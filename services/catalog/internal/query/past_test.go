@@ -22,6 +22,9 @@ import (
 
 type runs = []querytest.Run
 
+const log4jRecord = `{"id": "TEST-1", "affected": [{"package": {"ecosystem": "npm", "name": "log4j-core"},
+	"ranges": [{"type": "SEMVER", "events": [{"introduced": "0"}, {"fixed": "2.15.0"}]}]}]}`
+
 var (
 	lastMonth     = catalogapi.When{Since: "30d"}
 	pastLog4Shell = catalogapi.FindingsQuery{Advisory: "CVE-2021-44228", When: lastMonth}
@@ -125,9 +128,7 @@ func TestWindowsOfExposure(t *testing.T) {
 			expectSame(t, "the windows", tc.want, windowsOf(answer))
 			expectSame(t, "what is missing", nil, kindsOfMissing(answer.Verdict))
 
-			const text = `{"id": "TEST-1", "affected": [{"package": {"ecosystem": "npm", "name": "log4j-core"},
-				"ranges": [{"type": "SEMVER", "events": [{"introduced": "0"}, {"fixed": "2.15.0"}]}]}]}`
-			record := testenv.Must(osv.Parse([]byte(text)))(t)
+			record := testenv.Must(osv.Parse([]byte(log4jRecord)))(t)
 			answer = testenv.Must(view.AffectedBy(t.Context(), record, catalogapi.FindingsQuery{When: lastMonth}))(t)
 			expectSame(t, "the windows of an OSV record", tc.want, windowsOf(answer))
 		})
@@ -322,4 +323,24 @@ func TestAMistakenQuestionAboutThePastIsAnError(t *testing.T) {
 	if _, err := view.Fixes(catalogapi.FindingsQuery{When: lastMonth}); err == nil {
 		t.Error("fixes has ignored the time")
 	}
+}
+
+func TestAWindowSaysWhatIsNotCertain(t *testing.T) {
+	byTag := exposedImage("tag")
+	byTag.ByTag = true
+	odd := querytest.Image{Ref: "app:odd", Packages: querytest.Packages("log4j-core@nightly")}
+	view := prodRan(
+		querytest.Run{Image: odd, From: 20, To: 19},
+		querytest.Run{Image: odd, From: 15, To: 14}, querytest.Run{Image: exposed, From: 14, To: 13},
+		querytest.Run{Image: byTag, From: 9, To: 8}, querytest.Run{Image: exposed, From: 8, To: 7},
+	).View(t, querytest.Caller{})
+
+	record := testenv.Must(osv.Parse([]byte(log4jRecord)))(t)
+	answer := testenv.Must(view.AffectedBy(t.Context(), record, catalogapi.FindingsQuery{When: lastMonth}))(t)
+	var got []string
+	for _, w := range answer.Windows {
+		got = append(got, fmt.Sprint(len(w.Packages), w.UncertainPackages, w.ScannedByTag.Equal(querytest.HoursAgo(9))))
+	}
+	expectSame(t, "the windows",
+		[]string{"1 [log4j-core@nightly] false", "2 [log4j-core@nightly] false", "1 [] true"}, got)
 }
