@@ -99,10 +99,26 @@ func responseError(response *http.Response, body []byte) error {
 	decoded := catalogapi.ErrorResponse{Error: "the catalog answered " + response.Status}
 	_ = json.Unmarshal(body, &decoded)
 
+	if isFromOlderCatalog(response.StatusCode, decoded.Error) {
+		return fmt.Errorf("the catalog is too old for this request: upgrade the chart to this plugin's release (%s)",
+			decoded.Error)
+	}
 	if response.StatusCode == http.StatusUnauthorized {
 		decoded.Error += "; if your kubeconfig has none, pass --token"
 	}
 	return &statusError{code: response.StatusCode, message: decoded.Error}
+}
+
+// isFromOlderCatalog reports whether a catalog lacks the route, the method or a parameter of the plugin's request.
+// Released catalogs say so only in these words.
+func isFromOlderCatalog(status int, message string) bool {
+	switch status {
+	case http.StatusNotFound:
+		return message == "the API has no such route"
+	case http.StatusBadRequest:
+		return strings.HasPrefix(message, "there is no parameter ")
+	}
+	return status == http.StatusMethodNotAllowed
 }
 
 // statusError is a response whose status is not 200.
