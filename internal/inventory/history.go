@@ -2,7 +2,6 @@ package inventory
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/stocktake-k8s/stocktake/internal/timerange"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
@@ -22,9 +21,10 @@ var historyGapCauses = map[catalogapi.HistoryGapKind]string{
 	catalogapi.GapEarlierNamespace:  "%s was another namespace, since deleted; a search of all namespaces includes it",
 }
 
-// deliberateGaps are those that --in-scope turns into notes.
-var deliberateGaps = []catalogapi.HistoryGapKind{
-	catalogapi.GapNotCovered, catalogapi.GapPartlyCovered, catalogapi.GapNamespacesUnknown,
+// IsOutOfScope reports whether the scans leave a kind of gap on purpose, so that --in-scope turns it into a note.
+func IsOutOfScope(kind catalogapi.HistoryGapKind) bool {
+	return kind == catalogapi.GapNotCovered || kind == catalogapi.GapPartlyCovered ||
+		kind == catalogapi.GapNamespacesUnknown
 }
 
 func (b *verdictBuilder) addHistoryGaps(gaps *catalogapi.Gaps) {
@@ -34,7 +34,7 @@ func (b *verdictBuilder) addHistoryGaps(gaps *catalogapi.Gaps) {
 			cause = fmt.Sprintf(cause, nameSome(gap.Namespaces, 0))
 		}
 		message := fmt.Sprintf("Not seen %s: %s.", timerange.Describe(gap.TimeRange), cause)
-		if slices.Contains(deliberateGaps, gap.Kind) {
+		if IsOutOfScope(gap.Kind) {
 			b.addOutOfScope(gaps, string(gap.Kind), message)
 		} else {
 			b.addMissing(string(gap.Kind), "%s", message)
@@ -46,20 +46,47 @@ func (b *verdictBuilder) addHistoryGaps(gaps *catalogapi.Gaps) {
 	}
 }
 
-// DecideHistory is like Decide for a list of what ran, which has count things with the given name. What is in those
-// images does not matter to it.
-func DecideHistory(count int, noun string, gaps catalogapi.Gaps) catalogapi.Verdict {
+// DecidePastImages is like Decide for a list of the images that ran. What is in them does not matter to it.
+func DecidePastImages(count int, gaps catalogapi.Gaps) catalogapi.Verdict {
+	return decideWhatRan(count > 0, plural(count, "image"), &gaps)
+}
+
+// DecideRollouts is like DecidePastImages. The answer is Yes if the workload ran, even with no rollout in that time.
+// container is "" unless the result has been narrowed to one.
+func DecideRollouts(result *catalogapi.HistoryResult, container string) catalogapi.Verdict {
+	found := "no rollout"
+	if result.RolloutCount > 0 {
+		found = plural(result.RolloutCount, "rollout")
+	}
+	if container != "" {
+		found += " of the container " + container
+	}
+	verdict := decideWhatRan(len(result.Rollouts) > 0, found, &result.Gaps)
+
+	earlier := 0
+	for i := range result.Rollouts {
+		if result.Rollouts[i].Earlier {
+			earlier++
+		}
+	}
+	if earlier > 0 {
+		verdict.Summary += fmt.Sprintf(" Also listed: %s whose image was still in use.", plural(earlier, "earlier rollout"))
+	}
+	return verdict
+}
+
+func decideWhatRan(ran bool, found string, gaps *catalogapi.Gaps) catalogapi.Verdict {
 	var b verdictBuilder
-	b.addHistoryGaps(&gaps)
-	b.addScanProblems(&gaps)
-	b.addNamespaceGaps(&gaps)
-	where := describeScope(&gaps)
+	b.addHistoryGaps(gaps)
+	b.addScanProblems(gaps)
+	b.addNamespaceGaps(gaps)
+	where := describeScope(gaps)
 
 	switch incomplete := len(b.Missing) > 0; {
-	case count > 0 && incomplete:
-		b.Answer, b.Summary = catalogapi.Yes, fmt.Sprintf("Found %s%s, and there may be more.", plural(count, noun), where)
-	case count > 0:
-		b.Answer, b.Summary = catalogapi.Yes, fmt.Sprintf("Found %s%s.", plural(count, noun), where)
+	case ran && incomplete:
+		b.Answer, b.Summary = catalogapi.Yes, fmt.Sprintf("Found %s%s, but some may have been missed.", found, where)
+	case ran:
+		b.Answer, b.Summary = catalogapi.Yes, fmt.Sprintf("Found %s%s.", found, where)
 	case incomplete:
 		b.Answer, b.Summary = catalogapi.NotCertain, fmt.Sprintf("Not certain. It was not seen running%s.", where)
 	default:

@@ -40,12 +40,25 @@ type Window struct {
 	Exception string `json:"exception,omitempty"`
 }
 
+// TargetKind says what the catalog took a target for. A name such as team/app could be either.
+type TargetKind string
+
+const (
+	// TargetWorkload means that the target is a workload's KIND/NAME, with or without its namespace.
+	TargetWorkload TargetKind = "Workload"
+	// TargetImage means that it names images. Their periods under other refs are selected too.
+	TargetImage TargetKind = "Image"
+)
+
 // PastImages is the response of /api/v1/history/images, which lists the images that a target ran.
 type PastImages struct {
 	// Verdict is Yes if there is any.
 	Verdict
-	// Images has an entry for each period, oldest first. Each has one workload, with one container and its Period.
-	// The SBOM is at /api/v1/sboms/{checksum}. If there is none, Reason and Message say why.
+	// TargetKind is decided from the whole history, so it is set even if there are no Images.
+	TargetKind TargetKind `json:"targetKind"`
+	// Images has an entry for each period and each scan that has its SBOM, oldest first. Each has one workload, with one
+	// container and its Period. The SBOM is at /api/v1/sboms/{checksum}. A period with none has one entry, whose Reason
+	// and Message say why.
 	Images []Image `json:"images"`
 	// Gaps describes what the history does not cover.
 	Gaps
@@ -53,10 +66,12 @@ type PastImages struct {
 
 // HistoryResult is the response of /api/v1/history, which lists a workload's rollouts.
 type HistoryResult struct {
-	// Verdict is Yes if there is any.
+	// Verdict is Yes if Rollouts is not empty.
 	Verdict
-	// Rollouts is sorted by From.
+	// Rollouts is sorted by From. It has those that happened within Time, after those that are Earlier.
 	Rollouts []Rollout `json:"rollouts"`
+	// RolloutCount is how many happened within Time, including any that are Omitted.
+	RolloutCount int `json:"rolloutCount"`
 	// Omitted counts the older rollouts that did not fit. Ask for them with Until.
 	Omitted int `json:"omitted,omitempty"`
 	// Matching says how current and complete the findings are.
@@ -79,6 +94,8 @@ type Rollout struct {
 	Owners []string `json:"owners,omitempty"`
 	// Period is how long the container ran the image.
 	Period
+	// Earlier is true if the rollout happened before the question's time, and its image was still in use at the start.
+	Earlier bool `json:"earlier,omitempty"`
 	// Image is the image. It has no workloads. If its packages are not known, its Reason and Message say why.
 	Image Image `json:"image"`
 	// Rollback is true if the container had run that image before, and another one since.

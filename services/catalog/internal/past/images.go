@@ -83,7 +83,24 @@ func (c *Chain) Period() catalogapi.Period {
 
 // Image returns the last image of a chain, with its container and the chain's period. It has no SBOM.
 func (s *Selection) Image(chain *Chain) catalogapi.Image {
-	run := &s.Runs[chain.last()]
+	return s.imageAs(&s.Runs[chain.last()], chain)
+}
+
+// ImagesByScan returns a run's image with its SBOM, once for each of its Sources, or once if it has none.
+func (s *Selection) ImagesByScan(index int) []catalogapi.Image {
+	run, chain := s.Runs[index], s.Chains([]int{index}, Always)[0]
+	images := make([]catalogapi.Image, max(len(run.Sources), 1))
+	for i := range images {
+		if len(run.Sources) > 0 {
+			run.Sources = s.Runs[index].Sources[i : i+1]
+		}
+		images[i] = s.imageAs(&run, &chain)
+		images[i].SBOM = run.SBOM()
+	}
+	return images
+}
+
+func (s *Selection) imageAs(run *Run, chain *Chain) catalogapi.Image {
 	container := run.Container
 	workload := catalogapi.Workload{
 		Workload: stocktake.Workload{

@@ -26,19 +26,24 @@ type rollout struct {
 	rollback bool
 }
 
-// Rollouts returns the latest rollouts that touch the request's Span, which must be Whole, and the number of older
-// ones. isMatched reports whether an SBOM's findings are current.
-func (s *Selection) Rollouts(
-	ctx context.Context, isMatched func(*archive.SBOM) bool,
-) (_ []catalogapi.Rollout, omitted int, _ error) {
+// AddRollouts lists the latest rollouts whose images were in use during the request's Span, and counts those that
+// happened in it. The request must be Whole. isMatched reports whether an SBOM's findings are current.
+func (s *Selection) AddRollouts(
+	ctx context.Context, result *catalogapi.HistoryResult, isMatched func(*archive.SBOM) bool,
+) error {
 	all := slices.DeleteFunc(s.rollouts(), func(r *rollout) bool { return !r.Touches(s.Span) })
 	slices.SortStableFunc(all, func(a, b *rollout) int { return cmp.Compare(a.From, b.From) })
-	omitted = max(len(all)-maxRollouts, 0)
-	all = all[omitted:]
+	for _, r := range all {
+		if !s.isEarlier(r) {
+			result.RolloutCount++
+		}
+	}
+	result.Omitted = max(len(all)-maxRollouts, 0)
+	all = all[result.Omitted:]
 
 	contents, err := s.loadContents(ctx, all, isMatched)
 	if err != nil {
-		return nil, 0, err
+		return err
 	}
 	listed := make([]catalogapi.Rollout, len(all))
 	for i, r := range all {
@@ -48,8 +53,11 @@ func (s *Selection) Rollouts(
 			listed[i].Packages, listed[i].Findings = compare(contents[r.previous], contents[r.Runs[0]])
 		}
 	}
-	return listed, omitted, nil
+	result.Rollouts = listed
+	return nil
 }
+
+func (s *Selection) isEarlier(r *rollout) bool { return r.From < s.From }
 
 // rollouts keeps the platforms apart, because the pods of one workload can run on several at once.
 func (s *Selection) rollouts() (all []*rollout) {
@@ -98,6 +106,7 @@ func (s *Selection) describeRollout(r *rollout) catalogapi.Rollout {
 		Container:        run.Container.Name,
 		Owners:           s.owners(&r.Chain),
 		Period:           r.Period(),
+		Earlier:          s.isEarlier(r),
 		Image:            run.describe(),
 		Rollback:         r.rollback,
 	}

@@ -35,8 +35,10 @@ func (a Access) shows(isUnproven bool) bool { return a == Readable || (a == Shar
 type Request struct {
 	history.Span
 	// Whole also selects the periods outside the Span, for the containers that have one within it.
-	Whole  bool
-	Access func(*journal.Container) Access
+	Whole bool
+	// EveryScan gives a run a Source for each scan, even if their packages are the same.
+	EveryScan bool
+	Access    func(*journal.Container) Access
 	// Keeps may be nil, for all periods.
 	Keeps func(*history.Period) bool
 	// IsDeleted reports whether a namespace has been deleted.
@@ -129,7 +131,7 @@ func (s *Selection) addContainer(timelines []*history.Timeline) {
 			run.image, run.byTag = s.numberOf(run.Image.Content), run.Image.Digest == ""
 		} else {
 			run.image, run.byTag = s.numberOf(sources[i].content), sources[i].byTag
-			run.addSource(sources[i:i+1:i+1], access)
+			s.addSource(&run, sources[i:i+1:i+1], access)
 		}
 		s.Runs = append(s.Runs, run)
 	}
@@ -150,7 +152,7 @@ func (s *Selection) addSourcesOfAll(runs []Run, timelines []*history.Timeline) {
 		for i := range timeline.Periods {
 			for _, run := range byKey[sources[i].Image.Key] {
 				if run.Touches(timeline.Periods[i].Span) {
-					run.addSource(sources[i:i+1:i+1], access)
+					s.addSource(run, sources[i:i+1:i+1], access)
 				}
 			}
 		}
@@ -158,7 +160,7 @@ func (s *Selection) addSourcesOfAll(runs []Run, timelines []*history.Timeline) {
 }
 
 // addSource takes a slice of one, which most runs can keep as it is.
-func (r *Run) addSource(one []Source, access Access) {
+func (s *Selection) addSource(r *Run, one []Source, access Access) {
 	source := &one[0]
 	if !source.isArchived() || !access.shows(source.unproven) {
 		return
@@ -166,7 +168,15 @@ func (r *Run) addSource(one []Source, access Access) {
 	r.shared = r.shared || access == Shared
 	if r.Sources == nil {
 		r.Sources = one
-	} else if !slices.ContainsFunc(r.Sources, func(known Source) bool { return known.Packages == source.Packages }) {
+		return
+	}
+	isKnown := func(known Source) bool {
+		if s.EveryScan {
+			return known.Scan.UID == source.Scan.UID
+		}
+		return known.Packages == source.Packages
+	}
+	if !slices.ContainsFunc(r.Sources, isKnown) {
 		r.Sources = append(slices.Clip(r.Sources), *source)
 	}
 }

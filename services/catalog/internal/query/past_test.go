@@ -344,3 +344,62 @@ func TestAWindowSaysWhatIsNotCertain(t *testing.T) {
 	expectSame(t, "the windows",
 		[]string{"1 [log4j-core@nightly] false", "2 [log4j-core@nightly] false", "1 [] true"}, got)
 }
+
+func TestHistoryCountsOnlyTheRolloutsWithinItsTime(t *testing.T) {
+	view := prodRan(
+		querytest.Run{Image: exposed, From: 900, To: 50}, querytest.Run{Image: fixed, From: 50},
+	).View(t, querytest.Caller{})
+	for since, tc := range map[string]struct {
+		count      int
+		earlier    []bool
+		start, end string
+	}{
+		"1d":  {0, []bool{true}, "Found no rollout from", "Also listed: 1 earlier rollout whose image was still in use."},
+		"50h": {1, []bool{true, false}, "Found 1 rollout from", "still in use."},
+		"40d": {2, []bool{false, false}, "Found 2 rollouts from", "UTC."},
+	} {
+		request := catalogapi.FindingsQuery{Target: "deploy/shop", When: catalogapi.When{Since: since}}
+		answer := testenv.Must(view.History(t.Context(), request))(t)
+		var earlier []bool
+		for _, r := range answer.Rollouts {
+			earlier = append(earlier, r.Earlier)
+		}
+		expectSame(t, "which are earlier", tc.earlier, earlier)
+		expectSame(t, "the count", tc.count, answer.RolloutCount)
+		if !strings.HasPrefix(answer.Summary, tc.start) || !strings.HasSuffix(answer.Summary, tc.end) {
+			t.Errorf("%s: got %q", since, answer.Summary)
+		}
+	}
+}
+
+func TestPastImagesHasTheSBOMOfEachScan(t *testing.T) {
+	history := runs{{Image: exposed, From: 9, To: 7}, {Image: exposed, From: 9, To: 7, ScanIn: "bank"}}
+	prods, banks := "prod/scan "+history[0].Checksum(), "bank/scan "+history[1].Checksum()
+	for name, tc := range map[string]struct {
+		caller querytest.Caller
+		want   []string
+	}{
+		"an administrator":                      {want: []string{banks, prods}},
+		"a reader of a scan that covers a part": {caller: tenant, want: []string{prods}},
+	} {
+		c := prodRan(history...)
+		c.Scans[0].Target = &kusari.Target{Namespaces: []string{"prod"}, Kinds: []string{"Deployment"}}
+		answer := testenv.Must(c.View(t, tc.caller).PastImages(catalogapi.FindingsQuery{Target: "deploy/shop"}))(t)
+		var got []string
+		for _, image := range answer.Images {
+			got = append(got, image.Scan+" "+image.SBOM.Checksum)
+		}
+		expectSame(t, "the SBOMs for "+name, tc.want, got)
+	}
+}
+
+func TestPastImagesSaysWhatTheTargetIsEvenIfNothingRan(t *testing.T) {
+	view := prodRan(querytest.Run{Image: exposed, From: 9, To: 7}).View(t, querytest.Caller{})
+	for target, want := range map[string]catalogapi.TargetKind{
+		"deploy/shop": catalogapi.TargetWorkload, "prod/deploy/shop": catalogapi.TargetWorkload,
+		"library/app": catalogapi.TargetImage,
+	} {
+		answer := testenv.Must(view.PastImages(catalogapi.FindingsQuery{Target: target, When: catalogapi.When{At: "1h"}}))(t)
+		expectSame(t, "the kind of "+target, want, answer.TargetKind)
+	}
+}

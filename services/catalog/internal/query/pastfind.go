@@ -88,7 +88,7 @@ func (v *View) findPast(ctx context.Context, request catalogapi.Query) (*catalog
 	}
 	p := v.past()
 	scope := catalogapi.FindingsQuery{Namespace: request.Namespace, InScope: request.InScope, When: request.When}
-	s, err := p.selectRuns(scope, false)
+	s, err := p.selectRuns(scope, past.Request{})
 	if err != nil {
 		return nil, err
 	}

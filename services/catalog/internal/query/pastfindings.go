@@ -30,7 +30,7 @@ type pastInquiry struct {
 }
 
 func (p *pastView) newInquiry(request catalogapi.FindingsQuery, withWindows bool) (*pastInquiry, error) {
-	s, err := p.selectRuns(request, withWindows)
+	s, err := p.selectRuns(request, past.Request{Whole: withWindows})
 	if err != nil {
 		return nil, err
 	}

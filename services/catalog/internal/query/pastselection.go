@@ -27,8 +27,9 @@ type pastSelection struct {
 }
 
 // selectRuns applies a request's time, namespace, target and owner. With no time it selects the whole history. A target
-// or an owner that the history has never had is an error, so that it cannot be answered with "no".
-func (p *pastView) selectRuns(request catalogapi.FindingsQuery, whole bool) (*pastSelection, error) {
+// or an owner that the history has never had is an error, so that it cannot be answered with "no". Only Whole and
+// EveryScan are read from choice.
+func (p *pastView) selectRuns(request catalogapi.FindingsQuery, choice past.Request) (*pastSelection, error) {
 	if err := checkSelectorSizes(request); err != nil {
 		return nil, err
 	}
@@ -43,7 +44,7 @@ func (p *pastView) selectRuns(request catalogapi.FindingsQuery, whole bool) (*pa
 	}
 
 	const lastMillisecond = 999
-	choice := past.Request{Whole: whole, IsDeleted: p.isDeleted}
+	choice.IsDeleted = p.isDeleted
 	choice.From, choice.To = history.At(asked.From), history.At(asked.To)+lastMillisecond
 	if err := p.narrowToTarget(&choice, &request); err != nil {
 		return nil, err

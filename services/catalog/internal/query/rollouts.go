@@ -12,18 +12,18 @@ import (
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/past"
 )
 
-func (v *View) selectTargetRuns(request catalogapi.FindingsQuery, whole bool) (*pastSelection, error) {
+func (v *View) selectTargetRuns(request catalogapi.FindingsQuery, choice past.Request) (*pastSelection, error) {
 	others := request
 	others.Target, others.Namespace, others.InScope, others.When = "", "", false, catalogapi.When{}
 	if request.Target == "" || len(others.Values()) > 0 {
 		return nil, errorf(Invalid, "give a target, and nothing else but namespace, inScope, at, since and until")
 	}
-	return v.past().selectRuns(request, whole)
+	return v.past().selectRuns(request, choice)
 }
 
 // History returns a workload's rollouts.
 func (v *View) History(ctx context.Context, request catalogapi.FindingsQuery) (*catalogapi.HistoryResult, error) {
-	s, err := v.selectTargetRuns(request, true)
+	s, err := v.selectTargetRuns(request, past.Request{Whole: true})
 	if err != nil {
 		return nil, err
 	}
@@ -33,32 +33,33 @@ func (v *View) History(ctx context.Context, request catalogapi.FindingsQuery) (*
 
 	result := &catalogapi.HistoryResult{Matching: v.Database(), Gaps: s.gaps}
 	progress, database := v.catalog.Archive.Progress(), result.Matching.Database
-	result.Rollouts, result.Omitted, err = s.Rollouts(ctx, func(stored *archive.SBOM) bool {
+	err = s.AddRollouts(ctx, result, func(stored *archive.SBOM) bool {
 		return database != nil && progress.Covers(stored, database.ID) && stored.Problem == ""
 	})
-	result.Verdict = inventory.DecideHistory(len(result.Rollouts)+result.Omitted, "rollout", result.Gaps)
+	result.Verdict = inventory.DecideRollouts(result, "")
 	return result, err
 }
 
 // PastImages returns the images that a workload ran, or the periods in which an image ran.
 func (v *View) PastImages(request catalogapi.FindingsQuery) (*catalogapi.PastImages, error) {
-	s, err := v.selectTargetRuns(request, false)
+	s, err := v.selectTargetRuns(request, past.Request{EveryScan: true})
 	if err != nil {
 		return nil, err
 	}
-	if len(s.Runs) > maxPastImages {
-		return nil, errTooManyPeriods
-	}
 
-	result := &catalogapi.PastImages{Images: make([]catalogapi.Image, len(s.Runs)), Gaps: s.gaps}
+	result := &catalogapi.PastImages{TargetKind: catalogapi.TargetWorkload, Images: []catalogapi.Image{}, Gaps: s.gaps}
+	if s.Keeps != nil {
+		result.TargetKind = catalogapi.TargetImage
+	}
 	for i := range s.Runs {
-		result.Images[i] = s.ImageOf(i)
-		result.Images[i].SBOM = s.Runs[i].SBOM()
+		if result.Images = append(result.Images, s.ImagesByScan(i)...); len(result.Images) > maxPastImages {
+			return nil, errTooManyPeriods
+		}
 	}
 	slices.SortStableFunc(result.Images, func(a, b catalogapi.Image) int {
 		return a.Workloads[0].Period.From.Compare(b.Workloads[0].Period.From)
 	})
-	result.Verdict = inventory.DecideHistory(s.gaps.Searched+s.gaps.Unsearched, "image", result.Gaps)
+	result.Verdict = inventory.DecidePastImages(s.gaps.Searched+s.gaps.Unsearched, result.Gaps)
 	return result, nil
 }
 
