@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/stocktake-k8s/stocktake/cmd/kubectl-sbom/internal/cluster"
+	"github.com/stocktake-k8s/stocktake/internal/inventory"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
@@ -25,11 +26,12 @@ func (a *app) newHistoryCommand() *cobra.Command {
 		Short: "List a workload's rollouts, with the packages and findings that each added and removed",
 		Long: `List a workload's rollouts, oldest first, with the packages and findings that each added and removed.
 
-The findings are those of today's advisories.
+The list starts with any earlier rollout whose image was still in use at the start of the time. The summary counts those
+apart from the rollouts within it. The findings are those of today's advisories.
 ` + timeHelp + `
 
-The exit code is 0 if there is a rollout, and 1 if there certainly was none in that time. Otherwise it is 3, and the
-answer says what is missing.`,
+The exit code is 0 if anything is listed, even if only an earlier rollout, and 1 if the workload certainly did not run
+in that time. Otherwise it is 3, and the answer says what is missing.`,
 		Example: `  kubectl sbom history deploy/shop -n prod
   kubectl sbom history prod/deploy/shop --since 30d -c app -o wide`,
 		Args:              cobra.ExactArgs(1),
@@ -47,6 +49,7 @@ answer says what is missing.`,
 		}),
 	}
 	addTimeFlags(command)
+	command.Flags().BoolVar(&query.InScope, "in-scope", false, inScopeUsage)
 	a.addContainerFlag(command, &container)
 	a.addOutputFlag(command)
 	return command
@@ -114,19 +117,26 @@ func keepContainer(result *catalogapi.HistoryResult, container string, when cata
 	result.Rollouts = slices.DeleteFunc(result.Rollouts, func(r catalogapi.Rollout) bool {
 		return r.Container != container
 	})
-	result.Summary = fmt.Sprintf("%s of the container %s.", english.Plural(len(result.Rollouts), "rollout", ""), container)
+	result.RolloutCount = 0
+	for i := range result.Rollouts {
+		if !result.Rollouts[i].Earlier {
+			result.RolloutCount++
+		}
+	}
 
+	others := english.WordSeries(sets.List(all), "and")
 	switch {
 	case len(result.Rollouts) > 0:
-		return nil
+		result.Summary = inventory.DecideRollouts(result, container).Summary
 	case when.IsZero() && result.Omitted == 0:
 		return unknownContainerError(container, all)
 	case len(result.Missing) > 0 || result.Omitted > 0:
-		result.Answer, result.Summary = catalogapi.NotCertain, "Not certain: "+result.Summary
+		result.Answer = catalogapi.NotCertain
+		result.Summary = fmt.Sprintf("Not certain. The container %s was not seen running, unlike %s.", container, others)
 	default:
 		result.Answer = catalogapi.No
+		result.Summary = fmt.Sprintf("The container %s did not run in that time, unlike %s.", container, others)
 	}
-	result.Summary += " There are rollouts of " + english.WordSeries(sets.List(all), "and") + "."
 	return nil
 }
 

@@ -69,6 +69,7 @@ func TestHistoryListsEachRolloutWithItsChanges(t *testing.T) {
 func TestHistorySendsItsQueryAndExitsAsDocumented(t *testing.T) {
 	type result = catalogapi.HistoryResult
 	gap := func(r *result) { r.Missing = []catalogapi.Reason{{Message: "The watcher was stopped."}} }
+	earlier := func(r *result) { r.Rollouts[0].Earlier = true }
 	tests := []struct {
 		args     string
 		change   func(*result)
@@ -84,9 +85,12 @@ func TestHistorySendsItsQueryAndExitsAsDocumented(t *testing.T) {
 			args: "deploy/shop -o json", change: func(r *result) { r.Answer, r.Rollouts = catalogapi.No, nil },
 			wantCode: exitNo, want: `"rollouts": []`,
 		},
-		{args: "deploy/shop -c app", want: "4 rollouts of the container app."},
+		{args: "deploy/shop --in-scope", want: "history?inScope=true&"},
+		{args: "deploy/shop -c app", want: "Found 4 rollouts of the container app from"},
+		{args: "deploy/shop -c app", change: earlier, want: "Found 3 rollouts of the container app from"},
+		{args: "deploy/shop", change: earlier, want: "pay - rolled out before 2025-03-01 12:00:00"},
 		{args: "deploy/shop -c ap", wantCode: exitError, want: `no container "ap": use app`},
-		{args: "deploy/shop -c log --since 1d", wantCode: exitNo, want: "There are rollouts of app."},
+		{args: "deploy/shop -c log --since 1d", wantCode: exitNo, want: "did not run in that time, unlike app."},
 		{args: "deploy/shop -c log --since 1d", change: gap, wantCode: exitNotCertain, want: "Not certain"},
 	}
 	for _, tc := range tests {

@@ -33,6 +33,9 @@ func (a *app) printHistory(result *catalogapi.HistoryResult) error {
 			_, _ = out.WriteString("\n")
 		}
 		_, _ = out.WriteString(rows[i+1])
+		if result.Rollouts[i].Earlier && result.Time != nil {
+			_, _ = fmt.Fprintln(out, "    rolled out before", cellTime(result.Time.From))
+		}
 		for _, line := range a.changeLines(&result.Rollouts[i], &result.Matching) {
 			_, _ = fmt.Fprintln(out, "   ", inventory.Printable(line))
 		}
