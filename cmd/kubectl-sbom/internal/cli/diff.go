@@ -19,12 +19,15 @@ type differ struct {
 	cluster   *cluster.Cluster
 	filter    imageFilter
 	container string
+	inScope   bool
 	// when has no At, because diff compares two moments.
 	when catalogapi.When
 
 	// scanned caches the result of listImages.
 	scanned []catalogapi.Image
-	output  diffOutput
+	// reportedGaps keeps a gap that holds both moments from being reported twice.
+	reportedGaps []catalogapi.HistoryGap
+	output       diffOutput
 }
 
 func (a *app) newDiffCommand() *cobra.Command {
@@ -41,7 +44,7 @@ Without a time, it compares the previous digest with the latest. With two argume
 ` + timeHelp + `
 
 The exit code is 1 if anything differs, and 0 if nothing does. It is 3 if nothing differs, but one of the two moments
-lies in a gap of the history.`,
+lies in a gap of the history. With one argument and no time, those are the latest rollout and now.`,
 		Example: `  kubectl sbom diff shop:1.4 shop:1.5
   kubectl sbom diff deploy/shop deploy/shop-canary -n prod
   kubectl sbom diff deploy/shop --since 7d -n prod
@@ -56,6 +59,7 @@ lies in a gap of the history.`,
 	command.Flag("since").Usage = "The `time` to compare from, such as 2026-03-03 or 7d"
 	command.Flag("at").Usage = "The `time` to compare from, as in --since"
 	command.Flag("until").Usage = "The `time` to compare to, instead of now"
+	command.Flags().BoolVar(&d.inScope, "in-scope", false, inScopeUsage)
 	a.addContainerFlag(command, &d.container)
 	a.addOutputFlag(command)
 	return command

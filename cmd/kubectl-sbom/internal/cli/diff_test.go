@@ -22,7 +22,8 @@ func TestDiffComparesOneNameAtTwoMoments(t *testing.T) {
 		{"diff deploy/shop --since 2025-03-05 --until 2025-03-20", exitNo, []string{"gap (WatcherStopped)"}},
 		{"diff shop:main", exitNo, []string{"changed lib - 2 3"}},
 		{"diff deploy/shop -o json", exitNo, []string{`{ "from": {`, `"container": "app"`}},
-		{"diff tool:1", exitYes, []string{"no earlier image"}},
+		{"diff tool:1", exitYes, []string{"no earlier image", "!same packages", "!Both are"}},
+		{"diff tool:1 -o json", exitYes, []string{`"noEarlierImage": true`}},
 	}...)
 }
 
@@ -83,5 +84,69 @@ func TestDiffOfTwoNamesUsesTheHistoryOnlyIfItMust(t *testing.T) {
 		{"diff shop:main other:1 --at 2025-03-05", exitNo, []string{"Time:", "lib - 1 4"}},
 		{"diff tool:1 shop:main --since 2025-03-04 --until 2025-03-12", exitNo, []string{"lib - 5 2"}},
 		{"diff absent:1 shop:main", exitError, []string{"no scan knows"}},
+	}...)
+}
+
+func TestATagDoesNotStandForItsFormerDigestUnderAnotherTag(t *testing.T) {
+	s := &stubHistory{}
+	s.ran("default/shop/app", "shop:latest", 1, days(2, 9))
+	s.ran("default/shop/app", "shop:latest", 2, days(9, 25))
+	s.ran("default/pinned/app", "shop:1.4", 1, days(12, 0))
+	s.check(t, []pastCase{
+		{"diff shop:latest --since 2025-03-05 --until 2025-03-20", exitNo, []string{"changed lib - 1 2"}},
+		{"diff shop:latest", exitNo, []string{"changed lib - 1 2"}},
+		{"get shop:latest --at 2025-03-15", exitYes, []string{`"version": "2"`}},
+		{"get shop:latest --at 2025-03-27", exitNo, []string{"It did not run"}},
+		{"get sha256:1111111 --at 2025-03-27", exitYes, []string{`"version": "1"`}},
+		{"get shop --at 2025-03-15", exitError, []string{"names 2 images"}},
+	}...)
+}
+
+func TestDiffRefusesANameOfSeveralRepositories(t *testing.T) {
+	s := &stubHistory{}
+	s.ran("default/a/app", "reg.test/a/app:1", 1, days(2, 9))
+	s.ran("default/a/app", "reg.test/a/app:2", 2, days(9, 0))
+	s.ran("default/b/app", "reg.test/b/app:1", 4, days(12, 0))
+	s.ran("default/c/app", "mirror.test/copy:1", 4, days(12, 0))
+	refused := []string{"several repositories: choose reg.test/a/app or reg.test/b/app"}
+	s.check(t, []pastCase{
+		{"diff app --since 2025-03-05", exitError, refused},
+		{"diff app", exitError, refused},
+		{"diff app:1", exitError, refused},
+		{"diff app:1 app:2", exitError, refused},
+		{"diff a/app --since 2025-03-05", exitNo, []string{"changed lib - 1 2"}},
+		{"diff sha256:4444444 --since 2025-03-15", exitYes, nil},
+	}...)
+}
+
+func TestDiffIsNotCertainIfTheLatestImagesWereNotSeen(t *testing.T) {
+	s := shopStory()
+	s.ran("default/same/app", "same:1", 6, days(2, 20))
+	s.ran("default/same/app", "same:2", 6, days(21, 0)).Digest = "sha256:other"
+	s.check(t, []pastCase{
+		{"diff deploy/same", exitNotCertain, []string{"gap (WatcherStopped)", "same packages"}},
+		{"diff tool:1", exitYes, []string{"!gap"}},
+	}...)
+
+	s.gap(catalogapi.GapScanSuspended, 28, 30)
+	s.check(t, []pastCase{
+		{"diff tool:1", exitNotCertain, []string{"gap (ScanSuspended)", "no earlier image", "!same packages"}},
+		{"diff deploy/shop", exitNo, []string{"gap (ScanSuspended)", "!WatcherStopped"}},
+		{"diff deploy/shop shop:main --since 2025-03-16", exitNotCertain, []string{"gap (ScanSuspended)"}},
+		{"diff deploy/shop shop:main", exitYes, []string{"!gap"}},
+	}...)
+}
+
+func TestInScopeLeavesOutOnlyTheGapsThatTheScansIntend(t *testing.T) {
+	s := shopStory()
+	s.gap(catalogapi.GapNotCovered, 1, 30, "sandbox")
+	s.check(t, []pastCase{
+		{"diff shop:main --since 2025-03-16", exitNotCertain, []string{"use --in-scope"}},
+		{"diff shop:main --since 2025-03-16 --in-scope", exitYes, []string{"!Not certain", "NamespaceNotCovered in sandbox"}},
+		{"diff shop:main --since 2025-03-21 --in-scope", exitNotCertain, []string{"gap (WatcherStopped)"}},
+		{"diff tool:1 --in-scope", exitYes, nil},
+		{"diff shop:main --since 2025-03-16 -o json", exitNotCertain, []string{`"sandbox" ] } ]`, `!"sandbox" ] }, {`}},
+		{"get tool:1 --at 2025-03-10", exitNotCertain, []string{"use --in-scope"}},
+		{"get tool:1 --at 2025-03-10 --in-scope", exitNo, []string{"no scan covered sandbox"}},
 	}...)
 }

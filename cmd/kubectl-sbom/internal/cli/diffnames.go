@@ -25,7 +25,11 @@ func (d *differ) pairOfNames(ctx context.Context, fromName, toName string) ([]di
 // sideOfName returns the image that a name stood for at one end of the time, or stands for now if that end is "".
 func (d *differ) sideOfName(ctx context.Context, name, end string) (diffSide, error) {
 	if end == "" {
-		return d.currentSide(ctx, name)
+		side, err := d.currentSide(ctx, name)
+		if err == nil && !d.when.IsZero() {
+			err = d.checkPresentSeen(ctx, name)
+		}
+		return side, err
 	}
 	gaps, err := d.readTime(ctx, name)
 	if err != nil {
@@ -68,11 +72,11 @@ func (d *differ) currentSide(ctx context.Context, name string) (_ diffSide, err 
 
 // formerSide resolves a name that no ImageScan knows from the history.
 func (d *differ) formerSide(ctx context.Context, name string, unknown error) (diffSide, error) {
-	images, err := d.formerImages(ctx, d.cluster, name, unknown)
+	past, err := d.formerImages(ctx, d.cluster, name, unknown)
 	if err != nil {
 		return nil, err
 	}
-	t, err := d.timelineOf(name, images)
+	t, err := d.timelineOf(name, past)
 	if err != nil {
 		return nil, err
 	}
@@ -85,6 +89,7 @@ func (d *differ) formerSide(ctx context.Context, name string, unknown error) (di
 func (d *differ) lastSide(t *timeline) diffSide {
 	last := slices.MaxFunc(t.images, compareLastRuns)
 	d.notef("%s has had several digests. Using the one that ran last, %s.", t.name, periodText(periodOf(last)))
+	d.checkSeenAt(t.name, t.gaps.Time.To, t.gaps)
 	return t.sideOf(last)
 }
 

@@ -17,6 +17,8 @@ type diffPair struct {
 	// container is "" unless the pair is one of a workload's.
 	container string
 	from, to  diffSide
+	// noEarlier is true if from is to, because there was nothing to compare it with.
+	noEarlier bool
 }
 
 // onOnePlatform narrows each side to one platform, and to the same one if they share any.
@@ -64,6 +66,9 @@ func (d *differ) compareAll(ctx context.Context, pairs []diffPair) error {
 // compare says which images it compares, if the history chose either.
 func (d *differ) compare(ctx context.Context, pair diffPair) (comparedImages, []catalogapi.Change, error) {
 	compared := comparedImages{Container: pair.container, From: pair.from.first(), To: pair.to.first()}
+	if pair.noEarlier {
+		return compared, nil, nil
+	}
 	if slices.ContainsFunc(slices.Concat(pair.from, pair.to), isPast) {
 		d.notef("%s%s", containerPrefix(pair.container), compared.describe())
 		if compared.haveOneDigest() {

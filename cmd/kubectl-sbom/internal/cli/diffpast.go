@@ -45,6 +45,7 @@ func (d *differ) pairsOfLatestRollouts(ctx context.Context, name string) ([]diff
 	if err != nil {
 		return nil, err
 	}
+	d.checkSeenAt(t.name, t.gaps.Time.To, t.gaps)
 	latest := t.latest()
 	if !latest.stopped.IsZero() {
 		d.notef("%s last ran at %s.", name, zonedTime(latest.stopped))
@@ -55,12 +56,16 @@ func (d *differ) pairsOfLatestRollouts(ctx context.Context, name string) ([]diff
 	for _, container := range containers {
 		to := latest.byContainer[container]
 		from, exists := t.previous(container, to)
-		if !exists {
+		if exists {
+			d.checkRolloutSeen(t, periodOf(from), periodOf(to))
+		} else {
 			from = to
-			d.notef("%sThe history has no earlier image of %s.", containerPrefix(container), name)
+			d.notef("%sThe history has no earlier image of %s than %s.",
+				containerPrefix(container), name, describeImage(to, nil))
 		}
-		pairs = append(pairs, diffPair{container: container, from: t.sideOf(from), to: t.sideOf(to)})
+		pairs = append(pairs, diffPair{container: container, from: t.sideOf(from), to: t.sideOf(to), noEarlier: !exists})
 	}
+	d.output.NoEarlierImage = !slices.ContainsFunc(pairs, func(pair diffPair) bool { return !pair.noEarlier })
 	return pairs, err
 }
 
@@ -86,7 +91,7 @@ func (d *differ) sideAt(ctx context.Context, name string, moment time.Time, gaps
 
 // readTime returns the time that the catalog understood, which it prints the first time, and a name's gaps in it.
 func (d *differ) readTime(ctx context.Context, name string) (*catalogapi.Gaps, error) {
-	past, err := d.pastImages(ctx, d.cluster, name, d.when)
+	past, err := d.pastImages(ctx, d.cluster, catalogapi.FindingsQuery{Target: name, When: d.when})
 	if err != nil {
 		return nil, err
 	}
@@ -97,18 +102,24 @@ func (d *differ) readTime(ctx context.Context, name string) (*catalogapi.Gaps, e
 }
 
 func (d *differ) readTimeline(ctx context.Context, name string) (*timeline, error) {
-	past, err := d.pastImages(ctx, d.cluster, name, catalogapi.When{})
+	past, err := d.pastImages(ctx, d.cluster, catalogapi.FindingsQuery{Target: name})
 	if err != nil {
 		return nil, err
 	}
-	return d.timelineOf(name, past.Images)
+	return d.timelineOf(name, past)
 }
 
-func (d *differ) timelineOf(name string, images []catalogapi.Image) (*timeline, error) {
-	if len(images) == 0 {
+func (d *differ) timelineOf(name string, past *catalogapi.PastImages) (*timeline, error) {
+	if past.Time == nil {
+		return nil, errNoHistory
+	}
+	if len(past.Images) == 0 {
 		return nil, fmt.Errorf("the history has no image of %s", name)
 	}
-	t := &timeline{name: name, images: d.filter.apply(images), isWorkload: isWorkloadOf(name, images)}
+	t := &timeline{
+		name: name, images: d.filter.apply(past.Images), gaps: &past.Gaps,
+		isWorkload: past.TargetKind == catalogapi.TargetWorkload,
+	}
 	if len(t.images) == 0 {
 		return nil, fmt.Errorf("no image of %s in the history matches --platform", name)
 	}
@@ -121,24 +132,16 @@ func (d *differ) timelineOf(name string, images []catalogapi.Image) (*timeline, 
 		return nil, fmt.Errorf("several namespaces had %s: choose %s with -n",
 			name, english.WordSeries(sets.List(namespaces), "or"))
 	}
+	if repositories := t.repositories(); !t.isWorkload && len(repositories) > 1 {
+		return nil, fmt.Errorf("%s names images of several repositories: choose %s",
+			name, english.WordSeries(sets.List(repositories), "or"))
+	}
 	return t, nil
 }
 
 // imagesAt returns each container's image at a moment. It says if another moment stands in, or if there is a gap.
 func (d *differ) imagesAt(t *timeline, moment time.Time, gaps *catalogapi.Gaps) map[string]catalogapi.Image {
-	for _, gap := range gaps.HistoryGaps {
-		if moment.Before(gap.From) || moment.After(gap.To) {
-			continue
-		}
-		d.output.HistoryGaps = append(d.output.HistoryGaps, gap)
-		cause := string(gap.Kind)
-		if len(gap.Namespaces) > 0 {
-			cause += " in " + joinNamespaces(gap.Namespaces, d.format == formatWide)
-		}
-		d.notef("Not certain what %s ran at %s: the history has a gap (%s) %s.",
-			t.name, zonedTime(moment), cause, rangeText(gap.TimeRange))
-	}
-
+	d.checkSeenAt(t.name, moment, gaps)
 	s := t.at(moment)
 	const standIn = "The history has no image of %s at %s. Using the %s at %s."
 	if !s.stopped.IsZero() {

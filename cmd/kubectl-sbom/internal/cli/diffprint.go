@@ -18,7 +18,9 @@ type diffOutput struct {
 	// Containers is set if a workload is compared with itself.
 	Containers []comparedImages      `json:"containers,omitempty"`
 	Time       *catalogapi.TimeRange `json:"time,omitempty"`
-	// HistoryGaps lists the gaps in which a compared moment lies.
+	// NoEarlierImage is true if nothing was compared, because the history has only the latest images.
+	NoEarlierImage bool `json:"noEarlierImage,omitempty"`
+	// HistoryGaps lists the gaps in which a compared moment lies, except those that --in-scope leaves out.
 	HistoryGaps []catalogapi.HistoryGap `json:"historyGaps,omitempty"`
 }
 
@@ -71,7 +73,7 @@ func (a *app) printDiff(output *diffOutput) error {
 		return a.printStructured(output)
 	}
 	if len(output.Changes) == 0 {
-		if code := output.exitCode(); code == exitYes || code == exitNotCertain {
+		if code := output.exitCode(); !output.NoEarlierImage && (code == exitYes || code == exitNotCertain) {
 			a.notef("They have the same packages.")
 		}
 		return nil

@@ -19,6 +19,8 @@ type getOptions struct {
 	scan   string
 	dir    string
 	when   catalogapi.When
+	// inScope matters only with a time, because the present has no verdict.
+	inScope bool
 }
 
 // ofScan applies --scan.
@@ -63,6 +65,7 @@ no ImageScan knows any more is taken from the history.
 	flags.StringVar(&opts.scan, "scan", "", "The scan whose SBOM to use, if several cover the image")
 	flags.StringVar(&opts.dir, "dir", "", "Save an SBOM for each image in this `directory`")
 	addTimeFlags(command)
+	flags.BoolVar(&opts.inScope, "in-scope", false, inScopeUsage)
 	a.addOutputFlag(command)
 	return command
 }

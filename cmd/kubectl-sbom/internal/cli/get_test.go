@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
+	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
 func TestGetFindsWhatRanInThePast(t *testing.T) {
@@ -52,4 +53,29 @@ func TestGetSavesEachDigestOfATagInItsOwnFile(t *testing.T) {
 	if files := testenv.Must(os.ReadDir(dir))(t); len(files) != 3 {
 		t.Errorf("got %v, want 3 files", files)
 	}
+}
+
+func TestGetLooksForAnImageInEveryNamespaceEvenIfNothingRan(t *testing.T) {
+	s := &stubHistory{}
+	s.ran("default/a/app", "team/app:1", 1, days(2, 3))
+	s.ran("prod/b/app", "team/app:1", 1, days(2, 3))
+	s.gap(catalogapi.GapScanSuspended, 9, 11, "prod")
+	s.check(t, []pastCase{
+		{"get team/app --at 2025-03-10", exitNotCertain, []string{"the scan of prod was suspended"}},
+		{"get team/app --at 2025-03-10 -n default", exitNo, nil},
+		{"get deploy/a --at 2025-03-10", exitNo, nil},
+		{"get deploy/b --at 2025-03-20", exitError, []string{"-n and -A look elsewhere"}},
+	}...)
+}
+
+func TestGetChoosesAmongTheScansOfAPastImage(t *testing.T) {
+	s := &stubHistory{}
+	s.ran("default/web/app", "web:1", 1, days(2, 9)).Scan = "default/first"
+	second := s.ran("default/web/app", "web:1", 1, days(2, 9))
+	second.Scan, second.SBOM = "default/second", s.image("web:1", 2).SBOM
+	s.check(t, []pastCase{
+		{"get deploy/web --at 2025-03-05", exitYes, []string{`"version": "1"`}},
+		{"get deploy/web --at 2025-03-05 --scan second", exitYes, []string{`"version": "2"`}},
+		{"diff deploy/web --since 2025-03-05", exitYes, []string{"Both are"}},
+	}...)
 }

@@ -14,7 +14,7 @@ import (
 func (a *app) imagesThatRan(
 	ctx context.Context, c *cluster.Cluster, name string, opts getOptions,
 ) ([]catalogapi.Image, error) {
-	past, err := a.pastImages(ctx, c, name, opts.when)
+	past, err := a.pastImages(ctx, c, catalogapi.FindingsQuery{Target: name, When: opts.when, InScope: opts.inScope})
 	if err != nil {
 		return nil, err
 	}
@@ -50,10 +50,11 @@ func (a *app) currentOrFormerImages(
 		return nil, err
 	}
 
-	if candidates, err = a.formerImages(ctx, c, name, err); err != nil {
+	past, err := a.formerImages(ctx, c, name, err)
+	if err != nil {
 		return nil, err
 	}
-	return opts.choosePast(name, candidates)
+	return opts.choosePast(name, past.Images)
 }
 
 // choosePast applies the flags to images from the history.

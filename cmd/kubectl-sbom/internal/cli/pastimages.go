@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,10 +16,10 @@ import (
 // pastImages asks the history what a workload or an image ran. Each Image of the answer has a period. As in
 // resolveImages, KIND/NAME is in the context's namespace, and an image is in any unless -n is given.
 func (a *app) pastImages(
-	ctx context.Context, c *cluster.Cluster, name string, when catalogapi.When,
+	ctx context.Context, c *cluster.Cluster, query catalogapi.FindingsQuery,
 ) (*catalogapi.PastImages, error) {
-	query := catalogapi.FindingsQuery{Target: name, Namespace: a.explicitNamespace(c), When: when}
-	mayBeWorkload := strings.Count(name, "/") == 1 && !strings.ContainsAny(name, ":@")
+	query.Namespace = a.explicitNamespace(c)
+	mayBeWorkload := strings.Count(query.Target, "/") == 1 && !strings.ContainsAny(query.Target, ":@")
 	if !mayBeWorkload || query.Namespace == a.listNamespace(c) {
 		return queryPastImages(ctx, c, query)
 	}
@@ -26,19 +27,21 @@ func (a *app) pastImages(
 	inContext := query
 	inContext.Namespace = c.Namespace
 	local, err := queryPastImages(ctx, c, inContext)
-	if err == nil && isWorkloadOf(name, local.Images) {
+	if err == nil && local.TargetKind != catalogapi.TargetImage {
 		return local, nil
 	}
 
 	// The name may be an image, such as team/app. A workload of another namespace is not what was meant.
 	anywhere, anywhereErr := queryPastImages(ctx, c, query)
 	switch {
-	case anywhereErr != nil, err == nil && (len(anywhere.Images) == 0 || isWorkloadOf(name, anywhere.Images)):
-		return local, err
-	case isWorkloadOf(name, anywhere.Images):
+	case anywhereErr != nil:
+		return nil, cmp.Or(err, anywhereErr)
+	case anywhere.TargetKind == catalogapi.TargetImage:
+		return anywhere, nil
+	case err != nil:
 		return nil, fmt.Errorf("%w; -n and -A look elsewhere", err)
 	}
-	return anywhere, nil
+	return local, nil
 }
 
 func queryPastImages(
@@ -51,25 +54,37 @@ func queryPastImages(
 	if slices.ContainsFunc(past.Images, func(image catalogapi.Image) bool { return !isPast(image) }) {
 		return nil, errors.New("the catalog's history has an image with no period")
 	}
+	if isDigest := strings.Contains(query.Target, "sha256:"); past.TargetKind == catalogapi.TargetImage && !isDigest {
+		keepRefsNamed(&past, query.Target)
+	}
 	return &past, nil
+}
+
+// keepRefsNamed drops the periods in which one of a name's digests ran under another ref. They do not say what the
+// name stood for then.
+func keepRefsNamed(past *catalogapi.PastImages, name string) {
+	if named := inventory.LookupEveryTag(past.Images, name); len(named) < len(past.Images) {
+		past.Images = named
+		past.Verdict = inventory.DecidePastImages(len(inventory.Distinct(allInScope(named))), past.Gaps)
+	}
 }
 
 // formerImages looks in the whole history for an image that no ImageScan knows. Its error starts with unknown.
 func (a *app) formerImages(
 	ctx context.Context, c *cluster.Cluster, name string, unknown error,
-) ([]catalogapi.Image, error) {
-	past, err := a.pastImages(ctx, c, name, catalogapi.When{})
+) (*catalogapi.PastImages, error) {
+	past, err := a.pastImages(ctx, c, catalogapi.FindingsQuery{Target: name})
 	switch {
 	case cluster.IsNotFound(err), err == nil && len(past.Images) == 0:
 		return nil, unknown
 	case err != nil:
 		return nil, fmt.Errorf("%w; the history could not be read: %w", unknown, err)
-	case isWorkloadOf(name, past.Images):
+	case past.TargetKind == catalogapi.TargetWorkload:
 		// Without a time, a workload stands for what it runs now.
 		return nil, fmt.Errorf("%w; the history knows the workload, so try --at or --since", unknown)
 	}
 	a.notef("No ImageScan knows %s any more, so it is taken from the history.", name)
-	return past.Images, nil
+	return past, nil
 }
 
 // isPast reports whether an image comes from the history.

@@ -74,8 +74,8 @@ func (s *stubHistory) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		_ = json.NewEncoder(w).Encode(s.scanned)
 	case route == "history/images":
 		query, _ := catalogapi.ParseFindingsQuery(r.URL.Query())
-		if known := s.periodsOf(query); len(known) > 0 {
-			_ = json.NewEncoder(w).Encode(s.answer(known, query.When))
+		if past := s.answer(query); past != nil {
+			_ = json.NewEncoder(w).Encode(past)
 		} else {
 			http.Error(w, `{"error": "the history does not know it"}`, http.StatusNotFound)
 		}
@@ -87,33 +87,46 @@ func (s *stubHistory) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (s *stubHistory) periodsOf(query catalogapi.FindingsQuery) []catalogapi.Image {
+// periodsOf selects an image by its content, as the catalog does, and so includes its periods under other refs.
+func (s *stubHistory) periodsOf(query catalogapi.FindingsQuery) ([]catalogapi.Image, catalogapi.TargetKind) {
 	images := inventory.Filter(s.periods, func(image catalogapi.Image) bool { return image.UsedIn(query.Namespace) })
 	ofWorkload := inventory.Filter(images, func(image catalogapi.Image) bool {
 		w := image.Workloads[0]
 		return slices.Contains([]string{"deploy/" + w.Name, w.Namespace + "/deploy/" + w.Name}, query.Target)
 	})
 	if len(ofWorkload) > 0 {
-		return ofWorkload
+		return ofWorkload, catalogapi.TargetWorkload
 	}
-	return inventory.LookupEveryTag(images, query.Target)
+	named := inventory.LookupEveryTag(images, query.Target)
+	isNamed := func(image catalogapi.Image) bool { return len(withSameContent(named, image)) > 0 }
+	return inventory.Filter(images, isNamed), catalogapi.TargetImage
 }
 
-func (s *stubHistory) answer(known []catalogapi.Image, when catalogapi.When) (past catalogapi.PastImages) {
-	asked, _ := timerange.Parse(cmp.Or(when, catalogapi.When{Since: "2025-01-01"}), march(30), "")
-	past.Time, past.Answer = &asked, catalogapi.No
+// answer returns nil if the history has never had the target.
+func (s *stubHistory) answer(query catalogapi.FindingsQuery) *catalogapi.PastImages {
+	known, kind := s.periodsOf(query)
+	if len(known) == 0 {
+		return nil
+	}
+	asked, _ := timerange.Parse(cmp.Or(query.When, catalogapi.When{Since: "2025-01-01"}), march(30), "")
+	past := &catalogapi.PastImages{TargetKind: kind, Gaps: catalogapi.Gaps{Time: &asked, InScope: query.InScope}}
 	for _, gap := range s.gaps {
-		if !gap.From.After(asked.To) && !gap.To.Before(asked.From) {
-			past.HistoryGaps, past.Answer = append(past.HistoryGaps, gap), catalogapi.NotCertain
-			past.Missing = append(past.Missing, catalogapi.Reason{Message: "The watcher was stopped."})
+		isElsewhere := query.Namespace != "" && len(gap.Namespaces) > 0 && !slices.Contains(gap.Namespaces, query.Namespace)
+		if !isElsewhere && !gap.From.After(asked.To) && !gap.To.Before(asked.From) {
+			past.HistoryGaps = append(past.HistoryGaps, gap)
 		}
 	}
-	for _, image := range known {
-		if period := periodOf(image); !period.From.After(asked.To) && !endsBefore(period, asked.From) {
-			past.Images, past.Answer = append(past.Images, image), catalogapi.Yes
-		}
-	}
+	past.Images = inventory.Filter(known, func(image catalogapi.Image) bool {
+		return !periodOf(image).From.After(asked.To) && !endsBefore(periodOf(image), asked.From)
+	})
+	past.Verdict = inventory.DecidePastImages(len(past.Images), past.Gaps)
 	return past
+}
+
+// gap adds a gap between two days, in some namespaces or else in all.
+func (s *stubHistory) gap(kind catalogapi.HistoryGapKind, from, to int, namespaces ...string) {
+	during := catalogapi.TimeRange{From: march(from), To: march(to)}
+	s.gaps = append(s.gaps, catalogapi.HistoryGap{Kind: kind, TimeRange: during, Namespaces: namespaces})
 }
 
 // pastCase is a command and what it must print on either stream. A part that starts with ! must be absent.
@@ -139,9 +152,8 @@ func (s *stubHistory) check(t *testing.T, tests ...pastCase) {
 
 // shopStory has a tag that moves twice, with a rolling update on 10 and 11 March and a gap on 20 and 21 March.
 func shopStory() *stubHistory {
-	s := &stubHistory{gaps: []catalogapi.HistoryGap{
-		{Kind: catalogapi.GapWatcherStopped, TimeRange: catalogapi.TimeRange{From: march(20), To: march(21)}},
-	}}
+	s := &stubHistory{}
+	s.gap(catalogapi.GapWatcherStopped, 20, 21)
 	s.ran("default/shop/app", "team/shop:main", 1, days(2, 11))
 	s.ran("prod/tool/app", "team/tool:1", 5, days(3, 4))
 	s.ran("default/shop/app", "team/shop:main", 2, days(10, 15))

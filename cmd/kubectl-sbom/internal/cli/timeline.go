@@ -5,7 +5,10 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
+	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
@@ -19,6 +22,8 @@ type timeline struct {
 	images []catalogapi.Image
 	// isWorkload is false for an image, whose periods all count as those of one container with no name.
 	isWorkload bool
+	// gaps are those of the whole history. Their Time is not nil, and ends at the catalog's now.
+	gaps *catalogapi.Gaps
 }
 
 // snapshot is what a timeline ran at a moment.
@@ -75,6 +80,20 @@ func (t *timeline) previous(container string, latest catalogapi.Image) (cataloga
 func (t *timeline) sideOf(chosen catalogapi.Image) diffSide {
 	same := inventory.Filter(t.images, func(image catalogapi.Image) bool { return sameDigestOrName(image, chosen) })
 	return append(diffSide{chosen}, same...)
+}
+
+// repositories returns those of the images' refs, unless all are one image.
+func (t *timeline) repositories() sets.Set[string] {
+	repositories := sets.New[string]()
+	if !slices.ContainsFunc(t.images, func(image catalogapi.Image) bool { return !sameDigestOrName(image, t.images[0]) }) {
+		return repositories
+	}
+	for _, image := range t.images {
+		if ref, err := imageref.Parse(image.Name()); err == nil {
+			repositories.Insert(ref.Repository)
+		}
+	}
+	return repositories
 }
 
 func (t *timeline) startedBy(moment time.Time) []catalogapi.Image {
