@@ -66,7 +66,13 @@ func TestARollbackIsASecondWindowThoughTheCatalogAndNATSAreKilled(t *testing.T) 
 	pod := cluster.AddYAML(t, namespace, fmt.Sprintf(shortPodManifest, brief))
 	cluster.AwaitField(t, pod, "status.phase", "Succeeded")
 	cluster.Remove(t, pod)
-	row := plugin.AwaitFind(t, packageOf(brief)+since, catalogapi.Yes).Results[0]
+	hasEnded := harness.Matcher[harness.FindOutput]{
+		Description: "a period that has ended",
+		Matches: func(output harness.FindOutput) bool {
+			return len(output.Results) == 1 && !output.Results[0].Period.To.IsZero()
+		},
+	}
+	row := plugin.AwaitFind(t, packageOf(brief)+since, catalogapi.Yes, hasEnded).Results[0]
 	lived := row.Period.To.Sub(row.Period.From)
 	if row.Workload != "Pod/flash" || lived < time.Second || lived > 4*time.Second {
 		t.Errorf("got %s for %s, want Pod/flash for two seconds", row.Workload, lived)
