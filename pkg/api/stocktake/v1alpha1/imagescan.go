@@ -91,6 +91,8 @@ type ImageScanSpec struct {
 	// When this ImageScan is deleted, which is 72 hours after the image left the scope. Absent while an idle
 	// workload names the image.
 	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
+	// The scan's generation when the image was last in scope without an SBOM. For internal use.
+	ScanGeneration int64 `json:"scanGeneration,omitempty"`
 	// Orders the updates of this spec, like the scan's `status.revision`. For internal use.
 	Revision int64 `json:"revision,omitempty"`
 }

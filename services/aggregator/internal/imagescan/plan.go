@@ -133,6 +133,7 @@ func (p *planner) desiredImageScan(key string) *stocktake.ImageScan {
 		switch {
 		case image != nil:
 			applyImage(&imageScan, image, p.Now)
+			p.noteGeneration(&imageScan, image)
 		case len(jobs) == 0 && p.shouldDelete(key, &imageScan):
 			return nil
 		default:
@@ -147,13 +148,21 @@ func (p *planner) desiredImageScan(key string) *stocktake.ImageScan {
 	return &imageScan
 }
 
+// noteGeneration leaves a scanned image alone, so that an edit of the scan does not rewrite every ImageScan.
+func (p *planner) noteGeneration(imageScan *stocktake.ImageScan, image *statemsg.Image) {
+	if image.InScope() && progress.NeedsFirstScan(imageScan.Status) {
+		imageScan.Spec.ScanGeneration = p.Scan.Generation
+	}
+}
+
 // shouldDelete decides about the ImageScan of an image that the watcher no longer publishes.
 func (p *planner) shouldDelete(key string, imageScan *stocktake.ImageScan) bool {
 	leftAt := imageScan.Spec.OutOfScopeSince
 	if leftAt == nil {
-		// The image disappeared without a grace period: an edit of the scan excluded it, or its pods reported a
-		// digest for its tag. Keeping the ImageScan would cause a first scan that nobody wants.
-		return progress.NeedsFirstScan(imageScan.Status)
+		// The image disappeared without a grace period. If an edit of the scan excluded it, or its pods reported a
+		// digest for its tag, nobody wants a first scan. Otherwise the watcher and NATS have both lost their state.
+		wasForgotten := imageScan.Spec.Digest != "" && imageScan.Spec.ScanGeneration == p.Scan.Generation
+		return progress.NeedsFirstScan(imageScan.Status) && !wasForgotten
 	}
 	expired := !p.Now.Before(leftAt.Add(p.Expiry))
 	return expired && !p.neededByIdle.Has(key)

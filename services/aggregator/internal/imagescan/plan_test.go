@@ -158,6 +158,37 @@ func TestAnUnscannedImageIsKeptOnlyIfItsPodEnded(t *testing.T) {
 	}
 }
 
+func TestAnUnscannedImageThatWasForgottenIsStillScanned(t *testing.T) {
+	for name, tc := range map[string]struct {
+		digest                          string
+		editedBefore, editedAfter, kept bool
+	}{
+		"the watcher and NATS restarted": {digest: "sha256:a", kept: true},
+		"after an edit that kept it":     {digest: "sha256:a", editedBefore: true, kept: true},
+		"an edit excluded it":            {digest: "sha256:a", editedAfter: true},
+		"its tag got a digest":           {},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t)
+			f.Scan.Generation, f.addImage("app").Digest = 1, tc.digest
+			f.reconcile()
+			if tc.editedBefore {
+				f.Scan.Generation++
+				f.reconcile()
+			}
+
+			clear(f.Snapshot.Images)
+			if tc.editedAfter {
+				f.Scan.Generation++
+			}
+			f.reconcile()
+			if got := f.ImageScans["app"]; (got != nil) != tc.kept || (tc.kept && got.Spec.OutOfScopeSince == nil) {
+				t.Errorf("got %+v, want it kept and out of scope: %t", got, tc.kept)
+			}
+		})
+	}
+}
+
 func TestADigestGetsTheSBOMOfItsTagsJob(t *testing.T) {
 	tests := []struct {
 		name, resolvedDigest string

@@ -98,6 +98,7 @@ func equalSpecs(a, b *stocktake.ImageScanSpec) bool {
 	return slices.Equal(a.Refs, b.Refs) &&
 		slices.EqualFunc(a.Workloads, b.Workloads, equalWorkloads) &&
 		a.WorkloadCount == b.WorkloadCount &&
+		a.ScanGeneration == b.ScanGeneration &&
 		slices.Equal(a.Namespaces, b.Namespaces) &&
 		slices.Equal(a.PulledIn, b.PulledIn) &&
 		slices.Equal(a.Pull.Secrets, b.Pull.Secrets) &&

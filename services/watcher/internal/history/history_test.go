@@ -200,11 +200,13 @@ func TestTimeThatWasNotSeenIsAGap(t *testing.T) {
 	f.idle(7)
 	f.apiIsDown = false
 	f.idle(2)
-	f.expect("a to 14", "Watching to 13", "Watching from 23")
+	f.expect("a to 14", "Watching to 13")
+	f.idle(4) // Until then, the informers may report as new what happened during the outage.
+	f.expect("Watching from 27")
 
 	f.oldestChange = f.clock.Now()
 	f.idle(32)
-	f.expect("Watching to 24")
+	f.expect("Watching to 28")
 	if !f.latest.Through.Equal(f.oldestChange) {
 		t.Errorf("the journal is confirmed until %s, beyond a change that has not been processed", f.latest.Through)
 	}

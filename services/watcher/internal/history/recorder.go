@@ -21,6 +21,9 @@ import (
 // been cut off too, and the times of the changes that they report would be wrong.
 const maxSilence = 5 * time.Second
 
+// catchUpTime is how long the informers may still report old changes after a silence, as if they had just happened.
+const catchUpTime = 5 * time.Second
+
 // Observation is what one scan sees at one moment.
 type Observation struct {
 	Scan       journal.Scan
@@ -64,6 +67,8 @@ type Recorder struct {
 	pending changes
 	// checkedAt is the time of the last checkpoint, and through is what it confirmed.
 	checkedAt, through time.Time
+	// silentAt is the last checkpoint that ended a silence or was within one.
+	silentAt time.Time
 }
 
 // changes holds what is not in the journal yet.
@@ -134,7 +139,10 @@ func (r *Recorder) checkpoint(now, answeredAt time.Time) (taken changes, through
 
 	watching := journal.Coverage{Level: journal.Watching}
 	wanted := r.namespaceCoverage(now)
-	if now.Sub(answeredAt) > maxSilence || now.Sub(through) > informers.MaxLag {
+	if now.Sub(answeredAt) > maxSilence {
+		r.silentAt = now
+	}
+	if now.Sub(r.silentAt) < catchUpTime || now.Sub(through) > informers.MaxLag {
 		r.cluster.end(&r.pending, watching, schedule.Earliest(r.through, answeredAt.UTC()))
 	} else {
 		wanted[watching] = now

@@ -156,6 +156,11 @@ spec:
                   For internal use.
                 format: int64
                 type: integer
+              scanGeneration:
+                description: The scan's generation when the image was last in scope
+                  without an SBOM. For internal use.
+                format: int64
+                type: integer
               scanName:
                 description: The NamespaceScan in this namespace that owns this ImageScan.
                 type: string
