@@ -89,9 +89,9 @@ bench-cluster: ## Compare a scan of 20 images with 20 Jobs of Syft's, on a real 
 	hack/tools.sh syft
 	corpus=$$(hack/corpus.sh) && STOCKTAKE_CORPUS=$$corpus VALUES=/dev/null PACKAGE=./test/bench hack/e2e.sh -run '^$$' -bench TwentyImages -benchtime 1x
 
-bench-catalog: ## Measure the catalog with 5,000 images of 400 packages, and with a year of history
+bench-catalog: ## Measure the catalog with 5,000 images of 400 packages, its web page, and a year of history
 	$(MAKE) bench-scale BENCH=Catalog
-	go test ./services/catalog/internal/web -vet=off -timeout 0 -run '^$$' -bench History -benchtime 1x
+	go test ./services/catalog/internal/web -vet=off -timeout 0 -run '^$$' -bench 'History|Pages' -benchtime 1x
 
 bench-vulns: ## Measure matching 5,000 images of 400 packages again, against running grype on each
 	hack/tools.sh grype

@@ -19,6 +19,9 @@ grep -q 'log4j-core.*Deployment/checkout' "$LOCAL/demo.log" || die "the demo did
 hack/tools.sh garage oras chromium vault postgres
 # shellcheck source=/dev/null
 source "$LOCAL/env-$SANDBOX"
+if [[ -n ${SCREENSHOTS:-} ]]; then
+  STOCKTAKE_E2E=demo phase "the demo's overview" go test -vet=off -count=1 ./test/e2e -run TestTheDemosOverview
+fi
 # The tests share the example's PVC. The default scan would scan every test's images too, so it is narrowed.
 kubectl apply -f examples/namespacescan.yaml >/dev/null
 helm upgrade stocktake deploy/helm/stocktake --namespace stocktake --reuse-values --wait \

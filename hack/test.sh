@@ -8,6 +8,7 @@ hack/tools.sh kube-apiserver etcd kubectl helm controller-gen
 hack/tools.sh garage || say "without Garage, the S3 tests are skipped"
 hack/tools.sh vault postgres || say "without Vault and PostgreSQL, the injector is not tested"
 hack/tools.sh grype || say "without grype, findings are not compared with it"
+hack/tools.sh chromium axe-core || say "without Chromium and axe-core, the web page is not tested in a browser"
 hack/tools.sh promtool || say "without promtool, the alerts are not tested"
 
 race=()

@@ -63,6 +63,11 @@ describe() {
     kind) oldest=0.30.0 upstream=(module sigs.k8s.io/kind@v0.33.0) ;;
     oras) oldest=1.2.0 probe=(version) conda=oras=1.2.3 upstream=(module oras.land/oras/cmd/oras@v1.2.3) ;;
     chromium) oldest=120.0.0 upstream=(system chromium) ;;
+    npm) oldest=7.0.0 conda=nodejs=22 upstream=(system npm) ;;
+    axe-core)
+      local integrity=sha512-FHfa+lmNjQZfJz1q8wKqIDwC6DExcHt/pkjNQb09a3NPjCKg2rhu5qb2S4r76ASyFNNtuFooJpZe37OgudVGtQ==
+      upstream=(npm_script axe-core@4.14.1 axe.min.js "$integrity")
+      ;;
     time) upstream=(debian time) ;;
     trivy) oldest=0.70.0 conda=trivy=0.70.0 ;;
     syft) upstream=(module "github.com/anchore/syft/cmd/syft@$(go -C "$ROOT" list -m -f '{{.Version}}' github.com/anchore/syft)") ;;
@@ -128,6 +133,19 @@ module() { GOWORK=off GOBIN=$dir go install "$1"; }
 
 # dependency PACKAGE: a program of a module that the project uses, at the same versions, so that little is compiled twice.
 dependency() { go -C "$ROOT" build -ldflags '-s -w' -o "$dir/" "$1"; }
+
+# npm_script PACKAGE FILE INTEGRITY: one file of a package, from the registry that npm is configured with.
+npm_script() {
+  "$ROOT/hack/tools.sh" npm
+  local archive node_dir
+  # conda-forge's npm finds node only on PATH.
+  node_dir=$(dirname "$(readlink "$LOCAL/bin/npm")")
+  archive=$dir/$(cd "$dir" && PATH=$node_dir:$PATH npm pack --loglevel=error --ignore-scripts "$1")
+  [[ sha512-$(openssl dgst -sha512 -binary "$archive" | openssl base64 -A) == "$3" ]] || die "$1 does not match its checksum"
+  tar -xzf "$archive" -C "$dir" "package/$2"
+  chmod +x "$dir/package/$2" # Whatever is linked counts as installed once it is executable.
+  mv "$dir/package/$2" "$path"
+}
 
 # envtest gets controller-runtime's builds of kube-apiserver and etcd, which exist for macOS too.
 envtest() {

@@ -3,6 +3,7 @@ package inventory
 import (
 	"encoding/csv"
 	"io"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,6 +34,17 @@ func WriteCSV(w io.Writer, result *catalogapi.FindResult) error {
 			string(row.Match), formatTime(row.ScannedByTag), row.Owner,
 		}, "match", "", periodCells(row.Period, row.EarlierImages, row.NamespaceDeleted)...)
 		if err != nil {
+			return err
+		}
+	}
+	return out.finish()
+}
+
+// WriteTableCSV is like WriteCSV for any table.
+func WriteTableCSV(w io.Writer, verdict *catalogapi.Verdict, headings []string, rows iter.Seq[[]string]) error {
+	out := newCSVWriter(w, verdict, nil, headings, nil)
+	for row := range rows {
+		if err := out.write(row, "match", ""); err != nil {
 			return err
 		}
 	}

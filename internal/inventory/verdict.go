@@ -18,6 +18,14 @@ func Decide(matchingImages int, gaps catalogapi.Gaps) catalogapi.Verdict {
 	return b.Verdict
 }
 
+// DecideList is like Decide for a list of what is in the images, which has count things with the given name.
+func DecideList(count int, noun string, gaps catalogapi.Gaps) catalogapi.Verdict {
+	var b verdictBuilder
+	b.addGaps(&gaps)
+	b.concludeWith(count, plural(count, noun), gaps.Searched, &gaps)
+	return b.Verdict
+}
+
 func (b *verdictBuilder) addGaps(gaps *catalogapi.Gaps) {
 	b.addSimilarNames(gaps)
 	b.addHistoryGaps(gaps)
@@ -35,17 +43,22 @@ func (b *verdictBuilder) addGaps(gaps *catalogapi.Gaps) {
 
 // conclude sets the answer and the summary, once all gaps have been added.
 func (b *verdictBuilder) conclude(matchingImages, searchedImages int, gaps *catalogapi.Gaps) {
+	b.concludeWith(matchingImages, "in "+plural(matchingImages, "image"), searchedImages, gaps)
+}
+
+// concludeWith takes the number of matches, and the words for them that follow "Found".
+func (b *verdictBuilder) concludeWith(matches int, found string, searchedImages int, gaps *catalogapi.Gaps) {
 	where := describeScope(gaps)
 	searched := fmt.Sprintf("Searched %d of %s%s", searchedImages, plural(gaps.Searched+gaps.Unsearched, "image"), where)
 
 	incomplete := len(b.Missing) > 0
 	switch {
-	case matchingImages > 0 && incomplete:
+	case matches > 0 && incomplete:
 		b.Answer = catalogapi.Yes
-		b.Summary = fmt.Sprintf("Found in %s, and there may be more. %s.", plural(matchingImages, "image"), searched)
-	case matchingImages > 0:
+		b.Summary = fmt.Sprintf("Found %s, and there may be more. %s.", found, searched)
+	case matches > 0:
 		b.Answer = catalogapi.Yes
-		b.Summary = fmt.Sprintf("Found in %s. %s.", plural(matchingImages, "image"), searched)
+		b.Summary = fmt.Sprintf("Found %s. %s.", found, searched)
 	case incomplete:
 		b.Answer = catalogapi.NotCertain
 		b.Summary = fmt.Sprintf("Not certain. %s, with no match.", searched)

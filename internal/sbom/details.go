@@ -112,11 +112,12 @@ func (b *builder) keepDetails(p Package, details Details) *Details {
 	}
 
 	return &Details{
-		Paths:         b.budget.keepAll(details.Paths),
-		Layer:         b.budget.keep(details.Layer),
-		SourceName:    b.budget.keep(details.SourceName),
-		SourceVersion: b.budget.keep(details.SourceVersion),
-		CPEs:          b.budget.keepAll(details.CPEs),
+		Paths:          b.budget.keepAll(details.Paths),
+		Layer:          b.budget.keep(details.Layer),
+		InstalledLayer: b.budget.keep(details.InstalledLayer),
+		SourceName:     b.budget.keep(details.SourceName),
+		SourceVersion:  b.budget.keep(details.SourceVersion),
+		CPEs:           b.budget.keepAll(details.CPEs),
 	}
 }
 

@@ -153,3 +153,14 @@ func TestRecordAddsDetailsOnlyToTheSameCopyOfAPackage(t *testing.T) {
 		t.Errorf("the document (-want +got):\n%s", diff)
 	}
 }
+
+func TestARecordSaysWhichLayerInstalledAPackage(t *testing.T) {
+	const record = `{"schema":{"version":"16.0.0"},` +
+		`"source":{"metadata":{"layers":[{"digest":"base"},{"digest":"apt"}]}},"artifacts":[{"name":"a",` +
+		`"locations":[{"layerID":"apt","annotations":{"` + InstalledLayerAnnotation + `":"base"}}]}]}`
+	document := testenv.Must(ReadRecord(strings.NewReader(record)))(t)
+	details := document.Packages[0].Details
+	if got := fmt.Sprintln(document.Layers, details.Layer, details.InstalledLayer); got != "[base apt] apt base\n" {
+		t.Errorf("got the layers %q", got)
+	}
+}

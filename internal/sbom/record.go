@@ -17,8 +17,12 @@ type recordPackage struct {
 	Locations []struct {
 		Path string `json:"path"`
 		// FullPath is set for a file in an archive.
-		FullPath string `json:"fullPath"`
-		Layer    string `json:"layerID"`
+		FullPath    string `json:"fullPath"`
+		Layer       string `json:"layerID"`
+		Annotations struct {
+			// InstalledLayer is InstalledLayerAnnotation.
+			InstalledLayer string `json:"stocktake:installedLayer"`
+		} `json:"annotations"`
 	} `json:"locations"`
 	Licenses []struct {
 		Value      string `json:"value"`
@@ -38,6 +42,26 @@ type recordRelationship struct {
 	Type   string `json:"type"`
 }
 
+type recordSource struct {
+	Metadata struct {
+		Layers []struct {
+			DiffID string `json:"digest"`
+		} `json:"layers"`
+	} `json:"metadata"`
+}
+
+// layers returns nil if an untrusted record has more than an image can.
+func (s *recordSource) layers() (diffIDs []string) {
+	const maxDiffIDLength = len("sha512:") + 128
+	for _, layer := range s.Metadata.Layers {
+		if len(diffIDs) == maxLayers || len(layer.DiffID) > maxDiffIDLength {
+			return nil
+		}
+		diffIDs = append(diffIDs, layer.DiffID)
+	}
+	return diffIDs
+}
+
 type recordDistro struct {
 	ID       string   `json:"id"`
 	Version  string   `json:"versionID"`
@@ -49,6 +73,7 @@ type recordDistro struct {
 func ReadRecord(r io.Reader) (*Document, error) {
 	var (
 		distro recordDistro
+		source recordSource
 		schema struct {
 			Version string `json:"version"`
 		}
@@ -64,6 +89,8 @@ func ReadRecord(r io.Reader) (*Document, error) {
 			return forEachElement(s, b.addRecordRelationship)
 		case "distro":
 			return s.decode(&distro)
+		case "source":
+			return s.decode(&source)
 		case "schema":
 			return s.decode(&schema)
 		}
@@ -73,6 +100,7 @@ func ReadRecord(r io.Reader) (*Document, error) {
 		err = errors.New(`it lacks the "artifacts" or the "schema" of Syft's JSON format`)
 	}
 	b.setDistro(catalogapi.Distro(distro))
+	b.Layers = source.layers()
 	return b.finish(), cmp.Or(b.limitErr, err)
 }
 
@@ -82,6 +110,7 @@ func (b *builder) addRecordPackage(entry *recordPackage) {
 		details.Paths = append(details.Paths, cmp.Or(location.FullPath, location.Path))
 		// Syft lists the main file first.
 		details.Layer = cmp.Or(details.Layer, location.Layer)
+		details.InstalledLayer = cmp.Or(details.InstalledLayer, location.Annotations.InstalledLayer)
 	}
 	for _, cpe := range entry.CPEs {
 		details.CPEs = append(details.CPEs, cpe.Name)
@@ -120,7 +149,7 @@ func (d *Document) AddDetails(record *Document) {
 	if record == nil {
 		return
 	}
-	d.Distro = cmp.Or(record.Distro, d.Distro)
+	d.Distro, d.Layers = cmp.Or(record.Distro, d.Distro), record.Layers
 
 	recorded := record.detailsByKey()
 	for i, p := range d.Packages {

@@ -41,6 +41,8 @@ type Document struct {
 	Unreadable []Unreadable
 	// Distro is nil if the SBOM names no Linux distribution.
 	Distro *catalogapi.Distro
+	// Layers lists the diff IDs of the image's layers, base first. Only a scan record has them.
+	Layers []string
 }
 
 // Compare orders packages by name, version, package URL, path and licences.

@@ -13,6 +13,8 @@ type FindingsQuery struct {
 	Namespace string
 	// Owner limits the question to the workloads of one owner.
 	Owner string
+	// Platform limits the question to the images for one platform, such as linux/arm64.
+	Platform string
 	// Severities keeps the findings that have any of these severities.
 	Severities []Severity
 	// Fixable keeps the findings that have a fixed version.

@@ -10,7 +10,9 @@ import (
 )
 
 func (q *FindingsQuery) textParameters() map[string]*string {
-	texts := map[string]*string{"advisory": &q.Advisory, "target": &q.Target, "namespace": &q.Namespace, "owner": &q.Owner}
+	texts := map[string]*string{
+		"advisory": &q.Advisory, "target": &q.Target, "namespace": &q.Namespace, "owner": &q.Owner, "platform": &q.Platform,
+	}
 	maps.Copy(texts, q.parameters())
 	return texts
 }
@@ -21,9 +23,9 @@ func (q *FindingsQuery) boolParameters() map[string]*bool {
 	}
 }
 
-// ParseFindingsQuery reads the URL parameters advisory, target, namespace, owner, severity, fixable, kev, excepted,
-// inScope, at, since and until. Only severity may be repeated, or be a list with commas. Any other parameter, or an
-// empty one, is an error, because ignoring it would answer a different question.
+// ParseFindingsQuery reads the URL parameters advisory, target, namespace, owner, platform, severity, fixable, kev,
+// excepted, inScope, at, since and until. Only severity may be repeated, or be a list with commas. Any other parameter,
+// or an empty one, is an error, because ignoring it would answer a different question.
 func ParseFindingsQuery(values url.Values) (FindingsQuery, error) {
 	var query FindingsQuery
 	if err := checkNotEmpty(values); err != nil {
@@ -55,8 +57,8 @@ func (q *FindingsQuery) set(name string, values []string) (err error) {
 	case name == "severity":
 		q.Severities, err = ParseSeverities(value)
 	case text == nil && flag == nil:
-		err = fmt.Errorf("there is no parameter %.50q: "+
-			"use advisory, target, namespace, owner, severity, fixable, kev, excepted, inScope, at, since or until", name)
+		err = fmt.Errorf("there is no parameter %.50q: use advisory, target, namespace, owner, platform, "+
+			"severity, fixable, kev, excepted, inScope, at, since or until", name)
 	case len(values) > 1:
 		err = fmt.Errorf("%s is given %d times: give it once", name, len(values))
 	case text != nil:

@@ -8,7 +8,7 @@ import (
 
 func TestEveryFieldOfAFindingsQuerySurvivesAURL(t *testing.T) {
 	want := FindingsQuery{
-		Advisory: "CVE-2021-44228", Target: "deploy/shop", Namespace: "prod", Owner: "a, b & c",
+		Advisory: "CVE-2021-44228", Target: "deploy/shop", Namespace: "prod", Platform: "linux/arm64", Owner: "a, b & c",
 		Severities: []Severity{SeverityHigh, SeverityUnknown},
 		Fixable:    true, KnownExploited: true, Excepted: true, InScope: true,
 		When: When{At: "2026-03-03T14:30:00+01:00", Since: "30d", Until: "1d"},

@@ -37,10 +37,10 @@ type Image struct {
 	Message string `json:"message,omitempty"`
 }
 
-// Name returns the image's first reference, or its ID if it has none.
+// Name returns the image's first reference, or else its digest, or else its ID.
 func (i Image) Name() string {
 	if len(i.Refs) == 0 {
-		return i.ID
+		return cmp.Or(i.Digest, i.ID)
 	}
 	return i.Refs[0]
 }

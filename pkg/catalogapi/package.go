@@ -26,6 +26,9 @@ type PackageDetails struct {
 	Paths []string `json:"paths,omitempty"`
 	// Layer is the diff ID of the layer that holds the package's main file.
 	Layer string `json:"layer,omitempty"`
+	// InstalledLayer is the diff ID of the layer that installed this version of a distribution's package, if that is
+	// known. Its main file is the package database, which every later installation changes.
+	InstalledLayer string `json:"installedLayer,omitempty"`
 	// SourceName is the source package that a distribution built this package from.
 	SourceName string `json:"sourceName,omitempty"`
 	// SourceVersion is that source package's version.

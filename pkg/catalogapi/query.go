@@ -21,6 +21,8 @@ type Query struct {
 	Licenses []string
 	// Namespace limits the search to the workloads in one namespace.
 	Namespace string
+	// Owner limits the search to the workloads of one owner.
+	Owner string
 	// InScope limits the question to what the scans are configured to cover. Namespaces and images that they leave
 	// out on purpose then do not prevent the answer No.
 	InScope bool
@@ -28,8 +30,8 @@ type Query struct {
 	When
 }
 
-// ParseQuery reads the URL parameters package (or purl), version, license, namespace, inScope, at, since and until.
-// A repeated package, version or license parameter lists alternatives.
+// ParseQuery reads the URL parameters package (or purl), version, license, namespace, owner, inScope, at, since and
+// until. A repeated package, version or license parameter lists alternatives.
 func ParseQuery(values url.Values) (Query, error) {
 	packages := slices.Concat(nonBlank(values["package"]), nonBlank(values["purl"]))
 	query := Query{
@@ -37,6 +39,7 @@ func ParseQuery(values url.Values) (Query, error) {
 		Version:   strings.TrimSpace(strings.Join(nonBlank(values["version"]), " || ")),
 		Licenses:  nonBlank(values["license"]),
 		Namespace: strings.TrimSpace(strings.Join(nonBlank(values["namespace"]), ",")),
+		Owner:     strings.TrimSpace(strings.Join(nonBlank(values["owner"]), ",")),
 	}
 
 	for name, text := range query.parameters() {
@@ -54,6 +57,9 @@ func ParseQuery(values url.Values) (Query, error) {
 	return query, nil
 }
 
+// IsOnlyAName reports whether the query has neither a Version nor Licenses.
+func (q Query) IsOnlyAName() bool { return q.Version == "" && len(q.Licenses) == 0 }
+
 func nonBlank(values []string) []string {
 	return slices.DeleteFunc(slices.Clone(values), func(value string) bool { return strings.TrimSpace(value) == "" })
 }
@@ -69,6 +75,9 @@ func (q Query) Encode() string {
 	}
 	if q.Namespace != "" {
 		values.Set("namespace", q.Namespace)
+	}
+	if q.Owner != "" {
+		values.Set("owner", q.Owner)
 	}
 	if q.InScope {
 		values.Set("inScope", "true")

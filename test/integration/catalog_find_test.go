@@ -238,8 +238,9 @@ func (s findScenario) checkPagesAreEscaped(t *testing.T) {
 		"/diff?from=%3Cscript%3E&to=a",
 	} {
 		page := s.fetch(t, path)
-		if !strings.HasSuffix(strings.TrimSpace(page), "</html>") || strings.Contains(page, "<script") {
-			t.Errorf("%s is incomplete or contains a script: %s", path, page)
+		hasOnlyOwnScript := strings.Count(page, "<script") == 1 && strings.Contains(page, `src="/page.js`)
+		if !strings.HasSuffix(strings.TrimSpace(page), "</html>") || !hasOnlyOwnScript {
+			t.Errorf("%s is incomplete or contains another script: %s", path, page)
 		}
 	}
 }

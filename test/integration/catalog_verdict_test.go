@@ -47,9 +47,21 @@ func (c catalogCluster) awaitVerdict(
 			checkContains("the table", stdout+stderr, want),
 			checkCSVVerdict(t, pluginCSV, answer, want),
 			checkCSVVerdict(t, c.fetch(t, "/api/v1/find.csv"+query), answer, want),
-			checkContains("the page", html.UnescapeString(c.fetch(t, "/find"+query)), want),
+			checkContains("the page", html.UnescapeString(c.fetch(t, "/find"+query)), asOnThePage(want)),
 		)
 	})
+}
+
+// asOnThePage makes "Not certain" a headline, and drops the advice about a flag, for which the page has a link.
+func asOnThePage(messages []string) (shown []string) {
+	replacer := strings.NewReplacer(
+		"Not certain. ", "<strong>Not certain</strong> ",
+		" To ask only about what the scans cover, use --in-scope.", "",
+	)
+	for _, message := range messages {
+		shown = append(shown, replacer.Replace(message))
+	}
+	return shown
 }
 
 func checkContains(what, text string, parts []string) error {

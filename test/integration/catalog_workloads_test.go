@@ -170,8 +170,8 @@ func (c catalogCluster) checkWorkloadsOfTwoScansAreMerged(t *testing.T, first *k
 	c.Add(t, second)
 	c.plugin.AwaitFind(t, "log -n "+namespace, catalogapi.Yes, has.Results(has.Row{Workload: "StatefulSet/tenant"}))
 
-	page := c.fetch(t, "/images/"+c.imageID(t, first, image))
-	if !strings.Contains(page, "StatefulSet/tenant in "+namespace) || !strings.Contains(page, "StatefulSet/zebra") {
+	page := c.fetch(t, "/image?tab=workloads&filter=StatefulSet&name="+c.imageID(t, first, image))
+	if !strings.Contains(page, namespace+"/StatefulSet/tenant") || !strings.Contains(page, "StatefulSet/zebra") {
 		t.Errorf("the image's page does not list the workloads of both scans: %.1500s", page)
 	}
 }

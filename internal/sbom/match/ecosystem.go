@@ -94,7 +94,7 @@ func (e ecosystem) nameMatches(pattern, name string) bool {
 	switch {
 	case strings.Contains(pattern, "*"):
 		// A wildcard matches every package that its index lookup finds.
-		return matchWildcard(indexKey(pattern), indexKey(name))
+		return matchWildcard(Key(pattern), Key(name))
 	case e.normalize != nil:
 		return e.normalize(pattern) == e.normalize(name)
 	default:

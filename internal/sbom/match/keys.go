@@ -7,8 +7,8 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
 )
 
-// indexKey normalizes a name at least as much as any ecosystem does, so that equivalent names share a key.
-func indexKey(name string) string {
+// Key normalizes a name at least as much as any ecosystem does, so that equivalent names share a key.
+func Key(name string) string {
 	return strings.ReplaceAll(normalizeSeparators(strings.ToLower(name)), ":", "/")
 }
 
@@ -26,7 +26,7 @@ func Keys(p sbom.Package) []string {
 	}
 
 	for i, key := range keys {
-		keys[i] = indexKey(key)
+		keys[i] = Key(key)
 	}
 	slices.Sort(keys)
 	return slices.Compact(keys)
@@ -45,11 +45,11 @@ func (q *Query) Keys(allKeys []string) []string {
 }
 
 func (t target) keys(allKeys []string) []string {
-	pattern := indexKey(t.name)
+	pattern := Key(t.name)
 	if !strings.Contains(pattern, "*") {
 		keys := []string{pattern}
 		for _, module := range t.enclosingGoModules() {
-			keys = append(keys, indexKey(module))
+			keys = append(keys, Key(module))
 		}
 		return keys
 	}

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"net/url"
-	"path"
 	"path/filepath"
 	"strings"
 
@@ -41,14 +40,9 @@ func (d *downloadedSBOM) packages() ([]sbom.Package, error) {
 	return packages, nil
 }
 
-// save writes the SBOM to a file in dir that is named after the ImageScan, and returns the file's path.
+// save writes the SBOM to a file in dir that is named after the image, and returns the file's path.
 func (d *downloadedSBOM) save(dir string) (string, error) {
-	name := path.Base(cmp.Or(d.image.ID, "image"))
-	if isPast(d.image) {
-		// Over time, one ImageScan can have stood for several digests of a tag.
-		name += fmt.Sprintf("-%.12s", strings.TrimPrefix(d.image.SBOM.Checksum, "sha256:"))
-	}
-	file := filepath.Join(dir, name+"."+sbom.Extension(d.format()))
+	file := filepath.Join(dir, inventory.Filename(&d.image, d.format()))
 	err := atomicfile.Write(file, func(w io.Writer) error {
 		_, err := w.Write(d.data)
 		return err

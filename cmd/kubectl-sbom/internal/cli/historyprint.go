@@ -53,7 +53,7 @@ func (a *app) rolloutRows(rollouts []catalogapi.Rollout) []string {
 	for _, r := range rollouts {
 		digest, rollback := r.Image.Digest, ""
 		if a.format != formatWide {
-			digest = shortDigest(digest)
+			digest = inventory.ShortDigest(digest)
 		}
 		if r.Rollback {
 			rollback = "rollback"

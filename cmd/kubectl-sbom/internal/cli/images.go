@@ -162,12 +162,9 @@ func requireOneImage(name string, candidates []catalogapi.Image, advice string) 
 
 // describeImage names an image in a sentence, with the time that it ran unless that is nil.
 func describeImage(image catalogapi.Image, ran *catalogapi.Period) string {
-	facts := []string{cmp.Or(shortDigest(image.Digest), "no digest"), image.Platform}
+	facts := []string{cmp.Or(inventory.ShortDigest(image.Digest), "no digest"), image.Platform}
 	if ran != nil {
 		facts = append(facts, periodText(*ran))
 	}
 	return image.Name() + " (" + strings.Join(facts, ", ") + ")"
 }
-
-// shortDigest returns enough of a digest to name its image in an argument.
-func shortDigest(digest string) string { return fmt.Sprintf("%.19s", digest) }

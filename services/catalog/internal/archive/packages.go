@@ -2,6 +2,8 @@ package archive
 
 import (
 	"context"
+	"fmt"
+	"slices"
 
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/index"
@@ -77,4 +79,24 @@ func (a *Archive) commitSeries(
 // Packages returns the packages with the given IDs, without their details.
 func (a *Archive) Packages(ctx context.Context, ids []index.ID) ([]index.Entry, error) {
 	return a.db.ArchivedPackages().Packages(ctx, ids)
+}
+
+// Document returns what the archive has of an SBOM: its sorted packages without their details, and its unreadable
+// files.
+func (a *Archive) Document(ctx context.Context, checksum string) (*sbom.Document, error) {
+	stored := a.SBOM(checksum)
+	if stored == nil {
+		return nil, fmt.Errorf("the history has no SBOM with the checksum %s", checksum)
+	}
+	postings, err := a.PostingsAt(ctx, []Position{stored.Packages})
+	if err != nil {
+		return nil, err
+	}
+	entries, err := a.Packages(ctx, ItemsOf(postings))
+	document := &sbom.Document{Unreadable: stored.Unreadable}
+	for _, entry := range entries {
+		document.Packages = append(document.Packages, entry.Package)
+	}
+	slices.SortFunc(document.Packages, sbom.Compare)
+	return document, err
 }

@@ -16,12 +16,15 @@ import (
 )
 
 // Finding is a package that an advisory affects. The images that have it share one Finding, and the findings of one
-// advisory share one Advisory.
+// advisory share one Advisory. It belongs to one Question, whose visits write to it.
 type Finding struct {
 	Advisory  *catalogapi.Advisory
 	Package   *catalogapi.Package
 	Fix       catalogapi.Fix
 	Uncertain bool
+
+	// state is here because looking it up for each of a million occurrences would be most of the work.
+	state findingState
 }
 
 // IsFixable reports whether a version is known that fixes the finding.
@@ -51,6 +54,8 @@ type Image struct {
 // Occurrence is an Entry with the exceptions that cover it.
 type Occurrence struct {
 	Entry
+	// Number counts the findings of one Visit from zero, in the order in which they first occur.
+	Number int
 	// ExceptedIn is keyed by namespace.
 	ExceptedIn map[string]*stocktake.VulnerabilityException
 	// Open is true unless the finding is excepted in every namespace that runs the image.
@@ -79,7 +84,7 @@ type Counts struct {
 // They include the excepted ones. The slice is reused for the next image.
 func (q *Question) Visit(visit func(image int, found []Occurrence)) Counts {
 	var counts Counts
-	w := walk{Question: q, states: map[*Finding]*findingState{}}
+	w := &walk{Question: q}
 	for i := range q.Images {
 		found := w.occurrencesIn(i)
 		if len(found) == 0 {
@@ -108,23 +113,28 @@ func (q *Question) Keeps(f *Finding) bool {
 // walk holds the state of one call to Visit.
 type walk struct {
 	*Question
-	states map[*Finding]*findingState
-	found  []Occurrence
+	// kept counts the distinct findings that the filters have kept.
+	kept  int
+	found []Occurrence
 }
 
 type findingState struct {
+	// walk is the one that the other fields are for.
+	walk                *walk
 	kept, mayBeExcepted bool
+	number              int32
 	// image is the last image that had the finding, and position is its index in walk.found.
-	image, position int
+	image, position int32
 }
 
 func (w *walk) stateOf(f *Finding) *findingState {
-	state := w.states[f]
-	if state == nil {
-		state = &findingState{kept: w.Keeps(f), mayBeExcepted: w.Exceptions.Mentions(f.Advisory), image: -1}
-		w.states[f] = state
+	if f.state.walk != w {
+		f.state = findingState{walk: w, kept: w.Keeps(f), number: int32(w.kept), image: -1}
+		if f.state.kept {
+			f.state.mayBeExcepted, w.kept = w.Exceptions.Mentions(f.Advisory), w.kept+1
+		}
 	}
-	return state
+	return &f.state
 }
 
 func (w *walk) occurrencesIn(index int) []Occurrence {
@@ -136,13 +146,13 @@ func (w *walk) occurrencesIn(index int) []Occurrence {
 		switch {
 		case !state.kept:
 			continue
-		case state.image == index:
+		case state.image == int32(index):
 			w.found[state.position].merge(entry)
 			continue
 		}
 
-		state.image, state.position = index, len(w.found)
-		occurrence := Occurrence{Entry: entry, Open: true}
+		state.image, state.position = int32(index), int32(len(w.found))
+		occurrence := Occurrence{Entry: entry, Number: int(state.number), Open: true}
 		if state.mayBeExcepted {
 			if uses == nil {
 				uses = image.uses()

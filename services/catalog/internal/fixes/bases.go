@@ -5,11 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stocktake-k8s/stocktake/internal/inventory"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/exposure"
 )
-
-const shortDigestLength = len("sha256:") + 12
 
 // Build is what is known of how an image was built.
 type Build struct {
@@ -109,8 +108,7 @@ func (l *layout) holdsDistribution(position int, p *catalogapi.Package) bool {
 
 // describeBase names the layers up to an index, as in "debian 12 (sha256:1f2e3d4c5b6a)".
 func describeBase(build Build, position int) string {
-	layer := build.Layers[position]
-	layer = strings.ToValidUTF8(layer[:min(len(layer), shortDigestLength)], "")
+	layer := inventory.ShortDigest(build.Layers[position])
 	if build.Distro == nil {
 		return layer
 	}

@@ -3,8 +3,6 @@ package fixes
 
 import (
 	"cmp"
-	"maps"
-	"math"
 	"slices"
 	"strings"
 
@@ -24,27 +22,35 @@ type Plan struct {
 
 // NewPlan groups the open findings of a question that have a fix. buildOf describes one of the question's images.
 func NewPlan(question *exposure.Question, bases *Bases, buildOf func(image int) Build) *Plan {
-	p := planner{bases: bases, groups: map[groupKey]*group{}}
+	p := planner{bases: bases, groups: map[groupKey]*group{}, earlier: map[memberKey]*member{}}
 	p.Counts = question.Visit(func(image int, found []exposure.Occurrence) {
 		if p.addImage(buildOf(image), found) {
 			p.Images = append(p.Images, image)
 		}
 	})
 
+	for _, g := range p.inOrder {
+		g.finish()
+	}
+	slices.SortFunc(p.inOrder, compareGroups)
 	p.Upgrades = make([]catalogapi.Upgrade, len(p.inOrder))
 	for i, g := range p.inOrder {
-		p.Upgrades[i] = g.finish()
+		p.Upgrades[i] = g.Upgrade
 	}
-	slices.SortStableFunc(p.Upgrades, func(a, b catalogapi.Upgrade) int {
-		return cmp.Or(
-			cmp.Compare(b.Risk, a.Risk),
-			cmp.Compare(b.KnownExploited, a.KnownExploited),
-			cmp.Compare(b.Severity.Rank(), a.Severity.Rank()), // Without an EPSS score, the risk is zero.
-			cmp.Compare(b.Findings, a.Findings),
-			cmp.Compare(a.Packages[0].Package.Name, b.Packages[0].Package.Name),
-		)
-	})
 	return &p.Plan
+}
+
+func compareGroups(a, b *group) int {
+	if a.Risk != b.Risk {
+		return cmp.Compare(b.Risk, a.Risk)
+	}
+	return cmp.Or(
+		cmp.Compare(b.KnownExploited, a.KnownExploited),
+		cmp.Compare(b.Severity.Rank(), a.Severity.Rank()), // Without an EPSS score, the risk is zero.
+		cmp.Compare(b.Findings, a.Findings),
+		cmp.Compare(a.Packages[0].Package.Name, b.Packages[0].Package.Name),
+		cmp.Compare(a.number, b.number),
+	)
 }
 
 type planner struct {
@@ -52,6 +58,11 @@ type planner struct {
 	bases   *Bases
 	groups  map[groupKey]*group
 	inOrder []*group
+	// latest holds each finding's member of the group that it last went to. It is indexed by Occurrence.Number.
+	latest []*member
+	// earlier holds the members of the findings that are in several groups.
+	earlier map[memberKey]*member
+	inBase  []*exposure.Occurrence
 }
 
 // groupKey has either a base or a package.
@@ -72,8 +83,7 @@ func keyOf(p *catalogapi.Package) packageKey {
 // addImage adds the findings of the image that will be appended to Images next, and reports whether any has a fix.
 func (p *planner) addImage(build Build, found []exposure.Occurrence) (hasFix bool) {
 	layout := p.bases.layoutOf(build)
-	var inBase []*exposure.Finding
-	deepest := 0
+	inBase, deepest := p.inBase[:0], 0
 	for i := range found {
 		o := &found[i]
 		switch {
@@ -86,73 +96,64 @@ func (p *planner) addImage(build Build, found []exposure.Occurrence) (hasFix boo
 
 		hasFix = true
 		if origin, position := layout.originOf(&o.Entry); origin == catalogapi.OriginBase {
-			inBase, deepest = append(inBase, o.Finding), max(deepest, position)
+			inBase, deepest = append(inBase, o), max(deepest, position)
 		} else {
-			p.group(groupKey{origin: origin, pkg: keyOf(o.Package)}).add(o.Finding, len(p.Images))
+			p.add(o, origin, nil)
 		}
 	}
 
 	// Base layers above the last one that needs a fix would only keep images apart that need the same.
-	for _, finding := range inBase {
-		g := p.group(groupKey{origin: catalogapi.OriginBase, base: layout.prefixes[deepest]})
-		if g.Base == "" {
+	for _, o := range inBase {
+		if g := p.add(o, catalogapi.OriginBase, layout.prefixes[deepest]); g.Base == "" {
 			g.Base = describeBase(build, deepest)
 		}
-		g.add(finding, len(p.Images))
 	}
+	p.inBase = inBase
 	return hasFix
+}
+
+// add adds an occurrence in the next image to the group of its base, or else to that of its package. That is nearly
+// always the group that its finding went to before.
+func (p *planner) add(o *exposure.Occurrence, origin catalogapi.Origin, base *prefix) *group {
+	for len(p.latest) <= o.Number {
+		p.latest = append(p.latest, nil)
+	}
+	m := p.latest[o.Number]
+	if m == nil || m.group.base != base || m.group.Origin != origin {
+		key := groupKey{origin: origin, base: base}
+		if base == nil {
+			key.pkg = keyOf(o.Package)
+		}
+		m = p.memberOf(p.group(key), o.Finding, m)
+		p.latest[o.Number] = m
+	}
+
+	m.images++
+	g := m.group
+	if len(g.Images) == 0 || g.Images[len(g.Images)-1] != len(p.Images) {
+		g.Images = append(g.Images, len(p.Images))
+	}
+	return g
+}
+
+// memberOf takes the finding's latest member, which is nil if it has none.
+func (p *planner) memberOf(g *group, f *exposure.Finding, latest *member) *member {
+	if latest != nil {
+		p.earlier[memberKey{latest.group, f}] = latest
+		if known := p.earlier[memberKey{g, f}]; known != nil {
+			return known
+		}
+	}
+	g.members = append(g.members, &member{Finding: f, group: g})
+	return g.members[len(g.members)-1]
 }
 
 func (p *planner) group(key groupKey) *group {
 	g := p.groups[key]
 	if g == nil {
-		g = &group{Upgrade: catalogapi.Upgrade{Origin: key.origin}, images: map[*exposure.Finding]int{}}
+		g = &group{Upgrade: catalogapi.Upgrade{Origin: key.origin}, base: key.base, number: len(p.inOrder)}
 		p.groups[key] = g
 		p.inOrder = append(p.inOrder, g)
 	}
 	return g
-}
-
-// group collects the findings that one upgrade removes.
-type group struct {
-	catalogapi.Upgrade
-	// images counts the images that have each finding.
-	images map[*exposure.Finding]int
-}
-
-func (g *group) add(f *exposure.Finding, image int) {
-	g.images[f]++
-	g.Findings++
-	g.Risk += f.Advisory.Risk
-	if g.Severity == "" || f.Advisory.Severity.Rank() > g.Severity.Rank() {
-		g.Severity = f.Advisory.Severity
-	}
-	if f.Advisory.KnownExploited {
-		g.KnownExploited++
-	}
-	if len(g.Images) == 0 || g.Images[len(g.Images)-1] != image {
-		g.Images = append(g.Images, image)
-	}
-}
-
-func (g *group) finish() catalogapi.Upgrade {
-	byPackage, risks := map[packageKey][]*exposure.Finding{}, map[packageKey]float64{}
-	for _, f := range slices.SortedFunc(maps.Keys(g.images), compareByRisk) {
-		key := keyOf(f.Package)
-		byPackage[key] = append(byPackage[key], f)
-		risks[key] += f.Advisory.Risk * float64(g.images[f])
-	}
-	compare := func(a, b packageKey) int {
-		return cmp.Or(cmp.Compare(risks[b], risks[a]),
-			cmp.Compare(a.name, b.name), cmp.Compare(a.version, b.version), cmp.Compare(a.purl, b.purl))
-	}
-	for _, key := range slices.SortedFunc(maps.Keys(byPackage), compare) {
-		g.Packages = append(g.Packages, upgradePackage(byPackage[key]))
-	}
-	g.Risk = math.Round(g.Risk*1e6) / 1e6 // The last digits of a sum depend on its order.
-	return g.Upgrade
-}
-
-func compareByRisk(a, b *exposure.Finding) int {
-	return cmp.Or(cmp.Compare(b.Advisory.Risk, a.Advisory.Risk), catalogapi.CompareAdvisories(a.Advisory, b.Advisory))
 }

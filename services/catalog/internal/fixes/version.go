@@ -28,7 +28,10 @@ func upgradePackage(findings []*exposure.Finding) catalogapi.PackageUpgrade {
 			upgrade.Package.PURL = keyOf(f.Package).purl
 		}
 	}
-	upgrade.To = lowestFix(match.VersionScheme(upgrade.Package), upgrade.Package.Version, fixes)
+	// Most packages have one fixed version, and comparing versions is slow.
+	if upgrade.To = fixes[0][0]; len(fixes) > 1 || len(fixes[0]) > 1 {
+		upgrade.To = lowestFix(match.VersionScheme(upgrade.Package), upgrade.Package.Version, fixes)
+	}
 	return upgrade
 }
 

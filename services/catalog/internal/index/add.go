@@ -72,7 +72,7 @@ func (x *Index) publish(document *Document, added []storage.NewPackage) {
 
 // NewDocument returns the Document of an SBOM, and its distinct packages.
 func NewDocument(checksum string, parsed *sbom.Document) (*Document, map[ID]*sbom.Package) {
-	document := &Document{checksum: checksum, Distro: sanitizeDistro(parsed.Distro)}
+	document := &Document{checksum: checksum, Distro: sanitizeDistro(parsed.Distro), Layers: parsed.Layers}
 	packages := make(map[ID]*sbom.Package, len(parsed.Packages))
 	for i := range parsed.Packages {
 		p := &parsed.Packages[i]

@@ -42,7 +42,7 @@ func encodeDetails(ids []ID, packages map[ID]*sbom.Package) []byte {
 }
 
 func sizeOf(d *catalogapi.PackageDetails) int {
-	size := len(d.Layer) + len(d.SourceName) + len(d.SourceVersion) + len(d.LicenseExpression)
+	size := len(d.Layer) + len(d.InstalledLayer) + len(d.SourceName) + len(d.SourceVersion) + len(d.LicenseExpression)
 	for _, list := range [][]string{d.Paths, d.CPEs, d.DependsOn} {
 		for _, text := range list {
 			size += len(text) + len(`"",`)

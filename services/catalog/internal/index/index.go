@@ -30,6 +30,7 @@ type Document struct {
 	Packages   []ID               `json:"-"`
 	Unreadable []sbom.Unreadable  `json:"unreadable,omitempty"`
 	Distro     *catalogapi.Distro `json:"distro,omitempty"`
+	Layers     []string           `json:"layers,omitempty"`
 	// UnknownLicenses counts the packages that have no licence.
 	UnknownLicenses int `json:"unknownLicenses,omitempty"`
 }

@@ -42,6 +42,11 @@ func (x *Index) Packages(ctx context.Context, document *Document) ([]sbom.Packag
 	return packages, cmp.Or(entriesErr, detailsErr)
 }
 
+// Entries returns the packages with the given IDs, without their details.
+func (x *Index) Entries(ctx context.Context, ids []ID) ([]Entry, error) {
+	return x.db.Packages(ctx, ids)
+}
+
 // Checksum returns the checksum of the document's SBOM.
 func (d *Document) Checksum() string { return d.checksum }
 

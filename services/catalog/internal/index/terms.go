@@ -2,6 +2,7 @@ package index
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 
@@ -45,10 +46,14 @@ type Dictionary struct {
 	set   storage.PackageSet
 	mu    sync.RWMutex
 	terms [termKindCount]termSet
+	// byLicense holds the packages that have each licence. Its lists are only ever appended to.
+	byLicense map[string][]ID
 }
 
 // NewDictionary returns a Dictionary that has no terms until Reload is called.
-func NewDictionary(set storage.PackageSet) *Dictionary { return &Dictionary{set: set} }
+func NewDictionary(set storage.PackageSet) *Dictionary {
+	return &Dictionary{set: set, byLicense: map[string][]ID{}}
+}
 
 // Terms returns the distinct terms of a kind, so that a caller can expand a wildcard or look for similar names.
 // The caller must not change the slice.
@@ -56,6 +61,13 @@ func (d *Dictionary) Terms(kind TermKind) []string {
 	d.mu.RLock()
 	defer d.mu.RUnlock()
 	return slices.Clip(d.terms[kind].list)
+}
+
+// ByLicense returns the packages that have each licence. The caller must not change the lists.
+func (d *Dictionary) ByLicense() map[string][]ID {
+	d.mu.RLock()
+	defer d.mu.RUnlock()
+	return maps.Clone(d.byLicense)
 }
 
 // AddTerms adds those of packages that have just been stored. Call it before their SBOM becomes visible. Otherwise a
@@ -68,6 +80,9 @@ func (d *Dictionary) AddTerms(added []storage.NewPackage) {
 			for _, term := range terms {
 				d.terms[kind].add(term)
 			}
+		}
+		for _, license := range added[i].Licenses {
+			d.byLicense[license] = append(d.byLicense[license], added[i].ID)
 		}
 	}
 }
@@ -84,10 +99,17 @@ func (d *Dictionary) Reload(ctx context.Context) error {
 			terms[kind].add(term)
 		}
 	}
+	byLicense := make(map[string][]ID, len(terms[ByLicense].list))
+	for _, license := range terms[ByLicense].list {
+		var err error
+		if byLicense[license], err = d.set.PackagesWith(ctx, ByLicense, license); err != nil {
+			return err
+		}
+	}
 
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.terms = terms
+	d.terms, d.byLicense = terms, byLicense
 	return nil
 }
 

@@ -40,7 +40,7 @@ func (s *Selection) newFinder(positionOf func(*archive.SBOM) archive.Position) *
 	for i := range s.Runs {
 		for j := range s.Runs[i].Sources {
 			p := positionOf(&s.Runs[i].Sources[j].SBOM)
-			if p.Sequence == 0 {
+			if p.Sequence == 0 || (s.Skips != nil && s.Skips(&s.Runs[i].Sources[j])) {
 				continue
 			}
 			if p.Series != series {

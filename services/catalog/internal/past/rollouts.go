@@ -165,12 +165,7 @@ func (s *Selection) loadPackages(ctx context.Context, into map[int]*content) err
 }
 
 func (s *Selection) loadFindings(ctx context.Context, into map[int]*content) error {
-	finder := s.FragmentFinder()
-	ids, err := finder.LoadAll(ctx)
-	if err != nil {
-		return err
-	}
-	results, err := s.archive.Results(ctx, ids)
+	results, finder, err := s.allResults(ctx)
 	for _, finding := range FindingsIn(results, finder) {
 		for _, run := range finding.Runs() {
 			if found := into[run].findings; found != nil {

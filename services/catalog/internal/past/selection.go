@@ -47,6 +47,12 @@ type Request struct {
 
 func (r *Request) keeps(period *history.Period) bool { return r.Keeps == nil || r.Keeps(period) }
 
+// Narrow keeps only those of the kept periods that pass a test.
+func (r *Request) Narrow(test func(*history.Period) bool) {
+	earlier := *r
+	r.Keeps = func(period *history.Period) bool { return test(period) && earlier.keeps(period) }
+}
+
 // Run is a period of one container, whichever scans have seen it.
 type Run struct {
 	*history.Period
@@ -70,6 +76,8 @@ type Selection struct {
 	Runs []Run
 	// Known is true if the request selects anything at any time.
 	Known bool
+	// Skips, if it is set, leaves out of later Finders the sources that the caller reads elsewhere.
+	Skips func(*Source) bool
 
 	archive *archive.Archive
 	// contents is a hash table of each image's Content. An image's number is its index.

@@ -13,7 +13,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/clock"
 
-	"github.com/stocktake-k8s/stocktake/internal/sbom"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	stocktake "github.com/stocktake-k8s/stocktake/pkg/api/stocktake/v1alpha1"
@@ -57,12 +56,13 @@ func BenchmarkFind(b *testing.B) {
 
 // largeStandIn stands in for the cluster, the index and the ingester, because filling the real ones takes minutes.
 type largeStandIn struct {
-	generation uint64
-	scans      []*query.Scan
-	documents  map[*stocktake.ImageScan]*index.Document
-	ids        map[string]index.ID
-	entries    map[string][]index.Entry
-	names      []string
+	query.Index // It is nil, for the methods that a search does not call.
+	generation  uint64
+	scans       []*query.Scan
+	documents   map[*stocktake.ImageScan]*index.Document
+	ids         map[string]index.ID
+	entries     map[string][]index.Entry
+	names       []string
 }
 
 func newLargeStandIn() *largeStandIn {
@@ -134,10 +134,6 @@ func (s *largeStandIn) Search(_ context.Context, _ index.TermKind, terms []strin
 		entries = append(entries, s.entries[term]...)
 	}
 	return entries, nil
-}
-
-func (*largeStandIn) Packages(context.Context, *index.Document) ([]sbom.Package, error) {
-	return nil, errors.ErrUnsupported
 }
 
 func (s *largeStandIn) Document(imageScan *stocktake.ImageScan) (document *index.Document, reason, message string) {

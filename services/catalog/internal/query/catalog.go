@@ -15,6 +15,8 @@
 // A question about vulnerabilities has the same first two steps. It then narrows the images to a target or an owner
 // (selection.go), reads the matcher's reports on their SBOMs (reports.go) or evaluates an OSV record (record.go), and
 // has package exposure apply the filters and the exceptions. Findings change often, so a View holds none.
+// The web page asks the same questions, and has package summary count the answers (summary.go, licenses.go, trend.go).
+// Those counts are kept until the findings change (memo.go).
 //
 // A question about the past takes its workloads and its gaps from package history, and its packages and findings from
 // package archive. The files whose names start with "past" decide what the caller sees of them, and package past joins
@@ -40,6 +42,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/archive"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/history"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/index"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/past"
 )
 
 // Catalog holds the sources that requests are answered from. It is safe for concurrent use.
@@ -58,6 +61,7 @@ type Catalog struct {
 
 	mu     sync.Mutex
 	latest *snapshot
+	levels past.Levels
 }
 
 // Cluster provides the objects that the aggregator writes. They must not be changed.
@@ -72,6 +76,8 @@ type Cluster interface {
 type Index interface {
 	Terms(kind index.TermKind) []string
 	Search(ctx context.Context, kind index.TermKind, terms []string) ([]index.Entry, error)
+	ByLicense() map[string][]index.ID
+	Entries(ctx context.Context, ids []index.ID) ([]index.Entry, error)
 	Packages(ctx context.Context, document *index.Document) ([]sbom.Package, error)
 }
 

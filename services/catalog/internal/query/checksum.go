@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/stocktake-k8s/stocktake/internal/sbom"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/sbomfile"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/storage"
@@ -16,6 +17,7 @@ type Store interface {
 	Describe(ctx context.Context, checksum string) (storage.SBOM, error)
 	Verify(checksum string) (sbomfile.Name, error)
 	Download(checksum string, w io.Writer) error
+	Read(ctx context.Context, checksum string) (*sbom.Document, error)
 }
 
 // DownloadByChecksum copies an SBOM to w, even one that no ImageScan refers to any more, and returns its format. The

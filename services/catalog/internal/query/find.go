@@ -50,36 +50,48 @@ func (v *View) Find(ctx context.Context, request catalogapi.Query) (*catalogapi.
 	if err != nil {
 		return nil, err
 	}
-	result.Images = make([]catalogapi.Image, len(matching))
-	for i, image := range matching {
-		result.Images[i] = image.asMatch(request.Namespace)
+	result.Images = make([]catalogapi.Image, len(matching.images))
+	for i, image := range matching.images {
+		result.Images[i] = matching.asMatch(image)
 	}
 	return result, nil
 }
 
+// SharedFind is Find with a result that other requests share.
+func (v *View) SharedFind(ctx context.Context, request catalogapi.Query) (*catalogapi.FindResult, error) {
+	return memoized(ctx, v, "find "+request.Encode(), scopeOf(request),
+		func(ctx context.Context) (*catalogapi.FindResult, error) {
+			return v.Find(ctx, request)
+		})
+}
+
 // find returns the result without its Images, and the images that belong there.
-func (v *View) find(ctx context.Context, request catalogapi.Query) (*catalogapi.FindResult, []*usedImage, error) {
+func (v *View) find(ctx context.Context, request catalogapi.Query) (*catalogapi.FindResult, *selection, error) {
 	query, err := match.Parse(request.Package, request.Version, request.Licenses)
 	if err != nil {
 		return nil, nil, badRequest(err)
 	}
-	if err := v.validateNamespace(request.Namespace); err != nil {
-		return nil, nil, err
-	}
-
-	images, gaps := v.imagesAndGaps(request.Namespace)
-	searched := &currentCorpus{Index: v.catalog.Index, images: images, imageFinder: v.finder}
-	if request.Namespace != "" {
-		searched.imageFinder = newImageFinder(v.postings, images)
-	}
-	gaps.InScope = request.InScope
-	result, err := v.search(ctx, &search{corpus: searched, query: query}, gaps)
+	s, err := v.selectImages(scopeOf(request))
 	if err != nil {
 		return nil, nil, err
 	}
-	matching := keepMatching(images, result.Matches)
-	result.Verdict = inventory.Decide(len(matching), result.Gaps)
-	return result, matching, nil
+
+	searched := &currentCorpus{Index: v.catalog.Index, images: s.images, imageFinder: v.finder}
+	if s.keeps != nil {
+		searched.imageFinder = newImageFinder(v.postings, s.images)
+	}
+	result, err := v.search(ctx, &search{corpus: searched, query: query}, s.gaps)
+	if err != nil {
+		return nil, nil, err
+	}
+	s.images = keepMatching(s.images, result.Matches)
+	result.Verdict = inventory.Decide(len(s.images), result.Gaps)
+	return result, s, nil
+}
+
+// scopeOf returns the part of a search that selects workloads.
+func scopeOf(q catalogapi.Query) catalogapi.FindingsQuery {
+	return catalogapi.FindingsQuery{Namespace: q.Namespace, Owner: q.Owner, InScope: q.InScope, When: q.When}
 }
 
 // search returns the matches, with the corpus's numbers for their images, and all gaps.

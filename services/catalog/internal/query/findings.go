@@ -20,6 +20,19 @@ func (v *View) Database() catalogapi.Matching {
 	return v.catalog.Findings.Snapshot().Matching(v.catalog.Clock.Now())
 }
 
+// KnowsAdvisory reports whether the database says which packages an advisory affects.
+func (v *View) KnowsAdvisory(name string) bool { return v.catalog.Findings.Snapshot().Knows(name) }
+
+// CommonName returns that of the advisory with an ID. The caller must have seen one of its findings.
+func (v *View) CommonName(id string) string {
+	for _, advisory := range v.catalog.Findings.Snapshot().Named(id) {
+		if record := advisory.Record(); record.ID == id {
+			return record.CommonName()
+		}
+	}
+	return id
+}
+
 // Affected is like Vulns for a request that must name an advisory.
 func (v *View) Affected(ctx context.Context, request catalogapi.FindingsQuery) (*FindingsAnswer, error) {
 	if request.Advisory == "" {
@@ -48,6 +61,7 @@ type inquiry struct {
 	exposure.Question
 	// selection.images has the same indexes as Question.Images.
 	selection *selection
+	matchGaps matchGaps
 	// result lacks the findings and the verdict.
 	result catalogapi.FindingsResult
 }

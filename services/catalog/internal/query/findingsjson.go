@@ -39,7 +39,7 @@ func (a *FindingsAnswer) WriteJSON(w *bufio.Writer) error {
 	for i, image := range a.whole {
 		writeSeparator(w, i)
 		if image != nil {
-			_, _ = w.Write(image.listItem("")[len(","):])
+			_, _ = w.Write(image.listItem()[len(","):])
 		} else {
 			_, _ = w.Write(encode(&a.Images[i]))
 		}

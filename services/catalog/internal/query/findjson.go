@@ -29,9 +29,9 @@ func (v *View) FindJSON(ctx context.Context, request catalogapi.Query) ([][]byte
 		return nil, err
 	}
 
-	pieces := slices.Grow([][]byte{rest[:len(rest)-len("}")], []byte(`,"images":[`)}, len(matching)+1)
-	for i, image := range matching {
-		piece := image.listItem(request.Namespace)
+	pieces := slices.Grow([][]byte{rest[:len(rest)-len("}")], []byte(`,"images":[`)}, len(matching.images)+1)
+	for i, image := range matching.images {
+		piece := matching.listItem(image)
 		if i == 0 {
 			piece = piece[len(","):]
 		}
@@ -41,11 +41,15 @@ func (v *View) FindJSON(ctx context.Context, request catalogapi.Query) ([][]byte
 }
 
 // listItem returns a comma, followed by the JSON of asMatch.
-func (u *usedImage) listItem(namespace string) []byte {
-	item := func() []byte { return slices.Concat([]byte(","), encode(u.asMatch(namespace))) }
-	if namespace != "" {
-		return item()
+func (s *selection) listItem(u *usedImage) []byte {
+	if s.keeps != nil {
+		return slices.Concat([]byte(","), encode(s.asMatch(u)))
 	}
-	u.encodeOnce.Do(func() { u.encoded = item() })
+	return u.listItem()
+}
+
+// listItem is like that of a selection of all workloads.
+func (u *usedImage) listItem() []byte {
+	u.encodeOnce.Do(func() { u.encoded = slices.Concat([]byte(","), encode((&selection{}).asMatch(u))) })
 	return u.encoded
 }

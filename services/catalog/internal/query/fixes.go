@@ -1,6 +1,8 @@
 package query
 
 import (
+	"context"
+
 	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/findings"
@@ -43,6 +45,13 @@ func (v *View) Fixes(request catalogapi.FindingsQuery) (*catalogapi.FixesResult,
 		Matching:  in.result.Matching,
 		Gaps:      in.result.Gaps,
 	}, nil
+}
+
+// SharedFixes is Fixes with a result that other requests share.
+func (v *View) SharedFixes(ctx context.Context, request catalogapi.FindingsQuery) (*catalogapi.FixesResult, error) {
+	return memoized(ctx, v, "fixes", request, func(context.Context) (*catalogapi.FixesResult, error) {
+		return v.Fixes(request)
+	})
 }
 
 // buildOf describes an image by the first of its SBOMs that lists layers.

@@ -90,8 +90,8 @@ func keepMatching(images []*usedImage, matches []catalogapi.Match) []*usedImage 
 }
 
 // asMatch returns the image as an entry of FindResult.Images.
-func (u *usedImage) asMatch(namespace string) catalogapi.Image {
-	image := u.inNamespace(namespace)
+func (s *selection) asMatch(used *usedImage) catalogapi.Image {
+	image := *s.shown(used)
 	image.SBOM = nil // keeps the response small
 	return image
 }

@@ -11,13 +11,7 @@ import (
 
 // Overview returns the coverage of each scan and namespace, and the gaps that a search of all namespaces would have.
 func (v *View) Overview() catalogapi.Overview {
-	overview := catalogapi.Overview{Scans: []catalogapi.Scan{}, Namespaces: coverageByNamespace(v.used), Gaps: v.gaps}
-	for _, scan := range v.scans {
-		if !scan.isAnonymous() {
-			overview.Scans = append(overview.Scans, scan.summary())
-		}
-	}
-	return overview
+	return catalogapi.Overview{Scans: v.ScansOf(""), Namespaces: coverageByNamespace(v.used), Gaps: v.gaps}
 }
 
 func (s *visibleScan) summary() catalogapi.Scan {
@@ -91,4 +85,15 @@ func coverageByNamespace(images []*usedImage) []catalogapi.Namespace {
 		namespaces = append(namespaces, catalogapi.Namespace{Name: name, Coverage: coverage})
 	}
 	return namespaces
+}
+
+// ScansOf returns the scans of the Overview that target a namespace, or all of them for "". It is never nil.
+func (v *View) ScansOf(namespace string) []catalogapi.Scan {
+	scans := []catalogapi.Scan{}
+	for _, scan := range v.scans {
+		if !scan.isAnonymous() && (namespace == "" || scan.Targets(v.requestedNamespaces(namespace)[0])) {
+			scans = append(scans, scan.summary())
+		}
+	}
+	return scans
 }

@@ -87,8 +87,7 @@ func (v *View) findPast(ctx context.Context, request catalogapi.Query) (*catalog
 		return nil, badRequest(err)
 	}
 	p := v.past()
-	scope := catalogapi.FindingsQuery{Namespace: request.Namespace, InScope: request.InScope, When: request.When}
-	s, err := p.selectRuns(scope, past.Request{})
+	s, err := p.selectRuns(scopeOf(request), past.Request{})
 	if err != nil {
 		return nil, err
 	}

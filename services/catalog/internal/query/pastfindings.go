@@ -10,6 +10,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/archive"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/exposure"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/findings"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/past"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/storage"
 )
@@ -54,23 +55,30 @@ func (v *View) pastVulns(ctx context.Context, request catalogapi.FindingsQuery) 
 	if err != nil {
 		return nil, err
 	}
-	matching := matchingOf(v.catalog.Findings.Snapshot(), request.Advisory, in.exceptions.Now)
-	in.result.Matching, in.result.OnlyKnownExploited = matching, request.KnownExploited
-	if matching.Database != nil {
-		in.addUnmatched(v.catalog.Archive.Progress(), matching.Database.ID)
-		if err := in.readResults(ctx, v.catalog.Archive); err != nil {
-			return nil, err
-		}
+	if err := in.readArchive(ctx, v.catalog.Archive, v.catalog.Findings.Snapshot()); err != nil {
+		return nil, err
 	}
 	return in.list()
+}
+
+func (in *pastInquiry) readArchive(ctx context.Context, sboms *archive.Archive, snapshot *findings.Snapshot) error {
+	matching := matchingOf(snapshot, in.request.Advisory, in.exceptions.Now)
+	in.result.Matching, in.result.OnlyKnownExploited = matching, in.request.KnownExploited
+	if matching.Database == nil {
+		return nil
+	}
+	in.addUnmatched(sboms.Progress(), matching.Database.ID)
+	return in.readResults(ctx, sboms)
 }
 
 func (in *pastInquiry) addUnmatched(progress archive.Progress, databaseID string) {
 	for i := range in.Runs {
 		for j := 0; j < len(in.Runs[i].Sources) && in.Runs[i].Asked; j++ {
-			if source := &in.Runs[i].Sources[j]; !progress.Covers(&source.SBOM, databaseID) {
+			switch source := &in.Runs[i].Sources[j]; {
+			case in.Skips != nil && in.Skips(source):
+			case !progress.Covers(&source.SBOM, databaseID):
 				in.addGap(catalogapi.GapNotMatched, archive.NotMatched, i)
-			} else if source.Problem != "" {
+			case source.Problem != "":
 				in.addGap(catalogapi.GapMatcherError, source.Problem, i)
 			}
 		}
@@ -159,10 +167,15 @@ func (in *pastInquiry) addOutcomes(outcomes *recordOutcomes, record *osv.Record)
 	}
 }
 
+// wantedFindings returns those that pass the request's filters.
+func (in *pastInquiry) wantedFindings() []*past.Finding {
+	question := exposure.Question{FindingsQuery: in.request}
+	return slices.DeleteFunc(slices.Clone(in.findings), func(f *past.Finding) bool { return !question.Keeps(f.Finding) })
+}
+
 func (in *pastInquiry) list() (*FindingsAnswer, error) {
 	question := exposure.Question{FindingsQuery: in.request, Exceptions: in.exceptions.Set, Now: in.exceptions.Now}
-	isUnwanted := func(f *past.Finding) bool { return !question.Keeps(f.Finding) }
-	findings := slices.DeleteFunc(slices.Clone(in.findings), isUnwanted)
+	findings := in.wantedFindings()
 	lister, affected := in.newLister(findings)
 	entries, err := in.entriesOf(findings, lister)
 	if err != nil {

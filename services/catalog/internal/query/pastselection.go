@@ -20,6 +20,9 @@ import (
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/past"
 )
 
+// lastMillisecond makes a time include all of its second.
+const lastMillisecond = 999
+
 // pastSelection is the runs that a question about the past is about, and the gaps that any search of them has.
 type pastSelection struct {
 	*past.Selection
@@ -43,21 +46,24 @@ func (p *pastView) selectRuns(request catalogapi.FindingsQuery, choice past.Requ
 		}
 	}
 
-	const lastMillisecond = 999
 	choice.IsDeleted = p.isDeleted
 	choice.From, choice.To = history.At(asked.From), history.At(asked.To)+lastMillisecond
 	if err := p.narrowToTarget(&choice, &request); err != nil {
 		return nil, err
 	}
-	if isTarget := choice.Keeps; request.Owner != "" {
-		choice.Keeps = func(period *history.Period) bool {
-			return strings.EqualFold(period.Owner, request.Owner) && (isTarget == nil || isTarget(period))
-		}
+	if request.Owner != "" {
+		choice.Narrow(func(period *history.Period) bool { return strings.EqualFold(period.Owner, request.Owner) })
+	}
+	if request.Platform != "" {
+		choice.Narrow(func(period *history.Period) bool { return period.Image.Platform == request.Platform })
 	}
 
 	s := &pastSelection{Selection: past.Select(p.history.Timelines, p.catalog.Archive, choice)}
 	if request.Owner != "" && !s.Known {
 		return nil, errorf(NotFound, "no workload that the question is about has had the owner %.200q", request.Owner)
+	}
+	if request.Platform != "" && !s.Known {
+		return nil, errUnknownPlatform(request.Platform)
 	}
 	s.gaps = catalogapi.Gaps{Namespace: request.Namespace, InScope: request.InScope, Time: &asked}
 	s.gaps.UncoveredNamespaces = []string{}
@@ -169,7 +175,7 @@ func (p *pastView) imagesNamed(access func(*journal.Container) past.Access, name
 // parsing a year of refs would be slow.
 func candidatesNamed(name string) func(*history.Image, past.Access) (catalogapi.Image, bool) {
 	ref, digest, _ := strings.Cut(name, "@")
-	digest = cmp.Or(digest, ref)
+	digest = cmp.Or(inventory.DigestIn(name), digest, ref)
 	base, _, _ := strings.Cut(path.Base(ref), ":")
 
 	return func(image *history.Image, access past.Access) (catalogapi.Image, bool) {

@@ -1,6 +1,8 @@
 package query
 
 import (
+	"maps"
+	"slices"
 	"sync"
 
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/index"
@@ -49,6 +51,13 @@ func (p *postings) add(document *index.Document) int32 {
 		p.byPackage[id] = append(p.byPackage[id], number)
 	}
 	return number
+}
+
+// packages returns every package that a document has.
+func (p *postings) packages() []index.ID {
+	p.mu.RLock()
+	defer p.mu.RUnlock()
+	return slices.Collect(maps.Keys(p.byPackage))
 }
 
 // documentsWith returns the numbers of the documents that contain a package. The caller must not change the slice.

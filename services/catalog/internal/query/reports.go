@@ -26,7 +26,7 @@ func (in *inquiry) readReports(snapshot *findings.Snapshot) {
 			gaps.addReports(image, snapshot, in.Advisory)
 		}
 	}
-	matching.Gaps = gaps.list()
+	in.matchGaps, matching.Gaps = gaps, gaps.list()
 	in.result.Matching, in.result.OnlyKnownExploited = matching, in.KnownExploited
 }
 

@@ -8,7 +8,6 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
-	"github.com/stocktake-k8s/stocktake/services/catalog/internal/archive"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/past"
 )
 
@@ -32,10 +31,7 @@ func (v *View) History(ctx context.Context, request catalogapi.FindingsQuery) (*
 	}
 
 	result := &catalogapi.HistoryResult{Matching: v.Database(), Gaps: s.gaps}
-	progress, database := v.catalog.Archive.Progress(), result.Matching.Database
-	err = s.AddRollouts(ctx, result, func(stored *archive.SBOM) bool {
-		return database != nil && progress.Covers(stored, database.ID) && stored.Problem == ""
-	})
+	err = s.AddRollouts(ctx, result, v.isMatched(result.Matching.Database))
 	result.Verdict = inventory.DecideRollouts(result, "")
 	return result, err
 }

@@ -43,6 +43,9 @@ func (v *View) selectImages(request catalogapi.FindingsQuery) (*selection, error
 	if request.Owner != "" && !v.narrowToOwner(s, ownedBy) {
 		return nil, errorf(NotFound, "no workload that the question is about has the owner %.200q", request.Owner)
 	}
+	if request.Platform != "" && !v.narrowToPlatform(s, request.Platform) {
+		return nil, errUnknownPlatform(request.Platform)
+	}
 	s.gaps.InScope = request.InScope
 	s.finishGaps()
 	return s, nil
@@ -131,6 +134,16 @@ func (v *View) narrowToOwner(s *selection, ownedBy func(*stocktake.Workload) boo
 	found := v.narrowToWorkloads(s, ownedBy)
 	s.gaps.UnconfirmedWorkloads = unconfirmed
 	return found
+}
+
+// narrowToPlatform keeps the workloads without an image, whose platform is not known.
+func (v *View) narrowToPlatform(s *selection, platform string) bool {
+	images := slices.DeleteFunc(slices.Clone(s.images), func(u *usedImage) bool { return u.Platform != platform })
+	return len(images) > 0 && v.narrow(s, images, func(stocktake.WorkloadImage) bool { return true })
+}
+
+func errUnknownPlatform(platform string) error {
+	return errorf(NotFound, "no image that the question is about is for the platform %.100q", platform)
 }
 
 // narrowToWorkloads keeps the workloads that wanted accepts. If there is none, it changes nothing and returns false.

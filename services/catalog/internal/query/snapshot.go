@@ -31,6 +31,8 @@ type snapshot struct {
 	exceptions *exception.Set
 	// views maps a viewKey to a func() *View.
 	views *lru.Cache
+	// memos maps a memoKey to a *memo.
+	memos *lru.Cache
 }
 
 // View returns what the caller may see. It reflects every change that the sources showed when View was called.
@@ -81,7 +83,7 @@ func (c *Catalog) currentSnapshot(ctx context.Context) (*snapshot, error) {
 		return s, nil
 	}
 
-	next := &snapshot{generation: c.currentGeneration(), views: lru.New(maxViews)}
+	next := &snapshot{generation: c.currentGeneration(), views: lru.New(maxViews), memos: lru.New(maxMemos)}
 	var err error
 	next.state, err = c.Cluster.State(ctx)
 	if err != nil {

@@ -23,7 +23,7 @@ type usedImage struct {
 	// movedTags holds the merged images whose tag has moved to an image that has not been scanned yet.
 	movedTags []movedTag
 
-	// encoded caches the result of listItem for all namespaces.
+	// encoded caches the result of listItem.
 	encodeOnce sync.Once
 	encoded    []byte
 }

@@ -6,6 +6,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/lru"
 
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
 	"github.com/stocktake-k8s/stocktake/internal/vuln/exception"
@@ -22,6 +23,7 @@ type View struct {
 	postings    *postings
 	exceptions  *exception.Set
 	permissions Permissions
+	memos       *lru.Cache
 
 	// scans holds the scans of which the caller sees all or a part, sorted by namespace and name.
 	scans []*visibleScan
@@ -60,7 +62,7 @@ type visibleImage struct {
 // newView derives a View. staleMessages has the result of heartbeat.Check for each of the state's scans.
 func (c *Catalog) newView(from *snapshot, permissions Permissions, staleMessages []string) *View {
 	v := &View{catalog: c, state: from.state, postings: from.postings, permissions: permissions}
-	v.exceptions = from.exceptions
+	v.exceptions, v.memos = from.exceptions, from.memos
 	v.withheld = sets.New[*stocktake.ImageScan]()
 	for i, scan := range v.state.Scans {
 		v.addScan(scan, staleMessages[i])

@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/stocktake-k8s/stocktake/internal/sbom"
 	"github.com/stocktake-k8s/stocktake/internal/storage/backup"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/archive"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/findings"
@@ -23,6 +25,24 @@ const maxHistoryEntrySize = 256 << 20
 
 // AddToArchive makes a stored SBOM searchable in the history. See archive.Addition for the series.
 func (s *Store) AddToArchive(ctx context.Context, checksum, series string) error {
+	return s.withDocument(ctx, checksum, func(parsed *sbom.Document) error {
+		defer s.Findings.Notify()
+		document, packages := index.NewDocument(checksum, parsed)
+		return s.Archive.Add(ctx, archive.Addition{Series: series, Document: document, Packages: packages})
+	})
+}
+
+// Read parses a stored SBOM, with the details from its scan record. Its packages are sorted.
+func (s *Store) Read(ctx context.Context, checksum string) (document *sbom.Document, err error) {
+	err = s.withDocument(ctx, checksum, func(parsed *sbom.Document) error {
+		slices.SortFunc(parsed.Packages, sbom.Compare)
+		document = parsed
+		return nil
+	})
+	return document, err
+}
+
+func (s *Store) withDocument(ctx context.Context, checksum string, use func(*sbom.Document) error) error {
 	name, err := s.Files.Find(checksum)
 	if err != nil {
 		return err
@@ -35,9 +55,7 @@ func (s *Store) AddToArchive(ctx context.Context, checksum, series string) error
 		if err != nil {
 			return err
 		}
-		defer s.Findings.Notify()
-		document, packages := index.NewDocument(checksum, parsed)
-		return s.Archive.Add(ctx, archive.Addition{Series: series, Document: document, Packages: packages})
+		return use(parsed)
 	})
 }
 

@@ -99,6 +99,8 @@ type PackageSet interface {
 	MissingPackages(ctx context.Context, ids []PackageID) ([]PackageID, error)
 	// Terms returns the distinct terms of a kind.
 	Terms(ctx context.Context, kind TermKind) ([]string, error)
+	// PackagesWith returns the IDs of the packages that have a term.
+	PackagesWith(ctx context.Context, kind TermKind, term string) ([]PackageID, error)
 	// Search returns up to limit packages that have any of the terms.
 	Search(ctx context.Context, kind TermKind, terms []string, limit int) ([]Package, error)
 	// Packages returns the packages with the given IDs.

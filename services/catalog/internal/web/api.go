@@ -3,6 +3,7 @@ package web
 import (
 	"bufio"
 	"encoding/json"
+	"fmt"
 	"io"
 	"mime"
 	"net/http"
@@ -11,10 +12,11 @@ import (
 	"time"
 
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
-	"github.com/stocktake-k8s/stocktake/internal/sbom"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/httperror"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/query"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/ui"
 )
 
 // responseBufferSize is for large results. The server's own buffer is so small that one would take hundreds of system
@@ -55,11 +57,11 @@ func parseFindRequest(r *http.Request) (catalogapi.Query, error) {
 	// r.URL.Query would silently drop a malformed parameter, and the search would answer a different question.
 	values, err := url.ParseQuery(r.URL.RawQuery)
 	if err != nil {
-		return catalogapi.Query{}, &httpError{Status: http.StatusBadRequest, Message: err.Error()}
+		return catalogapi.Query{}, &httperror.Error{Status: http.StatusBadRequest, Message: err.Error()}
 	}
 	request, err := catalogapi.ParseQuery(values)
 	if err != nil {
-		return catalogapi.Query{}, &httpError{Status: http.StatusBadRequest, Message: err.Error()}
+		return catalogapi.Query{}, &httperror.Error{Status: http.StatusBadRequest, Message: err.Error()}
 	}
 	return request, nil
 }
@@ -114,7 +116,21 @@ func serveSBOM(w http.ResponseWriter, r *http.Request, v *query.View) error {
 		if err := v.Download(r.Context(), image, file); err != nil {
 			return "", err
 		}
-		return r.PathValue("name") + "." + sbom.Extension(kusari.ScanFormat(image.SBOM.Format)), nil
+		return inventory.Filename(&image, kusari.ScanFormat(image.SBOM.Format)), nil
+	})
+}
+
+// serveDownload is the web page's link to an SBOM, which may be one that only the history has.
+func serveDownload(w http.ResponseWriter, r *http.Request, v *query.View) error {
+	image, err := ui.DownloadedImage(r, v)
+	if err != nil {
+		return err
+	}
+	return serveVerified(w, r, func(file io.Writer) (string, error) {
+		if err := v.DownloadKnown(r.Context(), image, file); err != nil {
+			return "", err
+		}
+		return inventory.Filename(&image.Image, kusari.ScanFormat(image.SBOM.Format)), nil
 	})
 }
 
@@ -141,7 +157,11 @@ func serveVerified(w http.ResponseWriter, r *http.Request, download func(io.Writ
 }
 
 func serveUnknownRoute(http.ResponseWriter, *http.Request, *query.View) error {
-	return &httpError{Status: http.StatusNotFound, Message: "the API has no such route"}
+	return &httperror.Error{Status: http.StatusNotFound, Message: "the API has no such route"}
+}
+
+func serveUnknownPage(_ http.ResponseWriter, r *http.Request, _ *query.View) error {
+	return &httperror.Error{Status: http.StatusNotFound, Message: fmt.Sprintf("there is no page at %.200s", r.URL.Path)}
 }
 
 func imageID(r *http.Request) string { return r.PathValue("namespace") + "/" + r.PathValue("name") }

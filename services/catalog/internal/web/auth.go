@@ -14,11 +14,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stocktake-k8s/stocktake/internal/registry/registries"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/httperror"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/query"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/ui"
 )
 
 const (
-	tokenCookie = "stocktake-token"
 	// userTTL is how long a token's user and permissions are cached, and so how long a revoked permission still works.
 	userTTL          = 10 * time.Second
 	maxCachedUsers   = 1000
@@ -32,7 +33,7 @@ type authenticator func(*http.Request) (query.Caller, error)
 // which a web site points its host name at a forwarded port.
 func authenticateLocal(r *http.Request) (query.Caller, error) {
 	if !registries.IsLoopback(r.Host) {
-		return nil, &httpError{Status: http.StatusForbidden, Message: "reach this port as localhost or 127.0.0.1"}
+		return nil, &httperror.Error{Status: http.StatusForbidden, Message: "reach this port as localhost or 127.0.0.1"}
 	}
 	return unrestrictedCaller{}, nil
 }
@@ -58,7 +59,7 @@ func newTokenAuthenticator(c client.Writer) *tokenAuthenticator {
 func (a *tokenAuthenticator) authenticate(r *http.Request) (query.Caller, error) {
 	token := bearerToken(r)
 	if token == "" {
-		return nil, &httpError{Status: http.StatusUnauthorized, Message: "a Kubernetes bearer token is needed"}
+		return nil, &httperror.Error{Status: http.StatusUnauthorized, Message: "a Kubernetes bearer token is needed"}
 	}
 	key := sha256.Sum256([]byte(token))
 	if cached, ok := a.users.Get(key); ok {
@@ -70,7 +71,7 @@ func (a *tokenAuthenticator) authenticate(r *http.Request) (query.Caller, error)
 		return nil, fmt.Errorf("creating a TokenReview: %w", err)
 	}
 	if !review.Status.Authenticated {
-		return nil, &httpError{Status: http.StatusUnauthorized, Message: "the cluster does not accept that token"}
+		return nil, &httperror.Error{Status: http.StatusUnauthorized, Message: "the cluster does not accept that token"}
 	}
 
 	caller := newUser(a.client, review.Status.User)
@@ -85,18 +86,18 @@ func bearerToken(r *http.Request) string {
 	if strings.EqualFold(scheme, "Bearer") {
 		return strings.TrimSpace(token)
 	}
-	if cookie, err := r.Cookie(tokenCookie); err == nil && scheme == "" {
+	if cookie, err := r.Cookie(ui.TokenCookie); err == nil && scheme == "" {
 		return strings.TrimSpace(cookie.Value)
 	}
 	return ""
 }
 
-// serveLogin stores a token in a cookie, because a page without scripts cannot make a browser send a header. It does
-// not check the token, since every later request does.
+// serveLogin stores a token in a cookie, because a link cannot make a browser send a header. It does not
+// check the token, since every later request does.
 func serveLogin(w http.ResponseWriter, r *http.Request) {
 	r.Body = http.MaxBytesReader(w, r.Body, maxLoginFormSize)
 	http.SetCookie(w, &http.Cookie{
-		Name:     tokenCookie,
+		Name:     ui.TokenCookie,
 		Value:    url.PathEscape(strings.TrimSpace(r.PostFormValue("token"))),
 		Path:     "/",
 		HttpOnly: true,
@@ -104,6 +105,11 @@ func serveLogin(w http.ResponseWriter, r *http.Request) {
 		Secure:   r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https",
 	})
 	http.Redirect(w, r, localURL(r.PostFormValue("next")), http.StatusSeeOther)
+}
+
+func serveLogout(w http.ResponseWriter, r *http.Request) {
+	http.SetCookie(w, &http.Cookie{Name: ui.TokenCookie, Path: "/", MaxAge: -1})
+	http.Redirect(w, r, "/", http.StatusSeeOther)
 }
 
 // localURL keeps only the path and the query of a URL, so that a redirect to it cannot lead to another site.

@@ -5,6 +5,8 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/ui"
 )
 
 func TestBearerTokenPrefersTheHeaderToTheCookie(t *testing.T) {
@@ -20,7 +22,7 @@ func TestBearerTokenPrefersTheHeaderToTheCookie(t *testing.T) {
 			request := httptest.NewRequest(http.MethodGet, "/", nil)
 			request.Header.Set("Authorization", tc.header)
 			if tc.cookie != "" {
-				request.AddCookie(&http.Cookie{Name: tokenCookie, Value: tc.cookie})
+				request.AddCookie(&http.Cookie{Name: ui.TokenCookie, Value: tc.cookie})
 			}
 			if got := bearerToken(request); got != tc.want {
 				t.Errorf("got %q, want %q", got, tc.want)

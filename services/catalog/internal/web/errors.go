@@ -1,53 +1,25 @@
 package web
 
 import (
-	"errors"
 	"net/http"
 	"strings"
 
-	"github.com/stocktake-k8s/stocktake/internal/runtime/redact"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
-	"github.com/stocktake-k8s/stocktake/services/catalog/internal/query"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/httperror"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/ui"
 )
 
-const maxErrorLength = 600
-
-var statusByKind = map[query.ErrorKind]int{
-	query.Invalid:       http.StatusBadRequest,
-	query.NotFound:      http.StatusNotFound,
-	query.Forbidden:     http.StatusForbidden,
-	query.NotSearchable: http.StatusConflict,
-	query.OutputFailed:  http.StatusBadGateway,
-	query.Unavailable:   http.StatusServiceUnavailable,
-}
-
-// httpError is an error with an HTTP status code, and a message that is safe to show to the caller.
-type httpError struct {
-	Status  int
-	Message string
-}
-
-func (e *httpError) Error() string { return e.Message }
-
-// toHTTPError gives an error its status code. An unclassified one is an internal server error, with secrets redacted.
-func toHTTPError(err error) *httpError {
-	if httpErr, ok := errors.AsType[*httpError](err); ok {
-		return httpErr
-	}
-	if queryErr, ok := errors.AsType[*query.Error](err); ok {
-		return &httpError{Status: statusByKind[queryErr.Kind], Message: queryErr.Message}
-	}
-	return &httpError{Status: http.StatusInternalServerError, Message: redact.Text(err.Error(), maxErrorLength)}
-}
-
-func writeError(w http.ResponseWriter, r *http.Request, httpErr *httpError) {
+// writeError responds with JSON to a program, and with a page to a person. A browser asks for HTML when it follows a
+// link, even into the API.
+func writeError(w http.ResponseWriter, r *http.Request, err error) {
+	httpErr := httperror.From(err)
 	if httpErr.Status == http.StatusUnauthorized {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	}
 
-	if strings.HasPrefix(r.URL.Path, "/api/") {
+	if strings.HasPrefix(r.URL.Path, "/api/") && !strings.HasPrefix(r.Header.Get("Accept"), "text/html") {
 		writeJSON(w, httpErr.Status, catalogapi.ErrorResponse{Error: httpErr.Message})
 		return
 	}
-	renderErrorPage(w, r, httpErr)
+	ui.WriteError(w, r, httpErr)
 }

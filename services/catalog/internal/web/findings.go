@@ -12,6 +12,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/sbom/match"
 	"github.com/stocktake-k8s/stocktake/internal/vuln/osv"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/httperror"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/query"
 )
 
@@ -38,7 +39,7 @@ func parseFindingsRequest(r *http.Request) (request catalogapi.FindingsQuery, er
 		request, err = catalogapi.ParseFindingsQuery(values)
 	}
 	if err != nil {
-		return request, &httpError{Status: http.StatusBadRequest, Message: err.Error()}
+		return request, &httperror.Error{Status: http.StatusBadRequest, Message: err.Error()}
 	}
 	return request, nil
 }
@@ -89,14 +90,14 @@ func getAffectedByRecord(
 ) (*query.FindingsAnswer, error) {
 	data, err := io.ReadAll(io.LimitReader(r.Body, osv.MaxSize+1))
 	if err != nil {
-		return nil, &httpError{Status: http.StatusBadRequest, Message: fmt.Sprint("reading the OSV record: ", err)}
+		return nil, &httperror.Error{Status: http.StatusBadRequest, Message: fmt.Sprint("reading the OSV record: ", err)}
 	}
 	record, err := osv.Parse(data)
 	switch {
 	case errors.Is(err, osv.ErrTooLarge):
-		return nil, &httpError{Status: http.StatusRequestEntityTooLarge, Message: err.Error()}
+		return nil, &httperror.Error{Status: http.StatusRequestEntityTooLarge, Message: err.Error()}
 	case err != nil:
-		return nil, &httpError{Status: http.StatusBadRequest, Message: err.Error()}
+		return nil, &httperror.Error{Status: http.StatusBadRequest, Message: err.Error()}
 	}
 	return v.AffectedBy(r.Context(), record, request)
 }
@@ -119,7 +120,7 @@ func listExceptions(r *http.Request, v *query.View) ([]catalogapi.Exception, err
 		return nil, err
 	}
 	if others := request.Values(); len(others) > 1 || (len(others) == 1 && request.Namespace == "") {
-		return nil, &httpError{Status: http.StatusBadRequest, Message: "the only parameter of exceptions is namespace"}
+		return nil, &httperror.Error{Status: http.StatusBadRequest, Message: "the only parameter of exceptions is namespace"}
 	}
 	return v.Exceptions(request.Namespace)
 }
@@ -127,8 +128,8 @@ func listExceptions(r *http.Request, v *query.View) ([]catalogapi.Exception, err
 // asAdvisoryQuestion returns the question that a search for an advisory's name stands for.
 func asAdvisoryQuestion(search catalogapi.Query) (question catalogapi.FindingsQuery, ok bool) {
 	question = catalogapi.FindingsQuery{Advisory: search.Package, Namespace: search.Namespace, InScope: search.InScope}
-	question.When = search.When
-	return question, search.Version == "" && len(search.Licenses) == 0 && match.IsAdvisory(search.Package)
+	question.Owner, question.When = search.Owner, search.When
+	return question, search.IsOnlyAName() && match.IsAdvisory(search.Package)
 }
 
 // passAdvisoriesTo redirects a search for an advisory's name to another route of the API.

@@ -4,13 +4,14 @@ import (
 	"net/http"
 
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/query"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/ui"
 )
 
-// contentSecurityPolicy forbids all scripts. The pages need none, because every state has a URL.
-const contentSecurityPolicy = "default-src 'none'; style-src 'self'; img-src data:; " +
-	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
-
-const maxConcurrentDownloads = 2
+const (
+	maxConcurrentDownloads   = 2
+	maxConcurrentSuggestions = 2
+	maxConcurrentPages       = 4
+)
 
 type server struct {
 	catalog      *query.Catalog
@@ -45,23 +46,27 @@ func newHandler(catalog *query.Catalog, authenticate authenticator) http.Handler
 	s.addStoreRoutes(mux)
 	mux.Handle("GET /api/", s.withView(serveUnknownRoute))
 
-	mux.Handle("GET /{$}", s.withView(serveOverviewPage))
-	mux.Handle("GET /find", s.withView(serveFindPage))
-	mux.Handle("GET /diff", s.withView(serveDiffPage))
-	mux.Handle("GET /images", s.withView(serveImagesPage))
-	mux.Handle("GET /images/{namespace}/{name}", s.withView(serveImagePage))
+	pageSlots := newSlots(maxConcurrentPages)
+	for pattern, serve := range ui.Pages() {
+		mux.Handle(pattern, s.inTurn(pageSlots, serve))
+	}
+	mux.Handle("GET /suggest", s.inTurn(newSlots(maxConcurrentSuggestions), ui.ServeSuggestions))
+	mux.Handle("GET /download", s.inTurn(s.downloadSlots, serveDownload))
+	mux.Handle("GET /", s.withView(serveUnknownPage))
 
-	// These two need no authentication.
-	mux.HandleFunc("GET /style.css", serveStylesheet)
+	// These need no authentication.
+	ui.AddAssets(mux)
 	mux.HandleFunc("POST /login", serveLogin)
+	mux.HandleFunc("POST /logout", serveLogout)
 
 	return http.NewCrossOriginProtection().Handler(withSecurityHeaders(mux))
 }
 
 func withSecurityHeaders(next http.Handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Security-Policy", contentSecurityPolicy)
+		w.Header().Set("Content-Security-Policy", ui.ContentSecurityPolicy)
 		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Referrer-Policy", "same-origin")
 		w.Header().Set("Cache-Control", "no-store")
 		next.ServeHTTP(w, r)
 	}
@@ -75,7 +80,7 @@ func (s *server) withView(handle viewHandler) http.HandlerFunc {
 			err = handle(w, r, view)
 		}
 		if err != nil {
-			writeError(w, r, toHTTPError(err))
+			writeError(w, r, err)
 		}
 	}
 }

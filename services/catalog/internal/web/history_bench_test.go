@@ -148,13 +148,17 @@ func getRollouts(b *testing.B, url string) catalogapi.Verdict {
 }
 
 func getJSON[T any](b *testing.B, url string) (result T) {
+	testenv.Check(b, json.Unmarshal(getBody(b, url), &result))
+	return result
+}
+
+func getBody(b *testing.B, url string) []byte {
 	response, err := http.Get(url)
 	testenv.Check(b, err)
 	defer response.Body.Close()
 	body := testenv.Must(io.ReadAll(response.Body))(b)
 	if response.StatusCode != http.StatusOK {
-		b.Fatalf("%s: %s", response.Status, body)
+		b.Fatalf("%s gives %s: %s", url, response.Status, body)
 	}
-	testenv.Check(b, json.Unmarshal(body, &result))
-	return result
+	return body
 }

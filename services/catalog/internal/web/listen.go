@@ -2,8 +2,8 @@
 // for browsers.
 //
 // Each request is authenticated (auth.go), and gets a query.View of what its caller may see (permissions.go).
-// The route then queries that view, and writes the result as a type of pkg/catalogapi (api.go) or through a template
-// in assets (pages.go).
+// The route then queries that view, and writes the result as a type of pkg/catalogapi (api.go), or has package ui
+// render a page.
 package web
 
 import (

@@ -29,7 +29,7 @@ func newSlots(count int) *slots {
 func (s *server) inTurn(limit *slots, handle viewHandler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if _, err := s.authenticate(r); err != nil {
-			writeError(w, r, toHTTPError(err))
+			writeError(w, r, err)
 			return
 		}
 		select {
@@ -38,7 +38,7 @@ func (s *server) inTurn(limit *slots, handle viewHandler) http.HandlerFunc {
 			paced := &pacedWriter{ResponseWriter: w, stallTimeout: limit.stallTimeout, end: time.Now().Add(writeTimeout)}
 			s.withView(handle)(paced, r)
 		case <-r.Context().Done():
-			writeError(w, r, toHTTPError(r.Context().Err()))
+			writeError(w, r, r.Context().Err())
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
 	"github.com/stocktake-k8s/stocktake/internal/sbom"
 	"github.com/stocktake-k8s/stocktake/internal/storage/backup"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/httperror"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/ingest"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/query"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/sbomstore"
@@ -33,12 +34,12 @@ func (s *server) addStoreRoutes(mux *http.ServeMux) {
 
 func refuseImport(w http.ResponseWriter, r *http.Request) {
 	const message = "a database can be imported only through a port-forward: leave out --catalog"
-	writeError(w, r, &httpError{Status: http.StatusForbidden, Message: message})
+	writeError(w, r, &httperror.Error{Status: http.StatusForbidden, Message: message})
 }
 
 func refuseBackups(w http.ResponseWriter, r *http.Request) {
 	const message = "backup and restore work only through a port-forward: leave out --catalog"
-	writeError(w, r, &httpError{Status: http.StatusForbidden, Message: message})
+	writeError(w, r, &httperror.Error{Status: http.StatusForbidden, Message: message})
 }
 
 func serveSBOMByChecksum(w http.ResponseWriter, r *http.Request, v *query.View) error {
@@ -76,7 +77,7 @@ func localTransfer(handle func(http.ResponseWriter, *http.Request) error) http.H
 			err = handle(w, r)
 		}
 		if err != nil {
-			writeError(w, r, toHTTPError(err))
+			writeError(w, r, err)
 		}
 	}
 }
@@ -104,9 +105,9 @@ func (b Backups) serveRestore(w http.ResponseWriter, r *http.Request) error {
 
 	switch {
 	case errors.Is(err, backup.ErrInvalid):
-		return &httpError{Status: http.StatusBadRequest, Message: err.Error()}
+		return &httperror.Error{Status: http.StatusBadRequest, Message: err.Error()}
 	case errors.Is(err, storage.ErrFull):
-		return &httpError{Status: http.StatusInsufficientStorage, Message: err.Error()}
+		return &httperror.Error{Status: http.StatusInsufficientStorage, Message: err.Error()}
 	case err != nil:
 		return err
 	}

@@ -3,6 +3,7 @@ package querytest
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -36,6 +37,8 @@ type Run struct {
 	InEarlierNamespace bool
 	// OnlyNamed means that the pod pinned the digest, and never reported it.
 	OnlyNamed bool
+	// HasImageScan gives it the same SBOM as the ImageScan for its Image, in the scan that has seen it.
+	HasImageScan bool
 }
 
 // HoursAgo returns a time before Now.
@@ -64,9 +67,15 @@ func (r *Run) change() journal.RunChange {
 }
 
 // Checksum returns that of the run's SBOM.
-func (r *Run) Checksum() string { return Digest(string(r.change().Scan.UID) + r.Image.Ref) }
+func (r *Run) Checksum() string {
+	scan := r.change().Scan
+	if r.HasImageScan {
+		return Digest(scan.Namespace + "/" + scan.Name + "-" + r.Image.key())
+	}
+	return Digest(string(scan.UID) + r.Image.Ref)
+}
 
-// record stands in for the watcher, the Jobs and the matcher. Each SBOM is one fragment.
+// record stands in for the watcher, the Jobs and the matcher. Each finding is a fragment, and so are an image's gaps.
 func record(t testing.TB, store *sbomstore.Store, runs []Run) {
 	t.Helper()
 	since := journal.Span{From: Now.Add(-HistoryAge)}
@@ -81,6 +90,7 @@ func record(t testing.TB, store *sbomstore.Store, runs []Run) {
 		additions  []archive.Addition
 	)
 	splits := &matchapi.Splits{FragmentFormat: "format", SBOMs: map[string]matchapi.Split{}}
+	results := map[string]*vuln.Result{}
 	for i := range runs {
 		run, change := &runs[i], runs[i].change()
 		batch.Runs = append(batch.Runs, change)
@@ -93,9 +103,10 @@ func record(t testing.TB, store *sbomstore.Store, runs []Run) {
 		}
 		imageScans = append(imageScans, run.imageScan())
 		document, packages := index.NewDocument(run.Checksum(), run.Image.document())
-		additions = append(additions, archive.Addition{Document: document, Packages: packages})
+		repository, _, _ := strings.Cut(run.Image.Ref, ":")
+		additions = append(additions, archive.Addition{Series: repository, Document: document, Packages: packages})
 		if !run.Image.NotMatched {
-			splits.SBOMs[run.Checksum()] = matchapi.Split{Fragments: [][]byte{fmt.Append(nil, i)}}
+			splits.SBOMs[run.Checksum()] = run.Image.split(results)
 		}
 	}
 
@@ -104,7 +115,7 @@ func record(t testing.TB, store *sbomstore.Store, runs []Run) {
 	_, err := store.History.Link(ctx, imageScans, store.Archive.Has, Now)
 	check(t, cmp.Or(err, store.Archive.Add(ctx, additions...), store.Archive.UseMatcher(ctx, databaseID, "format")))
 	check(t, store.Archive.PutSplits(ctx, splits))
-	matchFragments(t, store.Archive, runs)
+	matchFragments(t, store.Archive, results)
 }
 
 func (r *Run) imageScan() stocktake.ImageScan {
@@ -124,17 +135,25 @@ func (r *Run) imageScan() stocktake.ImageScan {
 	}
 }
 
-func matchFragments(t testing.TB, sboms *archive.Archive, runs []Run) {
+// split adds the result of each of its fragments, under the fragment's content.
+func (i Image) split(results map[string]*vuln.Result) (split matchapi.Split) {
+	add := func(content string, result *vuln.Result) {
+		split.Fragments, results[content] = append(split.Fragments, []byte(content)), result
+	}
+	add(fmt.Sprint(i.MatchGaps), &vuln.Result{Gaps: i.MatchGaps})
+	for finding := range slices.Chunk(i.Findings, 1) {
+		add(fmt.Sprint(finding[0].Advisory.ID, finding[0].Package.PURL, finding[0].Fix), &vuln.Result{Findings: finding})
+	}
+	return split
+}
+
+func matchFragments(t testing.TB, sboms *archive.Archive, byContent map[string]*vuln.Result) {
 	t.Helper()
-	due, err := sboms.Due(t.Context(), len(runs))
+	due, err := sboms.Due(t.Context(), len(byContent))
 	check(t, err)
 	results := map[string]*vuln.Result{}
 	for i := range due {
-		var number int
-		_, err := fmt.Sscan(string(due[i].Data), &number)
-		check(t, err)
-		image := runs[number].Image
-		results[archive.FragmentID(&due[i])] = &vuln.Result{Findings: image.Findings, Gaps: image.MatchGaps}
+		results[archive.FragmentID(&due[i])] = byContent[string(due[i].Data)]
 	}
 	check(t, sboms.PutResults(t.Context(), databaseID, results))
 }

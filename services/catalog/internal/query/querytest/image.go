@@ -107,8 +107,10 @@ func (i Image) document() *sbom.Document {
 	return &sbom.Document{Packages: i.Packages, Unreadable: i.Unreadable, Distro: i.Distro}
 }
 
+func (i Image) key() string { return strings.ReplaceAll(path.Base(i.Ref), ":", "-") + i.Content }
+
 func (i Image) imageScan(scan *kusari.NamespaceScan) *stocktake.ImageScan {
-	key := strings.ReplaceAll(path.Base(i.Ref), ":", "-") + i.Content
+	key := i.key()
 	digest := Digest(cmp.Or(i.Content, i.Ref))
 	workloads := i.Workloads
 	if workloads == nil {

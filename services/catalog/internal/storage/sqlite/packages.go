@@ -140,6 +140,14 @@ func (t packageTables) Terms(ctx context.Context, kind storage.TermKind) ([]stri
 	return selectColumn[string](ctx, t.db, fmt.Sprintf(query, t.terms), kind)
 }
 
+// PackagesWith implements storage.PackageSet.
+func (t packageTables) PackagesWith(
+	ctx context.Context, kind storage.TermKind, term string,
+) ([]storage.PackageID, error) {
+	query := "SELECT package FROM " + t.terms + " WHERE kind = ? AND term = ?"
+	return selectColumn[storage.PackageID](ctx, t.db, query, kind, term)
+}
+
 // Search implements storage.PackageSet.
 func (t packageTables) Search(
 	ctx context.Context, kind storage.TermKind, terms []string, limit int,

@@ -41,6 +41,7 @@ func testDocuments(t *testing.T, open func() storage.Database) {
 	expect(t, "packages", []storage.Package{shared, single})(db.Packages(ctx, second.Packages))
 	expect(t, "names", []string{"any", shared.Name, single.Name})(db.Terms(ctx, 0))
 	expect(t, "licences", shared.Licenses)(db.Terms(ctx, 1))
+	expect(t, "the packages of a licence", ids{shared.ID})(db.PackagesWith(ctx, 1, shared.Licenses[0]))
 	expect(t, "matches of a name", []storage.Package{single})(db.Search(ctx, 0, []string{single.Name, "MIT"}, 9))
 	expect(t, "matches of two licences", []storage.Package{shared})(db.Search(ctx, 1, shared.Licenses, 9))
 
