@@ -121,7 +121,7 @@ func dateCell(t time.Time) cell {
 		return cellOf(faint("not known"))
 	}
 	date := timePart(t)
-	date.Text = t.UTC().Format(time.DateOnly)
+	date.Text, date.Class = t.UTC().Format(time.DateOnly), "nowrap"
 	return cellOf(date)
 }
 

@@ -53,7 +53,7 @@ func licensesPage(r *request) (*page, error) {
 			Title: "Packages with no known licence", Value: formatNumber(len(all.Unknown.Packages)),
 			URL: r.licenseURL("", "tab", "packages"),
 		},
-		{Title: "Workloads that have one", Value: formatNumber(len(all.Unknown.Workloads)), URL: r.licenseURL("")},
+		{Title: "Workloads with such a package", Value: formatNumber(len(all.Unknown.Workloads)), URL: r.licenseURL("")},
 	}
 	if len(all.Missing) > 0 {
 		tiles[0].Tone, tiles[1].Tone = "unknown", "unknown"
