@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"maps"
 	"os"
 	"os/exec"
 	"regexp"
@@ -129,6 +130,11 @@ func TestEachFormatGivesTheSameDetails(t *testing.T) {
 		},
 	}
 	wantDistro := &catalogapi.Distro{ID: "ubuntu", Version: "24.04", Codename: "noble", IDLike: []string{"debian"}}
+	// Only the record says which layer has a package's files.
+	wantWithRecord := maps.Clone(want)
+	six := want["python3-six /var/lib/dpkg/status"]
+	six.InstalledLayer = layers[0]
+	wantWithRecord["python3-six /var/lib/dpkg/status"] = six
 
 	for _, format := range allFormats {
 		got, record := scanWithRecord(t, format, ref)
@@ -143,7 +149,8 @@ func TestEachFormatGivesTheSameDetails(t *testing.T) {
 			got.Packages[i].Details = &sbom.Details{}
 		}
 		got.AddDetails(testenv.Must(sbom.ReadRecord(bytes.NewReader(record)))(t))
-		if diff := cmp.Diff(want, detailsByPackage(got.Document)) + cmp.Diff(wantDistro, got.Distro); diff != "" {
+		diff := cmp.Diff(wantWithRecord, detailsByPackage(got.Document)) + cmp.Diff(wantDistro, got.Distro)
+		if diff != "" {
 			t.Errorf("%s with the record (-want +got):\n%s", format, diff)
 		}
 	}
