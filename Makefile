@@ -26,6 +26,12 @@ TAG ?= $(shell sed -n 's/^appVersion: //p' $(CHART)/Chart.yaml)
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9%-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
+# The scanner embeds this, so that no scan has to compile the licences' patterns.
+AUTOMATON := cmd/scanner/internal/license/automaton
+$(AUTOMATON)/built/licenses.bin: go.mod $(wildcard $(AUTOMATON)/*.go)
+	GOOS= GOARCH= go generate ./$(AUTOMATON)
+build dist test-corpus bench-scanner: $(AUTOMATON)/built/licenses.bin
+
 build: ## Put every binary in bin/
 	go build -ldflags '-s -w' -o $(BIN)/ ./services/... ./cmd/... ./addons/...
 	go build -ldflags '-s -w' -o $(BIN)/nats github.com/nats-io/nats-server/v2
@@ -80,10 +86,10 @@ bench-scale: ## Measure 20,000 pods, 5,000 images and 200 scans, and a tenth of 
 bench-latency: ## Measure apply to Ready, and idle memory, on a real node
 	PACKAGE=./test/bench hack/e2e.sh -run '^$$' -bench ApplyToReady -benchtime 5x
 
-bench-scanner: ## Compare the scanner with Syft and Trivy; needs root on Debian, and npm
+bench-scanner: ## Compare the scanner with Syft and Trivy: make bench-scanner [ONLY=npm RUNS=1]; needs root on Debian, npm and micromamba
 	hack/tools.sh syft trivy time
 	go build -ldflags '-s -w' -o $(BIN)/ ./cmd/scanner
-	corpus=$$(hack/corpus.sh) && STOCKTAKE_CORPUS=$$corpus go test ./test/bench -vet=off -v -timeout 0 -run '^$$' -bench Scanner -benchtime 1x
+	corpus=$$(hack/corpus.sh) && STOCKTAKE_CORPUS=$$corpus go test ./test/bench -vet=off -v -timeout 0 -run '^$$' -bench Scanner -benchtime 1x -images '$(ONLY)' -runs $(or $(RUNS),3)
 
 bench-cluster: ## Compare a scan of 20 images with 20 Jobs of Syft's, on a real node
 	hack/tools.sh syft
@@ -109,7 +115,8 @@ bench-injector: ## Measure what credentials from Vault add to a pod's start, on 
 bench-composer: ## Measure 100 instances of a chart, on a real API server
 	$(MAKE) bench-scale BENCH=Compose
 
-fuzz: ## Fuzz the scanner's layer reader: make fuzz TIME=10m
+fuzz: ## Fuzz the scanner's inflater and its layer reader, each for a time: make fuzz TIME=10m
+	go test ./internal/registry/decompress/gunzip -vet=off -run '^$$' -fuzz Gunzip -fuzzminimizetime 10x -fuzztime $(or $(TIME),1m)
 	go test ./cmd/scanner/internal/rootfs -vet=off -run '^$$' -fuzz Layers -fuzzminimizetime 10x -fuzztime $(or $(TIME),1m)
 
 run-%: ## Run a service from source, as in: make run-watcher ARGS=--log-level=debug

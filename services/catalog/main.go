@@ -58,6 +58,7 @@ type options struct {
 	maxPeriods     int
 	uploadAddress  string
 	uploadSecret   string
+	cache          cacheOptions
 	opener         sbomreader.Opener
 	listeners      web.Listeners
 	matching       matchingOptions
@@ -94,6 +95,7 @@ func (o *options) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.listeners.Exposed, "expose", "",
 		"an `address` that needs a Kubernetes token, and shows only the scans that the token may read")
 	flags.StringVar(&o.listeners.TLSDir, "tls-dir", "", "a `directory` with the tls.crt and tls.key for --expose")
+	o.cache.addFlags(flags)
 	o.matching.addFlags(flags)
 }
 
@@ -150,7 +152,10 @@ func (o *options) serveUploads(a *app.App, store *sbomstore.Store, maxSBOMSize i
 	if err != nil {
 		return fmt.Errorf("--upload: %w", err)
 	}
+	manifests, blobs := o.cache.open(o.dataDir, a.Manager.GetLogger())
 	return a.Manager.Add(upload.NewServer(listener, upload.Options{
+		Manifests:   manifests,
+		Blobs:       blobs,
 		Store:       store,
 		Secrets:     a.Manager.GetAPIReader(),
 		Secret:      client.ObjectKey{Namespace: a.Namespace, Name: o.uploadSecret},

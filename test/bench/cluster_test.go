@@ -2,8 +2,10 @@ package bench
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -15,6 +17,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/registry/ociimage"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/registry"
+	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
 	"github.com/stocktake-k8s/stocktake/test/harness"
 )
 
@@ -43,36 +46,25 @@ func BenchmarkTwentyImages(b *testing.B) {
 	runJobs(b, cluster, refs[:1], syft)
 
 	hideTimePerOp(b)
-	syftTime := runJobs(b, cluster, refs, syft)
-	b.ReportMetric(syftTime.Seconds(), "s/syft")
-	b.ReportMetric(runJobs(b, cluster, refs, empty).Seconds(), "s/empty-jobs")
+	b.ReportMetric(runJobs(b, cluster, refs, syft).Seconds(), "s/syft")
+	emptyTime := runJobs(b, cluster, refs, empty)
+	b.ReportMetric(emptyTime.Seconds(), "s/empty-jobs")
 
-	measureScan := func(name string) {
-		scanTime := timeScanAndCleanUp(b, cluster, namespace, len(refs))
-		b.ReportMetric(scanTime.Seconds(), "s/"+name)
-		b.ReportMetric(scanTime.Seconds()/syftTime.Seconds(), "of-syft/"+name)
+	fmt.Println("\n| Scan | Time | Over the empty Jobs | Requests | Pulls | Most downloads of one blob | Bytes |")
+	measure := func(name string, scan *kusari.NamespaceScan, run int64, start func()) {
+		traffic := harness.WatchRegistry(b, "")
+		elapsed := timeUntil(b, start, func() error { return cluster.Check(b, scan, harness.Completed(run, int32(len(refs)))) })
+		got := traffic()
+		mostDownloads := slices.Max(slices.AppendSeq([]int{0}, maps.Values(got.BlobGETs)))
+		fmt.Printf("| %s | %.1f s | %.2f | %d | %d | %d | %.1f MB |\n", name, elapsed.Seconds(),
+			elapsed.Seconds()/emptyTime.Seconds(), got.Requests, got.ManifestGETs, mostDownloads, float64(got.Bytes)/megabyte)
 	}
-	measureScan("no-cache")
-	enableLayerCache(b, cluster)
-	measureScan("empty-cache")
-	measureScan("full-cache")
-}
 
-// timeScanAndCleanUp times a new scan of the namespace. It returns after the scan and its Jobs are deleted.
-func timeScanAndCleanUp(b *testing.B, cluster *harness.Cluster, namespace string, images int) time.Duration {
-	scan, elapsed := timeScan(b, cluster, namespace, images)
-	cluster.Remove(b, scan)
-	cluster.AwaitJobs(b, scan, 0)
-	return elapsed
-}
-
-func enableLayerCache(b *testing.B, cluster *harness.Cluster) {
-	cluster.Add(b, harness.NewPVC(harness.ReleaseNamespace, "layers", corev1.ReadWriteOnce))
-	testenv.Must(harness.Run(
-		"helm", "upgrade", "stocktake", harness.Chart(), "--namespace", harness.ReleaseNamespace,
-		"--reuse-values", "--wait", "--set=jobs.cache.claimName=layers",
-	))(b)
-	time.Sleep(10 * time.Second) // The new dispatcher needs time to take over from the old one.
+	scan := harness.NewScan(namespace)
+	scan.Spec.Output, scan.Spec.Schedule = kusari.Output{}, kusari.Schedule{Interval: "1m"}
+	measure("Default values, with an empty cache", scan, 1, func() { cluster.Add(b, scan) })
+	time.Sleep(time.Until(scan.Status.NextScheduledScanAt.Time))
+	measure("Its scheduled rescan", scan, 2, func() {})
 }
 
 func syftContainer(syftImage, ref string) corev1.Container {

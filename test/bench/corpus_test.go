@@ -49,8 +49,11 @@ func (c *corpus) push(layerNames ...string) string {
 
 func (c *corpus) layer(name string) v1.Layer {
 	if c.layers[name] == nil {
-		path := filepath.Join(c.layerDir, name+".tar.gz")
-		c.layers[name] = testenv.Must(tarball.LayerFromFile(path, tarball.WithMediaType(types.OCILayer)))(c.t)
+		path, mediaType := filepath.Join(c.layerDir, name+".tar.gz"), types.OCILayer
+		if strings.HasSuffix(name, "-zstd") {
+			path, mediaType = filepath.Join(c.layerDir, name+".tar.zst"), types.OCILayerZStd
+		}
+		c.layers[name] = testenv.Must(tarball.LayerFromFile(path, tarball.WithMediaType(mediaType)))(c.t)
 	}
 	return c.layers[name]
 }

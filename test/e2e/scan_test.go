@@ -31,7 +31,9 @@ func TestTheExampleScanListsRealPackages(t *testing.T) {
 }
 
 // This test is serial because every Job of the release uses the cache, and the test counts its entries.
-func TestJobsFillTheLayerCacheAndReadIt(t *testing.T) {
+func TestLongJobsFillALayerCacheOnAPVC(t *testing.T) {
+	upgradeRelease(t, "jobs.cache.claimName=layers")
+	t.Cleanup(func() { upgradeRelease(t, "jobs.cache.claimName=") })
 	namespace := cluster.Namespace(t)
 	cluster.Add(t, harness.NewPVC(harness.ReleaseNamespace, "layers", corev1.ReadWriteOnce))
 	countCachedLayers := func() int { return len(testenv.Must(filepath.Glob(volumeDir(t, "layers") + "/*.layer"))(t)) }

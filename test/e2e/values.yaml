@@ -2,7 +2,6 @@
 jobs:
   maxConcurrent: 2
   pod: {runAsUser: 1000630000, fsGroup: 1000630000}
-  cache: {claimName: layers}
   startTimeout: 25s
   retryAfter: 5s
   retryMax: 20s

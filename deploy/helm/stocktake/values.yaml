@@ -110,11 +110,12 @@ jobs:
   maxMemory: 4Gi
   # How much of its node's disk a container may fill with an image.
   scratch: 20Gi
+  # What the built-in scanner needs from each layer is cached on the disk of the catalog's node, for Jobs on every node.
   cache:
-    # A PVC in this namespace, where the built-in scanner caches the files that it needs from each layer.
-    # Unless it is ReadWriteMany, all Jobs that use it run on one node.
-    claimName: ""
     size: 2Gi
+    # A PVC in this namespace that Jobs mount instead, for an installation without the catalog. Unless it is
+    # ReadWriteMany, they all run on one node.
+    claimName: ""
   pod:
     # Set both to null where the cluster assigns them, as OpenShift does.
     runAsUser: 65532

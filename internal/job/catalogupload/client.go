@@ -11,6 +11,8 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"os"
+	"path/filepath"
 	"strings"
 	"time"
 )
@@ -67,6 +69,16 @@ func NewClient(url string, certificate []byte, token string) (*Client, error) {
 	return &Client{url: url, token: token, transport: transport}, nil
 }
 
+// Open returns a client with the certificate and the named token in a directory, where a Job's Secret is mounted.
+func Open(url, dir, tokenKey string) (*Client, error) {
+	token, tokenErr := os.ReadFile(filepath.Join(dir, tokenKey))
+	certificate, certificateErr := os.ReadFile(filepath.Join(dir, CertificateKey))
+	if err := errors.Join(tokenErr, certificateErr); err != nil {
+		return nil, err
+	}
+	return NewClient(url, certificate, strings.TrimSpace(string(token)))
+}
+
 // NewTransport returns a transport that trusts only the given PEM certificate, and uses no proxy.
 func NewTransport(certificate []byte) (*http.Transport, error) {
 	roots := x509.NewCertPool()
@@ -104,17 +116,27 @@ func (c *Client) PutRecord(ctx context.Context, checksum string, record io.Reade
 }
 
 func (c *Client) do(ctx context.Context, method, path string, body io.Reader) error {
-	request, err := http.NewRequestWithContext(ctx, method, c.url+path, body)
+	response, err := c.send(ctx, method, path, body, 0)
 	if err != nil {
-		return fmt.Errorf("%w: %w", ErrUnavailable, err)
-	}
-	request.Header.Set("Authorization", "Bearer "+c.token)
-	response, err := c.transport.RoundTrip(request)
-	if err != nil {
-		return fmt.Errorf("%w: %w", ErrUnavailable, err)
+		return err
 	}
 	defer response.Body.Close()
 	return ErrorOf(response)
+}
+
+// send takes a size of zero if the body's size is unknown, or if package http can tell it.
+func (c *Client) send(ctx context.Context, method, path string, body io.Reader, size int64) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, method, c.url+path, body)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrUnavailable, err)
+	}
+	request.ContentLength = max(request.ContentLength, size)
+	request.Header.Set("Authorization", "Bearer "+c.token)
+	response, err := c.transport.RoundTrip(request)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrUnavailable, err)
+	}
+	return response, nil
 }
 
 // ErrorOf returns nil for a successful response. Otherwise it reads the body, and returns an error that wraps

@@ -44,6 +44,8 @@ const (
 	// CatalogDir holds the Job's token for the catalog and the catalog's certificate, under the names that package
 	// catalogupload gives. Only the upload container mounts it.
 	CatalogDir = "/catalog-upload"
+	// CacheTokenDir is like CatalogDir, with the token for the cache. The container that uses the registry mounts it.
+	CacheTokenDir = "/catalog-cache"
 	// RecordFile is where the built-in scanner leaves its scan record for the catalog. A custom scanner cannot
 	// access it.
 	RecordFile = "/pulled/record.syft.json"

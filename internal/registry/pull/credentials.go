@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
 
+	"github.com/stocktake-k8s/stocktake/internal/job/catalogupload"
 	"github.com/stocktake-k8s/stocktake/internal/job/report"
 	"github.com/stocktake-k8s/stocktake/internal/job/task"
 	"github.com/stocktake-k8s/stocktake/internal/registry/cloudauth"
@@ -23,7 +24,7 @@ import (
 // noCredential stands for an anonymous pull.
 var noCredential keyring.Credential
 
-// ForTask returns a client with the task's settings and the pull credentials that are mounted in the Job's pod.
+// ForTask returns a client with the task's settings, and the credentials and the cache that the Job's pod was given.
 func ForTask(t *task.Task) (Client, error) {
 	client := Client{
 		Registries:      t.Registries,
@@ -31,6 +32,9 @@ func ForTask(t *task.Task) (Client, error) {
 		CloudCredential: cloudauth.Identity{}.Credential,
 		MaxBytes:        t.ScratchBytes,
 	}
+
+	// A Job has no token if the catalog is disabled or was down.
+	client.Cache, _ = catalogupload.OpenCache(t.CatalogURL, task.CacheTokenDir)
 
 	data, err := os.ReadFile(task.CredentialsFile)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -3,6 +3,7 @@ package pull
 import (
 	"context"
 	"errors"
+	"net/http"
 	"slices"
 
 	"github.com/google/go-containerregistry/pkg/name"
@@ -29,7 +30,14 @@ func (c Client) fetch(
 	if err != nil {
 		return nil, err
 	}
-	image, platform, err := selectImage(descriptor, wanted.Platform)
+	image, err := selectImage(descriptor, wanted.Platform)
+	if err == nil {
+		image, err = c.withCachedConfig(ctx, image, from.Registry())
+	}
+	if err != nil {
+		return nil, err
+	}
+	platform, err := platformOf(image, wanted.Platform)
 	if err != nil {
 		return nil, err
 	}
@@ -51,8 +59,9 @@ func (c Client) fetch(
 	}
 
 	return &Image{
-		Image: image,
-		Name:  from.name,
+		Image:    image,
+		Name:     from.name,
+		Registry: from.Registry(),
 		Resolved: report.Image{
 			ResolvedDigest: descriptor.Digest.String(),
 			ManifestDigest: digest.String(),
@@ -103,7 +112,11 @@ func (c Client) request(
 		return nil, nil, report.Permanent(stocktake.ReasonNotPullable, "%v", err)
 	}
 
-	transport := strictTransport{inner: c.Transport, host: ref.Context().RegistryStr(), plainHTTP: plainHTTP}
+	host := ref.Context().RegistryStr()
+	var transport http.RoundTripper = strictTransport{inner: c.Transport, host: host, plainHTTP: plainHTTP}
+	if c.Cache != nil {
+		transport = manifestTransport{inner: transport, cache: c.Cache}
+	}
 	return ref, []remote.Option{
 		remote.WithContext(ctx),
 		remote.WithAuth(authenticator(credential)),

@@ -21,8 +21,8 @@ const (
 	maxPlatformLength = 64
 )
 
-// selectImage returns the image that a node of the wanted platform would run, and that image's platform.
-func selectImage(descriptor *remote.Descriptor, wanted string) (image v1.Image, platform string, err error) {
+// selectImage returns the image that a node of the wanted platform would run.
+func selectImage(descriptor *remote.Descriptor, wanted string) (image v1.Image, err error) {
 	mediaType := descriptor.MediaType
 	switch {
 	case mediaType.IsIndex():
@@ -34,21 +34,22 @@ func selectImage(descriptor *remote.Descriptor, wanted string) (image v1.Image, 
 		image, err = descriptor.Image()
 	}
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
-	if err := checkIsContainerImage(image); err != nil {
-		return nil, "", err
-	}
+	return image, checkIsContainerImage(image)
+}
 
+// platformOf returns the platform that an image has on a node of the wanted platform.
+func platformOf(image v1.Image, wanted string) (string, error) {
 	config, err := image.ConfigFile()
 	if err != nil {
-		return nil, "", err
+		return "", err
 	}
 	if config.OS == "" || config.Architecture == "" {
 		// A container runtime assumes that such an image is for the node's platform.
-		return image, wanted, nil
+		return wanted, nil
 	}
-	return image, redact.Text(platforms.Format(normalize(config.Platform())), maxPlatformLength), nil
+	return redact.Text(platforms.Format(normalize(config.Platform())), maxPlatformLength), nil
 }
 
 func checkIsContainerImage(image v1.Image) error {

@@ -17,6 +17,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/authn"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
+	"github.com/stocktake-k8s/stocktake/internal/job/catalogupload"
 	"github.com/stocktake-k8s/stocktake/internal/job/report"
 	"github.com/stocktake-k8s/stocktake/internal/registry/imageref"
 	"github.com/stocktake-k8s/stocktake/internal/registry/keyring"
@@ -30,7 +31,12 @@ type Image struct {
 	// Name is the image's name in the pod spec, even if the image came from a mirror or an alias.
 	Name     imageref.Ref
 	Resolved report.Image
+	// Registry is the host that serves the image. It may be an alias, which must not appear in a message.
+	Registry string
 }
+
+// CanPull reports whether the registry would serve a layer with the credentials in use. It downloads nothing.
+func (i *Image) CanPull(digest v1.Hash) bool { return hasBlob(i.Image, digest) }
 
 // Blob returns a layer's compressed content. Reading it to the end verifies its digest.
 func (i *Image) Blob(digest v1.Hash) (io.ReadCloser, error) {
@@ -57,6 +63,8 @@ type Client struct {
 	CloudCredential func(ctx context.Context, repository string) (keyring.Credential, error)
 	// MaxBytes, if set, limits the total size of an image's compressed layers.
 	MaxBytes int64
+	// Cache, if set, holds the manifests and configs that earlier Jobs have pulled.
+	Cache *catalogupload.Cache
 	// Transport replaces the default transport, which reads the proxy and the root CAs from the environment.
 	Transport http.RoundTripper
 }

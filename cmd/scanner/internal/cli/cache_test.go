@@ -3,12 +3,16 @@ package cli
 import (
 	"bytes"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
 
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/layer/layertest"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
@@ -40,6 +44,35 @@ func TestCachedLayerIsNotDownloadedAgainUnlessItsEntryIsDamaged(t *testing.T) {
 		testenv.Check(t, os.WriteFile(entryPath, damaged, 0o644))
 		expectDownloads("with a damaged entry", 2)
 		expectDownloads("after the entry was replaced", 0)
+	}
+}
+
+func TestACachedLayerIsUsedOnlyForAnImageThatCouldPullIt(t *testing.T) {
+	layer := layertest.Tar(t, npmPackageFile)
+	withhold := func(part string, answersHEAD bool) registry.Interceptor {
+		return func(w http.ResponseWriter, r *http.Request) bool {
+			isWithheld := strings.HasSuffix(r.URL.Path, part+"/blobs/"+digestOf(layer).String())
+			if isWithheld && (r.Method != http.MethodHead || !answersHEAD) {
+				w.WriteHeader(http.StatusNotFound)
+			}
+			return isWithheld
+		}
+	}
+	reg := registry.Start(t, withhold("/other", false))
+	cacheDir := t.TempDir()
+	ref := pushTar(t, reg, layer)
+	scanToSBOM(t, kusari.FormatCycloneDX, "--image", ref, "--cache-dir", cacheDir).expectPackages(t, npmPackageURL)
+
+	reg.Push(t, "other:1", testenv.Must(remote.Image(testenv.Must(name.ParseReference(ref))(t)))(t))
+	for what, ref := range map[string]string{
+		"a repository that lacks the layer": reg.Host + "/other:1",
+		"a registry that claims to have it": pushTar(t, registry.Start(t, withhold("/app", true)), layer),
+	} {
+		output := t.TempDir()
+		if exitCode, _ := runScan(t, "--image", ref, "--cache-dir", cacheDir, "--output", output+"/sbom.json"); exitCode == 0 {
+			t.Errorf("%s got an SBOM", what)
+		}
+		expectEmptyDir(t, output)
 	}
 }
 

@@ -124,6 +124,11 @@ func (o *options) scanAndWrite(ctx context.Context, outputs []output) (report.Re
 	}
 	scanner, record := o.newScanner(outputs), o.recordOutput(jobTask)
 	scanner.Recorder = record.recorder
+	if o.cacheDir != "" {
+		dir := cache.Dir{Path: o.cacheDir, Size: o.cacheSize.Value()}
+		scanner.Cache = dir
+		defer dir.Trim()
+	}
 
 	document, pulled, err := o.scan(ctx, scanner, jobTask)
 	if err != nil {
@@ -162,7 +167,6 @@ func (o *options) newScanner(outputs []output) *scan.Scanner {
 	isSPDX := func(o output) bool { return o.format != kusari.FormatCycloneDX }
 	return &scan.Scanner{
 		Limits:        layer.Limits{Bytes: o.maxSize.Value(), Files: o.maxFiles, Nesting: o.maxNesting},
-		Cache:         cache.Cache{Dir: o.cacheDir, Size: o.cacheSize.Value()},
 		FileOwnership: slices.ContainsFunc(outputs, isSPDX),
 		Log:           log.New(os.Stderr, "", 0),
 	}
@@ -214,6 +218,9 @@ func (o *options) scanRegistryImage(
 		// The image is streamed, so the Job's disk limits only the kept files, and not the download.
 		client.MaxBytes = 0
 		scanner.Limits.Disk = jobTask.ScratchBytes
+		if scanner.Cache == nil && client.Cache != nil {
+			scanner.Cache = cache.Catalog{Client: client.Cache}
+		}
 	}
 
 	var document *sbom.SBOM

@@ -57,7 +57,7 @@ func startCountingRegistry(t *testing.T, blob []byte) (*registry.Registry, *atom
 	digest := digestOf(blob)
 	var downloads atomic.Int32
 	reg := registry.Start(t, func(_ http.ResponseWriter, r *http.Request) (answered bool) {
-		if strings.HasSuffix(r.URL.Path, digest.Hex) {
+		if r.Method == http.MethodGet && strings.HasSuffix(r.URL.Path, digest.Hex) {
 			downloads.Add(1)
 		}
 		return false
@@ -187,7 +187,7 @@ func TestBadLayerReportsItsCauseAndWritesNoFile(t *testing.T) {
 		},
 		{
 			name:       "nested archives behind a symbolic link",
-			tar:        layertest.Tar(t, "blob="+tooDeep, "app.jar -> blob"),
+			tar:        layertest.Tar(t, "bin/blob="+tooDeep, "app.jar -> bin/blob"),
 			wantReason: stocktake.ReasonImageTooLarge,
 			wantCause:  "8 deep",
 		},
@@ -217,6 +217,16 @@ func TestBadLayerReportsItsCauseAndWritesNoFile(t *testing.T) {
 			}
 			expectEmptyDir(t, dir)
 		})
+	}
+}
+
+func TestNestingIsLimitedInAFileThatIsFetchedLater(t *testing.T) {
+	ref := pushTar(t, registry.Start(t), layertest.Tar(t, "blob="+nestedJAR(t, 9), "app.jar -> blob"))
+	cacheDir := t.TempDir()
+	for range 2 {
+		if _, stderr := runScan(t, "--image", ref, "--cache-dir", cacheDir); !strings.Contains(stderr, "8 deep") {
+			t.Errorf("got %q, want an error about nesting", stderr)
+		}
 	}
 }
 

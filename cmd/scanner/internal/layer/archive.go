@@ -63,7 +63,7 @@ func (l *Layer) checkSpeculativeArchive(ctx context.Context, name string, kept *
 		return ctx.Err()
 	}
 
-	spoolFile, err := newSpoolFile()
+	spoolFile, err := NewTemporaryFile()
 	if err != nil {
 		return err
 	}

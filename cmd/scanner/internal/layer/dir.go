@@ -83,6 +83,26 @@ func (d *Dir) mkdirAll(dirPath string) (current *Dir, realPath string, created i
 	return current, realPath, created
 }
 
+// follow returns the path that a path below the root d leads to, through this layer's symbolic links.
+func (d *Dir) follow(rest string) string {
+	realPath := "/"
+	for linksFollowed := 0; rest != "" && linksFollowed <= MaxLinks; {
+		var name string
+		name, rest, _ = strings.Cut(rest, "/")
+		parent := d.Find(realPath)
+		if parent == nil || parent.Links[name] == "" {
+			realPath = path.Join(realPath, name)
+			continue
+		}
+		linksFollowed++
+		rest = parent.Links[name] + "/" + rest
+		if path.IsAbs(rest) {
+			realPath = "/"
+		}
+	}
+	return realPath
+}
+
 // addDir, addLink and addFile replace any earlier entry of the same name. They clone the name, which would otherwise
 // keep the entry's whole path in memory.
 

@@ -10,6 +10,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"sync"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -94,14 +95,46 @@ func (l *Layer) Content(ctx context.Context, path string) (*io.SectionReader, er
 		return nil, fs.ErrNotExist
 	}
 
-	if kept.speculative {
-		if err := l.checkSpeculativeArchive(ctx, path, kept); err != nil {
-			return nil, err
-		}
-		kept.speculative = false
-		l.cached = false
+	if err := l.confirm(ctx, path, kept); err != nil {
+		return nil, err
 	}
 	return kept.reader(), nil
+}
+
+// confirm turns a speculatively kept file into one that is needed, and so belongs in the cache entry.
+func (l *Layer) confirm(ctx context.Context, path string, kept *content) error {
+	if !kept.speculative {
+		return nil
+	}
+	if err := l.checkSpeculativeArchive(ctx, path, kept); err != nil {
+		return err
+	}
+	kept.speculative = false
+	l.cached = false
+	return nil
+}
+
+// keepLinkTargets confirms the files of this layer that wanted links lead to. The cache entry is saved before any
+// cataloger has followed those links.
+func (l *Layer) keepLinkTargets(ctx context.Context, dir *Dir, dirPath string) error {
+	for name := range dir.Links {
+		link := path.Join(dirPath, name)
+		if !l.reader.Filter.Wants(link) {
+			continue
+		}
+		target := l.Root.follow(link)
+		if kept := l.contents[target]; kept != nil {
+			if err := l.confirm(ctx, target, kept); err != nil {
+				return err
+			}
+		}
+	}
+	for name, subdir := range dir.Dirs {
+		if err := l.keepLinkTargets(ctx, subdir, path.Join(dirPath, name)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // refetch reads the layer again to get a missing file, and keeps other files too if there is room.

@@ -1,10 +1,11 @@
 package layer
 
 import (
-	"bufio"
+	"bytes"
 	"encoding/binary"
 	"encoding/gob"
 	"errors"
+	"hash"
 	"hash/crc32"
 	"io"
 	"os"
@@ -39,60 +40,67 @@ type trailer struct {
 	Checksum uint32
 }
 
-// Unsaved returns how many bytes of content Save would write. unsaved is false if the cache entry that the layer was
-// loaded from already has all of that content.
-func (l *Layer) Unsaved() (size int64, unsaved bool) {
+// UnsavedEntry returns a cache entry with the index, and with the files that the Filter wanted or a cataloger has read.
+// It returns nil if the layer was loaded from an entry that has all of those, or if an earlier call has returned one.
+// The entry can be read until the layer is closed.
+func (l *Layer) UnsavedEntry() (entry io.Reader, size int64, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-
-	for _, kept := range l.contents {
-		if !kept.speculative {
-			size += kept.size
-		}
+	if l.cached {
+		return nil, 0, nil
 	}
-	return size, !l.cached
-}
+	l.cached = true
 
-// Save writes a cache entry with the index, and with the files that the Filter wanted or a cataloger has read.
-func (l *Layer) Save(w io.Writer) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+	parts, spans, contentSize := l.neededContents()
+	var index bytes.Buffer
+	err = gob.NewEncoder(&index).Encode(savedIndex{Index: l.Index, DiffID: l.DiffID.String(), Spans: spans})
+	if err != nil {
+		return nil, 0, err
+	}
 
 	checksum := crc32.New(crcTable)
-	out := bufio.NewWriterSize(io.MultiWriter(w, checksum), bufferSize)
-	spans, contentSize, err := l.writeContents(out)
-	if err != nil {
-		return err
-	}
-
-	index := savedIndex{Index: l.Index, DiffID: l.DiffID.String(), Spans: spans}
-	if err := errors.Join(gob.NewEncoder(out).Encode(index), out.Flush()); err != nil {
-		return err
-	}
-	return binary.Write(w, binary.LittleEndian, trailer{IndexOffset: contentSize, Checksum: checksum.Sum32()})
+	body := io.TeeReader(io.MultiReader(append(parts, &index)...), checksum)
+	end := &trailerReader{indexOffset: contentSize, checksum: checksum}
+	return io.MultiReader(body, end), contentSize + int64(index.Len()+binary.Size(trailer{})), nil
 }
 
-// writeContents writes content that hard links share only once.
-func (l *Layer) writeContents(w io.Writer) (spans map[string]span, size int64, err error) {
+// neededContents lists content that hard links share only once.
+func (l *Layer) neededContents() (parts []io.Reader, spans map[string]span, size int64) {
 	spans = map[string]span{}
 	offsets := map[*content]int64{}
 	for path, kept := range l.contents {
 		if kept.speculative {
 			continue
 		}
-		if _, written := offsets[kept]; !written {
-			if _, err := io.CopyN(w, kept.reader(), kept.size); err != nil {
-				return nil, 0, err
-			}
+		if _, listed := offsets[kept]; !listed {
+			parts = append(parts, kept.reader())
 			offsets[kept] = size
 			size += kept.size
 		}
 		spans[path] = span{offsets[kept], kept.size}
 	}
-	return spans, size, nil
+	return parts, spans, size
 }
 
-// Load returns the layer in a cache entry that Save wrote. It takes ownership of the file, even if it fails.
+// trailerReader encodes the trailer at its first read, when the checksum is complete.
+type trailerReader struct {
+	indexOffset int64
+	checksum    hash.Hash32
+	encoded     *bytes.Buffer
+}
+
+func (t *trailerReader) Read(buffer []byte) (int, error) {
+	if t.encoded == nil {
+		t.encoded = &bytes.Buffer{}
+		end := trailer{IndexOffset: t.indexOffset, Checksum: t.checksum.Sum32()}
+		if err := binary.Write(t.encoded, binary.LittleEndian, end); err != nil {
+			return 0, err
+		}
+	}
+	return t.encoded.Read(buffer)
+}
+
+// Load returns the layer in a cache entry from UnsavedEntry. It takes ownership of the file, even if it fails.
 func (r *Reader) Load(file *os.File, source Source) (*Layer, error) {
 	saved, err := readSavedIndex(file)
 	if err != nil || saved.DiffID != source.DiffID.String() || saved.Root == nil {

@@ -28,8 +28,8 @@ type spool struct {
 	copyBuffer       []byte
 }
 
-// newSpoolFile unlinks the file at once, so that its space is freed however the process ends.
-func newSpoolFile() (*os.File, error) {
+// NewTemporaryFile unlinks the file at once, so that its space is freed however the process ends.
+func NewTemporaryFile() (*os.File, error) {
 	file, err := os.CreateTemp("", "stocktake-")
 	if err != nil {
 		return nil, err

@@ -2,8 +2,6 @@ package layer
 
 import (
 	"archive/tar"
-	"bufio"
-	"bytes"
 	"context"
 	"encoding/hex"
 	"errors"
@@ -14,14 +12,12 @@ import (
 	"sync/atomic"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
-	"github.com/klauspost/compress/zstd"
-	"github.com/klauspost/pgzip"
+
+	"github.com/stocktake-k8s/stocktake/internal/registry/decompress"
 )
 
 const (
 	bufferSize = 256 << 10
-	// gzipReadAheadBlocks is how many buffers the gzip decoder may fill ahead of the reader.
-	gzipReadAheadBlocks = 16
 	// paddingChunkBytes is how much padding is read between checks of the size limit.
 	paddingChunkBytes = 1 << 20
 )
@@ -54,7 +50,14 @@ func (r *Reader) imageBudget() *budget {
 
 // Read downloads and indexes a layer. It returns the layer only after verifying its digest.
 func (r *Reader) Read(ctx context.Context, source Source) (*Layer, error) {
-	return r.stream(ctx, source, r.imageBudget(), nil)
+	read, err := r.stream(ctx, source, r.imageBudget(), nil)
+	if err != nil {
+		return nil, err
+	}
+	if err := read.keepLinkTargets(ctx, read.Root, "/"); err != nil {
+		return nil, errors.Join(err, read.Close())
+	}
+	return read, nil
 }
 
 func (r *Reader) stream(ctx context.Context, source Source, budget *budget, refetch refetchSelector) (*Layer, error) {
@@ -64,7 +67,7 @@ func (r *Reader) stream(ctx context.Context, source Source, budget *budget, refe
 	}
 	defer blob.Close()
 
-	spoolFile, err := newSpoolFile()
+	spoolFile, err := NewTemporaryFile()
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +75,7 @@ func (r *Reader) stream(ctx context.Context, source Source, budget *budget, refe
 	x.refetch = refetch
 
 	download := &downloadReader{ctx: ctx, Reader: blob}
-	err = x.readLayer(ctx, bufio.NewReaderSize(download, bufferSize))
+	err = x.readLayer(ctx, download)
 	if errors.Is(err, ErrDamaged) {
 		// A corrupted download looks like a damaged layer until the source verifies the blob's digest, at the end.
 		_, _ = io.Copy(io.Discard, download)
@@ -87,13 +90,13 @@ func (r *Reader) stream(ctx context.Context, source Source, budget *budget, refe
 }
 
 // readLayer decompresses and indexes a blob, and verifies the layer's DiffID.
-func (x *indexer) readLayer(ctx context.Context, blob *bufio.Reader) error {
+func (x *indexer) readLayer(ctx context.Context, blob io.Reader) error {
 	diffID := x.layer.DiffID
 	hasher, err := v1.Hasher(diffID.Algorithm)
 	if err != nil {
 		return damaged(err)
 	}
-	uncompressed, err := decompress(blob)
+	uncompressed, err := decompress.NewReader(blob)
 	if err != nil {
 		return damaged(err)
 	}
@@ -144,31 +147,6 @@ func (x *indexer) readPadding(padding io.Reader) error {
 			return err
 		}
 	}
-}
-
-// decompress detects the compression from the first bytes, as container runtimes do, because media types are often
-// wrong. Both decoders read ahead in another goroutine.
-func decompress(blob *bufio.Reader) (io.ReadCloser, error) {
-	magic, _ := blob.Peek(4)
-	switch {
-	case isGzip(magic):
-		return pgzip.NewReaderN(blob, bufferSize, gzipReadAheadBlocks)
-	case isZstd(magic):
-		decoder, err := zstd.NewReader(blob)
-		if err != nil {
-			return nil, err
-		}
-		return decoder.IOReadCloser(), nil
-	default:
-		return io.NopCloser(blob), nil
-	}
-}
-
-func isGzip(magic []byte) bool { return bytes.HasPrefix(magic, []byte{0x1f, 0x8b, 8}) }
-
-func isZstd(magic []byte) bool {
-	isSkippableFrame := len(magic) == 4 && magic[0]&0xf0 == 0x50 && string(magic[1:]) == "\x2a\x4d\x18"
-	return isSkippableFrame || string(magic) == "\x28\xb5\x2f\xfd"
 }
 
 // downloadReader stops when its context ends, and remembers its first error.

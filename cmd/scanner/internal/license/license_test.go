@@ -1,80 +1,65 @@
 package license
 
 import (
-	"bytes"
-	"os"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"go/types"
+	"io"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/anchore/syft/syft/file"
+	"github.com/anchore/syft/syft/pkg"
 	"github.com/google/go-cmp/cmp"
-	"github.com/google/licensecheck"
 
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/layer/layertest"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 )
 
-// licenseTexts returns licensecheck's test data, which has each licence and variants from real projects.
-// To test other texts, set LICENSE_TEXTS to a file that lists their paths.
-func licenseTexts(t *testing.T) []string {
-	if list := os.Getenv("LICENSE_TEXTS"); list != "" {
-		return strings.Fields(string(testenv.Must(os.ReadFile(list))(t)))
+// The linker checks only the names of linked functions. If this fails after an upgrade, change syft.go to match.
+func TestSyftDeclaresWhatIsLinked(t *testing.T) {
+	want := map[string]string{
+		"NewScanner":               "func(c *ScannerConfig) (Scanner, error)",
+		"SetContextLicenseScanner": "func(ctx context.Context, s Scanner) context.Context",
+		"ScannerConfig":            "struct{CoverageThreshold float64; Scanner func([]byte) licensecheck.Coverage}",
+		"Scanner":                  "interface{FindEvidence(context.Context, io.Reader) ([]Evidence, []byte, error)}",
 	}
 
-	module := layertest.ModuleDir(t, "github.com/google/licensecheck")
-	files := testenv.Must(filepath.Glob(module + "/testdata/*.t*"))(t)
-	if len(files) < 500 {
-		t.Fatalf("found only %d texts", len(files))
-	}
-	return files
-}
-
-func TestShortlistGivesTheSameResultAsAllLicenses(t *testing.T) {
-	var matcher Matcher
-	for _, file := range licenseTexts(t) {
-		text := testenv.Must(os.ReadFile(file))(t)
-		// Reset the budget, so that the matcher never falls back to all licences.
-		matcher.compiledBytes = 0
-
-		if diff := cmp.Diff(licensecheck.Scan(text), matcher.Scan(text)); diff != "" {
-			t.Errorf("%s (-want +got):\n%s", file, diff)
-		}
-		if matcher.compiledBytes > maxCompiledBytes/2 {
-			t.Errorf("%s needed %d bytes of patterns", file, matcher.compiledBytes)
+	got := map[string]string{}
+	note := func(name *ast.Ident, declared ast.Expr) {
+		if want[name.Name] != "" {
+			got[name.Name] = types.ExprString(declared)
 		}
 	}
+	pattern := layertest.ModuleDir(t, "github.com/anchore/syft") + "/internal/licenses/*.go"
+	for _, path := range testenv.Must(filepath.Glob(pattern))(t) {
+		for node := range ast.Preorder(testenv.Must(parser.ParseFile(token.NewFileSet(), path, nil, 0))(t)) {
+			switch node := node.(type) {
+			case *ast.FuncDecl:
+				note(node.Name, node.Type)
+			case *ast.TypeSpec:
+				note(node.Name, node.Type)
+			}
+		}
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("Syft's internal/licenses (-want +got):\n%s", diff)
+	}
 }
 
-func TestSavedResultsAreReusedUnlessDamaged(t *testing.T) {
-	text := []byte("http://www.apache.org/licenses/LICENSE-2.0")
-	var original Matcher
-	want := original.Scan(text)
-	var saved bytes.Buffer
-	testenv.Check(t, original.Save(&saved))
+func TestSyftUsesTheMatcherAndItsCoverage(t *testing.T) {
+	// The URL is less than half of the words.
+	const text = "http://www.apache.org/licenses/LICENSE-2.0 is where this text sends those who want to read all the terms"
+	for coverage, want := range map[float64]string{10: "Apache-2.0", 90: ""} {
+		var matcher Matcher
+		ctx := testenv.Must(matcher.IntoContext(t.Context(), coverage))(t)
+		content := file.NewLocationReadCloser(file.NewLocation("LICENSE"), io.NopCloser(strings.NewReader(text)))
 
-	tests := []struct {
-		name    string
-		data    string
-		damaged bool
-	}{
-		{name: "intact", data: saved.String()},
-		{name: "damaged", data: strings.Replace(saved.String(), "Apache", "Apachy", 1), damaged: true},
-	}
-	for _, tt := range tests {
-		t.Run(tt.name, func(t *testing.T) {
-			var matcher Matcher
-			if err := matcher.Load(strings.NewReader(tt.data)); (err != nil) != tt.damaged {
-				t.Errorf("Load returned %v", err)
-			}
-			if diff := cmp.Diff(want, matcher.Scan(text)); diff != "" {
-				t.Errorf("Scan (-want +got):\n%s", diff)
-			}
-			if compiled := matcher.compiledBytes > 0; compiled != tt.damaged {
-				t.Errorf("compiled patterns: %t, want %t", compiled, tt.damaged)
-			}
-			if matcher.Unsaved() != tt.damaged {
-				t.Errorf("Unsaved() = %t, want %t", matcher.Unsaved(), tt.damaged)
-			}
-		})
+		licenses := pkg.NewLicensesFromReadCloserWithContext(ctx, content)
+		if len(licenses) != 1 || licenses[0].SPDXExpression != want || len(matcher.results) != 1 {
+			t.Errorf("with a coverage of %v, got %+v from %d matched texts", coverage, licenses, len(matcher.results))
+		}
 	}
 }

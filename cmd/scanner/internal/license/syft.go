@@ -9,7 +9,8 @@ import (
 
 // Syft reads its licence scanner from the context, and can build a scanner around any scan function, but both
 // functions are in an internal package. The declarations below link to them. If Syft renames them, linking fails.
-// If Syft changes their types, the tests fail.
+// If Syft changes their types, or stops using the scanner, the tests fail. Its only public way to set a scanner
+// compiles the automaton, which takes longer than most scans.
 
 // syftScanner stands for Syft's licenses.Scanner interface. Its methods are never called here.
 type syftScanner interface{ opaque() }

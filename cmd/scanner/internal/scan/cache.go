@@ -1,93 +1,98 @@
 package scan
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"strings"
 
-	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/filefilter"
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/layer"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/buildinfo"
 )
 
 // cacheKey includes the versions of the scanner, Syft and the entry format, so that an upgrade ignores old entries.
-func cacheKey(parts ...string) string {
-	return strings.Join(append(parts, buildinfo.Get(), syftConfig().ToolVersion, layer.Format), " ")
+// Its digests were verified before the layer was saved, so one image cannot poison the entry for another's layer.
+// It includes the registry, because whoever runs a registry could claim to have any layer.
+func (l *layerLoader) cacheKey(b blob) string {
+	return strings.Join([]string{
+		b.registry, b.Digest.String(), b.DiffID.String(),
+		l.fingerprint, buildinfo.Get(), syftConfig().ToolVersion, layer.Format,
+	}, " ")
 }
 
-// layerCacheKey uses only digests that were verified before the layer was saved, so one image cannot poison the
-// entry for another image's layer.
-func layerCacheKey(b blob, filter *filefilter.Filter) string {
-	return cacheKey(b.Digest.String(), b.DiffID.String(), filter.Fingerprint)
-}
-
-func licensesCacheKey() string { return cacheKey("licenses") }
-
-func (s *Scanner) cacheEnabled() bool { return s.Cache.Dir != "" }
-
-// loadCachedLicenses loads the licence results of earlier scans, and reports whether it succeeded.
-func (s *Scanner) loadCachedLicenses() bool {
-	if !s.cacheEnabled() {
-		return false
+// readThroughCache saves a layer as soon as it is read, because other Jobs may be waiting for it.
+func (l *layerLoader) readThroughCache(ctx context.Context, b blob) (*layer.Layer, error) {
+	// The lease and the saving go on after ctx has ended, which it does once every layer is read.
+	cacheCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, cancel)
+	cached, releaseLease, err := l.loadCached(cacheCtx, b)
+	stop()
+	release := func() {
+		releaseLease()
+		cancel()
 	}
-	entry, err := s.Cache.Open(licensesCacheKey())
+	if cached != nil || err != nil {
+		release()
+		return cached, err
+	}
+	read, err := l.reader.Read(ctx, b.Source)
 	if err != nil {
-		return false
+		release()
+		return nil, err
 	}
-	defer entry.Close()
-	return s.licenses.Load(entry) == nil
+	l.saving.Go(func() {
+		defer release()
+		l.save(cacheCtx, b, read)
+	})
+	return read, nil
 }
 
-// loadCachedLayer returns a nil layer and no error if the cache entry is missing or damaged.
-func (s *Scanner) loadCachedLayer(reader *layer.Reader, filter *filefilter.Filter, b blob) (*layer.Layer, error) {
-	if !s.cacheEnabled() {
-		return nil, nil
-	}
-	entry, err := s.Cache.Open(layerCacheKey(b, filter))
+// loadCached returns a nil layer and no error if the layer has to be fetched.
+func (l *layerLoader) loadCached(ctx context.Context, b blob) (cached *layer.Layer, release func(), err error) {
+	entry, release, err := l.cache.Get(ctx, l.cacheKey(b))
 	if err != nil {
-		s.logCacheMiss(b, err)
-		return nil, nil
+		l.logCacheMiss(b, err)
+		return nil, release, nil
+	}
+	// Otherwise an image could list another's private layer by its digest, and get an SBOM of it.
+	if b.canPull != nil && !b.canPull() {
+		_ = entry.Close()
+		return nil, release, nil
 	}
 
-	cached, err := reader.Load(entry, b.Source)
+	cached, err = l.reader.Load(entry, b.Source)
 	if errors.Is(err, layer.ErrUnusable) {
-		s.logCacheMiss(b, err)
-		return nil, nil
+		l.logCacheMiss(b, err)
+		return nil, release, nil
 	}
-	return cached, err
+	return cached, release, err
 }
 
 // logCacheMiss logs why an entry was not used, unless the entry simply does not exist.
-func (s *Scanner) logCacheMiss(b blob, cause error) {
+func (l *layerLoader) logCacheMiss(b blob, cause error) {
 	if !errors.Is(cause, fs.ErrNotExist) {
-		s.Log.Printf("Ignoring the cache's copy of the layer %s: %v", b.DiffID, cause)
+		l.reader.Log.Printf("Ignoring the cache's copy of the layer %s: %v", b.DiffID, cause)
 	}
 }
 
-// saveToCache only logs a failure, because the scan has already succeeded.
-func (s *Scanner) saveToCache(filter *filefilter.Filter, blobs []blob, layers []*layer.Layer) {
-	if !s.cacheEnabled() {
+// saveAgain adds to the cache the files that catalogers have read and the filter did not predict.
+func (l *layerLoader) saveAgain(ctx context.Context, blobs []blob, layers []*layer.Layer) {
+	if l.cache == nil {
 		return
 	}
-	if err := s.putCacheEntries(filter, blobs, layers); err != nil {
-		s.Log.Printf("Could not write to the cache: %v", err)
+	l.saving.Wait()
+	for i, read := range layers {
+		l.save(ctx, blobs[i], read)
 	}
-	s.Cache.Trim()
 }
 
-func (s *Scanner) putCacheEntries(filter *filefilter.Filter, blobs []blob, layers []*layer.Layer) error {
-	for i, l := range layers {
-		size, unsaved := l.Unsaved()
-		if !unsaved {
-			continue
-		}
-		if err := s.Cache.Put(layerCacheKey(blobs[i], filter), size, l.Save); err != nil {
-			return err
-		}
+// save only logs a failure, because the scan does not need the cache.
+func (l *layerLoader) save(ctx context.Context, b blob, read *layer.Layer) {
+	entry, size, err := read.UnsavedEntry()
+	if entry != nil {
+		err = l.cache.Put(ctx, l.cacheKey(b), entry, size)
 	}
-
-	if !s.licenses.Unsaved() {
-		return nil
+	if err != nil && ctx.Err() == nil {
+		l.reader.Log.Printf("Could not write to the cache: %v", err)
 	}
-	return s.Cache.Put(licensesCacheKey(), 0, s.licenses.Save)
 }

@@ -55,6 +55,8 @@ func (s *Scanner) RegistryImage(ctx context.Context, pulled *pull.Image) (*sbom.
 	for i, descriptor := range manifest.Layers {
 		img.blobs[i].Descriptor = descriptor
 		img.blobs[i].Open = func() (io.ReadCloser, error) { return pulled.Blob(descriptor.Digest) }
+		img.blobs[i].registry = pulled.Registry
+		img.blobs[i].canPull = func() bool { return pulled.CanPull(descriptor.Digest) }
 	}
 	return s.scanImage(ctx, img)
 }
@@ -100,11 +102,12 @@ func (s *Scanner) scanImage(ctx context.Context, img subject) (*sbom.SBOM, error
 	if err != nil {
 		return nil, fmt.Errorf("finding which files the catalogers read: %w", err)
 	}
-	layers, err := s.readLayers(ctx, filter, img.blobs)
+	loader := s.newLayerLoader(filter)
+	layers, err := loader.load(ctx, img.blobs)
 	if err != nil {
 		return nil, err
 	}
-	defer closeLayers(layers)
+	defer loader.close(layers)
 
 	root := rootfs.New(ctx, layers, filter.Globs)
 	document, err := s.catalog(ctx, img.syftSource(layers, root))
@@ -115,9 +118,8 @@ func (s *Scanner) scanImage(ctx context.Context, img subject) (*sbom.SBOM, error
 		return nil, err
 	}
 
-	// Saving after cataloging also caches the files that the filter did not predict.
-	s.saveToCache(filter, img.blobs, layers)
 	s.readForRecord(ctx, document, root)
+	loader.saveAgain(ctx, img.blobs, layers)
 	return document, nil
 }
 
@@ -140,12 +142,7 @@ func (s *Scanner) readForRecord(ctx context.Context, document *sbom.SBOM, files 
 func (s *Scanner) warmUp() {
 	// The first lookup builds Syft's CPE dictionary.
 	go cpe.DictionaryFind(pkg.Package{})
-
-	// With cached results, the licence patterns are often not needed at all.
-	loaded := s.loadCachedLicenses()
-	if !loaded {
-		go license.Warm()
-	}
+	go license.Warm()
 }
 
 func (s *Scanner) discoverFilter(ctx context.Context, img subject) (*filefilter.Filter, error) {

@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/cache"
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/filefilter"
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/layer"
 	"github.com/stocktake-k8s/stocktake/internal/job/report"
@@ -23,20 +25,38 @@ const maxConcurrentLayers = 4
 type blob struct {
 	v1.Descriptor
 	layer.Source
+	// registry is the host that serves the blob, and canPull asks it whether it would. Both are unset in a tarball.
+	registry string
+	canPull  func() bool
 }
 
-// readLayers returns the layers in the order of blobs.
-func (s *Scanner) readLayers(ctx context.Context, filter *filefilter.Filter, blobs []blob) ([]*layer.Layer, error) {
+// layerLoader gets the layers of one image, from the cache if it can.
+type layerLoader struct {
+	reader *layer.Reader
+	// cache is nil if there is none.
+	cache cache.Store
+	// fingerprint identifies the files that the reader keeps.
+	fingerprint string
+	// saving tracks the cache entries that are being written.
+	saving sync.WaitGroup
+}
+
+func (s *Scanner) newLayerLoader(filter *filefilter.Filter) *layerLoader {
 	reader := &layer.Reader{Filter: filter, Limits: s.Limits, Log: s.Log}
+	return &layerLoader{reader: reader, cache: s.Cache, fingerprint: filter.Fingerprint}
+}
+
+// load returns the layers in the order of blobs. The caller must pass them to close.
+func (l *layerLoader) load(ctx context.Context, blobs []blob) ([]*layer.Layer, error) {
 	layers := make([]*layer.Layer, len(blobs))
 
-	group, ctx := errgroup.WithContext(ctx)
+	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(maxConcurrentLayers)
 	for _, i := range largestFirst(blobs) {
 		group.Go(func() error {
 			var err error
-			layers[i], err = s.readLayer(ctx, reader, filter, blobs[i])
-			if err := cmp.Or(err, ctx.Err()); err != nil {
+			layers[i], err = l.loadLayer(groupCtx, blobs[i])
+			if err := cmp.Or(err, groupCtx.Err()); err != nil {
 				return classifyLayerError(fmt.Errorf("layer %d of %d: %w", i+1, len(blobs), err))
 			}
 			return nil
@@ -44,7 +64,7 @@ func (s *Scanner) readLayers(ctx context.Context, filter *filefilter.Filter, blo
 	}
 
 	if err := group.Wait(); err != nil {
-		closeLayers(layers)
+		l.close(layers)
 		return nil, err
 	}
 	return layers, nil
@@ -60,23 +80,21 @@ func largestFirst(blobs []blob) []int {
 	return order
 }
 
-func (s *Scanner) readLayer(
-	ctx context.Context, reader *layer.Reader, filter *filefilter.Filter, b blob,
-) (*layer.Layer, error) {
-	cached, err := s.loadCachedLayer(reader, filter, b)
-	if cached != nil || err != nil {
-		return cached, err
+func (l *layerLoader) loadLayer(ctx context.Context, b blob) (*layer.Layer, error) {
+	switch {
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case l.cache != nil:
+		return l.readThroughCache(ctx, b)
 	}
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	return reader.Read(ctx, b.Source)
+	return l.reader.Read(ctx, b.Source)
 }
 
-func closeLayers(layers []*layer.Layer) {
-	for _, l := range layers {
-		if l != nil {
-			_ = l.Close() // The layer's temporary files are no longer needed.
+func (l *layerLoader) close(layers []*layer.Layer) {
+	l.saving.Wait()
+	for _, read := range layers {
+		if read != nil {
+			_ = read.Close() // The layer's temporary files are no longer needed.
 		}
 	}
 }

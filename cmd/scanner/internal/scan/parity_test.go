@@ -25,6 +25,7 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
+	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/cache"
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/layer"
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/layer/layertest"
 	"github.com/stocktake-k8s/stocktake/internal/registry/ociimage"
@@ -149,8 +150,7 @@ func TestScannerFindsTheSamePackagesAsSyftInEveryEcosystem(t *testing.T) {
 	want := summarize(syftDocument)
 
 	scanner := newScanner(t)
-	scanner.Cache.Dir = t.TempDir()
-	scanner.Cache.Size = 1 << 30
+	scanner.Cache = cache.Dir{Path: t.TempDir(), Size: 1 << 30}
 	for _, cacheState := range []string{"cold", "warm"} {
 		document := testenv.Must(scanner.Tarball(t.Context(), tarballPath))(t)
 		removeCondaPackages(document)

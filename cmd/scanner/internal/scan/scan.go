@@ -29,8 +29,8 @@ import (
 // Scanner creates SBOMs.
 type Scanner struct {
 	Limits layer.Limits
-	// Cache is disabled if its Dir is empty.
-	Cache cache.Cache
+	// Cache is nil if layers are not cached.
+	Cache cache.Store
 	// FileOwnership relates each package to its files. SPDX shows these relationships, and CycloneDX does not.
 	FileOwnership bool
 	// Recorder is given what the scan record needs from an image's files. It is nil if no record is wanted.

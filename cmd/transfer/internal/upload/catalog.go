@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/stocktake-k8s/stocktake/internal/job/catalogupload"
@@ -42,14 +40,7 @@ func openCatalog(t *task.Task, paths Paths) catalog {
 	if t.CatalogURL == "" {
 		return catalog{err: errNoCatalog}
 	}
-	token, tokenErr := os.ReadFile(filepath.Join(paths.CatalogDir, catalogupload.TokenKey))
-	certificate, certificateErr := os.ReadFile(filepath.Join(paths.CatalogDir, catalogupload.CertificateKey))
-
-	var client *catalogupload.Client
-	err := errors.Join(tokenErr, certificateErr)
-	if err == nil {
-		client, err = catalogupload.NewClient(t.CatalogURL, certificate, strings.TrimSpace(string(token)))
-	}
+	client, err := catalogupload.Open(t.CatalogURL, paths.CatalogDir, catalogupload.TokenKey)
 	if err != nil {
 		return catalog{err: report.Permanent(stocktake.ReasonUploadFailed, "reading the catalog's credentials: %v", err)}
 	}

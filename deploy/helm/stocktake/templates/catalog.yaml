@@ -61,6 +61,8 @@ spec:
             - --retention={{ $catalog.retention }}
             - --upload=:8444
             - --upload-secret={{ include "stocktake.name" (list $ "catalog-upload") }}
+            - --cache-dir=/cache
+            - --cache-size={{ .Values.jobs.cache.size }}
             - {{ include "stocktake.jsonFlag" (list "registries" .Values.registries) }}
             {{- if $matcher }}
             - --matcher=true
@@ -91,6 +93,7 @@ spec:
             {{- end }}
           volumeMounts:
             - {name: data, mountPath: /data}
+            - {name: cache, mountPath: /cache}
             - {name: tmp, mountPath: /tmp}
             {{- range $i, $claim := $claims }}
             - {name: claim-{{ $i }}, mountPath: /claims/{{ $claim }}, readOnly: true}
@@ -110,6 +113,7 @@ spec:
         {{- else }}
         - {name: data, emptyDir: {}}
         {{- end }}
+        - {name: cache, emptyDir: {}}
         - {name: tmp, emptyDir: {}}
         {{- range $i, $claim := $claims }}
         - {name: claim-{{ $i }}, persistentVolumeClaim: {claimName: {{ quote $claim }}}}

@@ -3,7 +3,7 @@
 // A request's token says what it may do (routes.go). Package sbomstore checks and stores what it sends. An upload says
 // nothing about which image an SBOM describes: package ingest takes that from the ImageScan.
 //
-// The matcher uses the same port, with a token of its own (matcher.go).
+// The matcher (matcher.go) and the Jobs' cache (cache.go) use the same port, with tokens of their own.
 package upload
 
 import (
@@ -30,6 +30,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/job/catalogupload"
 	"github.com/stocktake-k8s/stocktake/internal/storage/output"
 	"github.com/stocktake-k8s/stocktake/internal/vuln/matchapi"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/jobcache"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/sbomfile"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/sbomstore"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/storage"
@@ -58,6 +59,8 @@ type Options struct {
 	Log     logr.Logger
 	// MaxSBOMSize is the size of the largest SBOM to accept, in bytes.
 	MaxSBOMSize int64
+	// Manifests and Blobs are the Jobs' caches. Either may be nil.
+	Manifests, Blobs *jobcache.Cache
 	// Matcher, if set, serves the routes below matchapi.Prefix. It gets only requests with the matcher's token.
 	Matcher http.Handler
 }
@@ -85,6 +88,8 @@ func NewServer(listener net.Listener, options Options) *manager.Server {
 	mux.Handle("PUT "+sbomPath+catalogupload.RecordSuffix, s.withToken(s.putRecord))
 	running, shutDown := context.WithCancel(context.Background())
 	mux.Handle(matchapi.Prefix, s.withMatcherToken(running, options.Matcher))
+	cacheRoutes{options.Manifests, "manifests", s.secret, running}.register(mux, catalogupload.ManifestsPath)
+	cacheRoutes{options.Blobs, "blobs", s.secret, running}.register(mux, catalogupload.BlobsPath)
 
 	tlsConfig := &tls.Config{GetCertificate: s.secret.certificate, MinVersion: tls.VersionTLS13}
 	server := &manager.Server{
@@ -170,7 +175,7 @@ func statusOf(err error) int {
 		return http.StatusUnauthorized
 	case errors.Is(err, errForbidden), errors.Is(err, sbomstore.ErrTooManyUploads):
 		return http.StatusForbidden
-	case errors.Is(err, output.ErrTooLarge):
+	case errors.Is(err, output.ErrTooLarge), errors.Is(err, jobcache.ErrTooLarge):
 		return http.StatusRequestEntityTooLarge
 	case errors.Is(err, sbomfile.ErrInvalid):
 		return http.StatusBadRequest

@@ -23,6 +23,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/storage/output"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	kusari "github.com/stocktake-k8s/stocktake/pkg/api/kusari/v1alpha1"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/jobcache"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/sbomfile"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/sbomstore"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/storage/sqlite"
@@ -62,6 +63,8 @@ func newFixture(t *testing.T) *fixture {
 		Log:         logr.Discard(),
 		MaxSBOMSize: maxSize,
 		Matcher:     f.routes,
+		Manifests:   testenv.Must(jobcache.Open(t.TempDir(), maxSize))(t),
+		Blobs:       testenv.Must(jobcache.Open(t.TempDir(), maxSize))(t),
 	})
 	f.server = server.Server
 	go func() { _ = server.Server.Serve(server.Listener) }()

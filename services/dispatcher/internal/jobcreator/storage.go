@@ -94,9 +94,8 @@ func (b *Batch) readOutputSecret(ctx context.Context, candidate queue.Candidate)
 	return storage{secretData: data}, nil
 }
 
-// readLayerCache decides whether the scan's Jobs mount the layer cache. Jobs run without a cache that they
-// could not mount. A tenant's Jobs never get it: an image that merely names the digest of a cached layer
-// would be given that layer's packages.
+// readLayerCache decides whether the scan's Jobs mount a PVC as their layer cache. Jobs run without one that they
+// could not mount. A tenant's Jobs never get it, because a PVC cannot keep tenants' entries apart.
 func (b *Batch) readLayerCache(ctx context.Context, candidate queue.Candidate) (use, singleNode bool) {
 	name := b.Jobs.Cache.ClaimName
 	customScanner := candidate.Spec.ScannerImage != ""

@@ -1,6 +1,8 @@
 package jobspec
 
 import (
+	"errors"
+	"path"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -20,7 +22,7 @@ type Catalog struct {
 	SigningKey  []byte
 }
 
-// catalogSecretData returns the Job's token and the catalog's certificate, or nil if there is no catalog.
+// catalogSecretData returns the Job's tokens and the catalog's certificate, or nil if there is no catalog.
 func catalogSecretData(request Request, timeout time.Duration) (map[string][]byte, error) {
 	if request.Catalog == nil {
 		return nil, nil
@@ -35,19 +37,41 @@ func catalogSecretData(request Request, timeout time.Duration) (map[string][]byt
 	if t.Previous != nil {
 		grant.Previous = t.Previous.Checksum
 	}
-	token, err := catalogupload.Sign(grant, request.Catalog.SigningKey, request.Now.Add(timeout+tokenMargin))
+	var cacheGrant catalogupload.CacheGrant
+	if request.Grants != nil {
+		cacheGrant.Tenant = t.Owner.Namespace
+	}
+
+	expiresAt := request.Now.Add(timeout + tokenMargin)
+	token, err := catalogupload.Sign(grant, request.Catalog.SigningKey, expiresAt)
+	cacheToken, cacheErr := catalogupload.SignCacheToken(cacheGrant, request.Catalog.SigningKey, expiresAt)
 	return map[string][]byte{
 		catalogupload.TokenKey:       []byte(token),
+		catalogupload.CacheTokenKey:  []byte(cacheToken),
 		catalogupload.CertificateKey: request.Catalog.Certificate,
-	}, err
+	}, errors.Join(err, cacheErr)
 }
 
 func (p podBuilder) addCatalogToken(upload *corev1.Container) {
+	p.addToken(upload, task.CatalogDir, catalogupload.TokenKey)
+}
+
+func (p podBuilder) addCacheToken(puller *corev1.Container) {
+	p.addToken(puller, task.CacheTokenDir, catalogupload.CacheTokenKey)
+}
+
+// addToken mounts one of the Job's tokens, with the catalog's certificate.
+func (p podBuilder) addToken(c *corev1.Container, dir, key string) {
 	if p.request.Catalog == nil {
 		return
 	}
-	mount := corev1.VolumeMount{Name: "catalog-upload", MountPath: task.CatalogDir, ReadOnly: true}
-	p.mount(upload, mount, corev1.VolumeSource{
-		Secret: &corev1.SecretVolumeSource{SecretName: p.request.jobName() + catalogSecretSuffix},
+	p.mount(c, corev1.VolumeMount{Name: path.Base(dir), MountPath: dir, ReadOnly: true}, corev1.VolumeSource{
+		Secret: &corev1.SecretVolumeSource{
+			SecretName: p.request.jobName() + catalogSecretSuffix,
+			Items: []corev1.KeyToPath{
+				{Key: key, Path: key},
+				{Key: catalogupload.CertificateKey, Path: catalogupload.CertificateKey},
+			},
+		},
 	})
 }

@@ -39,6 +39,7 @@ func (p podBuilder) addContainers() {
 	if p.request.Task.Check {
 		check := p.stocktakeContainer(UploadContainer, p.settings.TransferImage, "check", reportToDispatcher)
 		p.addPullCredentials(&check)
+		p.addCacheToken(&check)
 		p.addOutput(&check)
 		p.spec.Containers = []corev1.Container{check}
 		return
@@ -48,10 +49,12 @@ func (p podBuilder) addContainers() {
 		scanner := p.customScanner()
 		puller := p.stocktakeContainer(PullContainer, p.settings.TransferImage, "pull", reportToDispatcher, reportToUpload)
 		p.addPullCredentials(&puller)
+		p.addCacheToken(&puller)
 		p.spec.InitContainers = []corev1.Container{puller, scanner}
 	} else {
 		scanner := p.builtInScanner()
 		p.addPullCredentials(&scanner)
+		p.addCacheToken(&scanner)
 		p.spec.InitContainers = []corev1.Container{scanner}
 	}
 

@@ -1,8 +1,8 @@
-// Package cache stores files in a directory that concurrent processes share. It needs no locks: an entry is created
-// by an atomic rename, and an open entry stays readable after another process evicts it.
+// Package cache keeps what a scan has read from a layer for other scans, in the catalog or in a directory.
 package cache
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"io"
@@ -22,50 +22,56 @@ const (
 	abandonedAfter = time.Hour
 )
 
-// Cache is a directory of entries. It never removes files that it did not create.
-type Cache struct {
-	Dir string
+// Dir is a directory of entries that concurrent processes share. It needs no locks: an entry is created by an atomic
+// rename, and an open entry stays readable after another process evicts it. It never removes files that it did not
+// create.
+type Dir struct {
+	Path string
 	// Size limits the total size of the entries, in bytes.
 	Size int64
 }
 
-func (c Cache) path(key string) string {
+func (c Dir) path(key string) string {
 	sum := sha256.Sum256([]byte(key))
-	return filepath.Join(c.Dir, hex.EncodeToString(sum[:])+entrySuffix)
+	return filepath.Join(c.Path, hex.EncodeToString(sum[:])+entrySuffix)
 }
 
 func isEntryName(name string) bool {
 	return len(name) == hex.EncodedLen(sha256.Size)+len(entrySuffix) && strings.HasSuffix(name, entrySuffix)
 }
 
-// Open returns an entry, and marks it as recently used.
-func (c Cache) Open(key string) (*os.File, error) {
+// Get implements Store. It marks the entry as recently used. No other scan waits for a missing one.
+func (c Dir) Get(_ context.Context, key string) (entry *os.File, release func(), err error) {
 	path := c.path(key)
 	// This fails if another user owns the entry, which only means that the entry is evicted sooner.
 	_ = os.Chtimes(path, time.Time{}, time.Now())
-	return os.Open(path)
+	entry, err = os.Open(path)
+	return entry, func() {}, err
 }
 
-// Put creates or replaces an entry of about size bytes. It skips an entry that would fill more than half of the
-// cache. The size is an estimate, so call Trim after the last Put.
-func (c Cache) Put(key string, size int64, write func(io.Writer) error) error {
+// Put implements Store. It skips an entry that would fill more than half of the cache. Concurrent calls may overfill
+// the cache, so call Trim after the last one.
+func (c Dir) Put(_ context.Context, key string, entry io.Reader, size int64) error {
 	if size > c.Size/2 {
 		return nil
 	}
-	if err := os.MkdirAll(c.Dir, 0o775); err != nil {
+	if err := os.MkdirAll(c.Path, 0o775); err != nil {
 		return err
 	}
 	c.trimTo(c.Size - size)
-	return atomicfile.Write(c.path(key), write)
+	return atomicfile.Write(c.path(key), func(w io.Writer) error {
+		_, err := io.Copy(w, entry)
+		return err
+	})
 }
 
 // Trim evicts entries until they fit in Size, which may be lower than it was for an earlier process.
-func (c Cache) Trim() { c.trimTo(c.Size) }
+func (c Dir) Trim() { c.trimTo(c.Size) }
 
 // trimTo removes abandoned files, and the least recently used entries beyond the limit. It ignores errors, because
 // another process may be removing the same files.
-func (c Cache) trimTo(limit int64) {
-	files, _ := os.ReadDir(c.Dir)
+func (c Dir) trimTo(limit int64) {
+	files, _ := os.ReadDir(c.Path)
 	var entries []fs.FileInfo
 	for _, file := range files {
 		info, err := file.Info()
@@ -76,7 +82,7 @@ func (c Cache) trimTo(limit int64) {
 		case isEntryName(info.Name()):
 			entries = append(entries, info)
 		case strings.HasPrefix(info.Name(), atomicfile.Partial) && time.Since(info.ModTime()) > abandonedAfter:
-			_ = os.Remove(filepath.Join(c.Dir, info.Name()))
+			_ = os.Remove(filepath.Join(c.Path, info.Name()))
 		}
 	}
 
@@ -87,7 +93,7 @@ func (c Cache) trimTo(limit int64) {
 	for _, entry := range entries {
 		total += entry.Size()
 		if total > limit {
-			_ = os.Remove(filepath.Join(c.Dir, entry.Name()))
+			_ = os.Remove(filepath.Join(c.Path, entry.Name()))
 		}
 	}
 }
