@@ -119,7 +119,7 @@ layer java debs default-jre-headless maven
 layer build debs build-essential autoconf automake libtool cmake gdb git mercurial subversion curl wget gnupg openssh-client \
   imagemagick libmagickwand-dev libcurl4-openssl-dev libssl-dev libpq-dev default-libmysqlclient-dev libsqlite3-dev libxml2-dev \
   libxslt1-dev libyaml-dev libffi-dev libgmp-dev libkrb5-dev libevent-dev libreadline-dev libncurses-dev libgtk-3-dev \
-  libavformat-dev libvips-dev ffmpeg python3-dev python3-pip ruby-dev tk-dev graphviz ghostscript
+  libavformat-dev libvips-dev ffmpeg python3-dev python3-pip ruby-dev tk-dev graphviz ghostscript qtbase5-dev libsdl2-dev
 layer fat-jar fat_jar libspring-web-servlet-java libspring-jdbc-java libspring-orm-java libtomcat10-embed-java libjackson2-databind-java \
   libhibernate3-java liblog4j2-java libnetty-java libguava-java libbcprov-java libpostgresql-jdbc-java libicu4j-java liblucene8-java
 layer conda conda python=3.12 pip numpy pandas matplotlib-base jupyterlab

@@ -230,6 +230,22 @@ func TestNestingIsLimitedInAFileThatIsFetchedLater(t *testing.T) {
 	}
 }
 
+func TestALayerIsFetchedOnceIfALinksTargetCanBeForeseen(t *testing.T) {
+	const content = `={"name":"left","version":"1.0.0"}`
+	for name, entries := range map[string][]string{
+		"after the link":   {"app/package.json -> ../b", "b -> c/d", "c/d" + content},
+		"a program":        {"usr/bin/a" + content, "app/package.json -> /usr/bin/a"},
+		"a program's page": {"usr/share/man/man1/a" + content, "app/package.json -> /usr/share/man/man1/a"},
+	} {
+		layer := layertest.Tar(t, entries...)
+		reg, downloads := startCountingRegistry(t, layer)
+		scanToSBOM(t, kusari.FormatCycloneDX, "--image", pushTar(t, reg, layer)).expectPackages(t, npmPackageURL)
+		if got := downloads.Load(); got != 1 {
+			t.Errorf("%s: the layer was downloaded %d times", name, got)
+		}
+	}
+}
+
 func TestManyLinksToLargeFilesCauseAtMostTwoRefetches(t *testing.T) {
 	padding := strings.Repeat(" ", 1<<20)
 	var entries, wantPackages []string

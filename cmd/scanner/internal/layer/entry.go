@@ -33,7 +33,9 @@ type indexer struct {
 	refetch refetchSelector
 	// hardLinksByTarget is the reverse of layer.HardLinks.
 	hardLinksByTarget map[string][]string
-	spool             spool
+	// linkTargets holds the paths that the wanted symbolic links so far lead to.
+	linkTargets map[string]bool
+	spool       spool
 	// lastDir caches the directory of the previous entry, which the next entry usually shares.
 	lastDir struct {
 		dir               *Dir
@@ -59,6 +61,7 @@ func newIndexer(r *Reader, source Source, budget *budget, spoolFile *os.File) *i
 		layer:             layer,
 		budget:            budget,
 		hardLinksByTarget: map[string][]string{},
+		linkTargets:       map[string]bool{},
 		spool:             spool{file: spoolFile, copyBuffer: make([]byte, bufferSize)},
 	}
 }
@@ -114,6 +117,9 @@ func (x *indexer) addEntry(ctx context.Context, header *tar.Header, body io.Read
 		parent.addDir(name)
 	case header.Typeflag == tar.TypeSymlink:
 		parent.addLink(name, header.Linkname)
+		if x.linkTargets[realPath] || x.Filter.Wants(realPath) {
+			x.linkTargets[x.layer.Root.follow(realPath)] = true
+		}
 	case header.Typeflag == tar.TypeLink:
 		return x.addHardLink(ctx, parent, realPath, header.Linkname)
 	default:

@@ -15,8 +15,8 @@ const (
 	maxSpeculativeBytes = 256 << 20
 	// maxRefetchBytes is the same limit when the layer is fetched again.
 	maxRefetchBytes = 2 << 30
-	// maxConfigFileBytes is the size of the largest file in /etc that is kept speculatively.
-	maxConfigFileBytes = 64 << 10
+	// maxSmallFileBytes is the size of the largest configuration file or manual page that is kept speculatively.
+	maxSmallFileBytes = 64 << 10
 )
 
 // spool is a temporary file that holds the content of a layer's kept files, one after another.
@@ -88,7 +88,7 @@ func (x *indexer) selectFile(realPath string, size int64) (wanted, speculative b
 		return false, required || (optional && x.hasSpeculativeRoom(size, maxRefetchBytes))
 	}
 	speculative = isLikelyLinkTarget(realPath, size) && x.hasSpeculativeRoom(size, maxSpeculativeBytes)
-	return x.Filter.Wants(realPath), speculative
+	return x.linkTargets[realPath] || x.Filter.Wants(realPath), speculative
 }
 
 // hasSpeculativeRoom reserves half of the disk limit for wanted files.
@@ -103,8 +103,9 @@ func (x *indexer) hasSpeculativeRoom(size, limit int64) bool {
 // another layer.
 func isLikelyLinkTarget(realPath string, size int64) bool {
 	isProgram := strings.HasSuffix(path.Dir(realPath), "bin")
-	isSmallConfig := strings.HasPrefix(realPath, "/etc/") && size <= maxConfigFileBytes
-	return isProgram || isSmallConfig
+	// A program's manual page has the program's name, so the patterns for programs match its links too.
+	isConfigOrManual := strings.HasPrefix(realPath, "/etc/") || strings.Contains(realPath, "/man/man1/")
+	return isProgram || isConfigOrManual && size <= maxSmallFileBytes
 }
 
 func isExecutable(magic [4]byte) bool {

@@ -97,6 +97,10 @@ func (f *FS) location(m match) file.Location {
 
 // uniqueLocations keeps the first match of each file.
 func (f *FS) uniqueLocations(matches []match) []file.Location {
+	// Syft looks up every file of every package, one at a time.
+	if len(matches) == 1 {
+		return []file.Location{f.location(matches[0])}
+	}
 	locations := make([]file.Location, 0, len(matches))
 	seen := map[entry]bool{}
 	for _, m := range matches {

@@ -1,6 +1,8 @@
 package scan
 
 import (
+	"archive/zip"
+	"bytes"
 	"fmt"
 	"io"
 	"io/fs"
@@ -46,11 +48,60 @@ func fixtureLayers(t *testing.T) [][]ociimage.File {
 	goRoot := strings.TrimSpace(string(testenv.Must(exec.Command("go", "env", "GOROOT").Output())(t)))
 	// This file is large enough for package binaryscan to take an excerpt.
 	nodeBinary := strings.Repeat("1.2 ", 1<<19) + "\x00node.js/v20.1.2\x00" + strings.Repeat("x", 1<<20)
-	return append(layers, append(registry.Debian("a"),
+	return append(layers, ownedPrograms(t), append(registry.Debian("a"),
+		ociimage.File{Name: "opt/shop-1.0.jar", Data: fatJAR(t)},
 		copyFile(t, rpmDatabase, "var/lib/rpm/Packages"),
 		copyFile(t, filepath.Join(goRoot, "bin", "gofmt"), "opt/tool"),
 		ociimage.File{Name: "opt/node", Data: []byte(nodeBinary)},
 	))
+}
+
+// ownedPrograms returns programs that a distribution's package or a JVM owns, directly and through links.
+func ownedPrograms(t *testing.T) []ociimage.File {
+	const owned = "/owned/bin/busybox\n/owned/lib/a-1.0.jar\n/owned/var/lib/dpkg/status"
+	var sums strings.Builder
+	for path := range strings.Lines(owned) {
+		sums.WriteString("d41d8cd98f00b204e9800998ecf8427e  " + path[1:])
+	}
+	files := []ociimage.File{
+		{Name: "owned/bin/busybox", Data: []byte("BusyBox v1.36.1")},
+		{Name: "owned/lib/a-1.0.jar", Data: zipOf(t, manifest)},
+		{Name: "owned/var/lib/dpkg/info/tools.md5sums", Data: []byte(sums.String())},
+		{Name: "opt/jdk/release", Data: []byte("JAVA_VERSION=\"21.0.4\"\nJAVA_RUNTIME_VERSION=\"21.0.4+7\"\n")},
+		{Name: "opt/jdk/bin/busybox", Data: []byte("BusyBox v1.35.0")},
+	}
+	status := registry.Debian("tools", "other")[1]
+	status.Name = "owned/" + status.Name
+	return append(files, status)
+}
+
+const manifest = "META-INF/MANIFEST.MF=Manifest-Version: 1.0\nMain-Class: a.Main\n"
+
+// zipOf takes entries of the form "name=content".
+func zipOf(t *testing.T, entries ...string) []byte {
+	var out bytes.Buffer
+	archive := zip.NewWriter(&out)
+	for _, entry := range entries {
+		name, content, _ := strings.Cut(entry, "=")
+		testenv.Must(io.WriteString(testenv.Must(archive.Create(name))(t), content))(t)
+	}
+	testenv.Check(t, archive.Close())
+	return out.Bytes()
+}
+
+// fatJAR has each kind of entry that Syft reads in an archive, after a launch script.
+func fatJAR(t *testing.T) []byte {
+	const (
+		pom     = "shaded/b/pom.properties=groupId=org.example\nartifactId=b\nversion=2.0\n"
+		license = "=http://www.apache.org/licenses/LICENSE-2.0"
+	)
+	inner := string(zipOf(t, manifest, "a/Main.class=1", "META-INF/LICENSE"+license))
+	return append([]byte("#!/bin/sh\n"), zipOf(t, manifest, "a/", "a/Main.class=", pom,
+		"lib/c-1.0.jar="+inner,
+		"lib/c-1.1.jar="+string(zipOf(t, manifest, "a/Main.class=2", "META-INF/LICENSE"+license)),
+		"lib/d.war="+string(zipOf(t, manifest, "version.properties=version=3.0", "LICENSE"+license, "e/f-4.jar="+inner)),
+		"lib/damaged-1.0.jar="+inner[:len(inner)/2],
+	)...)
 }
 
 func copyFile(t *testing.T, hostPath, imagePath string) ociimage.File {
@@ -84,11 +135,12 @@ func summarize(document *sbom.SBOM) []string {
 		if p.Type == pkg.AlpmPkg {
 			p.PURL = ""
 		}
-		lines = append(lines, fmt.Sprintln(p.FoundBy, p.Name, p.Version, p.PURL, p.ID(), p.CPEs))
+		archive, _ := p.Metadata.(pkg.JavaArchive)
+		lines = append(lines, fmt.Sprintln(p.FoundBy, p.Name, p.Version, p.PURL, p.ID(), p.CPEs, archive.ArchiveDigests))
 	}
 	for _, r := range document.Relationships {
 		if string(r.From.ID()) != document.Source.ID {
-			lines = append(lines, fmt.Sprintln(r.Type, r.From.ID(), r.To.ID()))
+			lines = append(lines, fmt.Sprintln(r.Type, r.From.ID(), r.To.ID(), r.Data))
 		}
 	}
 	slices.Sort(lines)
@@ -129,7 +181,7 @@ func removeCondaPackages(document *sbom.SBOM) {
 
 func expectMainEcosystems(t *testing.T, document *sbom.SBOM) {
 	packages := document.Artifacts.Packages.Sorted()
-	for _, purlType := range []string{"apk", "rpm", "deb", "pypi", "npm", "golang"} {
+	for _, purlType := range []string{"apk", "rpm", "deb", "pypi", "npm", "golang", "maven"} {
 		hasType := func(p pkg.Package) bool { return strings.HasPrefix(p.PURL, "pkg:"+purlType+"/") }
 		if !slices.ContainsFunc(packages, hasType) {
 			t.Errorf("the fixtures have no %s package", purlType)

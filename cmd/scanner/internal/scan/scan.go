@@ -13,6 +13,7 @@ import (
 	"github.com/anchore/syft/syft/cataloging/pkgcataloging"
 	"github.com/anchore/syft/syft/file"
 	"github.com/anchore/syft/syft/pkg/cataloger/binary"
+	"github.com/anchore/syft/syft/pkg/cataloger/java"
 	"github.com/anchore/syft/syft/sbom"
 	"github.com/anchore/syft/syft/source"
 	"github.com/anchore/syft/syft/source/directorysource"
@@ -20,8 +21,10 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/binaryscan"
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/cache"
+	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/jarscan"
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/layer"
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/license"
+	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/ownership"
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/record"
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/syftfix"
 )
@@ -47,13 +50,18 @@ var syftConfig = sync.OnceValue(func() *syft.CreateSBOMConfig {
 	config.Packages.Golang.UsePackagesLib = false
 	// Report a partly readable database even though some of its packages were found.
 	config.Unknowns.RemoveWhenPackagesDefined = false
+	// Package ownership does this faster.
+	config.Relationships.PackageFileOwnershipOverlap = false
+	config.Relationships.ExcludeBinaryPackagesWithFileOwnershipOverlap = false
 
-	// These two catalogers replace Syft's catalogers of the same names.
+	// These catalogers replace Syft's catalogers of the same names.
 	classifier := binaryscan.Cataloger{Cataloger: binary.NewClassifierCataloger(config.Packages.Binary)}
+	jars := jarscan.Cataloger{Cataloger: java.NewArchiveCataloger(config.Packages.JavaArchive)}
 	conda := syftfix.CondaCataloger()
-	selection := cataloging.NewSelectionRequest().WithRemovals("file", classifier.Name(), conda.Name())
+	selection := cataloging.NewSelectionRequest().WithRemovals("file", classifier.Name(), jars.Name(), conda.Name())
 	return config.WithCatalogerSelection(selection).WithCatalogers(
 		pkgcataloging.NewAlwaysEnabledCatalogerReference(classifier),
+		pkgcataloging.NewAlwaysEnabledCatalogerReference(jars),
 		pkgcataloging.NewAlwaysEnabledCatalogerReference(conda),
 	)
 })
@@ -91,6 +99,7 @@ func (s *Scanner) catalog(ctx context.Context, src source.Source) (*sbom.SBOM, e
 		return nil, err
 	}
 
+	ownership.Add(document, files)
 	syftfix.AddPackageURLs(document)
 	dropHarmlessUnknowns(document, files)
 	return document, addDamagedFiles(document, files)
