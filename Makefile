@@ -115,9 +115,10 @@ bench-injector: ## Measure what credentials from Vault add to a pod's start, on 
 bench-composer: ## Measure 100 instances of a chart, on a real API server
 	$(MAKE) bench-scale BENCH=Compose
 
-fuzz: ## Fuzz the scanner's inflater and its layer reader, each for a time: make fuzz TIME=10m
+fuzz: ## Fuzz the scanner's inflater and its readers of layers and JARs, each for a time: make fuzz TIME=10m
 	go test ./internal/registry/decompress/gunzip -vet=off -run '^$$' -fuzz Gunzip -fuzzminimizetime 10x -fuzztime $(or $(TIME),1m)
 	go test ./cmd/scanner/internal/rootfs -vet=off -run '^$$' -fuzz Layers -fuzzminimizetime 10x -fuzztime $(or $(TIME),1m)
+	go test ./cmd/scanner/internal/jarscan -vet=off -run '^$$' -fuzz Excerpt -fuzzminimizetime 10x -fuzztime $(or $(TIME),1m)
 
 run-%: ## Run a service from source, as in: make run-watcher ARGS=--log-level=debug
 	hack/tools.sh kube-apiserver etcd kubectl helm

@@ -10,8 +10,8 @@ import (
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/jobcache"
 )
 
-// manifestCacheSize is enough for about 15,000 images that have an index and a manifest each.
-const manifestCacheSize = 192 << 20
+// maxManifestCacheSize is enough for about 15,000 images that have an index and a manifest each.
+const maxManifestCacheSize = 192 << 20
 
 // cacheOptions configure the Jobs' cache.
 type cacheOptions struct {
@@ -27,7 +27,7 @@ func (o *cacheOptions) addFlags(flags *pflag.FlagSet) {
 
 // open returns nil for a cache that is disabled or unusable, because Jobs can do without it. Manifests are on the data
 // volume, so that a new pod costs no pulls. Layers are not, so that they cannot crowd out the history.
-func (o *cacheOptions) open(dataDir string, log logr.Logger) (manifests, blobs *jobcache.Cache) {
+func (o *cacheOptions) open(dataDir string, volumeSize int64, log logr.Logger) (manifests, blobs *jobcache.Cache) {
 	open := func(dir string, size int64) *jobcache.Cache {
 		cache, err := jobcache.Open(dir, size)
 		if err != nil {
@@ -38,5 +38,5 @@ func (o *cacheOptions) open(dataDir string, log logr.Logger) (manifests, blobs *
 	if o.dir != "" && o.size.Sign() > 0 {
 		blobs = open(filepath.Join(o.dir, "blobs"), o.size.Value())
 	}
-	return open(filepath.Join(dataDir, "manifests"), manifestCacheSize), blobs
+	return open(filepath.Join(dataDir, "manifests"), min(volumeSize/20, maxManifestCacheSize)), blobs
 }

@@ -148,11 +148,15 @@ func (o *options) serveUploads(a *app.App, store *sbomstore.Store, maxSBOMSize i
 	if o.uploadAddress == "" {
 		return nil
 	}
+	volume, err := store.Files.Space()
+	if err != nil {
+		return fmt.Errorf("--data-dir: %w", err)
+	}
 	listener, err := net.Listen("tcp", o.uploadAddress)
 	if err != nil {
 		return fmt.Errorf("--upload: %w", err)
 	}
-	manifests, blobs := o.cache.open(o.dataDir, a.Manager.GetLogger())
+	manifests, blobs := o.cache.open(o.dataDir, volume.Total, a.Manager.GetLogger())
 	return a.Manager.Add(upload.NewServer(listener, upload.Options{
 		Manifests:   manifests,
 		Blobs:       blobs,

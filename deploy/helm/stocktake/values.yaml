@@ -112,6 +112,7 @@ jobs:
   scratch: 20Gi
   # What the built-in scanner needs from each layer is cached on the disk of the catalog's node, for Jobs on every node.
   cache:
+    # With 0Mi, the catalog caches no layers.
     size: 2Gi
     # A PVC in this namespace that Jobs mount instead, for an installation without the catalog. Unless it is
     # ReadWriteMany, they all run on one node.
@@ -190,7 +191,8 @@ catalog:
   podLabels: {}
   extraArgs: []
   resources:
-    requests: {cpu: 20m, memory: 64Mi}
+    # The node's disk holds the layer cache, so raise ephemeral-storage with jobs.cache.size.
+    requests: {cpu: 20m, memory: 64Mi, ephemeral-storage: 3Gi}
     limits: {memory: 1Gi}
 
 # Matches the catalog's SBOMs against Grype's vulnerability database. It runs only with the catalog.

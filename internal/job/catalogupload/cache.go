@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"sync/atomic"
 	"time"
@@ -31,6 +32,8 @@ const (
 const (
 	smallEntryTimeout = 10 * time.Second
 	transferTimeout   = time.Minute
+	// admissionDelay is how long a network policy may reject a new pod's connections, until it learns the pod's address.
+	admissionDelay = 2 * time.Second
 	// maxSmallEntrySize is the largest manifest that a registry has to accept.
 	maxSmallEntrySize = 4 << 20
 )
@@ -53,7 +56,22 @@ func OpenCache(url, dir string) (*Cache, error) {
 	}
 	client.transport.DisableKeepAlives = false
 	client.transport.MaxIdleConnsPerHost = 8
+	client.transport.DialContext = retryUntil(time.Now().Add(admissionDelay), client.transport.DialContext)
 	return &Cache{client: client}, nil
+}
+
+type dialFunc = func(ctx context.Context, network, address string) (net.Conn, error)
+
+func retryUntil(deadline time.Time, dial dialFunc) dialFunc {
+	return func(ctx context.Context, network, address string) (net.Conn, error) {
+		for {
+			conn, err := dial(ctx, network, address)
+			if err == nil || ctx.Err() != nil || time.Now().After(deadline) {
+				return conn, err
+			}
+			time.Sleep(admissionDelay / 20)
+		}
+	}
 }
 
 func entryPath(route, key string) string {
@@ -98,7 +116,10 @@ func (c *Cache) GetOrLease(ctx context.Context, key string, read func(io.Reader)
 	if response.StatusCode == http.StatusAccepted {
 		return release, ErrNotCached
 	}
-	return release, read(response.Body)
+	if err = read(response.Body); errors.Is(err, context.DeadlineExceeded) {
+		c.giveUp(err)
+	}
+	return release, err
 }
 
 // PutBlob stores a blob's entry. It is no error if the entry is too large for the cache.
@@ -126,8 +147,8 @@ func (c *Cache) send(ctx context.Context, method, path string, body io.Reader, s
 	}
 	response, err := c.client.send(ctx, method, path, body, size)
 	if err != nil {
-		if !errors.Is(ctx.Err(), context.Canceled) && !c.down.Swap(true) {
-			fmt.Println("Going on without the cache:", err)
+		if !errors.Is(ctx.Err(), context.Canceled) {
+			c.giveUp(err)
 		}
 		return nil, ErrNotCached
 	}
@@ -140,4 +161,10 @@ func (c *Cache) send(ctx context.Context, method, path string, body io.Reader, s
 		return nil, err
 	}
 	return response, nil
+}
+
+func (c *Cache) giveUp(cause error) {
+	if !c.down.Swap(true) {
+		fmt.Println("Going on without the cache:", cause)
+	}
 }

@@ -17,12 +17,15 @@ import (
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/rootfs"
 )
 
+// maxConcurrentExcerpts limits memory use, because Syft reads four archives at once for each of the node's cores.
+const maxConcurrentExcerpts = 4
+
 // Cataloger wraps Syft's cataloger of Java archives.
 type Cataloger struct{ pkg.Cataloger }
 
 // Catalog implements pkg.Cataloger. Each package has the digest of its original archive.
 func (c Cataloger) Catalog(ctx context.Context, files file.Resolver) ([]pkg.Package, []artifact.Relationship, error) {
-	resolver := &excerptResolver{Resolver: files}
+	resolver := &excerptResolver{Resolver: files, writing: make(chan struct{}, maxConcurrentExcerpts)}
 	resolver.archives = sync.OnceValue(func() *glob.Set { return glob.NewSet(resolver.patterns...) })
 
 	packages, relationships, err := c.Cataloger.Catalog(ctx, resolver)
@@ -42,6 +45,8 @@ type excerptResolver struct {
 	// patterns are the cataloger's searches, which all precede its first read. archives matches any of them.
 	patterns []string
 	archives func() *glob.Set
+	// writing has an element for each excerpt that is being written.
+	writing chan struct{}
 
 	mu sync.Mutex
 	// originals maps the SHA-1 of each excerpt to that of its archive.
@@ -65,7 +70,11 @@ func (r *excerptResolver) FileContentsByLocation(location file.Location) (io.Rea
 	}
 
 	excerpt, writer := io.Pipe()
-	go func() { writer.CloseWithError(r.writeExcerpt(writer, archive, content)) }()
+	go func() {
+		r.writing <- struct{}{}
+		defer func() { <-r.writing }()
+		writer.CloseWithError(r.writeExcerpt(writer, archive, content))
+	}()
 	return excerpt, nil
 }
 

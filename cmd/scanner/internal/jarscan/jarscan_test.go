@@ -1,6 +1,8 @@
 package jarscan
 
 import (
+	"bytes"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -9,7 +11,9 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/klauspost/compress/zip"
 
+	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/glob"
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/layer/layertest"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 )
@@ -46,4 +50,58 @@ func TestSyftSearchesAnArchiveOnlyForWhatAnExcerptKeeps(t *testing.T) {
 	if diff := cmp.Diff(want, slices.Compact(got)); diff != "" {
 		t.Errorf("the cataloger's searches (-want +got):\n%s", diff)
 	}
+}
+
+// zipOf takes pairs of a name and a content.
+func zipOf(t testing.TB, pairs ...string) []byte {
+	var out bytes.Buffer
+	archive := zip.NewWriter(&out)
+	for pair := range slices.Chunk(pairs, 2) {
+		entry := testenv.Must(archive.CreateHeader(&zip.FileHeader{Name: pair[0], Method: zip.Store}))(t)
+		testenv.Must(io.WriteString(entry, pair[1]))(t)
+	}
+	testenv.Check(t, archive.Close())
+	return out.Bytes()
+}
+
+var jars = glob.NewSet("**/*.jar")
+
+// readableMetadata lists the metadata entries that can be read whole, with their content.
+func readableMetadata(archive *zip.Reader) (entries []string) {
+	for _, entry := range archive.File {
+		if !isMetadata(entry.Name) || strings.HasSuffix(entry.Name, "/") || jars.Match("/"+entry.Name) {
+			continue
+		}
+		if content := readEntry(entry); content != nil {
+			entries = append(entries, entry.Name+"="+string(content))
+		}
+	}
+	return entries
+}
+
+func FuzzExcerpt(f *testing.F) {
+	inner := zipOf(f, "META-INF/MANIFEST.MF", "Main-Class: a.Main\n", "a/Main.class", "1")
+	f.Add(inner)
+	f.Add(zipOf(f, "lib/a.jar", string(inner), "b/pom.properties", "version=1", "LICENSE", "MIT"))
+
+	f.Fuzz(func(t *testing.T, data []byte) {
+		archive, _ := zip.NewReader(bytes.NewReader(data), int64(len(data)))
+		if archive == nil {
+			return
+		}
+		var out bytes.Buffer
+		resolver := excerptResolver{archives: func() *glob.Set { return jars }}
+		testenv.Check(t, resolver.writeExcerpt(&out, archive, bytes.NewReader(data)))
+
+		excerpt, err := zip.NewReader(bytes.NewReader(out.Bytes()), int64(out.Len()))
+		if excerpt == nil {
+			t.Fatalf("the excerpt cannot be opened: %v", err)
+		}
+		kept := readableMetadata(excerpt)
+		for _, entry := range readableMetadata(archive) {
+			if !slices.Contains(kept, entry) {
+				t.Errorf("the excerpt lacks %q", entry)
+			}
+		}
+	})
 }

@@ -12,7 +12,7 @@ import (
 )
 
 // Format is the version of the cache entry format. Change it whenever an entry would be written or read differently.
-const Format = "2"
+const Format = "3"
 
 // ErrUnusable marks a cache entry that is damaged, or that belongs to another layer.
 var ErrUnusable = errors.New("it does not match its checksum")
@@ -27,11 +27,10 @@ type savedIndex struct {
 	Spans map[string]span
 }
 
-// span is an offset and a size. It is an array because that is how existing cache entries encode it.
-type span [2]int64
+type span struct{ Offset, Size int64 }
 
 func (s span) contentIn(file *os.File) *content {
-	return &content{file: file, offset: s[0], size: s[1]}
+	return &content{file: file, offset: s.Offset, size: s.Size}
 }
 
 type trailer struct {
@@ -77,7 +76,7 @@ func (l *Layer) neededContents() (parts []io.Reader, spans map[string]span, size
 			offsets[kept] = size
 			size += kept.size
 		}
-		spans[path] = span{offsets[kept], kept.size}
+		spans[path] = span{Offset: offsets[kept], Size: kept.size}
 	}
 	return parts, spans, size
 }
@@ -112,8 +111,12 @@ func (r *Reader) Load(file *os.File, source Source) (*Layer, error) {
 	}
 
 	contents := make(map[string]*content, len(saved.Spans))
+	bySpan := make(map[span]*content, len(saved.Spans)) // Hard links share their content.
 	for path, span := range saved.Spans {
-		contents[path] = span.contentIn(file)
+		if bySpan[span] == nil {
+			bySpan[span] = span.contentIn(file)
+		}
+		contents[path] = bySpan[span]
 	}
 	return &Layer{
 		Index:        saved.Index,

@@ -2,6 +2,7 @@ package layer
 
 import (
 	"archive/tar"
+	"cmp"
 	"context"
 	"encoding/hex"
 	"errors"
@@ -54,7 +55,8 @@ func (r *Reader) Read(ctx context.Context, source Source) (*Layer, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := read.keepLinkTargets(ctx, read.Root, "/"); err != nil {
+	// Once ctx has ended, the Filter finds no packages in executables, so the index may lack some.
+	if err := cmp.Or(ctx.Err(), read.keepLinkTargets(ctx, read.Root, "/")); err != nil {
 		return nil, errors.Join(err, read.Close())
 	}
 	return read, nil

@@ -16,8 +16,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-// databases list many packages, so the package that installed one does not own those.
-var databases = []string{pkg.ApkDBGlob, pkg.DpkgDBGlob, pkg.RpmDBGlob, "**/rpm/{Packages,Packages.db,rpmdb.sqlite}"}
+// sharedFiles are evidence of many packages, so the package that installed one does not own those.
+var sharedFiles = []string{
+	pkg.ApkDBGlob, pkg.DpkgDBGlob, pkg.RpmDBGlob, "**/rpm/{Packages,Packages.db,rpmdb.sqlite}",
+	"/usr/share/doc/**/copyright",
+}
 
 // distroTypes are the types of package whose programs are not listed again as packages of their own.
 var distroTypes = []pkg.Type{
@@ -91,7 +94,7 @@ func (f finder) overlaps(parent owner) map[artifact.ID]sets.Set[string] {
 	add := func(path string, throughLink bool) {
 		for _, child := range f.packages.PackagesByPath(path) {
 			// A link does not make its package own a file that a package of the same type lists itself.
-			if child.ID() == parent.ID() || isDatabase(path) || throughLink && f.listed()[parent.Type].Has(path) {
+			if child.ID() == parent.ID() || isShared(path) || throughLink && f.listed()[parent.Type].Has(path) {
 				continue
 			}
 			if filesByChild[child.ID()] == nil {
@@ -113,8 +116,9 @@ func (f finder) overlaps(parent owner) map[artifact.ID]sets.Set[string] {
 	return filesByChild
 }
 
-func isDatabase(path string) bool {
-	return slices.ContainsFunc(databases, func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, path) })
+func isShared(path string) bool {
+	matches := func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, path) }
+	return slices.ContainsFunc(sharedFiles, matches)
 }
 
 // duplicateOf returns the ID of whichever package adds nothing to the other, if one does.

@@ -58,7 +58,8 @@ func fixtureLayers(t *testing.T) [][]ociimage.File {
 
 // ownedPrograms returns programs that a distribution's package or a JVM owns, directly and through links.
 func ownedPrograms(t *testing.T) []ociimage.File {
-	const owned = "/owned/bin/busybox\n/owned/lib/a-1.0.jar\n/owned/var/lib/dpkg/status"
+	const owned = "/owned/bin/busybox\n/owned/lib/a-1.0.jar\n/owned/var/lib/dpkg/status\n" +
+		"/usr/share/doc/other/copyright"
 	var sums strings.Builder
 	for path := range strings.Lines(owned) {
 		sums.WriteString("d41d8cd98f00b204e9800998ecf8427e  " + path[1:])
@@ -67,6 +68,7 @@ func ownedPrograms(t *testing.T) []ociimage.File {
 		{Name: "owned/bin/busybox", Data: []byte("BusyBox v1.36.1")},
 		{Name: "owned/lib/a-1.0.jar", Data: zipOf(t, manifest)},
 		{Name: "owned/var/lib/dpkg/info/tools.md5sums", Data: []byte(sums.String())},
+		{Name: "usr/share/doc/other/copyright", Data: []byte("License: MIT\n")},
 		{Name: "opt/jdk/release", Data: []byte("JAVA_VERSION=\"21.0.4\"\nJAVA_RUNTIME_VERSION=\"21.0.4+7\"\n")},
 		{Name: "opt/jdk/bin/busybox", Data: []byte("BusyBox v1.35.0")},
 	}

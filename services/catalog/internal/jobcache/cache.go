@@ -5,8 +5,8 @@ package jobcache
 import (
 	"container/list"
 	"crypto/sha256"
-	"encoding/hex"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -31,11 +31,14 @@ var ErrTooLarge = errors.New("the entry is too large for the cache")
 // Name identifies an entry, and is its file's name.
 type Name string
 
-// NameOf joins a key and a partition. No key gives the name of another partition's entry.
+// NameOf joins a partition and a key. No key gives the name of another partition's entry.
 func NameOf(partition, key string) Name {
-	partitionSum := sha256.Sum256([]byte(partition))
-	sum := sha256.Sum256(append(partitionSum[:], key...))
-	return Name(hex.EncodeToString(sum[:]))
+	return Name(fmt.Sprintf("%x-%x", sha256.Sum256([]byte(partition)), sha256.Sum256([]byte(key))))
+}
+
+func (n Name) partition() string {
+	partition, _, _ := strings.Cut(string(n), "-")
+	return partition
 }
 
 type entry struct {
@@ -57,7 +60,9 @@ type Cache struct {
 	byName map[Name]*list.Element
 	// stored and writing are the bytes of the entries, and of the files that are not entries yet.
 	stored, writing int64
-	leases          map[Name]*Lease
+	// byPartition divides stored.
+	byPartition map[string]int64
+	leases      map[Name]*Lease
 }
 
 // Open takes over a directory, with the entries that an earlier process left there.
@@ -78,11 +83,17 @@ func Open(dir string, size int64) (*Cache, error) {
 	}
 	slices.SortFunc(files, func(a, b fs.FileInfo) int { return a.ModTime().Compare(b.ModTime()) })
 
-	c := &Cache{dir: dir, size: size, byName: map[Name]*list.Element{}, leases: map[Name]*Lease{}}
+	c := &Cache{
+		dir:         dir,
+		size:        size,
+		byName:      map[Name]*list.Element{},
+		byPartition: map[string]int64{},
+		leases:      map[Name]*Lease{},
+	}
 	for _, file := range files {
 		c.add(entry{name: Name(file.Name()), size: onDisk(file.Size())})
 	}
-	c.makeRoom(0)
+	c.makeRoom("", 0)
 	return c, nil
 }
 
@@ -115,7 +126,7 @@ func (c *Cache) open(name Name) *os.File {
 // Put creates or replaces an entry of exactly size bytes. Whether or not it succeeds, it ends the entry's lease.
 func (c *Cache) Put(name Name, content io.Reader, size int64) error {
 	defer c.finishLease(name)
-	if !c.reserve(size) {
+	if !c.reserve(name, size) {
 		return ErrTooLarge
 	}
 	partial, err := c.writePartial(content, size)
@@ -135,13 +146,13 @@ func (c *Cache) Put(name Name, content io.Reader, size int64) error {
 	return nil
 }
 
-func (c *Cache) reserve(size int64) bool {
+func (c *Cache) reserve(name Name, size int64) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if size < 0 || size > c.size/maxEntryFraction || c.writing+onDisk(size) > c.size {
 		return false
 	}
-	c.makeRoom(onDisk(size))
+	c.makeRoom(name.partition(), onDisk(size))
 	c.writing += onDisk(size)
 	return true
 }
@@ -155,15 +166,21 @@ func (c *Cache) writePartial(content io.Reader, size int64) (path string, err er
 	return file.Name(), errors.Join(err, file.Close())
 }
 
-func (c *Cache) makeRoom(size int64) {
+// makeRoom lets a partition that has half of the cache evict only its own entries, so that it cannot flush the others'.
+func (c *Cache) makeRoom(partition string, size int64) {
 	for c.stored+c.writing+size > c.size && c.byUse.Len() > 0 {
-		c.remove(entryIn(c.byUse.Back()).name)
+		oldest := c.byUse.Back()
+		for c.byPartition[partition] >= max(c.size/2, 1) && entryIn(oldest).name.partition() != partition {
+			oldest = oldest.Prev()
+		}
+		c.remove(entryIn(oldest).name)
 	}
 }
 
 func (c *Cache) add(e entry) {
 	c.byName[e.name] = c.byUse.PushFront(e)
 	c.stored += e.size
+	c.byPartition[e.name.partition()] += e.size
 }
 
 func (c *Cache) remove(name Name) {
@@ -172,6 +189,7 @@ func (c *Cache) remove(name Name) {
 		return
 	}
 	c.stored -= entryIn(element).size
+	c.byPartition[name.partition()] -= entryIn(element).size
 	c.byUse.Remove(element)
 	delete(c.byName, name)
 	_ = os.Remove(c.path(name))

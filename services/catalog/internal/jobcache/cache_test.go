@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"strconv"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -135,5 +136,18 @@ func TestWaitingEndsIfTheEntryDoesNotFitOrTheContextEnds(t *testing.T) {
 				t.Errorf("%d have a lease and %d an answer", len(leases), len(entries))
 			}
 		})
+	}
+}
+
+func TestOnePartitionCannotFlushTheOthers(t *testing.T) {
+	c := testenv.Must(Open(t.TempDir(), cacheSize))(t)
+	put(t, c, NameOf("quiet", "a"), NameOf("quiet", "b"))
+	for key := range 10 {
+		put(t, c, NameOf("busy", strconv.Itoa(key)))
+	}
+	for _, name := range []Name{NameOf("quiet", "a"), NameOf("quiet", "b"), NameOf("busy", "9")} {
+		if read(t, c.Get(name)) == "" {
+			t.Errorf("%s was evicted", name)
+		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/internal/job/catalogupload"
 	"github.com/stocktake-k8s/stocktake/services/catalog/internal/jobcache"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/sbomfile"
 )
 
 var cacheLookups = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
@@ -24,7 +25,9 @@ var cacheLookups = promauto.With(metrics.Registry).NewCounterVec(prometheus.Coun
 type cacheRoutes struct {
 	*jobcache.Cache
 	// label names the cache in metrics.
-	label  string
+	label string
+	// volume is set for a cache on the data volume, which must leave the database's reserve.
+	volume *sbomfile.Dir
 	secret *secretCache
 	// running ends at shutdown, which a lease or a wait must not hold up.
 	running context.Context
@@ -57,6 +60,11 @@ func (c cacheRoutes) withCacheToken(
 }
 
 func (c cacheRoutes) put(_ http.ResponseWriter, r *http.Request, name jobcache.Name) error {
+	if c.volume != nil {
+		if err := c.volume.Fits(r.ContentLength); err != nil {
+			return err
+		}
+	}
 	return c.Put(name, r.Body, r.ContentLength)
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/stocktake-k8s/stocktake/internal/registry/pull"
 	"github.com/stocktake-k8s/stocktake/internal/testenv"
 	"github.com/stocktake-k8s/stocktake/internal/testenv/registry"
+	"github.com/stocktake-k8s/stocktake/services/catalog/internal/sbomfile"
 )
 
 func (f *fixture) cacheToken(t *testing.T, tenant string) string {
@@ -50,6 +51,18 @@ func TestATenantNeitherReadsNorReplacesAnothersEntry(t *testing.T) {
 			if got := f.cache(t, tenant).Get(t.Context(), route, "key"); string(got) != "from "+tenant {
 				t.Errorf("%q read %q", tenant, got)
 			}
+		}
+	}
+}
+
+func TestManifestsLeaveTheDatabasesReserve(t *testing.T) {
+	f := newFixture(t)
+	f.store.Files.Space = func() (sbomfile.Space, error) { return sbomfile.Space{Free: 100 << 20, Total: 1000 << 20}, nil }
+	cache := f.cache(t, "")
+	for route, want := range map[string]string{catalogupload.ManifestsPath: "", catalogupload.BlobsPath: "a"} {
+		cache.Put(t.Context(), route, "key", []byte("a"))
+		if got := cache.Get(t.Context(), route, "key"); string(got) != want {
+			t.Errorf("%s has %q, want %q", route, got, want)
 		}
 	}
 }

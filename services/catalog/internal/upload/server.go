@@ -88,8 +88,12 @@ func NewServer(listener net.Listener, options Options) *manager.Server {
 	mux.Handle("PUT "+sbomPath+catalogupload.RecordSuffix, s.withToken(s.putRecord))
 	running, shutDown := context.WithCancel(context.Background())
 	mux.Handle(matchapi.Prefix, s.withMatcherToken(running, options.Matcher))
-	cacheRoutes{options.Manifests, "manifests", s.secret, running}.register(mux, catalogupload.ManifestsPath)
-	cacheRoutes{options.Blobs, "blobs", s.secret, running}.register(mux, catalogupload.BlobsPath)
+	manifests := cacheRoutes{
+		Cache: options.Manifests, label: "manifests", volume: options.Store.Files, secret: s.secret, running: running,
+	}
+	blobs := cacheRoutes{Cache: options.Blobs, label: "blobs", secret: s.secret, running: running}
+	manifests.register(mux, catalogupload.ManifestsPath)
+	blobs.register(mux, catalogupload.BlobsPath)
 
 	tlsConfig := &tls.Config{GetCertificate: s.secret.certificate, MinVersion: tls.VersionTLS13}
 	server := &manager.Server{
