@@ -130,7 +130,13 @@ func readPackages(b *testing.B, sbomFile string) sets.Set[string] {
 
 	dependsOn := map[string][]string{}
 	for _, dependency := range document.Dependencies {
-		dependsOn[dependency.Ref] = dependency.DependsOn
+		for _, ref := range dependency.DependsOn {
+			// Of two copies of a Python package in one directory, Syft picks whichever it happens to parse last.
+			if strings.HasPrefix(ref, "pkg:pypi/") {
+				ref, _, _ = strings.Cut(ref, "@")
+			}
+			dependsOn[dependency.Ref] = append(dependsOn[dependency.Ref], ref)
+		}
 	}
 
 	packages := sets.New[string]()

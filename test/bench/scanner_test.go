@@ -33,7 +33,7 @@ var scannerImages = []scannerImage{
 	{name: "assets-1000", layers: "static assets-1000"},
 	{name: "apk", layers: "apk"},
 	{name: "rpm", layers: "rpm"},
-	{name: "build", layers: "debian build"},
+	{name: "build", layers: "debian build", hasJARs: true},
 	{name: "conda", layers: "debian conda"},
 	{name: "wheels", layers: "debian wheels"},
 	{name: "fat-jar", layers: "debian fat-jar", hasJARs: true},
