@@ -58,6 +58,9 @@ func BenchmarkTwentyImages(b *testing.B) {
 		mostDownloads := slices.Max(slices.AppendSeq([]int{0}, maps.Values(got.BlobGETs)))
 		fmt.Printf("| %s | %.1f s | %.2f | %d | %d | %d | %.1f MB |\n", name, elapsed.Seconds(),
 			elapsed.Seconds()/emptyTime.Seconds(), got.Requests, got.ManifestGETs, mostDownloads, float64(got.Bytes)/megabyte)
+		if mostDownloads > 1 || run > 1 && got.ManifestGETs > 0 {
+			b.Errorf("%s: a blob was downloaded twice, or a rescan made a pull", name)
+		}
 	}
 
 	scan := harness.NewScan(namespace)

@@ -87,6 +87,8 @@ func BenchmarkScanner(b *testing.B) {
 	if len(syftSpeedups) > 0 {
 		b.ReportMetric(geometricMean(syftSpeedups), "x-syft")
 		b.ReportMetric(slices.Min(syftSpeedups), "x-syft-least")
+	}
+	if len(trivySpeedups) > 0 {
 		b.ReportMetric(geometricMean(trivySpeedups), "x-trivy")
 	}
 	if wanted.MatchString("cached") {

@@ -124,6 +124,7 @@ type imageWithConfig struct {
 
 func (i imageWithConfig) RawConfigFile() ([]byte, error)      { return i.config, nil }
 func (i imageWithConfig) ConfigFile() (*v1.ConfigFile, error) { return partial.ConfigFile(i) }
+func (i imageWithConfig) ConfigName() (v1.Hash, error)        { return partial.ConfigName(i) }
 
 // withCachedConfig returns an image that does not download its config, if the cache has that.
 func (c Client) withCachedConfig(ctx context.Context, image v1.Image, registry string) (v1.Image, error) {

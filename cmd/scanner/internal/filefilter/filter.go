@@ -37,7 +37,10 @@ var followUpPatterns = []string{
 	"**/{VERSION*,application.ini,libman.json,META.json,MYMETA.json,AL2.0,LGPL2.1}",
 	"**/php/**/*.so",
 	// The distribution's identity.
-	"/usr/lib/os-release",
+	"/etc/*-release",
+	"/etc/{debian_version,system-release-cpe}",
+	"/etc/apt/sources.list.d/*",
+	"/etc/apt/auth.conf.d/90ubuntu-advantage",
 	"/usr/lib/*-release",
 	"/root/buildinfo/**",
 	"/var/lib/ubuntu-advantage/status.json",

@@ -128,8 +128,9 @@ func pullConfig(t *testing.T, cache *catalogupload.Cache, ref string) (digest st
 	source := imageref.Source{Refs: []string{ref}, Platform: "linux/amd64"}
 	err = pull.Client{Cache: cache}.WithImage(t.Context(), source, func(image *pull.Image) error {
 		digest = image.Resolved.ResolvedDigest
+		_, nameErr := image.ConfigName()
 		_, err := image.ConfigFile()
-		return err
+		return errors.Join(nameErr, err)
 	})
 	return digest, err
 }
