@@ -14,5 +14,6 @@ func main() {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(200)
 	}
+	preferHugePages()
 	cli.Command().Main()
 }
