@@ -59,11 +59,11 @@ lint: ## Run gofmt, go vet, golangci-lint, shellcheck and helm lint
 test: ## Run the unit and integration tests; needs neither root nor Docker
 	hack/test.sh
 
-test-corpus: ## Search for every package in the benchmark images, in many spellings: make test-corpus SEED=1; needs root on Debian, and npm
+test-corpus: ## Search for every package in the benchmark images, in many spellings: make test-corpus SEED=1; needs root on Debian, npm and micromamba
 	go build -ldflags '-s -w' -o $(BIN)/ ./cmd/scanner
 	corpus=$$(hack/corpus.sh) && STOCKTAKE_CORPUS=$$corpus RACE=no hack/rig.sh ./test/bench -v -run Spelling -seed $(or $(SEED),1)
 
-test-parity: ## Compare the matcher's findings with Grype's on the benchmark images; needs root on Debian, and npm
+test-parity: ## Compare the matcher's findings with Grype's on the benchmark images; needs root on Debian, npm and micromamba
 	hack/tools.sh grype
 	corpus=$$(hack/corpus.sh) && STOCKTAKE_CORPUS=$$corpus go test ./services/matcher/internal/engine -vet=off -count=1 -v -timeout 30m -run Grype
 

@@ -118,6 +118,7 @@ func (o *options) run(ctx context.Context, args []string) (report.Report, error)
 }
 
 func (o *options) scanAndWrite(ctx context.Context, outputs []output) (report.Report, error) {
+	scan.WarmUp()
 	jobTask, err := task.FromEnv()
 	if err != nil {
 		return report.Report{}, err

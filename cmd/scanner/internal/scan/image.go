@@ -7,8 +7,6 @@ import (
 
 	"github.com/anchore/stereoscope/pkg/image"
 	"github.com/anchore/syft/syft/file"
-	"github.com/anchore/syft/syft/pkg"
-	"github.com/anchore/syft/syft/pkg/cataloger/common/cpe"
 	"github.com/anchore/syft/syft/sbom"
 	"github.com/anchore/syft/syft/source"
 	"github.com/anchore/syft/syft/source/stereoscopesource"
@@ -16,7 +14,6 @@ import (
 
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/filefilter"
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/layer"
-	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/license"
 	"github.com/stocktake-k8s/stocktake/cmd/scanner/internal/rootfs"
 	"github.com/stocktake-k8s/stocktake/internal/registry/pull"
 )
@@ -96,8 +93,6 @@ func subjectFromConfig(img v1.Image, layerCount int) (subject, error) {
 }
 
 func (s *Scanner) scanImage(ctx context.Context, img subject) (*sbom.SBOM, error) {
-	s.warmUp()
-
 	filter, err := s.discoverFilter(ctx, img)
 	if err != nil {
 		return nil, fmt.Errorf("finding which files the catalogers read: %w", err)
@@ -136,13 +131,6 @@ func (s *Scanner) readForRecord(ctx context.Context, document *sbom.SBOM, files 
 	if err != nil {
 		s.Log.Printf("The scan record lacks some Go symbols: %v", err)
 	}
-}
-
-// warmUp builds slow lookup tables in the background, while the layers download.
-func (s *Scanner) warmUp() {
-	// The first lookup builds Syft's CPE dictionary.
-	go cpe.DictionaryFind(pkg.Package{})
-	go license.Warm()
 }
 
 func (s *Scanner) discoverFilter(ctx context.Context, img subject) (*filefilter.Filter, error) {

@@ -12,7 +12,9 @@ import (
 	"github.com/anchore/syft/syft/cataloging"
 	"github.com/anchore/syft/syft/cataloging/pkgcataloging"
 	"github.com/anchore/syft/syft/file"
+	"github.com/anchore/syft/syft/pkg"
 	"github.com/anchore/syft/syft/pkg/cataloger/binary"
+	"github.com/anchore/syft/syft/pkg/cataloger/common/cpe"
 	"github.com/anchore/syft/syft/pkg/cataloger/java"
 	"github.com/anchore/syft/syft/sbom"
 	"github.com/anchore/syft/syft/source"
@@ -65,6 +67,14 @@ var syftConfig = sync.OnceValue(func() *syft.CreateSBOMConfig {
 		pkgcataloging.NewAlwaysEnabledCatalogerReference(conda),
 	)
 })
+
+// WarmUp builds in the background what every scan needs, so that it is ready when the registry has answered.
+func WarmUp() {
+	go syftConfig()
+	// The first lookup parses Syft's CPE dictionary, which cannot be supplied from outside.
+	go cpe.DictionaryFind(pkg.Package{})
+	go license.Warm()
+}
 
 // Directory scans the files below dir.
 func (s *Scanner) Directory(ctx context.Context, dir string) (*sbom.SBOM, error) {

@@ -13,6 +13,8 @@ const (
 //
 // This is the hot loop. It makes no call that is not inlined, so that its state stays in registers. After a refill
 // there are 56 bits, which is enough for three literals and the next lookup, or for a match, which takes up to 48.
+//
+//nolint:gocognit // Splitting it would move that state to memory.
 func (r *Reader) decodeSymbols() error {
 	r.peekBits()
 	bits, bitCount, inputPos, outputPos := r.bits, r.bitCount, r.inputPos, r.outputPos
