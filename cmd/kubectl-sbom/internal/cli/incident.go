@@ -25,7 +25,7 @@ type incidentReport struct {
 
 func (r *incidentReport) render() string {
 	r.out.heading(1, "Exposure to "+r.query.Advisory)
-	r.out.paragraph("Verdict", string(r.result.Answer)+". "+r.result.Summary)
+	r.out.paragraph("Verdict", string(r.result.Answer)+". "+strings.TrimPrefix(r.result.Summary, "Not certain. "))
 	r.out.list(
 		listItem{"Question", r.question()},
 		listItem{"Time", r.timeText()},

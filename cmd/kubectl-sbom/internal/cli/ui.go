@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"html/template"
 	"net"
 	"net/http"
 	"net/http/httputil"
 	"os/exec"
 	"runtime"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -71,11 +73,9 @@ func (a *app) runUI(ctx context.Context, c *cluster.Cluster, opts uiOptions) err
 
 func newCatalogProxy(catalog *cluster.Catalog) http.HandlerFunc {
 	proxy := &httputil.ReverseProxy{
-		Transport: catalog.Transport,
-		Rewrite:   func(r *httputil.ProxyRequest) { r.SetURL(catalog.URL) },
-		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
-			http.Error(w, "The catalog cannot be reached: "+err.Error(), http.StatusBadGateway)
-		},
+		Transport:    catalog.Transport,
+		Rewrite:      func(r *httputil.ProxyRequest) { r.SetURL(catalog.URL) },
+		ErrorHandler: showUnreachable,
 	}
 	return func(w http.ResponseWriter, r *http.Request) {
 		// This prevents DNS rebinding, in which a web site points its host name at this port.
@@ -85,6 +85,30 @@ func newCatalogProxy(catalog *cluster.Catalog) http.HandlerFunc {
 		}
 		proxy.ServeHTTP(w, r)
 	}
+}
+
+var unreachablePage = template.Must(template.New("").Parse(`<!doctype html>
+<html lang="en">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="color-scheme" content="light dark">
+<title>The catalog cannot be reached</title>
+<main>
+<h1>The catalog cannot be reached</h1>
+<p>It may be restarting, so try again in a moment. If that does not help, run <code>kubectl sbom doctor</code>.</p>
+<p><a href="">Try again</a></p>
+<p><small>{{.}}</small></p>
+</main>
+`))
+
+func showUnreachable(w http.ResponseWriter, r *http.Request, cause error) {
+	if !strings.Contains(r.Header.Get("Accept"), "text/html") {
+		http.Error(w, "The catalog cannot be reached: "+cause.Error(), http.StatusBadGateway)
+		return
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.Header().Set("Content-Security-Policy", "default-src 'none'")
+	w.WriteHeader(http.StatusBadGateway)
+	_ = unreachablePage.Execute(w, cause.Error()) // It fails only if the browser has gone.
 }
 
 func (a *app) openBrowser(address string) {

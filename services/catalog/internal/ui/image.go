@@ -156,7 +156,7 @@ func (v *imageView) workloadsTable(s *query.Summary) *table {
 			column[row]{Key: "containers", Title: "Containers", Text: containers}),
 	}
 	if !v.when.IsZero() {
-		spec.Columns = append(spec.Columns, spanColumns(v.request, func(w row) summary.Span { return w.Ran })...)
+		spec.Columns = append(spec.Columns, ranColumns(v.request, func(w row) summary.Span { return w.Ran })...)
 	}
 	return newTable(v.request, spec)
 }

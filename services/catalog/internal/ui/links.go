@@ -46,7 +46,12 @@ func workloadColumns[T any](r *request, of func(T) summary.WorkloadKey) []column
 		},
 		{
 			Key: "namespace", Title: "Namespace",
-			Text: func(row T) string { return of(row).Namespace },
+			Text: func(row T) string {
+				if of(row).NamespaceDeleted {
+					return of(row).Namespace + " (deleted)"
+				}
+				return of(row).Namespace
+			},
 			Cell: func(row T) cell {
 				if of(row).NamespaceDeleted {
 					return cellOf(text(of(row).Namespace), badge("deleted", "plain"))
@@ -156,7 +161,14 @@ func periodColumns[T any](r *request, of func(T) summary.Span) []column[T] {
 	if !r.isPast() {
 		return nil
 	}
-	return spanColumns(r, of)
+	return ranColumns(r, of)
+}
+
+// ranColumns is for a span that covers several periods, which may have pauses between them.
+func ranColumns[T any](r *request, of func(T) summary.Span) []column[T] {
+	columns := spanColumns(r, of)
+	columns[0].Title, columns[1].Title = "First ran", "Last ran"
+	return columns
 }
 
 func spanColumns[T any](r *request, of func(T) summary.Span) []column[T] {

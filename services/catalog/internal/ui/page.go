@@ -8,6 +8,7 @@ import (
 	"mime"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/stocktake-k8s/stocktake/internal/inventory"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
@@ -19,9 +20,11 @@ import (
 var templateFiles embed.FS
 
 var templates = template.Must(template.New("").Funcs(template.FuncMap{
-	"text":   inventory.Printable,
-	"number": formatNumber,
-	"asset":  func(name string) string { return "/" + name + "?v=" + assetVersion },
+	"text": inventory.Printable,
+	// A long name wraps after a slash, rather than within a word.
+	"segments": func(name string) []string { return strings.SplitAfter(name, "/") },
+	"number":   formatNumber,
+	"asset":    func(name string) string { return "/" + name + "?v=" + assetVersion },
 }).ParseFS(templateFiles, "templates/*.html"))
 
 // page is the argument of every page's template.

@@ -126,7 +126,7 @@ func containersTable(r *request, s *query.Summary, when catalogapi.When) *table 
 			return r.imageURL(&c.image.Image, append(pairs, "tab", "findings", "namespace", w.Namespace)...)
 		}))
 	if !when.IsZero() {
-		spec.Columns, spec.Order = append(spec.Columns, spanColumns(r, func(c row) summary.Span { return c.ran })...), "-from"
+		spec.Columns, spec.Order = append(spec.Columns, ranColumns(r, func(c row) summary.Span { return c.ran })...), "-from"
 	}
 	return newTable(r, spec)
 }

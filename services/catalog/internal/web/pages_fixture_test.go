@@ -194,9 +194,12 @@ func (e element) attribute(name string) string {
 }
 
 func (e element) text() string {
-	var words []string
+	var text strings.Builder
 	for _, node := range e.all(func(e element) bool { return e.Type == html.TextNode }) {
-		words = append(words, strings.Fields(node.Data)...)
+		if node.PrevSibling == nil || node.PrevSibling.Data != "wbr" {
+			text.WriteString(" ")
+		}
+		text.WriteString(node.Data)
 	}
-	return strings.Join(words, " ")
+	return strings.Join(strings.Fields(text.String()), " ")
 }

@@ -386,3 +386,18 @@ func TestTheOfferedExceptionCoversTheFindings(t *testing.T) {
 		}
 	}
 }
+
+func TestACSVTellsADeletedNamespaceFromItsSuccessor(t *testing.T) {
+	cluster := sampleCluster()
+	cluster.History = append(cluster.History, querytest.Run{
+		Image: cluster.History[0].Image, From: 710, To: 705, Workload: "prod/Deployment/old", InEarlierNamespace: true,
+	})
+	s := newSite(t, cluster, querytest.Caller{})
+	for _, table := range []string{"affected", "windows"} {
+		response, _ := s.get("/advisories/CVE-2021-44228?since=30d&csv=" + table)
+		body := response.Body.String()
+		if !strings.Contains(body, "Deployment/old,prod (deleted),") || !strings.Contains(body, "Deployment/shop,prod,") {
+			t.Errorf("the table %s gave:\n%s", table, body)
+		}
+	}
+}
