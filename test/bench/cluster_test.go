@@ -53,7 +53,8 @@ func BenchmarkTwentyImages(b *testing.B) {
 	fmt.Println("\n| Scan | Time | Over the empty Jobs | Requests | Pulls | Most downloads of one blob | Bytes |")
 	measure := func(name string, scan *kusari.NamespaceScan, run int64, start func()) {
 		traffic := harness.WatchRegistry(b, "")
-		elapsed := timeUntil(b, start, func() error { return cluster.Check(b, scan, harness.Completed(run, int32(len(refs)))) })
+		completed := harness.Completed(run, int32(len(refs)))
+		elapsed := timeUntil(b, start, func() error { return cluster.Check(b, scan, completed) })
 		got := traffic()
 		mostDownloads := slices.Max(slices.AppendSeq([]int{0}, maps.Values(got.BlobGETs)))
 		fmt.Printf("| %s | %.1f s | %.2f | %d | %d | %d | %.1f MB |\n", name, elapsed.Seconds(),

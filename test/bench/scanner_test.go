@@ -60,7 +60,8 @@ func BenchmarkScanner(b *testing.B) {
 	images := newCorpus(b, registry.Start(b).Host)
 	wanted := regexp.MustCompile(*imagePattern)
 
-	fmt.Println("\n| Image | The floor | Stocktake | Syft | Trivy | Over Syft | Over Trivy |\n|---|---|---|---|---|---|---|")
+	fmt.Println("\n| Image | The floor | Stocktake | Syft | Trivy | Over Syft | Over Trivy |")
+	fmt.Println("|---|---|---|---|---|---|---|")
 	var syftSpeedups, trivySpeedups []float64
 	differences := 0
 	for _, image := range scannerImages {

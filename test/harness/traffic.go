@@ -20,7 +20,8 @@ type Traffic struct {
 }
 
 // accessLogLine captures a request's method, repository, kind, digest or tag, and the size of the response.
-var accessLogLine = regexp.MustCompile(`"(\w+) /v2/(?:(\S+)/(manifests|blobs)/(\S+))? \S+" \d+ (\d+) "[^"]*" "stocktake/`)
+var accessLogLine = regexp.MustCompile(
+	`"(\w+) /v2/(?:(\S+)/(manifests|blobs)/(\S+))? \S+" \d+ (\d+) "[^"]*" "stocktake/`)
 
 // WatchRegistry returns a function that reads the registry's access log from this moment on. It counts the requests
 // whose repositories match a regular expression.

@@ -105,6 +105,7 @@ func (c *Cache) Put(ctx context.Context, route, key string, data []byte) {
 // for this one to store it. They do so until release is called, which is never nil.
 func (c *Cache) GetOrLease(ctx context.Context, key string, read func(io.Reader) error) (release func(), err error) {
 	ctx, cancel := context.WithTimeout(ctx, MaxLeaseWait+transferTimeout)
+	//nolint:bodyclose // release closes it.
 	response, err := c.send(ctx, http.MethodGet, entryPath(BlobsPath, key)+"?"+LeaseParameter, nil, 0)
 	if err != nil {
 		return cancel, err

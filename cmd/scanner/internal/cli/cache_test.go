@@ -69,7 +69,8 @@ func TestACachedLayerIsUsedOnlyForAnImageThatCouldPullIt(t *testing.T) {
 		"a registry that claims to have it": pushTar(t, registry.Start(t, withhold("/app", true)), layer),
 	} {
 		output := t.TempDir()
-		if exitCode, _ := runScan(t, "--image", ref, "--cache-dir", cacheDir, "--output", output+"/sbom.json"); exitCode == 0 {
+		exitCode, _ := runScan(t, "--image", ref, "--cache-dir", cacheDir, "--output", output+"/sbom.json")
+		if exitCode == 0 {
 			t.Errorf("%s got an SBOM", what)
 		}
 		expectEmptyDir(t, output)

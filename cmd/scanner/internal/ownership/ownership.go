@@ -93,8 +93,7 @@ func (f finder) overlaps(parent owner) map[artifact.ID]sets.Set[string] {
 	filesByChild := map[artifact.ID]sets.Set[string]{}
 	add := func(path string, throughLink bool) {
 		for _, child := range f.packages.PackagesByPath(path) {
-			// A link does not make its package own a file that a package of the same type lists itself.
-			if child.ID() == parent.ID() || isShared(path) || throughLink && f.listed()[parent.Type].Has(path) {
+			if child.ID() == parent.ID() || !f.canOwn(parent.Type, path, throughLink) {
 				continue
 			}
 			if filesByChild[child.ID()] == nil {
@@ -114,6 +113,11 @@ func (f finder) overlaps(parent owner) map[artifact.ID]sets.Set[string] {
 		}
 	}
 	return filesByChild
+}
+
+// canOwn is false for a link to a file that a package of the same type lists itself.
+func (f finder) canOwn(ownerType pkg.Type, path string, throughLink bool) bool {
+	return !isShared(path) && (!throughLink || !f.listed()[ownerType].Has(path))
 }
 
 func isShared(path string) bool {

@@ -94,7 +94,8 @@ func (r *Reader) useFixedCodes() {
 		return
 	}
 	repeat := func(length uint8, count int) []uint8 { return bytes.Repeat([]uint8{length}, count) }
-	r.literals.build(slices.Concat(repeat(8, 144), repeat(9, 112), repeat(7, 24), repeat(8, 8)), literalMeanings, literalBits)
+	lengths := slices.Concat(repeat(8, 144), repeat(9, 112), repeat(7, 24), repeat(8, 8))
+	r.literals.build(lengths, literalMeanings, literalBits)
 	r.distances.build(repeat(5, 32), distanceMeanings, distanceBits)
 	r.hasFixedCodes = true
 }

@@ -61,7 +61,7 @@ type Reader struct {
 
 // Reset starts a new stream. A Reader is large, so it is worth reusing. The zero value needs a Reset.
 func (r *Reader) Reset(source io.Reader) {
-	r.bitReader.reset(source)
+	r.reset(source)
 	r.readPos, r.outputPos, r.summedPos = 0, 0, 0
 	r.next, r.err = (*Reader).readHeader, nil
 }
