@@ -94,3 +94,11 @@ func decideWhatRan(ran bool, found string, gaps *catalogapi.Gaps) catalogapi.Ver
 	}
 	return b.Verdict
 }
+
+// NamespaceText tells a deleted namespace from a later one with the same name.
+func NamespaceText(namespace string, deleted bool) string {
+	if deleted {
+		return namespace + " (deleted)"
+	}
+	return namespace
+}

@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/stocktake-k8s/stocktake/internal/inventory"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
@@ -126,7 +127,7 @@ func (d *differ) timelineOf(name string, past *catalogapi.PastImages) (*timeline
 
 	namespaces := sets.New[string]()
 	for _, image := range t.images {
-		namespaces.Insert(namespaceText(image.Workloads[0].Namespace, image.Workloads[0].NamespaceDeleted))
+		namespaces.Insert(inventory.NamespaceText(image.Workloads[0].Namespace, image.Workloads[0].NamespaceDeleted))
 	}
 	if t.isWorkload && len(namespaces) > 1 {
 		return nil, fmt.Errorf("several namespaces had %s: choose %s with -n",

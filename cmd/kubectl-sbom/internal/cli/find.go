@@ -154,7 +154,8 @@ func (a *app) printMatches(result *catalogapi.FindResult) error {
 	for row := range result.Rows() {
 		image := withEarlierImages(imageText(row.RefsText(), row.ScannedByTag), row.EarlierImages)
 		from, to := periodCells(row.Period)
-		t.addRow(row.Package, row.Version, string(row.Match), image, namespaceText(row.Namespace, row.NamespaceDeleted),
+		t.addRow(row.Package, row.Version, string(row.Match), image,
+			inventory.NamespaceText(row.Namespace, row.NamespaceDeleted),
 			row.Workload, row.Container, row.RunningText(), from, to,
 			row.Path, row.Owner, row.Digest, strings.Join(row.Licenses, ","), row.PURL)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/stocktake-k8s/stocktake/internal/inventory"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
@@ -30,7 +31,7 @@ func (a *app) printFindingRows(result *catalogapi.FindingsResult) error {
 		image := withEarlierImages(imageText(row.RefsText(), row.ScannedByTag), row.EarlierImages)
 		from, to := periodCells(row.Period)
 		t.addRow(advisory.ID, string(advisory.Severity), kevText(advisory), epssText(advisory.EPSS),
-			row.Package, installedText(&row), fixText(row.Fix), namespaceText(row.Namespace, row.NamespaceDeleted),
+			row.Package, installedText(&row), fixText(row.Fix), inventory.NamespaceText(row.Namespace, row.NamespaceDeleted),
 			row.Workload, strings.Join(row.Containers, ","), row.Owner, image, row.Path, exceptionText(row.Exception),
 			row.RunningText(), from, to, firstSeen, row.Digest, strings.Join(advisory.Aliases, ","))
 	}

@@ -59,7 +59,7 @@ func (a *app) rolloutRows(rollouts []catalogapi.Rollout) []string {
 			rollback = "rollback"
 		}
 		from, to := periodCells(&r.Period)
-		t.addRow(namespaceText(r.Namespace, r.NamespaceDeleted), from, to, r.Container, r.Image.Name(), digest,
+		t.addRow(inventory.NamespaceText(r.Namespace, r.NamespaceDeleted), from, to, r.Container, r.Image.Name(), digest,
 			strings.Join(r.Owners, ","), rollback, r.Image.Platform)
 	}
 

@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
+	"github.com/stocktake-k8s/stocktake/internal/inventory"
 	"github.com/stocktake-k8s/stocktake/internal/runtime/buildinfo"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
@@ -109,7 +110,7 @@ func (r *incidentReport) addWindows() {
 		if !w.ScannedByTag.IsZero() {
 			images += " (by tag, scanned at " + zonedTime(w.ScannedByTag) + ")"
 		}
-		r.out.row(r.withException(w.Exception, namespaceText(w.Namespace, w.NamespaceDeleted), w.Workload,
+		r.out.row(r.withException(w.Exception, inventory.NamespaceText(w.Namespace, w.NamespaceDeleted), w.Workload,
 			strings.Join(w.Containers, ", "), strings.Join(w.Owners, ", "), strings.Join(windowPackages(&w), ", "),
 			strings.Join(w.FixedIn, ", "), zonedTime(w.From), zonedTime(w.FirstKnown), endText(w.Period, zonedTime),
 			durationText(w.Period, r.now), images)...)

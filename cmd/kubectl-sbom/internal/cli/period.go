@@ -114,13 +114,6 @@ func compareEnds(a, b catalogapi.Period) int {
 	return a.To.Compare(b.To)
 }
 
-func namespaceText(namespace string, deleted bool) string {
-	if deleted {
-		return namespace + " (deleted)"
-	}
-	return namespace
-}
-
 // withEarlierImages marks an image whose period includes those of the images before it.
 func withEarlierImages(image string, count int) string {
 	if count == 0 {

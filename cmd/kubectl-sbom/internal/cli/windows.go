@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/stocktake-k8s/stocktake/internal/inventory"
 	"github.com/stocktake-k8s/stocktake/pkg/catalogapi"
 )
 
@@ -21,7 +22,7 @@ func (a *app) printWindows(result *catalogapi.FindingsResult) error {
 	now := time.Now()
 	for _, w := range result.Windows {
 		firstRan, stopped := periodCells(&w.Period)
-		t.addRow(namespaceText(w.Namespace, w.NamespaceDeleted), w.Workload, strings.Join(w.Containers, ","),
+		t.addRow(inventory.NamespaceText(w.Namespace, w.NamespaceDeleted), w.Workload, strings.Join(w.Containers, ","),
 			strings.Join(w.Owners, ","), strings.Join(windowPackages(&w), ","), windowMatchText(&w),
 			firstRan, cellTime(w.FirstKnown), stopped, durationText(w.Period, now), w.Exception,
 			strings.Join(w.FixedIn, ","), strconv.Itoa(w.ImageCount), w.FirstImage, w.LastImage)

@@ -2,7 +2,6 @@ package jarscan
 
 import (
 	"bytes"
-	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -52,18 +51,6 @@ func TestSyftSearchesAnArchiveOnlyForWhatAnExcerptKeeps(t *testing.T) {
 	}
 }
 
-// zipOf takes pairs of a name and a content.
-func zipOf(t testing.TB, pairs ...string) []byte {
-	var out bytes.Buffer
-	archive := zip.NewWriter(&out)
-	for pair := range slices.Chunk(pairs, 2) {
-		entry := testenv.Must(archive.CreateHeader(&zip.FileHeader{Name: pair[0], Method: zip.Store}))(t)
-		testenv.Must(io.WriteString(entry, pair[1]))(t)
-	}
-	testenv.Check(t, archive.Close())
-	return out.Bytes()
-}
-
 var jars = glob.NewSet("**/*.jar")
 
 // readableMetadata lists the metadata entries that can be read whole, with their content.
@@ -80,9 +67,9 @@ func readableMetadata(archive *zip.Reader) (entries []string) {
 }
 
 func FuzzExcerpt(f *testing.F) {
-	inner := zipOf(f, "META-INF/MANIFEST.MF", "Main-Class: a.Main\n", "a/Main.class", "1")
+	inner := layertest.Zip(f, zip.Store, "META-INF/MANIFEST.MF=Main-Class: a.Main\n", "a/Main.class=1")
 	f.Add(inner)
-	f.Add(zipOf(f, "lib/a.jar", string(inner), "b/pom.properties", "version=1", "LICENSE", "MIT"))
+	f.Add(layertest.Zip(f, zip.Store, "lib/a.jar="+string(inner), "b/pom.properties=version=1", "LICENSE=MIT"))
 
 	f.Fuzz(func(t *testing.T, data []byte) {
 		archive, _ := zip.NewReader(bytes.NewReader(data), int64(len(data)))

@@ -2,7 +2,6 @@ package scan
 
 import (
 	"archive/zip"
-	"bytes"
 	"fmt"
 	"io"
 	"io/fs"
@@ -66,7 +65,7 @@ func ownedPrograms(t *testing.T) []ociimage.File {
 	}
 	files := []ociimage.File{
 		{Name: "owned/bin/busybox", Data: []byte("BusyBox v1.36.1")},
-		{Name: "owned/lib/a-1.0.jar", Data: zipOf(t, manifest)},
+		{Name: "owned/lib/a-1.0.jar", Data: layertest.Zip(t, zip.Deflate, manifest)},
 		{Name: "owned/var/lib/dpkg/info/tools.md5sums", Data: []byte(sums.String())},
 		{Name: "usr/share/doc/other/copyright", Data: []byte("License: MIT\n")},
 		{Name: "opt/jdk/release", Data: []byte("JAVA_VERSION=\"21.0.4\"\nJAVA_RUNTIME_VERSION=\"21.0.4+7\"\n")},
@@ -79,31 +78,20 @@ func ownedPrograms(t *testing.T) []ociimage.File {
 
 const manifest = "META-INF/MANIFEST.MF=Manifest-Version: 1.0\nMain-Class: a.Main\n"
 
-// zipOf takes entries of the form "name=content".
-func zipOf(t *testing.T, entries ...string) []byte {
-	var out bytes.Buffer
-	archive := zip.NewWriter(&out)
-	for _, entry := range entries {
-		name, content, _ := strings.Cut(entry, "=")
-		testenv.Must(io.WriteString(testenv.Must(archive.Create(name))(t), content))(t)
-	}
-	testenv.Check(t, archive.Close())
-	return out.Bytes()
-}
-
 // fatJAR has each kind of entry that Syft reads in an archive, after a launch script.
 func fatJAR(t *testing.T) []byte {
 	const (
 		pom     = "shaded/b/pom.properties=groupId=org.example\nartifactId=b\nversion=2.0\n"
 		license = "=http://www.apache.org/licenses/LICENSE-2.0"
 	)
-	inner := string(zipOf(t, manifest, "a/Main.class=1", "META-INF/LICENSE"+license))
-	return append([]byte("#!/bin/sh\n"), zipOf(t, manifest, "a/", "a/Main.class=", pom,
+	zipOf := func(entries ...string) string { return string(layertest.Zip(t, zip.Deflate, entries...)) }
+	inner := zipOf(manifest, "a/Main.class=1", "META-INF/LICENSE"+license)
+	return []byte("#!/bin/sh\n" + zipOf(manifest, "a/", "a/Main.class=", pom,
 		"lib/c-1.0.jar="+inner,
-		"lib/c-1.1.jar="+string(zipOf(t, manifest, "a/Main.class=2", "META-INF/LICENSE"+license)),
-		"lib/d.war="+string(zipOf(t, manifest, "version.properties=version=3.0", "LICENSE"+license, "e/f-4.jar="+inner)),
+		"lib/c-1.1.jar="+zipOf(manifest, "a/Main.class=2", "META-INF/LICENSE"+license),
+		"lib/d.war="+zipOf(manifest, "version.properties=version=3.0", "LICENSE"+license, "e/f-4.jar="+inner),
 		"lib/damaged-1.0.jar="+inner[:len(inner)/2],
-	)...)
+	))
 }
 
 func copyFile(t *testing.T, hostPath, imagePath string) ociimage.File {

@@ -46,12 +46,7 @@ func workloadColumns[T any](r *request, of func(T) summary.WorkloadKey) []column
 		},
 		{
 			Key: "namespace", Title: "Namespace",
-			Text: func(row T) string {
-				if of(row).NamespaceDeleted {
-					return of(row).Namespace + " (deleted)"
-				}
-				return of(row).Namespace
-			},
+			Text: func(row T) string { return inventory.NamespaceText(of(row).Namespace, of(row).NamespaceDeleted) },
 			Cell: func(row T) cell {
 				if of(row).NamespaceDeleted {
 					return cellOf(text(of(row).Namespace), badge("deleted", "plain"))

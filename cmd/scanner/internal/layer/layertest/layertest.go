@@ -3,6 +3,7 @@ package layertest
 
 import (
 	"archive/tar"
+	"archive/zip"
 	"bytes"
 	"os/exec"
 	"strings"
@@ -38,6 +39,20 @@ func parseEntry(entry string) (header *tar.Header, content string) {
 		return &tar.Header{Name: name, Mode: 0o644, Typeflag: tar.TypeDir}, ""
 	}
 	return &tar.Header{Name: name, Mode: 0o644, Typeflag: tar.TypeReg, Size: int64(len(content))}, content
+}
+
+// Zip returns an archive whose entries use one compression method. An entry is "dir/" or "file=content".
+func Zip(t testing.TB, method uint16, entries ...string) []byte {
+	t.Helper()
+	var out bytes.Buffer
+	archive := zip.NewWriter(&out)
+	for _, entry := range entries {
+		name, content, _ := strings.Cut(entry, "=")
+		file := testenv.Must(archive.CreateHeader(&zip.FileHeader{Name: name, Method: method}))(t)
+		testenv.Must(file.Write([]byte(content)))(t)
+	}
+	testenv.Check(t, archive.Close())
+	return out.Bytes()
 }
 
 // ModuleDir returns the source directory of a Go module that this module requires.
